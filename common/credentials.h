@@ -1,0 +1,40 @@
+/* common/credentials.h: who a member of a fleet is, and how it proves that.
+ *
+ * NNG checks that a peer has a certificate from the fleet but cannot say which. So an agent also
+ * sends its certificate and signs a fresh challenge with the key. */
+#pragma once
+
+#include <openssl/x509.h>
+
+#include "common/buffer.h"
+#include "common/error.h"
+#include "common/text.h"
+
+/* In the coordinator's certificate and in no agent's, whatever address is dialled. */
+#define COORDINATOR_DNS_NAME "coordinator.ttfleet.invalid"
+
+/* Each is PEM text that the struct owns. */
+struct credentials {
+    char *authority;
+    char *certificate;
+    char *key;
+};
+
+struct identity {
+    char name[NAME_BYTES];   /* the certificate's common name */
+    char region[NAME_BYTES]; /* its organizational unit */
+    char serial[NAME_BYTES];
+};
+
+void credentials_fini(struct credentials *credentials);
+
+/* NULL if the text is not one. The caller frees the result. */
+X509 *credentials_parse_certificate(const char *pem);
+EVP_PKEY *credentials_parse_key(const char *pem);
+
+/* Reads an agent's certificate and checks that the authority issued it to an agent. */
+bool credentials_identify(const char *authority, const char *certificate, struct identity *identity,
+                          struct error *error);
+
+bool credentials_sign(const char *key, const char *challenge, struct buffer *signature);
+bool credentials_verify(const char *certificate, const char *challenge, struct span signature);

@@ -1,0 +1,25 @@
+/* common/fields.h: forgiving access to JSON objects that another version may have written.
+ *
+ * A field that is missing or of another type reads as "", 0 or false. */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Borrowed from the object; never NULL. */
+const char *field_text(const json_t *object, const char *key);
+bool field_is(const json_t *object, const char *key, const char *text);
+bool field_is_set(const json_t *object, const char *key); /* present and not null */
+bool field_flag(const json_t *object, const char *key);
+double field_number(const json_t *object, const char *key);
+
+/* Held within +-2^61, so that a few sums of values from a peer cannot overflow. */
+int64_t field_integer(const json_t *object, const char *key);
+
+void field_set_text(json_t *object, const char *key, const char *text);
+void field_set_integer(json_t *object, const char *key, int64_t value);
+void field_set_number(json_t *object, const char *key, double value); /* null unless finite */
+
+/* The object under `key`, which is made if it is not there. Borrowed. */
+json_t *field_object(json_t *object, const char *key);

@@ -1,0 +1,56 @@
+/* common/input/options.h: a command line, read and explained from one table.
+ *
+ * Flags are never abbreviated, so a flag added later cannot break a script. */
+#pragma once
+
+#include <jansson.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "common/error.h"
+
+/* A table of these ends with a zeroed entry. */
+struct option_rule {
+    const char *flag;       /* with its dashes */
+    const char *value_name; /* NULL for a switch */
+    const char *help;
+    const char *spec_key; /* the key that it overrides, or NULL */
+    bool repeats;
+};
+
+struct usage {
+    const char *synopsis;
+    const char *purpose;
+    size_t least_operands;
+    size_t most_operands;
+    const struct option_rule *tables[6]; /* NULL-terminated */
+};
+
+struct options {
+    json_t *values;   /* flag -> the texts given */
+    json_t *operands; /* texts */
+    bool wants_help;
+};
+
+/* Reads the words after the command. Call options_fini whether or not it succeeds. */
+bool options_parse(struct options *options, const struct usage *usage, char **words,
+                   struct error *error);
+void options_fini(struct options *options);
+void options_print_help(FILE *out, const struct usage *usage);
+
+/* NULL when not given. */
+const char *options_text(const struct options *options, const char *flag);
+const char *options_operand(const struct options *options, size_t index);
+json_t *options_all(const struct options *options, const char *flag);
+
+/* These leave the value alone when the flag is not given. */
+bool options_number(const struct options *options, const char *flag, double *number,
+                    struct error *error);
+bool options_count(const struct options *options, const char *flag, int64_t *count,
+                   struct error *error); /* a whole number from 1 */
+bool options_duration(const struct options *options, const char *flag, int64_t *duration_ns,
+                      struct error *error);
+bool options_share(const struct options *options, const char *flag, double *share,
+                   struct error *error);
+bool options_name(const struct options *options, const char *flag, const char **name,
+                  struct error *error);

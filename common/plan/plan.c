@@ -1,0 +1,221 @@
+#include "common/plan/plan.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/clock.h"
+#include "common/fields.h"
+#include "common/memory.h"
+#include "common/plan/distribution.h"
+#include "common/text.h"
+
+const char *const CACHE_MODE_NAMES[] = {"prefix", "none", "full", NULL};
+
+static bool within(int64_t value, int64_t highest)
+{
+    return value >= 0 && value <= highest;
+}
+
+static struct target read_target(const json_t *fields)
+{
+    const json_t *access = json_object_get(fields, "access");
+    const json_t *price = json_object_get(fields, "price");
+    return (struct target){
+        .name = field_text(fields, "name"),
+        .api = field_text(fields, "api"),
+        .model = field_text(fields, "model"),
+        .shown_url = field_text(fields, "url"),
+        .timeout_ns = field_integer(fields, "timeout_ns"),
+        .stream = field_flag(fields, "stream"),
+        .fresh_connections = field_is(fields, "connection", "fresh"),
+        .http2 = field_is(fields, "http", "2"),
+        .wants_max_completion_tokens = field_is(fields, "limit_field", "max_completion_tokens"),
+        .uses_proxy = field_flag(fields, "uses_proxy"),
+        .priced = json_is_object(price),
+        .price = {field_number(price, "input"), field_number(price, "cached"),
+                  field_number(price, "output")},
+        .url = field_text(access, "url"),
+        .models_url = field_text(access, "models_url"),
+        .key = field_text(access, "key"),
+        .proxy = field_text(access, "proxy"),
+        .trusted_certificates = field_text(access, "certificates"),
+        .body_template = json_object_get(access, "body"),
+        .headers = json_object_get(access, "headers"),
+        .secrets = json_object_get(access, "secrets"),
+        .extra_body = json_object_get(access, "extra_body"),
+    };
+}
+
+static bool read_targets(struct plan *plan, const json_t *targets, struct error *error)
+{
+    if (json_array_size(targets) == 0 || json_array_size(targets) > MAX_TARGETS)
+        return FAIL(error, "a plan needs 1 to %d targets", MAX_TARGETS);
+    plan->target_count = json_array_size(targets);
+    for (size_t i = 0; i < plan->target_count; i++) {
+        plan->targets[i] = read_target(json_array_get(targets, i));
+        if (!within(plan->targets[i].timeout_ns - 1, MAX_DURATION_NS))
+            return FAIL(error, "a target's timeout is out of range");
+    }
+    return true;
+}
+
+static bool read_stage(const json_t *fields, int64_t copies, struct stage *stage,
+                       struct error *error)
+{
+    int64_t requests = field_integer(fields, "requests");
+    int64_t first_concurrency = field_integer(fields, "first_concurrency");
+    int64_t concurrency = field_integer(fields, "concurrency");
+    stage->duration_ns = field_integer(fields, "duration_ns");
+    stage->first_rate = field_number(fields, "first_rate") * (double)copies;
+    stage->rate = field_number(fields, "rate") * (double)copies;
+    if (!within(stage->duration_ns, MAX_DURATION_NS) || !within(requests, MAX_REQUESTS) ||
+        fmin(stage->first_rate, stage->rate) < 0)
+        return FAIL(error, "a stage's length or rate is out of range");
+    if (fmax(stage->first_rate, stage->rate) > MAX_RATE)
+        return FAIL(error, "the fleet's rate is over the limit of %d a second", MAX_RATE);
+    if (!within(first_concurrency, MAX_CONCURRENCY / copies) ||
+        !within(concurrency, MAX_CONCURRENCY / copies))
+        return FAIL(error, "the fleet's concurrency is over the limit of %d", MAX_CONCURRENCY);
+    stage->requests = requests * copies;
+    stage->first_concurrency = first_concurrency * copies;
+    stage->concurrency = concurrency * copies;
+    return true;
+}
+
+static bool read_load(struct plan *plan, const json_t *load, struct error *error)
+{
+    const json_t *stages = json_object_get(load, "stages");
+    plan->replays_trace = field_is(load, "arrival", "trace");
+    plan->open_loop = !field_is(load, "arrival", "closed");
+    plan->gap_shape = fmax(0, field_number(load, "gap_shape"));
+    plan->copies = greatest(1, least(field_integer(load, "copies"), MAX_CONCURRENCY));
+    if (json_array_size(stages) == 0 || json_array_size(stages) > MAX_STAGES)
+        return FAIL(error, "a plan needs 1 to %d stages", MAX_STAGES);
+    plan->stage_count = json_array_size(stages);
+    plan->stages = memory_new(plan->stage_count, sizeof *plan->stages);
+    for (size_t i = 0; i < plan->stage_count; i++) {
+        if (!read_stage(json_array_get(stages, i), plan->copies, &plan->stages[i], error))
+            return false;
+        if (plan_duration_ns(plan) > MAX_DURATION_NS)
+            return FAIL(error, "the stages last longer than the limit of 366 days");
+    }
+    return read_stage(json_object_get(load, "warmup"), plan->copies, &plan->warmup, error);
+}
+
+static bool read_prompt(struct prompt_plan *prompt, const json_t *fields, struct error *error)
+{
+    int cache = text_index(CACHE_MODE_NAMES, field_text(fields, "cache"));
+    *prompt = (struct prompt_plan){
+        .tokens = json_object_get(fields, "tokens"),
+        .system = field_text(fields, "system"),
+        .prefix_tokens = field_integer(fields, "prefix_tokens"),
+        .prefix_groups = greatest(1, field_integer(fields, "prefix_groups")),
+        .cache = cache < 0 ? CACHE_PREFIX : (enum cache_mode)cache,
+        .turns = field_integer(fields, "turns"),
+        .think_ns = field_integer(fields, "think_ns"),
+    };
+    if (cache < 0 || !within(prompt->prefix_tokens, MAX_TOKENS) ||
+        !within(prompt->turns, MAX_TURNS) || !within(prompt->think_ns, MAX_DURATION_NS))
+        return FAIL(error, "the plan's prompt settings are out of range");
+    return true;
+}
+
+bool plan_init(struct plan *plan, json_t *document, struct error *error)
+{
+    const json_t *output = json_object_get(document, "output");
+    *plan = (struct plan){
+        .document = json_incref(document),
+        .seed = (uint64_t)field_integer(document, "seed"),
+        .lease_ns = least(field_integer(document, "lease_ns"), MAX_DURATION_NS),
+        .preflight = field_flag(document, "preflight"),
+        .output = {.tokens = json_object_get(output, "tokens"),
+                   .exact = field_flag(output, "exact"),
+                   .hang_up_share = field_number(output, "hang_up_share"),
+                   .hang_up_after = json_object_get(output, "hang_up_after")},
+    };
+    return read_targets(plan, json_object_get(document, "targets"), error) &&
+           read_prompt(&plan->prompt, json_object_get(document, "prompt"), error) &&
+           read_load(plan, json_object_get(document, "load"), error);
+}
+
+void plan_fini(struct plan *plan)
+{
+    json_decref(plan->document);
+    json_decref(plan->prompts);
+    free(plan->stages);
+    *plan = (struct plan){0};
+}
+
+bool plan_attach(struct plan *plan, struct span attachment, struct error *error)
+{
+    if (plan->replays_trace)
+        plan->trace = attachment;
+    if (plan->replays_trace || plan->prompt.tokens)
+        return true;
+    plan->prompts = json_array();
+    while (attachment.length > 0) {
+        const char *end = memchr(attachment.data, '\n', attachment.length);
+        size_t length = end ? (size_t)(end - attachment.data) + 1 : attachment.length;
+        json_t *prompt = json_loadb(attachment.data, length, JSON_ALLOW_NUL, NULL);
+        if (json_array_append_new(plan->prompts, prompt) != 0)
+            return FAIL(error, "the plan's prompts are damaged");
+        attachment = span_after(attachment, length);
+    }
+    return json_array_size(plan->prompts) > 0 || FAIL(error, "the plan has no prompts");
+}
+
+json_t *plan_without_secrets(const struct plan *plan)
+{
+    json_t *copy = json_deep_copy(plan->document);
+    size_t i = 0;
+    json_t *target = NULL;
+    json_array_foreach (json_object_get(copy, "targets"), i, target)
+        json_object_del(target, "access");
+    return copy;
+}
+
+bool plan_has_warmup(const struct plan *plan)
+{
+    return plan->warmup.duration_ns > 0 || plan->warmup.requests > 0;
+}
+
+int64_t plan_duration_ns(const struct plan *plan)
+{
+    int64_t total_ns = 0;
+    for (size_t i = 0; i < plan->stage_count; i++)
+        total_ns += plan->stages[i].duration_ns;
+    return total_ns;
+}
+
+int64_t plan_peak_concurrency(const struct plan *plan)
+{
+    int64_t peak = 0;
+    for (size_t i = 0; i < plan->stage_count; i++)
+        peak = greatest(peak,
+                        greatest(plan->stages[i].first_concurrency, plan->stages[i].concurrency));
+    return peak;
+}
+
+double plan_peak_rate(const struct plan *plan)
+{
+    double peak = 0;
+    for (size_t i = 0; i < plan->stage_count; i++)
+        peak = fmax(peak, fmax(plan->stages[i].first_rate, plan->stages[i].rate));
+    return peak;
+}
+
+int64_t plan_longest_timeout_ns(const struct plan *plan)
+{
+    int64_t longest_ns = 0;
+    for (size_t i = 0; i < plan->target_count; i++)
+        longest_ns = greatest(longest_ns, plan->targets[i].timeout_ns);
+    return longest_ns;
+}
+
+double price_cost(const struct price *price, double input, double cached, double output)
+{
+    cached = fmin(cached, input);
+    return ((input - cached) * price->input + cached * price->cached + output * price->output) /
+           1e6;
+}

@@ -1,0 +1,140 @@
+/* common/plan/plan.h: a spec with every default filled in, as both ends read it.
+ *
+ * The coordinator compiles a spec into a JSON document, and this is a typed view of it: every
+ * string and JSON value here is borrowed from the document. Secrets stand only under a target's
+ * "access", which is sent to agents and never stored. */
+#pragma once
+
+#include <jansson.h>
+
+#include "common/buffer.h"
+#include "common/error.h"
+
+enum {
+    MAX_TARGETS = 16,
+    MAX_STAGES = 1000,
+    MAX_CONCURRENCY = 1000 * 1000,
+    MAX_RATE = 1000 * 1000,
+    MAX_TURNS = 1000,
+};
+
+#define MAX_REQUESTS INT64_C(1000000000)
+#define MAX_DURATION_NS (INT64_C(366) * 24 * 3600 * 1000000000)
+
+/* Stands in a target's URL where its API names the model there. */
+#define MODEL_IN_URL "~model~"
+
+struct price {
+    double input; /* each per million tokens */
+    double cached;
+    double output;
+};
+
+struct target {
+    const char *name;
+    const char *api;
+    const char *model; /* empty: ask the server */
+    const char *shown_url;
+    int64_t timeout_ns;
+    bool stream;
+    bool fresh_connections;
+    bool http2;
+    bool uses_proxy;
+    bool wants_max_completion_tokens;
+    bool priced;
+    struct price price;
+
+    const char *url;
+    const char *models_url;
+    const char *key;
+    const char *proxy;
+    const char *trusted_certificates; /* PEM; empty for the system's */
+    const json_t *body_template;      /* the raw API's */
+    const json_t *headers;            /* "Name: value" strings */
+    const json_t *secrets;            /* strings to mask in what a server says */
+    json_t *extra_body;
+};
+
+/* Lasts for a time or for a count. Rate and concurrency move in a line from the `first_` values;
+ * they are the whole fleet's, for each target. */
+struct stage {
+    int64_t duration_ns;
+    int64_t requests;
+    double first_rate;
+    double rate;
+    int64_t first_concurrency;
+    int64_t concurrency; /* closed loop: users; open loop: a cap, or 0 for none */
+};
+
+enum cache_mode {
+    CACHE_PREFIX,
+    CACHE_NONE,
+    CACHE_FULL,
+};
+
+/* Indexed by mode; NULL-terminated. */
+extern const char *const CACHE_MODE_NAMES[];
+
+struct prompt_plan {
+    const json_t *tokens; /* a distribution; NULL when prompts are given as text */
+    const char *system;
+    int64_t prefix_tokens;
+    int64_t prefix_groups;
+    enum cache_mode cache;
+    int64_t turns; /* 0: as many as each given prompt has */
+    int64_t think_ns;
+};
+
+struct output_plan {
+    const json_t *tokens; /* a distribution; NULL to follow the trace */
+    bool exact;
+    double hang_up_share;
+    const json_t *hang_up_after; /* a distribution, in token events */
+};
+
+struct plan {
+    json_t *document;
+    uint64_t seed;
+    int64_t lease_ns;
+    bool preflight;
+
+    struct target targets[MAX_TARGETS];
+    size_t target_count;
+    struct prompt_plan prompt;
+    struct output_plan output;
+
+    bool open_loop;
+    bool replays_trace;
+    double gap_shape; /* of the gamma distribution of gaps; 0 for constant arrivals */
+    int64_t copies;   /* how many regions each get the load that the spec states, or 1 */
+    struct stage warmup;
+    struct stage *stages;
+    size_t stage_count;
+
+    /* What is too big for the document travels beside it; see plan_attach. */
+    json_t *prompts;
+    struct span trace;
+};
+
+/* Keeps its own reference to the document. Call plan_fini whether or not it succeeds. */
+bool plan_init(struct plan *plan, json_t *document, struct error *error);
+void plan_fini(struct plan *plan);
+
+/* Hands over the attachment, which must outlive the plan: a trace (trace.h), or given prompts as
+ * JSON Lines of {"turns": [[each turn's new messages]], "system": text, "fields": {more body}}. */
+bool plan_attach(struct plan *plan, struct span attachment, struct error *error);
+
+/* A copy of the document that is safe to store and show. */
+json_t *plan_without_secrets(const struct plan *plan);
+
+bool plan_has_warmup(const struct plan *plan);
+
+/* The measured stages together; 0 when the run lasts for a count. */
+int64_t plan_duration_ns(const struct plan *plan);
+
+int64_t plan_peak_concurrency(const struct plan *plan);
+double plan_peak_rate(const struct plan *plan);
+int64_t plan_longest_timeout_ns(const struct plan *plan);
+
+/* Input includes the cached tokens. */
+double price_cost(const struct price *price, double input, double cached, double output);

@@ -1,0 +1,141 @@
+#include "common/plan/sequence.h"
+
+#include <math.h>
+
+#include "common/clock.h"
+#include "common/random.h"
+
+/* Keeps rounding from adding a request: 20 a second for 10 s is 200, never 201. */
+static const double ROUNDING = 1e-6;
+
+void sequence_init(struct sequence *sequence, const struct plan *plan, bool warmup)
+{
+    *sequence = (struct sequence){
+        .plan = plan,
+        .stages = warmup ? &plan->warmup : plan->stages,
+        .stage_count = warmup ? 1 : plan->stage_count,
+        .next = {.warmup = warmup},
+        .trace = plan->trace,
+    };
+}
+
+const json_t *sequence_given_prompt(const struct plan *plan, int64_t conversation)
+{
+    size_t count = json_array_size(plan->prompts);
+    return count ? json_array_get(plan->prompts, (size_t)conversation % count) : NULL;
+}
+
+static int64_t turns_of(const struct plan *plan, int64_t conversation)
+{
+    const json_t *given = json_object_get(sequence_given_prompt(plan, conversation), "turns");
+    int64_t given_turns = (int64_t)json_array_size(given);
+    if (given_turns <= 1)
+        return greatest(1, plan->prompt.turns);
+    return plan->prompt.turns ? least(plan->prompt.turns, given_turns) : given_turns;
+}
+
+static double expected_requests(const struct stage *stage)
+{
+    return (stage->first_rate + stage->rate) / 2 * (double)stage->duration_ns / SECOND_NS;
+}
+
+/* When the area under the stage's rate reaches `requests`. */
+static int64_t time_for(const struct stage *stage, double requests)
+{
+    if (requests <= 0)
+        return 0;
+    double slope = 0;
+    if (stage->duration_ns > 0)
+        slope = (stage->rate - stage->first_rate) * SECOND_NS / (double)stage->duration_ns;
+    double rate_then = sqrt(fmax(0, pow(stage->first_rate, 2) + 2 * slope * requests));
+    double seconds = 2 * requests / (stage->first_rate + rate_then);
+    return llround(fmin(seconds * SECOND_NS, (double)MAX_DURATION_NS));
+}
+
+static bool time_by_rate(struct sequence *sequence)
+{
+    for (; sequence->stage < sequence->stage_count; sequence->stage++) {
+        const struct stage *stage = &sequence->stages[sequence->stage];
+        if (stage->requests > 0 || sequence->position < expected_requests(stage) - ROUNDING) {
+            sequence->next.due_ns = sequence->stage_start_ns + time_for(stage, sequence->position);
+            return true;
+        }
+        sequence->position = fmax(0, sequence->position - expected_requests(stage));
+        sequence->stage_start_ns += stage->duration_ns;
+    }
+    sequence->end_ns = sequence->stage_start_ns;
+    return false;
+}
+
+/* With `per: region`, a row is replayed once for each region. */
+static bool time_by_trace(struct sequence *sequence)
+{
+    struct arrival *next = &sequence->next;
+    int64_t duration_ns = sequence->stages[0].duration_ns;
+    if (next->conversation % sequence->plan->copies != 0)
+        return true;
+    bool taken = trace_take_row(&sequence->trace, &next->row);
+    if (taken)
+        next->due_ns = least(next->due_ns + next->row.gap_us * MICROSECOND_NS, MAX_DURATION_NS);
+    sequence->end_ns = duration_ns ? duration_ns : next->due_ns;
+    return taken && (duration_ns == 0 || next->due_ns < duration_ns);
+}
+
+static bool time_next(struct sequence *sequence)
+{
+    if (!sequence->plan->open_loop)
+        return true;
+    return sequence->plan->replays_trace ? time_by_trace(sequence) : time_by_rate(sequence);
+}
+
+static double draw_gap(const struct plan *plan, const struct arrival *arrival)
+{
+    if (plan->gap_shape == 0)
+        return 1;
+    uint64_t index = (uint64_t)arrival->conversation * 2 + arrival->warmup;
+    struct random random = random_for(plan->seed, RANDOM_GAP, index);
+    return random_gamma(&random, plan->gap_shape);
+}
+
+bool sequence_next(struct sequence *sequence, struct arrival *arrival)
+{
+    struct arrival *next = &sequence->next;
+    if (!time_next(sequence))
+        return false;
+    next->turns = turns_of(sequence->plan, next->conversation);
+    int64_t count = sequence->stages[0].requests;
+    if (count > 0)
+        next->turns = least(next->turns, count - next->first_request);
+    if (next->turns <= 0) {
+        sequence->end_ns = next->due_ns;
+        return false;
+    }
+    *arrival = *next;
+    /* A conversation of n turns uses up n gaps, so that the rate stays one of requests. */
+    sequence->position += (double)next->turns * draw_gap(sequence->plan, next);
+    next->first_request += next->turns;
+    next->conversation++;
+    return true;
+}
+
+int64_t sequence_measuring_start_ns(const struct plan *plan)
+{
+    if (plan->warmup.requests == 0)
+        return plan->warmup.duration_ns;
+    if (!plan->open_loop)
+        return MEASURING_START_VARIES;
+    struct sequence warmup;
+    struct arrival arrival;
+    sequence_init(&warmup, plan, true);
+    while (sequence_next(&warmup, &arrival))
+        continue;
+    return warmup.end_ns;
+}
+
+size_t sequence_stage_at(const struct plan *plan, int64_t measured_ns)
+{
+    size_t stage = 0;
+    while (stage + 1 < plan->stage_count && measured_ns >= plan->stages[stage].duration_ns)
+        measured_ns -= plan->stages[stage++].duration_ns;
+    return stage;
+}

@@ -1,0 +1,49 @@
+/* common/plan/sequence.h: the one order of arrivals that the whole fleet shares.
+ *
+ * It depends on the plan alone, so every agent walks the same sequence and keeps its own part.
+ * An arrival opens a conversation, which is one request unless the plan has turns. The warm-up has
+ * a sequence of its own, so it never changes what is measured. No I/O. */
+#pragma once
+
+#include "common/plan/plan.h"
+#include "common/plan/trace.h"
+
+struct arrival {
+    bool warmup;
+    int64_t conversation;  /* from 0 */
+    int64_t first_request; /* its turns take the indices from here on */
+    int64_t turns;
+    int64_t due_ns; /* since the sequence began; 0 in a closed loop */
+    struct trace_row row;
+};
+
+struct sequence {
+    const struct plan *plan;
+    const struct stage *stages;
+    size_t stage_count;
+    struct arrival next;
+
+    size_t stage;
+    int64_t stage_start_ns;
+    double position; /* requests expected in this stage before the next arrival */
+    struct span trace;
+
+    /* Once it has run out: its length in time. For a count, when one more would have been due. */
+    int64_t end_ns;
+};
+
+void sequence_init(struct sequence *sequence, const struct plan *plan, bool warmup);
+
+/* False when it has run out, which a timed closed loop never does. */
+bool sequence_next(struct sequence *sequence, struct arrival *arrival);
+
+/* When the measured stages begin, since the run's start. A closed loop with a warm-up by count
+ * cannot know: there each agent begins when its own warm-up requests are used up. */
+#define MEASURING_START_VARIES INT64_C(-1)
+int64_t sequence_measuring_start_ns(const struct plan *plan);
+
+/* The stage that holds a time since the measured stages began; the last one after the end. */
+size_t sequence_stage_at(const struct plan *plan, int64_t measured_ns);
+
+/* The given prompt that a conversation opens with. */
+const json_t *sequence_given_prompt(const struct plan *plan, int64_t conversation);

@@ -1,0 +1,74 @@
+#include "common/plan/share.h"
+
+#include "common/fields.h"
+
+json_t *share_to_json(const struct share *share)
+{
+    json_t *weights = json_array();
+    for (size_t i = 0; i < share->region_count; i++)
+        json_array_append_new(weights, json_integer(share->weights[i]));
+    return json_pack("{so sI sI sI sI sf sf}", "weights", weights, "region",
+                     (json_int_t)share->region, "lanes", (json_int_t)share->lanes, "agents",
+                     (json_int_t)share->agents, "rank", (json_int_t)share->rank, "token_budget",
+                     share->token_budget, "cost_budget", share->cost_budget);
+}
+
+bool share_from_json(struct share *share, const json_t *fields, struct error *error)
+{
+    const json_t *weights = json_object_get(fields, "weights");
+    *share = (struct share){
+        .region_count = json_array_size(weights),
+        .region = (size_t)field_integer(fields, "region"),
+        .lanes = field_integer(fields, "lanes"),
+        .agents = field_integer(fields, "agents"),
+        .rank = field_integer(fields, "rank"),
+        .token_budget = field_number(fields, "token_budget"),
+        .cost_budget = field_number(fields, "cost_budget"),
+    };
+    if (share->region_count > MAX_REGIONS || share->region >= share->region_count ||
+        share->rank < 0 || share->rank >= share->agents || share->agents > share->lanes)
+        return FAIL(error, "the agent's share is out of range");
+    for (size_t i = 0; i < share->region_count; i++) {
+        share->weights[i] = json_integer_value(json_array_get(weights, i));
+        if (share->weights[i] < 1 || share->weights[i] > INT32_MAX)
+            return FAIL(error, "a region's weight is out of range");
+    }
+    return true;
+}
+
+static int64_t total_weight(const struct share *share)
+{
+    int64_t total = 0;
+    for (size_t i = 0; i < share->region_count; i++)
+        total += share->weights[i];
+    return total;
+}
+
+double share_fraction(const struct share *share)
+{
+    int64_t own_lanes = (share->lanes - share->rank + share->agents - 1) / share->agents;
+    double of_fleet = (double)share->weights[share->region] / (double)total_weight(share);
+    return of_fleet * (double)own_lanes / (double)share->lanes;
+}
+
+size_t dealer_next_region(struct dealer *dealer)
+{
+    const struct share *share = dealer->share;
+    size_t chosen = 0;
+    for (size_t i = 0; i < share->region_count; i++) {
+        dealer->credits[i] += share->weights[i];
+        if (dealer->credits[i] > dealer->credits[chosen])
+            chosen = i;
+    }
+    dealer->credits[chosen] -= total_weight(share);
+    return chosen;
+}
+
+bool dealer_next_is_ours(struct dealer *dealer)
+{
+    const struct share *share = dealer->share;
+    if (dealer_next_region(dealer) != share->region)
+        return false;
+    int64_t lane = dealer->dealt_to_region++ % share->lanes;
+    return lane % share->agents == share->rank;
+}

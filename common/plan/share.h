@@ -1,0 +1,44 @@
+/* common/plan/share.h: which part of the fleet's sequence is one agent's.
+ *
+ * Arrivals, and a closed loop's users, are dealt to regions by smooth weighted round-robin, which
+ * is exact after every round of the weights. A region's go round its lanes, and the lanes round its
+ * agents. Every agent deals the same way, so each arrival has exactly one owner. */
+#pragma once
+
+#include <jansson.h>
+#include <stdint.h>
+
+#include "common/error.h"
+
+enum {
+    MAX_REGIONS = 256
+};
+
+struct share {
+    int64_t weights[MAX_REGIONS];
+    size_t region_count;
+    size_t region;
+    int64_t lanes;  /* the region's users in a closed loop, else its agents */
+    int64_t agents; /* in the region */
+    int64_t rank;   /* among them, from 0 */
+
+    double token_budget; /* this agent's part of the limits; 0 for none */
+    double cost_budget;
+};
+
+json_t *share_to_json(const struct share *share);
+bool share_from_json(struct share *share, const json_t *fields, struct error *error);
+
+/* The agent's part of the whole load, from 0 to 1. */
+double share_fraction(const struct share *share);
+
+/* Start with {.share = ...}. */
+struct dealer {
+    const struct share *share;
+    int64_t credits[MAX_REGIONS];
+    int64_t dealt_to_region;
+};
+
+/* Deals one item; use one of the two throughout. */
+size_t dealer_next_region(struct dealer *dealer);
+bool dealer_next_is_ours(struct dealer *dealer);

@@ -1,0 +1,40 @@
+/* common/random.h: numbers that depend only on a seed, a purpose and an index.
+ *
+ * Any machine can draw request i's values without drawing those before it. Changing the generator
+ * changes every seeded workload and splits a fleet of mixed versions. */
+#pragma once
+
+#include <stdint.h>
+
+enum random_purpose {
+    RANDOM_GAP = 1,
+    RANDOM_INPUT_LENGTH,
+    RANDOM_OUTPUT_LENGTH,
+    RANDOM_OWN_WORDS,
+    RANDOM_PREFIX_WORDS,
+    RANDOM_PREFIX_GROUP,
+    RANDOM_BLOCK_WORDS,
+    RANDOM_MARK,
+    RANDOM_HANG_UP,
+    RANDOM_OTHER,
+};
+
+struct random {
+    uint64_t state;
+};
+
+struct random random_for(uint64_t seed, enum random_purpose purpose, uint64_t index);
+uint64_t random_next(struct random *random);
+uint64_t random_below(struct random *random, uint64_t bound);
+double random_unit(struct random *random);                /* strictly between 0 and 1 */
+double random_normal(struct random *random);              /* mean 0, deviation 1 */
+double random_gamma(struct random *random, double shape); /* mean 1; shape 1 is exponential */
+
+/* 128 bits from the system's generator, in hexadecimal: names a run or a process. */
+enum {
+    RANDOM_ID_BYTES = 33
+};
+void random_id(char id[RANDOM_ID_BYTES]);
+
+/* A seed that is the same for the same text. */
+uint64_t random_seed_from(const char *text);

@@ -1,0 +1,135 @@
+#include "common/record.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+
+const char *const REQUEST_STATUS_NAMES[] = {
+    "ok",           "dns",       "connect", "tls",       "timeout",   "http",
+    "stream_error", "truncated", "empty",   "malformed", "cancelled", NULL,
+};
+
+#define FIELD(member, exported, kind)                                                              \
+    {                                                                                              \
+        (#member), (exported), (kind), offsetof(struct record, member),                            \
+            sizeof(((struct record *)NULL)->member)                                                \
+    }
+#define TEXT(name) FIELD(name, #name, FIELD_TEXT)
+#define COUNT(name) FIELD(name, #name, FIELD_COUNT)
+#define FLAG(name) FIELD(name, #name, FIELD_FLAG)
+#define DURATION(name) FIELD(name##_us, #name "_ms", FIELD_DURATION)
+#define INSTANT(name) FIELD(name##_us, #name, FIELD_INSTANT)
+
+const struct record_field RECORD_FIELDS[] = {
+    TEXT(request_id),
+    TEXT(region),
+    TEXT(agent),
+    TEXT(target),
+    COUNT(stage),
+    TEXT(part),
+    COUNT(prefix_group),
+    COUNT(conversation),
+    COUNT(turn),
+    FLAG(warmup),
+    INSTANT(due),
+    INSTANT(start),
+    DURATION(lag),
+    TEXT(status),
+    COUNT(http_status),
+    TEXT(error),
+    TEXT(finish_reason),
+    DURATION(ttft),
+    DURATION(ttfa),
+    DURATION(e2e),
+    DURATION(tpot),
+    DURATION(itl_max),
+    COUNT(chunks),
+    COUNT(max_events_per_read),
+    COUNT(input_tokens),
+    COUNT(output_tokens),
+    COUNT(cached_tokens),
+    COUNT(reasoning_tokens),
+    TEXT(token_source),
+    COUNT(asked_input_tokens),
+    COUNT(asked_output_tokens),
+    DURATION(server_queue),
+    DURATION(server_prefill),
+    DURATION(server_processing),
+    FLAG(reused),
+    DURATION(dns),
+    DURATION(connect),
+    DURATION(tls),
+    DURATION(upload),
+    DURATION(headers),
+    DURATION(rtt),
+    FIELD(gaps, "itl_histogram", FIELD_HISTOGRAM),
+};
+
+const size_t RECORD_FIELD_COUNT = ARRAY_LENGTH(RECORD_FIELDS);
+
+void record_init(struct record *record)
+{
+    memset(record, 0, sizeof *record);
+    for (size_t i = 0; i < RECORD_FIELD_COUNT; i++) {
+        const struct record_field *field = &RECORD_FIELDS[i];
+        if (field->kind != FIELD_TEXT && field->kind != FIELD_HISTOGRAM)
+            record_set_number(record, field, UNKNOWN);
+    }
+}
+
+void record_fini(struct record *record)
+{
+    buffer_fini(&record->gaps);
+}
+
+int64_t record_number(const struct record *record, const struct record_field *field)
+{
+    int64_t value = 0;
+    memcpy(&value, (const char *)record + field->offset, sizeof value);
+    return value;
+}
+
+const char *record_text(const struct record *record, const struct record_field *field)
+{
+    return (const char *)record + field->offset;
+}
+
+void record_set_number(struct record *record, const struct record_field *field, int64_t value)
+{
+    memcpy((char *)record + field->offset, &value, sizeof value);
+}
+
+void record_set_text(struct record *record, const struct record_field *field, const char *text)
+{
+    text_clean((char *)record + field->offset, field->bytes, text);
+}
+
+void record_set_status(struct record *record, enum request_status status)
+{
+    text_clean(record->status, sizeof record->status, REQUEST_STATUS_NAMES[status]);
+}
+
+bool record_has_status(const struct record *record, enum request_status status)
+{
+    return text_equals(record->status, REQUEST_STATUS_NAMES[status]);
+}
+
+bool record_failed(const struct record *record)
+{
+    return !record_has_status(record, STATUS_OK) && !record_has_status(record, STATUS_CANCELLED);
+}
+
+void record_list_add(struct record_list *list, const struct record *record)
+{
+    list->items = memory_grow(list->items, &list->capacity, list->count + 1, sizeof *list->items);
+    list->items[list->count++] = *record;
+}
+
+void record_list_fini(struct record_list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        record_fini(&list->items[i]);
+    free(list->items);
+    *list = (struct record_list){0};
+}

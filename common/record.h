@@ -1,0 +1,123 @@
+/* common/record.h: all that is known about one request.
+ *
+ * The wire, the store and the exports all work from the one table of fields. Times are whole
+ * microseconds, so a value is the same number in each of them. */
+#pragma once
+
+#include "common/buffer.h"
+#include "common/text.h"
+
+/* A number that was not measured. Unknown text is empty. */
+#define UNKNOWN INT64_C(-1)
+
+enum request_status {
+    STATUS_OK,
+    STATUS_DNS,
+    STATUS_CONNECT,
+    STATUS_TLS,
+    STATUS_TIMEOUT,
+    STATUS_HTTP,
+    STATUS_STREAM_ERROR,
+    STATUS_TRUNCATED,
+    STATUS_EMPTY,
+    STATUS_MALFORMED,
+    STATUS_CANCELLED,
+};
+
+/* Indexed by status; NULL-terminated. */
+extern const char *const REQUEST_STATUS_NAMES[];
+
+struct record {
+    char request_id[NAME_BYTES];
+    char region[NAME_BYTES];
+    char agent[NAME_BYTES];
+    char target[NAME_BYTES];
+    int64_t stage;
+    char part[NAME_BYTES];
+    int64_t prefix_group;
+    int64_t conversation;
+    int64_t turn;
+    int64_t warmup;
+    int64_t due_us; /* due and start count from the run's agreed start */
+    int64_t start_us;
+    int64_t lag_us;
+
+    char status[16];
+    int64_t http_status;
+    char error[320];
+    char finish_reason[32];
+
+    int64_t ttft_us;
+    int64_t ttfa_us;
+    int64_t e2e_us;
+    int64_t tpot_us;
+    int64_t itl_max_us;
+    int64_t chunks;
+    int64_t max_events_per_read;
+
+    int64_t input_tokens;
+    int64_t output_tokens;
+    int64_t cached_tokens;
+    int64_t reasoning_tokens;
+    char token_source[8];
+    int64_t asked_input_tokens;
+    int64_t asked_output_tokens;
+    int64_t server_queue_us;
+    int64_t server_prefill_us;
+    int64_t server_processing_us;
+
+    int64_t reused;
+    int64_t dns_us;
+    int64_t connect_us;
+    int64_t tls_us;
+    int64_t upload_us;
+    int64_t headers_us;
+    int64_t rtt_us;
+
+    struct buffer gaps; /* an encoded histogram of the gaps between token events */
+};
+
+enum field_kind {
+    FIELD_TEXT,
+    FIELD_COUNT,
+    FIELD_FLAG,
+    FIELD_DURATION, /* exported as milliseconds */
+    FIELD_INSTANT,  /* exported as Unix seconds */
+    FIELD_HISTOGRAM,
+};
+
+struct record_field {
+    const char *column;   /* on the wire and in the store */
+    const char *exported; /* in JSON Lines and CSV */
+    enum field_kind kind;
+    size_t offset;
+    size_t bytes;
+};
+
+extern const struct record_field RECORD_FIELDS[];
+extern const size_t RECORD_FIELD_COUNT;
+
+void record_init(struct record *record); /* every field unknown */
+void record_fini(struct record *record);
+
+int64_t record_number(const struct record *record, const struct record_field *field);
+const char *record_text(const struct record *record, const struct record_field *field);
+void record_set_number(struct record *record, const struct record_field *field, int64_t value);
+void record_set_text(struct record *record, const struct record_field *field, const char *text);
+
+void record_set_status(struct record *record, enum request_status status);
+bool record_has_status(const struct record *record, enum request_status status);
+
+/* Neither ok nor cancelled. A status from a later version counts as a failure. */
+bool record_failed(const struct record *record);
+
+/* Records that the list owns. A zeroed struct is empty. */
+struct record_list {
+    struct record *items;
+    size_t count;
+    size_t capacity;
+};
+
+/* Takes over the record's contents. */
+void record_list_add(struct record_list *list, const struct record *record);
+void record_list_fini(struct record_list *list);

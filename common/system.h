@@ -1,0 +1,30 @@
+/* common/system.h: what both programs ask of the operating system. */
+#pragma once
+
+#include <stdint.h>
+
+#include "common/buffer.h"
+#include "common/error.h"
+
+#define TTFLEET_VERSION "0.1.0"
+
+enum exit_status {
+    EXIT_DONE = 0,
+    EXIT_COULD_NOT_RUN = 1,
+    EXIT_WRONG_CALL = 2,
+    EXIT_SLO_MISSED = 3,
+    EXIT_INCOMPLETE = 4,
+};
+
+/* Raises the open-file limit as far as it goes, and turns the signals for a closed pipe and an
+ * oversized file into errors. Call it first. */
+void system_prepare_process(void);
+
+int64_t system_open_file_limit(void);
+
+/* Appends "$VARIABLE/ttfleet", or "$HOME/under_home/ttfleet" as the XDG rules say. */
+bool system_user_folder(struct buffer *path, const char *variable, const char *under_home,
+                        struct error *error);
+
+/* Like `mkdir -p`; new folders are private to the user. */
+bool system_make_folder(const char *path, struct error *error);

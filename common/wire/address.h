@@ -1,0 +1,16 @@
+/* common/wire/address.h: where a coordinator listens: "host:port", "[::1]:port" or "ipc://PATH". */
+#pragma once
+
+#include "common/error.h"
+
+struct address {
+    char host[256]; /* without brackets; the path for IPC */
+    int port;
+    bool is_ipc;
+};
+
+/* ":port" stands for every IPv4 interface. */
+bool address_parse(struct address *address, const char *text, struct error *error);
+
+/* True for IPC, "localhost" and loopback literals. No name is resolved. */
+bool address_is_local(const struct address *address);
