@@ -1,0 +1,184 @@
+#include "agent/agent.h"
+
+#include <curl/curl.h>
+#include <stdlib.h>
+
+#include "agent/control/job.h"
+#include "agent/control/session.h"
+#include "common/fields.h"
+#include "common/memory.h"
+
+enum {
+    REMEMBERED_RUNS = 256
+};
+
+/* Results are spooled, and the lease is renewed, this often. */
+static const int64_t TICK_NS = 250 * MILLISECOND_NS;
+static const int64_t FAREWELL_NS = 3 * SECOND_NS;
+
+struct agent {
+    struct agent_settings settings;
+    char process[RANDOM_ID_BYTES];
+    struct courier courier;
+    struct session *session;
+    struct timer *tick;
+    struct job_context context;
+
+    /* One at a time: the owner's limits are for the whole machine. */
+    struct job *job;
+    json_t *ended_runs; /* a repeated "prepare" must not run twice */
+
+    bool leaving;
+    int64_t leave_by_ns;
+    struct error refusal;
+    loop_handler *on_exit;
+    void *owner;
+};
+
+static void drop_job(struct agent *agent)
+{
+    job_free(agent->job);
+    agent->job = NULL;
+}
+
+static void exit_when_ready(struct agent *agent)
+{
+    bool delivering = agent->courier.link && outbox_has_work(&agent->courier.outbox) &&
+                      clock_monotonic_ns() < agent->leave_by_ns;
+    if (!agent->leaving || agent->job || delivering || !agent->on_exit)
+        return;
+    loop_handler *on_exit = agent->on_exit;
+    agent->on_exit = NULL;
+    on_exit(agent->owner);
+}
+
+static void tend(void *argument)
+{
+    struct agent *agent = argument;
+    if (agent->job)
+        job_collect(agent->job);
+    if (agent->job && job_has_ended(agent->job)) {
+        json_object_set_new(agent->ended_runs, job_run(agent->job), json_true());
+        if (json_object_size(agent->ended_runs) > REMEMBERED_RUNS)
+            json_object_del(agent->ended_runs,
+                            json_object_iter_key(json_object_iter(agent->ended_runs)));
+        drop_job(agent);
+    }
+    session_probe(agent->session);
+    courier_send(&agent->courier);
+    exit_when_ready(agent);
+}
+
+static bool is_about_job(const struct agent *agent, const json_t *fields)
+{
+    return agent->job && field_is(fields, "run", job_run(agent->job));
+}
+
+static void obey(struct agent *agent, const json_t *order, int64_t probe_sent_ns)
+{
+    struct clock_estimate clock;
+    bool settled = session_clock(agent->session, &clock);
+    if (is_about_job(agent, order))
+        job_obey(agent->job, order, probe_sent_ns, settled ? &clock : NULL);
+}
+
+static void on_message(void *argument, const struct message *message)
+{
+    struct agent *agent = argument;
+    const json_t *fields = message->fields;
+    size_t i = 0;
+    const json_t *order = NULL;
+    if (field_is(fields, "type", "echo")) {
+        json_array_foreach (json_object_get(fields, "orders"), i, order)
+            obey(agent, order, field_integer(fields, "sent_ns"));
+    } else if (field_is(fields, "type", "order")) {
+        obey(agent, fields, 0);
+    } else if (field_is(fields, "type", "ack")) {
+        courier_on_acknowledgement(&agent->courier, fields);
+        exit_when_ready(agent);
+    } else if (field_is(fields, "type", "chunk") && is_about_job(agent, fields)) {
+        job_add_chunk(agent->job, message->payload);
+    } else if (field_is(fields, "type", "prepare") && !agent->job && !agent->leaving &&
+               !json_object_get(agent->ended_runs, field_text(fields, "run"))) {
+        agent->job = job_new(&agent->context, fields);
+    }
+}
+
+static void on_link(void *argument, struct link *link)
+{
+    struct agent *agent = argument;
+    courier_set_link(&agent->courier, link);
+    /* The coordinator sends a share that was cut off again from its start. */
+    if (!link && agent->job && job_is_receiving(agent->job))
+        drop_job(agent);
+}
+
+static json_t *describe_jobs(void *argument)
+{
+    const struct agent *agent = argument;
+    return agent->job ? json_pack("[o]", job_describe(agent->job)) : json_array();
+}
+
+static void leave(struct agent *agent, const char *why)
+{
+    agent->leave_by_ns = agent->leaving ? 0 : clock_monotonic_ns() + FAREWELL_NS;
+    agent->leaving = true;
+    if (agent->job)
+        job_stop(agent->job, STOP_CANCEL, "shutdown", why);
+    doorbell_ring(agent->context.bell);
+}
+
+static void on_refused(void *argument, const char *reason)
+{
+    struct agent *agent = argument;
+    error_set(&agent->refusal, "the coordinator refused this agent: %s", reason);
+    leave(agent, agent->refusal.text);
+}
+
+void agent_shut_down(struct agent *agent)
+{
+    leave(agent, "the agent was shut down");
+}
+
+const char *agent_refusal(const struct agent *agent)
+{
+    return agent->refusal.text[0] ? agent->refusal.text : NULL;
+}
+
+struct agent *agent_new(uv_loop_t *loop, const struct agent_settings *settings,
+                        loop_handler *on_exit, void *owner, struct error *error)
+{
+    static const struct session_handlers handlers = {on_link, on_message, describe_jobs,
+                                                     on_refused};
+    struct agent *agent = memory_new(1, sizeof *agent);
+    random_id(agent->process);
+    if (!courier_init(&agent->courier, settings->state_folder, agent->process, error)) {
+        courier_fini(&agent->courier);
+        free(agent);
+        return NULL;
+    }
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+    agent->settings = *settings;
+    agent->on_exit = on_exit;
+    agent->owner = owner;
+    agent->ended_runs = json_object();
+    agent->context = (struct job_context){&agent->settings, agent->process, &agent->courier,
+                                          doorbell_new(loop, tend, agent)};
+    agent->session = session_new(loop, &agent->settings, agent->process, &handlers, agent);
+    agent->tick = timer_new(loop, tend, agent);
+    timer_repeat(agent->tick, TICK_NS);
+    return agent;
+}
+
+void agent_free(struct agent *agent)
+{
+    session_free(agent->session);
+    if (agent->job)
+        drop_job(agent);
+    courier_fini(&agent->courier);
+    timer_free(agent->tick);
+    doorbell_free(agent->context.bell);
+    json_decref(agent->ended_runs);
+    free(agent);
+    curl_global_cleanup();
+}

@@ -1,0 +1,260 @@
+#include "agent/control/job.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/control/policy.h"
+#include "agent/load/engine.h"
+#include "common/fields.h"
+#include "common/log.h"
+#include "common/memory.h"
+#include "common/system.h"
+
+/* The run's start follows the coordinator's clock no faster than this, so no due time jumps. */
+static const double MAX_SLEW = 500e-6;
+
+enum job_state {
+    JOB_RECEIVING,
+    JOB_WORKING,
+    JOB_ENDED,
+};
+
+struct job {
+    const struct job_context *context;
+    enum job_state state;
+    struct assignment assignment;
+    struct buffer attachment;
+    size_t attachment_bytes;
+
+    pthread_t thread;
+    struct mailbox mailbox;
+    struct orders orders;
+    int64_t origin_set_ns;
+
+    json_t *readiness;
+    int64_t started;
+    int64_t ended;
+    struct batch_key last_key;
+};
+
+/* Takes over the events. */
+static void send_batch(struct job *job, const struct record *records, size_t count, json_t *events)
+{
+    struct buffer body = {0};
+    struct error error;
+    json_t *notes = json_pack("{sI so*}", "started", (json_int_t)job->started, "events", events);
+    batch_encode(&body, notes, records, count);
+    job->last_key.sequence++;
+    if (!courier_take(job->context->courier, &job->last_key, buffer_span(&body), &error))
+        job_stop(job, STOP_CANCEL, "spool", error.text);
+    json_decref(notes);
+    buffer_fini(&body);
+}
+
+static void log_ending(const struct job *job, const json_t *events)
+{
+    const json_t *ended = json_array_get(events, json_array_size(events) - 1);
+    const char *detail = field_text(ended, "detail");
+    if (!job->context->settings->quiet)
+        log_line("run %.12s ended after %lld requests: %s", job->assignment.run,
+                 (long long)job->ended, detail[0] ? detail : field_text(ended, "reason"));
+}
+
+static void end_unstarted(struct job *job, const char *reason, const char *detail)
+{
+    json_t *events = json_pack("[o]", engine_ended_event(reason, detail, 0));
+    job->state = JOB_ENDED;
+    log_ending(job, events);
+    send_batch(job, NULL, 0, events);
+    doorbell_ring(job->context->bell);
+}
+
+static void *run_engine(void *argument)
+{
+    struct job *job = argument;
+    engine_run(&job->assignment, &job->mailbox);
+    return NULL;
+}
+
+static void start_engine(struct job *job)
+{
+    struct error error;
+    if (!plan_attach(&job->assignment.plan, buffer_span(&job->attachment), &error)) {
+        end_unstarted(job, "failed", error.text);
+        return;
+    }
+    job->orders.lease_until_ns = clock_monotonic_ns() + job->assignment.plan.lease_ns;
+    mailbox_send_orders(&job->mailbox, &job->orders);
+    int status = pthread_create(&job->thread, NULL, run_engine, job);
+    if (status == 0)
+        job->state = JOB_WORKING;
+    else
+        end_unstarted(job, "failed", strerror(status));
+}
+
+/* Unknown fields are ignored, so a plan lists the features that must not be. */
+static bool check_needs(const json_t *plan, struct error *error)
+{
+    const char *unknown = json_string_value(json_array_get(json_object_get(plan, "needs"), 0));
+    return !unknown ||
+           FAIL(error,
+                "the run needs '%s', which ttfleet-agent " TTFLEET_VERSION " lacks; upgrade it",
+                unknown);
+}
+
+static bool read_prepare(struct job *job, const json_t *prepare, struct error *error)
+{
+    struct assignment *assignment = &job->assignment;
+    /* A copy, since jansson's values must not be shared between threads. */
+    json_t *document = json_deep_copy(json_object_get(prepare, "plan"));
+    bool valid = check_needs(document, error) && plan_init(&assignment->plan, document, error) &&
+                 share_from_json(&assignment->share, json_object_get(prepare, "share"), error);
+    json_decref(document);
+    job->attachment_bytes = (size_t)field_integer(prepare, "attachment_bytes");
+    if (valid && job->attachment_bytes > MAX_ATTACHMENT_BYTES)
+        return FAIL(error, "the run's files are larger than this agent takes");
+    return valid && policy_admit(&job->context->settings->policy, system_open_file_limit(),
+                                 assignment, error);
+}
+
+struct job *job_new(const struct job_context *context, const json_t *prepare)
+{
+    struct job *job = memory_new(1, sizeof *job);
+    struct error error;
+    job->context = context;
+    job->assignment.region = context->settings->region;
+    job->last_key = batch_key_from(prepare);
+    job->last_key.sequence = 0;
+    memcpy(job->last_key.process, context->process, RANDOM_ID_BYTES);
+    memcpy(job->assignment.run, job->last_key.run, RANDOM_ID_BYTES);
+    pthread_mutex_init(&job->mailbox.lock, NULL);
+    job->mailbox.control_bell = context->bell;
+    if (!read_prepare(job, prepare, &error))
+        end_unstarted(job, "refused", error.text);
+    else if (job->attachment_bytes == 0)
+        start_engine(job);
+    return job;
+}
+
+void job_add_chunk(struct job *job, struct span chunk)
+{
+    if (job->state != JOB_RECEIVING)
+        return;
+    buffer_append(&job->attachment, chunk.data, chunk.length);
+    if (job->attachment.length >= job->attachment_bytes)
+        start_engine(job);
+}
+
+void job_stop(struct job *job, enum stop_manner manner, const char *reason, const char *detail)
+{
+    if (job->state == JOB_RECEIVING)
+        end_unstarted(job, reason, detail);
+    if (job->state != JOB_WORKING || manner <= job->orders.stop)
+        return;
+    job->orders.stop = manner;
+    job->orders.stop_reason = reason;
+    error_set(&job->orders.stop_detail, "%s", detail);
+    mailbox_send_orders(&job->mailbox, &job->orders);
+}
+
+static void follow_start(struct job *job, int64_t start_ns, const struct clock_estimate *clock)
+{
+    int64_t origin_ns = start_ns - clock->offset_ns;
+    if (job->orders.go) {
+        int64_t reach_ns = (int64_t)(MAX_SLEW * (double)(clock->at_ns - job->origin_set_ns));
+        origin_ns = greatest(job->orders.origin_ns - reach_ns,
+                             least(job->orders.origin_ns + reach_ns, origin_ns));
+    }
+    job->orders.go = true;
+    job->orders.origin_ns = origin_ns;
+    job->origin_set_ns = clock->at_ns;
+}
+
+void job_obey(struct job *job, const json_t *order, int64_t probe_sent_ns,
+              const struct clock_estimate *clock)
+{
+    if (field_is(order, "order", "cancel"))
+        job_stop(job, STOP_CANCEL, "stopped", field_text(order, "why"));
+    if (field_is(order, "order", "drain"))
+        job_stop(job, STOP_DRAIN, "stopped", field_text(order, "why"));
+    if (job->state != JOB_WORKING)
+        return;
+    if (field_is(order, "order", "go") && clock)
+        follow_start(job, field_integer(order, "start_ns"), clock);
+    if (probe_sent_ns > 0)
+        job->orders.lease_until_ns =
+            greatest(job->orders.lease_until_ns,
+                     least(probe_sent_ns, clock_monotonic_ns()) + job->assignment.plan.lease_ns);
+    mailbox_send_orders(&job->mailbox, &job->orders);
+}
+
+/* Events go with the last batch, so that "ended" follows every record. */
+static void send_news(struct job *job, struct news *news)
+{
+    size_t sent = 0;
+    for (; news->records.count - sent > BATCH_MAX_RECORDS; sent += BATCH_MAX_RECORDS)
+        send_batch(job, news->records.items + sent, BATCH_MAX_RECORDS, NULL);
+    send_batch(job, sent ? news->records.items + sent : news->records.items,
+               news->records.count - sent, news->events);
+}
+
+static void take_news(struct job *job, bool thread_is_joined)
+{
+    struct news news = mailbox_take_news(&job->mailbox);
+    bool has_changed = news.started != job->started || news.records.count > 0 || news.events;
+    job->started = news.started;
+    job->ended = news.ended;
+    if (news.readiness)
+        job->readiness = news.readiness;
+    if (news.is_last) {
+        if (!thread_is_joined)
+            pthread_join(job->thread, NULL);
+        job->state = JOB_ENDED;
+        log_ending(job, news.events);
+    }
+    if (has_changed)
+        send_news(job, &news);
+    record_list_fini(&news.records);
+}
+
+void job_collect(struct job *job)
+{
+    if (job->state == JOB_WORKING)
+        take_news(job, false);
+}
+
+json_t *job_describe(const struct job *job)
+{
+    return json_pack("{ss sI sI sO*}", "run", job->assignment.run, "started",
+                     (json_int_t)job->started, "ended", (json_int_t)job->ended, "ready",
+                     job->orders.go ? NULL : job->readiness);
+}
+
+void job_free(struct job *job)
+{
+    if (job->state == JOB_WORKING) {
+        job_stop(job, STOP_CANCEL, "shutdown", "the agent was shut down");
+        pthread_join(job->thread, NULL);
+        take_news(job, true);
+    }
+    pthread_mutex_destroy(&job->mailbox.lock);
+    plan_fini(&job->assignment.plan);
+    buffer_fini(&job->attachment);
+    json_decref(job->readiness);
+    free(job);
+}
+
+const char *job_run(const struct job *job)
+{
+    return job->assignment.run;
+}
+
+bool job_is_receiving(const struct job *job)
+{
+    return job->state == JOB_RECEIVING;
+}
+
+bool job_has_ended(const struct job *job)
+{
+    return job->state == JOB_ENDED;
+}

@@ -1,0 +1,55 @@
+/* agent/control/outbox.h: which batches still await their acknowledgement, and which to send next.
+ *
+ * Batches of one source go in order, a window at a time. When acknowledgements stop coming, or the
+ * link is new, everything is sent again. No I/O. */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "common/wire/batch.h"
+
+enum parcel_state {
+    PARCEL_WAITING,
+    PARCEL_SENT,
+    PARCEL_PARKED, /* this coordinator does not know its run; another may */
+};
+
+struct spool;
+
+struct parcel {
+    struct batch_key key;
+    enum parcel_state state;
+    struct spool *spool; /* where the body is, or NULL if it is here */
+    struct buffer body;
+    TAILQ_ENTRY(parcel) queue;
+};
+
+struct outbox {
+    TAILQ_HEAD(, parcel) parcels;
+    size_t sent_count;
+    int64_t progress_ns;
+    int64_t patience_ns;
+};
+
+void outbox_init(struct outbox *outbox);
+void outbox_fini(struct outbox *outbox);
+
+struct parcel *outbox_add(struct outbox *outbox, const struct batch_key *key, struct spool *spool);
+
+/* The next parcel to send, now counted as sent, or NULL. */
+struct parcel *outbox_next(struct outbox *outbox, int64_t now_ns);
+
+/* The lowest sequence still held from the parcel's source. */
+int64_t outbox_oldest_held(const struct outbox *outbox, const struct parcel *parcel);
+
+/* NULL if it was acknowledged before. */
+struct parcel *outbox_find(const struct outbox *outbox, const struct batch_key *key);
+void outbox_remove(struct outbox *outbox, struct parcel *parcel, int64_t now_ns);
+
+/* Sets aside all of a source's parcels until the next link. */
+void outbox_park(struct outbox *outbox, const struct batch_key *key);
+
+void outbox_on_new_link(struct outbox *outbox);
+
+/* Whether anything is left that this coordinator would take. */
+bool outbox_has_work(const struct outbox *outbox);

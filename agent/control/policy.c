@@ -1,0 +1,108 @@
+#include "agent/control/policy.h"
+
+#include <fnmatch.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "agent/http/pool.h"
+#include "agent/load/pacer.h"
+#include "common/clock.h"
+
+/* For the store or spool, the link, the loops and name lookups. */
+enum {
+    RESERVED_FILES = 64,
+    FILES_PER_SHARD = 2
+};
+
+bool policy_allows_host(const struct agent_policy *policy, const struct origin *origin)
+{
+    char with_port[sizeof origin->host + sizeof origin->port + 1];
+    snprintf(with_port, sizeof with_port, "%s:%s", origin->host, origin->port);
+    size_t i = 0;
+    const json_t *allowed = NULL;
+    json_array_foreach (policy->allowed_hosts, i, allowed) {
+        const char *pattern = json_string_value(allowed);
+        bool is_ipv6 = strchr(origin->host, ':') != NULL;
+        const char *host = strchr(pattern, ':') && !is_ipv6 ? with_port : origin->host;
+        /* "10.0.*" is for addresses: anyone can register the name 10.0.example.com. */
+        bool is_for_addresses = strchr(pattern, '.') && !pattern[strspn(pattern, "0123456789.*?:")];
+        if ((origin->is_literal || !is_for_addresses) && fnmatch(pattern, host, FNM_CASEFOLD) == 0)
+            return true;
+    }
+    return json_array_size(policy->allowed_hosts) == 0;
+}
+
+static bool check_url(const struct agent_policy *policy, const char *url, struct error *error)
+{
+    struct origin origin;
+    if (!origin_parse(&origin, url, error))
+        return false;
+    if (!policy_allows_host(policy, &origin))
+        return FAIL(error, "its owner does not allow the host %s (--allow-target)", origin.host);
+    return true;
+}
+
+static bool check_target(const struct agent_policy *policy, const struct target *target,
+                         struct error *error)
+{
+    struct origin server;
+    struct origin lister;
+    if (!check_url(policy, target->url, error) || !origin_parse(&server, target->url, error) ||
+        !origin_parse(&lister, target->models_url, error))
+        return false;
+    if (memcmp(&server, &lister, sizeof server) != 0 || strstr(server.host, MODEL_IN_URL))
+        return FAIL(error, "a target's URLs name different hosts");
+    return !target->proxy[0] || check_url(policy, target->proxy, error);
+}
+
+static int64_t streams_that_fit(int64_t open_file_limit)
+{
+    int64_t files = open_file_limit - RESERVED_FILES;
+    return files * POOL_SHARD_TRANSFERS / (POOL_SHARD_TRANSFERS + FILES_PER_SHARD);
+}
+
+static bool check_streams(const struct agent_policy *policy, int64_t open_file_limit,
+                          struct assignment *assignment, struct error *error)
+{
+    int64_t targets = (int64_t)assignment->plan.target_count;
+    int64_t each = pacer_own_part(&assignment->share, plan_peak_concurrency(&assignment->plan));
+    long long needed = targets * greatest(1, each);
+    int64_t room = streams_that_fit(open_file_limit);
+    if (policy->max_streams > 0 && needed > policy->max_streams)
+        return FAIL(error, "its share is %lld streams, and its owner allows %lld (--max-streams)",
+                    needed, (long long)policy->max_streams);
+    if (needed > room)
+        return FAIL(error,
+                    "its share of %lld streams does not fit in its limit of %lld open files; raise "
+                    "that (ulimit -n), or add agents",
+                    needed, (long long)open_file_limit);
+    assignment->stream_limit =
+        least(room, policy->max_streams ? policy->max_streams : room) / targets;
+    return true;
+}
+
+/* A closed loop or a trace states no rate, so the engine also holds every run to the limit. */
+static bool check_rate(const struct agent_policy *policy, struct assignment *assignment,
+                       struct error *error)
+{
+    double rate = plan_peak_rate(&assignment->plan) * share_fraction(&assignment->share) *
+                  (double)assignment->plan.target_count;
+    assignment->rate_limit = policy->max_rate;
+    if (policy->max_rate > 0 && rate > policy->max_rate * (1 + 1e-9))
+        return FAIL(error,
+                    "its share is %g requests a second, and its owner allows %g (--max-rate)", rate,
+                    policy->max_rate);
+    return true;
+}
+
+bool policy_admit(const struct agent_policy *policy, int64_t open_file_limit,
+                  struct assignment *assignment, struct error *error)
+{
+    for (size_t i = 0; i < assignment->plan.target_count; i++) {
+        if (!check_target(policy, &assignment->plan.targets[i], error))
+            return false;
+    }
+    return check_streams(policy, open_file_limit, assignment, error) &&
+           check_rate(policy, assignment, error);
+}

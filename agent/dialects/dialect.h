@@ -1,0 +1,55 @@
+/* agent/dialects/dialect.h: one LLM API: how to ask it, and how to read one event of its answer.
+ *
+ * To add one, write a file that defines a `struct dialect`, list it in dialect.c, and give its
+ * paths in coordinator/spec/endpoint.c. */
+#pragma once
+
+#include <jansson.h>
+
+#include "agent/stream/tally.h"
+
+/* Where servers of one API disagree. The preflight corrects these. */
+struct quirks {
+    bool uses_max_completion_tokens;
+    bool rejects_stream_options;
+};
+
+/* One request in no API's terms. */
+struct question {
+    const char *model;
+    const char *system; /* may be empty */
+    json_t *messages;   /* [{"role", "content"}], in the chat API's form */
+    int64_t output_tokens;
+    bool exact;
+    bool stream;
+    bool caches_system; /* for APIs that cache only what is marked */
+    bool caches_messages;
+    struct quirks quirks;
+    const json_t *body_template;
+};
+
+struct dialect {
+    const char *name;
+    const char *key_header;   /* the key is appended to this */
+    const char *fixed_header; /* or NULL */
+    const char *model_list;   /* where the list of models holds them; NULL if none is needed */
+    const char *model_key;    /* and each one's name */
+
+    json_t *(*write_body)(const struct question *question);
+
+    /* Gets each event that is a JSON object; errors of the usual shapes are already noted.
+     * NULL: the body is not parsed, and each read is a token event. */
+    void (*read_event)(struct tally *tally, const struct node *event);
+};
+
+/* NULL if this version has none of that name. */
+const struct dialect *dialect_named(const char *name);
+
+/* For dialects: the system prompt as a first message, then the rest. */
+json_t *dialect_messages_with_system(const struct question *question);
+
+/* For dialects: a message's text, whether its content is a string or a list of parts. */
+void dialect_append_message_text(struct buffer *out, const json_t *message);
+
+/* For dialects: the whole conversation as one text, with blank lines between the messages. */
+void dialect_append_transcript(struct buffer *out, const struct question *question);

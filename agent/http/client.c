@@ -1,0 +1,196 @@
+#include "agent/http/client.h"
+
+#include <stdlib.h>
+
+#include "agent/http/origin.h"
+#include "agent/http/resolver.h"
+#include "agent/http/transfer.h"
+#include "agent/http/trust.h"
+#include "common/clock.h"
+#include "common/input/quantity.h"
+#include "common/memory.h"
+
+static const int64_t BRIEF_READ_NS = SECOND_NS;
+
+/* The end of a body follows its last event closely, or never. The owner waits the first span for
+ * it, so that its next request finds the connection free; the connection gets the second. */
+static const int64_t OWNER_WAITS_NS = 50 * MILLISECOND_NS;
+static const int64_t DRAIN_NS = 250 * MILLISECOND_NS;
+
+struct http_client {
+    uv_loop_t *loop;
+    struct route route;
+    struct origin first_hop;
+    struct resolver *resolver; /* NULL for a literal address */
+    bool leaves_bodies_open;   /* then no owner waits for a drain */
+    LIST_HEAD(, transfer) transfers;
+    LIST_HEAD(, transfer) resolving;
+};
+
+/* A transfer ends when libcurl finishes it, its timer fires, its lookup fails or it is cancelled.
+ */
+
+static void report(struct transfer *transfer, enum http_ending ending, const char *failure)
+{
+    if (transfer->reported)
+        return;
+    transfer->reported = true;
+    transfer_complete_response(transfer);
+    transfer->response.ending = transfer->draining_since_ns ? HTTP_COMPLETE : ending;
+    transfer->response.failure = failure;
+    transfer->request.on_end(transfer->request.owner, &transfer->response);
+}
+
+static void end(struct transfer *transfer, enum http_ending ending, const char *failure)
+{
+    report(transfer, ending, failure);
+    LIST_REMOVE(transfer, siblings);
+    if (transfer->shard)
+        pool_remove(transfer->shard, transfer->easy);
+    curl_easy_cleanup(transfer->easy);
+    curl_slist_free_all(transfer->addresses);
+    curl_slist_free_all(transfer->request.headers);
+    buffer_fini(&transfer->request.body);
+    timer_free(transfer->timer);
+    free(transfer);
+}
+
+static void on_done(void *argument, CURLcode result)
+{
+    struct transfer *transfer = argument;
+    if (transfer->draining_since_ns &&
+        clock_monotonic_ns() - transfer->draining_since_ns < OWNER_WAITS_NS)
+        transfer->client->leaves_bodies_open = false;
+    const char *failure = transfer->failure[0] ? transfer->failure : curl_easy_strerror(result);
+    if (result == CURLE_OK)
+        failure = "the body ended before the answer did";
+    end(transfer, transfer_ending(transfer, result),
+        transfer->refusal ? transfer->refusal : failure);
+}
+
+static void on_timer(void *argument)
+{
+    struct transfer *transfer = argument;
+    if (transfer->draining_since_ns && !transfer->reported) {
+        transfer->client->leaves_bodies_open = true;
+        timer_start(transfer->timer, DRAIN_NS);
+        report(transfer, HTTP_COMPLETE, "");
+        return;
+    }
+    struct error failure;
+    error_set(&failure, "not done within the timeout of %s",
+              label_duration(transfer->route->target->timeout_ns).text);
+    end(transfer, transfer_failed_phase(transfer, HTTP_TIMED_OUT), failure.text);
+}
+
+void transfer_on_wish(struct transfer *transfer, enum http_next next)
+{
+    if (next == HTTP_DRAIN) {
+        transfer->draining_since_ns = transfer->read_ns;
+        timer_start(transfer->timer, transfer->client->leaves_bodies_open ? 0 : OWNER_WAITS_NS);
+        return;
+    }
+    int64_t deadline_ns = transfer->response.times.start_ns + transfer->route->target->timeout_ns;
+    timer_start(transfer->timer, least(BRIEF_READ_NS, deadline_ns - transfer->read_ns));
+}
+
+static void launch(struct transfer *transfer, const char *resolver_entry)
+{
+    if (resolver_entry)
+        transfer_use_addresses(transfer, resolver_entry);
+    LIST_INSERT_HEAD(&transfer->client->transfers, transfer, siblings);
+    transfer->shard = pool_add(transfer->route->pool, transfer->easy);
+    pool_push(transfer->shard);
+}
+
+static void on_resolved(void *argument, const char *failure)
+{
+    struct http_client *client = argument;
+    struct error reason;
+    error_set(&reason, "cannot resolve %s: %s", client->first_hop.host, failure ? failure : "");
+    struct transfer *next = NULL;
+    for (struct transfer *transfer = LIST_FIRST(&client->resolving); transfer; transfer = next) {
+        next = LIST_NEXT(transfer, siblings);
+        if (failure) {
+            end(transfer, HTTP_DNS_FAILED, reason.text);
+            continue;
+        }
+        LIST_REMOVE(transfer, siblings);
+        transfer->response.times.resolved_ns = clock_monotonic_ns();
+        launch(transfer, resolver_entry(client->resolver));
+    }
+}
+
+void http_client_send(struct http_client *client, const struct http_request *request)
+{
+    const struct target *target = client->route.target;
+    struct transfer *transfer = memory_new(1, sizeof *transfer);
+    transfer->client = client;
+    transfer->route = &client->route;
+    transfer->request = *request;
+    transfer_configure(transfer);
+    transfer->timer = timer_new(client->loop, on_timer, transfer);
+    timer_start(transfer->timer, target->timeout_ns);
+
+    /* A fresh connection stands for a new user, who has looked nothing up. */
+    bool may_remember = client->resolver && !target->fresh_connections;
+    const char *entry = may_remember ? resolver_entry(client->resolver) : NULL;
+    transfer->response.times.start_ns = clock_monotonic_ns();
+    if (entry || !client->resolver) {
+        launch(transfer, entry);
+        return;
+    }
+    LIST_INSERT_HEAD(&client->resolving, transfer, siblings);
+    resolver_look_up(client->resolver);
+}
+
+static void cancel_list(struct transfer *transfer)
+{
+    while (transfer) {
+        struct transfer *next = LIST_NEXT(transfer, siblings);
+        end(transfer, HTTP_CANCELLED, "");
+        transfer = next;
+    }
+}
+
+void http_client_cancel_all(struct http_client *client)
+{
+    cancel_list(LIST_FIRST(&client->resolving));
+    cancel_list(LIST_FIRST(&client->transfers));
+}
+
+struct http_client *http_client_new(uv_loop_t *loop, const struct target *target,
+                                    struct error *error)
+{
+    struct origin server;
+    struct origin first_hop;
+    if (!origin_parse(&server, target->url, error) ||
+        !origin_parse(&first_hop, target->proxy[0] ? target->proxy : target->url, error))
+        return NULL;
+    X509_STORE *trust = NULL;
+    if (server.is_https || first_hop.is_https) {
+        trust = trust_load(target->trusted_certificates, error);
+        if (!trust)
+            return NULL;
+    }
+    struct http_client *client = memory_new(1, sizeof *client);
+    client->loop = loop;
+    client->first_hop = first_hop;
+    client->route = (struct route){target, pool_new(loop, on_done), trust};
+    if (!first_hop.is_literal) {
+        client->resolver = resolver_new(loop, first_hop.host, first_hop.port, on_resolved, client);
+        resolver_look_up(client->resolver);
+    }
+    return client;
+}
+
+void http_client_free(struct http_client *client)
+{
+    if (!client)
+        return;
+    http_client_cancel_all(client);
+    resolver_free(client->resolver);
+    pool_free(client->route.pool);
+    X509_STORE_free(client->route.trust);
+    free(client);
+}

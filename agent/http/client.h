@@ -1,0 +1,79 @@
+/* agent/http/client.h: timed HTTP requests to one target.
+ *
+ * A request is sent once: never retried, never redirected. It takes nothing from the environment,
+ * such as a proxy. Every request ends exactly once, by its deadline at the latest. */
+#pragma once
+
+#include <curl/curl.h>
+#include <uv.h>
+
+#include "common/plan/plan.h"
+
+struct http_client;
+
+enum http_ending {
+    HTTP_COMPLETE,
+    HTTP_BROKEN,
+    HTTP_TIMED_OUT,
+    HTTP_NOT_HTTP,
+    HTTP_DNS_FAILED,
+    HTTP_CONNECT_FAILED,
+    HTTP_TLS_FAILED,
+    HTTP_CANCELLED,
+};
+
+enum http_next {
+    HTTP_READ_ON,
+    HTTP_READ_BRIEFLY, /* give up if the body has not ended a second from now */
+    HTTP_DRAIN,        /* nothing more is needed, but the connection is worth keeping */
+    HTTP_HANG_UP,
+};
+
+/* Monotonic times; 0 for what did not happen. */
+struct http_times {
+    int64_t start_ns;
+    int64_t resolved_ns;
+    int64_t connecting_ns;
+    int64_t handshaking_ns;
+    int64_t sending_ns;
+    int64_t sent_ns;
+    int64_t headers_ns;
+};
+
+/* Its strings are never NULL, and are borrowed for the callback. */
+struct http_response {
+    long status; /* 0 if none came */
+    const char *content_type;
+    struct http_times times;
+    int64_t rtt_us; /* the socket's lowest, or -1 */
+
+    /* Set at the end. */
+    enum http_ending ending;
+    const char *failure;
+    bool used_http2;
+    int64_t retry_after_ns;
+    const char *server_timing;
+    const char *processing_ms;
+};
+
+struct http_request {
+    const char *url;
+    struct curl_slist *headers; /* taken over */
+    struct buffer body;         /* taken over; empty for a GET */
+    int64_t connect_timeout_ns; /* 0 for none but the target's timeout */
+
+    /* Pieces of one read share one time, which is never before they arrived. */
+    enum http_next (*on_body)(void *owner, const struct http_response *response, struct span bytes,
+                              int64_t read_ns);
+    /* May come before http_client_send returns. It must not call the client. */
+    void (*on_end)(void *owner, const struct http_response *response);
+    void *owner;
+};
+
+/* The target must outlive the client. */
+struct http_client *http_client_new(uv_loop_t *loop, const struct target *target,
+                                    struct error *error);
+
+void http_client_send(struct http_client *client, const struct http_request *request);
+void http_client_cancel_all(struct http_client *client);
+void http_client_free(struct http_client *client); /* cancels first; accepts NULL */

@@ -1,0 +1,251 @@
+#include "agent/http/transfer.h"
+
+#include <openssl/ssl.h>
+
+#include "agent/http/origin.h"
+#include "agent/http/round_trip.h"
+#include "common/clock.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+enum {
+    UPLOAD_BUFFER_BYTES = 16 * 1024,
+    LONGEST_RETRY_AFTER_S = 600
+};
+
+/* When a reused connection closes before any answer, libcurl sends the request again by itself. */
+static bool refuse_second_attempt(struct transfer *transfer)
+{
+    if (transfer->response.times.sending_ns)
+        transfer->refusal = "the server closed the connection without an answer";
+    return transfer->response.times.sending_ns != 0;
+}
+
+static curl_socket_t on_open_socket(void *argument, curlsocktype purpose,
+                                    struct curl_sockaddr *address)
+{
+    (void)purpose;
+    struct transfer *transfer = argument;
+    if (refuse_second_attempt(transfer))
+        return CURL_SOCKET_BAD;
+    if (origin_address_is_forbidden(&address->addr)) {
+        transfer->refusal = "the host has a link-local address, which agents refuse";
+        return CURL_SOCKET_BAD;
+    }
+    if (!transfer->response.times.connecting_ns)
+        transfer->response.times.connecting_ns = clock_monotonic_ns();
+    return socket(address->family, address->socktype | SOCK_CLOEXEC, (int)address->protocol);
+}
+
+static CURLcode on_tls_start(CURL *easy, void *context, void *argument)
+{
+    (void)easy;
+    struct transfer *transfer = argument;
+    if (!transfer->response.times.handshaking_ns)
+        transfer->response.times.handshaking_ns = clock_monotonic_ns();
+    return SSL_CTX_set1_verify_cert_store((SSL_CTX *)context, transfer->route->trust) == 1
+               ? CURLE_OK
+               : CURLE_SSL_CACERT_BADFILE;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): libcurl fixes the signature. */
+static int on_sending(void *argument, char *remote, char *local, int remote_port, int local_port)
+{
+    (void)remote;
+    (void)local;
+    (void)remote_port;
+    (void)local_port;
+    struct transfer *transfer = argument;
+    if (refuse_second_attempt(transfer))
+        return CURL_PREREQFUNC_ABORT;
+    transfer->response.times.sending_ns = clock_monotonic_ns();
+    return CURL_PREREQFUNC_OK;
+}
+
+static int on_progress(void *argument, curl_off_t to_receive, curl_off_t received,
+                       curl_off_t to_send, curl_off_t sent)
+{
+    (void)to_receive;
+    (void)received;
+    (void)to_send;
+    struct transfer *transfer = argument;
+    struct http_times *times = &transfer->response.times;
+    if (times->sending_ns && !times->sent_ns && (size_t)sent >= transfer->request.body.length) {
+        times->sent_ns = clock_monotonic_ns();
+        curl_easy_setopt(transfer->easy, CURLOPT_NOPROGRESS, 1L);
+    }
+    return 0;
+}
+
+/* The time is taken after the read, so it is never early. */
+static int64_t stamp_read(struct transfer *transfer)
+{
+    struct pool_turn turn = pool_turn(transfer->route->pool);
+    if (turn.number != transfer->read_number) {
+        transfer->read_number = turn.number;
+        transfer->read_ns = clock_monotonic_ns();
+        if (transfer->response.rtt_us < 0)
+            transfer->response.rtt_us = round_trip_us(turn.socket);
+    }
+    return transfer->read_ns;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): libcurl fixes the signature. */
+static size_t on_header(char *line, size_t size, size_t count, void *argument)
+{
+    (void)line;
+    struct transfer *transfer = argument;
+    struct http_times *times = &transfer->response.times;
+    /* Not stamp_read: libcurl may read again for the body before it returns. */
+    if (times->sending_ns && !times->headers_ns)
+        times->headers_ns = clock_monotonic_ns();
+    return size * count;
+}
+
+static void read_status(struct transfer *transfer)
+{
+    const char *content_type = NULL;
+    curl_easy_getinfo(transfer->easy, CURLINFO_RESPONSE_CODE, &transfer->response.status);
+    curl_easy_getinfo(transfer->easy, CURLINFO_CONTENT_TYPE, &content_type);
+    transfer->response.content_type = content_type ? content_type : "";
+}
+
+static size_t on_body(char *bytes, size_t size, size_t count, void *argument)
+{
+    struct transfer *transfer = argument;
+    struct span piece = {bytes, size * count};
+    if (transfer->draining_since_ns || piece.length == 0)
+        return piece.length;
+    int64_t read_ns = stamp_read(transfer);
+    if (transfer->response.status == 0)
+        read_status(transfer);
+    enum http_next next =
+        transfer->request.on_body(transfer->request.owner, &transfer->response, piece, read_ns);
+    transfer->hung_up = next == HTTP_HANG_UP;
+    if (next == HTTP_READ_BRIEFLY || next == HTTP_DRAIN)
+        transfer_on_wish(transfer, next);
+    return transfer->hung_up ? 0 : piece.length;
+}
+
+static void configure_callbacks(struct transfer *transfer)
+{
+    CURL *easy = transfer->easy;
+    curl_easy_setopt(easy, CURLOPT_PRIVATE, transfer);
+    curl_easy_setopt(easy, CURLOPT_ERRORBUFFER, transfer->failure);
+    curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, on_open_socket);
+    curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, transfer);
+    curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, on_sending);
+    curl_easy_setopt(easy, CURLOPT_PREREQDATA, transfer);
+    curl_easy_setopt(easy, CURLOPT_XFERINFOFUNCTION, on_progress);
+    curl_easy_setopt(easy, CURLOPT_XFERINFODATA, transfer);
+    curl_easy_setopt(easy, CURLOPT_NOPROGRESS, 0L);
+    curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_header);
+    curl_easy_setopt(easy, CURLOPT_HEADERDATA, transfer);
+    curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_body);
+    curl_easy_setopt(easy, CURLOPT_WRITEDATA, transfer);
+}
+
+static void configure_tls(struct transfer *transfer)
+{
+    CURL *easy = transfer->easy;
+    curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
+    curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+    curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, NULL);
+    curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, NULL);
+    curl_easy_setopt(easy, CURLOPT_SSL_CTX_FUNCTION, on_tls_start);
+    curl_easy_setopt(easy, CURLOPT_SSL_CTX_DATA, transfer);
+}
+
+static long http_version(const struct target *target)
+{
+    if (!target->http2)
+        return CURL_HTTP_VERSION_1_1;
+    return text_starts_with(target->url, "https") ? CURL_HTTP_VERSION_2TLS
+                                                  : CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE;
+}
+
+static void configure_connection(struct transfer *transfer)
+{
+    CURL *easy = transfer->easy;
+    const struct target *target = transfer->route->target;
+    curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
+    curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
+    curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, http_version(target));
+    /* Empty texts keep libcurl from reading the proxy variables of the environment. */
+    curl_easy_setopt(easy, CURLOPT_PROXY, target->proxy);
+    curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
+    curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS,
+                     (long)(transfer->request.connect_timeout_ns / MILLISECOND_NS));
+    if (target->fresh_connections) {
+        curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, 1L);
+        curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, 1L);
+        curl_easy_setopt(easy, CURLOPT_SSL_SESSIONID_CACHE, 0L);
+    }
+}
+
+void transfer_configure(struct transfer *transfer)
+{
+    const struct http_request *request = &transfer->request;
+    CURL *easy = memory_checked(curl_easy_init());
+    transfer->easy = easy;
+    transfer->response = (struct http_response){.content_type = "", .rtt_us = -1};
+    curl_easy_setopt(easy, CURLOPT_URL, request->url);
+    curl_easy_setopt(easy, CURLOPT_HTTPHEADER, request->headers);
+    if (request->body.length > 0) {
+        curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.length);
+        curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request->body.data);
+        curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)UPLOAD_BUFFER_BYTES);
+    }
+    configure_callbacks(transfer);
+    configure_connection(transfer);
+    if (transfer->route->trust)
+        configure_tls(transfer);
+}
+
+void transfer_use_addresses(struct transfer *transfer, const char *resolver_entry)
+{
+    transfer->addresses = memory_checked(curl_slist_append(NULL, resolver_entry));
+    curl_easy_setopt(transfer->easy, CURLOPT_RESOLVE, transfer->addresses);
+}
+
+enum http_ending transfer_failed_phase(const struct transfer *transfer, enum http_ending later)
+{
+    const struct http_times *times = &transfer->response.times;
+    if (!transfer->shard)
+        return HTTP_DNS_FAILED;
+    if (times->sending_ns)
+        return later;
+    return times->handshaking_ns ? HTTP_TLS_FAILED : HTTP_CONNECT_FAILED;
+}
+
+enum http_ending transfer_ending(const struct transfer *transfer, CURLcode result)
+{
+    if (result == CURLE_OK || transfer->hung_up)
+        return HTTP_COMPLETE;
+    if (result == CURLE_COULDNT_RESOLVE_HOST || result == CURLE_COULDNT_RESOLVE_PROXY)
+        return HTTP_DNS_FAILED;
+    bool not_http = result == CURLE_UNSUPPORTED_PROTOCOL || result == CURLE_WEIRD_SERVER_REPLY;
+    return transfer_failed_phase(transfer, not_http ? HTTP_NOT_HTTP : HTTP_BROKEN);
+}
+
+static const char *header_value(const struct transfer *transfer, const char *name)
+{
+    struct curl_header *header = NULL;
+    if (curl_easy_header(transfer->easy, name, 0, CURLH_HEADER, -1, &header) != CURLHE_OK)
+        return "";
+    return header->value;
+}
+
+void transfer_complete_response(struct transfer *transfer)
+{
+    struct http_response *response = &transfer->response;
+    long version = 0;
+    curl_off_t retry_after_s = 0;
+    read_status(transfer);
+    curl_easy_getinfo(transfer->easy, CURLINFO_HTTP_VERSION, &version);
+    curl_easy_getinfo(transfer->easy, CURLINFO_RETRY_AFTER, &retry_after_s);
+    response->used_http2 = version == CURL_HTTP_VERSION_2_0;
+    response->retry_after_ns = greatest(0, least(retry_after_s, LONGEST_RETRY_AFTER_S)) * SECOND_NS;
+    response->server_timing = header_value(transfer, "Server-Timing");
+    response->processing_ms = header_value(transfer, "openai-processing-ms");
+}

@@ -1,0 +1,16 @@
+/* agent/load/assignment.h: one agent's part of one run. It does not change once the load engine
+ * has it, so both threads may read it. */
+#pragma once
+
+#include "common/plan/plan.h"
+#include "common/plan/share.h"
+#include "common/random.h"
+
+struct assignment {
+    char run[RANDOM_ID_BYTES]; /* also the nonce */
+    const char *region;
+    struct plan plan;
+    struct share share;
+    int64_t stream_limit; /* for each target */
+    double rate_limit;    /* starts a second, over all targets; 0 for none */
+};

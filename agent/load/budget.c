@@ -1,0 +1,39 @@
+#include "agent/load/budget.h"
+
+#include "common/clock.h"
+
+static double reserved_tokens(const struct reservation *reservation)
+{
+    return (double)(reservation->input_tokens + reservation->output_tokens);
+}
+
+static double reserved_cost(const struct reservation *reservation)
+{
+    return price_cost(reservation->price, (double)reservation->input_tokens, 0,
+                      (double)reservation->output_tokens);
+}
+
+const char *budget_reserve(struct budget *budget, const struct reservation *reservation)
+{
+    double tokens = budget->tokens + reserved_tokens(reservation);
+    double cost = budget->cost + reserved_cost(reservation);
+    if (budget->token_limit > 0 && tokens > budget->token_limit)
+        return "token";
+    if (budget->cost_limit > 0 && cost > budget->cost_limit)
+        return "cost";
+    budget->tokens = tokens;
+    budget->cost = cost;
+    return NULL;
+}
+
+void budget_settle(struct budget *budget, const struct reservation *reservation,
+                   const struct record *record)
+{
+    double input = (double)(record->input_tokens == UNKNOWN ? reservation->input_tokens
+                                                            : record->input_tokens);
+    double cached = (double)greatest(0, record->cached_tokens);
+    double output = (double)greatest(0, record->output_tokens);
+    budget->tokens += input + output - reserved_tokens(reservation);
+    budget->cost +=
+        price_cost(reservation->price, input, cached, output) - reserved_cost(reservation);
+}

@@ -1,0 +1,308 @@
+#include "agent/load/engine.h"
+
+#include <stdlib.h>
+
+#include "agent/load/alarm.h"
+#include "agent/load/lane.h"
+#include "agent/load/lease.h"
+#include "agent/load/preflight.h"
+#include "common/clock.h"
+#include "common/fields.h"
+#include "common/memory.h"
+
+struct engine {
+    uv_loop_t loop;
+    uv_idle_t turn;
+    struct alarm *alarm;
+    struct doorbell *bell;
+    struct mailbox *mailbox;
+
+    struct lane_context context;
+    struct lane lanes[MAX_TARGETS];
+    size_t lane_count;
+    size_t ready_lanes;
+    struct preflight *preflight;
+
+    struct lease lease;
+    bool running;
+    int64_t started;
+    int64_t in_flight;
+    int64_t rate_debt_ns; /* when the starts so far would have ended at the rate limit */
+    bool reported_holding_back;
+
+    enum stop_manner stop;
+    const char *stop_reason;
+    struct error stop_detail;
+    int64_t stopped_ns; /* since the run's start */
+};
+
+static void take_turn(uv_idle_t *turn);
+
+/* A turn comes after the loop has read every socket that was ready. */
+static void ask_for_turn(void *argument)
+{
+    struct engine *engine = argument;
+    uv_idle_start(&engine->turn, take_turn);
+}
+
+static int64_t run_time_ns(const struct engine *engine)
+{
+    return engine->running ? clock_monotonic_ns() - engine->context.origin_ns : 0;
+}
+
+/* The first reason stands, but a drain can still become a cancellation. */
+static void stop(struct engine *engine, enum stop_manner manner, const char *reason,
+                 const char *detail)
+{
+    if (engine->stop == STOP_NOT) {
+        engine->stop_reason = reason;
+        engine->stopped_ns = greatest(0, run_time_ns(engine));
+        error_set(&engine->stop_detail, "%s", detail);
+    }
+    if (manner > engine->stop)
+        engine->stop = manner;
+    ask_for_turn(engine);
+}
+
+static void on_record(void *argument, const struct record *record)
+{
+    struct engine *engine = argument;
+    engine->in_flight--;
+    mailbox_post_record(engine->mailbox, record);
+    ask_for_turn(engine);
+}
+
+static void on_orders(void *argument)
+{
+    struct engine *engine = argument;
+    struct orders orders = mailbox_read_orders(engine->mailbox);
+    lease_renew(&engine->lease, orders.lease_until_ns, clock_monotonic_ns());
+    engine->context.origin_ns = orders.origin_ns;
+    engine->running = orders.go && engine->ready_lanes == engine->lane_count;
+    if (orders.stop != STOP_NOT)
+        stop(engine, orders.stop, orders.stop_reason, orders.stop_detail.text);
+    ask_for_turn(engine);
+}
+
+static void start_request(struct engine *engine, struct lane *lane, int64_t now_ns)
+{
+    struct ticket ticket;
+    if (!pacer_take(&lane->pacer, now_ns, &ticket))
+        return;
+    engine->in_flight++;
+    const char *limit = lane_start(lane, ticket);
+    if (!limit) {
+        mailbox_post_start(engine->mailbox, ++engine->started);
+        return;
+    }
+    struct error detail;
+    error_set(&detail, "the %s limit was reached", limit);
+    engine->in_flight--;
+    stop(engine, STOP_DRAIN, "limit", detail.text);
+}
+
+/* The agent's own limits change the load, so the report must say so. */
+static void note_holding_back(struct engine *engine, const char *limit, int64_t now_ns)
+{
+    if (engine->reported_holding_back)
+        return;
+    engine->reported_holding_back = true;
+    mailbox_post_event(engine->mailbox, json_pack("{ss ss sI}", "kind", "held_back", "limit", limit,
+                                                  "at_us", (json_int_t)microseconds(now_ns)));
+}
+
+/* A leaky bucket that holds one second's starts. */
+static int64_t apply_rate_limit(struct engine *engine, int64_t due_ns, int64_t now_ns)
+{
+    double rate = engine->context.assignment->rate_limit;
+    if (rate == 0 || due_ns > now_ns)
+        return due_ns;
+    int64_t gap_ns = (int64_t)(SECOND_NS / rate);
+    int64_t allowed_ns = engine->rate_debt_ns - greatest(0, SECOND_NS - gap_ns);
+    if (allowed_ns > now_ns) {
+        note_holding_back(engine, "--max-rate", now_ns);
+        return allowed_ns;
+    }
+    engine->rate_debt_ns = greatest(engine->rate_debt_ns, now_ns) + gap_ns;
+    return due_ns;
+}
+
+/* Starts at most one request, so that a burst shows as lag and never delays a read. Gives the time
+ * of the next start, since the run's start. */
+static int64_t pace(struct engine *engine)
+{
+    int64_t now_ns = run_time_ns(engine);
+    int64_t earliest_ns = NEVER_NS;
+    struct lane *earliest = NULL;
+    for (size_t i = 0; i < engine->lane_count; i++) {
+        /* Targets take turns at going first. */
+        size_t first = (size_t)engine->started / engine->lane_count;
+        struct lane *lane = &engine->lanes[(first + i) % engine->lane_count];
+        int64_t next_ns = pacer_next_ns(&lane->pacer, now_ns);
+        if (pacer_is_at_stream_limit(&lane->pacer, now_ns))
+            note_holding_back(engine, "--max-streams or its open-file limit", now_ns);
+        if (next_ns < earliest_ns) {
+            earliest_ns = next_ns;
+            earliest = lane;
+        }
+    }
+    earliest_ns = apply_rate_limit(engine, earliest_ns, now_ns);
+    if (earliest && earliest_ns <= now_ns)
+        start_request(engine, earliest, now_ns);
+    return earliest_ns;
+}
+
+static void cancel_requests(struct engine *engine)
+{
+    for (size_t i = 0; i < engine->lane_count; i++) {
+        if (engine->lanes[i].caller.client)
+            http_client_cancel_all(engine->lanes[i].caller.client);
+    }
+}
+
+static void take_turn(uv_idle_t *turn)
+{
+    struct engine *engine = turn->data;
+    int64_t wake_ns = engine->lease.expires_ns;
+    if (!lease_holds(&engine->lease, clock_monotonic_ns()))
+        stop(engine, STOP_CANCEL, "lease", "its lease ended with no word from the coordinator");
+    if (engine->running && engine->stop == STOP_NOT) {
+        int64_t next_ns = pace(engine);
+        if (next_ns <= run_time_ns(engine))
+            return;
+        if (next_ns == NEVER_NS && engine->in_flight == 0)
+            stop(engine, STOP_DRAIN, "done", "");
+        wake_ns = least(wake_ns, engine->context.origin_ns + next_ns);
+    }
+    if (engine->stop == STOP_CANCEL)
+        cancel_requests(engine);
+    uv_idle_stop(turn);
+    if (engine->stop != STOP_NOT && engine->in_flight == 0)
+        uv_stop(&engine->loop);
+    alarm_set(engine->alarm, wake_ns);
+}
+
+static json_t *describe_readiness(const struct engine *engine)
+{
+    json_t *targets = json_array();
+    for (size_t i = 0; i < engine->lane_count; i++) {
+        const struct lane *lane = &engine->lanes[i];
+        char model[256];
+        text_clean(model, sizeof model, buffer_text(&lane->caller.model));
+        json_array_append_new(targets,
+                              json_pack("{ss sf sf}", "model", model, "tokens_per_word",
+                                        lane->source.fit.tokens_per_word, "overhead_tokens",
+                                        lane->source.fit.overhead_tokens));
+    }
+    return targets;
+}
+
+static void preflight_next_lane(struct engine *engine);
+
+static void on_preflight_done(void *argument, const char *failure)
+{
+    struct engine *engine = argument;
+    if (failure) {
+        struct error detail;
+        error_set(&detail, "the preflight to %s failed: %s",
+                  engine->lanes[engine->ready_lanes].caller.target->shown_url, failure);
+        stop(engine, STOP_CANCEL, "failed", detail.text);
+        return;
+    }
+    preflight_free(engine->preflight);
+    engine->preflight = NULL;
+    if (++engine->ready_lanes < engine->lane_count)
+        preflight_next_lane(engine);
+    else
+        mailbox_post_readiness(engine->mailbox, describe_readiness(engine));
+}
+
+static void preflight_next_lane(struct engine *engine)
+{
+    struct lane *lane = &engine->lanes[engine->ready_lanes];
+    engine->preflight = preflight_start(&engine->loop, &lane->caller, &lane->source,
+                                        &engine->context.budget, on_preflight_done, engine);
+}
+
+static bool open_engine(struct engine *engine, struct error *error)
+{
+    uv_idle_init(&engine->loop, &engine->turn);
+    engine->turn.data = engine;
+    engine->bell = doorbell_new(&engine->loop, on_orders, engine);
+    engine->alarm = alarm_new(&engine->loop, ask_for_turn, engine, error);
+    if (!engine->alarm)
+        return false;
+    while (engine->lane_count < engine->context.assignment->plan.target_count) {
+        size_t index = engine->lane_count++;
+        if (!lane_init(&engine->lanes[index], &engine->loop, &engine->context, index, error))
+            return false;
+    }
+    mailbox_listen(engine->mailbox, engine->bell);
+    engine->lease.expires_ns = mailbox_read_orders(engine->mailbox).lease_until_ns;
+    on_orders(engine);
+    preflight_next_lane(engine);
+    return true;
+}
+
+static void post_unsent(struct engine *engine, struct lane *lane, int64_t until_ns)
+{
+    const struct plan *plan = lane->source.plan;
+    int64_t *unsent = memory_new(plan->stage_count, sizeof *unsent);
+    pacer_count_unsent(&lane->pacer, until_ns, unsent);
+    for (size_t stage = 0; stage < plan->stage_count; stage++) {
+        if (unsent[stage] > 0)
+            mailbox_post_event(engine->mailbox,
+                               json_pack("{ss ss sI sI}", "kind", "unsent", "target",
+                                         lane->caller.target->name, "stage", (json_int_t)stage + 1,
+                                         "count", (json_int_t)unsent[stage]));
+    }
+    free(unsent);
+}
+
+static void close_engine(struct engine *engine)
+{
+    mailbox_listen(engine->mailbox, NULL);
+    cancel_requests(engine);
+    preflight_free(engine->preflight);
+    for (size_t i = 0; i < engine->lane_count; i++) {
+        if (engine->running)
+            post_unsent(engine, &engine->lanes[i], engine->stopped_ns);
+        lane_fini(&engine->lanes[i]);
+    }
+    alarm_free(engine->alarm);
+    doorbell_free(engine->bell);
+    uv_close((uv_handle_t *)&engine->turn, NULL);
+}
+
+json_t *engine_ended_event(const char *reason, const char *detail, int64_t at_us)
+{
+    return json_pack("{ss ss ss sI}", "kind", "ended", "reason", reason, "detail", detail, "at_us",
+                     (json_int_t)at_us);
+}
+
+void engine_run(const struct assignment *assignment, struct mailbox *mailbox)
+{
+    struct engine *engine = memory_new(1, sizeof *engine);
+    engine->mailbox = mailbox;
+    engine->stop_reason = "failed";
+    engine->context = (struct lane_context){
+        .assignment = assignment,
+        .budget = {.token_limit = assignment->share.token_budget,
+                   .cost_limit = assignment->share.cost_budget},
+        .on_record = on_record,
+        .owner = engine,
+    };
+    int status = uv_loop_init(&engine->loop);
+    if (status == 0) {
+        if (open_engine(engine, &engine->stop_detail))
+            uv_run(&engine->loop, UV_RUN_DEFAULT);
+        close_engine(engine);
+        loop_finish(&engine->loop);
+    } else {
+        error_set(&engine->stop_detail, "cannot make an event loop: %s", uv_strerror(status));
+    }
+    mailbox_post_event(mailbox, engine_ended_event(engine->stop_reason, engine->stop_detail.text,
+                                                   microseconds(engine->stopped_ns)));
+    free(engine);
+    mailbox_post_last(mailbox);
+}

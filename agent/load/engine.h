@@ -1,0 +1,15 @@
+/* agent/load/engine.h: makes one run's load and times it, on a loop where nothing else runs.
+ *
+ * It preflights, reports that it is ready, starts when ordered, and ends when the plan, a limit,
+ * the lease or an order says so. Every request that starts gets a record, and the last event is
+ * always "ended". It touches no disk and no global. */
+#pragma once
+
+#include "agent/load/assignment.h"
+#include "agent/load/mailbox.h"
+
+/* Runs to the end on the calling thread. */
+void engine_run(const struct assignment *assignment, struct mailbox *mailbox);
+
+/* The event that closes an agent's part of a run. */
+json_t *engine_ended_event(const char *reason, const char *detail, int64_t at_us);

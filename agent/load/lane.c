@@ -1,0 +1,152 @@
+#include "agent/load/lane.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "common/clock.h"
+#include "common/memory.h"
+
+static const int64_t PAUSE_AFTER_FAILURE_NS = SECOND_NS;
+
+struct request {
+    struct lane *lane;
+    struct ticket ticket;
+    struct prompt prompt;
+    struct reservation reservation;
+    int64_t origin_ns; /* as it was at the start, since it follows the coordinator's clock */
+};
+
+bool lane_init(struct lane *lane, uv_loop_t *loop, struct lane_context *context, size_t index,
+               struct error *error)
+{
+    const struct assignment *assignment = context->assignment;
+    const struct plan *plan = &assignment->plan;
+    lane->context = context;
+    lane->index = index;
+    lane->source =
+        (struct prompt_source){plan, random_seed_from(assignment->run), WORD_FIT_UNMEASURED};
+    pacer_init(&lane->pacer, plan, &assignment->share, assignment->stream_limit);
+    return caller_init(&lane->caller, loop, &plan->targets[index], assignment->region, error);
+}
+
+void lane_fini(struct lane *lane)
+{
+    caller_fini(&lane->caller);
+    pacer_fini(&lane->pacer);
+}
+
+static bool has_next_turn(const struct ticket *ticket)
+{
+    return ticket->turn + 1 < ticket->arrival.turns;
+}
+
+static void write_place_in_plan(struct record *record, const struct request *request,
+                                int64_t start_ns)
+{
+    const struct ticket *ticket = &request->ticket;
+    record->warmup = ticket->warmup;
+    record->stage = ticket->warmup ? UNKNOWN : (int64_t)ticket->stage + 1;
+    record->conversation = ticket->arrival.warmup ? UNKNOWN : ticket->arrival.conversation;
+    record->turn = ticket->turn + 1;
+    record->due_us = microseconds(ticket->due_ns);
+    record->start_us = greatest(record->due_us, microseconds(start_ns - request->origin_ns));
+    record->lag_us = record->start_us - record->due_us;
+    text_clean(record->part, sizeof record->part, request->prompt.part);
+    record->prefix_group = request->prompt.prefix_group;
+    record->asked_input_tokens = request->prompt.asked_input_tokens;
+    record->asked_output_tokens = request->prompt.output_tokens;
+}
+
+/* The next turn carries the real answer; a failed turn ends its conversation. */
+static void carry_history(struct request *request, const struct call_result *result)
+{
+    const struct record *record = &result->record;
+    struct ticket *ticket = &request->ticket;
+    if (!has_next_turn(ticket) || !record_has_status(record, STATUS_OK))
+        return;
+    ticket->history = json_incref(request->prompt.messages);
+    /* An answer of only reasoning or tool calls has no text, and servers refuse an empty one. */
+    bool has_text = span_trimmed(result->answer).length > 0;
+    prompt_add_message(ticket->history, "assistant", has_text ? result->answer : span_of("..."));
+    int64_t input_tokens = record->input_tokens == UNKNOWN ? request->prompt.likely_input_tokens
+                                                           : record->input_tokens;
+    ticket->history_tokens =
+        input_tokens + greatest(0, record->output_tokens - greatest(0, record->reasoning_tokens));
+}
+
+static int64_t pause_after(const struct plan *plan, const struct call_result *result)
+{
+    if (!record_failed(&result->record))
+        return plan->prompt.think_ns;
+    int64_t pause_ns = result->retry_after_ns ? result->retry_after_ns : PAUSE_AFTER_FAILURE_NS;
+    return greatest(pause_ns, plan->prompt.think_ns);
+}
+
+static void on_answer(void *argument, struct call_result *result)
+{
+    struct request *request = argument;
+    struct lane *lane = request->lane;
+    struct lane_context *context = lane->context;
+    int64_t now_ns = clock_monotonic_ns() - context->origin_ns;
+    write_place_in_plan(&result->record, request, result->start_ns);
+    budget_settle(&context->budget, &request->reservation, &result->record);
+    carry_history(request, result);
+    pacer_give_back(&lane->pacer, request->ticket, now_ns + pause_after(lane->source.plan, result));
+    context->on_record(context->owner, &result->record);
+    prompt_fini(&request->prompt);
+    free(request);
+}
+
+static void send_request(struct request *request)
+{
+    struct lane *lane = request->lane;
+    const struct plan *plan = lane->source.plan;
+    const struct ticket *ticket = &request->ticket;
+    char request_id[NAME_BYTES];
+    snprintf(request_id, sizeof request_id, "%.12s-%zu-%s%lld", lane->context->assignment->run,
+             lane->index, ticket->arrival.warmup ? "w" : "",
+             (long long)ticket->arrival.first_request + ticket->turn);
+    /* The request keeps only what a next turn needs, and may be gone when the call returns. */
+    struct prompt sent = request->prompt;
+    request->prompt.system = (struct buffer){0};
+    request->prompt.messages = has_next_turn(ticket) ? json_incref(sent.messages) : NULL;
+    struct call call = {
+        .request_id = request_id,
+        .question = {.system = buffer_text(&sent.system),
+                     .messages = sent.messages,
+                     .output_tokens = sent.output_tokens,
+                     .exact = plan->output.exact,
+                     .caches_system = plan->prompt.cache != CACHE_NONE,
+                     .caches_messages =
+                         plan->prompt.cache == CACHE_FULL ||
+                         (plan->prompt.cache == CACHE_PREFIX && ticket->arrival.turns > 1)},
+        .more_fields = sent.more_fields,
+        .hang_up_after = sent.hang_up_after,
+        .keeps_answer = has_next_turn(ticket),
+    };
+    caller_ask(&lane->caller, &call, on_answer, request);
+    prompt_fini(&sent);
+}
+
+const char *lane_start(struct lane *lane, struct ticket ticket)
+{
+    struct request *request = memory_new(1, sizeof *request);
+    prompt_init(&request->prompt, &lane->source, &ticket);
+    json_decref(ticket.history);
+    ticket.history = NULL;
+    request->lane = lane;
+    request->ticket = ticket;
+    request->origin_ns = lane->context->origin_ns;
+    request->reservation =
+        (struct reservation){&lane->caller.target->price, request->prompt.likely_input_tokens,
+                             request->prompt.output_tokens};
+    const char *limit = budget_reserve(&lane->context->budget, &request->reservation);
+    if (!limit) {
+        send_request(request);
+        return NULL;
+    }
+    pacer_give_back(&lane->pacer, ticket, NEVER_NS);
+    prompt_fini(&request->prompt);
+    free(request);
+    return limit;
+}

@@ -1,0 +1,36 @@
+/* agent/load/lane.h: the load on one target: starts what its pacer has due, and completes the
+ * record of each request that ends. It runs on the engine's thread. */
+#pragma once
+
+#include "agent/load/assignment.h"
+#include "agent/load/budget.h"
+#include "agent/load/caller.h"
+#include "agent/load/pacer.h"
+#include "agent/load/prompt.h"
+
+/* What the lanes of a run share. */
+struct lane_context {
+    const struct assignment *assignment;
+    struct budget budget;
+    int64_t origin_ns; /* the run's start on our monotonic clock */
+
+    /* Takes over the record's contents. It must not call the lane. */
+    void (*on_record)(void *owner, const struct record *record);
+    void *owner;
+};
+
+struct lane {
+    struct lane_context *context;
+    size_t index;
+    struct caller caller;
+    struct prompt_source source;
+    struct pacer pacer;
+};
+
+/* Call lane_fini whether or not it succeeds. */
+bool lane_init(struct lane *lane, uv_loop_t *loop, struct lane_context *context, size_t index,
+               struct error *error);
+void lane_fini(struct lane *lane);
+
+/* Starts a request that the pacer gave out. NULL if it did; else the limit that it would pass. */
+const char *lane_start(struct lane *lane, struct ticket ticket);

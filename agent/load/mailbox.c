@@ -1,0 +1,76 @@
+#include "agent/load/mailbox.h"
+
+void mailbox_send_orders(struct mailbox *mailbox, const struct orders *orders)
+{
+    pthread_mutex_lock(&mailbox->lock);
+    mailbox->orders = *orders;
+    if (mailbox->engine_bell)
+        doorbell_ring(mailbox->engine_bell);
+    pthread_mutex_unlock(&mailbox->lock);
+}
+
+struct news mailbox_take_news(struct mailbox *mailbox)
+{
+    pthread_mutex_lock(&mailbox->lock);
+    struct news news = mailbox->news;
+    mailbox->news = (struct news){.started = news.started, .ended = news.ended};
+    pthread_mutex_unlock(&mailbox->lock);
+    return news;
+}
+
+void mailbox_listen(struct mailbox *mailbox, struct doorbell *engine_bell)
+{
+    pthread_mutex_lock(&mailbox->lock);
+    mailbox->engine_bell = engine_bell;
+    pthread_mutex_unlock(&mailbox->lock);
+}
+
+struct orders mailbox_read_orders(struct mailbox *mailbox)
+{
+    pthread_mutex_lock(&mailbox->lock);
+    struct orders orders = mailbox->orders;
+    pthread_mutex_unlock(&mailbox->lock);
+    return orders;
+}
+
+void mailbox_post_readiness(struct mailbox *mailbox, json_t *readiness)
+{
+    pthread_mutex_lock(&mailbox->lock);
+    mailbox->news.readiness = readiness;
+    pthread_mutex_unlock(&mailbox->lock);
+    doorbell_ring(mailbox->control_bell);
+}
+
+void mailbox_post_start(struct mailbox *mailbox, int64_t started)
+{
+    pthread_mutex_lock(&mailbox->lock);
+    mailbox->news.started = started;
+    pthread_mutex_unlock(&mailbox->lock);
+}
+
+void mailbox_post_record(struct mailbox *mailbox, const struct record *record)
+{
+    pthread_mutex_lock(&mailbox->lock);
+    record_list_add(&mailbox->news.records, record);
+    mailbox->news.ended++;
+    if (mailbox->news.started < mailbox->news.ended)
+        mailbox->news.started = mailbox->news.ended;
+    pthread_mutex_unlock(&mailbox->lock);
+}
+
+void mailbox_post_event(struct mailbox *mailbox, json_t *event)
+{
+    pthread_mutex_lock(&mailbox->lock);
+    if (!mailbox->news.events)
+        mailbox->news.events = json_array();
+    json_array_append_new(mailbox->news.events, event);
+    pthread_mutex_unlock(&mailbox->lock);
+}
+
+void mailbox_post_last(struct mailbox *mailbox)
+{
+    pthread_mutex_lock(&mailbox->lock);
+    mailbox->news.is_last = true;
+    pthread_mutex_unlock(&mailbox->lock);
+    doorbell_ring(mailbox->control_bell);
+}

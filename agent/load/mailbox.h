@@ -1,0 +1,57 @@
+/* agent/load/mailbox.h: all that passes between an agent's control loop and its load engine.
+ *
+ * Orders go in and news comes out, each under one short lock. No pointer is shared: what is put
+ * in is given away. */
+#pragma once
+
+#include <jansson.h>
+#include <pthread.h>
+
+#include "common/error.h"
+#include "common/record.h"
+#include "common/timer.h"
+
+enum stop_manner {
+    STOP_NOT,
+    STOP_DRAIN,  /* start nothing more; let those in flight finish */
+    STOP_CANCEL, /* hang up on them too */
+};
+
+struct orders {
+    bool go;
+    int64_t origin_ns; /* the run's start on our monotonic clock */
+    int64_t lease_until_ns;
+    enum stop_manner stop;
+    const char *stop_reason; /* a literal; docs/protocol.md lists them */
+    struct error stop_detail;
+};
+
+struct news {
+    json_t *readiness; /* once, when the preflights have passed */
+    json_t *events;    /* an array, or NULL */
+    struct record_list records;
+    int64_t started; /* requests so far */
+    int64_t ended;
+    bool is_last;
+};
+
+struct mailbox {
+    pthread_mutex_t lock;
+    struct orders orders;
+    struct news news;
+    struct doorbell *engine_bell; /* NULL while the engine is not listening */
+    struct doorbell *control_bell;
+};
+
+/* For the control loop. */
+void mailbox_send_orders(struct mailbox *mailbox, const struct orders *orders);
+struct news mailbox_take_news(struct mailbox *mailbox);
+
+/* For the engine. Readiness and the last news ring the control loop; the rest waits for it. */
+void mailbox_listen(struct mailbox *mailbox, struct doorbell *engine_bell);
+struct orders mailbox_read_orders(struct mailbox *mailbox);
+void mailbox_post_readiness(struct mailbox *mailbox, json_t *readiness);
+void mailbox_post_start(struct mailbox *mailbox, int64_t started);
+void mailbox_post_record(struct mailbox *mailbox, const struct record *record);
+void mailbox_post_event(struct mailbox *mailbox, json_t *event);
+void mailbox_post_last(struct mailbox *mailbox);

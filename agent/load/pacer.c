@@ -1,0 +1,283 @@
+#include "agent/load/pacer.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "common/clock.h"
+#include "common/memory.h"
+
+/* A request due just before the end is not lost because the timer was a little late. */
+static const int64_t TIMER_SLACK_NS = 10 * MILLISECOND_NS;
+
+static bool is_earlier(const struct ticket *left, const struct ticket *right)
+{
+    return left->due_ns != right->due_ns ? left->due_ns < right->due_ns : left->user < right->user;
+}
+
+static void push_waiting(struct pacer *pacer, struct ticket ticket)
+{
+    pacer->waiting = memory_grow(pacer->waiting, &pacer->waiting_capacity, pacer->waiting_count + 1,
+                                 sizeof *pacer->waiting);
+    size_t at = pacer->waiting_count++;
+    for (; at > 0 && is_earlier(&ticket, &pacer->waiting[(at - 1) / 2]); at = (at - 1) / 2)
+        pacer->waiting[at] = pacer->waiting[(at - 1) / 2];
+    pacer->waiting[at] = ticket;
+}
+
+static struct ticket pop_waiting(struct pacer *pacer)
+{
+    struct ticket *heap = pacer->waiting;
+    struct ticket earliest = heap[0];
+    struct ticket moved = heap[--pacer->waiting_count];
+    size_t at = 0;
+    for (size_t child = 1; child < pacer->waiting_count; child = 2 * at + 1) {
+        if (child + 1 < pacer->waiting_count && is_earlier(&heap[child + 1], &heap[child]))
+            child++;
+        if (!is_earlier(&heap[child], &moved))
+            break;
+        heap[at] = heap[child];
+        at = child;
+    }
+    heap[at] = moved;
+    return earliest;
+}
+
+static void begin_sequence(struct pacer *pacer, bool warmup)
+{
+    sequence_init(&pacer->sequence, pacer->plan, warmup);
+    pacer->dealer = (struct dealer){.share = pacer->dealer.share};
+}
+
+static void fetch_upcoming(struct pacer *pacer)
+{
+    for (;;) {
+        pacer->has_upcoming = sequence_next(&pacer->sequence, &pacer->upcoming);
+        if (!pacer->has_upcoming && pacer->sequence.next.warmup)
+            begin_sequence(pacer, false);
+        else if (!pacer->has_upcoming || dealer_next_is_ours(&pacer->dealer))
+            break;
+    }
+    if (pacer->has_upcoming && pacer->plan->open_loop && !pacer->upcoming.warmup)
+        pacer->upcoming.due_ns += pacer->measuring_start_ns;
+}
+
+/* The first moment from `from_ns` on at which the stage has room for the user. */
+static int64_t active_in_stage(const struct stage *stage, int64_t user, int64_t from_ns)
+{
+    double rise = (double)(stage->concurrency - stage->first_concurrency);
+    double level =
+        (double)stage->first_concurrency + rise * (double)from_ns / (double)stage->duration_ns;
+    if (level > (double)user)
+        return from_ns;
+    if (rise <= 0 || stage->concurrency <= user)
+        return NEVER_NS;
+    double part = (double)(user - stage->first_concurrency) / rise;
+    return greatest(from_ns, llround(part * (double)stage->duration_ns));
+}
+
+static int64_t next_active_ns(const struct pacer *pacer, int64_t user, int64_t from_ns)
+{
+    const struct plan *plan = pacer->plan;
+    int64_t start_ns = pacer->measuring_start_ns;
+    if (pacer->duration_ns == 0 || (from_ns < start_ns && user < plan->warmup.concurrency))
+        return from_ns;
+    for (size_t i = 0; i < plan->stage_count && start_ns < NEVER_NS; i++) {
+        const struct stage *stage = &plan->stages[i];
+        if (from_ns < start_ns + stage->duration_ns) {
+            int64_t active_ns = active_in_stage(stage, user, greatest(0, from_ns - start_ns));
+            if (active_ns != NEVER_NS)
+                return start_ns + active_ns;
+        }
+        start_ns += stage->duration_ns;
+    }
+    return NEVER_NS;
+}
+
+int64_t pacer_own_part(const struct share *share, int64_t concurrency)
+{
+    struct dealer dealer = {.share = share};
+    int64_t own = 0;
+    for (int64_t user = 0; user < concurrency; user++)
+        own += dealer_next_is_ours(&dealer);
+    return own;
+}
+
+static void deal_users(struct pacer *pacer, const struct share *share)
+{
+    int64_t peak = plan_peak_concurrency(pacer->plan);
+    struct dealer dealer = {.share = share};
+    pacer->users = memory_new((size_t)pacer_own_part(share, peak), sizeof *pacer->users);
+    for (int64_t user = 0; user < peak; user++) {
+        if (!dealer_next_is_ours(&dealer))
+            continue;
+        pacer->users[pacer->user_count++] = user;
+        if (!pacer->plan->open_loop)
+            push_waiting(pacer,
+                         (struct ticket){.user = user, .due_ns = next_active_ns(pacer, user, 0)});
+    }
+}
+
+void pacer_init(struct pacer *pacer, const struct plan *plan, const struct share *share,
+                int64_t stream_limit)
+{
+    int64_t start_ns = sequence_measuring_start_ns(plan);
+    *pacer = (struct pacer){
+        .plan = plan,
+        .stream_limit = stream_limit,
+        .measuring_start_ns = start_ns == MEASURING_START_VARIES ? NEVER_NS : start_ns,
+        .duration_ns = plan_duration_ns(plan),
+        .dealer = {.share = share},
+    };
+    begin_sequence(pacer, plan_has_warmup(plan));
+    fetch_upcoming(pacer);
+    deal_users(pacer, share);
+}
+
+void pacer_fini(struct pacer *pacer)
+{
+    for (size_t i = 0; i < pacer->waiting_count; i++)
+        json_decref(pacer->waiting[i].history);
+    free(pacer->waiting);
+    free(pacer->users);
+}
+
+static int64_t end_ns(const struct pacer *pacer)
+{
+    return pacer->duration_ns ? least(NEVER_NS, pacer->measuring_start_ns + pacer->duration_ns)
+                              : NEVER_NS;
+}
+
+static size_t stage_at(const struct pacer *pacer, int64_t at_ns)
+{
+    return sequence_stage_at(pacer->plan, at_ns - pacer->measuring_start_ns);
+}
+
+/* Our part of the cap at this moment of an open loop. */
+static int64_t planned_cap(const struct pacer *pacer, int64_t now_ns)
+{
+    int64_t fleet_cap = pacer->plan->stages[stage_at(pacer, now_ns)].concurrency;
+    if (!pacer->plan->open_loop || fleet_cap == 0)
+        return INT64_MAX;
+    size_t low = 0;
+    size_t high = pacer->user_count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (pacer->users[middle] < fleet_cap)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return (int64_t)low;
+}
+
+static int64_t next_stage_start_ns(const struct pacer *pacer, int64_t now_ns)
+{
+    int64_t start_ns = pacer->measuring_start_ns;
+    for (size_t i = 0; i < pacer->plan->stage_count && start_ns <= now_ns; i++)
+        start_ns += pacer->plan->stages[i].duration_ns;
+    return start_ns > now_ns ? start_ns : NEVER_NS;
+}
+
+static bool arrival_is_next(const struct pacer *pacer)
+{
+    return pacer->plan->open_loop && pacer->has_upcoming &&
+           (pacer->waiting_count == 0 || pacer->upcoming.due_ns < pacer->waiting[0].due_ns);
+}
+
+static int64_t earliest_due_ns(const struct pacer *pacer)
+{
+    if (arrival_is_next(pacer))
+        return pacer->upcoming.due_ns;
+    return pacer->waiting_count > 0 ? pacer->waiting[0].due_ns : NEVER_NS;
+}
+
+int64_t pacer_next_ns(const struct pacer *pacer, int64_t now_ns)
+{
+    int64_t due_ns = earliest_due_ns(pacer);
+    if (due_ns >= end_ns(pacer) || (now_ns >= end_ns(pacer) && now_ns > due_ns + TIMER_SLACK_NS))
+        return NEVER_NS;
+    if (pacer->in_flight >= least(pacer->stream_limit, planned_cap(pacer, now_ns)))
+        return next_stage_start_ns(pacer, now_ns);
+    return due_ns;
+}
+
+bool pacer_is_at_stream_limit(const struct pacer *pacer, int64_t now_ns)
+{
+    return pacer->in_flight >= pacer->stream_limit && earliest_due_ns(pacer) <= now_ns &&
+           pacer->stream_limit < planned_cap(pacer, now_ns);
+}
+
+/* Once the count is used up, only users in mid-conversation have more to do. */
+static void retire_idle_users(struct pacer *pacer)
+{
+    size_t count = pacer->waiting_count;
+    pacer->waiting_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (pacer->waiting[i].history)
+            push_waiting(pacer, pacer->waiting[i]);
+    }
+}
+
+static void open_conversation(struct pacer *pacer, struct ticket *ticket)
+{
+    bool closed = !pacer->plan->open_loop;
+    if (closed && pacer->upcoming.warmup && ticket->due_ns >= pacer->measuring_start_ns) {
+        begin_sequence(pacer, false);
+        fetch_upcoming(pacer);
+    }
+    if (pacer->has_upcoming && !pacer->upcoming.warmup && pacer->measuring_start_ns == NEVER_NS)
+        pacer->measuring_start_ns = ticket->due_ns;
+    ticket->arrival = pacer->upcoming;
+    ticket->turn = pacer->has_upcoming ? 0 : -1;
+    if (pacer->has_upcoming)
+        fetch_upcoming(pacer);
+    if (closed && !pacer->has_upcoming)
+        retire_idle_users(pacer);
+}
+
+/* False for a user who finds nothing left to ask. */
+static bool take_earliest(struct pacer *pacer, struct ticket *ticket)
+{
+    if (arrival_is_next(pacer))
+        *ticket = (struct ticket){.due_ns = pacer->upcoming.due_ns};
+    else
+        *ticket = pop_waiting(pacer);
+    if (!ticket->history)
+        open_conversation(pacer, ticket);
+    /* In a timed run, a conversation from the warm-up is measured once the warm-up is over. */
+    ticket->warmup =
+        ticket->arrival.warmup && (pacer->duration_ns == 0 ||
+                                   ticket->due_ns < pacer->measuring_start_ns || ticket->turn == 0);
+    ticket->stage = stage_at(pacer, ticket->due_ns);
+    return ticket->turn >= 0;
+}
+
+bool pacer_take(struct pacer *pacer, int64_t now_ns, struct ticket *ticket)
+{
+    if (pacer_next_ns(pacer, now_ns) > now_ns || !take_earliest(pacer, ticket))
+        return false;
+    pacer->in_flight++;
+    return true;
+}
+
+void pacer_give_back(struct pacer *pacer, struct ticket ticket, int64_t next_due_ns)
+{
+    bool closed = !pacer->plan->open_loop;
+    pacer->in_flight--;
+    ticket.turn++;
+    ticket.due_ns = closed ? next_active_ns(pacer, ticket.user, next_due_ns) : next_due_ns;
+    if (ticket.history)
+        push_waiting(pacer, ticket);
+    else if (closed && pacer->has_upcoming)
+        push_waiting(pacer, (struct ticket){.user = ticket.user, .due_ns = ticket.due_ns});
+}
+
+void pacer_count_unsent(struct pacer *pacer, int64_t until_ns, int64_t *unsent_by_stage)
+{
+    while (pacer->plan->open_loop && earliest_due_ns(pacer) < least(until_ns, end_ns(pacer))) {
+        struct ticket ticket;
+        take_earliest(pacer, &ticket);
+        unsent_by_stage[ticket.stage] += !ticket.warmup;
+        json_decref(ticket.history);
+    }
+}

@@ -1,0 +1,52 @@
+/* agent/load/pacer.h: when this agent's requests to one target are due, and which may start.
+ *
+ * In an open loop a request is due when the sequence says, however the server is doing; one that
+ * a cap holds back keeps its due time. In a closed loop each user's next request is due when its
+ * last one ends. Times count from the run's start. No I/O. */
+#pragma once
+
+#include "agent/load/ticket.h"
+#include "common/plan/share.h"
+
+struct pacer {
+    const struct plan *plan;
+    int64_t stream_limit;
+    int64_t in_flight;
+    int64_t measuring_start_ns; /* NEVER_NS until it is known */
+    int64_t duration_ns;
+
+    struct sequence sequence;
+    struct dealer dealer;
+    bool has_upcoming;
+    struct arrival upcoming; /* our next arrival, its due time counted from the run's start */
+
+    int64_t *users; /* ours among the fleet's users, or places under its cap; ascending */
+    size_t user_count;
+
+    struct ticket *waiting; /* a heap by due time: users and later turns */
+    size_t waiting_count;
+    size_t waiting_capacity;
+};
+
+/* The plan and the share must outlive it. It never lets more than `stream_limit` be in flight. */
+void pacer_init(struct pacer *pacer, const struct plan *plan, const struct share *share,
+                int64_t stream_limit);
+void pacer_fini(struct pacer *pacer);
+
+/* When to try pacer_take. NEVER_NS if only pacer_give_back can change anything; with nothing in
+ * flight, that is the end. */
+int64_t pacer_next_ns(const struct pacer *pacer, int64_t now_ns);
+
+bool pacer_take(struct pacer *pacer, int64_t now_ns, struct ticket *ticket);
+
+/* The ticket's request has ended. With a history, its conversation goes on. */
+void pacer_give_back(struct pacer *pacer, struct ticket ticket, int64_t next_due_ns);
+
+/* Whether an open loop is at the agent's own limit, and not at the plan's cap. */
+bool pacer_is_at_stream_limit(const struct pacer *pacer, int64_t now_ns);
+
+/* Adds to each stage's count what was due before `until_ns` and never started. Call it last. */
+void pacer_count_unsent(struct pacer *pacer, int64_t until_ns, int64_t *unsent_by_stage);
+
+/* How many of the first `concurrency` users of the fleet are this agent's. */
+int64_t pacer_own_part(const struct share *share, int64_t concurrency);

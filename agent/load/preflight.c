@@ -1,0 +1,312 @@
+#include "agent/load/preflight.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/load/discovery.h"
+#include "common/clock.h"
+#include "common/fields.h"
+#include "common/memory.h"
+#include "common/plan/distribution.h"
+#include "common/timer.h"
+
+enum {
+    SHORT_WORDS = 8,
+    SHORT_OUTPUT_TOKENS = 16,
+    LONGEST_FIT_TOKENS = 4000,
+    TRACE_TYPICAL_TOKENS = 1000,
+    RETRIES = 3, /* for failures that may pass */
+};
+
+static const int64_t CONNECT_TIMEOUT_NS = 5 * SECOND_NS;
+static const int64_t RETRY_PAUSE_NS = 300 * MILLISECOND_NS;
+
+/* The first probe checks the target. The second, at half the usual length, gives the tokens per
+ * word. Unless that is exactly one, a third at the usual length sharpens it. */
+enum step {
+    STEP_DISCOVER,
+    STEP_CHECK,
+    STEP_FIT,
+    STEP_REFIT,
+    STEP_DONE,
+};
+
+struct preflight {
+    struct caller *caller;
+    struct prompt_source *source;
+    struct budget *budget;
+    preflight_handler *handler;
+    void *owner;
+    struct timer *timer;
+    char id[RANDOM_ID_BYTES];
+
+    enum step step;
+    struct error failure;
+    int probes;
+    int retries;
+    bool tried_other_limit_field;
+    int64_t words;
+    struct reservation reservation;
+    int64_t short_probe_tokens;
+};
+
+static const struct plan *plan_of(const struct preflight *preflight)
+{
+    return preflight->source->plan;
+}
+
+static int64_t usual_tokens(const json_t *distribution)
+{
+    return distribution ? llround(distribution_mean(distribution)) : TRACE_TYPICAL_TOKENS;
+}
+
+static bool has_system_prompt(const struct plan *plan)
+{
+    return plan->prompt.prefix_tokens > 0 || plan->prompt.system[0];
+}
+
+static void go_to(struct preflight *preflight, enum step step, int64_t pause_ns)
+{
+    preflight->step = step;
+    timer_start(preflight->timer, pause_ns);
+}
+
+static void give_up(struct preflight *preflight, const struct record *record)
+{
+    const char *advice = discovery_advice(preflight->caller, record->http_status);
+    if (record_has_status(record, STATUS_MALFORMED))
+        advice = "; check --url and --api";
+    if (record_has_status(record, STATUS_HTTP))
+        error_set(&preflight->failure, "HTTP %lld: %s%s", (long long)record->http_status,
+                  record->error, advice);
+    else
+        error_set(&preflight->failure, "%s: %s%s", record->status, record->error, advice);
+    go_to(preflight, STEP_DONE, 0);
+}
+
+static bool try_other_limit_field(struct preflight *preflight)
+{
+    struct caller *caller = preflight->caller;
+    if (preflight->tried_other_limit_field || !text_equals(caller->dialect->name, "chat"))
+        return false;
+    preflight->tried_other_limit_field = true;
+    caller->quirks.uses_max_completion_tokens = !caller->quirks.uses_max_completion_tokens;
+    return true;
+}
+
+static bool correct_rejected_field(struct preflight *preflight, const struct call_result *result)
+{
+    struct quirks *quirks = &preflight->caller->quirks;
+    if (result->record.http_status != 400 && result->record.http_status != 422)
+        return false;
+    if (strstr(result->message, "stream_options") && !quirks->rejects_stream_options) {
+        quirks->rejects_stream_options = true;
+        return true;
+    }
+    const char *sent = quirks->uses_max_completion_tokens ? "max_completion_tokens" : "max_tokens";
+    return strstr(result->message, sent) && try_other_limit_field(preflight);
+}
+
+static bool ignored_the_limit(const struct preflight *preflight, const struct record *record)
+{
+    int64_t visible = record->output_tokens - greatest(0, record->reasoning_tokens);
+    return visible > 2 * preflight->reservation.output_tokens;
+}
+
+static bool only_thought(const struct preflight *preflight, const struct record *record)
+{
+    return record_has_status(record, STATUS_EMPTY) &&
+           (record->reasoning_tokens > 0 || text_equals(record->finish_reason, "length") ||
+            record->output_tokens >= preflight->reservation.output_tokens);
+}
+
+static bool may_pass(const struct record *record)
+{
+    return record->http_status == 429 || record->http_status >= 500 ||
+           record_has_status(record, STATUS_STREAM_ERROR) ||
+           record_has_status(record, STATUS_TRUNCATED) || record_has_status(record, STATUS_EMPTY);
+}
+
+static void retry_or_give_up(struct preflight *preflight, const struct record *record)
+{
+    if (may_pass(record) && preflight->retries++ < RETRIES)
+        go_to(preflight, preflight->step, RETRY_PAUSE_NS);
+    else
+        give_up(preflight, record);
+}
+
+/* The short limit proves nothing about a model that thinks first, so try the real one. */
+static void allow_more_thought(struct preflight *preflight)
+{
+    int64_t real_limit = usual_tokens(plan_of(preflight)->output.tokens);
+    if (preflight->reservation.output_tokens < real_limit) {
+        preflight->reservation.output_tokens = real_limit;
+        go_to(preflight, STEP_CHECK, 0);
+        return;
+    }
+    error_set(&preflight->failure,
+              "the model spent all %lld output tokens on reasoning that it does not show, so there "
+              "is no first token to time; raise --output-tokens",
+              (long long)real_limit);
+    go_to(preflight, STEP_DONE, 0);
+}
+
+static void begin_fit(struct preflight *preflight, const struct record *record)
+{
+    const struct plan *plan = plan_of(preflight);
+    preflight->short_probe_tokens = record->input_tokens;
+    preflight->words =
+        greatest(64, least(usual_tokens(plan->prompt.tokens), LONGEST_FIT_TOKENS) / 2);
+    preflight->reservation.output_tokens =
+        least(preflight->reservation.output_tokens, SHORT_OUTPUT_TOKENS);
+    go_to(preflight, plan->prompts || record->input_tokens == UNKNOWN ? STEP_DONE : STEP_FIT, 0);
+}
+
+static void judge_check(struct preflight *preflight, const struct call_result *result)
+{
+    const struct record *record = &result->record;
+    if (correct_rejected_field(preflight, result) ||
+        (ignored_the_limit(preflight, record) && try_other_limit_field(preflight))) {
+        go_to(preflight, STEP_CHECK, 0);
+    } else if (only_thought(preflight, record)) {
+        allow_more_thought(preflight);
+    } else if (record_failed(record)) {
+        retry_or_give_up(preflight, record);
+    } else if (preflight->caller->target->http2 && !result->used_http2) {
+        error_set(&preflight->failure,
+                  "the spec asks for HTTP/2, and the server does not offer it");
+        go_to(preflight, STEP_DONE, 0);
+    } else {
+        begin_fit(preflight, record);
+    }
+}
+
+static void judge_fit(struct preflight *preflight, const struct record *record)
+{
+    if (record_failed(record) && !record_has_status(record, STATUS_EMPTY)) {
+        retry_or_give_up(preflight, record);
+        return;
+    }
+    const struct plan *plan = plan_of(preflight);
+    struct word_fit *fit = &preflight->source->fit;
+    double slope = (double)(record->input_tokens - preflight->short_probe_tokens) /
+                   (double)(preflight->words - SHORT_WORDS);
+    /* A count that does not follow the prompt, as a mock's, fits nothing. */
+    if (slope < 0.2 || slope > 10) {
+        go_to(preflight, STEP_DONE, 0);
+        return;
+    }
+    int short_probe_words = SHORT_WORDS * (has_system_prompt(plan) ? 2 : 1);
+    fit->tokens_per_word = slope;
+    fit->overhead_tokens = (double)preflight->short_probe_tokens - slope * short_probe_words;
+    double usual = (double)least(usual_tokens(plan->prompt.tokens), LONGEST_FIT_TOKENS);
+    int64_t words = words_for_tokens(fit, usual - fit->overhead_tokens);
+    bool refit = preflight->step == STEP_FIT && slope != 1 && words > preflight->words;
+    preflight->words = words;
+    go_to(preflight, refit ? STEP_REFIT : STEP_DONE, 0);
+}
+
+static void on_answer(void *argument, struct call_result *result)
+{
+    struct preflight *preflight = argument;
+    budget_settle(preflight->budget, &preflight->reservation, &result->record);
+    if (preflight->step == STEP_CHECK)
+        judge_check(preflight, result);
+    else
+        judge_fit(preflight, &result->record);
+    record_fini(&result->record);
+}
+
+/* A probe has the same messages as a real request, so the same template tokens. */
+static void send_probe(struct preflight *preflight)
+{
+    const struct plan *plan = plan_of(preflight);
+    char request_id[NAME_BYTES];
+    snprintf(request_id, sizeof request_id, "preflight-%.8s-%d", preflight->id,
+             ++preflight->probes);
+    struct random random = random_for(random_seed_from(request_id), RANDOM_OTHER, 0);
+    struct buffer system = {0};
+    struct buffer text = {0};
+    words_append(&system, &random, has_system_prompt(plan) ? SHORT_WORDS : 0);
+    words_append(&text, &random, preflight->words);
+    int64_t output_tokens = preflight->reservation.output_tokens;
+    struct call call = {
+        .request_id = request_id,
+        .question = {.system = buffer_text(&system),
+                     .messages = json_array(),
+                     .output_tokens = output_tokens,
+                     .exact = plan->output.exact},
+        .hang_up_after = 4 * output_tokens + 64, /* the limit may be ignored */
+        .connect_timeout_ns = CONNECT_TIMEOUT_NS,
+    };
+    prompt_add_message(call.question.messages, "user", buffer_span(&text));
+    caller_ask(preflight->caller, &call, on_answer, preflight);
+    json_decref(call.question.messages);
+    buffer_fini(&system);
+    buffer_fini(&text);
+}
+
+static void on_discovered(void *argument, const char *failure)
+{
+    struct preflight *preflight = argument;
+    if (failure)
+        error_set(&preflight->failure, "%s", failure);
+    go_to(preflight, failure || !plan_of(preflight)->preflight ? STEP_DONE : STEP_CHECK, 0);
+}
+
+static void take_step(void *argument)
+{
+    struct preflight *preflight = argument;
+    struct caller *caller = preflight->caller;
+    if (preflight->step == STEP_DONE) {
+        preflight->handler(preflight->owner,
+                           preflight->failure.text[0] ? preflight->failure.text : NULL);
+        return;
+    }
+    if (preflight->step == STEP_DISCOVER) {
+        if (caller->model.length == 0 && caller->dialect->model_list)
+            discovery_start(caller, CONNECT_TIMEOUT_NS, on_discovered, preflight);
+        else
+            on_discovered(preflight, NULL);
+        return;
+    }
+    preflight->reservation.input_tokens = preflight->words;
+    const char *limit = budget_reserve(preflight->budget, &preflight->reservation);
+    if (!limit) {
+        send_probe(preflight);
+        return;
+    }
+    error_set(&preflight->failure, "the %s limit is too small even for the preflight", limit);
+    go_to(preflight, STEP_DONE, 0);
+}
+
+struct preflight *preflight_start(uv_loop_t *loop, struct caller *caller,
+                                  struct prompt_source *source, struct budget *budget,
+                                  preflight_handler *handler, void *owner)
+{
+    struct preflight *preflight = memory_new(1, sizeof *preflight);
+    int64_t output_tokens = least(SHORT_OUTPUT_TOKENS, usual_tokens(source->plan->output.tokens));
+    *preflight = (struct preflight){
+        .caller = caller,
+        .source = source,
+        .budget = budget,
+        .handler = handler,
+        .owner = owner,
+        .timer = timer_new(loop, take_step, preflight),
+        .words = SHORT_WORDS,
+        .reservation = {.price = &caller->target->price, .output_tokens = output_tokens},
+    };
+    random_id(preflight->id);
+    go_to(preflight, STEP_DISCOVER, 0);
+    return preflight;
+}
+
+void preflight_free(struct preflight *preflight)
+{
+    if (!preflight)
+        return;
+    timer_free(preflight->timer);
+    free(preflight);
+}

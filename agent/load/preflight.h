@@ -1,0 +1,22 @@
+/* agent/load/preflight.h: a few small requests before the start, which are not recorded.
+ *
+ * They find the model, fail fast on a wrong URL, key or model, correct the fields that servers
+ * disagree on, fit words to this server's tokens, and leave a warm connection. */
+#pragma once
+
+#include "agent/load/budget.h"
+#include "agent/load/caller.h"
+#include "agent/load/prompt.h"
+
+struct preflight;
+
+/* Comes once, from the loop; `failure` is NULL on success. */
+typedef void preflight_handler(void *owner, const char *failure);
+
+/* Changes the caller's model and quirks and the source's fit, and spends from the budget. */
+struct preflight *preflight_start(uv_loop_t *loop, struct caller *caller,
+                                  struct prompt_source *source, struct budget *budget,
+                                  preflight_handler *handler, void *owner);
+
+/* Cancel the caller's requests first. Safe inside the handler. Accepts NULL. */
+void preflight_free(struct preflight *preflight);

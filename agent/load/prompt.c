@@ -1,0 +1,226 @@
+#include "agent/load/prompt.h"
+
+#include "common/clock.h"
+#include "common/fields.h"
+#include "common/plan/distribution.h"
+#include "common/record.h"
+
+enum {
+    MARK_WORDS = 5,      /* 40 bits */
+    BYTES_PER_TOKEN = 3, /* on the low side, so that budgets err toward stopping */
+};
+
+static struct random random_for_request(uint64_t seed, enum random_purpose purpose,
+                                        const struct ticket *ticket)
+{
+    uint64_t index = (uint64_t)(ticket->arrival.first_request + ticket->turn);
+    return random_for(seed, purpose, index * 2 + ticket->arrival.warmup);
+}
+
+/* The same on every turn. */
+static struct random random_for_conversation(uint64_t seed, enum random_purpose purpose,
+                                             const struct ticket *ticket)
+{
+    return random_for(seed, purpose,
+                      (uint64_t)ticket->arrival.conversation * 2 + ticket->arrival.warmup);
+}
+
+void prompt_add_message(json_t *messages, const char *role, struct span text)
+{
+    struct buffer valid = {0};
+    json_t *content = json_stringn(text.data, text.length);
+    if (!content) {
+        text_append_valid(&valid, text);
+        content = json_stringn(valid.data, valid.length);
+    }
+    json_array_append_new(messages, json_pack("{ss so}", "role", role, "content", content));
+    buffer_fini(&valid);
+}
+
+static void append_mark(struct buffer *out, const struct prompt_source *source,
+                        const struct ticket *ticket)
+{
+    struct random random = random_for_conversation(source->nonce, RANDOM_MARK, ticket);
+    struct buffer words = {0};
+    words_append(&words, &random, MARK_WORDS);
+    buffer_format(out, "[%s] ", words.data);
+    buffer_fini(&words);
+}
+
+static void mark_message(json_t *messages, size_t index, const struct prompt_source *source,
+                         const struct ticket *ticket)
+{
+    struct buffer text = {0};
+    append_mark(&text, source, ticket);
+    json_t *marked = json_deep_copy(json_array_get(messages, index));
+    json_t *content = json_object_get(marked, "content");
+    if (json_is_array(content)) {
+        json_array_insert_new(content, 0, json_pack("{ss ss}", "type", "text", "text", text.data));
+    } else {
+        buffer_append(&text, json_string_value(content), json_string_length(content));
+        json_object_set_new(marked, "content", json_stringn(text.data, text.length));
+    }
+    json_array_set_new(messages, index, marked);
+    buffer_fini(&text);
+}
+
+static void mark_conversation(struct prompt *prompt, const struct prompt_source *source,
+                              const struct ticket *ticket)
+{
+    enum cache_mode cache = source->plan->prompt.cache;
+    if (cache == CACHE_FULL || (cache == CACHE_NONE && prompt->system.length > 0))
+        return;
+    size_t i = 0;
+    const json_t *message = NULL;
+    json_array_foreach (prompt->messages, i, message) {
+        if (cache == CACHE_NONE || field_is(message, "role", "user")) {
+            mark_message(prompt->messages, i, source, ticket);
+            return;
+        }
+    }
+}
+
+static void write_synthetic_prefix(struct prompt *prompt, const struct prompt_source *source,
+                                   const struct ticket *ticket)
+{
+    const struct plan *plan = source->plan;
+    struct random choice = random_for_conversation(plan->seed, RANDOM_PREFIX_GROUP, ticket);
+    uint64_t group = random_below(&choice, (uint64_t)plan->prompt.prefix_groups);
+    struct random words = plan->prompt.cache == CACHE_NONE
+                              ? random_for_conversation(source->nonce, RANDOM_MARK, ticket)
+                              : random_for(source->nonce, RANDOM_PREFIX_WORDS, group);
+    words_append(&prompt->system, &words,
+                 words_for_tokens(&source->fit, (double)plan->prompt.prefix_tokens));
+    prompt->prefix_group = (int64_t)group;
+}
+
+static void write_system(struct prompt *prompt, const struct prompt_source *source,
+                         const struct ticket *ticket)
+{
+    const struct plan *plan = source->plan;
+    const json_t *given = sequence_given_prompt(plan, ticket->arrival.conversation);
+    const char *texts[] = {plan->prompt.system, field_text(given, "system")};
+    if (plan->prompt.prefix_tokens > 0)
+        write_synthetic_prefix(prompt, source, ticket);
+    for (size_t i = 0; i < 2; i++) {
+        if (!texts[i][0])
+            continue;
+        if (prompt->system.length > 0)
+            buffer_append_text(&prompt->system, "\n\n");
+        else if (plan->prompt.cache == CACHE_NONE)
+            append_mark(&prompt->system, source, ticket);
+        buffer_append_text(&prompt->system, texts[i]);
+    }
+}
+
+/* A prompt of one turn, asked for several, goes on with the prompts that follow it. */
+static void write_given_turn(struct prompt *prompt, const struct prompt_source *source,
+                             const struct ticket *ticket)
+{
+    const struct plan *plan = source->plan;
+    const json_t *given = sequence_given_prompt(plan, ticket->arrival.conversation);
+    const json_t *turn = json_array_get(json_object_get(given, "turns"), (size_t)ticket->turn);
+    prompt->more_fields = json_object_get(given, "fields");
+    if (!turn) {
+        const json_t *next =
+            sequence_given_prompt(plan, ticket->arrival.conversation + ticket->turn);
+        turn = json_array_get(json_object_get(next, "turns"), 0);
+    }
+    json_array_extend(prompt->messages, (json_t *)turn);
+    if (ticket->turn == 0)
+        mark_conversation(prompt, source, ticket);
+}
+
+static int64_t append_shared_blocks(struct buffer *text, const struct prompt_source *source,
+                                    const struct ticket *ticket, int64_t words)
+{
+    /* A warm-up replays the trace's first rows, and must not leave them in the cache. */
+    uint64_t nonce = source->nonce + ticket->arrival.warmup;
+    struct block_cursor blocks = {.runs = ticket->arrival.row.blocks};
+    int64_t written = 0;
+    uint64_t id = 0;
+    while (written < words && trace_take_block(&blocks, &id)) {
+        struct random random = random_for(nonce, RANDOM_BLOCK_WORDS, id);
+        int64_t count = least(words - written, words_for_tokens(&source->fit, TRACE_BLOCK_TOKENS));
+        words_append(text, &random, count);
+        written += count;
+    }
+    return written;
+}
+
+/* Random words are their own unique mark. */
+static void write_synthetic_turn(struct prompt *prompt, const struct prompt_source *source,
+                                 const struct ticket *ticket)
+{
+    const struct plan *plan = source->plan;
+    struct random random = random_for_request(plan->seed, RANDOM_INPUT_LENGTH, ticket);
+    struct length length = {ticket->arrival.row.input_tokens, ""};
+    if (!plan->replays_trace)
+        length = distribution_draw(plan->prompt.tokens, &random);
+    double overhead = ticket->turn == 0 ? source->fit.overhead_tokens : 0;
+    int64_t words = words_for_tokens(&source->fit, (double)length.tokens - overhead);
+
+    struct buffer text = {0};
+    if (plan->prompt.cache != CACHE_NONE)
+        words -= append_shared_blocks(&text, source, ticket, words);
+    random = random_for_request(source->nonce, RANDOM_OWN_WORDS, ticket);
+    words_append(&text, &random, words);
+    prompt_add_message(prompt->messages, "user", buffer_span(&text));
+    buffer_fini(&text);
+
+    prompt->part = length.part;
+    if (ticket->turn > 0)
+        prompt->asked_input_tokens = ticket->history_tokens + length.tokens;
+    else if (!plan->prompt.system[0])
+        prompt->asked_input_tokens = plan->prompt.prefix_tokens + length.tokens;
+}
+
+static int64_t estimate_tokens(const struct prompt *prompt)
+{
+    size_t bytes = prompt->system.length + json_dumpb(prompt->messages, NULL, 0, JSON_COMPACT);
+    if (prompt->more_fields)
+        bytes += json_dumpb(prompt->more_fields, NULL, 0, JSON_COMPACT);
+    return (int64_t)(bytes / BYTES_PER_TOKEN);
+}
+
+static void choose_output(struct prompt *prompt, const struct plan *plan,
+                          const struct ticket *ticket)
+{
+    struct random random = random_for_request(plan->seed, RANDOM_OUTPUT_LENGTH, ticket);
+    struct length length = {greatest(1, ticket->arrival.row.output_tokens), ""};
+    if (plan->output.tokens)
+        length = distribution_draw(plan->output.tokens, &random);
+    prompt->output_tokens = length.tokens;
+    if (!prompt->part[0])
+        prompt->part = length.part;
+    random = random_for_request(plan->seed, RANDOM_HANG_UP, ticket);
+    if (random_unit(&random) < plan->output.hang_up_share)
+        prompt->hang_up_after = distribution_draw(plan->output.hang_up_after, &random).tokens;
+}
+
+void prompt_init(struct prompt *prompt, const struct prompt_source *source,
+                 const struct ticket *ticket)
+{
+    *prompt = (struct prompt){
+        .messages = ticket->history ? json_copy(ticket->history) : json_array(),
+        .part = "",
+        .prefix_group = UNKNOWN,
+        .asked_input_tokens = UNKNOWN,
+    };
+    write_system(prompt, source, ticket);
+    if (source->plan->prompts)
+        write_given_turn(prompt, source, ticket);
+    else
+        write_synthetic_turn(prompt, source, ticket);
+    prompt->likely_input_tokens = prompt->asked_input_tokens == UNKNOWN
+                                      ? estimate_tokens(prompt)
+                                      : prompt->asked_input_tokens;
+    choose_output(prompt, source->plan, ticket);
+}
+
+void prompt_fini(struct prompt *prompt)
+{
+    buffer_fini(&prompt->system);
+    json_decref(prompt->messages);
+    prompt->messages = NULL;
+}

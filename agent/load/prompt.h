@@ -1,0 +1,33 @@
+/* agent/load/prompt.h: what a request says.
+ *
+ * Lengths depend on the plan's seed and the request's index, so two runs have the same shape. Words
+ * depend on the run's nonce too, so no run finds another's text in the server's cache. No I/O. */
+#pragma once
+
+#include "agent/load/ticket.h"
+#include "agent/load/words.h"
+
+struct prompt_source {
+    const struct plan *plan;
+    uint64_t nonce;
+    struct word_fit fit;
+};
+
+struct prompt {
+    struct buffer system;
+    json_t *messages;    /* the earlier turns, then the new user message */
+    json_t *more_fields; /* borrowed from a given prompt; may be NULL */
+    const char *part;
+    int64_t prefix_group;       /* or UNKNOWN */
+    int64_t asked_input_tokens; /* UNKNOWN if any of it is given text */
+    int64_t likely_input_tokens;
+    int64_t output_tokens;
+    int64_t hang_up_after;
+};
+
+void prompt_init(struct prompt *prompt, const struct prompt_source *source,
+                 const struct ticket *ticket);
+void prompt_fini(struct prompt *prompt);
+
+/* Appends {"role", "content"}; bytes that are not UTF-8 are replaced. */
+void prompt_add_message(json_t *messages, const char *role, struct span text);

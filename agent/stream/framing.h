@@ -1,0 +1,55 @@
+/* agent/stream/framing.h: cuts a response body into events, wherever the reads fall.
+ *
+ * It goes by the content, since servers and proxies mislabel it: server-sent events as the WHATWG
+ * defines them, and bare JSON objects, which are whole at their closing brace. No I/O. A zeroed
+ * struct is ready, and allocates only when an event is larger than any before it. */
+#pragma once
+
+#include "common/buffer.h"
+
+enum {
+    MAX_EVENT_BYTES = 4 * 1024 * 1024
+};
+
+enum event_kind {
+    EVENT_DATA,
+    EVENT_ERROR,     /* an event named "error", or a field of that name */
+    EVENT_STRAY,     /* text that is neither framing */
+    EVENT_OVERSIZED, /* nothing follows it */
+};
+
+struct event {
+    enum event_kind kind;
+    struct span data; /* valid until the next call */
+};
+
+enum framing_state {
+    FRAMING_BODY_START,
+    FRAMING_LINE_START,
+    FRAMING_IN_LINE,
+    FRAMING_IN_OBJECT,
+    FRAMING_IN_PAGE,
+};
+
+struct framing {
+    enum framing_state state;
+    bool after_carriage_return;
+    struct buffer line;
+
+    struct buffer data;
+    bool has_data;
+    bool is_error;
+    bool data_was_given_out;
+
+    int depth; /* within a bare object */
+    bool in_string;
+    bool after_backslash;
+};
+
+/* Takes bytes off the front until an event is whole; false when they run out first. */
+bool framing_take(struct framing *framing, struct span *bytes, struct event *event);
+
+/* At the end of the body: the last event, if only its terminator is missing. Call until false. */
+bool framing_take_last(struct framing *framing, struct event *event);
+
+void framing_fini(struct framing *framing);
