@@ -1,0 +1,67 @@
+cmake_minimum_required(VERSION 3.18)
+project(ttfleet LANGUAGES C)
+
+option(TTFLEET_TESTS "Build the tests" ON)
+option(TTFLEET_WERROR "Treat compiler warnings as errors" OFF)
+option(TTFLEET_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(TTFLEET_FUZZ "Build the libFuzzer targets (needs clang and TTFLEET_SANITIZE)" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2
+                    -Wno-format-nonliteral -Wstrict-prototypes -Wmissing-prototypes -Wvla
+                    -fstack-protector-strong)
+# Every agent must compute the same due times and lengths, on any processor.
+add_compile_options(-ffp-contract=off)
+if(CMAKE_C_COMPILER_ID STREQUAL GNU)
+  add_compile_options(-Wno-format-truncation) # snprintf is used to cut text on purpose
+endif()
+if(TTFLEET_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(TTFLEET_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+if(TTFLEET_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(COMMON REQUIRED IMPORTED_TARGET libuv>=1.44 jansson>=2.14 libcrypto>=3)
+pkg_check_modules(AGENT REQUIRED IMPORTED_TARGET libcurl>=7.85 libssl sqlite3>=3.33)
+pkg_check_modules(COORDINATOR REQUIRED IMPORTED_TARGET yaml-0.1 libmicrohttpd)
+# NNG has no pkg-config file, and msgpack-c has changed its name twice.
+find_library(NNG_LIBRARY nng REQUIRED)
+find_library(MSGPACK_LIBRARY NAMES msgpack-c msgpackc REQUIRED)
+
+# A library of every source in a folder but its main.c.
+function(add_folder_library name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
+  list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${name} PUBLIC ${ARGN})
+endfunction()
+
+add_folder_library(common PkgConfig::COMMON ${NNG_LIBRARY} ${MSGPACK_LIBRARY} Threads::Threads m)
+add_folder_library(agent common PkgConfig::AGENT)
+add_folder_library(coordinator agent PkgConfig::COORDINATOR)
+
+add_executable(ttfleet coordinator/cli/main.c)
+target_link_libraries(ttfleet PRIVATE coordinator)
+add_executable(ttfleet-agent agent/main.c)
+target_link_libraries(ttfleet-agent PRIVATE agent)
+set_target_properties(ttfleet ttfleet-agent PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
+
+if(TTFLEET_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

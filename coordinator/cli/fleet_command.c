@@ -1,0 +1,87 @@
+/* `ttfleet fleet`: makes the fleet's authority, and gives and takes back invites. */
+#include "common/log.h"
+#include "common/wire/address.h"
+#include "coordinator/cli/commands.h"
+#include "coordinator/fleet/authority.h"
+
+static const struct option_rule FLEET_FLAGS[] = {
+    {"--fleet", "DIR", "the fleet folder", NULL, false},
+    {"--region", "NAME", "for invite: where the agent is", NULL, false},
+    {"--coordinator", "ADDR", "for invite: the host:port that the agent will dial", NULL, false},
+    {0},
+};
+
+static bool check_invitation(const struct options *options, const char **region,
+                             struct error *error)
+{
+    const char *coordinator = options_text(options, "--coordinator");
+    struct address address;
+    if (!coordinator || !options_text(options, "--region"))
+        return FAIL(error, "an invite needs --region and --coordinator");
+    if (!address_parse(&address, coordinator, error))
+        return FAIL(error, "--coordinator: %s", error->text);
+    if (address.is_ipc || text_equals(address.host, "0.0.0.0") || text_equals(address.host, "::"))
+        return FAIL(
+            error,
+            "--coordinator is the address that agents dial, such as ttfleet.example.com:7400");
+    return options_name(options, "--region", region, error);
+}
+
+static enum exit_status invite(const char *folder, const char *name, const struct options *options,
+                               struct error *error)
+{
+    const char *region = NULL;
+    if (!check_invitation(options, &region, error))
+        return EXIT_WRONG_CALL;
+    struct buffer text = {0};
+    bool made = authority_invite(folder, name, region, options_text(options, "--coordinator"),
+                                 &text, error);
+    fputs(buffer_text(&text), stdout);
+    buffer_fini(&text);
+    return made ? EXIT_DONE : EXIT_COULD_NOT_RUN;
+}
+
+static bool check_call(const char *action, const char *name, const char *folder,
+                       struct error *error)
+{
+    static const char *const actions[] = {"init", "invite", "revoke", NULL};
+    if (text_index(actions, action) < 0)
+        return FAIL(error, "unknown action '%s'; did you mean '%s'?", action,
+                    text_nearest(actions, action));
+    if (!folder || !folder[0])
+        return FAIL(error, "which fleet? Give --fleet DIR");
+    if (text_equals(action, "init"))
+        return !name || FAIL(error, "`fleet init` takes no name; the folder goes after --fleet");
+    return (name && text_is_name(name)) ||
+           FAIL(error, "`fleet %s` needs a name of " NAME_RULE, action);
+}
+
+static enum exit_status fleet(const struct options *options, struct error *error)
+{
+    const char *action = options_operand(options, 0);
+    const char *name = options_operand(options, 1);
+    const char *folder = options_text(options, "--fleet");
+    if (!check_call(action, name, folder, error))
+        return EXIT_WRONG_CALL;
+    if (text_equals(action, "invite"))
+        return invite(folder, name, options, error);
+    if (name ? !authority_revoke(folder, name, error) : !authority_create(folder, error))
+        return EXIT_COULD_NOT_RUN;
+    if (name)
+        log_line("revoked %s; a running coordinator cuts it off within a second", name);
+    else
+        log_line("made a fleet in %s; next, `ttfleet fleet invite` for each region", folder);
+    return EXIT_DONE;
+}
+
+const struct command FLEET_COMMAND = {
+    .name = "fleet",
+    .usage = {.synopsis =
+                  "ttfleet fleet init | invite NAME --region R --coordinator ADDR | revoke NAME",
+              .purpose = "Makes a fleet's certificates, and invites or revokes agents.\n"
+                         "`invite` prints a file, which is all that `ttfleet-agent FILE` needs.",
+              .least_operands = 1,
+              .most_operands = 2,
+              .tables = {FLEET_FLAGS}},
+    .run = fleet,
+};

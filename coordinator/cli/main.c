@@ -1,0 +1,80 @@
+/* ttfleet: finds the command, reads its flags, and runs it. */
+#include <errno.h>
+#include <string.h>
+
+#include "common/log.h"
+#include "common/memory.h"
+#include "common/text.h"
+#include "coordinator/cli/commands.h"
+
+static const struct command *const COMMANDS[] = {
+    &DEMO_COMMAND,   &RUN_COMMAND,   &CHECK_COMMAND, &RUNS_COMMAND,
+    &REPORT_COMMAND, &SERVE_COMMAND, &FLEET_COMMAND, &SIM_COMMAND,
+};
+
+static void print_overview(FILE *out)
+{
+    fputs("ttfleet measures how long people wait for an LLM, from where they sit.\n\n"
+          "usage: ttfleet COMMAND [flags]\n\n",
+          out);
+    for (size_t i = 0; i < ARRAY_LENGTH(COMMANDS); i++) {
+        const char *purpose = COMMANDS[i]->usage.purpose;
+        fprintf(out, "  %-8s %.*s\n", COMMANDS[i]->name, (int)strcspn(purpose, "\n"), purpose);
+    }
+    fputs("\n`ttfleet COMMAND --help` lists a command's flags.\n", out);
+}
+
+static const struct command *find_command(const char *name)
+{
+    const char *names[ARRAY_LENGTH(COMMANDS) + 1] = {0};
+    for (size_t i = 0; i < ARRAY_LENGTH(COMMANDS); i++) {
+        if (text_equals(COMMANDS[i]->name, name))
+            return COMMANDS[i];
+        names[i] = COMMANDS[i]->name;
+    }
+    log_line("unknown command '%s'; did you mean '%s'?", name,
+             name[0] == '-' ? "run" : text_nearest(names, name));
+    return NULL;
+}
+
+static enum exit_status run_command(const struct command *command, char **words)
+{
+    struct options options;
+    struct error error = {""};
+    enum exit_status status = EXIT_DONE;
+    if (!options_parse(&options, &command->usage, words, &error))
+        status = EXIT_WRONG_CALL;
+    else if (options.wants_help)
+        options_print_help(stdout, &command->usage);
+    else
+        status = command->run(&options, &error);
+    if (status != EXIT_DONE && error.text[0])
+        log_line("%s", error.text);
+    options_fini(&options);
+    return status;
+}
+
+/* A reader that stops early, as `head` does, is no failure; a full disk is. */
+static enum exit_status check_output(enum exit_status status)
+{
+    if ((fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE)
+        return status;
+    log_line("cannot write to standard output: %s", strerror(errno));
+    return status == EXIT_WRONG_CALL ? status : EXIT_COULD_NOT_RUN;
+}
+
+int main(int count, char **words)
+{
+    static const char *const asks_for_help[] = {"--help", "-h", "help", NULL};
+    if (count < 2 || text_index(asks_for_help, words[1]) >= 0) {
+        print_overview(count < 2 ? stderr : stdout);
+        return count < 2 ? EXIT_WRONG_CALL : EXIT_DONE;
+    }
+    if (text_equals(words[1], "--version")) {
+        puts("ttfleet " TTFLEET_VERSION);
+        return EXIT_DONE;
+    }
+    system_prepare_process();
+    const struct command *command = find_command(words[1]);
+    return (int)(command ? check_output(run_command(command, words + 2)) : EXIT_WRONG_CALL);
+}

@@ -1,0 +1,378 @@
+#include "coordinator/fleet/conductor.h"
+
+#include <stdlib.h>
+
+#include "common/fields.h"
+#include "common/memory.h"
+#include "common/plan/sequence.h"
+#include "coordinator/fleet/error_watch.h"
+#include "coordinator/fleet/journal.h"
+
+enum {
+    CHUNK_BYTES = 64 * 1024,
+    PREFLIGHT_TIMEOUTS = 4
+};
+
+static const int64_t TICK_NS = 100 * MILLISECOND_NS;
+static const int64_t CLOCK_SAMPLE_PERIOD_NS = 30 * SECOND_NS;
+
+/* What one seat has been sent. */
+struct dispatch {
+    uint64_t peer_number; /* the link that its share went over */
+    size_t sent_bytes;
+    int64_t clock_sampled_ns;
+    json_t *readiness;
+};
+
+struct conductor {
+    struct hub *hub;
+    const struct spec *spec;
+    const struct roster *roster;
+    const struct conductor_handlers *handlers;
+    void *owner;
+
+    struct run_state state;
+    struct dispatch *dispatches;
+    struct journal journal;
+    struct error_watch errors;
+    struct timer *tick;
+
+    bool is_stored; /* until then no agent hears of the run, since its batches would be unknown */
+    enum run_order announced;
+    int64_t wall_lead_ns;
+    bool store_failed;
+    bool was_interrupted;
+    bool is_closing;
+    bool has_ended;
+};
+
+static json_t *current_order(const struct conductor *conductor)
+{
+    static const char *const names[] = {"hold", "go", "drain", "cancel"};
+    const struct run_state *state = &conductor->state;
+    return json_pack("{ss ss ss sI ss}", "type", "order", "run", conductor->journal.key, "order",
+                     names[state->order], "start_ns", (json_int_t)state->start_ns, "why",
+                     state->stop_reason.text);
+}
+
+static struct peer *peer_of(const struct conductor *conductor, size_t seat)
+{
+    return hub_find_agent(conductor->hub, conductor->roster->seats[seat].process);
+}
+
+/* -1 for an agent that is not in this run. */
+static ptrdiff_t seat_of(const struct conductor *conductor, const struct peer *peer)
+{
+    const struct seat *seat = roster_find(conductor->roster, peer->agent.process);
+    if (!seat || !text_equals(seat->identity.serial, peer->agent.identity.serial))
+        return -1;
+    return seat - conductor->roster->seats;
+}
+
+/* One at a time, so that echoes are not stuck behind a large file. */
+static void send_next_chunk(void *argument, struct peer *peer)
+{
+    struct conductor *conductor = argument;
+    ptrdiff_t seat = seat_of(conductor, peer);
+    if (seat < 0 || conductor->dispatches[seat].peer_number != peer->number)
+        return;
+    struct dispatch *dispatch = &conductor->dispatches[seat];
+    struct span rest = span_after(buffer_span(&conductor->spec->attachment), dispatch->sent_bytes);
+    if (rest.length == 0 || conductor->state.order != ORDER_HOLD)
+        return;
+    rest.length = (size_t)least((int64_t)rest.length, CHUNK_BYTES);
+    dispatch->sent_bytes += rest.length;
+    link_send_with_payload(
+        peer->link, json_pack("{ss ss}", "type", "chunk", "run", conductor->journal.key), rest);
+}
+
+/* An agent ignores a share that it already has. */
+static void send_share(struct conductor *conductor, size_t seat, struct peer *peer)
+{
+    struct dispatch *dispatch = &conductor->dispatches[seat];
+    if (!conductor->is_stored || !peer || dispatch->peer_number == peer->number ||
+        conductor->state.members[seat].state != MEMBER_PREPARING)
+        return;
+    dispatch->peer_number = peer->number;
+    dispatch->sent_bytes = 0;
+    link_send(peer->link,
+              json_pack("{ss ss sO so sI}", "type", "prepare", "run", conductor->journal.key,
+                        "plan", conductor->roster->plan.document, "share",
+                        share_to_json(&conductor->roster->seats[seat].share), "attachment_bytes",
+                        (json_int_t)conductor->spec->attachment.length));
+}
+
+static void sample_clock(struct conductor *conductor, size_t seat, const struct peer *peer)
+{
+    conductor->dispatches[seat].clock_sampled_ns = clock_monotonic_ns();
+    if (peer && peer->has_clock)
+        journal_note_clock(&conductor->journal, &conductor->roster->seats[seat], peer);
+}
+
+/* Behind one URL, regions may reach different servers; their numbers would not be comparable. */
+static bool check_models_agree(const struct conductor *conductor, struct error *error)
+{
+    for (size_t seat = 1; seat < conductor->roster->count; seat++) {
+        for (size_t target = 0; target < conductor->roster->plan.target_count; target++) {
+            const char *first =
+                field_text(json_array_get(conductor->dispatches[0].readiness, target), "model");
+            const char *other =
+                field_text(json_array_get(conductor->dispatches[seat].readiness, target), "model");
+            if (!text_equals(first, other))
+                return FAIL(error,
+                            "the agents found different models, %s and %s; choose with --model",
+                            first, other);
+        }
+    }
+    return true;
+}
+
+/* Far enough ahead for the order to reach every agent, even if a packet is sent twice. */
+static int64_t start_lead_ns(const struct conductor *conductor)
+{
+    int64_t round_trip_ns = 0;
+    bool is_local = true;
+    for (size_t seat = 0; seat < conductor->roster->count; seat++) {
+        const struct peer *peer = peer_of(conductor, seat);
+        round_trip_ns =
+            greatest(round_trip_ns, peer ? 2 * least(peer->clock_error_ns, SECOND_NS) : SECOND_NS);
+        is_local &= peer && link_is_ipc(peer->link);
+    }
+    int64_t margin_ms = (is_local ? 15 : 300) + 2 * (int64_t)conductor->roster->count;
+    return margin_ms * MILLISECOND_NS + 2 * round_trip_ns;
+}
+
+static void start(struct conductor *conductor, int64_t now_ns)
+{
+    struct error disagreement;
+    if (!check_models_agree(conductor, &disagreement)) {
+        run_state_stop(&conductor->state, ORDER_CANCEL, disagreement.text, now_ns);
+        return;
+    }
+    /* On a whole millisecond, so that the summary states it exactly. */
+    conductor->wall_lead_ns = clock_wall_lead_ns();
+    int64_t wall_ns = now_ns + start_lead_ns(conductor) + conductor->wall_lead_ns;
+    wall_ns -= wall_ns % MILLISECOND_NS;
+    run_state_start(&conductor->state, wall_ns - conductor->wall_lead_ns, now_ns);
+    journal_note_start(&conductor->journal, wall_ns);
+    for (size_t seat = 0; seat < conductor->roster->count; seat++)
+        sample_clock(conductor, seat, peer_of(conductor, seat));
+}
+
+static int64_t since_start_ns(const struct run_state *state, int64_t moment_ns)
+{
+    return state->has_started ? moment_ns - state->start_ns : 0;
+}
+
+static void announce_order(struct conductor *conductor)
+{
+    const struct run_state *state = &conductor->state;
+    if (state->order == conductor->announced)
+        return;
+    if (state->order >= ORDER_DRAIN && conductor->announced < ORDER_DRAIN)
+        journal_note_stop(&conductor->journal, state->stop_reason.text,
+                          since_start_ns(state, state->ordered_ns));
+    conductor->announced = state->order;
+    for (size_t seat = 0; seat < conductor->roster->count; seat++) {
+        struct peer *peer = peer_of(conductor, seat);
+        if (peer)
+            link_send(peer->link, current_order(conductor));
+    }
+}
+
+static void note_loss(struct conductor *conductor, const struct member *member)
+{
+    const struct seat *seat = &conductor->roster->seats[member - conductor->state.members];
+    journal_note_loss(&conductor->journal, seat, member->loss,
+                      since_start_ns(&conductor->state, member->heard_ns), member->started);
+    struct error note;
+    error_set(&note, "gave up on agent %s: %s", member->name, member->loss);
+    if (!conductor->store_failed)
+        conductor->handlers->on_note(conductor->owner, note.text);
+}
+
+static void close_run(struct conductor *conductor)
+{
+    if (conductor->is_closing)
+        return;
+    conductor->is_closing = true;
+    journal_note_end(&conductor->journal, clock_monotonic_ns() + conductor->wall_lead_ns);
+}
+
+static void advance(void *argument)
+{
+    struct conductor *conductor = argument;
+    struct run_state *state = &conductor->state;
+    int64_t now_ns = clock_monotonic_ns();
+    if (conductor->is_closing)
+        return;
+    if (run_state_may_start(state))
+        start(conductor, now_ns);
+    if (error_watch_has_tripped(&conductor->errors, now_ns))
+        run_state_stop(state, ORDER_DRAIN, "the error limit was reached", now_ns);
+    for (struct member *lost = run_state_advance(state, now_ns); lost;
+         lost = run_state_advance(state, now_ns))
+        note_loss(conductor, lost);
+    announce_order(conductor);
+    if (run_state_is_over(state))
+        close_run(conductor);
+}
+
+static void on_probe(void *argument, struct peer *peer, const json_t *jobs, json_t *orders)
+{
+    struct conductor *conductor = argument;
+    ptrdiff_t seat = seat_of(conductor, peer);
+    if (seat < 0 || conductor->is_closing)
+        return;
+    struct dispatch *dispatch = &conductor->dispatches[seat];
+    const json_t *job = json_array_get(jobs, 0);
+    job = field_is(job, "run", conductor->journal.key) ? job : NULL;
+    json_t *readiness = json_object_get(job, "ready");
+    int64_t now_ns = clock_monotonic_ns();
+    struct job_report report = {job != NULL, readiness != NULL, field_integer(job, "started"),
+                                field_integer(job, "ended")};
+    run_state_on_probe(&conductor->state.members[seat], report, now_ns);
+    if (!job)
+        send_share(conductor, (size_t)seat, peer);
+    if (readiness && !dispatch->readiness) {
+        dispatch->readiness = json_incref(readiness);
+        journal_note_readiness(&conductor->journal, &conductor->roster->seats[seat], readiness);
+        advance(conductor);
+    }
+    if (conductor->state.has_started &&
+        now_ns - dispatch->clock_sampled_ns > CLOCK_SAMPLE_PERIOD_NS)
+        sample_clock(conductor, (size_t)seat, peer);
+    if (job)
+        json_array_append_new(orders, current_order(conductor));
+}
+
+static void on_batch(void *argument, const struct batch_key *key, const struct batch *batch)
+{
+    struct conductor *conductor = argument;
+    const struct seat *seat = roster_find(conductor->roster, key->process);
+    if (!seat || !text_equals(key->run, conductor->journal.key))
+        return;
+    struct member *member = &conductor->state.members[seat - conductor->roster->seats];
+    int64_t now_ns = clock_monotonic_ns();
+    run_state_on_batch(member, now_ns);
+    for (size_t i = 0; i < batch->records.count; i++) {
+        if (!record_has_status(&batch->records.items[i], STATUS_CANCELLED))
+            error_watch_add(&conductor->errors, record_failed(&batch->records.items[i]), now_ns);
+    }
+    conductor->handlers->on_records(conductor->owner, &batch->records);
+    size_t i = 0;
+    const json_t *event = NULL;
+    json_array_foreach (json_object_get(batch->notes, "events"), i, event) {
+        if (!field_is(event, "kind", "ended"))
+            continue;
+        run_state_on_ended(&conductor->state, member, field_text(event, "reason"),
+                           field_text(event, "detail"), now_ns);
+        advance(conductor);
+    }
+}
+
+static void on_store_failure(void *argument, const char *failure)
+{
+    struct conductor *conductor = argument;
+    struct error reason;
+    error_set(&reason, "cannot write to %s", failure);
+    if (!conductor->store_failed)
+        conductor->handlers->on_note(conductor->owner, reason.text);
+    conductor->store_failed = true;
+    run_state_stop(&conductor->state, ORDER_CANCEL, reason.text, clock_monotonic_ns());
+    if (!conductor->is_stored)
+        close_run(conductor);
+}
+
+static void on_written(void *argument)
+{
+    struct conductor *conductor = argument;
+    if (conductor->journal.failure.text[0])
+        on_store_failure(conductor, conductor->journal.failure.text);
+    if (!journal_is_settled(&conductor->journal) || conductor->has_ended)
+        return;
+    if (conductor->is_closing) {
+        conductor->has_ended = true;
+        conductor->handlers->on_end(conductor->owner);
+    } else if (!conductor->is_stored) {
+        conductor->is_stored = true;
+        for (size_t seat = 0; seat < conductor->roster->count; seat++)
+            send_share(conductor, seat, peer_of(conductor, seat));
+    }
+}
+
+static struct run_timing timing_of(const struct plan *plan, size_t attachment_bytes)
+{
+    /* A minute, and the time that its files take at 100 kB/s. */
+    int64_t transfer_ns = 60 * SECOND_NS + (int64_t)attachment_bytes * (SECOND_NS / 100000);
+    int64_t timeout_ns = plan_longest_timeout_ns(plan);
+    return (struct run_timing){
+        .lease_ns = plan->lease_ns,
+        .timeout_ns = timeout_ns,
+        .preparing_ns = transfer_ns + PREFLIGHT_TIMEOUTS * timeout_ns * (int64_t)plan->target_count,
+        .length_ns = plan_duration_ns(plan)
+                         ? greatest(0, sequence_measuring_start_ns(plan)) + plan_duration_ns(plan)
+                         : 0,
+    };
+}
+
+struct conductor *conductor_new(uv_loop_t *loop, struct hub *hub, struct writer *writer,
+                                const struct spec *spec, const struct roster *roster,
+                                const struct conductor_handlers *handlers, void *owner)
+{
+    static const struct hub_observer observer = {on_probe, send_next_chunk, on_batch,
+                                                 on_store_failure};
+    struct conductor *conductor = memory_new(1, sizeof *conductor);
+    *conductor = (struct conductor){
+        .hub = hub,
+        .spec = spec,
+        .roster = roster,
+        .handlers = handlers,
+        .owner = owner,
+        .dispatches = memory_new(roster->count, sizeof *conductor->dispatches),
+        .errors = {.limits = &spec->limits},
+        .tick = timer_new(loop, advance, conductor),
+        .wall_lead_ns = clock_wall_lead_ns(),
+    };
+    run_state_init(&conductor->state, timing_of(&roster->plan, spec->attachment.length),
+                   roster->count, clock_monotonic_ns());
+    for (size_t seat = 0; seat < roster->count; seat++)
+        conductor->state.members[seat].name = roster->seats[seat].identity.name;
+    journal_open(&conductor->journal, writer, spec, roster, on_written, conductor);
+    hub_observe(hub, &observer, conductor);
+    timer_repeat(conductor->tick, TICK_NS);
+    return conductor;
+}
+
+void conductor_free(struct conductor *conductor)
+{
+    if (!conductor)
+        return;
+    hub_observe(conductor->hub, NULL, NULL);
+    for (size_t seat = 0; seat < conductor->roster->count; seat++)
+        json_decref(conductor->dispatches[seat].readiness);
+    free(conductor->dispatches);
+    journal_fini(&conductor->journal);
+    run_state_fini(&conductor->state);
+    timer_free(conductor->tick);
+    free(conductor);
+}
+
+void conductor_interrupt(struct conductor *conductor)
+{
+    run_state_stop(&conductor->state, ORDER_CANCEL, "it was interrupted", clock_monotonic_ns());
+    advance(conductor);
+    if (conductor->was_interrupted)
+        close_run(conductor);
+    conductor->was_interrupted = true;
+}
+
+const struct run_state *conductor_state(const struct conductor *conductor)
+{
+    return &conductor->state;
+}
+
+const char *conductor_run_key(const struct conductor *conductor)
+{
+    return conductor->journal.key;
+}

@@ -1,0 +1,106 @@
+#include "coordinator/fleet/journal.h"
+
+#include <unistd.h>
+
+#include "common/fields.h"
+#include "coordinator/store/store.h"
+
+/* The run's key is parameter 1 of every statement. */
+#define RUN_ID "(SELECT id FROM runs WHERE key = ?1)"
+#define WHERE_AGENT " WHERE run = " RUN_ID " AND process = ?2"
+
+static json_int_t whole_microseconds(int64_t nanoseconds)
+{
+    return greatest(0, nanoseconds) / MICROSECOND_NS;
+}
+
+static void on_done(void *argument, const char *failure)
+{
+    struct journal *journal = argument;
+    journal->pending--;
+    if (failure && !journal->failure.text[0])
+        error_set(&journal->failure, "%s", failure);
+    journal->on_written(journal->owner);
+}
+
+static void submit(struct journal *journal, const char *sql, json_t *parameters)
+{
+    json_array_insert_new(parameters, 0, json_string(journal->key));
+    journal->pending++;
+    writer_submit_sql(journal->writer, sql, parameters, on_done, journal);
+}
+
+void journal_open(struct journal *journal, struct writer *writer, const struct spec *spec,
+                  const struct roster *roster, loop_handler *on_written, void *owner)
+{
+    *journal = (struct journal){.writer = writer, .on_written = on_written, .owner = owner};
+    random_id(journal->key);
+    journal->claim = store_claim_run(writer_path(writer), journal->key);
+    submit(
+        journal,
+        "INSERT INTO runs (key, name, created_at_us, spec_json, plan_json) VALUES (?, ?, ?, ?, ?)",
+        json_pack("[sIOo]", field_text(spec->plan, "name"), whole_microseconds(clock_wall_ns()),
+                  spec->shown, plan_without_secrets(&roster->plan)));
+    for (size_t i = 0; i < roster->count; i++) {
+        const struct seat *seat = &roster->seats[i];
+        submit(journal,
+               "INSERT INTO run_agents (run, process, name, region) VALUES (" RUN_ID ", ?, ?, ?)",
+               json_pack("[sss]", seat->process, seat->identity.name, seat->identity.region));
+    }
+}
+
+void journal_fini(struct journal *journal)
+{
+    if (journal->writer && journal->claim >= 0)
+        close(journal->claim);
+}
+
+bool journal_is_settled(const struct journal *journal)
+{
+    return journal->pending == 0;
+}
+
+void journal_note_readiness(struct journal *journal, const struct seat *seat, json_t *readiness)
+{
+    submit(journal, "UPDATE run_agents SET readiness_json = ?3" WHERE_AGENT,
+           json_pack("[sO]", seat->process, readiness));
+}
+
+void journal_note_clock(struct journal *journal, const struct seat *seat, const struct peer *peer)
+{
+    /* The bound is rounded up, past the rounding of the offset. */
+    submit(journal,
+           "INSERT INTO samples VALUES (" RUN_ID ", ?2, 'clock_offset_ms', ?3, ?4 / 1000.0),"
+           " (" RUN_ID ", ?2, 'clock_error_ms', ?3, ?5 / 1000.0)",
+           json_pack("[sIII]", seat->identity.name, whole_microseconds(clock_wall_ns()),
+                     (json_int_t)(peer->clock_offset_ns / MICROSECOND_NS),
+                     whole_microseconds(peer->clock_error_ns) + 2));
+}
+
+void journal_note_start(struct journal *journal, int64_t wall_ns)
+{
+    submit(journal, "UPDATE runs SET started_at_us = ?2 WHERE key = ?1",
+           json_pack("[I]", whole_microseconds(wall_ns)));
+}
+
+void journal_note_stop(struct journal *journal, const char *reason, int64_t since_start_ns)
+{
+    submit(journal, "UPDATE runs SET stop_reason = ?2, stopped_us = ?3 WHERE key = ?1",
+           json_pack("[sI]", reason, whole_microseconds(since_start_ns)));
+}
+
+void journal_note_loss(struct journal *journal, const struct seat *seat, const char *reason,
+                       int64_t since_start_ns, int64_t started)
+{
+    submit(journal,
+           "UPDATE run_agents SET state = 'lost', detail = ?3, ended_us = ?4,"
+           " started = max(started, ?5)" WHERE_AGENT " AND state = 'working'",
+           json_pack("[ssII]", seat->process, reason, whole_microseconds(since_start_ns),
+                     (json_int_t)started));
+}
+
+void journal_note_end(struct journal *journal, int64_t wall_ns)
+{
+    submit(journal, "UPDATE runs SET ended_at_us = ?2 WHERE key = ?1",
+           json_pack("[I]", whole_microseconds(wall_ns)));
+}

@@ -1,0 +1,101 @@
+#include "coordinator/fleet/roster.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/memory.h"
+
+struct idle_agents {
+    struct applicant *agents;
+    struct candidate *candidates;
+    size_t count;
+};
+
+static int compare_agents(const void *left, const void *right)
+{
+    const struct identity *first = &((const struct applicant *)left)->identity;
+    const struct identity *second = &((const struct applicant *)right)->identity;
+    int by_region = strcmp(first->region, second->region);
+    return by_region ? by_region : strcmp(first->name, second->name);
+}
+
+static struct idle_agents list_idle_agents(struct hub *hub)
+{
+    struct idle_agents idle = {0};
+    size_t capacity = 0;
+    for (struct peer *peer = hub_next_agent(hub, NULL); peer; peer = hub_next_agent(hub, peer)) {
+        if (!peer->has_clock || peer->is_busy)
+            continue;
+        idle.agents = memory_grow(idle.agents, &capacity, idle.count + 1, sizeof *idle.agents);
+        idle.agents[idle.count++] = peer->agent;
+    }
+    if (idle.count > 1)
+        qsort(idle.agents, idle.count, sizeof *idle.agents, compare_agents);
+    idle.candidates = memory_new(idle.count, sizeof *idle.candidates);
+    for (size_t i = 0; i < idle.count; i++)
+        idle.candidates[i].region = idle.agents[i].identity.region;
+    return idle;
+}
+
+static void release(struct idle_agents *idle)
+{
+    free(idle->agents);
+    free(idle->candidates);
+}
+
+struct muster roster_muster(struct hub *hub, const struct spec *spec)
+{
+    struct idle_agents idle = list_idle_agents(hub);
+    struct muster muster = {idle.count, division_missing_region(spec, idle.candidates, idle.count)};
+    release(&idle);
+    return muster;
+}
+
+/* Replicas share an invite, and so a name; the second becomes "name-2". */
+static void make_name_unique(struct identity *identity, json_t *taken)
+{
+    char given[NAME_BYTES - 12];
+    text_clean(given, sizeof given, identity->name);
+    for (unsigned copy = 2; json_object_get(taken, identity->name); copy++)
+        snprintf(identity->name, sizeof identity->name, "%s-%u", given, copy);
+    json_object_set_new(taken, identity->name, json_true());
+}
+
+bool roster_init(struct roster *roster, struct hub *hub, const struct spec *spec,
+                 struct error *error)
+{
+    struct idle_agents idle = list_idle_agents(hub);
+    json_t *names = json_object();
+    *roster = (struct roster){.seats = memory_new(idle.count, sizeof *roster->seats)};
+    bool divided = division_make(spec, idle.candidates, idle.count, &roster->plan, error);
+    for (size_t i = 0; i < idle.count; i++) {
+        if (!idle.candidates[i].takes_part)
+            continue;
+        struct seat *seat = &roster->seats[roster->count++];
+        memcpy(seat->process, idle.agents[i].process, sizeof seat->process);
+        seat->identity = idle.agents[i].identity;
+        seat->share = idle.candidates[i].share;
+        make_name_unique(&seat->identity, names);
+    }
+    roster->spare_count = idle.count - roster->count;
+    json_decref(names);
+    release(&idle);
+    return divided;
+}
+
+void roster_fini(struct roster *roster)
+{
+    plan_fini(&roster->plan);
+    free(roster->seats);
+    *roster = (struct roster){0};
+}
+
+const struct seat *roster_find(const struct roster *roster, const char *process)
+{
+    for (size_t i = 0; i < roster->count; i++) {
+        if (text_equals(roster->seats[i].process, process))
+            return &roster->seats[i];
+    }
+    return NULL;
+}

@@ -1,0 +1,85 @@
+#include "coordinator/report/heading.h"
+
+#include <math.h>
+
+#include "common/clock.h"
+#include "common/fields.h"
+#include "coordinator/report/layout.h"
+#include "coordinator/report/summary.h"
+#include "coordinator/report/workload.h"
+
+static void describe_run(struct buffer *text, const json_t *run)
+{
+    buffer_format(text, "%lld (%s), started %s", (long long)field_integer(run, "id"),
+                  field_text(run, "name"), label_time(field_number(run, "started_at")).text);
+    if (field_is_set(run, "ended_at")) {
+        double seconds = fmax(0, field_number(run, "ended_at") - field_number(run, "started_at"));
+        buffer_format(text, ", lasted %s",
+                      label_duration(llround(seconds * 10) * (SECOND_NS / 10)).text);
+    }
+    buffer_format(text, ", %s", field_text(run, "state"));
+    if (field_is_set(run, "reason"))
+        buffer_format(text, ": %s", field_text(run, "reason"));
+}
+
+static void describe_origin(struct buffer *text, const json_t *agents)
+{
+    json_t *counts = json_object();
+    double clock_error_ms = 0;
+    size_t i = 0;
+    const json_t *agent = NULL;
+    json_array_foreach (agents, i, agent) {
+        const char *region = field_text(agent, "region");
+        field_set_integer(counts, region, field_integer(counts, region) + 1);
+        clock_error_ms = fmax(clock_error_ms, field_number(agent, "clock_error_ms"));
+    }
+    const char *region = NULL;
+    json_t *count = NULL;
+    json_object_foreach (counts, region, count) {
+        buffer_format(text, "%s%s", text->length ? ", " : "", region);
+        if (json_integer_value(count) > 1)
+            buffer_format(text, " (%lld agents)", json_integer_value(count));
+    }
+    if (json_array_size(agents) > 1 && clock_error_ms > 0)
+        buffer_format(text, "; clocks in step within %s ms",
+                      label_value(fmax(0.01, clock_error_ms)).text);
+    json_decref(counts);
+}
+
+static void describe_samples(struct buffer *text, const json_t *summary)
+{
+    for (size_t i = 0; i < summary_target_count(summary); i++) {
+        const json_t *all = json_object_get(summary_target(summary, i), "all");
+        const json_t *input = json_object_get(all, "input_tokens");
+        const json_t *output = json_object_get(all, "output_tokens");
+        if (summary_target_count(summary) > 1)
+            buffer_format(text, "%s%s: ", i ? "; " : "", summary_target_name(summary, i));
+        buffer_format(text, "%s of %s requests succeeded",
+                      label_count(field_number(all, "ok")).text,
+                      label_count(field_number(all, "requests")).text);
+        if (field_is_set(input, "mean"))
+            buffer_format(text, ", with on average %s tokens in and %s out",
+                          label_count(field_number(input, "mean")).text,
+                          label_count(field_number(output, "mean")).text);
+        if (field_is_set(all, "cost"))
+            buffer_format(text, ", at a cost of %.4g", field_number(all, "cost"));
+    }
+}
+
+void heading_print(FILE *out, const json_t *summary, const struct plan *plan)
+{
+    struct buffer text = {0};
+    if (field_flag(plan->document, "simulated"))
+        fputs("SIMULATED: the server and the regions' delays are made up.\n\n", out);
+    describe_run(&text, json_object_get(summary, "run"));
+    layout_entry(out, "Run", &text);
+    workload_print(out, plan);
+    describe_origin(&text, json_object_get(summary, "agents"));
+    layout_entry(out, "Origin", &text);
+    buffer_append_text(&text,
+                       "from the start of a request, with DNS, TCP and TLS on a new connection, to "
+                       "its first token (TTFT) or last (end-to-end); reasoning counts as tokens");
+    layout_entry(out, "Clock", &text);
+    describe_samples(&text, summary);
+    layout_entry(out, "Samples", &text);
+}

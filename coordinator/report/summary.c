@@ -1,0 +1,272 @@
+#include "coordinator/report/summary.h"
+
+#include <math.h>
+
+#include "common/clock.h"
+#include "common/fields.h"
+#include "common/plan/sequence.h"
+#include "coordinator/report/findings.h"
+#include "coordinator/statistics/slices.h"
+#include "coordinator/store/records.h"
+#include "coordinator/store/sql.h"
+
+enum {
+    SUMMARY_FORMAT = 1
+};
+
+struct reading {
+    sqlite3 *database;
+    const json_t *run;
+    struct plan plan;
+    struct slo_rule rules[MAX_SLO_RULES];
+    size_t rule_count;
+    struct slices *targets[MAX_TARGETS];
+
+    int64_t measuring_start_ns;
+    json_t *own_starts; /* target -> agent -> microseconds, when each agent has its own */
+    int64_t cut_off_us; /* where a run that did not go to its end stops counting */
+};
+
+static json_t *query_run(const struct reading *reading, const char *sql, struct error *error)
+{
+    return sql_rows(reading->database, sql, json_pack("[O]", json_object_get(reading->run, "id")),
+                    error);
+}
+
+static bool read_rules(struct reading *reading, struct error *error)
+{
+    const json_t *texts = json_object_get(reading->plan.document, "slo");
+    for (size_t i = 0; i < json_array_size(texts) && i < MAX_SLO_RULES; i++) {
+        const char *text = json_string_value(json_array_get(texts, i));
+        if (!slo_parse(&reading->rules[reading->rule_count++], text ? text : "", error))
+            return false;
+    }
+    return true;
+}
+
+static bool read_own_starts(struct reading *reading, struct error *error)
+{
+    reading->measuring_start_ns = sequence_measuring_start_ns(&reading->plan);
+    if (reading->measuring_start_ns != MEASURING_START_VARIES)
+        return true;
+    json_t *rows = query_run(reading,
+                             "SELECT target, agent, min(due_us) AS start_us FROM records"
+                             " WHERE run = ? AND NOT warmup GROUP BY target, agent",
+                             error);
+    size_t i = 0;
+    const json_t *row = NULL;
+    json_array_foreach (rows, i, row)
+        field_set_integer(field_object(reading->own_starts, field_text(row, "target")),
+                          field_text(row, "agent"), field_integer(row, "start_us"));
+    bool read = rows != NULL;
+    json_decref(rows);
+    return read;
+}
+
+static bool read_cut_off(struct reading *reading, struct error *error)
+{
+    reading->cut_off_us = INT64_MAX;
+    if (field_is(reading->run, "state", "complete"))
+        return true;
+    json_t *rows = query_run(
+        reading,
+        "SELECT max(start_us + coalesce(e2e_us, 0)) + 1 AS end_us FROM records WHERE run = ?",
+        error);
+    if (!rows)
+        return false;
+    reading->cut_off_us = field_is_set(reading->run, "stopped_us")
+                              ? field_integer(reading->run, "stopped_us")
+                              : field_integer(json_array_get(rows, 0), "end_us");
+    json_decref(rows);
+    return true;
+}
+
+static struct slices *slices_of(const struct reading *reading, const char *target)
+{
+    for (size_t i = 0; i < reading->plan.target_count; i++) {
+        if (text_equals(reading->plan.targets[i].name, target))
+            return reading->targets[i];
+    }
+    return NULL;
+}
+
+static struct window measured_window(const struct reading *reading, const struct record *record)
+{
+    int64_t from_us = reading->measuring_start_ns / MICROSECOND_NS;
+    if (reading->measuring_start_ns == MEASURING_START_VARIES) {
+        const json_t *starts = json_object_get(reading->own_starts, record->target);
+        if (!field_is_set(starts, record->agent))
+            return (struct window){0};
+        from_us = field_integer(starts, record->agent);
+    }
+    int64_t to_us = from_us + plan_duration_ns(&reading->plan) / MICROSECOND_NS;
+    return (struct window){from_us, least(to_us, reading->cut_off_us)};
+}
+
+static void add_record(void *argument, const struct record *record)
+{
+    struct reading *reading = argument;
+    struct slices *slices = slices_of(reading, record->target);
+    if (slices)
+        slices_add_record(slices, record, measured_window(reading, record));
+}
+
+static void add_unsent(struct reading *reading, const json_t *events)
+{
+    size_t i = 0;
+    const json_t *row = NULL;
+    json_array_foreach (events, i, row) {
+        const json_t *event = json_object_get(row, "event");
+        struct slices *slices = slices_of(reading, field_text(event, "target"));
+        if (slices && field_is(row, "kind", "unsent"))
+            slices_add_unsent(slices, field_text(row, "region"), field_integer(event, "stage"),
+                              greatest(0, least(field_integer(event, "count"), INT64_C(1) << 40)));
+    }
+}
+
+static void make_slices(struct reading *reading)
+{
+    for (size_t target = 0; target < reading->plan.target_count; target++) {
+        reading->targets[target] = slices_new(&reading->plan, &reading->plan.targets[target],
+                                              reading->rules, reading->rule_count);
+        size_t i = 0;
+        const json_t *agent = NULL;
+        json_array_foreach (json_object_get(reading->run, "agents"), i, agent)
+            slices_add_region(reading->targets[target], field_text(agent, "region"));
+    }
+}
+
+static void set_seconds(json_t *object, const char *key, const json_t *row, const char *column)
+{
+    field_set_number(
+        object, key,
+        field_is_set(row, column) ? rounded_to_thousandths(field_number(row, column) / 1e6) : NAN);
+}
+
+/* The plan as it ran, with the models that the servers named. */
+static json_t *describe_plan(const json_t *run)
+{
+    json_t *plan = json_deep_copy(json_object_get(run, "plan"));
+    const json_t *readiness =
+        json_object_get(json_array_get(json_object_get(run, "agents"), 0), "readiness");
+    size_t i = 0;
+    json_t *target = NULL;
+    json_array_foreach (json_object_get(plan, "targets"), i, target) {
+        if (field_is(target, "model", ""))
+            field_set_text(target, "model", field_text(json_array_get(readiness, i), "model"));
+    }
+    return plan;
+}
+
+static json_t *describe_run(const json_t *run)
+{
+    json_t *fields = json_pack("{sI ss ss}", "id", (json_int_t)field_integer(run, "id"), "name",
+                               field_text(run, "name"), "state", field_text(run, "state"));
+    json_object_set(fields, "reason",
+                    field_is(run, "reason", "") ? json_null() : json_object_get(run, "reason"));
+    set_seconds(fields, "started_at", run, "origin_us");
+    set_seconds(fields, "ended_at", run, "ended_at_us");
+    json_object_set(fields, "spec", json_object_get(run, "spec"));
+    json_object_set_new(fields, "plan", describe_plan(run));
+    return fields;
+}
+
+static json_t *describe_agent(const json_t *row)
+{
+    int64_t started = field_integer(row, "started");
+    int64_t recorded = field_integer(row, "recorded");
+    json_t *agent = json_pack(
+        "{ss ss ss sO sO sO sI sI sI}", "name", field_text(row, "name"), "region",
+        field_text(row, "region"), "state", field_text(row, "state"), "detail",
+        json_object_get(row, "detail"), "clock_offset_ms", json_object_get(row, "clock_offset_ms"),
+        "clock_error_ms", json_object_get(row, "clock_error_ms"), "started", (json_int_t)started,
+        "recorded", (json_int_t)recorded, "missing",
+        (json_int_t)(field_is(row, "state", "working") ? 0 : greatest(0, started - recorded)));
+    set_seconds(agent, "ended_after_s", row, "ended_us");
+    return agent;
+}
+
+static json_t *assemble(struct reading *reading, const json_t *events)
+{
+    json_t *summary =
+        json_pack("{si so}", "format", SUMMARY_FORMAT, "run", describe_run(reading->run));
+    json_t *verdicts = json_array();
+    for (size_t i = 0; i < reading->plan.target_count; i++) {
+        json_t *groups = slices_to_json(reading->targets[i], verdicts);
+        if (reading->plan.target_count == 1)
+            json_object_update_new(summary, groups);
+        else
+            json_object_set_new(field_object(summary, "targets"), reading->plan.targets[i].name,
+                                groups);
+    }
+    json_t *agents = json_array();
+    size_t i = 0;
+    const json_t *row = NULL;
+    json_array_foreach (json_object_get(reading->run, "agents"), i, row)
+        json_array_append_new(agents, describe_agent(row));
+    json_object_set_new(summary, "agents", agents);
+    json_object_set_new(summary, "slo", verdicts);
+    json_object_set_new(summary, "findings", findings_make(summary, events));
+    return summary;
+}
+
+static json_t *summarize(struct reading *reading, struct error *error)
+{
+    make_slices(reading);
+    json_t *events = query_run(reading, "SELECT * FROM events WHERE run = ?", error);
+    json_t *summary = NULL;
+    if (events && records_visit(reading->database, field_integer(reading->run, "id"),
+                                RECORDS_IN_ANY_ORDER, add_record, reading, error)) {
+        add_unsent(reading, events);
+        summary = assemble(reading, events);
+    }
+    json_decref(events);
+    for (size_t i = 0; i < reading->plan.target_count; i++)
+        slices_free(reading->targets[i]);
+    return summary;
+}
+
+json_t *summary_make(sqlite3 *database, const json_t *run, struct error *error)
+{
+    struct reading reading = {.database = database, .run = run, .own_starts = json_object()};
+    bool ready = plan_init(&reading.plan, json_object_get(run, "plan"), error) &&
+                 read_rules(&reading, error) && read_own_starts(&reading, error) &&
+                 read_cut_off(&reading, error);
+    json_t *summary = ready ? summarize(&reading, error) : NULL;
+    json_decref(reading.own_starts);
+    plan_fini(&reading.plan);
+    return summary;
+}
+
+static const json_t *planned_targets(const json_t *summary)
+{
+    return json_object_get(json_object_get(json_object_get(summary, "run"), "plan"), "targets");
+}
+
+size_t summary_target_count(const json_t *summary)
+{
+    return json_array_size(planned_targets(summary));
+}
+
+const char *summary_target_name(const json_t *summary, size_t index)
+{
+    return field_text(json_array_get(planned_targets(summary), index), "name");
+}
+
+json_t *summary_target(const json_t *summary, size_t index)
+{
+    const json_t *targets = json_object_get(summary, "targets");
+    return targets ? json_object_get(targets, summary_target_name(summary, index))
+                   : (json_t *)summary;
+}
+
+bool summary_meets_slos(const json_t *summary)
+{
+    size_t i = 0;
+    const json_t *verdict = NULL;
+    json_array_foreach (json_object_get(summary, "slo"), i, verdict) {
+        if (!field_flag(verdict, "met"))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,22 @@
+/* coordinator/spec/endpoint.h: from what a user pasted to the URLs that agents call.
+ *
+ * It takes a bare host, a base or a full endpoint, and keeps any query. No I/O. */
+#pragma once
+
+#include "common/buffer.h"
+#include "common/error.h"
+
+/* NULL-terminated. */
+extern const char *const API_NAMES[];
+
+struct endpoint {
+    const char *api;
+    struct buffer url;
+    struct buffer models_url;
+};
+
+/* `api` is NULL to go by the URL. An error never quotes the URL, which may hold a secret. Call
+ * endpoint_fini whether or not it succeeds. */
+bool endpoint_init(struct endpoint *endpoint, const char *pasted, const char *api,
+                   struct error *error);
+void endpoint_fini(struct endpoint *endpoint);

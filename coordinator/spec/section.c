@@ -1,0 +1,230 @@
+#include "coordinator/spec/section.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "common/fields.h"
+#include "common/input/quantity.h"
+#include "common/text.h"
+
+struct section section_root(struct document *document, struct error *error)
+{
+    return (struct section){.document = document, .error = error, .value = document->root};
+}
+
+static struct section holding(const struct section *parent, json_t *value)
+{
+    return (struct section){.document = parent->document,
+                            .error = parent->error,
+                            .value = json_is_null(value) ? NULL : value};
+}
+
+struct section section_at(const struct section *parent, const char *key)
+{
+    if (!key)
+        return *parent;
+    struct section section = holding(parent, json_object_get(parent->value, key));
+    document_key_path(section.path, parent->path, key);
+    return section;
+}
+
+struct section section_item(const struct section *parent, size_t index)
+{
+    struct section section = holding(parent, json_array_get(parent->value, index));
+    document_item_path(section.path, parent->path, index);
+    return section;
+}
+
+bool section_has(const struct section *section, const char *key)
+{
+    return field_is_set(section->value, key);
+}
+
+static bool is_flag(const char *where)
+{
+    return text_starts_with(where, "--");
+}
+
+void section_blame(const struct section *section, const char *key, const char *format, ...)
+{
+    char problem[sizeof(struct error)];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(problem, sizeof problem, format, arguments);
+    va_end(arguments);
+    struct section place = section_at(section, key);
+    const char *where = document_where(section->document, place.path);
+    const char *path = is_flag(where) ? "" : place.path;
+    error_set(section->error, "%s%s%s%s%s", where, where[0] ? ": " : "", path, path[0] ? ": " : "",
+              problem);
+}
+
+static void list_names(struct buffer *out, const char *const *names)
+{
+    for (size_t i = 0; names[i]; i++)
+        buffer_format(out, "%s%s", i ? ", " : "", names[i]);
+}
+
+static bool refuse_name(const struct section *section, const char *key, const char *kind,
+                        const char *typed, const char *const *known)
+{
+    struct buffer names = {0};
+    list_names(&names, known);
+    section_blame(section, key, "unknown %s '%.64s'; did you mean '%s'? Known here: %s", kind,
+                  typed, text_nearest(known, typed), buffer_text(&names));
+    buffer_fini(&names);
+    return false;
+}
+
+bool section_expect_keys(const struct section *section, const char *const *known)
+{
+    if (section->value && !json_is_object(section->value))
+        return REFUSE(section, NULL, "expected keys such as `%s:` under it", known[0]);
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (section->value, key, value) {
+        if (text_index(known, key) < 0)
+            return refuse_name(section, key, "key", key, known);
+    }
+    return true;
+}
+
+bool section_expect_one_of(const struct section *section, const char *const *keys)
+{
+    const char *found = NULL;
+    for (; *keys; keys++) {
+        if (!section_has(section, *keys))
+            continue;
+        if (found)
+            return REFUSE(section, *keys, "give either `%s` or `%s`, not both", found, *keys);
+        found = *keys;
+    }
+    return true;
+}
+
+/* A number's text as it was written, so that a model named 3.10 keeps its zero. */
+static const char *spelling_of(const struct section *place)
+{
+    struct document *document = place->document;
+    if (!field_is_set(json_object_get(document->origins, place->path), "text")) {
+        char *spelled = json_dumps(place->value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+        document_note_origin(document, place->path, document_where(document, place->path), spelled);
+        free(spelled);
+    }
+    return field_text(json_object_get(document->origins, place->path), "text");
+}
+
+bool section_text(const struct section *section, const char *key, const char **text)
+{
+    struct section place = section_at(section, key);
+    if (json_is_object(place.value) || json_is_array(place.value))
+        return REFUSE(section, key, "expected one value, not a %s",
+                      json_is_array(place.value) ? "list" : "mapping");
+    if (place.value)
+        *text = json_is_string(place.value) ? json_string_value(place.value) : spelling_of(&place);
+    return true;
+}
+
+bool section_name(const struct section *section, const char *key, const char **name)
+{
+    const char *text = NULL;
+    if (!section_text(section, key, &text))
+        return false;
+    if (text && !text_is_name(text))
+        return REFUSE(section, key, "'%.80s' is not a name of " NAME_RULE, text);
+    if (text)
+        *name = text;
+    return true;
+}
+
+bool section_choice(const struct section *section, const char *key, const char *const *choices,
+                    const char **choice)
+{
+    const char *text = NULL;
+    if (!section_text(section, key, &text))
+        return false;
+    if (text && text_index(choices, text) < 0)
+        return refuse_name(section, key, "value", text, choices);
+    if (text)
+        *choice = choices[text_index(choices, text)];
+    return true;
+}
+
+bool section_flag(const struct section *section, const char *key, bool *flag)
+{
+    static const char *const choices[] = {"false", "true", "no", "yes", "off", "on", NULL};
+    const json_t *value = section_at(section, key).value;
+    const char *choice = choices[json_is_true(value)];
+    if (!json_is_boolean(value) && !section_choice(section, key, choices, &choice))
+        return false;
+    if (value)
+        *flag = text_index(choices, choice) % 2;
+    return true;
+}
+
+bool section_number(const struct section *section, const char *key, double lowest, double highest,
+                    double *number)
+{
+    const char *text = NULL;
+    struct error problem;
+    if (!section_text(section, key, &text))
+        return false;
+    if (text && !quantity_number(text, number, &problem))
+        return REFUSE(section, key, "%s", problem.text);
+    if (text && (*number < lowest || *number > highest))
+        return REFUSE(section, key, "%s is outside the range from %.15g to %s", text, lowest,
+                      label_count(highest).text);
+    return true;
+}
+
+bool section_count(const struct section *section, const char *key, int64_t lowest, int64_t highest,
+                   int64_t *count)
+{
+    double number = (double)*count;
+    if (!section_number(section, key, (double)lowest, (double)highest, &number))
+        return false;
+    if (fabs(number - round(number)) > 1e-6)
+        return REFUSE(section, key, "%.15g is not a whole number", number);
+    *count = llround(number);
+    return true;
+}
+
+bool section_duration(const struct section *section, const char *key, int64_t shortest_ns,
+                      int64_t *duration_ns)
+{
+    const char *text = NULL;
+    struct error problem;
+    if (!section_text(section, key, &text))
+        return false;
+    if (text && !quantity_duration(text, duration_ns, &problem))
+        return REFUSE(section, key, "%s", problem.text);
+    if (text && *duration_ns < shortest_ns)
+        return REFUSE(section, key, "it must be at least %s", label_duration(shortest_ns).text);
+    return true;
+}
+
+bool section_share(const struct section *section, const char *key, double *share)
+{
+    const char *text = NULL;
+    struct error problem;
+    if (!section_text(section, key, &text))
+        return false;
+    return !text || quantity_share(text, share, &problem) ||
+           REFUSE(section, key, "%s", problem.text);
+}
+
+bool section_path(const struct section *section, const char *key, struct buffer *path)
+{
+    const char *text = "";
+    if (!section_text(section, key, &text))
+        return false;
+    if (!text[0])
+        return REFUSE(section, key, "expected a file's path");
+    struct section place = section_at(section, key);
+    if (text[0] != '/' && !is_flag(document_where(section->document, place.path)))
+        buffer_append_text(path, buffer_text(&section->document->folder));
+    buffer_append_text(path, text);
+    return true;
+}

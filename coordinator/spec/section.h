@@ -1,0 +1,51 @@
+/* coordinator/spec/section.h: reads typed values out of a spec, with errors that give the file,
+ * the line and the key.
+ *
+ * Each reader leaves its output alone when the key is absent or null, so set the default first. */
+#pragma once
+
+#include <stdint.h>
+
+#include "coordinator/spec/document.h"
+
+/* A place in the document, which may hold nothing. */
+struct section {
+    struct document *document;
+    struct error *error;
+    json_t *value; /* NULL when absent or null */
+    char path[PATH_BYTES];
+};
+
+struct section section_root(struct document *document, struct error *error);
+struct section section_at(const struct section *parent, const char *key);
+struct section section_item(const struct section *parent, size_t index);
+bool section_has(const struct section *section, const char *key);
+
+/* Blames the key, or with NULL the section itself. */
+void section_blame(const struct section *section, const char *key, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+#define REFUSE(...) (section_blame(__VA_ARGS__), false)
+
+/* The section must be absent, or a mapping with keys from the NULL-terminated list. */
+bool section_expect_keys(const struct section *section, const char *const *known);
+
+/* No two of the NULL-terminated keys may be set. */
+bool section_expect_one_of(const struct section *section, const char *const *keys);
+
+/* In these, a NULL key reads the section itself. Texts are borrowed from the document. */
+bool section_text(const struct section *section, const char *key, const char **text);
+bool section_name(const struct section *section, const char *key, const char **name);
+bool section_choice(const struct section *section, const char *key, const char *const *choices,
+                    const char **choice);
+bool section_flag(const struct section *section, const char *key, bool *flag);
+bool section_number(const struct section *section, const char *key, double lowest, double highest,
+                    double *number);
+bool section_count(const struct section *section, const char *key, int64_t lowest, int64_t highest,
+                   int64_t *count);
+bool section_duration(const struct section *section, const char *key, int64_t shortest_ns,
+                      int64_t *duration_ns);
+bool section_share(const struct section *section, const char *key, double *share);
+
+/* Appends a file's path: from the spec's folder, or from the current one if a flag gave it. */
+bool section_path(const struct section *section, const char *key, struct buffer *path);

@@ -1,0 +1,261 @@
+/* Compiles `target` or `targets`. What agents need and nobody may see goes under "access". */
+#include <ctype.h>
+#include <string.h>
+
+#include "common/clock.h"
+#include "common/fields.h"
+#include "common/plan/plan.h"
+#include "common/text.h"
+#include "coordinator/spec/endpoint.h"
+#include "coordinator/spec/parts.h"
+#include "coordinator/spec/secrets.h"
+
+static const int64_t DEFAULT_TIMEOUT_NS = 120 * SECOND_NS;
+
+struct draft {
+    const struct section *section;
+    json_t *target;
+    json_t *access;
+    json_t *secrets;
+};
+
+/* Reads a URL with its variables replaced, and masks it in the spec. */
+static bool read_secret_url(const struct draft *draft, const char *key, struct buffer *url)
+{
+    const char *text = "";
+    struct error problem;
+    if (!section_text(draft->section, key, &text))
+        return false;
+    if (!secrets_expand(draft->secrets, text, url, &problem))
+        return REFUSE(draft->section, key, "%s", problem.text);
+    struct buffer masked = {0};
+    secrets_mask_url(draft->secrets, text, &masked);
+    field_set_text(draft->section->value, key, buffer_text(&masked));
+    buffer_fini(&masked);
+    return true;
+}
+
+static void write_endpoint(const struct draft *draft, const struct endpoint *endpoint)
+{
+    struct buffer shown = {0};
+    secrets_mask_url(draft->secrets, buffer_text(&endpoint->url), &shown);
+    secrets_mask_text(draft->secrets, &shown);
+    field_set_text(draft->target, "url", buffer_text(&shown));
+    field_set_text(draft->target, "api", endpoint->api);
+    field_set_text(draft->access, "url", buffer_text(&endpoint->url));
+    field_set_text(draft->access, "models_url", buffer_text(&endpoint->models_url));
+    buffer_fini(&shown);
+}
+
+static bool compile_endpoint(const struct draft *draft)
+{
+    const char *api = NULL;
+    if (!section_has(draft->section, "url"))
+        return REFUSE(draft->section, NULL, "which server? Give --url, or `url` under `target`");
+    struct buffer url = {0};
+    struct endpoint endpoint = {0};
+    struct error problem;
+    bool valid = section_choice(draft->section, "api", API_NAMES, &api) &&
+                 read_secret_url(draft, "url", &url) &&
+                 (endpoint_init(&endpoint, buffer_text(&url), api, &problem) ||
+                  REFUSE(draft->section, "url", "%s", problem.text));
+    if (valid)
+        write_endpoint(draft, &endpoint);
+    endpoint_fini(&endpoint);
+    buffer_fini(&url);
+    return valid;
+}
+
+static bool compile_key(const struct draft *draft)
+{
+    const char *variable = NULL;
+    if (!section_text(draft->section, "api_key_env", &variable))
+        return false;
+    struct buffer key = {0};
+    struct error problem;
+    bool found = !variable || secrets_read_variable(draft->secrets, variable, &key, &problem);
+    field_set_text(draft->access, "key", buffer_text(&key));
+    buffer_fini(&key);
+    return found || REFUSE(draft->section, "api_key_env", "%s", problem.text);
+}
+
+static bool is_header_name(const char *name)
+{
+    for (const char *at = name; *at; at++) {
+        if (!isalnum((unsigned char)*at) && !strchr("!#$%&'*+-.^_`|~", *at))
+            return false;
+    }
+    return name[0];
+}
+
+static bool write_header(const struct draft *draft, const struct section *headers, const char *name,
+                         struct buffer *line)
+{
+    const char *value = "";
+    struct error problem;
+    if (!is_header_name(name))
+        return REFUSE(headers, NULL,
+                      "a header's name holds a space or another character that "
+                      "names cannot");
+    if (strcasecmp(name, "X-Request-Id") == 0 || strcasecmp(name, "Content-Length") == 0)
+        return REFUSE(headers, name, "ttfleet sets this header for each request");
+    buffer_format(line, "%s: ", name);
+    if (!section_text(headers, name, &value))
+        return false;
+    if (strpbrk(value, "\r\n"))
+        return REFUSE(headers, name, "a header cannot hold a line break");
+    if (!secrets_expand(draft->secrets, value, line, &problem))
+        return REFUSE(headers, name, "%s", problem.text);
+    /* As text, so that a key made of digits is masked like any other. */
+    field_set_text(headers->value, name, value);
+    return true;
+}
+
+static bool compile_headers(const struct draft *draft)
+{
+    struct section headers = section_at(draft->section, "headers");
+    if (headers.value && !json_is_object(headers.value))
+        return REFUSE(&headers, NULL, "expected `Name: value` pairs");
+    json_t *lines = json_array();
+    json_object_set_new(draft->access, "headers", lines);
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (headers.value, name, value) {
+        struct buffer line = {0};
+        bool valid = write_header(draft, &headers, name, &line);
+        json_array_append_new(lines, json_string(buffer_text(&line)));
+        buffer_fini(&line);
+        if (!valid)
+            return false;
+    }
+    secrets_mask_fields(draft->secrets, headers.value);
+    return true;
+}
+
+/* Passes a mapping on to agents, and masks it in the spec. */
+static bool compile_body_fields(const struct draft *draft, const char *key)
+{
+    json_t *fields = section_at(draft->section, key).value;
+    if (fields && !json_is_object(fields))
+        return REFUSE(draft->section, key, "expected a mapping of the request's fields");
+    if (fields)
+        json_object_set_new(draft->access, key, json_deep_copy(fields));
+    secrets_mask_fields(draft->secrets, fields);
+    return true;
+}
+
+static bool compile_price(const struct draft *draft)
+{
+    static const char *const keys[] = {"input", "output", "cached", NULL};
+    struct section section = section_at(draft->section, "price");
+    struct price price = {0};
+    if (!section_expect_keys(&section, keys) ||
+        !section_number(&section, "input", 0, 1e9, &price.input) ||
+        !section_number(&section, "output", 0, 1e9, &price.output))
+        return false;
+    price.cached = price.input;
+    if (!section_number(&section, "cached", 0, 1e9, &price.cached))
+        return false;
+    if (section.value && (!section_has(&section, "input") || !section_has(&section, "output")))
+        return REFUSE(&section, NULL, "a price needs `input` and `output`, per million tokens");
+    if (section.value)
+        json_object_set_new(draft->target, "price",
+                            json_pack("{sf sf sf}", "input", price.input, "cached", price.cached,
+                                      "output", price.output));
+    return true;
+}
+
+static bool compile_manner(const struct draft *draft)
+{
+    static const char *const connections[] = {"reuse", "fresh", NULL};
+    const struct section *section = draft->section;
+    const char *name = "default";
+    const char *model = "";
+    const char *connection = "reuse";
+    int64_t timeout_ns = DEFAULT_TIMEOUT_NS;
+    bool stream = true;
+    if (!section_name(section, "name", &name) || !section_text(section, "model", &model) ||
+        !section_choice(section, "connection", connections, &connection) ||
+        !section_duration(section, "timeout", MILLISECOND_NS, &timeout_ns) ||
+        !section_flag(section, "stream", &stream))
+        return false;
+    json_object_update_new(draft->target, json_pack("{ss ss ss sI sb}", "name", name, "model",
+                                                    model, "connection", connection, "timeout_ns",
+                                                    (json_int_t)timeout_ns, "stream", stream));
+    return true;
+}
+
+static bool compile_certificates(const struct draft *draft)
+{
+    if (!section_has(draft->section, "ca_file"))
+        return true;
+    struct buffer path = {0};
+    struct buffer text = {0};
+    struct error problem;
+    bool valid = section_path(draft->section, "ca_file", &path) &&
+                 (text_file_read(path.data, MAX_SPEC_BYTES, &text, &problem) ||
+                  REFUSE(draft->section, "ca_file", "%s", problem.text));
+    if (valid && strstr(buffer_text(&text), "PRIVATE KEY-----"))
+        valid = REFUSE(draft->section, "ca_file",
+                       "%s holds a private key, and would go to every "
+                       "agent; give the certificate alone",
+                       path.data);
+    if (valid && !strstr(buffer_text(&text), "-----BEGIN CERTIFICATE-----"))
+        valid = REFUSE(draft->section, "ca_file", "%s holds no PEM certificate", path.data);
+    field_set_text(draft->access, "certificates", buffer_text(&text));
+    buffer_fini(&path);
+    buffer_fini(&text);
+    return valid;
+}
+
+static bool compile_target(json_t *targets, const struct section *section)
+{
+    static const char *const keys[] = {
+        "url",     "name",       "api",   "model",  "api_key_env", "headers", "extra_body",
+        "timeout", "connection", "price", "stream", "ca_file",     NULL};
+    struct draft draft = {.section = section, .target = json_object(), .secrets = json_array()};
+    draft.access = field_object(draft.target, "access");
+    json_object_set_new(draft.access, "secrets", draft.secrets);
+    json_array_append_new(targets, draft.target);
+    if (section_has(section, "api_key"))
+        return REFUSE(section, "api_key",
+                      "a spec never holds a key; put it in an environment "
+                      "variable, and name that with `api_key_env`");
+    return section_expect_keys(section, keys) && compile_manner(&draft) && compile_key(&draft) &&
+           compile_headers(&draft) && compile_body_fields(&draft, "extra_body") &&
+           compile_endpoint(&draft) && compile_price(&draft) && compile_certificates(&draft);
+}
+
+static bool check_name(const json_t *targets, const struct section *section)
+{
+    size_t last = json_array_size(targets) - 1;
+    const char *name = field_text(json_array_get(targets, last), "name");
+    if (!section_has(section, "name"))
+        return REFUSE(section, NULL, "each of several targets needs a `name`");
+    for (size_t i = 0; i < last; i++) {
+        if (field_is(json_array_get(targets, i), "name", name))
+            return REFUSE(section, "name", "two targets are named %s", name);
+    }
+    return true;
+}
+
+bool compile_targets(struct spec *spec, const struct section *root)
+{
+    static const char *const rivals[] = {"target", "targets", NULL};
+    json_t *targets = json_array();
+    json_object_set_new(spec->plan, "targets", targets);
+    struct section list = section_at(root, "targets");
+    struct section single = section_at(root, "target");
+    if (!section_expect_one_of(root, rivals))
+        return false;
+    if (!list.value)
+        return compile_target(targets, &single);
+    if (json_array_size(list.value) == 0 || json_array_size(list.value) > MAX_TARGETS)
+        return REFUSE(&list, NULL, "expected a list of 1 to %d targets", MAX_TARGETS);
+    for (size_t i = 0; i < json_array_size(list.value); i++) {
+        struct section item = section_item(&list, i);
+        if (!compile_target(targets, &item) || !check_name(targets, &item))
+            return false;
+    }
+    return true;
+}

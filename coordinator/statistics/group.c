@@ -1,0 +1,187 @@
+#include "coordinator/statistics/group.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "common/clock.h"
+#include "common/fields.h"
+#include "common/memory.h"
+
+static const struct {
+    const char *key;
+    double percent;
+} PERCENTILES[] = {{"min", 0},  {"p5", 5},   {"p50", 50},    {"p90", 90},
+                   {"p95", 95}, {"p99", 99}, {"p999", 99.9}, {"max", 100}};
+
+double rounded_to_thousandths(double value)
+{
+    return round(value * 1000) / 1000;
+}
+
+void group_fini(struct group *group)
+{
+    json_decref(group->errors);
+    json_decref(group->error_examples);
+    for (size_t i = 0; i < METRIC_COUNT; i++)
+        samples_fini(&group->samples[i]);
+    histogram_fini(&group->gaps);
+}
+
+int64_t group_failed(const struct group *group)
+{
+    return group->requests - group->ok - group->cancelled;
+}
+
+static void add_failure(struct group *group, const struct record *record)
+{
+    if (!group->errors) {
+        group->errors = json_object();
+        group->error_examples = json_object();
+    }
+    field_set_integer(group->errors, record->status,
+                      field_integer(group->errors, record->status) + 1);
+    char cause[NAME_BYTES];
+    if (record_has_status(record, STATUS_HTTP))
+        snprintf(cause, sizeof cause, "http %lld", (long long)record->http_status);
+    else
+        snprintf(cause, sizeof cause, "%s", record->status);
+    json_t *example = field_object(group->error_examples, cause);
+    field_set_integer(example, "count", field_integer(example, "count") + 1);
+    if (!field_is_set(example, "message"))
+        field_set_text(example, "message", record->error);
+}
+
+static void add_success(struct group *group, const struct record *record)
+{
+    group->ok++;
+    group->counted_by_chunks += text_equals(record->token_source, "chunks");
+    for (size_t i = 0; i < METRIC_COUNT; i++) {
+        double value = METRICS[i].value ? METRICS[i].value(record) : NAN;
+        if (!isnan(value))
+            samples_add(&group->samples[i], value);
+    }
+    histogram_merge_encoded(&group->gaps, buffer_span(&record->gaps));
+    group->gap_sum_us += record->e2e_us - record->ttft_us;
+    group->longest_gap_us = greatest(group->longest_gap_us, record->itl_max_us);
+}
+
+/* A user who hung up still got the tokens before that; a failed answer is of no use. */
+static bool delivered_tokens(const struct record *record)
+{
+    return !record_failed(record) && record->e2e_us != UNKNOWN;
+}
+
+void group_add(struct group *group, const struct record *record)
+{
+    if (group->requests++ == 0 || record->start_us < group->first_start_us)
+        group->first_start_us = record->start_us;
+    group->input_tokens += greatest(0, record->input_tokens);
+    group->cached_tokens += greatest(0, record->cached_tokens);
+    group->output_tokens += greatest(0, record->output_tokens);
+    if (delivered_tokens(record)) {
+        group->delivered_tokens += greatest(0, record->output_tokens);
+        group->last_token_us = greatest(group->last_token_us, record->start_us + record->e2e_us);
+    }
+    if (record_has_status(record, STATUS_OK))
+        add_success(group, record);
+    else if (record_has_status(record, STATUS_CANCELLED))
+        group->cancelled++;
+    else
+        add_failure(group, record);
+}
+
+/* A record keeps no time for each token, so those after the first are spread evenly. */
+static double tokens_before(const struct record *record, int64_t moment_us)
+{
+    int64_t first_us = record->start_us + record->ttft_us;
+    int64_t last_us = record->start_us + record->e2e_us;
+    double tokens = (double)greatest(0, record->output_tokens);
+    if (moment_us <= first_us)
+        return 0;
+    if (moment_us > last_us)
+        return tokens;
+    return 1 + (tokens - 1) * (double)(moment_us - first_us) / (double)(last_us - first_us);
+}
+
+void group_add_delivery(struct group *group, const struct record *record, struct window window)
+{
+    if (!delivered_tokens(record) || window.to_us <= window.from_us)
+        return;
+    double seconds = (double)(window.to_us - window.from_us) / 1e6;
+    int64_t last_us = record->start_us + record->e2e_us;
+    if (record_has_status(record, STATUS_OK) && last_us >= window.from_us && last_us < window.to_us)
+        group->requests_per_s += 1 / seconds;
+    group->output_tokens_per_s +=
+        (tokens_before(record, window.to_us) - tokens_before(record, window.from_us)) / seconds;
+}
+
+static json_t *samples_to_json(struct samples *samples)
+{
+    json_t *statistics = json_pack("{sI}", "count", (json_int_t)samples->count);
+    field_set_number(statistics, "mean", rounded_to_thousandths(samples_mean(samples)));
+    for (size_t i = 0; i < ARRAY_LENGTH(PERCENTILES); i++)
+        field_set_number(
+            statistics, PERCENTILES[i].key,
+            rounded_to_thousandths(samples_percentile(samples, PERCENTILES[i].percent)));
+    return statistics;
+}
+
+/* The mean and the maximum are exact; the rest is within a bucket. */
+static json_t *gaps_to_json(const struct group *group)
+{
+    int64_t count = group->gaps.total;
+    json_t *statistics = json_pack("{sI}", "count", (json_int_t)count);
+    field_set_number(statistics, "mean",
+                     count ? round((double)group->gap_sum_us / (double)count) / 1000 : NAN);
+    for (size_t i = 0; i < ARRAY_LENGTH(PERCENTILES); i++) {
+        int64_t rank = nearest_rank(count, PERCENTILES[i].percent);
+        int64_t gap_us = rank == count
+                             ? group->longest_gap_us
+                             : least(histogram_value_at(&group->gaps, rank), group->longest_gap_us);
+        field_set_number(statistics, PERCENTILES[i].key, count ? (double)gap_us / 1000 : NAN);
+    }
+    return statistics;
+}
+
+static void write_throughput(json_t *fields, const struct group *group, bool timed)
+{
+    double requests_per_s = group->requests_per_s;
+    double tokens_per_s = group->output_tokens_per_s;
+    double seconds = (double)(group->last_token_us - group->first_start_us) / 1e6;
+    if (!timed && seconds > 0) {
+        requests_per_s = (double)group->ok / seconds;
+        tokens_per_s = (double)group->delivered_tokens / seconds;
+    }
+    field_set_number(fields, "requests_per_s", round(requests_per_s * 1e6) / 1e6);
+    field_set_number(fields, "output_tokens_per_s", rounded_to_thousandths(tokens_per_s));
+}
+
+static void write_totals(json_t *fields, const struct group *group, const struct price *price)
+{
+    json_t *totals = field_object(fields, "total_tokens");
+    field_set_integer(totals, "input", group->input_tokens);
+    field_set_integer(totals, "cached", group->cached_tokens);
+    field_set_integer(totals, "output", group->output_tokens);
+    field_set_integer(fields, "counted_by_chunks", group->counted_by_chunks);
+    field_set_number(fields, "cost",
+                     price ? price_cost(price, (double)group->input_tokens,
+                                        (double)group->cached_tokens, (double)group->output_tokens)
+                           : NAN);
+}
+
+json_t *group_to_json(struct group *group, bool timed, const struct price *price)
+{
+    json_t *fields =
+        json_pack("{sI sI sI sI s{} s{}}", "requests", (json_int_t)group->requests, "ok",
+                  (json_int_t)group->ok, "cancelled", (json_int_t)group->cancelled, "unsent",
+                  (json_int_t)group->unsent, "errors", "error_examples");
+    json_object_update(json_object_get(fields, "errors"), group->errors);
+    json_object_update(json_object_get(fields, "error_examples"), group->error_examples);
+    write_throughput(fields, group, timed);
+    for (size_t i = 0; i < METRIC_COUNT; i++)
+        json_object_set_new(fields, METRICS[i].key,
+                            METRICS[i].value ? samples_to_json(&group->samples[i])
+                                             : gaps_to_json(group));
+    write_totals(fields, group, price);
+    return fields;
+}

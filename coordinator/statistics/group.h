@@ -1,0 +1,60 @@
+/* coordinator/statistics/group.h: the statistics of one slice of a run, such as a region.
+ *
+ * Every slice is fed the records themselves, so no percentile is ever an average of others. */
+#pragma once
+
+#include <jansson.h>
+
+#include "common/histogram.h"
+#include "common/plan/plan.h"
+#include "coordinator/statistics/metric.h"
+#include "coordinator/statistics/samples.h"
+
+/* A span of a timed run, in microseconds since its start. */
+struct window {
+    int64_t from_us;
+    int64_t to_us;
+};
+
+/* A zeroed struct is empty. */
+struct group {
+    int64_t requests;
+    int64_t ok;
+    int64_t cancelled;
+    int64_t unsent;
+    json_t *errors;         /* status -> count */
+    json_t *error_examples; /* cause -> {"count", "message"} */
+
+    struct samples samples[METRIC_COUNT];
+    struct histogram gaps;
+    int64_t gap_sum_us;
+    int64_t longest_gap_us;
+
+    int64_t input_tokens; /* of every request, failed ones too */
+    int64_t cached_tokens;
+    int64_t output_tokens;
+    int64_t counted_by_chunks;
+
+    /* For a timed run. */
+    double requests_per_s;
+    double output_tokens_per_s;
+    /* For a counted one. */
+    int64_t delivered_tokens;
+    int64_t first_start_us;
+    int64_t last_token_us;
+};
+
+void group_fini(struct group *group);
+
+/* A measured request that belongs to the slice. */
+void group_add(struct group *group, const struct record *record);
+
+/* Credits whatever of the request, a warm-up one too, was delivered inside the window. */
+void group_add_delivery(struct group *group, const struct record *record, struct window window);
+
+int64_t group_failed(const struct group *group);
+
+/* A GROUP of the summary. `price` may be NULL. */
+json_t *group_to_json(struct group *group, bool timed, const struct price *price);
+
+double rounded_to_thousandths(double value);

@@ -1,0 +1,23 @@
+/* coordinator/statistics/slices.h: one target's records, sorted into groups: all of them, and by
+ * region, stage, part, turn and cache. Two targets are never pooled. No I/O. */
+#pragma once
+
+#include "coordinator/statistics/slo.h"
+
+struct slices;
+
+/* The plan and the rules must outlive it. */
+struct slices *slices_new(const struct plan *plan, const struct target *target,
+                          const struct slo_rule *rules, size_t rule_count);
+void slices_free(struct slices *slices);
+
+/* So that a region with no records still shows, and misses its SLOs. */
+void slices_add_region(struct slices *slices, const char *region);
+
+/* `measured` runs from when the record's agent began to measure until the run ended or stopped. */
+void slices_add_record(struct slices *slices, const struct record *record, struct window measured);
+void slices_add_unsent(struct slices *slices, const char *region, int64_t stage, int64_t count);
+
+/* Gives {"all": GROUP, "regions": {NAME: GROUP}, ...}, and appends a verdict for each rule in each
+ * region. */
+json_t *slices_to_json(struct slices *slices, json_t *verdicts);

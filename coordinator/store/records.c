@@ -1,0 +1,100 @@
+#include "coordinator/store/records.h"
+
+#include "coordinator/store/sql.h"
+
+/* Prepares `start`, the columns, and `end`. The run is parameter 1. */
+static sqlite3_stmt *prepare(sqlite3 *database, int64_t run, const char *start, const char *end)
+{
+    struct buffer sql = {0};
+    buffer_append_text(&sql, start);
+    for (size_t i = 0; i < RECORD_FIELD_COUNT; i++) {
+        buffer_append_text(&sql, i ? ", " : "");
+        buffer_append_text(&sql, RECORD_FIELDS[i].column);
+    }
+    buffer_append_text(&sql, end);
+    sqlite3_stmt *statement = NULL;
+    if (sqlite3_prepare_v2(database, sql.data, -1, &statement, NULL) == SQLITE_OK)
+        sqlite3_bind_int64(statement, 1, run);
+    buffer_fini(&sql);
+    return statement;
+}
+
+static void bind_field(sqlite3_stmt *insert, int position, const struct record *record,
+                       const struct record_field *field)
+{
+    bool is_number = field->kind != FIELD_TEXT && field->kind != FIELD_HISTOGRAM;
+    if (field->kind == FIELD_HISTOGRAM && record->gaps.length > 0)
+        sqlite3_bind_blob(insert, position, record->gaps.data, (int)record->gaps.length,
+                          SQLITE_STATIC);
+    else if (field->kind == FIELD_TEXT && record_text(record, field)[0])
+        sqlite3_bind_text(insert, position, record_text(record, field), -1, SQLITE_STATIC);
+    else if (is_number && record_number(record, field) != UNKNOWN)
+        sqlite3_bind_int64(insert, position, record_number(record, field));
+    else
+        sqlite3_bind_null(insert, position);
+}
+
+bool records_insert(sqlite3 *database, int64_t run, const struct record_list *records,
+                    struct error *error)
+{
+    if (records->count == 0)
+        return true;
+    struct buffer values = {0};
+    buffer_append_text(&values, ") VALUES (?");
+    for (size_t i = 0; i < RECORD_FIELD_COUNT; i++)
+        buffer_append_text(&values, ", ?");
+    buffer_append_text(&values, ")");
+    sqlite3_stmt *insert = prepare(database, run, "INSERT INTO records (run, ", values.data);
+    buffer_fini(&values);
+
+    bool stored = insert != NULL;
+    for (size_t i = 0; stored && i < records->count; i++) {
+        sqlite3_reset(insert);
+        for (size_t column = 0; column < RECORD_FIELD_COUNT; column++)
+            bind_field(insert, (int)column + 2, &records->items[i], &RECORD_FIELDS[column]);
+        stored = sqlite3_step(insert) == SQLITE_DONE;
+    }
+    if (!stored)
+        sql_fail(database, error);
+    sqlite3_finalize(insert);
+    return stored;
+}
+
+static void read_field(sqlite3_stmt *select, int column, struct record *record,
+                       const struct record_field *field)
+{
+    bool is_null = sqlite3_column_type(select, column) == SQLITE_NULL;
+    if (field->kind == FIELD_HISTOGRAM) {
+        const void *bytes = sqlite3_column_blob(select, column);
+        buffer_clear(&record->gaps);
+        buffer_append(&record->gaps, bytes, (size_t)sqlite3_column_bytes(select, column));
+    } else if (field->kind == FIELD_TEXT) {
+        record_set_text(record, field,
+                        is_null ? "" : (const char *)sqlite3_column_text(select, column));
+    } else {
+        record_set_number(record, field, is_null ? UNKNOWN : sqlite3_column_int64(select, column));
+    }
+}
+
+bool records_visit(sqlite3 *database, int64_t run, enum record_order order, record_visitor *visit,
+                   void *owner, struct error *error)
+{
+    sqlite3_stmt *select =
+        prepare(database, run, "SELECT ",
+                order == RECORDS_BY_START ? " FROM records WHERE run = ? ORDER BY start_us, rowid"
+                                          : " FROM records WHERE run = ?");
+    if (!select)
+        return sql_fail(database, error);
+    struct record record;
+    record_init(&record);
+    int result = sqlite3_step(select);
+    for (; result == SQLITE_ROW; result = sqlite3_step(select)) {
+        for (size_t column = 0; column < RECORD_FIELD_COUNT; column++)
+            read_field(select, (int)column, &record, &RECORD_FIELDS[column]);
+        visit(owner, &record);
+    }
+    bool whole = result == SQLITE_DONE || sql_fail(database, error);
+    record_fini(&record);
+    sqlite3_finalize(select);
+    return whole;
+}

@@ -1,0 +1,21 @@
+/* coordinator/store/records.h: records into and out of the store, by the table of fields. */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "common/error.h"
+#include "common/record.h"
+
+bool records_insert(sqlite3 *database, int64_t run, const struct record_list *records,
+                    struct error *error);
+
+enum record_order {
+    RECORDS_IN_ANY_ORDER,
+    RECORDS_BY_START,
+};
+
+/* The record is borrowed for the call. */
+typedef void record_visitor(void *owner, const struct record *record);
+
+bool records_visit(sqlite3 *database, int64_t run, enum record_order order, record_visitor *visit,
+                   void *owner, struct error *error);

@@ -1,0 +1,106 @@
+#include "coordinator/store/runs.h"
+
+#include "common/buffer.h"
+#include "common/fields.h"
+#include "common/text.h"
+#include "coordinator/store/sql.h"
+#include "coordinator/store/store.h"
+
+#define SELECT_RUNS "SELECT *, coalesce(started_at_us, created_at_us) AS origin_us FROM runs"
+
+/* The clock as it stood at the start, which is when it matters most. */
+#define FIRST_SAMPLE(name)                                                                         \
+    " (SELECT value FROM samples s WHERE s.run = a.run AND s.source = a.name AND s.name = '" name  \
+    "' ORDER BY s.rowid LIMIT 1) AS " name
+
+static const char SELECT_AGENTS[] = "SELECT a.*," FIRST_SAMPLE("clock_offset_ms") "," FIRST_SAMPLE(
+    "clock_error_ms") " FROM run_agents a WHERE run = ? ORDER BY a.rowid";
+
+static bool is_live(sqlite3 *database, const json_t *run)
+{
+    return !field_is_set(run, "ended_at_us") &&
+           store_run_is_claimed(sqlite3_db_filename(database, "main"), field_text(run, "key"));
+}
+
+static void explain(struct buffer *reason, const json_t *run, const json_t *first_unfinished)
+{
+    if (field_is_set(run, "stop_reason"))
+        buffer_append_text(reason, field_text(run, "stop_reason"));
+    else if (!field_is_set(run, "ended_at_us"))
+        buffer_append_text(reason, "its coordinator ended before it did");
+    else
+        buffer_format(reason, "agent %s did not finish", field_text(first_unfinished, "name"));
+}
+
+static void work_out_state(json_t *run, bool live)
+{
+    const json_t *first_unfinished = NULL;
+    int64_t measured = 0;
+    int64_t succeeded = 0;
+    size_t i = 0;
+    json_t *agent = NULL;
+    json_array_foreach (json_object_get(run, "agents"), i, agent) {
+        measured += field_integer(agent, "measured");
+        succeeded += field_integer(agent, "succeeded");
+        if (!live && field_is(agent, "state", "working"))
+            field_set_text(agent, "state", "lost");
+        if (!first_unfinished && !field_is(agent, "state", "done"))
+            first_unfinished = agent;
+    }
+    struct buffer reason = {0};
+    const char *state = live ? "running" : "complete";
+    if (!live && first_unfinished) {
+        state = "incomplete";
+        explain(&reason, run, first_unfinished);
+    }
+    if (!live && succeeded == 0) {
+        state = "failed";
+        buffer_append_text(&reason, reason.length ? "" : "no request succeeded");
+    }
+    field_set_text(run, "state", state);
+    field_set_text(run, "reason", buffer_text(&reason));
+    field_set_integer(run, "measured", measured);
+    field_set_integer(run, "succeeded", succeeded);
+    buffer_fini(&reason);
+}
+
+static json_t *select_runs(sqlite3 *database, const char *sql, json_t *parameters,
+                           struct error *error)
+{
+    json_t *runs = sql_rows(database, sql, parameters, error);
+    size_t i = 0;
+    json_t *run = NULL;
+    json_array_foreach (runs, i, run) {
+        json_t *agents =
+            sql_rows(database, SELECT_AGENTS, json_pack("[O]", json_object_get(run, "id")), error);
+        if (json_object_set_new(run, "agents", agents) != 0) {
+            json_decref(runs);
+            return NULL;
+        }
+        work_out_state(run, is_live(database, run));
+    }
+    return runs;
+}
+
+json_t *runs_find(sqlite3 *database, const char *reference, struct error *error)
+{
+    json_t *runs = select_runs(database,
+                               SELECT_RUNS " WHERE ?1 IN ('last', name || '@last', key, '' || id)"
+                                           " ORDER BY id DESC LIMIT 1",
+                               json_pack("[o]", json_string_nocheck(reference)), error);
+    json_t *run = json_incref(json_array_get(runs, 0));
+    if (runs && !run)
+        error_set(error,
+                  "the store %s has no run '%s'; give a number from `ttfleet runs`, `last` or "
+                  "NAME@last",
+                  sqlite3_db_filename(database, "main"), reference);
+    json_decref(runs);
+    return run;
+}
+
+json_t *runs_list(sqlite3 *database, int64_t most, struct error *error)
+{
+    return select_runs(database,
+                       "SELECT * FROM (" SELECT_RUNS " ORDER BY id DESC LIMIT ?) ORDER BY id",
+                       json_pack("[I]", (json_int_t)most), error);
+}

@@ -1,0 +1,23 @@
+/* coordinator/store/runs.h: finds stored runs, and says how each one stands.
+ *
+ * A run's state is worked out from its agents each time, so a run whose missing results arrive
+ * late becomes complete. */
+#pragma once
+
+#include <jansson.h>
+#include <sqlite3.h>
+
+#include "common/error.h"
+
+/* A run is its row of `runs`, with these beside it:
+ *   "agents"    its rows of `run_agents`, with "clock_offset_ms" and "clock_error_ms"
+ *   "state"     running, complete, incomplete or failed
+ *   "reason"    why it is not complete, or ""
+ *   "measured", "succeeded"     requests, warm-up aside
+ *   "origin_us" the Unix time that its records count from */
+
+/* `reference` is a number, "last", "NAME@last" or a run's key. The caller owns the result. */
+json_t *runs_find(sqlite3 *database, const char *reference, struct error *error);
+
+/* The newest, oldest first. */
+json_t *runs_list(sqlite3 *database, int64_t most, struct error *error);

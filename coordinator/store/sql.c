@@ -1,0 +1,83 @@
+#include "coordinator/store/sql.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/text.h"
+
+static const char JSON_SUFFIX[] = "_json";
+
+bool sql_fail(sqlite3 *database, struct error *error)
+{
+    int cause = sqlite3_errcode(database) == SQLITE_IOERR ? sqlite3_system_errno(database) : 0;
+    return FAIL(error, "the store %s: %s%s%s", sqlite3_db_filename(database, "main"),
+                sqlite3_errmsg(database), cause ? ": " : "", cause ? strerror(cause) : "");
+}
+
+static void bind_value(sqlite3_stmt *statement, int position, const json_t *value)
+{
+    if (json_is_integer(value))
+        sqlite3_bind_int64(statement, position, json_integer_value(value));
+    else if (json_is_real(value))
+        sqlite3_bind_double(statement, position, json_real_value(value));
+    else if (json_is_string(value))
+        sqlite3_bind_text(statement, position, json_string_value(value), -1, SQLITE_STATIC);
+    else if (json_is_object(value) || json_is_array(value))
+        sqlite3_bind_text(statement, position, json_dumps(value, JSON_COMPACT), -1, free);
+}
+
+static json_t *read_value(sqlite3_stmt *statement, int column, bool is_json)
+{
+    int type = sqlite3_column_type(statement, column);
+    if (type == SQLITE_INTEGER)
+        return json_integer(sqlite3_column_int64(statement, column));
+    if (type == SQLITE_FLOAT)
+        return json_real(sqlite3_column_double(statement, column));
+    const char *text = (const char *)sqlite3_column_text(statement, column);
+    if (!text)
+        return NULL;
+    return is_json ? json_loads(text, JSON_ALLOW_NUL, NULL) : json_string(text);
+}
+
+static json_t *read_row(sqlite3_stmt *statement)
+{
+    json_t *row = json_object();
+    for (int column = 0; column < sqlite3_column_count(statement); column++) {
+        const char *name = sqlite3_column_name(statement, column);
+        bool is_json = text_ends_with(name, JSON_SUFFIX);
+        json_t *value = read_value(statement, column, is_json);
+        json_object_setn_new(row, name, strlen(name) - (is_json ? strlen(JSON_SUFFIX) : 0),
+                             value ? value : json_null());
+    }
+    return row;
+}
+
+json_t *sql_rows(sqlite3 *database, const char *sql, json_t *parameters, struct error *error)
+{
+    json_t *rows = json_array();
+    sqlite3_stmt *statement = NULL;
+    int result = sqlite3_prepare_v2(database, sql, -1, &statement, NULL);
+    if (result == SQLITE_OK) {
+        for (size_t i = 0; i < json_array_size(parameters); i++)
+            bind_value(statement, (int)i + 1, json_array_get(parameters, i));
+        for (result = sqlite3_step(statement); result == SQLITE_ROW;
+             result = sqlite3_step(statement))
+            json_array_append_new(rows, read_row(statement));
+    }
+    if (result != SQLITE_DONE) {
+        sql_fail(database, error);
+        json_decref(rows);
+        rows = NULL;
+    }
+    sqlite3_finalize(statement);
+    json_decref(parameters);
+    return rows;
+}
+
+bool sql_run(sqlite3 *database, const char *sql, json_t *parameters, struct error *error)
+{
+    json_t *rows = sql_rows(database, sql, parameters, error);
+    bool done = rows != NULL;
+    json_decref(rows);
+    return done;
+}

@@ -1,0 +1,212 @@
+#include "coordinator/store/store.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/fields.h"
+#include "common/memory.h"
+#include "common/random.h"
+#include "common/system.h"
+#include "coordinator/store/sql.h"
+
+enum {
+    APPLICATION_ID = 0x54544654, /* "TTFT" */
+    BUSY_TIMEOUT_MS = 20 * 1000,
+    WAL_ATTEMPTS = 200,
+};
+
+/* Entry n takes a store from format n to n + 1. A released entry never changes. Times named _at_us
+ * are Unix microseconds; other times count from the run's start. */
+static const char *const MIGRATIONS[] = {
+    "CREATE TABLE runs ("
+    " id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL UNIQUE, name TEXT NOT NULL,"
+    " created_at_us INTEGER NOT NULL, started_at_us INTEGER, ended_at_us INTEGER,"
+    " stopped_us INTEGER, stop_reason TEXT, spec_json TEXT NOT NULL, plan_json TEXT NOT NULL);"
+
+    "CREATE TABLE run_agents ("
+    " run INTEGER NOT NULL REFERENCES runs, process TEXT NOT NULL, name TEXT NOT NULL,"
+    " region TEXT NOT NULL, state TEXT NOT NULL DEFAULT 'working', detail TEXT, ended_us INTEGER,"
+    " last_sequence INTEGER NOT NULL DEFAULT 0, started INTEGER NOT NULL DEFAULT 0,"
+    " recorded INTEGER NOT NULL DEFAULT 0, measured INTEGER NOT NULL DEFAULT 0,"
+    " succeeded INTEGER NOT NULL DEFAULT 0, readiness_json TEXT, PRIMARY KEY (run, process));"
+
+    "CREATE TABLE records ("
+    " run INTEGER NOT NULL REFERENCES runs, request_id TEXT, region TEXT, agent TEXT, target TEXT,"
+    " stage INTEGER, part TEXT, prefix_group INTEGER, conversation INTEGER, turn INTEGER,"
+    " warmup INTEGER, due_us INTEGER, start_us INTEGER, lag_us INTEGER, status TEXT,"
+    " http_status INTEGER, error TEXT, finish_reason TEXT, ttft_us INTEGER, ttfa_us INTEGER,"
+    " e2e_us INTEGER, tpot_us INTEGER, itl_max_us INTEGER, chunks INTEGER,"
+    " max_events_per_read INTEGER, input_tokens INTEGER, output_tokens INTEGER,"
+    " cached_tokens INTEGER, reasoning_tokens INTEGER, token_source TEXT,"
+    " asked_input_tokens INTEGER, asked_output_tokens INTEGER, server_queue_us INTEGER,"
+    " server_prefill_us INTEGER, server_processing_us INTEGER, reused INTEGER, dns_us INTEGER,"
+    " connect_us INTEGER, tls_us INTEGER, upload_us INTEGER, headers_us INTEGER, rtt_us INTEGER,"
+    " gaps BLOB);"
+    "CREATE INDEX records_by_run ON records (run);"
+
+    "CREATE TABLE events ("
+    " run INTEGER NOT NULL REFERENCES runs, agent TEXT, region TEXT, kind TEXT NOT NULL,"
+    " event_json TEXT NOT NULL);"
+    "CREATE INDEX events_by_run ON events (run);"
+
+    "CREATE TABLE samples ("
+    " run INTEGER NOT NULL REFERENCES runs, source TEXT NOT NULL, name TEXT NOT NULL,"
+    " at_us INTEGER NOT NULL, value REAL NOT NULL);"
+    "CREATE INDEX samples_by_run ON samples (run, source, name);",
+};
+
+static const int64_t CURRENT_FORMAT = ARRAY_LENGTH(MIGRATIONS);
+
+static bool execute(sqlite3 *database, const char *script, struct error *error)
+{
+    return sqlite3_exec(database, script, NULL, NULL, NULL) == SQLITE_OK ||
+           sql_fail(database, error);
+}
+
+static bool read_format(sqlite3 *database, int64_t *format, struct error *error)
+{
+    json_t *rows = sql_rows(database,
+                            "SELECT user_version, application_id,"
+                            " (SELECT count(*) FROM sqlite_schema) AS tables"
+                            " FROM pragma_user_version, pragma_application_id",
+                            NULL, error);
+    if (!rows)
+        return false;
+    const json_t *row = json_array_get(rows, 0);
+    *format = field_integer(row, "user_version");
+    bool is_ours = field_integer(row, "application_id") == APPLICATION_ID ||
+                   (field_integer(row, "tables") == 0 && *format == 0);
+    json_decref(rows);
+    const char *path = sqlite3_db_filename(database, "main");
+    if (!is_ours || *format < 0)
+        return FAIL(error, "%s is another program's database, not a ttfleet store", path);
+    if (*format > CURRENT_FORMAT)
+        return FAIL(error, "the store %s has format %lld, from a newer ttfleet; upgrade to read it",
+                    path, (long long)*format);
+    return true;
+}
+
+/* This one change does not wait for a busy database by itself. */
+static bool switch_to_wal(sqlite3 *database, struct error *error)
+{
+    for (int attempt = 0; attempt < WAL_ATTEMPTS; attempt++) {
+        if (execute(database, "PRAGMA journal_mode = WAL", error))
+            return true;
+        if (sqlite3_errcode(database) != SQLITE_BUSY)
+            break;
+        sqlite3_sleep(10);
+    }
+    return false;
+}
+
+static bool migrate(sqlite3 *database, struct error *error)
+{
+    int64_t format = 0;
+    /* Read again under the lock: another process may have got here first. */
+    if (!switch_to_wal(database, error) || !execute(database, "BEGIN IMMEDIATE", error) ||
+        !read_format(database, &format, error))
+        return false;
+    for (; format < CURRENT_FORMAT; format++) {
+        if (!execute(database, MIGRATIONS[format], error))
+            return false;
+    }
+    struct buffer stamp = {0};
+    buffer_format(&stamp, "PRAGMA application_id = %d; PRAGMA user_version = %lld; COMMIT",
+                  APPLICATION_ID, (long long)CURRENT_FORMAT);
+    bool done = execute(database, stamp.data, error);
+    buffer_fini(&stamp);
+    return done;
+}
+
+static bool make_parent_folder(const char *path, struct error *error)
+{
+    const char *slash = strrchr(path, '/');
+    if (!slash || slash == path)
+        return true;
+    char *folder = memory_checked(strndup(path, (size_t)(slash - path)));
+    bool made = system_make_folder(folder, error);
+    free(folder);
+    return made;
+}
+
+static bool prepare(sqlite3 *database, struct error *error)
+{
+    int64_t format = 0;
+    sqlite3_busy_timeout(database, BUSY_TIMEOUT_MS);
+    /* FULL, because an agent forgets a batch once it is acknowledged. */
+    return read_format(database, &format, error) &&
+           execute(database, "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216",
+                   error) &&
+           (format == CURRENT_FORMAT || migrate(database, error));
+}
+
+sqlite3 *store_open(const char *path, enum store_access mode, struct error *error)
+{
+    if (mode == STORE_TO_READ && access(path, F_OK) != 0) {
+        error_set(error, "there is no store at %s; `ttfleet run` makes one, and --db names another",
+                  path);
+        return NULL;
+    }
+    if (mode == STORE_TO_WRITE && !make_parent_folder(path, error))
+        return NULL;
+    sqlite3 *database = NULL;
+    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
+    if (sqlite3_open_v2(path, &database, flags, NULL) != SQLITE_OK)
+        error_set(error, "cannot open the store %s: %s", path,
+                  strerror(sqlite3_system_errno(database)));
+    else if (prepare(database, error))
+        return database;
+    sqlite3_close(database);
+    return NULL;
+}
+
+bool store_choose_path(struct buffer *path, const char *given, struct error *error)
+{
+    if (given && !given[0])
+        return FAIL(error, "--db needs a file's path");
+    if (given) {
+        /* SQLite gives a meaning of its own to ":memory:" and "file:". */
+        buffer_format(path, "%s%s", given[0] != '/' && strchr(given, ':') ? "./" : "", given);
+        return true;
+    }
+    if (!system_user_folder(path, "XDG_DATA_HOME", ".local/share", error))
+        return FAIL(error, "%s; give --db", error->text);
+    buffer_append_text(path, "/ttfleet.db");
+    return true;
+}
+
+/* One byte of a file beside the store, which is never written. */
+static int open_claim(const char *path, const char *run_key, int flags, struct flock *lock)
+{
+    struct buffer claims = {0};
+    char *resolved = realpath(path, NULL);
+    buffer_format(&claims, "%s-live", resolved ? resolved : path);
+    int descriptor = open(claims.data, flags | O_CLOEXEC, 0644);
+    free(resolved);
+    buffer_fini(&claims);
+    *lock = (struct flock){
+        .l_type = F_WRLCK, .l_start = (off_t)(random_seed_from(run_key) >> 2), .l_len = 1};
+    return descriptor;
+}
+
+int store_claim_run(const char *path, const char *run_key)
+{
+    struct flock lock;
+    int descriptor = open_claim(path, run_key, O_RDWR | O_CREAT, &lock);
+    if (descriptor >= 0)
+        fcntl(descriptor, F_OFD_SETLK, &lock);
+    return descriptor;
+}
+
+bool store_run_is_claimed(const char *path, const char *run_key)
+{
+    struct flock lock;
+    int descriptor = open_claim(path, run_key, O_RDONLY, &lock);
+    if (descriptor < 0)
+        return false;
+    bool claimed = fcntl(descriptor, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    close(descriptor);
+    return claimed;
+}

@@ -1,0 +1,26 @@
+/* coordinator/store/store.h: the SQLite file that holds runs and their records.
+ *
+ * It is in WAL mode, so readers never wait for the writer. Its format is numbered: an older file is
+ * brought up to date when opened, and a newer one is refused. */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "common/buffer.h"
+#include "common/error.h"
+
+enum store_access {
+    STORE_TO_READ,  /* it must exist */
+    STORE_TO_WRITE, /* it is made if need be */
+};
+
+/* Close it with sqlite3_close. */
+sqlite3 *store_open(const char *path, enum store_access mode, struct error *error);
+
+/* Appends `given`, or if that is NULL the default under the user's data folder. */
+bool store_choose_path(struct buffer *path, const char *given, struct error *error);
+
+/* Marks a run as being driven until the descriptor is closed or the process dies; -1 on failure.
+ * That is how a reader tells a run in progress from one whose coordinator was killed. */
+int store_claim_run(const char *path, const char *run_key);
+bool store_run_is_claimed(const char *path, const char *run_key);
