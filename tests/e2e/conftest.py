@@ -1,0 +1,52 @@
+import ssl
+import subprocess
+
+import pytest
+
+from rig import Rig, fetch, free_port, outside_file, program, wait_until
+from server import Server
+
+
+@pytest.fixture
+def rig(tmp_path):
+    rig = Rig(tmp_path)
+    yield rig
+    rig.close()
+
+
+@pytest.fixture
+def server():
+    server = Server()
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def certificate(tmp_path):
+    """Self-signed, for localhost; its key is beside it."""
+    path = tmp_path / "server.pem"
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
+    names = ["-addext", "subjectAltName=DNS:localhost,IP:127.0.0.1"]
+    files = ["-out", path, "-keyout", path.with_suffix(".key")]
+    subprocess.run([*request.split(), *names, *files], check=True, capture_output=True)
+    return path
+
+
+@pytest.fixture
+def https_server(certificate):
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, certificate.with_suffix(".key"))
+    server = Server(tls=context)
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def llama(rig):
+    """The address of a real llama-server with a tiny model."""
+    port = free_port()
+    flags = "-a m --host 127.0.0.1 -t 1 -c 65536 -np 4 --cache-ram 0 --metrics --offline --no-ui"
+    model = outside_file("models/tiny-gpt2.gguf")
+    rig.start(program("llama-server"), "-m", model, "--port", port, *flags.split())
+    wait_until(lambda: fetch(f"http://127.0.0.1:{port}/health"))
+    return f"http://127.0.0.1:{port}"

@@ -1,0 +1,65 @@
+"""Runs each fuzz target for a while from seed inputs: run.py BUILD_FOLDER [SECONDS]."""
+
+import json
+import struct
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgpack
+
+ROOT = Path(__file__).resolve().parents[2]
+APIS = ["chat", "completions", "responses", "anthropic", "gemini", "ollama"]
+
+
+def frame_seeds() -> Iterator[bytes]:
+    batch = [{"started": 1}, ["status", "ttft_us", "gaps"], ["ok", 5, b"\x05\x02"]]
+    plan = {
+        "targets": [{"timeout_ns": 1}],
+        "prompt": {"cache": "none"},
+        "load": {"stages": [{"requests": 1}]},
+    }
+    share = {"weights": [2, 1], "region": 0, "lanes": 2, "agents": 1, "rank": 0}
+    body = msgpack.packb({"type": "batch", "plan": plan, "share": share})
+    body += b"".join(map(msgpack.packb, batch))
+    yield struct.pack(">I", len(body)) + body
+
+
+def stream_seeds() -> Iterator[bytes]:
+    for path in (ROOT / "tests/streams").glob("*.json"):
+        shape = json.loads(path.read_text())
+        body = "".join(piece for _, piece in shape["writes"] if isinstance(piece, str))
+        yield bytes([APIS.index(shape["api"]), 6]) + body.encode()
+
+
+def spec_seeds() -> Iterator[bytes]:
+    yield b'{"target": {"url": "localhost", "headers": {"a": "b"}}, "load": {"rate": 1.5}}'
+    for path in (ROOT / "docs/examples").glob("*.yaml"):
+        yield path.read_bytes()
+
+
+def fuzz(program: Path, seeds: Iterator[bytes], seconds: str) -> None:
+    with tempfile.TemporaryDirectory() as corpus:
+        for number, seed in enumerate(seeds):
+            Path(corpus, str(number)).write_bytes(seed)
+        flags = [f"-max_total_time={seconds}", "-timeout=10", f"-artifact_prefix={program}-"]
+        result = subprocess.run(
+            [program, corpus, *flags], capture_output=True, text=True, errors="replace", check=False
+        )
+    if result.returncode != 0:
+        sys.exit(result.stderr[-6000:])
+    print(f"{program.name}: {result.stderr.splitlines()[-1]}")
+
+
+def main() -> None:
+    folder = Path(sys.argv[1], "tests").resolve()
+    seconds = sys.argv[2] if len(sys.argv) > 2 else "20"
+    fuzz(folder / "fuzz_frame", frame_seeds(), seconds)
+    fuzz(folder / "fuzz_stream", stream_seeds(), seconds)
+    fuzz(folder / "fuzz_spec", spec_seeds(), seconds)
+
+
+if __name__ == "__main__":
+    main()

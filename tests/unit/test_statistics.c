@@ -1,0 +1,150 @@
+/* Percentiles, throughput, SLO verdicts and the error limit. */
+#include <math.h>
+
+#include "coordinator/fleet/error_watch.h"
+#include "coordinator/statistics/slo.h"
+#include "tests/unit/support.h"
+
+TEST(ranks_are_nearest_with_no_rounding_error)
+{
+    assert_int_equal(nearest_rank(100, 95), 95);
+    assert_int_equal(nearest_rank(1000, 99.9), 999);
+    assert_int_equal(nearest_rank(20, 5), 1);
+    assert_int_equal(nearest_rank(21, 5), 2);
+    assert_int_equal(nearest_rank(7, 0), 1);
+    assert_int_equal(nearest_rank(7, 100), 7);
+}
+
+TEST(a_histogram_is_within_one_percent_and_survives_encoding)
+{
+    for (int64_t value = 0; value < INT64_C(100000000000); value += 1 + value / 997) {
+        struct histogram one = {0};
+        struct histogram merged = {0};
+        struct buffer encoded = {0};
+        histogram_add(&one, value);
+        histogram_encode(&one, &encoded);
+        assert_true(histogram_merge_encoded(&merged, buffer_span(&encoded)));
+        assert_near((double)histogram_value_at(&merged, 1), (double)value, (double)value / 127);
+        histogram_fini(&one);
+        histogram_fini(&merged);
+        buffer_fini(&encoded);
+    }
+}
+
+/* From 1 s: 11 tokens, the first after 100 ms and then one each 100 ms. It was due 50 ms earlier.
+ */
+static struct record answered(enum request_status status)
+{
+    struct record record;
+    record_init(&record);
+    record_set_status(&record, status);
+    record.start_us = 1000000;
+    record.lag_us = 50000;
+    record.ttft_us = 100000;
+    record.e2e_us = 1100000;
+    record.tpot_us = 100000;
+    record.output_tokens = 11;
+    return record;
+}
+
+TEST(throughput_counts_only_what_came_inside_the_window)
+{
+    struct record record = answered(STATUS_OK);
+    struct group early = {0};
+    struct group late = {0};
+    group_add_delivery(&early, &record, (struct window){600000, 1600000});
+    group_add_delivery(&late, &record, (struct window){1600000, 2600000});
+    assert_near(early.output_tokens_per_s, 6, 1e-9);
+    assert_near(late.output_tokens_per_s, 5, 1e-9);
+    assert_near(early.requests_per_s, 0, 0);
+    assert_near(late.requests_per_s, 1, 0);
+}
+
+struct verdict_case {
+    const char *rule;
+    bool open_loop;
+    int ok, failed, cancelled, unsent;
+    double value; /* NAN for none */
+    bool met;
+};
+
+static struct slo_verdict judge(const struct verdict_case *given)
+{
+    struct slo_rule rule;
+    struct error error;
+    struct samples samples = {0};
+    struct group group = {.unsent = given->unsent};
+    assert_true(slo_parse(&rule, given->rule, &error));
+    for (int i = 0; i < given->ok + given->failed + given->cancelled; i++) {
+        enum request_status other = i < given->ok + given->failed ? STATUS_HTTP : STATUS_CANCELLED;
+        struct record record = answered(i < given->ok ? STATUS_OK : other);
+        group_add(&group, &record);
+        slo_observe(&rule, &samples, &record, given->open_loop);
+    }
+    struct slo_verdict verdict = slo_judge(&rule, &samples, &group, NULL);
+    samples_fini(&samples);
+    group_fini(&group);
+    return verdict;
+}
+
+TEST(an_overloaded_server_does_not_pass)
+{
+    static const struct verdict_case cases[] = {
+        {"ttft p95 < 120ms", false, 100, 0, 0, 0, 100, true},
+        {"ttft p95 < 120ms", true, 100, 0, 0, 0, 150, false},
+        {"ttft p95 < 100ms", false, 100, 0, 0, 0, 100, false},
+        {"ttft p95 <= 100ms", false, 100, 0, 0, 0, 100, true},
+        {"ttft p95 < 1s", false, 95, 5, 0, 0, 100, true},
+        {"ttft p95 < 1s", false, 94, 6, 0, 0, NAN, false},
+        {"ttft p95 < 1s", true, 94, 0, 0, 6, NAN, false},
+        {"ttft p95 < 1s", false, 5, 0, 95, 0, 100, true},
+        {"ttft mean < 1s", false, 99, 1, 0, 0, NAN, false},
+        {"ttft p50 < 1s", false, 0, 0, 0, 0, NAN, false},
+        {"ttfa p50 < 1s", false, 10, 0, 0, 0, NAN, false},
+        {"tokens_per_s p5 > 5", false, 96, 2, 0, 2, 10, true},
+        {"tokens_per_s p5 > 5", false, 95, 2, 0, 3, NAN, false},
+        {"errors < 5%", false, 96, 2, 50, 2, 4, true},
+        {"errors < 7%", false, 93, 7, 0, 0, 7, false},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        struct slo_verdict verdict = judge(&cases[i]);
+        bool same =
+            isnan(cases[i].value) ? !isfinite(verdict.value) : verdict.value == cases[i].value;
+        if (!same || verdict.met != cases[i].met)
+            fail_msg("case %zu, %s: value %g, met %d", i, cases[i].rule, verdict.value,
+                     verdict.met);
+    }
+}
+
+/* Ten requests a second, which fail from 10 s until `outage_ends_s`; gives when it trips, or 0. */
+static int64_t trip_time_s(int64_t outage_ends_s)
+{
+    struct limits limits = {
+        .watches_errors = true, .error_share = 0.5, .errors_for_ns = 30 * SECOND_NS};
+    struct error_watch watch = {.limits = &limits};
+    for (int64_t now_ns = 0; now_ns < 120 * SECOND_NS; now_ns += SECOND_NS / 10) {
+        error_watch_add(&watch, now_ns >= 10 * SECOND_NS && now_ns < outage_ends_s * SECOND_NS,
+                        now_ns);
+        if (error_watch_has_tripped(&watch, now_ns))
+            return now_ns / SECOND_NS;
+    }
+    return 0;
+}
+
+TEST(the_error_limit_rides_out_a_short_outage_and_not_a_long_one)
+{
+    assert_int_equal(trip_time_s(30), 0);
+    assert_in_range(trip_time_s(120), 37, 46);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(ranks_are_nearest_with_no_rounding_error),
+        cmocka_unit_test(a_histogram_is_within_one_percent_and_survives_encoding),
+        cmocka_unit_test(throughput_counts_only_what_came_inside_the_window),
+        cmocka_unit_test(an_overloaded_server_does_not_pass),
+        cmocka_unit_test(the_error_limit_rides_out_a_short_outage_and_not_a_long_one),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
