@@ -65,7 +65,7 @@ static int64_t streams_that_fit(int64_t open_file_limit)
 static bool check_streams(const struct agent_policy *policy, int64_t open_file_limit,
                           struct assignment *assignment, struct error *error)
 {
-    int64_t targets = (int64_t)assignment->plan.target_count;
+    int64_t targets = greatest(1, (int64_t)assignment->plan.target_count);
     int64_t each = pacer_own_part(&assignment->share, plan_peak_concurrency(&assignment->plan));
     long long needed = targets * greatest(1, each);
     int64_t room = streams_that_fit(open_file_limit);

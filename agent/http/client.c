@@ -1,6 +1,9 @@
 #include "agent/http/client.h"
 
+#include <fcntl.h>
+#include <poll.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "agent/http/origin.h"
 #include "agent/http/resolver.h"
@@ -10,12 +13,17 @@
 #include "common/input/quantity.h"
 #include "common/memory.h"
 
+/* For the owner to use if a whole body was not a whole answer. */
+static const char ENDED_EARLY[] = "the body ended before the answer did";
+
 static const int64_t BRIEF_READ_NS = SECOND_NS;
 
 /* The end of a body follows its last event closely, or never. The owner waits the first span for
  * it, so that its next request finds the connection free; the connection gets the second. */
 static const int64_t OWNER_WAITS_NS = 50 * MILLISECOND_NS;
 static const int64_t DRAIN_NS = 250 * MILLISECOND_NS;
+
+static const int64_t KEEP_ALIVE_TEST_NS = 40 * MILLISECOND_NS;
 
 struct http_client {
     uv_loop_t *loop;
@@ -47,6 +55,8 @@ static void end(struct transfer *transfer, enum http_ending ending, const char *
     LIST_REMOVE(transfer, siblings);
     if (transfer->shard)
         pool_remove(transfer->shard, transfer->easy);
+    if (transfer->watched_socket >= 0)
+        close(transfer->watched_socket);
     curl_easy_cleanup(transfer->easy);
     curl_slist_free_all(transfer->addresses);
     curl_slist_free_all(transfer->request.headers);
@@ -55,15 +65,51 @@ static void end(struct transfer *transfer, enum http_ending ending, const char *
     free(transfer);
 }
 
+/* False if there is nothing to test. Otherwise the transfer ends when its timer fires. */
+static bool begin_keep_alive_test(struct transfer *transfer)
+{
+    curl_socket_t kept = CURL_SOCKET_BAD;
+    if (transfer->route->keep_alive != KEEP_ALIVE_UNTESTED || !transfer->request.body.length)
+        return false;
+    curl_easy_getinfo(transfer->easy, CURLINFO_ACTIVESOCKET, &kept);
+    if (kept != CURL_SOCKET_BAD)
+        transfer->watched_socket = fcntl(kept, F_DUPFD_CLOEXEC, 0);
+    if (transfer->watched_socket < 0)
+        return false;
+    pool_remove(transfer->shard, transfer->easy);
+    transfer->shard = NULL;
+    timer_start(transfer->timer, KEEP_ALIVE_TEST_NS);
+    return true;
+}
+
+static void end_keep_alive_test(struct transfer *transfer)
+{
+    struct pollfd hang_up = {.fd = transfer->watched_socket, .events = POLLRDHUP};
+    /* A server may well close after a refusal, and keep the connection after an answer. */
+    transfer_complete_response(transfer);
+    if (transfer->response.status == 200)
+        transfer->client->route.keep_alive =
+            poll(&hang_up, 1, 0) > 0 ? KEEP_ALIVE_BROKEN : KEEP_ALIVE_WORKS;
+    end(transfer, HTTP_COMPLETE, ENDED_EARLY);
+}
+
 static void on_done(void *argument, CURLcode result)
 {
     struct transfer *transfer = argument;
+    struct http_client *client = transfer->client;
     if (transfer->draining_since_ns &&
         clock_monotonic_ns() - transfer->draining_since_ns < OWNER_WAITS_NS)
-        transfer->client->leaves_bodies_open = false;
+        client->leaves_bodies_open = false;
+    if (result == CURLE_OK) {
+        if (!begin_keep_alive_test(transfer))
+            end(transfer, HTTP_COMPLETE, ENDED_EARLY);
+        return;
+    }
+    bool died_on_reuse =
+        !transfer->response.times.connecting_ns && !transfer->response.times.headers_ns;
+    if (died_on_reuse && client->route.keep_alive == KEEP_ALIVE_WORKS)
+        client->route.keep_alive = KEEP_ALIVE_UNTESTED;
     const char *failure = transfer->failure[0] ? transfer->failure : curl_easy_strerror(result);
-    if (result == CURLE_OK)
-        failure = "the body ended before the answer did";
     end(transfer, transfer_ending(transfer, result),
         transfer->refusal ? transfer->refusal : failure);
 }
@@ -71,6 +117,10 @@ static void on_done(void *argument, CURLcode result)
 static void on_timer(void *argument)
 {
     struct transfer *transfer = argument;
+    if (transfer->watched_socket >= 0) {
+        end_keep_alive_test(transfer);
+        return;
+    }
     if (transfer->draining_since_ns && !transfer->reported) {
         transfer->client->leaves_bodies_open = true;
         timer_start(transfer->timer, DRAIN_NS);
@@ -128,6 +178,7 @@ void http_client_send(struct http_client *client, const struct http_request *req
     transfer->client = client;
     transfer->route = &client->route;
     transfer->request = *request;
+    transfer->watched_socket = -1;
     transfer_configure(transfer);
     transfer->timer = timer_new(client->loop, on_timer, transfer);
     timer_start(transfer->timer, target->timeout_ns);
@@ -176,7 +227,7 @@ struct http_client *http_client_new(uv_loop_t *loop, const struct target *target
     struct http_client *client = memory_new(1, sizeof *client);
     client->loop = loop;
     client->first_hop = first_hop;
-    client->route = (struct route){target, pool_new(loop, on_done), trust};
+    client->route = (struct route){target, pool_new(loop, on_done), trust, KEEP_ALIVE_UNTESTED};
     if (!first_hop.is_literal) {
         client->resolver = resolver_new(loop, first_hop.host, first_hop.port, on_resolved, client);
         resolver_look_up(client->resolver);

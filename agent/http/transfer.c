@@ -110,6 +110,7 @@ static void read_status(struct transfer *transfer)
     transfer->response.content_type = content_type ? content_type : "";
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): libcurl fixes the signature. */
 static size_t on_body(char *bytes, size_t size, size_t count, void *argument)
 {
     struct transfer *transfer = argument;
@@ -176,11 +177,12 @@ static void configure_connection(struct transfer *transfer)
     curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS,
                      (long)(transfer->request.connect_timeout_ns / MILLISECOND_NS));
-    if (target->fresh_connections) {
+    if (target->fresh_connections || transfer->route->keep_alive == KEEP_ALIVE_BROKEN) {
         curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, 1L);
         curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, 1L);
-        curl_easy_setopt(easy, CURLOPT_SSL_SESSIONID_CACHE, 0L);
     }
+    if (target->fresh_connections)
+        curl_easy_setopt(easy, CURLOPT_SSL_SESSIONID_CACHE, 0L);
 }
 
 void transfer_configure(struct transfer *transfer)
@@ -220,7 +222,7 @@ enum http_ending transfer_failed_phase(const struct transfer *transfer, enum htt
 
 enum http_ending transfer_ending(const struct transfer *transfer, CURLcode result)
 {
-    if (result == CURLE_OK || transfer->hung_up)
+    if (transfer->hung_up)
         return HTTP_COMPLETE;
     if (result == CURLE_COULDNT_RESOLVE_HOST || result == CURLE_COULDNT_RESOLVE_PROXY)
         return HTTP_DNS_FAILED;

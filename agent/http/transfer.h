@@ -9,11 +9,21 @@
 #include "agent/http/pool.h"
 #include "common/timer.h"
 
+/* Some servers, llama.cpp's among them, close the connection after each answer and do not say so.
+ * A request sent in that moment would fail through no fault of the server's capacity. So the first
+ * answer's connection is watched for a while, and if it closes, none is used twice. */
+enum keep_alive {
+    KEEP_ALIVE_UNTESTED,
+    KEEP_ALIVE_WORKS,
+    KEEP_ALIVE_BROKEN,
+};
+
 /* What every transfer to a target shares. */
 struct route {
     const struct target *target;
     struct pool *pool;
     X509_STORE *trust; /* NULL when nothing uses TLS */
+    enum keep_alive keep_alive;
 };
 
 struct transfer {
@@ -31,9 +41,10 @@ struct transfer {
 
     /* The client's. */
     struct http_client *client;
-    struct shard *shard; /* NULL while it waits for DNS */
+    struct shard *shard; /* NULL before and after libcurl has it */
     struct timer *timer;
     int64_t draining_since_ns;
+    int watched_socket; /* our own copy, while keep-alive is tested on it; else -1 */
     bool reported;
     LIST_ENTRY(transfer) siblings;
 };
@@ -44,6 +55,8 @@ void transfer_use_addresses(struct transfer *transfer, const char *resolver_entr
 
 /* The ending for a transfer that stops now: the phase that it is in, or else `later`. */
 enum http_ending transfer_failed_phase(const struct transfer *transfer, enum http_ending later);
+
+/* For any result but CURLE_OK. */
 enum http_ending transfer_ending(const struct transfer *transfer, CURLcode result);
 
 /* Fills in the rest of the response from libcurl. */

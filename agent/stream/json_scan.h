@@ -45,8 +45,10 @@ const struct node *node_member(const struct node *object, const char *key);
 const struct node *node_first(const struct node *array);
 const struct node *node_next(const struct node *array, const struct node *item);
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `item` is declared here. */
 #define JSON_EACH(item, array)                                                                     \
     for (const struct node *item = node_first(array); (item); (item) = node_next((array), (item)))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 bool node_is(const struct node *node, enum node_kind kind);
 bool node_equals(const struct node *node, const char *text);

@@ -57,6 +57,9 @@ static void describe_samples(struct buffer *text, const json_t *summary)
         buffer_format(text, "%s of %s requests succeeded",
                       label_count(field_number(all, "ok")).text,
                       label_count(field_number(all, "requests")).text);
+        if (field_integer(all, "new_connections") > 0)
+            buffer_format(text, " (%s on a new connection)",
+                          label_count(field_number(all, "new_connections")).text);
         if (field_is_set(input, "mean"))
             buffer_format(text, ", with on average %s tokens in and %s out",
                           label_count(field_number(input, "mean")).text,

@@ -54,6 +54,7 @@ static void add_failure(struct group *group, const struct record *record)
 static void add_success(struct group *group, const struct record *record)
 {
     group->ok++;
+    group->new_connections += record->reused == 0;
     group->counted_by_chunks += text_equals(record->token_source, "chunks");
     for (size_t i = 0; i < METRIC_COUNT; i++) {
         double value = METRICS[i].value ? METRICS[i].value(record) : NAN;
@@ -162,6 +163,7 @@ static void write_totals(json_t *fields, const struct group *group, const struct
     field_set_integer(totals, "input", group->input_tokens);
     field_set_integer(totals, "cached", group->cached_tokens);
     field_set_integer(totals, "output", group->output_tokens);
+    field_set_integer(fields, "new_connections", group->new_connections);
     field_set_integer(fields, "counted_by_chunks", group->counted_by_chunks);
     field_set_number(fields, "cost",
                      price ? price_cost(price, (double)group->input_tokens,

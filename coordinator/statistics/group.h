@@ -33,7 +33,8 @@ struct group {
     int64_t input_tokens; /* of every request, failed ones too */
     int64_t cached_tokens;
     int64_t output_tokens;
-    int64_t counted_by_chunks;
+    int64_t counted_by_chunks; /* these two are of the successful requests */
+    int64_t new_connections;
 
     /* For a timed run. */
     double requests_per_s;

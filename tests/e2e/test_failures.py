@@ -77,6 +77,18 @@ def test_a_request_on_a_dying_connection_is_not_sent_twice(rig, server):
     assert [record["request_id"] for record in run.records] == [visit.id for visit in server.log]
 
 
+def test_a_server_that_closes_after_each_answer_unannounced_fails_no_request(rig, server):
+    def close_soon(handler, visit):
+        handler.generate(visit)
+        time.sleep(0.003)
+        handler.close_connection = True
+        return True
+
+    server.behaviour = close_soon
+    run = rig.run("--url", server.url, "--output-tokens", 2, "--requests", 30)
+    assert (run.summary["all"]["ok"], run.summary["all"]["new_connections"]) == (30, 30)
+
+
 def test_a_user_pauses_after_a_failure_as_the_server_says(rig, server):
     server.behaviour = refusing(429, "slow down", {"Retry-After": 2})
     run = rig.run("--url", server.url, "--requests", 2, "--no-preflight", status=1)

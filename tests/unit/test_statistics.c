@@ -63,7 +63,10 @@ TEST(throughput_counts_only_what_came_inside_the_window)
 struct verdict_case {
     const char *rule;
     bool open_loop;
-    int ok, failed, cancelled, unsent;
+    int ok;
+    int failed;
+    int cancelled;
+    int unsent;
     double value; /* NAN for none */
     bool met;
 };
