@@ -15,7 +15,7 @@ BUILD_PACKAGES=(
 )
 TEST_PACKAGES=(
     iproute2 libfaketime openssl python3-msgpack python3-pytest python3-pytest-timeout
-    python3-pytest-xdist vde-switch vde-wirefilter
+    python3-pytest-xdist tinyproxy-bin vde-switch vde-wirefilter
 )
 SANITIZER_PACKAGES=(clang libclang-rt-14-dev)
 

@@ -5,10 +5,15 @@
 
 extern const struct dialect CHAT_DIALECT;
 extern const struct dialect COMPLETIONS_DIALECT;
+extern const struct dialect RESPONSES_DIALECT;
+extern const struct dialect ANTHROPIC_DIALECT;
+extern const struct dialect GEMINI_DIALECT;
+extern const struct dialect OLLAMA_DIALECT;
+extern const struct dialect RAW_DIALECT;
 
 static const struct dialect *const DIALECTS[] = {
-    &CHAT_DIALECT,
-    &COMPLETIONS_DIALECT,
+    &CHAT_DIALECT,   &COMPLETIONS_DIALECT, &RESPONSES_DIALECT, &ANTHROPIC_DIALECT,
+    &GEMINI_DIALECT, &OLLAMA_DIALECT,      &RAW_DIALECT,
 };
 
 const struct dialect *dialect_named(const char *name)
@@ -30,13 +35,29 @@ json_t *dialect_messages_with_system(const struct question *question)
     return messages;
 }
 
-void dialect_append_message_text(struct buffer *out, const json_t *message)
+static void append_message_text(struct buffer *out, const json_t *message)
 {
     size_t i = 0;
     const json_t *part = NULL;
     buffer_append_text(out, field_text(message, "content"));
     json_array_foreach (json_object_get(message, "content"), i, part)
         buffer_append_text(out, field_text(part, "text"));
+}
+
+json_t *dialect_plain_messages(const struct question *question)
+{
+    json_t *messages = dialect_messages_with_system(question);
+    size_t i = 0;
+    json_t *message = NULL;
+    json_array_foreach (messages, i, message) {
+        struct buffer text = {0};
+        append_message_text(&text, message);
+        json_array_set_new(messages, i,
+                           json_pack("{ss ss}", "role", field_text(message, "role"), "content",
+                                     buffer_text(&text)));
+        buffer_fini(&text);
+    }
+    return messages;
 }
 
 void dialect_append_transcript(struct buffer *out, const struct question *question)
@@ -47,6 +68,6 @@ void dialect_append_transcript(struct buffer *out, const struct question *questi
     json_array_foreach (question->messages, i, message) {
         if (out->length > 0)
             buffer_append_text(out, "\n\n");
-        dialect_append_message_text(out, message);
+        append_message_text(out, message);
     }
 }

@@ -25,7 +25,7 @@ struct question {
     bool caches_system; /* for APIs that cache only what is marked */
     bool caches_messages;
     struct quirks quirks;
-    const json_t *body_template;
+    json_t *body_template;
 };
 
 struct dialect {
@@ -48,8 +48,8 @@ const struct dialect *dialect_named(const char *name);
 /* For dialects: the system prompt as a first message, then the rest. */
 json_t *dialect_messages_with_system(const struct question *question);
 
-/* For dialects: a message's text, whether its content is a string or a list of parts. */
-void dialect_append_message_text(struct buffer *out, const json_t *message);
+/* For dialects: the same as new objects, each with only a role and its text as one string. */
+json_t *dialect_plain_messages(const struct question *question);
 
 /* For dialects: the whole conversation as one text, with blank lines between the messages. */
 void dialect_append_transcript(struct buffer *out, const struct question *question);

@@ -51,7 +51,9 @@ static bool make_headers(struct caller *caller, const char *region, struct error
             add_default(&caller->headers, json_string_value(header), "");
     }
     if (target->key[0])
-        add_default(&caller->headers, caller->dialect->key_header, target->key);
+        add_default(&caller->headers,
+                    target->key_header[0] ? target->key_header : caller->dialect->key_header,
+                    target->key);
     if (caller->dialect->fixed_header)
         add_default(&caller->headers, caller->dialect->fixed_header, "");
     add_default(&caller->headers, "Content-Type: application/json", "");

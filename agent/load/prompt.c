@@ -155,7 +155,7 @@ static void write_synthetic_turn(struct prompt *prompt, const struct prompt_sour
     const struct plan *plan = source->plan;
     struct random random = random_for_request(plan->seed, RANDOM_INPUT_LENGTH, ticket);
     struct length length = {ticket->arrival.row.input_tokens, ""};
-    if (!plan->replays_trace)
+    if (plan->prompt.tokens)
         length = distribution_draw(plan->prompt.tokens, &random);
     double overhead = ticket->turn == 0 ? source->fit.overhead_tokens : 0;
     int64_t words = words_for_tokens(&source->fit, (double)length.tokens - overhead);

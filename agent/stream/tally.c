@@ -25,6 +25,7 @@ void tally_init(struct tally *tally, struct scanner *scanner, bool keeps_answer)
         .usage = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, false, false},
         .server_queue_us = UNKNOWN,
         .server_prefill_us = UNKNOWN,
+        .server_processing_us = UNKNOWN,
     };
 }
 
@@ -209,6 +210,7 @@ void tally_write_record(const struct tally *tally, int64_t start_ns, struct reco
     record->chunks = tally->chunks;
     record->server_queue_us = tally->server_queue_us;
     record->server_prefill_us = tally->server_prefill_us;
+    record->server_processing_us = tally->server_processing_us;
     text_clean(record->finish_reason, sizeof record->finish_reason, tally->finish_reason);
     if (tally->recognized)
         write_token_counts(tally, record);

@@ -35,6 +35,7 @@ struct tally {
     struct token_usage usage;
     int64_t server_queue_us;
     int64_t server_prefill_us;
+    int64_t server_processing_us;
 
     int64_t event_ns; /* when the event that is being read arrived */
     bool event_has_token;

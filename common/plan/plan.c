@@ -38,6 +38,7 @@ static struct target read_target(const json_t *fields)
         .url = field_text(access, "url"),
         .models_url = field_text(access, "models_url"),
         .key = field_text(access, "key"),
+        .key_header = field_text(access, "key_header"),
         .proxy = field_text(access, "proxy"),
         .trusted_certificates = field_text(access, "certificates"),
         .body_template = json_object_get(access, "body"),

@@ -47,9 +47,10 @@ struct target {
     const char *url;
     const char *models_url;
     const char *key;
+    const char *key_header; /* empty for the API's own */
     const char *proxy;
     const char *trusted_certificates; /* PEM; empty for the system's */
-    const json_t *body_template;      /* the raw API's */
+    json_t *body_template;            /* the raw API's */
     const json_t *headers;            /* "Name: value" strings */
     const json_t *secrets;            /* strings to mask in what a server says */
     json_t *extra_body;
@@ -76,7 +77,7 @@ enum cache_mode {
 extern const char *const CACHE_MODE_NAMES[];
 
 struct prompt_plan {
-    const json_t *tokens; /* a distribution; NULL when prompts are given as text */
+    const json_t *tokens; /* a distribution; NULL for given prompts, or to follow the trace */
     const char *system;
     int64_t prefix_tokens;
     int64_t prefix_groups;

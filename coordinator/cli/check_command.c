@@ -41,7 +41,7 @@ static double given_tokens(const json_t *value)
 static double new_tokens(const struct plan *plan, const struct means *means,
                          const struct arrival *arrival, int64_t turn)
 {
-    if (plan->replays_trace)
+    if (plan->replays_trace && !plan->prompt.tokens)
         return (double)arrival->row.input_tokens;
     const json_t *turns =
         json_object_get(sequence_given_prompt(plan, arrival->conversation), "turns");

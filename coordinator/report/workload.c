@@ -81,6 +81,9 @@ static void describe_source(struct buffer *text, const struct plan *plan)
     } else if (field_is_set(fields, "file")) {
         buffer_format(text, "%s prompt%s from %s", label_count(given).text, plural(given),
                       field_text(fields, "file"));
+        if (field_integer(fields, "skipped") > 0)
+            buffer_format(text, " (and %s left out, where no user speaks)",
+                          label_count(field_number(fields, "skipped")).text);
     } else {
         buffer_append_text(text, "the given text");
     }
@@ -111,18 +114,20 @@ static void describe_prompt(struct buffer *text, const struct plan *plan)
 
 static void describe_output(struct buffer *text, const struct output_plan *output)
 {
-    buffer_append_text(text, output->exact ? "exactly " : "at most ");
+    buffer_append_text(text, "at most ");
     if (output->tokens)
         describe_length(text, output->tokens);
     else
         buffer_append_text(text, "the trace's lengths");
+    if (output->exact)
+        buffer_append_text(text, "; chat and completions servers are asked not to stop sooner");
     if (output->hang_up_share > 0) {
         buffer_format(text, "; %.3g%% hang up after ", 100 * output->hang_up_share);
         describe_length(text, output->hang_up_after);
     }
 }
 
-static void describe_extent(struct buffer *text, const struct stage *stage)
+static void describe_extent(struct buffer *text, const json_t *load, const struct stage *stage)
 {
     if (stage->duration_ns > 0)
         buffer_append_text(text, label_duration(stage->duration_ns).text);
@@ -130,7 +135,9 @@ static void describe_extent(struct buffer *text, const struct stage *stage)
         buffer_format(text, "%s request%s", label_count((double)stage->requests).text,
                       plural((double)stage->requests));
     else
-        buffer_append_text(text, "its whole length");
+        buffer_format(text, "all its %s rows (%s)",
+                      label_count(field_number(load, "trace_rows")).text,
+                      label_duration(field_integer(load, "trace_span_ns")).text);
 }
 
 static void describe_stage(struct buffer *text, const struct plan *plan, const struct stage *stage)
@@ -149,7 +156,7 @@ static void describe_stage(struct buffer *text, const struct plan *plan, const s
     if (plan->open_loop && stage->concurrency > 0)
         buffer_format(text, " (at most %s at once)", label_count((double)stage->concurrency).text);
     buffer_append_text(text, " for ");
-    describe_extent(text, stage);
+    describe_extent(text, load, stage);
 }
 
 static void describe_load(struct buffer *text, const struct plan *plan)
@@ -172,7 +179,7 @@ static void describe_load(struct buffer *text, const struct plan *plan)
         buffer_append_text(text, ", on each target");
     buffer_append_text(text, plan_has_warmup(plan) ? "; a warm-up of " : "; no warm-up");
     if (plan_has_warmup(plan))
-        describe_extent(text, &plan->warmup);
+        describe_extent(text, load, &plan->warmup);
 }
 
 void workload_print(FILE *out, const struct plan *plan)

@@ -3,13 +3,15 @@
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/clock.h"
 #include "common/memory.h"
 
 enum {
     BLOCK_TOKENS = 16,
-    CACHE_BLOCKS = 1 << 16
+    CACHE_BLOCKS = 1 << 16,
+    CACHE_WAYS = 8
 };
 
 const struct model_settings MODEL_DEFAULTS = {
@@ -32,6 +34,19 @@ void model_fini(struct model *model)
     free(model->cached_blocks);
 }
 
+/* Puts the block first in its set, which forgets the least recently used. True if it was there. */
+static bool touch_block(struct model *model, uint64_t hash)
+{
+    uint64_t *set = &model->cached_blocks[(hash >> 24) % (CACHE_BLOCKS / CACHE_WAYS) * CACHE_WAYS];
+    size_t way = 0;
+    while (way + 1 < CACHE_WAYS && set[way] != hash)
+        way++;
+    bool was_there = set[way] == hash;
+    memmove(set + 1, set, way * sizeof *set);
+    set[0] = hash;
+    return was_there;
+}
+
 /* A block is known by a hash (FNV-1a) of all the text up to its end, as in vLLM. */
 static void read_prompt(struct model *model, const char *prompt, struct fate *fate)
 {
@@ -42,10 +57,8 @@ static void read_prompt(struct model *model, const char *prompt, struct fate *fa
         bool ends_word = !isspace(at[0]) && (!at[1] || isspace(at[1]));
         if (!ends_word || ++fate->input_tokens % BLOCK_TOKENS != 0)
             continue;
-        uint64_t *block = &model->cached_blocks[(hash >> 24) % CACHE_BLOCKS];
-        still_hitting &= *block == hash;
+        still_hitting &= touch_block(model, hash);
         fate->cached_tokens += still_hitting ? BLOCK_TOKENS : 0;
-        *block = hash;
     }
 }
 

@@ -13,10 +13,13 @@ struct endpoint {
     const char *api;
     struct buffer url;
     struct buffer models_url;
+    struct buffer model; /* where the URL names one, as Gemini's and Azure's may */
+    bool is_azure;
+    bool is_openai;
 };
 
 /* `api` is NULL to go by the URL. An error never quotes the URL, which may hold a secret. Call
  * endpoint_fini whether or not it succeeds. */
-bool endpoint_init(struct endpoint *endpoint, const char *pasted, const char *api,
+bool endpoint_init(struct endpoint *endpoint, const char *pasted, const char *api, bool stream,
                    struct error *error);
 void endpoint_fini(struct endpoint *endpoint);

@@ -7,6 +7,7 @@
 #include "common/fields.h"
 #include "common/plan/plan.h"
 #include "common/text.h"
+#include "coordinator/import/trace_file.h"
 #include "coordinator/spec/parts.h"
 
 enum {
@@ -104,10 +105,123 @@ static bool compile_warmup(const struct section *section, const struct stage *fi
     return true;
 }
 
+/* `stage` comes in as the one before, and a ramp starts from its levels. */
+static bool read_listed_stage(const struct section *section, bool open_loop, int64_t cap,
+                              struct stage *stage)
+{
+    static const char *const keys[] = {"duration", "rate", "concurrency", "ramp", NULL};
+    const char *level = open_loop ? "rate" : "concurrency";
+    struct stage before = *stage;
+    bool ramps = false;
+    *stage = (struct stage){.concurrency = cap};
+    if (!section_expect_keys(section, keys) || !section_flag(section, "ramp", &ramps) ||
+        !section_duration(section, "duration", MILLISECOND_NS, &stage->duration_ns) ||
+        !section_number(section, "rate", 0, MAX_RATE, &stage->rate) ||
+        !section_count(section, "concurrency", open_loop, MAX_CONCURRENCY, &stage->concurrency))
+        return false;
+    if (!section_has(section, "duration") || !section_has(section, level))
+        return REFUSE(section, NULL, "each of these stages needs a `duration` and a `%s`", level);
+    stage->first_rate = ramps ? before.rate : stage->rate;
+    stage->first_concurrency = ramps && !open_loop ? before.concurrency : stage->concurrency;
+    return true;
+}
+
+static bool any_stage_has(const struct section *list, const char *key)
+{
+    for (size_t i = 0; i < json_array_size(list->value); i++) {
+        if (field_is_set(json_array_get(list->value, i), key))
+            return true;
+    }
+    return false;
+}
+
+static bool read_listed_stages(const struct section *list, bool open_loop, struct stage *first,
+                               json_t *stages)
+{
+    int64_t cap = first->concurrency;
+    struct stage stage = {0};
+    int64_t total_ns = 0;
+    bool has_load = false;
+    for (size_t i = 0; i < json_array_size(list->value); i++) {
+        struct section item = section_item(list, i);
+        if (!read_listed_stage(&item, open_loop, cap, &stage))
+            return false;
+        /* The first with any load, which the warm-up follows. */
+        *first = has_load ? *first : stage;
+        has_load |= open_loop ? stage.rate > 0 : stage.concurrency > 0;
+        total_ns += stage.duration_ns;
+        if (total_ns > MAX_DURATION_NS)
+            return REFUSE(list, NULL, "together they last longer than the limit of 366 days");
+        json_array_append_new(stages, stage_to_json(&stage));
+    }
+    return has_load || REFUSE(list, NULL, "no stage has any load");
+}
+
+static bool compile_stages(const struct section *section, struct stage *first, json_t *load)
+{
+    struct section list = section_at(section, "stages");
+    bool open_loop = any_stage_has(&list, "rate");
+    if (json_array_size(list.value) == 0 || json_array_size(list.value) > MAX_STAGES)
+        return REFUSE(&list, NULL, "expected a list of 1 to %d stages", MAX_STAGES);
+    if (first->rate > 0 || (first->concurrency > 0 && !open_loop))
+        return REFUSE(section, first->rate > 0 ? "rate" : "concurrency",
+                      "with `stages`, each stage states its own");
+    json_object_set_new(load, "stages", json_array());
+    if (!read_listed_stages(&list, open_loop, first, json_object_get(load, "stages")) ||
+        !compile_arrival(section, open_loop, load) || !compile_warmup(section, first, load))
+        return false;
+    if (!open_loop && field_integer(json_object_get(load, "warmup"), "requests") > 0)
+        return REFUSE(section, "warmup",
+                      "before stages of concurrency it must be a time, such as 30s, so that "
+                      "all agents change stage together");
+    return true;
+}
+
+static bool compile_trace(struct spec *spec, const struct section *section, json_t *load)
+{
+    static const char *const rivals[] = {"rate", "arrival", "burstiness", "stages", NULL};
+    for (const char *const *key = rivals; *key; key++) {
+        if (section_has(section, *key))
+            return REFUSE(section, *key, "a trace gives the arrivals; `speed` changes its rate");
+    }
+    struct buffer path = {0};
+    struct trace_facts facts;
+    double speed = 1;
+    bool valid = section_number(section, "speed", 0.001, 1e6, &speed) &&
+                 section_path(section, "trace", &path) &&
+                 trace_file_read(path.data, speed, &spec->attachment, &facts, section->error);
+    if (valid)
+        json_object_update_new(load, json_pack("{ss ss sf sI sI}", "arrival", "trace", "trace",
+                                               basename(path.data), "speed", speed, "trace_rows",
+                                               (json_int_t)facts.rows, "trace_span_ns",
+                                               (json_int_t)facts.span_ns));
+    buffer_fini(&path);
+    return valid;
+}
+
+static bool compile_one_stage(struct spec *spec, const struct section *section, struct stage *stage,
+                              json_t *load)
+{
+    if (section_has(section, "trace")) {
+        if (!compile_trace(spec, section, load))
+            return false;
+        /* A window past the trace's end would dilute the throughput. */
+        if (stage->duration_ns > field_integer(load, "trace_span_ns"))
+            stage->duration_ns = 0;
+    } else {
+        fill_in_defaults(spec, section, stage);
+        if (!compile_arrival(section, stage->rate > 0, load))
+            return false;
+    }
+    json_object_set_new(load, "stages", json_pack("[o]", stage_to_json(stage)));
+    return compile_warmup(section, stage, load);
+}
+
 bool compile_load(struct spec *spec, const struct section *root)
 {
-    static const char *const keys[] = {"concurrency", "rate",   "arrival", "burstiness", "duration",
-                                       "requests",    "warmup", "per",     NULL};
+    static const char *const keys[] = {"concurrency", "rate",     "arrival", "burstiness",
+                                       "duration",    "requests", "stages",  "trace",
+                                       "speed",       "warmup",   "per",     NULL};
     static const char *const scopes[] = {"fleet", "region", NULL};
     struct section section = section_at(root, "load");
     json_t *load = field_object(spec->plan, "load");
@@ -117,8 +231,9 @@ bool compile_load(struct spec *spec, const struct section *root)
         !read_steady_stage(&section, &stage))
         return false;
     spec->per_region = text_equals(scope, "region");
-    fill_in_defaults(spec, &section, &stage);
-    json_object_set_new(load, "stages", json_pack("[o]", stage_to_json(&stage)));
-    return compile_arrival(&section, stage.rate > 0, load) &&
-           compile_warmup(&section, &stage, load);
+    if (section_has(&section, "speed") && !section_has(&section, "trace"))
+        return REFUSE(&section, "speed", "it goes with a `trace`");
+    if (section_has(&section, "stages") && !section_has(&section, "trace"))
+        return compile_stages(&section, &stage, load);
+    return compile_one_stage(spec, &section, &stage, load);
 }

@@ -164,12 +164,20 @@ bool section_flag(const struct section *section, const char *key, bool *flag)
     return true;
 }
 
+/* `rate:` with its number missing must not quietly turn into a closed loop. */
+static bool read_quantity(const struct section *section, const char *key, const char **text)
+{
+    if (key && json_is_null(json_object_get(section->value, key)))
+        return REFUSE(section, key, "it has no value");
+    return section_text(section, key, text);
+}
+
 bool section_number(const struct section *section, const char *key, double lowest, double highest,
                     double *number)
 {
     const char *text = NULL;
     struct error problem;
-    if (!section_text(section, key, &text))
+    if (!read_quantity(section, key, &text))
         return false;
     if (text && !quantity_number(text, number, &problem))
         return REFUSE(section, key, "%s", problem.text);
@@ -196,7 +204,7 @@ bool section_duration(const struct section *section, const char *key, int64_t sh
 {
     const char *text = NULL;
     struct error problem;
-    if (!section_text(section, key, &text))
+    if (!read_quantity(section, key, &text))
         return false;
     if (text && !quantity_duration(text, duration_ns, &problem))
         return REFUSE(section, key, "%s", problem.text);
@@ -209,7 +217,7 @@ bool section_share(const struct section *section, const char *key, double *share
 {
     const char *text = NULL;
     struct error problem;
-    if (!section_text(section, key, &text))
+    if (!read_quantity(section, key, &text))
         return false;
     return !text || quantity_share(text, share, &problem) ||
            REFUSE(section, key, "%s", problem.text);

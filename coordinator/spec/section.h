@@ -1,7 +1,7 @@
 /* coordinator/spec/section.h: reads typed values out of a spec, with errors that give the file,
  * the line and the key.
  *
- * Each reader leaves its output alone when the key is absent or null, so set the default first. */
+ * Each reader leaves its output alone when the key is absent, so set the default first. */
 #pragma once
 
 #include <stdint.h>

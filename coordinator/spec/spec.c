@@ -137,10 +137,14 @@ static bool compile_settings(struct spec *spec, const struct section *root)
     const char *name = "run";
     int64_t seed = 1;
     int64_t lease_ns = DEFAULT_LEASE_NS;
-    if (!section_name(root, "name", &name) ||
+    if (!section_text(root, "name", &name) ||
         !section_count(root, "seed", 0, INT64_C(1) << 53, &seed) ||
         !section_duration(root, "lease", SECOND_NS, &lease_ns))
         return false;
+    char shown[NAME_BYTES];
+    text_clean(shown, sizeof shown, name);
+    if (!name[0] || !text_equals(shown, name))
+        return REFUSE(root, "name", "a run's name is one line of 1 to 63 bytes");
     field_set_text(spec->plan, "name", name);
     field_set_integer(spec->plan, "seed", seed);
     field_set_integer(spec->plan, "lease_ns", lease_ns);

@@ -1,5 +1,6 @@
 /* Compiles `target` or `targets`. What agents need and nobody may see goes under "access". */
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/clock.h"
@@ -35,11 +36,24 @@ static bool read_secret_url(const struct draft *draft, const char *key, struct b
     return true;
 }
 
+static void follow_provider_habits(const struct draft *draft, const struct endpoint *endpoint)
+{
+    if (field_is(draft->target, "model", ""))
+        field_set_text(draft->target, "model", buffer_text(&endpoint->model));
+    if (endpoint->is_openai || endpoint->is_azure)
+        field_set_text(draft->target, "limit_field", "max_completion_tokens");
+    if (endpoint->is_azure)
+        field_set_text(draft->access, "key_header", "api-key: ");
+}
+
 static void write_endpoint(const struct draft *draft, const struct endpoint *endpoint)
 {
     struct buffer shown = {0};
     secrets_mask_url(draft->secrets, buffer_text(&endpoint->url), &shown);
     secrets_mask_text(draft->secrets, &shown);
+    follow_provider_habits(draft, endpoint);
+    const char *model = field_text(draft->target, "model");
+    text_replace(&shown, MODEL_IN_URL, model[0] ? model : "MODEL");
     field_set_text(draft->target, "url", buffer_text(&shown));
     field_set_text(draft->target, "api", endpoint->api);
     field_set_text(draft->access, "url", buffer_text(&endpoint->url));
@@ -49,7 +63,7 @@ static void write_endpoint(const struct draft *draft, const struct endpoint *end
 
 static bool compile_endpoint(const struct draft *draft)
 {
-    const char *api = NULL;
+    const char *api = section_has(draft->section, "body") ? "raw" : NULL;
     if (!section_has(draft->section, "url"))
         return REFUSE(draft->section, NULL, "which server? Give --url, or `url` under `target`");
     struct buffer url = {0};
@@ -57,7 +71,8 @@ static bool compile_endpoint(const struct draft *draft)
     struct error problem;
     bool valid = section_choice(draft->section, "api", API_NAMES, &api) &&
                  read_secret_url(draft, "url", &url) &&
-                 (endpoint_init(&endpoint, buffer_text(&url), api, &problem) ||
+                 (endpoint_init(&endpoint, buffer_text(&url), api,
+                                field_flag(draft->target, "stream"), &problem) ||
                   REFUSE(draft->section, "url", "%s", problem.text));
     if (valid)
         write_endpoint(draft, &endpoint);
@@ -144,6 +159,49 @@ static bool compile_body_fields(const struct draft *draft, const char *key)
     return true;
 }
 
+static bool mentions_prompt(const json_t *body)
+{
+    char *text = json_dumps(body, JSON_COMPACT);
+    bool found = text && (strstr(text, "{{prompt}}") || strstr(text, "\"{{messages}}\""));
+    free(text);
+    return found;
+}
+
+static bool compile_body_template(const struct draft *draft)
+{
+    const struct section *section = draft->section;
+    const char *written = field_text(section->value, "body");
+    if (!field_is(draft->target, "api", "raw"))
+        return !section_has(section, "body") ||
+               REFUSE(section, "body", "a body goes with `api: raw`; other APIs take `extra_body`");
+    if (!section_has(section, "body"))
+        json_object_set_new(section->value, "body", json_pack("{ss}", "prompt", "{{prompt}}"));
+    if (written[0] &&
+        json_object_set_new(section->value, "body", json_loads(written, 0, NULL)) != 0)
+        return REFUSE(section, "body", "not valid JSON; each placeholder goes inside quotes");
+    if (!mentions_prompt(json_object_get(section->value, "body")))
+        return REFUSE(section, "body", "it holds no \"{{prompt}}\" or \"{{messages}}\"");
+    return compile_body_fields(draft, "body");
+}
+
+static bool compile_proxy(const struct draft *draft)
+{
+    if (!section_has(draft->section, "proxy"))
+        return true;
+    struct buffer url = {0};
+    bool valid = read_secret_url(draft, "proxy", &url);
+    const char *text = buffer_text(&url);
+    const char *scheme = strstr(text, "://") ? "" : "http://";
+    if (valid && !scheme[0] && !text_starts_with(text, "http://") &&
+        !text_starts_with(text, "https://"))
+        valid =
+            REFUSE(draft->section, "proxy", "a proxy's URL must start with http:// or https://");
+    json_object_set_new(draft->access, "proxy", json_sprintf("%s%s", scheme, text));
+    json_object_set_new(draft->target, "uses_proxy", json_true());
+    buffer_fini(&url);
+    return valid;
+}
+
 static bool compile_price(const struct draft *draft)
 {
     static const char *const keys[] = {"input", "output", "cached", NULL};
@@ -168,7 +226,9 @@ static bool compile_price(const struct draft *draft)
 static bool compile_manner(const struct draft *draft)
 {
     static const char *const connections[] = {"reuse", "fresh", NULL};
+    static const char *const versions[] = {"1.1", "2", NULL};
     const struct section *section = draft->section;
+    const char *version = "1.1";
     const char *name = "default";
     const char *model = "";
     const char *connection = "reuse";
@@ -177,8 +237,10 @@ static bool compile_manner(const struct draft *draft)
     if (!section_name(section, "name", &name) || !section_text(section, "model", &model) ||
         !section_choice(section, "connection", connections, &connection) ||
         !section_duration(section, "timeout", MILLISECOND_NS, &timeout_ns) ||
+        !section_choice(section, "http", versions, &version) ||
         !section_flag(section, "stream", &stream))
         return false;
+    field_set_text(draft->target, "http", version);
     json_object_update_new(draft->target, json_pack("{ss ss ss sI sb}", "name", name, "model",
                                                     model, "connection", connection, "timeout_ns",
                                                     (json_int_t)timeout_ns, "stream", stream));
@@ -210,9 +272,10 @@ static bool compile_certificates(const struct draft *draft)
 
 static bool compile_target(json_t *targets, const struct section *section)
 {
-    static const char *const keys[] = {
-        "url",     "name",       "api",   "model",  "api_key_env", "headers", "extra_body",
-        "timeout", "connection", "price", "stream", "ca_file",     NULL};
+    static const char *const keys[] = {"url",         "name",    "api",        "model",
+                                       "api_key_env", "headers", "extra_body", "timeout",
+                                       "connection",  "price",   "stream",     "ca_file",
+                                       "http",        "proxy",   "body",       NULL};
     struct draft draft = {.section = section, .target = json_object(), .secrets = json_array()};
     draft.access = field_object(draft.target, "access");
     json_object_set_new(draft.access, "secrets", draft.secrets);
@@ -223,7 +286,8 @@ static bool compile_target(json_t *targets, const struct section *section)
                       "variable, and name that with `api_key_env`");
     return section_expect_keys(section, keys) && compile_manner(&draft) && compile_key(&draft) &&
            compile_headers(&draft) && compile_body_fields(&draft, "extra_body") &&
-           compile_endpoint(&draft) && compile_price(&draft) && compile_certificates(&draft);
+           compile_proxy(&draft) && compile_endpoint(&draft) && compile_body_template(&draft) &&
+           compile_price(&draft) && compile_certificates(&draft);
 }
 
 static bool check_name(const json_t *targets, const struct section *section)

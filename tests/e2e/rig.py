@@ -42,10 +42,10 @@ def outside_file(name):
     return path
 
 
-def fetch(url):
+def fetch(url, body=None):
     """The page, or None while the server is not up."""
     try:
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as page:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, body) as page:
             return page.read().decode()
     except OSError:
         return None

@@ -1,10 +1,11 @@
 """Against real inference servers with a tiny model; skipped where they are not installed."""
 
+import json
 import re
 
 import pytest
 
-from rig import fetch
+from rig import fetch, free_port, outside_file, program, wait_until
 
 
 def llama_counts(url):
@@ -31,3 +32,64 @@ def test_three_regions_report_llama_servers_own_counts_at_the_asked_lengths(rig,
         for record in run.records:
             assert record["input_tokens"] == pytest.approx(length, rel=0.01)
             assert (record["output_tokens"], record["token_source"]) == (16, "usage")
+
+
+@pytest.mark.parametrize("api", ["chat", "completions", "responses", "anthropic"])
+def test_each_api_of_llama_server_gives_its_own_counts_over_a_conversation(rig, llama, api):
+    flags = ["--url", llama, "--api", api, "--output-tokens", 16, "--prompt-tokens", 200]
+    run = rig.run(*flags, "--turns", 2, "--requests", 4, "--no-preflight")
+    totals = run.summary["all"]["total_tokens"]
+    assert [totals["input"] - totals["cached"], totals["output"]] == llama_counts(llama)
+    assert (run.summary["all"]["ok"], totals["output"]) == (4, 64)
+    assert run.summary["turns"]["2"]["total_tokens"]["cached"] >= 400
+    assert rig.run(*flags, "--requests", 1).records[0]["input_tokens"] == pytest.approx(200, abs=2)
+
+
+@pytest.mark.alone
+def test_a_shared_prefix_is_cached_within_a_run_and_never_by_the_next(rig, llama):
+    spec = {"prompt": {"tokens": 50, "prefix": {"tokens": 1500}}, "load": {"requests": 8}}
+    flags = ["--url", llama, "--output-tokens", 2]
+    first, second, unshared = (
+        rig.run(*flags, "--cache", cache, spec=spec) for cache in ("prefix", "prefix", "none")
+    )
+    for run in (first, second, unshared):
+        print([(record["cached_tokens"], record["ttft_ms"]) for record in run.records])
+    for run in (first, second):
+        assert run.records[0]["cached_tokens"] < 20
+        assert min(record["cached_tokens"] for record in run.records[1:]) >= 1500
+        assert 2 * run.summary["all"]["ttft_ms"]["p50"] < unshared.summary["all"]["ttft_ms"]["p50"]
+    assert max(record["cached_tokens"] for record in unshared.records) < 20
+
+
+@pytest.fixture
+def ollama(rig):
+    model = outside_file("models/tiny-gpt2.gguf")
+    host = f"127.0.0.1:{free_port()}"
+    environment = {"OLLAMA_HOST": host, "OLLAMA_NO_CLOUD": "1", "HOME": str(rig.folder)}
+    rig.start(program("ollama"), "serve", env=environment)
+    wait_until(lambda: fetch(f"http://{host}"))
+    recipe = rig.write(
+        "Modelfile", f"FROM {model}\nPARAMETER num_ctx 16384\nPARAMETER num_thread 1\n"
+    )
+    rig.start(program("ollama"), "create", "m", "-f", recipe, env=environment).wait()
+    return f"http://{host}"
+
+
+@pytest.mark.parametrize("api", ["ollama", "chat"])
+def test_ollama_gives_its_own_counts(rig, ollama, api):
+    text = "The ferry leaves the harbour at nine. " * 9
+    flags = ["--url", ollama, "--api", api, "--output-tokens", 12, "--requests", 2]
+    asked = {
+        "model": "m",
+        "messages": [{"role": "user", "content": text}],
+        "stream": False,
+        "options": {"num_predict": 12},
+    }
+    truth = json.loads(fetch(f"{ollama}/api/chat", json.dumps(asked).encode()))
+    given = rig.run(*flags, "--prompt", text, "--cache", "full").records
+    assert {(r["input_tokens"], r["output_tokens"]) for r in given} == {
+        (truth["prompt_eval_count"], truth["eval_count"])
+    }
+    for record in rig.run(*flags, "--prompt-tokens", 1000).records:
+        assert record["input_tokens"] == pytest.approx(1000, rel=0.01)
+        assert (record["server_prefill_ms"] is not None) == (api == "ollama")

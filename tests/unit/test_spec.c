@@ -15,6 +15,7 @@ TEST(a_wrong_spec_is_told_its_line_its_key_and_the_cause)
         {TARGET "load:\n  concurency: 4",
          "spec.yaml:4: load.concurency: unknown key 'concurency'; did you mean 'concurrency'?"},
         {TARGET "load:\n  rate: 10x", "spec.yaml:4: load.rate: '10x' is not a number"},
+        {TARGET "load:\n  rate:", "spec.yaml:4: load.rate: it has no value"},
         {TARGET "load: {rate: 0x10}", "'0x10' is not a number"},
         {TARGET "load: {rate: '1,5'}", "with no comma"},
         {TARGET "load: {concurrency: 2.5}", "2.5 is not a whole number"},
@@ -94,12 +95,29 @@ TEST(a_pasted_address_becomes_its_endpoint)
         {"http://h/v1/chat/completions/", NULL, "chat", "http://h/v1/chat/completions"},
         {"http://h/v1/completions?a=b", NULL, "completions", "http://h/v1/completions?a=b"},
         {"http://[::1]:80", "completions", "completions", "http://[::1]:80/v1/completions"},
+        {"api.anthropic.com", NULL, "anthropic", "https://api.anthropic.com/v1/messages"},
+        {"https://h/anthropic", "anthropic", "anthropic", "https://h/anthropic/v1/messages"},
+        {"https://h/v1/responses", NULL, "responses", "https://h/v1/responses"},
+        {"localhost:11434", "ollama", "ollama", "http://localhost:11434/api/chat"},
+        {"http://h/api/chat", NULL, "ollama", "http://h/api/chat"},
+        {"generativelanguage.googleapis.com", NULL, "gemini",
+         "https://generativelanguage.googleapis.com/v1beta/models/"
+         "~model~:streamGenerateContent?alt=sse"},
+        {"generativelanguage.googleapis.com/v1beta/openai/", NULL, "chat",
+         "https://generativelanguage.googleapis.com/v1beta/openai/chat/completions"},
+        {"https://h/v1/models/g:generateContent", NULL, "gemini",
+         "https://h/v1/models/~model~:streamGenerateContent?alt=sse"},
+        {"a.openai.azure.com", NULL, "chat",
+         "https://a.openai.azure.com/openai/v1/chat/completions"},
+        {"https://h/openai/deployments/d?api-version=1", NULL, "chat",
+         "https://h/openai/deployments/d/chat/completions?api-version=1"},
+        {"https://h/ask/completions/?q=1", "raw", "raw", "https://h/ask/completions/?q=1"},
         {"http://h/chat/completions", NULL, "chat", "http://h/chat/completions"},
     };
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
         struct endpoint endpoint;
         struct error error;
-        assert_true(endpoint_init(&endpoint, cases[i][0], cases[i][1], &error));
+        assert_true(endpoint_init(&endpoint, cases[i][0], cases[i][1], true, &error));
         assert_string_equal(endpoint.api, cases[i][2]);
         assert_string_equal(endpoint.url.data, cases[i][3]);
         endpoint_fini(&endpoint);

@@ -1,0 +1,36 @@
+/* Ollama's own chat API: a JSON object a line, with counts and timings on the last. */
+#include "agent/dialects/dialect.h"
+
+static json_t *write_body(const struct question *question)
+{
+    return json_pack("{ss sb s{sI} so}", "model", question->model, "stream", question->stream,
+                     "options", "num_predict", (json_int_t)question->output_tokens, "messages",
+                     dialect_plain_messages(question));
+}
+
+static void read_event(struct tally *tally, const struct node *event)
+{
+    const struct node *done = node_member(event, "done");
+    const struct node *message = node_member(event, "message");
+    tally->recognized |= done != NULL;
+    tally_reasoning(tally, node_member(message, "thinking"));
+    tally_text(tally, node_member(message, "content"));
+    tally_tool_call(tally, node_member(message, "tool_calls"));
+    if (!node_is(done, NODE_TRUE))
+        return;
+    tally->ended = true;
+    tally_finish(tally, node_member(event, "done_reason"));
+    tally_count(&tally->usage.input, node_member(event, "prompt_eval_count"));
+    tally_count(&tally->usage.output, node_member(event, "eval_count"));
+    tally_duration(&tally->server_prefill_us, node_member(event, "prompt_eval_duration"), 1e-3);
+    tally_duration(&tally->server_processing_us, node_member(event, "total_duration"), 1e-3);
+}
+
+const struct dialect OLLAMA_DIALECT = {
+    .name = "ollama",
+    .key_header = "Authorization: Bearer ",
+    .model_list = "models",
+    .model_key = "name",
+    .write_body = write_body,
+    .read_event = read_event,
+};

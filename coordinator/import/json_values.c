@@ -1,0 +1,110 @@
+#include "coordinator/import/json_values.h"
+
+#include <string.h>
+
+enum {
+    MAX_VALUE_BYTES = 64 * 1024 * 1024,
+    MAX_DEPTH = 24
+};
+
+struct nesting {
+    int depth;
+    bool in_string;
+    bool after_backslash;
+};
+
+static enum line_result refuse(const struct json_values *values, size_t line, const char *problem,
+                               struct error *error)
+{
+    error_set(error, "%s:%zu: %s", text_file_name(values->file), line, problem);
+    return LINE_FAILED;
+}
+
+/* Moves to the first byte of the next value. */
+static enum line_result skip_between(struct json_values *values, struct error *error)
+{
+    for (;;) {
+        for (; values->rest.length > 0 && strchr(" \t,[]", values->rest.data[0]);
+             values->rest = span_after(values->rest, 1))
+            values->open_arrays += (values->rest.data[0] == '[') - (values->rest.data[0] == ']');
+        if (values->rest.length > 0)
+            return LINE_READ;
+        enum line_result result = text_file_next(values->file, &values->rest, error);
+        if (result == LINE_END && values->open_arrays != 0)
+            return refuse(values, text_file_line_number(values->file),
+                          "the file ends inside a JSON array; was it cut short?", error);
+        if (result != LINE_READ)
+            return result;
+    }
+}
+
+static void follow(struct nesting *nesting, char byte)
+{
+    if (nesting->after_backslash)
+        nesting->after_backslash = false;
+    else if (byte == '"')
+        nesting->in_string = !nesting->in_string;
+    else if (nesting->in_string)
+        nesting->after_backslash = byte == '\\';
+    else
+        nesting->depth += (byte == '{' || byte == '[') - (byte == '}' || byte == ']');
+}
+
+/* Takes the line up to the value's end; false if the value goes on. */
+static bool collect_from_line(struct json_values *values, struct nesting *nesting)
+{
+    size_t length = 0;
+    bool whole = false;
+    while (!whole && length < values->rest.length && nesting->depth <= MAX_DEPTH) {
+        follow(nesting, values->rest.data[length++]);
+        whole = nesting->depth == 0 && !nesting->in_string;
+    }
+    buffer_append(&values->text, values->rest.data, length);
+    buffer_append_byte(&values->text, '\n');
+    values->rest = span_after(values->rest, length);
+    return whole;
+}
+
+/* Stops early at what cannot be JSON, and leaves it to the parser to say why. */
+static enum line_result collect(struct json_values *values, struct error *error)
+{
+    struct nesting nesting = {0};
+    buffer_clear(&values->text);
+    while (!collect_from_line(values, &nesting) && !nesting.in_string) {
+        if (nesting.depth > MAX_DEPTH)
+            return refuse(values, values->first_line,
+                          "nested deeper than the limit of 24, or a brace is not closed", error);
+        if (values->text.length > MAX_VALUE_BYTES)
+            return refuse(values, values->first_line,
+                          "an entry over the limit of 64 MiB, or a brace is not closed", error);
+        enum line_result result = text_file_next(values->file, &values->rest, error);
+        if (result != LINE_READ)
+            return result == LINE_END ? LINE_READ : LINE_FAILED;
+    }
+    return LINE_READ;
+}
+
+enum line_result json_values_next(struct json_values *values, json_t **value, struct error *error)
+{
+    enum line_result result = skip_between(values, error);
+    if (result != LINE_READ)
+        return result;
+    values->first_line = text_file_line_number(values->file);
+    if (values->rest.data[0] != '{' && values->rest.data[0] != '"')
+        return refuse(values, values->first_line, "expected a JSON object", error);
+    if (collect(values, error) != LINE_READ)
+        return LINE_FAILED;
+    json_error_t problem;
+    *value = json_loadb(values->text.data, values->text.length,
+                        JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &problem);
+    if (*value)
+        return LINE_READ;
+    error_set(error, "not valid JSON: %s", problem.text);
+    return refuse(values, values->first_line + (size_t)(problem.line > 1 ? problem.line - 1 : 0),
+                  error->text, error);
+}
+
+void json_values_fini(struct json_values *values)
+{
+    buffer_fini(&values->text);
+}

@@ -1,0 +1,21 @@
+/* coordinator/import/json_values.h: the objects and strings of a JSON file, one at a time.
+ *
+ * JSON Lines, one large array, and indented objects one after another all read alike, so no file
+ * has to be parsed whole. */
+#pragma once
+
+#include <jansson.h>
+
+#include "common/input/text_file.h"
+
+/* Start with {.file = ...}. */
+struct json_values {
+    struct text_file *file;
+    struct span rest; /* of the current line */
+    int open_arrays;
+    size_t first_line; /* of the last value */
+    struct buffer text;
+};
+
+enum line_result json_values_next(struct json_values *values, json_t **value, struct error *error);
+void json_values_fini(struct json_values *values);

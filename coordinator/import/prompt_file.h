@@ -1,0 +1,21 @@
+/* coordinator/import/prompt_file.h: the user's own prompts, in the form that plan_attach reads.
+ *
+ * It reads plain lines, CSV, and JSON with `prompt`, `text`, `turns` or `messages`, OpenAI's batch
+ * files and ShareGPT's conversations. */
+#pragma once
+
+#include <stdint.h>
+
+#include "common/buffer.h"
+#include "common/error.h"
+
+struct prompt_facts {
+    int64_t prompts;
+    int64_t skipped; /* conversations in which no user says anything */
+};
+
+bool prompt_file_read(const char *path, struct buffer *attachment, struct prompt_facts *facts,
+                      struct error *error);
+
+/* One prompt of one turn. */
+void prompt_file_append_text(struct buffer *attachment, const char *text);

@@ -1,0 +1,247 @@
+#include "coordinator/import/rows.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/fields.h"
+#include "common/memory.h"
+#include "common/text.h"
+#include "coordinator/import/csv.h"
+#include "coordinator/import/json_values.h"
+
+enum {
+    LINES_BEFORE_HEADER = 30,
+    LONGEST_HEADER_BYTES = 8192,
+    WORDS_IN_A_NAME = 5
+};
+
+struct rows {
+    struct text_file *file;
+    enum rows_format format;
+    struct json_values values;
+    json_t *header; /* reduced names */
+    char delimiter;
+
+    json_t *skipped; /* [line number, text] of what was read while looking for a header */
+    size_t next_skipped;
+    json_t *row;
+    size_t line;
+};
+
+struct reduced rows_reduce(const char *name)
+{
+    struct reduced reduced = {""};
+    for (size_t length = 0; *name && length + 1 < sizeof reduced.text; name++) {
+        if (isalnum((unsigned char)*name))
+            reduced.text[length++] = (char)tolower((unsigned char)*name);
+    }
+    return reduced;
+}
+
+/* "[INST] Hello" and "{name}, hello" are prompts, not JSON. */
+static bool opens_json(struct span line)
+{
+    struct span rest = span_trimmed(span_after(line, 1));
+    if (line.data[0] != '{' && line.data[0] != '[')
+        return false;
+    return rest.length == 0 || strchr(line.data[0] == '{' ? "\"}" : "\"{[]", rest.data[0]);
+}
+
+/* As opposed to a piece of a sentence. */
+static bool may_be_column_name(const char *cell)
+{
+    size_t spaces = 0;
+    for (const char *at = cell; *at; at++)
+        spaces += *at == ' ';
+    return spaces < WORDS_IN_A_NAME && !strpbrk(cell, "?!") && !text_ends_with(cell, ".");
+}
+
+static json_t *header_from(struct span line, char delimiter, const char *const *columns)
+{
+    json_t *cells = csv_split_line(line, delimiter);
+    bool has_column = false;
+    bool all_are_names = true;
+    size_t i = 0;
+    json_t *cell = NULL;
+    json_array_foreach (cells, i, cell) {
+        struct reduced name = rows_reduce(json_string_value(cell));
+        has_column |= text_index(columns, name.text) >= 0;
+        all_are_names &= may_be_column_name(json_string_value(cell));
+        json_string_set(cell, name.text);
+    }
+    if (has_column && all_are_names)
+        return cells;
+    json_decref(cells);
+    return NULL;
+}
+
+static bool find_header(struct rows *rows, struct span line, const char *const *columns)
+{
+    for (const char *delimiter = ",;\t|"; *delimiter && line.length < LONGEST_HEADER_BYTES;
+         delimiter++) {
+        json_t *header = header_from(line, *delimiter, columns);
+        if (json_array_size(header) > json_array_size(rows->header)) {
+            json_decref(rows->header);
+            rows->header = json_incref(header);
+            rows->delimiter = (char)(json_array_size(header) > 1 ? *delimiter : '\0');
+        }
+        json_decref(header);
+    }
+    return rows->header != NULL;
+}
+
+static bool find_format(struct rows *rows, const char *const *columns, struct error *error)
+{
+    rows->format = ROWS_LINES;
+    while (json_array_size(rows->skipped) < LINES_BEFORE_HEADER) {
+        struct span line;
+        enum line_result result = text_file_next(rows->file, &line, error);
+        if (result != LINE_READ)
+            return result == LINE_END;
+        struct span text = span_trimmed(line);
+        if (text.length == 0)
+            continue;
+        if (json_array_size(rows->skipped) == 0 && opens_json(text)) {
+            text_file_put_back(rows->file);
+            rows->format = ROWS_JSON;
+            return true;
+        }
+        if (find_header(rows, line, columns)) {
+            rows->format = ROWS_CSV;
+            return true;
+        }
+        json_array_append_new(rows->skipped,
+                              json_pack("[Is%]", (json_int_t)text_file_line_number(rows->file),
+                                        text.data, text.length));
+    }
+    return true;
+}
+
+struct rows *rows_open(const char *path, size_t limit_bytes, const char *const *columns,
+                       struct error *error)
+{
+    struct text_file *file = text_file_open(path, limit_bytes, error);
+    if (!file)
+        return NULL;
+    struct rows *rows = memory_new(1, sizeof *rows);
+    *rows = (struct rows){.file = file, .values = {.file = file}, .skipped = json_array()};
+    if (find_format(rows, columns, error))
+        return rows;
+    rows_close(rows);
+    return NULL;
+}
+
+void rows_close(struct rows *rows)
+{
+    text_file_close(rows->file);
+    json_values_fini(&rows->values);
+    json_decref(rows->header);
+    json_decref(rows->skipped);
+    json_decref(rows->row);
+    free(rows);
+}
+
+enum rows_format rows_format(const struct rows *rows)
+{
+    return rows->format;
+}
+
+char rows_delimiter(const struct rows *rows)
+{
+    return rows->delimiter;
+}
+
+bool rows_blame(const struct rows *rows, struct error *error)
+{
+    return FAIL(error, "%s:%zu: %s", text_file_name(rows->file), rows->line, error->text);
+}
+
+static enum line_result read_json_row(struct rows *rows, struct error *error)
+{
+    json_t *value = NULL;
+    enum line_result result = json_values_next(&rows->values, &value, error);
+    rows->line = rows->values.first_line;
+    rows->row = json_is_object(value) ? json_object() : json_incref(value);
+    const char *key = NULL;
+    json_t *member = NULL;
+    json_object_foreach (value, key, member)
+        json_object_set_nocheck(rows->row, rows_reduce(key).text, member);
+    json_decref(value);
+    return result;
+}
+
+/* False if a cell has no column. A blank row, or the header again, makes no row. */
+static bool name_cells(struct rows *rows, const json_t *cells)
+{
+    json_t *row = json_object();
+    bool fits = true;
+    bool repeats_header = true;
+    size_t i = 0;
+    json_t *cell = NULL;
+    json_array_foreach (cells, i, cell) {
+        const char *name = json_string_value(json_array_get(rows->header, i));
+        if (json_string_length(cell) == 0)
+            continue;
+        fits &= name != NULL;
+        repeats_header =
+            repeats_header && name && text_equals(name, rows_reduce(json_string_value(cell)).text);
+        if (name && !json_object_get(row, name))
+            json_object_set_nocheck(row, name, cell);
+    }
+    rows->row = repeats_header ? NULL : json_incref(row);
+    json_decref(row);
+    return fits;
+}
+
+static enum line_result read_csv_row(struct rows *rows, struct error *error)
+{
+    json_t *cells = NULL;
+    rows->line = text_file_line_number(rows->file) + 1;
+    enum line_result result = csv_next(rows->file, rows->delimiter, &cells, error);
+    if (result == LINE_READ && !name_cells(rows, cells)) {
+        error_set(error, "%zu cells under a header of %zu; put quotes around text that holds '%c'",
+                  json_array_size(cells), json_array_size(rows->header), rows->delimiter);
+        rows_blame(rows, error);
+        result = LINE_FAILED;
+    }
+    json_decref(cells);
+    return result;
+}
+
+static enum line_result read_plain_row(struct rows *rows, struct error *error)
+{
+    const json_t *skipped = json_array_get(rows->skipped, rows->next_skipped++);
+    if (skipped) {
+        rows->line = (size_t)json_integer_value(json_array_get(skipped, 0));
+        rows->row = json_incref(json_array_get(skipped, 1));
+        return LINE_READ;
+    }
+    struct span line;
+    enum line_result result = text_file_next(rows->file, &line, error);
+    line = span_trimmed(line);
+    rows->line = text_file_line_number(rows->file);
+    if (result == LINE_READ && line.length > 0)
+        rows->row = json_stringn_nocheck(line.data, line.length);
+    return result;
+}
+
+enum line_result rows_next(struct rows *rows, json_t **row, struct error *error)
+{
+    static enum line_result (*const readers[])(struct rows *, struct error *) = {
+        [ROWS_JSON] = read_json_row, [ROWS_CSV] = read_csv_row, [ROWS_LINES] = read_plain_row};
+    json_decref(rows->row);
+    rows->row = NULL;
+    enum line_result result = LINE_READ;
+    while (result == LINE_READ && !rows->row)
+        result = readers[rows->format](rows, error);
+    *row = rows->row;
+    return result;
+}
+
+const char *rows_first_key(const json_t *row, const char *const *keys)
+{
+    while (*keys && !field_is_set(row, *keys))
+        keys++;
+    return *keys;
+}
