@@ -6,6 +6,7 @@
 #include "agent/control/job.h"
 #include "agent/control/session.h"
 #include "common/fields.h"
+#include "common/log.h"
 #include "common/memory.h"
 
 enum {
@@ -22,6 +23,7 @@ struct agent {
     struct courier courier;
     struct session *session;
     struct timer *tick;
+    struct throttle throttle;
     struct job_context context;
 
     /* One at a time: the owner's limits are for the whole machine. */
@@ -159,11 +161,12 @@ struct agent *agent_new(uv_loop_t *loop, const struct agent_settings *settings,
     }
     curl_global_init(CURL_GLOBAL_DEFAULT);
     agent->settings = *settings;
+    agent->throttle.rate = settings->policy.max_rate;
     agent->on_exit = on_exit;
     agent->owner = owner;
     agent->ended_runs = json_object();
     agent->context = (struct job_context){&agent->settings, agent->process, &agent->courier,
-                                          doorbell_new(loop, tend, agent)};
+                                          &agent->throttle, doorbell_new(loop, tend, agent)};
     agent->session = session_new(loop, &agent->settings, agent->process, &handlers, agent);
     agent->tick = timer_new(loop, tend, agent);
     timer_repeat(agent->tick, TICK_NS);
@@ -175,6 +178,9 @@ void agent_free(struct agent *agent)
     session_free(agent->session);
     if (agent->job)
         drop_job(agent);
+    if (agent->settings.state_folder && outbox_has_work(&agent->courier.outbox))
+        log_line("some results are not delivered yet; an agent with --state %s will deliver them",
+                 agent->settings.state_folder);
     courier_fini(&agent->courier);
     timer_free(agent->tick);
     doorbell_free(agent->context.bell);

@@ -11,7 +11,8 @@ static int64_t read_clock(clockid_t clock)
 
 int64_t clock_monotonic_ns(void)
 {
-    return read_clock(CLOCK_MONOTONIC);
+    /* The one that counts a suspend too, so that no lease outlasts its term. */
+    return read_clock(CLOCK_BOOTTIME);
 }
 
 int64_t clock_wall_ns(void)

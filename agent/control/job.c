@@ -123,6 +123,7 @@ struct job *job_new(const struct job_context *context, const json_t *prepare)
     struct error error;
     job->context = context;
     job->assignment.region = context->settings->region;
+    job->assignment.throttle = context->throttle;
     job->last_key = batch_key_from(prepare);
     job->last_key.sequence = 0;
     memcpy(job->last_key.process, context->process, RANDOM_ID_BYTES);

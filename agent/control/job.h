@@ -7,6 +7,7 @@
 #include "agent/agent.h"
 #include "agent/control/courier.h"
 #include "agent/load/mailbox.h"
+#include "agent/load/throttle.h"
 #include "common/clock_filter.h"
 
 struct job;
@@ -16,6 +17,7 @@ struct job_context {
     const struct agent_settings *settings;
     const char *process;
     struct courier *courier;
+    struct throttle *throttle;
     struct doorbell *bell; /* rung when job_collect has something that should not wait */
 };
 

@@ -15,19 +15,29 @@ enum {
     FILES_PER_SHARD = 2
 };
 
+static bool matches(const char *pattern, const struct origin *origin)
+{
+    /* An IPv6 address has colons of its own, and needs brackets before a port. */
+    const char *colon = strrchr(pattern, ':');
+    const char *bracket = pattern[0] == '[' ? strchr(pattern, ']') : NULL;
+    bool has_port = bracket ? bracket[1] == ':' : colon && colon == strchr(pattern, ':');
+    const char *start = pattern + (bracket != NULL);
+    const char *end = has_port ? colon : pattern + strlen(pattern);
+    char host[sizeof origin->host];
+    snprintf(host, sizeof host, "%.*s", (int)((bracket ? bracket : end) - start), start);
+    /* "10.0.*" is for addresses: anyone can register the name 10.0.example.com. */
+    bool is_for_addresses = strchr(host, '.') && !host[strspn(host, "0123456789.*?")];
+    return (origin->is_literal || !is_for_addresses) &&
+           fnmatch(host, origin->host, FNM_CASEFOLD) == 0 &&
+           (!has_port || fnmatch(colon + 1, origin->port, 0) == 0);
+}
+
 bool policy_allows_host(const struct agent_policy *policy, const struct origin *origin)
 {
-    char with_port[sizeof origin->host + sizeof origin->port + 1];
-    snprintf(with_port, sizeof with_port, "%s:%s", origin->host, origin->port);
     size_t i = 0;
-    const json_t *allowed = NULL;
-    json_array_foreach (policy->allowed_hosts, i, allowed) {
-        const char *pattern = json_string_value(allowed);
-        bool is_ipv6 = strchr(origin->host, ':') != NULL;
-        const char *host = strchr(pattern, ':') && !is_ipv6 ? with_port : origin->host;
-        /* "10.0.*" is for addresses: anyone can register the name 10.0.example.com. */
-        bool is_for_addresses = strchr(pattern, '.') && !pattern[strspn(pattern, "0123456789.*?:")];
-        if ((origin->is_literal || !is_for_addresses) && fnmatch(pattern, host, FNM_CASEFOLD) == 0)
+    const json_t *pattern = NULL;
+    json_array_foreach (policy->allowed_hosts, i, pattern) {
+        if (matches(json_string_value(pattern), origin))
             return true;
     }
     return json_array_size(policy->allowed_hosts) == 0;
@@ -39,7 +49,8 @@ static bool check_url(const struct agent_policy *policy, const char *url, struct
     if (!origin_parse(&origin, url, error))
         return false;
     if (!policy_allows_host(policy, &origin))
-        return FAIL(error, "its owner does not allow the host %s (--allow-target)", origin.host);
+        return FAIL(error, "its owner does not allow the host %s on port %s (--allow-target)",
+                    origin.host, origin.port);
     return true;
 }
 
@@ -83,12 +94,11 @@ static bool check_streams(const struct agent_policy *policy, int64_t open_file_l
 }
 
 /* A closed loop or a trace states no rate, so the engine also holds every run to the limit. */
-static bool check_rate(const struct agent_policy *policy, struct assignment *assignment,
+static bool check_rate(const struct agent_policy *policy, const struct assignment *assignment,
                        struct error *error)
 {
     double rate = plan_peak_rate(&assignment->plan) * share_fraction(&assignment->share) *
                   (double)assignment->plan.target_count;
-    assignment->rate_limit = policy->max_rate;
     if (policy->max_rate > 0 && rate > policy->max_rate * (1 + 1e-9))
         return FAIL(error,
                     "its share is %g requests a second, and its owner allows %g (--max-rate)", rate,

@@ -1,6 +1,8 @@
 /* The user's own endpoint: a JSON body from a template, timed to the first byte of the answer.
  *
  * Placeholders are filled inside parsed JSON, so no prompt can break out of its string. */
+#include <stdio.h>
+
 #include "agent/dialects/dialect.h"
 
 static json_t *fill_text(const char *text, const struct question *question)
@@ -14,6 +16,9 @@ static json_t *fill_text(const char *text, const struct question *question)
     buffer_append_text(&filled, text);
     dialect_append_transcript(&prompt, question);
     /* The prompt last, so that a placeholder inside it stays as it is. */
+    char limit[NAME_BYTES];
+    snprintf(limit, sizeof limit, "%lld", (long long)question->output_tokens);
+    text_replace(&filled, "{{max_tokens}}", limit);
     text_replace(&filled, "{{model}}", question->model);
     text_replace(&filled, "{{prompt}}", buffer_text(&prompt));
     json_t *value = json_string(filled.data);

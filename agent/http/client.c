@@ -140,8 +140,9 @@ void transfer_on_wish(struct transfer *transfer, enum http_next next)
         timer_start(transfer->timer, transfer->client->leaves_bodies_open ? 0 : OWNER_WAITS_NS);
         return;
     }
-    int64_t deadline_ns = transfer->response.times.start_ns + transfer->route->target->timeout_ns;
-    timer_start(transfer->timer, least(BRIEF_READ_NS, deadline_ns - transfer->read_ns));
+    int64_t patience_ns = next == HTTP_READ_BRIEFLY ? BRIEF_READ_NS : BRIEF_READ_NS / 10;
+    transfer->deadline_ns = least(transfer->deadline_ns, transfer->read_ns + patience_ns);
+    timer_start(transfer->timer, transfer->deadline_ns - transfer->read_ns);
 }
 
 static void launch(struct transfer *transfer, const char *resolver_entry)
@@ -187,6 +188,7 @@ void http_client_send(struct http_client *client, const struct http_request *req
     bool may_remember = client->resolver && !target->fresh_connections;
     const char *entry = may_remember ? resolver_entry(client->resolver) : NULL;
     transfer->response.times.start_ns = clock_monotonic_ns();
+    transfer->deadline_ns = transfer->response.times.start_ns + target->timeout_ns;
     if (entry || !client->resolver) {
         launch(transfer, entry);
         return;

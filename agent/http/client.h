@@ -24,8 +24,9 @@ enum http_ending {
 
 enum http_next {
     HTTP_READ_ON,
-    HTTP_READ_BRIEFLY, /* give up if the body has not ended a second from now */
-    HTTP_DRAIN,        /* nothing more is needed, but the connection is worth keeping */
+    HTTP_READ_BRIEFLY,  /* give up if the body has not ended a second from now */
+    HTTP_READ_A_MOMENT, /* the same with a tenth of a second; neither puts a deadline off */
+    HTTP_DRAIN,         /* nothing more is needed, but the connection is worth keeping */
     HTTP_HANG_UP,
 };
 

@@ -123,7 +123,7 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *argument)
     enum http_next next =
         transfer->request.on_body(transfer->request.owner, &transfer->response, piece, read_ns);
     transfer->hung_up = next == HTTP_HANG_UP;
-    if (next == HTTP_READ_BRIEFLY || next == HTTP_DRAIN)
+    if (next != HTTP_READ_ON && next != HTTP_HANG_UP)
         transfer_on_wish(transfer, next);
     return transfer->hung_up ? 0 : piece.length;
 }

@@ -43,6 +43,7 @@ struct transfer {
     struct http_client *client;
     struct shard *shard; /* NULL before and after libcurl has it */
     struct timer *timer;
+    int64_t deadline_ns;
     int64_t draining_since_ns;
     int watched_socket; /* our own copy, while keep-alive is tested on it; else -1 */
     bool reported;

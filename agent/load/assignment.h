@@ -2,6 +2,7 @@
  * has it, so both threads may read it. */
 #pragma once
 
+#include "agent/load/throttle.h"
 #include "common/plan/plan.h"
 #include "common/plan/share.h"
 #include "common/random.h"
@@ -11,6 +12,6 @@ struct assignment {
     const char *region;
     struct plan plan;
     struct share share;
-    int64_t stream_limit; /* for each target */
-    double rate_limit;    /* starts a second, over all targets; 0 for none */
+    int64_t stream_limit;      /* for each target */
+    struct throttle *throttle; /* the agent's; only the engine touches it during a run */
 };

@@ -33,7 +33,16 @@ void budget_settle(struct budget *budget, const struct reservation *reservation,
                                                             : record->input_tokens);
     double cached = (double)greatest(0, record->cached_tokens);
     double output = (double)greatest(0, record->output_tokens);
+    double cost = price_cost(reservation->price, input, cached, output);
     budget->tokens += input + output - reserved_tokens(reservation);
-    budget->cost +=
-        price_cost(reservation->price, input, cached, output) - reserved_cost(reservation);
+    budget->cost += cost - reserved_cost(reservation);
+    budget->spent_tokens += input + output;
+    budget->spent_cost += cost;
+}
+
+bool budget_is_nearly_spent(const struct budget *budget)
+{
+    const double most = 0.8;
+    return (budget->token_limit > 0 && budget->spent_tokens > most * budget->token_limit) ||
+           (budget->cost_limit > 0 && budget->spent_cost > most * budget->cost_limit);
 }

@@ -12,6 +12,8 @@ struct budget {
     double cost_limit;
     double tokens; /* spent and reserved */
     double cost;
+    double spent_tokens;
+    double spent_cost;
 };
 
 struct reservation {
@@ -22,6 +24,9 @@ struct reservation {
 
 /* NULL if it fits and is now reserved; else the limit that it would pass, "token" or "cost". */
 const char *budget_reserve(struct budget *budget, const struct reservation *reservation);
+
+/* Whether so little is left that waiting for reservations to come back would gain little. */
+bool budget_is_nearly_spent(const struct budget *budget);
 
 /* Swaps the reservation for what was used. Where the server gave no count, the prompt counts in
  * full, also for a request that failed. */

@@ -174,6 +174,7 @@ static enum http_next on_body(void *argument, const struct http_response *respon
     static const enum http_next next_for[] = {
         [READER_WANTS_MORE] = HTTP_READ_ON,
         [READER_WANTS_THE_TAIL] = HTTP_READ_BRIEFLY,
+        [READER_WANTS_THE_MARKER] = HTTP_READ_A_MOMENT,
         [READER_HAS_ALL] = HTTP_DRAIN,
         [READER_GIVES_UP] = HTTP_HANG_UP,
     };
@@ -181,8 +182,8 @@ static enum http_next on_body(void *argument, const struct http_response *respon
     const struct tally *tally = &exchange->reader.tally;
     begin_reading(exchange, response);
     enum reader_wish wish = reader_feed(&exchange->reader, bytes, read_ns);
-    exchange->hung_up = wish == READER_WANTS_MORE && !tally->finished &&
-                        exchange->hang_up_after > 0 && tally->chunks >= exchange->hang_up_after;
+    exchange->hung_up = wish == READER_WANTS_MORE && exchange->hang_up_after > 0 &&
+                        tally->chunks >= exchange->hang_up_after;
     return exchange->hung_up ? HTTP_HANG_UP : next_for[wish];
 }
 

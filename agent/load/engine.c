@@ -8,7 +8,14 @@
 #include "agent/load/preflight.h"
 #include "common/clock.h"
 #include "common/fields.h"
+#include "common/input/quantity.h"
 #include "common/memory.h"
+
+/* Past this, the order to start has been held up, and catching up would blame the server. */
+static const int64_t LATEST_START_NS = SECOND_NS;
+
+static const int64_t PULSE_NS = 100 * MILLISECOND_NS;
+static const int64_t LONGEST_PULSE_NS = 500 * MILLISECOND_NS;
 
 struct engine {
     uv_loop_t loop;
@@ -27,7 +34,11 @@ struct engine {
     bool running;
     int64_t started;
     int64_t in_flight;
-    int64_t rate_debt_ns; /* when the starts so far would have ended at the rate limit */
+    struct lane *starting; /* the lane whose next request waits for the budget, or NULL */
+    int64_t late_ns;
+    struct timer *pulse;
+    int64_t pulse_ns;
+    int64_t longest_stall_ns;
     bool reported_holding_back;
 
     enum stop_manner stop;
@@ -72,33 +83,38 @@ static void on_record(void *argument, const struct record *record)
     ask_for_turn(engine);
 }
 
+static void begin_running(struct engine *engine)
+{
+    engine->running = true;
+    if (run_time_ns(engine) < LATEST_START_NS)
+        return;
+    engine->late_ns = run_time_ns(engine);
+    for (size_t i = 0; i < engine->lane_count; i++)
+        pacer_skip_to(&engine->lanes[i].pacer, engine->late_ns);
+}
+
+/* A loop that stood still, as under Ctrl-Z or swapping, stamps tokens late. */
+static void on_pulse(void *argument)
+{
+    struct engine *engine = argument;
+    int64_t now_ns = clock_monotonic_ns();
+    int64_t pause_ns = least(now_ns - engine->pulse_ns, run_time_ns(engine));
+    if (pause_ns > LONGEST_PULSE_NS)
+        engine->longest_stall_ns = greatest(engine->longest_stall_ns, pause_ns);
+    engine->pulse_ns = now_ns;
+}
+
 static void on_orders(void *argument)
 {
     struct engine *engine = argument;
     struct orders orders = mailbox_read_orders(engine->mailbox);
     lease_renew(&engine->lease, orders.lease_until_ns, clock_monotonic_ns());
     engine->context.origin_ns = orders.origin_ns;
-    engine->running = orders.go && engine->ready_lanes == engine->lane_count;
+    if (orders.go && engine->ready_lanes == engine->lane_count && !engine->running)
+        begin_running(engine);
     if (orders.stop != STOP_NOT)
         stop(engine, orders.stop, orders.stop_reason, orders.stop_detail.text);
     ask_for_turn(engine);
-}
-
-static void start_request(struct engine *engine, struct lane *lane, int64_t now_ns)
-{
-    struct ticket ticket;
-    if (!pacer_take(&lane->pacer, now_ns, &ticket))
-        return;
-    engine->in_flight++;
-    const char *limit = lane_start(lane, ticket);
-    if (!limit) {
-        mailbox_post_start(engine->mailbox, ++engine->started);
-        return;
-    }
-    struct error detail;
-    error_set(&detail, "the %s limit was reached", limit);
-    engine->in_flight--;
-    stop(engine, STOP_DRAIN, "limit", detail.text);
 }
 
 /* The agent's own limits change the load, so the report must say so. */
@@ -111,20 +127,44 @@ static void note_holding_back(struct engine *engine, const char *limit, int64_t 
                                                   "at_us", (json_int_t)microseconds(now_ns)));
 }
 
-/* A leaky bucket that holds one second's starts. */
-static int64_t apply_rate_limit(struct engine *engine, int64_t due_ns, int64_t now_ns)
+static void stop_at_limit(struct engine *engine, const char *limit)
 {
-    double rate = engine->context.assignment->rate_limit;
-    if (rate == 0 || due_ns > now_ns)
-        return due_ns;
-    int64_t gap_ns = (int64_t)(SECOND_NS / rate);
-    int64_t allowed_ns = engine->rate_debt_ns - greatest(0, SECOND_NS - gap_ns);
-    if (allowed_ns > now_ns) {
-        note_holding_back(engine, "--max-rate", now_ns);
-        return allowed_ns;
+    struct error detail;
+    error_set(&detail, "the %s limit was reached", limit);
+    stop(engine, STOP_DRAIN, "limit", detail.text);
+    /* Now, and not after the drain, so that the rest of the fleet stops with it. */
+    mailbox_post_event(engine->mailbox,
+                       json_pack("{ss ss}", "kind", "limit", "detail", detail.text));
+}
+
+/* Gives when to try again: NEVER_NS while it waits for a request to end. */
+static int64_t start_taken_request(struct engine *engine, int64_t now_ns)
+{
+    struct lane *lane = engine->starting;
+    engine->in_flight++;
+    const char *limit = lane_start_next(lane);
+    if (!limit) {
+        engine->starting = NULL;
+        mailbox_post_start(engine->mailbox, ++engine->started);
+        return now_ns;
     }
-    engine->rate_debt_ns = greatest(engine->rate_debt_ns, now_ns) + gap_ns;
-    return due_ns;
+    if (--engine->in_flight == 0 || budget_is_nearly_spent(&engine->context.budget))
+        stop_at_limit(engine, limit);
+    else
+        note_holding_back(engine, "what `limits` must reserve for the longest answers", now_ns);
+    return NEVER_NS;
+}
+
+static int64_t start_request(struct engine *engine, struct lane *lane, int64_t now_ns)
+{
+    int64_t wait_ns = throttle_take(engine->context.assignment->throttle, clock_monotonic_ns());
+    if (wait_ns > 0) {
+        note_holding_back(engine, "--max-rate", now_ns);
+        return now_ns + wait_ns;
+    }
+    lane_take_next(lane, now_ns);
+    engine->starting = lane->next ? lane : NULL;
+    return engine->starting ? start_taken_request(engine, now_ns) : now_ns;
 }
 
 /* Starts at most one request, so that a burst shows as lag and never delays a read. Gives the time
@@ -132,6 +172,8 @@ static int64_t apply_rate_limit(struct engine *engine, int64_t due_ns, int64_t n
 static int64_t pace(struct engine *engine)
 {
     int64_t now_ns = run_time_ns(engine);
+    if (engine->starting)
+        return start_taken_request(engine, now_ns);
     int64_t earliest_ns = NEVER_NS;
     struct lane *earliest = NULL;
     for (size_t i = 0; i < engine->lane_count; i++) {
@@ -146,10 +188,17 @@ static int64_t pace(struct engine *engine)
             earliest = lane;
         }
     }
-    earliest_ns = apply_rate_limit(engine, earliest_ns, now_ns);
-    if (earliest && earliest_ns <= now_ns)
-        start_request(engine, earliest, now_ns);
-    return earliest_ns;
+    return earliest && earliest_ns <= now_ns ? start_request(engine, earliest, now_ns)
+                                             : earliest_ns;
+}
+
+static void stop_at_the_end(struct engine *engine)
+{
+    struct error detail;
+    error_set(&detail,
+              "the order to start reached it %s late, and it left out what was due by then",
+              label_duration(engine->late_ns).text);
+    stop(engine, STOP_DRAIN, engine->late_ns ? "late" : "done", engine->late_ns ? detail.text : "");
 }
 
 static void cancel_requests(struct engine *engine)
@@ -171,7 +220,7 @@ static void take_turn(uv_idle_t *turn)
         if (next_ns <= run_time_ns(engine))
             return;
         if (next_ns == NEVER_NS && engine->in_flight == 0)
-            stop(engine, STOP_DRAIN, "done", "");
+            stop_at_the_end(engine);
         wake_ns = least(wake_ns, engine->context.origin_ns + next_ns);
     }
     if (engine->stop == STOP_CANCEL)
@@ -220,8 +269,7 @@ static void on_preflight_done(void *argument, const char *failure)
 static void preflight_next_lane(struct engine *engine)
 {
     struct lane *lane = &engine->lanes[engine->ready_lanes];
-    engine->preflight = preflight_start(&engine->loop, &lane->caller, &lane->source,
-                                        &engine->context.budget, on_preflight_done, engine);
+    engine->preflight = preflight_start(&engine->loop, lane, on_preflight_done, engine);
 }
 
 static bool open_engine(struct engine *engine, struct error *error)
@@ -229,6 +277,9 @@ static bool open_engine(struct engine *engine, struct error *error)
     uv_idle_init(&engine->loop, &engine->turn);
     engine->turn.data = engine;
     engine->bell = doorbell_new(&engine->loop, on_orders, engine);
+    engine->pulse = timer_new(&engine->loop, on_pulse, engine);
+    timer_repeat(engine->pulse, PULSE_NS);
+    engine->pulse_ns = clock_monotonic_ns();
     engine->alarm = alarm_new(&engine->loop, ask_for_turn, engine, error);
     if (!engine->alarm)
         return false;
@@ -269,6 +320,12 @@ static void close_engine(struct engine *engine)
             post_unsent(engine, &engine->lanes[i], engine->stopped_ns);
         lane_fini(&engine->lanes[i]);
     }
+    on_pulse(engine);
+    if (engine->longest_stall_ns > 0)
+        mailbox_post_event(engine->mailbox,
+                           json_pack("{ss sI}", "kind", "stalled", "for_us",
+                                     (json_int_t)microseconds(engine->longest_stall_ns)));
+    timer_free(engine->pulse);
     alarm_free(engine->alarm);
     doorbell_free(engine->bell);
     uv_close((uv_handle_t *)&engine->turn, NULL);

@@ -29,8 +29,16 @@ bool lane_init(struct lane *lane, uv_loop_t *loop, struct lane_context *context,
     return caller_init(&lane->caller, loop, &plan->targets[index], assignment->region, error);
 }
 
+static void free_request(struct request *request)
+{
+    prompt_fini(&request->prompt);
+    free(request);
+}
+
 void lane_fini(struct lane *lane)
 {
+    if (lane->next)
+        free_request(lane->next);
     caller_fini(&lane->caller);
     pacer_fini(&lane->pacer);
 }
@@ -88,13 +96,15 @@ static void on_answer(void *argument, struct call_result *result)
     struct lane *lane = request->lane;
     struct lane_context *context = lane->context;
     int64_t now_ns = clock_monotonic_ns() - context->origin_ns;
+    /* Users who hang from the warm-up into the measured time must not go uncounted. */
+    if (record_failed(&result->record) && pacer_is_measuring_time(&lane->pacer, now_ns))
+        request->ticket.warmup = false;
     write_place_in_plan(&result->record, request, result->start_ns);
     budget_settle(&context->budget, &request->reservation, &result->record);
     carry_history(request, result);
     pacer_give_back(&lane->pacer, request->ticket, now_ns + pause_after(lane->source.plan, result));
     context->on_record(context->owner, &result->record);
-    prompt_fini(&request->prompt);
-    free(request);
+    free_request(request);
 }
 
 static void send_request(struct request *request)
@@ -128,25 +138,31 @@ static void send_request(struct request *request)
     prompt_fini(&sent);
 }
 
-const char *lane_start(struct lane *lane, struct ticket ticket)
+void lane_take_next(struct lane *lane, int64_t now_ns)
 {
+    struct ticket ticket;
+    if (!pacer_take(&lane->pacer, now_ns, &ticket))
+        return;
     struct request *request = memory_new(1, sizeof *request);
     prompt_init(&request->prompt, &lane->source, &ticket);
     json_decref(ticket.history);
     ticket.history = NULL;
     request->lane = lane;
     request->ticket = ticket;
-    request->origin_ns = lane->context->origin_ns;
     request->reservation =
         (struct reservation){&lane->caller.target->price, request->prompt.likely_input_tokens,
                              request->prompt.output_tokens};
+    lane->next = request;
+}
+
+const char *lane_start_next(struct lane *lane)
+{
+    struct request *request = lane->next;
     const char *limit = budget_reserve(&lane->context->budget, &request->reservation);
-    if (!limit) {
-        send_request(request);
-        return NULL;
-    }
-    pacer_give_back(&lane->pacer, ticket, NEVER_NS);
-    prompt_fini(&request->prompt);
-    free(request);
-    return limit;
+    if (limit)
+        return limit;
+    lane->next = NULL;
+    request->origin_ns = lane->context->origin_ns;
+    send_request(request);
+    return NULL;
 }

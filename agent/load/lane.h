@@ -25,6 +25,7 @@ struct lane {
     struct caller caller;
     struct prompt_source source;
     struct pacer pacer;
+    struct request *next; /* taken from the pacer, and waiting for room in the budget */
 };
 
 /* Call lane_fini whether or not it succeeds. */
@@ -32,5 +33,8 @@ bool lane_init(struct lane *lane, uv_loop_t *loop, struct lane_context *context,
                struct error *error);
 void lane_fini(struct lane *lane);
 
-/* Starts a request that the pacer gave out. NULL if it did; else the limit that it would pass. */
-const char *lane_start(struct lane *lane, struct ticket ticket);
+/* Makes lane->next from a request that the pacer has due, if there is one. */
+void lane_take_next(struct lane *lane, int64_t now_ns);
+
+/* Starts lane->next. NULL if it did; else the limit that it would pass. */
+const char *lane_start_next(struct lane *lane);

@@ -9,6 +9,8 @@
 /* A request due just before the end is not lost because the timer was a little late. */
 static const int64_t TIMER_SLACK_NS = 10 * MILLISECOND_NS;
 
+static const int64_t LONGEST_WARMUP_OVERRUN_NS = 200 * MILLISECOND_NS;
+
 static bool is_earlier(const struct ticket *left, const struct ticket *right)
 {
     return left->due_ns != right->due_ns ? left->due_ns < right->due_ns : left->user < right->user;
@@ -252,8 +254,28 @@ static bool take_earliest(struct pacer *pacer, struct ticket *ticket)
     return ticket->turn >= 0;
 }
 
+bool pacer_is_measuring_time(const struct pacer *pacer, int64_t now_ns)
+{
+    return pacer->duration_ns > 0 && now_ns >= pacer->measuring_start_ns;
+}
+
+void pacer_skip_to(struct pacer *pacer, int64_t now_ns)
+{
+    while (pacer->plan->open_loop && pacer->has_upcoming && pacer->upcoming.due_ns < now_ns)
+        fetch_upcoming(pacer);
+    while (pacer->waiting_count > 0 && pacer->waiting[0].due_ns < now_ns) {
+        struct ticket user = pop_waiting(pacer);
+        user.due_ns = next_active_ns(pacer, user.user, now_ns);
+        push_waiting(pacer, user);
+    }
+}
+
 bool pacer_take(struct pacer *pacer, int64_t now_ns, struct ticket *ticket)
 {
+    /* What a cap held back of the warm-up must not use up the measured time. */
+    while (pacer->plan->open_loop && pacer->has_upcoming && pacer->upcoming.warmup &&
+           pacer_is_measuring_time(pacer, now_ns - LONGEST_WARMUP_OVERRUN_NS))
+        fetch_upcoming(pacer);
     if (pacer_next_ns(pacer, now_ns) > now_ns || !take_earliest(pacer, ticket))
         return false;
     pacer->in_flight++;

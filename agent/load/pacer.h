@@ -42,6 +42,13 @@ bool pacer_take(struct pacer *pacer, int64_t now_ns, struct ticket *ticket);
 /* The ticket's request has ended. With a history, its conversation goes on. */
 void pacer_give_back(struct pacer *pacer, struct ticket ticket, int64_t next_due_ns);
 
+/* Whether a timed run is past its warm-up. */
+bool pacer_is_measuring_time(const struct pacer *pacer, int64_t now_ns);
+
+/* For an agent that starts late: what was due before now is dropped, and not held against the
+ * server. */
+void pacer_skip_to(struct pacer *pacer, int64_t now_ns);
+
 /* Whether an open loop is at the agent's own limit, and not at the plan's cap. */
 bool pacer_is_at_stream_limit(const struct pacer *pacer, int64_t now_ns);
 

@@ -37,6 +37,7 @@ struct preflight {
     struct caller *caller;
     struct prompt_source *source;
     struct budget *budget;
+    struct throttle *throttle;
     preflight_handler *handler;
     void *owner;
     struct timer *timer;
@@ -47,6 +48,7 @@ struct preflight {
     int probes;
     int retries;
     bool tried_other_limit_field;
+    bool switched_on_suspicion; /* the first field was accepted, but seemed to be ignored */
     int64_t words;
     struct reservation reservation;
     int64_t short_probe_tokens;
@@ -109,10 +111,20 @@ static bool correct_rejected_field(struct preflight *preflight, const struct cal
     return strstr(result->message, sent) && try_other_limit_field(preflight);
 }
 
-static bool ignored_the_limit(const struct preflight *preflight, const struct record *record)
+/* Tries the other field once, and goes back if the server will not have it. */
+static bool correct_ignored_limit(struct preflight *preflight, const struct record *record)
 {
+    struct quirks *quirks = &preflight->caller->quirks;
+    if (preflight->switched_on_suspicion &&
+        (record->http_status == 400 || record->http_status == 422)) {
+        quirks->uses_max_completion_tokens = !quirks->uses_max_completion_tokens;
+        preflight->switched_on_suspicion = false;
+        return true;
+    }
     int64_t visible = record->output_tokens - greatest(0, record->reasoning_tokens);
-    return visible > 2 * preflight->reservation.output_tokens;
+    preflight->switched_on_suspicion =
+        visible > 2 * preflight->reservation.output_tokens && try_other_limit_field(preflight);
+    return preflight->switched_on_suspicion;
 }
 
 static bool only_thought(const struct preflight *preflight, const struct record *record)
@@ -167,8 +179,7 @@ static void begin_fit(struct preflight *preflight, const struct record *record)
 static void judge_check(struct preflight *preflight, const struct call_result *result)
 {
     const struct record *record = &result->record;
-    if (correct_rejected_field(preflight, result) ||
-        (ignored_the_limit(preflight, record) && try_other_limit_field(preflight))) {
+    if (correct_rejected_field(preflight, result) || correct_ignored_limit(preflight, record)) {
         go_to(preflight, STEP_CHECK, 0);
     } else if (only_thought(preflight, record)) {
         allow_more_thought(preflight);
@@ -193,8 +204,9 @@ static void judge_fit(struct preflight *preflight, const struct record *record)
     struct word_fit *fit = &preflight->source->fit;
     double slope = (double)(record->input_tokens - preflight->short_probe_tokens) /
                    (double)(preflight->words - SHORT_WORDS);
-    /* A count that does not follow the prompt, as a mock's, fits nothing. */
-    if (slope < 0.2 || slope > 10) {
+    /* A count that does not follow the prompt fits nothing: a mock's, or a cut prompt's. */
+    bool was_cut = preflight->step == STEP_REFIT && slope < 0.95 * fit->tokens_per_word;
+    if (slope < 0.2 || slope > 10 || was_cut) {
         go_to(preflight, STEP_DONE, 0);
         return;
     }
@@ -272,6 +284,11 @@ static void take_step(void *argument)
             on_discovered(preflight, NULL);
         return;
     }
+    int64_t wait_ns = throttle_take(preflight->throttle, clock_monotonic_ns());
+    if (wait_ns > 0) {
+        go_to(preflight, preflight->step, wait_ns);
+        return;
+    }
     preflight->reservation.input_tokens = preflight->words;
     const char *limit = budget_reserve(preflight->budget, &preflight->reservation);
     if (!limit) {
@@ -282,16 +299,18 @@ static void take_step(void *argument)
     go_to(preflight, STEP_DONE, 0);
 }
 
-struct preflight *preflight_start(uv_loop_t *loop, struct caller *caller,
-                                  struct prompt_source *source, struct budget *budget,
-                                  preflight_handler *handler, void *owner)
+struct preflight *preflight_start(uv_loop_t *loop, struct lane *lane, preflight_handler *handler,
+                                  void *owner)
 {
+    struct caller *caller = &lane->caller;
+    struct prompt_source *source = &lane->source;
     struct preflight *preflight = memory_new(1, sizeof *preflight);
     int64_t output_tokens = least(SHORT_OUTPUT_TOKENS, usual_tokens(source->plan->output.tokens));
     *preflight = (struct preflight){
         .caller = caller,
         .source = source,
-        .budget = budget,
+        .budget = &lane->context->budget,
+        .throttle = lane->context->assignment->throttle,
         .handler = handler,
         .owner = owner,
         .timer = timer_new(loop, take_step, preflight),

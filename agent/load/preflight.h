@@ -4,19 +4,16 @@
  * disagree on, fit words to this server's tokens, and leave a warm connection. */
 #pragma once
 
-#include "agent/load/budget.h"
-#include "agent/load/caller.h"
-#include "agent/load/prompt.h"
+#include "agent/load/lane.h"
 
 struct preflight;
 
 /* Comes once, from the loop; `failure` is NULL on success. */
 typedef void preflight_handler(void *owner, const char *failure);
 
-/* Changes the caller's model and quirks and the source's fit, and spends from the budget. */
-struct preflight *preflight_start(uv_loop_t *loop, struct caller *caller,
-                                  struct prompt_source *source, struct budget *budget,
-                                  preflight_handler *handler, void *owner);
+/* Changes the lane's model, quirks and word fit, and spends from the budget. */
+struct preflight *preflight_start(uv_loop_t *loop, struct lane *lane, preflight_handler *handler,
+                                  void *owner);
 
-/* Cancel the caller's requests first. Safe inside the handler. Accepts NULL. */
+/* Cancel the lane's requests first. Safe inside the handler. Accepts NULL. */
 void preflight_free(struct preflight *preflight);

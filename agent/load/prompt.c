@@ -98,7 +98,7 @@ static void write_system(struct prompt *prompt, const struct prompt_source *sour
                          const struct ticket *ticket)
 {
     const struct plan *plan = source->plan;
-    const json_t *given = sequence_given_prompt(plan, ticket->arrival.conversation);
+    const json_t *given = sequence_given_prompt(plan, &ticket->arrival, 0);
     const char *texts[] = {plan->prompt.system, field_text(given, "system")};
     if (plan->prompt.prefix_tokens > 0)
         write_synthetic_prefix(prompt, source, ticket);
@@ -118,12 +118,11 @@ static void write_given_turn(struct prompt *prompt, const struct prompt_source *
                              const struct ticket *ticket)
 {
     const struct plan *plan = source->plan;
-    const json_t *given = sequence_given_prompt(plan, ticket->arrival.conversation);
+    const json_t *given = sequence_given_prompt(plan, &ticket->arrival, 0);
     const json_t *turn = json_array_get(json_object_get(given, "turns"), (size_t)ticket->turn);
     prompt->more_fields = json_object_get(given, "fields");
     if (!turn) {
-        const json_t *next =
-            sequence_given_prompt(plan, ticket->arrival.conversation + ticket->turn);
+        const json_t *next = sequence_given_prompt(plan, &ticket->arrival, ticket->turn);
         turn = json_array_get(json_object_get(next, "turns"), 0);
     }
     json_array_extend(prompt->messages, (json_t *)turn);
@@ -193,8 +192,10 @@ static void choose_output(struct prompt *prompt, const struct plan *plan,
     prompt->output_tokens = length.tokens;
     if (!prompt->part[0])
         prompt->part = length.part;
-    random = random_for_request(plan->seed, RANDOM_HANG_UP, ticket);
-    if (random_unit(&random) < plan->output.hang_up_share)
+    /* A user hangs up at most once, on any turn of the conversation. */
+    random = random_for_conversation(plan->seed, RANDOM_HANG_UP, ticket);
+    if (random_unit(&random) < plan->output.hang_up_share &&
+        (int64_t)random_below(&random, (uint64_t)ticket->arrival.turns) == ticket->turn)
         prompt->hang_up_after = distribution_draw(plan->output.hang_up_after, &random).tokens;
 }
 

@@ -131,17 +131,16 @@ static enum reader_wish feed_events(struct reader *reader, struct span bytes)
 {
     if (!reader->tally.recognized)
         reader->bytes_before_recognition += bytes.length;
-    bool had_event = false;
     struct event event;
-    while (!is_settled(reader) && framing_take(&reader->framing, &bytes, &event)) {
+    while (!is_settled(reader) && framing_take(&reader->framing, &bytes, &event))
         read_event(reader, &event, true);
-        had_event = true;
-    }
     if (reader->is_garbled || reader->bytes_before_recognition > MAX_UNRECOGNIZED_BYTES)
         return READER_GIVES_UP;
     if (is_settled(reader))
         return READER_HAS_ALL;
-    return had_event && reader->tally.finished ? READER_WANTS_THE_TAIL : READER_WANTS_MORE;
+    if (!reader->tally.finished)
+        return READER_WANTS_MORE;
+    return reader->tally.usage.output > 0 ? READER_WANTS_THE_MARKER : READER_WANTS_THE_TAIL;
 }
 
 enum reader_wish reader_feed(struct reader *reader, struct span bytes, int64_t read_ns)

@@ -11,6 +11,7 @@
 enum reader_wish {
     READER_WANTS_MORE,
     READER_WANTS_THE_TAIL, /* the outcome is known; only usage or the rest of an error may follow */
+    READER_WANTS_THE_MARKER, /* usage has come too */
     READER_HAS_ALL,
     READER_GIVES_UP,
 };

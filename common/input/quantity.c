@@ -105,6 +105,8 @@ bool quantity_share(const char *text, double *share, struct error *error)
         *share /= 100;
     else if (*rest)
         is_number = false;
+    if (is_number && *share == 1 && !*rest)
+        return FAIL(error, "a bare 1 is all of them; write 1%% or 100%%");
     if (!is_number || *share > 1)
         return FAIL(error, "'%s' is not a share from 0%% to 100%%, such as 5%% or 0.05", text);
     return true;

@@ -89,6 +89,7 @@ static bool read_load(struct plan *plan, const json_t *load, struct error *error
     const json_t *stages = json_object_get(load, "stages");
     plan->replays_trace = field_is(load, "arrival", "trace");
     plan->open_loop = !field_is(load, "arrival", "closed");
+    plan->region_count = field_integer(load, "regions");
     plan->gap_shape = fmax(0, field_number(load, "gap_shape"));
     plan->copies = greatest(1, least(field_integer(load, "copies"), MAX_CONCURRENCY));
     if (json_array_size(stages) == 0 || json_array_size(stages) > MAX_STAGES)

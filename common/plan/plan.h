@@ -108,6 +108,7 @@ struct plan {
     bool replays_trace;
     double gap_shape; /* of the gamma distribution of gaps; 0 for constant arrivals */
     int64_t copies;   /* how many regions each get the load that the spec states, or 1 */
+    int64_t region_count;
     struct stage warmup;
     struct stage *stages;
     size_t stage_count;

@@ -19,15 +19,36 @@ void sequence_init(struct sequence *sequence, const struct plan *plan, bool warm
     };
 }
 
-const json_t *sequence_given_prompt(const struct plan *plan, int64_t conversation)
+/* Regions take turns, so in a file with a pattern, one could get all the long prompts. Each small
+ * block of the file is therefore begun one place further than the last. */
+static int64_t rotate_within_block(int64_t position, int64_t count)
 {
-    size_t count = json_array_size(plan->prompts);
-    return count ? json_array_get(plan->prompts, (size_t)conversation % count) : NULL;
+    enum {
+        BLOCK = 12
+    };
+    int64_t index = position % count;
+    int64_t first = index / BLOCK * BLOCK;
+    return first + (index - first + index / BLOCK + position / count) % least(BLOCK, count - first);
 }
 
-static int64_t turns_of(const struct plan *plan, int64_t conversation)
+const json_t *sequence_given_prompt(const struct plan *plan, const struct arrival *arrival,
+                                    int64_t further)
 {
-    const json_t *given = json_object_get(sequence_given_prompt(plan, conversation), "turns");
+    int64_t count = (int64_t)json_array_size(plan->prompts);
+    if (count == 0)
+        return NULL;
+    /* With `per: region`, every region gets every prompt. */
+    int64_t position = arrival->conversation / plan->copies;
+    int64_t index =
+        plan->region_count > plan->copies ? rotate_within_block(position, count) : position;
+    index = (index + further) % count;
+    /* The warm-up works back from the end, so as not to leave the measured prompts in the cache. */
+    return json_array_get(plan->prompts, (size_t)(arrival->warmup ? count - 1 - index : index));
+}
+
+static int64_t turns_of(const struct plan *plan, const struct arrival *arrival)
+{
+    const json_t *given = json_object_get(sequence_given_prompt(plan, arrival, 0), "turns");
     int64_t given_turns = (int64_t)json_array_size(given);
     if (given_turns <= 1)
         return greatest(1, plan->prompt.turns);
@@ -102,7 +123,7 @@ bool sequence_next(struct sequence *sequence, struct arrival *arrival)
     struct arrival *next = &sequence->next;
     if (!time_next(sequence))
         return false;
-    next->turns = turns_of(sequence->plan, next->conversation);
+    next->turns = turns_of(sequence->plan, next);
     int64_t count = sequence->stages[0].requests;
     if (count > 0)
         next->turns = least(next->turns, count - next->first_request);

@@ -45,5 +45,6 @@ int64_t sequence_measuring_start_ns(const struct plan *plan);
 /* The stage that holds a time since the measured stages began; the last one after the end. */
 size_t sequence_stage_at(const struct plan *plan, int64_t measured_ns);
 
-/* The given prompt that a conversation opens with. */
-const json_t *sequence_given_prompt(const struct plan *plan, int64_t conversation);
+/* The given prompt that a conversation opens with, or the one that is `further` on in the file. */
+const json_t *sequence_given_prompt(const struct plan *plan, const struct arrival *arrival,
+                                    int64_t further);

@@ -88,7 +88,8 @@ static const char *describe(int result)
     if (result == NNG_ECRYPTO || result == NNG_EPEERAUTH)
         return "the TLS handshake failed: the other end has no certificate from this fleet, or "
                "does not use TLS";
-    if (result == NNG_ECLOSED || result == NNG_ECONNSHUT || result == NNG_ECONNRESET)
+    if (result == NNG_ECLOSED || result == NNG_ECONNSHUT || result == NNG_ECONNRESET ||
+        result == NNG_ECONNREFUSED)
         return "the connection was closed";
     return nng_strerror(result);
 }

@@ -43,8 +43,7 @@ static double new_tokens(const struct plan *plan, const struct means *means,
 {
     if (plan->replays_trace && !plan->prompt.tokens)
         return (double)arrival->row.input_tokens;
-    const json_t *turns =
-        json_object_get(sequence_given_prompt(plan, arrival->conversation), "turns");
+    const json_t *turns = json_object_get(sequence_given_prompt(plan, arrival, 0), "turns");
     if (!turns)
         return means->prompt;
     return given_tokens(
@@ -54,7 +53,7 @@ static double new_tokens(const struct plan *plan, const struct means *means,
 static void add_conversation(struct usage_estimate *total, const struct plan *plan,
                              const struct means *means, const struct arrival *arrival)
 {
-    const json_t *given = sequence_given_prompt(plan, arrival->conversation);
+    const json_t *given = sequence_given_prompt(plan, arrival, 0);
     double context = means->prefix + given_tokens(json_object_get(given, "system")) +
                      given_tokens(json_object_get(given, "fields"));
     double output = plan->output.tokens ? means->output : (double)arrival->row.output_tokens;
@@ -99,7 +98,7 @@ static void add_phase(struct usage_estimate *total, const struct plan *plan, boo
     total->output_tokens += scale * walked.output_tokens;
 }
 
-static void print_estimate(const struct plan *plan)
+static void print_estimate(const struct plan *plan, const struct limits *limits)
 {
     bool is_open_ended =
         !plan->open_loop && (plan_duration_ns(plan) > 0 || plan->warmup.duration_ns > 0);
@@ -112,9 +111,12 @@ static void print_estimate(const struct plan *plan)
     struct buffer text = {0};
     buffer_format(&text, "%s%s requests%s, about %s in and at most %s out",
                   is_open_ended ? "as many requests as the server answers in the time; for every "
-                                : "for ",
+                                : "for up to ",
                   label_count(total.requests).text, plan->target_count > 1 ? " to each target" : "",
                   label_count(total.input_tokens).text, label_count(total.output_tokens).text);
+    double tokens = (total.input_tokens + total.output_tokens) * (double)plan->target_count;
+    if (!is_open_ended && limits->tokens > 0 && tokens > limits->tokens)
+        buffer_append_text(&text, "; the token limit may stop it sooner");
     layout_entry(stdout, "Tokens", &text);
     for (size_t i = 0; i < plan->target_count; i++) {
         const struct target *target = &plan->targets[i];
@@ -180,7 +182,7 @@ static bool print_plan(const struct spec *spec, struct error *error)
         workload_print(stdout, &plan);
         print_regions(spec, candidates, count);
         print_rules(spec);
-        print_estimate(&plan);
+        print_estimate(&plan, &spec->limits);
     }
     plan_fini(&plan);
     free(candidates);

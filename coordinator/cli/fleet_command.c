@@ -38,6 +38,9 @@ static enum exit_status invite(const char *folder, const char *name, const struc
                                  &text, error);
     fputs(buffer_text(&text), stdout);
     buffer_fini(&text);
+    /* An invite that nobody got must not use up its name. */
+    if (made && fflush(stdout) != 0)
+        made = !authority_revoke(folder, name, error);
     return made ? EXIT_DONE : EXIT_COULD_NOT_RUN;
 }
 

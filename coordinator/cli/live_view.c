@@ -124,8 +124,9 @@ static struct progress describe_progress(const struct live_view *view)
     for (size_t i = 0; i < view->row_count; i++)
         failed += view->rows[i].failed;
     if (!state->has_started) {
-        buffer_format(&progress.text, "preflight: %zu of %zu agents ready", ready,
-                      state->member_count);
+        buffer_format(&progress.text,
+                      "preflight: %zu of %zu agents ready; a request may take %s (--timeout)",
+                      ready, state->member_count, label_duration(state->timing.timeout_ns).text);
         return progress;
     }
     if (state->order == ORDER_GO)
@@ -169,10 +170,10 @@ static void append_row(struct buffer *screen, const struct live_view *view, cons
     append_row_name(&name, view, row);
     char shown[27];
     text_clean(shown, sizeof shown, name.data);
-    buffer_format(screen, "  %s%*s %9s done %7s errors  TTFT p50 %7s  p95 %7s ms\n", shown,
-                  (int)(sizeof shown - 1 - text_width(shown)), "",
-                  label_count((double)row->ended).text, label_count((double)row->failed).text,
-                  rolling_ttft(row, 50).text, rolling_ttft(row, 95).text);
+    buffer_format(screen, "  %s%*s TTFT p50 %7s  p95 %7s ms %9s done %7s errors\n", shown,
+                  (int)(sizeof shown - 1 - text_width(shown)), "", rolling_ttft(row, 50).text,
+                  rolling_ttft(row, 95).text, label_count((double)row->ended).text,
+                  label_count((double)row->failed).text);
     buffer_fini(&name);
 }
 

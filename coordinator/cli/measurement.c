@@ -135,8 +135,7 @@ static bool begin(struct measurement *measurement)
     }
     if (!settings->local_regions) {
         struct error note;
-        error_set(&note, "waiting for %zu agent%s on %s:%d", settings->agent_count,
-                  settings->agent_count == 1 ? "" : "s", settings->listening.address.host,
+        error_set(&note, "waiting for agents on %s:%d", settings->listening.address.host,
                   settings->listening.address.port);
         on_note(measurement, note.text);
     }
@@ -193,7 +192,8 @@ static enum exit_status judge(const struct measurement *measurement, struct snap
     if (field_is(snapshot->run, "state", "complete"))
         return summary_meets_slos(snapshot->summary) ? EXIT_DONE : EXIT_SLO_MISSED;
     bool failed = field_is(snapshot->run, "state", "failed");
-    error_set(measurement->error, "the run %s: %s", failed ? "failed" : "is incomplete", reason);
+    error_set(measurement->error, "run %lld %s: %s", (long long)field_integer(snapshot->run, "id"),
+              failed ? "failed" : "is incomplete, and `ttfleet report` shows what it has", reason);
     return failed ? EXIT_COULD_NOT_RUN : EXIT_INCOMPLETE;
 }
 

@@ -22,7 +22,8 @@ static const struct option_rule RUN_FLAGS[] = {
     {"--no-preflight", NULL, "send nothing before the start; prompt lengths are not fitted", NULL,
      false},
     {"--region", "NAME", "what to call this machine's region (default: local)", NULL, false},
-    {"--agents", "N", "with --listen: how many to wait for (default: one a region)", NULL, false},
+    {"--agents", "N", "with --listen: how many to wait for (default: all that dial in)", NULL,
+     false},
     {"--wait", "TIME", "with --listen: how long to wait for them (default 2m)", NULL, false},
     {0},
 };
@@ -82,7 +83,7 @@ static bool read_outputs(struct measurement_settings *settings, struct buffer *s
 static bool read_remote_fleet(struct measurement_settings *settings, const struct options *options,
                               struct error *error)
 {
-    int64_t agents = greatest(1, (int64_t)json_object_size(settings->spec->regions));
+    int64_t agents = 0;
     if (options_text(options, "--region"))
         return FAIL(error, "--region names the embedded agent, and with --listen there is none");
     if (!listening_read(&settings->listening, options, error) ||

@@ -147,7 +147,7 @@ bool authority_is_revoked(const char *folder, const char *serial)
 {
     struct path path = path_of(folder, "revoked/", serial, ".pem");
     /* A list that cannot be read must not let a revoked agent back in. */
-    return exists(&path) || errno == EACCES;
+    return exists(&path) || errno != ENOENT;
 }
 
 bool authority_load_coordinator(const char *folder, struct credentials *credentials,

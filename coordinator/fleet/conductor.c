@@ -134,12 +134,20 @@ static int64_t start_lead_ns(const struct conductor *conductor)
     bool is_local = true;
     for (size_t seat = 0; seat < conductor->roster->count; seat++) {
         const struct peer *peer = peer_of(conductor, seat);
-        round_trip_ns =
-            greatest(round_trip_ns, peer ? 2 * least(peer->clock_error_ns, SECOND_NS) : SECOND_NS);
-        is_local &= peer && link_is_ipc(peer->link);
+        round_trip_ns = greatest(round_trip_ns, 2 * least(peer->clock_error_ns, SECOND_NS));
+        is_local &= link_is_ipc(peer->link);
     }
     int64_t margin_ms = (is_local ? 15 : 300) + 2 * (int64_t)conductor->roster->count;
     return margin_ms * MILLISECOND_NS + 2 * round_trip_ns;
+}
+
+static bool all_are_linked(const struct conductor *conductor)
+{
+    for (size_t seat = 0; seat < conductor->roster->count; seat++) {
+        if (!peer_of(conductor, seat))
+            return false;
+    }
+    return true;
 }
 
 static void start(struct conductor *conductor, int64_t now_ns)
@@ -206,7 +214,7 @@ static void advance(void *argument)
     int64_t now_ns = clock_monotonic_ns();
     if (conductor->is_closing)
         return;
-    if (run_state_may_start(state))
+    if (run_state_may_start(state, now_ns) && all_are_linked(conductor))
         start(conductor, now_ns);
     if (error_watch_has_tripped(&conductor->errors, now_ns))
         run_state_stop(state, ORDER_DRAIN, "the error limit was reached", now_ns);
@@ -246,6 +254,27 @@ static void on_probe(void *argument, struct peer *peer, const json_t *jobs, json
         json_array_append_new(orders, current_order(conductor));
 }
 
+static void on_revoked(void *argument, const struct peer *peer)
+{
+    struct conductor *conductor = argument;
+    ptrdiff_t seat = seat_of(conductor, peer);
+    if (seat >= 0)
+        conductor->state.members[seat].loss = "its invite was revoked";
+}
+
+static void read_event(struct conductor *conductor, struct member *member, const json_t *event)
+{
+    const char *detail = field_text(event, "detail");
+    struct error reason;
+    error_set(&reason, "agent %s: %s", member->name, detail);
+    if (field_is(event, "kind", "limit"))
+        run_state_stop(&conductor->state, ORDER_DRAIN, reason.text, clock_monotonic_ns());
+    if (field_is(event, "kind", "ended"))
+        run_state_on_ended(&conductor->state, member, field_text(event, "reason"), detail,
+                           clock_monotonic_ns());
+    advance(conductor);
+}
+
 static void on_batch(void *argument, const struct batch_key *key, const struct batch *batch)
 {
     struct conductor *conductor = argument;
@@ -262,13 +291,8 @@ static void on_batch(void *argument, const struct batch_key *key, const struct b
     conductor->handlers->on_records(conductor->owner, &batch->records);
     size_t i = 0;
     const json_t *event = NULL;
-    json_array_foreach (json_object_get(batch->notes, "events"), i, event) {
-        if (!field_is(event, "kind", "ended"))
-            continue;
-        run_state_on_ended(&conductor->state, member, field_text(event, "reason"),
-                           field_text(event, "detail"), now_ns);
-        advance(conductor);
-    }
+    json_array_foreach (json_object_get(batch->notes, "events"), i, event)
+        read_event(conductor, member, event);
 }
 
 static void on_store_failure(void *argument, const char *failure)
@@ -320,7 +344,7 @@ struct conductor *conductor_new(uv_loop_t *loop, struct hub *hub, struct writer 
                                 const struct spec *spec, const struct roster *roster,
                                 const struct conductor_handlers *handlers, void *owner)
 {
-    static const struct hub_observer observer = {on_probe, send_next_chunk, on_batch,
+    static const struct hub_observer observer = {on_probe, send_next_chunk, on_revoked, on_batch,
                                                  on_store_failure};
     struct conductor *conductor = memory_new(1, sizeof *conductor);
     *conductor = (struct conductor){

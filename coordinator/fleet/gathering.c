@@ -9,7 +9,7 @@
 static const int64_t LOOK_PERIOD_NS = 5 * MILLISECOND_NS;
 static const int64_t SLOW_LOOK_PERIOD_NS = 50 * MILLISECOND_NS;
 
-/* Once there are enough agents, a missing region gets time for one more round of dialling. */
+/* Once there are enough agents, the rest get time for one more round of dialling. */
 static const int64_t STRAGGLER_NS = 3 * SECOND_NS;
 
 struct gathering {
@@ -27,7 +27,8 @@ static void give_up(struct gathering *gathering, struct muster muster, int64_t w
 {
     struct buffer failure = {0};
     buffer_format(&failure, "%zu of %zu agents were there after %s", muster.idle_agents,
-                  gathering->wanted, label_duration(waited_ns / SECOND_NS * SECOND_NS).text);
+                  gathering->wanted ? gathering->wanted : muster.idle_agents + 1,
+                  label_duration(waited_ns / SECOND_NS * SECOND_NS).text);
     if (muster.missing_region)
         buffer_format(&failure, ", and none in region %s, which the spec names",
                       muster.missing_region);
@@ -41,10 +42,11 @@ static void look(void *argument)
     struct muster muster = roster_muster(gathering->hub, gathering->spec);
     int64_t now_ns = clock_monotonic_ns();
     int64_t waited_ns = now_ns - gathering->began_ns;
-    bool enough = muster.idle_agents >= gathering->wanted;
-    if (enough)
+    bool enough = muster.idle_agents > 0 && muster.idle_agents >= gathering->wanted;
+    if (enough && (gathering->wanted > 0 || !muster.missing_region))
         gathering->deadline_ns = least(gathering->deadline_ns, now_ns + STRAGGLER_NS);
-    if (enough && !muster.missing_region)
+    if (enough && !muster.missing_region &&
+        (gathering->wanted > 0 || now_ns >= gathering->deadline_ns))
         gathering->handler(gathering->owner, NULL);
     else if (now_ns >= gathering->deadline_ns)
         give_up(gathering, muster, waited_ns);

@@ -199,6 +199,16 @@ static void answer_delivery(struct delivery *delivery, bool committed)
     }
 }
 
+static void announce_batch(struct hub *hub, const struct intake *intake)
+{
+    struct error text;
+    error_set(&text, "storing late results of run %lld", (long long)intake->run);
+    if (hub->observer)
+        hub->observer->on_batch(hub->observer_owner, &intake->key, &intake->batch);
+    else
+        note_seldom(hub, text.text);
+}
+
 static void on_delivery_done(void *task, const char *failure)
 {
     struct delivery *delivery = task;
@@ -209,16 +219,17 @@ static void on_delivery_done(void *task, const char *failure)
         hub->observer->on_store_failure(hub->observer_owner, failure);
     else if (failure)
         note_seldom(hub, failure);
-    else if (hub->observer && intake->source_is_known && intake->verdict == BATCH_NEW)
-        hub->observer->on_batch(hub->observer_owner, &intake->key, &intake->batch);
+    else if (intake->source_is_known && intake->verdict == BATCH_NEW)
+        announce_batch(hub, intake);
     batch_fini(&intake->batch);
     free(delivery);
 }
 
 static void receive_batch(struct peer *peer, const struct message *message)
 {
-    /* Unanswered, it is sent again later. */
-    if (peer->batches_in_store >= MAX_BATCHES_IN_STORE)
+    /* Only a dead process's spool is another's to deliver. Unanswered, a batch is sent again. */
+    const struct peer *source = hub_find_agent(peer->hub, field_text(message->fields, "process"));
+    if ((source && source != peer) || peer->batches_in_store >= MAX_BATCHES_IN_STORE)
         return;
     struct delivery *delivery = memory_new(1, sizeof *delivery);
     delivery->hub = peer->hub;
@@ -284,6 +295,17 @@ static void on_accepted(void *argument, nng_stream *stream, const char *reason)
     TAILQ_INSERT_TAIL(&hub->peers, peer, siblings);
 }
 
+static void cut_off_if_revoked(struct peer *peer)
+{
+    struct hub *hub = peer->hub;
+    struct error refusal;
+    if (!admission_is_revoked(&hub->gate, &peer->agent, &refusal))
+        return;
+    refuse(peer, refusal.text, true);
+    if (hub->observer)
+        hub->observer->on_revoked(hub->observer_owner, peer);
+}
+
 static void watch_peers(void *argument)
 {
     struct hub *hub = argument;
@@ -291,14 +313,13 @@ static void watch_peers(void *argument)
     struct peer *next = NULL;
     for (struct peer *peer = TAILQ_FIRST(&hub->peers); peer; peer = next) {
         next = TAILQ_NEXT(peer, siblings);
-        struct error refusal;
         bool admitted = peer->state == PEER_ADMITTED;
         if (!admitted && now_ns > peer->deadline_ns)
             drop(peer, "it did not say who it is within 5 s");
         else if (admitted && now_ns - link_heard_ns(peer->link) > LINK_SILENCE_NS)
             drop(peer, "it has been silent for 5 s");
-        else if (admitted && admission_is_revoked(&hub->gate, &peer->agent, &refusal))
-            refuse(peer, refusal.text, true);
+        else if (admitted)
+            cut_off_if_revoked(peer);
     }
 }
 

@@ -41,6 +41,7 @@ struct hub_observer {
     /* `jobs` is the probe's. Append to `orders` one for each job that is the observer's. */
     void (*on_probe)(void *owner, struct peer *peer, const json_t *jobs, json_t *orders);
     void (*on_drained)(void *owner, struct peer *peer);
+    void (*on_revoked)(void *owner, const struct peer *peer);
     /* A new batch is in the store. */
     void (*on_batch)(void *owner, const struct batch_key *key, const struct batch *batch);
     void (*on_store_failure)(void *owner, const char *failure);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/fields.h"
 #include "common/memory.h"
 
 struct idle_agents {
@@ -52,14 +53,16 @@ struct muster roster_muster(struct hub *hub, const struct spec *spec)
     return muster;
 }
 
-/* Replicas share an invite, and so a name; the second becomes "name-2". */
-static void make_name_unique(struct identity *identity, json_t *taken)
+/* Replicas share an invite, and so a name; the second becomes "name-2", unless that is another's.
+ * `names` holds every agent's own name, and whether it is in use. */
+static void make_name_unique(struct identity *identity, json_t *names)
 {
     char given[NAME_BYTES - 12];
     text_clean(given, sizeof given, identity->name);
-    for (unsigned copy = 2; json_object_get(taken, identity->name); copy++)
+    bool is_replica = field_flag(names, identity->name);
+    for (unsigned copy = 2; is_replica && json_object_get(names, identity->name); copy++)
         snprintf(identity->name, sizeof identity->name, "%s-%u", given, copy);
-    json_object_set_new(taken, identity->name, json_true());
+    json_object_set_new(names, identity->name, json_true());
 }
 
 bool roster_init(struct roster *roster, struct hub *hub, const struct spec *spec,
@@ -68,6 +71,8 @@ bool roster_init(struct roster *roster, struct hub *hub, const struct spec *spec
     struct idle_agents idle = list_idle_agents(hub);
     json_t *names = json_object();
     *roster = (struct roster){.seats = memory_new(idle.count, sizeof *roster->seats)};
+    for (size_t i = 0; i < idle.count; i++)
+        json_object_set_new(names, idle.agents[i].identity.name, json_false());
     bool divided = division_make(spec, idle.candidates, idle.count, &roster->plan, error);
     for (size_t i = 0; i < idle.count; i++) {
         if (!idle.candidates[i].takes_part)

@@ -23,6 +23,7 @@ void run_state_init(struct run_state *state, struct run_timing timing, size_t me
         .members = memory_new(member_count, sizeof *state->members),
         .member_count = member_count,
         .ordered_ns = now_ns,
+        .advanced_ns = now_ns,
     };
     for (size_t i = 0; i < member_count; i++)
         state->members[i] = (struct member){.name = "", .heard_ns = now_ns, .progress_ns = now_ns};
@@ -86,10 +87,11 @@ void run_state_on_ended(struct run_state *state, struct member *member, const ch
         run_state_stop(state, ORDER_DRAIN, cause.text, now_ns);
 }
 
-bool run_state_may_start(const struct run_state *state)
+bool run_state_may_start(const struct run_state *state, int64_t now_ns)
 {
     for (size_t i = 0; i < state->member_count; i++) {
-        if (state->members[i].state != MEMBER_READY)
+        if (state->members[i].state != MEMBER_READY ||
+            now_ns - state->members[i].heard_ns > SILENCE_NS)
             return false;
     }
     return state->order == ORDER_HOLD;
@@ -132,6 +134,8 @@ static const char *reason_to_give_up(const struct run_state *state, const struct
                                      int64_t now_ns)
 {
     int64_t silent_ns = now_ns - member->heard_ns;
+    if (member->loss || now_ns < state->excused_until_ns)
+        return member->loss;
     if (state->order == ORDER_HOLD) {
         if (silent_ns > SILENCE_BEFORE_START_NS)
             return "it went silent before the start";
@@ -149,6 +153,9 @@ static const char *reason_to_give_up(const struct run_state *state, const struct
 
 struct member *run_state_advance(struct run_state *state, int64_t now_ns)
 {
+    if (now_ns - state->advanced_ns > SILENCE_NS)
+        state->excused_until_ns = now_ns + GRACE_NS;
+    state->advanced_ns = now_ns;
     if (!waits_only_for_silent(state, now_ns))
         state->only_silent_since_ns = 0;
     else if (!state->only_silent_since_ns)

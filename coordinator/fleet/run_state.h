@@ -27,7 +27,7 @@ enum member_state {
 struct member {
     const char *name;
     enum member_state state;
-    const char *loss; /* why it was given up */
+    const char *loss; /* why it was given up; set it to have that happen */
     int64_t heard_ns;
     int64_t progress_ns;
     int64_t started;
@@ -49,6 +49,8 @@ struct run_state {
 
     enum run_order order;
     int64_t ordered_ns;
+    int64_t advanced_ns;
+    int64_t excused_until_ns; /* after the coordinator itself stood still */
     bool has_started;
     int64_t start_ns;
     struct error stop_reason;
@@ -71,7 +73,8 @@ void run_state_on_batch(struct member *member, int64_t now_ns);
 void run_state_on_ended(struct run_state *state, struct member *member, const char *reason,
                         const char *detail, int64_t now_ns);
 
-bool run_state_may_start(const struct run_state *state);
+/* Whether every agent is ready, and has just been heard. */
+bool run_state_may_start(const struct run_state *state, int64_t now_ns);
 void run_state_start(struct run_state *state, int64_t start_ns, int64_t now_ns);
 
 /* The first reason stands, and an order never weakens. */

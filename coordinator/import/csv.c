@@ -82,13 +82,13 @@ json_t *csv_split_line(struct span line, char delimiter)
 }
 
 enum line_result csv_next(struct text_file *file, char delimiter, json_t **cells,
-                          struct error *error)
+                          size_t *first_line, struct error *error)
 {
     struct span line;
     enum line_result result = text_file_next(file, &line, error);
     if (result != LINE_READ)
         return result;
-    size_t first_line = text_file_line_number(file);
+    *first_line = text_file_line_number(file);
     struct splitter splitter = {.delimiter = delimiter, .cells = json_array()};
     while (result == LINE_READ) {
         read_line(&splitter, line);
@@ -101,7 +101,7 @@ enum line_result csv_next(struct text_file *file, char delimiter, json_t **cells
         error_set(error,
                   "%s:%zu: a quote is not closed where its cell ends; a quote inside a cell is "
                   "written twice",
-                  text_file_name(file), first_line);
+                  text_file_name(file), *first_line);
     return *cells ? LINE_READ : LINE_FAILED;
 }
 

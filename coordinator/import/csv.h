@@ -11,7 +11,7 @@ json_t *csv_split_line(struct span line, char delimiter);
 /* The next record, which goes on over line ends inside quotes. Cells that are not quoted lose the
  * space around them. With a `delimiter` of 0, a record is one cell. */
 enum line_result csv_next(struct text_file *file, char delimiter, json_t **cells,
-                          struct error *error);
+                          size_t *first_line, struct error *error);
 
 /* How one file writes numbers. Start with its delimiter; the decimal mark is learnt on the way. */
 struct number_style {

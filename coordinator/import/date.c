@@ -36,6 +36,7 @@ static void take_word(const char **at, struct calendar_part *part)
 
 static bool read_calendar(const char *at, const char *end, struct calendar_part *part)
 {
+    bool has_dashes = memchr(at, '-', (size_t)(end - at)) != NULL;
     while (at < end) {
         if (isalpha((unsigned char)*at)) {
             take_word(&at, part);
@@ -52,7 +53,10 @@ static bool read_calendar(const char *at, const char *end, struct calendar_part 
             return false;
         }
     }
-    return part->count + (part->named_month > 0) == 3;
+    /* 24-01-15 could open or close with its year. */
+    bool year_is_unclear =
+        has_dashes && !part->named_month && part->numbers[0] < 100 && part->numbers[2] < 100;
+    return part->count + (part->named_month > 0) == 3 && !year_is_unclear;
 }
 
 static bool to_unix_seconds(const struct calendar_part *part, enum date_order order,

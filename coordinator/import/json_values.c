@@ -92,6 +92,9 @@ enum line_result json_values_next(struct json_values *values, json_t **value, st
     values->first_line = text_file_line_number(values->file);
     if (values->rest.data[0] != '{' && values->rest.data[0] != '"')
         return refuse(values, values->first_line, "expected a JSON object", error);
+    if (values->open_arrays > 1)
+        return refuse(values, values->first_line,
+                      "a list inside a list; write a conversation as {\"turns\": [...]}", error);
     if (collect(values, error) != LINE_READ)
         return LINE_FAILED;
     json_error_t problem;

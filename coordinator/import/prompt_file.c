@@ -14,7 +14,10 @@ static const size_t MAX_FILE_BYTES = (size_t)1 << 30;
 
 static const char *const COLUMNS[] = {"prompt", "prompts", "text", NULL};
 
-/* In the order that they win. */
+/* In the order that they win. The first few must be lists. */
+enum {
+    KEYS_OF_LISTS = 4
+};
 static const char *const PROMPT_KEYS[] = {"messages", "conversations", "conversation",
                                           "turns",    "prompt",        "prompts",
                                           "text",     "input",         NULL};
@@ -40,8 +43,13 @@ static bool add_user_turn(json_t *prompt, json_t *text, struct error *error)
     return true;
 }
 
+/* A string, or a list of blocks with `text`. */
 static void add_system(json_t *prompt, const json_t *text)
 {
+    for (size_t i = 0; i < json_array_size(text); i++)
+        add_system(prompt, json_object_get(json_array_get(text, i), "text"));
+    if (!json_is_string(text))
+        return;
     struct buffer joined = {0};
     buffer_append_text(&joined, field_text(prompt, "system"));
     buffer_format(&joined, "%s%s", joined.length ? "\n\n" : "", json_string_value(text));
@@ -146,6 +154,17 @@ static void copy_request_fields(json_t *prompt, json_t *body)
     }
 }
 
+/* A "turns" of 3 or a "conversation" of "c-17" only describes the prompt beside it. */
+static const char *prompt_key_of(const json_t *row)
+{
+    for (size_t i = 0; PROMPT_KEYS[i]; i++) {
+        const json_t *value = json_object_get(row, PROMPT_KEYS[i]);
+        if (json_is_array(value) || (json_is_string(value) && i >= KEYS_OF_LISTS))
+            return PROMPT_KEYS[i];
+    }
+    return NULL;
+}
+
 static bool read_row(json_t *prompt, json_t *row, struct error *error)
 {
     if (json_is_string(row))
@@ -154,14 +173,12 @@ static bool read_row(json_t *prompt, json_t *row, struct error *error)
         row = json_object_get(row, "body");
         copy_request_fields(prompt, row);
     }
-    const char *key = rows_first_key(row, PROMPT_KEYS);
+    const char *key = prompt_key_of(row);
     /* In Alpaca's files, `input` is only the second half of a prompt. */
     if (!key || (text_equals(key, "input") && field_is_set(row, "instruction")))
-        return FAIL(
-            error,
-            "no prompt here; expected `prompt`, `text`, `turns`, `messages` or `conversations`");
-    if (json_is_string(json_object_get(row, "system")))
-        add_system(prompt, json_object_get(row, "system"));
+        return FAIL(error, "no prompt here: it is empty, or not under `prompt`, `text`, `turns`, "
+                           "`messages` or `conversations`");
+    add_system(prompt, json_object_get(row, "system"));
     copy_tools(prompt, row);
     if (!read_content(prompt, key, json_object_get(row, key), error))
         return false;
@@ -184,23 +201,26 @@ void prompt_file_append_text(struct buffer *attachment, const char *text)
     json_decref(prompt);
 }
 
-static bool add_row(struct buffer *attachment, json_t *row, struct prompt_facts *facts,
-                    struct error *error)
+static bool add_row(struct buffer *attachment, json_t *row, const json_t *shared_system,
+                    struct prompt_facts *facts, struct error *error)
 {
     /* {"prompts": [...]} wraps a whole list. */
-    const json_t *wrapped = json_object_get(row, json_object_get(row, "data") ? "data" : "prompts");
+    const json_t *wrapped = json_object_get(row, prompt_key_of(row) ? "prompts" : "data");
     if (json_array_size(wrapped) > 0) {
         for (size_t i = 0; i < json_array_size(wrapped); i++) {
-            if (!add_row(attachment, json_array_get(wrapped, i), facts, error))
+            if (!add_row(attachment, json_array_get(wrapped, i), json_object_get(row, "system"),
+                         facts, error))
                 return FAIL(error, "entry %zu of the list: %s", i + 1, error->text);
         }
         return true;
     }
     json_t *prompt = new_prompt();
+    add_system(prompt, shared_system);
     bool valid = read_row(prompt, row, error);
     bool has_turns = json_array_size(json_object_get(prompt, "turns")) > 0;
     if (valid && has_turns)
         append_prompt(attachment, prompt);
+    facts->has_fields |= field_is_set(prompt, "fields");
     facts->prompts += has_turns;
     facts->skipped += !has_turns;
     json_decref(prompt);
@@ -230,20 +250,18 @@ static bool read_rows(struct rows *rows, struct buffer *attachment, struct promp
         if (result != LINE_READ)
             return result == LINE_END;
         if ((rows_format(rows) == ROWS_LINES && !check_plain_line(row, error)) ||
-            !add_row(attachment, row, facts, error))
+            !add_row(attachment, row, NULL, facts, error))
             return rows_blame(rows, error);
     }
 }
 
 static bool check_format(const struct rows *rows, const char *path, struct error *error)
 {
-    const char *dot = strrchr(path, '.');
-    if (rows_format(rows) != ROWS_LINES || !dot)
+    if (rows_format(rows) != ROWS_LINES || rows_format_by_name(path) == ROWS_LINES)
         return true;
-    if (strcasecmp(dot, ".csv") == 0 || strcasecmp(dot, ".tsv") == 0)
+    if (rows_format_by_name(path) == ROWS_CSV)
         return FAIL(error, "%s:1: no header with a column named prompt or text", path);
-    return strncasecmp(dot, ".json", strlen(".json")) != 0 ||
-           FAIL(error, "%s:1: it does not start with a JSON object or list", path);
+    return FAIL(error, "%s:1: it does not start with a JSON object or list", path);
 }
 
 bool prompt_file_read(const char *path, struct buffer *attachment, struct prompt_facts *facts,

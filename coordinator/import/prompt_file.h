@@ -12,6 +12,7 @@
 struct prompt_facts {
     int64_t prompts;
     int64_t skipped; /* conversations in which no user says anything */
+    bool has_fields; /* such as tools, to go in the request as they are */
 };
 
 bool prompt_file_read(const char *path, struct buffer *attachment, struct prompt_facts *facts,

@@ -33,10 +33,20 @@ struct reduced rows_reduce(const char *name)
 {
     struct reduced reduced = {""};
     for (size_t length = 0; *name && length + 1 < sizeof reduced.text; name++) {
-        if (isalnum((unsigned char)*name))
+        bool is_no_break_space = text_starts_with(name, "\xc2\xa0");
+        name += is_no_break_space;
+        if (isalnum((unsigned char)*name) || (!is_no_break_space && (unsigned char)*name >= 0x80))
             reduced.text[length++] = (char)tolower((unsigned char)*name);
     }
     return reduced;
+}
+
+enum rows_format rows_format_by_name(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    if (dot && (strcasecmp(dot, ".csv") == 0 || strcasecmp(dot, ".tsv") == 0))
+        return ROWS_CSV;
+    return dot && strncasecmp(dot, ".json", strlen(".json")) == 0 ? ROWS_JSON : ROWS_LINES;
 }
 
 /* "[INST] Hello" and "{name}, hello" are prompts, not JSON. */
@@ -57,7 +67,8 @@ static bool may_be_column_name(const char *cell)
     return spaces < WORDS_IN_A_NAME && !strpbrk(cell, "?!") && !text_ends_with(cell, ".");
 }
 
-static json_t *header_from(struct span line, char delimiter, const char *const *columns)
+static json_t *header_from(struct span line, char delimiter, const char *const *columns,
+                           bool is_known_table)
 {
     json_t *cells = csv_split_line(line, delimiter);
     bool has_column = false;
@@ -67,7 +78,7 @@ static json_t *header_from(struct span line, char delimiter, const char *const *
     json_array_foreach (cells, i, cell) {
         struct reduced name = rows_reduce(json_string_value(cell));
         has_column |= text_index(columns, name.text) >= 0;
-        all_are_names &= may_be_column_name(json_string_value(cell));
+        all_are_names &= is_known_table || may_be_column_name(json_string_value(cell));
         json_string_set(cell, name.text);
     }
     if (has_column && all_are_names)
@@ -76,23 +87,56 @@ static json_t *header_from(struct span line, char delimiter, const char *const *
     return NULL;
 }
 
-static bool find_header(struct rows *rows, struct span line, const char *const *columns)
+static size_t count_names(const json_t *header)
 {
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(header); i++)
+        count += json_string_length(json_array_get(header, i)) > 0;
+    return count;
+}
+
+/* Takes the line as the header if it has more names than the one so far, and at least `fewest`. */
+static bool find_header(struct rows *rows, struct span line, const char *const *columns,
+                        size_t fewest)
+{
+    bool is_known_table = rows_format_by_name(text_file_name(rows->file)) == ROWS_CSV;
+    bool found = false;
     for (const char *delimiter = ",;\t|"; *delimiter && line.length < LONGEST_HEADER_BYTES;
          delimiter++) {
-        json_t *header = header_from(line, *delimiter, columns);
-        if (json_array_size(header) > json_array_size(rows->header)) {
+        json_t *header = header_from(line, *delimiter, columns, is_known_table);
+        bool is_wider = json_array_size(header) > json_array_size(rows->header) ||
+                        count_names(header) > count_names(rows->header);
+        if (is_wider && count_names(header) >= fewest) {
             json_decref(rows->header);
             rows->header = json_incref(header);
             rows->delimiter = (char)(json_array_size(header) > 1 ? *delimiter : '\0');
+            found = true;
         }
         json_decref(header);
     }
-    return rows->header != NULL;
+    return found;
+}
+
+/* A lone "Prompts" may be only the title above the real header. */
+static bool look_for_wider_header(struct rows *rows, const char *const *columns,
+                                  struct error *error)
+{
+    while (count_names(rows->header) == 1) {
+        struct span line;
+        enum line_result result = text_file_next(rows->file, &line, error);
+        if (result != LINE_READ)
+            return result == LINE_END;
+        if (line.data[strspn(line.data, " \t,;")] && !find_header(rows, line, columns, 2)) {
+            text_file_put_back(rows->file);
+            break;
+        }
+    }
+    return true;
 }
 
 static bool find_format(struct rows *rows, const char *const *columns, struct error *error)
 {
+    enum rows_format named = rows_format_by_name(text_file_name(rows->file));
     rows->format = ROWS_LINES;
     while (json_array_size(rows->skipped) < LINES_BEFORE_HEADER) {
         struct span line;
@@ -102,14 +146,16 @@ static bool find_format(struct rows *rows, const char *const *columns, struct er
         struct span text = span_trimmed(line);
         if (text.length == 0)
             continue;
-        if (json_array_size(rows->skipped) == 0 && opens_json(text)) {
+        bool is_first = json_array_size(rows->skipped) == 0;
+        if (is_first && (opens_json(text) || (named == ROWS_JSON && text.data[0] == '"'))) {
             text_file_put_back(rows->file);
             rows->format = ROWS_JSON;
             return true;
         }
-        if (find_header(rows, line, columns)) {
+        /* Further down a list of prompts, a lone "Text:" is just another of them. */
+        if (find_header(rows, line, columns, is_first || named == ROWS_CSV ? 1 : 2)) {
             rows->format = ROWS_CSV;
-            return true;
+            return look_for_wider_header(rows, columns, error);
         }
         json_array_append_new(rows->skipped,
                               json_pack("[Is%]", (json_int_t)text_file_line_number(rows->file),
@@ -197,8 +243,7 @@ static bool name_cells(struct rows *rows, const json_t *cells)
 static enum line_result read_csv_row(struct rows *rows, struct error *error)
 {
     json_t *cells = NULL;
-    rows->line = text_file_line_number(rows->file) + 1;
-    enum line_result result = csv_next(rows->file, rows->delimiter, &cells, error);
+    enum line_result result = csv_next(rows->file, rows->delimiter, &cells, &rows->line, error);
     if (result == LINE_READ && !name_cells(rows, cells)) {
         error_set(error, "%zu cells under a header of %zu; put quotes around text that holds '%c'",
                   json_array_size(cells), json_array_size(rows->header), rows->delimiter);

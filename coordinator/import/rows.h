@@ -30,6 +30,7 @@ struct rows *rows_open(const char *path, size_t limit_bytes, const char *const *
 void rows_close(struct rows *rows);
 
 enum rows_format rows_format(const struct rows *rows);
+enum rows_format rows_format_by_name(const char *path); /* only to settle doubts */
 char rows_delimiter(const struct rows *rows);
 
 /* The row is borrowed until the next call. */

@@ -47,6 +47,7 @@ struct reading {
     struct buffer blocks;
     bool order_is_ruled_out[DATE_ORDERS];
     bool has_dates;
+    double unit_us;
     char target[NAME_BYTES]; /* of ttfleet's records, only the first target's are replayed */
 };
 
@@ -82,23 +83,34 @@ static bool read_tokens(struct reading *reading, const json_t *row, const char *
     return true;
 }
 
+/* Mooncake counts milliseconds and the others seconds, unless the first time is plainly a date:
+ * Unix time, or a spreadsheet's count of days where Azure has its dates. */
+static double unit_us_of(const json_t *row, double first)
+{
+    if (first >= 1e9)
+        return first >= 1e12 ? 1e3 : 1e6;
+    if (json_object_get(row, "contexttokens") && first > 40000 && first < 60000)
+        return 86400e6;
+    return json_object_get(row, "inputlength") ? 1e3 : 1e6;
+}
+
 static bool read_time(struct reading *reading, const json_t *row, const char *key,
                       struct entry *entry, struct error *error)
 {
-    /* Mooncake counts milliseconds; the others, seconds. */
-    double unit_us = json_object_get(row, "inputlength") ? 1e3 : 1e6;
     double number = 0;
     struct date date;
     bool is_date = date_parse(field_text(row, key), &date);
     if (!is_date) {
-        if (!read_number(reading, json_object_get(row, key), false, &number) ||
-            fabs(number * unit_us) > 1e17)
-            return FAIL(
-                error,
-                "%s '%s' is not plainly a number of %sseconds, nor a date with a time such as "
-                "2024-01-31 18:15:46.68",
-                key, spelled(row, key).text, unit_us < 1e6 ? "milli" : "");
-        date = (struct date){{true, true}, {llround(number * unit_us), llround(number * unit_us)}};
+        bool is_number = read_number(reading, json_object_get(row, key), false, &number);
+        if (reading->count == 0)
+            reading->unit_us = unit_us_of(row, number);
+        number *= reading->unit_us;
+        if (!is_number || fabs(number) > 1e17)
+            return FAIL(error,
+                        "%s '%s' is not plainly a number, nor a date with a time such as "
+                        "2024-01-31 18:15:46.68",
+                        key, spelled(row, key).text);
+        date = (struct date){{true, true}, {llround(number), llround(number)}};
     }
     if (reading->count > 0 && is_date != reading->has_dates)
         return FAIL(error, "some times are dates and some are numbers");

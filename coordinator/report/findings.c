@@ -22,8 +22,8 @@ static struct label label_seconds(double seconds)
 
 static void find_lost_agent(json_t *findings, const json_t *agent)
 {
-    static const char *const losses[] = {"lost", "lease", "shutdown", "spool", NULL};
-    if (text_index(losses, field_text(agent, "state")) < 0)
+    static const char *const losses[] = {"lost", "lease", "shutdown", "spool", "late", NULL};
+    if (text_index(losses, field_text(agent, "state")) < 0 && field_integer(agent, "missing") == 0)
         return;
     struct buffer text = {0};
     buffer_format(&text, "Agent %s in %s was lost", field_text(agent, "name"),
@@ -47,6 +47,13 @@ static void find_lost_agent(json_t *findings, const json_t *agent)
 static void find_held_back_load(json_t *findings, const json_t *row)
 {
     const json_t *event = json_object_get(row, "event");
+    if (field_is(row, "kind", "stalled")) {
+        struct buffer text = {0};
+        buffer_format(
+            &text, "Agent %s stood still for %s, so the longest waits here may be its own.",
+            field_text(row, "agent"), label_seconds(field_number(event, "for_us") / 1e6).text);
+        add(findings, "generator_overloaded", &text);
+    }
     if (!field_is(row, "kind", "held_back"))
         return;
     char limit[NAME_BYTES];

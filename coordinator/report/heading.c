@@ -46,27 +46,21 @@ static void describe_origin(struct buffer *text, const json_t *agents)
     json_decref(counts);
 }
 
-static void describe_samples(struct buffer *text, const json_t *summary)
+static void describe_samples(struct buffer *text, const json_t *all)
 {
-    for (size_t i = 0; i < summary_target_count(summary); i++) {
-        const json_t *all = json_object_get(summary_target(summary, i), "all");
-        const json_t *input = json_object_get(all, "input_tokens");
-        const json_t *output = json_object_get(all, "output_tokens");
-        if (summary_target_count(summary) > 1)
-            buffer_format(text, "%s%s: ", i ? "; " : "", summary_target_name(summary, i));
-        buffer_format(text, "%s of %s requests succeeded",
-                      label_count(field_number(all, "ok")).text,
-                      label_count(field_number(all, "requests")).text);
-        if (field_integer(all, "new_connections") > 0)
-            buffer_format(text, " (%s on a new connection)",
-                          label_count(field_number(all, "new_connections")).text);
-        if (field_is_set(input, "mean"))
-            buffer_format(text, ", with on average %s tokens in and %s out",
-                          label_count(field_number(input, "mean")).text,
-                          label_count(field_number(output, "mean")).text);
-        if (field_is_set(all, "cost"))
-            buffer_format(text, ", at a cost of %.4g", field_number(all, "cost"));
-    }
+    const json_t *input = json_object_get(all, "input_tokens");
+    const json_t *output = json_object_get(all, "output_tokens");
+    buffer_format(text, "%s of %s requests succeeded", label_count(field_number(all, "ok")).text,
+                  label_count(field_number(all, "requests")).text);
+    if (field_integer(all, "new_connections") > 0)
+        buffer_format(text, " (%s on a new connection)",
+                      label_count(field_number(all, "new_connections")).text);
+    if (field_is_set(input, "mean"))
+        buffer_format(text, ", with on average %s tokens in and %s out",
+                      label_count(field_number(input, "mean")).text,
+                      label_count(field_number(output, "mean")).text);
+    if (field_is_set(all, "cost"))
+        buffer_format(text, ", at a cost of %.4g", field_number(all, "cost"));
 }
 
 void heading_print(FILE *out, const json_t *summary, const struct plan *plan)
@@ -83,6 +77,10 @@ void heading_print(FILE *out, const json_t *summary, const struct plan *plan)
                        "from the start of a request, with DNS, TCP and TLS on a new connection, to "
                        "its first token (TTFT) or last (end-to-end); reasoning counts as tokens");
     layout_entry(out, "Clock", &text);
-    describe_samples(&text, summary);
-    layout_entry(out, "Samples", &text);
+    for (size_t i = 0; i < summary_target_count(summary); i++) {
+        if (summary_target_count(summary) > 1)
+            buffer_format(&text, "%s: ", summary_target_name(summary, i));
+        describe_samples(&text, json_object_get(summary_target(summary, i), "all"));
+        layout_entry(out, "Samples", &text);
+    }
 }

@@ -51,7 +51,7 @@ static bool read_own_starts(struct reading *reading, struct error *error)
         return true;
     json_t *rows = query_run(reading,
                              "SELECT target, agent, min(due_us) AS start_us FROM records"
-                             " WHERE run = ? AND NOT warmup GROUP BY target, agent",
+                             " WHERE run = ? AND conversation IS NOT NULL GROUP BY target, agent",
                              error);
     size_t i = 0;
     const json_t *row = NULL;
@@ -63,22 +63,23 @@ static bool read_own_starts(struct reading *reading, struct error *error)
     return read;
 }
 
+/* The first that applies: a limit; an order to stop; an agent that went to the end; the last sign
+ * of life. */
 static bool read_cut_off(struct reading *reading, struct error *error)
 {
-    reading->cut_off_us = INT64_MAX;
-    if (field_is(reading->run, "state", "complete"))
-        return true;
     json_t *rows = query_run(
         reading,
-        "SELECT max(start_us + coalesce(e2e_us, 0)) + 1 AS end_us FROM records WHERE run = ?",
+        "SELECT coalesce((SELECT min(ended_us) FROM run_agents WHERE run = ?1 AND state = 'limit'),"
+        " (SELECT stopped_us FROM runs WHERE id = ?1),"
+        " (SELECT 1 << 60 FROM run_agents WHERE run = ?1 AND state IN ('done', 'late')),"
+        " max((SELECT coalesce(max(ended_us), 0) FROM run_agents WHERE run = ?1),"
+        " (SELECT coalesce(max(start_us + coalesce(e2e_us, 0)), 0) + 1 FROM records WHERE run = "
+        "?1))) AS end_us",
         error);
-    if (!rows)
-        return false;
-    reading->cut_off_us = field_is_set(reading->run, "stopped_us")
-                              ? field_integer(reading->run, "stopped_us")
-                              : field_integer(json_array_get(rows, 0), "end_us");
+    bool read = rows != NULL;
+    reading->cut_off_us = field_integer(json_array_get(rows, 0), "end_us");
     json_decref(rows);
-    return true;
+    return read;
 }
 
 static struct slices *slices_of(const struct reading *reading, const char *target)

@@ -162,7 +162,7 @@ static void print_digest(const struct page *page, const json_t *group, const voi
 
 static void print_digests(const struct page *page)
 {
-    static const char *const columns[] = {"ok",       "missed",  "tokens in", "TTFT p50",
+    static const char *const columns[] = {"ok",       "not ok",  "tokens in", "TTFT p50",
                                           "TTFT p95", "ITL p99", "tokens/s",  NULL};
     static const struct {
         const char *dimension;

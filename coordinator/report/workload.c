@@ -173,6 +173,8 @@ static void describe_load(struct buffer *text, const struct plan *plan)
     }
     if (plan->stage_count > STAGES_SPELLED_OUT)
         buffer_format(text, ", and %zu more stages", plan->stage_count - STAGES_SPELLED_OUT);
+    if (plan->open_loop && plan->prompt.turns > 1)
+        buffer_append_text(text, ", a rate reached only once the first conversations have ended");
     if (plan->copies > 1)
         buffer_format(text, ", over %lld regions together", (long long)plan->copies);
     if (plan->target_count > 1)

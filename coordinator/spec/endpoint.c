@@ -50,14 +50,17 @@ static const char *missing_scheme(const char *pasted)
 {
     if (strstr(pasted, "://"))
         return "";
+    const char *at = memrchr(pasted, '@', strcspn(pasted, "/?"));
+    pasted = at ? at + 1 : pasted;
     size_t length = strcspn(pasted, "/?");
     const char *colon = memrchr(pasted, ':', length);
-    if (colon)
+    if (colon && pasted[length - 1] != ']')
         return span_equals((struct span){colon, length - (size_t)(colon - pasted)}, ":443")
                    ? "https://"
                    : "http://";
-    bool is_local =
-        text_starts_with(pasted, "127.") || span_equals((struct span){pasted, length}, "localhost");
+    bool is_local = (text_starts_with(pasted, "127.") && strspn(pasted, "0123456789.") == length) ||
+                    text_starts_with(pasted, "[::1]") ||
+                    span_equals((struct span){pasted, length}, "localhost");
     return is_local ? "http://" : "https://";
 }
 

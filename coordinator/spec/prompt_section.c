@@ -39,6 +39,7 @@ static bool compile_file(struct spec *spec, const struct section *section, json_
     if (valid) {
         field_set_text(prompt, "file", basename(path.data));
         field_set_integer(prompt, "given", facts.prompts);
+        json_object_set_new(prompt, "has_fields", json_boolean(facts.has_fields));
         field_set_integer(prompt, "skipped", facts.skipped);
     }
     buffer_fini(&path);

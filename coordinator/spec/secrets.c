@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 #include <curl/curl.h>
+#include <openssl/evp.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,13 +18,25 @@ enum {
 static const char MASK[] = "***";
 
 /* Longest first, so that a secret that holds another is masked whole. */
-static void note(json_t *secrets, struct span secret)
+static void insert(json_t *secrets, struct span secret)
 {
     size_t at = 0;
     while (json_string_length(json_array_get(secrets, at)) > secret.length)
         at++;
     if (secret.length >= SHORTEST_SECRET)
         json_array_insert_new(secrets, at, json_stringn(secret.data, secret.length));
+}
+
+/* Also as JSON from some servers spells it, with its slashes escaped. */
+static void note(json_t *secrets, struct span secret)
+{
+    struct buffer escaped = {0};
+    buffer_append(&escaped, secret.data, secret.length);
+    text_replace(&escaped, "/", "\\/");
+    insert(secrets, secret);
+    if (escaped.length != secret.length)
+        insert(secrets, buffer_span(&escaped));
+    buffer_fini(&escaped);
 }
 
 static bool is_variable_name(const char *name)
@@ -38,7 +52,7 @@ static bool is_variable_name(const char *name)
 static bool may_be_a_key(const char *name)
 {
     return strlen(name) >= 20 && strpbrk(name, "abcdefghijklmnopqrstuvwxyz") &&
-           strpbrk(name, "0123456789");
+           strpbrk(name, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ");
 }
 
 bool secrets_read_variable(json_t *secrets, const char *name, struct buffer *value,
@@ -101,17 +115,46 @@ static void mask_url_part(json_t *secrets, struct span part, struct buffer *out)
     buffer_append_text(out, MASK);
 }
 
+/* As it travels in a Basic authorization header. */
+static void note_encoded(json_t *secrets, struct span user_and_password)
+{
+    char *plain = memory_checked(
+        curl_easy_unescape(NULL, user_and_password.data, (int)user_and_password.length, NULL));
+    unsigned char *encoded = memory_new(strlen(plain) / 3 * 4 + 5, 1);
+    EVP_EncodeBlock(encoded, (const unsigned char *)plain, (int)strlen(plain));
+    note(secrets, span_of((const char *)encoded));
+    free(encoded);
+    curl_free(plain);
+}
+
 static const char *mask_user(json_t *secrets, const char *authority, struct buffer *out)
 {
     /* The last '@' before the query, since a pasted password may hold a '/'. */
     const char *at = memrchr(authority, '@', strcspn(authority, "?"));
-    if (!at || (at > authority && at[-1] == '/'))
+    if (!at || at <= authority || at[-1] == '/')
         return authority;
     const char *colon = memchr(authority, ':', (size_t)(at - authority));
     const char *secret = colon ? colon + 1 : authority;
+    note_encoded(secrets, (struct span){authority, (size_t)(at - authority)});
     buffer_append_text(out, colon ? "***:" : "");
     mask_url_part(secrets, (struct span){secret, (size_t)(at - secret)}, out);
     return at;
+}
+
+static bool is_sensitive(struct span name)
+{
+    static const char *const signs[] = {"auth",   "key",      "token", "secret",
+                                        "cookie", "password", "sig",   "credential"};
+    char text[NAME_BYTES];
+    snprintf(text, sizeof text, "%.*s", (int)name.length, name.data);
+    if (strcasestr(text, "tokens") || strcasestr(text, "token_id") ||
+        strcasecmp(text, "author") == 0)
+        return false;
+    for (size_t i = 0; i < ARRAY_LENGTH(signs); i++) {
+        if (strcasestr(text, signs[i]))
+            return true;
+    }
+    return false;
 }
 
 void secrets_mask_url(json_t *secrets, const char *url, struct buffer *out)
@@ -128,20 +171,12 @@ void secrets_mask_url(json_t *secrets, const char *url, struct buffer *out)
         if (text_starts_with(rest + 1, "api-version=") || text_starts_with(rest + 1, "alt="))
             shown = length;
         buffer_append(out, rest, shown);
-        mask_url_part(secrets, (struct span){rest + shown, length - shown}, out);
+        /* A short value such as "chat" is hidden here, but not hunted down in other text. */
+        bool may_be_secret = length - shown >= 16 || is_sensitive((struct span){rest, shown});
+        mask_url_part(may_be_secret ? secrets : NULL, (struct span){rest + shown, length - shown},
+                      out);
         rest += length;
     }
-}
-
-static bool is_sensitive(const char *name)
-{
-    static const char *const signs[] = {"auth",   "key",      "token",     "secret",
-                                        "cookie", "password", "signature", "credential"};
-    for (size_t i = 0; i < ARRAY_LENGTH(signs); i++) {
-        if (strcasestr(name, signs[i]))
-            return !strcasestr(name, "tokens");
-    }
-    return false;
 }
 
 /* In "Bearer abc" the secret is the last word, which a server may echo alone. */
@@ -150,26 +185,54 @@ static void mask_value(json_t *secrets, json_t *value)
     const char *text = json_string_value(value);
     const char *space = strrchr(text, ' ');
     const char *last_word = space ? space + 1 : text;
-    if (is_reference(span_of(last_word)) && space == strchr(text, ' '))
+    if ((is_reference(span_of(last_word)) && space == strchr(text, ' ')) ||
+        text_starts_with(text, "{{"))
         return;
     note(secrets, span_of(text));
     note(secrets, span_of(last_word));
     json_string_set(value, MASK);
 }
 
-void secrets_mask_fields(json_t *secrets, json_t *fields)
+static void mask_within(json_t *secrets, json_t *value, bool sensitive)
 {
     const char *name = NULL;
     size_t index = 0;
-    json_t *value = NULL;
-    json_object_foreach (fields, name, value) {
-        if (json_is_string(value) && is_sensitive(name))
-            mask_value(secrets, value);
+    json_t *member = NULL;
+    if (sensitive && json_is_string(value))
+        mask_value(secrets, value);
+    json_object_foreach (value, name, member) {
+        bool is_secret = sensitive || is_sensitive(span_of(name));
+        if (is_secret && json_is_integer(member))
+            json_object_set_new(value, name, json_string(MASK));
         else
-            secrets_mask_fields(secrets, value);
+            mask_within(secrets, member, is_secret);
     }
-    json_array_foreach (fields, index, value)
-        secrets_mask_fields(secrets, value);
+    json_array_foreach (value, index, member)
+        mask_within(secrets, member, sensitive);
+}
+
+void secrets_mask_fields(json_t *secrets, json_t *fields)
+{
+    mask_within(secrets, fields, false);
+}
+
+bool secrets_expand_fields(json_t *secrets, json_t *value, struct error *error)
+{
+    const char *name = NULL;
+    size_t index = 0;
+    json_t *member = NULL;
+    bool valid = true;
+    if (json_is_string(value) && is_reference(span_of(json_string_value(value)))) {
+        struct buffer text = {0};
+        valid = secrets_expand(secrets, json_string_value(value), &text, error);
+        json_string_set(value, buffer_text(&text));
+        buffer_fini(&text);
+    }
+    json_object_foreach (value, name, member)
+        valid = valid && secrets_expand_fields(secrets, member, error);
+    json_array_foreach (value, index, member)
+        valid = valid && secrets_expand_fields(secrets, member, error);
+    return valid;
 }
 
 void secrets_mask_text(const json_t *secrets, struct buffer *text)

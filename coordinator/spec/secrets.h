@@ -16,6 +16,9 @@ bool secrets_read_variable(json_t *secrets, const char *name, struct buffer *val
 /* Appends the text with each ${VAR} replaced. */
 bool secrets_expand(json_t *secrets, const char *text, struct buffer *out, struct error *error);
 
+/* Replaces, in place and at any depth, each string that is just "${VAR}". */
+bool secrets_expand_fields(json_t *secrets, json_t *value, struct error *error);
+
 /* Appends the URL with its user, password and query values masked, and notes them. */
 void secrets_mask_url(json_t *secrets, const char *url, struct buffer *out);
 

@@ -182,6 +182,7 @@ json_t *spec_plan_for(const struct spec *spec, size_t region_count)
 {
     json_t *plan = json_deep_copy(spec->plan);
     json_t *load = json_object_get(plan, "load");
+    field_set_integer(load, "regions", (int64_t)region_count);
     if (spec->per_region) {
         field_set_integer(load, "copies", (int64_t)region_count);
     } else if (spec->one_user_a_region) {

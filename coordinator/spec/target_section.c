@@ -5,6 +5,7 @@
 
 #include "common/clock.h"
 #include "common/fields.h"
+#include "common/memory.h"
 #include "common/plan/plan.h"
 #include "common/text.h"
 #include "coordinator/spec/endpoint.h"
@@ -18,6 +19,8 @@ struct draft {
     json_t *target;
     json_t *access;
     json_t *secrets;
+    json_t *plan;
+    struct section output;
 };
 
 /* Reads a URL with its variables replaced, and masks it in the spec. */
@@ -156,7 +159,51 @@ static bool compile_body_fields(const struct draft *draft, const char *key)
     if (fields)
         json_object_set_new(draft->access, key, json_deep_copy(fields));
     secrets_mask_fields(draft->secrets, fields);
-    return true;
+    struct error problem;
+    return secrets_expand_fields(draft->secrets, json_object_get(draft->access, key), &problem) ||
+           REFUSE(draft->section, key, "%s", problem.text);
+}
+
+/* A limit given this way becomes the plan's, so that reports and budgets tell the truth. */
+static bool adopt_token_limit(const struct draft *draft, const struct section *extra,
+                              const char *field)
+{
+    if (!section_has(extra, field))
+        return true;
+    if (section_has(&draft->output, "tokens"))
+        return REFUSE(extra, field, "it would override `output.tokens`; give only one");
+    struct section limit = section_at(extra, field);
+    field_set_text(draft->target, "limit_field", field);
+    return compile_distribution(&limit, 1, field_object(draft->plan, "output"), "tokens");
+}
+
+static bool check_extra_body(const struct draft *draft)
+{
+    static const char *const managed[] = {"model", "stream", "messages", "prompt"};
+    struct section extra = section_at(draft->section, "extra_body");
+    if (field_is(draft->target, "api", "raw"))
+        return true;
+    for (size_t i = 0; i < ARRAY_LENGTH(managed); i++) {
+        if (section_has(&extra, managed[i]))
+            return REFUSE(&extra, managed[i],
+                          "`%s` has a key of its own in the spec, which the report goes by",
+                          managed[i]);
+    }
+    if (field_number(extra.value, "n") > 1)
+        return REFUSE(&extra, "n", "ttfleet times one answer at a time");
+    return adopt_token_limit(draft, &extra, "max_tokens") &&
+           adopt_token_limit(draft, &extra, "max_completion_tokens") &&
+           adopt_token_limit(draft, &extra, "max_output_tokens");
+}
+
+static bool check_prompt_fields(const struct draft *draft)
+{
+    bool takes_fields =
+        !field_is(draft->target, "api", "gemini") && !field_is(draft->target, "api", "raw");
+    return takes_fields || !field_flag(json_object_get(draft->plan, "prompt"), "has_fields") ||
+           REFUSE(draft->section, "api",
+                  "the prompt file has tools or other fields of OpenAI's, which this API does not "
+                  "take");
 }
 
 static bool mentions_prompt(const json_t *body)
@@ -270,16 +317,18 @@ static bool compile_certificates(const struct draft *draft)
     return valid;
 }
 
-static bool compile_target(json_t *targets, const struct section *section)
+static bool compile_target(json_t *plan, const struct section *root, const struct section *section)
 {
     static const char *const keys[] = {"url",         "name",    "api",        "model",
                                        "api_key_env", "headers", "extra_body", "timeout",
                                        "connection",  "price",   "stream",     "ca_file",
                                        "http",        "proxy",   "body",       NULL};
     struct draft draft = {.section = section, .target = json_object(), .secrets = json_array()};
+    draft.plan = plan;
+    draft.output = section_at(root, "output");
     draft.access = field_object(draft.target, "access");
     json_object_set_new(draft.access, "secrets", draft.secrets);
-    json_array_append_new(targets, draft.target);
+    json_array_append_new(json_object_get(plan, "targets"), draft.target);
     if (section_has(section, "api_key"))
         return REFUSE(section, "api_key",
                       "a spec never holds a key; put it in an environment "
@@ -287,7 +336,8 @@ static bool compile_target(json_t *targets, const struct section *section)
     return section_expect_keys(section, keys) && compile_manner(&draft) && compile_key(&draft) &&
            compile_headers(&draft) && compile_body_fields(&draft, "extra_body") &&
            compile_proxy(&draft) && compile_endpoint(&draft) && compile_body_template(&draft) &&
-           compile_price(&draft) && compile_certificates(&draft);
+           check_extra_body(&draft) && check_prompt_fields(&draft) && compile_price(&draft) &&
+           compile_certificates(&draft);
 }
 
 static bool check_name(const json_t *targets, const struct section *section)
@@ -313,12 +363,12 @@ bool compile_targets(struct spec *spec, const struct section *root)
     if (!section_expect_one_of(root, rivals))
         return false;
     if (!list.value)
-        return compile_target(targets, &single);
+        return compile_target(spec->plan, root, &single);
     if (json_array_size(list.value) == 0 || json_array_size(list.value) > MAX_TARGETS)
         return REFUSE(&list, NULL, "expected a list of 1 to %d targets", MAX_TARGETS);
     for (size_t i = 0; i < json_array_size(list.value); i++) {
         struct section item = section_item(&list, i);
-        if (!compile_target(targets, &item) || !check_name(targets, &item))
+        if (!compile_target(spec->plan, root, &item) || !check_name(targets, &item))
             return false;
     }
     return true;

@@ -77,6 +77,8 @@ struct slices *slices_new(const struct plan *plan, const struct target *target,
         slices->lists[dimension].positions = json_object();
     for (size_t stage = 0; plan->stage_count > 1 && stage < plan->stage_count; stage++)
         slice_numbered(slices, BY_STAGE, (int64_t)stage + 1);
+    slice_named(slices, BY_CACHE, "hit");
+    slice_named(slices, BY_CACHE, "miss");
     return slices;
 }
 
@@ -185,7 +187,7 @@ static bool is_worth_showing(const struct slices *slices, enum dimension dimensi
 {
     const struct slice_list *list = &slices->lists[dimension];
     if (dimension == BY_CACHE)
-        return json_object_get(list->positions, "hit") != NULL;
+        return list->items[0].group.requests > 0;
     return dimension == BY_REGION || list->count > (dimension == BY_TURN ? 1 : 0);
 }
 

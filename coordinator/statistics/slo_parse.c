@@ -67,8 +67,11 @@ static bool read_time_bound(struct slo_rule *rule, const char *text, struct erro
     int64_t bound_ns = 0;
     if (!quantity_duration(text, &bound_ns, error))
         return false;
+    bool is_short_by_nature =
+        !rule->metric->waits_for_start && !text_starts_with(rule->metric->name, "ttft");
+    int64_t largest_bare_ns = is_short_by_nature ? SECOND_NS - 1 : LARGEST_BARE_SECONDS * SECOND_NS;
     bool is_bare = isdigit((unsigned char)text[strlen(text) - 1]);
-    if (is_bare && (bound_ns > LARGEST_BARE_SECONDS * SECOND_NS || strstr(rule->text, "_ms")))
+    if (is_bare && (bound_ns > largest_bare_ns || strstr(rule->text, "_ms")))
         return FAIL(error, "a bare number is seconds; write %sms or %ss", text, text);
     rule->bound = (double)bound_ns / MILLISECOND_NS;
     return true;
@@ -82,8 +85,6 @@ static bool read_bound(struct slo_rule *rule, const char *text, struct error *er
         return quantity_number(text, &rule->bound, error);
     if (!quantity_share(text, &rule->bound, error))
         return false;
-    if (rule->bound == 1 && !strchr(text, '%'))
-        return FAIL(error, "a bare 1 is all of them; write 1%%");
     rule->bound = strchr(text, '%') ? strtod(text, NULL) : rule->bound * 100;
     return true;
 }

@@ -75,6 +75,7 @@ bool intake_store(sqlite3 *database, struct intake *intake, struct error *error)
         return false;
     const json_t *source = json_array_get(rows, 0);
     intake->source_is_known = source != NULL;
+    intake->run = field_integer(source, "run");
     intake->verdict = batch_judge(field_integer(source, "last_sequence"), intake->key.sequence,
                                   intake->oldest_held);
     bool stored =

@@ -16,6 +16,7 @@ struct intake {
 
     /* Results. */
     bool source_is_known;
+    int64_t run;
     enum batch_verdict verdict;
 };
 

@@ -29,7 +29,8 @@ static void explain(struct buffer *reason, const json_t *run, const json_t *firs
     else if (!field_is_set(run, "ended_at_us"))
         buffer_append_text(reason, "its coordinator ended before it did");
     else
-        buffer_format(reason, "agent %s did not finish", field_text(first_unfinished, "name"));
+        buffer_format(reason, "agent %s did not do, or deliver, its whole share",
+                      field_text(first_unfinished, "name"));
 }
 
 static void work_out_state(json_t *run, bool live)
@@ -44,7 +45,9 @@ static void work_out_state(json_t *run, bool live)
         succeeded += field_integer(agent, "succeeded");
         if (!live && field_is(agent, "state", "working"))
             field_set_text(agent, "state", "lost");
-        if (!first_unfinished && !field_is(agent, "state", "done"))
+        bool is_whole = field_is(agent, "state", "done") &&
+                        field_integer(agent, "recorded") >= field_integer(agent, "started");
+        if (!first_unfinished && !is_whole)
             first_unfinished = agent;
     }
     struct buffer reason = {0};

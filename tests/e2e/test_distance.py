@@ -45,7 +45,14 @@ def test_ttft_rises_by_the_round_trip_and_all_start_together(rig, network):
     rig.address = f"{HUB}:7400"
     for name, (delay_ms, offset_s) in regions.items():
         namespace = network.add_region(name, delay_ms, HUB)
-        own_uptime = ["unshare", "--time", "--monotonic", abs(offset_s)]
+        own_uptime = [
+            "unshare",
+            "--time",
+            "--monotonic",
+            abs(offset_s),
+            "--boottime",
+            abs(offset_s),
+        ]
         clock = shifted_clock(rig.write(f"{name}.clock", f"{offset_s:+d}"))
         rig.start_agent(
             rig.invite(name), under=[*network.inside(namespace), *own_uptime], env=clock

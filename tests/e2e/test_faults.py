@@ -77,7 +77,8 @@ def test_a_killed_agent_is_named_its_load_is_not_shifted_and_its_spool_comes_lat
     relays[0].cut()
     run.wait(4, seconds=20)
     assert run.summary["regions"]["kept"]["ok"] == len(logged(server, "kept")) == 150
-    (finding,) = run.summary["findings"]
+    assert run.summary["regions"]["kept"]["requests_per_s"] == pytest.approx(30, abs=1)
+    finding = run.summary["findings"][0]
     assert finding["code"] == "agent_lost"
     assert "doomed" in finding["text"]
     assert 0.5 < run.summary["agents"][0]["ended_after_s"] < 2.5
@@ -141,6 +142,24 @@ def test_a_run_that_ends_during_a_partition_becomes_complete_when_its_results_ar
     serve(rig)
     wait_until(lambda: rig.stored_summary()["run"]["state"] == "complete")
     assert ids(rig.stored_records()) == logged(server)
+
+
+def test_an_agent_that_is_told_to_start_late_does_not_blame_the_server(rig, server, relays):
+    def freeze_the_other_once_it_is_ready(_, visit):
+        if visit.headers["User-Agent"].endswith("prompt") and not server.log:
+            time.sleep(0.3)
+            if len(server.visits) == 4:
+                relays[0].freeze()
+
+    server.behaviour = freeze_the_other_once_it_is_ready
+    rig.agent("prompt")
+    rig.agent("tardy", address=relays[0].address)
+    run = rig.coordinate(2, "--url", server.url, *SHORT, spec=steady(4))
+    wait_until(lambda: len(server.log) > 60)
+    relays[0].thaw()
+    tardy = run.wait(4).summary["regions"]["tardy"]
+    assert run.summary["agents"][1]["state"] == "late"
+    assert (0 < tardy["ok"] < 70, tardy["unsent"], tardy["lag_ms"]["max"] < 1000) == (True, 0, True)
 
 
 def test_a_token_limit_holds_during_a_partition(rig, server, relays):

@@ -66,6 +66,13 @@ def test_agents_stay_for_the_next_run_and_per_region_gives_each_the_whole_load(r
     assert "region us gets a share of zero" in refused.err
 
 
+def test_with_no_count_every_agent_that_is_dialling_takes_part(rig, server):
+    for region in ("eu", "us", "asia"):
+        rig.agent(region)
+    run = rig.run("--listen", rig.address, "--url", server.url, *SHORT, "--requests", 3)
+    assert list(run.summary["regions"]) == ["asia", "eu", "us"]
+
+
 def test_a_missing_region_or_agent_is_named_before_the_start(rig, server):
     rig.agent("eu")
     run = rig.coordinate(1, "--url", server.url, spec={"regions": ["eu", "mars"]}).wait(1)

@@ -77,7 +77,7 @@ def test_revoking_cuts_an_agent_off_in_mid_run_and_keeps_it_out(rig, server):
         "gone": "lost",
         "kept": "done",
     }
-    assert "was revoked" in run.err
+    assert "its invite was revoked" in run.summary["findings"][0]["text"]
 
 
 def test_an_agent_of_another_fleet_or_with_no_invite_is_refused_with_the_cause(rig):

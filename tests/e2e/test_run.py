@@ -141,6 +141,36 @@ def test_a_token_limit_holds_preflights_included(rig, server):
     assert "token limit" in run.summary["run"]["reason"]
 
 
+def test_a_limit_is_not_reached_by_reservations_alone_nor_dilutes_throughput(rig, server):
+    def answer_briefly(_, visit):
+        visit.body["max_tokens"] = 2
+        time.sleep(3 if len(server.log) == 5 else 0)
+
+    server.behaviour = answer_briefly
+    spec = {"limits": {"tokens": 20_000}, "load": {"concurrency": 8, "duration": "1m"}}
+    flags = ["--url", server.url, "--output-tokens", 3000, "--prompt-tokens", 200, "--no-preflight"]
+    run = rig.run(*flags, spec=spec, status=4)
+    assert 13_000 < sum(v.input_tokens + v.output_tokens for v in server.visits) <= 20_000
+    lasted = run.summary["agents"][0]["ended_after_s"]
+    assert run.summary["all"]["requests_per_s"] == pytest.approx(len(run.records) / lasted, rel=0.2)
+
+
+def test_users_who_hang_from_the_warmup_on_miss_the_slo(rig, server):
+    server.behaviour = lambda *_: len(server.log) == 1 and time.sleep(3)
+    flags = ["--concurrency", 2, "--warmup", "0.5s", "--duration", "1s", "--timeout", "2s"]
+    run = rig.run("--url", server.url, *SHORT, *flags, "--slo", "ttft max < 1.9s", status=3)
+    assert run.summary["all"]["errors"] == {"timeout": 1}
+
+
+def test_a_generator_that_stood_still_says_so(rig, server):
+    run = rig.start_run("--url", server.url, *SHORT, "--duration", "2s")
+    wait_until(lambda: server.log)
+    run.popen.send_signal(signal.SIGSTOP)
+    time.sleep(1)
+    run.popen.send_signal(signal.SIGCONT)
+    assert "stood still for 1" in run.wait().out
+
+
 def test_cost_is_reported_and_limited(rig, server):
     target = {"url": server.url, "price": {"input": 1000, "output": 2000}}
     run = rig.run(

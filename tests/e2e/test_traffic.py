@@ -54,6 +54,17 @@ def test_a_large_prompt_file_reaches_agents_that_have_no_copy(rig, server):
     assert all(visit.body["tools"] == tools for visit in server.log)
 
 
+@pytest.mark.parametrize("per", ["fleet", "region"])
+def test_a_pattern_in_the_file_favours_no_region(rig, server, per):
+    rig.agent("eu")
+    rig.agent("us")
+    flags = ["--prompt-file", rig.write("prompts", f"short\n{'long ' * 99}\n" * 3), "--per", per]
+    run = rig.coordinate(
+        2, "--url", server.url, *flags, "--requests", 24, "--output-tokens", 1
+    ).wait()
+    assert len({group["input_tokens"]["mean"] for group in run.summary["regions"].values()}) == 1
+
+
 def test_each_turn_carries_the_real_answers_and_is_reported(rig, server):
     spec = {
         "prompt": {"turns": 3, "think_time": "200ms"},

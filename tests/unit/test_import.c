@@ -56,6 +56,8 @@ TEST(a_trace_means_the_same_however_it_was_saved)
         {AZURE "2023-11-17T01:00:00.5+01:00,9,7\n2023/11/16 23:59:59Z,1313,44", SAME},
         {AZURE "11/16/23 11:59:59 PM,\"1,313\",44.0\n11/17/23 12:00:00.5 AM,9,7", SAME},
         {AZURE "16/11/2023 23:59:59,1313,44\n17-Nov-2023 0:00:00.5,9,7", SAME},
+        {AZURE "45246.5,1313,44\n45246.500017361111,9,7", SAME},
+        {"timestamp,input_length,output_length\n1700000000,1313,44\n1700000001.5,9,7", SAME},
         {AZURE "01/02/2024 10:00:00,1313,44\n01/02/2024 10:00:01.5,9,7", SAME},
         {"\xef\xbb\xbfsep=;\r\nMy export\r\n\r\n timestamp ;CONTEXT "
          "TOKENS;generated_tokens;\r\n;;\r\n"
@@ -87,6 +89,7 @@ TEST(a_trace_that_is_wrong_or_ambiguous_says_where_and_why)
         {AZURE "2023-02-30 10:00:00,1,1", ":2: timestamp '2023-02-30 10:00:00' is not"},
         {AZURE "1,1,1\n\n2,12x,1", ":4: contexttokens '12x' is not"},
         {AZURE "1,1.000,1", "'1.000' is not plainly"},
+        {AZURE "24-01-15 23:59:59,1,1", "'24-01-15 23:59:59' is not"},
         {AZURE "1,-5,1", "'-5' is not"},
         {AZURE "1,1,313,44", ":2: 4 cells under a header of 3"},
         {AZURE "1,,1", ":2: no count of tokens"},
@@ -124,6 +127,12 @@ TEST(prompts_are_found_by_the_files_content)
         {"{\"prompts\": [\"¿a, b?\", {\"prompt\": \"c\"}]}", TWO},
         {"Title\n\nid;PROMPT\n1;¿a, b?\n;\n2;\"c\"\n", TWO},
         {"prompt\n¿a, b?\nc\n", TWO},
+        {"Prompts;;\n\nid;prompt;turns\n1;¿a, b?;3\n2;c;4\n", TWO},
+        {"{\"conversation\": \"c-17\", \"prompt\": \"¿a, b?\"}{\"prompt\": \"c\", \"data\": "
+         "[\"1\"]}",
+         TWO},
+        {"a\nText:\n写prompt\n", "<[[U'a'}]]}\n[[U'Text:'}]]}\n[[U'写prompt'}]]}\n>"},
+        {"{\"prompts\": [\"a\"], \"system\": [{\"text\": \"s\"}]}", "<[[U'a'}]],'system':'s'}\n>"},
         {"id,prompt\n1,\"say \"\"hi\"\"\r\n\r\nnow\"\n", "U'say \\'hi\\'\\n\\nnow'"},
         {"[INST] Is this, text, or not?\n", "<[[U'[INST] Is this, text, or not?'}]]}\n>"},
         {"{\"turns\": [\"a\", \"b\"]}", "<[[U'a'}],[U'b'}]]}\n>"},
@@ -147,6 +156,7 @@ TEST(a_prompt_file_that_is_wrong_says_where_and_why)
 {
     static const char *const cases[][2] = {
         {"", "holds no prompt"},
+        {"[[\"a\", \"b\"]]", "a list inside a list"},
         {"{\"conversations\": [{\"from\": \"Human\", \"value\": \"a\"}, {\"from\": \"me\"}]}",
          "entry 2 of the conversation is from 'me'"},
         {"{\"prompt\": \"a\"}\n{\"question\": \"b\"}", ":2: no prompt here"},

@@ -88,6 +88,8 @@ TEST(counts_are_exact)
         {"load: {rate: 10, arrival: constant, duration: 2s, warmup: 7}", 20, 7, 0},
         {"load: {rate: 10, arrival: constant}", 600, 0, 0},
         {"load: {rate: 100, arrival: constant, duration: 1s, concurrency: 2}", 20, 0, 80},
+        {"load: {rate: 100, arrival: constant, duration: 1s, warmup: 1s, concurrency: 1}", 8, 12,
+         92},
         {"load: {rate: 100, requests: 50, concurrency: 1}", 50, 0, 0},
         {"load: {concurrency: 4, duration: 1s}", 40, 0, 0},
         {"load: {concurrency: 4, duration: 1s, warmup: 8}", 40, 8, 0},

@@ -60,6 +60,8 @@ TEST(hosts_are_matched_as_libcurl_reads_them)
         {"10.0.*", "http://10.0.3.4:8000/", true},
         {"10.0.*", "http://10.0.evil.test/", false},
         {"::1", "http://[::1]:8000/", true},
+        {"[::1]:8000", "http://[::1]:8000/", true},
+        {"[::1]:8000", "http://[::1]:22/", false},
     };
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
         json_t *patterns = json_pack("[s]", cases[i].pattern);

@@ -229,7 +229,7 @@ static void step_coordinator(struct world *world)
     if (!run_is_driven(world))
         return;
     REQUIRE(world, world->now_ns < RUN_DEADLINE_NS);
-    if (run_state_may_start(&world->run))
+    if (run_state_may_start(&world->run, world->now_ns))
         run_state_start(&world->run, world->now_ns + STEP_NS, world->now_ns);
     while (run_state_advance(&world->run, world->now_ns))
         continue;

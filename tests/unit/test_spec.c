@@ -33,6 +33,10 @@ TEST(a_wrong_spec_is_told_its_line_its_key_and_the_cause)
         {TARGET "limits: {cost: 5}", "needs a `price`"},
         {TARGET "slo:\n  - ttft p95 < 1s\n  - tfft p95 < 1s",
          "spec.yaml:5: slo[1]: 'tfft p95 < 1s': unknown metric 'tfft'; did you mean 'ttft'?"},
+        {TARGET "slo: tpot p95 < 25", "write 25ms or 25s"},
+        {TARGET "limits: {errors: 1}", "write 1% or 100%"},
+        {TARGET "  extra_body: {n: 2}", "one answer at a time"},
+        {TARGET "  api_key_env: hf_AbCdEfGhIjKlMnOpQrStUvWx", "not the key itself"},
         {TARGET "slo: ttft p95 < 800", "write 800ms or 800s"},
         {TARGET "  api_key: sk-123", "a spec never holds a key"},
         {TARGET "  headers: {X-A: \"a\\r\\nX-B: b\"}", "cannot hold a line break"},
@@ -95,6 +99,8 @@ TEST(a_pasted_address_becomes_its_endpoint)
         {"http://h/v1/chat/completions/", NULL, "chat", "http://h/v1/chat/completions"},
         {"http://h/v1/completions?a=b", NULL, "completions", "http://h/v1/completions?a=b"},
         {"http://[::1]:80", "completions", "completions", "http://[::1]:80/v1/completions"},
+        {"me:word@127.example.com", NULL, "chat",
+         "https://me:word@127.example.com/v1/chat/completions"},
         {"api.anthropic.com", NULL, "anthropic", "https://api.anthropic.com/v1/messages"},
         {"https://h/anthropic", "anthropic", "anthropic", "https://h/anthropic/v1/messages"},
         {"https://h/v1/responses", NULL, "responses", "https://h/v1/responses"},
@@ -132,7 +138,7 @@ TEST(no_secret_is_in_what_gets_stored)
         "  api_key_env: TEST_SECRET\n"
         "  model: 3.10\n"
         "  headers: {Authorization: Bearer hush3, X-Team: '${TEST_SECRET}'}\n"
-        "  extra_body: {nested: {api_key: hush4}}\n";
+        "  extra_body: {nested: {api_keys: [hush4]}}\n";
     setenv("TEST_SECRET", "hush5\n", 1);
     struct spec spec;
     struct plan plan;
