@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(ttfleet LANGUAGES C)
+project(ttfleet LANGUAGES C ASM)
 
 option(TTFLEET_TESTS "Build the tests" ON)
 option(TTFLEET_WERROR "Treat compiler warnings as errors" OFF)
@@ -54,6 +54,15 @@ endfunction()
 add_folder_library(common PkgConfig::COMMON ${NNG_LIBRARY} ${MSGPACK_LIBRARY} Threads::Threads m)
 add_folder_library(agent common PkgConfig::AGENT)
 add_folder_library(coordinator agent PkgConfig::COORDINATOR)
+
+# The HTML report's files are built into the program.
+find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)
+set(PAGE_FOLDER ${PROJECT_SOURCE_DIR}/coordinator/report/page)
+file(GLOB page_files ${PAGE_FOLDER}/*)
+configure_file(${PAGE_FOLDER}/assets.S.in assets.s @ONLY)
+set_source_files_properties(${PROJECT_BINARY_DIR}/assets.s PROPERTIES
+                            OBJECT_DEPENDS "${page_files};${CHART_JS}" COMPILE_OPTIONS -w)
+target_sources(coordinator PRIVATE ${PROJECT_BINARY_DIR}/assets.s)
 
 add_executable(ttfleet coordinator/cli/main.c)
 target_link_libraries(ttfleet PRIVATE coordinator)

@@ -31,6 +31,20 @@ double field_number(const json_t *object, const char *key)
     return json_number_value(json_object_get(object, key));
 }
 
+double field_or_nan(const json_t *object, const char *key)
+{
+    return field_is_set(object, key) ? field_number(object, key) : NAN;
+}
+
+bool fields_all_flagged(const json_t *array, const char *key)
+{
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        if (!field_flag(json_array_get(array, i), key))
+            return false;
+    }
+    return true;
+}
+
 int64_t field_integer(const json_t *object, const char *key)
 {
     const int64_t bound = INT64_C(1) << 61;

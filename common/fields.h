@@ -13,6 +13,10 @@ bool field_is(const json_t *object, const char *key, const char *text);
 bool field_is_set(const json_t *object, const char *key); /* present and not null */
 bool field_flag(const json_t *object, const char *key);
 double field_number(const json_t *object, const char *key);
+double field_or_nan(const json_t *object, const char *key);
+
+/* Whether the flag is set in every object of the array. */
+bool fields_all_flagged(const json_t *array, const char *key);
 
 /* Held within +-2^61, so that a few sums of values from a peer cannot overflow. */
 int64_t field_integer(const json_t *object, const char *key);

@@ -63,6 +63,11 @@ void histogram_add(struct histogram *histogram, int64_t value_us)
     add_to_bucket(histogram, bucket_number(value_us), 1);
 }
 
+void histogram_add_many(struct histogram *histogram, int64_t value_us, int64_t count)
+{
+    add_to_bucket(histogram, bucket_number(value_us), count);
+}
+
 int64_t histogram_value_at(const struct histogram *histogram, int64_t rank)
 {
     for (size_t i = 0; i < histogram->length; i++) {

@@ -20,6 +20,7 @@ struct histogram {
 };
 
 void histogram_add(struct histogram *histogram, int64_t value_us);
+void histogram_add_many(struct histogram *histogram, int64_t value_us, int64_t count);
 int64_t histogram_bucket_value(const struct histogram_bucket *bucket);
 
 /* The value at a rank from 1 to the total. */

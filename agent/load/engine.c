@@ -298,14 +298,17 @@ static bool open_engine(struct engine *engine, struct error *error)
 static void post_unsent(struct engine *engine, struct lane *lane, int64_t until_ns)
 {
     const struct plan *plan = lane->source.plan;
-    int64_t *unsent = memory_new(plan->stage_count, sizeof *unsent);
+    struct unsent *unsent = memory_new(plan->stage_count, sizeof *unsent);
     pacer_count_unsent(&lane->pacer, until_ns, unsent);
     for (size_t stage = 0; stage < plan->stage_count; stage++) {
-        if (unsent[stage] > 0)
+        if (unsent[stage].count > 0)
             mailbox_post_event(engine->mailbox,
-                               json_pack("{ss ss sI sI}", "kind", "unsent", "target",
+                               json_pack("{ss ss sI sI sI sI}", "kind", "unsent", "target",
                                          lane->caller.target->name, "stage", (json_int_t)stage + 1,
-                                         "count", (json_int_t)unsent[stage]));
+                                         "count", (json_int_t)unsent[stage].count, "first_due_us",
+                                         (json_int_t)microseconds(unsent[stage].first_due_ns),
+                                         "last_due_us",
+                                         (json_int_t)microseconds(unsent[stage].last_due_ns)));
     }
     free(unsent);
 }
@@ -358,8 +361,11 @@ void engine_run(const struct assignment *assignment, struct mailbox *mailbox)
     } else {
         error_set(&engine->stop_detail, "cannot make an event loop: %s", uv_strerror(status));
     }
-    mailbox_post_event(mailbox, engine_ended_event(engine->stop_reason, engine->stop_detail.text,
-                                                   microseconds(engine->stopped_ns)));
+    json_t *ended = engine_ended_event(engine->stop_reason, engine->stop_detail.text,
+                                       microseconds(engine->stopped_ns));
+    field_set_number(ended, "spent_tokens", engine->context.budget.spent_tokens);
+    field_set_number(ended, "spent_cost", engine->context.budget.spent_cost);
+    mailbox_post_event(mailbox, ended);
     free(engine);
     mailbox_post_last(mailbox);
 }

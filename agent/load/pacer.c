@@ -294,12 +294,17 @@ void pacer_give_back(struct pacer *pacer, struct ticket ticket, int64_t next_due
         push_waiting(pacer, (struct ticket){.user = ticket.user, .due_ns = ticket.due_ns});
 }
 
-void pacer_count_unsent(struct pacer *pacer, int64_t until_ns, int64_t *unsent_by_stage)
+void pacer_count_unsent(struct pacer *pacer, int64_t until_ns, struct unsent *by_stage)
 {
     while (pacer->plan->open_loop && earliest_due_ns(pacer) < least(until_ns, end_ns(pacer))) {
         struct ticket ticket;
         take_earliest(pacer, &ticket);
-        unsent_by_stage[ticket.stage] += !ticket.warmup;
         json_decref(ticket.history);
+        if (ticket.warmup)
+            continue;
+        struct unsent *unsent = &by_stage[ticket.stage];
+        if (unsent->count++ == 0)
+            unsent->first_due_ns = ticket.due_ns;
+        unsent->last_due_ns = ticket.due_ns;
     }
 }

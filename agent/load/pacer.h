@@ -52,8 +52,14 @@ void pacer_skip_to(struct pacer *pacer, int64_t now_ns);
 /* Whether an open loop is at the agent's own limit, and not at the plan's cap. */
 bool pacer_is_at_stream_limit(const struct pacer *pacer, int64_t now_ns);
 
+struct unsent {
+    int64_t count;
+    int64_t first_due_ns;
+    int64_t last_due_ns;
+};
+
 /* Adds to each stage's count what was due before `until_ns` and never started. Call it last. */
-void pacer_count_unsent(struct pacer *pacer, int64_t until_ns, int64_t *unsent_by_stage);
+void pacer_count_unsent(struct pacer *pacer, int64_t until_ns, struct unsent *by_stage);
 
 /* How many of the first `concurrency` users of the fleet are this agent's. */
 int64_t pacer_own_part(const struct share *share, int64_t concurrency);

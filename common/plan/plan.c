@@ -37,6 +37,7 @@ static struct target read_target(const json_t *fields)
                   field_number(price, "output")},
         .url = field_text(access, "url"),
         .models_url = field_text(access, "models_url"),
+        .metrics_url = field_text(access, "metrics_url"),
         .key = field_text(access, "key"),
         .key_header = field_text(access, "key_header"),
         .proxy = field_text(access, "proxy"),

@@ -46,6 +46,7 @@ struct target {
 
     const char *url;
     const char *models_url;
+    const char *metrics_url; /* for the coordinator; may be empty */
     const char *key;
     const char *key_header; /* empty for the API's own */
     const char *proxy;

@@ -29,6 +29,8 @@ bool commands_load_spec(struct spec *spec, const struct options *options, struct
     *spec = (struct spec){0};
     bool valid = (!path || read_spec_file(&document, path, error)) &&
                  overrides_apply(&document, options, error) && spec_compile(spec, &document, error);
+    json_object_set_new(spec->plan, "preflight",
+                        json_boolean(!options_text(options, "--no-preflight")));
     document_fini(&document);
     return valid;
 }

@@ -18,6 +18,7 @@ extern const struct command RUN_COMMAND;
 extern const struct command CHECK_COMMAND;
 extern const struct command RUNS_COMMAND;
 extern const struct command REPORT_COMMAND;
+extern const struct command COMPARE_COMMAND;
 extern const struct command SERVE_COMMAND;
 extern const struct command FLEET_COMMAND;
 extern const struct command SIM_COMMAND;

@@ -75,7 +75,7 @@ static struct label rolling_ttft(const struct row *row, double percent)
 {
     struct samples samples = {0};
     for (int64_t i = 0; i < least(row->timed, ROLLING_REQUESTS); i++)
-        samples_add(&samples, row->recent_ttft_ms[i]);
+        samples_add(&samples, row->recent_ttft_ms[i], 0);
     struct label label = label_value(samples_percentile(&samples, percent));
     samples_fini(&samples);
     return label;

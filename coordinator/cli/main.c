@@ -8,8 +8,8 @@
 #include "coordinator/cli/commands.h"
 
 static const struct command *const COMMANDS[] = {
-    &DEMO_COMMAND,   &RUN_COMMAND,   &CHECK_COMMAND, &RUNS_COMMAND,
-    &REPORT_COMMAND, &SERVE_COMMAND, &FLEET_COMMAND, &SIM_COMMAND,
+    &DEMO_COMMAND,    &RUN_COMMAND,   &CHECK_COMMAND, &RUNS_COMMAND, &REPORT_COMMAND,
+    &COMPARE_COMMAND, &SERVE_COMMAND, &FLEET_COMMAND, &SIM_COMMAND,
 };
 
 static void print_overview(FILE *out)

@@ -1,15 +1,15 @@
 #include "coordinator/cli/measurement.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-#include "common/fields.h"
+#include "common/log.h"
+#include "common/memory.h"
 #include "common/timer.h"
 #include "coordinator/cli/live_view.h"
 #include "coordinator/cli/local_agents.h"
-#include "coordinator/cli/outputs.h"
 #include "coordinator/fleet/conductor.h"
 #include "coordinator/fleet/gathering.h"
-#include "coordinator/report/summary.h"
 
 /* Time for the last acknowledgements to leave, so that agents can empty their spools. */
 static const int64_t FAREWELL_NS = 20 * MILLISECOND_NS;
@@ -20,17 +20,18 @@ struct measurement {
     struct writer *writer;
     struct hub *hub;
     struct local_agents local;
+    struct stop_signals *signals;
+    struct timer *farewell;
+    size_t agent_count; /* after the first run, as many as it had */
+    bool was_interrupted;
+
+    /* The run in hand. */
+    const struct spec *spec;
     struct gathering *gathering;
     struct roster roster;
     struct conductor *conductor;
     struct live_view *view;
-    struct timer *farewell;
-
-    enum exit_status status; /* if it ended before there was a run */
-    struct error *error;
-    char run_key[RANDOM_ID_BYTES];
-    bool has_started;
-    struct error stop_reason;
+    struct outcome outcome;
 };
 
 static void on_note(void *argument, const char *note)
@@ -55,9 +56,12 @@ static void on_end(void *argument)
 {
     struct measurement *measurement = argument;
     const struct run_state *state = conductor_state(measurement->conductor);
-    memcpy(measurement->run_key, conductor_run_key(measurement->conductor), RANDOM_ID_BYTES);
-    measurement->has_started = state->has_started;
-    measurement->stop_reason = state->stop_reason;
+    struct outcome *outcome = &measurement->outcome;
+    memcpy(outcome->run_key, conductor_run_key(measurement->conductor), RANDOM_ID_BYTES);
+    outcome->has_started = state->has_started;
+    outcome->stop_reason = state->stop_reason;
+    outcome->spent_tokens = state->spent_tokens;
+    outcome->spent_cost = state->spent_cost;
     timer_start(measurement->farewell, measurement->local.count ? 0 : FAREWELL_NS);
 }
 
@@ -65,8 +69,8 @@ static void give_up(struct measurement *measurement, enum exit_status status, co
 {
     gathering_free(measurement->gathering);
     measurement->gathering = NULL;
-    measurement->status = status;
-    error_set(measurement->error, "%s", reason);
+    measurement->outcome.status = status;
+    error_set(&measurement->outcome.stop_reason, "%s", reason);
     uv_stop(measurement->loop);
 }
 
@@ -75,7 +79,7 @@ static void on_gathered(void *argument, const char *failure)
     static const struct conductor_handlers handlers = {on_note, on_records, on_end};
     struct measurement *measurement = argument;
     struct roster *roster = &measurement->roster;
-    const struct spec *spec = measurement->settings->spec;
+    const struct spec *spec = measurement->spec;
     struct error problem;
     if (failure || !roster_init(roster, measurement->hub, spec, &problem)) {
         give_up(measurement, failure ? EXIT_COULD_NOT_RUN : EXIT_WRONG_CALL,
@@ -84,6 +88,7 @@ static void on_gathered(void *argument, const char *failure)
     }
     gathering_free(measurement->gathering);
     measurement->gathering = NULL;
+    measurement->agent_count = roster->count + roster->spare_count;
     if (roster->spare_count > 0) {
         error_set(&problem,
                   "%zu of the agents stay idle: the spec leaves out their region, or it has "
@@ -100,117 +105,80 @@ static void on_gathered(void *argument, const char *failure)
 static void on_stop_signal(void *argument)
 {
     struct measurement *measurement = argument;
+    measurement->was_interrupted = true;
     if (measurement->conductor)
         conductor_interrupt(measurement->conductor);
-    else
-        give_up(measurement, EXIT_COULD_NOT_RUN, "interrupted before the start");
+    else if (measurement->gathering)
+        give_up(measurement, EXIT_COULD_NOT_RUN, "it was interrupted");
 }
 
-static bool open_hub(struct measurement *measurement)
+static bool open_hub(struct measurement *measurement, struct error *error)
 {
     const struct measurement_settings *settings = measurement->settings;
     struct hub_settings hub = settings->listening;
     if (settings->local_regions) {
-        if (!local_agents_make_address(&measurement->local, measurement->error))
+        if (!local_agents_make_address(&measurement->local, error))
             return false;
         hub.address = measurement->local.address;
     } else {
         hub.on_note = on_note;
         hub.owner = measurement;
     }
-    measurement->hub = hub_new(measurement->loop, &hub, measurement->writer, measurement->error);
+    measurement->hub = hub_new(measurement->loop, &hub, measurement->writer, error);
+    if (measurement->hub && !settings->local_regions)
+        log_line("waiting for agents on %s:%d", hub.address.host, hub.address.port);
     return measurement->hub != NULL;
 }
 
-static bool begin(struct measurement *measurement)
+struct measurement *measurement_new(uv_loop_t *loop, const struct measurement_settings *settings,
+                                    struct error *error)
 {
-    const struct measurement_settings *settings = measurement->settings;
-    measurement->writer = writer_new(measurement->loop, settings->store_path, measurement->error);
-    if (!measurement->writer || !open_hub(measurement))
-        return false;
-    for (size_t i = 0; settings->local_regions && i < settings->agent_count; i++) {
-        if (!local_agents_add(&measurement->local, measurement->loop, settings->local_regions[i],
-                              measurement->error))
-            return false;
-    }
-    if (!settings->local_regions) {
-        struct error note;
-        error_set(&note, "waiting for agents on %s:%d", settings->listening.address.host,
-                  settings->listening.address.port);
-        on_note(measurement, note.text);
-    }
-    measurement->gathering =
-        gathering_new(measurement->loop, measurement->hub, settings->spec, settings->agent_count,
-                      settings->wait_ns, on_gathered, measurement);
-    return true;
+    struct measurement *measurement = memory_new(1, sizeof *measurement);
+    measurement->loop = loop;
+    measurement->settings = settings;
+    measurement->agent_count = settings->agent_count;
+    measurement->signals = stop_signals_new(loop, on_stop_signal, measurement);
+    measurement->farewell = timer_new(loop, stop_loop, measurement);
+    measurement->writer = writer_new(loop, settings->store_path, error);
+    bool ready = measurement->writer && open_hub(measurement, error);
+    for (size_t i = 0; ready && settings->local_regions && i < settings->agent_count; i++)
+        ready = local_agents_add(&measurement->local, loop, settings->local_regions[i], error);
+    if (ready)
+        return measurement;
+    measurement_free(measurement);
+    return NULL;
 }
 
-static void conduct(struct measurement *measurement)
+void measurement_free(struct measurement *measurement)
 {
-    struct stop_signals *signals = stop_signals_new(measurement->loop, on_stop_signal, measurement);
-    measurement->farewell = timer_new(measurement->loop, stop_loop, measurement);
-    if (begin(measurement))
-        uv_run(measurement->loop, UV_RUN_DEFAULT);
-    live_view_free(measurement->view);
-    measurement->view = NULL;
-    conductor_free(measurement->conductor);
-    roster_fini(&measurement->roster);
     local_agents_close(&measurement->local);
     writer_free(measurement->writer);
     hub_free(measurement->hub);
     timer_free(measurement->farewell);
-    stop_signals_free(signals);
+    stop_signals_free(measurement->signals);
+    free(measurement);
 }
 
-static bool is_standard_output(const char *path)
+struct outcome measurement_conduct(struct measurement *measurement, const struct spec *spec)
 {
-    return path && text_equals(path, "-");
+    if (measurement->was_interrupted)
+        return (struct outcome){.status = EXIT_COULD_NOT_RUN,
+                                .stop_reason = {"it was interrupted"}};
+    measurement->spec = spec;
+    measurement->outcome = (struct outcome){0};
+    measurement->gathering =
+        gathering_new(measurement->loop, measurement->hub, spec, measurement->agent_count,
+                      measurement->settings->wait_ns, on_gathered, measurement);
+    uv_run(measurement->loop, UV_RUN_DEFAULT);
+    live_view_free(measurement->view);
+    conductor_free(measurement->conductor);
+    roster_fini(&measurement->roster);
+    measurement->view = NULL;
+    measurement->conductor = NULL;
+    return measurement->outcome;
 }
 
-/* Each output is tried, whatever became of the others. */
-static bool write_outputs(const struct measurement *measurement, struct snapshot *snapshot)
+struct writer *measurement_writer(const struct measurement *measurement)
 {
-    const struct measurement_settings *settings = measurement->settings;
-    struct error *error = measurement->error;
-    bool written = true;
-    if (measurement->has_started && !is_standard_output(settings->summary_path) &&
-        !is_standard_output(settings->records_path))
-        written &= snapshot_write(snapshot, stdout, OUTPUT_TABLE, error);
-    fflush(stdout);
-    if (settings->summary_path)
-        written &= snapshot_write_file(snapshot, settings->summary_path, OUTPUT_JSON, error);
-    if (settings->records_path)
-        written &= snapshot_write_file(snapshot, settings->records_path, OUTPUT_JSON_LINES, error);
-    return written;
-}
-
-static enum exit_status judge(const struct measurement *measurement, struct snapshot *snapshot)
-{
-    /* The reason in memory is there even when the store could not take it. */
-    const char *reason = measurement->stop_reason.text[0] ? measurement->stop_reason.text
-                                                          : field_text(snapshot->run, "reason");
-    if (field_is(snapshot->run, "state", "complete"))
-        return summary_meets_slos(snapshot->summary) ? EXIT_DONE : EXIT_SLO_MISSED;
-    bool failed = field_is(snapshot->run, "state", "failed");
-    error_set(measurement->error, "run %lld %s: %s", (long long)field_integer(snapshot->run, "id"),
-              failed ? "failed" : "is incomplete, and `ttfleet report` shows what it has", reason);
-    return failed ? EXIT_COULD_NOT_RUN : EXIT_INCOMPLETE;
-}
-
-enum exit_status measurement_run(uv_loop_t *loop, const struct measurement_settings *settings,
-                                 struct error *error)
-{
-    struct measurement measurement = {
-        .loop = loop, .settings = settings, .status = EXIT_COULD_NOT_RUN, .error = error};
-    conduct(&measurement);
-    if (!measurement.run_key[0])
-        return measurement.status;
-    struct snapshot snapshot;
-    if (snapshot_open(&snapshot, settings->store_path, measurement.run_key, error) &&
-        snapshot_summary(&snapshot, error) && write_outputs(&measurement, &snapshot))
-        measurement.status = judge(&measurement, &snapshot);
-    else if (!snapshot.run && measurement.stop_reason.text[0])
-        *error = measurement.stop_reason;
-    snapshot_close(&snapshot);
-    return measurement.status;
+    return measurement->writer;
 }

@@ -1,5 +1,5 @@
-/* coordinator/cli/measurement.h: one run from a terminal: gathers the agents, shows the progress,
- * and prints the result. `run` and `demo` are both this. */
+/* coordinator/cli/measurement.h: a coordinator for the length of one command. It gathers the
+ * agents, and conducts runs on them one after another, with their progress on the terminal. */
 #pragma once
 
 #include "common/system.h"
@@ -7,10 +7,7 @@
 #include "coordinator/spec/spec.h"
 
 struct measurement_settings {
-    const struct spec *spec;
     const char *store_path;
-    const char *summary_path; /* these two may be NULL; "-" is standard output */
-    const char *records_path;
 
     /* Either agents inside this process, one for each of these regions, */
     const char *const *local_regions;
@@ -20,6 +17,23 @@ struct measurement_settings {
     size_t agent_count;
 };
 
+struct outcome {
+    char run_key[RANDOM_ID_BYTES]; /* empty if it ended before there was a run */
+    enum exit_status status;       /* for that case */
+    bool has_started;
+    struct error stop_reason; /* empty if nothing stopped it */
+    double spent_tokens;
+    double spent_cost;
+};
+
+struct measurement;
+
+/* The settings must outlive it. */
+struct measurement *measurement_new(uv_loop_t *loop, const struct measurement_settings *settings,
+                                    struct error *error);
+void measurement_free(struct measurement *measurement);
+
 /* Runs the loop until the run has ended. */
-enum exit_status measurement_run(uv_loop_t *loop, const struct measurement_settings *settings,
-                                 struct error *error);
+struct outcome measurement_conduct(struct measurement *measurement, const struct spec *spec);
+
+struct writer *measurement_writer(const struct measurement *measurement);

@@ -6,12 +6,18 @@
 #include <stdio.h>
 
 #include "common/error.h"
+#include "coordinator/statistics/group.h"
+
+void outputs_print_json(FILE *out, const json_t *value);
 
 enum output_format {
     OUTPUT_TABLE,
     OUTPUT_JSON,
     OUTPUT_JSON_LINES,
     OUTPUT_CSV,
+    OUTPUT_HTML,
+    OUTPUT_MARKDOWN,
+    OUTPUT_VLLM,
 };
 
 /* Indexed by format; NULL-terminated. */
@@ -21,10 +27,12 @@ extern const char *const OUTPUT_FORMAT_NAMES[];
 struct snapshot {
     sqlite3 *database;
     json_t *run;
-    json_t *summary; /* made when first needed */
+    struct window cut; /* the whole run, unless changed before anything is written */
+    json_t *summary;   /* made when first needed */
 };
 
-/* `reference` is as for runs_find. Call snapshot_close whether or not it succeeds. */
+/* `reference` is as for runs_find, or a records file. Call snapshot_close whether or not it
+ * succeeds. */
 bool snapshot_open(struct snapshot *snapshot, const char *store_path, const char *reference,
                    struct error *error);
 void snapshot_close(struct snapshot *snapshot);

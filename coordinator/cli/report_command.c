@@ -3,6 +3,7 @@
 #include "common/text.h"
 #include "coordinator/cli/commands.h"
 #include "coordinator/cli/outputs.h"
+#include "coordinator/import/date.h"
 #include "coordinator/report/layout.h"
 #include "coordinator/store/runs.h"
 #include "coordinator/store/store.h"
@@ -17,8 +18,11 @@ static const struct option_rule RUNS_FLAGS[] = {
 };
 
 static const struct option_rule REPORT_FLAGS[] = {
-    {"--format", "FORMAT", "table (default) or json: the summary; jsonl or csv: the records", NULL,
+    {"--format", "FORMAT", "table (default), json, html, md or vllm; jsonl or csv for the records",
+     NULL, false},
+    {"--from", "TIME", "only requests due from this long after the start, or from this date", NULL,
      false},
+    {"--to", "TIME", "and before this", NULL, false},
     {0},
 };
 
@@ -26,6 +30,8 @@ static void print_run(const json_t *run)
 {
     const json_t *targets = json_object_get(json_object_get(run, "plan"), "targets");
     struct buffer what = {0};
+    if (field_is_set(run, "parent"))
+        buffer_format(&what, "step %g of ", field_number(json_object_get(run, "plan"), "step"));
     buffer_format(&what, "%s: %s", field_text(run, "name"),
                   field_text(json_array_get(targets, 0), "url"));
     if (json_array_size(targets) > 1)
@@ -66,13 +72,49 @@ static enum exit_status list_runs(const struct options *options, struct error *e
     return status;
 }
 
-static enum exit_status print_report(const char *store_path, const char *reference,
-                                     enum output_format format, struct error *error)
+static bool read_moment(const struct options *options, const char *flag, const json_t *run,
+                        int64_t *since_start_us, struct error *error)
+{
+    const char *text = options_text(options, flag);
+    int64_t offset_ns = 0;
+    struct date date;
+    if (!text)
+        return true;
+    if (runs_has_steps(run))
+        return FAIL(error, "%s cuts a single run; give the number of one of this sweep's steps",
+                    flag);
+    if (quantity_duration(text, &offset_ns, error))
+        *since_start_us = offset_ns / 1000;
+    else if (date_parse(text, &date) && date.unix_us[MONTH_FIRST] == date.unix_us[DAY_FIRST])
+        *since_start_us = date.unix_us[MONTH_FIRST] - field_integer(run, "origin_us");
+    else
+        return FAIL(error,
+                    "%s: '%s' is neither a time since the start, such as 10m, nor a date such as "
+                    "'2026-03-01 14:05'",
+                    flag, text);
+    return true;
+}
+
+static bool read_cut(struct snapshot *snapshot, const struct options *options, struct error *error)
+{
+    struct window *cut = &snapshot->cut;
+    if (!read_moment(options, "--from", snapshot->run, &cut->from_us, error) ||
+        !read_moment(options, "--to", snapshot->run, &cut->to_us, error))
+        return false;
+    return (cut->from_us < cut->to_us && cut->to_us > 0) ||
+           FAIL(error, "--to must be after --from, and after the run's start");
+}
+
+static enum exit_status print_report(const struct options *options, const char *store_path,
+                                     const char *reference, enum output_format format,
+                                     struct error *error)
 {
     struct snapshot snapshot;
     enum exit_status status = EXIT_COULD_NOT_RUN;
     if (!snapshot_open(&snapshot, store_path, reference, error))
         status = snapshot.database ? EXIT_WRONG_CALL : EXIT_COULD_NOT_RUN;
+    else if (!read_cut(&snapshot, options, error))
+        status = EXIT_WRONG_CALL;
     else if (snapshot_write(&snapshot, stdout, format, error))
         status = EXIT_DONE;
     snapshot_close(&snapshot);
@@ -85,14 +127,15 @@ static enum exit_status report(const struct options *options, struct error *erro
     const char *reference = options_operand(options, 0);
     int format = name ? text_index(OUTPUT_FORMAT_NAMES, name) : OUTPUT_TABLE;
     if (format < 0) {
-        error_set(error, "--format: '%s' is not one of table, json, jsonl and csv", name);
+        error_set(error, "--format: '%s' is not one of table, json, html, md, vllm, jsonl and csv",
+                  name);
         return EXIT_WRONG_CALL;
     }
     struct buffer path = {0};
     enum exit_status status = EXIT_WRONG_CALL;
     if (store_choose_path(&path, options_text(options, "--db"), error))
-        status = print_report(path.data, reference ? reference : "last", (enum output_format)format,
-                              error);
+        status = print_report(options, path.data, reference ? reference : "last",
+                              (enum output_format)format, error);
     buffer_fini(&path);
     return status;
 }
@@ -108,8 +151,8 @@ const struct command RUNS_COMMAND = {
 const struct command REPORT_COMMAND = {
     .name = "report",
     .usage = {.synopsis = "ttfleet report [RUN]",
-              .purpose =
-                  "Reports on a stored run.\nRUN is its number, `last` (the default) or NAME@last.",
+              .purpose = "Reports on a stored run.\nRUN is its number, `last` (the default), "
+                         "NAME@last or a records file.",
               .most_operands = 1,
               .tables = {REPORT_FLAGS, STORE_FLAGS}},
     .run = report,

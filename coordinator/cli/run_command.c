@@ -1,17 +1,11 @@
 /* `ttfleet run` and `ttfleet demo`. */
-#include <errno.h>
-#include <libgen.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "common/fields.h"
 #include "common/memory.h"
 #include "common/timer.h"
 #include "coordinator/cli/commands.h"
 #include "coordinator/cli/listening.h"
-#include "coordinator/cli/measurement.h"
+#include "coordinator/cli/results.h"
+#include "coordinator/cli/series.h"
 #include "coordinator/sim/sim.h"
 #include "coordinator/spec/overrides.h"
 #include "coordinator/store/store.h"
@@ -28,56 +22,27 @@ static const struct option_rule RUN_FLAGS[] = {
     {0},
 };
 
-static const struct option_rule OUTPUT_FLAGS[] = {
-    {"--json", "FILE", "also write the summary as JSON; - for standard output", NULL, false},
-    {"--records", "FILE", "also write each request as JSON Lines; - for standard output", NULL,
-     false},
-    {0},
-};
-
-static bool is_same_file(const char *left, const char *right)
+static bool read_files(struct measurement_settings *settings, struct buffer *store_path,
+                       const struct options *options, struct error *error)
 {
-    struct stat first;
-    struct stat second;
-    if (!left || !right)
-        return false;
-    return text_equals(left, right) ||
-           (stat(left, &first) == 0 && stat(right, &second) == 0 && S_ISREG(first.st_mode) &&
-            first.st_dev == second.st_dev && first.st_ino == second.st_ino);
-}
-
-/* Found out now, and not after eight hours. */
-static bool check_writable(const char *path, const char *store_path, const char *spec_path,
-                           struct error *error)
-{
-    if (!path || text_equals(path, "-"))
-        return true;
-    if (is_same_file(path, store_path) || is_same_file(path, spec_path))
-        return FAIL(error, "writing %s would destroy the store or the spec", path);
-    struct stat status;
-    bool exists = stat(path, &status) == 0;
-    if (!path[0] || (exists && S_ISDIR(status.st_mode)))
-        return FAIL(error, "cannot write '%s': expected a file's path", path);
-    char *copy = memory_copy_text(path);
-    bool writable = access(exists ? path : dirname(copy), W_OK) == 0 ||
-                    FAIL(error, "cannot write %s: %s", path, strerror(errno));
-    free(copy);
-    return writable;
-}
-
-static bool read_outputs(struct measurement_settings *settings, struct buffer *store_path,
-                         const struct options *options, struct error *error)
-{
-    const char *spec_path = options_operand(options, 0);
-    settings->summary_path = options_text(options, "--json");
-    settings->records_path = options_text(options, "--records");
     if (!store_choose_path(store_path, options_text(options, "--db"), error))
         return false;
     settings->store_path = store_path->data;
-    if (is_same_file(settings->summary_path, settings->records_path))
-        return FAIL(error, "--json and --records name the same file");
-    return check_writable(settings->summary_path, store_path->data, spec_path, error) &&
-           check_writable(settings->records_path, store_path->data, spec_path, error);
+    return results_check_files(options, store_path->data, error);
+}
+
+/* `series` is NULL for a single run. */
+static enum exit_status measure(const struct options *options,
+                                const struct measurement_settings *settings,
+                                const struct spec *spec, struct series *series, struct error *error)
+{
+    struct measurement *measurement = measurement_new(uv_default_loop(), settings, error);
+    if (!measurement)
+        return EXIT_COULD_NOT_RUN;
+    struct outcome outcome =
+        series ? series_conduct(series, measurement, spec) : measurement_conduct(measurement, spec);
+    measurement_free(measurement);
+    return results_publish(options, settings->store_path, &outcome, error);
 }
 
 static bool read_remote_fleet(struct measurement_settings *settings, const struct options *options,
@@ -94,8 +59,9 @@ static bool read_remote_fleet(struct measurement_settings *settings, const struc
     return true;
 }
 
-static bool read_local_fleet(struct measurement_settings *settings, const char **region,
-                             const struct options *options, struct error *error)
+static bool read_local_fleet(struct measurement_settings *settings, const struct spec *spec,
+                             const char **region, const struct options *options,
+                             struct error *error)
 {
     static const char *const remote_flags[] = {"--agents", "--wait", "--fleet", "--insecure"};
     for (size_t i = 0; i < ARRAY_LENGTH(remote_flags); i++) {
@@ -108,7 +74,7 @@ static bool read_local_fleet(struct measurement_settings *settings, const char *
     settings->agent_count = 1;
     const char *wanted = NULL;
     json_t *weight = NULL;
-    json_object_foreach (settings->spec->regions, wanted, weight) {
+    json_object_foreach (spec->regions, wanted, weight) {
         if (!text_equals(wanted, *region))
             return FAIL(error,
                         "the spec names region %s, and the only agent is this machine, in '%s'; "
@@ -121,20 +87,20 @@ static bool read_local_fleet(struct measurement_settings *settings, const char *
 static enum exit_status run(const struct options *options, struct error *error)
 {
     struct spec spec;
+    struct series series;
     struct buffer store_path = {0};
     const char *region = "local";
-    struct measurement_settings settings = {.spec = &spec, .wait_ns = DEFAULT_WAIT_NS};
+    struct measurement_settings settings = {.wait_ns = DEFAULT_WAIT_NS};
     enum exit_status status = EXIT_WRONG_CALL;
-    if (commands_load_spec(&spec, options, error) &&
-        read_outputs(&settings, &store_path, options, error) &&
+    if (series_init(&series, options, &spec, error) &&
+        read_files(&settings, &store_path, options, error) &&
         (options_text(options, "--listen")
              ? read_remote_fleet(&settings, options, error)
-             : read_local_fleet(&settings, &region, options, error))) {
-        json_object_set_new(spec.plan, "preflight",
-                            json_boolean(!options_text(options, "--no-preflight")));
-        status = measurement_run(uv_default_loop(), &settings, error);
+             : read_local_fleet(&settings, &spec, &region, options, error))) {
+        status = measure(options, &settings, &spec, series.parameter ? &series : NULL, error);
         loop_finish(uv_default_loop());
     }
+    series_fini(&series);
     spec_fini(&spec);
     buffer_fini(&store_path);
     return status;
@@ -165,7 +131,8 @@ static bool compile_demo_spec(struct spec *spec, int port, struct error *error)
     return valid;
 }
 
-static enum exit_status run_demo(struct measurement_settings *settings, struct error *error)
+static enum exit_status run_demo(const struct options *options,
+                                 const struct measurement_settings *settings, struct error *error)
 {
     json_t *delays = json_object();
     for (size_t i = 0; i < ARRAY_LENGTH(DEMO_REGIONS); i++)
@@ -174,10 +141,8 @@ static enum exit_status run_demo(struct measurement_settings *settings, struct e
     struct sim *sim = sim_new(uv_default_loop(), &server, error);
     struct spec spec = {0};
     enum exit_status status = EXIT_COULD_NOT_RUN;
-    settings->spec = &spec;
     if (sim && compile_demo_spec(&spec, sim_port(sim), error))
-        status = measurement_run(uv_default_loop(), settings, error);
-    settings->spec = NULL;
+        status = measure(options, settings, &spec, NULL, error);
     if (sim)
         sim_free(sim);
     loop_finish(uv_default_loop());
@@ -192,8 +157,8 @@ static enum exit_status demo(const struct options *options, struct error *error)
     struct measurement_settings settings = {.local_regions = DEMO_REGIONS,
                                             .agent_count = ARRAY_LENGTH(DEMO_REGIONS),
                                             .wait_ns = DEFAULT_WAIT_NS};
-    enum exit_status status = read_outputs(&settings, &store_path, options, error)
-                                  ? run_demo(&settings, error)
+    enum exit_status status = read_files(&settings, &store_path, options, error)
+                                  ? run_demo(options, &settings, error)
                                   : EXIT_WRONG_CALL;
     buffer_fini(&store_path);
     return status;
@@ -206,7 +171,8 @@ const struct command RUN_COMMAND = {
                   "Measures a server, from this machine or from agents that dial in.\n"
                   "SPEC is a YAML or JSON file, and flags override it. Only the URL is needed.",
               .most_operands = 1,
-              .tables = {SPEC_FLAGS, RUN_FLAGS, LISTENING_FLAGS, OUTPUT_FLAGS, STORE_FLAGS}},
+              .tables = {SPEC_FLAGS, RUN_FLAGS, SERIES_FLAGS, LISTENING_FLAGS, RESULT_FLAGS,
+                         STORE_FLAGS}},
     .run = run,
 };
 
@@ -215,6 +181,6 @@ const struct command DEMO_COMMAND = {
     .usage = {.synopsis = "ttfleet demo",
               .purpose =
                   "Measures a simulated server from three simulated regions, in ten seconds.",
-              .tables = {OUTPUT_FLAGS, STORE_FLAGS}},
+              .tables = {RESULT_FLAGS, STORE_FLAGS}},
     .run = demo,
 };

@@ -7,6 +7,7 @@
 #include "common/plan/sequence.h"
 #include "coordinator/fleet/error_watch.h"
 #include "coordinator/fleet/journal.h"
+#include "coordinator/fleet/sampler.h"
 
 enum {
     CHUNK_BYTES = 64 * 1024,
@@ -36,6 +37,8 @@ struct conductor {
     struct journal journal;
     struct error_watch errors;
     struct timer *tick;
+    uv_loop_t *loop;
+    struct sampler *samplers[MAX_TARGETS];
 
     bool is_stored; /* until then no agent hears of the run, since its batches would be unknown */
     enum run_order announced;
@@ -141,6 +144,30 @@ static int64_t start_lead_ns(const struct conductor *conductor)
     return margin_ms * MILLISECOND_NS + 2 * round_trip_ns;
 }
 
+static void on_server_sample(void *argument, const char *target, const json_t *readings,
+                             const char *failure)
+{
+    struct conductor *conductor = argument;
+    struct error note;
+    if (readings) {
+        journal_note_server(&conductor->journal, target, readings);
+        return;
+    }
+    error_set(&note, "nothing from the metrics_url of target %s: %s", target, failure);
+    conductor->handlers->on_note(conductor->owner, note.text);
+}
+
+/* Twice a second, or less often in a long run. */
+static void start_samplers(struct conductor *conductor)
+{
+    const struct plan *plan = &conductor->roster->plan;
+    int64_t period_ns =
+        greatest(SECOND_NS / 2, least(conductor->state.timing.length_ns / 1000, 15 * SECOND_NS));
+    for (size_t i = 0; i < plan->target_count; i++)
+        conductor->samplers[i] =
+            sampler_new(conductor->loop, &plan->targets[i], period_ns, on_server_sample, conductor);
+}
+
 static bool all_are_linked(const struct conductor *conductor)
 {
     for (size_t seat = 0; seat < conductor->roster->count; seat++) {
@@ -163,6 +190,7 @@ static void start(struct conductor *conductor, int64_t now_ns)
     wall_ns -= wall_ns % MILLISECOND_NS;
     run_state_start(&conductor->state, wall_ns - conductor->wall_lead_ns, now_ns);
     journal_note_start(&conductor->journal, wall_ns);
+    start_samplers(conductor);
     for (size_t seat = 0; seat < conductor->roster->count; seat++)
         sample_clock(conductor, seat, peer_of(conductor, seat));
 }
@@ -204,6 +232,8 @@ static void close_run(struct conductor *conductor)
     if (conductor->is_closing)
         return;
     conductor->is_closing = true;
+    for (size_t i = 0; i < MAX_TARGETS; i++)
+        sampler_free(conductor->samplers[i]);
     journal_note_end(&conductor->journal, clock_monotonic_ns() + conductor->wall_lead_ns);
 }
 
@@ -267,6 +297,8 @@ static void read_event(struct conductor *conductor, struct member *member, const
     const char *detail = field_text(event, "detail");
     struct error reason;
     error_set(&reason, "agent %s: %s", member->name, detail);
+    conductor->state.spent_tokens += field_number(event, "spent_tokens");
+    conductor->state.spent_cost += field_number(event, "spent_cost");
     if (field_is(event, "kind", "limit"))
         run_state_stop(&conductor->state, ORDER_DRAIN, reason.text, clock_monotonic_ns());
     if (field_is(event, "kind", "ended"))
@@ -348,6 +380,7 @@ struct conductor *conductor_new(uv_loop_t *loop, struct hub *hub, struct writer 
                                                  on_store_failure};
     struct conductor *conductor = memory_new(1, sizeof *conductor);
     *conductor = (struct conductor){
+        .loop = loop,
         .hub = hub,
         .spec = spec,
         .roster = roster,

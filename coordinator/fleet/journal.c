@@ -6,7 +6,7 @@
 #include "coordinator/store/store.h"
 
 /* The run's key is parameter 1 of every statement. */
-#define RUN_ID "(SELECT id FROM runs WHERE key = ?1)"
+#define RUN_ID "(SELECT runs.id FROM runs WHERE runs.key = ?1)"
 #define WHERE_AGENT " WHERE run = " RUN_ID " AND process = ?2"
 
 static json_int_t whole_microseconds(int64_t nanoseconds)
@@ -36,11 +36,12 @@ void journal_open(struct journal *journal, struct writer *writer, const struct s
     *journal = (struct journal){.writer = writer, .on_written = on_written, .owner = owner};
     random_id(journal->key);
     journal->claim = store_claim_run(writer_path(writer), journal->key);
-    submit(
-        journal,
-        "INSERT INTO runs (key, name, created_at_us, spec_json, plan_json) VALUES (?, ?, ?, ?, ?)",
-        json_pack("[sIOo]", field_text(spec->plan, "name"), whole_microseconds(clock_wall_ns()),
-                  spec->shown, plan_without_secrets(&roster->plan)));
+    submit(journal,
+           "INSERT INTO runs (key, parent, name, created_at_us, spec_json, plan_json)"
+           " VALUES (?, nullif(?, ''), ?, ?, ?, ?)",
+           json_pack("[ssIOo]", field_text(spec->plan, "parent"), field_text(spec->plan, "name"),
+                     whole_microseconds(clock_wall_ns()), spec->shown,
+                     plan_without_secrets(&roster->plan)));
     for (size_t i = 0; i < roster->count; i++) {
         const struct seat *seat = &roster->seats[i];
         submit(journal,
@@ -75,6 +76,15 @@ void journal_note_clock(struct journal *journal, const struct seat *seat, const 
            json_pack("[sIII]", seat->identity.name, whole_microseconds(clock_wall_ns()),
                      (json_int_t)(peer->clock_offset_ns / MICROSECOND_NS),
                      whole_microseconds(peer->clock_error_ns) + 2));
+}
+
+void journal_note_server(struct journal *journal, const char *target, const json_t *readings)
+{
+    submit(
+        journal,
+        "INSERT INTO samples SELECT " RUN_ID
+        ", ?2, 'server_' || each.key, ?3, each.value FROM json_each(?4) AS each",
+        json_pack("[sIo]", target, whole_microseconds(clock_wall_ns()), json_deep_copy(readings)));
 }
 
 void journal_note_start(struct journal *journal, int64_t wall_ns)

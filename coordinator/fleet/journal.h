@@ -26,6 +26,7 @@ bool journal_is_settled(const struct journal *journal);
 
 void journal_note_readiness(struct journal *journal, const struct seat *seat, json_t *readiness);
 void journal_note_clock(struct journal *journal, const struct seat *seat, const struct peer *peer);
+void journal_note_server(struct journal *journal, const char *target, const json_t *readings);
 void journal_note_start(struct journal *journal, int64_t wall_ns);
 void journal_note_stop(struct journal *journal, const char *reason, int64_t since_start_ns);
 

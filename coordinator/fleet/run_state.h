@@ -54,6 +54,8 @@ struct run_state {
     bool has_started;
     int64_t start_ns;
     struct error stop_reason;
+    double spent_tokens; /* by the agents that have ended */
+    double spent_cost;
     int64_t only_silent_since_ns; /* since when it has waited for none but silent agents, or 0 */
 };
 

@@ -5,10 +5,13 @@
 #include "common/fields.h"
 #include "common/histogram.h"
 #include "coordinator/store/records.h"
+#include "coordinator/store/runs.h"
 
 struct sink {
     FILE *out;
     int64_t origin_us;
+    struct window cut;
+    record_visitor *write;
 };
 
 /* From whole microseconds, so that no digit is lost to floating point. */
@@ -109,12 +112,27 @@ static void write_csv_header(FILE *out)
     fputc('\n', out);
 }
 
-bool export_records(FILE *out, sqlite3 *database, const json_t *run, enum export_format format,
-                    struct error *error)
+static void write_if_inside(void *argument, const struct record *record)
 {
-    struct sink sink = {out, field_integer(run, "origin_us")};
+    struct sink *sink = argument;
+    if (record->due_us >= sink->cut.from_us && record->due_us < sink->cut.to_us)
+        sink->write(sink, record);
+}
+
+bool export_records(FILE *out, sqlite3 *database, const json_t *run, struct window cut,
+                    enum export_format format, struct error *error)
+{
+    struct sink sink = {out, 0, cut, format == EXPORT_CSV ? write_csv_line : write_json_line};
+    json_t *runs = runs_has_steps(run) ? runs_children(database, run, error)
+                                       : json_pack("[o]", json_deep_copy(run));
+    bool whole = runs != NULL;
     if (format == EXPORT_CSV)
         write_csv_header(out);
-    return records_visit(database, field_integer(run, "id"), RECORDS_BY_START,
-                         format == EXPORT_CSV ? write_csv_line : write_json_line, &sink, error);
+    for (size_t i = 0; whole && i < json_array_size(runs); i++) {
+        sink.origin_us = field_integer(json_array_get(runs, i), "origin_us");
+        whole = records_visit(database, field_integer(json_array_get(runs, i), "id"),
+                              RECORDS_BY_START, write_if_inside, &sink, error);
+    }
+    json_decref(runs);
+    return whole;
 }

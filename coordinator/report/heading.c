@@ -10,6 +10,11 @@
 
 static void describe_run(struct buffer *text, const json_t *run)
 {
+    if (field_is_set(json_object_get(run, "plan"), "from_file")) {
+        buffer_format(text, "the records in %s, started %s", field_text(run, "name"),
+                      label_time(field_number(run, "started_at")).text);
+        return;
+    }
     buffer_format(text, "%lld (%s), started %s", (long long)field_integer(run, "id"),
                   field_text(run, "name"), label_time(field_number(run, "started_at")).text);
     if (field_is_set(run, "ended_at")) {
@@ -63,14 +68,47 @@ static void describe_samples(struct buffer *text, const json_t *all)
         buffer_format(text, ", at a cost of %.4g", field_number(all, "cost"));
 }
 
-void heading_print(FILE *out, const json_t *summary, const struct plan *plan)
+static void print_cut(FILE *out, const json_t *run)
 {
     struct buffer text = {0};
-    if (field_flag(plan->document, "simulated"))
+    if (!field_is_set(run, "from_s") && !field_is_set(run, "to_s"))
+        return;
+    buffer_format(&text, "only the requests due from %s after the start to %s",
+                  label_duration(llround(field_number(run, "from_s") * SECOND_NS)).text,
+                  field_is_set(run, "to_s")
+                      ? label_duration(llround(field_number(run, "to_s") * SECOND_NS)).text
+                      : "the end");
+    layout_entry(out, "Window", &text);
+}
+
+static void print_plan(FILE *out, json_t *document)
+{
+    struct plan plan;
+    struct error error;
+    if (plan_init(&plan, document, &error) && !field_is_set(document, "from_file"))
+        workload_print(out, &plan);
+    plan_fini(&plan);
+}
+
+void heading_print(FILE *out, const json_t *summary)
+{
+    const json_t *run = json_object_get(summary, "run");
+    const json_t *sweep = json_object_get(summary, "sweep");
+    const json_t *first_step = json_array_get(json_object_get(sweep, "steps"), 0);
+    struct buffer text = {0};
+    if (field_flag(json_object_get(run, "plan"), "simulated"))
         fputs("SIMULATED: the server and the regions' delays are made up.\n\n", out);
-    describe_run(&text, json_object_get(summary, "run"));
+    describe_run(&text, run);
     layout_entry(out, "Run", &text);
-    workload_print(out, plan);
+    print_cut(out, run);
+    if (first_step) {
+        buffer_format(&text, "%s, in %zu steps; what follows is the lowest",
+                      field_text(sweep, "parameter"),
+                      json_array_size(json_object_get(sweep, "steps")));
+        layout_entry(out, "Sweep", &text);
+        summary = first_step;
+    }
+    print_plan(out, json_object_get(json_object_get(summary, "run"), "plan"));
     describe_origin(&text, json_object_get(summary, "agents"));
     layout_entry(out, "Origin", &text);
     buffer_append_text(&text,

@@ -5,6 +5,4 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "common/plan/plan.h"
-
-void heading_print(FILE *out, const json_t *summary, const struct plan *plan);
+void heading_print(FILE *out, const json_t *summary);

@@ -6,8 +6,11 @@
 #include "common/fields.h"
 #include "common/plan/sequence.h"
 #include "coordinator/report/findings.h"
+#include "coordinator/report/server_metrics.h"
+#include "coordinator/report/sweep.h"
 #include "coordinator/statistics/slices.h"
 #include "coordinator/store/records.h"
+#include "coordinator/store/runs.h"
 #include "coordinator/store/sql.h"
 
 enum {
@@ -17,6 +20,7 @@ enum {
 struct reading {
     sqlite3 *database;
     const json_t *run;
+    struct window cut;
     struct plan plan;
     struct slo_rule rules[MAX_SLO_RULES];
     size_t rule_count;
@@ -91,25 +95,31 @@ static struct slices *slices_of(const struct reading *reading, const char *targe
     return NULL;
 }
 
-static struct window measured_window(const struct reading *reading, const struct record *record)
+static struct scope scope_of(const struct reading *reading, const struct record *record)
 {
     int64_t from_us = reading->measuring_start_ns / MICROSECOND_NS;
     if (reading->measuring_start_ns == MEASURING_START_VARIES) {
         const json_t *starts = json_object_get(reading->own_starts, record->target);
         if (!field_is_set(starts, record->agent))
-            return (struct window){0};
+            return (struct scope){0};
         from_us = field_integer(starts, record->agent);
     }
     int64_t to_us = from_us + plan_duration_ns(&reading->plan) / MICROSECOND_NS;
-    return (struct window){from_us, least(to_us, reading->cut_off_us)};
+    to_us = least(to_us, least(reading->cut_off_us, reading->cut.to_us));
+    return (struct scope){from_us, {greatest(from_us, reading->cut.from_us), to_us}};
 }
 
 static void add_record(void *argument, const struct record *record)
 {
     struct reading *reading = argument;
     struct slices *slices = slices_of(reading, record->target);
-    if (slices)
-        slices_add_record(slices, record, measured_window(reading, record));
+    if (!slices)
+        return;
+    /* Like the warm-up, a request outside the cut adds only what it delivers inside. */
+    struct record seen = *record;
+    if (record->due_us < reading->cut.from_us || record->due_us >= reading->cut.to_us)
+        seen.warmup = 1;
+    slices_add_record(slices, &seen, scope_of(reading, record));
 }
 
 static void add_unsent(struct reading *reading, const json_t *events)
@@ -119,9 +129,13 @@ static void add_unsent(struct reading *reading, const json_t *events)
     json_array_foreach (events, i, row) {
         const json_t *event = json_object_get(row, "event");
         struct slices *slices = slices_of(reading, field_text(event, "target"));
+        struct unsent_span unsent = {
+            greatest(0, least(field_integer(event, "count"), INT64_C(1) << 40)),
+            {field_integer(event, "first_due_us"), field_integer(event, "last_due_us") + 1}};
         if (slices && field_is(row, "kind", "unsent"))
             slices_add_unsent(slices, field_text(row, "region"), field_integer(event, "stage"),
-                              greatest(0, least(field_integer(event, "count"), INT64_C(1) << 40)));
+                              unsent_within(unsent, reading->cut),
+                              reading->measuring_start_ns / MICROSECOND_NS);
     }
 }
 
@@ -187,7 +201,25 @@ static json_t *describe_agent(const json_t *row)
     return agent;
 }
 
-static json_t *assemble(struct reading *reading, const json_t *events)
+static bool add_server_metrics(json_t *summary, const struct reading *reading, struct error *error)
+{
+    for (size_t i = 0; i < reading->plan.target_count; i++) {
+        if (!server_metrics_add(summary_target(summary, i), reading->database, reading->run,
+                                reading->plan.targets[i].name, reading->cut, error))
+            return false;
+    }
+    return true;
+}
+
+static void describe_cut(json_t *run, struct window cut)
+{
+    if (cut.from_us > 0)
+        field_set_number(run, "from_s", (double)cut.from_us / 1e6);
+    if (cut.to_us < INT64_MAX)
+        field_set_number(run, "to_s", (double)cut.to_us / 1e6);
+}
+
+static json_t *assemble(struct reading *reading, const json_t *events, struct error *error)
 {
     json_t *summary =
         json_pack("{si so}", "format", SUMMARY_FORMAT, "run", describe_run(reading->run));
@@ -207,7 +239,12 @@ static json_t *assemble(struct reading *reading, const json_t *events)
         json_array_append_new(agents, describe_agent(row));
     json_object_set_new(summary, "agents", agents);
     json_object_set_new(summary, "slo", verdicts);
-    json_object_set_new(summary, "findings", findings_make(summary, events));
+    describe_cut(json_object_get(summary, "run"), reading->cut);
+    if (!add_server_metrics(summary, reading, error)) {
+        json_decref(summary);
+        return NULL;
+    }
+    json_object_set_new(summary, "findings", findings_make(summary, &reading->plan, events));
     return summary;
 }
 
@@ -219,7 +256,7 @@ static json_t *summarize(struct reading *reading, struct error *error)
     if (events && records_visit(reading->database, field_integer(reading->run, "id"),
                                 RECORDS_IN_ANY_ORDER, add_record, reading, error)) {
         add_unsent(reading, events);
-        summary = assemble(reading, events);
+        summary = assemble(reading, events, error);
     }
     json_decref(events);
     for (size_t i = 0; i < reading->plan.target_count; i++)
@@ -227,9 +264,21 @@ static json_t *summarize(struct reading *reading, struct error *error)
     return summary;
 }
 
-json_t *summary_make(sqlite3 *database, const json_t *run, struct error *error)
+static json_t *summarize_sweep(sqlite3 *database, const json_t *run, struct error *error)
 {
-    struct reading reading = {.database = database, .run = run, .own_starts = json_object()};
+    json_t *sweep = sweep_make(database, run, error);
+    if (!sweep)
+        return NULL;
+    return json_pack("{si so so s[] s[] s[]}", "format", SUMMARY_FORMAT, "run", describe_run(run),
+                     "sweep", sweep, "agents", "slo", "findings");
+}
+
+json_t *summary_make(sqlite3 *database, const json_t *run, struct window cut, struct error *error)
+{
+    if (runs_has_steps(run))
+        return summarize_sweep(database, run, error);
+    struct reading reading = {
+        .database = database, .run = run, .cut = cut, .own_starts = json_object()};
     bool ready = plan_init(&reading.plan, json_object_get(run, "plan"), error) &&
                  read_rules(&reading, error) && read_own_starts(&reading, error) &&
                  read_cut_off(&reading, error);
@@ -263,11 +312,13 @@ json_t *summary_target(const json_t *summary, size_t index)
 
 bool summary_meets_slos(const json_t *summary)
 {
-    size_t i = 0;
-    const json_t *verdict = NULL;
-    json_array_foreach (json_object_get(summary, "slo"), i, verdict) {
-        if (!field_flag(verdict, "met"))
-            return false;
-    }
-    return true;
+    const json_t *sweep = json_object_get(summary, "sweep");
+    const json_t *capacity = json_object_get(sweep, "capacity");
+    if (capacity)
+        return field_is_set(capacity, "rate");
+    bool has_rules = json_array_size(json_object_get(
+                         json_object_get(json_object_get(summary, "run"), "plan"), "slo")) > 0;
+    return !has_rules ||
+           fields_all_flagged(
+               sweep ? json_object_get(sweep, "steps") : json_object_get(summary, "slo"), "met");
 }

@@ -6,9 +6,13 @@
 #include <sqlite3.h>
 
 #include "common/error.h"
+#include "coordinator/statistics/group.h"
 
-/* `run` is from runs_find. The caller owns the result. */
-json_t *summary_make(sqlite3 *database, const json_t *run, struct error *error);
+#define WHOLE_RUN ((struct window){0, INT64_MAX})
+
+/* `run` is from runs_find. Only the requests that were due inside `cut` count. The caller owns the
+ * result. */
+json_t *summary_make(sqlite3 *database, const json_t *run, struct window cut, struct error *error);
 
 /* The object with "all" and "regions" for the plan's target at this index. */
 json_t *summary_target(const json_t *summary, size_t index);

@@ -29,7 +29,7 @@ static void print_cell(const struct page *page, const char *text)
 
 static void print_value(const struct page *page, const json_t *fields, const char *key)
 {
-    print_cell(page, label_value(field_is_set(fields, key) ? field_number(fields, key) : NAN).text);
+    print_cell(page, label_value(field_or_nan(fields, key)).text);
 }
 
 static void print_count(const struct page *page, double count)
@@ -146,6 +146,56 @@ static void print_throughput(const struct page *page, const json_t *group, const
     print_value(page, group, "output_tokens_per_s");
 }
 
+static void print_part(const struct page *page, const json_t *parts, const char *key,
+                       const char *source)
+{
+    struct label label;
+    snprintf(label.text, sizeof label.text, "%s%.30s",
+             field_is(parts, source, "estimated") ? "~" : "",
+             label_value(field_or_nan(parts, key)).text);
+    print_cell(page, label.text);
+}
+
+static void print_breakdown(const struct page *page, const json_t *group, const void *detail)
+{
+    (void)detail;
+    const json_t *parts = json_object_get(group, "ttft_breakdown");
+    print_value(page, json_object_get(group, "ttft_ms"), "mean");
+    print_value(page, parts, "network_ms");
+    print_part(page, parts, "queue_ms", "queue_source");
+    print_part(page, parts, "prefill_ms", "prefill_source");
+    print_value(page, parts, "unattributed_ms");
+    print_part(page, parts, "prefill_ms_per_1k_tokens", "prefill_source");
+    print_cell(page, label_value(100 * field_or_nan(parts, "share_before_first_token")).text);
+}
+
+static void print_certainty(const struct page *page, const json_t *group, const void *detail)
+{
+    (void)detail;
+    const json_t *ttft = json_object_get(group, "ttft_ms");
+    const json_t *parts = json_object_get(group, "ttft_breakdown");
+    print_value(page, ttft, "p95");
+    for (size_t i = 0; i < 2; i++) {
+        const json_t *bound = json_array_get(json_object_get(ttft, "p95_ci"), i);
+        print_cell(page, label_value(bound ? json_number_value(bound) : NAN).text);
+    }
+    print_value(page, parts, "network_new_ms");
+    print_value(page, parts, "network_reused_ms");
+    print_value(page, group, "goodput_per_s");
+}
+
+static void print_analysis(const struct page *page)
+{
+    static const char *const parts[] = {"mean",     "network",   "queue",    "prefill",
+                                        "the rest", "ms per 1k", "% of e2e", NULL};
+    static const char *const certainty[] = {"TTFT p95", "95% from", "to", "net, new",
+                                            "reused",   "good/s",   NULL};
+    print_header(page, "Where TTFT goes (~ estimate)", parts);
+    print_rows(page, "regions", print_breakdown, NULL);
+    print_header(page, "Interval, network, goodput", certainty);
+    print_rows(page, "regions", print_certainty, NULL);
+}
+
 static void print_digest(const struct page *page, const json_t *group, const void *detail)
 {
     (void)detail;
@@ -170,6 +220,7 @@ static void print_digests(const struct page *page)
     } digests[] = {{"stages", "By stage (ms)"},
                    {"parts", "By part (ms)"},
                    {"turns", "By turn (ms)"},
+                   {"lengths", "By prompt length (ms)"},
                    {"cache", "By cache (ms)"}};
     for (size_t i = 0; i < ARRAY_LENGTH(digests); i++) {
         json_t *names = slice_names(page, digests[i].dimension);
@@ -227,6 +278,9 @@ static void print_verdict(const struct page *page, const json_t *verdict)
                       field_text(verdict, "unit"));
     else
         buffer_append_text(&text, ": no value (too many failed or were never sent, or no samples)");
+    if (field_is_set(verdict, "worst_from_s"))
+        buffer_format(&text, ", in the period from %s",
+                      label_duration(llround(field_number(verdict, "worst_from_s") * 1e9)).text);
     layout_entry(page->out, field_flag(verdict, "met") ? "  met" : "  MISSED", &text);
 }
 
@@ -255,14 +309,15 @@ void table_print(FILE *out, const json_t *summary)
     struct plan plan;
     struct error error;
     /* The summary was made from this plan, so it is known to be valid. */
-    if (plan_init(&plan, json_object_get(json_object_get(summary, "run"), "plan"), &error))
-        heading_print(out, summary, &plan);
+    plan_init(&plan, json_object_get(json_object_get(summary, "run"), "plan"), &error);
+    heading_print(out, summary);
     for (size_t i = 0; i < METRIC_COUNT; i++) {
         if (is_telling(&page, &METRICS[i], &plan))
             print_metric(&page, &METRICS[i]);
     }
     print_header(&page, "Throughput", throughput_columns);
     print_rows(&page, "regions", print_throughput, NULL);
+    print_analysis(&page);
     print_digests(&page);
     for (size_t i = 0; i < summary_target_count(summary); i++)
         print_errors(&page, i);

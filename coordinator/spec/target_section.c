@@ -231,20 +231,19 @@ static bool compile_body_template(const struct draft *draft)
     return compile_body_fields(draft, "body");
 }
 
-static bool compile_proxy(const struct draft *draft)
+/* A proxy's URL or a metrics page's; without a scheme it is HTTP. */
+static bool compile_side_url(const struct draft *draft, const char *key)
 {
-    if (!section_has(draft->section, "proxy"))
+    if (!section_has(draft->section, key))
         return true;
     struct buffer url = {0};
-    bool valid = read_secret_url(draft, "proxy", &url);
+    bool valid = read_secret_url(draft, key, &url);
     const char *text = buffer_text(&url);
     const char *scheme = strstr(text, "://") ? "" : "http://";
     if (valid && !scheme[0] && !text_starts_with(text, "http://") &&
         !text_starts_with(text, "https://"))
-        valid =
-            REFUSE(draft->section, "proxy", "a proxy's URL must start with http:// or https://");
-    json_object_set_new(draft->access, "proxy", json_sprintf("%s%s", scheme, text));
-    json_object_set_new(draft->target, "uses_proxy", json_true());
+        valid = REFUSE(draft->section, key, "the URL must start with http:// or https://");
+    json_object_set_new(draft->access, key, json_sprintf("%s%s", scheme, text));
     buffer_fini(&url);
     return valid;
 }
@@ -288,6 +287,7 @@ static bool compile_manner(const struct draft *draft)
         !section_flag(section, "stream", &stream))
         return false;
     field_set_text(draft->target, "http", version);
+    json_object_set_new(draft->target, "uses_proxy", json_boolean(section_has(section, "proxy")));
     json_object_update_new(draft->target, json_pack("{ss ss ss sI sb}", "name", name, "model",
                                                     model, "connection", connection, "timeout_ns",
                                                     (json_int_t)timeout_ns, "stream", stream));
@@ -319,10 +319,10 @@ static bool compile_certificates(const struct draft *draft)
 
 static bool compile_target(json_t *plan, const struct section *root, const struct section *section)
 {
-    static const char *const keys[] = {"url",         "name",    "api",        "model",
-                                       "api_key_env", "headers", "extra_body", "timeout",
-                                       "connection",  "price",   "stream",     "ca_file",
-                                       "http",        "proxy",   "body",       NULL};
+    static const char *const keys[] = {
+        "url",        "name",    "api",        "model",       "api_key_env", "headers",
+        "extra_body", "timeout", "connection", "price",       "stream",      "ca_file",
+        "http",       "proxy",   "body",       "metrics_url", NULL};
     struct draft draft = {.section = section, .target = json_object(), .secrets = json_array()};
     draft.plan = plan;
     draft.output = section_at(root, "output");
@@ -335,9 +335,9 @@ static bool compile_target(json_t *plan, const struct section *root, const struc
                       "variable, and name that with `api_key_env`");
     return section_expect_keys(section, keys) && compile_manner(&draft) && compile_key(&draft) &&
            compile_headers(&draft) && compile_body_fields(&draft, "extra_body") &&
-           compile_proxy(&draft) && compile_endpoint(&draft) && compile_body_template(&draft) &&
-           check_extra_body(&draft) && check_prompt_fields(&draft) && compile_price(&draft) &&
-           compile_certificates(&draft);
+           compile_side_url(&draft, "proxy") && compile_side_url(&draft, "metrics_url") &&
+           compile_endpoint(&draft) && compile_body_template(&draft) && check_extra_body(&draft) &&
+           check_prompt_fields(&draft) && compile_price(&draft) && compile_certificates(&draft);
 }
 
 static bool check_name(const json_t *targets, const struct section *section)

@@ -6,6 +6,8 @@
 #include "common/clock.h"
 #include "common/fields.h"
 #include "common/memory.h"
+#include "coordinator/statistics/interval.h"
+#include "coordinator/statistics/trends.h"
 
 static const struct {
     const char *key;
@@ -13,9 +15,16 @@ static const struct {
 } PERCENTILES[] = {{"min", 0},  {"p5", 5},   {"p50", 50},    {"p90", 90},
                    {"p95", 95}, {"p99", 99}, {"p999", 99.9}, {"max", 100}};
 
-double rounded_to_thousandths(double value)
+struct unsent_span unsent_within(struct unsent_span unsent, struct window window)
 {
-    return round(value * 1000) / 1000;
+    struct window part = {greatest(unsent.due.from_us, window.from_us),
+                          least(unsent.due.to_us, window.to_us)};
+    if (part.to_us <= part.from_us)
+        return (struct unsent_span){0};
+    double per_us = (double)unsent.count / (double)(unsent.due.to_us - unsent.due.from_us);
+    return (struct unsent_span){llround(per_us * (double)(part.to_us - unsent.due.from_us)) -
+                                    llround(per_us * (double)(part.from_us - unsent.due.from_us)),
+                                part};
 }
 
 void group_fini(struct group *group)
@@ -25,6 +34,7 @@ void group_fini(struct group *group)
     for (size_t i = 0; i < METRIC_COUNT; i++)
         samples_fini(&group->samples[i]);
     histogram_fini(&group->gaps);
+    observations_fini(&group->observations);
 }
 
 int64_t group_failed(const struct group *group)
@@ -54,12 +64,14 @@ static void add_failure(struct group *group, const struct record *record)
 static void add_success(struct group *group, const struct record *record)
 {
     group->ok++;
+    if (group->is_analysed)
+        symptoms_add(&group->symptoms, record);
     group->new_connections += record->reused == 0;
     group->counted_by_chunks += text_equals(record->token_source, "chunks");
     for (size_t i = 0; i < METRIC_COUNT; i++) {
         double value = METRICS[i].value ? METRICS[i].value(record) : NAN;
         if (!isnan(value))
-            samples_add(&group->samples[i], value);
+            samples_add(&group->samples[i], value, record->due_us);
     }
     histogram_merge_encoded(&group->gaps, buffer_span(&record->gaps));
     group->gap_sum_us += record->e2e_us - record->ttft_us;
@@ -76,6 +88,8 @@ void group_add(struct group *group, const struct record *record)
 {
     if (group->requests++ == 0 || record->start_us < group->first_start_us)
         group->first_start_us = record->start_us;
+    if (group->is_analysed)
+        observations_add(&group->observations, record);
     group->input_tokens += greatest(0, record->input_tokens);
     group->cached_tokens += greatest(0, record->cached_tokens);
     group->output_tokens += greatest(0, record->output_tokens);
@@ -104,16 +118,34 @@ static double tokens_before(const struct record *record, int64_t moment_us)
     return 1 + (tokens - 1) * (double)(moment_us - first_us) / (double)(last_us - first_us);
 }
 
+static double seconds_of(struct window window)
+{
+    return (double)(window.to_us - window.from_us) / 1e6;
+}
+
+static bool ends_within(const struct record *record, struct window window)
+{
+    int64_t last_us = record->start_us + record->e2e_us;
+    return last_us >= window.from_us && last_us < window.to_us;
+}
+
 void group_add_delivery(struct group *group, const struct record *record, struct window window)
 {
-    if (!delivered_tokens(record) || window.to_us <= window.from_us)
+    group->window_s = fmax(group->window_s, seconds_of(window));
+    if (!delivered_tokens(record) || seconds_of(window) <= 0)
         return;
-    double seconds = (double)(window.to_us - window.from_us) / 1e6;
-    int64_t last_us = record->start_us + record->e2e_us;
-    if (record_has_status(record, STATUS_OK) && last_us >= window.from_us && last_us < window.to_us)
-        group->requests_per_s += 1 / seconds;
+    if (record_has_status(record, STATUS_OK) && ends_within(record, window))
+        group->requests_per_s += 1 / seconds_of(window);
     group->output_tokens_per_s +=
-        (tokens_before(record, window.to_us) - tokens_before(record, window.from_us)) / seconds;
+        (tokens_before(record, window.to_us) - tokens_before(record, window.from_us)) /
+        seconds_of(window);
+}
+
+void group_add_good(struct group *group, const struct record *record, struct window window)
+{
+    group->good += record->warmup != 1;
+    if (ends_within(record, window))
+        group->good_per_s += 1 / seconds_of(window);
 }
 
 static json_t *samples_to_json(struct samples *samples)
@@ -124,7 +156,26 @@ static json_t *samples_to_json(struct samples *samples)
         field_set_number(
             statistics, PERCENTILES[i].key,
             rounded_to_thousandths(samples_percentile(samples, PERCENTILES[i].percent)));
+    struct interval interval = interval_of_percentile(samples, 95);
+    json_object_set_new(statistics, "p95_ci",
+                        interval.quality == INTERVAL_GIVEN
+                            ? json_pack("[ff]", rounded_to_thousandths(interval.low),
+                                        rounded_to_thousandths(interval.high))
+                            : json_null());
+    field_set_number(statistics, "stddev", rounded_to_thousandths(samples_deviation(samples)));
+    field_set_integer(statistics, "sum", llround(samples->sum));
     return statistics;
+}
+
+static double deviation_of_gaps(const struct group *group)
+{
+    double mean_us = (double)group->gap_sum_us / (double)group->gaps.total;
+    double squares = 0;
+    for (size_t i = 0; i < group->gaps.length; i++) {
+        const struct histogram_bucket *bucket = &group->gaps.buckets[i];
+        squares += (double)bucket->count * pow((double)histogram_bucket_value(bucket) - mean_us, 2);
+    }
+    return round(sqrt(squares / (double)group->gaps.total)) / 1000;
 }
 
 /* The mean and the maximum are exact; the rest is within a bucket. */
@@ -141,18 +192,24 @@ static json_t *gaps_to_json(const struct group *group)
                              : least(histogram_value_at(&group->gaps, rank), group->longest_gap_us);
         field_set_number(statistics, PERCENTILES[i].key, count ? (double)gap_us / 1000 : NAN);
     }
+    json_object_set_new(statistics, "p95_ci", json_null());
+    field_set_number(statistics, "stddev", count ? deviation_of_gaps(group) : NAN);
     return statistics;
 }
 
 static void write_throughput(json_t *fields, const struct group *group, bool timed)
 {
     double requests_per_s = group->requests_per_s;
+    double good_per_s = group->good_per_s;
     double tokens_per_s = group->output_tokens_per_s;
     double seconds = (double)(group->last_token_us - group->first_start_us) / 1e6;
     if (!timed && seconds > 0) {
         requests_per_s = (double)group->ok / seconds;
+        good_per_s = (double)group->good / seconds;
         tokens_per_s = (double)group->delivered_tokens / seconds;
     }
+    field_set_number(fields, "duration_s", timed ? group->window_s : fmax(0, seconds));
+    field_set_number(fields, "goodput_per_s", round(good_per_s * 1e6) / 1e6);
     field_set_number(fields, "requests_per_s", round(requests_per_s * 1e6) / 1e6);
     field_set_number(fields, "output_tokens_per_s", rounded_to_thousandths(tokens_per_s));
 }
@@ -171,6 +228,27 @@ static void write_totals(json_t *fields, const struct group *group, const struct
                            : NAN);
 }
 
+/* [percent, TTFT] in steps of two, and closer in the tail. */
+static json_t *ttft_curve(struct samples *ttft)
+{
+    json_t *curve = json_array();
+    for (int tenths = 0; ttft->count > 0 && tenths <= 1000; tenths += tenths < 960 ? 20 : 5)
+        json_array_append_new(
+            curve, json_pack("[ff]", tenths / 10.0, samples_percentile(ttft, tenths / 10.0)));
+    return curve;
+}
+
+static void write_analysis(json_t *fields, struct group *group)
+{
+    observations_order(&group->observations);
+    struct breakdown breakdown = breakdown_of(&group->observations);
+    json_object_set_new(fields, "ttft_breakdown", breakdown_to_json(&breakdown));
+    json_object_set_new(fields, "ttft_curve",
+                        ttft_curve(&group->samples[metric_named("ttft") - METRICS]));
+    json_object_set_new(fields, "symptoms", symptoms_to_json(&group->symptoms));
+    trends_write(fields, &group->observations, &breakdown);
+}
+
 json_t *group_to_json(struct group *group, bool timed, const struct price *price)
 {
     json_t *fields =
@@ -185,5 +263,7 @@ json_t *group_to_json(struct group *group, bool timed, const struct price *price
                             METRICS[i].value ? samples_to_json(&group->samples[i])
                                              : gaps_to_json(group));
     write_totals(fields, group, price);
+    if (group->is_analysed)
+        write_analysis(fields, group);
     return fields;
 }

@@ -8,13 +8,23 @@
 #include "common/histogram.h"
 #include "common/plan/plan.h"
 #include "coordinator/statistics/metric.h"
+#include "coordinator/statistics/observations.h"
 #include "coordinator/statistics/samples.h"
+#include "coordinator/statistics/symptoms.h"
 
 /* A span of a timed run, in microseconds since its start. */
 struct window {
     int64_t from_us;
     int64_t to_us;
 };
+
+/* Requests that were never sent, taken as spread evenly over when they were due. */
+struct unsent_span {
+    int64_t count;
+    struct window due;
+};
+
+struct unsent_span unsent_within(struct unsent_span unsent, struct window window);
 
 /* A zeroed struct is empty. */
 struct group {
@@ -36,7 +46,14 @@ struct group {
     int64_t counted_by_chunks; /* these two are of the successful requests */
     int64_t new_connections;
 
+    struct symptoms symptoms;
+    bool is_analysed; /* set it first, for a breakdown, trends and a curve */
+    struct observations observations;
+    int64_t good;
+
     /* For a timed run. */
+    double window_s;
+    double good_per_s;
     double requests_per_s;
     double output_tokens_per_s;
     /* For a counted one. */
@@ -53,9 +70,10 @@ void group_add(struct group *group, const struct record *record);
 /* Credits whatever of the request, a warm-up one too, was delivered inside the window. */
 void group_add_delivery(struct group *group, const struct record *record, struct window window);
 
+/* For a request that met every per-request bound, after the two above. */
+void group_add_good(struct group *group, const struct record *record, struct window window);
+
 int64_t group_failed(const struct group *group);
 
 /* A GROUP of the summary. `price` may be NULL. */
 json_t *group_to_json(struct group *group, bool timed, const struct price *price);
-
-double rounded_to_thousandths(double value);

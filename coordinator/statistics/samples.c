@@ -6,18 +6,18 @@
 #include "common/clock.h"
 #include "common/memory.h"
 
-void samples_add(struct samples *samples, double value)
+void samples_add(struct samples *samples, double value, int64_t at_us)
 {
-    samples->values =
-        memory_grow(samples->values, &samples->capacity, samples->count + 1, sizeof value);
-    samples->values[samples->count++] = value;
+    samples->items =
+        memory_grow(samples->items, &samples->capacity, samples->count + 1, sizeof *samples->items);
+    samples->items[samples->count++] = (struct sample){value, at_us};
     samples->sum += value;
     samples->sorted = false;
 }
 
 void samples_fini(struct samples *samples)
 {
-    free(samples->values);
+    free(samples->items);
     *samples = (struct samples){0};
 }
 
@@ -30,17 +30,17 @@ int64_t nearest_rank(int64_t count, double percent)
 
 static int compare(const void *left, const void *right)
 {
-    double first = *(const double *)left;
-    double second = *(const double *)right;
+    double first = ((const struct sample *)left)->value;
+    double second = ((const struct sample *)right)->value;
     return (first > second) - (first < second);
 }
 
 double samples_value_at(struct samples *samples, int64_t rank)
 {
     if (!samples->sorted)
-        qsort(samples->values, samples->count, sizeof *samples->values, compare);
+        qsort(samples->items, samples->count, sizeof *samples->items, compare);
     samples->sorted = true;
-    return samples->values[rank - 1];
+    return samples->items[rank - 1].value;
 }
 
 double samples_percentile(struct samples *samples, double percent)
@@ -53,4 +53,17 @@ double samples_percentile(struct samples *samples, double percent)
 double samples_mean(const struct samples *samples)
 {
     return samples->count ? samples->sum / (double)samples->count : NAN;
+}
+
+double samples_deviation(const struct samples *samples)
+{
+    double squares = 0;
+    for (size_t i = 0; i < samples->count; i++)
+        squares += pow(samples->items[i].value - samples_mean(samples), 2);
+    return samples->count ? sqrt(squares / (double)samples->count) : NAN;
+}
+
+double rounded_to_thousandths(double value)
+{
+    return round(value * 1000) / 1000;
 }

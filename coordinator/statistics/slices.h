@@ -1,5 +1,5 @@
 /* coordinator/statistics/slices.h: one target's records, sorted into groups: all of them, and by
- * region, stage, part, turn and cache. Two targets are never pooled. No I/O. */
+ * region, stage, part, turn, prompt length and cache. Two targets are never pooled. No I/O. */
 #pragma once
 
 #include "coordinator/statistics/slo.h"
@@ -14,9 +14,15 @@ void slices_free(struct slices *slices);
 /* So that a region with no records still shows, and misses its SLOs. */
 void slices_add_region(struct slices *slices, const char *region);
 
-/* `measured` runs from when the record's agent began to measure until the run ended or stopped. */
-void slices_add_record(struct slices *slices, const struct record *record, struct window measured);
-void slices_add_unsent(struct slices *slices, const char *region, int64_t stage, int64_t count);
+/* What is being reported on, for one agent. */
+struct scope {
+    int64_t origin_us;    /* when the agent began to measure */
+    struct window window; /* from then, or from a later cut, until the run ended or was cut */
+};
+
+void slices_add_record(struct slices *slices, const struct record *record, struct scope scope);
+void slices_add_unsent(struct slices *slices, const char *region, int64_t stage,
+                       struct unsent_span unsent, int64_t origin_us);
 
 /* Gives {"all": GROUP, "regions": {NAME: GROUP}, ...}, and appends a verdict for each rule in each
  * region. */

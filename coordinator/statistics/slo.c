@@ -14,10 +14,10 @@ const char *slo_unit(const struct slo_rule *rule)
     return rule->subject == SLO_ERRORS ? "%" : "/s";
 }
 
-static void add_infinitely_slow(const struct slo_rule *rule, struct samples *samples)
+static void add_infinitely_slow(const struct slo_rule *rule, struct samples *samples, int64_t at_us)
 {
     if (rule->metric->unit != UNIT_TOKENS)
-        samples_add(samples, rule->metric->unit == UNIT_PER_SECOND ? -INFINITY : INFINITY);
+        samples_add(samples, rule->metric->unit == UNIT_PER_SECOND ? -INFINITY : INFINITY, at_us);
 }
 
 void slo_observe(const struct slo_rule *rule, struct samples *samples, const struct record *record,
@@ -28,11 +28,51 @@ void slo_observe(const struct slo_rule *rule, struct samples *samples, const str
         return;
     double value = metric->value(record);
     if (record_failed(record) || (isnan(value) && metric->waits_for_start))
-        add_infinitely_slow(rule, samples);
+        add_infinitely_slow(rule, samples, record->due_us);
     else if (open_loop && metric->waits_for_start)
-        samples_add(samples, value + (double)record->lag_us / 1000);
+        samples_add(samples, value + (double)record->lag_us / 1000, record->due_us);
     else if (!isnan(value))
-        samples_add(samples, value);
+        samples_add(samples, value, record->due_us);
+}
+
+void slo_observe_unsent(const struct slo_rule *rule, struct samples *samples, int64_t count)
+{
+    for (int64_t i = 0; rule->metric && i < count; i++)
+        add_infinitely_slow(rule, samples, INT64_MAX);
+}
+
+static bool is_within(const struct slo_rule *rule, double value)
+{
+    bool within = rule->wants_less ? value < rule->bound : value > rule->bound;
+    return isfinite(value) && (within || (rule->allows_equal && value == rule->bound));
+}
+
+bool slo_bounds_requests(const struct slo_rule *rule)
+{
+    return rule->metric && rule->metric->unit != UNIT_TOKENS;
+}
+
+/* For the gaps between tokens, the rule's own statistic over this request's. */
+static double own_gap_ms(const struct slo_rule *rule, const struct record *record)
+{
+    struct histogram gaps = {0};
+    histogram_merge_encoded(&gaps, buffer_span(&record->gaps));
+    double gap_us =
+        rule->subject == SLO_MEAN
+            ? (double)(record->e2e_us - record->ttft_us) / (double)gaps.total
+            : (double)histogram_value_at(&gaps, nearest_rank(gaps.total, rule->percent));
+    gap_us = gaps.total > 0 ? gap_us : NAN;
+    histogram_fini(&gaps);
+    return gap_us / 1000;
+}
+
+bool slo_admits(const struct slo_rule *rule, const struct record *record, bool open_loop)
+{
+    const struct metric *metric = rule->metric;
+    double value = metric->value ? metric->value(record) : own_gap_ms(rule, record);
+    if (open_loop && metric->waits_for_start)
+        value += (double)record->lag_us / 1000;
+    return isnan(value) ? !metric->waits_for_start : is_within(rule, rounded_to_thousandths(value));
 }
 
 /* A request that got no answer weighs as many infinite gaps as a good one has finite ones. */
@@ -84,9 +124,5 @@ struct slo_verdict slo_judge(const struct slo_rule *rule, struct samples *sample
                              const struct group *group, const json_t *fields)
 {
     double value = measure(rule, samples, group, fields);
-    bool within = rule->wants_less ? value < rule->bound : value > rule->bound;
-    return (struct slo_verdict){
-        .value = value,
-        .met = isfinite(value) && (within || (rule->allows_equal && value == rule->bound)),
-    };
+    return (struct slo_verdict){value, is_within(rule, value)};
 }

@@ -27,9 +27,19 @@ struct slo_rule {
     bool wants_less;
     bool allows_equal;
     double bound;
+    int64_t every_us; /* 0: over the whole run */
 };
 
 bool slo_parse(struct slo_rule *rule, const char *text, struct error *error);
+
+/* Reads just "ttft p95" or "errors", and may change the words. */
+bool slo_parse_subject(struct slo_rule *rule, char *words, struct error *error);
+
+/* Whether the rule bounds something that a single request has, such as its TTFT. */
+bool slo_bounds_requests(const struct slo_rule *rule);
+
+/* Whether a successful request is itself within such a bound. */
+bool slo_admits(const struct slo_rule *rule, const struct record *record, bool open_loop);
 
 /* "ms", "%", "/s" or "". */
 const char *slo_unit(const struct slo_rule *rule);
@@ -37,6 +47,9 @@ const char *slo_unit(const struct slo_rule *rule);
 /* Adds a measured request to the rule's own samples. */
 void slo_observe(const struct slo_rule *rule, struct samples *samples, const struct record *record,
                  bool open_loop);
+
+/* For a user of the samples who is not slo_judge, which counts unsent requests by itself. */
+void slo_observe_unsent(const struct slo_rule *rule, struct samples *samples, int64_t count);
 
 struct slo_verdict {
     double value; /* not finite when it is infinitely slow, or there are no samples */

@@ -1,4 +1,4 @@
-/* Reads the rules of slo.h: SUBJECT [STATISTIC] COMPARISON BOUND. */
+/* Reads the rules of slo.h: SUBJECT [STATISTIC] COMPARISON BOUND [every PERIOD]. */
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,7 +42,7 @@ static bool read_statistic(struct slo_rule *rule, const char *word, struct error
     return true;
 }
 
-static bool read_subject(struct slo_rule *rule, char *words, struct error *error)
+bool slo_parse_subject(struct slo_rule *rule, char *words, struct error *error)
 {
     for (char *at = words; *at; at++)
         *at = (char)tolower((unsigned char)*at);
@@ -89,6 +89,23 @@ static bool read_bound(struct slo_rule *rule, const char *text, struct error *er
     return true;
 }
 
+/* Takes "every 5m" off the end. */
+static bool read_period(struct slo_rule *rule, char *bound, struct error *error)
+{
+    static const char every[] = " every ";
+    char *found = strstr(bound, every);
+    int64_t period_ns = 0;
+    if (!found)
+        return true;
+    *found = '\0';
+    if (!quantity_duration(found + strlen(every), &period_ns, error))
+        return false;
+    rule->every_us = period_ns / MICROSECOND_NS;
+    if (rule->subject == SLO_THROUGHPUT)
+        return FAIL(error, "a throughput is held over the whole run only");
+    return period_ns >= SECOND_NS || FAIL(error, "`every` needs at least 1s");
+}
+
 static bool read_rule(struct slo_rule *rule, struct error *error)
 {
     char words[sizeof rule->text];
@@ -98,9 +115,10 @@ static bool read_rule(struct slo_rule *rule, struct error *error)
         return FAIL(error, "expected a rule such as 'ttft p95 < 800ms' or 'errors < 1%%'");
     rule->wants_less = comparison[0] == '<';
     rule->allows_equal = comparison[1] == '=';
-    const char *bound = comparison + 1 + rule->allows_equal;
+    char *bound = comparison + 1 + rule->allows_equal;
     *comparison = '\0';
-    return read_subject(rule, words, error) && read_bound(rule, bound + strspn(bound, " "), error);
+    return slo_parse_subject(rule, words, error) && read_period(rule, bound, error) &&
+           read_bound(rule, bound + strspn(bound, " "), error);
 }
 
 bool slo_parse(struct slo_rule *rule, const char *text, struct error *error)

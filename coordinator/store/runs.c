@@ -14,7 +14,8 @@
     "' ORDER BY s.rowid LIMIT 1) AS " name
 
 static const char SELECT_AGENTS[] = "SELECT a.*," FIRST_SAMPLE("clock_offset_ms") "," FIRST_SAMPLE(
-    "clock_error_ms") " FROM run_agents a WHERE run = ? ORDER BY a.rowid";
+    "clock_error_ms") " FROM run_agents a WHERE run = ?1"
+                      " OR run IN (SELECT id FROM runs WHERE parent = ?2) ORDER BY a.rowid";
 
 static bool is_live(sqlite3 *database, const json_t *run)
 {
@@ -52,7 +53,10 @@ static void work_out_state(json_t *run, bool live)
     }
     struct buffer reason = {0};
     const char *state = live ? "running" : "complete";
-    if (!live && first_unfinished) {
+    bool series_stopped = runs_has_steps(run) &&
+                          (field_is_set(run, "stop_reason") || !field_is_set(run, "ended_at_us"));
+    json_object_set_new(run, "went_to_its_end", json_boolean(!first_unfinished));
+    if (!live && (first_unfinished || series_stopped)) {
         state = "incomplete";
         explain(&reason, run, first_unfinished);
     }
@@ -74,8 +78,9 @@ static json_t *select_runs(sqlite3 *database, const char *sql, json_t *parameter
     size_t i = 0;
     json_t *run = NULL;
     json_array_foreach (runs, i, run) {
-        json_t *agents =
-            sql_rows(database, SELECT_AGENTS, json_pack("[O]", json_object_get(run, "id")), error);
+        json_t *agents = sql_rows(
+            database, SELECT_AGENTS,
+            json_pack("[OO]", json_object_get(run, "id"), json_object_get(run, "key")), error);
         if (json_object_set_new(run, "agents", agents) != 0) {
             json_decref(runs);
             return NULL;
@@ -87,10 +92,12 @@ static json_t *select_runs(sqlite3 *database, const char *sql, json_t *parameter
 
 json_t *runs_find(sqlite3 *database, const char *reference, struct error *error)
 {
-    json_t *runs = select_runs(database,
-                               SELECT_RUNS " WHERE ?1 IN ('last', name || '@last', key, '' || id)"
-                                           " ORDER BY id DESC LIMIT 1",
-                               json_pack("[o]", json_string_nocheck(reference)), error);
+    json_t *runs =
+        select_runs(database,
+                    SELECT_RUNS " WHERE ?1 IN (key, '' || id)"
+                                " OR (parent IS NULL AND ?1 IN ('last', name || '@last'))"
+                                " ORDER BY id DESC LIMIT 1",
+                    json_pack("[o]", json_string_nocheck(reference)), error);
     json_t *run = json_incref(json_array_get(runs, 0));
     if (runs && !run)
         error_set(error,
@@ -106,4 +113,16 @@ json_t *runs_list(sqlite3 *database, int64_t most, struct error *error)
     return select_runs(database,
                        "SELECT * FROM (" SELECT_RUNS " ORDER BY id DESC LIMIT ?) ORDER BY id",
                        json_pack("[I]", (json_int_t)most), error);
+}
+
+bool runs_has_steps(const json_t *run)
+{
+    return field_is_set(json_object_get(run, "plan"), "sweep");
+}
+
+json_t *runs_children(sqlite3 *database, const json_t *run, struct error *error)
+{
+    return select_runs(
+        database, SELECT_RUNS " WHERE parent = ? ORDER BY json_extract(plan_json, '$.step'), id",
+        json_pack("[O]", json_object_get(run, "key")), error);
 }

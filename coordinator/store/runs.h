@@ -14,10 +14,17 @@
  *   "state"     running, complete, incomplete or failed
  *   "reason"    why it is not complete, or ""
  *   "measured", "succeeded"     requests, warm-up aside
+ *   "went_to_its_end"   every agent did and delivered its share, even if all requests failed
  *   "origin_us" the Unix time that its records count from */
 
 /* `reference` is a number, "last", "NAME@last" or a run's key. The caller owns the result. */
 json_t *runs_find(sqlite3 *database, const char *reference, struct error *error);
+
+/* Whether it is a sweep or a capacity search. Its steps are runs too, but never "last". */
+bool runs_has_steps(const json_t *run);
+
+/* Its steps, in order of value. */
+json_t *runs_children(sqlite3 *database, const json_t *run, struct error *error);
 
 /* The newest, oldest first. */
 json_t *runs_list(sqlite3 *database, int64_t most, struct error *error);

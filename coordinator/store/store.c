@@ -22,6 +22,7 @@ enum {
 static const char *const MIGRATIONS[] = {
     "CREATE TABLE runs ("
     " id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL UNIQUE, name TEXT NOT NULL,"
+    " parent TEXT REFERENCES runs (key),"
     " created_at_us INTEGER NOT NULL, started_at_us INTEGER, ended_at_us INTEGER,"
     " stopped_us INTEGER, stop_reason TEXT, spec_json TEXT NOT NULL, plan_json TEXT NOT NULL);"
 

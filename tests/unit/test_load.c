@@ -41,9 +41,9 @@ static void run_agent(struct trial *trial, const struct test_fleet *fleet, size_
             trial->started_ns[trial->count++] = now_ns;
         }
     }
-    int64_t unsent[8] = {0};
+    struct unsent unsent[8] = {0};
     pacer_count_unsent(&pacer, NEVER_NS, unsent);
-    trial->unsent = unsent[0];
+    trial->unsent = unsent[0].count;
     pacer_fini(&pacer);
 }
 

@@ -1,0 +1,15 @@
+/* coordinator/cli/results.h: the end of `run` and `demo`: the table, the files, and the exit
+ * status. */
+#pragma once
+
+#include "common/input/options.h"
+#include "coordinator/cli/measurement.h"
+
+extern const struct option_rule RESULT_FLAGS[];
+
+/* Finds a file that cannot be written now, and not after eight hours. */
+bool results_check_files(const struct options *options, const char *store_path,
+                         struct error *error);
+
+enum exit_status results_publish(const struct options *options, const char *store_path,
+                                 const struct outcome *outcome, struct error *error);

@@ -1,0 +1,131 @@
+#include "coordinator/import/records_file.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "common/fields.h"
+#include "common/histogram.h"
+#include "common/wire/batch.h"
+#include "coordinator/import/json_values.h"
+#include "coordinator/store/records.h"
+#include "coordinator/store/sql.h"
+#include "coordinator/store/store.h"
+
+static const size_t MAX_FILE_BYTES = (size_t)64 << 30;
+
+/* The plan says only what reports need: the targets, and nothing that would raise a finding. */
+static const char *const DESCRIBE_RUN[] = {
+    "INSERT INTO runs (id, key, name, created_at_us, ended_at_us, spec_json, plan_json)"
+    " SELECT 1, 'file', ?1, min(due_us), max(start_us + coalesce(e2e_us, 0)), '{}', json_object("
+    "  'from_file', ?1, 'prompt', json_object('cache', 'full'), 'load', json_object('arrival', "
+    "'closed',"
+    "   'stages', json_array(json_object('requests', 1, 'concurrency', 1000000))),"
+    "  'targets', (SELECT json_group_array(json_object('name', target, 'timeout_ns', 1))"
+    "   FROM (SELECT DISTINCT target FROM records))) FROM records",
+    "UPDATE records SET due_us = due_us - created_at_us, start_us = start_us - created_at_us"
+    " FROM runs WHERE runs.name = ?1",
+    "INSERT INTO run_agents (run, process, name, region, state, detail, started, recorded, "
+    "measured, succeeded)"
+    " SELECT 1, region || '/' || coalesce(agent, ''), coalesce(agent, region), region, 'done', ?1, "
+    "count(*), count(*),"
+    " sum(warmup IS NOT 1), sum(warmup IS NOT 1 AND status = 'ok') FROM records GROUP BY region, "
+    "agent ORDER BY region",
+};
+
+static void read_histogram(struct record *record, const json_t *pairs)
+{
+    struct histogram gaps = {0};
+    size_t i = 0;
+    const json_t *pair = NULL;
+    json_array_foreach (pairs, i, pair) {
+        double gap_ms = json_number_value(json_array_get(pair, 0));
+        json_int_t count = json_integer_value(json_array_get(pair, 1));
+        if (gap_ms >= 0 && gap_ms < 1e10 && count > 0 && count < INT32_MAX)
+            histogram_add_many(&gaps, llround(gap_ms * 1000), count);
+    }
+    histogram_encode(&gaps, &record->gaps);
+    histogram_fini(&gaps);
+}
+
+static bool read_field(struct record *record, const struct record_field *field, const json_t *value)
+{
+    static const double scales[] = {
+        [FIELD_COUNT] = 1, [FIELD_FLAG] = 1, [FIELD_DURATION] = 1e3, [FIELD_INSTANT] = 1e6};
+    if (field->kind == FIELD_HISTOGRAM) {
+        read_histogram(record, value);
+        return json_is_array(value);
+    }
+    if (field->kind == FIELD_TEXT) {
+        record_set_text(record, field, json_is_string(value) ? json_string_value(value) : "");
+        return json_is_string(value);
+    }
+    double number = (json_is_true(value) ? 1 : json_number_value(value)) * scales[field->kind];
+    bool valid =
+        (json_is_number(value) || json_is_boolean(value)) && number >= 0 && number < 0x1p52;
+    record_set_number(record, field, valid ? llround(number) : UNKNOWN);
+    return valid;
+}
+
+static bool read_record(struct record *record, const json_t *row, struct error *error)
+{
+    for (const struct record_field *field = RECORD_FIELDS;
+         field < RECORD_FIELDS + RECORD_FIELD_COUNT; field++) {
+        if (field_is_set(row, field->exported) &&
+            !read_field(record, field, json_object_get(row, field->exported)))
+            return FAIL(error, "%s has the wrong type, or is out of range", field->exported);
+    }
+    bool lacks_times = record_has_status(record, STATUS_OK) &&
+                       (record->ttft_us == UNKNOWN || record->e2e_us == UNKNOWN);
+    if (!record->status[0] || !record->region[0] || !record->target[0] ||
+        record->due_us == UNKNOWN || record->start_us == UNKNOWN || lacks_times)
+        return FAIL(error, "not a record as `--records` writes them");
+    return true;
+}
+
+static bool load_records(sqlite3 *database, struct json_values *values, struct error *error)
+{
+    struct record_list records = {0};
+    json_t *row = NULL;
+    bool valid = true;
+    enum line_result result = json_values_next(values, &row, error);
+    if (result == LINE_END)
+        return FAIL(error, "%s holds no record", text_file_name(values->file));
+    while (valid && result == LINE_READ) {
+        struct record record;
+        record_init(&record);
+        valid = read_record(&record, row, error) ||
+                FAIL(error, "%s:%zu: %s", text_file_name(values->file), values->first_line,
+                     error->text);
+        record_list_add(&records, &record);
+        json_decref(row);
+        result = valid ? json_values_next(values, &row, error) : LINE_FAILED;
+        if (records.count == BATCH_MAX_RECORDS || result != LINE_READ) {
+            valid = valid && records_insert(database, 1, &records, error);
+            record_list_fini(&records);
+        }
+    }
+    if (result == LINE_READ)
+        json_decref(row);
+    return valid && result == LINE_END;
+}
+
+sqlite3 *records_file_load(const char *path, struct error *error)
+{
+    struct json_values values = {.file = text_file_open(path, MAX_FILE_BYTES, error)};
+    if (!values.file)
+        return NULL;
+    char name[NAME_BYTES];
+    text_clean(name, sizeof name, basename(path));
+    sqlite3 *database = store_open("", STORE_TO_WRITE, error);
+    bool loaded = database && sql_run(database, "BEGIN", NULL, error) &&
+                  load_records(database, &values, error);
+    for (size_t i = 0; loaded && i < sizeof DESCRIBE_RUN / sizeof *DESCRIBE_RUN; i++)
+        loaded = sql_run(database, DESCRIBE_RUN[i], json_pack("[s]", name), error);
+    loaded = loaded && sql_run(database, "COMMIT", NULL, error);
+    json_values_fini(&values);
+    text_file_close(values.file);
+    if (loaded)
+        return database;
+    sqlite3_close(database);
+    return NULL;
+}

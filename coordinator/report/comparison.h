@@ -1,0 +1,32 @@
+/* coordinator/report/comparison.h: how one run differs from another in each region, and whether
+ * that is more than chance. */
+#pragma once
+
+#include <sqlite3.h>
+#include <stdio.h>
+
+#include "coordinator/statistics/slo.h"
+
+/* "ttft p95 10%": fail if that got worse by more. "errors 1%": by more than that many points. */
+struct gate_rule {
+    struct slo_rule subject;
+    double allowed; /* a share */
+};
+
+bool comparison_parse_gate(struct gate_rule *gate, const char *text, struct error *error);
+
+struct compared_run {
+    sqlite3 *database;
+    const json_t *run;
+    const json_t *summary;
+};
+
+/* {"format", "before", "after", "warnings": [text],
+ *  "changes": [{"target", "region", "metric", "statistic", "before", "after", "change",
+ * "change_ci", "verdict"}], "gates": [{"rule", "target", "region", "before", "after", "change",
+ * "change_ci", "passed"}]} */
+json_t *comparison_make(const struct compared_run runs[2], const struct gate_rule *gates,
+                        size_t gate_count, struct error *error);
+
+void comparison_print(FILE *out, const json_t *comparison);
+bool comparison_passed(const json_t *comparison);

@@ -1,0 +1,275 @@
+// Draws a run's summary. Whatever comes from the data is set as text, never as markup.
+/* global lineChart, stackedBars */
+"use strict";
+
+/** @typedef {{label: string, group: object}} Row */
+
+const data = JSON.parse(document.getElementById("data").textContent);
+const summary = data.summary;
+const main = document.querySelector("main");
+
+/** @param {string} tag @param {string} className @param {...(Node|string)} children @returns {HTMLElement} */
+function element(tag, className, ...children) {
+  const node = document.createElement(tag);
+  node.className = className;
+  node.append(...children);
+  return node;
+}
+
+/** @param {?number} value @returns {string} */
+function figure(value) {
+  if (value === null || value === undefined) return "–";
+  const digits = Number.isInteger(value) || value >= 100 ? 0 : value >= 10 ? 1 : 2;
+  return value.toLocaleString("en", { maximumFractionDigits: digits });
+}
+
+/** @param {string} title @param {string} className @param {...Node} children @returns {HTMLElement} */
+function card(title, className, ...children) {
+  return main.appendChild(element("section", className, element("h2", "", title), ...children));
+}
+
+/** @param {string[]} columns @param {(Node|string)[][]} rows @returns {HTMLElement} */
+function table(columns, rows) {
+  const line = (tag, cells) => element("tr", "", ...cells.map((cell) => element(tag, "", cell)));
+  const lines = [line("th", columns), ...rows.map((cells) => line("td", cells))];
+  return element("div", "scroll", element("table", "", ...lines));
+}
+
+/** @param {string} title @param {string} note @returns {HTMLCanvasElement} */
+function chartCard(title, note) {
+  const canvas = element("canvas", "");
+  canvas.setAttribute("role", "img");
+  canvas.setAttribute("aria-label", title);
+  card(title, "", element("div", "chart", canvas), element("p", "note", note));
+  return canvas;
+}
+
+/** Draws the series that have a point, if any does. @param {string} title @param {object[]} series @param {object} titles */
+function plot(title, series, titles) {
+  const drawn = series.filter(({ points }) => points.some(({ y }) => y !== null && y !== undefined));
+  if (drawn.some(({ faint }) => !faint)) lineChart(chartCard(title, titles.note ?? ""), drawn, titles);
+}
+
+/** @param {object} result a summary or a step @returns {[string, object][]} each target's name and groups */
+function targetsOf(result) {
+  return result.targets ? Object.entries(result.targets) : [["", result]];
+}
+
+/** @param {object} result @param {string} dimension @returns {Row[]} targets side by side in each slice */
+function rowsOf(result, dimension) {
+  const targets = targetsOf(result);
+  const names = new Set(targets.flatMap(([, groups]) => Object.keys(groups[dimension] ?? {})));
+  return [...names].flatMap((name) =>
+    targets
+      .filter(([, groups]) => Object.hasOwn(groups[dimension] ?? {}, name))
+      .map(([target, groups]) => ({
+        label: target ? `${name} / ${target}` : name,
+        group: groups[dimension][name],
+      })),
+  );
+}
+
+/** @param {object} result @returns {Row[]} */
+function totalsOf(result) {
+  return targetsOf(result).map(([target, { all }]) => ({ label: target ? `all / ${target}` : "all", group: all }));
+}
+
+/** @param {object} group @returns {number} */
+function notOk(group) {
+  return group.requests - group.cancelled - group.ok + group.unsent;
+}
+
+/** @param {string} first @param {Row[]} rows @returns {HTMLElement} */
+function groupTable(first, rows) {
+  const hasGoodput = rows.some(({ group }) => group.goodput_per_s !== null);
+  const columns = [
+    ["ok", (group) => figure(group.ok)],
+    ["not ok", (group) => figure(notOk(group))],
+    ["TTFT p50", (group) => figure(group.ttft_ms.p50)],
+    ["TTFT p95", (group) => figure(group.ttft_ms.p95)],
+    ["95% interval", (group) => group.ttft_ms.p95_ci?.map(figure).join(" to ") ?? "–"],
+    ["TPOT p50", (group) => figure(group.tpot_ms.p50)],
+    ["ITL p99", (group) => figure(group.itl_ms.p99)],
+    ["end-to-end p95", (group) => figure(group.e2e_ms.p95)],
+    ["req/s", (group) => figure(group.requests_per_s)],
+    ...(hasGoodput ? [["good/s", (group) => figure(group.goodput_per_s)]] : []),
+    ["tokens/s", (group) => figure(group.output_tokens_per_s)],
+  ];
+  return table(
+    [first, ...columns.map(([name]) => name)],
+    rows.map(({ label, group }) => [label, ...columns.map(([, cell]) => cell(group))]),
+  );
+}
+
+function showVerdict() {
+  const started = new Date(summary.run.started_at * 1000).toISOString().slice(0, 16).replace("T", " ");
+  const simulated = data.heading.startsWith("SIMULATED") ? " · SIMULATED" : "";
+  document.title = `${summary.run.name} · ttfleet`;
+  const origin = element("p", "note", `ttfleet · ${summary.run.name} · ${started} UTC${simulated}`);
+  main.append(element("section", `wide verdict ${data.tone}`, origin, element("h1", "", data.verdict)));
+}
+
+function showFindings() {
+  const items = (summary.findings ?? []).map(({ text }) => element("li", "", text));
+  if (items.length > 0) card("What to know", "wide", element("ul", "", ...items));
+}
+
+function showSlos() {
+  const rows = (summary.slo ?? []).map((check) => [
+    check.met ? "✓ met" : element("span", "missed", "✗ missed"),
+    check.rule,
+    summary.targets ? `${check.region} / ${check.target}` : check.region,
+    check.value === null ? "no value" : `${figure(check.value)} ${check.unit}`,
+  ]);
+  const note = "A failed or unsent request counts as infinitely slow; an open loop is timed from when each was due.";
+  if (rows.length > 0) card("SLOs", "wide", table(["", "rule", "region", "value"], rows), element("p", "note", note));
+}
+
+/** @param {Row[]} regions */
+function showDistribution(regions) {
+  const series = regions.map(({ label, group }, style) => ({
+    label,
+    style,
+    points: (group.ttft_curve ?? []).map(([percent, ms]) => ({ x: ms, y: percent })),
+  }));
+  const bounds = (summary.slo ?? []).filter(({ metric }) => metric === "ttft");
+  for (const [rule, { bound }] of new Map(bounds.map((check) => [check.rule, check]))) {
+    series.push({ label: `SLO: ${rule}`, faint: true, points: [0, 100].map((y) => ({ x: bound, y })) });
+  }
+  plot("How long people waited for a first token", series, {
+    x: "TTFT (ms)",
+    y: "% of answers begun",
+    yMax: 100,
+    note: "Further left is faster.",
+  });
+}
+
+/** @param {Row[]} regions */
+function showBreakdown(regions) {
+  const known = regions.filter(({ group }) => group.ok > 0);
+  if (known.length === 0) return;
+  const parts = ["network", "queue", "prefill", "unattributed"].map((name) => {
+    const isEstimated = known.some(({ group }) => group.ttft_breakdown[`${name}_source`] === "estimated");
+    const values = known.map(({ group }) => group.ttft_breakdown[`${name}_ms`]);
+    return { label: isEstimated ? `${name} (estimated)` : name, values };
+  });
+  const note = "Unattributed is the server's fixed cost, distance behind a CDN, and what the data cannot tell.";
+  stackedBars(chartCard("Where the wait goes", note), known.map(({ label }) => label), parts);
+}
+
+/** @param {Row[]} rows @param {string} key @param {string} suffix @param {number} firstStyle @returns {object[]} */
+function overTime(rows, key, suffix, firstStyle) {
+  return rows.map(({ label, group }, index) => ({
+    label: `${label} ${suffix}`,
+    style: firstStyle + index,
+    points: (group.timeline ?? []).map((point) => ({ x: point.at_s, y: point[key] })),
+  }));
+}
+
+/** @param {Row[]} regions */
+function showTimelines(regions) {
+  const totals = totalsOf(summary);
+  const servers = targetsOf(summary).map(([name, groups]) => ({
+    label: `${name || "server"}'s own`,
+    group: groups.server_metrics ?? {},
+  }));
+  const x = "seconds since the start";
+  const count = regions.length;
+  const medians = count > 2 ? [] : overTime(regions, "ttft_p50_ms", "p50", count);
+  const ttft = [...overTime(regions, "ttft_p95_ms", "p95", 0), ...medians];
+  plot("TTFT over time", [...ttft, ...overTime(servers, "ttft_ms", "mean", ttft.length)], { x, y: "TTFT (ms)" });
+  const load = [["in_flight", "in flight"], ["requests_per_s", "started/s"], ["errors_per_s", "errors/s"]];
+  const loads = load.flatMap(([key, name], index) => overTime(totals, key, name, index * totals.length));
+  plot("Load over time", [...loads, ...overTime(servers, "waiting", "queue", loads.length)], { x, y: "requests" });
+  plot("The server's KV cache", overTime(servers, "cache_use", "use", 0), { x, y: "share in use", yMax: 1 });
+}
+
+/** @param {string} dimension @param {string} title @param {string} x @param {function(string, object): number} place */
+function showTtftBy(dimension, title, x, place) {
+  const series = targetsOf(summary).flatMap(([target, groups], index) =>
+    ["p50", "p95"].map((percentile, offset) => ({
+      label: `${target} ${percentile}`,
+      style: 2 * index + offset,
+      points: Object.entries(groups[dimension] ?? {})
+        .map(([name, group]) => ({ x: place(name, group), y: group.ttft_ms[percentile] }))
+        .filter((point) => point.x !== null),
+    })),
+  );
+  plot(title, series, { x, y: "TTFT (ms)" });
+}
+
+function showErrors() {
+  const items = totalsOf(summary).flatMap(({ label, group }) =>
+    Object.entries(group.error_examples).map(([cause, { count, message }]) =>
+      element("li", "", `${figure(count)} × ${cause} (${label}): ${message}`),
+    ),
+  );
+  if (items.length > 0) card("Errors", "wide", element("ul", "", ...items));
+}
+
+function showRun() {
+  const regions = rowsOf(summary, "regions");
+  const isMerged = regions.length > targetsOf(summary).length;
+  const rows = isMerged || regions.length === 0 ? [...regions, ...totalsOf(summary)] : regions;
+  const note = "Times in ms. TTFT is the wait for the first token; TPOT and ITL are the time for each further one.";
+  card("Regions", "wide", groupTable("region", rows), element("p", "note", note));
+  showFindings();
+  showDistribution(regions);
+  showBreakdown(regions);
+  showTimelines(regions);
+  showTtftBy("lengths", "TTFT by prompt length", "input tokens", (_, group) => group.input_tokens.mean);
+  showTtftBy("turns", "TTFT by turn", "turn", Number);
+  showSlos();
+  for (const [dimension, name] of [["stages", "stage"], ["parts", "part"], ["cache", "cache"]]) {
+    const slices = rowsOf(summary, dimension);
+    if (slices.length > 0) card(`By ${name}`, "wide", groupTable(name, slices));
+  }
+  showErrors();
+}
+
+function showSweep() {
+  const { parameter, steps = [] } = summary.sweep;
+  const curves = (dimensionOf, point) => {
+    const series = new Map();
+    for (const step of steps) {
+      for (const { label, group } of dimensionOf(step)) {
+        if (!series.has(label)) series.set(label, { label, style: series.size, points: [] });
+        series.get(label).points.push(point(step, group));
+      }
+    }
+    return [...series.values()];
+  };
+  const byRegion = curves((step) => rowsOf(step, "regions"), (step, group) => ({ x: step.value, y: group.ttft_ms.p95 }));
+  const tradeOff = curves(totalsOf, (_, group) => ({ x: group.output_tokens_per_s, y: group.ttft_ms.p95 }));
+  plot("Latency against throughput", tradeOff, { x: "output tokens/s", y: "TTFT p95 (ms)" });
+  plot(`Latency by ${parameter}`, byRegion, { x: parameter, y: "TTFT p95 (ms)" });
+  const outcome = (step) => {
+    if (!step.is_conclusive) return " (cut short)";
+    if (!step.slo?.length) return "";
+    return step.met ? " ✓ met" : " ✗ missed";
+  };
+  const rows = steps.flatMap((step) =>
+    totalsOf(step).map(({ label, group }) => ({ label: `${step.value}${label.slice("all".length)}${outcome(step)}`, group })),
+  );
+  card("Steps", "wide", groupTable(parameter, rows), element("p", "note", "Times in ms, over all regions."));
+}
+
+function showMethod() {
+  const entries = data.heading.replace(/\n {10}/g, " ").matchAll(/^(\w+) {2,}(.*)$/gm);
+  const list = element("dl", "");
+  for (const [, label, text] of entries) list.append(element("dt", "", label), element("dd", "", text));
+  const section = card("How it was measured", "wide", list);
+  if (summary.run.spec) {
+    const spec = element("pre", "", JSON.stringify(summary.run.spec, null, 2));
+    section.append(element("details", "", element("summary", "", "The spec"), spec));
+  }
+  if (data.omitted.length > 0) {
+    const note = `Left out to keep this file small: ${data.omitted.join(", ")}. The JSON summary has them.`;
+    section.append(element("p", "note", note));
+  }
+}
+
+showVerdict();
+if (summary.sweep) showSweep();
+else showRun();
+showMethod();

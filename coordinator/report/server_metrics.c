@@ -1,0 +1,92 @@
+#include "coordinator/report/server_metrics.h"
+
+#include <math.h>
+
+#include "common/fields.h"
+#include "coordinator/store/sql.h"
+
+#define MEAN_OF(name) " avg(iif(name = 'server_" name "', value, NULL)) AS " name
+#define LAST_OF(name) " max(iif(name = 'server_" name "', value, NULL)) AS " name
+
+/* Parameters: the run, the target, the run's origin, and the cut. At most 120 rows. */
+static const char SELECT_POINTS[] =
+    "WITH chosen AS (SELECT name, value, at_us - ?3 AS since_us FROM samples WHERE run = ?1"
+    "  AND source = ?2 AND name LIKE 'server%' AND at_us - ?3 BETWEEN ?4 AND ?5)"
+    " SELECT round(avg(since_us) / 1e6, 3) AS at_s," MEAN_OF("waiting") "," MEAN_OF(
+        "running") "," MEAN_OF("cache_use") "," LAST_OF("ttft_sum") "," LAST_OF("ttft_count") " FRO"
+                                                                                              "M "
+                                                                                              "chos"
+                                                                                              "en"
+                                                                                              " GRO"
+                                                                                              "UP "
+                                                                                              "BY "
+                                                                                              "sinc"
+                                                                                              "e_"
+                                                                                              "us "
+                                                                                              "/ "
+                                                                                              "(SEL"
+                                                                                              "ECT "
+                                                                                              "(max"
+                                                                                              "(sin"
+                                                                                              "ce_"
+                                                                                              "us) "
+                                                                                              "- "
+                                                                                              "min("
+                                                                                              "sinc"
+                                                                                              "e_"
+                                                                                              "us))"
+                                                                                              " / "
+                                                                                              "119 "
+                                                                                              "+ 1 "
+                                                                                              "FROM"
+                                                                                              " cho"
+                                                                                              "sen)"
+                                                                                              " ORD"
+                                                                                              "ER "
+                                                                                              "BY "
+                                                                                              "1";
+
+/* The counters are totals, so a point's TTFT is their growth since the point before. */
+static void turn_totals_into_ttft(json_t *points)
+{
+    for (size_t i = json_array_size(points); i-- > 0;) {
+        json_t *point = json_array_get(points, i);
+        const json_t *before = i > 0 ? json_array_get(points, i - 1) : point;
+        double count = field_number(point, "ttft_count") - field_number(before, "ttft_count");
+        double seconds = field_number(point, "ttft_sum") - field_number(before, "ttft_sum");
+        bool known = count > 0 && seconds >= 0 && field_is_set(before, "ttft_count");
+        field_set_number(point, "ttft_ms",
+                         known ? rounded_to_thousandths(1000 * seconds / count) : NAN);
+        json_object_del(point, "ttft_sum");
+        json_object_del(point, "ttft_count");
+    }
+}
+
+bool server_metrics_add(json_t *groups, sqlite3 *database, const json_t *run, const char *target,
+                        struct window cut, struct error *error)
+{
+    json_t *points = sql_rows(database, SELECT_POINTS,
+                              json_pack("[OsOII]", json_object_get(run, "id"), target,
+                                        json_object_get(run, "origin_us"), (json_int_t)cut.from_us,
+                                        (json_int_t)cut.to_us),
+                              error);
+    if (!points)
+        return false;
+    double waiting = 0;
+    double count = 0;
+    size_t i = 0;
+    const json_t *point = NULL;
+    json_array_foreach (points, i, point) {
+        waiting += field_number(point, "waiting");
+        count += field_is_set(point, "waiting");
+    }
+    turn_totals_into_ttft(points);
+    if (json_array_size(points) > 0) {
+        json_t *metrics = field_object(groups, "server_metrics");
+        field_set_number(metrics, "mean_waiting",
+                         count > 0 ? rounded_to_thousandths(waiting / count) : NAN);
+        json_object_set(metrics, "timeline", points);
+    }
+    json_decref(points);
+    return true;
+}

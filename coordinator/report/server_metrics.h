@@ -1,0 +1,13 @@
+/* coordinator/report/server_metrics.h: what a target's own metrics page said during a run. */
+#pragma once
+
+#include <jansson.h>
+#include <sqlite3.h>
+
+#include "coordinator/statistics/group.h"
+
+/* If there are samples inside `cut`, adds to `groups`
+ *   "server_metrics": {"mean_waiting", "timeline": [{"at_s", "waiting", "running", "cache_use",
+ * "ttft_ms"}]} */
+bool server_metrics_add(json_t *groups, sqlite3 *database, const json_t *run, const char *target,
+                        struct window cut, struct error *error);

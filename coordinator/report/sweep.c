@@ -1,0 +1,153 @@
+#include "coordinator/report/sweep.h"
+
+#include <math.h>
+
+#include "common/fields.h"
+#include "common/memory.h"
+#include "coordinator/report/heading.h"
+#include "coordinator/report/layout.h"
+#include "coordinator/report/summary.h"
+#include "coordinator/store/runs.h"
+
+enum {
+    LABEL_COLUMNS = 20
+};
+
+static json_t *make_step(sqlite3 *database, const json_t *child, struct error *error)
+{
+    json_t *step = summary_make(database, child, WHOLE_RUN, error);
+    if (!step)
+        return NULL;
+    bool met = field_is(child, "state", "complete") && summary_meets_slos(step);
+    json_object_update_new(step, json_pack("{sO sO sO sb}", "value",
+                                           json_object_get(json_object_get(child, "plan"), "step"),
+                                           "id", json_object_get(child, "id"), "state",
+                                           json_object_get(child, "state"), "met", met));
+    return step;
+}
+
+/* A step that was cut short shows neither that a rate passes nor that it fails. */
+static json_t *find_capacity(const json_t *steps)
+{
+    double rate = NAN;
+    double fails_at = NAN;
+    size_t i = 0;
+    const json_t *step = NULL;
+    json_array_foreach (steps, i, step) {
+        if (field_flag(step, "met"))
+            rate = field_number(step, "value");
+        else if (field_flag(step, "is_conclusive"))
+            fails_at = fmin(fails_at, field_number(step, "value"));
+    }
+    json_t *capacity = json_object();
+    field_set_number(capacity, "rate", rate);
+    field_set_number(capacity, "fails_at", fails_at);
+    return capacity;
+}
+
+json_t *sweep_make(sqlite3 *database, const json_t *run, struct error *error)
+{
+    const json_t *settings = json_object_get(json_object_get(run, "plan"), "sweep");
+    json_t *children = runs_children(database, run, error);
+    json_t *steps = json_array();
+    bool whole = children != NULL;
+    for (size_t i = 0; whole && i < json_array_size(children); i++) {
+        json_t *step = make_step(database, json_array_get(children, i), error);
+        json_object_set_new(
+            step, "is_conclusive",
+            json_boolean(field_flag(json_array_get(children, i), "went_to_its_end")));
+        whole = json_array_append_new(steps, step) == 0;
+    }
+    json_t *sweep =
+        whole ? json_pack("{ss sO}", "parameter", field_text(settings, "parameter"), "steps", steps)
+              : NULL;
+    if (field_flag(settings, "finds_capacity"))
+        json_object_set_new(sweep, "capacity", find_capacity(steps));
+    json_decref(steps);
+    json_decref(children);
+    return sweep;
+}
+
+void sweep_describe_capacity(struct buffer *text, const json_t *sweep)
+{
+    const json_t *capacity = json_object_get(sweep, "capacity");
+    if (!capacity)
+        return;
+    if (field_is_set(capacity, "rate"))
+        buffer_format(text, "%s%g requests/s meets the SLOs in every region",
+                      field_is_set(capacity, "fails_at") ? "" : "at least ",
+                      field_number(capacity, "rate"));
+    else
+        buffer_append_text(text, "no rate that was tried meets the SLOs");
+    if (field_is_set(capacity, "fails_at"))
+        buffer_format(text, "; %g does not", field_number(capacity, "fails_at"));
+}
+
+static const char *outcome_of(const json_t *step)
+{
+    if (!field_flag(step, "is_conclusive"))
+        return "cut short";
+    if (json_array_size(json_object_get(step, "slo")) == 0)
+        return "-";
+    return field_flag(step, "met") ? "met" : "MISSED";
+}
+
+static void print_step(FILE *out, const json_t *step, const json_t *group)
+{
+    const json_t *ttft = json_object_get(group, "ttft_ms");
+    const double figures[] = {field_or_nan(group, "requests_per_s"),
+                              field_or_nan(group, "output_tokens_per_s"), field_or_nan(ttft, "p50"),
+                              field_or_nan(ttft, "p95"),
+                              field_or_nan(json_object_get(group, "tpot_ms"), "p50")};
+    struct label value;
+    snprintf(value.text, sizeof value.text, "  %.10g", field_number(step, "value"));
+    layout_label(out, value.text, LABEL_COLUMNS);
+    fprintf(out, "%10lld", (long long)field_integer(step, "id"));
+    for (size_t i = 0; i < ARRAY_LENGTH(figures); i++)
+        fprintf(out, "%10s", label_value(figures[i]).text);
+    double wanted = field_number(group, "requests") - field_number(group, "cancelled") +
+                    field_number(group, "unsent");
+    fprintf(out, "%10s%10s\n", label_count(wanted - field_number(group, "ok")).text,
+            outcome_of(step));
+}
+
+static void print_curve(FILE *out, const json_t *sweep, size_t target, const char *region)
+{
+    const json_t *steps = json_object_get(sweep, "steps");
+    const json_t *first = json_array_get(steps, 0);
+    bool several = summary_target_count(first) > 1;
+    fprintf(out, "\n%s%s%s (times in ms)\n", region ? region : "all", several ? " / " : "",
+            several ? summary_target_name(first, target) : "");
+    fprintf(out, "  %-*s%10s%10s%10s%10s%10s%10s%10s%10s\n", LABEL_COLUMNS - 2,
+            field_text(sweep, "parameter"), "run", "req/s", "tokens/s", "TTFT p50", "TTFT p95",
+            "TPOT p50", "not ok", "SLOs");
+    size_t i = 0;
+    const json_t *step = NULL;
+    json_array_foreach (steps, i, step) {
+        const json_t *groups = summary_target(step, target);
+        print_step(out, step,
+                   region ? json_object_get(json_object_get(groups, "regions"), region)
+                          : json_object_get(groups, "all"));
+    }
+}
+
+void sweep_print(FILE *out, const json_t *summary)
+{
+    const json_t *sweep = json_object_get(summary, "sweep");
+    const json_t *first = json_array_get(json_object_get(sweep, "steps"), 0);
+    heading_print(out, summary);
+    for (size_t target = 0; first && target < summary_target_count(first); target++) {
+        json_t *regions = json_object_get(summary_target(first, target), "regions");
+        const char *region = NULL;
+        json_t *group = NULL;
+        json_object_foreach (regions, region, group)
+            print_curve(out, sweep, target, region);
+        if (json_object_size(regions) > 1)
+            print_curve(out, sweep, target, NULL);
+    }
+    struct buffer text = {0};
+    sweep_describe_capacity(&text, sweep);
+    fputs("\n`ttfleet report RUN` gives a step's whole report and its findings.\n", out);
+    if (text.length > 0)
+        layout_entry(out, "Capacity", &text);
+}

@@ -1,0 +1,30 @@
+/* coordinator/statistics/breakdown.h: where the mean time to first token goes, in parts that add
+ * up.
+ *
+ * The network is measured. Prefill and queue are the server's own figures where it gives them, and
+ * are otherwise estimated from the lower envelope of TTFT over uncached tokens. */
+#pragma once
+
+#include <jansson.h>
+
+#include "coordinator/statistics/observations.h"
+
+/* Milliseconds; NAN where the data cannot tell. */
+struct breakdown {
+    double network;
+    double network_when_new;
+    double network_when_reused;
+    double prefill;
+    double prefill_per_token;
+    double queue;
+    double unattributed;
+    bool prefill_is_estimated;
+    bool queue_is_estimated;
+    double share_before_first_token; /* of end-to-end time */
+};
+
+struct breakdown breakdown_of(const struct observations *observations);
+json_t *breakdown_to_json(const struct breakdown *breakdown);
+
+/* A request's TTFT less its network and its prefill, as far as those are known. */
+double breakdown_wait_of(const struct breakdown *breakdown, const struct observation *observation);
