@@ -104,29 +104,39 @@ static void find_buffering(const struct evidence *evidence)
              percent);
 }
 
+static const char QUEUEING_ADVICE[] =
+    "Add capacity, or find the load that it can take with --find-capacity.";
+
+static bool check_wait_by_load(const struct evidence *evidence, const char *region,
+                               const json_t *group)
+{
+    double light_ms = trend(group, "wait_ms_by_load", 0);
+    double heavy_ms = trend(group, "wait_ms_by_load", 1);
+    bool grows = heavy_ms > light_ms + fmax(50, light_ms);
+    if (grows)
+        FIND(evidence, "queueing",
+             "The wait in %s grows with the load: a median of %.0f ms with up to %.0f requests in "
+             "flight, and %.0f ms with %.0f or more. %s",
+             region, light_ms, trend(group, "in_flight_by_load", 0), heavy_ms,
+             trend(group, "in_flight_by_load", 1), QUEUEING_ADVICE);
+    return grows;
+}
+
 static void find_queueing(const struct evidence *evidence)
 {
-    static const char advice[] =
-        "Add capacity, or find the load that it can take with --find-capacity.";
     const json_t *all = evidence->all;
     double queue_ms = figure(all, "ttft_breakdown", "queue_ms");
     double waiting = figure(evidence->groups, "server_metrics", "mean_waiting");
-    double light_ms = trend(all, "wait_ms_by_load", 0);
-    double heavy_ms = trend(all, "wait_ms_by_load", 1);
     if (field_is(json_object_get(all, "ttft_breakdown"), "queue_source", "server") &&
         queue_ms > fmax(20, figure(all, "ttft_ms", "mean") / 4))
         FIND(evidence, "queueing",
-             "The server says that requests queued for %.0f ms on average. %s", queue_ms, advice);
+             "The server says that requests queued for %.0f ms on average. %s", queue_ms,
+             QUEUEING_ADVICE);
     else if (waiting >= 1)
         FIND(evidence, "queueing", "The server's metrics show %.1f requests waiting on average. %s",
-             waiting, advice);
-    else if (heavy_ms > light_ms + fmax(50, light_ms))
-        FIND(evidence, "queueing",
-             "The wait grows with the load: a median of %.0f ms with up to %.0f requests in "
-             "flight, and %.0f ms "
-             "with %.0f or more. %s",
-             light_ms, trend(all, "in_flight_by_load", 0), heavy_ms,
-             trend(all, "in_flight_by_load", 1), advice);
+             waiting, QUEUEING_ADVICE);
+    else
+        check_regions(evidence, check_wait_by_load);
 }
 
 static void find_prefill(const struct evidence *evidence)

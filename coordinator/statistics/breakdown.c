@@ -187,6 +187,7 @@ struct breakdown breakdown_of(const struct observations *observations)
 {
     struct sums sums = add_up(observations);
     struct breakdown breakdown = {
+        .requests = sums.ttft.count,
         .network =
             value_of((struct mean){sums.network[0].sum + sums.network[1].sum, sums.ttft.count}),
         .network_when_new = value_of(sums.network[0]),
@@ -206,6 +207,29 @@ struct breakdown breakdown_of(const struct observations *observations)
     }
     breakdown.unattributed = rest - or_zero(breakdown.queue);
     return breakdown;
+}
+
+void breakdown_merge(struct breakdown *whole, const struct breakdown *regions, size_t count)
+{
+    if (whole->requests == 0)
+        return;
+    double at_the_server = or_zero(whole->prefill) + or_zero(whole->queue) + whole->unattributed;
+    whole->prefill = 0;
+    whole->prefill_per_token = 0;
+    whole->queue = 0;
+    whole->prefill_is_estimated = false;
+    whole->queue_is_estimated = false;
+    for (const struct breakdown *region = regions; region < regions + count; region++) {
+        if (region->requests == 0)
+            continue;
+        double share = region->requests / whole->requests;
+        whole->prefill += share * region->prefill;
+        whole->prefill_per_token += share * region->prefill_per_token;
+        whole->queue += share * region->queue;
+        whole->prefill_is_estimated |= region->prefill_is_estimated;
+        whole->queue_is_estimated |= region->queue_is_estimated;
+    }
+    whole->unattributed = at_the_server - or_zero(whole->prefill) - or_zero(whole->queue);
 }
 
 static void set_part(json_t *fields, const char *key, double value)

@@ -11,6 +11,7 @@
 
 /* Milliseconds; NAN where the data cannot tell. */
 struct breakdown {
+    double requests; /* the successful ones */
     double network;
     double network_when_new;
     double network_when_reused;
@@ -24,6 +25,12 @@ struct breakdown {
 };
 
 struct breakdown breakdown_of(const struct observations *observations);
+
+/* Each region has a constant part of its own, which one fit over all of them would take for a
+ * queue. So the whole's prefill and queue are replaced by the regions' means, weighted by their
+ * requests. */
+void breakdown_merge(struct breakdown *whole, const struct breakdown *regions, size_t count);
+
 json_t *breakdown_to_json(const struct breakdown *breakdown);
 
 /* A request's TTFT less its network and its prefill, as far as those are known. */

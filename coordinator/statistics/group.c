@@ -241,12 +241,12 @@ static json_t *ttft_curve(struct samples *ttft)
 static void write_analysis(json_t *fields, struct group *group)
 {
     observations_order(&group->observations);
-    struct breakdown breakdown = breakdown_of(&group->observations);
-    json_object_set_new(fields, "ttft_breakdown", breakdown_to_json(&breakdown));
+    group->breakdown = breakdown_of(&group->observations);
+    json_object_set_new(fields, "ttft_breakdown", breakdown_to_json(&group->breakdown));
     json_object_set_new(fields, "ttft_curve",
                         ttft_curve(&group->samples[metric_named("ttft") - METRICS]));
     json_object_set_new(fields, "symptoms", symptoms_to_json(&group->symptoms));
-    trends_write(fields, &group->observations, &breakdown);
+    trends_write(fields, &group->observations, &group->breakdown);
 }
 
 json_t *group_to_json(struct group *group, bool timed, const struct price *price)

@@ -7,6 +7,7 @@
 
 #include "common/histogram.h"
 #include "common/plan/plan.h"
+#include "coordinator/statistics/breakdown.h"
 #include "coordinator/statistics/metric.h"
 #include "coordinator/statistics/observations.h"
 #include "coordinator/statistics/samples.h"
@@ -49,6 +50,7 @@ struct group {
     struct symptoms symptoms;
     bool is_analysed; /* set it first, for a breakdown, trends and a curve */
     struct observations observations;
+    struct breakdown breakdown; /* set by group_to_json */
     int64_t good;
 
     /* For a timed run. */

@@ -260,6 +260,17 @@ static json_t *describe(const struct slices *slices, struct group *group)
     return fields;
 }
 
+static void merge_breakdowns(struct slices *slices, json_t *all)
+{
+    const struct slice_list *regions = &slices->lists[BY_REGION];
+    struct breakdown *parts = memory_new(regions->count + 1, sizeof *parts);
+    for (size_t i = 0; i < regions->count; i++)
+        parts[i] = regions->items[i].group.breakdown;
+    breakdown_merge(&slices->all.breakdown, parts, regions->count);
+    json_object_set_new(all, "ttft_breakdown", breakdown_to_json(&slices->all.breakdown));
+    free(parts);
+}
+
 json_t *slices_to_json(struct slices *slices, json_t *verdicts)
 {
     json_t *result = json_pack("{so}", "all", describe(slices, &slices->all));
@@ -277,5 +288,6 @@ json_t *slices_to_json(struct slices *slices, json_t *verdicts)
             json_object_set_new(groups, slice->name, fields);
         }
     }
+    merge_breakdowns(slices, json_object_get(result, "all"));
     return result;
 }

@@ -4,10 +4,12 @@ import contextlib
 import socket
 import struct
 import threading
+import time
 
 
 class Relay:
-    def __init__(self, address):
+    def __init__(self, address, delay=0):
+        self.delay = delay
         host, port = address.split(":")
         self.upstream = (host, int(port))
         self.listener = socket.create_server(("127.0.0.1", 0))
@@ -37,6 +39,7 @@ class Relay:
             source.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             while data := source.recv(65536):
                 self.flowing.wait()
+                time.sleep(self.delay)
                 sink.sendall(data)
         with contextlib.suppress(OSError):
             sink.shutdown(socket.SHUT_RDWR)

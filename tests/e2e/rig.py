@@ -34,6 +34,11 @@ def free_port():
     raise AssertionError("unreachable")
 
 
+def is_listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 def outside_file(name):
     """A file too large or too foreign to keep here; the test is skipped without it."""
     path = Path(os.environ.get("TTFLEET_TEST_DATA", ROOT.parent / "shared")).resolve() / name
@@ -92,6 +97,7 @@ class Process:
     err = property(lambda self: self.read("err"))
     summary = property(lambda self: json.loads(self.read("json")))
     records = property(lambda self: json_lines(self.read("jsonl")))
+    findings = property(lambda self: [finding["code"] for finding in self.summary["findings"]])
 
     def wait(self, status=0, seconds=90):
         assert self.popen.wait(seconds) == status, self.err
@@ -170,6 +176,15 @@ class Rig:
     def simulator(self, *flags):
         process = self.start(TTFLEET, "sim", "--port", 0, *flags)
         return wait_until(lambda: process.out.strip())
+
+    def nginx(self, port, site):
+        kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        temporary = "".join(f"{kind}_temp_path .;" for kind in kinds)
+        settings = f"""daemon off; master_process off; pid {port}.pid; events {{}}
+            http {{ access_log off; {temporary} server {{ {site} }} }}"""
+        file = self.write(f"{port}.conf", settings)
+        self.start(program("nginx"), "-e", "stderr", "-p", self.folder, "-c", file)
+        wait_until(lambda: is_listening(port))
 
     def close(self):
         for process in self.processes:

@@ -1,12 +1,11 @@
 """What each API is sent, and the ways of reaching a server."""
 
 import json
-import socket
 import time
 
 import pytest
 
-from rig import ROOT, free_port, program, wait_until
+from rig import ROOT, free_port, is_listening, program, wait_until
 from server import Server
 
 SHORT = ["--output-tokens", 4, "--prompt-tokens", 32]
@@ -176,28 +175,15 @@ def test_targets_get_the_same_prompts_at_the_same_times_and_are_never_pooled(rig
     assert "local / quick" in run.out
 
 
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
 def test_http2_on_request_through_nginx(rig, server, https_server, certificate):
     port = free_port()
-    temporary = "".join(
-        f"{kind}_temp_path .;" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-    )
-    settings = f"""daemon off; master_process off; pid nginx.pid; events {{}}
-        http {{ access_log off; {temporary}
-            server {{ listen 127.0.0.1:{port} ssl http2;
-                ssl_certificate {certificate};
-                ssl_certificate_key {certificate.with_suffix(".key")};
-                location / {{ proxy_pass http://127.0.0.1:{server.port}; proxy_buffering off;
-                    proxy_http_version 1.1;
-                    proxy_set_header X-Protocol $server_protocol; }} }} }}"""
-    rig.start(
-        program("nginx"), "-e", "stderr", "-p", rig.folder, "-c", rig.write("nginx.conf", settings)
-    )
-    wait_until(lambda: is_listening(port))
+    site = f"""listen 127.0.0.1:{port} ssl http2;
+        ssl_certificate {certificate};
+        ssl_certificate_key {certificate.with_suffix(".key")};
+        location / {{ proxy_pass http://127.0.0.1:{server.port}; proxy_buffering off;
+            proxy_http_version 1.1;
+            proxy_set_header X-Protocol $server_protocol; }}"""
+    rig.nginx(port, site)
     target = {"url": f"https://localhost:{port}", "ca_file": str(certificate)}
     load = [*SHORT, "--concurrency", 20, "--requests", 100]
     for http, protocol in ((None, "HTTP/1.1"), (2, "HTTP/2.0")):

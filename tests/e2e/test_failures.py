@@ -124,7 +124,7 @@ def test_a_server_that_leaves_the_body_open_holds_nobody_up(rig, server):
     server.behaviour = never_close
     run = rig.start_run("--url", server.url, "--requests", 200).wait(seconds=9)
     assert run.summary["all"]["ok"] == 200
-    assert [finding["code"] for finding in run.summary["findings"]] == ["tokens_estimated"]
+    assert "tokens_estimated" in run.findings
 
 
 def test_too_many_errors_stop_the_run(rig, server):

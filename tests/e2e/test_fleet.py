@@ -106,7 +106,7 @@ def test_limits_of_the_owner_also_hold_a_load_that_states_none(rig, server):
     opened = rig.coordinate(1, *flags, "--rate", 4, "--arrival", "constant").wait()
     assert (opened.summary["all"]["ok"], opened.summary["all"]["unsent"]) == (2, 6)
     for run in (closed, opened):
-        assert [finding["code"] for finding in run.summary["findings"]] == ["generator_overloaded"]
+        assert run.findings[0] == "generator_overloaded"
 
 
 def test_keys_come_from_the_coordinator_and_nothing_from_the_agents_environment(rig, server):

@@ -23,7 +23,7 @@ def test_a_url_is_all_that_is_needed(rig, server):
         (512, 256, True)
     }
     assert (run.summary["all"]["ok"], list(run.summary["regions"])) == (20, ["local"])
-    assert run.summary["findings"] == []
+    assert run.findings == ["too_few_samples"]
     assert "Authorization" not in server.log[0].headers
     assert server.log[0].headers["Accept-Encoding"] == "identity"
     assert "model m" in run.out

@@ -1,0 +1,81 @@
+"""Where the time goes, against what real servers logged."""
+
+import csv
+import json
+import subprocess
+from statistics import mean
+
+import pytest
+
+from rig import outside_file, program, wait_until
+
+PARTS = ("network_ms", "queue_ms", "prefill_ms", "unattributed_ms")
+
+
+def varied(longest):
+    return {"prompt": {"tokens": {"dist": "uniform", "min": 100, "max": longest}}}
+
+
+def assert_parts_add_up(group):
+    total = sum(group["ttft_breakdown"][part] or 0 for part in PARTS)
+    assert total == pytest.approx(group["ttft_ms"]["mean"], abs=0.01)
+
+
+@pytest.mark.alone
+def test_the_fit_finds_a_known_prefill_and_queue(rig):
+    source = outside_file("referee/referee.c")
+    subprocess.run([program("cc"), "-O2", "-o", rig.folder / "referee", source], check=True)
+    flags = ["--log=truth.csv", "--ttft=20", "--prefill=40", "--slots=4", "--itl=2"]
+    referee = rig.start(rig.folder / "referee", *flags)
+    port = wait_until(lambda: referee.out.strip())
+    load = ["--rate", 35, "--duration", 8, "--output-tokens", 8, "--seed", 1]
+    group = rig.run("--url", f"127.0.0.1:{port}", *load, spec=varied(3000)).summary["all"]
+    referee.popen.terminate()
+    referee.popen.wait()
+    rows = csv.DictReader((rig.folder / "truth.csv").read_text().splitlines())
+    rows = [row for row in rows if not row["request_id"].startswith("preflight")]
+    queue_ms = mean(int(row["admitted_ns"]) - int(row["arrived_ns"]) for row in rows) / 1e6
+    parts = group["ttft_breakdown"]
+    print(parts, queue_ms)
+    assert parts["prefill_ms_per_1k_tokens"] == pytest.approx(40, rel=0.1)
+    assert parts["queue_ms"] == pytest.approx(queue_ms, rel=0.15)
+    assert (parts["queue_source"], parts["prefill_source"]) == ("estimated", "estimated")
+    assert_parts_add_up(group)
+
+
+@pytest.mark.alone
+def test_the_fit_agrees_with_llama_servers_own_timings(rig, llama):
+    run = rig.run("--url", llama, "--requests", 100, "--output-tokens", 2, spec=varied(2000))
+    told = run.summary["all"]["ttft_breakdown"]
+    blind = [{**record, "server_prefill_ms": None} for record in run.records]
+    file = rig.write("blind.jsonl", "".join(json.dumps(record) + "\n" for record in blind))
+    fitted = rig.stored_summary(file)["all"]["ttft_breakdown"]
+    print(told, fitted)
+    assert (told["prefill_source"], fitted["prefill_source"]) == ("server", "estimated")
+    assert fitted["prefill_ms"] == pytest.approx(told["prefill_ms"], rel=0.2)
+
+
+def test_one_prompt_length_cannot_tell_prefill_from_queue(rig, server):
+    group = rig.run("--url", server.url, "--requests", 40, "--output-tokens", 2).summary["all"]
+    parts = group["ttft_breakdown"]
+    assert (parts["prefill_ms"], parts["queue_ms"], parts["queue_source"]) == (None, None, None)
+    assert_parts_add_up(group)
+
+
+def test_the_distance_of_a_region_is_not_a_queue_of_the_whole(rig):
+    url = rig.simulator("--ttft", "1ms", "--delay", "far=600ms")
+    load = ["--rate", 40, "--duration", 3, "--output-tokens", 2]
+    run = rig.coordinate(2, "--url", url, *load, spec=varied(2000))
+    rig.agent("near")
+    rig.agent("far")
+    group = run.wait().summary["all"]
+    assert group["ttft_breakdown"]["queue_ms"] < 100 < group["ttft_breakdown"]["unattributed_ms"]
+    assert_parts_add_up(group)
+
+
+def test_the_servers_own_queue_is_sampled_from_its_metrics_page(rig, llama):
+    spec = {"target": {"url": llama, "metrics_url": f"{llama}/metrics"}}
+    run = rig.run("--concurrency", 12, "--duration", 4, "--output-tokens", 32, spec=spec)
+    assert run.summary["server_metrics"]["mean_waiting"] >= 1
+    assert max(point["running"] for point in run.summary["server_metrics"]["timeline"]) <= 4
+    assert "queueing" in run.findings

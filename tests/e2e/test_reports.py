@@ -1,0 +1,80 @@
+"""Windows, goodput, comparisons and the formats for other tools."""
+
+import json
+import time
+
+import pytest
+
+TINY = ["--output-tokens", 2, "--prompt-tokens", 20]
+STEADY = [*TINY, "--rate", 50, "--arrival", "constant", "--duration", 4]
+
+
+def test_good_minutes_do_not_hide_a_bad_one(rig, server):
+    def slow_for_a_while(handler, visit):
+        time.sleep(1.2 if 110 <= len(server.log) < 135 else 0)
+
+    server.behaviour = slow_for_a_while
+    rules = ["--slo", "ttft p80 < 1s", "--slo", "ttft p80 < 1s every 1s"]
+    run = rig.run("--url", server.url, *STEADY, *rules, status=3)
+    overall, windowed = run.summary["slo"]
+    assert (overall["met"], windowed["met"], windowed["worst_from_s"]) == (True, False, 2)
+    group = run.summary["all"]
+    slow = sum(record["ttft_ms"] + record["lag_ms"] >= 1000 for record in run.records)
+    assert group["requests_per_s"] - group["goodput_per_s"] == pytest.approx(slow / 4, abs=2)
+
+    cut = json.loads(rig.ttfleet("report", "--from", "1s", "--to", "2s", "--format", "json").out)
+    assert cut["all"]["ok"] == 50
+    assert cut["all"]["requests_per_s"] == pytest.approx(50, rel=0.2)
+    assert cut["all"]["ttft_ms"]["max"] < 1000 < group["ttft_ms"]["max"]
+
+
+def test_compare_gates_on_a_real_change_against_a_records_file(rig, server):
+    load = ["--url", server.url, *TINY, "--concurrency", 8, "--requests", 200]
+    baseline = f"{rig.run(*load).stem}.jsonl"
+    server.ttft = 0.2
+    rig.run(*load)
+    gate = ["--fail-over", "ttft p50 10%", "--format", "json"]
+    worse = json.loads(rig.ttfleet("compare", baseline, "last", *gate, status=3).out)
+    change = worse["changes"][0]
+    assert change["before"] == rig.stored_summary(1)["all"]["ttft_ms"]["p50"]
+    assert change["change"] == pytest.approx(change["after"] / change["before"] - 1, rel=0.001)
+    assert worse["warnings"] == []
+    rig.ttfleet("compare", "last", baseline, *gate)
+    rig.ttfleet("compare", 1, baseline, *gate)
+
+
+def test_compare_warns_when_the_workloads_differ(rig, server):
+    for tokens in (20, 200):
+        rig.run("--url", server.url, "--output-tokens", 2, "--prompt-tokens", tokens)
+    assert "the workloads differ" in rig.ttfleet("compare", 1, 2).out
+    assert "expected a rule" in rig.ttfleet("compare", 1, 2, "--fail-over", "ttft", status=2).err
+
+
+def test_a_records_file_gives_the_same_latencies_however_it_was_saved(rig, server):
+    run = rig.run("--url", server.url, *TINY)
+    text = run.read("jsonl").replace("\n", "\r\n\r\n")
+    for encoding in ("utf-8-sig", "utf-16"):
+        group = rig.stored_summary(rig.write("saved.jsonl", text.encode(encoding)))["all"]
+        for metric in ("ttft_ms", "itl_ms", "e2e_ms"):
+            assert group[metric]["p95"] == run.summary["all"][metric]["p95"]
+
+
+def test_vllms_keys_hold_the_summarys_numbers(rig, server):
+    group = rig.run("--url", server.url, *TINY).summary["all"]
+    result = json.loads(rig.ttfleet("report", "--format", "vllm").out)
+    assert (result["completed"], result["total_output_tokens"]) == (20, 40)
+    assert result["median_ttft_ms"] == group["ttft_ms"]["p50"]
+    assert result["p99_e2el_ms"] == group["e2e_ms"]["p99"]
+
+
+def test_a_servers_message_stays_text_in_markdown(rig, server):
+    def fail_sometimes(handler, visit):
+        if len(server.log) % 5 == 4:
+            handler.reply(500, {"error": {"message": "<img src=x> [a](b) | ``` @team"}})
+            return True
+        return False
+
+    server.behaviour = fail_sometimes
+    rig.run("--url", server.url, *TINY)
+    page = rig.ttfleet("report", "--format", "md").out
+    assert r"\<img src=x\> \[a\]" in page
