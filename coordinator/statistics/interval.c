@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/clock.h"
 #include "common/memory.h"
@@ -22,9 +21,23 @@ static const double HIGH_CORRELATION = 0.5;
 /* Blocks whose means lie closer than this share are steady enough, whatever their order. */
 static const double MATERIAL_SPREAD = 0.03;
 
+/* 2^64 over the golden ratio: its multiples spread evenly as they wrap. */
+static const uint64_t GOLDEN_STEP = 0x9E3779B97F4A7C15U;
+
+struct timed_value {
+    double value;
+    int64_t at_us;
+    uint64_t turn; /* among those of the same instant */
+};
+
+struct range {
+    double low;
+    double high;
+};
+
 struct blocks {
     double share_below[BLOCKS];
-    double mean[BLOCKS]; /* of values held to the percentile, so that one outlier rules nothing */
+    double mean[BLOCKS]; /* of values held to the usual range, so that one outlier rules nothing */
 };
 
 int64_t interval_samples_needed(double percent)
@@ -35,26 +48,55 @@ int64_t interval_samples_needed(double percent)
 
 static int compare_times(const void *left, const void *right)
 {
-    int64_t first = ((const struct sample *)left)->at_us;
-    int64_t second = ((const struct sample *)right)->at_us;
-    return (first > second) - (first < second);
+    const struct timed_value *first = left;
+    const struct timed_value *second = right;
+    if (first->at_us != second->at_us)
+        return first->at_us > second->at_us ? 1 : -1;
+    return (first->turn > second->turn) - (first->turn < second->turn);
+}
+
+/* Samples of one instant are dealt out evenly: left in order of value, they would look like a
+ * drift. The caller frees the result. */
+static struct timed_value *in_order_of_time(struct samples *samples)
+{
+    struct timed_value *timed = memory_new(samples->count, sizeof *timed);
+    for (size_t i = 0; i < samples->count; i++) {
+        timed[i].value = samples_value_at(samples, (int64_t)i + 1);
+        timed[i].at_us = samples->items[i].at_us;
+        timed[i].turn = i * GOLDEN_STEP;
+    }
+    qsort(timed, samples->count, sizeof *timed, compare_times);
+    return timed;
+}
+
+/* From the least finite value to the p95 of the finite ones. A failed request may be infinite. */
+static struct range usual_range(struct samples *samples)
+{
+    int64_t first = 1;
+    int64_t last = (int64_t)samples->count;
+    while (first < last && isinf(samples_value_at(samples, first)))
+        first++;
+    while (first < last && isinf(samples_value_at(samples, last)))
+        last--;
+    return (struct range){
+        samples_value_at(samples, first),
+        samples_value_at(samples, first - 1 + nearest_rank(last - first + 1, 95))};
 }
 
 static struct blocks cut_into_blocks(struct samples *samples, double value)
 {
-    size_t count = samples->count;
-    double ceiling = samples_percentile(samples, 95);
-    struct sample *timed =
-        memcpy(memory_new(count, sizeof *timed), samples->items, count * sizeof *timed);
-    qsort(timed, count, sizeof *timed, compare_times);
+    struct range usual = usual_range(samples);
+    struct timed_value *timed = in_order_of_time(samples);
     struct blocks blocks = {0};
     for (size_t block = 0; block < BLOCKS; block++) {
-        size_t first = block * count / BLOCKS;
-        size_t length = (block + 1) * count / BLOCKS - first;
+        size_t first = block * samples->count / BLOCKS;
+        size_t length = (block + 1) * samples->count / BLOCKS - first;
         for (size_t i = first; i < first + length; i++) {
-            blocks.share_below[block] += (timed[i].value <= value) / (double)length;
-            blocks.mean[block] += fmin(timed[i].value, ceiling) / (double)length;
+            blocks.share_below[block] += timed[i].value <= value;
+            blocks.mean[block] += fmax(usual.low, fmin(timed[i].value, usual.high));
         }
+        blocks.share_below[block] /= (double)length;
+        blocks.mean[block] /= (double)length;
     }
     free(timed);
     return blocks;
@@ -84,10 +126,14 @@ static bool neighbours_correlate(const struct blocks *blocks)
            covariance(blocks->mean, 1) > HIGH_CORRELATION * variance;
 }
 
-/* Korn and Graubard's effective sample size (1998), with blocks as the clusters. */
-static double independent_samples(const struct blocks *blocks, double share)
+/* Korn and Graubard's effective sample size (1998), with blocks as the clusters. The share is
+ * the one seen, which ties can put well above the one asked for. */
+static double independent_samples(const struct blocks *blocks)
 {
+    double share = mean_of(blocks->share_below);
     double variance = covariance(blocks->share_below, 0) / BLOCKS;
+    if (variance == 0)
+        return INFINITY;
     return share * (1 - share) / variance * pow(NORMAL_975 / STUDENT_975, 2);
 }
 
@@ -132,23 +178,28 @@ struct interval interval_of_percentile(struct samples *samples, double percent)
     interval.quality = neighbours_correlate(&blocks) ? INTERVAL_CORRELATED : INTERVAL_GIVEN;
     if (interval.quality != INTERVAL_GIVEN)
         return interval;
-    double worth = fmin((double)count, independent_samples(&blocks, percent / 100));
+    double worth = fmin((double)count, independent_samples(&blocks));
     set_bounds(&interval, samples, percent / 100, count);
     set_bounds(&interval, samples, percent / 100, llround(fmax(1, worth)));
     return interval;
 }
 
+static double log_ratio(double above, double below)
+{
+    return above == 0 && below == 0 ? 0 : log(above / below);
+}
+
 /* Zou and Donner's way (2008) of joining two intervals, on the logarithms. */
 struct interval interval_of_change(struct interval before, struct interval after)
 {
-    double change = log(after.value / before.value);
+    double change = log_ratio(after.value, before.value);
     struct interval interval = {before.quality > after.quality ? before.quality : after.quality,
                                 expm1(change), NAN, NAN};
     if (interval.quality != INTERVAL_GIVEN)
         return interval;
-    interval.low =
-        expm1(change - hypot(log(after.value / after.low), log(before.high / before.value)));
-    interval.high =
-        expm1(change + hypot(log(after.high / after.value), log(before.value / before.low)));
+    interval.low = expm1(
+        change - hypot(log_ratio(after.value, after.low), log_ratio(before.high, before.value)));
+    interval.high = expm1(
+        change + hypot(log_ratio(after.high, after.value), log_ratio(before.value, before.low)));
     return interval;
 }
