@@ -1,8 +1,8 @@
 // Draws a run's summary. Whatever comes from the data is set as text, never as markup.
-/* global lineChart, stackedBars */
+/* global figure, lineChart, stackedBars */
 "use strict";
 
-/** @typedef {{label: string, group: object}} Row */
+/** @typedef {{label: Node|string, group: object}} Row */
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const summary = data.summary;
@@ -14,13 +14,6 @@ function element(tag, className, ...children) {
   node.className = className;
   node.append(...children);
   return node;
-}
-
-/** @param {?number} value @returns {string} */
-function figure(value) {
-  if (value === null || value === undefined) return "–";
-  const digits = Number.isInteger(value) || value >= 100 ? 0 : value >= 10 ? 1 : 2;
-  return value.toLocaleString("en", { maximumFractionDigits: digits });
 }
 
 /** @param {string} title @param {string} className @param {...Node} children @returns {HTMLElement} */
@@ -83,11 +76,11 @@ function notOk(group) {
 function groupTable(first, rows) {
   const hasGoodput = rows.some(({ group }) => group.goodput_per_s !== null);
   const columns = [
-    ["ok", (group) => figure(group.ok)],
-    ["not ok", (group) => figure(notOk(group))],
     ["TTFT p50", (group) => figure(group.ttft_ms.p50)],
     ["TTFT p95", (group) => figure(group.ttft_ms.p95)],
     ["95% interval", (group) => group.ttft_ms.p95_ci?.map(figure).join(" to ") ?? "–"],
+    ["ok", (group) => figure(group.ok)],
+    ["not ok", (group) => element("span", notOk(group) > 0 ? "missed" : "", figure(notOk(group)))],
     ["TPOT p50", (group) => figure(group.tpot_ms.p50)],
     ["ITL p99", (group) => figure(group.itl_ms.p99)],
     ["end-to-end p95", (group) => figure(group.e2e_ms.p95)],
@@ -106,23 +99,41 @@ function showVerdict() {
   const simulated = data.heading.startsWith("SIMULATED") ? " · SIMULATED" : "";
   document.title = `${summary.run.name} · ttfleet`;
   const origin = element("p", "note", `ttfleet · ${summary.run.name} · ${started} UTC${simulated}`);
-  main.append(element("section", `wide verdict ${data.tone}`, origin, element("h1", "", data.verdict)));
+  const [, headline, detail] = data.verdict.match(/^(.*?(?:\. |$))(.*)$/s);
+  const words = [element("h1", "", headline), element("p", "detail", detail)];
+  main.append(element("section", `wide verdict ${data.tone}`, origin, ...words));
+}
+
+/** @param {string} title @param {string[]} texts */
+function listCard(title, texts) {
+  const items = texts.map((text) => element("li", "", text));
+  if (items.length > 0) card(title, "wide", element("ul", "", ...items));
 }
 
 function showFindings() {
-  const items = (summary.findings ?? []).map(({ text }) => element("li", "", text));
-  if (items.length > 0) card("What to know", "wide", element("ul", "", ...items));
+  listCard("What to know", (summary.findings ?? []).map(({ text }) => text));
+}
+
+/** @param {boolean} isMet @returns {HTMLElement} */
+function mark(isMet) {
+  return isMet ? element("span", "met", "✓ met") : element("span", "missed", "✗ missed");
+}
+
+/** @param {object[]} checks @param {function(number): object[]} pointsAt @returns {object[]} a line for each rule */
+function sloLines(checks, pointsAt) {
+  const bounds = checks.filter(({ metric }) => metric === "ttft").map(({ rule, bound }) => [rule, bound]);
+  return [...new Map(bounds)].map(([rule, bound]) => ({ label: `SLO: ${rule}`, faint: true, points: pointsAt(bound) }));
 }
 
 function showSlos() {
   const rows = (summary.slo ?? []).map((check) => [
-    check.met ? "✓ met" : element("span", "missed", "✗ missed"),
+    mark(check.met),
     check.rule,
     summary.targets ? `${check.region} / ${check.target}` : check.region,
     check.value === null ? "no value" : `${figure(check.value)} ${check.unit}`,
   ]);
   const note = "A failed or unsent request counts as infinitely slow; an open loop is timed from when each was due.";
-  if (rows.length > 0) card("SLOs", "wide", table(["", "rule", "region", "value"], rows), element("p", "note", note));
+  if (rows.length > 0) card("SLOs", "wide words", table(["result", "rule", "region", "value"], rows), element("p", "note", note));
 }
 
 /** @param {Row[]} regions */
@@ -132,10 +143,7 @@ function showDistribution(regions) {
     style,
     points: (group.ttft_curve ?? []).map(([percent, ms]) => ({ x: ms, y: percent })),
   }));
-  const bounds = (summary.slo ?? []).filter(({ metric }) => metric === "ttft");
-  for (const [rule, { bound }] of new Map(bounds.map((check) => [check.rule, check]))) {
-    series.push({ label: `SLO: ${rule}`, faint: true, points: [0, 100].map((y) => ({ x: bound, y })) });
-  }
+  series.push(...sloLines(summary.slo ?? [], (x) => [0, 100].map((y) => ({ x, y }))));
   plot("How long people waited for a first token", series, {
     x: "TTFT (ms)",
     y: "% of answers begun",
@@ -160,7 +168,7 @@ function showBreakdown(regions) {
 /** @param {Row[]} rows @param {string} key @param {string} suffix @param {number} firstStyle @returns {object[]} */
 function overTime(rows, key, suffix, firstStyle) {
   return rows.map(({ label, group }, index) => ({
-    label: `${label} ${suffix}`,
+    label: label === "all" ? suffix : `${label} ${suffix}`,
     style: firstStyle + index,
     points: (group.timeline ?? []).map((point) => ({ x: point.at_s, y: point[key] })),
   }));
@@ -195,16 +203,17 @@ function showTtftBy(dimension, title, x, place) {
         .filter((point) => point.x !== null),
     })),
   );
-  plot(title, series, { x, y: "TTFT (ms)" });
+  plot(title, series, { x, y: "TTFT (ms)", isCount: true });
 }
 
-function showErrors() {
-  const items = totalsOf(summary).flatMap(({ label, group }) =>
-    Object.entries(group.error_examples).map(([cause, { count, message }]) =>
-      element("li", "", `${figure(count)} × ${cause} (${label}): ${message}`),
-    ),
-  );
-  if (items.length > 0) card("Errors", "wide", element("ul", "", ...items));
+/** @param {Row[]} rows */
+function showErrors(rows) {
+  const texts = rows.flatMap(({ label, group }) => {
+    const place = label === "all" ? "" : ` (${label})`;
+    const examples = Object.entries(group.error_examples);
+    return examples.map(([cause, { count, message }]) => `${figure(count)} × ${cause}${place}: ${message}`);
+  });
+  listCard("Errors", texts);
 }
 
 function showRun() {
@@ -224,34 +233,55 @@ function showRun() {
     const slices = rowsOf(summary, dimension);
     if (slices.length > 0) card(`By ${name}`, "wide", groupTable(name, slices));
   }
-  showErrors();
+  showErrors(totalsOf(summary));
+}
+
+/** @param {function(object): Row[]} rowsIn @param {function(object, object): number} place @returns {object[]} */
+function sweepCurves(rowsIn, place) {
+  const steps = summary.sweep.steps ?? [];
+  const series = new Map();
+  for (const step of steps) {
+    for (const { label, group } of rowsIn(step)) {
+      if (!series.has(label)) series.set(label, { label, style: series.size, points: [] });
+      series.get(label).points.push({ x: place(step, group), y: group.ttft_ms.p95 });
+    }
+  }
+  const curves = [...series.values()];
+  const right = Math.max(0, ...curves.flatMap(({ points }) => points.map(({ x }) => x)));
+  const checks = steps.flatMap((step) => step.slo ?? []).filter(({ rule }) => /\bp95(?![.\d])/.test(rule));
+  return [...curves, ...sloLines(checks, (y) => [0, right].map((x) => ({ x, y })))];
+}
+
+/** @param {object} step @returns {Node|string} */
+function outcomeOf(step) {
+  if (!step.is_conclusive) return "(cut short)";
+  return step.slo?.length ? mark(step.met) : "";
+}
+
+/** @param {object} step @returns {Row[]} */
+function stepRows(step) {
+  return totalsOf(step).map(({ label, group }) => ({ label: `${step.value}${label.slice("all".length)}`, group }));
+}
+
+/** @param {string} parameter @param {object[]} steps */
+function showSteps(parameter, steps) {
+  const rows = steps.flatMap((step) =>
+    stepRows(step).map(({ label, group }) => ({ label: element("span", "", `${label} `, outcomeOf(step)), group })),
+  );
+  const note = "Times in ms, over all regions. Percentiles leave failed requests out; an SLO counts them as infinitely slow.";
+  card("Steps", "wide", groupTable(parameter, rows), element("p", "note", note));
 }
 
 function showSweep() {
   const { parameter, steps = [] } = summary.sweep;
-  const curves = (dimensionOf, point) => {
-    const series = new Map();
-    for (const step of steps) {
-      for (const { label, group } of dimensionOf(step)) {
-        if (!series.has(label)) series.set(label, { label, style: series.size, points: [] });
-        series.get(label).points.push(point(step, group));
-      }
-    }
-    return [...series.values()];
-  };
-  const byRegion = curves((step) => rowsOf(step, "regions"), (step, group) => ({ x: step.value, y: group.ttft_ms.p95 }));
-  const tradeOff = curves(totalsOf, (_, group) => ({ x: group.output_tokens_per_s, y: group.ttft_ms.p95 }));
-  plot("Latency against throughput", tradeOff, { x: "output tokens/s", y: "TTFT p95 (ms)" });
-  plot(`Latency by ${parameter}`, byRegion, { x: parameter, y: "TTFT p95 (ms)" });
-  const outcome = (step) => {
-    if (!step.is_conclusive) return " (cut short)";
-    if (!step.slo?.length) return "";
-    return step.met ? " ✓ met" : " ✗ missed";
-  };
-  const rows = steps.flatMap((step) =>
-    totalsOf(step).map(({ label, group }) => ({ label: `${step.value}${label.slice("all".length)}${outcome(step)}`, group })),
-  );
-  card("Steps", "wide", groupTable(parameter, rows), element("p", "note", "Times in ms, over all regions."));
+  const y = "TTFT p95 (ms)";
+  const tradeOff = sweepCurves(totalsOf, (_, group) => group.output_tokens_per_s);
+  const byRegion = sweepCurves((step) => rowsOf(step, "regions"), (step) => step.value);
+  plot("Latency against throughput", tradeOff, { x: "output tokens/s", y });
+  plot(`Latency by ${parameter}`, byRegion, { x: parameter, y, isCount: parameter !== "rate" });
+  showSteps(parameter, steps);
+  showFindings();
+  showErrors(steps.flatMap(stepRows).map(({ label, group }) => ({ label: `${parameter} ${label}`, group })));
 }
 
 function showMethod() {

@@ -1,0 +1,29 @@
+export default [
+  {
+    files: ["coordinator/report/page/*.js"],
+    languageOptions: {
+      sourceType: "script",
+      globals: { document: "readonly", getComputedStyle: "readonly", matchMedia: "readonly" },
+    },
+    rules: {
+      eqeqeq: "error",
+      "max-lines-per-function": ["error", 30],
+      "max-statements-per-line": ["error", { max: 1 }],
+      "no-dupe-keys": "error",
+      "no-eval": "error",
+      "no-shadow": "error",
+      "no-undef": "error",
+      "no-unreachable": "error",
+      "no-unused-vars": "error",
+      "no-var": "error",
+      "prefer-const": "error",
+      "no-restricted-properties": [
+        "error",
+        ...["innerHTML", "outerHTML", "insertAdjacentHTML", "write"].map((property) => ({
+          property,
+          message: "Names and server messages must stay text.",
+        })),
+      ],
+    },
+  },
+];

@@ -1,0 +1,146 @@
+"""The HTML report, opened from a file in a real browser."""
+
+import json
+import os
+
+import pytest
+
+from rig import TTFLEET, program, wait_until
+from server import Handler
+
+MARKUP = "</script><img src=x onerror=document.body.remove()>"
+SHORT = ["--prompt-tokens", 20, "--output-tokens", 3]
+BROWSER_FLAGS = [
+    "--headless=new",
+    "--disable-gpu",
+    "--disable-dev-shm-usage",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND",
+]
+
+# The series of each chart that has ink on its canvas, by title.
+DRAWN_CHARTS = """
+const hasInk = ({ctx, canvas}) =>
+  ctx.getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean);
+return Object.fromEntries(Object.values(Chart.instances).filter(hasInk).map(({canvas, data}) =>
+  [canvas.ariaLabel, data.datasets.map(({label}) => label.trim())]));
+"""
+
+
+class Page:
+    def __init__(self, driver):
+        self.driver = driver
+
+    def evaluate(self, expression):
+        return self.driver.execute_script(f"return {expression}")
+
+    text = property(lambda self: self.evaluate("document.body.innerText"))
+    charts = property(lambda self: self.driver.execute_script(DRAWN_CHARTS))
+
+    def set_theme(self, theme):
+        features = [{"name": "prefers-color-scheme", "value": theme}]
+        self.driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
+
+    def requested(self):
+        log = self.driver.get_log("performance")
+        events = [json.loads(entry["message"])["message"] for entry in log]
+        requests = [event for event in events if event["method"] == "Network.requestWillBeSent"]
+        urls = {request["params"]["request"]["url"] for request in requests}
+        return {url for url in urls if not url.startswith(("data:", "chrome:"))}
+
+    def open(self, path, width=1200):
+        """Also checks what must hold for every report."""
+        screen = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
+        self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+        self.set_theme("light")
+        self.driver.get("about:blank")
+        self.requested()
+        self.driver.get(path.as_uri())
+        assert self.driver.get_log("browser") == []
+        assert self.requested() == {path.as_uri()}
+        assert self.evaluate("document.documentElement.scrollWidth") <= width
+        assert path.stat().st_size < 2_000_000
+        assert "undefined" not in self.text
+        assert "NaN" not in self.text
+
+
+@pytest.fixture(scope="module")
+def page():
+    webdriver = pytest.importorskip("selenium.webdriver")
+    options = webdriver.ChromeOptions()
+    options.binary_location = program("chromium")
+    for flag in BROWSER_FLAGS + (["--no-sandbox"] if os.geteuid() == 0 else []):
+        options.add_argument(flag)
+    options.set_capability("goog:loggingPrefs", {"browser": "SEVERE", "performance": "ALL"})
+    service = webdriver.chrome.service.Service(program("chromedriver"))
+    with webdriver.Chrome(service=service, options=options) as driver:
+        yield Page(driver)
+
+
+def report(rig, server, *flags, **options):
+    path = rig.folder / "report.html"
+    rig.run("--url", server.url, *SHORT, *flags, "--html", path, **options)
+    return path
+
+
+def test_the_demo_is_drawn_on_a_desk_and_on_a_phone(rig, page):
+    rig.start(TTFLEET, "demo").popen.wait(90)
+    path = rig.write("demo.html", rig.ttfleet("report", "last", "--format", "html").out)
+    regions = list(rig.stored_summary()["regions"])
+    for width in (1200, 390):
+        page.open(path, width)
+        *curves, slo = page.charts["How long people waited for a first token"]
+        assert curves == regions
+        assert slo.startswith("SLO: ttft")
+        assert {"Where the wait goes", "TTFT over time", "Load over time"} <= set(page.charts)
+        assert "TTFT by prompt length" in page.charts
+        assert "SLO" in page.evaluate("document.querySelector('section').innerText")
+
+
+def test_charts_follow_a_change_of_theme(rig, server, page):
+    page.open(report(rig, server, "--requests", 12, "--turns", 3))
+    charts = page.charts
+    assert "TTFT by turn" in charts
+    colour = "Object.values(Chart.instances).at(-1).options.scales.x.ticks.color"
+    light = page.evaluate(colour)
+    page.set_theme("dark")
+    wait_until(lambda: page.evaluate(colour) != light)
+    assert page.charts == charts
+
+
+def test_a_sweep_shows_its_steps_against_the_slo(rig, server, page):
+    flags = ["--sweep", "concurrency=1,2,4", "--requests", 8, "--slo", "ttft p95 < 60s"]
+    page.open(report(rig, server, *flags), 390)
+    assert set(page.charts) == {"Latency against throughput", "Latency by concurrency"}
+    assert page.charts["Latency by concurrency"] == ["local", "SLO: ttft p95 < 60s"]
+    assert all(f"{users} ✓ met" in page.text for users in (1, 2, 4))
+
+
+def test_the_servers_own_metrics_are_drawn(rig, server, page, monkeypatch):
+    metrics = "vllm:num_requests_waiting 2\nvllm:kv_cache_usage_perc 0.5\n"
+    monkeypatch.setattr(Handler, "do_GET", lambda handler: handler.reply(200, metrics))
+    target = {"model": "m", "metrics_url": f"http://127.0.0.1:{server.port}/metrics"}
+    page.open(report(rig, server, "--duration", "3s", spec={"target": target}))
+    assert "The server's KV cache" in page.charts
+    assert "server's own queue" in page.charts["Load over time"]
+
+
+@pytest.mark.parametrize("period", [1, 2], ids=["all fail", "half fail"])
+def test_names_and_server_messages_stay_text(rig, server, page, period):
+    def fail(handler, _):
+        if len(server.visits) % period:
+            return False
+        handler.reply(500, {"error": {"message": f"{MARKUP} {'long' * 30}"}})
+        return True
+
+    server.behaviour = fail
+    path = rig.folder / "report.html"
+    flags = ["--no-preflight", "--model", "m", "--requests", 6, "--name", MARKUP, "--html", path]
+    rig.start_run("--url", server.url, *SHORT, *flags).popen.wait(90)
+    page.open(path, 390)
+    assert page.evaluate("document.images.length") == 0
+    assert page.evaluate("document.title").startswith(MARKUP)
+    assert f"ttfleet · {MARKUP}" in page.text
+    assert f"http 500: {MARKUP}" in page.text
