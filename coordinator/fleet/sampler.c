@@ -27,6 +27,7 @@ struct sampler {
     bool fetching;
     CURL *easy;
     CURLcode result;
+    char failure[CURL_ERROR_SIZE];
     struct buffer page;
     json_t *readings;
 };
@@ -62,7 +63,7 @@ static void on_fetched(uv_work_t *work, int status)
         sampler->handler(sampler->owner, sampler->target, NULL,
                          sampler->result == CURLE_OK
                              ? "it has no metric of vLLM, SGLang, TGI or llama.cpp"
-                             : curl_easy_strerror(sampler->result));
+                             : sampler->failure);
     }
 }
 
@@ -105,6 +106,7 @@ struct sampler *sampler_new(uv_loop_t *loop, const struct target *target, int64_
     text_clean(sampler->target, sizeof sampler->target, target->name);
     sampler->work.data = sampler;
     sampler->easy = configure(target, &sampler->page);
+    curl_easy_setopt(sampler->easy, CURLOPT_ERRORBUFFER, sampler->failure);
     timer_repeat(sampler->timer, period_ns);
     on_period(sampler);
     return sampler;

@@ -5,46 +5,19 @@
 #include "common/fields.h"
 #include "coordinator/store/sql.h"
 
-#define MEAN_OF(name) " avg(iif(name = 'server_" name "', value, NULL)) AS " name
-#define LAST_OF(name) " max(iif(name = 'server_" name "', value, NULL)) AS " name
-
 /* Parameters: the run, the target, the run's origin, and the cut. At most 120 rows. */
 static const char SELECT_POINTS[] =
     "WITH chosen AS (SELECT name, value, at_us - ?3 AS since_us FROM samples WHERE run = ?1"
     "  AND source = ?2 AND name LIKE 'server%' AND at_us - ?3 BETWEEN ?4 AND ?5)"
-    " SELECT round(avg(since_us) / 1e6, 3) AS at_s," MEAN_OF("waiting") "," MEAN_OF(
-        "running") "," MEAN_OF("cache_use") "," LAST_OF("ttft_sum") "," LAST_OF("ttft_count") " FRO"
-                                                                                              "M "
-                                                                                              "chos"
-                                                                                              "en"
-                                                                                              " GRO"
-                                                                                              "UP "
-                                                                                              "BY "
-                                                                                              "sinc"
-                                                                                              "e_"
-                                                                                              "us "
-                                                                                              "/ "
-                                                                                              "(SEL"
-                                                                                              "ECT "
-                                                                                              "(max"
-                                                                                              "(sin"
-                                                                                              "ce_"
-                                                                                              "us) "
-                                                                                              "- "
-                                                                                              "min("
-                                                                                              "sinc"
-                                                                                              "e_"
-                                                                                              "us))"
-                                                                                              " / "
-                                                                                              "119 "
-                                                                                              "+ 1 "
-                                                                                              "FROM"
-                                                                                              " cho"
-                                                                                              "sen)"
-                                                                                              " ORD"
-                                                                                              "ER "
-                                                                                              "BY "
-                                                                                              "1";
+    " SELECT round(avg(since_us) / 1e6, 3) AS at_s,"
+    "  avg(value) FILTER (WHERE name = 'server_waiting') AS waiting,"
+    "  avg(value) FILTER (WHERE name = 'server_running') AS running,"
+    "  avg(value) FILTER (WHERE name = 'server_cache_use') AS cache_use,"
+    "  max(value) FILTER (WHERE name = 'server_ttft_sum') AS ttft_sum,"
+    "  max(value) FILTER (WHERE name = 'server_ttft_count') AS ttft_count"
+    " FROM chosen"
+    " GROUP BY since_us / (SELECT (max(since_us) - min(since_us)) / 119 + 1 FROM chosen)"
+    " ORDER BY 1";
 
 /* The counters are totals, so a point's TTFT is their growth since the point before. */
 static void turn_totals_into_ttft(json_t *points)

@@ -34,6 +34,28 @@ static void describe_slowest_region(struct buffer *text, const json_t *summary)
     buffer_append_text(text, is_alone ? "." : ", the slowest.");
 }
 
+static void describe_steps(struct buffer *text, const json_t *sweep)
+{
+    const json_t *steps = json_object_get(sweep, "steps");
+    const json_t *highest_met = NULL;
+    size_t met = 0;
+    size_t i = 0;
+    const json_t *step = NULL;
+    json_array_foreach (steps, i, step) {
+        met += field_flag(step, "met");
+        highest_met = field_flag(step, "met") ? step : highest_met;
+    }
+    buffer_format(text, "A sweep of %s in %zu steps.", field_text(sweep, "parameter"),
+                  json_array_size(steps));
+    if (json_array_size(json_object_get(json_array_get(steps, 0), "slo")) == 0)
+        return;
+    if (highest_met)
+        buffer_format(text, " The SLOs are met in %zu, of which the highest is %g.", met,
+                      field_number(highest_met, "value"));
+    else
+        buffer_append_text(text, " None meets the SLOs.");
+}
+
 static void describe_sweep(struct buffer *text, const json_t *sweep)
 {
     if (json_object_get(sweep, "capacity")) {
@@ -41,8 +63,7 @@ static void describe_sweep(struct buffer *text, const json_t *sweep)
         sweep_describe_capacity(text, sweep);
         buffer_append_text(text, ".");
     } else {
-        buffer_format(text, "A sweep of %s in %zu steps.", field_text(sweep, "parameter"),
-                      json_array_size(json_object_get(sweep, "steps")));
+        describe_steps(text, sweep);
     }
 }
 

@@ -5,7 +5,6 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
-#include "coordinator/statistics/samples.h"
 
 static float milliseconds(int64_t microseconds)
 {
@@ -45,8 +44,17 @@ void observations_add(struct observations *observations, const struct record *re
     };
 }
 
+void observations_add_load(struct observations *observations, const struct record *record)
+{
+    int64_t end_us = record->start_us + greatest(1, record->e2e_us);
+    samples_add(&observations->starts, (double)record->start_us / 1000, 0);
+    samples_add(&observations->ends, (double)end_us / 1000, 0);
+}
+
 void observations_fini(struct observations *observations)
 {
+    samples_fini(&observations->starts);
+    samples_fini(&observations->ends);
     free(observations->items);
     *observations = (struct observations){0};
 }
@@ -58,19 +66,24 @@ static int compare_starts(const void *left, const void *right)
     return (first > second) - (first < second);
 }
 
+/* How many of the times are at or before `time_ms`, of which `known` are known to be. */
+static int64_t count_until(struct samples *times, int64_t known, double time_ms)
+{
+    while (known < (int64_t)times->count && samples_value_at(times, known + 1) <= time_ms)
+        known++;
+    return known;
+}
+
 void observations_order(struct observations *observations)
 {
     struct observation *items = observations->items;
-    struct samples ends = {0};
     if (observations->count > 1)
         qsort(items, observations->count, sizeof *items, compare_starts);
-    for (size_t i = 0; i < observations->count; i++)
-        samples_add(&ends, items[i].start_ms + (isnan(items[i].e2e_ms) ? 0 : items[i].e2e_ms), 0);
-    size_t ended = 0;
+    int64_t started = 0;
+    int64_t ended = 0;
     for (size_t i = 0; i < observations->count; i++) {
-        while (ended < i && samples_value_at(&ends, (int64_t)ended + 1) <= items[i].start_ms)
-            ended++;
-        items[i].in_flight = (int32_t)(i + 1 - ended);
+        started = count_until(&observations->starts, started, items[i].start_ms);
+        ended = count_until(&observations->ends, ended, items[i].start_ms);
+        items[i].in_flight = (int32_t)(started - ended);
     }
-    samples_fini(&ends);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/record.h"
+#include "coordinator/statistics/samples.h"
 
 /* Times are milliseconds, and NAN where unknown. */
 struct observation {
@@ -24,9 +25,14 @@ struct observations {
     struct observation *items;
     size_t count;
     size_t capacity;
+    struct samples starts; /* of all that were in flight, measured or not */
+    struct samples ends;
 };
 
 void observations_add(struct observations *observations, const struct record *record);
+
+/* Any request, a warm-up one too: it counts as in flight beside the measured ones. */
+void observations_add_load(struct observations *observations, const struct record *record);
 void observations_fini(struct observations *observations);
 
 /* Sorts them by start, and counts what was in flight. Call it after the last one. */

@@ -156,6 +156,8 @@ static void add_to_group(struct group *group, const struct entry *entry)
 {
     if (entry->record->warmup != 1)
         group_add(group, entry->record);
+    if (group->is_analysed)
+        observations_add_load(&group->observations, entry->record);
     add_delivery(group, entry, entry->scope.window);
 }
 

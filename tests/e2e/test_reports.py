@@ -28,6 +28,12 @@ def test_good_minutes_do_not_hide_a_bad_one(rig, server):
     assert cut["all"]["ttft_ms"]["max"] < 1000 < group["ttft_ms"]["max"]
 
 
+def test_the_warm_up_counts_as_load_on_the_timeline(rig, server):
+    server.ttft = 1
+    run = rig.run("--url", server.url, *STEADY[:-1], 1, "--warmup", "2s")
+    assert run.summary["all"]["timeline"][0]["in_flight"] == pytest.approx(50, rel=0.3)
+
+
 def test_compare_gates_on_a_real_change_against_a_records_file(rig, server):
     load = ["--url", server.url, *TINY, "--concurrency", 8, "--requests", 200]
     baseline = f"{rig.run(*load).stem}.jsonl"
