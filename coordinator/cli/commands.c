@@ -9,8 +9,13 @@ const struct option_rule STORE_FLAGS[] = {
     {0},
 };
 
-static bool read_spec_file(struct document *document, const char *path, struct error *error)
+bool commands_read_spec(struct document *document, const struct options *options,
+                        struct error *error)
 {
+    const char *path = options_operand(options, 0);
+    document_init(document);
+    if (!path)
+        return true;
     if (strstr(path, "://"))
         return FAIL(error, "expected a spec file; a server's address goes after --url");
     struct text_file *file = text_file_open(path, MAX_SPEC_BYTES, error);
@@ -21,16 +26,25 @@ static bool read_spec_file(struct document *document, const char *path, struct e
     return read;
 }
 
-bool commands_load_spec(struct spec *spec, const struct options *options, struct error *error)
+bool commands_compile_spec(struct spec *spec, const struct document *written,
+                           const struct options *options, struct error *error)
 {
-    const char *path = options_operand(options, 0);
     struct document document;
-    document_init(&document);
+    document_init_copy(&document, written);
     *spec = (struct spec){0};
-    bool valid = (!path || read_spec_file(&document, path, error)) &&
-                 overrides_apply(&document, options, error) && spec_compile(spec, &document, error);
+    bool valid = overrides_apply(&document, options, error) && spec_compile(spec, &document, error);
     json_object_set_new(spec->plan, "preflight",
                         json_boolean(!options_text(options, "--no-preflight")));
     document_fini(&document);
+    return valid;
+}
+
+bool commands_load_spec(struct spec *spec, const struct options *options, struct error *error)
+{
+    struct document written;
+    *spec = (struct spec){0};
+    bool valid = commands_read_spec(&written, options, error) &&
+                 commands_compile_spec(spec, &written, options, error);
+    document_fini(&written);
     return valid;
 }

@@ -29,3 +29,9 @@ extern const struct option_rule STORE_FLAGS[];
 /* Reads the spec file, if one is given, and the flags. Call spec_fini whether or not it succeeds.
  */
 bool commands_load_spec(struct spec *spec, const struct options *options, struct error *error);
+
+/* The same in two steps, to compile one reading several times. Each result needs its _fini. */
+bool commands_read_spec(struct document *document, const struct options *options,
+                        struct error *error);
+bool commands_compile_spec(struct spec *spec, const struct document *written,
+                           const struct options *options, struct error *error);

@@ -31,7 +31,8 @@ static void print_run(const json_t *run)
     const json_t *targets = json_object_get(json_object_get(run, "plan"), "targets");
     struct buffer what = {0};
     if (field_is_set(run, "parent"))
-        buffer_format(&what, "step %g of ", field_number(json_object_get(run, "plan"), "step"));
+        buffer_format(&what, "the step at %g of ",
+                      field_number(json_object_get(run, "plan"), "step"));
     buffer_format(&what, "%s: %s", field_text(run, "name"),
                   field_text(json_array_get(targets, 0), "url"));
     if (json_array_size(targets) > 1)
@@ -101,6 +102,11 @@ static bool read_cut(struct snapshot *snapshot, const struct options *options, s
     if (!read_moment(options, "--from", snapshot->run, &cut->from_us, error) ||
         !read_moment(options, "--to", snapshot->run, &cut->to_us, error))
         return false;
+    int64_t length_us =
+        field_integer(snapshot->run, "ended_at_us") - field_integer(snapshot->run, "origin_us");
+    if (cut->from_us > 0 && cut->from_us >= length_us && field_is_set(snapshot->run, "ended_at_us"))
+        return FAIL(error, "--from is past the end of the run, which lasted %.1fs",
+                    (double)length_us / 1e6);
     return (cut->from_us < cut->to_us && cut->to_us > 0) ||
            FAIL(error, "--to must be after --from, and after the run's start");
 }

@@ -11,6 +11,7 @@
 #include "coordinator/cli/outputs.h"
 #include "coordinator/fleet/journal.h"
 #include "coordinator/report/summary.h"
+#include "coordinator/statistics/slo.h"
 
 enum {
     MOST_STEPS = 100
@@ -36,7 +37,7 @@ static bool load_step(const struct series *series, double value, struct spec *sp
     options.values = json_copy(options.values);
     json_object_set_new(options.values, series->flag,
                         json_pack("[o]", json_sprintf("%.15g", value)));
-    bool valid = commands_load_spec(spec, &options, error);
+    bool valid = commands_compile_spec(spec, &series->written, &options, error);
     json_decref(options.values);
     return valid;
 }
@@ -83,33 +84,50 @@ static bool read_sweep(struct series *series, const char *text, struct spec *fir
     return true;
 }
 
+/* The search takes a miss to mean too much load, which a floor on throughput does not. */
+static bool check_search_rules(const json_t *rules, struct error *error)
+{
+    size_t i = 0;
+    const json_t *text = NULL;
+    json_array_foreach (rules, i, text) {
+        struct slo_rule rule;
+        if (slo_parse(&rule, json_string_value(text), error) && rule.subject == SLO_THROUGHPUT)
+            return FAIL(error, "--find-capacity finds the throughput; leave out '%s'", rule.text);
+    }
+    return json_array_size(rules) > 0 ||
+           FAIL(error, "--find-capacity needs an SLO to hold, such as --slo 'ttft p95 < 800ms'");
+}
+
 /* The search starts from the spec's rate, or from one a second. */
 static bool read_search(struct series *series, struct spec *first, struct error *error)
 {
     series->parameter = "rate";
     series->flag = "--rate";
-    commands_load_spec(first, series->options, error);
+    commands_compile_spec(first, &series->written, series->options, error);
     const json_t *stages = json_object_get(json_object_get(first->plan, "load"), "stages");
     double rate = field_number(json_array_get(stages, 0), "rate");
     if (options_text(series->options, "--rate") && rate == 0)
         return false;
+    if (field_is_set(json_object_get(series->written.root, "load"), "stages"))
+        return FAIL(error, "--find-capacity sets one rate for each step; leave `stages` out");
     series->search.rate = rate > 0 ? rate : 1;
     spec_fini(first);
     if (!load_step(series, series->search.rate, first, error))
         return false;
-    return json_array_size(json_object_get(first->plan, "slo")) > 0 ||
-           FAIL(error, "--find-capacity needs an SLO to hold, such as --slo 'ttft p95 < 800ms'");
+    return check_search_rules(json_object_get(first->plan, "slo"), error);
 }
 
 bool series_init(struct series *series, const struct options *options, struct spec *first,
                  struct error *error)
 {
     const char *sweep = options_text(options, "--sweep");
-    *series = (struct series){.options = options};
+    *series = (struct series){.options = options, .first = first};
     *first = (struct spec){0};
+    if (!commands_read_spec(&series->written, options, error))
+        return false;
     if (!options_text(options, "--find-capacity"))
         return sweep ? read_sweep(series, sweep, first, error)
-                     : commands_load_spec(first, options, error);
+                     : commands_compile_spec(first, &series->written, options, error);
     return sweep ? FAIL(error, "give either --sweep or --find-capacity")
                  : read_search(series, first, error);
 }
@@ -117,6 +135,7 @@ bool series_init(struct series *series, const struct options *options, struct sp
 void series_fini(struct series *series)
 {
     json_decref(series->values);
+    document_fini(&series->written);
 }
 
 /* Takes what earlier steps spent off the limits; false if nothing is left. */
@@ -129,12 +148,21 @@ static bool reduce_limits(struct limits *limits, const struct outcome *so_far)
     return !is_spent;
 }
 
+static bool has_same_files(const struct spec *spec, const struct spec *first, struct error *error)
+{
+    size_t length = spec->attachment.length;
+    bool same = length == first->attachment.length &&
+                (length == 0 || memcmp(spec->attachment.data, first->attachment.data, length) == 0);
+    return same || FAIL(error, "a file that the spec names changed between two steps");
+}
+
 static struct outcome conduct_step(const struct series *series, struct measurement *measurement,
                                    double value, struct outcome *whole)
 {
     struct spec spec;
     struct outcome step = {.status = EXIT_WRONG_CALL};
-    if (load_step(series, value, &spec, &step.stop_reason)) {
+    if (load_step(series, value, &spec, &step.stop_reason) &&
+        has_same_files(&spec, series->first, &step.stop_reason)) {
         field_set_text(spec.plan, "parent", whole->run_key);
         field_set_number(spec.plan, "step", value);
         error_set(&step.stop_reason, "the token or cost limit was reached");

@@ -12,6 +12,8 @@ extern const struct option_rule SERIES_FLAGS[];
 
 struct series {
     const struct options *options;
+    struct document written;
+    const struct spec *first;
     const char *parameter; /* NULL for a single run */
     const char *flag;
     json_t *values; /* a sweep's; NULL for a search */

@@ -109,6 +109,22 @@ static bool load_records(sqlite3 *database, struct json_values *values, struct e
     return valid && result == LINE_END;
 }
 
+/* A request's id starts with twelve characters that name its run. */
+static bool check_one_run(sqlite3 *database, const char *name, struct error *error)
+{
+    json_t *runs = sql_rows(database,
+                            "SELECT DISTINCT substr(request_id, 1, 12) FROM records"
+                            " WHERE substr(request_id, 13, 1) = '-' LIMIT 2",
+                            NULL, error);
+    bool is_one = runs && (json_array_size(runs) < 2 ||
+                           FAIL(error,
+                                "%s holds several runs, as a sweep's records do; export one step "
+                                "with `report RUN --format jsonl`",
+                                name));
+    json_decref(runs);
+    return is_one;
+}
+
 sqlite3 *records_file_load(const char *path, struct error *error)
 {
     struct json_values values = {.file = text_file_open(path, MAX_FILE_BYTES, error)};
@@ -118,7 +134,7 @@ sqlite3 *records_file_load(const char *path, struct error *error)
     text_clean(name, sizeof name, basename(path));
     sqlite3 *database = store_open("", STORE_TO_WRITE, error);
     bool loaded = database && sql_run(database, "BEGIN", NULL, error) &&
-                  load_records(database, &values, error);
+                  load_records(database, &values, error) && check_one_run(database, name, error);
     for (size_t i = 0; loaded && i < sizeof DESCRIBE_RUN / sizeof *DESCRIBE_RUN; i++)
         loaded = sql_run(database, DESCRIBE_RUN[i], json_pack("[s]", name), error);
     loaded = loaded && sql_run(database, "COMMIT", NULL, error);

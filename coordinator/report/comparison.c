@@ -35,6 +35,8 @@ struct side {
     struct samples *gate_samples;
 };
 
+static const double ROUNDING = 1e-9;
+
 struct sides {
     struct side *items;
     size_t count;
@@ -183,10 +185,18 @@ static json_t *judge_gate(size_t index, struct side *before, struct side *after)
         worse = gate->subject.metric->unit == UNIT_PER_SECOND ? -1 : 1;
     }
     bool may_be_chance = change.low <= 0 && change.high >= 0 && isfinite(change.high);
-    bool passed = isfinite(is.value) && (worse * change.value <= gate->allowed || may_be_chance);
+    bool is_allowed = worse * change.value <= gate->allowed + ROUNDING;
+    bool passed = isfinite(is.value) && (isinf(was.value) || is_allowed || may_be_chance);
+    if (!isfinite(was.value))
+        change = (struct interval){INTERVAL_TOO_FEW, NAN, NAN, NAN};
     json_t *entry = new_entry(before, was.value, is.value, change);
     json_object_update_new(entry,
                            json_pack("{ss sb}", "rule", gate->subject.text, "passed", passed));
+    if (!passed && !(isfinite(was.value) && isfinite(is.value)))
+        field_set_text(entry, "reason",
+                       after
+                           ? "too many requests failed or were never sent, or there are no samples"
+                           : "the second run lacks this region");
     return entry;
 }
 
@@ -221,6 +231,9 @@ static void warn_of_plans(json_t *warnings, const struct compared_run runs[2])
             json_array_append_new(warnings, json_sprintf("the %s run is %s", i ? "second" : "first",
                                                          field_text(runs[i].run, "state")));
     }
+    if (field_is_set(plans[1], "from_file"))
+        json_array_append_new(warnings, json_string("a records file lacks unsent requests; give "
+                                                    "the second run by its number to count them"));
     if (field_is_set(plans[0], "from_file") || field_is_set(plans[1], "from_file"))
         return;
     for (size_t i = 0; i < ARRAY_LENGTH(sections); i++) {
@@ -271,17 +284,28 @@ static json_t *identify(const struct compared_run *run)
                      json_object_get(fields, "started_at"));
 }
 
+/* A records file does not say what kind of loop it was, so it counts as the other run does. Two
+ * files count as open loops, so that no lag is hidden. */
+static bool counts_from_due(const struct compared_run runs[2])
+{
+    bool are_files = true;
+    for (size_t i = 0; i < 2; i++) {
+        if (!field_is(json_object_get(plan_of(&runs[i]), "load"), "arrival", "closed"))
+            return true;
+        are_files &= field_is_set(plan_of(&runs[i]), "from_file");
+    }
+    return are_files;
+}
+
 json_t *comparison_make(const struct compared_run runs[2], const struct gate_rule *gates,
                         size_t gate_count, struct error *error)
 {
-    /* A records file does not say what kind of loop it was, so both count as the other run does. */
-    struct side pattern = {.gates = gates, .gate_count = gate_count};
-    for (size_t i = 0; i < 2; i++)
-        pattern.open_loop |=
-            !field_is(json_object_get(plan_of(&runs[i]), "load"), "arrival", "closed");
+    struct side pattern = {
+        .gates = gates, .gate_count = gate_count, .open_loop = counts_from_due(runs)};
     struct sides sides[2] = {0};
     json_t *comparison = NULL;
     if (gather(&sides[0], &runs[0], pattern, error) &&
+        (sides[0].count > 0 || FAIL(error, "the first run measured nothing")) &&
         gather(&sides[1], &runs[1], pattern, error)) {
         comparison = json_pack("{si so so s[] s[] s[]}", "format", 1, "before", identify(&runs[0]),
                                "after", identify(&runs[1]), "warnings", "changes", "gates");

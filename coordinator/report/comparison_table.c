@@ -63,6 +63,8 @@ static void print_entries(FILE *out, const json_t *entries, bool are_gates)
         layout_label(out, label.data, LABEL_COLUMNS);
         const char *outcome = field_flag(entry, "passed") ? "passed" : "FAILED";
         print_figures(out, entry, are_gates ? outcome : field_text(entry, "verdict"));
+        if (field_is_set(entry, "reason"))
+            layout_wrapped(out, "", 4, field_text(entry, "reason"));
         buffer_fini(&label);
     }
 }

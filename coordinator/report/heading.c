@@ -11,8 +11,8 @@
 static void describe_run(struct buffer *text, const json_t *run)
 {
     if (field_is_set(json_object_get(run, "plan"), "from_file")) {
-        buffer_format(text, "the records in %s, started %s", field_text(run, "name"),
-                      label_time(field_number(run, "started_at")).text);
+        buffer_format(text, "the records in %s, started %s; any unsent requests are not among them",
+                      field_text(run, "name"), label_time(field_number(run, "started_at")).text);
         return;
     }
     buffer_format(text, "%lld (%s), started %s", (long long)field_integer(run, "id"),
@@ -73,11 +73,13 @@ static void print_cut(FILE *out, const json_t *run)
     struct buffer text = {0};
     if (!field_is_set(run, "from_s") && !field_is_set(run, "to_s"))
         return;
-    buffer_format(&text, "only the requests due from %s after the start to %s",
-                  label_duration(llround(field_number(run, "from_s") * SECOND_NS)).text,
-                  field_is_set(run, "to_s")
-                      ? label_duration(llround(field_number(run, "to_s") * SECOND_NS)).text
-                      : "the end");
+    buffer_format(
+        &text,
+        "only the requests due from %s after the start to %s; rates count what was delivered then",
+        label_duration(llround(field_number(run, "from_s") * SECOND_NS)).text,
+        field_is_set(run, "to_s")
+            ? label_duration(llround(field_number(run, "to_s") * SECOND_NS)).text
+            : "the end");
     layout_entry(out, "Window", &text);
 }
 

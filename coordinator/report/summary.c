@@ -269,8 +269,8 @@ static json_t *summarize_sweep(sqlite3 *database, const json_t *run, struct erro
     json_t *sweep = sweep_make(database, run, error);
     if (!sweep)
         return NULL;
-    return json_pack("{si so so s[] s[] s[]}", "format", SUMMARY_FORMAT, "run", describe_run(run),
-                     "sweep", sweep, "agents", "slo", "findings");
+    return json_pack("{si so so s[] s[] so}", "format", SUMMARY_FORMAT, "run", describe_run(run),
+                     "sweep", sweep, "agents", "slo", "findings", sweep_findings(sweep));
 }
 
 json_t *summary_make(sqlite3 *database, const json_t *run, struct window cut, struct error *error)

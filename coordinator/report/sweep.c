@@ -4,6 +4,7 @@
 
 #include "common/fields.h"
 #include "common/memory.h"
+#include "coordinator/report/findings.h"
 #include "coordinator/report/heading.h"
 #include "coordinator/report/layout.h"
 #include "coordinator/report/summary.h"
@@ -26,7 +27,23 @@ static json_t *make_step(sqlite3 *database, const json_t *child, struct error *e
     return step;
 }
 
-/* A step that was cut short shows neither that a rate passes nor that it fails. */
+static bool has_finding(const json_t *findings, const char *code)
+{
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        if (field_is(json_array_get(findings, i), "code", code))
+            return true;
+    }
+    return false;
+}
+
+/* A step that was cut short, or that the agents could not keep up with, does not show that a rate
+ * fails. */
+static bool shows_failure(const json_t *step)
+{
+    return field_flag(step, "is_conclusive") &&
+           !has_finding(json_object_get(step, "findings"), "generator_overloaded");
+}
+
 static json_t *find_capacity(const json_t *steps)
 {
     double rate = NAN;
@@ -36,7 +53,7 @@ static json_t *find_capacity(const json_t *steps)
     json_array_foreach (steps, i, step) {
         if (field_flag(step, "met"))
             rate = field_number(step, "value");
-        else if (field_flag(step, "is_conclusive"))
+        else if (shows_failure(step))
             fails_at = fmin(fails_at, field_number(step, "value"));
     }
     json_t *capacity = json_object();
@@ -68,6 +85,35 @@ json_t *sweep_make(sqlite3 *database, const json_t *run, struct error *error)
     return sweep;
 }
 
+/* Of a search, only the highest step that met the SLOs and the one after it matter. */
+static bool matters(const json_t *sweep, size_t index)
+{
+    const json_t *steps = json_object_get(sweep, "steps");
+    if (!json_object_get(sweep, "capacity"))
+        return true;
+    if (field_flag(json_array_get(steps, index), "met"))
+        return !field_flag(json_array_get(steps, index + 1), "met");
+    return index == 0 || field_flag(json_array_get(steps, index - 1), "met");
+}
+
+json_t *sweep_findings(const json_t *sweep)
+{
+    json_t *findings = json_array();
+    size_t i = 0;
+    const json_t *step = NULL;
+    json_array_foreach (json_object_get(sweep, "steps"), i, step) {
+        size_t j = 0;
+        const json_t *finding = NULL;
+        json_array_foreach (json_object_get(step, "findings"), j, finding) {
+            const char *code = field_text(finding, "code");
+            if (matters(sweep, i) && !has_finding(findings, code))
+                findings_add(findings, code, NULL, "At %s %g: %s", field_text(sweep, "parameter"),
+                             field_number(step, "value"), field_text(finding, "text"));
+        }
+    }
+    return findings;
+}
+
 void sweep_describe_capacity(struct buffer *text, const json_t *sweep)
 {
     const json_t *capacity = json_object_get(sweep, "capacity");
@@ -83,16 +129,25 @@ void sweep_describe_capacity(struct buffer *text, const json_t *sweep)
         buffer_format(text, "; %g does not", field_number(capacity, "fails_at"));
 }
 
-static const char *outcome_of(const json_t *step)
+/* For one target, in one region or, with NULL, in all. */
+static const char *outcome_of(const json_t *step, const char *target, const char *region)
 {
+    const char *outcome = field_is(step, "state", "failed") ? "failed" : "-";
     if (!field_flag(step, "is_conclusive"))
         return "cut short";
-    if (json_array_size(json_object_get(step, "slo")) == 0)
-        return "-";
-    return field_flag(step, "met") ? "met" : "MISSED";
+    size_t i = 0;
+    const json_t *check = NULL;
+    json_array_foreach (json_object_get(step, "slo"), i, check) {
+        if (!field_is(check, "target", target) || (region && !field_is(check, "region", region)))
+            continue;
+        if (!field_flag(check, "met"))
+            return "MISSED";
+        outcome = "met";
+    }
+    return outcome;
 }
 
-static void print_step(FILE *out, const json_t *step, const json_t *group)
+static void print_step(FILE *out, const json_t *step, const json_t *group, const char *outcome)
 {
     const json_t *ttft = json_object_get(group, "ttft_ms");
     const double figures[] = {field_or_nan(group, "requests_per_s"),
@@ -107,8 +162,7 @@ static void print_step(FILE *out, const json_t *step, const json_t *group)
         fprintf(out, "%10s", label_value(figures[i]).text);
     double wanted = field_number(group, "requests") - field_number(group, "cancelled") +
                     field_number(group, "unsent");
-    fprintf(out, "%10s%10s\n", label_count(wanted - field_number(group, "ok")).text,
-            outcome_of(step));
+    fprintf(out, "%10s%10s\n", label_count(wanted - field_number(group, "ok")).text, outcome);
 }
 
 static void print_curve(FILE *out, const json_t *sweep, size_t target, const char *region)
@@ -127,7 +181,8 @@ static void print_curve(FILE *out, const json_t *sweep, size_t target, const cha
         const json_t *groups = summary_target(step, target);
         print_step(out, step,
                    region ? json_object_get(json_object_get(groups, "regions"), region)
-                          : json_object_get(groups, "all"));
+                          : json_object_get(groups, "all"),
+                   outcome_of(step, summary_target_name(step, target), region));
     }
 }
 
@@ -144,6 +199,12 @@ void sweep_print(FILE *out, const json_t *summary)
             print_curve(out, sweep, target, region);
         if (json_object_size(regions) > 1)
             print_curve(out, sweep, target, NULL);
+    }
+    size_t i = 0;
+    const json_t *finding = NULL;
+    json_array_foreach (json_object_get(summary, "findings"), i, finding) {
+        fputc('\n', out);
+        layout_wrapped(out, "Finding", ENTRY_COLUMN, field_text(finding, "text"));
     }
     struct buffer text = {0};
     sweep_describe_capacity(&text, sweep);

@@ -13,6 +13,9 @@
  * groups}]}, in order of value; for a search also "capacity": {"rate", "fails_at"}. */
 json_t *sweep_make(sqlite3 *database, const json_t *run, struct error *error);
 
+/* The steps' findings, each kind once. */
+json_t *sweep_findings(const json_t *sweep);
+
 void sweep_print(FILE *out, const json_t *summary);
 
 /* One sentence on what a capacity search found; nothing for a sweep. */

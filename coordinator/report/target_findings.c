@@ -70,12 +70,15 @@ static void find_hidden_tail(const struct evidence *evidence)
     double wanted = field_number(all, "requests") - field_number(all, "cancelled") +
                     field_number(all, "unsent");
     double missed_percent = 100 * (wanted - evidence->ok) / wanted;
+    bool is_capped = field_number(all, "unsent") > 0 && plan_peak_concurrency(evidence->plan) > 0;
     if (evidence->ok > 0 && missed_percent > 1)
         FIND(evidence, "failures_hide_tail",
              "%.3g%% of the requests failed or were never sent. The percentiles leave them out, so "
              "users had it "
-             "worse than the tables show. Go by an SLO, which counts them as infinitely slow.",
-             missed_percent);
+             "worse than the tables show. Go by an SLO, which counts them as infinitely slow.%s",
+             missed_percent,
+             is_capped ? " The cap on concurrency held some back; raise it to send the whole rate."
+                       : "");
 }
 
 /* A cap holds requests back on purpose, and a closed loop's opening burst always lags. */

@@ -39,12 +39,12 @@ static void write_totals(json_t *result, const json_t *all)
     double requests_per_s = field_number(all, "requests_per_s");
     double input_per_s =
         requests_per_s * field_number(json_object_get(all, "input_tokens"), "mean");
-    field_set_integer(result, "num_prompts", field_integer(all, "requests"));
+    int64_t due = field_integer(all, "requests") + field_integer(all, "unsent");
+    field_set_integer(result, "num_prompts", due);
     json_object_set(result, "duration", json_object_get(all, "duration_s"));
     field_set_integer(result, "completed", field_integer(all, "ok"));
     field_set_integer(result, "failed",
-                      field_integer(all, "requests") - field_integer(all, "ok") -
-                          field_integer(all, "cancelled"));
+                      due - field_integer(all, "ok") - field_integer(all, "cancelled"));
     field_set_integer(result, "total_input_tokens", total_of(all, "input_tokens"));
     field_set_integer(result, "total_output_tokens", total_of(all, "output_tokens"));
     field_set_number(result, "request_throughput", requests_per_s);

@@ -12,6 +12,13 @@ void document_init(struct document *document)
     *document = (struct document){.root = json_object(), .origins = json_object()};
 }
 
+void document_init_copy(struct document *document, const struct document *original)
+{
+    *document = (struct document){.root = json_deep_copy(original->root),
+                                  .origins = json_deep_copy(original->origins)};
+    buffer_append_text(&document->folder, buffer_text(&original->folder));
+}
+
 void document_fini(struct document *document)
 {
     json_decref(document->root);

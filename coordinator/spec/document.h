@@ -20,6 +20,7 @@ struct document {
 };
 
 void document_init(struct document *document);
+void document_init_copy(struct document *document, const struct document *original);
 void document_fini(struct document *document);
 
 /* Reads YAML or JSON. A repeated key is an error. */

@@ -34,6 +34,7 @@ static struct slo_period *period_at(struct slo_tally *tally, int64_t number)
 void slo_tally_add(struct slo_tally *tally, const struct slo_rule *rule,
                    const struct record *record, bool open_loop, int64_t origin_us)
 {
+    tally->origin_us = origin_us;
     if (rule->every_us == 0) {
         slo_observe(rule, &tally->samples, record, open_loop);
     } else if (!record_has_status(record, STATUS_CANCELLED)) {
@@ -49,6 +50,7 @@ void slo_tally_add_unsent(struct slo_tally *tally, const struct slo_rule *rule,
 {
     if (rule->every_us == 0)
         return;
+    tally->origin_us = origin_us;
     int64_t last = period_number(rule, unsent.due.to_us - 1 - origin_us);
     for (int64_t number = period_number(rule, unsent.due.from_us - origin_us); number <= last;
          number++) {
@@ -82,8 +84,8 @@ json_t *slo_tally_judge(struct slo_tally *tally, const struct slo_rule *rule,
         if (field_is_set(entry, "worst_from_s") && !is_worse(rule, verdict, worst))
             continue;
         worst = verdict;
-        field_set_number(entry, "worst_from_s",
-                         strtod(number, NULL) * (double)rule->every_us / 1e6);
+        int64_t from_us = tally->origin_us + strtoll(number, NULL, 10) * rule->every_us;
+        field_set_number(entry, "worst_from_s", (double)from_us / 1e6);
     }
     field_set_number(entry, "value", rounded_to_thousandths(worst.value));
     json_object_set_new(entry, "met", json_boolean(worst.met));

@@ -13,6 +13,7 @@ struct slo_period {
 
 struct slo_tally {
     struct samples samples;
+    int64_t origin_us;
     json_t *positions; /* period number -> index */
     struct slo_period *periods;
     size_t period_count;
@@ -25,7 +26,7 @@ void slo_tally_add(struct slo_tally *tally, const struct slo_rule *rule,
 void slo_tally_add_unsent(struct slo_tally *tally, const struct slo_rule *rule,
                           struct unsent_span unsent, int64_t origin_us);
 
-/* {"value", "unit", "met"}, and with `every`, "worst_from_s" since measuring began. */
+/* {"value", "unit", "met"}, and with `every`, "worst_from_s" since the run's start. */
 json_t *slo_tally_judge(struct slo_tally *tally, const struct slo_rule *rule,
                         const struct group *group, const json_t *fields);
 

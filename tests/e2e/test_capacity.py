@@ -2,6 +2,8 @@
 
 import pytest
 
+from rig import TTFLEET
+
 TINY = ["--output-tokens", 2, "--prompt-tokens", 20]
 
 
@@ -27,6 +29,21 @@ def test_a_sweep_gives_a_step_for_each_value_and_is_stored(rig, server):
     assert rig.stored_summary(steps[1]["id"])["all"]["ok"] == 8
 
 
+def test_a_sweep_shows_its_steps_findings_and_is_not_read_back_as_one_run(rig, server):
+    run = rig.run("--url", server.url, *TINY, "--requests", 4, "--sweep", "concurrency=1,2")
+    assert "At concurrency 1: Region local has 4 samples" in run.out
+    assert (
+        "holds several runs" in rig.start(TTFLEET, "report", f"{run.stem}.jsonl").says("runs").err
+    )
+
+
+def test_editing_the_spec_does_not_change_later_steps(rig, server):
+    file = rig.write("sweep.yaml", "output: {tokens: 2}")
+    server.behaviour = lambda *_: file.write_text("output: {tokens: 9}") and False
+    run = rig.run(file, "--url", server.url, "--requests", 2, "--sweep", "concurrency=1,2")
+    assert [record["output_tokens"] for record in run.records] == [2] * 4
+
+
 def test_a_sweep_keeps_its_agents(rig, server):
     run = rig.coordinate(2, "--url", server.url, *TINY, "--requests", 8, "--sweep", "rate=20,40")
     rig.agent("east")
@@ -46,6 +63,7 @@ def test_the_token_limit_holds_over_all_steps_of_a_search(rig, server):
     ("flags", "cause"),
     [
         (["--find-capacity"], "needs an SLO"),
+        (["--find-capacity", "--slo", "requests_per_s > 9"], "finds the throughput"),
         (["--sweep", "colour=1,2"], "expected concurrency, rate or prompt-tokens"),
         (["--sweep", "rate=1,,2"], "--sweep"),
         (["--sweep", "concurrency=1,-2"], "is negative"),

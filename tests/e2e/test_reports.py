@@ -49,6 +49,39 @@ def test_compare_gates_on_a_real_change_against_a_records_file(rig, server):
     rig.ttfleet("compare", 1, baseline, *gate)
 
 
+def test_gates_between_files(rig, server):
+    records = rig.run("--url", server.url, *TINY, "--requests", 500, "--concurrency", 20).records
+
+    def saved(name, failures=0, **changes):
+        rows = [{**record, **changes} for record in records]
+        rows[:failures] = [{**row, "status": "timeout"} for row in rows[:failures]]
+        return rig.write(name, "\n".join(map(json.dumps, rows)))
+
+    def gate(before, after, rule, status):
+        return rig.ttfleet("compare", before, after, "--fail-over", rule, status=status).out
+
+    clean, broken = saved("clean"), saved("broken", failures=50)
+    assert "lacks unsent" in gate(clean, saved("late", lag_ms=50000), "ttft p95 10%", 3)
+    gate(saved("six", failures=6), saved("eleven", failures=11), "errors 1%", 0)
+    gate("six", saved("twelve", failures=12), "errors 1%", 3)
+    gate(broken, clean, "tokens_per_s p5 10%", 0)
+    assert "too many requests failed" in gate(clean, broken, "ttft p95 10%", 3)
+
+
+def test_periods_and_windows_count_from_the_same_start(rig, server):
+    rule = ["--slo", "ttft max < 20s every 1s"]
+    run = rig.run("--url", server.url, *STEADY[:-1], 1, "--warmup", "1s", *rule)
+    assert run.summary["slo"][0]["worst_from_s"] == 1
+    assert "past the end" in rig.ttfleet("report", "--from", "1h", status=2).err
+
+
+def test_vllms_keys_do_not_hide_unsent_requests(rig, server):
+    server.ttft = 0.3
+    rig.run("--url", server.url, *STEADY[:-1], 1, "--concurrency", 1)
+    result = json.loads(rig.ttfleet("report", "--format", "vllm").out)
+    assert result["num_prompts"] == result["completed"] + result["failed"] == 50
+
+
 def test_compare_warns_when_the_workloads_differ(rig, server):
     for tokens in (20, 200):
         rig.run("--url", server.url, "--output-tokens", 2, "--prompt-tokens", tokens)
