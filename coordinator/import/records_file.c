@@ -39,9 +39,9 @@ static void read_histogram(struct record *record, const json_t *pairs)
     const json_t *pair = NULL;
     json_array_foreach (pairs, i, pair) {
         double gap_ms = json_number_value(json_array_get(pair, 0));
-        json_int_t count = json_integer_value(json_array_get(pair, 1));
+        double count = json_number_value(json_array_get(pair, 1));
         if (gap_ms >= 0 && gap_ms < 1e10 && count > 0 && count < INT32_MAX)
-            histogram_add_many(&gaps, llround(gap_ms * 1000), count);
+            histogram_add_many(&gaps, llround(gap_ms * 1000), llround(count));
     }
     histogram_encode(&gaps, &record->gaps);
     histogram_fini(&gaps);

@@ -2,8 +2,6 @@
 
 import pytest
 
-from rig import TTFLEET
-
 TINY = ["--output-tokens", 2, "--prompt-tokens", 20]
 
 
@@ -15,7 +13,6 @@ def test_the_search_finds_the_simulators_capacity(rig):
     load = ["--rate", 15, "--arrival", "constant", "--duration", 3, "--output-tokens", 21]
     run = rig.run("--url", url, *load, "--find-capacity", "--slo", "ttft p95 < 100ms")
     capacity = run.summary["sweep"]["capacity"]
-    print(run.out)
     assert capacity["rate"] == pytest.approx(40, rel=0.1)
     assert capacity["rate"] < capacity["fails_at"] <= 1.05 * capacity["rate"]
 
@@ -32,9 +29,7 @@ def test_a_sweep_gives_a_step_for_each_value_and_is_stored(rig, server):
 def test_a_sweep_shows_its_steps_findings_and_is_not_read_back_as_one_run(rig, server):
     run = rig.run("--url", server.url, *TINY, "--requests", 4, "--sweep", "concurrency=1,2")
     assert "At concurrency 1: Region local has 4 samples" in run.out
-    assert (
-        "holds several runs" in rig.start(TTFLEET, "report", f"{run.stem}.jsonl").says("runs").err
-    )
+    assert "holds several runs" in rig.ttfleet("report", f"{run.stem}.jsonl", status=1).err
 
 
 def test_editing_the_spec_does_not_change_later_steps(rig, server):

@@ -91,7 +91,8 @@ def test_compare_warns_when_the_workloads_differ(rig, server):
 
 def test_a_records_file_gives_the_same_latencies_however_it_was_saved(rig, server):
     run = rig.run("--url", server.url, *TINY)
-    text = run.read("jsonl").replace("\n", "\r\n\r\n")
+    with_points = [json.loads(line, parse_int=float) for line in run.read("jsonl").splitlines()]
+    text = "\r\n\r\n".join(map(json.dumps, with_points))
     for encoding in ("utf-8-sig", "utf-16"):
         group = rig.stored_summary(rig.write("saved.jsonl", text.encode(encoding)))["all"]
         for metric in ("ttft_ms", "itl_ms", "e2e_ms"):
