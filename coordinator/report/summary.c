@@ -310,6 +310,12 @@ json_t *summary_target(const json_t *summary, size_t index)
                    : (json_t *)summary;
 }
 
+double summary_wanted_requests(const json_t *group)
+{
+    return field_number(group, "requests") - field_number(group, "cancelled") +
+           field_number(group, "unsent");
+}
+
 bool summary_meets_slos(const json_t *summary)
 {
     const json_t *sweep = json_object_get(summary, "sweep");

@@ -19,4 +19,8 @@ json_t *summary_target(const json_t *summary, size_t index);
 size_t summary_target_count(const json_t *summary);
 const char *summary_target_name(const json_t *summary, size_t index);
 
+/* A group's requests that somebody waited for: those sent and not cancelled, and those never sent.
+ */
+double summary_wanted_requests(const json_t *group);
+
 bool summary_meets_slos(const json_t *summary);

@@ -160,8 +160,7 @@ static void print_step(FILE *out, const json_t *step, const json_t *group, const
     fprintf(out, "%10lld", (long long)field_integer(step, "id"));
     for (size_t i = 0; i < ARRAY_LENGTH(figures); i++)
         fprintf(out, "%10s", label_value(figures[i]).text);
-    double wanted = field_number(group, "requests") - field_number(group, "cancelled") +
-                    field_number(group, "unsent");
+    double wanted = summary_wanted_requests(group);
     fprintf(out, "%10s%10s\n", label_count(wanted - field_number(group, "ok")).text, outcome);
 }
 

@@ -201,8 +201,7 @@ static void print_digest(const struct page *page, const json_t *group, const voi
     (void)detail;
     double answered = field_number(group, "ok");
     print_count(page, answered);
-    print_count(page, field_number(group, "requests") - field_number(group, "cancelled") -
-                          answered + field_number(group, "unsent"));
+    print_count(page, summary_wanted_requests(group) - answered);
     print_value(page, json_object_get(group, "input_tokens"), "mean");
     print_value(page, json_object_get(group, "ttft_ms"), "p50");
     print_value(page, json_object_get(group, "ttft_ms"), "p95");

@@ -6,6 +6,7 @@
 #include "common/memory.h"
 #include "coordinator/report/findings.h"
 #include "coordinator/report/layout.h"
+#include "coordinator/report/summary.h"
 #include "coordinator/statistics/interval.h"
 #include "coordinator/statistics/slo.h"
 
@@ -67,8 +68,7 @@ static void find_rate_limit(const struct evidence *evidence)
 static void find_hidden_tail(const struct evidence *evidence)
 {
     const json_t *all = evidence->all;
-    double wanted = field_number(all, "requests") - field_number(all, "cancelled") +
-                    field_number(all, "unsent");
+    double wanted = summary_wanted_requests(all);
     double missed_percent = 100 * (wanted - evidence->ok) / wanted;
     bool is_capped = field_number(all, "unsent") > 0 && plan_peak_concurrency(evidence->plan) > 0;
     if (evidence->ok > 0 && missed_percent > 1)
