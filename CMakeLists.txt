@@ -37,7 +37,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(COMMON REQUIRED IMPORTED_TARGET libuv>=1.44 jansson>=2.14 libcrypto>=3)
 pkg_check_modules(AGENT REQUIRED IMPORTED_TARGET libcurl>=7.85 libssl sqlite3>=3.33)
-pkg_check_modules(COORDINATOR REQUIRED IMPORTED_TARGET yaml-0.1 libmicrohttpd)
+pkg_check_modules(COORDINATOR REQUIRED IMPORTED_TARGET yaml-0.1 libmicrohttpd glib-2.0>=2.68)
 # NNG has no pkg-config file, and msgpack-c has changed its name twice.
 find_library(NNG_LIBRARY nng REQUIRED)
 find_library(MSGPACK_LIBRARY NAMES msgpack-c msgpackc REQUIRED)

@@ -56,6 +56,26 @@ static const char *const MIGRATIONS[] = {
     " run INTEGER NOT NULL REFERENCES runs, source TEXT NOT NULL, name TEXT NOT NULL,"
     " at_us INTEGER NOT NULL, value REAL NOT NULL);"
     "CREATE INDEX samples_by_run ON samples (run, source, name);",
+
+    "ALTER TABLE runs ADD COLUMN served_json TEXT;"
+    "ALTER TABLE runs ADD COLUMN was_refused INTEGER NOT NULL DEFAULT 0;"
+    "CREATE INDEX runs_by_name ON runs (name);"
+    "CREATE INDEX runs_by_parent ON runs (parent);"
+    "ALTER TABLE run_agents ADD COLUMN serial TEXT;"
+    "ALTER TABLE run_agents ADD COLUMN timezone TEXT;"
+
+    "CREATE TABLE schedules ("
+    " name TEXT PRIMARY KEY, submission_json TEXT NOT NULL, is_from_file INTEGER NOT NULL,"
+    " added_at_us INTEGER NOT NULL, reached_at_us INTEGER NOT NULL,"
+    " spent_tokens REAL NOT NULL DEFAULT 0, spent_cost REAL NOT NULL DEFAULT 0,"
+    " last_tokens REAL NOT NULL DEFAULT 0, last_cost REAL NOT NULL DEFAULT 0,"
+    " misses_slo INTEGER NOT NULL DEFAULT 0, is_spent INTEGER NOT NULL DEFAULT 0);"
+
+    "CREATE TABLE slots ("
+    " schedule TEXT NOT NULL, due_at_us INTEGER NOT NULL, count INTEGER NOT NULL DEFAULT 1,"
+    " run_key TEXT, skipped TEXT, is_settled INTEGER NOT NULL DEFAULT 0, met INTEGER,"
+    " PRIMARY KEY (schedule, due_at_us));"
+    "CREATE INDEX slots_by_run ON slots (run_key);",
 };
 
 static const int64_t CURRENT_FORMAT = ARRAY_LENGTH(MIGRATIONS);
