@@ -26,9 +26,8 @@ struct agent {
     struct throttle throttle;
     struct job_context context;
 
-    /* One at a time: the owner's limits are for the whole machine. */
-    struct job *job;
-    json_t *ended_runs; /* a repeated "prepare" must not run twice */
+    struct job *jobs[MAX_AGENT_JOBS]; /* NULL where there is none */
+    json_t *ended_runs;               /* a repeated "prepare" must not run twice */
 
     bool leaving;
     int64_t leave_by_ns;
@@ -37,51 +36,91 @@ struct agent {
     void *owner;
 };
 
-static void drop_job(struct agent *agent)
+static void drop_job(struct agent *agent, size_t place)
 {
-    job_free(agent->job);
-    agent->job = NULL;
+    job_free(agent->jobs[place]);
+    agent->jobs[place] = NULL;
+}
+
+static bool has_jobs(const struct agent *agent)
+{
+    for (size_t i = 0; i < MAX_AGENT_JOBS; i++) {
+        if (agent->jobs[i])
+            return true;
+    }
+    return false;
+}
+
+/* The job that a message is about, or NULL. */
+static struct job *job_of(const struct agent *agent, const json_t *fields)
+{
+    for (size_t i = 0; i < MAX_AGENT_JOBS; i++) {
+        if (agent->jobs[i] && field_is(fields, "run", job_run(agent->jobs[i])))
+            return agent->jobs[i];
+    }
+    return NULL;
 }
 
 static void exit_when_ready(struct agent *agent)
 {
     bool delivering = agent->courier.link && outbox_has_work(&agent->courier.outbox) &&
                       clock_monotonic_ns() < agent->leave_by_ns;
-    if (!agent->leaving || agent->job || delivering || !agent->on_exit)
+    if (!agent->leaving || has_jobs(agent) || delivering || !agent->on_exit)
         return;
     loop_handler *on_exit = agent->on_exit;
     agent->on_exit = NULL;
     on_exit(agent->owner);
 }
 
+static void remember_ended(struct agent *agent, const char *run)
+{
+    json_t *ended = agent->ended_runs;
+    json_object_set_new(ended, run, json_true());
+    if (json_object_size(ended) > REMEMBERED_RUNS)
+        json_object_del(ended, json_object_iter_key(json_object_iter(ended)));
+}
+
 static void tend(void *argument)
 {
     struct agent *agent = argument;
-    if (agent->job)
-        job_collect(agent->job);
-    if (agent->job && job_has_ended(agent->job)) {
-        json_object_set_new(agent->ended_runs, job_run(agent->job), json_true());
-        if (json_object_size(agent->ended_runs) > REMEMBERED_RUNS)
-            json_object_del(agent->ended_runs,
-                            json_object_iter_key(json_object_iter(agent->ended_runs)));
-        drop_job(agent);
+    for (size_t i = 0; i < MAX_AGENT_JOBS; i++) {
+        if (!agent->jobs[i])
+            continue;
+        job_collect(agent->jobs[i]);
+        if (job_has_ended(agent->jobs[i])) {
+            remember_ended(agent, job_run(agent->jobs[i]));
+            drop_job(agent, i);
+        }
     }
     session_probe(agent->session);
     courier_send(&agent->courier);
     exit_when_ready(agent);
 }
 
-static bool is_about_job(const struct agent *agent, const json_t *fields)
-{
-    return agent->job && field_is(fields, "run", job_run(agent->job));
-}
-
 static void obey(struct agent *agent, const json_t *order, int64_t probe_sent_ns)
 {
     struct clock_estimate clock;
     bool settled = session_clock(agent->session, &clock);
-    if (is_about_job(agent, order))
-        job_obey(agent->job, order, probe_sent_ns, settled ? &clock : NULL);
+    struct job *job = job_of(agent, order);
+    if (job)
+        job_obey(job, order, probe_sent_ns, settled ? &clock : NULL);
+}
+
+static void prepare(struct agent *agent, const json_t *fields)
+{
+    struct job **vacancy = NULL;
+    int64_t streams_taken = 0;
+    if (agent->leaving || job_of(agent, fields) ||
+        json_object_get(agent->ended_runs, field_text(fields, "run")))
+        return;
+    for (size_t i = 0; i < MAX_AGENT_JOBS; i++) {
+        if (agent->jobs[i])
+            streams_taken += job_streams(agent->jobs[i]);
+        else
+            vacancy = &agent->jobs[i];
+    }
+    if (vacancy)
+        *vacancy = job_new(&agent->context, fields, streams_taken);
 }
 
 static void on_message(void *argument, const struct message *message)
@@ -98,11 +137,10 @@ static void on_message(void *argument, const struct message *message)
     } else if (field_is(fields, "type", "ack")) {
         courier_on_acknowledgement(&agent->courier, fields);
         exit_when_ready(agent);
-    } else if (field_is(fields, "type", "chunk") && is_about_job(agent, fields)) {
-        job_add_chunk(agent->job, message->payload);
-    } else if (field_is(fields, "type", "prepare") && !agent->job && !agent->leaving &&
-               !json_object_get(agent->ended_runs, field_text(fields, "run"))) {
-        agent->job = job_new(&agent->context, fields);
+    } else if (field_is(fields, "type", "chunk") && job_of(agent, fields)) {
+        job_add_chunk(job_of(agent, fields), message->payload);
+    } else if (field_is(fields, "type", "prepare")) {
+        prepare(agent, fields);
     }
 }
 
@@ -111,22 +149,31 @@ static void on_link(void *argument, struct link *link)
     struct agent *agent = argument;
     courier_set_link(&agent->courier, link);
     /* The coordinator sends a share that was cut off again from its start. */
-    if (!link && agent->job && job_is_receiving(agent->job))
-        drop_job(agent);
+    for (size_t i = 0; !link && i < MAX_AGENT_JOBS; i++) {
+        if (agent->jobs[i] && job_is_receiving(agent->jobs[i]))
+            drop_job(agent, i);
+    }
 }
 
 static json_t *describe_jobs(void *argument)
 {
     const struct agent *agent = argument;
-    return agent->job ? json_pack("[o]", job_describe(agent->job)) : json_array();
+    json_t *jobs = json_array();
+    for (size_t i = 0; i < MAX_AGENT_JOBS; i++) {
+        if (agent->jobs[i])
+            json_array_append_new(jobs, job_describe(agent->jobs[i]));
+    }
+    return jobs;
 }
 
 static void leave(struct agent *agent, const char *why)
 {
     agent->leave_by_ns = agent->leaving ? 0 : clock_monotonic_ns() + FAREWELL_NS;
     agent->leaving = true;
-    if (agent->job)
-        job_stop(agent->job, STOP_CANCEL, "shutdown", why);
+    for (size_t i = 0; i < MAX_AGENT_JOBS; i++) {
+        if (agent->jobs[i])
+            job_stop(agent->jobs[i], STOP_CANCEL, "shutdown", why);
+    }
     doorbell_ring(agent->context.bell);
 }
 
@@ -176,8 +223,10 @@ struct agent *agent_new(uv_loop_t *loop, const struct agent_settings *settings,
 void agent_free(struct agent *agent)
 {
     session_free(agent->session);
-    if (agent->job)
-        drop_job(agent);
+    for (size_t i = 0; i < MAX_AGENT_JOBS; i++) {
+        if (agent->jobs[i])
+            drop_job(agent, i);
+    }
     if (agent->settings.state_folder && outbox_has_work(&agent->courier.outbox))
         log_line("some results are not delivered yet; an agent with --state %s will deliver them",
                  agent->settings.state_folder);

@@ -7,7 +7,9 @@
 #include <jansson.h>
 #include <uv.h>
 
+#include "agent/http/origin.h" /* its rules for addresses hold for the coordinator too */
 #include "common/credentials.h"
+#include "common/input/options.h"
 #include "common/timer.h"
 #include "common/wire/address.h"
 
@@ -24,10 +26,16 @@ struct agent_settings {
     const struct credentials *credentials; /* NULL for no TLS */
     const char *name;
     const char *region;
+    const char *timezone;     /* an IANA name, or NULL */
     const char *state_folder; /* NULL keeps undelivered results in memory only */
     struct agent_policy policy;
     bool quiet;
 };
+
+/* --timezone, --state and the policy. The settings borrow from the options and the buffer. */
+extern const struct option_rule AGENT_OWNER_FLAGS[];
+bool agent_read_owner_flags(struct agent_settings *settings, struct buffer *state_folder,
+                            const struct options *options, struct error *error);
 
 struct agent;
 

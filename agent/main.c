@@ -1,6 +1,5 @@
 /* ttfleet-agent: reads its command line, then runs one agent until it is told to stop. */
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "agent/agent.h"
@@ -14,14 +13,6 @@ static const struct option_rule JOINING[] = {
     {"--region", "NAME", "where this agent is (without an invite)", NULL, false},
     {"--name", "NAME", "what reports call it (without an invite; default: the host)", NULL, false},
     {"--insecure", NULL, "dial another machine without TLS", NULL, false},
-    {"--state", "DIR", "where results wait (default: ~/.local/state/ttfleet)", NULL, false},
-    {0},
-};
-
-static const struct option_rule LIMITS[] = {
-    {"--allow-target", "HOST", "send load only to this host; * matches anything", NULL, true},
-    {"--max-streams", "N", "never hold more requests open at once", NULL, false},
-    {"--max-rate", "N", "never start more requests a second", NULL, false},
     {0},
 };
 
@@ -29,7 +20,7 @@ static const struct usage USAGE = {
     .synopsis = "ttfleet-agent INVITE_FILE | --coordinator ADDR --region NAME",
     .purpose = "Joins a ttfleet coordinator, and makes and times its share of each run's load.",
     .most_operands = 1,
-    .tables = {JOINING, LIMITS},
+    .tables = {JOINING, AGENT_OWNER_FLAGS},
 };
 
 struct setup {
@@ -79,40 +70,12 @@ static bool read_coordinator(struct agent_settings *settings, const struct optio
     return true;
 }
 
-static bool read_policy(struct agent_policy *policy, const struct options *options,
-                        struct error *error)
-{
-    size_t i = 0;
-    const json_t *host = NULL;
-    policy->allowed_hosts = options_all(options, "--allow-target");
-    json_array_foreach (policy->allowed_hosts, i, host) {
-        if (json_string_length(host) == 0 || strchr(json_string_value(host), '/'))
-            return FAIL(error,
-                        "--allow-target takes a host, such as api.example.com or "
-                        "'*.example.com', not '%s'",
-                        json_string_value(host));
-    }
-    if (!options_count(options, "--max-streams", &policy->max_streams, error) ||
-        !options_number(options, "--max-rate", &policy->max_rate, error))
-        return false;
-    if (options_text(options, "--max-rate") && policy->max_rate < 0.001)
-        return FAIL(error, "--max-rate must be at least 0.001");
-    return true;
-}
-
 static bool read_setup(struct setup *setup, const struct options *options, struct error *error)
 {
     bool identified = options_operand(options, 0) ? read_invite(setup, options, error)
                                                   : read_plain_identity(setup, options, error);
-    if (!identified || !read_coordinator(&setup->settings, options, error) ||
-        !read_policy(&setup->settings.policy, options, error))
-        return false;
-    if (options_text(options, "--state"))
-        buffer_append_text(&setup->state_folder, options_text(options, "--state"));
-    else if (!system_user_folder(&setup->state_folder, "XDG_STATE_HOME", ".local/state", error))
-        return FAIL(error, "%s; give --state", error->text);
-    setup->settings.state_folder = setup->state_folder.data;
-    return true;
+    return identified && read_coordinator(&setup->settings, options, error) &&
+           agent_read_owner_flags(&setup->settings, &setup->state_folder, options, error);
 }
 
 static void on_exit_reached(void *loop)

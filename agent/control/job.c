@@ -102,7 +102,8 @@ static bool check_needs(const json_t *plan, struct error *error)
                 unknown);
 }
 
-static bool read_prepare(struct job *job, const json_t *prepare, struct error *error)
+static bool read_prepare(struct job *job, const json_t *prepare, int64_t streams_taken,
+                         struct error *error)
 {
     struct assignment *assignment = &job->assignment;
     /* A copy, since jansson's values must not be shared between threads. */
@@ -114,10 +115,10 @@ static bool read_prepare(struct job *job, const json_t *prepare, struct error *e
     if (valid && job->attachment_bytes > MAX_ATTACHMENT_BYTES)
         return FAIL(error, "the run's files are larger than this agent takes");
     return valid && policy_admit(&job->context->settings->policy, system_open_file_limit(),
-                                 assignment, error);
+                                 streams_taken, assignment, error);
 }
 
-struct job *job_new(const struct job_context *context, const json_t *prepare)
+struct job *job_new(const struct job_context *context, const json_t *prepare, int64_t streams_taken)
 {
     struct job *job = memory_new(1, sizeof *job);
     struct error error;
@@ -130,7 +131,7 @@ struct job *job_new(const struct job_context *context, const json_t *prepare)
     memcpy(job->assignment.run, job->last_key.run, RANDOM_ID_BYTES);
     pthread_mutex_init(&job->mailbox.lock, NULL);
     job->mailbox.control_bell = context->bell;
-    if (!read_prepare(job, prepare, &error))
+    if (!read_prepare(job, prepare, streams_taken, &error))
         end_unstarted(job, "refused", error.text);
     else if (job->attachment_bytes == 0)
         start_engine(job);
@@ -248,6 +249,11 @@ void job_free(struct job *job)
 const char *job_run(const struct job *job)
 {
     return job->assignment.run;
+}
+
+int64_t job_streams(const struct job *job)
+{
+    return job->state == JOB_ENDED ? 0 : job->assignment.reserved_streams;
 }
 
 bool job_is_receiving(const struct job *job)

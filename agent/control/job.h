@@ -21,13 +21,15 @@ struct job_context {
     struct doorbell *bell; /* rung when job_collect has something that should not wait */
 };
 
-/* From a "prepare" message. */
-struct job *job_new(const struct job_context *context, const json_t *prepare);
+/* From a "prepare" message. `streams_taken` is the sum of job_streams over the other jobs. */
+struct job *job_new(const struct job_context *context, const json_t *prepare,
+                    int64_t streams_taken);
 
 /* Cancels it if need be, waits for the engine, and hands its last batches to the courier. */
 void job_free(struct job *job);
 
 const char *job_run(const struct job *job);
+int64_t job_streams(const struct job *job);
 bool job_is_receiving(const struct job *job);
 bool job_has_ended(const struct job *job);
 

@@ -64,6 +64,9 @@ static bool check_target(const struct agent_policy *policy, const struct target 
         return false;
     if (memcmp(&server, &lister, sizeof server) != 0 || strstr(server.host, MODEL_IN_URL))
         return FAIL(error, "a target's URLs name different hosts");
+    /* The coordinator reads this page, and only once every agent has taken the run. */
+    if (target->metrics_url[0] && !check_url(policy, target->metrics_url, error))
+        return FAIL(error, "metrics_url: %s", error->text);
     return !target->proxy[0] || check_url(policy, target->proxy, error);
 }
 
@@ -73,23 +76,36 @@ static int64_t streams_that_fit(int64_t open_file_limit)
     return files * POOL_SHARD_TRANSFERS / (POOL_SHARD_TRANSFERS + FILES_PER_SHARD);
 }
 
-static bool check_streams(const struct agent_policy *policy, int64_t open_file_limit,
+static bool has_no_cap(const struct plan *plan)
+{
+    for (size_t i = 0; plan->open_loop && i < plan->stage_count; i++) {
+        if (plan->stages[i].concurrency == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool check_streams(const struct agent_policy *policy, int64_t open_file_limit, int64_t taken,
                           struct assignment *assignment, struct error *error)
 {
     int64_t targets = greatest(1, (int64_t)assignment->plan.target_count);
     int64_t each = pacer_own_part(&assignment->share, plan_peak_concurrency(&assignment->plan));
     long long needed = targets * greatest(1, each);
-    int64_t room = streams_that_fit(open_file_limit);
-    if (policy->max_streams > 0 && needed > policy->max_streams)
-        return FAIL(error, "its share is %lld streams, and its owner allows %lld (--max-streams)",
-                    needed, (long long)policy->max_streams);
+    int64_t room = streams_that_fit(open_file_limit) - taken;
+    if (policy->max_streams > 0 && needed + taken > policy->max_streams)
+        return FAIL(error, "its share is %lld streams, and its owner allows %lld (--max-streams)%s",
+                    needed, (long long)policy->max_streams,
+                    taken ? " for all its runs together" : "");
     if (needed > room)
         return FAIL(error,
                     "its share of %lld streams does not fit in its limit of %lld open files; raise "
                     "that (ulimit -n), or add agents",
                     needed, (long long)open_file_limit);
-    assignment->stream_limit =
-        least(room, policy->max_streams ? policy->max_streams : room) / targets;
+    if (policy->max_streams > 0)
+        room = least(room, policy->max_streams - taken);
+    assignment->stream_limit = room / targets;
+    assignment->reserved_streams =
+        policy->max_streams > 0 && has_no_cap(&assignment->plan) ? room : needed;
     return true;
 }
 
@@ -106,13 +122,13 @@ static bool check_rate(const struct agent_policy *policy, const struct assignmen
     return true;
 }
 
-bool policy_admit(const struct agent_policy *policy, int64_t open_file_limit,
+bool policy_admit(const struct agent_policy *policy, int64_t open_file_limit, int64_t streams_taken,
                   struct assignment *assignment, struct error *error)
 {
     for (size_t i = 0; i < assignment->plan.target_count; i++) {
         if (!check_target(policy, &assignment->plan.targets[i], error))
             return false;
     }
-    return check_streams(policy, open_file_limit, assignment, error) &&
+    return check_streams(policy, open_file_limit, streams_taken, assignment, error) &&
            check_rate(policy, assignment, error);
 }

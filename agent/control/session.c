@@ -98,6 +98,7 @@ void session_probe(struct session *session)
         field_set_integer(probe, "clock_offset_ns", lead_ns - estimate.offset_ns);
         field_set_integer(probe, "clock_error_ns", estimate.error_ns);
     }
+    field_set_integer(probe, "cpu_ns", clock_process_cpu_ns());
     field_set_integer(probe, "sent_ns", clock_monotonic_ns());
     link_send(session->link, probe);
 }
@@ -188,10 +189,10 @@ static void on_dialled(void *argument, nng_stream *stream, const char *reason)
     }
     session->link = link_new(session->loop, stream, &handlers, session);
     link_send(session->link,
-              json_pack("{ss si si ss ss ss ss}", "type", "hello", "protocol", PROTOCOL_VERSION,
+              json_pack("{ss si si ss ss ss ss ss*}", "type", "hello", "protocol", PROTOCOL_VERSION,
                         "oldest_protocol", OLDEST_PROTOCOL_VERSION, "version", TTFLEET_VERSION,
                         "process", session->process, "name", session->settings->name, "region",
-                        session->settings->region));
+                        session->settings->region, "timezone", session->settings->timezone));
 }
 
 static void dial(void *argument)

@@ -13,5 +13,6 @@ struct assignment {
     struct plan plan;
     struct share share;
     int64_t stream_limit;      /* for each target */
-    struct throttle *throttle; /* the agent's; only the engine touches it during a run */
+    int64_t reserved_streams;  /* what no other run on this agent may count on */
+    struct throttle *throttle; /* the agent's */
 };

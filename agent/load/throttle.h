@@ -1,13 +1,14 @@
 /* agent/load/throttle.h: holds an agent to its owner's --max-rate, across preflights and runs.
  *
- * A leaky bucket that holds one second's starts. The caller supplies monotonic time. */
+ * A leaky bucket that holds one second's starts. The caller supplies monotonic time. Any thread
+ * may take from it. */
 #pragma once
 
 #include <stdint.h>
 
 struct throttle {
-    double rate;     /* 0 for no limit */
-    int64_t debt_ns; /* when the starts so far would have ended at that rate */
+    double rate;             /* 0 for no limit */
+    _Atomic int64_t debt_ns; /* when the starts so far would have ended at that rate */
 };
 
 /* 0 if a request may start now, and it is then counted; else how long to wait. */

@@ -87,7 +87,7 @@ TEST(a_proxy_is_held_to_the_same_rules)
         struct assignment assignment = {.plan = fleet.plan, .share = fleet.agents[0].share};
         struct error error;
         assignment.plan.targets[0].proxy = cases[i][0];
-        assert_false(policy_admit(&(struct agent_policy){.allowed_hosts = patterns}, 1024,
+        assert_false(policy_admit(&(struct agent_policy){.allowed_hosts = patterns}, 1024, 0,
                                   &assignment, &error));
         assert_contains(error.text, cases[i][1]);
     }
