@@ -253,6 +253,8 @@ size_t text_file_line_number(const struct text_file *file)
 
 void text_file_close(struct text_file *file)
 {
+    if (!file)
+        return;
     fclose(file->stream);
     buffer_fini(&file->raw);
     buffer_fini(&file->line);

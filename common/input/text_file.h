@@ -32,7 +32,7 @@ bool text_file_read_rest(struct text_file *file, struct buffer *text, struct err
 
 const char *text_file_name(const struct text_file *file);
 size_t text_file_line_number(const struct text_file *file); /* of the last line read, from 1 */
-void text_file_close(struct text_file *file);
+void text_file_close(struct text_file *file);               /* accepts NULL */
 
 /* Opens, appends every line, and closes. */
 bool text_file_read(const char *path, size_t limit_bytes, struct buffer *text, struct error *error);

@@ -96,7 +96,7 @@ static int take_zone_seconds(const char **at)
     return (hours * 3600 + take_digits(at, 2) * 60) * (is_east ? 1 : -1);
 }
 
-static bool read_time_of_day(const char *at, double *seconds)
+static bool read_time_of_day(const char *at, double *seconds, bool *has_zone)
 {
     int hour = take_digits(&at, 2);
     int minute = take_word_if(&at, ":") ? take_digits(&at, 2) : 0;
@@ -109,6 +109,7 @@ static bool read_time_of_day(const char *at, double *seconds)
         hour = hour % 12 + 12;
     else if (take_word_if(&at, "AM"))
         hour %= 12;
+    *has_zone = *at != '\0';
     *seconds = hour * 3600 + minute * 60 + second - take_zone_seconds(&at);
     return !*at && hour < 24 && minute < 60 && second < 61;
 }
@@ -121,7 +122,7 @@ bool date_parse(const char *text, struct date *date)
     struct calendar_part part = {0};
     double seconds = 0;
     if (!time_of_day || !read_calendar(text, time_of_day, &part) ||
-        !read_time_of_day(time_of_day, &seconds))
+        !read_time_of_day(time_of_day, &seconds, &date->has_zone))
         return false;
     for (enum date_order order = MONTH_FIRST; order < DATE_ORDERS; order++) {
         int64_t midnight_s = 0;

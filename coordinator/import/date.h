@@ -17,6 +17,7 @@ enum date_order {
 struct date {
     bool is_valid[DATE_ORDERS];
     int64_t unix_us[DATE_ORDERS];
+    bool has_zone;
 };
 
 /* False if it is no date under either order. */

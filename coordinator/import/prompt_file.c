@@ -10,8 +10,6 @@
 #include "common/wire/message.h"
 #include "coordinator/import/rows.h"
 
-static const size_t MAX_FILE_BYTES = (size_t)1 << 30;
-
 static const char *const COLUMNS[] = {"prompt", "prompts", "text", NULL};
 
 /* In the order that they win. The first few must be lists. */
@@ -264,11 +262,12 @@ static bool check_format(const struct rows *rows, const char *path, struct error
     return FAIL(error, "%s:1: it does not start with a JSON object or list", path);
 }
 
-bool prompt_file_read(const char *path, struct buffer *attachment, struct prompt_facts *facts,
+bool prompt_file_read(struct text_file *file, struct buffer *attachment, struct prompt_facts *facts,
                       struct error *error)
 {
+    const char *path = text_file_name(file);
     *facts = (struct prompt_facts){0};
-    struct rows *rows = rows_open(path, MAX_FILE_BYTES, COLUMNS, error);
+    struct rows *rows = rows_open(file, COLUMNS, error);
     if (!rows)
         return false;
     bool valid = check_format(rows, path, error) && read_rows(rows, attachment, facts, error);

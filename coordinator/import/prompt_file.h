@@ -6,8 +6,9 @@
 
 #include <stdint.h>
 
-#include "common/buffer.h"
-#include "common/error.h"
+#include "common/input/text_file.h"
+
+#define MAX_PROMPT_FILE_BYTES ((size_t)1 << 30)
 
 struct prompt_facts {
     int64_t prompts;
@@ -15,7 +16,7 @@ struct prompt_facts {
     bool has_fields; /* such as tools, to go in the request as they are */
 };
 
-bool prompt_file_read(const char *path, struct buffer *attachment, struct prompt_facts *facts,
+bool prompt_file_read(struct text_file *file, struct buffer *attachment, struct prompt_facts *facts,
                       struct error *error);
 
 /* One prompt of one turn. */

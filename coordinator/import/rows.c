@@ -164,12 +164,8 @@ static bool find_format(struct rows *rows, const char *const *columns, struct er
     return true;
 }
 
-struct rows *rows_open(const char *path, size_t limit_bytes, const char *const *columns,
-                       struct error *error)
+struct rows *rows_open(struct text_file *file, const char *const *columns, struct error *error)
 {
-    struct text_file *file = text_file_open(path, limit_bytes, error);
-    if (!file)
-        return NULL;
     struct rows *rows = memory_new(1, sizeof *rows);
     *rows = (struct rows){.file = file, .values = {.file = file}, .skipped = json_array()};
     if (find_format(rows, columns, error))
@@ -180,7 +176,6 @@ struct rows *rows_open(const char *path, size_t limit_bytes, const char *const *
 
 void rows_close(struct rows *rows)
 {
-    text_file_close(rows->file);
     json_values_fini(&rows->values);
     json_decref(rows->header);
     json_decref(rows->skipped);

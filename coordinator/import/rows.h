@@ -24,9 +24,9 @@ struct reduced rows_reduce(const char *name);
 
 struct rows;
 
-/* A line is a CSV header if it has one of the NULL-terminated `columns`. */
-struct rows *rows_open(const char *path, size_t limit_bytes, const char *const *columns,
-                       struct error *error);
+/* A line is a CSV header if it has one of the NULL-terminated `columns`. The file must outlive it.
+ */
+struct rows *rows_open(struct text_file *file, const char *const *columns, struct error *error);
 void rows_close(struct rows *rows);
 
 enum rows_format rows_format(const struct rows *rows);

@@ -21,8 +21,6 @@ enum {
     MAX_ROWS = 50 * 1000 * 1000
 };
 
-static const size_t MAX_FILE_BYTES = (size_t)8 << 30;
-
 static const char *const TIME_KEYS[] = {"timestamp", "due", NULL};
 static const char *const INPUT_KEYS[] = {"inputlength", "contexttokens",    "requesttokens",
                                          "inputtokens", "askedinputtokens", NULL};
@@ -275,15 +273,16 @@ static bool finish(struct reading *reading, double speed, struct buffer *packed,
     return pack(reading, speed, packed, facts, error);
 }
 
-bool trace_file_read(const char *path, double speed, struct buffer *packed,
+bool trace_file_read(struct text_file *file, double speed, struct buffer *packed,
                      struct trace_facts *facts, struct error *error)
 {
-    struct reading reading = {.rows = rows_open(path, MAX_FILE_BYTES, INPUT_KEYS, error)};
+    struct reading reading = {.rows = rows_open(file, INPUT_KEYS, error)};
     if (!reading.rows)
         return false;
     reading.style.delimiter = rows_delimiter(reading.rows);
-    bool valid = read_rows(&reading, error) && (finish(&reading, speed, packed, facts, error) ||
-                                                FAIL(error, "%s: %s", path, error->text));
+    bool valid =
+        read_rows(&reading, error) && (finish(&reading, speed, packed, facts, error) ||
+                                       FAIL(error, "%s: %s", text_file_name(file), error->text));
     rows_close(reading.rows);
     free(reading.entries);
     buffer_fini(&reading.blocks);

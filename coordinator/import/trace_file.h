@@ -6,8 +6,9 @@
 
 #include <stdint.h>
 
-#include "common/buffer.h"
-#include "common/error.h"
+#include "common/input/text_file.h"
+
+#define MAX_TRACE_FILE_BYTES ((size_t)8 << 30)
 
 struct trace_facts {
     int64_t rows;
@@ -15,5 +16,5 @@ struct trace_facts {
 };
 
 /* A `speed` of 2 replays it in half the time. */
-bool trace_file_read(const char *path, double speed, struct buffer *packed,
+bool trace_file_read(struct text_file *file, double speed, struct buffer *packed,
                      struct trace_facts *facts, struct error *error);

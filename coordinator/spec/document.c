@@ -15,7 +15,10 @@ void document_init(struct document *document)
 void document_init_copy(struct document *document, const struct document *original)
 {
     *document = (struct document){.root = json_deep_copy(original->root),
-                                  .origins = json_deep_copy(original->origins)};
+                                  .origins = json_deep_copy(original->origins),
+                                  .files = json_incref(original->files),
+                                  .look_up = original->look_up,
+                                  .lookup_owner = original->lookup_owner};
     buffer_append_text(&document->folder, buffer_text(&original->folder));
 }
 
@@ -23,6 +26,7 @@ void document_fini(struct document *document)
 {
     json_decref(document->root);
     json_decref(document->origins);
+    json_decref(document->files);
     buffer_fini(&document->folder);
 }
 

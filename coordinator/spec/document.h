@@ -13,10 +13,19 @@ enum {
     PATH_BYTES = 192,
 };
 
+/* Gives the value of a variable that `key` of `target`, as written, refers to. NULL on failure. */
+typedef const char *variable_lookup(const void *owner, const json_t *target, const char *key,
+                                    const char *name, struct error *error);
+
 struct document {
     json_t *root;    /* an object */
     json_t *origins; /* path -> {"where": "file:line" or a flag, "text": a scalar as written} */
     struct buffer folder; /* that the spec's relative paths start from, with its slash */
+
+    /* With these set, compiling reads neither the disk nor the environment. */
+    json_t *files; /* path as written -> text */
+    variable_lookup *look_up;
+    const void *lookup_owner;
 };
 
 void document_init(struct document *document);

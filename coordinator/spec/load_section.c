@@ -184,18 +184,18 @@ static bool compile_trace(struct spec *spec, const struct section *section, json
         if (section_has(section, *key))
             return REFUSE(section, *key, "a trace gives the arrivals; `speed` changes its rate");
     }
-    struct buffer path = {0};
     struct trace_facts facts;
     double speed = 1;
-    bool valid = section_number(section, "speed", 0.001, 1e6, &speed) &&
-                 section_path(section, "trace", &path) &&
-                 trace_file_read(path.data, speed, &spec->attachment, &facts, section->error);
+    if (!section_number(section, "speed", 0.001, 1e6, &speed))
+        return false;
+    struct text_file *file = section_open_file(section, "trace", MAX_TRACE_FILE_BYTES);
+    bool valid = file && trace_file_read(file, speed, &spec->attachment, &facts, section->error);
     if (valid)
         json_object_update_new(load, json_pack("{ss ss sf sI sI}", "arrival", "trace", "trace",
-                                               basename(path.data), "speed", speed, "trace_rows",
-                                               (json_int_t)facts.rows, "trace_span_ns",
-                                               (json_int_t)facts.span_ns));
-    buffer_fini(&path);
+                                               basename(text_file_name(file)), "speed", speed,
+                                               "trace_rows", (json_int_t)facts.rows,
+                                               "trace_span_ns", (json_int_t)facts.span_ns));
+    text_file_close(file);
     return valid;
 }
 

@@ -45,6 +45,24 @@ const struct option_rule SPEC_FLAGS[] = {
     {"--slo", "RULE", "such as 'ttft p95 < 800ms'; exit status 3 if missed", "slo", true},
     {"--name", "NAME", "the run's name", "name", false},
     {"--seed", "N", "fixes arrival times and lengths (default 1)", "seed", false},
+    {"--shared", NULL, "do not wait for other runs on the same agents", "shared", false},
+    {0},
+};
+
+const struct option_rule ONCE_FLAGS[] = {
+    {"--at", "TIME", "run once, at '2026-03-01 21:00', at 21:00 or in 2h", "schedule.at", false},
+    {"--timezone", "ZONE", "of the times given, such as Europe/Madrid (default UTC)",
+     "schedule.timezone", false},
+    {0},
+};
+
+const struct option_rule RECURRING_FLAGS[] = {
+    {"--cron", "LINE", "such as '0 9-17 * * mon-fri' or @hourly", "schedule.cron", false},
+    {"--every", "TIME", "such as 15m", "schedule.every", false},
+    {"--jitter", "TIME", "start each run up to this much later", "schedule.jitter", false},
+    {"--until", "TIME", "a last date, or a distance such as 7d", "schedule.until", false},
+    {"--deadline", "TIME", "how late a run may still start (default 10m)", "schedule.deadline",
+     false},
     {0},
 };
 
@@ -55,6 +73,7 @@ static const struct {
 } RIVALS[] = {
     {"prompt", {"tokens", "text", "file", NULL}},
     {"load", {"duration", "requests", NULL}},
+    {"schedule", {"cron", "every", "at", NULL}},
 };
 
 /* A mapping that a flag writes into. */
@@ -143,6 +162,10 @@ static bool put_flag(const struct destination *destination, const char *key,
         }
         return true;
     }
+    if (!rule->value_name) {
+        put(destination, key, json_true(), rule->flag, NULL);
+        return true;
+    }
     if (text_equals(rule->value_name, "JSON"))
         return put_json(destination, key, rule->flag, text, error);
     if (rule->repeats) {
@@ -196,10 +219,13 @@ static bool apply(struct document *document, const struct option_rule *rule, con
 
 bool overrides_apply(struct document *document, const struct options *options, struct error *error)
 {
-    for (const struct option_rule *rule = SPEC_FLAGS; rule->flag; rule++) {
-        const json_t *texts = options_all(options, rule->flag);
-        if (texts && !apply(document, rule, texts, error))
-            return false;
+    static const struct option_rule *const tables[] = {SPEC_FLAGS, ONCE_FLAGS, RECURRING_FLAGS};
+    for (size_t i = 0; i < ARRAY_LENGTH(tables); i++) {
+        for (const struct option_rule *rule = tables[i]; rule->flag; rule++) {
+            const json_t *texts = options_all(options, rule->flag);
+            if (texts && !apply(document, rule, texts, error))
+                return false;
+        }
     }
     return true;
 }

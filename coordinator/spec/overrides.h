@@ -5,5 +5,7 @@
 #include "coordinator/spec/document.h"
 
 extern const struct option_rule SPEC_FLAGS[];
+extern const struct option_rule ONCE_FLAGS[]; /* --at and --timezone */
+extern const struct option_rule RECURRING_FLAGS[];
 
 bool overrides_apply(struct document *document, const struct options *options, struct error *error);

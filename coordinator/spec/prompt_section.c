@@ -32,17 +32,16 @@ static bool compile_text(struct spec *spec, const struct section *section, json_
 
 static bool compile_file(struct spec *spec, const struct section *section, json_t *prompt)
 {
-    struct buffer path = {0};
+    struct text_file *file = section_open_file(section, "file", MAX_PROMPT_FILE_BYTES);
     struct prompt_facts facts;
-    bool valid = section_path(section, "file", &path) &&
-                 prompt_file_read(path.data, &spec->attachment, &facts, section->error);
+    bool valid = file && prompt_file_read(file, &spec->attachment, &facts, section->error);
     if (valid) {
-        field_set_text(prompt, "file", basename(path.data));
+        field_set_text(prompt, "file", basename(text_file_name(file)));
         field_set_integer(prompt, "given", facts.prompts);
         json_object_set_new(prompt, "has_fields", json_boolean(facts.has_fields));
         field_set_integer(prompt, "skipped", facts.skipped);
     }
-    buffer_fini(&path);
+    text_file_close(file);
     return valid;
 }
 
@@ -70,18 +69,15 @@ static bool compile_system(const struct section *section, json_t *prompt)
 {
     static const char *const sources[] = {"system", "system_file", NULL};
     const char *text = "";
-    struct buffer path = {0};
     struct buffer content = {0};
     bool valid = section_expect_one_of(section, sources) && section_text(section, "system", &text);
     if (valid && section_has(section, "system_file"))
-        valid = section_path(section, "system_file", &path) &&
-                text_file_read(path.data, MAX_SPEC_BYTES, &content, section->error);
+        valid = section_read_file(section, "system_file", MAX_SPEC_BYTES, &content);
     struct span system = content.data ? span_trimmed(buffer_span(&content)) : span_of(text);
     if (system.length > 0 && field_is_set(prompt, "system"))
         valid = REFUSE(section, NULL, "the system prompt is given twice");
     if (system.length > 0)
         json_object_set_new(prompt, "system", json_stringn(system.data, system.length));
-    buffer_fini(&path);
     buffer_fini(&content);
     return valid;
 }

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/fields.h"
 #include "common/memory.h"
 #include "common/text.h"
 
@@ -49,22 +50,34 @@ static bool is_variable_name(const char *name)
 }
 
 /* Some keys are valid names, but they are long and of mixed case. */
-static bool may_be_a_key(const char *name)
+bool secrets_is_safe_name(const char *name)
 {
-    return strlen(name) >= 20 && strpbrk(name, "abcdefghijklmnopqrstuvwxyz") &&
-           strpbrk(name, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    bool may_be_a_key = strlen(name) >= 20 && strpbrk(name, "abcdefghijklmnopqrstuvwxyz") &&
+                        strpbrk(name, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+    return is_variable_name(name) && !may_be_a_key;
 }
 
-bool secrets_read_variable(json_t *secrets, const char *name, struct buffer *value,
+static const char *look_up(struct secret_place place, const char *name, struct error *error)
+{
+    const struct document *document = place.document;
+    if (document->look_up)
+        return document->look_up(document->lookup_owner, place.target, place.key, name, error);
+    error_set(error, "the environment variable %s is not set", name);
+    return getenv(name);
+}
+
+bool secrets_read_variable(struct secret_place place, const char *name, struct buffer *value,
                            struct error *error)
 {
-    const char *found = is_variable_name(name) ? getenv(name) : NULL;
-    if (!found && (!is_variable_name(name) || may_be_a_key(name)))
+    const char *found = is_variable_name(name) ? look_up(place, name, error) : NULL;
+    if (!found && !secrets_is_safe_name(name))
         return FAIL(error, "expected the name of an environment variable that is set, such as "
                            "OPENAI_API_KEY, and not the key itself");
-    struct span secret = span_trimmed(span_of(found ? found : ""));
+    if (!found)
+        return false;
+    struct span secret = span_trimmed(span_of(found));
     if (secret.length == 0)
-        return FAIL(error, "the environment variable %s is %s", name, found ? "empty" : "not set");
+        return FAIL(error, "the environment variable %s is empty", name);
     for (size_t i = 0; i < secret.length; i++) {
         if (!isprint((unsigned char)secret.data[i]))
             return FAIL(error,
@@ -73,11 +86,12 @@ bool secrets_read_variable(json_t *secrets, const char *name, struct buffer *val
                         name);
     }
     buffer_append(value, secret.data, secret.length);
-    note(secrets, secret);
+    note(place.secrets, secret);
     return true;
 }
 
-bool secrets_expand(json_t *secrets, const char *text, struct buffer *out, struct error *error)
+bool secrets_expand(struct secret_place place, const char *text, struct buffer *out,
+                    struct error *error)
 {
     for (const char *opening = strstr(text, "${"); opening; opening = strstr(text, "${")) {
         const char *closing = strchr(opening, '}');
@@ -85,7 +99,7 @@ bool secrets_expand(json_t *secrets, const char *text, struct buffer *out, struc
             return FAIL(error, "a '${' has no closing '}'");
         buffer_append(out, text, (size_t)(opening - text));
         char *name = memory_checked(strndup(opening + 2, (size_t)(closing - opening - 2)));
-        bool found = secrets_read_variable(secrets, name, out, error);
+        bool found = secrets_read_variable(place, name, out, error);
         free(name);
         if (!found)
             return false;
@@ -135,7 +149,8 @@ static const char *mask_user(json_t *secrets, const char *authority, struct buff
         return authority;
     const char *colon = memchr(authority, ':', (size_t)(at - authority));
     const char *secret = colon ? colon + 1 : authority;
-    note_encoded(secrets, (struct span){authority, (size_t)(at - authority)});
+    if (!is_reference((struct span){secret, (size_t)(at - secret)}))
+        note_encoded(secrets, (struct span){authority, (size_t)(at - authority)});
     buffer_append_text(out, colon ? "***:" : "");
     mask_url_part(secrets, (struct span){secret, (size_t)(at - secret)}, out);
     return at;
@@ -216,7 +231,7 @@ void secrets_mask_fields(json_t *secrets, json_t *fields)
     mask_within(secrets, fields, false);
 }
 
-bool secrets_expand_fields(json_t *secrets, json_t *value, struct error *error)
+bool secrets_expand_fields(struct secret_place place, json_t *value, struct error *error)
 {
     const char *name = NULL;
     size_t index = 0;
@@ -224,15 +239,40 @@ bool secrets_expand_fields(json_t *secrets, json_t *value, struct error *error)
     bool valid = true;
     if (json_is_string(value) && is_reference(span_of(json_string_value(value)))) {
         struct buffer text = {0};
-        valid = secrets_expand(secrets, json_string_value(value), &text, error);
+        valid = secrets_expand(place, json_string_value(value), &text, error);
         json_string_set(value, buffer_text(&text));
         buffer_fini(&text);
     }
     json_object_foreach (value, name, member)
-        valid = valid && secrets_expand_fields(secrets, member, error);
+        valid = valid && secrets_expand_fields(place, member, error);
     json_array_foreach (value, index, member)
-        valid = valid && secrets_expand_fields(secrets, member, error);
+        valid = valid && secrets_expand_fields(place, member, error);
     return valid;
+}
+
+bool secrets_are_written_in(const json_t *target)
+{
+    static const char *const urls[] = {"url", "proxy", "metrics_url"};
+    static const char *const mappings[] = {"headers", "extra_body", "body"};
+    json_t *secrets = json_array();
+    struct buffer masked = {0};
+    bool has_masked_fields = false;
+    for (size_t i = 0; i < ARRAY_LENGTH(urls); i++)
+        secrets_mask_url(secrets, field_text(target, urls[i]), &masked);
+    for (size_t i = 0; i < ARRAY_LENGTH(mappings); i++) {
+        const json_t *value = json_object_get(target, mappings[i]);
+        json_t *written = json_is_string(value) ? json_loads(json_string_value(value), 0, NULL)
+                                                : json_deep_copy(value);
+        json_t *fields = json_deep_copy(written);
+        secrets_mask_fields(NULL, fields);
+        has_masked_fields |= written && !json_equal(written, fields);
+        json_decref(written);
+        json_decref(fields);
+    }
+    bool found = has_masked_fields || json_array_size(secrets) > 0;
+    json_decref(secrets);
+    buffer_fini(&masked);
+    return found;
 }
 
 void secrets_mask_text(const json_t *secrets, struct buffer *text)

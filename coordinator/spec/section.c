@@ -223,16 +223,48 @@ bool section_share(const struct section *section, const char *key, double *share
            REFUSE(section, key, "%s", problem.text);
 }
 
-bool section_path(const struct section *section, const char *key, struct buffer *path)
+static struct text_file *open_on_disk(const struct section *place, const char *name,
+                                      size_t limit_bytes)
 {
-    const char *text = "";
-    if (!section_text(section, key, &text))
-        return false;
-    if (!text[0])
-        return REFUSE(section, key, "expected a file's path");
+    struct buffer path = {0};
+    struct error problem;
+    if (name[0] != '/' && !is_flag(document_where(place->document, place->path)))
+        buffer_append_text(&path, buffer_text(&place->document->folder));
+    buffer_append_text(&path, name);
+    struct text_file *file = text_file_open(path.data, limit_bytes, &problem);
+    if (!file)
+        section_blame(place, NULL, "%s", problem.text);
+    buffer_fini(&path);
+    return file;
+}
+
+struct text_file *section_open_file(const struct section *section, const char *key,
+                                    size_t limit_bytes)
+{
     struct section place = section_at(section, key);
-    if (text[0] != '/' && !is_flag(document_where(section->document, place.path)))
-        buffer_append_text(path, buffer_text(&section->document->folder));
-    buffer_append_text(path, text);
-    return true;
+    const char *name = "";
+    if (!section_text(section, key, &name))
+        return NULL;
+    const json_t *sent = json_object_get(section->document->files, name);
+    if (!name[0])
+        section_blame(section, key, "expected a file's path");
+    else if (!section->document->files)
+        return open_on_disk(&place, name, limit_bytes);
+    else if (!json_is_string(sent))
+        section_blame(section, key, "the text of %s is not among the `files` that were sent", name);
+    else if (json_string_length(sent) > limit_bytes)
+        section_blame(section, key, "%s is larger than the limit of %zu MiB", name,
+                      limit_bytes >> 20);
+    else
+        return text_file_open_bytes(name, span_of(json_string_value(sent)));
+    return NULL;
+}
+
+bool section_read_file(const struct section *section, const char *key, size_t limit_bytes,
+                       struct buffer *text)
+{
+    struct text_file *file = section_open_file(section, key, limit_bytes);
+    bool whole = file && text_file_read_rest(file, text, section->error);
+    text_file_close(file);
+    return whole;
 }

@@ -47,5 +47,11 @@ bool section_duration(const struct section *section, const char *key, int64_t sh
                       int64_t *duration_ns);
 bool section_share(const struct section *section, const char *key, double *share);
 
-/* Appends a file's path: from the spec's folder, or from the current one if a flag gave it. */
-bool section_path(const struct section *section, const char *key, struct buffer *path);
+/* Opens the file that the key names: one of the document's own, if it has them; else from the
+ * spec's folder, or from the current one if a flag gave it. NULL on failure. */
+struct text_file *section_open_file(const struct section *section, const char *key,
+                                    size_t limit_bytes);
+
+/* The same, and appends its lines. */
+bool section_read_file(const struct section *section, const char *key, size_t limit_bytes,
+                       struct buffer *text);

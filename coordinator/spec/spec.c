@@ -102,7 +102,7 @@ static bool compile_slo(struct spec *spec, const struct section *root)
     return true;
 }
 
-static bool every_target_has_a_price(const struct spec *spec)
+bool spec_has_prices(const struct spec *spec)
 {
     size_t i = 0;
     const json_t *target = NULL;
@@ -127,7 +127,7 @@ static bool compile_limits(struct spec *spec, const struct section *root)
     limits->watches_errors = section_has(&section, "errors");
     if (limits->errors_for_ns && !limits->watches_errors)
         return REFUSE(&section, "errors_for", "it needs `errors`, the share that may fail");
-    if (limits->cost > 0 && !every_target_has_a_price(spec))
+    if (limits->cost > 0 && !spec_has_prices(spec))
         return REFUSE(&section, "cost", "a cost limit needs a `price` on every target");
     return true;
 }
@@ -139,7 +139,8 @@ static bool compile_settings(struct spec *spec, const struct section *root)
     int64_t lease_ns = DEFAULT_LEASE_NS;
     if (!section_text(root, "name", &name) ||
         !section_count(root, "seed", 0, INT64_C(1) << 53, &seed) ||
-        !section_duration(root, "lease", SECOND_NS, &lease_ns))
+        !section_duration(root, "lease", SECOND_NS, &lease_ns) ||
+        !section_flag(root, "shared", &spec->is_shared))
         return false;
     char shown[NAME_BYTES];
     text_clean(shown, sizeof shown, name);
@@ -154,8 +155,9 @@ static bool compile_settings(struct spec *spec, const struct section *root)
 
 bool spec_compile(struct spec *spec, struct document *document, struct error *error)
 {
-    static const char *const keys[] = {"target",  "targets", "name",   "prompt", "output", "load",
-                                       "regions", "slo",     "limits", "lease",  "seed",   NULL};
+    static const char *const keys[] = {"target", "targets",  "name",   "prompt", "output",
+                                       "load",   "regions",  "slo",    "limits", "lease",
+                                       "seed",   "schedule", "shared", NULL};
     struct section root = section_root(document, error);
     *spec = (struct spec){.shown = json_incref(document->root), .plan = json_object()};
     return section_expect_keys(&root, keys) && compile_settings(spec, &root) &&
@@ -164,12 +166,24 @@ bool spec_compile(struct spec *spec, struct document *document, struct error *er
            compile_slo(spec, &root) && compile_targets(spec, &root) && compile_limits(spec, &root);
 }
 
+void spec_init_copy(struct spec *spec, const struct spec *original)
+{
+    *spec = *original;
+    spec->shown = json_deep_copy(original->shown);
+    spec->plan = json_deep_copy(original->plan);
+    spec->regions = json_deep_copy(original->regions);
+    spec->attachment = (struct buffer){0};
+    buffer_append(&spec->attachment, buffer_text(&original->attachment),
+                  original->attachment.length);
+}
+
 void spec_fini(struct spec *spec)
 {
     json_decref(spec->shown);
     json_decref(spec->plan);
     json_decref(spec->regions);
     buffer_fini(&spec->attachment);
+    *spec = (struct spec){0};
 }
 
 static void set_users(json_t *stage, size_t users)

@@ -16,12 +16,18 @@ static const int64_t DEFAULT_TIMEOUT_NS = 120 * SECOND_NS;
 
 struct draft {
     const struct section *section;
+    json_t *written; /* the section before anything in it was masked */
     json_t *target;
     json_t *access;
     json_t *secrets;
     json_t *plan;
     struct section output;
 };
+
+static struct secret_place place_of(const struct draft *draft, const char *key)
+{
+    return (struct secret_place){draft->secrets, draft->section->document, draft->written, key};
+}
 
 /* Reads a URL with its variables replaced, and masks it in the spec. */
 static bool read_secret_url(const struct draft *draft, const char *key, struct buffer *url)
@@ -30,7 +36,7 @@ static bool read_secret_url(const struct draft *draft, const char *key, struct b
     struct error problem;
     if (!section_text(draft->section, key, &text))
         return false;
-    if (!secrets_expand(draft->secrets, text, url, &problem))
+    if (!secrets_expand(place_of(draft, key), text, url, &problem))
         return REFUSE(draft->section, key, "%s", problem.text);
     struct buffer masked = {0};
     secrets_mask_url(draft->secrets, text, &masked);
@@ -91,7 +97,8 @@ static bool compile_key(const struct draft *draft)
         return false;
     struct buffer key = {0};
     struct error problem;
-    bool found = !variable || secrets_read_variable(draft->secrets, variable, &key, &problem);
+    bool found = !variable ||
+                 secrets_read_variable(place_of(draft, "api_key_env"), variable, &key, &problem);
     field_set_text(draft->access, "key", buffer_text(&key));
     buffer_fini(&key);
     return found || REFUSE(draft->section, "api_key_env", "%s", problem.text);
@@ -122,7 +129,7 @@ static bool write_header(const struct draft *draft, const struct section *header
         return false;
     if (strpbrk(value, "\r\n"))
         return REFUSE(headers, name, "a header cannot hold a line break");
-    if (!secrets_expand(draft->secrets, value, line, &problem))
+    if (!secrets_expand(place_of(draft, "headers"), value, line, &problem))
         return REFUSE(headers, name, "%s", problem.text);
     /* As text, so that a key made of digits is masked like any other. */
     field_set_text(headers->value, name, value);
@@ -160,7 +167,8 @@ static bool compile_body_fields(const struct draft *draft, const char *key)
         json_object_set_new(draft->access, key, json_deep_copy(fields));
     secrets_mask_fields(draft->secrets, fields);
     struct error problem;
-    return secrets_expand_fields(draft->secrets, json_object_get(draft->access, key), &problem) ||
+    return secrets_expand_fields(place_of(draft, key), json_object_get(draft->access, key),
+                                 &problem) ||
            REFUSE(draft->section, key, "%s", problem.text);
 }
 
@@ -298,21 +306,17 @@ static bool compile_certificates(const struct draft *draft)
 {
     if (!section_has(draft->section, "ca_file"))
         return true;
-    struct buffer path = {0};
+    const char *path = field_text(draft->section->value, "ca_file");
     struct buffer text = {0};
-    struct error problem;
-    bool valid = section_path(draft->section, "ca_file", &path) &&
-                 (text_file_read(path.data, MAX_SPEC_BYTES, &text, &problem) ||
-                  REFUSE(draft->section, "ca_file", "%s", problem.text));
+    bool valid = section_read_file(draft->section, "ca_file", MAX_SPEC_BYTES, &text);
     if (valid && strstr(buffer_text(&text), "PRIVATE KEY-----"))
         valid = REFUSE(draft->section, "ca_file",
                        "%s holds a private key, and would go to every "
                        "agent; give the certificate alone",
-                       path.data);
+                       path);
     if (valid && !strstr(buffer_text(&text), "-----BEGIN CERTIFICATE-----"))
-        valid = REFUSE(draft->section, "ca_file", "%s holds no PEM certificate", path.data);
+        valid = REFUSE(draft->section, "ca_file", "%s holds no PEM certificate", path);
     field_set_text(draft->access, "certificates", buffer_text(&text));
-    buffer_fini(&path);
     buffer_fini(&text);
     return valid;
 }
@@ -333,11 +337,15 @@ static bool compile_target(json_t *plan, const struct section *root, const struc
         return REFUSE(section, "api_key",
                       "a spec never holds a key; put it in an environment "
                       "variable, and name that with `api_key_env`");
-    return section_expect_keys(section, keys) && compile_manner(&draft) && compile_key(&draft) &&
-           compile_headers(&draft) && compile_body_fields(&draft, "extra_body") &&
-           compile_side_url(&draft, "proxy") && compile_side_url(&draft, "metrics_url") &&
-           compile_endpoint(&draft) && compile_body_template(&draft) && check_extra_body(&draft) &&
-           check_prompt_fields(&draft) && compile_price(&draft) && compile_certificates(&draft);
+    draft.written = json_deep_copy(section->value);
+    bool valid =
+        section_expect_keys(section, keys) && compile_manner(&draft) && compile_key(&draft) &&
+        compile_headers(&draft) && compile_body_fields(&draft, "extra_body") &&
+        compile_side_url(&draft, "proxy") && compile_side_url(&draft, "metrics_url") &&
+        compile_endpoint(&draft) && compile_body_template(&draft) && check_extra_body(&draft) &&
+        check_prompt_fields(&draft) && compile_price(&draft) && compile_certificates(&draft);
+    json_decref(draft.written);
+    return valid;
 }
 
 static bool check_name(const json_t *targets, const struct section *section)

@@ -1,18 +1,20 @@
 /* A spec file. What compiles must also be a plan that an agent can read. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/plan/plan.h"
+#include "coordinator/schedule/timetable.h"
 #include "coordinator/spec/spec.h"
 #include "tests/fuzz/target.h"
 
-/* Keeps the fuzzer from opening this machine's files. */
-static bool names_a_file(const json_t *root)
+static void follow_schedule(struct document *document)
 {
-    char *text = json_dumps(root, JSON_COMPACT);
-    bool found = !text || strstr(text, "file\":") || strstr(text, "\"trace\":");
-    free(text);
-    return found;
+    const int64_t now_us = INT64_C(1800000000000000);
+    struct error error;
+    struct timetable *timetable = timetable_new(document, now_us, &error);
+    if (timetable &&
+        timetable_start_of(timetable, "name", timetable_next(timetable, now_us)) <= now_us)
+        abort();
+    timetable_free(timetable);
 }
 
 static void compile(struct document *document)
@@ -35,9 +37,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct document document;
     struct error error;
     document_init(&document);
+    document.files = json_object(); /* so that it opens none of this machine's */
     struct text_file *file = text_file_open_bytes("spec", (struct span){(const char *)data, size});
-    if (document_read(&document, file, &error) && !names_a_file(document.root))
+    if (document_read(&document, file, &error)) {
+        follow_schedule(&document);
         compile(&document);
+    }
     text_file_close(file);
     document_fini(&document);
     return 0;

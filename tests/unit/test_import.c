@@ -1,39 +1,32 @@
 /* Prompt files and traces, clean and as people save them. */
-#include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "common/plan/trace.h"
 #include "common/text.h"
 #include "coordinator/import/prompt_file.h"
 #include "coordinator/import/trace_file.h"
 #include "tests/unit/support.h"
 
-typedef void describer(const char *path, struct buffer *text);
+typedef void describer(struct text_file *file, struct buffer *text);
 
 /* Each case is a file, and a part of what comes of it: its content, or the error. */
 static void check_files(const char *const (*cases)[2], size_t count, describer *describe)
 {
     for (size_t i = 0; i < count; i++) {
-        char path[] = "/tmp/ttfleet-test-XXXXXX";
-        FILE *file = fdopen(mkstemp(path), "w");
+        struct text_file *file = text_file_open_bytes("file", span_of(cases[i][0]));
         struct buffer text = {0};
-        fputs(cases[i][0], file);
-        fclose(file);
-        describe(path, &text);
-        unlink(path);
+        describe(file, &text);
+        text_file_close(file);
         assert_contains(buffer_text(&text), cases[i][1]);
         buffer_fini(&text);
     }
 }
 
 /* As "<gap_us:input:output[block,...] ...>". */
-static void describe_trace(const char *path, struct buffer *text)
+static void describe_trace(struct text_file *file, struct buffer *text)
 {
     struct buffer packed = {0};
     struct trace_facts facts;
     struct error error;
-    buffer_append_text(text, trace_file_read(path, 1, &packed, &facts, &error) ? "<" : error.text);
+    buffer_append_text(text, trace_file_read(file, 1, &packed, &facts, &error) ? "<" : error.text);
     struct trace_row row;
     for (struct span rest = buffer_span(&packed); trace_take_row(&rest, &row);) {
         struct block_cursor blocks = {.runs = row.blocks};
@@ -101,12 +94,12 @@ TEST(a_trace_that_is_wrong_or_ambiguous_says_where_and_why)
     check_files(cases, ARRAY_LENGTH(cases), describe_trace);
 }
 
-static void describe_prompts(const char *path, struct buffer *text)
+static void describe_prompts(struct text_file *file, struct buffer *text)
 {
     struct prompt_facts facts;
     struct error error;
     buffer_append_text(text, "<");
-    buffer_append_text(text, prompt_file_read(path, text, &facts, &error) ? ">" : error.text);
+    buffer_append_text(text, prompt_file_read(file, text, &facts, &error) ? ">" : error.text);
     text_replace(text, "{\"role\":\"user\",\"content\":", "U");
     text_replace(text, "\"", "'");
     text_replace(text, "{'turns':", "");

@@ -1,0 +1,190 @@
+#include "coordinator/schedule/timetable.h"
+
+#include <stdlib.h>
+
+#include "common/clock.h"
+#include "common/input/quantity.h"
+#include "common/memory.h"
+#include "common/random.h"
+#include "coordinator/schedule/cron.h"
+#include "coordinator/schedule/moment.h"
+#include "coordinator/spec/section.h"
+
+static const int64_t DEFAULT_DEADLINE_NS = SECOND_NS * 10 * MINUTE_S;
+
+struct timetable {
+    struct zone *zone;
+    struct schedule_rules rules;
+    struct buffer text;
+    int64_t jitter_us;
+    int64_t until_us;
+
+    /* With neither of these, the cron line holds. */
+    int64_t period_us;
+    int64_t only_slot_us;
+    struct cron cron;
+};
+
+static bool read_zone(struct timetable *timetable, const struct section *section)
+{
+    const char *name = "UTC";
+    struct error problem;
+    if (!section_text(section, "timezone", &name))
+        return false;
+    timetable->zone = zone_new(name, &problem);
+    return timetable->zone || REFUSE(section, "timezone", "%s", problem.text);
+}
+
+static bool read_moment(const struct section *section, const char *key,
+                        struct moment_context context, int64_t *unix_us)
+{
+    const char *text = NULL;
+    struct error problem;
+    if (!section_text(section, key, &text))
+        return false;
+    if (text && !moment_parse(text, context, unix_us, &problem))
+        return REFUSE(section, key, "%s", problem.text);
+    return *unix_us > 0 || REFUSE(section, key, "that time has passed");
+}
+
+static bool read_cron(struct timetable *timetable, const struct section *section)
+{
+    const char *line = "";
+    struct error problem;
+    if (!section_text(section, "cron", &line))
+        return false;
+    if (!cron_parse(&timetable->cron, line, &problem))
+        return REFUSE(section, "cron", "%s", problem.text);
+    buffer_format(&timetable->text, "%s in %s", line, zone_name(timetable->zone));
+    return true;
+}
+
+static bool read_period(struct timetable *timetable, const struct section *section)
+{
+    int64_t period_ns = 0;
+    if (!section_duration(section, "every", SECOND_NS, &period_ns))
+        return false;
+    timetable->period_us = period_ns / MICROSECOND_NS;
+    buffer_format(&timetable->text, "every %s", label_duration(period_ns).text);
+    return true;
+}
+
+static bool read_beat(struct timetable *timetable, const struct section *section, int64_t now_us)
+{
+    static const char *const beats[] = {"cron", "every", "at", NULL};
+    if (!section_expect_one_of(section, beats))
+        return false;
+    if (section_has(section, "cron"))
+        return read_cron(timetable, section);
+    if (section_has(section, "every"))
+        return read_period(timetable, section);
+    if (!section_has(section, "at"))
+        return REFUSE(section, NULL,
+                      "when should it run? Give --cron, --every or --at, or `cron`, `every` or "
+                      "`at` under `schedule`");
+    struct moment_context context = {.zone = timetable->zone, .now_us = now_us};
+    if (!read_moment(section, "at", context, &timetable->only_slot_us))
+        return false;
+    buffer_format(&timetable->text, "once, at %s",
+                  zone_describe(timetable->zone, timetable->only_slot_us / SECOND_US).text);
+    return true;
+}
+
+static bool read_bounds(struct timetable *timetable, const struct section *section, int64_t now_us)
+{
+    struct moment_context context = {.zone = timetable->zone, .now_us = now_us, .is_an_end = true};
+    int64_t jitter_ns = 0;
+    int64_t deadline_ns = DEFAULT_DEADLINE_NS;
+    timetable->until_us = NO_SLOT;
+    if (!section_duration(section, "jitter", 0, &jitter_ns) ||
+        !section_duration(section, "deadline", SECOND_NS, &deadline_ns) ||
+        !read_moment(section, "until", context, &timetable->until_us))
+        return false;
+    timetable->jitter_us = jitter_ns / MICROSECOND_NS;
+    timetable->rules.deadline_us = deadline_ns / MICROSECOND_NS;
+    if (jitter_ns > 0)
+        buffer_format(&timetable->text, ", up to %s later", label_duration(jitter_ns).text);
+    if (timetable->until_us != NO_SLOT)
+        buffer_format(&timetable->text, ", until %s",
+                      zone_describe(timetable->zone, timetable->until_us / SECOND_US).text);
+    return true;
+}
+
+static bool read_budget(struct schedule_rules *rules, const struct section *schedule)
+{
+    static const char *const keys[] = {"cost", "tokens", NULL};
+    struct section budget = section_at(schedule, "budget");
+    return section_expect_keys(&budget, keys) &&
+           section_number(&budget, "tokens", 1, 1e15, &rules->token_budget) &&
+           section_number(&budget, "cost", 1e-9, 1e12, &rules->cost_budget);
+}
+
+struct timetable *timetable_new(struct document *document, int64_t added_at_us, struct error *error)
+{
+    static const char *const keys[] = {"cron",   "every",    "at",     "timezone", "until",
+                                       "jitter", "deadline", "budget", NULL};
+    struct section root = section_root(document, error);
+    struct section section = section_at(&root, "schedule");
+    struct timetable *timetable = memory_new(1, sizeof *timetable);
+    if (section_expect_keys(&section, keys) && read_zone(timetable, &section) &&
+        read_beat(timetable, &section, added_at_us) &&
+        read_bounds(timetable, &section, added_at_us) && read_budget(&timetable->rules, &section))
+        return timetable;
+    timetable_free(timetable);
+    return NULL;
+}
+
+void timetable_free(struct timetable *timetable)
+{
+    if (!timetable)
+        return;
+    zone_free(timetable->zone);
+    buffer_fini(&timetable->text);
+    free(timetable);
+}
+
+const struct schedule_rules *timetable_rules(const struct timetable *timetable)
+{
+    return &timetable->rules;
+}
+
+const struct zone *timetable_zone(const struct timetable *timetable)
+{
+    return timetable->zone;
+}
+
+const char *timetable_text(const struct timetable *timetable)
+{
+    return buffer_text(&timetable->text);
+}
+
+static int64_t next_beat(const struct timetable *timetable, int64_t after_us)
+{
+    if (timetable->only_slot_us)
+        return timetable->only_slot_us > after_us ? timetable->only_slot_us : NO_SLOT;
+    if (timetable->period_us)
+        return (after_us / timetable->period_us + 1) * timetable->period_us;
+    return cron_next_s(&timetable->cron, timetable->zone, after_us / SECOND_US) * SECOND_US;
+}
+
+int64_t timetable_next(const struct timetable *timetable, int64_t after_us)
+{
+    int64_t slot_us = next_beat(timetable, after_us);
+    return slot_us < timetable->until_us ? slot_us : NO_SLOT;
+}
+
+int64_t timetable_start_of(const struct timetable *timetable, const char *name, int64_t slot_us)
+{
+    if (timetable->jitter_us == 0 || slot_us == NO_SLOT)
+        return slot_us;
+    int64_t room_us = least(timetable->jitter_us, next_beat(timetable, slot_us) - slot_us);
+    struct random random = random_for(random_seed_from(name), RANDOM_OTHER, (uint64_t)slot_us);
+    return slot_us + (int64_t)random_below(&random, (uint64_t)room_us);
+}
+
+double timetable_slots_per_day(const struct timetable *timetable)
+{
+    if (timetable->period_us)
+        return (double)(DAY_S * SECOND_US) / (double)timetable->period_us;
+    return timetable->only_slot_us ? 0 : cron_mean_per_day(&timetable->cron);
+}
