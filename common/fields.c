@@ -45,6 +45,15 @@ bool fields_all_flagged(const json_t *array, const char *key)
     return true;
 }
 
+json_t *fields_find(const json_t *array, const char *key, const char *text)
+{
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        if (field_is(json_array_get(array, i), key, text))
+            return json_array_get(array, i);
+    }
+    return NULL;
+}
+
 int64_t field_integer(const json_t *object, const char *key)
 {
     const int64_t bound = INT64_C(1) << 61;
@@ -57,6 +66,16 @@ int64_t field_integer(const json_t *object, const char *key)
 void field_set_text(json_t *object, const char *key, const char *text)
 {
     json_object_set_new(object, key, json_string(text));
+}
+
+void field_set_text_or_null(json_t *object, const char *key, const char *text)
+{
+    json_object_set_new(object, key, text[0] ? json_string(text) : json_null());
+}
+
+void field_set_flag(json_t *object, const char *key, bool flag)
+{
+    json_object_set_new(object, key, json_boolean(flag));
 }
 
 void field_set_integer(json_t *object, const char *key, int64_t value)

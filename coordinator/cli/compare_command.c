@@ -1,7 +1,7 @@
 /* `ttfleet compare`: one run against another, as a table or a gate for CI. */
 #include "coordinator/cli/commands.h"
-#include "coordinator/cli/outputs.h"
 #include "coordinator/report/comparison.h"
+#include "coordinator/report/snapshot.h"
 #include "coordinator/store/store.h"
 
 static const struct option_rule COMPARE_FLAGS[] = {

@@ -11,6 +11,7 @@ bool listening_read(struct hub_settings *settings, const struct options *options
                     struct error *error)
 {
     const char *address = options_text(options, "--listen");
+    settings->is_listening = true;
     settings->fleet_folder = options_text(options, "--fleet");
     if (!address)
         return FAIL(error, "where do agents dial in? Give --listen HOST:PORT");

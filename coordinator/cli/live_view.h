@@ -2,19 +2,25 @@
  * and a plain line every few seconds anywhere else. */
 #pragma once
 
-#include "coordinator/fleet/roster.h"
-#include "coordinator/fleet/run_state.h"
+#include <jansson.h>
+#include <stdbool.h>
+#include <stdint.h>
 
-struct live_view;
+#define LIVE_VIEW_PERIOD_NS (250 * MILLISECOND_NS)
 
-/* The roster and the state must outlive it. */
-struct live_view *live_view_new(uv_loop_t *loop, const struct roster *roster,
-                                const struct run_state *state);
+struct live_view {
+    bool is_terminal;
+    int drawn_lines;
+    int64_t next_line_ns;
+};
 
-/* Takes its lines off the terminal. Accepts NULL. */
-void live_view_free(struct live_view *view);
+void live_view_init(struct live_view *view);
 
-void live_view_add(struct live_view *view, const struct record_list *records);
+/* Call it every LIVE_VIEW_PERIOD_NS, with what campaign_describe gives. */
+void live_view_show(struct live_view *view, const json_t *progress);
 
-/* A line that stays, above the view. `view` may be NULL. */
+/* A line that stays, above the view. */
 void live_view_note(struct live_view *view, const char *note);
+
+/* Takes its lines off the terminal. */
+void live_view_clear(struct live_view *view);

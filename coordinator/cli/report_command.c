@@ -2,9 +2,9 @@
 #include "common/fields.h"
 #include "common/text.h"
 #include "coordinator/cli/commands.h"
-#include "coordinator/cli/outputs.h"
 #include "coordinator/import/date.h"
 #include "coordinator/report/layout.h"
+#include "coordinator/report/snapshot.h"
 #include "coordinator/store/runs.h"
 #include "coordinator/store/store.h"
 

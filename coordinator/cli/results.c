@@ -9,7 +9,7 @@
 
 #include "common/fields.h"
 #include "common/memory.h"
-#include "coordinator/cli/outputs.h"
+#include "coordinator/report/snapshot.h"
 #include "coordinator/report/summary.h"
 
 const struct option_rule RESULT_FLAGS[] = {

@@ -5,6 +5,7 @@
 #include "common/fields.h"
 #include "common/system.h"
 #include "coordinator/fleet/authority.h"
+#include "coordinator/schedule/zone.h"
 
 static bool check_protocol(const json_t *hello, struct error *refusal)
 {
@@ -20,6 +21,18 @@ static bool check_protocol(const json_t *hello, struct error *refusal)
                 oldest > PROTOCOL_VERSION ? "coordinator" : "agent");
 }
 
+static bool read_timezone(struct applicant *applicant, const json_t *hello, struct error *refusal)
+{
+    if (!field_is_set(hello, "timezone"))
+        return true;
+    struct zone *zone = zone_new(field_text(hello, "timezone"), refusal);
+    if (!zone)
+        return FAIL(refusal, "--timezone: %s", refusal->text);
+    text_clean(applicant->timezone, sizeof applicant->timezone, zone_name(zone));
+    zone_free(zone);
+    return true;
+}
+
 static bool read_hello(struct applicant *applicant, const json_t *hello, struct error *refusal)
 {
     const char *process = field_text(hello, "process");
@@ -33,7 +46,7 @@ static bool read_hello(struct applicant *applicant, const json_t *hello, struct 
     text_clean(applicant->process, sizeof applicant->process, process);
     text_clean(applicant->identity.name, NAME_BYTES, field_text(hello, "name"));
     text_clean(applicant->identity.region, NAME_BYTES, field_text(hello, "region"));
-    return true;
+    return read_timezone(applicant, hello, refusal);
 }
 
 bool admission_is_revoked(const struct gate *gate, const struct applicant *applicant,

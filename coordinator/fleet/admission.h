@@ -17,6 +17,7 @@ struct applicant {
     char process[RANDOM_ID_BYTES];
     char challenge[RANDOM_ID_BYTES];
     struct identity identity;
+    char timezone[NAME_BYTES]; /* may be empty */
 };
 
 enum admission {

@@ -6,12 +6,12 @@
 #include "common/memory.h"
 #include "common/plan/sequence.h"
 #include "coordinator/fleet/error_watch.h"
-#include "coordinator/fleet/journal.h"
 #include "coordinator/fleet/sampler.h"
 
 enum {
     CHUNK_BYTES = 64 * 1024,
-    PREFLIGHT_TIMEOUTS = 4
+    PREFLIGHT_TIMEOUTS = 4,
+    COMMIT_MS = 200
 };
 
 static const int64_t TICK_NS = 100 * MILLISECOND_NS;
@@ -23,6 +23,7 @@ struct dispatch {
     size_t sent_bytes;
     int64_t clock_sampled_ns;
     json_t *readiness;
+    bool was_heard;
 };
 
 struct conductor {
@@ -44,17 +45,27 @@ struct conductor {
     enum run_order announced;
     int64_t wall_lead_ns;
     bool store_failed;
-    bool was_interrupted;
+    bool is_resumable;
+    bool is_resumed;      /* it has no secrets, and so can send no share */
+    uint64_t start_write; /* which of the journal's writes holds the start */
     bool is_closing;
     bool has_ended;
 };
+
+/* A run can be taken up again only if no load precedes its start into the store. */
+static enum run_order spoken_order(const struct conductor *conductor)
+{
+    bool awaits_store =
+        conductor->is_resumable && conductor->journal.written < conductor->start_write;
+    return awaits_store && conductor->state.order == ORDER_GO ? ORDER_HOLD : conductor->state.order;
+}
 
 static json_t *current_order(const struct conductor *conductor)
 {
     static const char *const names[] = {"hold", "go", "drain", "cancel"};
     const struct run_state *state = &conductor->state;
     return json_pack("{ss ss ss sI ss}", "type", "order", "run", conductor->journal.key, "order",
-                     names[state->order], "start_ns", (json_int_t)state->start_ns, "why",
+                     names[spoken_order(conductor)], "start_ns", (json_int_t)state->start_ns, "why",
                      state->stop_reason.text);
 }
 
@@ -96,6 +107,10 @@ static void send_share(struct conductor *conductor, size_t seat, struct peer *pe
     if (!conductor->is_stored || !peer || dispatch->peer_number == peer->number ||
         conductor->state.members[seat].state != MEMBER_PREPARING)
         return;
+    if (conductor->is_resumed) {
+        conductor->state.members[seat].loss = "serve was stopped before it had sent the share";
+        return;
+    }
     dispatch->peer_number = peer->number;
     dispatch->sent_bytes = 0;
     link_send(peer->link,
@@ -141,6 +156,8 @@ static int64_t start_lead_ns(const struct conductor *conductor)
         is_local &= link_is_ipc(peer->link);
     }
     int64_t margin_ms = (is_local ? 15 : 300) + 2 * (int64_t)conductor->roster->count;
+    if (conductor->is_resumable)
+        margin_ms += COMMIT_MS;
     return margin_ms * MILLISECOND_NS + 2 * round_trip_ns;
 }
 
@@ -190,6 +207,7 @@ static void start(struct conductor *conductor, int64_t now_ns)
     wall_ns -= wall_ns % MILLISECOND_NS;
     run_state_start(&conductor->state, wall_ns - conductor->wall_lead_ns, now_ns);
     journal_note_start(&conductor->journal, wall_ns);
+    conductor->start_write = conductor->journal.submitted;
     start_samplers(conductor);
     for (size_t seat = 0; seat < conductor->roster->count; seat++)
         sample_clock(conductor, seat, peer_of(conductor, seat));
@@ -203,12 +221,12 @@ static int64_t since_start_ns(const struct run_state *state, int64_t moment_ns)
 static void announce_order(struct conductor *conductor)
 {
     const struct run_state *state = &conductor->state;
-    if (state->order == conductor->announced)
+    if (spoken_order(conductor) == conductor->announced)
         return;
     if (state->order >= ORDER_DRAIN && conductor->announced < ORDER_DRAIN)
         journal_note_stop(&conductor->journal, state->stop_reason.text,
                           since_start_ns(state, state->ordered_ns));
-    conductor->announced = state->order;
+    conductor->announced = spoken_order(conductor);
     for (size_t seat = 0; seat < conductor->roster->count; seat++) {
         struct peer *peer = peer_of(conductor, seat);
         if (peer)
@@ -218,13 +236,23 @@ static void announce_order(struct conductor *conductor)
 
 static void note_loss(struct conductor *conductor, const struct member *member)
 {
-    const struct seat *seat = &conductor->roster->seats[member - conductor->state.members];
-    journal_note_loss(&conductor->journal, seat, member->loss,
-                      since_start_ns(&conductor->state, member->heard_ns), member->started);
+    ptrdiff_t seat = member - conductor->state.members;
+    bool is_timed = !conductor->is_resumed || conductor->dispatches[seat].was_heard;
+    journal_note_loss(&conductor->journal, &conductor->roster->seats[seat], member->loss,
+                      is_timed ? since_start_ns(&conductor->state, member->heard_ns) : NEVER_NS,
+                      member->started);
     struct error note;
     error_set(&note, "gave up on agent %s: %s", member->name, member->loss);
     if (!conductor->store_failed)
         conductor->handlers->on_note(conductor->owner, note.text);
+}
+
+static void stop_samplers(struct conductor *conductor)
+{
+    for (size_t i = 0; i < MAX_TARGETS; i++) {
+        sampler_free(conductor->samplers[i]);
+        conductor->samplers[i] = NULL;
+    }
 }
 
 static void close_run(struct conductor *conductor)
@@ -232,9 +260,11 @@ static void close_run(struct conductor *conductor)
     if (conductor->is_closing)
         return;
     conductor->is_closing = true;
-    for (size_t i = 0; i < MAX_TARGETS; i++)
-        sampler_free(conductor->samplers[i]);
-    journal_note_end(&conductor->journal, clock_monotonic_ns() + conductor->wall_lead_ns);
+    stop_samplers(conductor);
+    if (conductor->is_resumed)
+        journal_note_unseen_end(&conductor->journal);
+    else
+        journal_note_end(&conductor->journal, clock_monotonic_ns() + conductor->wall_lead_ns);
 }
 
 static void advance(void *argument)
@@ -263,13 +293,13 @@ static void on_probe(void *argument, struct peer *peer, const json_t *jobs, json
     if (seat < 0 || conductor->is_closing)
         return;
     struct dispatch *dispatch = &conductor->dispatches[seat];
-    const json_t *job = json_array_get(jobs, 0);
-    job = field_is(job, "run", conductor->journal.key) ? job : NULL;
+    const json_t *job = fields_find(jobs, "run", conductor->journal.key);
     json_t *readiness = json_object_get(job, "ready");
     int64_t now_ns = clock_monotonic_ns();
     struct job_report report = {job != NULL, readiness != NULL, field_integer(job, "started"),
                                 field_integer(job, "ended")};
     run_state_on_probe(&conductor->state.members[seat], report, now_ns);
+    dispatch->was_heard = true;
     if (!job)
         send_share(conductor, (size_t)seat, peer);
     if (readiness && !dispatch->readiness) {
@@ -307,12 +337,12 @@ static void read_event(struct conductor *conductor, struct member *member, const
     advance(conductor);
 }
 
-static void on_batch(void *argument, const struct batch_key *key, const struct batch *batch)
+static bool on_batch(void *argument, const struct batch_key *key, const struct batch *batch)
 {
     struct conductor *conductor = argument;
     const struct seat *seat = roster_find(conductor->roster, key->process);
     if (!seat || !text_equals(key->run, conductor->journal.key))
-        return;
+        return false;
     struct member *member = &conductor->state.members[seat - conductor->roster->seats];
     int64_t now_ns = clock_monotonic_ns();
     run_state_on_batch(member, now_ns);
@@ -325,6 +355,7 @@ static void on_batch(void *argument, const struct batch_key *key, const struct b
     const json_t *event = NULL;
     json_array_foreach (json_object_get(batch->notes, "events"), i, event)
         read_event(conductor, member, event);
+    return true;
 }
 
 static void on_store_failure(void *argument, const char *failure)
@@ -345,6 +376,8 @@ static void on_written(void *argument)
     struct conductor *conductor = argument;
     if (conductor->journal.failure.text[0])
         on_store_failure(conductor, conductor->journal.failure.text);
+    if (conductor->journal.written == conductor->start_write)
+        advance(conductor);
     if (!journal_is_settled(&conductor->journal) || conductor->has_ended)
         return;
     if (conductor->is_closing) {
@@ -372,31 +405,74 @@ static struct run_timing timing_of(const struct plan *plan, size_t attachment_by
     };
 }
 
-struct conductor *conductor_new(uv_loop_t *loop, struct hub *hub, struct writer *writer,
-                                const struct spec *spec, const struct roster *roster,
-                                const struct conductor_handlers *handlers, void *owner)
+static void restore_member(struct conductor *conductor, size_t seat, const json_t *agents)
+{
+    const struct seat *place = &conductor->roster->seats[seat];
+    const json_t *row = fields_find(agents, "process", place->process);
+    struct member *member = &conductor->state.members[seat];
+    member->started = field_integer(row, "started");
+    member->ended = field_integer(row, "recorded");
+    if (!field_is(row, "state", "working"))
+        member->state = field_is(row, "state", "lost") ? MEMBER_LOST : MEMBER_ENDED;
+    else if (conductor->state.has_started)
+        member->state = MEMBER_READY;
+    if (text_equals(place->identity.serial, EMBEDDED_SERIAL))
+        member->loss = "it was inside serve, which was stopped";
+}
+
+/* Agents keep their own start, so an error in this one, as after a reboot, moves no request. */
+static void restore(struct conductor *conductor, const json_t *run)
+{
+    struct run_state *state = &conductor->state;
+    int64_t now_ns = clock_monotonic_ns();
+    conductor->is_stored = true;
+    conductor->is_resumed = true;
+    if (field_is_set(run, "started_at_us"))
+        run_state_start(
+            state, field_integer(run, "started_at_us") * MICROSECOND_NS - conductor->wall_lead_ns,
+            now_ns);
+    if (field_is_set(run, "stop_reason"))
+        run_state_stop(state, ORDER_CANCEL, field_text(run, "stop_reason"), now_ns);
+    conductor->announced = state->order;
+    for (size_t seat = 0; seat < conductor->roster->count; seat++) {
+        restore_member(conductor, seat, json_object_get(run, "agents"));
+        if (!state->has_started && state->members[seat].state != MEMBER_PREPARING)
+            run_state_stop(state, ORDER_CANCEL, "an agent had left it before the start", now_ns);
+    }
+}
+
+struct conductor *conductor_new(const struct station *station, const struct run_setup *setup,
+                                const json_t *stored, const struct conductor_handlers *handlers,
+                                void *owner)
 {
     static const struct hub_observer observer = {on_probe, send_next_chunk, on_revoked, on_batch,
                                                  on_store_failure};
+    const struct spec *spec = setup->spec;
+    const struct roster *roster = setup->roster;
     struct conductor *conductor = memory_new(1, sizeof *conductor);
     *conductor = (struct conductor){
-        .loop = loop,
-        .hub = hub,
+        .loop = station->loop,
+        .hub = station->hub,
         .spec = spec,
         .roster = roster,
         .handlers = handlers,
         .owner = owner,
         .dispatches = memory_new(roster->count, sizeof *conductor->dispatches),
         .errors = {.limits = &spec->limits},
-        .tick = timer_new(loop, advance, conductor),
+        .tick = timer_new(station->loop, advance, conductor),
         .wall_lead_ns = clock_wall_lead_ns(),
+        .is_resumable = setup->served != NULL,
     };
     run_state_init(&conductor->state, timing_of(&roster->plan, spec->attachment.length),
                    roster->count, clock_monotonic_ns());
     for (size_t seat = 0; seat < roster->count; seat++)
         conductor->state.members[seat].name = roster->seats[seat].identity.name;
-    journal_open(&conductor->journal, writer, spec, roster, on_written, conductor);
-    hub_observe(hub, &observer, conductor);
+    journal_init(&conductor->journal, station->writer, setup->key, on_written, conductor);
+    if (stored)
+        restore(conductor, stored);
+    else
+        journal_note_setup(&conductor->journal, setup);
+    hub_observe(station->hub, &observer, conductor);
     timer_repeat(conductor->tick, TICK_NS);
     return conductor;
 }
@@ -405,7 +481,8 @@ void conductor_free(struct conductor *conductor)
 {
     if (!conductor)
         return;
-    hub_observe(conductor->hub, NULL, NULL);
+    hub_stop_observing(conductor->hub, conductor);
+    stop_samplers(conductor);
     for (size_t seat = 0; seat < conductor->roster->count; seat++)
         json_decref(conductor->dispatches[seat].readiness);
     free(conductor->dispatches);
@@ -415,21 +492,28 @@ void conductor_free(struct conductor *conductor)
     free(conductor);
 }
 
-void conductor_interrupt(struct conductor *conductor)
+void conductor_stop(struct conductor *conductor, const char *reason)
 {
-    run_state_stop(&conductor->state, ORDER_CANCEL, "it was interrupted", clock_monotonic_ns());
+    run_state_stop(&conductor->state, ORDER_CANCEL, reason, clock_monotonic_ns());
     advance(conductor);
-    if (conductor->was_interrupted)
-        close_run(conductor);
-    conductor->was_interrupted = true;
+}
+
+void conductor_stop_waiting(struct conductor *conductor)
+{
+    close_run(conductor);
+}
+
+void conductor_note_sharing(struct conductor *conductor, const struct conductor *other)
+{
+    for (size_t seat = 0; !other->is_closing && seat < conductor->roster->count; seat++) {
+        if (roster_find(other->roster, conductor->roster->seats[seat].process)) {
+            journal_note_sharing(&conductor->journal, other->journal.key);
+            return;
+        }
+    }
 }
 
 const struct run_state *conductor_state(const struct conductor *conductor)
 {
     return &conductor->state;
-}
-
-const char *conductor_run_key(const struct conductor *conductor)
-{
-    return conductor->journal.key;
 }

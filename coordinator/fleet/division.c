@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "common/clock.h"
+#include "common/fields.h"
+#include "common/input/quantity.h"
 #include "common/plan/sequence.h"
 #include "common/text.h"
 
@@ -153,5 +155,24 @@ bool division_make(const struct spec *spec, struct candidate *candidates, size_t
     json_decref(document);
     for (size_t region = 0; valid && region < regions.deal.region_count; region++)
         share_out(&regions, region, spec, plan->open_loop, candidates, count);
+    return valid;
+}
+
+bool division_suppose(const struct spec *spec, size_t count, struct candidate *candidates,
+                      struct plan *plan, struct error *error)
+{
+    struct spec supposed = *spec;
+    supposed.regions = spec->regions ? json_incref(spec->regions) : json_object();
+    for (size_t i = 0; !spec->regions && i < count && i < MAX_REGIONS; i++)
+        field_set_integer(supposed.regions, label_count((double)i).text, 1);
+    const char *region = NULL;
+    json_t *weight = NULL;
+    size_t found = 0;
+    json_object_foreach (supposed.regions, region, weight)
+        candidates[found++] = (struct candidate){.region = region};
+    bool valid = division_make(&supposed, candidates, found, plan, error);
+    for (size_t i = 0; !spec->regions && i < found; i++)
+        candidates[i].region = "";
+    json_decref(supposed.regions);
     return valid;
 }

@@ -14,8 +14,15 @@ enum {
     MAX_BATCHES_IN_STORE = 2 * BATCH_WINDOW
 };
 
+static const struct gate OPEN_GATE = {0};
 static const int64_t WATCH_PERIOD_NS = 500 * MILLISECOND_NS;
 static const int64_t REPEAT_NOTE_NS = 60 * SECOND_NS;
+
+struct observation {
+    const struct hub_observer *observer;
+    void *owner;
+    TAILQ_ENTRY(observation) siblings;
+};
 
 struct hub {
     uv_loop_t *loop;
@@ -24,6 +31,7 @@ struct hub {
     struct gate gate;
     char id[RANDOM_ID_BYTES];
     struct connector *listener;
+    struct connector *embedded_listener;
     struct timer *watchdog;
     struct writer *writer;
 
@@ -32,8 +40,7 @@ struct hub {
     json_t *recent_notes;
     int64_t notes_since_ns;
 
-    const struct hub_observer *observer;
-    void *observer_owner;
+    TAILQ_HEAD(, observation) observations;
 };
 
 struct delivery {
@@ -100,10 +107,17 @@ static void refuse(struct peer *peer, const char *reason, bool final)
     peer->deadline_ns = clock_monotonic_ns() + SECOND_NS;
 }
 
+const char *hub_peer_address(const struct peer *peer)
+{
+    return peer->gate == &OPEN_GATE ? "this process" : link_peer(peer->link);
+}
+
 static void welcome(struct peer *peer)
 {
     struct hub *hub = peer->hub;
     const struct identity *identity = &peer->agent.identity;
+    if (peer->gate == &OPEN_GATE)
+        text_clean(peer->agent.identity.serial, NAME_BYTES, EMBEDDED_SERIAL);
     struct peer *earlier = hub_find_agent(hub, peer->agent.process);
     if (earlier && !text_equals(earlier->agent.identity.serial, identity->serial)) {
         refuse(peer, "another agent has its process id", false);
@@ -119,14 +133,14 @@ static void welcome(struct peer *peer)
                         "coordinator", hub->id, "name", identity->name));
     struct error text;
     error_set(&text, "agent %s in %s joined from %s", identity->name, identity->region,
-              link_peer(peer->link));
+              hub_peer_address(peer));
     note(hub, text.text);
 }
 
 static void apply(struct peer *peer, const struct message *message)
 {
     struct error refusal;
-    switch (admission_step(&peer->hub->gate, &peer->agent, message, &refusal)) {
+    switch (admission_step(peer->gate, &peer->agent, message, &refusal)) {
     case ADMISSION_CHALLENGE:
         link_send(peer->link,
                   json_pack("{ss ss}", "type", "challenge", "challenge", peer->agent.challenge));
@@ -145,24 +159,48 @@ static void cancel_undriven_jobs(const json_t *jobs, json_t *orders)
     size_t i = 0;
     const json_t *job = NULL;
     json_array_foreach (jobs, i, job) {
-        if (!field_is(json_array_get(orders, 0), "run", field_text(job, "run")))
+        if (!fields_find(orders, "run", field_text(job, "run")))
             json_array_append_new(orders, json_pack("{ss ss ss}", "run", field_text(job, "run"),
                                                     "order", "cancel", "why",
                                                     "its coordinator no longer drives it"));
     }
 }
 
+static void meter_cpu(struct cpu_meter *meter, const json_t *probe)
+{
+    struct cpu_meter reading = {field_integer(probe, "sent_ns"), field_integer(probe, "cpu_ns"), 0};
+    if (reading.read_ns - meter->read_ns < SECOND_NS)
+        return;
+    if (meter->read_ns > 0)
+        reading.cores =
+            (double)(reading.used_ns - meter->used_ns) / (double)(reading.read_ns - meter->read_ns);
+    *meter = reading;
+}
+
+static void read_probe(struct peer *peer, const json_t *probe)
+{
+    const json_t *jobs = json_object_get(probe, "jobs");
+    peer->job_count = json_array_size(jobs);
+    peer->in_flight = 0;
+    for (size_t i = 0; i < peer->job_count; i++) {
+        const json_t *job = json_array_get(jobs, i);
+        int64_t in_flight = field_integer(job, "started") - field_integer(job, "ended");
+        peer->in_flight += least(greatest(0, in_flight), INT32_MAX);
+    }
+    peer->has_clock = field_is_set(probe, "clock_error_ns");
+    peer->clock_offset_ns = field_integer(probe, "clock_offset_ns");
+    peer->clock_error_ns = field_integer(probe, "clock_error_ns");
+    meter_cpu(&peer->cpu, probe);
+}
+
 static void answer_probe(struct peer *peer, const struct message *message)
 {
-    struct hub *hub = peer->hub;
     const json_t *jobs = json_object_get(message->fields, "jobs");
-    peer->is_busy = json_array_size(jobs) > 0;
-    peer->has_clock = field_is_set(message->fields, "clock_error_ns");
-    peer->clock_offset_ns = field_integer(message->fields, "clock_offset_ns");
-    peer->clock_error_ns = field_integer(message->fields, "clock_error_ns");
     json_t *orders = json_array();
-    if (hub->observer)
-        hub->observer->on_probe(hub->observer_owner, peer, jobs, orders);
+    struct observation *each = NULL;
+    read_probe(peer, message->fields);
+    TAILQ_FOREACH (each, &peer->hub->observations, siblings)
+        each->observer->on_probe(each->owner, peer, jobs, orders);
     cancel_undriven_jobs(jobs, orders);
     json_t *echo = json_pack("{ss so sI sI sI}", "type", "echo", "orders", orders, "sent_ns",
                              (json_int_t)field_integer(message->fields, "sent_ns"), "received_ns",
@@ -201,12 +239,25 @@ static void answer_delivery(struct delivery *delivery, bool committed)
 
 static void announce_batch(struct hub *hub, const struct intake *intake)
 {
+    bool is_driven = false;
+    struct observation *each = NULL;
+    if (hub->settings.on_records)
+        hub->settings.on_records(hub->settings.owner, intake->run_name, &intake->batch.records);
+    TAILQ_FOREACH (each, &hub->observations, siblings)
+        is_driven |= each->observer->on_batch(each->owner, &intake->key, &intake->batch);
     struct error text;
     error_set(&text, "storing late results of run %lld", (long long)intake->run);
-    if (hub->observer)
-        hub->observer->on_batch(hub->observer_owner, &intake->key, &intake->batch);
-    else
+    if (!is_driven)
         note_seldom(hub, text.text);
+}
+
+static void announce_failure(struct hub *hub, const char *failure)
+{
+    struct observation *each = NULL;
+    TAILQ_FOREACH (each, &hub->observations, siblings)
+        each->observer->on_store_failure(each->owner, failure);
+    if (TAILQ_EMPTY(&hub->observations))
+        note_seldom(hub, failure);
 }
 
 static void on_delivery_done(void *task, const char *failure)
@@ -215,10 +266,8 @@ static void on_delivery_done(void *task, const char *failure)
     struct hub *hub = delivery->hub;
     struct intake *intake = &delivery->intake;
     answer_delivery(delivery, !failure);
-    if (failure && hub->observer)
-        hub->observer->on_store_failure(hub->observer_owner, failure);
-    else if (failure)
-        note_seldom(hub, failure);
+    if (failure)
+        announce_failure(hub, failure);
     else if (intake->source_is_known && intake->verdict == BATCH_NEW)
         announce_batch(hub, intake);
     batch_fini(&intake->batch);
@@ -263,8 +312,11 @@ static void on_message(void *argument, const struct message *message)
 static void on_drained(void *argument)
 {
     struct peer *peer = argument;
-    if (peer->state == PEER_ADMITTED && peer->hub->observer)
-        peer->hub->observer->on_drained(peer->hub->observer_owner, peer);
+    struct observation *each = NULL;
+    if (peer->state != PEER_ADMITTED)
+        return;
+    TAILQ_FOREACH (each, &peer->hub->observations, siblings)
+        each->observer->on_drained(each->owner, peer);
 }
 
 /* The oldest applicant makes way, so that silent connections cannot keep agents out. */
@@ -281,29 +333,42 @@ static void make_room(struct hub *hub)
         drop(oldest, "too many connections have not said who they are");
 }
 
-static void on_accepted(void *argument, nng_stream *stream, const char *reason)
+static void add_peer(struct hub *hub, nng_stream *stream, const struct gate *gate)
 {
     static const struct link_handlers handlers = {on_message, on_drained, drop};
-    (void)reason;
-    struct hub *hub = argument;
     make_room(hub);
     struct peer *peer = memory_new(1, sizeof *peer);
     peer->hub = hub;
+    peer->gate = gate;
     peer->number = ++hub->peers_so_far;
     peer->deadline_ns = clock_monotonic_ns() + LINK_SILENCE_NS;
     peer->link = link_new(hub->loop, stream, &handlers, peer);
     TAILQ_INSERT_TAIL(&hub->peers, peer, siblings);
 }
 
+static void on_accepted(void *argument, nng_stream *stream, const char *reason)
+{
+    (void)reason;
+    struct hub *hub = argument;
+    add_peer(hub, stream, &hub->gate);
+}
+
+static void on_embedded_accepted(void *hub, nng_stream *stream, const char *reason)
+{
+    (void)reason;
+    add_peer(hub, stream, &OPEN_GATE);
+}
+
 static void cut_off_if_revoked(struct peer *peer)
 {
     struct hub *hub = peer->hub;
     struct error refusal;
-    if (!admission_is_revoked(&hub->gate, &peer->agent, &refusal))
+    if (!admission_is_revoked(peer->gate, &peer->agent, &refusal))
         return;
     refuse(peer, refusal.text, true);
-    if (hub->observer)
-        hub->observer->on_revoked(hub->observer_owner, peer);
+    struct observation *each = NULL;
+    TAILQ_FOREACH (each, &hub->observations, siblings)
+        each->observer->on_revoked(each->owner, peer);
 }
 
 static void watch_peers(void *argument)
@@ -323,6 +388,29 @@ static void watch_peers(void *argument)
     }
 }
 
+static bool listen_for_embedded(struct hub *hub, struct error *error)
+{
+    const struct address *address = hub->settings.embedded_address;
+    if (address)
+        hub->embedded_listener =
+            connector_listen(hub->loop, address, NULL, on_embedded_accepted, hub, error);
+    return !address || hub->embedded_listener;
+}
+
+static bool listen_for_others(struct hub *hub, struct error *error)
+{
+    const char *folder = hub->settings.fleet_folder;
+    if (!hub->settings.is_listening)
+        return true;
+    if (folder && !authority_load_coordinator(folder, &hub->credentials, error))
+        return false;
+    if (folder)
+        hub->gate = (struct gate){folder, &hub->credentials};
+    hub->listener = connector_listen(hub->loop, &hub->settings.address, hub->gate.credentials,
+                                     on_accepted, hub, error);
+    return hub->listener != NULL;
+}
+
 struct hub *hub_new(uv_loop_t *loop, const struct hub_settings *settings, struct writer *writer,
                     struct error *error)
 {
@@ -332,14 +420,9 @@ struct hub *hub_new(uv_loop_t *loop, const struct hub_settings *settings, struct
     hub->writer = writer;
     hub->recent_notes = json_object();
     TAILQ_INIT(&hub->peers);
+    TAILQ_INIT(&hub->observations);
     random_id(hub->id);
-    if (settings->fleet_folder)
-        hub->gate = (struct gate){settings->fleet_folder, &hub->credentials};
-    if (!settings->fleet_folder ||
-        authority_load_coordinator(settings->fleet_folder, &hub->credentials, error))
-        hub->listener = connector_listen(loop, &settings->address, hub->gate.credentials,
-                                         on_accepted, hub, error);
-    if (!hub->listener) {
+    if (!listen_for_embedded(hub, error) || !listen_for_others(hub, error)) {
         hub_free(hub);
         return NULL;
     }
@@ -353,6 +436,7 @@ void hub_free(struct hub *hub)
     if (!hub)
         return;
     connector_free(hub->listener);
+    connector_free(hub->embedded_listener);
     struct peer *next = NULL;
     for (struct peer *peer = TAILQ_FIRST(&hub->peers); peer; peer = next) {
         next = TAILQ_NEXT(peer, siblings);
@@ -366,8 +450,19 @@ void hub_free(struct hub *hub)
 
 void hub_observe(struct hub *hub, const struct hub_observer *observer, void *owner)
 {
-    hub->observer = observer;
-    hub->observer_owner = owner;
+    struct observation *observation = memory_new(1, sizeof *observation);
+    observation->observer = observer;
+    observation->owner = owner;
+    TAILQ_INSERT_TAIL(&hub->observations, observation, siblings);
+}
+
+void hub_stop_observing(struct hub *hub, const void *owner)
+{
+    struct observation *observation = TAILQ_FIRST(&hub->observations);
+    while (observation->owner != owner)
+        observation = TAILQ_NEXT(observation, siblings);
+    TAILQ_REMOVE(&hub->observations, observation, siblings);
+    free(observation);
 }
 
 struct peer *hub_next_agent(struct hub *hub, struct peer *previous)

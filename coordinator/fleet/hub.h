@@ -1,7 +1,7 @@
 /* coordinator/fleet/hub.h: the coordinator's end of every link.
  *
  * It admits agents, answers their probes, and stores and acknowledges their batches, from whichever
- * run. It outlives runs: one is driven through it by an observer. Load for a run that nobody
+ * run. It outlives runs: each is driven through it by an observer. Load for a run that nobody
  * drives is cancelled. */
 #pragma once
 
@@ -13,6 +13,9 @@
 #include "coordinator/fleet/admission.h"
 #include "coordinator/store/writer.h"
 
+/* In place of a certificate's serial, for an agent inside this process. */
+#define EMBEDDED_SERIAL "embedded"
+
 struct hub;
 
 enum peer_state {
@@ -21,18 +24,27 @@ enum peer_state {
     PEER_REFUSED, /* it stays a moment, so that it can read why */
 };
 
+struct cpu_meter {
+    int64_t read_ns; /* on the agent's clock */
+    int64_t used_ns;
+    double cores; /* in use over the last second or so */
+};
+
 struct peer {
     struct hub *hub;
     uint64_t number;
     struct link *link;
     enum peer_state state;
     int64_t deadline_ns;
+    const struct gate *gate;
     struct applicant agent;
 
     bool has_clock;
     int64_t clock_offset_ns;
     int64_t clock_error_ns;
-    bool is_busy;
+    size_t job_count;
+    int64_t in_flight;
+    struct cpu_meter cpu;
     size_t batches_in_store;
     TAILQ_ENTRY(peer) siblings;
 };
@@ -42,17 +54,21 @@ struct hub_observer {
     void (*on_probe)(void *owner, struct peer *peer, const json_t *jobs, json_t *orders);
     void (*on_drained)(void *owner, struct peer *peer);
     void (*on_revoked)(void *owner, const struct peer *peer);
-    /* A new batch is in the store. */
-    void (*on_batch)(void *owner, const struct batch_key *key, const struct batch *batch);
+    /* A new batch is in the store. True if it is of the observer's run. */
+    bool (*on_batch)(void *owner, const struct batch_key *key, const struct batch *batch);
     void (*on_store_failure)(void *owner, const char *failure);
 };
 
 struct hub_settings {
+    bool is_listening;
     struct address address;
-    const char *fleet_folder; /* NULL for no TLS */
+    const char *fleet_folder;               /* NULL for no TLS */
+    const struct address *embedded_address; /* for agents inside this process, or NULL */
 
     /* Comings, goings and refusals, for the operator. May be NULL. */
     void (*on_note)(void *owner, const char *note);
+    /* Records that are new in the store, of whichever run. May be NULL. */
+    void (*on_records)(void *owner, const char *run_name, const struct record_list *records);
     void *owner;
 };
 
@@ -62,9 +78,12 @@ struct hub *hub_new(uv_loop_t *loop, const struct hub_settings *settings, struct
 /* Free the writer first, so that the last batches are acknowledged. Accepts NULL. */
 void hub_free(struct hub *hub);
 
-/* NULL stops observing. */
+/* Neither is for use inside an observer's handler. */
 void hub_observe(struct hub *hub, const struct hub_observer *observer, void *owner);
+void hub_stop_observing(struct hub *hub, const void *owner);
 
 /* The admitted peers, starting from NULL. A peer is borrowed until the loop runs again. */
 struct peer *hub_next_agent(struct hub *hub, struct peer *previous);
 struct peer *hub_find_agent(struct hub *hub, const char *process);
+
+const char *hub_peer_address(const struct peer *peer);

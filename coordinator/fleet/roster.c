@@ -21,12 +21,17 @@ static int compare_agents(const void *left, const void *right)
     return by_region ? by_region : strcmp(first->name, second->name);
 }
 
-static struct idle_agents list_idle_agents(struct hub *hub)
+static bool can_take(const struct peer *peer, const struct spec *spec)
+{
+    return peer->has_clock && peer->job_count < (spec->is_shared ? MAX_AGENT_JOBS : 1);
+}
+
+static struct idle_agents list_idle_agents(struct hub *hub, const struct spec *spec)
 {
     struct idle_agents idle = {0};
     size_t capacity = 0;
     for (struct peer *peer = hub_next_agent(hub, NULL); peer; peer = hub_next_agent(hub, peer)) {
-        if (!peer->has_clock || peer->is_busy)
+        if (!can_take(peer, spec))
             continue;
         idle.agents = memory_grow(idle.agents, &capacity, idle.count + 1, sizeof *idle.agents);
         idle.agents[idle.count++] = peer->agent;
@@ -47,8 +52,16 @@ static void release(struct idle_agents *idle)
 
 struct muster roster_muster(struct hub *hub, const struct spec *spec)
 {
-    struct idle_agents idle = list_idle_agents(hub);
-    struct muster muster = {idle.count, division_missing_region(spec, idle.candidates, idle.count)};
+    struct idle_agents idle = list_idle_agents(hub, spec);
+    struct muster muster = {.idle_agents = idle.count,
+                            .missing_region =
+                                division_missing_region(spec, idle.candidates, idle.count)};
+    for (struct peer *peer = hub_next_agent(hub, NULL); peer; peer = hub_next_agent(hub, peer)) {
+        if (spec->regions && !json_object_get(spec->regions, peer->agent.identity.region))
+            continue;
+        muster.usable_agents += can_take(peer, spec);
+        muster.unready_agents += !can_take(peer, spec);
+    }
     release(&idle);
     return muster;
 }
@@ -68,7 +81,7 @@ static void make_name_unique(struct identity *identity, json_t *names)
 bool roster_init(struct roster *roster, struct hub *hub, const struct spec *spec,
                  struct error *error)
 {
-    struct idle_agents idle = list_idle_agents(hub);
+    struct idle_agents idle = list_idle_agents(hub, spec);
     json_t *names = json_object();
     *roster = (struct roster){.seats = memory_new(idle.count, sizeof *roster->seats)};
     for (size_t i = 0; i < idle.count; i++)
@@ -79,6 +92,7 @@ bool roster_init(struct roster *roster, struct hub *hub, const struct spec *spec
             continue;
         struct seat *seat = &roster->seats[roster->count++];
         memcpy(seat->process, idle.agents[i].process, sizeof seat->process);
+        memcpy(seat->timezone, idle.agents[i].timezone, sizeof seat->timezone);
         seat->identity = idle.agents[i].identity;
         seat->share = idle.candidates[i].share;
         make_name_unique(&seat->identity, names);
@@ -87,6 +101,24 @@ bool roster_init(struct roster *roster, struct hub *hub, const struct spec *spec
     json_decref(names);
     release(&idle);
     return divided;
+}
+
+bool roster_restore(struct roster *roster, const json_t *run, struct error *error)
+{
+    const json_t *agents = json_object_get(run, "agents");
+    size_t i = 0;
+    const json_t *agent = NULL;
+    *roster = (struct roster){.seats = memory_new(json_array_size(agents), sizeof *roster->seats)};
+    json_array_foreach (agents, i, agent) {
+        if (field_is(agent, "state", "absent"))
+            continue;
+        struct seat *seat = &roster->seats[roster->count++];
+        text_clean(seat->process, sizeof seat->process, field_text(agent, "process"));
+        text_clean(seat->identity.name, NAME_BYTES, field_text(agent, "name"));
+        text_clean(seat->identity.region, NAME_BYTES, field_text(agent, "region"));
+        text_clean(seat->identity.serial, NAME_BYTES, field_text(agent, "serial"));
+    }
+    return plan_init(&roster->plan, json_object_get(run, "plan"), error);
 }
 
 void roster_fini(struct roster *roster)
@@ -103,4 +135,13 @@ const struct seat *roster_find(const struct roster *roster, const char *process)
             return &roster->seats[i];
     }
     return NULL;
+}
+
+bool roster_has_region(const struct roster *roster, const char *region)
+{
+    for (size_t i = 0; i < roster->count; i++) {
+        if (text_equals(roster->seats[i].identity.region, region))
+            return true;
+    }
+    return false;
 }

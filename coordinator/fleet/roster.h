@@ -2,11 +2,13 @@
 #pragma once
 
 #include "coordinator/fleet/division.h"
+#include "coordinator/fleet/gathering.h"
 #include "coordinator/fleet/hub.h"
 
 struct seat {
     char process[RANDOM_ID_BYTES];
     struct identity identity; /* its name is made unique within the run */
+    char timezone[NAME_BYTES];
     struct share share;
 };
 
@@ -17,18 +19,20 @@ struct roster {
     size_t spare_count; /* agents that were there and got no share */
 };
 
-struct muster {
-    size_t idle_agents;
-    const char *missing_region; /* borrowed from the spec, or NULL */
-};
-
-/* Who could take a run now: connected, with a settled clock and no other run. */
+/* An agent can take a run if its clock is settled and it has no other run, or, for a shared run,
+ * room for one more. */
 struct muster roster_muster(struct hub *hub, const struct spec *spec);
 
-/* From those agents. Call roster_fini whether or not it succeeds. */
+/* From the agents that can take it. Call roster_fini whether or not either succeeds. */
 bool roster_init(struct roster *roster, struct hub *hub, const struct spec *spec,
                  struct error *error);
+
+/* From a stored run. The seats have no shares, and the plan has no secrets. */
+bool roster_restore(struct roster *roster, const json_t *run, struct error *error);
+
 void roster_fini(struct roster *roster);
 
 /* NULL if the process has no seat. */
 const struct seat *roster_find(const struct roster *roster, const char *process);
+
+bool roster_has_region(const struct roster *roster, const char *region);

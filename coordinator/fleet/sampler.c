@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/agent.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "common/timer.h"
@@ -74,6 +75,15 @@ static void on_period(void *argument)
         sampler->fetching = uv_queue_work(sampler->loop, &sampler->work, fetch, on_fetched) == 0;
 }
 
+static curl_socket_t open_socket(void *owner, curlsocktype purpose, struct curl_sockaddr *address)
+{
+    (void)owner;
+    (void)purpose;
+    if (origin_address_is_forbidden(&address->addr))
+        return CURL_SOCKET_BAD;
+    return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
+}
+
 static CURL *configure(const struct target *target, struct buffer *page)
 {
     CURL *easy = memory_checked(curl_easy_init());
@@ -82,6 +92,7 @@ static CURL *configure(const struct target *target, struct buffer *page)
     curl_easy_setopt(easy, CURLOPT_URL, target->metrics_url);
     curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
     curl_easy_setopt(easy, CURLOPT_PROXY, "");
+    curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, open_socket);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(easy, CURLOPT_FAILONERROR, 1L);
     curl_easy_setopt(easy, CURLOPT_TIMEOUT_MS, (long)TIMEOUT_MS);

@@ -108,7 +108,8 @@ static bool read_time(struct reading *reading, const json_t *row, const char *ke
                         "%s '%s' is not plainly a number, nor a date with a time such as "
                         "2024-01-31 18:15:46.68",
                         key, spelled(row, key).text);
-        date = (struct date){{true, true}, {llround(number), llround(number)}};
+        date =
+            (struct date){.is_valid = {true, true}, .unix_us = {llround(number), llround(number)}};
     }
     if (reading->count > 0 && is_date != reading->has_dates)
         return FAIL(error, "some times are dates and some are numbers");

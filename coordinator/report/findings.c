@@ -58,6 +58,33 @@ static void find_lost_agent(json_t *findings, const json_t *agent)
     buffer_fini(&how);
 }
 
+static void find_absent_region(json_t *findings, const json_t *agent)
+{
+    if (field_is(agent, "state", "absent"))
+        findings_add(
+            findings, "region_missing", NULL,
+            "Region %s had no agent, so the run went ahead without it. Its load was not handed on.",
+            field_text(agent, "region"));
+}
+
+static void find_sharing(json_t *findings, const json_t *events)
+{
+    const json_t *first = json_object_get(fields_find(events, "kind", "shared"), "event");
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(events); i++)
+        count += field_is(json_array_get(events, i), "kind", "shared");
+    struct buffer others = {0};
+    if (count > 1)
+        buffer_format(&others, " and %zu more", count - 1);
+    if (first)
+        findings_add(findings, "shared", NULL,
+                     "It shared its agents with run %lld (%s)%s. If they load the same server, "
+                     "these numbers include that load.",
+                     (long long)field_integer(first, "run"), field_text(first, "name"),
+                     buffer_text(&others));
+    buffer_fini(&others);
+}
+
 static void find_uncertain_clock(json_t *findings, const json_t *agents)
 {
     const json_t *worst = NULL;
@@ -100,8 +127,11 @@ json_t *findings_make(const json_t *summary, const struct plan *plan, const json
     json_t *findings = json_array();
     size_t i = 0;
     const json_t *item = NULL;
-    json_array_foreach (json_object_get(summary, "agents"), i, item)
+    json_array_foreach (json_object_get(summary, "agents"), i, item) {
         find_lost_agent(findings, item);
+        find_absent_region(findings, item);
+    }
+    find_sharing(findings, events);
     json_array_foreach (events, i, item)
         find_held_back_load(findings, item);
     for (size_t target = 0; target < plan->target_count; target++)

@@ -35,6 +35,8 @@ static void describe_origin(struct buffer *text, const json_t *agents)
     const json_t *agent = NULL;
     json_array_foreach (agents, i, agent) {
         const char *region = field_text(agent, "region");
+        if (field_is(agent, "state", "absent"))
+            continue;
         field_set_integer(counts, region, field_integer(counts, region) + 1);
         clock_error_ms = fmax(clock_error_ms, field_number(agent, "clock_error_ms"));
     }

@@ -177,10 +177,12 @@ static json_t *describe_run(const json_t *run)
 {
     json_t *fields = json_pack("{sI ss ss}", "id", (json_int_t)field_integer(run, "id"), "name",
                                field_text(run, "name"), "state", field_text(run, "state"));
-    json_object_set(fields, "reason",
-                    field_is(run, "reason", "") ? json_null() : json_object_get(run, "reason"));
+    field_set_text_or_null(fields, "reason", field_text(run, "reason"));
     set_seconds(fields, "started_at", run, "origin_us");
     set_seconds(fields, "ended_at", run, "ended_at_us");
+    json_object_set(fields, "shared_with", json_object_get(run, "shared_with"));
+    field_set_text_or_null(fields, "schedule",
+                           field_text(json_object_get(run, "served"), "schedule"));
     json_object_set(fields, "spec", json_object_get(run, "spec"));
     json_object_set_new(fields, "plan", describe_plan(run));
     return fields;

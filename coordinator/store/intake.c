@@ -67,8 +67,8 @@ static bool store_new_batch(sqlite3 *database, const json_t *source, struct inta
 bool intake_store(sqlite3 *database, struct intake *intake, struct error *error)
 {
     json_t *rows = sql_rows(database,
-                            "SELECT a.rowid AS row, a.run, a.name, a.region, a.last_sequence"
-                            " FROM run_agents a JOIN runs ON runs.id = a.run"
+                            "SELECT a.rowid AS row, a.run, a.name, a.region, a.last_sequence,"
+                            " runs.name AS run_name FROM run_agents a JOIN runs ON runs.id = a.run"
                             " WHERE runs.key = ? AND a.process = ?",
                             json_pack("[ss]", intake->key.run, intake->key.process), error);
     if (!rows)
@@ -76,6 +76,7 @@ bool intake_store(sqlite3 *database, struct intake *intake, struct error *error)
     const json_t *source = json_array_get(rows, 0);
     intake->source_is_known = source != NULL;
     intake->run = field_integer(source, "run");
+    text_clean(intake->run_name, sizeof intake->run_name, field_text(source, "run_name"));
     intake->verdict = batch_judge(field_integer(source, "last_sequence"), intake->key.sequence,
                                   intake->oldest_held);
     bool stored =

@@ -17,6 +17,7 @@ struct intake {
     /* Results. */
     bool source_is_known;
     int64_t run;
+    char run_name[NAME_BYTES];
     enum batch_verdict verdict;
 };
 

@@ -6,7 +6,10 @@
 #include "coordinator/store/sql.h"
 #include "coordinator/store/store.h"
 
-#define SELECT_RUNS "SELECT *, coalesce(started_at_us, created_at_us) AS origin_us FROM runs"
+#define SELECT_RUNS                                                                                \
+    "SELECT *, coalesce(started_at_us, created_at_us) AS origin_us,"                               \
+    " (SELECT json_group_array(json_extract(event_json, '$.run')) FROM events"                     \
+    " WHERE run = runs.id AND agent IS NULL AND kind = 'shared') AS shared_with_json FROM runs"
 
 /* The clock as it stood at the start, which is when it matters most. */
 #define FIRST_SAMPLE(name)                                                                         \
@@ -20,7 +23,7 @@ static const char SELECT_AGENTS[] = "SELECT a.*," FIRST_SAMPLE("clock_offset_ms"
 static bool is_live(sqlite3 *database, const json_t *run)
 {
     return !field_is_set(run, "ended_at_us") &&
-           store_run_is_claimed(sqlite3_db_filename(database, "main"), field_text(run, "key"));
+           store_is_claimed(sqlite3_db_filename(database, "main"), field_text(run, "key"));
 }
 
 static void explain(struct buffer *reason, const json_t *run, const json_t *first_unfinished)
@@ -29,6 +32,8 @@ static void explain(struct buffer *reason, const json_t *run, const json_t *firs
         buffer_append_text(reason, field_text(run, "stop_reason"));
     else if (!field_is_set(run, "ended_at_us"))
         buffer_append_text(reason, "its coordinator ended before it did");
+    else if (field_is(first_unfinished, "state", "absent"))
+        buffer_format(reason, "region %s had no agent", field_text(first_unfinished, "region"));
     else
         buffer_format(reason, "agent %s did not do, or deliver, its whole share",
                       field_text(first_unfinished, "name"));
@@ -52,11 +57,14 @@ static void work_out_state(json_t *run, bool live)
             first_unfinished = agent;
     }
     struct buffer reason = {0};
-    const char *state = live ? "running" : "complete";
+    const char *live_state =
+        json_array_size(json_object_get(run, "agents")) ? "running" : "waiting";
+    const char *state = live ? live_state : "complete";
     bool series_stopped = runs_has_steps(run) &&
                           (field_is_set(run, "stop_reason") || !field_is_set(run, "ended_at_us"));
     json_object_set_new(run, "went_to_its_end", json_boolean(!first_unfinished));
-    if (!live && (first_unfinished || series_stopped)) {
+    bool never_began = json_array_size(json_object_get(run, "agents")) == 0;
+    if (!live && (first_unfinished || series_stopped || never_began)) {
         state = "incomplete";
         explain(&reason, run, first_unfinished);
     }
@@ -71,10 +79,9 @@ static void work_out_state(json_t *run, bool live)
     buffer_fini(&reason);
 }
 
-static json_t *select_runs(sqlite3 *database, const char *sql, json_t *parameters,
-                           struct error *error)
+/* Takes over the runs, which may be NULL, and gives them back. */
+static json_t *add_agents(sqlite3 *database, json_t *runs, struct error *error)
 {
-    json_t *runs = sql_rows(database, sql, parameters, error);
     size_t i = 0;
     json_t *run = NULL;
     json_array_foreach (runs, i, run) {
@@ -85,8 +92,16 @@ static json_t *select_runs(sqlite3 *database, const char *sql, json_t *parameter
             json_decref(runs);
             return NULL;
         }
-        work_out_state(run, is_live(database, run));
     }
+    return runs;
+}
+
+static json_t *select_runs(sqlite3 *database, const char *sql, json_t *parameters,
+                           struct error *error)
+{
+    json_t *runs = add_agents(database, sql_rows(database, sql, parameters, error), error);
+    for (size_t i = 0; i < json_array_size(runs); i++)
+        work_out_state(json_array_get(runs, i), is_live(database, json_array_get(runs, i)));
     return runs;
 }
 
@@ -108,11 +123,20 @@ json_t *runs_find(sqlite3 *database, const char *reference, struct error *error)
     return run;
 }
 
-json_t *runs_list(sqlite3 *database, int64_t most, struct error *error)
+json_t *runs_list(sqlite3 *database, const char *name, int64_t most, struct error *error)
 {
     return select_runs(database,
-                       "SELECT * FROM (" SELECT_RUNS " ORDER BY id DESC LIMIT ?) ORDER BY id",
-                       json_pack("[I]", (json_int_t)most), error);
+                       "SELECT * FROM (" SELECT_RUNS " WHERE ?1 IN ('', name)"
+                       " ORDER BY id DESC LIMIT ?2) ORDER BY id",
+                       json_pack("[sI]", name, (json_int_t)most), error);
+}
+
+json_t *runs_left_by_serve(sqlite3 *database, struct error *error)
+{
+    json_t *runs = sql_rows(
+        database, SELECT_RUNS " WHERE served_json IS NOT NULL AND ended_at_us IS NULL ORDER BY id",
+        NULL, error);
+    return add_agents(database, runs, error);
 }
 
 bool runs_has_steps(const json_t *run)

@@ -11,10 +11,11 @@
 
 /* A run is its row of `runs`, with these beside it:
  *   "agents"    its rows of `run_agents`, with "clock_offset_ms" and "clock_error_ms"
- *   "state"     running, complete, incomplete or failed
+ *   "state"     waiting, running, complete, incomplete or failed
  *   "reason"    why it is not complete, or ""
  *   "measured", "succeeded"     requests, warm-up aside
  *   "went_to_its_end"   every agent did and delivered its share, even if all requests failed
+ *   "shared_with"       the numbers of the runs that used its agents at the same time
  *   "origin_us" the Unix time that its records count from */
 
 /* `reference` is a number, "last", "NAME@last" or a run's key. The caller owns the result. */
@@ -26,5 +27,8 @@ bool runs_has_steps(const json_t *run);
 /* Its steps, in order of value. */
 json_t *runs_children(sqlite3 *database, const json_t *run, struct error *error);
 
-/* The newest, oldest first. */
-json_t *runs_list(sqlite3 *database, int64_t most, struct error *error);
+/* The newest, oldest first; of any name if `name` is empty. */
+json_t *runs_list(sqlite3 *database, const char *name, int64_t most, struct error *error);
+
+/* Those that a `serve` took and did not end, with their agents as stored, and with no state. */
+json_t *runs_left_by_serve(sqlite3 *database, struct error *error);

@@ -66,16 +66,18 @@ static const char *const MIGRATIONS[] = {
 
     "CREATE TABLE schedules ("
     " name TEXT PRIMARY KEY, submission_json TEXT NOT NULL, is_from_file INTEGER NOT NULL,"
-    " added_at_us INTEGER NOT NULL, reached_at_us INTEGER NOT NULL,"
+    " added_at_us INTEGER NOT NULL,"
     " spent_tokens REAL NOT NULL DEFAULT 0, spent_cost REAL NOT NULL DEFAULT 0,"
     " last_tokens REAL NOT NULL DEFAULT 0, last_cost REAL NOT NULL DEFAULT 0,"
-    " misses_slo INTEGER NOT NULL DEFAULT 0, is_spent INTEGER NOT NULL DEFAULT 0);"
+    " is_spent INTEGER NOT NULL DEFAULT 0, misses_slo INTEGER NOT NULL DEFAULT 0, untold TEXT);"
 
     "CREATE TABLE slots ("
     " schedule TEXT NOT NULL, due_at_us INTEGER NOT NULL, count INTEGER NOT NULL DEFAULT 1,"
     " run_key TEXT, skipped TEXT, is_settled INTEGER NOT NULL DEFAULT 0, met INTEGER,"
     " PRIMARY KEY (schedule, due_at_us));"
-    "CREATE INDEX slots_by_run ON slots (run_key);",
+    "CREATE INDEX slots_by_run ON slots (run_key);"
+
+    "CREATE TABLE pruned_runs (id INTEGER PRIMARY KEY);",
 };
 
 static const int64_t CURRENT_FORMAT = ARRAY_LENGTH(MIGRATIONS);
@@ -199,7 +201,7 @@ bool store_choose_path(struct buffer *path, const char *given, struct error *err
 }
 
 /* One byte of a file beside the store, which is never written. */
-static int open_claim(const char *path, const char *run_key, int flags, struct flock *lock)
+static int open_claim(const char *path, const char *key, int flags, struct flock *lock)
 {
     struct buffer claims = {0};
     char *resolved = realpath(path, NULL);
@@ -208,23 +210,24 @@ static int open_claim(const char *path, const char *run_key, int flags, struct f
     free(resolved);
     buffer_fini(&claims);
     *lock = (struct flock){
-        .l_type = F_WRLCK, .l_start = (off_t)(random_seed_from(run_key) >> 2), .l_len = 1};
+        .l_type = F_WRLCK, .l_start = (off_t)(random_seed_from(key) >> 2), .l_len = 1};
     return descriptor;
 }
 
-int store_claim_run(const char *path, const char *run_key)
+int store_claim(const char *path, const char *key)
 {
     struct flock lock;
-    int descriptor = open_claim(path, run_key, O_RDWR | O_CREAT, &lock);
-    if (descriptor >= 0)
-        fcntl(descriptor, F_OFD_SETLK, &lock);
-    return descriptor;
+    int descriptor = open_claim(path, key, O_RDWR | O_CREAT, &lock);
+    if (descriptor < 0 || fcntl(descriptor, F_OFD_SETLK, &lock) == 0)
+        return descriptor;
+    close(descriptor);
+    return -1;
 }
 
-bool store_run_is_claimed(const char *path, const char *run_key)
+bool store_is_claimed(const char *path, const char *key)
 {
     struct flock lock;
-    int descriptor = open_claim(path, run_key, O_RDONLY, &lock);
+    int descriptor = open_claim(path, key, O_RDONLY, &lock);
     if (descriptor < 0)
         return false;
     bool claimed = fcntl(descriptor, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;

@@ -1,4 +1,4 @@
-#include "coordinator/cli/local_agents.h"
+#include "coordinator/fleet/local_agents.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -26,13 +26,13 @@ bool local_agents_make_address(struct local_agents *local, struct error *error)
     return true;
 }
 
-/* They live and die with the store's writer, so a spool on disk would save nothing. */
-bool local_agents_add(struct local_agents *local, uv_loop_t *loop, const char *region,
-                      struct error *error)
+bool local_agents_add(struct local_agents *local, uv_loop_t *loop, struct agent_settings settings,
+                      loop_handler *on_exit, void *owner, struct error *error)
 {
-    struct agent_settings settings = {
-        .coordinator = local->address, .name = region, .region = region, .quiet = true};
-    struct agent *agent = agent_new(loop, &settings, NULL, NULL, error);
+    settings.coordinator = local->address;
+    settings.name = settings.region;
+    settings.quiet = true;
+    struct agent *agent = agent_new(loop, &settings, on_exit, owner, error);
     if (agent)
         local->agents[local->count++] = agent;
     return agent != NULL;

@@ -1,4 +1,4 @@
-/* coordinator/cli/local_agents.h: agents inside this process. They dial the hub like any other,
+/* coordinator/fleet/local_agents.h: agents inside this process. They dial the hub like any other,
  * over IPC in a folder that only this user can enter. */
 #pragma once
 
@@ -18,8 +18,8 @@ struct local_agents {
 
 bool local_agents_make_address(struct local_agents *local, struct error *error);
 
-/* Its name is its region, which must outlive it. */
-bool local_agents_add(struct local_agents *local, uv_loop_t *loop, const char *region,
-                      struct error *error);
+/* It is named after its region, and dials the address above. `on_exit` is as for agent_new. */
+bool local_agents_add(struct local_agents *local, uv_loop_t *loop, struct agent_settings settings,
+                      loop_handler *on_exit, void *owner, struct error *error);
 
 void local_agents_close(struct local_agents *local);

@@ -1,4 +1,4 @@
-/* coordinator/cli/outputs.h: a stored run, written in one of the formats of `report`. */
+/* coordinator/report/snapshot.h: a stored run, written in one of the formats of `report`. */
 #pragma once
 
 #include <jansson.h>

@@ -1,4 +1,4 @@
-#include "coordinator/cli/outputs.h"
+#include "coordinator/report/snapshot.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,0 +1,82 @@
+#include "coordinator/campaign/outcome.h"
+
+#include <math.h>
+
+#include "common/fields.h"
+#include "coordinator/report/layout.h"
+#include "coordinator/report/snapshot.h"
+#include "coordinator/report/summary.h"
+#include "coordinator/store/sql.h"
+
+/* An agent's own count has its warm-up and preflight too, but a lost agent gives none. */
+static bool read_spending(struct spending *spent, const struct snapshot *snapshot,
+                          struct error *error)
+{
+    for (size_t i = 0; i < summary_target_count(snapshot->summary); i++) {
+        const json_t *all = json_object_get(summary_target(snapshot->summary, i), "all");
+        const json_t *tokens = json_object_get(all, "total_tokens");
+        spent->tokens += field_number(tokens, "input") + field_number(tokens, "output");
+        spent->cost += field_number(all, "cost");
+    }
+    json_t *rows = sql_rows(snapshot->database,
+                            "SELECT total(json_extract(event_json, '$.spent_tokens')) AS tokens,"
+                            " total(json_extract(event_json, '$.spent_cost')) AS cost"
+                            " FROM events WHERE run = ?",
+                            json_pack("[O]", json_object_get(snapshot->run, "id")), error);
+    bool read = rows != NULL;
+    spent->tokens = fmax(spent->tokens, field_number(json_array_get(rows, 0), "tokens"));
+    spent->cost = fmax(spent->cost, field_number(json_array_get(rows, 0), "cost"));
+    json_decref(rows);
+    return read;
+}
+
+static void describe_miss(struct buffer *text, const json_t *verdict, bool names_target)
+{
+    buffer_format(text, "%s%s in %s", text->length ? "; " : "", field_text(verdict, "rule"),
+                  field_text(verdict, "region"));
+    if (names_target)
+        buffer_format(text, " for %s", field_text(verdict, "target"));
+    if (field_is_set(verdict, "value"))
+        buffer_format(text, " was %s %s", label_value(field_number(verdict, "value")).text,
+                      field_text(verdict, "unit"));
+    else
+        buffer_append_text(text, " had too few answers");
+}
+
+static void describe_misses(struct error *misses, const json_t *summary)
+{
+    struct buffer text = {0};
+    size_t i = 0;
+    const json_t *verdict = NULL;
+    json_array_foreach (json_object_get(summary, "slo"), i, verdict) {
+        const json_t *agent = fields_find(json_object_get(summary, "agents"), "region",
+                                          field_text(verdict, "region"));
+        if (!field_flag(verdict, "met") && !field_is(agent, "state", "absent"))
+            describe_miss(&text, verdict, summary_target_count(summary) > 1);
+    }
+    error_set(misses, "%s", buffer_text(&text));
+    buffer_fini(&text);
+}
+
+bool assessment_make(struct assessment *assessment, const char *store_path, const char *run_key,
+                     struct error *error)
+{
+    struct snapshot snapshot;
+    *assessment = (struct assessment){0};
+    bool made = snapshot_open(&snapshot, store_path, run_key, error) &&
+                snapshot_summary(&snapshot, error) &&
+                read_spending(&assessment->spent, &snapshot, error);
+    if (made) {
+        const json_t *run = snapshot.run;
+        assessment->run = field_integer(run, "id");
+        assessment->went_to_its_end = field_flag(run, "went_to_its_end");
+        assessment->was_stopped_by_hand = field_is(run, "stop_reason", STOPPED_BY_HAND);
+        assessment->has_slos = json_array_size(json_object_get(snapshot.summary, "slo")) > 0;
+        assessment->passed =
+            field_is(run, "state", "complete") && summary_meets_slos(snapshot.summary);
+        error_set(&assessment->reason, "%s", field_text(run, "reason"));
+        describe_misses(&assessment->misses, snapshot.summary);
+    }
+    snapshot_close(&snapshot);
+    return made;
+}

@@ -1,0 +1,36 @@
+/* coordinator/campaign/outcome.h: how a run ended, as its coordinator saw it, and as the store has
+ * it. */
+#pragma once
+
+#include "common/random.h"
+#include "common/system.h"
+
+struct spending {
+    double tokens;
+    double cost;
+};
+
+struct outcome {
+    char run_key[RANDOM_ID_BYTES]; /* empty if it ended before there was a run */
+    enum exit_status status;       /* for that case */
+    bool has_started;
+    struct error stop_reason; /* empty if nothing stopped it */
+    struct spending spent;
+};
+
+struct assessment {
+    int64_t run;
+    bool went_to_its_end;
+    bool was_stopped_by_hand;
+    bool has_slos;
+    bool passed;         /* it is complete, and meets its SLOs */
+    struct error reason; /* why it is not complete, or empty */
+    struct error misses; /* the SLOs that regions with an agent missed, or empty */
+    struct spending spent;
+};
+
+#define STOPPED_BY_HAND "it was stopped by hand"
+
+/* Reads all its records, so keep it off the loop. */
+bool assessment_make(struct assessment *assessment, const char *store_path, const char *run_key,
+                     struct error *error);
