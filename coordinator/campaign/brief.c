@@ -24,11 +24,11 @@ struct brief *brief_compile(struct submission *submission, struct error *error)
     return NULL;
 }
 
-struct brief *brief_for_slot(const struct spec *spec, int64_t wait_ns)
+struct brief *brief_for_slot(const char *schedule, const struct spec *spec, int64_t wait_ns)
 {
     struct brief *brief = brief_new();
     spec_init_copy(&brief->spec, spec);
-    text_clean(brief->schedule, sizeof brief->schedule, field_text(spec->plan, "name"));
+    text_clean(brief->schedule, sizeof brief->schedule, schedule);
     brief->wait_ns = wait_ns;
     brief->is_served = true;
     return brief;

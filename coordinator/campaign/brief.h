@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "common/text.h"
 #include "coordinator/campaign/series.h"
 
 struct brief {
@@ -19,7 +20,7 @@ struct brief {
 /* Takes over the submission. It may read large files, so keep it off a loop that has runs. */
 struct brief *brief_compile(struct submission *submission, struct error *error);
 
-struct brief *brief_for_slot(const struct spec *spec, int64_t wait_ns);
+struct brief *brief_for_slot(const char *schedule, const struct spec *spec, int64_t wait_ns);
 
 /* `run` is from runs_left_by_serve. */
 struct brief *brief_for_stored(json_t *run);

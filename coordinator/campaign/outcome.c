@@ -43,19 +43,36 @@ static void describe_miss(struct buffer *text, const json_t *verdict, bool names
         buffer_append_text(text, " had too few answers");
 }
 
-static void describe_misses(struct error *misses, const json_t *summary)
+static bool sent_anything(const json_t *summary, const json_t *verdict)
 {
-    struct buffer text = {0};
+    const json_t *targets = json_object_get(summary, "targets");
+    const json_t *groups =
+        targets ? json_object_get(targets, field_text(verdict, "target")) : summary;
+    const json_t *region =
+        json_object_get(json_object_get(groups, "regions"), field_text(verdict, "region"));
+    return summary_wanted_requests(region) > 0;
+}
+
+/* A region whose agent was away says nothing about the server; a failed preflight does. */
+static void judge_slos(struct assessment *assessment, const json_t *run, const json_t *summary)
+{
+    const json_t *verdicts = json_object_get(summary, "slo");
+    struct buffer misses = {0};
     size_t i = 0;
     const json_t *verdict = NULL;
-    json_array_foreach (json_object_get(summary, "slo"), i, verdict) {
-        const json_t *agent = fields_find(json_object_get(summary, "agents"), "region",
-                                          field_text(verdict, "region"));
-        if (!field_flag(verdict, "met") && !field_is(agent, "state", "absent"))
-            describe_miss(&text, verdict, summary_target_count(summary) > 1);
+    json_array_foreach (verdicts, i, verdict) {
+        assessment->has_verdict |= sent_anything(summary, verdict);
+        if (!field_flag(verdict, "met") && sent_anything(summary, verdict))
+            describe_miss(&misses, verdict, summary_target_count(summary) > 1);
     }
-    error_set(misses, "%s", buffer_text(&text));
-    buffer_fini(&text);
+    if (!field_is_set(run, "started_at_us") &&
+        fields_find(json_object_get(run, "agents"), "state", "failed")) {
+        assessment->has_verdict = json_array_size(verdicts) > 0;
+        buffer_append_text(&misses, field_text(run, "reason"));
+    }
+    assessment->has_verdict &= !field_is(run, "stop_reason", STOPPED_BY_HAND);
+    error_set(&assessment->misses, "%s", buffer_text(&misses));
+    buffer_fini(&misses);
 }
 
 bool assessment_make(struct assessment *assessment, const char *store_path, const char *run_key,
@@ -70,12 +87,10 @@ bool assessment_make(struct assessment *assessment, const char *store_path, cons
         const json_t *run = snapshot.run;
         assessment->run = field_integer(run, "id");
         assessment->went_to_its_end = field_flag(run, "went_to_its_end");
-        assessment->was_stopped_by_hand = field_is(run, "stop_reason", STOPPED_BY_HAND);
-        assessment->has_slos = json_array_size(json_object_get(snapshot.summary, "slo")) > 0;
         assessment->passed =
             field_is(run, "state", "complete") && summary_meets_slos(snapshot.summary);
         error_set(&assessment->reason, "%s", field_text(run, "reason"));
-        describe_misses(&assessment->misses, snapshot.summary);
+        judge_slos(assessment, run, snapshot.summary);
     }
     snapshot_close(&snapshot);
     return made;

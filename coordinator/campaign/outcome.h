@@ -21,11 +21,10 @@ struct outcome {
 struct assessment {
     int64_t run;
     bool went_to_its_end;
-    bool was_stopped_by_hand;
-    bool has_slos;
+    bool has_verdict;    /* it has SLOs, and says something about the server */
     bool passed;         /* it is complete, and meets its SLOs */
     struct error reason; /* why it is not complete, or empty */
-    struct error misses; /* the SLOs that regions with an agent missed, or empty */
+    struct error misses; /* how it missed its SLOs, or empty */
     struct spending spent;
 };
 

@@ -183,3 +183,11 @@ bool document_read(struct document *document, struct text_file *file, struct err
     json_decref(root);
     return is_mapping || FAIL(error, "%s:1: a spec is a mapping of keys such as `target:`", name);
 }
+
+bool document_read_path(struct document *document, const char *path, struct error *error)
+{
+    struct text_file *file = text_file_open(path, MAX_SPEC_BYTES, error);
+    bool read = file && document_read(document, file, error);
+    text_file_close(file);
+    return read;
+}

@@ -34,6 +34,7 @@ void document_fini(struct document *document);
 
 /* Reads YAML or JSON. A repeated key is an error. */
 bool document_read(struct document *document, struct text_file *file, struct error *error);
+bool document_read_path(struct document *document, const char *path, struct error *error);
 
 /* `text` may be NULL. */
 void document_note_origin(struct document *document, const char *path, const char *where,

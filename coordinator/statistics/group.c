@@ -178,6 +178,15 @@ static double deviation_of_gaps(const struct group *group)
     return round(sqrt(squares / (double)group->gaps.total)) / 1000;
 }
 
+double gaps_percentile_ms(const struct histogram *gaps, int64_t longest_us, double percent)
+{
+    if (gaps->total == 0)
+        return NAN;
+    int64_t rank = nearest_rank(gaps->total, percent);
+    int64_t gap_us = rank == gaps->total ? longest_us : histogram_value_at(gaps, rank);
+    return (double)least(gap_us, longest_us) / 1000;
+}
+
 /* The mean and the maximum are exact; the rest is within a bucket. */
 static json_t *gaps_to_json(const struct group *group)
 {
@@ -185,13 +194,10 @@ static json_t *gaps_to_json(const struct group *group)
     json_t *statistics = json_pack("{sI}", "count", (json_int_t)count);
     field_set_number(statistics, "mean",
                      count ? round((double)group->gap_sum_us / (double)count) / 1000 : NAN);
-    for (size_t i = 0; i < ARRAY_LENGTH(PERCENTILES); i++) {
-        int64_t rank = nearest_rank(count, PERCENTILES[i].percent);
-        int64_t gap_us = rank == count
-                             ? group->longest_gap_us
-                             : least(histogram_value_at(&group->gaps, rank), group->longest_gap_us);
-        field_set_number(statistics, PERCENTILES[i].key, count ? (double)gap_us / 1000 : NAN);
-    }
+    for (size_t i = 0; i < ARRAY_LENGTH(PERCENTILES); i++)
+        field_set_number(
+            statistics, PERCENTILES[i].key,
+            gaps_percentile_ms(&group->gaps, group->longest_gap_us, PERCENTILES[i].percent));
     json_object_set_new(statistics, "p95_ci", json_null());
     field_set_number(statistics, "stddev", count ? deviation_of_gaps(group) : NAN);
     return statistics;

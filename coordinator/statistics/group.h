@@ -77,5 +77,8 @@ void group_add_good(struct group *group, const struct record *record, struct win
 
 int64_t group_failed(const struct group *group);
 
+/* Within a bucket, but never past the longest gap, which is exact. NAN if there are none. */
+double gaps_percentile_ms(const struct histogram *gaps, int64_t longest_us, double percent);
+
 /* A GROUP of the summary. `price` may be NULL. */
 json_t *group_to_json(struct group *group, bool timed, const struct price *price);

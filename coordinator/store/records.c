@@ -2,14 +2,37 @@
 
 #include "coordinator/store/sql.h"
 
+#define OF_THE_RUN " FROM records WHERE run = ?"
+
+enum {
+    MAX_FIELDS = 64
+};
+
+struct selection {
+    const struct record_field *fields[MAX_FIELDS];
+    size_t count;
+};
+
+/* With NULL, all of them. */
+static struct selection select_fields(const char *const *columns)
+{
+    struct selection selection = {0};
+    for (size_t i = 0; i < RECORD_FIELD_COUNT; i++) {
+        if (!columns || text_index(columns, RECORD_FIELDS[i].column) >= 0)
+            selection.fields[selection.count++] = &RECORD_FIELDS[i];
+    }
+    return selection;
+}
+
 /* Prepares `start`, the columns, and `end`. The run is parameter 1. */
-static sqlite3_stmt *prepare(sqlite3 *database, int64_t run, const char *start, const char *end)
+static sqlite3_stmt *prepare(sqlite3 *database, int64_t run, const char *start,
+                             const struct selection *selection, const char *end)
 {
     struct buffer sql = {0};
     buffer_append_text(&sql, start);
-    for (size_t i = 0; i < RECORD_FIELD_COUNT; i++) {
+    for (size_t i = 0; i < selection->count; i++) {
         buffer_append_text(&sql, i ? ", " : "");
-        buffer_append_text(&sql, RECORD_FIELDS[i].column);
+        buffer_append_text(&sql, selection->fields[i]->column);
     }
     buffer_append_text(&sql, end);
     sqlite3_stmt *statement = NULL;
@@ -44,7 +67,8 @@ bool records_insert(sqlite3 *database, int64_t run, const struct record_list *re
     for (size_t i = 0; i < RECORD_FIELD_COUNT; i++)
         buffer_append_text(&values, ", ?");
     buffer_append_text(&values, ")");
-    sqlite3_stmt *insert = prepare(database, run, "INSERT INTO records (run, ", values.data);
+    struct selection all = select_fields(NULL);
+    sqlite3_stmt *insert = prepare(database, run, "INSERT INTO records (run, ", &all, values.data);
     buffer_fini(&values);
 
     bool stored = insert != NULL;
@@ -76,25 +100,39 @@ static void read_field(sqlite3_stmt *select, int column, struct record *record,
     }
 }
 
-bool records_visit(sqlite3 *database, int64_t run, enum record_order order, record_visitor *visit,
-                   void *owner, struct error *error)
+static bool visit_rows(sqlite3 *database, sqlite3_stmt *select, const struct selection *selection,
+                       record_visitor *visit, void *owner, struct error *error)
 {
-    sqlite3_stmt *select =
-        prepare(database, run, "SELECT ",
-                order == RECORDS_BY_START ? " FROM records WHERE run = ? ORDER BY start_us, rowid"
-                                          : " FROM records WHERE run = ?");
     if (!select)
         return sql_fail(database, error);
     struct record record;
     record_init(&record);
     int result = sqlite3_step(select);
     for (; result == SQLITE_ROW; result = sqlite3_step(select)) {
-        for (size_t column = 0; column < RECORD_FIELD_COUNT; column++)
-            read_field(select, (int)column, &record, &RECORD_FIELDS[column]);
+        for (size_t column = 0; column < selection->count; column++)
+            read_field(select, (int)column, &record, selection->fields[column]);
         visit(owner, &record);
     }
     bool whole = result == SQLITE_DONE || sql_fail(database, error);
     record_fini(&record);
     sqlite3_finalize(select);
     return whole;
+}
+
+bool records_visit(sqlite3 *database, int64_t run, enum record_order order, record_visitor *visit,
+                   void *owner, struct error *error)
+{
+    struct selection all = select_fields(NULL);
+    const char *end =
+        order == RECORDS_BY_START ? OF_THE_RUN " ORDER BY start_us, rowid" : OF_THE_RUN;
+    return visit_rows(database, prepare(database, run, "SELECT ", &all, end), &all, visit, owner,
+                      error);
+}
+
+bool records_visit_columns(sqlite3 *database, int64_t run, const char *const *columns,
+                           record_visitor *visit, void *owner, struct error *error)
+{
+    struct selection some = select_fields(columns);
+    return visit_rows(database, prepare(database, run, "SELECT ", &some, OF_THE_RUN), &some, visit,
+                      owner, error);
 }

@@ -19,3 +19,7 @@ typedef void record_visitor(void *owner, const struct record *record);
 
 bool records_visit(sqlite3 *database, int64_t run, enum record_order order, record_visitor *visit,
                    void *owner, struct error *error);
+
+/* Faster, in any order: only the NULL-terminated `columns` are read, and the rest is unknown. */
+bool records_visit_columns(sqlite3 *database, int64_t run, const char *const *columns,
+                           record_visitor *visit, void *owner, struct error *error);

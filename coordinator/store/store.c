@@ -65,11 +65,12 @@ static const char *const MIGRATIONS[] = {
     "ALTER TABLE run_agents ADD COLUMN timezone TEXT;"
 
     "CREATE TABLE schedules ("
-    " name TEXT PRIMARY KEY, submission_json TEXT NOT NULL, is_from_file INTEGER NOT NULL,"
-    " added_at_us INTEGER NOT NULL,"
+    " name TEXT PRIMARY KEY, is_from_file INTEGER NOT NULL, added_at_us INTEGER NOT NULL,"
     " spent_tokens REAL NOT NULL DEFAULT 0, spent_cost REAL NOT NULL DEFAULT 0,"
     " last_tokens REAL NOT NULL DEFAULT 0, last_cost REAL NOT NULL DEFAULT 0,"
     " is_spent INTEGER NOT NULL DEFAULT 0, misses_slo INTEGER NOT NULL DEFAULT 0, untold TEXT);"
+
+    "CREATE TABLE schedule_sources (name TEXT PRIMARY KEY, source_json TEXT NOT NULL);"
 
     "CREATE TABLE slots ("
     " schedule TEXT NOT NULL, due_at_us INTEGER NOT NULL, count INTEGER NOT NULL DEFAULT 1,"

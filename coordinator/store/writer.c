@@ -25,6 +25,7 @@ struct writer {
     sqlite3 *database;
     struct doorbell *bell;
     pthread_t thread;
+    uint64_t failure_count;
 
     pthread_mutex_t lock;
     pthread_cond_t has_work;
@@ -84,6 +85,7 @@ static void call_handlers(void *argument)
     pthread_mutex_unlock(&writer->lock);
     while (piece) {
         struct piece *next = STAILQ_NEXT(piece, queue);
+        writer->failure_count += piece->failure != NULL;
         piece->done(piece->task, piece->failure);
         free(piece->failure);
         free(piece);
@@ -142,6 +144,11 @@ void writer_free(struct writer *writer)
 const char *writer_path(const struct writer *writer)
 {
     return writer->path;
+}
+
+uint64_t writer_failure_count(const struct writer *writer)
+{
+    return writer->failure_count;
 }
 
 void writer_submit(struct writer *writer, writer_work *work, writer_done *done, void *task)
