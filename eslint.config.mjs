@@ -1,9 +1,14 @@
+const BROWSER = [
+  ...["document", "fetch", "getComputedStyle", "location", "matchMedia", "performance"],
+  ...["sessionStorage", "setTimeout", "Option", "URL", "URLSearchParams"],
+];
+
 export default [
   {
     files: ["coordinator/report/page/*.js"],
     languageOptions: {
       sourceType: "script",
-      globals: { document: "readonly", getComputedStyle: "readonly", matchMedia: "readonly" },
+      globals: Object.fromEntries(BROWSER.map((name) => [name, "readonly"])),
     },
     rules: {
       eqeqeq: "error",

@@ -7,6 +7,7 @@
 
 #include "common/memory.h"
 #include "common/text.h"
+#include "common/wire/address.h"
 
 static bool is_link_local(const unsigned char ipv4[4])
 {
@@ -71,4 +72,11 @@ bool origin_parse(struct origin *origin, const char *url, struct error *error)
     if (!valid || !(origin->is_https || text_equals(scheme, "http")))
         return FAIL(error, "agents use only http and https URLs");
     return check_literal(origin, error);
+}
+
+bool origin_is_local(const struct origin *origin)
+{
+    struct address address = {0};
+    memcpy(address.host, origin->host, sizeof address.host);
+    return address_is_local(&address);
 }

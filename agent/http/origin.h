@@ -18,3 +18,6 @@ bool origin_parse(struct origin *origin, const char *url, struct error *error);
 
 /* Link-local addresses, where clouds serve an instance's credentials, in any spelling. */
 bool origin_address_is_forbidden(const struct sockaddr *address);
+
+/* "localhost", or a loopback address. No name is resolved. */
+bool origin_is_local(const struct origin *origin);

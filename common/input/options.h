@@ -23,7 +23,7 @@ struct usage {
     const char *purpose;
     size_t least_operands;
     size_t most_operands;
-    const struct option_rule *tables[8]; /* NULL-terminated */
+    const struct option_rule *tables[12]; /* NULL-terminated */
 };
 
 struct options {

@@ -175,11 +175,11 @@ struct campaign *dispatcher_find(struct dispatcher *dispatcher, const char *key)
     return campaign;
 }
 
-json_t *dispatcher_describe(const struct dispatcher *dispatcher)
+size_t dispatcher_count(const struct dispatcher *dispatcher)
 {
-    json_t *described = json_object();
+    size_t count = 0;
     const struct campaign *campaign = NULL;
     TAILQ_FOREACH (campaign, &dispatcher->campaigns, siblings)
-        json_object_set_new(described, campaign->brief->key, campaign_describe(campaign));
-    return described;
+        count++;
+    return count;
 }

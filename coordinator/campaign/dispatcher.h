@@ -6,6 +6,10 @@
 
 #include "coordinator/campaign/campaign.h"
 
+enum {
+    MAX_CAMPAIGNS = 200 /* past which a client is turned away */
+};
+
 struct dispatcher;
 
 /* No campaign starts during `grace_ns`, in which agents dial in. */
@@ -24,5 +28,4 @@ struct campaign *dispatcher_submit(struct dispatcher *dispatcher, struct brief *
 /* NULL if no campaign has that run's key. */
 struct campaign *dispatcher_find(struct dispatcher *dispatcher, const char *key);
 
-/* Each campaign's key -> campaign_describe. The caller owns it. */
-json_t *dispatcher_describe(const struct dispatcher *dispatcher);
+size_t dispatcher_count(const struct dispatcher *dispatcher);

@@ -94,13 +94,6 @@ static bool find_destination(struct key_use use, struct origin *origin, struct e
     return found;
 }
 
-static bool is_this_machine(const struct origin *origin)
-{
-    struct address address = {0};
-    text_clean(address.host, sizeof address.host, origin->host);
-    return address_is_local(&address);
-}
-
 /* A rule without a port allows no plain HTTP over a network. */
 static bool allows(const json_t *rule, const char *variable, const struct origin *origin)
 {
@@ -108,7 +101,7 @@ static bool allows(const json_t *rule, const char *variable, const struct origin
         strcasecmp(field_text(rule, "host"), origin->host) != 0)
         return false;
     if (field_is(rule, "port", ""))
-        return origin->is_https || is_this_machine(origin);
+        return origin->is_https || origin_is_local(origin);
     return field_is(rule, "port", origin->port);
 }
 

@@ -7,6 +7,7 @@
 #include "common/memory.h"
 #include "coordinator/spec/belongings.h"
 #include "coordinator/spec/overrides.h"
+#include "coordinator/spec/secrets.h"
 #include "coordinator/spec/section.h"
 
 static const int64_t DEFAULT_WAIT_NS = 120 * SECOND_NS;
@@ -125,6 +126,16 @@ json_t *submission_to_json(struct submission *submission, bool with_keys, struct
                      submission->preflight, "wait", (double)submission->wait_ns / SECOND_NS,
                      "agents", (json_int_t)submission->agents, "sweep", submission->sweep,
                      "find_capacity", submission->finds_capacity, "replace", submission->replaces);
+}
+
+bool submission_holds_secrets(const struct submission *submission)
+{
+    json_t *targets = belongings_targets(&submission->document);
+    bool holds = json_object_size(submission->variables) > 0;
+    for (size_t i = 0; i < json_array_size(targets); i++)
+        holds |= secrets_are_written_in(json_array_get(targets, i));
+    json_decref(targets);
+    return holds;
 }
 
 bool submission_compile(const struct submission *submission, const struct options *overrides,

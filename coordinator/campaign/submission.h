@@ -41,6 +41,9 @@ struct submission *submission_from_json(json_t *fields, const struct keyring *ke
  * The caller owns the result. */
 json_t *submission_to_json(struct submission *submission, bool with_keys, struct error *error);
 
+/* Whether it holds a key itself, and not just the name of a variable. */
+bool submission_holds_secrets(const struct submission *submission);
+
 /* `overrides` may be NULL. Call spec_fini whether or not it succeeds. */
 bool submission_compile(const struct submission *submission, const struct options *overrides,
                         struct spec *spec, struct error *error);

@@ -96,8 +96,8 @@ static bool check_schedule(struct submission *submission, struct error *error)
     bool valid = estimate && print_plan(&schedule->spec, error);
     if (valid) {
         json_t *described = schedule_describe(schedule);
-        schedule_view_print_times(described);
-        schedule_view_print_daily_use(estimate);
+        schedule_view_print_times(stdout, described);
+        schedule_view_print_daily_use(stdout, estimate);
         json_decref(described);
     }
     json_decref(estimate);
@@ -120,7 +120,8 @@ static bool check_run(const struct submission *submission, struct error *error)
 
 static enum exit_status check(const struct options *options, struct error *error)
 {
-    struct submission *submission = commands_read_submission(options, error);
+    struct submission *submission =
+        commands_read_submission(options_operand(options, 0), options, error);
     bool valid = submission && (field_is_set(submission->document.root, "schedule")
                                     ? check_schedule(submission, error)
                                     : check_run(submission, error));
@@ -134,6 +135,6 @@ const struct command CHECK_COMMAND = {
               .purpose = "Checks a spec, and prints its plan, tokens, cost and next start "
                          "times.\nIt sends nothing.",
               .most_operands = 1,
-              .tables = {SPEC_FLAGS, SERIES_FLAGS, ONCE_FLAGS, RECURRING_FLAGS}},
+              .tables = {SPEC_FLAGS, SERIES_FLAGS, PREFLIGHT_FLAGS, ONCE_FLAGS, RECURRING_FLAGS}},
     .run = check,
 };

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/memory.h"
 #include "coordinator/spec/overrides.h"
 
 const struct option_rule STORE_FLAGS[] = {
@@ -9,42 +10,49 @@ const struct option_rule STORE_FLAGS[] = {
     {0},
 };
 
-bool commands_read_spec(struct document *document, const struct options *options,
-                        struct error *error)
+const struct option_rule SERIES_FLAGS[] = {
+    {"--sweep", "KEY=A,B,C", "one run for each concurrency, rate or prompt-tokens", NULL, false},
+    {"--find-capacity", NULL, "search for the highest rate that meets the SLOs", NULL, false},
+    {0},
+};
+
+const struct option_rule PREFLIGHT_FLAGS[] = {
+    {"--no-preflight", NULL, "send nothing before the start; prompt lengths are not fitted", NULL,
+     false},
+    {0},
+};
+
+static bool read_spec(struct document *document, const char *path, struct error *error)
 {
-    const char *path = options_operand(options, 0);
-    document_init(document);
-    if (!path)
-        return true;
-    if (strstr(path, "://"))
+    if (path && strstr(path, "://"))
         return FAIL(error, "expected a spec file; a server's address goes after --url");
-    struct text_file *file = text_file_open(path, MAX_SPEC_BYTES, error);
-    if (!file)
-        return false;
-    bool read = document_read(document, file, error);
-    text_file_close(file);
-    return read;
+    return !path || document_read_path(document, path, error);
 }
 
-bool commands_compile_spec(struct spec *spec, const struct document *written,
-                           const struct options *options, struct error *error)
+struct submission *commands_read_submission(const char *path, const struct options *options,
+                                            struct error *error)
 {
-    struct document document;
-    document_init_copy(&document, written);
-    *spec = (struct spec){0};
-    bool valid = overrides_apply(&document, options, error) && spec_compile(spec, &document, error);
-    json_object_set_new(spec->plan, "preflight",
-                        json_boolean(!options_text(options, "--no-preflight")));
-    document_fini(&document);
-    return valid;
+    struct submission *submission = submission_new();
+    const char *sweep = options_text(options, "--sweep");
+    submission->sweep = sweep ? memory_copy_text(sweep) : NULL;
+    submission->finds_capacity = options_text(options, "--find-capacity") != NULL;
+    submission->preflight = options_text(options, "--no-preflight") == NULL;
+    submission->replaces = options_text(options, "--replace") != NULL;
+    if (read_spec(&submission->document, path, error) &&
+        overrides_apply(&submission->document, options, error) &&
+        options_count(options, "--agents", &submission->agents, error) &&
+        options_duration(options, "--wait", &submission->wait_ns, error))
+        return submission;
+    submission_free(submission);
+    return NULL;
 }
 
-bool commands_load_spec(struct spec *spec, const struct options *options, struct error *error)
+bool commands_refuse_flags(const struct options *options, const char *const *flags,
+                           const char *reason, struct error *error)
 {
-    struct document written;
-    *spec = (struct spec){0};
-    bool valid = commands_read_spec(&written, options, error) &&
-                 commands_compile_spec(spec, &written, options, error);
-    document_fini(&written);
-    return valid;
+    for (; *flags; flags++) {
+        if (options_text(options, *flags))
+            return FAIL(error, "%s %s", *flags, reason);
+    }
+    return true;
 }

@@ -4,7 +4,7 @@
 
 #include "common/input/options.h"
 #include "common/system.h"
-#include "coordinator/spec/spec.h"
+#include "coordinator/campaign/submission.h"
 
 struct command {
     const char *name;
@@ -19,19 +19,22 @@ extern const struct command CHECK_COMMAND;
 extern const struct command RUNS_COMMAND;
 extern const struct command REPORT_COMMAND;
 extern const struct command COMPARE_COMMAND;
+extern const struct command HISTORY_COMMAND;
 extern const struct command SERVE_COMMAND;
+extern const struct command AGENTS_COMMAND;
+extern const struct command STOP_COMMAND;
+extern const struct command SCHEDULE_COMMAND;
 extern const struct command FLEET_COMMAND;
 extern const struct command SIM_COMMAND;
 
-/* --db */
-extern const struct option_rule STORE_FLAGS[];
+extern const struct option_rule STORE_FLAGS[];  /* --db */
+extern const struct option_rule SERIES_FLAGS[]; /* --sweep and --find-capacity */
+extern const struct option_rule PREFLIGHT_FLAGS[];
 
-/* Reads the spec file, if one is given, and the flags. Call spec_fini whether or not it succeeds.
- */
-bool commands_load_spec(struct spec *spec, const struct options *options, struct error *error);
+/* Reads the spec file, if `path` is not NULL, and the flags. */
+struct submission *commands_read_submission(const char *path, const struct options *options,
+                                            struct error *error);
 
-/* The same in two steps, to compile one reading several times. Each result needs its _fini. */
-bool commands_read_spec(struct document *document, const struct options *options,
-                        struct error *error);
-bool commands_compile_spec(struct spec *spec, const struct document *written,
-                           const struct options *options, struct error *error);
+/* `flags` is NULL-terminated; `reason` follows the one that was given. */
+bool commands_refuse_flags(const struct options *options, const char *const *flags,
+                           const char *reason, struct error *error);

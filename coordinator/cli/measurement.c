@@ -4,7 +4,9 @@
 #include "common/timer.h"
 #include "coordinator/campaign/dispatcher.h"
 #include "coordinator/cli/live_view.h"
+#include "coordinator/cli/results.h"
 #include "coordinator/fleet/local_agents.h"
+#include "coordinator/store/store.h"
 
 /* Time for the last acknowledgements to leave, so that agents can empty their spools. */
 static const int64_t FAREWELL_NS = 20 * MILLISECOND_NS;
@@ -121,8 +123,8 @@ static void conduct(struct measurement *measurement, struct brief *brief)
     dispatcher_free(dispatcher);
 }
 
-struct outcome measurement_conduct(uv_loop_t *loop, const struct measurement_settings *settings,
-                                   struct brief *brief)
+static struct outcome measure(uv_loop_t *loop, const struct measurement_settings *settings,
+                              struct brief *brief)
 {
     struct measurement measurement = {.station.loop = loop, .outcome.status = EXIT_COULD_NOT_RUN};
     struct stop_signals *signals = stop_signals_new(loop, on_stop_signal, &measurement);
@@ -136,4 +138,25 @@ struct outcome measurement_conduct(uv_loop_t *loop, const struct measurement_set
     hub_free(measurement.station.hub);
     stop_signals_free(signals);
     return measurement.outcome;
+}
+
+bool measurement_read_files(struct measurement_settings *settings, struct buffer *path,
+                            const struct options *options, struct error *error)
+{
+    if (!store_choose_path(path, options_text(options, "--db"), error))
+        return false;
+    settings->store_path = path->data;
+    return results_check_files(options, path->data, error);
+}
+
+enum exit_status measurement_run(const struct options *options,
+                                 const struct measurement_settings *settings, struct brief *brief,
+                                 struct error *error)
+{
+    struct outcome outcome = measure(uv_default_loop(), settings, brief);
+    struct client client;
+    client_init(&client, &(struct client_settings){.store_path = settings->store_path}, error);
+    enum exit_status status = results_publish(options, &client, &outcome, error);
+    client_fini(&client);
+    return status;
 }

@@ -14,6 +14,12 @@ struct measurement_settings {
     struct hub_settings listening;
 };
 
-/* Takes over the brief, and runs the loop until the campaign has ended. */
-struct outcome measurement_conduct(uv_loop_t *loop, const struct measurement_settings *settings,
-                                   struct brief *brief);
+/* Sets the store from the flags, and checks the files that they name. `path` holds the store's. */
+bool measurement_read_files(struct measurement_settings *settings, struct buffer *path,
+                            const struct options *options, struct error *error);
+
+/* Takes over the brief, runs the default loop until the campaign has ended, and writes the results.
+ */
+enum exit_status measurement_run(const struct options *options,
+                                 const struct measurement_settings *settings, struct brief *brief,
+                                 struct error *error);

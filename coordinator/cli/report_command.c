@@ -1,19 +1,13 @@
 /* `ttfleet runs` and `ttfleet report`: what is in the store. */
 #include "common/fields.h"
-#include "common/text.h"
+#include "coordinator/cli/asking.h"
 #include "coordinator/cli/commands.h"
-#include "coordinator/import/date.h"
+#include "coordinator/report/formats.h"
 #include "coordinator/report/layout.h"
-#include "coordinator/report/snapshot.h"
-#include "coordinator/store/runs.h"
-#include "coordinator/store/store.h"
-
-enum {
-    RUNS_SHOWN = 50
-};
 
 static const struct option_rule RUNS_FLAGS[] = {
     {"--last", "N", "how many of the newest to list (default 50)", NULL, false},
+    {"--name", "NAME", "only the runs of this name", NULL, false},
     {0},
 };
 
@@ -26,104 +20,65 @@ static const struct option_rule REPORT_FLAGS[] = {
     {0},
 };
 
-static void print_run(const json_t *run)
+static void print_run(FILE *out, const json_t *run)
 {
-    const json_t *targets = json_object_get(json_object_get(run, "plan"), "targets");
+    const json_t *targets = json_object_get(run, "targets");
+    const char *first_url = json_string_value(json_array_get(targets, 0));
     struct buffer what = {0};
     if (field_is_set(run, "parent"))
-        buffer_format(&what, "the step at %g of ",
-                      field_number(json_object_get(run, "plan"), "step"));
-    buffer_format(&what, "%s: %s", field_text(run, "name"),
-                  field_text(json_array_get(targets, 0), "url"));
+        buffer_format(&what, "the step at %g of ", field_number(run, "step"));
+    buffer_format(&what, "%s: %s", field_text(run, "name"), first_url ? first_url : "");
     if (json_array_size(targets) > 1)
         buffer_format(&what, " and %zu more", json_array_size(targets) - 1);
-    printf("%5lld  %.16s  %-10s %10s %10s  ", (long long)field_integer(run, "id"),
-           label_time(field_number(run, "origin_us") / 1e6).text, field_text(run, "state"),
-           label_count(field_number(run, "measured")).text,
-           label_count(field_number(run, "succeeded")).text);
-    layout_label(stdout, what.data, 0);
-    putchar('\n');
+    if (json_array_size(json_object_get(run, "shared_with")) > 0)
+        buffer_append_text(&what, " (shared)");
+    fprintf(out, "%5lld  %.16s  ", (long long)field_integer(run, "id"),
+            label_time(field_number(run, "started_at")).text);
+    layout_label(out, field_text(run, "state"), sizeof "incomplete");
+    fprintf(out, "%10s %10s  ", label_count(field_number(run, "requests")).text,
+            label_count(field_number(run, "ok")).text);
+    layout_label(out, what.data, 0);
+    fputc('\n', out);
     buffer_fini(&what);
 }
 
-static bool print_runs(const char *store_path, int64_t most, struct error *error)
+static void print_runs(FILE *out, const json_t *listing)
 {
-    sqlite3 *database = store_open(store_path, STORE_TO_READ, error);
-    json_t *runs = database ? runs_list(database, most, error) : NULL;
-    sqlite3_close(database);
-    if (!runs)
-        return false;
-    printf("%5s  %-16s  %-10s %10s %10s  %s\n", "run", "started (UTC)", "state", "requests", "ok",
-           "name: target");
+    const json_t *runs = json_object_get(listing, "runs");
+    fprintf(out, "%5s  %-16s  %-10s %10s %10s  %s\n", "run", "started (UTC)", "state", "requests",
+            "ok", "name: target");
     for (size_t i = 0; i < json_array_size(runs); i++)
-        print_run(json_array_get(runs, i));
-    json_decref(runs);
-    return true;
+        print_run(out, json_array_get(runs, i));
 }
 
 static enum exit_status list_runs(const struct options *options, struct error *error)
 {
-    int64_t most = RUNS_SHOWN;
-    struct buffer path = {0};
-    enum exit_status status = EXIT_WRONG_CALL;
-    if (options_count(options, "--last", &most, error) &&
-        store_choose_path(&path, options_text(options, "--db"), error))
-        status = print_runs(path.data, most, error) ? EXIT_DONE : EXIT_COULD_NOT_RUN;
-    buffer_fini(&path);
+    static const struct question question = {"GET", "/runs", archive_list_runs, false};
+    int64_t most = 0;
+    if (!options_count(options, "--last", &most, error))
+        return EXIT_WRONG_CALL;
+    struct exchange exchange = {.parameters =
+                                    json_pack("{ss* ss*}", "limit", options_text(options, "--last"),
+                                              "name", options_text(options, "--name"))};
+    enum exit_status status = asking_to_print(options, &question, &exchange, print_runs, error);
+    exchange_fini(&exchange);
     return status;
 }
 
-static bool read_moment(const struct options *options, const char *flag, const json_t *run,
-                        int64_t *since_start_us, struct error *error)
+/* What can be drawn from the summary is drawn here, so that no server's bytes reach the terminal.
+ */
+static enum exit_status print_report(const struct options *options, const struct format *format,
+                                     struct exchange *exchange, struct error *error)
 {
-    const char *text = options_text(options, flag);
-    int64_t offset_ns = 0;
-    struct date date;
-    if (!text)
-        return true;
-    if (runs_has_steps(run))
-        return FAIL(error, "%s cuts a single run; give the number of one of this sweep's steps",
-                    flag);
-    if (quantity_duration(text, &offset_ns, error))
-        *since_start_us = offset_ns / 1000;
-    else if (date_parse(text, &date) && date.unix_us[MONTH_FIRST] == date.unix_us[DAY_FIRST])
-        *since_start_us = date.unix_us[MONTH_FIRST] - field_integer(run, "origin_us");
-    else
-        return FAIL(error,
-                    "%s: '%s' is neither a time since the start, such as 10m, nor a date such as "
-                    "'2026-03-01 14:05'",
-                    flag, text);
-    return true;
-}
-
-static bool read_cut(struct snapshot *snapshot, const struct options *options, struct error *error)
-{
-    struct window *cut = &snapshot->cut;
-    if (!read_moment(options, "--from", snapshot->run, &cut->from_us, error) ||
-        !read_moment(options, "--to", snapshot->run, &cut->to_us, error))
-        return false;
-    int64_t length_us =
-        field_integer(snapshot->run, "ended_at_us") - field_integer(snapshot->run, "origin_us");
-    if (cut->from_us > 0 && cut->from_us >= length_us && field_is_set(snapshot->run, "ended_at_us"))
-        return FAIL(error, "--from is past the end of the run, which lasted %.1fs",
-                    (double)length_us / 1e6);
-    return (cut->from_us < cut->to_us && cut->to_us > 0) ||
-           FAIL(error, "--to must be after --from, and after the run's start");
-}
-
-static enum exit_status print_report(const struct options *options, const char *store_path,
-                                     const char *reference, enum output_format format,
-                                     struct error *error)
-{
-    struct snapshot snapshot;
-    enum exit_status status = EXIT_COULD_NOT_RUN;
-    if (!snapshot_open(&snapshot, store_path, reference, error))
-        status = snapshot.database ? EXIT_WRONG_CALL : EXIT_COULD_NOT_RUN;
-    else if (!read_cut(&snapshot, options, error))
-        status = EXIT_WRONG_CALL;
-    else if (snapshot_write(&snapshot, stdout, format, error))
-        status = EXIT_DONE;
-    snapshot_close(&snapshot);
+    static const char *const flags[] = {"--from", "--to", NULL};
+    asking_copy_flags(exchange->parameters, options, flags);
+    if (!format->print) {
+        field_set_text(exchange->parameters, "format", format->name);
+        exchange->out = stdout;
+    }
+    enum exit_status status = asking_once(options, &REPORT_RUN, exchange, error);
+    if (status == EXIT_DONE && format->print)
+        format->print(stdout, exchange->answer);
     return status;
 }
 
@@ -131,18 +86,13 @@ static enum exit_status report(const struct options *options, struct error *erro
 {
     const char *name = options_text(options, "--format");
     const char *reference = options_operand(options, 0);
-    int format = name ? text_index(OUTPUT_FORMAT_NAMES, name) : OUTPUT_TABLE;
-    if (format < 0) {
-        error_set(error, "--format: '%s' is not one of table, json, html, md, vllm, jsonl and csv",
-                  name);
-        return EXIT_WRONG_CALL;
-    }
-    struct buffer path = {0};
+    enum output_format format = OUTPUT_TABLE;
+    struct exchange exchange = {.parameters = json_object()};
     enum exit_status status = EXIT_WRONG_CALL;
-    if (store_choose_path(&path, options_text(options, "--db"), error))
-        status = print_report(options, path.data, reference ? reference : "last",
-                              (enum output_format)format, error);
-    buffer_fini(&path);
+    if ((!name || formats_find(name, &format, error)) &&
+        asking_set_run(exchange.parameters, "run", reference ? reference : "last", options, error))
+        status = print_report(options, &FORMATS[format], &exchange, error);
+    exchange_fini(&exchange);
     return status;
 }
 
@@ -150,7 +100,7 @@ const struct command RUNS_COMMAND = {
     .name = "runs",
     .usage = {.synopsis = "ttfleet runs",
               .purpose = "Lists the stored runs.",
-              .tables = {RUNS_FLAGS, STORE_FLAGS}},
+              .tables = {RUNS_FLAGS, TABLE_OR_JSON_FLAGS, STORE_FLAGS, ON_FLAGS}},
     .run = list_runs,
 };
 
@@ -160,6 +110,6 @@ const struct command REPORT_COMMAND = {
               .purpose = "Reports on a stored run.\nRUN is its number, `last` (the default), "
                          "NAME@last or a records file.",
               .most_operands = 1,
-              .tables = {REPORT_FLAGS, STORE_FLAGS}},
+              .tables = {REPORT_FLAGS, STORE_FLAGS, ON_FLAGS}},
     .run = report,
 };

@@ -9,7 +9,7 @@
 
 #include "common/fields.h"
 #include "common/memory.h"
-#include "coordinator/report/snapshot.h"
+#include "coordinator/report/formats.h"
 #include "coordinator/report/summary.h"
 
 const struct option_rule RESULT_FLAGS[] = {
@@ -20,7 +20,7 @@ const struct option_rule RESULT_FLAGS[] = {
 };
 
 /* In the order of the flags. */
-static const enum output_format FORMATS[] = {OUTPUT_JSON, OUTPUT_JSON_LINES, OUTPUT_HTML};
+static const enum output_format OUTPUTS[] = {OUTPUT_JSON, OUTPUT_JSON_LINES, OUTPUT_HTML};
 
 static const char *path_of(const struct options *options, size_t output)
 {
@@ -53,7 +53,7 @@ static bool check_writable(const char *path, struct error *error)
 
 bool results_check_files(const struct options *options, const char *store_path, struct error *error)
 {
-    for (size_t i = 0; i < ARRAY_LENGTH(FORMATS); i++) {
+    for (size_t i = 0; i < ARRAY_LENGTH(OUTPUTS); i++) {
         const char *path = path_of(options, i);
         for (size_t earlier = 0; earlier < i; earlier++) {
             if (is_same_file(path, path_of(options, earlier)))
@@ -68,50 +68,87 @@ bool results_check_files(const struct options *options, const char *store_path, 
     return true;
 }
 
-/* Each output is tried, whatever became of the others. */
-static bool write_outputs(const struct options *options, bool has_started,
-                          struct snapshot *snapshot, struct error *error)
+struct result {
+    struct client *client;
+    const struct outcome *outcome;
+    const json_t *summary;
+};
+
+static bool write_output(const struct result *result, FILE *out, enum output_format format,
+                         struct error *error)
 {
-    bool prints_table = has_started;
-    for (size_t i = 0; i < ARRAY_LENGTH(FORMATS); i++)
+    if (FORMATS[format].print) {
+        FORMATS[format].print(out, result->summary);
+        return true;
+    }
+    struct exchange exchange = {.parameters = json_pack("{ss ss}", "run", result->outcome->run_key,
+                                                        "format", FORMATS[format].name),
+                                .out = out};
+    bool written = client_ask(result->client, &REPORT_RUN, &exchange) == REPLY_OK ||
+                   FAIL(error, "%s", exchange.error.text);
+    exchange_fini(&exchange);
+    return written;
+}
+
+static bool write_file(const struct result *result, const char *path, enum output_format format,
+                       struct error *error)
+{
+    if (text_equals(path, "-"))
+        return write_output(result, stdout, format, error);
+    FILE *out = fopen(path, "we");
+    if (!out)
+        return FAIL(error, "cannot write %s: %s", path, strerror(errno));
+    bool made = write_output(result, out, format, error);
+    bool written = !ferror(out);
+    if (fclose(out) != 0 || !written)
+        return FAIL(error, "cannot write %s: %s; the run is in the store", path, strerror(errno));
+    return made;
+}
+
+/* Each output is tried, whatever became of the others. */
+static bool write_outputs(const struct options *options, const struct result *result,
+                          struct error *error)
+{
+    bool prints_table = result->outcome->has_started;
+    for (size_t i = 0; i < ARRAY_LENGTH(OUTPUTS); i++)
         prints_table &= !is_same_file(path_of(options, i), "-");
-    bool written = !prints_table || snapshot_write(snapshot, stdout, OUTPUT_TABLE, error);
+    bool written = !prints_table || write_output(result, stdout, OUTPUT_TABLE, error);
     fflush(stdout);
-    for (size_t i = 0; i < ARRAY_LENGTH(FORMATS); i++) {
+    for (size_t i = 0; i < ARRAY_LENGTH(OUTPUTS); i++) {
         if (path_of(options, i))
-            written &= snapshot_write_file(snapshot, path_of(options, i), FORMATS[i], error);
+            written &= write_file(result, path_of(options, i), OUTPUTS[i], error);
     }
     return written;
 }
 
-static enum exit_status judge(const struct outcome *outcome, const struct snapshot *snapshot,
-                              struct error *error)
+static enum exit_status judge(const struct result *result, struct error *error)
 {
+    const json_t *run = json_object_get(result->summary, "run");
     /* The reason in memory is there even when the store could not take it. */
-    const char *reason = outcome->stop_reason.text[0] ? outcome->stop_reason.text
-                                                      : field_text(snapshot->run, "reason");
-    if (field_is(snapshot->run, "state", "complete"))
-        return summary_meets_slos(snapshot->summary) ? EXIT_DONE : EXIT_SLO_MISSED;
-    bool failed = field_is(snapshot->run, "state", "failed");
-    error_set(error, "run %lld %s: %s", (long long)field_integer(snapshot->run, "id"),
-              failed ? "failed" : "is incomplete, and `ttfleet report` shows what it has", reason);
+    const char *reason = result->outcome->stop_reason.text;
+    if (field_is(run, "state", "complete"))
+        return summary_meets_slos(result->summary) ? EXIT_DONE : EXIT_SLO_MISSED;
+    bool failed = field_is(run, "state", "failed");
+    error_set(error, "run %lld %s: %s", (long long)field_integer(run, "id"),
+              failed ? "failed" : "is incomplete, and `ttfleet report` shows what it has",
+              reason[0] ? reason : field_text(run, "reason"));
     return failed ? EXIT_COULD_NOT_RUN : EXIT_INCOMPLETE;
 }
 
-enum exit_status results_publish(const struct options *options, const char *store_path,
+enum exit_status results_publish(const struct options *options, struct client *client,
                                  const struct outcome *outcome, struct error *error)
 {
     *error = outcome->stop_reason;
     if (!outcome->run_key[0])
         return outcome->status;
-    struct snapshot snapshot;
+    struct exchange exchange = {.parameters = json_pack("{ss}", "run", outcome->run_key)};
+    enum reply reply = client_ask(client, &REPORT_RUN, &exchange);
+    struct result result = {client, outcome, exchange.answer};
     enum exit_status status = EXIT_COULD_NOT_RUN;
-    if (snapshot_open(&snapshot, store_path, outcome->run_key, error) &&
-        snapshot_summary(&snapshot, error) &&
-        write_outputs(options, outcome->has_started, &snapshot, error))
-        status = judge(outcome, &snapshot, error);
-    else if (!snapshot.run && outcome->stop_reason.text[0])
-        *error = outcome->stop_reason;
-    snapshot_close(&snapshot);
+    if (reply == REPLY_OK && write_outputs(options, &result, error))
+        status = judge(&result, error);
+    else if (reply != REPLY_OK && !outcome->stop_reason.text[0])
+        *error = exchange.error;
+    exchange_fini(&exchange);
     return status;
 }

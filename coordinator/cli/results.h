@@ -3,13 +3,14 @@
 #pragma once
 
 #include "common/input/options.h"
-#include "coordinator/cli/measurement.h"
+#include "coordinator/api/client.h"
+#include "coordinator/campaign/outcome.h"
 
 extern const struct option_rule RESULT_FLAGS[];
 
-/* Finds a file that cannot be written now, and not after eight hours. */
+/* Finds a file that cannot be written now, and not after eight hours. The store may be NULL. */
 bool results_check_files(const struct options *options, const char *store_path,
                          struct error *error);
 
-enum exit_status results_publish(const struct options *options, const char *store_path,
+enum exit_status results_publish(const struct options *options, struct client *client,
                                  const struct outcome *outcome, struct error *error);

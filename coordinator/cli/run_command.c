@@ -1,77 +1,36 @@
-/* `ttfleet run` and `ttfleet demo`. */
-#include "common/fields.h"
-#include "common/memory.h"
-#include "common/timer.h"
-#include "coordinator/campaign/series.h"
-#include "coordinator/cli/commands.h"
-#include "coordinator/cli/listening.h"
-#include "coordinator/cli/results.h"
-#include "coordinator/sim/sim.h"
-#include "coordinator/spec/overrides.h"
-#include "coordinator/store/store.h"
+/* `ttfleet run`: on this machine, on agents that dial in, or on a `serve`. */
+#include <errno.h>
+#include <time.h>
 
-static const int64_t DEFAULT_WAIT_NS = 120 * SECOND_NS;
+#include "common/fields.h"
+#include "common/log.h"
+#include "common/timer.h"
+#include "coordinator/cli/asking.h"
+#include "coordinator/cli/following.h"
+#include "coordinator/cli/listening.h"
+#include "coordinator/cli/measurement.h"
+#include "coordinator/cli/results.h"
+#include "coordinator/cli/schedule_command.h"
+#include "coordinator/schedule/timetable.h"
+#include "coordinator/spec/overrides.h"
 
 static const struct option_rule RUN_FLAGS[] = {
-    {"--no-preflight", NULL, "send nothing before the start; prompt lengths are not fitted", NULL,
-     false},
     {"--region", "NAME", "what to call this machine's region (default: local)", NULL, false},
-    {"--agents", "N", "with --listen: how many to wait for (default: all that dial in)", NULL,
+    {"--agents", "N", "with --listen or --on: how many to wait for (default: all there are)", NULL,
      false},
-    {"--wait", "TIME", "with --listen: how long to wait for them (default 2m)", NULL, false},
+    {"--wait", "TIME", "and how long to wait for them, or for their turn (default 2m)", NULL,
+     false},
+    {"--detach", NULL, "with --on: print the run's number, and leave it going", NULL, false},
     {0},
 };
 
-static bool read_files(struct measurement_settings *settings, struct buffer *store_path,
-                       const struct options *options, struct error *error)
+static bool read_local_fleet(const struct spec *spec, const char **region,
+                             const struct options *options, struct error *error)
 {
-    if (!store_choose_path(store_path, options_text(options, "--db"), error))
+    static const char *const remote_flags[] = {"--agents", "--wait", "--fleet", "--insecure", NULL};
+    if (!commands_refuse_flags(options, remote_flags, "goes with --listen HOST:PORT", error) ||
+        !options_name(options, "--region", region, error))
         return false;
-    settings->store_path = store_path->data;
-    return results_check_files(options, store_path->data, error);
-}
-
-/* `series` is NULL for a single run. */
-static enum exit_status measure(const struct options *options,
-                                const struct measurement_settings *settings,
-                                const struct spec *spec, struct series *series, struct error *error)
-{
-    struct measurement *measurement = measurement_new(uv_default_loop(), settings, error);
-    if (!measurement)
-        return EXIT_COULD_NOT_RUN;
-    struct outcome outcome =
-        series ? series_conduct(series, measurement, spec) : measurement_conduct(measurement, spec);
-    measurement_free(measurement);
-    return results_publish(options, settings->store_path, &outcome, error);
-}
-
-static bool read_remote_fleet(struct measurement_settings *settings, const struct options *options,
-                              struct error *error)
-{
-    int64_t agents = 0;
-    if (options_text(options, "--region"))
-        return FAIL(error, "--region names the embedded agent, and with --listen there is none");
-    if (!listening_read(&settings->listening, options, error) ||
-        !options_count(options, "--agents", &agents, error) ||
-        !options_duration(options, "--wait", &settings->wait_ns, error))
-        return false;
-    settings->agent_count = (size_t)agents;
-    return true;
-}
-
-static bool read_local_fleet(struct measurement_settings *settings, const struct spec *spec,
-                             const char **region, const struct options *options,
-                             struct error *error)
-{
-    static const char *const remote_flags[] = {"--agents", "--wait", "--fleet", "--insecure"};
-    for (size_t i = 0; i < ARRAY_LENGTH(remote_flags); i++) {
-        if (options_text(options, remote_flags[i]))
-            return FAIL(error, "%s goes with --listen HOST:PORT", remote_flags[i]);
-    }
-    if (!options_name(options, "--region", region, error))
-        return false;
-    settings->local_regions = region;
-    settings->agent_count = 1;
     const char *wanted = NULL;
     json_t *weight = NULL;
     json_object_foreach (spec->regions, wanted, weight) {
@@ -84,103 +43,161 @@ static bool read_local_fleet(struct measurement_settings *settings, const struct
     return true;
 }
 
+static bool read_listening(struct hub_settings *settings, const struct options *options,
+                           struct error *error)
+{
+    if (options_text(options, "--region"))
+        return FAIL(error, "--region names the embedded agent, and with --listen there is none");
+    return listening_read(settings, options, error);
+}
+
+static bool sleep_until_due(struct document *document, struct error *error)
+{
+    struct timetable *timetable = timetable_new(document, clock_wall_us(), error);
+    if (!timetable)
+        return false;
+    int64_t due_us = timetable_next(timetable, clock_wall_us());
+    struct timespec due = {due_us / SECOND_US, due_us % SECOND_US * MICROSECOND_NS};
+    if (due_us == NO_SLOT)
+        error_set(error, "--at: that time has passed (%s)", timetable_text(timetable));
+    else
+        log_line("waiting to run %s", timetable_text(timetable));
+    timetable_free(timetable);
+    while (due_us != NO_SLOT && clock_nanosleep(CLOCK_REALTIME, TIMER_ABSTIME, &due, NULL) == EINTR)
+        continue;
+    return due_us != NO_SLOT;
+}
+
+static enum exit_status run_here(struct submission *submission, const struct options *options,
+                                 struct error *error)
+{
+    static const char *const served_flags[] = {"--detach", NULL};
+    const char *regions[] = {"local", NULL};
+    bool listens = options_text(options, "--listen") != NULL;
+    struct measurement_settings settings = {.local_regions = listens ? NULL : regions};
+    struct buffer store_path = {0};
+    struct brief *brief = brief_compile(submission, error);
+    enum exit_status status = EXIT_WRONG_CALL;
+    if (brief && commands_refuse_flags(options, served_flags, "goes with --on URL", error) &&
+        measurement_read_files(&settings, &store_path, options, error) &&
+        (listens ? read_listening(&settings.listening, options, error)
+                 : read_local_fleet(&brief->spec, regions, options, error)) &&
+        (!options_text(options, "--at") || sleep_until_due(&submission->document, error))) {
+        status = measurement_run(options, &settings, brief, error);
+        loop_finish(uv_default_loop());
+    } else {
+        brief_free(brief);
+    }
+    buffer_fini(&store_path);
+    return status;
+}
+
+static enum exit_status follow(struct client *client, const json_t *started,
+                               const struct options *options, struct error *error)
+{
+    long long number = field_integer(started, "id");
+    log_line("run %lld on %s", number, client->url.data);
+    json_t *run = following_to_the_end(client, field_text(started, "key"), error);
+    if (!run) {
+        error_set(error, "no longer following run %lld, which may go on: %s", number, error->text);
+        return EXIT_COULD_NOT_RUN;
+    }
+    struct outcome outcome = {.status = EXIT_WRONG_CALL,
+                              .has_started = field_flag(run, "has_started")};
+    if (field_flag(run, "was_refused"))
+        error_set(&outcome.stop_reason, "%s", field_text(run, "reason"));
+    else
+        text_clean(outcome.run_key, sizeof outcome.run_key, field_text(run, "key"));
+    json_decref(run);
+    return results_publish(options, client, &outcome, error);
+}
+
+static bool check_keys_may_travel(const struct client *client, const struct submission *submission,
+                                  const json_t *body, const struct options *options,
+                                  struct error *error)
+{
+    bool has_keys = json_object_size(json_object_get(body, "variables")) > 0 ||
+                    submission_holds_secrets(submission);
+    return !has_keys || client->is_private || options_text(options, "--insecure") ||
+           FAIL(error,
+                "the run's keys would go to %s unencrypted; use https, keys that serve has "
+                "(--allow-key), or --insecure",
+                client->url.data);
+}
+
+static enum exit_status start_on_serve(struct client *client, struct submission *submission,
+                                       const struct options *options, struct error *error)
+{
+    static const struct question question = {"POST", "/runs", NULL, false};
+    struct exchange exchange = {.body = submission_to_json(submission, true, error)};
+    enum exit_status status = EXIT_WRONG_CALL;
+    if (exchange.body && check_keys_may_travel(client, submission, exchange.body, options, error))
+        status = asking_status(client_ask(client, &question, &exchange), &exchange, error);
+    if (status == EXIT_DONE && options_text(options, "--detach"))
+        printf("%lld\n", (long long)field_integer(exchange.answer, "id"));
+    else if (status == EXIT_DONE)
+        status = follow(client, exchange.answer, options, error);
+    exchange_fini(&exchange);
+    return status;
+}
+
+static bool check_served_call(const struct options *options, struct error *error)
+{
+    static const char *const local_flags[] = {"--listen", "--fleet", "--region", NULL};
+    static const char *const outputs[] = {"--json", "--records", "--html", NULL};
+    static const char *const terms[] = {"--agents", "--wait", NULL};
+    bool is_booked = options_text(options, "--at") != NULL;
+    return commands_refuse_flags(options, local_flags, "does not go with --on", error) &&
+           (!is_booked ||
+            commands_refuse_flags(options, terms,
+                                  "does not go with --at; see `deadline` in the spec's schedule",
+                                  error)) &&
+           ((!is_booked && !options_text(options, "--detach")) ||
+            commands_refuse_flags(options, outputs,
+                                  "needs the run to be followed; use `ttfleet report` afterwards",
+                                  error)) &&
+           results_check_files(options, NULL, error);
+}
+
+static enum exit_status run_on_serve(struct submission *submission, const struct options *options,
+                                     struct error *error)
+{
+    struct client client = {0};
+    enum exit_status status = EXIT_WRONG_CALL;
+    if (check_served_call(options, error) && asking_open(&client, options, error))
+        status = options_text(options, "--at")
+                     ? schedule_command_add(submission, options, error)
+                     : start_on_serve(&client, submission, options, error);
+    client_fini(&client);
+    submission_free(submission);
+    return status;
+}
+
 static enum exit_status run(const struct options *options, struct error *error)
 {
-    struct spec spec;
-    struct series series;
-    struct buffer store_path = {0};
-    const char *region = "local";
-    struct measurement_settings settings = {.wait_ns = DEFAULT_WAIT_NS};
-    enum exit_status status = EXIT_WRONG_CALL;
-    if (series_init(&series, options, &spec, error) &&
-        read_files(&settings, &store_path, options, error) &&
-        (options_text(options, "--listen")
-             ? read_remote_fleet(&settings, options, error)
-             : read_local_fleet(&settings, &spec, &region, options, error))) {
-        status = measure(options, &settings, &spec, series.parameter ? &series : NULL, error);
-        loop_finish(uv_default_loop());
-    }
-    series_fini(&series);
-    spec_fini(&spec);
-    buffer_fini(&store_path);
-    return status;
-}
-
-static const char *const DEMO_REGIONS[] = {"sim-us-east", "sim-eu-west", "sim-ap-south"};
-static const int DEMO_DELAYS_MS[] = {12, 85, 210};
-
-static bool compile_demo_spec(struct spec *spec, int port, struct error *error)
-{
-    struct buffer text = {0};
-    buffer_format(&text,
-                  "name: demo\n"
-                  "target: {url: 'http://127.0.0.1:%d'}\n"
-                  "prompt: {tokens: {dist: lognormal, mean: 800, stddev: 500, max: 4000}}\n"
-                  "output: {tokens: 64}\n"
-                  "load: {rate: 36, duration: 7s, warmup: 1s}\n"
-                  "slo: ['ttft p95 < 800ms']\n",
-                  port);
-    struct document document;
-    document_init(&document);
-    struct text_file *file = text_file_open_bytes("the demo", buffer_span(&text));
-    bool valid = document_read(&document, file, error) && spec_compile(spec, &document, error);
-    json_object_set_new(spec->plan, "simulated", json_true());
-    text_file_close(file);
-    document_fini(&document);
-    buffer_fini(&text);
-    return valid;
-}
-
-static enum exit_status run_demo(const struct options *options,
-                                 const struct measurement_settings *settings, struct error *error)
-{
-    json_t *delays = json_object();
-    for (size_t i = 0; i < ARRAY_LENGTH(DEMO_REGIONS); i++)
-        field_set_integer(delays, DEMO_REGIONS[i], DEMO_DELAYS_MS[i] * MILLISECOND_NS);
-    struct sim_settings server = {.host = "127.0.0.1", .model = MODEL_DEFAULTS, .delays = delays};
-    struct sim *sim = sim_new(uv_default_loop(), &server, error);
-    struct spec spec = {0};
-    enum exit_status status = EXIT_COULD_NOT_RUN;
-    if (sim && compile_demo_spec(&spec, sim_port(sim), error))
-        status = measure(options, settings, &spec, NULL, error);
-    if (sim)
-        sim_free(sim);
-    loop_finish(uv_default_loop());
-    spec_fini(&spec);
-    json_decref(delays);
-    return status;
-}
-
-static enum exit_status demo(const struct options *options, struct error *error)
-{
-    struct buffer store_path = {0};
-    struct measurement_settings settings = {.local_regions = DEMO_REGIONS,
-                                            .agent_count = ARRAY_LENGTH(DEMO_REGIONS),
-                                            .wait_ns = DEFAULT_WAIT_NS};
-    enum exit_status status = read_files(&settings, &store_path, options, error)
-                                  ? run_demo(options, &settings, error)
-                                  : EXIT_WRONG_CALL;
-    buffer_fini(&store_path);
-    return status;
+    static const char *const booking_flags[] = {"--timezone", NULL};
+    bool is_booked = options_text(options, "--at") != NULL;
+    if (!is_booked && !commands_refuse_flags(options, booking_flags, "goes with --at", error))
+        return EXIT_WRONG_CALL;
+    struct submission *submission =
+        commands_read_submission(options_operand(options, 0), options, error);
+    if (!submission)
+        return EXIT_WRONG_CALL;
+    if (!is_booked && field_is_set(submission->document.root, "schedule"))
+        log_line("running it once, now; `ttfleet schedule add` follows its schedule");
+    return asking_url(options) ? run_on_serve(submission, options, error)
+                               : run_here(submission, options, error);
 }
 
 const struct command RUN_COMMAND = {
     .name = "run",
-    .usage = {.synopsis = "ttfleet run [SPEC] [flags]",
-              .purpose =
-                  "Measures a server, from this machine or from agents that dial in.\n"
-                  "SPEC is a YAML or JSON file, and flags override it. Only the URL is needed.",
-              .most_operands = 1,
-              .tables = {SPEC_FLAGS, RUN_FLAGS, SERIES_FLAGS, LISTENING_FLAGS, RESULT_FLAGS,
-                         STORE_FLAGS}},
+    .usage =
+        {.synopsis = "ttfleet run [SPEC] [flags]",
+         .purpose =
+             "Measures a server, from this machine, from agents that dial in, or on a `serve`.\n"
+             "SPEC is a YAML or JSON file, and flags override it. Only the URL is needed.",
+         .most_operands = 1,
+         .tables = {SPEC_FLAGS, PREFLIGHT_FLAGS, SERIES_FLAGS, ONCE_FLAGS, RUN_FLAGS, ON_FLAGS,
+                    LISTENING_FLAGS, RESULT_FLAGS, STORE_FLAGS}},
     .run = run,
-};
-
-const struct command DEMO_COMMAND = {
-    .name = "demo",
-    .usage = {.synopsis = "ttfleet demo",
-              .purpose =
-                  "Measures a simulated server from three simulated regions, in ten seconds.",
-              .tables = {RESULT_FLAGS, STORE_FLAGS}},
-    .run = demo,
 };

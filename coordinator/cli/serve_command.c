@@ -1,51 +1,188 @@
-/* `ttfleet serve`: keeps agents connected, and stores what they still hold of earlier runs. */
-#include "common/log.h"
-#include "common/timer.h"
+/* `ttfleet serve`: reads its command line into the settings of a standing coordinator. */
+#include <stdlib.h>
+#include <string.h>
+
 #include "coordinator/cli/commands.h"
 #include "coordinator/cli/listening.h"
+#include "coordinator/serve/service.h"
+#include "coordinator/spec/secrets.h"
 #include "coordinator/store/store.h"
 
-static void on_note(void *owner, const char *note)
+#define DEFAULT_HTTP "127.0.0.1:7401"
+
+static const struct option_rule WEB_FLAGS[] = {
+    {"--http", "ADDR", "host:port of the API and the dashboard (default " DEFAULT_HTTP ")", NULL,
+     false},
+    {"--token-file", "FILE", "holds the bearer token (default: $TTFLEET_TOKEN)", NULL, false},
+    {"--tls-cert", "FILE", "serve HTTPS with this PEM certificate chain", NULL, false},
+    {"--tls-key", "FILE", "and its key", NULL, false},
+    {0},
+};
+
+static const struct option_rule STANDING_FLAGS[] = {
+    {"--allow-key", "VAR=HOST", "let specs send the key in this variable to that host", NULL, true},
+    {"--webhook", "URL", "told when a schedule starts or stops missing its SLO; may be '${VAR}'",
+     NULL, false},
+    {"--keep", "TIME", "delete runs older than this, such as 90d (default: keep all)", NULL, false},
+    {0},
+};
+
+static const struct option_rule LOCAL_AGENT_FLAGS[] = {
+    {"--local-agent", NULL, "make load from this process too; the flags below are for that", NULL,
+     false},
+    {"--region", "NAME", "what to call its region (default: local)", NULL, false},
+    {0},
+};
+
+/* The settings, and what they borrow. */
+struct setup {
+    struct service_settings service;
+    struct agent_settings agent;
+    struct keyring keyring;
+    struct buffer store_path;
+    struct buffer state_folder;
+    struct buffer token;
+    struct buffer certificate;
+    struct buffer key;
+    struct buffer webhook_url;
+};
+
+static bool check_timezone(const char *name, struct error *error)
 {
-    (void)owner;
-    log_line("%s", note);
+    struct zone *zone = name ? zone_new(name, error) : NULL;
+    bool valid = !name || zone || FAIL(error, "--timezone: %s", error->text);
+    zone_free(zone);
+    return valid;
 }
 
-static bool serve_until_stopped(const struct hub_settings *settings, const char *store_path,
-                                struct error *error)
+static bool read_agents(struct setup *setup, const struct options *options, struct error *error)
 {
-    uv_loop_t *loop = uv_default_loop();
-    struct writer *writer = writer_new(loop, store_path, error);
-    struct hub *hub = writer ? hub_new(loop, settings, writer, error) : NULL;
-    bool served = hub != NULL;
-    if (served) {
-        log_line("listening on %s:%d; Ctrl-C stops", settings->address.host,
-                 settings->address.port);
-        loop_run_until_signal(loop);
+    static const char *const listening[] = {"--fleet", "--insecure", NULL};
+    static const char *const local[] = {"--region",      "--timezone", "--state", "--allow-target",
+                                        "--max-streams", "--max-rate", NULL};
+    bool listens = options_text(options, "--listen") != NULL;
+    if (!listens && !options_text(options, "--local-agent"))
+        return FAIL(error, "who makes the load? Give --listen HOST:PORT for agents to dial, "
+                           "--local-agent, or both");
+    if (listens ? !listening_read(&setup->service.listening, options, error)
+                : !commands_refuse_flags(options, listening, "goes with --listen", error))
+        return false;
+    if (!options_text(options, "--local-agent"))
+        return commands_refuse_flags(options, local, "goes with --local-agent", error);
+    setup->agent.region = "local";
+    setup->service.local_agent = &setup->agent;
+    return options_name(options, "--region", &setup->agent.region, error) &&
+           agent_read_owner_flags(&setup->agent, &setup->state_folder, options, error) &&
+           check_timezone(setup->agent.timezone, error);
+}
+
+static bool read_token(struct setup *setup, const struct options *options, struct error *error)
+{
+    const char *path = options_text(options, "--token-file");
+    const char *variable = getenv("TTFLEET_TOKEN");
+    struct buffer text = {0};
+    bool read = !path || text_file_read(path, MAX_SPEC_BYTES, &text, error);
+    struct span token = span_trimmed(path || !variable ? buffer_span(&text) : span_of(variable));
+    buffer_append(&setup->token, token.data, token.length);
+    setup->service.web.token = token.length > 0 ? setup->token.data : NULL;
+    buffer_fini(&text);
+    if (read && ((path && token.length == 0) || strpbrk(buffer_text(&setup->token), "\r\n")))
+        return FAIL(error, "the token must be one line of text");
+    return read;
+}
+
+static bool read_tls(struct setup *setup, const struct options *options, struct error *error)
+{
+    const char *certificate = options_text(options, "--tls-cert");
+    const char *key = options_text(options, "--tls-key");
+    if (!certificate || !key)
+        return certificate == key || FAIL(error, "--tls-cert and --tls-key go together");
+    if (!text_file_read(certificate, MAX_SPEC_BYTES, &setup->certificate, error) ||
+        !text_file_read(key, MAX_SPEC_BYTES, &setup->key, error))
+        return false;
+    setup->service.web.certificate = buffer_text(&setup->certificate);
+    setup->service.web.key = buffer_text(&setup->key);
+    return true;
+}
+
+static bool read_web(struct setup *setup, const struct options *options, struct error *error)
+{
+    struct web_settings *web = &setup->service.web;
+    const char *address = options_text(options, "--http");
+    web->may_move = !address;
+    if (!address_parse(&web->address, address ? address : DEFAULT_HTTP, error))
+        return FAIL(error, "--http: %s", error->text);
+    if (!read_token(setup, options, error) || !read_tls(setup, options, error))
+        return false;
+    return web->token || address_is_local(&web->address) ||
+           FAIL(error,
+                "anyone who reaches %s could start runs; set TTFLEET_TOKEN, or give --token-file",
+                address);
+}
+
+static bool read_webhook(struct setup *setup, const struct options *options, struct error *error)
+{
+    const char *url = options_text(options, "--webhook");
+    struct secret_place place = {.document = &(struct document){0}};
+    struct origin origin;
+    if (!url)
+        return true;
+    if (!secrets_expand(place, url, &setup->webhook_url, error))
+        return FAIL(error, "--webhook: %s", error->text);
+    setup->service.webhook_url = buffer_text(&setup->webhook_url);
+    return origin_parse(&origin, setup->service.webhook_url, error) ||
+           FAIL(error, "--webhook: expected an http or https URL");
+}
+
+static bool read_setup(struct setup *setup, const struct options *options, struct error *error)
+{
+    const json_t *rules = options_all(options, "--allow-key");
+    for (size_t i = 0; i < json_array_size(rules); i++) {
+        if (!keyring_allow(&setup->keyring, json_string_value(json_array_get(rules, i)), error))
+            return FAIL(error, "--allow-key: %s", error->text);
     }
-    writer_free(writer);
-    hub_free(hub);
-    loop_finish(loop);
-    return served;
+    if (!store_choose_path(&setup->store_path, options_text(options, "--db"), error) ||
+        !options_duration(options, "--keep", &setup->service.keep_ns, error))
+        return false;
+    /* A bare 90 would be seconds, and delete everything. */
+    const char *keep = options_text(options, "--keep");
+    if (keep && (setup->service.keep_ns < SECOND_NS || !strpbrk(keep, "smhd")))
+        return FAIL(error, "--keep: expected a time with a unit, such as 90d");
+    setup->service.store_path = setup->store_path.data;
+    setup->service.keyring = &setup->keyring;
+    setup->service.spec_paths = options->operands;
+    return read_agents(setup, options, error) && read_web(setup, options, error) &&
+           read_webhook(setup, options, error);
 }
 
 static enum exit_status serve(const struct options *options, struct error *error)
 {
-    struct hub_settings settings = {.on_note = on_note};
-    struct buffer store_path = {0};
+    struct setup setup = {0};
     enum exit_status status = EXIT_WRONG_CALL;
-    if (listening_read(&settings, options, error) &&
-        store_choose_path(&store_path, options_text(options, "--db"), error))
-        status =
-            serve_until_stopped(&settings, store_path.data, error) ? EXIT_DONE : EXIT_COULD_NOT_RUN;
-    buffer_fini(&store_path);
+    /* Slow metrics pages, a webhook and verdicts share these threads. */
+    setenv("UV_THREADPOOL_SIZE", "16", false);
+    if (read_setup(&setup, options, error)) {
+        status = service_run(uv_default_loop(), &setup.service, error);
+        loop_finish(uv_default_loop());
+    }
+    keyring_fini(&setup.keyring);
+    buffer_fini(&setup.store_path);
+    buffer_fini(&setup.state_folder);
+    buffer_fini(&setup.token);
+    buffer_fini(&setup.certificate);
+    buffer_fini(&setup.key);
+    buffer_fini(&setup.webhook_url);
     return status;
 }
 
 const struct command SERVE_COMMAND = {
     .name = "serve",
-    .usage = {.synopsis = "ttfleet serve --listen ADDR [--fleet DIR]",
-              .purpose = "Keeps agents connected, and stores the results that they still hold.",
-              .tables = {LISTENING_FLAGS, STORE_FLAGS}},
+    .usage = {.synopsis = "ttfleet serve [SPEC...] --listen ADDR | --local-agent",
+              .purpose =
+                  "Keeps agents connected, takes runs, follows schedules, and shows a dashboard.\n"
+                  "Each SPEC is a file with a `schedule`.",
+              .most_operands = MAX_SCHEDULES,
+              .tables = {LISTENING_FLAGS, WEB_FLAGS, STANDING_FLAGS, STORE_FLAGS, LOCAL_AGENT_FLAGS,
+                         AGENT_OWNER_FLAGS}},
     .run = serve,
 };

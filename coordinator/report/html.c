@@ -11,8 +11,13 @@
 /* The build makes these from page/ and from Chart.js. */
 extern const char PAGE_HTML[];
 extern const char PAGE_CSS[];
-extern const char PAGE_JS[];
+extern const char ELEMENTS_JS[];
 extern const char CHARTS_JS[];
+extern const char REPORT_JS[];
+extern const char HEAT_MAP_JS[];
+extern const char HISTORY_JS[];
+extern const char API_JS[];
+extern const char DASHBOARD_JS[];
 extern const char CHART_LIBRARY_JS[];
 
 enum {
@@ -94,16 +99,21 @@ static void write_data(struct buffer *text, const json_t *summary)
     buffer_fini(&verdict);
 }
 
-void html_print(FILE *out, const json_t *summary)
+struct page {
+    const char *connections; /* what its policy lets it fetch */
+    const char *scripts[5];  /* NULL-terminated */
+};
+
+static void print_page(FILE *out, const struct page *page, const char *data)
 {
-    struct buffer data = {0};
-    write_data(&data, summary);
+    struct buffer scripts = {0};
+    for (const char *const *script = page->scripts; *script; script++)
+        buffer_format(&scripts, "<script>%s</script>", *script);
     /* In the order that page.html has them. */
-    const char *const parts[][2] = {{"/* page.css */", PAGE_CSS},
-                                    {"{\"data\": null}", data.data},
-                                    {"/* Chart.js */", CHART_LIBRARY_JS},
-                                    {"/* charts.js */", CHARTS_JS},
-                                    {"/* page.js */", PAGE_JS}};
+    const char *const parts[][2] = {{"/* connections */", page->connections},
+                                    {"/* page.css */", PAGE_CSS},
+                                    {"{\"data\": null}", data},
+                                    {"<!-- scripts -->", buffer_text(&scripts)}};
     const char *rest = PAGE_HTML;
     for (size_t i = 0; i < ARRAY_LENGTH(parts); i++) {
         const char *place = memory_checked(strstr(rest, parts[i][0]));
@@ -111,5 +121,30 @@ void html_print(FILE *out, const json_t *summary)
         rest = place + strlen(parts[i][0]);
     }
     fputs(rest, out);
+    buffer_fini(&scripts);
+}
+
+void html_print(FILE *out, const json_t *summary)
+{
+    static const struct page page = {"'none'",
+                                     {ELEMENTS_JS, CHART_LIBRARY_JS, CHARTS_JS, REPORT_JS}};
+    struct buffer data = {0};
+    write_data(&data, summary);
+    print_page(out, &page, data.data);
     buffer_fini(&data);
+}
+
+void html_print_history(FILE *out, const json_t *history)
+{
+    static const struct page page = {"'none'", {ELEMENTS_JS, HEAT_MAP_JS, HISTORY_JS}};
+    struct buffer data = {0};
+    encode(&data, history);
+    print_page(out, &page, data.data);
+    buffer_fini(&data);
+}
+
+void html_print_dashboard(FILE *out)
+{
+    static const struct page page = {"'self'", {ELEMENTS_JS, HEAT_MAP_JS, API_JS, DASHBOARD_JS}};
+    print_page(out, &page, "null");
 }

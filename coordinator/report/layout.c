@@ -29,6 +29,14 @@ void layout_label(FILE *out, const char *label, size_t width)
     free(clean);
 }
 
+void layout_column(FILE *out, const char *text, size_t width)
+{
+    char *clean = cleaned(text);
+    size_t used = text_width(clean);
+    fprintf(out, "%s%*s", clean, (int)(width > used ? width - used : 1), "");
+    free(clean);
+}
+
 /* The bytes of the longest start that fits, ending at a space if it can. */
 static size_t fitting_bytes(const char *text, size_t columns)
 {

@@ -22,6 +22,9 @@ void layout_wrapped(FILE *out, const char *label, size_t column, const char *tex
 /* Pads to `width`; a longer label gets a line of its own. */
 void layout_label(FILE *out, const char *label, size_t width);
 
+/* Pads to `width`; a longer text pushes the rest of its line along. */
+void layout_column(FILE *out, const char *text, size_t width);
+
 /* At most nine columns: fewer decimals as it grows, and "-" for NAN. */
 struct label label_value(double value);
 

@@ -10,8 +10,6 @@
 #include "common/memory.h"
 #include "coordinator/fleet/division.h"
 #include "coordinator/report/estimate.h"
-#include "coordinator/spec/belongings.h"
-#include "coordinator/spec/secrets.h"
 #include "coordinator/spec/section.h"
 
 enum {

@@ -8,6 +8,8 @@
 
 #define SELECT_RUNS                                                                                \
     "SELECT *, coalesce(started_at_us, created_at_us) AS origin_us,"                               \
+    " (SELECT count(started_at_us) FROM runs steps WHERE steps.parent = runs.key) AS "             \
+    "started_steps,"                                                                               \
     " (SELECT json_group_array(json_extract(event_json, '$.run')) FROM events"                     \
     " WHERE run = runs.id AND agent IS NULL AND kind = 'shared') AS shared_with_json FROM runs"
 
@@ -72,6 +74,8 @@ static void work_out_state(json_t *run, bool live)
         state = "failed";
         buffer_append_text(&reason, reason.length ? "" : "no request succeeded");
     }
+    field_set_flag(run, "has_started",
+                   field_is_set(run, "started_at_us") || field_integer(run, "started_steps") > 0);
     field_set_text(run, "state", state);
     field_set_text(run, "reason", buffer_text(&reason));
     field_set_integer(run, "measured", measured);
@@ -129,6 +133,16 @@ json_t *runs_list(sqlite3 *database, const char *name, int64_t most, struct erro
                        "SELECT * FROM (" SELECT_RUNS " WHERE ?1 IN ('', name)"
                        " ORDER BY id DESC LIMIT ?2) ORDER BY id",
                        json_pack("[sI]", name, (json_int_t)most), error);
+}
+
+json_t *runs_names(sqlite3 *database, struct error *error)
+{
+    json_t *names =
+        sql_rows(database, "SELECT name FROM runs GROUP BY name ORDER BY max(id) DESC LIMIT 200",
+                 NULL, error);
+    for (size_t i = 0; i < json_array_size(names); i++)
+        json_array_set(names, i, json_object_get(json_array_get(names, i), "name"));
+    return names;
 }
 
 json_t *runs_left_by_serve(sqlite3 *database, struct error *error)

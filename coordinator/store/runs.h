@@ -15,6 +15,7 @@
  *   "reason"    why it is not complete, or ""
  *   "measured", "succeeded"     requests, warm-up aside
  *   "went_to_its_end"   every agent did and delivered its share, even if all requests failed
+ *   "has_started"       it, or one of its steps, got past the preflight
  *   "shared_with"       the numbers of the runs that used its agents at the same time
  *   "origin_us" the Unix time that its records count from */
 
@@ -29,6 +30,9 @@ json_t *runs_children(sqlite3 *database, const json_t *run, struct error *error)
 
 /* The newest, oldest first; of any name if `name` is empty. */
 json_t *runs_list(sqlite3 *database, const char *name, int64_t most, struct error *error);
+
+/* The names of the latest runs, latest first. */
+json_t *runs_names(sqlite3 *database, struct error *error);
 
 /* Those that a `serve` took and did not end, with their agents as stored, and with no state. */
 json_t *runs_left_by_serve(sqlite3 *database, struct error *error);

@@ -1,6 +1,6 @@
 // Charts in the page's colours. Series differ in dash and marker too, so none relies on colour.
-/* global Chart */
-/* exported figure, lineChart, stackedBars */
+/* global Chart, figure */
+/* exported lineChart, stackedBars */
 "use strict";
 
 /** @typedef {{label: string, points: {x: number, y: ?number}[], style: number, faint?: boolean}} Series */
@@ -10,13 +10,6 @@ const COLOURS = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00
 const DASHES = [[], [8, 4], [2, 3], [12, 3, 3, 3]];
 const MARKERS = ["circle", "triangle", "rect", "rectRot", "star"];
 const MARKERS_PER_LINE = 10;
-
-/** @param {?number} value @returns {string} */
-function figure(value) {
-  if (value === null || value === undefined) return "–";
-  const digits = Number.isInteger(value) || value >= 100 ? 0 : value >= 10 ? 1 : 2;
-  return value.toLocaleString("en", { maximumFractionDigits: digits });
-}
 
 function applyTheme() {
   const style = getComputedStyle(document.documentElement);

@@ -1,32 +1,10 @@
-// Draws a run's summary. Whatever comes from the data is set as text, never as markup.
-/* global figure, lineChart, stackedBars */
+// Draws a run's summary.
+/* global card, data, element, figure, lineChart, listCard, main, mark, stackedBars, table, utcTime */
 "use strict";
 
 /** @typedef {{label: Node|string, group: object}} Row */
 
-const data = JSON.parse(document.getElementById("data").textContent);
 const summary = data.summary;
-const main = document.querySelector("main");
-
-/** @param {string} tag @param {string} className @param {...(Node|string)} children @returns {HTMLElement} */
-function element(tag, className, ...children) {
-  const node = document.createElement(tag);
-  node.className = className;
-  node.append(...children);
-  return node;
-}
-
-/** @param {string} title @param {string} className @param {...Node} children @returns {HTMLElement} */
-function card(title, className, ...children) {
-  return main.appendChild(element("section", className, element("h2", "", title), ...children));
-}
-
-/** @param {string[]} columns @param {(Node|string)[][]} rows @returns {HTMLElement} */
-function table(columns, rows) {
-  const line = (tag, cells) => element("tr", "", ...cells.map((cell) => element(tag, "", cell)));
-  const lines = [line("th", columns), ...rows.map((cells) => line("td", cells))];
-  return element("div", "scroll", element("table", "", ...lines));
-}
 
 /** @param {string} title @param {string} note @returns {HTMLCanvasElement} */
 function chartCard(title, note) {
@@ -95,7 +73,7 @@ function groupTable(first, rows) {
 }
 
 function showVerdict() {
-  const started = new Date(summary.run.started_at * 1000).toISOString().slice(0, 16).replace("T", " ");
+  const started = utcTime(summary.run.started_at);
   const simulated = data.heading.startsWith("SIMULATED") ? " · SIMULATED" : "";
   document.title = `${summary.run.name} · ttfleet`;
   const origin = element("p", "note", `ttfleet · ${summary.run.name} · ${started} UTC${simulated}`);
@@ -104,19 +82,8 @@ function showVerdict() {
   main.append(element("section", `wide verdict ${data.tone}`, origin, ...words));
 }
 
-/** @param {string} title @param {string[]} texts */
-function listCard(title, texts) {
-  const items = texts.map((text) => element("li", "", text));
-  if (items.length > 0) card(title, "wide", element("ul", "", ...items));
-}
-
 function showFindings() {
   listCard("What to know", (summary.findings ?? []).map(({ text }) => text));
-}
-
-/** @param {boolean} isMet @returns {HTMLElement} */
-function mark(isMet) {
-  return isMet ? element("span", "met", "✓ met") : element("span", "missed", "✗ missed");
 }
 
 /** @param {object[]} checks @param {function(number): object[]} pointsAt @returns {object[]} a line for each rule */

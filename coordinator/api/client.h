@@ -1,0 +1,44 @@
+/* coordinator/api/client.h: asks the API of a `serve`, or a store on this machine in its place. */
+#pragma once
+
+#include <curl/curl.h>
+
+#include "common/buffer.h"
+#include "coordinator/api/archive.h"
+
+struct client_settings {
+    const char *url; /* NULL for the store */
+    const char *store_path;
+    const char *token;   /* may be NULL */
+    const char *ca_file; /* may be NULL */
+};
+
+struct client {
+    struct buffer store_path;
+    struct buffer url; /* empty for the store */
+    bool is_private;   /* what it sends is encrypted, or stays on this machine */
+    CURL *easy;
+    struct curl_slist *headers;
+};
+
+/* Call client_fini whether or not it succeeds. A zeroed struct may be given to that too. */
+bool client_init(struct client *client, const struct client_settings *settings,
+                 struct error *error);
+void client_fini(struct client *client);
+
+bool client_is_remote(const struct client *client);
+
+struct question {
+    const char *method;
+    const char *path;        /* a {parameter} in it is filled in, and the others form the query */
+    archive_question *local; /* NULL if only a `serve` can answer */
+    bool is_quick;           /* silence soon means that `serve` is gone */
+};
+
+extern const struct question FIND_RUN;
+extern const struct question REPORT_RUN;
+extern const struct question STOP_RUN;
+
+/* With exchange->out set, the answer goes there. REPLY_UNAVAILABLE if `serve` cannot be reached. */
+enum reply client_ask(struct client *client, const struct question *question,
+                      struct exchange *exchange);

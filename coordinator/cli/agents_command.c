@@ -1,0 +1,50 @@
+/* `ttfleet agents`: who is connected to a `serve`. */
+#include "common/fields.h"
+#include "coordinator/cli/asking.h"
+#include "coordinator/cli/commands.h"
+#include "coordinator/report/layout.h"
+
+enum {
+    NAME_COLUMNS = 18,
+    ZONE_COLUMNS = 21
+};
+
+static void print_names(FILE *out, const char *name, const char *region, const char *zone)
+{
+    layout_column(out, name, NAME_COLUMNS);
+    layout_column(out, region, NAME_COLUMNS);
+    layout_column(out, zone[0] ? zone : "-", ZONE_COLUMNS);
+}
+
+static void print_agents(FILE *out, const json_t *listing)
+{
+    size_t i = 0;
+    const json_t *agent = NULL;
+    print_names(out, "agent", "region", "time zone");
+    fprintf(out, "%14s %5s %10s %6s\n", "clock error ms", "runs", "in flight", "CPU");
+    json_array_foreach (json_object_get(listing, "agents"), i, agent) {
+        print_names(out, field_text(agent, "name"), field_text(agent, "region"),
+                    field_text(agent, "timezone"));
+        fprintf(out, "%14s %5.0f %10s %5.0f%%\n",
+                label_value(field_or_nan(agent, "clock_error_ms")).text,
+                field_number(agent, "runs"), label_count(field_number(agent, "in_flight")).text,
+                100 * field_number(agent, "cpu"));
+    }
+}
+
+static enum exit_status list_agents(const struct options *options, struct error *error)
+{
+    static const struct question question = {"GET", "/agents", NULL, true};
+    struct exchange exchange = {0};
+    enum exit_status status = asking_to_print(options, &question, &exchange, print_agents, error);
+    exchange_fini(&exchange);
+    return status;
+}
+
+const struct command AGENTS_COMMAND = {
+    .name = "agents",
+    .usage = {.synopsis = "ttfleet agents --on URL",
+              .purpose = "Lists the agents that are connected to a `serve`.",
+              .tables = {TABLE_OR_JSON_FLAGS, ON_FLAGS}},
+    .run = list_agents,
+};

@@ -1,0 +1,71 @@
+/* `ttfleet demo`: a whole run with nothing set up. */
+#include "common/fields.h"
+#include "common/memory.h"
+#include "common/timer.h"
+#include "coordinator/cli/commands.h"
+#include "coordinator/cli/measurement.h"
+#include "coordinator/cli/results.h"
+#include "coordinator/sim/sim.h"
+
+static const char *const REGIONS[] = {"sim-us-east", "sim-eu-west", "sim-ap-south", NULL};
+static const int DELAYS_MS[] = {12, 85, 210};
+
+static struct brief *compile_brief(int port, struct error *error)
+{
+    struct buffer text = {0};
+    buffer_format(&text,
+                  "name: demo\n"
+                  "target: {url: 'http://127.0.0.1:%d'}\n"
+                  "prompt: {tokens: {dist: lognormal, mean: 800, stddev: 500, max: 4000}}\n"
+                  "output: {tokens: 64}\n"
+                  "load: {rate: 36, duration: 7s, warmup: 1s}\n"
+                  "slo: ['ttft p95 < 800ms']\n",
+                  port);
+    struct submission *submission = submission_new();
+    struct text_file *file = text_file_open_bytes("the demo", buffer_span(&text));
+    document_read(&submission->document, file, error);
+    struct brief *brief = brief_compile(submission, error);
+    if (brief)
+        field_set_flag(brief->spec.plan, "simulated", true);
+    text_file_close(file);
+    buffer_fini(&text);
+    return brief;
+}
+
+static enum exit_status run_demo(const struct options *options,
+                                 const struct measurement_settings *settings, struct error *error)
+{
+    json_t *delays = json_object();
+    for (size_t i = 0; i < ARRAY_LENGTH(DELAYS_MS); i++)
+        field_set_integer(delays, REGIONS[i], DELAYS_MS[i] * MILLISECOND_NS);
+    struct sim_settings server = {.host = "127.0.0.1", .model = MODEL_DEFAULTS, .delays = delays};
+    struct sim *sim = sim_new(uv_default_loop(), &server, error);
+    struct brief *brief = sim ? compile_brief(sim_port(sim), error) : NULL;
+    enum exit_status status =
+        brief ? measurement_run(options, settings, brief, error) : EXIT_COULD_NOT_RUN;
+    if (sim)
+        sim_free(sim);
+    loop_finish(uv_default_loop());
+    json_decref(delays);
+    return status;
+}
+
+static enum exit_status demo(const struct options *options, struct error *error)
+{
+    struct buffer store_path = {0};
+    struct measurement_settings settings = {.local_regions = REGIONS};
+    enum exit_status status = measurement_read_files(&settings, &store_path, options, error)
+                                  ? run_demo(options, &settings, error)
+                                  : EXIT_WRONG_CALL;
+    buffer_fini(&store_path);
+    return status;
+}
+
+const struct command DEMO_COMMAND = {
+    .name = "demo",
+    .usage = {.synopsis = "ttfleet demo",
+              .purpose =
+                  "Measures a simulated server from three simulated regions, in ten seconds.",
+              .tables = {RESULT_FLAGS, STORE_FLAGS}},
+    .run = demo,
+};

@@ -1,0 +1,10 @@
+/* coordinator/cli/following.h: watches a run on a `serve` until it has ended, with the live view.
+ *
+ * It rides out a restart of `serve`. A first signal stops the run, and a second stops watching. */
+#pragma once
+
+#include "coordinator/api/client.h"
+
+/* Gives the run as the API last described it, which the caller owns; NULL if it was lost sight of.
+ */
+json_t *following_to_the_end(struct client *client, const char *run_key, struct error *error);

@@ -1,0 +1,55 @@
+/* `ttfleet history`: the runs of one name, by hour, weekday or day. */
+#include "coordinator/cli/asking.h"
+#include "coordinator/cli/commands.h"
+#include "coordinator/history/history.h"
+#include "coordinator/report/formats.h"
+#include "coordinator/report/html.h"
+
+static const struct option_rule HISTORY_FLAGS[] = {
+    {"--metric", "NAME", "ttft (default), e2e, tpot, itl or any other of an SLO, or errors", NULL,
+     false},
+    {"--percentile", "P", "such as 50 or p99, or mean (default p95; p5 for tokens_per_s)", NULL,
+     false},
+    {"--by", "AXIS", "hour of the day (default), weekday or day", NULL, false},
+    {"--timezone", "ZONE", "such as Europe/Madrid, or `local` for each region's own (default UTC)",
+     NULL, false},
+    {"--hour", "H", "only this hour of each day, from 0 to 23", NULL, false},
+    {"--from", "TIME", "a date, or how long ago, such as 7d", NULL, false},
+    {"--to", "TIME", "the same, for the end", NULL, false},
+    {"--format", "FORMAT", "table (default), json, or html for a heat map", NULL, false},
+    {0},
+};
+
+static enum exit_status history(const struct options *options, struct error *error)
+{
+    static const struct question question = {"GET", "/history/{name}", archive_history, false};
+    static const char *const flags[] = {"--metric", "--percentile", "--by", "--timezone",
+                                        "--hour",   "--from",       "--to", NULL};
+    static const char *const formats[] = {"table", "json", "html", NULL};
+    static void (*const printers[])(FILE *, const json_t *) = {history_print, formats_print_json,
+                                                               html_print_history};
+    const char *name = options_text(options, "--format");
+    int format = name ? text_index(formats, name) : 0;
+    if (format < 0) {
+        error_set(error, "--format: '%s' is not one of table, json and html", name);
+        return EXIT_WRONG_CALL;
+    }
+    struct exchange exchange = {.parameters = json_object()};
+    json_object_set_new(exchange.parameters, "name", json_string(options_operand(options, 0)));
+    asking_copy_flags(exchange.parameters, options, flags);
+    enum exit_status status = asking_once(options, &question, &exchange, error);
+    if (status == EXIT_DONE)
+        printers[format](stdout, exchange.answer);
+    exchange_fini(&exchange);
+    return status;
+}
+
+const struct command HISTORY_COMMAND = {
+    .name = "history",
+    .usage = {.synopsis = "ttfleet history NAME",
+              .purpose = "Pools all the runs of one name by hour of the day, weekday or day.",
+              .least_operands = 1,
+              .most_operands = 1,
+              .tables = {HISTORY_FLAGS, STORE_FLAGS, ON_FLAGS}},
+    .run = history,
+};

@@ -1,0 +1,97 @@
+#include "coordinator/cli/schedule_command.h"
+
+#include "common/log.h"
+#include "common/text.h"
+#include "coordinator/cli/asking.h"
+#include "coordinator/cli/schedule_view.h"
+#include "coordinator/spec/overrides.h"
+
+static const struct option_rule ADDING_FLAGS[] = {
+    {"--replace", NULL, "take the place of the schedule of that name", NULL, false},
+    {0},
+};
+
+enum exit_status schedule_command_add(struct submission *submission, const struct options *options,
+                                      struct error *error)
+{
+    static const struct question question = {"POST", "/schedules", NULL, false};
+    struct exchange exchange = {.body = submission_to_json(submission, false, error)};
+    enum exit_status status =
+        exchange.body ? asking_to_print(options, &question, &exchange, schedule_view_print, error)
+                      : EXIT_WRONG_CALL;
+    exchange_fini(&exchange);
+    return status;
+}
+
+static enum exit_status add(const char *path, const struct options *options, struct error *error)
+{
+    struct submission *submission = commands_read_submission(path, options, error);
+    enum exit_status status =
+        submission ? schedule_command_add(submission, options, error) : EXIT_WRONG_CALL;
+    submission_free(submission);
+    return status;
+}
+
+static enum exit_status list(const char *name, const struct options *options, struct error *error)
+{
+    static const struct question all = {"GET", "/schedules", NULL, true};
+    static const struct question one = {"GET", "/schedules/{name}", NULL, true};
+    struct exchange exchange = {.parameters = json_pack("{ss*}", "name", name)};
+    enum exit_status status =
+        asking_to_print(options, name ? &one : &all, &exchange,
+                        name ? schedule_view_print : schedule_view_print_list, error);
+    exchange_fini(&exchange);
+    return status;
+}
+
+static enum exit_status take_off(const char *name, const struct options *options,
+                                 struct error *error)
+{
+    static const struct question question = {"DELETE", "/schedules/{name}", NULL, true};
+    struct exchange exchange = {.parameters = json_pack("{ss}", "name", name)};
+    enum exit_status status = asking_once(options, &question, &exchange, error);
+    if (status == EXIT_DONE)
+        log_line("removed the schedule %s; its runs stay in the store", name);
+    exchange_fini(&exchange);
+    return status;
+}
+
+static bool check_only_asks(const struct options *options, struct error *error)
+{
+    const char *flag = NULL;
+    json_t *texts = NULL;
+    json_object_foreach (options->values, flag, texts) {
+        if (!text_equals(flag, "--on") && !text_equals(flag, "--format"))
+            return FAIL(error, "%s goes with `schedule add`", flag);
+    }
+    return true;
+}
+
+static enum exit_status schedule(const struct options *options, struct error *error)
+{
+    const char *action = options_operand(options, 0);
+    const char *subject = options_operand(options, 1);
+    if (text_equals(action, "add"))
+        return add(subject, options, error);
+    if (!check_only_asks(options, error))
+        return EXIT_WRONG_CALL;
+    if (text_equals(action, "list"))
+        return list(subject, options, error);
+    if (text_equals(action, "rm") && subject)
+        return take_off(subject, options, error);
+    error_set(error,
+              "expected `schedule add [SPEC]`, `schedule list [NAME]` or `schedule rm NAME`");
+    return EXIT_WRONG_CALL;
+}
+
+const struct command SCHEDULE_COMMAND = {
+    .name = "schedule",
+    .usage = {.synopsis = "ttfleet schedule add [SPEC] [flags] | list [NAME] | rm NAME",
+              .purpose = "Adds, lists or removes the schedules of a `serve`.\n"
+                         "`list NAME` shows each slot, with its run or why it was skipped.",
+              .least_operands = 1,
+              .most_operands = 2,
+              .tables = {ON_FLAGS, TABLE_OR_JSON_FLAGS, RECURRING_FLAGS, ONCE_FLAGS, ADDING_FLAGS,
+                         SPEC_FLAGS, PREFLIGHT_FLAGS}},
+    .run = schedule,
+};

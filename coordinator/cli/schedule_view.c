@@ -1,0 +1,150 @@
+#include "coordinator/cli/schedule_view.h"
+
+#include "common/fields.h"
+#include "coordinator/report/layout.h"
+
+enum {
+    NAME_COLUMNS = 20,
+    STATE_COLUMNS = 12,
+    TIME_COLUMNS = 26
+};
+
+static const char *first_time(const json_t *schedule)
+{
+    const char *time = json_string_value(json_array_get(json_object_get(schedule, "next"), 0));
+    return time ? time : "-";
+}
+
+static const char *state_of(const json_t *schedule)
+{
+    bool misses = field_is(schedule, "state", "active") && field_flag(schedule, "misses_slo");
+    return misses ? "misses SLO" : field_text(schedule, "state");
+}
+
+void schedule_view_print_list(FILE *out, const json_t *listing)
+{
+    size_t i = 0;
+    const json_t *schedule = NULL;
+    fprintf(out, "%-*s%-*s%-*s%6s %6s  when\n", NAME_COLUMNS, "schedule", STATE_COLUMNS, "state",
+            TIME_COLUMNS, "next", "runs", "skips");
+    json_array_foreach (json_object_get(listing, "schedules"), i, schedule) {
+        layout_column(out, field_text(schedule, "name"), NAME_COLUMNS);
+        layout_column(out, state_of(schedule), STATE_COLUMNS);
+        layout_column(out, first_time(schedule), TIME_COLUMNS);
+        fprintf(out, "%6s %6s  ", label_count(field_number(schedule, "runs")).text,
+                label_count(field_number(schedule, "skips")).text);
+        layout_label(out, field_text(schedule, "when"), 0);
+        fputc('\n', out);
+        if (field_is_set(schedule, "problem"))
+            layout_wrapped(out, "", NAME_COLUMNS, field_text(schedule, "problem"));
+    }
+}
+
+static void print_budget(FILE *out, const json_t *schedule)
+{
+    const json_t *budget = json_object_get(schedule, "budget");
+    const json_t *spent = json_object_get(schedule, "spent");
+    struct buffer text = {0};
+    if (field_is_set(budget, "tokens"))
+        buffer_format(&text, "%s tokens, of which %s are spent",
+                      label_count(field_number(budget, "tokens")).text,
+                      label_count(field_number(spent, "tokens")).text);
+    if (field_is_set(budget, "cost"))
+        buffer_format(&text, "%sa cost of %g, of which %.4g is spent", text.length ? "; " : "",
+                      field_number(budget, "cost"), field_number(spent, "cost"));
+    if (text.length > 0)
+        layout_entry(out, "Budget", &text);
+}
+
+void schedule_view_print_times(FILE *out, const json_t *schedule)
+{
+    size_t i = 0;
+    const json_t *time = NULL;
+    layout_wrapped(out, "When", ENTRY_COLUMN, field_text(schedule, "when"));
+    json_array_foreach (json_object_get(schedule, "next"), i, time)
+        layout_wrapped(out, i ? "" : "Next", ENTRY_COLUMN,
+                       json_is_string(time) ? json_string_value(time) : "");
+    print_budget(out, schedule);
+}
+
+static void describe_use(struct buffer *text, const json_t *estimate, double runs)
+{
+    double cost = runs * field_number(estimate, "cost");
+    buffer_format(text, "%s requests, up to about %s tokens, ",
+                  label_count(runs * field_number(estimate, "requests")).text,
+                  label_count(runs * field_number(estimate, "tokens")).text);
+    if (!field_is_set(estimate, "cost"))
+        buffer_append_text(text, "and no known cost without a `price`");
+    else if (cost < 1000)
+        buffer_format(text, "and a cost of up to %.4g", cost);
+    else
+        buffer_format(text, "and a cost of up to %s", label_count(cost).text);
+}
+
+static void print_use_of_a_run(FILE *out, const json_t *estimate)
+{
+    struct buffer text = {0};
+    long long regions = field_integer(estimate, "regions");
+    buffer_format(&text, "from %lld region%s, %s", regions, regions == 1 ? "" : "s",
+                  field_flag(estimate, "is_open_ended")
+                      ? "as many requests as the server answers in the time; for every "
+                      : "");
+    describe_use(&text, estimate, 1);
+    layout_entry(out, "Per run", &text);
+}
+
+void schedule_view_print_daily_use(FILE *out, const json_t *estimate)
+{
+    double runs = field_number(estimate, "runs_per_day");
+    struct buffer text = {0};
+    if (runs == 0)
+        return;
+    if (runs < 100)
+        buffer_format(&text, "%.3g run%s, ", runs, runs == 1 ? "" : "s");
+    else
+        buffer_format(&text, "%s runs, ", label_count(runs).text);
+    if (field_flag(estimate, "is_open_ended"))
+        buffer_append_text(&text,
+                           "whose tokens depend on the server; `limits` or a `budget` bounds them");
+    else
+        describe_use(&text, estimate, runs);
+    layout_entry(out, "Per day", &text);
+}
+
+static void print_slot(FILE *out, const json_t *slot)
+{
+    struct buffer text = {0};
+    if (field_integer(slot, "count") > 1)
+        buffer_format(&text, "with the %s before it, ",
+                      label_count(field_number(slot, "count") - 1).text);
+    if (field_is_set(slot, "skipped"))
+        buffer_format(&text, "skipped: %s", field_text(slot, "skipped"));
+    else if (field_is_set(slot, "run"))
+        buffer_format(&text, "run %lld", (long long)field_integer(slot, "run"));
+    else
+        buffer_append_text(&text, "waiting for agents, or pruned");
+    if (field_is_set(slot, "met"))
+        buffer_append_text(&text, field_flag(slot, "met") ? ", SLO met" : ", SLO missed");
+    layout_wrapped(out, label_time(field_number(slot, "due_at")).text, TIME_COLUMNS, text.data);
+    buffer_fini(&text);
+}
+
+void schedule_view_print(FILE *out, const json_t *schedule)
+{
+    const json_t *estimate = json_object_get(schedule, "estimate");
+    const json_t *slots = json_object_get(schedule, "slots");
+    struct buffer text = {0};
+    buffer_format(&text, "%s (%s)", field_text(schedule, "name"), state_of(schedule));
+    if (field_is_set(schedule, "problem"))
+        buffer_format(&text, ": %s", field_text(schedule, "problem"));
+    layout_entry(out, "Schedule", &text);
+    schedule_view_print_times(out, schedule);
+    if (estimate) {
+        print_use_of_a_run(out, estimate);
+        schedule_view_print_daily_use(out, estimate);
+        return;
+    }
+    fputs(json_array_size(slots) ? "\n" : "", out);
+    for (size_t i = 0; i < json_array_size(slots); i++)
+        print_slot(out, json_array_get(slots, i));
+}

@@ -1,0 +1,45 @@
+/* `ttfleet stop`: ends a run on a `serve`, and keeps what it has measured. */
+#include "common/fields.h"
+#include "common/log.h"
+#include "coordinator/cli/asking.h"
+#include "coordinator/cli/commands.h"
+#include "coordinator/cli/following.h"
+
+static enum exit_status stop_and_wait(struct client *client, struct exchange *exchange,
+                                      struct error *error)
+{
+    enum exit_status status =
+        asking_status(client_ask(client, &STOP_RUN, exchange), exchange, error);
+    if (status != EXIT_DONE)
+        return status;
+    json_t *run = following_to_the_end(client, field_text(exchange->answer, "key"), error);
+    if (!run)
+        return EXIT_COULD_NOT_RUN;
+    log_line("stopped run %lld, after %lld requests", (long long)field_integer(run, "id"),
+             (long long)field_integer(run, "requests"));
+    json_decref(run);
+    return EXIT_DONE;
+}
+
+static enum exit_status stop(const struct options *options, struct error *error)
+{
+    struct client client;
+    struct exchange exchange = {.parameters = json_object()};
+    enum exit_status status = EXIT_WRONG_CALL;
+    if (asking_open(&client, options, error) &&
+        asking_set_run(exchange.parameters, "run", options_operand(options, 0), options, error))
+        status = stop_and_wait(&client, &exchange, error);
+    exchange_fini(&exchange);
+    client_fini(&client);
+    return status;
+}
+
+const struct command STOP_COMMAND = {
+    .name = "stop",
+    .usage = {.synopsis = "ttfleet stop RUN --on URL",
+              .purpose = "Stops a run on a `serve`, and keeps what it has measured.",
+              .least_operands = 1,
+              .most_operands = 1,
+              .tables = {ON_FLAGS}},
+    .run = stop,
+};

@@ -1,0 +1,42 @@
+// The dashboard's way to the API. The token stays in this tab.
+/* global element, main */
+/* exported ask, linkTo */
+"use strict";
+
+function askForToken() {
+  if (document.querySelector("form.token")) return;
+  const field = Object.assign(element("input", ""), { type: "password", ariaLabel: "Token", required: true });
+  const form = element("form", "token", field, element("button", "", "Sign in"));
+  const refusal = sessionStorage.getItem("token") ? "That is not its token." : "This server wants its token.";
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    sessionStorage.setItem("token", field.value.trim());
+    location.reload();
+  });
+  main.replaceChildren(element("section", "wide", element("h1", "", "ttfleet"), element("p", "", refusal), form));
+}
+
+/** @param {string} path @param {string} method @returns {Promise<Response>} */
+async function call(path, method) {
+  const token = sessionStorage.getItem("token");
+  const response = await fetch(`api/v1/${path}`, { method, headers: token ? { Authorization: `Bearer ${token}` } : {} });
+  if (response.status === 401) askForToken();
+  if (!response.ok) throw new Error((await response.json()).error);
+  return response;
+}
+
+/** @param {string} path @param {string} [method] @returns {Promise<object>} */
+async function ask(path, method = "GET") {
+  return (await call(path, method)).json();
+}
+
+/** A link cannot carry the token, so with one the page is fetched first. @param {string} path @param {string} text @returns {HTMLElement} */
+function linkTo(path, text) {
+  const link = Object.assign(element("a", "", text), { href: `api/v1/${path}` });
+  link.addEventListener("click", async (event) => {
+    if (!sessionStorage.getItem("token")) return;
+    event.preventDefault();
+    location.assign(URL.createObjectURL(await (await call(path, "GET")).blob()));
+  });
+  return link;
+}

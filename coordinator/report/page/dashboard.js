@@ -1,0 +1,231 @@
+// Draws the dashboard of `serve`, and keeps it up to date.
+/* global ask, card, element, figure, heatMap, linkTo, main, table, utcTime */
+"use strict";
+
+const REFRESH_MS = 1000;
+const HISTORY_REFRESH_MS = 60000;
+const RUNS_FETCHED = 200;
+const RUNS_SHOWN = 15;
+
+const headline = element("h1", "", "Connecting…");
+const banner = main.appendChild(element("section", "wide verdict", element("p", "note", "ttfleet"), headline));
+const panels = { live: element("div", ""), history: element("div", "") };
+const choices = {};
+const drawn = new Map();
+const liveRuns = new Map();
+let historyAskedAt = -Infinity;
+let endedRuns = "";
+
+/** Redraws a panel only if what it shows has changed. @param {string} name @param {*} facts @param {function(*): Node[]} draw */
+function update(name, facts, draw) {
+  const text = JSON.stringify(facts);
+  if (drawn.get(name) === text) return;
+  drawn.set(name, text);
+  const scrolled = panels[name].querySelector(".scroll")?.scrollLeft ?? 0;
+  panels[name].replaceChildren(...draw(facts));
+  panels[name].querySelector(".scroll")?.scrollTo(scrolled, 0);
+}
+
+/** @param {string[]} columns @param {(Node|string)[][]} rows @param {string} hint @returns {Node[]} */
+function tableOrHint(columns, rows, hint) {
+  return [rows.length > 0 ? table(columns, rows) : element("p", "note", hint)];
+}
+
+/** @param {object[]} agents @returns {Node[]} */
+function drawAgents(agents) {
+  const rows = agents.map((agent) => [
+    agent.name,
+    agent.region,
+    agent.timezone ?? "–",
+    agent.clock_error_ms === null ? "–" : `±${figure(Math.max(0.01, agent.clock_error_ms))} ms`,
+    figure(agent.runs),
+    figure(agent.in_flight),
+    `${Math.round(100 * agent.cpu)}%`,
+  ]);
+  const columns = ["agent", "region", "time zone", "clock error", "runs", "in flight", "CPU"];
+  return tableOrHint(columns, rows, "No agent is connected. Start ttfleet-agent, or give serve --local-agent.");
+}
+
+/** @param {object} slot @returns {HTMLElement} */
+function slotMark(slot) {
+  const outcome = slot.met === null ? ["ran", "●", "ran"] : slot.met ? ["met", "✓", "met its SLO"] : ["missed", "✗", "missed its SLO"];
+  const [className, sign, words] = slot.run === null ? ["skipped", "○", slot.skipped ?? "waiting"] : outcome;
+  const title = `${utcTime(slot.due_at)} UTC: ${slot.run === null ? "" : `run ${slot.run} `}${words}`;
+  return Object.assign(element("span", className, sign), { title });
+}
+
+/** @param {object} schedule @returns {HTMLElement} */
+function scheduleState(schedule) {
+  if (schedule.problem) return element("span", "missed wraps", schedule.problem);
+  return schedule.misses_slo ? element("span", "missed", `${schedule.state}, misses its SLO`) : element("span", "", schedule.state);
+}
+
+/** @param {object[]} schedules @returns {Node[]} */
+function drawSchedules(schedules) {
+  const rows = schedules.map((schedule) => [
+    schedule.name,
+    element("span", "wraps", schedule.when),
+    scheduleState(schedule),
+    schedule.next[0] ?? "–",
+    figure(schedule.runs),
+    figure(schedule.skips),
+    element("span", "slots", ...schedule.slots.map(slotMark)),
+  ]);
+  const columns = ["schedule", "when", "state", "next", "runs", "skips", "latest slots"];
+  return tableOrHint(columns, rows, "No schedule yet. `ttfleet schedule add` makes one.");
+}
+
+/** @param {object[]} runs @returns {Node[]} */
+function drawPastRuns(runs) {
+  const rows = runs.map((run) => [
+    linkTo(`runs/${run.id}/report?format=html`, `run ${run.id}`),
+    run.shared_with.length > 0 ? `${run.name} (shared)` : run.name,
+    utcTime(run.started_at),
+    element("span", run.state === "complete" ? "" : "missed wraps", run.reason ? `${run.state}: ${run.reason}` : run.state),
+    figure(run.requests),
+    figure(run.ok),
+  ]);
+  return tableOrHint(["report", "name", "started (UTC)", "state", "requests", "ok"], rows, "No run has ended yet.");
+}
+
+/** Its button stays in place between updates, so that no click is lost. @param {object} run @returns {object} */
+function newLiveRun(run) {
+  const button = element("button", "", "Stop");
+  const view = { bar: element("progress", ""), text: element("p", "note"), rows: element("div", "") };
+  button.addEventListener("click", () => {
+    button.disabled = true;
+    ask(`runs/${run.id}/stop`, "POST").catch(({ message }) => Object.assign(button, { disabled: false, title: message }));
+  });
+  const title = element("h3", "", linkTo(`runs/${run.id}/report?format=html`, `run ${run.id}`), ` · ${run.name}`);
+  view.node = element("div", "live", element("div", "beside", title, button), view.bar, view.text, view.rows);
+  panels.live.append(view.node);
+  return view;
+}
+
+/** @param {object} view @param {?object} progress */
+function showProgress(view, progress) {
+  const rows = progress?.rows ?? [];
+  const hasTargets = rows.some(({ target }) => target !== rows[0].target);
+  const cells = (row) => [
+    hasTargets ? `${row.region} / ${row.target}` : row.region,
+    ...[row.ttft_p50_ms, row.ttft_p95_ms, row.ended].map(figure),
+    element("span", row.failed > 0 ? "missed" : "", figure(row.failed)),
+  ];
+  const columns = ["region", "recent TTFT p50 (ms)", "p95 (ms)", "done", "errors"];
+  view.bar.value = progress?.fraction ?? 0;
+  view.text.textContent = progress?.text ?? "Another process drives this run.";
+  view.rows.replaceChildren(...(rows.length > 0 ? [table(columns, rows.map(cells))] : []));
+}
+
+/** @param {object[]} runs */
+function showLiveRuns(runs) {
+  for (const [id, view] of liveRuns) {
+    if (runs.some((run) => run.id === id)) continue;
+    view.node.remove();
+    liveRuns.delete(id);
+  }
+  for (const run of runs) {
+    if (!liveRuns.has(run.id)) liveRuns.set(run.id, newLiveRun(run));
+    showProgress(liveRuns.get(run.id), run.progress);
+  }
+  panels.live.parentElement.hidden = runs.length === 0;
+}
+
+async function refreshHistory() {
+  const { name, ...others } = Object.fromEntries(Object.entries(choices).map(([key, { value }]) => [key, value]));
+  const query = new URLSearchParams(others);
+  const askedAt = performance.now();
+  historyAskedAt = askedAt;
+  choices.percentile.disabled = others.metric === "errors";
+  if (choices.percentile.disabled) query.delete("percentile");
+  const failed = ({ message }) => ({ error: message });
+  const history = name ? await ask(`history/${encodeURIComponent(name)}?${query}`).catch(failed) : { error: "No run yet." };
+  if (askedAt !== historyAskedAt) return;
+  update("history", history, () => (history.error ? [element("p", "note", history.error)] : heatMap(history)));
+}
+
+/** @param {string} key @param {string} label @param {Object<string, string>} texts by value @returns {HTMLElement} */
+function choice(key, label, texts) {
+  choices[key] = element("select", "", ...Object.entries(texts).map(([value, text]) => new Option(text, value)));
+  choices[key].addEventListener("change", refreshHistory);
+  return element("label", "", `${label} `, choices[key]);
+}
+
+/** @returns {HTMLElement} */
+function historyChoices() {
+  const browserZone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  const metrics = { ttft: "TTFT (ms)", e2e: "end-to-end (ms)", tpot: "TPOT (ms)", itl: "ITL (ms)", errors: "errors (%)" };
+  return element(
+    "div",
+    "choices",
+    choice("name", "Test", {}),
+    choice("metric", "Metric", metrics),
+    choice("percentile", "Percentile", { p95: "p95", p50: "p50", p99: "p99" }),
+    choice("by", "By", { hour: "hour", weekday: "weekday", day: "day" }),
+    choice("timezone", "Time zone", { UTC: "UTC", local: "each region's own", [browserZone]: browserZone }),
+    choice("from", "Last", { "30d": "30 days", "7d": "7 days", "1d": "day", "365d": "year" }),
+  );
+}
+
+/** A schedule's name comes first. @param {string[]} names @param {object[]} schedules @param {object[]} past */
+function offerHistory(names, schedules, past) {
+  const offered = [...choices.name.options].map(({ value }) => value);
+  const isScheduled = (name) => schedules.some((schedule) => schedule.name === name);
+  const fresh = names.filter((name) => !offered.includes(name)).sort((one, other) => isScheduled(other) - isScheduled(one));
+  choices.name.append(...fresh.map((name) => new Option(name, name)));
+  const ended = past.filter(({ name }) => name === choices.name.value).map(({ id }) => id).join();
+  const isStale = ended !== endedRuns && (endedRuns === "" || performance.now() - historyAskedAt > HISTORY_REFRESH_MS);
+  if (historyAskedAt > -Infinity && !isStale) return;
+  endedRuns = ended;
+  refreshHistory();
+}
+
+/** @param {number} count @param {string} noun @returns {string} */
+function counted(count, noun) {
+  return `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+/** @param {string} text @param {boolean} isWell */
+function announce(text, isWell) {
+  headline.textContent = text;
+  banner.className = `wide verdict ${isWell ? "good" : "bad"}`;
+}
+
+/** @param {object[]} agents @param {object[]} live @param {object[]} schedules */
+function showHeadline(agents, live, schedules) {
+  const regions = new Set(agents.map(({ region }) => region));
+  const trouble = [
+    ...schedules.filter(({ state, misses_slo: misses }) => misses && state === "active").map(({ name }) => `${name} misses its SLO.`),
+    ...schedules.filter(({ problem }) => problem).map(({ name }) => `${name} cannot run.`),
+  ];
+  const fleet = `${counted(agents.length, "agent")} in ${counted(regions.size, "region")}, ${counted(live.length, "live run")}.`;
+  announce([...trouble, fleet].join(" "), trouble.length === 0 && agents.length > 0);
+}
+
+async function refresh() {
+  const paths = ["agents", `runs?limit=${RUNS_FETCHED}`, "schedules?limit=12"];
+  const [{ agents }, { runs, names }, { schedules }] = await Promise.all(paths.map((path) => ask(path)));
+  const isLive = ({ state }) => state === "running" || state === "waiting";
+  const whole = runs.filter(({ parent, progress }) => parent === null || progress);
+  const past = whole.filter((run) => !isLive(run)).reverse();
+  showHeadline(agents, whole.filter(isLive), schedules);
+  showLiveRuns(whole.filter(isLive));
+  update("agents", agents, drawAgents);
+  update("schedules", schedules, drawSchedules);
+  update("past", past.slice(0, RUNS_SHOWN), drawPastRuns);
+  offerHistory(names, schedules, past);
+}
+
+async function keepRefreshing() {
+  await refresh().catch(({ message }) => announce(`No answer from serve (${message}). What follows may be old.`, false));
+  if (banner.isConnected) setTimeout(keepRefreshing, REFRESH_MS);
+}
+
+document.title = "ttfleet";
+card("Live runs", "wide", panels.live).hidden = true;
+card("History", "wide", historyChoices(), panels.history);
+for (const [name, title] of Object.entries({ schedules: "Schedules", agents: "Agents", past: "Past runs" })) {
+  panels[name] = element("div", "");
+  card(title, "wide words", panels[name]);
+}
+keepRefreshing();
