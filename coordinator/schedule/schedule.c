@@ -87,12 +87,7 @@ struct schedule *schedule_compile(struct submission *submission, int64_t now_us,
 
 static bool check_no_secrets(const struct submission *submission, struct error *error)
 {
-    json_t *targets = belongings_targets(&submission->document);
-    bool has_secret = json_object_size(submission->variables) > 0;
-    for (size_t i = 0; i < json_array_size(targets); i++)
-        has_secret |= secrets_are_written_in(json_array_get(targets, i));
-    json_decref(targets);
-    return !has_secret ||
+    return !submission_holds_secrets(submission) ||
            FAIL(error,
                 "a schedule is stored, and this one holds what looks like a key; put that in "
                 "serve's environment, allow it with --allow-key, and write ${VAR} or api_key_env "
