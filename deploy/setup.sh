@@ -14,8 +14,8 @@ BUILD_PACKAGES=(
     libuv1-dev libyaml-dev libjs-chart.js libglib2.0-dev tzdata
 )
 TEST_PACKAGES=(
-    iproute2 libfaketime openssl python3-msgpack python3-pytest python3-pytest-timeout
-    python3-pytest-xdist tinyproxy-bin vde-switch vde-wirefilter
+    iproute2 libfaketime openssl python3-jsonschema python3-msgpack python3-pytest
+    python3-pytest-timeout python3-pytest-xdist tinyproxy-bin vde-switch vde-wirefilter
 )
 SANITIZER_PACKAGES=(clang libclang-rt-14-dev)
 

@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from browser import open_browser
 from rig import Rig, fetch, free_port, outside_file, program, wait_until
 from server import Server
 
@@ -50,3 +51,9 @@ def llama(rig):
     rig.start(program("llama-server"), "-m", model, "--port", port, *flags.split())
     wait_until(lambda: fetch(f"http://127.0.0.1:{port}/health"))
     return f"http://127.0.0.1:{port}"
+
+
+@pytest.fixture(scope="module")
+def page():
+    with open_browser() as page:
+        yield page

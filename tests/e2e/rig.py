@@ -123,6 +123,8 @@ class Rig:
             **os.environ,
             "XDG_DATA_HOME": str(folder / "data"),
             "XDG_STATE_HOME": str(folder / "state"),
+            "TTFLEET_URL": "",
+            "TTFLEET_TOKEN": "",
         }
 
     def next_stem(self):

@@ -29,7 +29,7 @@ def test_a_sweep_gives_a_step_for_each_value_and_is_stored(rig, server):
 def test_a_sweep_shows_its_steps_findings_and_is_not_read_back_as_one_run(rig, server):
     run = rig.run("--url", server.url, *TINY, "--requests", 4, "--sweep", "concurrency=1,2")
     assert "At concurrency 1: Region local has 4 samples" in run.out
-    assert "holds several runs" in rig.ttfleet("report", f"{run.stem}.jsonl", status=1).err
+    assert "holds several runs" in rig.ttfleet("report", f"{run.stem}.jsonl", status=2).err
 
 
 def test_editing_the_spec_does_not_change_later_steps(rig, server):

@@ -1,0 +1,83 @@
+"""A `ttfleet serve` on a rig, and the ways to ask it."""
+
+import http.client
+import json
+
+from rig import TTFLEET, free_port, wait_until
+
+SHORT = {"prompt": {"tokens": 20}, "output": {"tokens": 3}}
+
+
+def spec_for(server, **more):
+    target = {"url": server.url, "model": "m", **more.pop("target", {})}
+    return {"target": target, **SHORT, **more}
+
+
+class Serve:
+    """With regions it has an agent in each; without, its own."""
+
+    def __init__(self, rig, *flags, regions=(), env=None, token=None):
+        self.rig = rig
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self.token = token
+        self.env = {"TTFLEET_TOKEN": token or "", **(env or {})}
+        self.flags = ["--listen", rig.address] if regions else ["--local-agent"]
+        self.start(*flags)
+        self.agents = {region: rig.agent(region) for region in regions}
+        wait_until(lambda: len(self.get("agents")["agents"]) == max(1, len(regions)))
+
+    def start(self, *flags):
+        address = ["--http", f"127.0.0.1:{self.port}"]
+        self.process = self.rig.start(TTFLEET, "serve", *address, *self.flags, *flags, env=self.env)
+        self.process.says("listening on")
+
+    def stop(self):
+        self.process.popen.terminate()
+        self.process.wait()
+
+    def request(self, method, path, body=None, headers=None):
+        """Gives the status and the text."""
+        usual = {"Content-Type": "application/json"}
+        if self.token:
+            usual["Authorization"] = f"Bearer {self.token}"
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
+        text = json.dumps(body) if isinstance(body, dict) else body
+        path = path if path.startswith("/") else f"/api/v1/{path}"
+        connection.request(method, path, text, {**usual, **(headers or {})})
+        with connection.getresponse() as response:
+            answer = response.status, response.read().decode()
+        connection.close()
+        return answer
+
+    def get(self, path):
+        status, text = self.request("GET", path)
+        assert status == 200, text
+        return json.loads(text)
+
+    def ttfleet(self, *words, status=0, env=None):
+        client = {"TTFLEET_URL": self.url, "TTFLEET_TOKEN": self.token or "", **(env or {})}
+        return self.rig.ttfleet(*words, status=status, env=client)
+
+    def spec_file(self, spec):
+        return self.rig.write(f"{self.rig.next_stem().name}.yaml", json.dumps(spec))
+
+    def detach(self, spec, *flags):
+        return int(self.ttfleet("run", self.spec_file(spec), "--detach", *flags).out)
+
+    def add(self, spec, *flags, **options):
+        return self.ttfleet("schedule", "add", self.spec_file(spec), *flags, **options)
+
+    def run(self, number):
+        return self.get(f"runs/{number}")
+
+    def under_load(self, number):
+        wait_until(lambda: self.run(number)["requests"] > 0)
+        return number
+
+    def ended(self, number):
+        wait_until(lambda: self.run(number)["state"] not in ("waiting", "running"), 60)
+        return self.run(number)
+
+    def slots(self, name):
+        return self.get(f"schedules/{name}")["slots"]
