@@ -75,6 +75,14 @@ static json_t *describe_run(const json_t *run)
     return fields;
 }
 
+static json_t *select_runs(sqlite3 *database, const json_t *parameters, int64_t limit,
+                           struct error *error)
+{
+    if (field_is(parameters, "live", "true"))
+        return runs_list_live(database, error);
+    return runs_list(database, field_text(parameters, "name"), limit, error);
+}
+
 enum reply archive_list_runs(const struct archive *archive, struct exchange *exchange)
 {
     struct error *error = &exchange->error;
@@ -82,9 +90,7 @@ enum reply archive_list_runs(const struct archive *archive, struct exchange *exc
     if (!archive_read_limit(exchange, &limit))
         return REPLY_WRONG;
     sqlite3 *database = store_open(archive->store_path, STORE_TO_READ, error);
-    json_t *runs = database
-                       ? runs_list(database, field_text(exchange->parameters, "name"), limit, error)
-                       : NULL;
+    json_t *runs = database ? select_runs(database, exchange->parameters, limit, error) : NULL;
     json_t *names = runs ? runs_names(database, error) : NULL;
     sqlite3_close(database);
     for (size_t i = 0; i < json_array_size(runs); i++)

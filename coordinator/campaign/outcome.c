@@ -40,7 +40,7 @@ static void describe_miss(struct buffer *text, const json_t *verdict, bool names
         buffer_format(text, " was %s %s", label_value(field_number(verdict, "value")).text,
                       field_text(verdict, "unit"));
     else
-        buffer_append_text(text, " had too few answers");
+        buffer_append_text(text, " was not met, since requests failed or were never sent");
 }
 
 static bool sent_anything(const json_t *summary, const json_t *verdict)

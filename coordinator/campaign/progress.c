@@ -156,7 +156,7 @@ json_t *progress_describe(const struct progress *progress)
     else
         buffer_append_text(&text, "stopping, ");
     if (state->has_started)
-        buffer_format(&text, "%s in flight, %s errors",
+        buffer_format(&text, "%s in flight, %s failed",
                       label_count((double)count_in_flight(state)).text,
                       label_count((double)progress->failed).text);
     json_t *rows = json_array();

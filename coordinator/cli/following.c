@@ -4,6 +4,7 @@
 #include "common/fields.h"
 #include "common/timer.h"
 #include "coordinator/cli/live_view.h"
+#include "coordinator/store/runs.h"
 
 static const int64_t PATIENCE_NS = 120 * SECOND_NS;
 
@@ -57,7 +58,7 @@ static bool read_reply(struct following *following, enum reply reply, struct exc
         return reply == REPLY_UNAVAILABLE && bear_silence(following, &exchange->error);
     following->silent_since_ns = 0;
     show(following, json_object_get(run, "progress"));
-    if (!field_is(run, "state", "waiting") && !field_is(run, "state", "running"))
+    if (!runs_is_live(run))
         following->ended_run = json_incref(exchange->answer);
     return !following->ended_run;
 }

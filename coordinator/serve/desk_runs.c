@@ -2,11 +2,7 @@
 #include "common/fields.h"
 #include "common/log.h"
 #include "coordinator/serve/desk.h"
-
-static bool is_live(const json_t *run)
-{
-    return field_is(run, "state", "waiting") || field_is(run, "state", "running");
-}
+#include "coordinator/store/runs.h"
 
 static enum reply fill_in_progress(void *owner, struct errand *errand)
 {
@@ -15,7 +11,7 @@ static enum reply fill_in_progress(void *owner, struct errand *errand)
     json_t *run = NULL;
     json_array_foreach ((json_t *)errand->cargo, i, run) {
         const struct campaign *campaign = dispatcher_find(desk->dispatcher, field_text(run, "key"));
-        if (campaign && is_live(run))
+        if (campaign && runs_is_live(run))
             json_object_set_new(run, "progress", campaign_describe(campaign));
     }
     return REPLY_OK;
@@ -86,7 +82,7 @@ static enum reply stop(void *owner, struct errand *errand)
     long long number = field_integer(run, "id");
     if (!campaign)
         campaign = dispatcher_find(desk->dispatcher, field_text(run, "parent"));
-    if (!is_live(run))
+    if (!runs_is_live(run))
         return DECLINE(errand->exchange, REPLY_CONFLICT, "run %lld has already ended", number);
     if (!campaign)
         return DECLINE(errand->exchange, REPLY_CONFLICT, "run %lld is not one of this serve's",

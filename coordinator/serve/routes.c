@@ -31,7 +31,7 @@ static const struct route ROUTES[] = {
     {"GET", "/metrics", .answer = desk_expose_metrics, .writes_out = true},
     {"GET", API_ROOT "/openapi.json", .answer = describe_api, .needs_no_token = true},
     {"GET", API_ROOT "/agents", .answer = desk_list_agents},
-    {"GET", API_ROOT "/runs", {"limit", "name"}, .answer = desk_list_runs},
+    {"GET", API_ROOT "/runs", {"limit", "name", "live"}, .answer = desk_list_runs},
     {"POST", API_ROOT "/runs", .answer = desk_start_run, .takes_body = true},
     {"GET",
      API_ROOT "/runs/{run}/report",

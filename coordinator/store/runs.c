@@ -22,7 +22,7 @@ static const char SELECT_AGENTS[] = "SELECT a.*," FIRST_SAMPLE("clock_offset_ms"
     "clock_error_ms") " FROM run_agents a WHERE run = ?1"
                       " OR run IN (SELECT id FROM runs WHERE parent = ?2) ORDER BY a.rowid";
 
-static bool is_live(sqlite3 *database, const json_t *run)
+static bool is_driven(sqlite3 *database, const json_t *run)
 {
     return !field_is_set(run, "ended_at_us") &&
            store_is_claimed(sqlite3_db_filename(database, "main"), field_text(run, "key"));
@@ -105,7 +105,7 @@ static json_t *select_runs(sqlite3 *database, const char *sql, json_t *parameter
 {
     json_t *runs = add_agents(database, sql_rows(database, sql, parameters, error), error);
     for (size_t i = 0; i < json_array_size(runs); i++)
-        work_out_state(json_array_get(runs, i), is_live(database, json_array_get(runs, i)));
+        work_out_state(json_array_get(runs, i), is_driven(database, json_array_get(runs, i)));
     return runs;
 }
 
@@ -133,6 +133,22 @@ json_t *runs_list(sqlite3 *database, const char *name, int64_t most, struct erro
                        "SELECT * FROM (" SELECT_RUNS " WHERE ?1 IN ('', name)"
                        " ORDER BY id DESC LIMIT ?2) ORDER BY id",
                        json_pack("[sI]", name, (json_int_t)most), error);
+}
+
+json_t *runs_list_live(sqlite3 *database, struct error *error)
+{
+    json_t *runs =
+        select_runs(database, SELECT_RUNS " WHERE ended_at_us IS NULL ORDER BY id", NULL, error);
+    for (size_t i = json_array_size(runs); i-- > 0;) {
+        if (!runs_is_live(json_array_get(runs, i)))
+            json_array_remove(runs, i);
+    }
+    return runs;
+}
+
+bool runs_is_live(const json_t *run)
+{
+    return field_is(run, "state", "waiting") || field_is(run, "state", "running");
 }
 
 json_t *runs_names(sqlite3 *database, struct error *error)

@@ -22,6 +22,9 @@
 /* `reference` is a number, "last", "NAME@last" or a run's key. The caller owns the result. */
 json_t *runs_find(sqlite3 *database, const char *reference, struct error *error);
 
+/* Waiting or running; for a run as the API describes it, too. */
+bool runs_is_live(const json_t *run);
+
 /* Whether it is a sweep or a capacity search. Its steps are runs too, but never "last". */
 bool runs_has_steps(const json_t *run);
 
@@ -30,6 +33,9 @@ json_t *runs_children(sqlite3 *database, const json_t *run, struct error *error)
 
 /* The newest, oldest first; of any name if `name` is empty. */
 json_t *runs_list(sqlite3 *database, const char *name, int64_t most, struct error *error);
+
+/* Those that are waiting or running, however old. */
+json_t *runs_list_live(sqlite3 *database, struct error *error);
 
 /* The names of the latest runs, latest first. */
 json_t *runs_names(sqlite3 *database, struct error *error);

@@ -60,6 +60,7 @@ static const char *const MIGRATIONS[] = {
     "ALTER TABLE runs ADD COLUMN served_json TEXT;"
     "ALTER TABLE runs ADD COLUMN was_refused INTEGER NOT NULL DEFAULT 0;"
     "CREATE INDEX runs_by_name ON runs (name);"
+    "CREATE INDEX unended_runs ON runs (id) WHERE ended_at_us IS NULL;"
     "CREATE INDEX runs_by_parent ON runs (parent);"
     "ALTER TABLE run_agents ADD COLUMN serial TEXT;"
     "ALTER TABLE run_agents ADD COLUMN timezone TEXT;"

@@ -4,7 +4,6 @@
 
 const REFRESH_MS = 1000;
 const HISTORY_REFRESH_MS = 60000;
-const RUNS_FETCHED = 200;
 const RUNS_SHOWN = 15;
 
 const headline = element("h1", "", "Connecting…");
@@ -111,9 +110,10 @@ function showProgress(view, progress) {
     ...[row.ttft_p50_ms, row.ttft_p95_ms, row.ended].map(figure),
     element("span", row.failed > 0 ? "missed" : "", figure(row.failed)),
   ];
-  const columns = ["region", "recent TTFT p50 (ms)", "p95 (ms)", "done", "errors"];
+  const columns = ["region", "TTFT p50", "p95", "done", "errors"];
   view.bar.value = progress?.fraction ?? 0;
-  view.text.textContent = progress?.text ?? "Another process drives this run.";
+  const unit = rows.length > 0 ? ". Times are in ms, over the latest requests." : "";
+  view.text.textContent = progress ? `${progress.text}${unit}` : "Another process drives this run.";
   view.rows.replaceChildren(...(rows.length > 0 ? [table(columns, rows.map(cells))] : []));
 }
 
@@ -203,13 +203,12 @@ function showHeadline(agents, live, schedules) {
 }
 
 async function refresh() {
-  const paths = ["agents", `runs?limit=${RUNS_FETCHED}`, "schedules?limit=12"];
-  const [{ agents }, { runs, names }, { schedules }] = await Promise.all(paths.map((path) => ask(path)));
-  const isLive = ({ state }) => state === "running" || state === "waiting";
-  const whole = runs.filter(({ parent, progress }) => parent === null || progress);
-  const past = whole.filter((run) => !isLive(run)).reverse();
-  showHeadline(agents, whole.filter(isLive), schedules);
-  showLiveRuns(whole.filter(isLive));
+  const paths = ["agents", "runs?live=true", "runs", "schedules?limit=12"];
+  const [{ agents }, going, { runs, names }, { schedules }] = await Promise.all(paths.map((path) => ask(path)));
+  const live = going.runs.filter(({ parent, progress }) => parent === null || progress);
+  const past = runs.filter(({ parent, state }) => parent === null && state !== "running" && state !== "waiting").reverse();
+  showHeadline(agents, live, schedules);
+  showLiveRuns(live);
   update("agents", agents, drawAgents);
   update("schedules", schedules, drawSchedules);
   update("past", past.slice(0, RUNS_SHOWN), drawPastRuns);
@@ -226,6 +225,6 @@ card("Live runs", "wide", panels.live).hidden = true;
 card("History", "wide", historyChoices(), panels.history);
 for (const [name, title] of Object.entries({ schedules: "Schedules", agents: "Agents", past: "Past runs" })) {
   panels[name] = element("div", "");
-  card(title, "wide words", panels[name]);
+  card(title, "wide listing", panels[name]);
 }
 keepRefreshing();
