@@ -213,7 +213,7 @@ def test_a_terminal_gets_a_live_view_and_a_pipe_plain_lines(rig, server):
     drawn = os.read(screen, 65536).decode()
     os.close(screen)
     os.close(terminal)
-    for part in ("\x1b[J", "left", "in flight", "errors", "TTFT p50"):
+    for part in ("\x1b[J", "left", "in flight", "failed", "TTFT p50"):
         assert part in drawn
     assert "in flight" in piped.wait().err
     assert "\x1b" not in piped.err
