@@ -43,9 +43,11 @@ static size_t position_of(const struct histogram *histogram, int number)
     return low;
 }
 
-static void add_to_bucket(struct histogram *histogram, int number, int64_t count)
+/* Gives its position. `guess` saves the search, if it is right. */
+static size_t add_to_bucket(struct histogram *histogram, int number, int64_t count, size_t guess)
 {
-    size_t at = position_of(histogram, number);
+    bool is_right = guess < histogram->length && histogram->buckets[guess].number == number;
+    size_t at = is_right ? guess : position_of(histogram, number);
     if (at == histogram->length || histogram->buckets[at].number != number) {
         histogram->buckets = memory_grow(histogram->buckets, &histogram->capacity,
                                          histogram->length + 1, sizeof *histogram->buckets);
@@ -56,16 +58,17 @@ static void add_to_bucket(struct histogram *histogram, int number, int64_t count
     }
     histogram->buckets[at].count += count;
     histogram->total += count;
+    return at;
 }
 
 void histogram_add(struct histogram *histogram, int64_t value_us)
 {
-    add_to_bucket(histogram, bucket_number(value_us), 1);
+    add_to_bucket(histogram, bucket_number(value_us), 1, 0);
 }
 
 void histogram_add_many(struct histogram *histogram, int64_t value_us, int64_t count)
 {
-    add_to_bucket(histogram, bucket_number(value_us), count);
+    add_to_bucket(histogram, bucket_number(value_us), count, 0);
 }
 
 int64_t histogram_value_at(const struct histogram *histogram, int64_t rank)
@@ -88,9 +91,17 @@ void histogram_encode(const struct histogram *histogram, struct buffer *out)
     }
 }
 
+void histogram_merge(struct histogram *histogram, const struct histogram *other)
+{
+    size_t at = 0;
+    for (size_t i = 0; i < other->length; i++)
+        at = add_to_bucket(histogram, other->buckets[i].number, other->buckets[i].count, at + 1);
+}
+
 bool histogram_merge_encoded(struct histogram *histogram, struct span encoded)
 {
     uint64_t number = 0;
+    size_t at = 0;
     while (encoded.length > 0) {
         uint64_t step = 0;
         uint64_t count = 0;
@@ -99,7 +110,7 @@ bool histogram_merge_encoded(struct histogram *histogram, struct span encoded)
         if (step >= BUCKET_LIMIT - number || count > UINT32_MAX)
             return false;
         number += step;
-        add_to_bucket(histogram, (int)number, (int64_t)count);
+        at = add_to_bucket(histogram, (int)number, (int64_t)count, at + step);
     }
     return true;
 }

@@ -29,6 +29,8 @@ int64_t histogram_value_at(const struct histogram *histogram, int64_t rank);
 /* For each bucket two varints: the step from the previous number, and the count. */
 void histogram_encode(const struct histogram *histogram, struct buffer *out);
 
+void histogram_merge(struct histogram *histogram, const struct histogram *other);
+
 /* Adds an encoded histogram; false if the bytes are not one. */
 bool histogram_merge_encoded(struct histogram *histogram, struct span encoded);
 

@@ -112,8 +112,11 @@ bool text_is_name(const char *text)
 
 void text_clean(char *out, size_t out_bytes, const char *text)
 {
-    struct span rest = span_of(text);
     size_t used = 0;
+    /* Nearly all text is plain ASCII, and a report cleans millions of names. */
+    for (; text[used] >= ' ' && text[used] <= '~' && used + 1 < out_bytes; used++)
+        out[used] = text[used];
+    struct span rest = text[used] ? span_of(text + used) : (struct span){0};
     while (rest.length > 0) {
         uint32_t character = 0;
         size_t length = text_decode_character(rest, &character);

@@ -21,7 +21,7 @@ void cell_add(struct cell *cell, const struct slo_rule *subject, const struct re
         cell->gap_sum_us += record->e2e_us - record->ttft_us;
         cell->longest_gap_us = greatest(cell->longest_gap_us, record->itl_max_us);
     } else if (subject->metric && !isnan(subject->metric->value(record))) {
-        samples_add(&cell->samples, subject->metric->value(record), 0);
+        samples_add(&cell->samples, subject->metric->value(record), UNTIMED);
     }
 }
 

@@ -32,6 +32,7 @@ struct side {
     const struct gate_rule *gates;
     size_t gate_count;
     struct group group;
+    struct thinning thinning;
     struct samples *gate_samples;
 };
 
@@ -80,9 +81,11 @@ static void add_record(void *argument, const struct record *record)
     struct side *side = find_side(argument, record->target, record->region);
     if (!side || record->warmup == 1)
         return;
-    group_add(&side->group, record);
+    bool is_kept = thinning_keeps_next(&side->thinning);
+    group_add(&side->group, record, is_kept);
     for (size_t i = 0; i < side->gate_count; i++)
-        slo_observe(&side->gates[i].subject, &side->gate_samples[i], record, side->open_loop);
+        slo_observe(&side->gates[i].subject, &side->gate_samples[i], record, side->open_loop,
+                    is_kept ? record->due_us : UNTIMED);
 }
 
 static const json_t *plan_of(const struct compared_run *run)
@@ -99,6 +102,8 @@ static bool gather(struct sides *sides, const struct compared_run *run, struct s
         json_object_foreach (json_object_get(summary_target(run->summary, target), "regions"),
                              pattern.region, group) {
             pattern.fields = group;
+            pattern.thinning = thinning_for_part(field_integer(group, "requests"),
+                                                 field_integer(run->run, "measured"));
             pattern.gate_samples = memory_new(pattern.gate_count, sizeof *pattern.gate_samples);
             for (size_t gate = 0; gate < pattern.gate_count; gate++)
                 slo_observe_unsent(&pattern.gates[gate].subject, &pattern.gate_samples[gate],

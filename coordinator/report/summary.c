@@ -17,6 +17,45 @@ enum {
     SUMMARY_FORMAT = 1
 };
 
+/* Reading a column costs more than counting it, so those that no figure needs are left out. */
+static const char *const COLUMNS[] = {"region",
+                                      "agent",
+                                      "target",
+                                      "stage",
+                                      "part",
+                                      "turn",
+                                      "warmup",
+                                      "due_us",
+                                      "start_us",
+                                      "lag_us",
+                                      "status",
+                                      "http_status",
+                                      "error",
+                                      "ttft_us",
+                                      "ttfa_us",
+                                      "e2e_us",
+                                      "tpot_us",
+                                      "itl_max_us",
+                                      "chunks",
+                                      "max_events_per_read",
+                                      "input_tokens",
+                                      "output_tokens",
+                                      "cached_tokens",
+                                      "reasoning_tokens",
+                                      "token_source",
+                                      "asked_input_tokens",
+                                      "asked_output_tokens",
+                                      "server_queue_us",
+                                      "server_prefill_us",
+                                      "reused",
+                                      "dns_us",
+                                      "connect_us",
+                                      "tls_us",
+                                      "upload_us",
+                                      "rtt_us",
+                                      "gaps",
+                                      NULL};
+
 struct reading {
     sqlite3 *database;
     const json_t *run;
@@ -113,13 +152,18 @@ static void add_record(void *argument, const struct record *record)
 {
     struct reading *reading = argument;
     struct slices *slices = slices_of(reading, record->target);
-    if (!slices)
+    struct window cut = reading->cut;
+    bool ends_before = record->start_us + greatest(0, record->e2e_us) < cut.from_us;
+    if (!slices || ends_before || record->due_us >= cut.to_us)
         return;
-    /* Like the warm-up, a request outside the cut adds only what it delivers inside. */
-    struct record seen = *record;
-    if (record->due_us < reading->cut.from_us || record->due_us >= reading->cut.to_us)
-        seen.warmup = 1;
-    slices_add_record(slices, &seen, scope_of(reading, record));
+    if (record->due_us >= cut.from_us) {
+        slices_add_record(slices, record, scope_of(reading, record));
+        return;
+    }
+    /* Like the warm-up, a request from before the cut adds only what it delivers inside. */
+    struct record early = *record;
+    early.warmup = 1;
+    slices_add_record(slices, &early, scope_of(reading, record));
 }
 
 static void add_unsent(struct reading *reading, const json_t *events)
@@ -139,15 +183,29 @@ static void add_unsent(struct reading *reading, const json_t *events)
     }
 }
 
+/* About what share of the run's records the cut holds. */
+static double share_inside_cut(const struct reading *reading)
+{
+    const json_t *run = reading->run;
+    int64_t end_us =
+        field_is_set(run, "ended_at_us") ? field_integer(run, "ended_at_us") : clock_wall_us();
+    int64_t length_us = greatest(1, end_us - field_integer(run, "origin_us"));
+    return fmax(0, (double)(least(reading->cut.to_us, length_us) - reading->cut.from_us) /
+                       (double)length_us);
+}
+
 static void make_slices(struct reading *reading)
 {
+    double share = share_inside_cut(reading);
+    int64_t all_records = llround(share * field_number(reading->run, "measured"));
     for (size_t target = 0; target < reading->plan.target_count; target++) {
         reading->targets[target] = slices_new(&reading->plan, &reading->plan.targets[target],
                                               reading->rules, reading->rule_count);
         size_t i = 0;
         const json_t *agent = NULL;
         json_array_foreach (json_object_get(reading->run, "agents"), i, agent)
-            slices_add_region(reading->targets[target], field_text(agent, "region"));
+            slices_add_region(reading->targets[target], field_text(agent, "region"),
+                              llround(share * field_number(agent, "measured")), all_records);
     }
 }
 
@@ -255,8 +313,8 @@ static json_t *summarize(struct reading *reading, struct error *error)
     make_slices(reading);
     json_t *events = query_run(reading, "SELECT * FROM events WHERE run = ?", error);
     json_t *summary = NULL;
-    if (events && records_visit(reading->database, field_integer(reading->run, "id"),
-                                RECORDS_IN_ANY_ORDER, add_record, reading, error)) {
+    if (events && records_visit_columns(reading->database, field_integer(reading->run, "id"),
+                                        COLUMNS, add_record, reading, error)) {
         add_unsent(reading, events);
         summary = assemble(reading, events, error);
     }

@@ -20,20 +20,6 @@ static const double ENVELOPE_SHARE = 0.03;
 /* The server's word counts if it gave it for this share of the requests. */
 static const double MOST_REQUESTS = 0.9;
 
-struct mean {
-    double sum;
-    double count;
-};
-
-struct sums {
-    struct mean ttft;
-    struct mean e2e;
-    struct mean network[2]; /* new, reused */
-    struct mean tokens;
-    struct mean queue;
-    struct mean prefill;
-};
-
 struct point {
     double tokens;
     double time;
@@ -44,14 +30,6 @@ struct cloud {
     size_t count;
 };
 
-static void add_to(struct mean *mean, double value)
-{
-    if (!isnan(value)) {
-        mean->sum += value;
-        mean->count++;
-    }
-}
-
 static double value_of(struct mean mean)
 {
     return mean.count > 0 ? mean.sum / mean.count : NAN;
@@ -60,23 +38,6 @@ static double value_of(struct mean mean)
 static double or_zero(double value)
 {
     return isnan(value) ? 0 : value;
-}
-
-static struct sums add_up(const struct observations *observations)
-{
-    struct sums sums = {0};
-    for (size_t i = 0; i < observations->count; i++) {
-        const struct observation *request = &observations->items[i];
-        if (!request->ok)
-            continue;
-        add_to(&sums.ttft, request->ttft_ms);
-        add_to(&sums.e2e, request->e2e_ms);
-        add_to(&sums.network[request->reused], request->network_ms);
-        add_to(&sums.tokens, request->uncached_tokens);
-        add_to(&sums.queue, request->server_queue_ms);
-        add_to(&sums.prefill, request->server_prefill_ms);
-    }
-    return sums;
 }
 
 /* What is left of each TTFT after all that is measured, for an even sample of the requests. */
@@ -115,7 +76,7 @@ static double envelope_loss(const struct cloud *cloud, double slope, double *hei
     *height = fmax(0, samples_percentile(&rests, 100 * ENVELOPE_SHARE));
     double loss = 0;
     for (size_t i = 0; i < rests.count; i++) {
-        double above = rests.items[i].value - *height;
+        double above = rests.timed[i].value - *height;
         loss += above * (above > 0 ? ENVELOPE_SHARE : ENVELOPE_SHARE - 1);
     }
     samples_fini(&rests);
@@ -163,7 +124,7 @@ static double floor_of_waits(const struct breakdown *breakdown,
 }
 
 /* Sets the prefill, and gives the envelope's constant part, or NAN. */
-static double find_prefill(struct breakdown *breakdown, const struct sums *sums,
+static double find_prefill(struct breakdown *breakdown, const struct observed_sums *sums,
                            const struct observations *observations)
 {
     double tokens = value_of(sums->tokens);
@@ -185,7 +146,7 @@ static double find_prefill(struct breakdown *breakdown, const struct sums *sums,
 
 struct breakdown breakdown_of(const struct observations *observations)
 {
-    struct sums sums = add_up(observations);
+    struct observed_sums sums = observations->sums;
     struct breakdown breakdown = {
         .requests = sums.ttft.count,
         .network =

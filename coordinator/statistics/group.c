@@ -27,14 +27,19 @@ struct unsent_span unsent_within(struct unsent_span unsent, struct window window
                                 part};
 }
 
+void group_drop_samples(struct group *group)
+{
+    for (size_t i = 0; i < METRIC_COUNT; i++)
+        samples_fini(&group->samples[i]);
+    observations_fini(&group->observations);
+}
+
 void group_fini(struct group *group)
 {
     json_decref(group->errors);
     json_decref(group->error_examples);
-    for (size_t i = 0; i < METRIC_COUNT; i++)
-        samples_fini(&group->samples[i]);
     histogram_fini(&group->gaps);
-    observations_fini(&group->observations);
+    group_drop_samples(group);
 }
 
 int64_t group_failed(const struct group *group)
@@ -42,37 +47,39 @@ int64_t group_failed(const struct group *group)
     return group->requests - group->ok - group->cancelled;
 }
 
-static void add_failure(struct group *group, const struct record *record)
+static void count_errors(struct group *group, const char *status, int64_t count)
 {
     if (!group->errors) {
         group->errors = json_object();
         group->error_examples = json_object();
     }
-    field_set_integer(group->errors, record->status,
-                      field_integer(group->errors, record->status) + 1);
+    field_set_integer(group->errors, status, field_integer(group->errors, status) + count);
+}
+
+static void add_example(struct group *group, const char *cause, int64_t count, const char *message)
+{
+    json_t *example = field_object(group->error_examples, cause);
+    field_set_integer(example, "count", field_integer(example, "count") + count);
+    if (!field_is_set(example, "message"))
+        field_set_text(example, "message", message);
+}
+
+static void add_failure(struct group *group, const struct record *record)
+{
     char cause[NAME_BYTES];
     if (record_has_status(record, STATUS_HTTP))
         snprintf(cause, sizeof cause, "http %lld", (long long)record->http_status);
     else
         snprintf(cause, sizeof cause, "%s", record->status);
-    json_t *example = field_object(group->error_examples, cause);
-    field_set_integer(example, "count", field_integer(example, "count") + 1);
-    if (!field_is_set(example, "message"))
-        field_set_text(example, "message", record->error);
+    count_errors(group, record->status, 1);
+    add_example(group, cause, 1, record->error);
 }
 
 static void add_success(struct group *group, const struct record *record)
 {
     group->ok++;
-    if (group->is_analysed)
-        symptoms_add(&group->symptoms, record);
     group->new_connections += record->reused == 0;
     group->counted_by_chunks += text_equals(record->token_source, "chunks");
-    for (size_t i = 0; i < METRIC_COUNT; i++) {
-        double value = METRICS[i].value ? METRICS[i].value(record) : NAN;
-        if (!isnan(value))
-            samples_add(&group->samples[i], value, record->due_us);
-    }
     histogram_merge_encoded(&group->gaps, buffer_span(&record->gaps));
     group->gap_sum_us += record->e2e_us - record->ttft_us;
     group->longest_gap_us = greatest(group->longest_gap_us, record->itl_max_us);
@@ -84,12 +91,10 @@ static bool delivered_tokens(const struct record *record)
     return !record_failed(record) && record->e2e_us != UNKNOWN;
 }
 
-void group_add(struct group *group, const struct record *record)
+void group_count(struct group *group, const struct record *record)
 {
     if (group->requests++ == 0 || record->start_us < group->first_start_us)
         group->first_start_us = record->start_us;
-    if (group->is_analysed)
-        observations_add(&group->observations, record);
     group->input_tokens += greatest(0, record->input_tokens);
     group->cached_tokens += greatest(0, record->cached_tokens);
     group->output_tokens += greatest(0, record->output_tokens);
@@ -103,6 +108,57 @@ void group_add(struct group *group, const struct record *record)
         group->cancelled++;
     else
         add_failure(group, record);
+}
+
+void group_add(struct group *group, const struct record *record, bool is_kept)
+{
+    group_count(group, record);
+    if (!record_has_status(record, STATUS_OK))
+        return;
+    for (size_t i = 0; i < METRIC_COUNT; i++) {
+        double value = METRICS[i].value ? METRICS[i].value(record) : NAN;
+        if (!isnan(value))
+            samples_add(&group->samples[i], value, is_kept ? record->due_us : UNTIMED);
+    }
+}
+
+static void add_all_failures(struct group *group, const struct group *other)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (other->errors, key, value)
+        count_errors(group, key, json_integer_value(value));
+    json_object_foreach (other->error_examples, key, value)
+        add_example(group, key, field_integer(value, "count"), field_text(value, "message"));
+}
+
+void group_add_all(struct group *group, struct group *other)
+{
+    group->first_start_us = group->requests ? least(group->first_start_us, other->first_start_us)
+                                            : other->first_start_us;
+    group->last_token_us = greatest(group->last_token_us, other->last_token_us);
+    group->longest_gap_us = greatest(group->longest_gap_us, other->longest_gap_us);
+    group->requests += other->requests;
+    group->ok += other->ok;
+    group->cancelled += other->cancelled;
+    group->gap_sum_us += other->gap_sum_us;
+    group->input_tokens += other->input_tokens;
+    group->cached_tokens += other->cached_tokens;
+    group->output_tokens += other->output_tokens;
+    group->delivered_tokens += other->delivered_tokens;
+    group->counted_by_chunks += other->counted_by_chunks;
+    group->new_connections += other->new_connections;
+    add_all_failures(group, other);
+    histogram_merge(&group->gaps, &other->gaps);
+    for (size_t i = 0; i < METRIC_COUNT; i++)
+        samples_add_all(&group->samples[i], &other->samples[i]);
+}
+
+bool group_observe(struct group *group, const struct record *record)
+{
+    if (record->warmup != 1 && record_has_status(record, STATUS_OK))
+        symptoms_add(&group->symptoms, record);
+    return observations_add(&group->observations, record);
 }
 
 /* A record keeps no time for each token, so those after the first are spread evenly. */

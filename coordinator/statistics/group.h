@@ -66,13 +66,25 @@ struct group {
 
 void group_fini(struct group *group);
 
-/* A measured request that belongs to the slice. */
-void group_add(struct group *group, const struct record *record);
+/* A measured request that belongs to the slice. `is_kept` is as thinning.h says. */
+void group_add(struct group *group, const struct record *record, bool is_kept);
+
+/* The same, but for the samples of its metrics. */
+void group_count(struct group *group, const struct record *record);
+
+/* What those two gave to another group. */
+void group_add_all(struct group *group, struct group *other);
+
+/* For a group that is analysed: any request, a warm-up one too. Gives whether it was kept. */
+bool group_observe(struct group *group, const struct record *record);
+
+/* Once it has been described, to make room for the next. */
+void group_drop_samples(struct group *group);
 
 /* Credits whatever of the request, a warm-up one too, was delivered inside the window. */
 void group_add_delivery(struct group *group, const struct record *record, struct window window);
 
-/* For a request that met every per-request bound, after the two above. */
+/* For a request that met every per-request bound, after the above. */
 void group_add_good(struct group *group, const struct record *record, struct window window);
 
 int64_t group_failed(const struct group *group);

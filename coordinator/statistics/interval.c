@@ -59,28 +59,27 @@ static int compare_times(const void *left, const void *right)
  * drift. The caller frees the result. */
 static struct timed_value *in_order_of_time(struct samples *samples)
 {
-    struct timed_value *timed = memory_new(samples->count, sizeof *timed);
-    for (size_t i = 0; i < samples->count; i++) {
-        timed[i].value = samples_value_at(samples, (int64_t)i + 1);
-        timed[i].at_us = samples->items[i].at_us;
-        timed[i].turn = i * GOLDEN_STEP;
-    }
-    qsort(timed, samples->count, sizeof *timed, compare_times);
+    struct timed_value *timed = memory_new(samples->timed_count, sizeof *timed);
+    samples_sort_timed(samples);
+    for (size_t i = 0; i < samples->timed_count; i++)
+        timed[i] =
+            (struct timed_value){samples->timed[i].value, samples->timed[i].at_us, i * GOLDEN_STEP};
+    qsort(timed, samples->timed_count, sizeof *timed, compare_times);
     return timed;
 }
 
 /* From the least finite value to the p95 of the finite ones. A failed request may be infinite. */
 static struct range usual_range(struct samples *samples)
 {
-    int64_t first = 1;
-    int64_t last = (int64_t)samples->count;
-    while (first < last && isinf(samples_value_at(samples, first)))
+    int64_t first = 0;
+    int64_t last = (int64_t)samples->timed_count - 1;
+    samples_sort_timed(samples);
+    while (first < last && isinf(samples->timed[first].value))
         first++;
-    while (first < last && isinf(samples_value_at(samples, last)))
+    while (first < last && isinf(samples->timed[last].value))
         last--;
-    return (struct range){
-        samples_value_at(samples, first),
-        samples_value_at(samples, first - 1 + nearest_rank(last - first + 1, 95))};
+    return (struct range){samples->timed[first].value,
+                          samples->timed[first - 1 + nearest_rank(last - first + 1, 95)].value};
 }
 
 static struct blocks cut_into_blocks(struct samples *samples, double value)
@@ -89,8 +88,8 @@ static struct blocks cut_into_blocks(struct samples *samples, double value)
     struct timed_value *timed = in_order_of_time(samples);
     struct blocks blocks = {0};
     for (size_t block = 0; block < BLOCKS; block++) {
-        size_t first = block * samples->count / BLOCKS;
-        size_t length = (block + 1) * samples->count / BLOCKS - first;
+        size_t first = block * samples->timed_count / BLOCKS;
+        size_t length = (block + 1) * samples->timed_count / BLOCKS - first;
         for (size_t i = first; i < first + length; i++) {
             blocks.share_below[block] += timed[i].value <= value;
             blocks.mean[block] += fmax(usual.low, fmin(timed[i].value, usual.high));
@@ -172,7 +171,7 @@ struct interval interval_of_percentile(struct samples *samples, double percent)
 {
     struct interval interval = {INTERVAL_TOO_FEW, samples_percentile(samples, percent), NAN, NAN};
     int64_t count = (int64_t)samples->count;
-    if (count < greatest(BLOCKS, interval_samples_needed(percent)))
+    if ((int64_t)samples->timed_count < greatest(BLOCKS, interval_samples_needed(percent)))
         return interval;
     struct blocks blocks = cut_into_blocks(samples, interval.value);
     interval.quality = neighbours_correlate(&blocks) ? INTERVAL_CORRELATED : INTERVAL_GIVEN;

@@ -22,11 +22,9 @@ static int64_t network_us(const struct record *record)
     return least(sum, record->ttft_us);
 }
 
-void observations_add(struct observations *observations, const struct record *record)
+static struct observation observe(const struct record *record)
 {
-    observations->items = memory_grow(observations->items, &observations->capacity,
-                                      observations->count + 1, sizeof *observations->items);
-    observations->items[observations->count++] = (struct observation){
+    return (struct observation){
         .start_ms = (double)record->start_us / 1000,
         .ttft_ms = milliseconds(record->ttft_us),
         .e2e_ms = milliseconds(record->e2e_us),
@@ -44,11 +42,45 @@ void observations_add(struct observations *observations, const struct record *re
     };
 }
 
-void observations_add_load(struct observations *observations, const struct record *record)
+static void add_to(struct mean *mean, double value)
 {
-    int64_t end_us = record->start_us + greatest(1, record->e2e_us);
-    samples_add(&observations->starts, (double)record->start_us / 1000, 0);
-    samples_add(&observations->ends, (double)end_us / 1000, 0);
+    if (!isnan(value)) {
+        mean->sum += value;
+        mean->count++;
+    }
+}
+
+static void add_up(struct observed_sums *sums, const struct observation *request)
+{
+    add_to(&sums->ttft, request->ttft_ms);
+    add_to(&sums->e2e, request->e2e_ms);
+    add_to(&sums->network[request->reused], request->network_ms);
+    add_to(&sums->tokens, request->uncached_tokens);
+    add_to(&sums->queue, request->server_queue_ms);
+    add_to(&sums->prefill, request->server_prefill_ms);
+}
+
+bool observations_add(struct observations *observations, const struct record *record)
+{
+    struct observation request = observe(record);
+    if (request.ok && record->warmup != 1)
+        add_up(&observations->sums, &request);
+    if (!thinning_keeps_next(&observations->thinning))
+        return false;
+    samples_add(&observations->starts, request.start_ms, 0);
+    samples_add(&observations->ends,
+                (double)(record->start_us + greatest(1, record->e2e_us)) / 1000, 0);
+    if (record->warmup == 1)
+        return true;
+    observations->items = memory_grow(observations->items, &observations->capacity,
+                                      observations->count + 1, sizeof request);
+    observations->items[observations->count++] = request;
+    return true;
+}
+
+int64_t observations_weight(const struct observations *observations)
+{
+    return greatest(1, observations->thinning.stride);
 }
 
 void observations_fini(struct observations *observations)
@@ -84,6 +116,7 @@ void observations_order(struct observations *observations)
     for (size_t i = 0; i < observations->count; i++) {
         started = count_until(&observations->starts, started, items[i].start_ms);
         ended = count_until(&observations->ends, ended, items[i].start_ms);
-        items[i].in_flight = (int32_t)(started - ended);
+        items[i].in_flight =
+            (int32_t)(1 + (started - ended - 1) * observations_weight(observations));
     }
 }

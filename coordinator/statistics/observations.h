@@ -4,6 +4,7 @@
 
 #include "common/record.h"
 #include "coordinator/statistics/samples.h"
+#include "coordinator/statistics/thinning.h"
 
 /* Times are milliseconds, and NAN where unknown. */
 struct observation {
@@ -21,7 +22,24 @@ struct observation {
     bool reused;
 };
 
+struct mean {
+    double sum;
+    double count;
+};
+
+/* Of every successful request, kept or not. */
+struct observed_sums {
+    struct mean ttft;
+    struct mean e2e;
+    struct mean network[2]; /* new, reused */
+    struct mean tokens;
+    struct mean queue;
+    struct mean prefill;
+};
+
 struct observations {
+    struct observed_sums sums;
+    struct thinning thinning; /* set it first; the items are those that it keeps */
     struct observation *items;
     size_t count;
     size_t capacity;
@@ -29,10 +47,12 @@ struct observations {
     struct samples ends;
 };
 
-void observations_add(struct observations *observations, const struct record *record);
+/* A warm-up request only counts as in flight beside the others. Gives whether it was kept. */
+bool observations_add(struct observations *observations, const struct record *record);
 
-/* Any request, a warm-up one too: it counts as in flight beside the measured ones. */
-void observations_add_load(struct observations *observations, const struct record *record);
+/* How many requests each item stands for. */
+int64_t observations_weight(const struct observations *observations);
+
 void observations_fini(struct observations *observations);
 
 /* Sorts them by start, and counts what was in flight. Call it after the last one. */

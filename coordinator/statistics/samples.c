@@ -6,18 +6,65 @@
 #include "common/clock.h"
 #include "common/memory.h"
 
+/* Packed values count from minus this, and the two ends stand for the infinities. */
+static const double PACKED_REACH = 0x1p51;
+
+static uint64_t pack(double value)
+{
+    double thousandths = value * 1000;
+    if (!(fabs(thousandths) < PACKED_REACH))
+        return thousandths < 0 ? 0 : (uint64_t)(2 * PACKED_REACH);
+    return (uint64_t)((int64_t)PACKED_REACH + llround(thousandths));
+}
+
+static double unpack(uint64_t packed)
+{
+    double thousandths = (double)packed - PACKED_REACH;
+    return fabs(thousandths) < PACKED_REACH ? thousandths / 1000 : thousandths * INFINITY;
+}
+
+static void keep_timed(struct samples *samples, struct sample sample)
+{
+    samples->timed = memory_grow(samples->timed, &samples->timed_capacity, samples->timed_count + 1,
+                                 sizeof sample);
+    samples->timed[samples->timed_count++] = sample;
+    samples->sorted = false;
+}
+
+/* Chan's way to join two sums of squares, which loses no digits to a large mean. */
+static void add_moments(struct samples *samples, size_t count, double sum, double squares)
+{
+    double before = (double)samples->count;
+    double added = (double)count;
+    double distance = sum * before - samples->sum * added;
+    if (before > 0 && added > 0)
+        samples->squares += distance * distance / (before * added * (before + added));
+    samples->squares += squares;
+    samples->count += count;
+    samples->sum += sum;
+}
+
 void samples_add(struct samples *samples, double value, int64_t at_us)
 {
-    samples->items =
-        memory_grow(samples->items, &samples->capacity, samples->count + 1, sizeof *samples->items);
-    samples->items[samples->count++] = (struct sample){value, at_us};
-    samples->sum += value;
-    samples->sorted = false;
+    add_moments(samples, 1, value, 0);
+    if (at_us == UNTIMED)
+        multiset_add(&samples->packed, pack(value));
+    else
+        keep_timed(samples, (struct sample){value, at_us});
+}
+
+void samples_add_all(struct samples *samples, struct samples *other)
+{
+    add_moments(samples, other->count, other->sum, other->squares);
+    multiset_add_all(&samples->packed, &other->packed);
+    for (size_t i = 0; i < other->timed_count; i++)
+        keep_timed(samples, other->timed[i]);
 }
 
 void samples_fini(struct samples *samples)
 {
-    free(samples->items);
+    free(samples->timed);
+    multiset_fini(&samples->packed);
     *samples = (struct samples){0};
 }
 
@@ -35,12 +82,23 @@ static int compare(const void *left, const void *right)
     return (first > second) - (first < second);
 }
 
+void samples_sort_timed(struct samples *samples)
+{
+    if (!samples->sorted && samples->timed_count > 1)
+        qsort(samples->timed, samples->timed_count, sizeof *samples->timed, compare);
+    samples->sorted = true;
+}
+
 double samples_value_at(struct samples *samples, int64_t rank)
 {
-    if (!samples->sorted)
-        qsort(samples->items, samples->count, sizeof *samples->items, compare);
-    samples->sorted = true;
-    return samples->items[rank - 1].value;
+    if (samples->timed_count == samples->count) {
+        samples_sort_timed(samples);
+        return samples->timed[rank - 1].value;
+    }
+    for (size_t i = 0; !samples->is_whole && i < samples->timed_count; i++)
+        multiset_add(&samples->packed, pack(samples->timed[i].value));
+    samples->is_whole = true;
+    return unpack(multiset_value_at(&samples->packed, rank));
 }
 
 double samples_percentile(struct samples *samples, double percent)
@@ -57,10 +115,7 @@ double samples_mean(const struct samples *samples)
 
 double samples_deviation(const struct samples *samples)
 {
-    double squares = 0;
-    for (size_t i = 0; i < samples->count; i++)
-        squares += pow(samples->items[i].value - samples_mean(samples), 2);
-    return samples->count ? sqrt(squares / (double)samples->count) : NAN;
+    return samples->count ? sqrt(samples->squares / (double)samples->count) : NAN;
 }
 
 double rounded_to_thousandths(double value)

@@ -1,10 +1,14 @@
 /* coordinator/statistics/samples.h: every value of one metric, for exact percentiles.
- * A zeroed struct is empty. */
+ *
+ * A value that comes with its time takes 16 bytes. One without takes about one, and is exact to the
+ * thousandth, as every report is. A zeroed struct is empty. */
 #pragma once
 
 #include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+
+#include "coordinator/statistics/multiset.h"
+
+#define UNTIMED INT64_MIN
 
 struct sample {
     double value;
@@ -12,14 +16,23 @@ struct sample {
 };
 
 struct samples {
-    struct sample *items;
     size_t count;
-    size_t capacity;
     double sum;
+    double squares; /* of the distances from the mean */
+
+    struct sample *timed;
+    size_t timed_count;
+    size_t timed_capacity;
     bool sorted;
+
+    struct multiset packed; /* the others, and once there are any and a rank is asked, all */
+    bool is_whole;
 };
 
+/* Add nothing after asking for a rank. */
 void samples_add(struct samples *samples, double value, int64_t at_us);
+void samples_add_all(struct samples *samples, struct samples *other);
+void samples_sort_timed(struct samples *samples);
 void samples_fini(struct samples *samples);
 
 /* Nearest rank: the smallest value that at least `percent` of them do not exceed. 0 gives the

@@ -11,8 +11,10 @@ struct slices *slices_new(const struct plan *plan, const struct target *target,
                           const struct slo_rule *rules, size_t rule_count);
 void slices_free(struct slices *slices);
 
-/* So that a region with no records still shows, and misses its SLOs. */
-void slices_add_region(struct slices *slices, const char *region);
+/* For each agent, before any record, so that a region with none still shows and misses its SLOs.
+ * The counts are about how many records are to come from it, and from all. */
+void slices_add_region(struct slices *slices, const char *region, int64_t own_records,
+                       int64_t all_records);
 
 /* What is being reported on, for one agent. */
 struct scope {

@@ -21,18 +21,18 @@ static void add_infinitely_slow(const struct slo_rule *rule, struct samples *sam
 }
 
 void slo_observe(const struct slo_rule *rule, struct samples *samples, const struct record *record,
-                 bool open_loop)
+                 bool open_loop, int64_t at_us)
 {
     const struct metric *metric = rule->metric;
     if (!metric || !metric->value || record_has_status(record, STATUS_CANCELLED))
         return;
     double value = metric->value(record);
     if (record_failed(record) || (isnan(value) && metric->waits_for_start))
-        add_infinitely_slow(rule, samples, record->due_us);
+        add_infinitely_slow(rule, samples, at_us);
     else if (open_loop && metric->waits_for_start)
-        samples_add(samples, value + (double)record->lag_us / 1000, record->due_us);
+        samples_add(samples, value + (double)record->lag_us / 1000, at_us);
     else if (!isnan(value))
-        samples_add(samples, value, record->due_us);
+        samples_add(samples, value, at_us);
 }
 
 void slo_observe_unsent(const struct slo_rule *rule, struct samples *samples, int64_t count)

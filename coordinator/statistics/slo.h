@@ -44,9 +44,9 @@ bool slo_admits(const struct slo_rule *rule, const struct record *record, bool o
 /* "ms", "%", "/s" or "". */
 const char *slo_unit(const struct slo_rule *rule);
 
-/* Adds a measured request to the rule's own samples. */
+/* Adds a measured request to the rule's own samples; `at_us` is as for samples_add. */
 void slo_observe(const struct slo_rule *rule, struct samples *samples, const struct record *record,
-                 bool open_loop);
+                 bool open_loop, int64_t at_us);
 
 /* For a user of the samples who is not slo_judge, which counts unsent requests by itself. */
 void slo_observe_unsent(const struct slo_rule *rule, struct samples *samples, int64_t count);

@@ -36,12 +36,12 @@ void slo_tally_add(struct slo_tally *tally, const struct slo_rule *rule,
 {
     tally->origin_us = origin_us;
     if (rule->every_us == 0) {
-        slo_observe(rule, &tally->samples, record, open_loop);
+        slo_observe(rule, &tally->samples, record, open_loop, UNTIMED);
     } else if (!record_has_status(record, STATUS_CANCELLED)) {
         struct slo_period *period =
             period_at(tally, period_number(rule, record->due_us - origin_us));
-        group_add(&period->group, record);
-        slo_observe(rule, &period->samples, record, open_loop);
+        group_count(&period->group, record);
+        slo_observe(rule, &period->samples, record, open_loop, UNTIMED);
     }
 }
 

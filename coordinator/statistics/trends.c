@@ -28,7 +28,7 @@ static json_t *median_if_enough(struct samples *samples)
 }
 
 static json_t *timeline_point(const struct observation *requests, size_t count, double middle_ms,
-                              double step_ms)
+                              double per_s)
 {
     struct samples ttft = {0};
     double failed = 0;
@@ -40,8 +40,8 @@ static json_t *timeline_point(const struct observation *requests, size_t count, 
         in_flight += requests[i].in_flight;
     }
     json_t *point = json_pack("{so so so so so so}", "at_s", number_or_null(middle_ms / 1000),
-                              "requests_per_s", number_or_null((double)count * 1000 / step_ms),
-                              "errors_per_s", number_or_null(failed * 1000 / step_ms), "in_flight",
+                              "requests_per_s", number_or_null((double)count * per_s),
+                              "errors_per_s", number_or_null(failed * per_s), "in_flight",
                               number_or_null(count ? in_flight / (double)count : NAN),
                               "ttft_p50_ms", number_or_null(samples_percentile(&ttft, 50)),
                               "ttft_p95_ms", number_or_null(samples_percentile(&ttft, 95)));
@@ -59,6 +59,7 @@ static json_t *timeline(const struct observations *observations)
         (size_t)fmax(2, fmin(MOST_POINTS, (double)observations->count / REQUESTS_A_POINT));
     double step_ms =
         (items[observations->count - 1].start_ms - items[0].start_ms + 1) / (double)point_count;
+    double per_s = (double)observations_weight(observations) * 1000 / step_ms; /* for each item */
     size_t next = 0;
     for (size_t point = 1; point <= point_count; point++) {
         double end_ms = items[0].start_ms + step_ms * (double)point;
@@ -66,7 +67,7 @@ static json_t *timeline(const struct observations *observations)
         while (next < observations->count && items[next].start_ms < end_ms)
             next++;
         json_array_append_new(
-            points, timeline_point(items + first, next - first, end_ms - step_ms / 2, step_ms));
+            points, timeline_point(items + first, next - first, end_ms - step_ms / 2, per_s));
     }
     return points;
 }
@@ -132,7 +133,9 @@ static void write_start(json_t *trends, const struct observations *observations,
             samples_add(&later, breakdown_wait_of(breakdown, request), 0);
         }
     }
-    json_object_set_new(trends, "first_wait_ms", number_or_null(first_wait_ms));
+    json_object_set_new(
+        trends, "first_wait_ms",
+        number_or_null(observations_weight(observations) == 1 ? first_wait_ms : NAN));
     json_object_set_new(
         trends, "later_wait_p90_ms",
         number_or_null(later.count < FEWEST_LATER ? NAN : samples_percentile(&later, 90)));

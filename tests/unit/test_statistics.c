@@ -15,6 +15,54 @@ TEST(ranks_are_nearest_with_no_rounding_error)
     assert_int_equal(nearest_rank(7, 100), 7);
 }
 
+static double draw(struct random *random, uint64_t spread)
+{
+    uint64_t kind = random_below(random, 200);
+    if (kind < 2)
+        return kind ? INFINITY : -INFINITY;
+    return (double)random_below(random, spread) / 1000;
+}
+
+TEST(packed_samples_give_the_ranks_of_plain_ones_however_they_were_split)
+{
+    struct random random = random_for(1, RANDOM_OTHER, 0);
+    for (unsigned trial = 0; trial < 48; trial++) {
+        struct samples plain = {0};
+        struct samples parts[3] = {0};
+        struct samples whole = {0};
+        int64_t count = 1 + (int64_t)random_below(&random, trial % 2 ? 20000 : 600);
+        for (int64_t i = 0; i < count; i++) {
+            double value = draw(&random, UINT64_C(1) << trial);
+            samples_add(&plain, value, 0);
+            samples_add(&parts[random_below(&random, 3)], value, i % 7 == 1 ? i : UNTIMED);
+        }
+        for (size_t i = 0; i < ARRAY_LENGTH(parts); i++) {
+            samples_add_all(&whole, &parts[i]);
+            samples_fini(&parts[i]);
+        }
+        for (int64_t i = 0; i < 100; i++) {
+            int64_t rank = i ? 1 + (int64_t)random_below(&random, (uint64_t)count) : count;
+            assert_true(samples_value_at(&whole, rank) == samples_value_at(&plain, rank));
+        }
+        samples_fini(&whole);
+        samples_fini(&plain);
+    }
+}
+
+TEST(the_deviation_of_joined_samples_is_that_of_all)
+{
+    struct samples low = {0};
+    struct samples high = {0};
+    for (int i = 0; i < 2; i++) {
+        samples_add(&low, 1e9 + i, UNTIMED);
+        samples_add(&high, 1e9 + 2 + i, 0);
+    }
+    samples_add_all(&low, &high);
+    assert_near(samples_deviation(&low), sqrt(1.25), 1e-6);
+    samples_fini(&low);
+    samples_fini(&high);
+}
+
 TEST(a_histogram_is_within_one_percent_and_survives_encoding)
 {
     for (int64_t value = 0; value < INT64_C(100000000000); value += 1 + value / 997) {
@@ -81,8 +129,8 @@ static struct slo_verdict judge(const struct verdict_case *given)
     for (int i = 0; i < given->ok + given->failed + given->cancelled; i++) {
         enum request_status other = i < given->ok + given->failed ? STATUS_HTTP : STATUS_CANCELLED;
         struct record record = answered(i < given->ok ? STATUS_OK : other);
-        group_add(&group, &record);
-        slo_observe(&rule, &samples, &record, given->open_loop);
+        group_add(&group, &record, true);
+        slo_observe(&rule, &samples, &record, given->open_loop, 0);
     }
     struct slo_verdict verdict = slo_judge(&rule, &samples, &group, NULL);
     samples_fini(&samples);
@@ -144,6 +192,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ranks_are_nearest_with_no_rounding_error),
+        cmocka_unit_test(packed_samples_give_the_ranks_of_plain_ones_however_they_were_split),
+        cmocka_unit_test(the_deviation_of_joined_samples_is_that_of_all),
         cmocka_unit_test(a_histogram_is_within_one_percent_and_survives_encoding),
         cmocka_unit_test(throughput_counts_only_what_came_inside_the_window),
         cmocka_unit_test(an_overloaded_server_does_not_pass),

@@ -1,0 +1,30 @@
+#include "coordinator/statistics/thinning.h"
+
+#include "common/clock.h"
+
+enum {
+    MOST_KEPT = 200 * 1000,
+    FEWEST_KEPT_OF_A_PART = 2000
+};
+
+struct thinning thinning_for_all(int64_t requests)
+{
+    return (struct thinning){.stride = (requests + MOST_KEPT - 1) / MOST_KEPT};
+}
+
+struct thinning thinning_for_part(int64_t own_requests, int64_t all_requests)
+{
+    return (struct thinning){.stride = least(thinning_for_all(all_requests).stride,
+                                             own_requests / FEWEST_KEPT_OF_A_PART)};
+}
+
+bool thinning_keeps_next(struct thinning *thinning)
+{
+    if (thinning->stride <= 1)
+        return true;
+    if (thinning->seen == 0)
+        thinning->chosen = (int64_t)random_below(&thinning->random, (uint64_t)thinning->stride);
+    bool keeps = thinning->seen == thinning->chosen;
+    thinning->seen = thinning->seen + 1 == thinning->stride ? 0 : thinning->seen + 1;
+    return keeps;
+}
