@@ -255,7 +255,8 @@ static void on_preflight_done(void *argument, const char *failure)
         struct error detail;
         error_set(&detail, "the preflight to %s failed: %s",
                   engine->lanes[engine->ready_lanes].caller.target->shown_url, failure);
-        stop(engine, STOP_CANCEL, "failed", detail.text);
+        stop(engine, STOP_CANCEL, preflight_has_hit_limit(engine->preflight) ? "limit" : "failed",
+             detail.text);
         return;
     }
     preflight_free(engine->preflight);

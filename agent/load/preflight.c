@@ -45,6 +45,7 @@ struct preflight {
 
     enum step step;
     struct error failure;
+    bool has_hit_limit;
     int probes;
     int retries;
     bool tried_other_limit_field;
@@ -295,6 +296,7 @@ static void take_step(void *argument)
         send_probe(preflight);
         return;
     }
+    preflight->has_hit_limit = true;
     error_set(&preflight->failure, "the %s limit is too small even for the preflight", limit);
     go_to(preflight, STEP_DONE, 0);
 }
@@ -328,4 +330,9 @@ void preflight_free(struct preflight *preflight)
         return;
     timer_free(preflight->timer);
     free(preflight);
+}
+
+bool preflight_has_hit_limit(const struct preflight *preflight)
+{
+    return preflight->has_hit_limit;
 }

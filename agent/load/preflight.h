@@ -17,3 +17,6 @@ struct preflight *preflight_start(uv_loop_t *loop, struct lane *lane, preflight_
 
 /* Cancel the lane's requests first. Safe inside the handler. Accepts NULL. */
 void preflight_free(struct preflight *preflight);
+
+/* Whether it failed for want of budget, and through no fault of the target's. */
+bool preflight_has_hit_limit(const struct preflight *preflight);

@@ -237,12 +237,12 @@ static enum reply answer_history(const struct archive *archive, const struct his
     sqlite3_close(database);
     if (!exchange->answer)
         return REPLY_FAILED;
-    if (field_integer(exchange->answer, "runs") == 0)
-        return DECLINE(
-            exchange, REPLY_NOT_FOUND,
-            "no run named '%s' has a request in that time; `ttfleet runs` lists the names",
-            query->name);
-    return REPLY_OK;
+    if (field_integer(exchange->answer, "runs") > 0)
+        return REPLY_OK;
+    const char *warning =
+        json_string_value(json_array_get(json_object_get(exchange->answer, "warnings"), 0));
+    return DECLINE(exchange, REPLY_NOT_FOUND, "no run named '%s' has a request in that time. %s",
+                   query->name, warning ? warning : "`ttfleet runs` lists the names.");
 }
 
 enum reply archive_history(const struct archive *archive, struct exchange *exchange)

@@ -61,6 +61,8 @@ static void begin_waiting(struct campaign *campaign)
     struct brief *brief = campaign->brief;
     int64_t now_ns = clock_monotonic_ns();
     campaign->phase = CAMPAIGN_WAITING;
+    /* Only shared runs can have come onto its agents since its first step. */
+    brief->spec.is_shared |= brief->is_served && campaign->has_begun;
     campaign->gathering = (struct gathering){
         .wanted = brief->agents,
         .fleet_stands = brief->is_served,

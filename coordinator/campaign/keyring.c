@@ -125,10 +125,10 @@ static bool check_destination(const struct keyring *keyring, struct key_use use,
 const char *keyring_look_up(const struct keyring *keyring, struct key_use use, struct error *error)
 {
     if (!fields_find(keyring->rules, "variable", use.variable)) {
-        error_set(
-            error,
-            "serve has no key %s; start it with that variable set, and with --allow-key %s=HOST",
-            use.variable, use.variable);
+        error_set(error,
+                  "serve has no key %s; start it with that variable set, and with --allow-key "
+                  "%s=HOST. A client's own keys serve only for a run that starts now",
+                  use.variable, use.variable);
         return NULL;
     }
     bool allowed =

@@ -87,6 +87,9 @@ bool assessment_make(struct assessment *assessment, const char *store_path, cons
         const json_t *run = snapshot.run;
         assessment->run = field_integer(run, "id");
         assessment->went_to_its_end = field_flag(run, "went_to_its_end");
+        assessment->lacked_room_to_begin =
+            !field_flag(run, "has_started") &&
+            fields_find(json_object_get(run, "agents"), "state", "limit");
         assessment->passed =
             field_is(run, "state", "complete") && summary_meets_slos(snapshot.summary);
         error_set(&assessment->reason, "%s", field_text(run, "reason"));

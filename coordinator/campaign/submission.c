@@ -10,8 +10,6 @@
 #include "coordinator/spec/secrets.h"
 #include "coordinator/spec/section.h"
 
-static const int64_t DEFAULT_WAIT_NS = 120 * SECOND_NS;
-
 struct submission *submission_new(void)
 {
     struct submission *submission = memory_new(1, sizeof *submission);
@@ -31,14 +29,14 @@ void submission_free(struct submission *submission)
     free(submission);
 }
 
-static const char *look_up(const void *owner, const json_t *target, const char *key,
-                           const char *name, struct error *error)
+static struct variable look_up(const void *owner, const json_t *target, const char *key,
+                               const char *name, struct error *error)
 {
     const struct submission *submission = owner;
     if (field_is_set(submission->variables, name))
-        return field_text(submission->variables, name);
-    return keyring_look_up(submission->keyring,
-                           (struct key_use){name, target, key, submission->is_owners}, error);
+        return (struct variable){field_text(submission->variables, name), false};
+    struct key_use use = {name, target, key, submission->is_owners};
+    return (struct variable){keyring_look_up(submission->keyring, use, error), true};
 }
 
 void submission_use_keyring(struct submission *submission, const struct keyring *keyring,
@@ -128,14 +126,14 @@ json_t *submission_to_json(struct submission *submission, bool with_keys, struct
                      "find_capacity", submission->finds_capacity, "replace", submission->replaces);
 }
 
-bool submission_holds_secrets(const struct submission *submission)
+const char *submission_find_secret(const struct submission *submission)
 {
     json_t *targets = belongings_targets(&submission->document);
-    bool holds = json_object_size(submission->variables) > 0;
-    for (size_t i = 0; i < json_array_size(targets); i++)
-        holds |= secrets_are_written_in(json_array_get(targets, i));
+    const char *place = json_object_size(submission->variables) > 0 ? "variables" : NULL;
+    for (size_t i = 0; !place && i < json_array_size(targets); i++)
+        place = secrets_find_written(json_array_get(targets, i));
     json_decref(targets);
-    return holds;
+    return place;
 }
 
 bool submission_compile(const struct submission *submission, const struct options *overrides,

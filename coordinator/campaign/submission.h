@@ -12,6 +12,8 @@ enum {
     MAX_SUBMISSION_BYTES = 64 * 1024 * 1024
 };
 
+#define DEFAULT_WAIT_NS (120 * SECOND_NS)
+
 struct submission {
     struct document document; /* with flags applied, and nothing masked */
     bool preflight;
@@ -41,8 +43,8 @@ struct submission *submission_from_json(json_t *fields, const struct keyring *ke
  * The caller owns the result. */
 json_t *submission_to_json(struct submission *submission, bool with_keys, struct error *error);
 
-/* Whether it holds a key itself, and not just the name of a variable. */
-bool submission_holds_secrets(const struct submission *submission);
+/* Where it holds a key itself, and not just a variable's name; or NULL. */
+const char *submission_find_secret(const struct submission *submission);
 
 /* `overrides` may be NULL. Call spec_fini whether or not it succeeds. */
 bool submission_compile(const struct submission *submission, const struct options *overrides,

@@ -117,7 +117,7 @@ static bool check_keys_may_travel(const struct client *client, const struct subm
                                   struct error *error)
 {
     bool has_keys = json_object_size(json_object_get(body, "variables")) > 0 ||
-                    submission_holds_secrets(submission);
+                    submission_find_secret(submission);
     return !has_keys || client->is_private || options_text(options, "--insecure") ||
            FAIL(error,
                 "the run's keys would go to %s unencrypted; use https, keys that serve has "

@@ -51,7 +51,7 @@ static enum exit_status take_off(const char *name, const struct options *options
     struct exchange exchange = {.parameters = json_pack("{ss}", "name", name)};
     enum exit_status status = asking_once(options, &question, &exchange, error);
     if (status == EXIT_DONE)
-        log_line("removed the schedule %s; its runs stay in the store", name);
+        log_line("removed the schedule %s; its runs stay, and one in progress goes on", name);
     exchange_fini(&exchange);
     return status;
 }

@@ -17,8 +17,7 @@ static const char *first_time(const json_t *schedule)
 
 static const char *state_of(const json_t *schedule)
 {
-    bool misses = field_is(schedule, "state", "active") && field_flag(schedule, "misses_slo");
-    return misses ? "misses SLO" : field_text(schedule, "state");
+    return field_flag(schedule, "misses_slo") ? "misses SLO" : field_text(schedule, "state");
 }
 
 void schedule_view_print_list(FILE *out, const json_t *listing)

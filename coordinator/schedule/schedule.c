@@ -50,6 +50,9 @@ static bool compile(struct schedule *schedule, struct submission *submission, st
         return false;
     if (submission->sweep || submission->finds_capacity)
         return FAIL(error, "a schedule makes single runs, not sweeps or capacity searches");
+    if (submission->agents > 0 || submission->wait_ns != DEFAULT_WAIT_NS)
+        return FAIL(error,
+                    "a schedule takes the agents that are there, and waits until its `deadline`");
     if (timetable_rules(schedule->timetable)->cost_budget > 0 && !spec_has_prices(&schedule->spec))
         return REFUSE(&root, "schedule", "a budget for the cost needs a `price` on every target");
     if (!section_has(&root, "name") && timetable_slots_per_day(schedule->timetable) > 0)
@@ -87,11 +90,13 @@ struct schedule *schedule_compile(struct submission *submission, int64_t now_us,
 
 static bool check_no_secrets(const struct submission *submission, struct error *error)
 {
-    return !submission_holds_secrets(submission) ||
-           FAIL(error,
-                "a schedule is stored, and this one holds what looks like a key; put that in "
-                "serve's environment, allow it with --allow-key, and write ${VAR} or api_key_env "
-                "in the spec");
+    const char *place = submission_find_secret(submission);
+    return !place || FAIL(error,
+                          "a schedule is stored, and a name or a long value in `%s` looks like a "
+                          "key. If it is one, "
+                          "write ${VAR} there, and give serve that variable with --allow-key. If "
+                          "not, give the spec to `ttfleet serve` as a file",
+                          place);
 }
 
 struct schedule *schedule_from_client(json_t *fields, const struct keyring *keyring, int64_t now_us,
@@ -132,6 +137,18 @@ struct schedule *schedule_from_store(const json_t *row, const struct keyring *ke
     return schedule;
 }
 
+static bool have_same_slots(const json_t *source, const json_t *other)
+{
+    static const char *const keys[] = {"cron", "every", "timezone"};
+    for (size_t i = 0; i < ARRAY_LENGTH(keys); i++) {
+        const json_t *value = json_object_get(json_object_get(source, "schedule"), keys[i]);
+        const json_t *other_value = json_object_get(json_object_get(other, "schedule"), keys[i]);
+        if (value != other_value && !json_equal(value, other_value))
+            return false;
+    }
+    return true;
+}
+
 /* With its `schedule` section changed, it counts as added now, but keeps what it has spent. */
 static void take_up_standing(struct standing *standing, const json_t *row, const json_t *source)
 {
@@ -142,8 +159,23 @@ static void take_up_standing(struct standing *standing, const json_t *row, const
     if (json_equal(json_object_get(row, "source"), source))
         return;
     standing->added_at_us = now_us;
-    standing->reached_us = greatest(standing->reached_us, now_us);
+    if (standing->is_spent || !have_same_slots(json_object_get(row, "source"), source))
+        standing->reached_us = greatest(standing->reached_us, now_us);
     standing->is_spent = false;
+}
+
+void schedule_succeed(struct schedule *schedule, const struct schedule *old)
+{
+    struct standing *standing = &schedule->standing;
+    int64_t pending_us = schedule_next_slot(old);
+    bool has_that_slot = pending_us <= standing->reached_us &&
+                         timetable_next(schedule->timetable, pending_us - 1) == pending_us;
+    standing->reached_us =
+        has_that_slot ? pending_us - 1 : greatest(standing->reached_us, old->standing.reached_us);
+    standing->spent = old->standing.spent;
+    standing->misses_slo = old->standing.misses_slo;
+    if (json_equal(schedule->spec.plan, old->spec.plan))
+        standing->last_spent = old->standing.last_spent;
 }
 
 struct schedule *schedule_from_file(const char *path, const struct keyring *keyring,
@@ -177,6 +209,18 @@ bool schedule_lacks_budget(const struct schedule *schedule)
            is_short(rules->cost_budget, standing->spent.cost, standing->last_spent.cost);
 }
 
+void schedule_note_shortfall(struct schedule *schedule)
+{
+    struct standing *standing = &schedule->standing;
+    if (!schedule->timetable)
+        return;
+    const struct schedule_rules *rules = timetable_rules(schedule->timetable);
+    standing->last_spent.tokens =
+        nextafter(fmax(0, rules->token_budget - standing->spent.tokens), INFINITY);
+    standing->last_spent.cost =
+        nextafter(fmax(0, rules->cost_budget - standing->spent.cost), INFINITY);
+}
+
 static void lower(double *limit, double budget, double spent)
 {
     if (budget > 0 && (*limit == 0 || *limit > budget - spent))
@@ -206,6 +250,12 @@ static const char *state_of(const struct schedule *schedule)
     return schedule_next_slot(schedule) == NO_SLOT ? "ended" : "active";
 }
 
+static bool is_missing_slo(const struct schedule *schedule)
+{
+    return schedule->standing.misses_slo && text_equals(state_of(schedule), "active") &&
+           json_array_size(json_object_get(schedule->spec.plan, "slo")) > 0;
+}
+
 static void describe_times(json_t *fields, const struct schedule *schedule)
 {
     const struct timetable *timetable = schedule->timetable;
@@ -230,11 +280,12 @@ static void describe_times(json_t *fields, const struct schedule *schedule)
 json_t *schedule_describe(const struct schedule *schedule)
 {
     const struct standing *standing = &schedule->standing;
-    json_t *fields = json_pack(
-        "{ss ss ss ss ss sn s[] s{snsn} s{sfsf} sb}", "name", schedule->name, "source",
-        schedule->is_from_file ? "file" : "api", "state", state_of(schedule), "when", "",
-        "timezone", "UTC", "next_at", "next", "budget", "tokens", "cost", "spent", "tokens",
-        standing->spent.tokens, "cost", standing->spent.cost, "misses_slo", standing->misses_slo);
+    json_t *fields =
+        json_pack("{ss ss ss ss ss sn s[] s{snsn} s{sfsf} sb}", "name", schedule->name, "source",
+                  schedule->is_from_file ? "file" : "api", "state", state_of(schedule), "when", "",
+                  "timezone", "UTC", "next_at", "next", "budget", "tokens", "cost", "spent",
+                  "tokens", standing->spent.tokens, "cost", standing->spent.cost, "misses_slo",
+                  is_missing_slo(schedule));
     field_set_text_or_null(fields, "problem", schedule->problem.text);
     if (schedule->timetable)
         describe_times(fields, schedule);

@@ -11,7 +11,7 @@ struct standing {
     int64_t added_at_us;
     int64_t reached_us; /* every slot up to here has been run or skipped */
     struct spending spent;
-    struct spending last_spent; /* by the last run that went to its end */
+    struct spending last_spent; /* the least that a whole run is known to take */
     bool is_spent;              /* a slot was refused for the budget, so there are no more */
     bool misses_slo;
 };
@@ -43,10 +43,17 @@ struct schedule *schedule_from_store(const json_t *row, const struct keyring *ke
 struct schedule *schedule_from_file(const char *path, const struct keyring *keyring,
                                     const json_t *rows, json_t **source, struct error *error);
 
+/* Takes over what the schedule that it replaces has spent, and a slot of both that has not yet
+ * fired. */
+void schedule_succeed(struct schedule *schedule, const struct schedule *old);
+
 void schedule_free(struct schedule *schedule); /* accepts NULL */
 
 /* Whether what is left of the budget is less than a run takes. */
 bool schedule_lacks_budget(const struct schedule *schedule);
+
+/* A run could not even begin on what is left. */
+void schedule_note_shortfall(struct schedule *schedule);
 
 /* Lowers a run's limits to what is left of it. */
 void schedule_apply_budget(const struct schedule *schedule, struct limits *limits);

@@ -44,7 +44,6 @@ struct scheduler {
     struct timer *tick;
     int64_t serving_since_us;
     TAILQ_HEAD(, entry) entries;
-    size_t count;
 };
 
 static void log_note(void *owner, const char *name, const char *note)
@@ -85,8 +84,10 @@ static bool count_run(struct schedule *schedule, const struct assessment *run, s
     bool misses = run->misses.text[0];
     standing->spent.tokens += run->spent.tokens;
     standing->spent.cost += run->spent.cost;
-    if (run->went_to_its_end)
+    if (run->went_to_its_end || run->spent.tokens > standing->last_spent.tokens)
         standing->last_spent = run->spent;
+    if (run->lacked_room_to_begin)
+        schedule_note_shortfall(schedule);
     if (!run->has_verdict || misses == standing->misses_slo)
         return false;
     standing->misses_slo = misses;
@@ -156,12 +157,16 @@ static void fire(struct entry *entry, struct turn turn, int64_t now_us)
     dispatch(entry, brief);
 }
 
+/* The run may be that of a removed schedule of the same name. */
 static const char *obstacle_of(const struct entry *entry)
 {
-    if (!entry->campaign)
-        return NULL;
-    return entry->campaign->has_begun ? "the run before it was still going"
-                                      : "the run before it was still waiting for agents";
+    const struct entry *other = NULL;
+    TAILQ_FOREACH (other, &entry->scheduler->entries, siblings) {
+        if (other->campaign && text_equals(other->schedule->name, entry->schedule->name))
+            return other->campaign->has_begun ? "the run before it was still going"
+                                              : "the run before it was still waiting for agents";
+    }
+    return NULL;
 }
 
 static void take_turn(struct entry *entry, int64_t now_us)
@@ -277,7 +282,6 @@ static struct entry *add_entry(struct scheduler *scheduler, struct schedule *sch
     entry->schedule = schedule;
     entry->work.data = entry;
     TAILQ_INSERT_TAIL(&scheduler->entries, entry, siblings);
-    scheduler->count++;
     plan_next(entry);
     return entry;
 }
@@ -312,13 +316,19 @@ static bool check_not_from_file(const struct schedule *schedule, struct error *e
 
 static void replace(struct entry *entry, struct schedule *schedule)
 {
-    const struct standing *old = &entry->schedule->standing;
-    schedule->standing.reached_us = greatest(schedule->standing.reached_us, old->reached_us);
-    schedule->standing.spent = old->spent;
-    schedule->standing.misses_slo = old->misses_slo;
+    schedule_succeed(schedule, entry->schedule);
     schedule_free(entry->schedule);
     entry->schedule = schedule;
     plan_next(entry);
+}
+
+static size_t count_with_slots(const struct scheduler *scheduler)
+{
+    size_t count = 0;
+    const struct entry *entry = NULL;
+    TAILQ_FOREACH (entry, &scheduler->entries, siblings)
+        count += entry->next_start_us != NO_SLOT;
+    return count;
 }
 
 bool scheduler_add(struct scheduler *scheduler, struct schedule *schedule, json_t *source,
@@ -330,7 +340,7 @@ bool scheduler_add(struct scheduler *scheduler, struct schedule *schedule, json_
     if (entry && !schedule->replaces)
         return FAIL(error, "there is a schedule named %s; give --replace, or another --name",
                     schedule->name);
-    if (!entry && scheduler->count >= MAX_SCHEDULES)
+    if (!entry && count_with_slots(scheduler) >= MAX_SCHEDULES)
         return FAIL(error, "serve has its limit of %d schedules; remove some", MAX_SCHEDULES);
     if (entry) {
         replace(entry, schedule);
@@ -348,7 +358,6 @@ bool scheduler_remove(struct scheduler *scheduler, const char *name, struct erro
     if (!check_not_from_file(entry->schedule, error))
         return false;
     entry->is_removed = true;
-    scheduler->count--;
     plan_next(entry);
     ledger_remove(scheduler->station.writer, name);
     if (entry->campaign && !entry->campaign->has_begun)

@@ -13,9 +13,14 @@ enum {
     PATH_BYTES = 192,
 };
 
-/* Gives the value of a variable that `key` of `target`, as written, refers to. NULL on failure. */
-typedef const char *variable_lookup(const void *owner, const json_t *target, const char *key,
-                                    const char *name, struct error *error);
+struct variable {
+    const char *value; /* NULL on failure */
+    bool is_borrowed;  /* it is not the author's, who must learn nothing of it */
+};
+
+/* For a variable that `key` of `target`, as written, refers to. */
+typedef struct variable variable_lookup(const void *owner, const json_t *target, const char *key,
+                                        const char *name, struct error *error);
 
 struct document {
     json_t *root;    /* an object */

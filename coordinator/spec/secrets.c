@@ -17,6 +17,7 @@ enum {
 };
 
 static const char MASK[] = "***";
+static const char SCHEME_CHARACTERS[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz-";
 
 /* Longest first, so that a secret that holds another is masked whole. */
 static void insert(json_t *secrets, struct span secret)
@@ -57,19 +58,21 @@ bool secrets_is_safe_name(const char *name)
     return is_variable_name(name) && !may_be_a_key;
 }
 
-static const char *look_up(struct secret_place place, const char *name, struct error *error)
+static struct variable look_up(struct secret_place place, const char *name, struct error *error)
 {
     const struct document *document = place.document;
     if (document->look_up)
         return document->look_up(document->lookup_owner, place.target, place.key, name, error);
     error_set(error, "the environment variable %s is not set", name);
-    return getenv(name);
+    return (struct variable){getenv(name), false};
 }
 
 bool secrets_read_variable(struct secret_place place, const char *name, struct buffer *value,
                            struct error *error)
 {
-    const char *found = is_variable_name(name) ? look_up(place, name, error) : NULL;
+    struct variable variable =
+        is_variable_name(name) ? look_up(place, name, error) : (struct variable){0};
+    const char *found = variable.value;
     if (!found && !secrets_is_safe_name(name))
         return FAIL(error, "expected the name of an environment variable that is set, such as "
                            "OPENAI_API_KEY, and not the key itself");
@@ -86,7 +89,7 @@ bool secrets_read_variable(struct secret_place place, const char *name, struct b
                         name);
     }
     buffer_append(value, secret.data, secret.length);
-    note(place.secrets, secret);
+    note(variable.is_borrowed ? place.borrowed : place.secrets, secret);
     return true;
 }
 
@@ -200,8 +203,8 @@ static void mask_value(json_t *secrets, json_t *value)
     const char *text = json_string_value(value);
     const char *space = strrchr(text, ' ');
     const char *last_word = space ? space + 1 : text;
-    if ((is_reference(span_of(last_word)) && space == strchr(text, ' ')) ||
-        text_starts_with(text, "{{"))
+    bool has_at_most_a_scheme = !space || text + strspn(text, SCHEME_CHARACTERS) == space;
+    if ((is_reference(span_of(last_word)) && has_at_most_a_scheme) || text_starts_with(text, "{{"))
         return;
     note(secrets, span_of(text));
     note(secrets, span_of(last_word));
@@ -250,29 +253,43 @@ bool secrets_expand_fields(struct secret_place place, json_t *value, struct erro
     return valid;
 }
 
-bool secrets_are_written_in(const json_t *target)
+static bool url_holds_secret(const char *url)
+{
+    json_t *secrets = json_array();
+    struct buffer masked = {0};
+    secrets_mask_url(secrets, url, &masked);
+    bool holds = json_array_size(secrets) > 0;
+    json_decref(secrets);
+    buffer_fini(&masked);
+    return holds;
+}
+
+/* They may be JSON in a text. */
+static bool fields_hold_secret(const json_t *value)
+{
+    json_t *written = json_is_string(value) ? json_loads(json_string_value(value), 0, NULL)
+                                            : json_deep_copy(value);
+    json_t *masked = json_deep_copy(written);
+    secrets_mask_fields(NULL, masked);
+    bool holds = written && !json_equal(written, masked);
+    json_decref(written);
+    json_decref(masked);
+    return holds;
+}
+
+const char *secrets_find_written(const json_t *target)
 {
     static const char *const urls[] = {"url", "proxy", "metrics_url"};
     static const char *const mappings[] = {"headers", "extra_body", "body"};
-    json_t *secrets = json_array();
-    struct buffer masked = {0};
-    bool has_masked_fields = false;
-    for (size_t i = 0; i < ARRAY_LENGTH(urls); i++)
-        secrets_mask_url(secrets, field_text(target, urls[i]), &masked);
-    for (size_t i = 0; i < ARRAY_LENGTH(mappings); i++) {
-        const json_t *value = json_object_get(target, mappings[i]);
-        json_t *written = json_is_string(value) ? json_loads(json_string_value(value), 0, NULL)
-                                                : json_deep_copy(value);
-        json_t *fields = json_deep_copy(written);
-        secrets_mask_fields(NULL, fields);
-        has_masked_fields |= written && !json_equal(written, fields);
-        json_decref(written);
-        json_decref(fields);
+    for (size_t i = 0; i < ARRAY_LENGTH(urls); i++) {
+        if (url_holds_secret(field_text(target, urls[i])))
+            return urls[i];
     }
-    bool found = has_masked_fields || json_array_size(secrets) > 0;
-    json_decref(secrets);
-    buffer_fini(&masked);
-    return found;
+    for (size_t i = 0; i < ARRAY_LENGTH(mappings); i++) {
+        if (fields_hold_secret(json_object_get(target, mappings[i])))
+            return mappings[i];
+    }
+    return NULL;
 }
 
 void secrets_mask_text(const json_t *secrets, struct buffer *text)

@@ -9,6 +9,9 @@
 /* Where a variable is referred to: under `key` of `target`. */
 struct secret_place {
     json_t *secrets;
+    /* To be masked first. Else what the author's own secrets mask around them would spell them out.
+     */
+    json_t *borrowed;
     const struct document *document;
     const json_t *target;
     const char *key;
@@ -35,8 +38,8 @@ void secrets_mask_url(json_t *secrets, const char *url, struct buffer *out);
  * and notes them. A value that only refers to a variable stays. */
 void secrets_mask_fields(json_t *secrets, json_t *fields);
 
-/* Whether a target holds a secret itself, and not just a reference to a variable. */
-bool secrets_are_written_in(const json_t *target);
+/* The key of a target that holds a secret itself, and not just a reference to one; or NULL. */
+const char *secrets_find_written(const json_t *target);
 
 /* Masks every secret noted so far. */
 void secrets_mask_text(const json_t *secrets, struct buffer *text);

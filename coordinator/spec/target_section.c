@@ -20,13 +20,15 @@ struct draft {
     json_t *target;
     json_t *access;
     json_t *secrets;
+    json_t *borrowed;
     json_t *plan;
     struct section output;
 };
 
 static struct secret_place place_of(const struct draft *draft, const char *key)
 {
-    return (struct secret_place){draft->secrets, draft->section->document, draft->written, key};
+    return (struct secret_place){draft->secrets, draft->borrowed, draft->section->document,
+                                 draft->written, key};
 }
 
 /* Reads a URL with its variables replaced, and masks it in the spec. */
@@ -55,11 +57,25 @@ static void follow_provider_habits(const struct draft *draft, const struct endpo
         field_set_text(draft->access, "key_header", "api-key: ");
 }
 
+/* Whole secrets go first, since one that is cut by its URL's punctuation would no longer be found.
+ */
+static struct buffer mask_endpoint(const struct draft *draft, const char *url)
+{
+    struct buffer text = {0};
+    struct buffer shown = {0};
+    buffer_append_text(&text, url);
+    secrets_mask_text(draft->borrowed, &text);
+    secrets_mask_url(draft->secrets, text.data, &shown); /* only to note them */
+    buffer_clear(&shown);
+    secrets_mask_text(draft->secrets, &text);
+    secrets_mask_url(NULL, text.data, &shown);
+    buffer_fini(&text);
+    return shown;
+}
+
 static void write_endpoint(const struct draft *draft, const struct endpoint *endpoint)
 {
-    struct buffer shown = {0};
-    secrets_mask_url(draft->secrets, buffer_text(&endpoint->url), &shown);
-    secrets_mask_text(draft->secrets, &shown);
+    struct buffer shown = mask_endpoint(draft, buffer_text(&endpoint->url));
     follow_provider_habits(draft, endpoint);
     const char *model = field_text(draft->target, "model");
     text_replace(&shown, MODEL_IN_URL, model[0] ? model : "MODEL");
@@ -327,16 +343,18 @@ static bool compile_target(json_t *plan, const struct section *root, const struc
         "url",        "name",    "api",        "model",       "api_key_env", "headers",
         "extra_body", "timeout", "connection", "price",       "stream",      "ca_file",
         "http",       "proxy",   "body",       "metrics_url", NULL};
-    struct draft draft = {.section = section, .target = json_object(), .secrets = json_array()};
-    draft.plan = plan;
-    draft.output = section_at(root, "output");
-    draft.access = field_object(draft.target, "access");
-    json_object_set_new(draft.access, "secrets", draft.secrets);
-    json_array_append_new(json_object_get(plan, "targets"), draft.target);
     if (section_has(section, "api_key"))
         return REFUSE(section, "api_key",
                       "a spec never holds a key; put it in an environment "
                       "variable, and name that with `api_key_env`");
+    struct draft draft = {.section = section,
+                          .target = json_object(),
+                          .secrets = json_array(),
+                          .borrowed = json_array()};
+    draft.plan = plan;
+    draft.output = section_at(root, "output");
+    draft.access = field_object(draft.target, "access");
+    json_array_append_new(json_object_get(plan, "targets"), draft.target);
     draft.written = json_deep_copy(section->value);
     bool valid =
         section_expect_keys(section, keys) && compile_manner(&draft) && compile_key(&draft) &&
@@ -344,6 +362,9 @@ static bool compile_target(json_t *plan, const struct section *root, const struc
         compile_side_url(&draft, "proxy") && compile_side_url(&draft, "metrics_url") &&
         compile_endpoint(&draft) && compile_body_template(&draft) && check_extra_body(&draft) &&
         check_prompt_fields(&draft) && compile_price(&draft) && compile_certificates(&draft);
+    json_array_extend(draft.borrowed, draft.secrets);
+    json_object_set_new(draft.access, "secrets", draft.borrowed);
+    json_decref(draft.secrets);
     json_decref(draft.written);
     return valid;
 }

@@ -137,6 +137,46 @@ def test_a_budget_holds_over_all_runs_and_a_restart(rig, server):
     wait_until(lambda: serve.get("schedules/probe")["runs"] > schedule["runs"])
 
 
+@pytest.mark.parametrize("tokens", [5, 500])
+def test_a_budget_below_one_run_ends_the_schedule_with_no_alarm(rig, server, tokens):
+    serve = Serve(rig)
+    schedule = {"every": "1s", "budget": {"tokens": tokens}}
+    spec = probe(server, schedule, load={"requests": 99}, slo="errors < 1%")
+    serve.add(spec)
+    wait_until(lambda: "budget" in "".join(reasons_of(serve)))
+    serve.add(spec, "--replace")
+    assert serve.get("schedules/probe")["state"] == "spent"
+    assert len(runs_of(serve)) == 1
+    assert "misses" not in serve.process.err
+
+
+def test_a_change_of_a_schedule_loses_no_slot(rig, server):
+    serve = Serve(rig)
+    spec = probe(server, {"every": "1s", "jitter": "1s"})
+    while len(runs_of(serve) if serve.get("schedules")["schedules"] else []) < 3:
+        serve.add(spec, "--replace")
+    times = [slot["due_at"] for slot in serve.slots("probe")]
+    assert times == [times[0] + step for step in range(len(times))]
+
+
+@pytest.mark.parametrize("query", ["?${KEY}", "?alt=" + "A" * 36 + "${KEY}"])
+def test_no_part_of_a_key_of_serve_is_shown_or_stored(rig, server, query):
+    def echo(handler, visit):
+        handler.reply(404, {"error": {"message": visit.path}})
+        return True
+
+    server.behaviour = echo
+    serve = Serve(rig, "--allow-key", "KEY=127.0.0.1", env={"KEY": "c2VjcmV0LWtleQ=="})
+    shown = set()
+    for guess in "cx":
+        target = {"url": server.url + query, "headers": {"X-Key": "A" * 36 + guess}}
+        run = serve.ended(serve.detach(spec_for(server, target=target)))
+        shown.add((run["targets"][0], run["reason"]))
+    serve.stop()
+    assert len(shown) == 1
+    assert b"2VjcmV0" not in rig.store.read_bytes()
+
+
 def test_a_key_of_serve_goes_to_its_host_alone(rig, server, certificate):
     allowed = ["--allow-key", f"KEY=127.0.0.1:{server.port}"]
     serve = Serve(rig, *allowed, env={"KEY": "sk-of-serve", "OTHER": "sk-other"})
@@ -156,8 +196,9 @@ def test_a_key_of_serve_goes_to_its_host_alone(rig, server, certificate):
         spec = probe(server, {"every": "1s"}, target=target)
         assert refusal in serve.add(spec, status=2).err
         assert refusal in serve.ttfleet("run", serve.spec_file(spec), status=2).err
-    written = probe(server, {"every": "1s"}, target={"headers": {"X-Api-Key": "sk-written"}})
-    assert "looks like a key" in serve.add(written, status=2).err
+    for headers in ({"X-Api-Key": "sk-written"}, {"Cookie": "session=written; ${KEY}"}):
+        written = probe(server, {"every": "1s"}, target={"headers": headers})
+        assert "in `headers` looks like a key" in serve.add(written, status=2).err
     other.stop()
     assert server.visits == other.visits == []
 

@@ -104,10 +104,14 @@ def test_shared_runs_stay_within_the_owners_limit_together(rig, server):
     assert "for all its runs together" in refused.err
 
 
-def test_a_sweep_runs_on_serve(rig, server):
+def test_a_sweep_goes_on_beside_a_shared_run(rig, server):
     serve = Serve(rig)
     flags = ["--on", serve.url, "--sweep", "concurrency=1,2", "--requests", 4]
-    run = rig.run(*flags, spec=spec_for(server))
+    server.ttft = 0.3
+    run = rig.start_run(*flags, "--wait", "1s", spec=spec_for(server))
+    wait_until(lambda: server.log)
+    serve.detach(spec_for(server, load=SOAK), "--shared")
+    run.wait()
     assert [step["all"]["ok"] for step in run.summary["sweep"]["steps"]] == [4, 4]
     assert "step 2: concurrency 2" in run.err
 

@@ -195,7 +195,7 @@ function announce(text, isWell) {
 function showHeadline(agents, live, schedules) {
   const regions = new Set(agents.map(({ region }) => region));
   const trouble = [
-    ...schedules.filter(({ state, misses_slo: misses }) => misses && state === "active").map(({ name }) => `${name} misses its SLO.`),
+    ...schedules.filter(({ misses_slo: misses }) => misses).map(({ name }) => `${name} misses its SLO.`),
     ...schedules.filter(({ problem }) => problem).map(({ name }) => `${name} cannot run.`),
   ];
   const fleet = `${counted(agents.length, "agent")} in ${counted(regions.size, "region")}, ${counted(live.length, "live run")}.`;
