@@ -23,3 +23,10 @@ foreach(source ${fuzz_targets})
   endif()
   target_link_libraries(${name} PRIVATE coordinator)
 endforeach()
+
+# The server that logs the truth, and the bare client that costs are compared with.
+foreach(name referee floor)
+  add_executable(${name} bench/${name}.c)
+  target_link_libraries(${name} PRIVATE common)
+  target_link_options(${name} PRIVATE LINKER:--as-needed)
+endforeach()

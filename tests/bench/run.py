@@ -1,0 +1,43 @@
+"""Runs the benchmarks, and prints the median of each figure. docs/performance.md explains them."""
+
+import argparse
+import statistics
+from collections.abc import Callable
+from functools import partial
+
+import store
+import streams
+from harness import Figures
+
+BENCHMARKS: dict[str, Callable[[], Figures]] = {
+    "500": partial(streams.plain, 500),
+    "2000": partial(streams.plain, 2000),
+    "10000": partial(streams.plain, 10000),
+    "busy": partial(streams.beside_a_busy_process, 500),
+    "https": partial(streams.https, 500),
+    "arrivals": partial(streams.constant_arrivals, 2000),
+    "launch": streams.launch,
+    "intake": partial(store.intake, 1_000_000),
+    "report": partial(store.report, 10_000_000),
+    "history": store.history,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}")
+    parser.add_argument("--runs", type=int, default=3)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(BENCHMARKS):
+        parser.error(f"no benchmark is named {unknown.pop()}")
+    for name in arguments.names or BENCHMARKS:
+        runs = [BENCHMARKS[name]() for _ in range(arguments.runs)]
+        print(name)
+        for figure in runs[0]:
+            values = [run[figure] for run in runs]
+            each = " ".join(f"{value:.6g}" for value in (round(value, 3) for value in values))
+            print(f"  {figure:24}{statistics.median(values):12.3f}   ({each})", flush=True)
+
+
+if __name__ == "__main__":
+    main()
