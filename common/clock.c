@@ -25,6 +25,11 @@ int64_t clock_process_cpu_ns(void)
     return read_clock(CLOCK_PROCESS_CPUTIME_ID);
 }
 
+int64_t clock_thread_cpu_ns(void)
+{
+    return read_clock(CLOCK_THREAD_CPUTIME_ID);
+}
+
 int64_t clock_wall_lead_ns(void)
 {
     /* The thread may be preempted between two readings, so keep the tightest of a few. */

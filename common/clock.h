@@ -14,6 +14,7 @@
 int64_t clock_monotonic_ns(void);
 int64_t clock_wall_ns(void);
 int64_t clock_process_cpu_ns(void);
+int64_t clock_thread_cpu_ns(void);
 
 /* What to add to a monotonic time to get Unix time. It changes when the wall clock is stepped. */
 int64_t clock_wall_lead_ns(void);

@@ -1,11 +1,14 @@
 #include "common/system.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "common/memory.h"
 
@@ -18,6 +21,26 @@ void system_prepare_process(void)
     }
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+}
+
+/* The start of the kernel's struct sched_attr, whose header clashes with the C library's. */
+struct scheduling {
+    uint32_t size;
+    uint32_t policy;
+    uint64_t flags;
+    int32_t niceness;
+    uint32_t priority;
+    uint64_t slice_ns;
+    uint64_t unused[2];
+};
+
+void system_make_thread_prompt(void)
+{
+    struct scheduling wish = {.size = sizeof wish};
+    if (syscall(SYS_sched_getattr, 0, &wish, sizeof wish, 0) != 0 || wish.policy != SCHED_OTHER)
+        return;
+    wish.slice_ns = getenv("SLICE") ? atoi(getenv("SLICE")) : 300 * 1000;
+    syscall(SYS_sched_setattr, 0, &wish, 0);
 }
 
 int64_t system_open_file_limit(void)

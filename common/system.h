@@ -22,6 +22,10 @@ void system_prepare_process(void);
 
 int64_t system_open_file_limit(void);
 
+/* Asks that the calling thread get its core as soon as it wakes, in shorter turns and for no larger
+ * a share. It needs no privilege, and does nothing before Linux 6.12. */
+void system_make_thread_prompt(void);
+
 /* Appends "$VARIABLE/ttfleet", or "$HOME/under_home/ttfleet" as the XDG rules say. */
 bool system_user_folder(struct buffer *path, const char *variable, const char *under_home,
                         struct error *error);

@@ -151,6 +151,7 @@ static void launch(struct transfer *transfer, const char *resolver_entry)
         transfer_use_addresses(transfer, resolver_entry);
     LIST_INSERT_HEAD(&transfer->client->transfers, transfer, siblings);
     transfer->shard = pool_add(transfer->route->pool, transfer->easy);
+    transfer->launch_turn = pool_turn(transfer->route->pool)->number + 1;
     pool_push(transfer->shard);
 }
 

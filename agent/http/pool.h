@@ -7,6 +7,8 @@
 #include <curl/curl.h>
 #include <uv.h>
 
+#include "agent/http/socket_times.h"
+
 enum {
     POOL_SHARD_TRANSFERS = 64
 };
@@ -34,6 +36,12 @@ void pool_remove(struct shard *shard, CURL *easy);
 struct pool_turn {
     uint64_t number;      /* callbacks with the same number come from one read */
     curl_socket_t socket; /* CURL_SOCKET_BAD if a timer began it */
+    const CURL *easy;     /* the last to ask for that socket; compare it, and never use it */
+    struct socket_arrival arrival;
 };
 
-struct pool_turn pool_turn(const struct pool *pool);
+const struct pool_turn *pool_turn(const struct pool *pool);
+
+/* An arrival costs three system calls. So once a transfer says this in its own turn, its later ones
+ * have an arrival only while reads are late. */
+void pool_spare_arrivals(struct pool *pool);

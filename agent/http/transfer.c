@@ -3,7 +3,6 @@
 #include <openssl/ssl.h>
 
 #include "agent/http/origin.h"
-#include "agent/http/round_trip.h"
 #include "common/clock.h"
 #include "common/memory.h"
 #include "common/text.h"
@@ -21,6 +20,23 @@ static bool refuse_second_attempt(struct transfer *transfer)
     return transfer->response.times.sending_ns != 0;
 }
 
+/* A request starts with its first act on the network, so that libcurl's own set-up is lag, and is
+ * not put down to the server. Gives the time. */
+static int64_t note_network_act(struct transfer *transfer)
+{
+    struct http_times *times = &transfer->response.times;
+    int64_t now_ns = clock_monotonic_ns();
+    if (!times->resolved_ns && !times->connecting_ns &&
+        pool_turn(transfer->route->pool)->number == transfer->launch_turn)
+        times->start_ns = now_ns;
+    return now_ns;
+}
+
+static bool has_own_socket(const struct transfer *transfer)
+{
+    return !transfer->route->target->http2;
+}
+
 static curl_socket_t on_open_socket(void *argument, curlsocktype purpose,
                                     struct curl_sockaddr *address)
 {
@@ -33,8 +49,11 @@ static curl_socket_t on_open_socket(void *argument, curlsocktype purpose,
         return CURL_SOCKET_BAD;
     }
     if (!transfer->response.times.connecting_ns)
-        transfer->response.times.connecting_ns = clock_monotonic_ns();
-    return socket(address->family, address->socktype | SOCK_CLOEXEC, (int)address->protocol);
+        transfer->response.times.connecting_ns = note_network_act(transfer);
+    int opened = socket(address->family, address->socktype | SOCK_CLOEXEC, (int)address->protocol);
+    if (opened >= 0 && has_own_socket(transfer))
+        socket_ask_for_arrivals(opened);
+    return opened;
 }
 
 static CURLcode on_tls_start(CURL *easy, void *context, void *argument)
@@ -58,7 +77,7 @@ static int on_sending(void *argument, char *remote, char *local, int remote_port
     struct transfer *transfer = argument;
     if (refuse_second_attempt(transfer))
         return CURL_PREREQFUNC_ABORT;
-    transfer->response.times.sending_ns = clock_monotonic_ns();
+    transfer->response.times.sending_ns = note_network_act(transfer);
     return CURL_PREREQFUNC_OK;
 }
 
@@ -77,15 +96,30 @@ static int on_progress(void *argument, curl_off_t to_receive, curl_off_t receive
     return 0;
 }
 
-/* The time is taken after the read, so it is never early. */
+static bool is_own_turn(const struct transfer *transfer)
+{
+    return has_own_socket(transfer) && pool_turn(transfer->route->pool)->easy == transfer->easy;
+}
+
+/* Of the bytes that were just read: the kernel's time, or else ours, after the read. Neither is
+ * early. */
+static int64_t arrival_ns(const struct transfer *transfer)
+{
+    const struct pool_turn *turn = pool_turn(transfer->route->pool);
+    bool has_stamp = is_own_turn(transfer) &&
+                     turn->arrival.at_ns > transfer->response.times.sending_ns &&
+                     socket_arrival_holds(turn->socket, turn->arrival);
+    return has_stamp ? turn->arrival.at_ns : clock_monotonic_ns();
+}
+
 static int64_t stamp_read(struct transfer *transfer)
 {
-    struct pool_turn turn = pool_turn(transfer->route->pool);
-    if (turn.number != transfer->read_number) {
-        transfer->read_number = turn.number;
-        transfer->read_ns = clock_monotonic_ns();
+    const struct pool_turn *turn = pool_turn(transfer->route->pool);
+    if (turn->number != transfer->read_number) {
+        transfer->read_number = turn->number;
+        transfer->read_ns = greatest(arrival_ns(transfer), transfer->read_ns + 1);
         if (transfer->response.rtt_us < 0)
-            transfer->response.rtt_us = round_trip_us(turn.socket);
+            transfer->response.rtt_us = socket_round_trip_us(turn->socket);
     }
     return transfer->read_ns;
 }
@@ -98,7 +132,7 @@ static size_t on_header(char *line, size_t size, size_t count, void *argument)
     struct http_times *times = &transfer->response.times;
     /* Not stamp_read: libcurl may read again for the body before it returns. */
     if (times->sending_ns && !times->headers_ns)
-        times->headers_ns = clock_monotonic_ns();
+        times->headers_ns = arrival_ns(transfer);
     return size * count;
 }
 
@@ -123,7 +157,9 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *argument)
     enum http_next next =
         transfer->request.on_body(transfer->request.owner, &transfer->response, piece, read_ns);
     transfer->hung_up = next == HTTP_HANG_UP;
-    if (next != HTTP_READ_ON && next != HTTP_HANG_UP)
+    if (next == HTTP_READ_ON && is_own_turn(transfer))
+        pool_spare_arrivals(transfer->route->pool);
+    if (next != HTTP_AWAIT_FIRST && next != HTTP_READ_ON && next != HTTP_HANG_UP)
         transfer_on_wish(transfer, next);
     return transfer->hung_up ? 0 : piece.length;
 }

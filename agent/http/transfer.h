@@ -36,6 +36,7 @@ struct transfer {
     const char *refusal; /* why we stopped libcurl ourselves */
     bool hung_up;
 
+    uint64_t launch_turn; /* in which libcurl first has it */
     uint64_t read_number;
     int64_t read_ns;
 

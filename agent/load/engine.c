@@ -6,16 +6,18 @@
 #include "agent/load/lane.h"
 #include "agent/load/lease.h"
 #include "agent/load/preflight.h"
+#include "agent/load/strain.h"
 #include "common/clock.h"
 #include "common/fields.h"
 #include "common/input/quantity.h"
 #include "common/memory.h"
+#include "common/system.h"
 
 /* Past this, the order to start has been held up, and catching up would blame the server. */
 static const int64_t LATEST_START_NS = SECOND_NS;
 
-static const int64_t PULSE_NS = 100 * MILLISECOND_NS;
-static const int64_t LONGEST_PULSE_NS = 500 * MILLISECOND_NS;
+/* So that a report on a run in progress, or on an agent that was lost, has its strain too. */
+static const int64_t STRAIN_REPORT_PERIOD_NS = 10 * SECOND_NS;
 
 struct engine {
     uv_loop_t loop;
@@ -36,9 +38,9 @@ struct engine {
     int64_t in_flight;
     struct lane *starting; /* the lane whose next request waits for the budget, or NULL */
     int64_t late_ns;
-    struct timer *pulse;
-    int64_t pulse_ns;
-    int64_t longest_stall_ns;
+    struct alarm *pulse;
+    struct strain strain;
+    int64_t strain_reported_ns; /* since the run's start */
     bool reported_holding_back;
 
     enum stop_manner stop;
@@ -83,9 +85,16 @@ static void on_record(void *argument, const struct record *record)
     ask_for_turn(engine);
 }
 
+static struct pulse feel_pulse(void)
+{
+    return (struct pulse){clock_monotonic_ns(), clock_thread_cpu_ns()};
+}
+
 static void begin_running(struct engine *engine)
 {
     engine->running = true;
+    strain_begin(&engine->strain, feel_pulse());
+    alarm_set(engine->pulse, engine->strain.last.at_ns + PULSE_NS);
     if (run_time_ns(engine) < LATEST_START_NS)
         return;
     engine->late_ns = run_time_ns(engine);
@@ -93,15 +102,15 @@ static void begin_running(struct engine *engine)
         pacer_skip_to(&engine->lanes[i].pacer, engine->late_ns);
 }
 
-/* A loop that stood still, as under Ctrl-Z or swapping, stamps tokens late. */
 static void on_pulse(void *argument)
 {
     struct engine *engine = argument;
-    int64_t now_ns = clock_monotonic_ns();
-    int64_t pause_ns = least(now_ns - engine->pulse_ns, run_time_ns(engine));
-    if (pause_ns > LONGEST_PULSE_NS)
-        engine->longest_stall_ns = greatest(engine->longest_stall_ns, pause_ns);
-    engine->pulse_ns = now_ns;
+    strain_add(&engine->strain, feel_pulse());
+    alarm_set(engine->pulse, engine->strain.last.at_ns + PULSE_NS);
+    if (run_time_ns(engine) < engine->strain_reported_ns + STRAIN_REPORT_PERIOD_NS)
+        return;
+    engine->strain_reported_ns = run_time_ns(engine);
+    mailbox_post_event(engine->mailbox, strain_to_event(&engine->strain));
 }
 
 static void on_orders(void *argument)
@@ -278,11 +287,9 @@ static bool open_engine(struct engine *engine, struct error *error)
     uv_idle_init(&engine->loop, &engine->turn);
     engine->turn.data = engine;
     engine->bell = doorbell_new(&engine->loop, on_orders, engine);
-    engine->pulse = timer_new(&engine->loop, on_pulse, engine);
-    timer_repeat(engine->pulse, PULSE_NS);
-    engine->pulse_ns = clock_monotonic_ns();
+    engine->pulse = alarm_new(&engine->loop, on_pulse, engine, error);
     engine->alarm = alarm_new(&engine->loop, ask_for_turn, engine, error);
-    if (!engine->alarm)
+    if (!engine->pulse || !engine->alarm)
         return false;
     while (engine->lane_count < engine->context.assignment->plan.target_count) {
         size_t index = engine->lane_count++;
@@ -317,6 +324,10 @@ static void post_unsent(struct engine *engine, struct lane *lane, int64_t until_
 static void close_engine(struct engine *engine)
 {
     mailbox_listen(engine->mailbox, NULL);
+    if (engine->running) {
+        strain_add(&engine->strain, feel_pulse());
+        mailbox_post_event(engine->mailbox, strain_to_event(&engine->strain));
+    }
     cancel_requests(engine);
     preflight_free(engine->preflight);
     for (size_t i = 0; i < engine->lane_count; i++) {
@@ -324,12 +335,8 @@ static void close_engine(struct engine *engine)
             post_unsent(engine, &engine->lanes[i], engine->stopped_ns);
         lane_fini(&engine->lanes[i]);
     }
-    on_pulse(engine);
-    if (engine->longest_stall_ns > 0)
-        mailbox_post_event(engine->mailbox,
-                           json_pack("{ss sI}", "kind", "stalled", "for_us",
-                                     (json_int_t)microseconds(engine->longest_stall_ns)));
-    timer_free(engine->pulse);
+    strain_fini(&engine->strain);
+    alarm_free(engine->pulse);
     alarm_free(engine->alarm);
     doorbell_free(engine->bell);
     uv_close((uv_handle_t *)&engine->turn, NULL);
@@ -353,6 +360,7 @@ void engine_run(const struct assignment *assignment, struct mailbox *mailbox)
         .on_record = on_record,
         .owner = engine,
     };
+    system_make_thread_prompt();
     int status = uv_loop_init(&engine->loop);
     if (status == 0) {
         if (open_engine(engine, &engine->stop_detail))

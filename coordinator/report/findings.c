@@ -8,11 +8,14 @@
 #include "common/fields.h"
 #include "common/input/quantity.h"
 #include "common/text.h"
+#include "coordinator/report/layout.h"
 #include "coordinator/report/summary.h"
 #include "coordinator/report/target_findings.h"
 
 enum {
-    UNCERTAIN_CLOCK_MS = 150
+    UNCERTAIN_CLOCK_MS = 150,
+    STALL_MS = 500,
+    LEAST_STRAIN_S = 2
 };
 
 void findings_add(json_t *findings, const char *code, const char *target, const char *format, ...)
@@ -103,15 +106,31 @@ static void find_uncertain_clock(json_t *findings, const json_t *agents)
             field_text(worst, "name"), field_number(worst, "clock_error_ms"));
 }
 
-static void find_held_back_load(json_t *findings, const json_t *row)
+static void find_strain(json_t *findings, const json_t *agent)
 {
-    const json_t *event = json_object_get(row, "event");
-    if (field_is(row, "kind", "stalled"))
+    const json_t *loop = json_object_get(agent, "loop");
+    double strained_s = field_number(loop, "strained_s");
+    double stall_ms = field_number(loop, "delay_max_ms");
+    if (stall_ms >= STALL_MS)
         findings_add(findings, "generator_overloaded", NULL,
                      "Agent %s stood still for %s, so the longest waits here may be its own. Look "
                      "for a pause, swapping or a busy machine.",
-                     field_text(row, "agent"),
-                     label_seconds(field_number(event, "for_us") / 1e6).text);
+                     field_text(agent, "name"), label_seconds(stall_ms / 1000).text);
+    else if (strained_s >= fmax(LEAST_STRAIN_S, field_number(loop, "watched_s") / 100))
+        findings_add(
+            findings, "generator_overloaded", NULL,
+            "Agent %s could not keep up for %s of %s: it used up to %.0f%% of a core, and its loop "
+            "ran %s ms late at p99. "
+            "Its times may be that much too high. Add agents, or give it a core of its own.",
+            field_text(agent, "name"), label_seconds(strained_s).text,
+            label_seconds(field_number(loop, "watched_s")).text,
+            100 * field_number(loop, "peak_cpu"),
+            label_value(field_number(loop, "delay_p99_ms")).text);
+}
+
+static void find_held_back_load(json_t *findings, const json_t *row)
+{
+    const json_t *event = json_object_get(row, "event");
     if (field_is(row, "kind", "held_back"))
         findings_add(findings, "generator_overloaded", NULL,
                      "Agent %s held requests back, first %s into the run, because of %.64s. The "
@@ -130,6 +149,7 @@ json_t *findings_make(const json_t *summary, const struct plan *plan, const json
     json_array_foreach (json_object_get(summary, "agents"), i, item) {
         find_lost_agent(findings, item);
         find_absent_region(findings, item);
+        find_strain(findings, item);
     }
     find_sharing(findings, events);
     json_array_foreach (events, i, item)

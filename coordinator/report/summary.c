@@ -246,6 +246,20 @@ static json_t *describe_run(const json_t *run)
     return fields;
 }
 
+static json_t *describe_loop(const json_t *strain)
+{
+    if (!json_is_object(strain))
+        return json_null();
+    json_t *loop = json_object();
+    field_set_number(loop, "cpu", rounded_to_thousandths(field_number(strain, "cpu")));
+    field_set_number(loop, "peak_cpu", rounded_to_thousandths(field_number(strain, "peak_cpu")));
+    field_set_number(loop, "delay_p99_ms", field_number(strain, "delay_p99_us") / 1000);
+    field_set_number(loop, "delay_max_ms", field_number(strain, "delay_max_us") / 1000);
+    set_seconds(loop, "strained_s", strain, "strained_us");
+    set_seconds(loop, "watched_s", strain, "watched_us");
+    return loop;
+}
+
 static json_t *describe_agent(const json_t *row)
 {
     int64_t started = field_integer(row, "started");
@@ -258,6 +272,7 @@ static json_t *describe_agent(const json_t *row)
         "recorded", (json_int_t)recorded, "missing",
         (json_int_t)(field_is(row, "state", "working") ? 0 : greatest(0, started - recorded)));
     set_seconds(agent, "ended_after_s", row, "ended_us");
+    json_object_set_new(agent, "loop", describe_loop(json_object_get(row, "strain")));
     return agent;
 }
 

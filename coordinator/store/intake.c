@@ -18,21 +18,28 @@ static bool store_ending(sqlite3 *database, const json_t *source, const json_t *
         error);
 }
 
+/* Each report of strain covers the run so far, so only the last is kept. */
+static bool store_event(sqlite3 *database, const json_t *source, json_t *event, struct error *error)
+{
+    if (field_is(event, "kind", "strain"))
+        return sql_run(database, "UPDATE run_agents SET strain_json = ? WHERE rowid = ?",
+                       json_pack("[OI]", event, (json_int_t)field_integer(source, "row")), error);
+    if (field_is(event, "kind", "ended") && !store_ending(database, source, event, error))
+        return false;
+    return sql_run(database, "INSERT INTO events VALUES (?, ?, ?, ?, ?)",
+                   json_pack("[IsssO]", (json_int_t)field_integer(source, "run"),
+                             field_text(source, "name"), field_text(source, "region"),
+                             field_text(event, "kind"), event),
+                   error);
+}
+
 static bool store_events(sqlite3 *database, const json_t *source, const json_t *events,
                          struct error *error)
 {
     size_t i = 0;
     json_t *event = NULL;
     json_array_foreach (events, i, event) {
-        if (!json_is_object(event))
-            continue;
-        if (field_is(event, "kind", "ended") && !store_ending(database, source, event, error))
-            return false;
-        if (!sql_run(database, "INSERT INTO events VALUES (?, ?, ?, ?, ?)",
-                     json_pack("[IsssO]", (json_int_t)field_integer(source, "run"),
-                               field_text(source, "name"), field_text(source, "region"),
-                               field_text(event, "kind"), event),
-                     error))
+        if (json_is_object(event) && !store_event(database, source, event, error))
             return false;
     }
     return true;

@@ -64,6 +64,7 @@ static const char *const MIGRATIONS[] = {
     "CREATE INDEX runs_by_parent ON runs (parent);"
     "ALTER TABLE run_agents ADD COLUMN serial TEXT;"
     "ALTER TABLE run_agents ADD COLUMN timezone TEXT;"
+    "ALTER TABLE run_agents ADD COLUMN strain_json TEXT;"
 
     "CREATE TABLE schedules ("
     " name TEXT PRIMARY KEY, is_from_file INTEGER NOT NULL, added_at_us INTEGER NOT NULL,"

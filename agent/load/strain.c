@@ -1,0 +1,57 @@
+#include "agent/load/strain.h"
+
+#include <math.h>
+
+static const double BUSY_SHARE = 0.9;
+static const int64_t WELL_OVERDUE_NS = 5 * MILLISECOND_NS;
+
+void strain_begin(struct strain *strain, struct pulse pulse)
+{
+    *strain = (struct strain){.first = pulse, .last = pulse, .second_began = pulse};
+}
+
+static double cpu_between(struct pulse earlier, struct pulse later)
+{
+    return (double)(later.cpu_ns - earlier.cpu_ns) /
+           (double)greatest(1, later.at_ns - earlier.at_ns);
+}
+
+static void judge_second(struct strain *strain)
+{
+    double cpu = cpu_between(strain->second_began, strain->last);
+    strain->peak_cpu = fmax(strain->peak_cpu, cpu);
+    if (cpu >= BUSY_SHARE || 2 * strain->late_in_second >= strain->pulses_in_second)
+        strain->strained_ns += strain->last.at_ns - strain->second_began.at_ns;
+    strain->second_began = strain->last;
+    strain->pulses_in_second = 0;
+    strain->late_in_second = 0;
+}
+
+void strain_add(struct strain *strain, struct pulse pulse)
+{
+    int64_t delay_ns = greatest(0, pulse.at_ns - strain->last.at_ns - PULSE_NS);
+    strain->last = pulse;
+    strain->pulses_in_second++;
+    strain->late_in_second += delay_ns >= WELL_OVERDUE_NS;
+    strain->longest_delay_ns = greatest(strain->longest_delay_ns, delay_ns);
+    histogram_add(&strain->delays, delay_ns / MICROSECOND_NS);
+    if (pulse.at_ns - strain->second_began.at_ns >= SECOND_NS)
+        judge_second(strain);
+}
+
+json_t *strain_to_event(const struct strain *strain)
+{
+    double cpu = cpu_between(strain->first, strain->last);
+    int64_t p99_rank = strain->delays.total - strain->delays.total / 100;
+    return json_pack("{ss sI sI sf sf sI sI}", "kind", "strain", "watched_us",
+                     (json_int_t)((strain->last.at_ns - strain->first.at_ns) / MICROSECOND_NS),
+                     "strained_us", (json_int_t)(strain->strained_ns / MICROSECOND_NS), "cpu", cpu,
+                     "peak_cpu", fmax(cpu, strain->peak_cpu), "delay_p99_us",
+                     (json_int_t)histogram_value_at(&strain->delays, p99_rank), "delay_max_us",
+                     (json_int_t)(strain->longest_delay_ns / MICROSECOND_NS));
+}
+
+void strain_fini(struct strain *strain)
+{
+    histogram_fini(&strain->delays);
+}
