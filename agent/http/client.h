@@ -23,7 +23,6 @@ enum http_ending {
 };
 
 enum http_next {
-    HTTP_AWAIT_FIRST, /* read on; the time that matters most is yet to come */
     HTTP_READ_ON,
     HTTP_READ_BRIEFLY,  /* give up if the body has not ended a second from now */
     HTTP_READ_A_MOMENT, /* the same with a tenth of a second; neither puts a deadline off */

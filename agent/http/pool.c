@@ -13,15 +13,11 @@ enum {
     STREAMS_PER_CONNECTION = 8
 };
 
-/* A read that may be this late asks the kernel for its time. */
-static const int64_t LATE_NS = 200 * MICROSECOND_NS;
-
 struct watch {
     uv_poll_t poll;
     struct shard *shard;
     curl_socket_t socket;
     const CURL *easy;
-    bool spares_arrivals;
     LIST_ENTRY(watch) siblings;
 };
 
@@ -41,42 +37,23 @@ struct pool {
     uv_loop_t *loop;
     pool_handler *on_done;
     struct pool_turn turn;
-    struct watch *watch_in_turn;
     struct step_watch steps;
-    int64_t last_read_ns;
-    bool is_behind;
     struct shard *newest;
     struct place *free_places; /* a stack */
     size_t free_count;
     size_t free_capacity;
 };
 
-/* After a pause the loop cannot know whether it slept or was kept from running. If the first read
- * then proves late, so may be those behind it. */
-static struct socket_arrival find_arrival(struct pool *pool, const struct watch *watch)
-{
-    int64_t now_ns = clock_monotonic_ns();
-    bool may_be_late = pool->is_behind || now_ns - pool->last_read_ns > LATE_NS;
-    pool->last_read_ns = now_ns;
-    if (watch->spares_arrivals && !may_be_late)
-        return (struct socket_arrival){0};
-    struct socket_arrival arrival = socket_peek_arrival(watch->socket, &pool->steps);
-    if (arrival.at_ns)
-        pool->is_behind = now_ns - arrival.at_ns > LATE_NS;
-    return arrival;
-}
-
 /* `watch` is NULL for a turn that no socket began. */
-static void run_shard(struct shard *shard, struct watch *watch, int events)
+static void run_shard(struct shard *shard, const struct watch *watch, int events)
 {
     struct pool *pool = shard->pool;
     curl_socket_t socket = watch ? watch->socket : CURL_SOCKET_TIMEOUT;
     int count = 0;
-    pool->watch_in_turn = watch;
     pool->turn = (struct pool_turn){
         .number = pool->turn.number + 1, .socket = socket, .easy = watch ? watch->easy : NULL};
     if (watch && events & CURL_CSELECT_IN)
-        pool->turn.arrival = find_arrival(pool, watch);
+        pool->turn.arrival = socket_peek_arrival(socket, &pool->steps);
     curl_multi_socket_action(shard->multi, socket, events, &count);
     for (;;) {
         CURLMsg *finished = curl_multi_info_read(shard->multi, &count);
@@ -242,9 +219,4 @@ void pool_remove(struct shard *shard, CURL *easy)
 const struct pool_turn *pool_turn(const struct pool *pool)
 {
     return &pool->turn;
-}
-
-void pool_spare_arrivals(struct pool *pool)
-{
-    pool->watch_in_turn->spares_arrivals = true;
 }

@@ -41,7 +41,3 @@ struct pool_turn {
 };
 
 const struct pool_turn *pool_turn(const struct pool *pool);
-
-/* An arrival costs three system calls. So once a transfer says this in its own turn, its later ones
- * have an arrival only while reads are late. */
-void pool_spare_arrivals(struct pool *pool);

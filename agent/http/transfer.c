@@ -8,6 +8,7 @@
 #include "common/text.h"
 
 enum {
+    READ_BUFFER_BYTES = 4 * 1024, /* it is a stream's largest cost in memory */
     UPLOAD_BUFFER_BYTES = 16 * 1024,
     LONGEST_RETRY_AFTER_S = 600
 };
@@ -117,7 +118,7 @@ static int64_t stamp_read(struct transfer *transfer)
     const struct pool_turn *turn = pool_turn(transfer->route->pool);
     if (turn->number != transfer->read_number) {
         transfer->read_number = turn->number;
-        transfer->read_ns = greatest(arrival_ns(transfer), transfer->read_ns + 1);
+        transfer->read_ns = greatest(arrival_ns(transfer), transfer->read_ns);
         if (transfer->response.rtt_us < 0)
             transfer->response.rtt_us = socket_round_trip_us(turn->socket);
     }
@@ -157,9 +158,7 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *argument)
     enum http_next next =
         transfer->request.on_body(transfer->request.owner, &transfer->response, piece, read_ns);
     transfer->hung_up = next == HTTP_HANG_UP;
-    if (next == HTTP_READ_ON && is_own_turn(transfer))
-        pool_spare_arrivals(transfer->route->pool);
-    if (next != HTTP_AWAIT_FIRST && next != HTTP_READ_ON && next != HTTP_HANG_UP)
+    if (next != HTTP_READ_ON && next != HTTP_HANG_UP)
         transfer_on_wish(transfer, next);
     return transfer->hung_up ? 0 : piece.length;
 }
@@ -228,6 +227,7 @@ void transfer_configure(struct transfer *transfer)
     transfer->easy = easy;
     transfer->response = (struct http_response){.content_type = "", .rtt_us = -1};
     curl_easy_setopt(easy, CURLOPT_URL, request->url);
+    curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)READ_BUFFER_BYTES);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, request->headers);
     if (request->body.length > 0) {
         curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.length);

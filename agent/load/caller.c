@@ -184,8 +184,6 @@ static enum http_next on_body(void *argument, const struct http_response *respon
     enum reader_wish wish = reader_feed(&exchange->reader, bytes, read_ns);
     exchange->hung_up = wish == READER_WANTS_MORE && exchange->hang_up_after > 0 &&
                         tally->chunks >= exchange->hang_up_after;
-    if (wish == READER_WANTS_MORE && tally->chunks == 0)
-        return HTTP_AWAIT_FIRST;
     return exchange->hung_up ? HTTP_HANG_UP : next_for[wish];
 }
 
