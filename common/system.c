@@ -23,6 +23,11 @@ void system_prepare_process(void)
     signal(SIGXFSZ, SIG_IGN);
 }
 
+enum {
+    PROMPT_SLICE_NS = 300 * 1000,
+    BACKGROUND_NICENESS = 10
+};
+
 /* The start of the kernel's struct sched_attr, whose header clashes with the C library's. */
 struct scheduling {
     uint32_t size;
@@ -39,8 +44,14 @@ void system_make_thread_prompt(void)
     struct scheduling wish = {.size = sizeof wish};
     if (syscall(SYS_sched_getattr, 0, &wish, sizeof wish, 0) != 0 || wish.policy != SCHED_OTHER)
         return;
-    wish.slice_ns = getenv("SLICE") ? atoi(getenv("SLICE")) : 300 * 1000;
+    wish.slice_ns = PROMPT_SLICE_NS;
     syscall(SYS_sched_setattr, 0, &wish, 0);
+}
+
+void system_make_thread_give_way(void)
+{
+    if (getpriority(PRIO_PROCESS, (id_t)gettid()) < BACKGROUND_NICENESS)
+        setpriority(PRIO_PROCESS, (id_t)gettid(), BACKGROUND_NICENESS);
 }
 
 int64_t system_open_file_limit(void)

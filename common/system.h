@@ -26,6 +26,9 @@ int64_t system_open_file_limit(void);
  * a share. It needs no privilege, and does nothing before Linux 6.12. */
 void system_make_thread_prompt(void);
 
+/* Lowers its priority, for good. */
+void system_make_thread_give_way(void);
+
 /* Appends "$VARIABLE/ttfleet", or "$HOME/under_home/ttfleet" as the XDG rules say. */
 bool system_user_folder(struct buffer *path, const char *variable, const char *under_home,
                         struct error *error);

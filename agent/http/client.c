@@ -214,7 +214,7 @@ void http_client_cancel_all(struct http_client *client)
 }
 
 struct http_client *http_client_new(uv_loop_t *loop, const struct target *target,
-                                    struct error *error)
+                                    struct interlude interlude, struct error *error)
 {
     struct origin server;
     struct origin first_hop;
@@ -230,7 +230,8 @@ struct http_client *http_client_new(uv_loop_t *loop, const struct target *target
     struct http_client *client = memory_new(1, sizeof *client);
     client->loop = loop;
     client->first_hop = first_hop;
-    client->route = (struct route){target, pool_new(loop, on_done), trust, KEEP_ALIVE_UNTESTED};
+    client->route =
+        (struct route){target, pool_new(loop, on_done, interlude), trust, KEEP_ALIVE_UNTESTED};
     if (!first_hop.is_literal) {
         client->resolver = resolver_new(loop, first_hop.host, first_hop.port, on_resolved, client);
         resolver_look_up(client->resolver);

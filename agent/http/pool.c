@@ -13,6 +13,11 @@ enum {
     STREAMS_PER_CONNECTION = 8
 };
 
+enum {
+    EASY_HANDLE_BYTES = 5500, /* about; a prefetch past its end is harmless */
+    CACHE_LINE_BYTES = 64
+};
+
 struct watch {
     uv_poll_t poll;
     struct shard *shard;
@@ -36,6 +41,7 @@ struct place {
 struct pool {
     uv_loop_t *loop;
     pool_handler *on_done;
+    struct interlude interlude;
     struct pool_turn turn;
     struct step_watch steps;
     struct shard *newest;
@@ -65,9 +71,19 @@ static void run_shard(struct shard *shard, const struct watch *watch, int events
     }
 }
 
+/* With many streams, a transfer's state has left the processor's cache by its next token. Fetching
+ * it all at once, during the system calls, saves libcurl from missing line by line. */
+static void warm_up(const CURL *easy)
+{
+    for (size_t offset = 0; offset < EASY_HANDLE_BYTES; offset += CACHE_LINE_BYTES)
+        __builtin_prefetch((const char *)easy + offset);
+}
+
 static void on_ready(uv_poll_t *poll, int status, int events)
 {
     struct watch *watch = poll->data;
+    struct interlude interlude = watch->shard->pool->interlude;
+    warm_up(watch->easy);
     /* On a socket error libuv stops polling, but bytes may still wait before the reset. */
     if (status < 0) {
         events = UV_READABLE | UV_WRITABLE;
@@ -76,6 +92,7 @@ static void on_ready(uv_poll_t *poll, int status, int events)
     run_shard(watch->shard, watch,
               (events & UV_READABLE ? CURL_CSELECT_IN : 0) |
                   (events & UV_WRITABLE ? CURL_CSELECT_OUT : 0));
+    interlude.handler(interlude.owner);
 }
 
 static void on_watch_closed(uv_handle_t *poll)
@@ -172,11 +189,12 @@ static void add_shard(struct pool *pool)
         free_place(shard);
 }
 
-struct pool *pool_new(uv_loop_t *loop, pool_handler *on_done)
+struct pool *pool_new(uv_loop_t *loop, pool_handler *on_done, struct interlude interlude)
 {
     struct pool *pool = memory_new(1, sizeof *pool);
     pool->loop = loop;
     pool->on_done = on_done;
+    pool->interlude = interlude;
     return pool;
 }
 

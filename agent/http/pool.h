@@ -19,7 +19,14 @@ struct shard;
 /* Gets a finished transfer's CURLOPT_PRIVATE. It must call pool_remove. */
 typedef void pool_handler(void *transfer, CURLcode result);
 
-struct pool *pool_new(uv_loop_t *loop, pool_handler *on_done);
+/* Called between reads, for work that should not wait for the rest of them. It may add transfers.
+ */
+struct interlude {
+    void (*handler)(void *owner);
+    void *owner;
+};
+
+struct pool *pool_new(uv_loop_t *loop, pool_handler *on_done, struct interlude interlude);
 
 /* Every transfer must have been removed. */
 void pool_free(struct pool *pool);

@@ -91,7 +91,7 @@ void caller_set_model(struct caller *caller, const char *model)
 }
 
 bool caller_init(struct caller *caller, uv_loop_t *loop, const struct target *target,
-                 const char *region, struct error *error)
+                 const char *region, struct interlude interlude, struct error *error)
 {
     *caller = (struct caller){
         .target = target,
@@ -101,7 +101,7 @@ bool caller_init(struct caller *caller, uv_loop_t *loop, const struct target *ta
     if (!caller->dialect)
         return FAIL(error, "this agent does not know the API '%s'; upgrade it", target->api);
     caller_set_model(caller, target->model);
-    caller->client = http_client_new(loop, target, error);
+    caller->client = http_client_new(loop, target, interlude, error);
     return caller->client && make_headers(caller, region, error);
 }
 

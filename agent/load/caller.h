@@ -40,7 +40,7 @@ typedef void call_handler(void *owner, struct call_result *result);
 
 /* Call caller_fini whether or not it succeeds. */
 bool caller_init(struct caller *caller, uv_loop_t *loop, const struct target *target,
-                 const char *region, struct error *error);
+                 const char *region, struct interlude interlude, struct error *error);
 void caller_fini(struct caller *caller);
 
 void caller_set_model(struct caller *caller, const char *model);

@@ -37,6 +37,7 @@ struct engine {
     int64_t started;
     int64_t in_flight;
     struct lane *starting; /* the lane whose next request waits for the budget, or NULL */
+    int64_t wake_ns;       /* what the alarm is set for; NEVER_NS while a turn is coming anyway */
     int64_t late_ns;
     struct alarm *pulse;
     struct strain strain;
@@ -222,6 +223,7 @@ static void take_turn(uv_idle_t *turn)
 {
     struct engine *engine = turn->data;
     int64_t wake_ns = engine->lease.expires_ns;
+    engine->wake_ns = NEVER_NS;
     if (!lease_holds(&engine->lease, clock_monotonic_ns()))
         stop(engine, STOP_CANCEL, "lease", "its lease ended with no word from the coordinator");
     if (engine->running && engine->stop == STOP_NOT) {
@@ -237,7 +239,19 @@ static void take_turn(uv_idle_t *turn)
     uv_idle_stop(turn);
     if (engine->stop != STOP_NOT && engine->in_flight == 0)
         uv_stop(&engine->loop);
+    engine->wake_ns = wake_ns;
     alarm_set(engine->alarm, wake_ns);
+}
+
+/* A request that falls due does not wait for the reads that are left, which the kernel has timed.
+ */
+static void start_if_due(void *argument)
+{
+    struct engine *engine = argument;
+    if (engine->running && clock_monotonic_ns() >= engine->wake_ns) {
+        ask_for_turn(engine);
+        take_turn(&engine->turn);
+    }
 }
 
 static json_t *describe_readiness(const struct engine *engine)
@@ -359,6 +373,7 @@ void engine_run(const struct assignment *assignment, struct mailbox *mailbox)
                    .cost_limit = assignment->share.cost_budget},
         .on_record = on_record,
         .owner = engine,
+        .interlude = {start_if_due, engine},
     };
     system_make_thread_prompt();
     int status = uv_loop_init(&engine->loop);

@@ -26,7 +26,8 @@ bool lane_init(struct lane *lane, uv_loop_t *loop, struct lane_context *context,
     lane->source =
         (struct prompt_source){plan, random_seed_from(assignment->run), WORD_FIT_UNMEASURED};
     pacer_init(&lane->pacer, plan, &assignment->share, assignment->stream_limit);
-    return caller_init(&lane->caller, loop, &plan->targets[index], assignment->region, error);
+    return caller_init(&lane->caller, loop, &plan->targets[index], assignment->region,
+                       context->interlude, error);
 }
 
 static void free_request(struct request *request)

@@ -17,6 +17,7 @@ struct lane_context {
     /* Takes over the record's contents. It must not call the lane. */
     void (*on_record)(void *owner, const struct record *record);
     void *owner;
+    struct interlude interlude;
 };
 
 struct lane {

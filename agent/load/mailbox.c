@@ -1,5 +1,10 @@
 #include "agent/load/mailbox.h"
 
+/* Small batches, so that sending one never keeps the engine off a shared core for long. */
+enum {
+    RECORDS_WORTH_A_RING = 40
+};
+
 void mailbox_send_orders(struct mailbox *mailbox, const struct orders *orders)
 {
     pthread_mutex_lock(&mailbox->lock);
@@ -55,7 +60,10 @@ void mailbox_post_record(struct mailbox *mailbox, const struct record *record)
     mailbox->news.ended++;
     if (mailbox->news.started < mailbox->news.ended)
         mailbox->news.started = mailbox->news.ended;
+    bool has_enough = mailbox->news.records.count == RECORDS_WORTH_A_RING;
     pthread_mutex_unlock(&mailbox->lock);
+    if (has_enough)
+        doorbell_ring(mailbox->control_bell);
 }
 
 void mailbox_post_event(struct mailbox *mailbox, json_t *event)

@@ -47,7 +47,8 @@ struct mailbox {
 void mailbox_send_orders(struct mailbox *mailbox, const struct orders *orders);
 struct news mailbox_take_news(struct mailbox *mailbox);
 
-/* For the engine. Readiness and the last news ring the control loop; the rest waits for it. */
+/* For the engine. Readiness, many records and the last news ring the control loop; the rest waits.
+ */
 void mailbox_listen(struct mailbox *mailbox, struct doorbell *engine_bell);
 struct orders mailbox_read_orders(struct mailbox *mailbox);
 void mailbox_post_readiness(struct mailbox *mailbox, json_t *readiness);

@@ -79,12 +79,22 @@ static bool open_for_others(struct measurement *measurement, struct hub_settings
     return station->hub != NULL;
 }
 
+static bool give_way(sqlite3 *database, void *task, struct error *error)
+{
+    (void)database;
+    (void)task;
+    (void)error;
+    system_make_thread_give_way();
+    return true;
+}
+
 /* They live and die with the store's writer, so a spool on disk would save nothing. */
 static bool open_for_embedded(struct measurement *measurement, const char *const *regions,
                               struct error *error)
 {
     struct station *station = &measurement->station;
     struct hub_settings settings = {.embedded_address = &measurement->local.address};
+    writer_submit(station->writer, give_way, NULL, NULL); /* to the engine, if they share a core */
     if (local_agents_make_address(&measurement->local, error))
         station->hub = hub_new(station->loop, &settings, station->writer, error);
     bool is_open = station->hub != NULL;

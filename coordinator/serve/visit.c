@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "common/fields.h"
@@ -12,10 +11,6 @@
 #include "coordinator/report/formats.h"
 #include "coordinator/serve/guard.h"
 #include "coordinator/serve/routes.h"
-
-enum {
-    REPORT_NICENESS = 10
-};
 
 struct visit {
     struct MHD_Connection *connection;
@@ -86,7 +81,7 @@ static void receive_headers(struct visit *visit, const struct venue *venue, cons
 
 static enum reply make_report(struct venue *venue, struct visit *visit)
 {
-    setpriority(PRIO_PROCESS, (id_t)gettid(), REPORT_NICENESS);
+    system_make_thread_give_way();
     while (sem_wait(&venue->report_turns) != 0)
         continue;
     enum reply reply = visit->route->report(&venue->desk->archive, &visit->exchange);

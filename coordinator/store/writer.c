@@ -86,7 +86,8 @@ static void call_handlers(void *argument)
     while (piece) {
         struct piece *next = STAILQ_NEXT(piece, queue);
         writer->failure_count += piece->failure != NULL;
-        piece->done(piece->task, piece->failure);
+        if (piece->done)
+            piece->done(piece->task, piece->failure);
         free(piece->failure);
         free(piece);
         piece = next;

@@ -28,7 +28,7 @@ const char *writer_path(const struct writer *writer);
 /* How many pieces of work have been told of a failure. */
 uint64_t writer_failure_count(const struct writer *writer);
 
-/* The task belongs to the writer's thread until `done`. */
+/* The task belongs to the writer's thread until `done`, which may be NULL. */
 void writer_submit(struct writer *writer, writer_work *work, writer_done *done, void *task);
 
 /* One statement; `sql` is a literal, and `parameters` is taken over. */
