@@ -7,7 +7,7 @@
 #include "common/memory.h"
 
 enum {
-    MOST_UNSORTED = 512,
+    MOST_UNSORTED = 1024,
     LONGEST_ENTRY_BYTES = 20,
     DIGIT_BITS = 8,
     DIGITS = 1 << DIGIT_BITS,

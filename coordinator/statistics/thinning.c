@@ -3,7 +3,7 @@
 #include "common/clock.h"
 
 enum {
-    MOST_KEPT = 200 * 1000,
+    MOST_KEPT = 100 * 1000,
     FEWEST_KEPT_OF_A_PART = 2000
 };
 

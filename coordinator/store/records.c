@@ -84,37 +84,46 @@ bool records_insert(sqlite3 *database, int64_t run, const struct record_list *re
     return stored;
 }
 
-static void read_field(sqlite3_stmt *select, int column, struct record *record,
+static void read_field(sqlite3_value *value, struct record *record,
                        const struct record_field *field)
 {
-    bool is_null = sqlite3_column_type(select, column) == SQLITE_NULL;
+    bool is_null = sqlite3_value_type(value) == SQLITE_NULL;
     if (field->kind == FIELD_HISTOGRAM) {
-        const void *bytes = sqlite3_column_blob(select, column);
+        const void *bytes = sqlite3_value_blob(value);
         buffer_clear(&record->gaps);
-        buffer_append(&record->gaps, bytes, (size_t)sqlite3_column_bytes(select, column));
+        buffer_append(&record->gaps, bytes, (size_t)sqlite3_value_bytes(value));
     } else if (field->kind == FIELD_TEXT) {
-        record_set_text(record, field,
-                        is_null ? "" : (const char *)sqlite3_column_text(select, column));
+        record_set_text(record, field, is_null ? "" : (const char *)sqlite3_value_text(value));
     } else {
-        record_set_number(record, field, is_null ? UNKNOWN : sqlite3_column_int64(select, column));
+        record_set_number(record, field, is_null ? UNKNOWN : sqlite3_value_int64(value));
     }
+}
+
+struct cursor {
+    sqlite3_stmt *select;
+    const struct selection *selection;
+    int result;
+};
+
+/* A column's value may be read directly, since no other thread has the connection meanwhile. */
+static bool read_row(void *argument, struct record *record)
+{
+    struct cursor *cursor = argument;
+    cursor->result = sqlite3_step(cursor->select);
+    for (size_t column = 0; cursor->result == SQLITE_ROW && column < cursor->selection->count;
+         column++)
+        read_field(sqlite3_column_value(cursor->select, (int)column), record,
+                   cursor->selection->fields[column]);
+    return cursor->result == SQLITE_ROW;
 }
 
 static bool visit_rows(sqlite3 *database, sqlite3_stmt *select, const struct selection *selection,
                        record_visitor *visit, void *owner, struct error *error)
 {
-    if (!select)
-        return sql_fail(database, error);
-    struct record record;
-    record_init(&record);
-    int result = sqlite3_step(select);
-    for (; result == SQLITE_ROW; result = sqlite3_step(select)) {
-        for (size_t column = 0; column < selection->count; column++)
-            read_field(select, (int)column, &record, selection->fields[column]);
-        visit(owner, &record);
-    }
-    bool whole = result == SQLITE_DONE || sql_fail(database, error);
-    record_fini(&record);
+    struct cursor cursor = {select, selection, SQLITE_ERROR};
+    if (select)
+        conveyor_run(read_row, &cursor, visit, owner);
+    bool whole = cursor.result == SQLITE_DONE || sql_fail(database, error);
     sqlite3_finalize(select);
     return whole;
 }

@@ -4,7 +4,7 @@
 #include <sqlite3.h>
 
 #include "common/error.h"
-#include "common/record.h"
+#include "coordinator/store/conveyor.h"
 
 bool records_insert(sqlite3 *database, int64_t run, const struct record_list *records,
                     struct error *error);
@@ -14,9 +14,7 @@ enum record_order {
     RECORDS_BY_START,
 };
 
-/* The record is borrowed for the call. */
-typedef void record_visitor(void *owner, const struct record *record);
-
+/* The visitor must not use the database. */
 bool records_visit(sqlite3 *database, int64_t run, enum record_order order, record_visitor *visit,
                    void *owner, struct error *error);
 
