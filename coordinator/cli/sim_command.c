@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/input/quantity.h"
+#include "common/log.h"
 #include "common/timer.h"
 #include "coordinator/cli/commands.h"
 #include "coordinator/sim/sim.h"
@@ -81,6 +82,8 @@ static enum exit_status serve(const struct sim_settings *settings, struct error 
     printf("http://%s:%d/v1\n", settings->host, sim_port(sim));
     fflush(stdout);
     loop_run_until_signal(loop);
+    log_line("got %lld requests, and failed %lld on purpose", (long long)sim_tally(sim).requests,
+             (long long)sim_tally(sim).failures);
     sim_free(sim);
     loop_finish(loop);
     return EXIT_DONE;

@@ -27,6 +27,7 @@ struct sim {
     struct MHD_Daemon *daemon;
     struct generator generator;
     const json_t *delays;
+    struct sim_tally tally;
     LIST_HEAD(, visit) visits;
 };
 
@@ -124,6 +125,8 @@ static enum MHD_Result generate(struct visit *visit, bool is_chat)
     if (!visit->generation)
         return respond_with(visit->connection, MHD_HTTP_BAD_REQUEST,
                             ERROR_BODY("expected JSON with a prompt"));
+    visit->sim->tally.requests++;
+    visit->sim->tally.failures += visit->generation->fate.fails;
     if (visit->generation->fate.fails)
         return respond_with(visit->connection, MHD_HTTP_SERVICE_UNAVAILABLE,
                             ERROR_BODY("simulated failure"));
@@ -230,6 +233,11 @@ struct sim *sim_new(uv_loop_t *loop, const struct sim_settings *settings, struct
 int sim_port(const struct sim *sim)
 {
     return MHD_get_daemon_info(sim->daemon, MHD_DAEMON_INFO_BIND_PORT)->port;
+}
+
+struct sim_tally sim_tally(const struct sim *sim)
+{
+    return sim->tally;
 }
 
 static void on_closed(uv_handle_t *handle)

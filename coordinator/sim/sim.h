@@ -20,4 +20,13 @@ struct sim;
 /* The settings' delays must outlive it. */
 struct sim *sim_new(uv_loop_t *loop, const struct sim_settings *settings, struct error *error);
 int sim_port(const struct sim *sim);
+
+/* Requests for an answer so far, and those of them that it failed on purpose. */
+struct sim_tally {
+    int64_t requests;
+    int64_t failures;
+};
+
+struct sim_tally sim_tally(const struct sim *sim);
+
 void sim_free(struct sim *sim);

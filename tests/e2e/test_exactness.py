@@ -1,0 +1,90 @@
+"""Times stay true when the agent runs late, it says when it cannot keep up, and large runs add up."""
+
+import signal
+import sqlite3
+import time
+
+import pytest
+
+import past
+from rig import percentile, wait_until
+from standing import spec_for
+
+PARTS = ("network", "queue", "prefill", "unattributed")
+
+
+def hold_up(process, seconds):
+    process.popen.send_signal(signal.SIGSTOP)
+    time.sleep(seconds)
+    process.popen.send_signal(signal.SIGCONT)
+
+
+def answer_with_an_early_role(server, agent, wait):
+    """The role is in the socket long before the token, and both before the agent reads."""
+
+    def behave(handler, visit):
+        agent.popen.send_signal(signal.SIGSTOP)
+        handler.begin_stream()
+        handler.event({"choices": [{"delta": {"role": "assistant"}}]})
+        time.sleep(wait)
+        visit.first_token = time.time()
+        handler.event({"choices": [{"delta": {"content": "word"}}]})
+        visit.handed_over = time.time()
+        time.sleep(0.8)
+        agent.popen.send_signal(signal.SIGCONT)
+        time.sleep(0.5)
+        handler.chunk("data: [DONE]\n\n")
+        handler.chunk("")
+        return True
+
+    server.behaviour = behave
+
+
+@pytest.mark.parametrize("scheme", ["server", "https_server"])
+def test_a_token_is_timed_by_its_arrival_and_not_by_a_late_read(rig, request, certificate, scheme):
+    server = request.getfixturevalue(scheme)
+    answer_with_an_early_role(server, rig.agent("eu"), 0.2)
+    spec = spec_for(server, target={"ca_file": str(certificate)})
+    run = rig.coordinate(1, "--requests", 1, "--no-preflight", spec=spec).wait()
+    [record], [visit] = run.records, server.log
+    stamped = record["start"] + record["ttft_ms"] / 1000
+    clock_error = run.summary["agents"][0]["clock_error_ms"] / 1000 + 0.001
+    assert visit.first_token - clock_error <= stamped <= visit.handed_over + clock_error + 0.05
+    assert "stood still" in run.summary["findings"][0]["text"]
+
+
+def test_an_agent_that_is_kept_from_its_core_says_so(rig, server):
+    agent = rig.agent("eu")
+    run = rig.coordinate(1, spec=spec_for(server, load={"rate": 5, "duration": "5s"}))
+    wait_until(lambda: server.log)
+    while run.popen.poll() is None:
+        hold_up(agent, 0.06)
+        time.sleep(0.01)
+    loop = run.wait().summary["agents"][0]["loop"]
+    assert loop["strained_s"] >= 2
+    assert loop["delay_p99_ms"] > 30
+    assert run.findings[0] == "generator_overloaded"
+
+
+def test_a_run_too_large_to_keep_whole_has_exact_figures(rig, server):
+    rig.run("--rate", 100, "--requests", 1, "--slo", "ttft p99 < 9s", spec=spec_for(server))
+    requests = past.fill(rig.store, "large", [1_800_000_000 * 10**6], 24_000)
+    with sqlite3.connect(rig.store) as store:
+        store.execute("UPDATE run_agents SET measured = 24000")
+        store.execute("UPDATE records SET lag_us = 0")
+    summary = rig.stored_summary()
+    for region, group in [(None, summary["all"]), ("ohio", summary["regions"]["ohio"])]:
+        own = [request for request in requests if region in (None, request.region)]
+        values = [request.ttft_us / 1000 for request in own if not request.failed]
+        figures = group["ttft_ms"]
+        assert (group["requests"], figures["count"]) == (len(own), len(values))
+        for key, percent in (("min", 0), ("p50", 50), ("p95", 95), ("p999", 99.9), ("max", 100)):
+            assert figures[key] == percentile(values, percent)
+        assert figures["p95_ci"][0] < figures["p95"] < figures["p95_ci"][1]
+        parts = [group["ttft_breakdown"][f"{part}_ms"] or 0 for part in PARTS]
+        assert sum(parts) == pytest.approx(figures["mean"], abs=0.01)
+        rates = [point["requests_per_s"] for point in group["timeline"]]
+        assert rates == pytest.approx([len(own) / 1800] * len(rates), rel=0.03)
+    waits = [float("inf") if request.failed else request.ttft_us / 1000 for request in own]
+    [verdict] = [verdict for verdict in summary["slo"] if verdict["region"] == "ohio"]
+    assert verdict["value"] == percentile(waits, 99)

@@ -1,0 +1,62 @@
+/* Kernel stamps across a step of the wall clock, and the measuring loop's strain. */
+#include "agent/http/socket_times.h"
+#include "agent/load/strain.h"
+#include "common/fields.h"
+#include "tests/unit/support.h"
+
+TEST(a_stamp_from_before_a_step_of_the_wall_clock_is_dropped)
+{
+    const int64_t lead_ns = 1000 * SECOND_NS;
+    const int64_t stepped_ns = lead_ns + 30 * MILLISECOND_NS;
+    struct step_watch watch = {0};
+    assert_int_equal(step_watch_convert(&watch, lead_ns + SECOND_NS, lead_ns, 2 * SECOND_NS), 0);
+    assert_int_equal(step_watch_convert(&watch, lead_ns + 3 * SECOND_NS, lead_ns, 4 * SECOND_NS),
+                     3 * SECOND_NS);
+    /* These two would come out 30 ms early. */
+    assert_int_equal(step_watch_convert(&watch, lead_ns + 5 * SECOND_NS, stepped_ns, 6 * SECOND_NS),
+                     0);
+    assert_int_equal(step_watch_convert(&watch, lead_ns + 5 * SECOND_NS, stepped_ns, 7 * SECOND_NS),
+                     0);
+    assert_int_equal(
+        step_watch_convert(&watch, stepped_ns + 8 * SECOND_NS, stepped_ns, 9 * SECOND_NS),
+        8 * SECOND_NS);
+    assert_int_equal(
+        step_watch_convert(&watch, stepped_ns + 11 * SECOND_NS, stepped_ns, 10 * SECOND_NS), 0);
+}
+
+/* Of ten seconds in which every `period`th pulse is late. */
+static double strained_seconds(double cpu, int64_t delay_ms, int period)
+{
+    struct strain strain;
+    struct pulse pulse = {0};
+    strain_begin(&strain, pulse);
+    for (int i = 0; pulse.at_ns < 10 * SECOND_NS; i++) {
+        pulse.at_ns += PULSE_NS + (i % period ? 0 : delay_ms * MILLISECOND_NS);
+        pulse.cpu_ns = (int64_t)(cpu * (double)pulse.at_ns);
+        strain_add(&strain, pulse);
+    }
+    json_t *event = strain_to_event(&strain);
+    double seconds = field_number(event, "strained_us") / 1e6;
+    assert_near(field_number(event, "cpu"), cpu, 1e-6);
+    assert_int_equal(field_integer(event, "delay_max_us"), delay_ms * 1000);
+    json_decref(event);
+    strain_fini(&strain);
+    return seconds;
+}
+
+TEST(a_loop_is_strained_by_a_full_core_or_by_steady_delay)
+{
+    assert_near(strained_seconds(0.6, 1, 1), 0, 0);
+    assert_near(strained_seconds(0.6, 30, 10), 0, 0);
+    assert_near(strained_seconds(0.95, 0, 1), 10, 0.1);
+    assert_near(strained_seconds(0.4, 5, 1), 10, 0.1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_stamp_from_before_a_step_of_the_wall_clock_is_dropped),
+        cmocka_unit_test(a_loop_is_strained_by_a_full_core_or_by_steady_delay),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
