@@ -30,6 +30,7 @@ struct shard {
     struct pool *pool;
     CURLM *multi;
     struct timer *timer;
+    struct doorbell *after_reads;
     LIST_HEAD(, watch) watches;
     struct shard *older;
 };
@@ -147,9 +148,17 @@ void pool_push(struct shard *shard)
     run_shard(shard, NULL, 0);
 }
 
-static void on_timer(void *shard)
+static void on_reads_done(void *shard)
 {
     pool_push(shard);
+}
+
+/* libcurl would read what waits in a transfer's socket now, with no stamp. A doorbell is heard
+ * after the sockets that are already ready. */
+static void on_timer(void *argument)
+{
+    struct shard *shard = argument;
+    doorbell_ring(shard->after_reads);
 }
 
 static int on_timer_change(CURLM *multi, long delay_ms, void *argument)
@@ -177,6 +186,7 @@ static void add_shard(struct pool *pool)
     shard->pool = pool;
     shard->multi = memory_checked(curl_multi_init());
     shard->timer = timer_new(pool->loop, on_timer, shard);
+    shard->after_reads = doorbell_new(pool->loop, on_reads_done, shard);
     shard->older = pool->newest;
     pool->newest = shard;
     curl_multi_setopt(shard->multi, CURLMOPT_SOCKETFUNCTION, on_socket_change);
@@ -195,6 +205,7 @@ struct pool *pool_new(uv_loop_t *loop, pool_handler *on_done, struct interlude i
     pool->loop = loop;
     pool->on_done = on_done;
     pool->interlude = interlude;
+    pool->steps.wall_lead_ns = clock_wall_lead_ns();
     return pool;
 }
 
@@ -205,6 +216,7 @@ static void free_shard(struct shard *shard)
         close_watch(LIST_FIRST(&shard->watches));
     curl_multi_cleanup(shard->multi);
     timer_free(shard->timer);
+    doorbell_free(shard->after_reads);
     free(shard);
 }
 

@@ -13,10 +13,9 @@ int64_t socket_round_trip_us(int socket);
 
 void socket_ask_for_arrivals(int socket);
 
-/* The kernel stamps by the wall clock, so a step of that must be noticed. Start with a zeroed one.
- */
+/* The kernel stamps by the wall clock, so a step of that must be noticed. */
 struct step_watch {
-    int64_t wall_lead_ns;
+    int64_t wall_lead_ns; /* start with clock_wall_lead_ns() */
     int64_t noticed_ns;
 };
 

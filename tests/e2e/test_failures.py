@@ -10,6 +10,7 @@ import pytest
 
 from rig import free_port
 
+TOKEN = 'data: {"choices": [{"delta": {"content": "word"}}]}\n\n'
 ONE = ["--model", "m", "--output-tokens", 4, "--requests", 1, "--no-preflight"]
 
 
@@ -101,6 +102,8 @@ def test_a_user_pauses_after_a_failure_as_the_server_says(rig, server):
     [
         (lambda: (time.sleep(0.05) or ": ping\n" for _ in range(100)), "timeout"),
         (lambda: itertools.repeat("x" * 65536, 200), "malformed"),
+        (lambda: (time.sleep(0.05) or byte for byte in TOKEN * 9), "timeout"),
+        (lambda: itertools.repeat(TOKEN * 100, 10**6), "timeout"),
     ],
 )
 def test_an_answer_that_never_ends_costs_one_request(rig, server, pieces, status):
