@@ -80,7 +80,7 @@ sanitize)
     ;;
 fuzz)
     build_sanitized
-    "$PYTHON" tests/fuzz/run.py build-sanitize "${2:-20}"
+    "$PYTHON" tests/fuzz/fuzz.py build-sanitize "${2:-20}"
     ;;
 *)
     echo "usage: $0 demo | test | sanitize | fuzz [SECONDS] | build" >&2

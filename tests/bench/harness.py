@@ -56,7 +56,7 @@ def start(*command: object, core: int | None = None, **options: Any) -> subproce
 
 @contextlib.contextmanager
 def running(*command: object, **options: Any) -> Iterator[subprocess.Popen[str]]:
-    with start(*command, stdout=subprocess.PIPE, **options) as process:
+    with start(*command, **{"stdout": subprocess.PIPE, **options}) as process:
         try:
             yield process
         finally:
@@ -65,12 +65,17 @@ def running(*command: object, **options: Any) -> Iterator[subprocess.Popen[str]]
 
 def first_line(process: subprocess.Popen[str]) -> str:
     assert process.stdout
-    return process.stdout.readline().strip()
+    return str(process.stdout.readline()).strip()
 
 
 def status_mb(process_id: int, name: str) -> float:
     found = re.search(rf"{name}:\s*(\d+)", Path(f"/proc/{process_id}/status").read_text())
     return int(found[1]) / 1024 if found else 0
+
+
+def cpu_seconds(process_id: int) -> float:
+    fields = Path(f"/proc/{process_id}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 @dataclass
@@ -130,6 +135,7 @@ class Truth:
 @dataclass
 class Referee:
     port: int
+    process_id: int
     log: dict[str, Truth] = field(default_factory=dict)
 
     @property
@@ -143,7 +149,7 @@ def referee(folder: Path, ttft_ms: float, jitter_ms: float, gap_ms: float) -> It
     log = folder / "truth.log"
     command = [BUILD / "tests/referee", log, ttft_ms, jitter_ms, gap_ms]
     with running(*command, core=SERVER_CORE) as process:
-        server = Referee(int(first_line(process)))
+        server = Referee(int(first_line(process)), process.pid)
         yield server
     for request, *times in map(str.split, log.read_text().splitlines()):
         server.log[request] = Truth(*map(int, times))

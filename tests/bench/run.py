@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Callable
 from functools import partial
 
+import fleet
 import store
 import streams
 from harness import Figures
@@ -14,12 +15,14 @@ BENCHMARKS: dict[str, Callable[[], Figures]] = {
     "2000": partial(streams.plain, 2000),
     "10000": partial(streams.plain, 10000),
     "busy": partial(streams.beside_a_busy_process, 500),
-    "https": partial(streams.https, 500),
+    "https": partial(streams.https, 500, gap_ms=20),
+    "https-slower": partial(streams.https, 500, gap_ms=50),
     "arrivals": partial(streams.constant_arrivals, 2000),
     "launch": streams.launch,
     "intake": partial(store.intake, 1_000_000),
     "report": partial(store.report, 10_000_000),
     "history": store.history,
+    "fleet": partial(fleet.many_agents, 1000),
 }
 
 

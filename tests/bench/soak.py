@@ -1,7 +1,7 @@
 """A soak: 500 streams over three agents, against the simulator with errors and stalls on.
 
-It prints each process's memory and open files as it goes, makes a report half-way, and holds the counts
-against the simulator's own.
+It prints each process's memory and open files as it goes, makes a report half-way, and holds
+the counts against the simulator's own.
 """
 
 import argparse
@@ -14,43 +14,12 @@ import time
 from pathlib import Path
 
 import harness
+from fleet import Process, ask, start_fleet
 from harness import TTFLEET
 
 SERVER = "--slots 1000 --itl 40ms --slowdown 0 --errors 1% --stalls 1% --stall 2s"
 LOAD = "--model m --concurrency 500 --prompt-tokens 64 --output-tokens 16 --no-preflight"
 LOOKS = 10
-
-Process = subprocess.Popen[str]
-
-
-def start_fleet(stack: contextlib.ExitStack, folder: Path) -> tuple[dict[str, Process], str]:
-    """Gives the processes, and the URL of serve."""
-    door, port = f"127.0.0.1:{harness.free_port()}", harness.free_port()
-    agent = [harness.BUILD / "bin/ttfleet-agent", "--coordinator", door, "--state", folder]
-    commands = {
-        "serve": [
-            TTFLEET,
-            "serve",
-            "--listen",
-            door,
-            "--http",
-            f"127.0.0.1:{port}",
-            "--db",
-            folder / "store.db",
-        ],
-        **{f"agent-{region}": [*agent, "--region", region, "--name", region] for region in "abc"},
-    }
-    processes = {
-        name: stack.enter_context(harness.running(*command, stderr=subprocess.DEVNULL))
-        for name, command in commands.items()
-    }
-    harness.wait_for_port(port)
-    return processes, f"http://127.0.0.1:{port}"
-
-
-def ask(url: str, *words: object) -> str:
-    command = [str(word) for word in (TTFLEET, *words, "--on", url)]
-    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
 
 def the_run(url: str) -> harness.Record:
@@ -61,13 +30,17 @@ def megabytes(folder: Path, pattern: str) -> float:
     return sum(path.stat().st_size for path in folder.glob(pattern)) / 2**20
 
 
+def open_files(process: Process) -> int:
+    return len(os.listdir(f"/proc/{process.pid}/fd"))
+
+
 def print_look(minute: float, processes: dict[str, Process], folder: Path, url: str) -> None:
     uses = [
-        f"{name} {harness.status_mb(process.pid, 'VmRSS'):.1f}/{len(os.listdir(f'/proc/{process.pid}/fd'))}"
+        f"{name} {harness.status_mb(process.pid, 'VmRSS'):.1f}/{open_files(process)}"
         for name, process in processes.items()
     ]
     files = (
-        f"log {megabytes(folder, 'store.db-wal'):.1f}, spools {megabytes(folder, '*.spool*'):.1f}"
+        f"log {megabytes(folder, 'store.db-wal'):.1f}, spools {megabytes(folder, '*/*.spool*'):.1f}"
     )
     print(
         f"{minute:5.1f} min {the_run(url)['requests']:9,}  {', '.join(uses)}; {files}", flush=True
@@ -92,7 +65,7 @@ def soak(minutes: float, folder: Path) -> bool:
         simulator = stack.enter_context(
             harness.running(TTFLEET, "sim", "--port", 0, *SERVER.split(), stderr=subprocess.PIPE)
         )
-        processes, url = start_fleet(stack, folder)
+        processes, url = start_fleet(stack, folder, ["a", "b", "c"])
         load = [*LOAD.split(), "--duration", f"{minutes}m", "--agents", 3]
         ask(url, "run", "--url", harness.first_line(simulator), *load, "--detach")
         watch(minutes, {"simulator": simulator, **processes}, folder, url)

@@ -67,7 +67,8 @@ def fill_with_a_day(path: Path, count: int) -> None:
     store.execute("DELETE FROM records")
     made_up = ", ".join(MADE_UP_COLUMNS.values())
     store.execute(
-        f"{DRAWS} INSERT INTO records ({changed}, {rest}) SELECT {made_up}, {rest} FROM draws CROSS JOIN pattern",
+        f"{DRAWS} INSERT INTO records ({changed}, {rest}) "
+        f"SELECT {made_up}, {rest} FROM draws CROSS JOIN pattern",
         {"count": count},
     )
     add_agent = past.copying(store, "run_agents", "process, name, region, measured")

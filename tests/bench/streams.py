@@ -1,8 +1,8 @@
 """How far each request's TTFT is from the referee's log, and what a token costs, beside the floor.
 
-Each stream asks three times for 100 tokens: 200 to 400 ms to the first, then 50 a second, slowed above
-500 streams to 25,000 a second in all. The opening burst counts. The referee cannot see DNS, TCP and TLS
-set-up, so a record's own figures for those are taken off.
+Each stream asks three times for 100 tokens: 200 to 400 ms to the first, then 50 a second, slowed
+above 500 streams to 25,000 a second in all. The opening burst counts. The referee cannot see DNS,
+TCP and TLS set-up, so a record's own figures for those are taken off.
 """
 
 import contextlib
@@ -96,8 +96,8 @@ def beside_a_busy_process(streams: int) -> Figures:
 
 
 @contextlib.contextmanager
-def nginx_before(folder: Path, server: Referee) -> Iterator[Path]:
-    """Gives a spec whose target is HTTPS. nginx shares the referee's core."""
+def nginx_before(folder: Path, server: Referee) -> Iterator[tuple[Path, int]]:
+    """Gives a spec whose target is HTTPS, and nginx's process id. It shares the referee's core."""
     port = harness.free_port()
     request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=bench"
     files = "-addext subjectAltName=IP:127.0.0.1 -out server.pem -keyout server.key"
@@ -114,20 +114,24 @@ def nginx_before(folder: Path, server: Referee) -> Iterator[Path]:
     spec = folder / "spec.yaml"
     spec.write_text(f"target: {{url: 'https://127.0.0.1:{port}', ca_file: server.pem}}")
     command = ["nginx", "-e", "stderr", "-p", folder, "-c", folder / "nginx.conf"]
-    with harness.running(*command, core=harness.SERVER_CORE):
+    with harness.running(*command, core=harness.SERVER_CORE) as nginx:
         harness.wait_for_port(port)
-        yield spec
+        yield spec, nginx.pid
 
 
-def https(streams: int) -> Figures:
+def https(streams: int, gap_ms: float) -> Figures:
     """Two rounds of warm-up open the connections. The error includes nginx's own delay."""
     with (
         harness.scratch() as folder,
-        referee_for(folder, streams) as server,
-        nginx_before(folder, server) as spec,
+        harness.referee(folder, 200, 200, gap_ms) as server,
+        nginx_before(folder, server) as (spec, nginx),
     ):
         outcome = harness.ttfleet_run(folder, spec, *load(streams), "--warmup", 2 * streams)
-    return judge(server, outcome, streams)
+        server_cpu_s = harness.cpu_seconds(nginx) + harness.cpu_seconds(server.process_id)
+    return {
+        **judge(server, outcome, streams),
+        "server_core_percent": 100 * server_cpu_s / outcome.cost.wall_s,
+    }
 
 
 def constant_arrivals(rate: int) -> Figures:

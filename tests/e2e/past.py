@@ -45,7 +45,8 @@ def copying(store: sqlite3.Connection, table: str, changed: str) -> str:
     """A statement that copies the table's first row with these columns changed."""
     rest = columns_but(store, table, changed)
     marks = ", ".join("?" for _ in changed.split(", "))
-    return f"INSERT INTO {table} ({changed}, {rest}) SELECT {marks}, {rest} FROM {table} WHERE rowid = 1"
+    first_row = f"SELECT {marks}, {rest} FROM {table} WHERE rowid = 1"
+    return f"INSERT INTO {table} ({changed}, {rest}) {first_row}"
 
 
 def fill(path: Path, name: str, starts_us: list[int], count: int) -> list[Request]:

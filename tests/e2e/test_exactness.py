@@ -1,4 +1,4 @@
-"""Times stay true when the agent runs late, it says when it cannot keep up, and large runs add up."""
+"""Times stay true when the agent runs late, it says when it cannot keep up; large runs add up."""
 
 import signal
 import sqlite3

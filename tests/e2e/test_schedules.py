@@ -37,7 +37,7 @@ def test_every_slot_and_every_request_is_there_once_across_kills(rig, server):
     wait_until(lambda: len(runs_of(serve)) >= 2)
     interrupted = []
     for downtime in (0, 6.5):
-        interrupted += wait_until(lambda: set(running()) - set(interrupted))
+        interrupted.extend(wait_until(lambda: set(running()) - set(interrupted)))
         serve.process.kill()
         time.sleep(downtime)
         serve.start()
@@ -186,7 +186,7 @@ def test_a_key_of_serve_goes_to_its_host_alone(rig, server, certificate):
         ({"api_key_env": "OTHER"}, "serve has no key OTHER"),
         ({**keyed, "url": other.url}, "may not send the key KEY"),
         ({"url": f"{other.url}?key=${{KEY}}"}, "may not send the key KEY"),
-        ({"url": "http://${KEY}@127.0.0.1:%d" % server.port}, "only in the URL's query"),
+        ({"url": f"http://${{KEY}}@127.0.0.1:{server.port}"}, "only in the URL's query"),
         ({"metrics_url": f"{other.url}?key=${{KEY}}"}, "may not send the key KEY"),
         ({"extra_body": {"user": "${KEY}"}}, "may go only in"),
         ({**keyed, "proxy": other.url}, "proxy, ca_file or Host"),
