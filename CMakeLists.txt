@@ -1,5 +1,8 @@
 cmake_minimum_required(VERSION 3.18)
-project(ttfleet LANGUAGES C ASM)
+file(STRINGS common/system.h version_line REGEX "^#define TTFLEET_VERSION ")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+project(ttfleet VERSION ${version} LANGUAGES C ASM
+        DESCRIPTION "measures how long people wait for an LLM")
 
 option(TTFLEET_TESTS "Build the tests" ON)
 option(TTFLEET_WERROR "Treat compiler warnings as errors" OFF)
@@ -41,6 +44,9 @@ pkg_check_modules(COORDINATOR REQUIRED IMPORTED_TARGET yaml-0.1 libmicrohttpd gl
 # NNG has no pkg-config file, and msgpack-c has changed its name twice.
 find_library(NNG_LIBRARY nng REQUIRED)
 find_library(MSGPACK_LIBRARY NAMES msgpack-c msgpackc REQUIRED)
+find_path(NNG_HEADERS nng/nng.h REQUIRED)
+find_path(MSGPACK_HEADERS msgpack.h REQUIRED)
+include_directories(SYSTEM ${NNG_HEADERS} ${MSGPACK_HEADERS})
 
 # A library of every source in a folder but its main.c.
 function(add_folder_library name)
@@ -70,6 +76,12 @@ target_link_libraries(ttfleet PRIVATE coordinator)
 add_executable(ttfleet-agent agent/main.c)
 target_link_libraries(ttfleet-agent PRIVATE agent)
 set_target_properties(ttfleet ttfleet-agent PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin)
+
+add_custom_target(folder_rules ALL VERBATIM
+                  COMMAND ${CMAKE_COMMAND} -P ${PROJECT_SOURCE_DIR}/.ci/folder_rules.cmake
+                  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
+add_subdirectory(deploy)
 
 if(TTFLEET_TESTS)
   enable_testing()

@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
 # Installs what ttfleet needs on Debian 12 (as root, or through sudo), builds it, and then:
 #   demo       runs the demo
-#   test       runs the tests, with compiler warnings as errors
-#   sanitize   runs them under AddressSanitizer and UndefinedBehaviorSanitizer
-#   fuzz       runs each fuzz target briefly
+#   install    installs it under /usr/local
+#   package    makes build/ttfleet_VERSION_ARCHITECTURE.deb
 #   build      does nothing more; the programs are in build/bin
+#   test       runs the tests, with compiler warnings as errors
+# docs/contributing.md explains sanitize, fuzz, libraries, deployment and coverage.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -14,16 +15,23 @@ BUILD_PACKAGES=(
     libuv1-dev libyaml-dev libjs-chart.js libglib2.0-dev tzdata
 )
 TEST_PACKAGES=(
-    iproute2 libfaketime openssl python3-jsonschema python3-msgpack python3-pytest
-    python3-pytest-timeout python3-pytest-xdist tinyproxy-bin vde-switch vde-wirefilter
+    groff-base iproute2 libfaketime openssl python3-jsonschema python3-msgpack python3-pytest
+    python3-pytest-timeout python3-pytest-xdist python3-yaml tinyproxy-bin vde-switch
+    vde-wirefilter zsh
 )
+PACKAGING_PACKAGES=(dpkg-dev file)
+DEPLOYMENT_PACKAGES=(bubblewrap curl debootstrap git procps systemd)
 SANITIZER_PACKAGES=(clang libclang-rt-14-dev)
 
 # Debian's own, since the test packages are installed for it.
 PYTHON=/usr/bin/python3
 
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
 install_packages() {
-    local package missing=() as_root=()
+    local package missing=()
     if ! command -v apt-get >/dev/null; then
         echo "This is not Debian, so install the like of these yourself: $*" >&2
         return
@@ -34,10 +42,9 @@ install_packages() {
         fi
     done
     ((${#missing[@]} > 0)) || return 0
-    ((EUID == 0)) || as_root=(sudo)
     echo "Installing ${missing[*]}" >&2
-    "${as_root[@]}" apt-get update -qq
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    as_root apt-get update -qq
+    as_root env DEBIAN_FRONTEND=noninteractive \
         apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
@@ -49,41 +56,80 @@ build() {
     cmake --build "$1" --parallel "$(nproc)" >&2
 }
 
-build_sanitized() {
-    install_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}" "${SANITIZER_PACKAGES[@]}"
-    build build-sanitize -DCMAKE_C_COMPILER=clang -DTTFLEET_WERROR=ON -DTTFLEET_SANITIZE=ON \
-        -DTTFLEET_FUZZ=ON
+# build_programs [PACKAGE...]
+build_programs() {
+    install_packages "${BUILD_PACKAGES[@]}" "$@"
+    build build -DTTFLEET_TESTS=OFF
 }
 
-# run_tests FOLDER
-run_tests() {
+# build_tests FOLDER [CMAKE_OPTION...]
+build_tests() {
+    install_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
+    build "$@" -DTTFLEET_TESTS=ON -DTTFLEET_WERROR=ON
     export TTFLEET_BIN=$PWD/$1/bin
-    ctest --test-dir "$1" --output-on-failure
-    "$PYTHON" -m pytest tests/e2e -q -n 3 -m 'not alone'
+}
+
+build_sanitized() {
+    install_packages "${SANITIZER_PACKAGES[@]}"
+    build_tests build-sanitize -DCMAKE_C_COMPILER=clang -DTTFLEET_SANITIZE=ON -DTTFLEET_FUZZ=ON
+}
+
+# run_tests WORKERS: tests what was last built. Most tests wait more than they work.
+run_tests() {
+    ctest --test-dir "$TTFLEET_BIN/.." --output-on-failure --parallel "$(nproc)"
+    "$PYTHON" -m pytest tests/e2e -q -n "$1" -m 'not alone and not deploy'
     "$PYTHON" -m pytest tests/e2e -q -m alone
 }
 
 case ${1:-} in
-build | demo)
-    install_packages "${BUILD_PACKAGES[@]}"
-    build build -DTTFLEET_TESTS=OFF
-    [[ $1 == build ]] || exec build/bin/ttfleet demo
+build)
+    build_programs
+    ;;
+demo)
+    build_programs
+    exec build/bin/ttfleet demo
+    ;;
+install)
+    build_programs
+    as_root cmake --install build >/dev/null
+    echo "Installed ttfleet and ttfleet-agent; try \`ttfleet demo\`." >&2
+    ;;
+package)
+    build_programs "${PACKAGING_PACKAGES[@]}"
+    cmake --build build --target package
     ;;
 test)
-    install_packages "${BUILD_PACKAGES[@]}" "${TEST_PACKAGES[@]}"
-    build build -DTTFLEET_TESTS=ON -DTTFLEET_WERROR=ON
-    run_tests build
+    build_tests build
+    run_tests 6
     ;;
 sanitize)
     build_sanitized
-    ASAN_OPTIONS=detect_leaks=1 run_tests build-sanitize
+    ASAN_OPTIONS=detect_leaks=1 run_tests 3
+    ;;
+libraries)
+    install_packages clang
+    build_tests build-libraries -DCMAKE_C_COMPILER=clang -DCMAKE_PREFIX_PATH="${2:?give a prefix}"
+    run_tests 6
+    ;;
+deployment)
+    install_packages "${DEPLOYMENT_PACKAGES[@]}"
+    build_tests build
+    "$PYTHON" -m pytest tests/e2e -q -m deploy
+    ;;
+coverage)
+    install_packages gcovr
+    build_tests build-coverage -DCMAKE_BUILD_TYPE=Debug \
+        -DCMAKE_C_FLAGS='--coverage -fprofile-update=atomic'
+    find build-coverage -name '*.gcda' -delete
+    run_tests 4
+    gcovr build-coverage --exclude tests/
     ;;
 fuzz)
     build_sanitized
     "$PYTHON" tests/fuzz/fuzz.py build-sanitize "${2:-20}"
     ;;
 *)
-    echo "usage: $0 demo | test | sanitize | fuzz [SECONDS] | build" >&2
+    echo "usage: $0 demo | install | package | build | test" >&2
     exit 2
     ;;
 esac

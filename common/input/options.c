@@ -98,7 +98,7 @@ void options_print_help(FILE *out, const struct usage *usage)
             char call[NAME_BYTES];
             snprintf(call, sizeof call, "%s %s", rule->flag,
                      rule->value_name ? rule->value_name : "");
-            fprintf(out, "  %-24s %s%s\n", call, rule->help, rule->repeats ? " (repeatable)" : "");
+            fprintf(out, "  %-23s  %s%s\n", call, rule->help, rule->repeats ? " (repeatable)" : "");
         }
     }
 }

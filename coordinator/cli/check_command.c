@@ -133,8 +133,8 @@ static enum exit_status check(const struct options *options, struct error *error
 const struct command CHECK_COMMAND = {
     .name = "check",
     .usage = {.synopsis = "ttfleet check [SPEC] [flags]",
-              .purpose = "Checks a spec, and prints its plan, tokens, cost and next start "
-                         "times.\nIt sends nothing.",
+              .purpose = "Checks a spec, and prints its plan, tokens, cost and next start times.\n"
+                         "It sends nothing.",
               .most_operands = 1,
               .tables = {SPEC_FLAGS, SERIES_FLAGS, PREFLIGHT_FLAGS, ONCE_FLAGS, RECURRING_FLAGS}},
     .run = check,

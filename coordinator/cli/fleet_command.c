@@ -1,4 +1,8 @@
 /* `ttfleet fleet`: makes the fleet's authority, and gives and takes back invites. */
+#include <pwd.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "common/log.h"
 #include "common/wire/address.h"
 #include "coordinator/cli/commands.h"
@@ -6,6 +10,7 @@
 
 static const struct option_rule FLEET_FLAGS[] = {
     {"--fleet", "DIR", "the fleet folder", NULL, false},
+    {"--if-missing", NULL, "for init: leave a fleet that is there, and succeed", NULL, false},
     {"--region", "NAME", "for invite: where the agent is", NULL, false},
     {"--coordinator", "ADDR", "for invite: the host:port that the agent will dial", NULL, false},
     {0},
@@ -21,9 +26,8 @@ static bool check_invitation(const struct options *options, const char **region,
     if (!address_parse(&address, coordinator, error))
         return FAIL(error, "--coordinator: %s", error->text);
     if (address.is_ipc || text_equals(address.host, "0.0.0.0") || text_equals(address.host, "::"))
-        return FAIL(
-            error,
-            "--coordinator is the address that agents dial, such as ttfleet.example.com:7400");
+        return FAIL(error, "--coordinator is the address that agents dial, "
+                           "such as ttfleet.example.com:7400");
     return options_name(options, "--region", region, error);
 }
 
@@ -59,6 +63,40 @@ static bool check_call(const char *action, const char *name, const char *folder,
            FAIL(error, "`fleet %s` needs a name of " NAME_RULE, action);
 }
 
+/* What `sudo` leaves there, its coordinator cannot read, and would then refuse every agent. */
+static bool check_owner(const char *folder, struct error *error)
+{
+    struct stat status;
+    if (stat(folder, &status) != 0 || status.st_uid == geteuid())
+        return true;
+    const struct passwd *owner = getpwuid(status.st_uid);
+    return FAIL(error, "%s belongs to another user; run this with `sudo -u %s`", folder,
+                owner ? owner->pw_name : "OWNER");
+}
+
+static enum exit_status make_fleet(const char *folder, const struct options *options,
+                                   struct error *error)
+{
+    struct credentials present;
+    struct error absence;
+    bool is_there = authority_load_coordinator(folder, &present, &absence);
+    credentials_fini(&present);
+    if (is_there && options_text(options, "--if-missing"))
+        return EXIT_DONE;
+    if (!authority_create(folder, error))
+        return EXIT_COULD_NOT_RUN;
+    log_line("made a fleet in %s; next, `ttfleet fleet invite` for each region", folder);
+    return EXIT_DONE;
+}
+
+static enum exit_status revoke_invite(const char *folder, const char *name, struct error *error)
+{
+    if (!authority_revoke(folder, name, error))
+        return EXIT_COULD_NOT_RUN;
+    log_line("revoked %s; a running coordinator cuts it off within a second", name);
+    return EXIT_DONE;
+}
+
 static enum exit_status fleet(const struct options *options, struct error *error)
 {
     const char *action = options_operand(options, 0);
@@ -66,15 +104,12 @@ static enum exit_status fleet(const struct options *options, struct error *error
     const char *folder = options_text(options, "--fleet");
     if (!check_call(action, name, folder, error))
         return EXIT_WRONG_CALL;
-    if (text_equals(action, "invite"))
-        return invite(folder, name, options, error);
-    if (name ? !authority_revoke(folder, name, error) : !authority_create(folder, error))
+    if (text_equals(action, "init"))
+        return make_fleet(folder, options, error);
+    if (!check_owner(folder, error))
         return EXIT_COULD_NOT_RUN;
-    if (name)
-        log_line("revoked %s; a running coordinator cuts it off within a second", name);
-    else
-        log_line("made a fleet in %s; next, `ttfleet fleet invite` for each region", folder);
-    return EXIT_DONE;
+    return text_equals(action, "invite") ? invite(folder, name, options, error)
+                                         : revoke_invite(folder, name, error);
 }
 
 const struct command FLEET_COMMAND = {

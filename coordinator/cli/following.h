@@ -5,6 +5,5 @@
 
 #include "coordinator/api/client.h"
 
-/* Gives the run as the API last described it, which the caller owns; NULL if it was lost sight of.
- */
+/* The caller owns the run, as the API last described it; NULL if it was lost sight of. */
 json_t *following_to_the_end(struct client *client, const char *run_key, struct error *error);

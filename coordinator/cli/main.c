@@ -20,9 +20,10 @@ static void print_overview(FILE *out)
           out);
     for (size_t i = 0; i < ARRAY_LENGTH(COMMANDS); i++) {
         const char *purpose = COMMANDS[i]->usage.purpose;
-        fprintf(out, "  %-8s %.*s\n", COMMANDS[i]->name, (int)strcspn(purpose, "\n"), purpose);
+        fprintf(out, "  %-8s  %.*s\n", COMMANDS[i]->name, (int)strcspn(purpose, "\n"), purpose);
     }
-    fputs("\n`ttfleet COMMAND --help` lists a command's flags.\n", out);
+    fputs("\n`ttfleet COMMAND --help` lists a command's flags; `--version` gives the version.\n",
+          out);
 }
 
 static const struct command *find_command(const char *name)

@@ -18,8 +18,7 @@ struct measurement_settings {
 bool measurement_read_files(struct measurement_settings *settings, struct buffer *path,
                             const struct options *options, struct error *error);
 
-/* Takes over the brief, runs the default loop until the campaign has ended, and writes the results.
- */
+/* Takes over the brief, runs the default loop to the campaign's end, and writes the results. */
 enum exit_status measurement_run(const struct options *options,
                                  const struct measurement_settings *settings, struct brief *brief,
                                  struct error *error);

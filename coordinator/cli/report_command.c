@@ -65,8 +65,7 @@ static enum exit_status list_runs(const struct options *options, struct error *e
     return status;
 }
 
-/* What can be drawn from the summary is drawn here, so that no server's bytes reach the terminal.
- */
+/* What the summary holds is drawn here, so that no server's bytes reach the terminal. */
 static enum exit_status print_report(const struct options *options, const struct format *format,
                                      struct exchange *exchange, struct error *error)
 {
@@ -107,8 +106,8 @@ const struct command RUNS_COMMAND = {
 const struct command REPORT_COMMAND = {
     .name = "report",
     .usage = {.synopsis = "ttfleet report [RUN]",
-              .purpose = "Reports on a stored run.\nRUN is its number, `last` (the default), "
-                         "NAME@last or a records file.",
+              .purpose = "Reports on a stored run.\n"
+                         "RUN is its number, `last` (the default), NAME@last or a records file.",
               .most_operands = 1,
               .tables = {REPORT_FLAGS, STORE_FLAGS, ON_FLAGS}},
     .run = report,

@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from boxes import Site
 from browser import open_browser
 from rig import Rig, fetch, free_port, outside_file, program, wait_until
 from server import Server
@@ -13,6 +14,13 @@ def rig(tmp_path):
     rig = Rig(tmp_path)
     yield rig
     rig.close()
+
+
+@pytest.fixture
+def site(rig):
+    site = Site(rig)
+    yield site
+    site.close()
 
 
 @pytest.fixture

@@ -15,6 +15,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = Path(os.environ.get("TTFLEET_BIN", ROOT / "build/bin")).resolve()
+DEPLOY = ROOT / "deploy"
 TTFLEET = PROGRAMS / "ttfleet"
 SANITIZED = "ASAN_OPTIONS" in os.environ
 

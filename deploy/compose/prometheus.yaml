@@ -1,0 +1,5 @@
+scrape_configs:
+  - job_name: ttfleet
+    scrape_interval: 5s
+    authorization: {credentials_file: /run/secrets/token}
+    static_configs: [{targets: ["coordinator:7401"]}]
