@@ -1,6 +1,7 @@
 #include "common/input/quantity.h"
 
 #include <ctype.h>
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,6 +11,8 @@
 #include "common/memory.h"
 #include "common/plan/plan.h"
 #include "common/text.h"
+
+static const int64_t MINUTE_NS = 60 * SECOND_NS;
 
 struct unit {
     const char *name;
@@ -52,6 +55,14 @@ static bool take_unit(const char **text, const struct unit *units, size_t count,
     return false;
 }
 
+/* Takes out the error of scaling by a power of ten: 4.1 times a million is 4099999.9999999995. */
+static double as_typed(double scaled)
+{
+    char digits[32];
+    snprintf(digits, sizeof digits, "%.*g", DBL_DIG, scaled);
+    return strtod(digits, NULL);
+}
+
 bool quantity_number(const char *text, double *number, struct error *error)
 {
     const char *rest = text;
@@ -62,8 +73,9 @@ bool quantity_number(const char *text, double *number, struct error *error)
         !take_unit(&rest, MULTIPLES, ARRAY_LENGTH(MULTIPLES), &multiple) || *rest)
         return FAIL(error, "'%s' is not a number%s", text,
                     strchr(text, ',') ? "; write it with no comma, such as 1500 or 1.5" : "");
-    *number *= multiple;
-    return true;
+    if (multiple != 1)
+        *number = as_typed(*number * multiple);
+    return isfinite(*number) || FAIL(error, "'%s' is too large", text);
 }
 
 static bool add_up_duration(const char *text, double *total_ns)
@@ -102,7 +114,7 @@ bool quantity_share(const char *text, double *share, struct error *error)
     const char *rest = text;
     bool is_number = take_decimal(&rest, share);
     if (is_number && text_equals(rest, "%"))
-        *share /= 100;
+        *share = as_typed(*share / 100);
     else if (*rest)
         is_number = false;
     if (is_number && *share == 1 && !*rest)
@@ -112,6 +124,15 @@ bool quantity_share(const char *text, double *share, struct error *error)
     return true;
 }
 
+/* Rounds to the digits that are shown, before the units are parted, so that none reads "1m60s". */
+static int64_t round_for_label(int64_t duration_ns)
+{
+    int64_t step_ns = MILLISECOND_NS;
+    if (duration_ns % MINUTE_NS >= 10 * SECOND_NS)
+        step_ns = 10 * MILLISECOND_NS;
+    return (duration_ns + step_ns / 2) / step_ns * step_ns;
+}
+
 struct label label_duration(int64_t duration_ns)
 {
     struct label label = {""};
@@ -119,14 +140,16 @@ struct label label_duration(int64_t duration_ns)
         snprintf(label.text, sizeof label.text, "%.4gms", (double)duration_ns / MILLISECOND_NS);
         return label;
     }
-    long long minutes = duration_ns / (60 * SECOND_NS);
-    double seconds = (double)(duration_ns % (60 * SECOND_NS)) / SECOND_NS;
-    size_t used = 0;
-    if (minutes >= 60)
-        used += (size_t)snprintf(label.text, sizeof label.text, "%lldh", minutes / 60);
-    if (minutes % 60)
-        used +=
-            (size_t)snprintf(label.text + used, sizeof label.text - used, "%lldm", minutes % 60);
+    if (duration_ns > 0)
+        duration_ns = round_for_label(duration_ns);
+    long long hours = duration_ns / MINUTE_NS / 60;
+    long long minutes = duration_ns / MINUTE_NS % 60;
+    double seconds = (double)(duration_ns % MINUTE_NS) / SECOND_NS;
+    int used = 0;
+    if (hours > 0)
+        used += snprintf(label.text, sizeof label.text, "%lldh", hours);
+    if (minutes != 0)
+        used += snprintf(label.text + used, sizeof label.text - used, "%lldm", minutes);
     if (seconds > 0 || used == 0)
         snprintf(label.text + used, sizeof label.text - used, "%.4gs", seconds);
     return label;

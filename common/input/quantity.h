@@ -1,6 +1,7 @@
-/* common/input/quantity.h: numbers, durations and shares as people type them.
+/* common/input/quantity.h: numbers, durations and shares as people type and read them.
  *
- * The whole text must be the quantity, so "10x" is an error. None of them is negative. */
+ * In reading one, the whole text must be the quantity, so "10x" is an error. None of them is
+ * negative. */
 #pragma once
 
 #include <stdint.h>
