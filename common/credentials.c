@@ -73,9 +73,11 @@ bool credentials_identify(const char *authority, const char *certificate, struct
 {
     X509 *issuer = credentials_parse_certificate(authority);
     X509 *own = credentials_parse_certificate(certificate);
-    bool known = issuer && own
-                     ? check_issuer(issuer, own, error) && read_identity(own, identity, error)
-                     : FAIL(error, "a certificate is damaged or missing");
+    bool known = false;
+    if (issuer && own)
+        known = check_issuer(issuer, own, error) && read_identity(own, identity, error);
+    else
+        error_set(error, "a certificate is damaged or missing");
     X509_free(issuer);
     X509_free(own);
     return known;

@@ -1,6 +1,5 @@
 #include "common/invite.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "common/input/text_file.h"
@@ -91,8 +90,11 @@ bool invite_read(struct invite *invite, const char *path, struct error *error)
     for (; result == LINE_READ; result = text_file_next(file, &line, error))
         read_line(&reading, line);
     text_file_close(file);
-    invite->credentials = (struct credentials){reading.blocks[0].data, reading.blocks[1].data,
-                                               reading.blocks[2].data};
+    invite->credentials = (struct credentials){
+        .authority = reading.blocks[0].data,
+        .certificate = reading.blocks[1].data,
+        .key = reading.blocks[2].data,
+    };
     if (result == LINE_FAILED)
         return false;
     return check(invite, &reading, error) || FAIL(error, "cannot use %s: %s", path, error->text);

@@ -8,7 +8,7 @@
 #include "common/log.h"
 
 /* SplitMix64 (Steele, Lea and Flood, 2014). */
-uint64_t random_next(struct random *random)
+static uint64_t next_bits(struct random *random)
 {
     random->state += UINT64_C(0x9e3779b97f4a7c15);
     uint64_t bits = random->state;
@@ -20,7 +20,7 @@ uint64_t random_next(struct random *random)
 static uint64_t absorb(uint64_t state, uint64_t value)
 {
     struct random random = {state ^ value};
-    return random_next(&random);
+    return next_bits(&random);
 }
 
 struct random random_for(uint64_t seed, enum random_purpose purpose, uint64_t index)
@@ -38,12 +38,12 @@ uint64_t random_seed_from(const char *text)
 
 uint64_t random_below(struct random *random, uint64_t bound)
 {
-    return random_next(random) % bound;
+    return next_bits(random) % bound;
 }
 
 double random_unit(struct random *random)
 {
-    return ((double)(random_next(random) >> 12) + 0.5) * 0x1p-52;
+    return ((double)(next_bits(random) >> 12) + 0.5) * 0x1p-52;
 }
 
 /* Box and Muller, 1958. */

@@ -26,7 +26,6 @@ struct random {
 };
 
 struct random random_for(uint64_t seed, enum random_purpose purpose, uint64_t index);
-uint64_t random_next(struct random *random);
 uint64_t random_below(struct random *random, uint64_t bound);
 double random_unit(struct random *random);                /* strictly between 0 and 1 */
 double random_normal(struct random *random);              /* mean 0, deviation 1 */

@@ -12,17 +12,6 @@
 
 #include "common/memory.h"
 
-void system_prepare_process(void)
-{
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-}
-
 enum {
     PROMPT_SLICE_NS = 300 * 1000,
     BACKGROUND_NICENESS = 10
@@ -38,6 +27,17 @@ struct scheduling {
     uint64_t slice_ns;
     uint64_t unused[2];
 };
+
+void system_prepare_process(void)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+}
 
 void system_make_thread_prompt(void)
 {

@@ -1,4 +1,4 @@
-/* common/timer.h: libuv timers and wake-ups that can be freed at once.
+/* common/timer.h: libuv timers, wake-ups and signals that can be freed at once.
  *
  * libuv releases a handle only in a later callback. These keep the handle apart from its owner, so
  * the owner need not outlive that. A timer has millisecond steps and never fires early. */

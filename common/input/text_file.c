@@ -188,9 +188,10 @@ static bool is_utf8(struct text_file *file)
 static bool decode_line(struct text_file *file)
 {
     buffer_clear(&file->line);
-    if (file->encoding != ENCODING_BYTES)
-        return convert(file->encoding == ENCODING_UTF16_BIG ? "UTF-16BE" : "UTF-16LE", &file->raw,
-                       &file->line);
+    if (file->encoding == ENCODING_UTF16_BIG)
+        return convert("UTF-16BE", &file->raw, &file->line);
+    if (file->encoding == ENCODING_UTF16_LITTLE)
+        return convert("UTF-16LE", &file->raw, &file->line);
     if (!is_utf8(file))
         return !file->saw_utf8 && convert("WINDOWS-1252", &file->raw, &file->line);
     buffer_append(&file->line, file->raw.data, file->raw.length);

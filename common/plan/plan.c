@@ -56,7 +56,8 @@ static bool read_targets(struct plan *plan, const json_t *targets, struct error 
     plan->target_count = json_array_size(targets);
     for (size_t i = 0; i < plan->target_count; i++) {
         plan->targets[i] = read_target(json_array_get(targets, i));
-        if (!within(plan->targets[i].timeout_ns - 1, MAX_DURATION_NS))
+        int64_t timeout_ns = plan->targets[i].timeout_ns;
+        if (timeout_ns <= 0 || timeout_ns > MAX_DURATION_NS)
             return FAIL(error, "a target's timeout is out of range");
     }
     return true;
@@ -194,9 +195,10 @@ int64_t plan_duration_ns(const struct plan *plan)
 int64_t plan_peak_concurrency(const struct plan *plan)
 {
     int64_t peak = 0;
-    for (size_t i = 0; i < plan->stage_count; i++)
-        peak = greatest(peak,
-                        greatest(plan->stages[i].first_concurrency, plan->stages[i].concurrency));
+    for (size_t i = 0; i < plan->stage_count; i++) {
+        const struct stage *stage = &plan->stages[i];
+        peak = greatest(peak, greatest(stage->first_concurrency, stage->concurrency));
+    }
     return peak;
 }
 
@@ -219,6 +221,6 @@ int64_t plan_longest_timeout_ns(const struct plan *plan)
 double price_cost(const struct price *price, double input, double cached, double output)
 {
     cached = fmin(cached, input);
-    return ((input - cached) * price->input + cached * price->cached + output * price->output) /
-           1e6;
+    double input_cost = (input - cached) * price->input + cached * price->cached;
+    return (input_cost + output * price->output) / 1e6;
 }

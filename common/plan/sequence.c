@@ -5,6 +5,10 @@
 #include "common/clock.h"
 #include "common/random.h"
 
+enum {
+    ROTATED_BLOCK_PROMPTS = 12
+};
+
 /* Keeps rounding from adding a request: 20 a second for 10 s is 200, never 201. */
 static const double ROUNDING = 1e-6;
 
@@ -23,12 +27,12 @@ void sequence_init(struct sequence *sequence, const struct plan *plan, bool warm
  * block of the file is therefore begun one place further than the last. */
 static int64_t rotate_within_block(int64_t position, int64_t count)
 {
-    enum {
-        BLOCK = 12
-    };
+    int64_t pass = position / count;
     int64_t index = position % count;
-    int64_t first = index / BLOCK * BLOCK;
-    return first + (index - first + index / BLOCK + position / count) % least(BLOCK, count - first);
+    int64_t block = index / ROTATED_BLOCK_PROMPTS;
+    int64_t first = block * ROTATED_BLOCK_PROMPTS;
+    int64_t length = least(ROTATED_BLOCK_PROMPTS, count - first);
+    return first + (index - first + block + pass) % length;
 }
 
 const json_t *sequence_given_prompt(const struct plan *plan, const struct arrival *arrival,
@@ -156,7 +160,9 @@ int64_t sequence_measuring_start_ns(const struct plan *plan)
 size_t sequence_stage_at(const struct plan *plan, int64_t measured_ns)
 {
     size_t stage = 0;
-    while (stage + 1 < plan->stage_count && measured_ns >= plan->stages[stage].duration_ns)
-        measured_ns -= plan->stages[stage++].duration_ns;
+    while (stage + 1 < plan->stage_count && measured_ns >= plan->stages[stage].duration_ns) {
+        measured_ns -= plan->stages[stage].duration_ns;
+        stage++;
+    }
     return stage;
 }

@@ -7,10 +7,14 @@ json_t *share_to_json(const struct share *share)
     json_t *weights = json_array();
     for (size_t i = 0; i < share->region_count; i++)
         json_array_append_new(weights, json_integer(share->weights[i]));
-    return json_pack("{so sI sI sI sI sf sf}", "weights", weights, "region",
-                     (json_int_t)share->region, "lanes", (json_int_t)share->lanes, "agents",
-                     (json_int_t)share->agents, "rank", (json_int_t)share->rank, "token_budget",
-                     share->token_budget, "cost_budget", share->cost_budget);
+    json_t *fields = json_pack("{so}", "weights", weights);
+    field_set_integer(fields, "region", (int64_t)share->region);
+    field_set_integer(fields, "lanes", share->lanes);
+    field_set_integer(fields, "agents", share->agents);
+    field_set_integer(fields, "rank", share->rank);
+    field_set_number(fields, "token_budget", share->token_budget);
+    field_set_number(fields, "cost_budget", share->cost_budget);
+    return fields;
 }
 
 bool share_from_json(struct share *share, const json_t *fields, struct error *error)

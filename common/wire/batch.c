@@ -44,9 +44,11 @@ void batch_encode(struct buffer *out, json_t *notes, const struct record *record
 
 static const struct record_field *field_named(const msgpack_object *name)
 {
-    for (size_t i = 0; name->type == MSGPACK_OBJECT_STR && i < RECORD_FIELD_COUNT; i++) {
-        if (span_equals((struct span){name->via.str.ptr, name->via.str.size},
-                        RECORD_FIELDS[i].column))
+    if (name->type != MSGPACK_OBJECT_STR)
+        return NULL;
+    struct span column = {name->via.str.ptr, name->via.str.size};
+    for (size_t i = 0; i < RECORD_FIELD_COUNT; i++) {
+        if (span_equals(column, RECORD_FIELDS[i].column))
             return &RECORD_FIELDS[i];
     }
     return NULL;
@@ -117,8 +119,11 @@ void batch_fini(struct batch *batch)
 
 json_t *batch_key_message(const char *type, const struct batch_key *key)
 {
-    return json_pack("{ss ss ss sI}", "type", type, "run", key->run, "process", key->process,
-                     "sequence", (json_int_t)key->sequence);
+    json_t *fields = json_pack("{ss}", "type", type);
+    field_set_text(fields, "run", key->run);
+    field_set_text(fields, "process", key->process);
+    field_set_integer(fields, "sequence", key->sequence);
+    return fields;
 }
 
 struct batch_key batch_key_from(const json_t *fields)

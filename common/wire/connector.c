@@ -92,8 +92,8 @@ static void format_url(char *url, size_t url_bytes, const struct address *addres
 static int configure_tls(struct connector *connector, const struct credentials *credentials)
 {
     nng_tls_config *config = NULL;
-    int result = nng_tls_config_alloc(&config, connector->listener ? NNG_TLS_MODE_SERVER
-                                                                   : NNG_TLS_MODE_CLIENT);
+    nng_tls_mode mode = connector->listener ? NNG_TLS_MODE_SERVER : NNG_TLS_MODE_CLIENT;
+    int result = nng_tls_config_alloc(&config, mode);
     if (result != 0)
         return result;
     result = nng_tls_config_ca_chain(config, credentials->authority, NULL);

@@ -13,8 +13,7 @@ enum {
     MAX_QUEUED_BYTES = 4 * MAX_FRAME_BYTES,
 };
 
-/* NNG finishes an operation on one of its own threads, which only sets a flag and wakes the loop.
- */
+/* NNG finishes an operation on a thread of its own, which only sets a flag and wakes the loop. */
 struct link {
     uv_async_t wake;
     nng_stream *stream;
@@ -86,8 +85,8 @@ static void fail(struct link *link, const char *reason)
 static const char *describe(int result)
 {
     if (result == NNG_ECRYPTO || result == NNG_EPEERAUTH)
-        return "the TLS handshake failed: the other end has no certificate from this fleet, or "
-               "does not use TLS";
+        return "the TLS handshake failed: "
+               "the other end has no certificate from this fleet, or does not use TLS";
     if (result == NNG_ECLOSED || result == NNG_ECONNSHUT || result == NNG_ECONNRESET ||
         result == NNG_ECONNREFUSED)
         return "the connection was closed";

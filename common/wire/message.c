@@ -9,6 +9,8 @@ enum {
     TLS_HANDSHAKE_START = 0x1603
 };
 
+static const char NOT_OUR_PROTOCOL[] = "it is not speaking ttfleet's protocol";
+
 void message_encode(struct buffer *out, json_t *fields, struct span payload)
 {
     uint32_t length = 0;
@@ -42,22 +44,19 @@ enum frame_result message_take(struct span *bytes, size_t limit_bytes, struct me
     memcpy(&length, bytes->data, sizeof length);
     length = ntohl(length);
     if (length >> 16 == TLS_HANDSHAKE_START) {
-        error_set(error, "it speaks TLS and this end does not; agents with an invite need a "
-                         "coordinator started with --fleet");
+        error_set(error, "it speaks TLS and this end does not; "
+                         "agents with an invite need a coordinator started with --fleet");
         return FRAME_BAD;
     }
     if (length > limit_bytes) {
-        error_set(error,
-                  "it is not speaking ttfleet's protocol: a frame of %u bytes, over the limit "
-                  "of %zu",
-                  length, limit_bytes);
+        error_set(error, "%s: a frame of %u bytes, over the limit of %zu", NOT_OUR_PROTOCOL, length,
+                  limit_bytes);
         return FRAME_BAD;
     }
     if (bytes->length - sizeof length < length)
         return FRAME_INCOMPLETE;
     if (!decode((struct span){bytes->data + sizeof length, length}, message)) {
-        error_set(error,
-                  "it is not speaking ttfleet's protocol: a frame that is not a msgpack map");
+        error_set(error, "%s: a frame that is not a msgpack map", NOT_OUR_PROTOCOL);
         return FRAME_BAD;
     }
     *bytes = span_after(*bytes, sizeof length + length);

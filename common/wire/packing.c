@@ -67,7 +67,7 @@ struct layout {
     unsigned size_bytes;
     unsigned fixed_bytes;
     unsigned values_per_unit; /* 0 when the size counts bytes */
-    uint64_t size;
+    uint64_t size;            /* where the type byte itself holds it */
 };
 
 static struct layout layout_of(unsigned char type)
