@@ -24,6 +24,12 @@ static inline int64_t clock_wall_us(void)
     return clock_wall_ns() / MICROSECOND_NS;
 }
 
+/* For a duration that is not negative. */
+static inline int64_t nearest_us(int64_t duration_ns)
+{
+    return (duration_ns + MICROSECOND_NS / 2) / MICROSECOND_NS;
+}
+
 static inline int64_t least(int64_t left, int64_t right)
 {
     return left < right ? left : right;

@@ -213,7 +213,7 @@ static enum request_status judge(struct exchange *exchange, const struct http_re
 
 static int64_t phase_us(int64_t from_ns, int64_t to_ns)
 {
-    return from_ns && to_ns ? microseconds(greatest(0, to_ns - from_ns)) : UNKNOWN;
+    return from_ns && to_ns ? nearest_us(greatest(0, to_ns - from_ns)) : UNKNOWN;
 }
 
 static void write_connection(struct record *record, const struct http_response *response)

@@ -134,7 +134,7 @@ static void note_holding_back(struct engine *engine, const char *limit, int64_t 
         return;
     engine->reported_holding_back = true;
     mailbox_post_event(engine->mailbox, json_pack("{ss ss sI}", "kind", "held_back", "limit", limit,
-                                                  "at_us", (json_int_t)microseconds(now_ns)));
+                                                  "at_us", (json_int_t)nearest_us(now_ns)));
 }
 
 static void stop_at_limit(struct engine *engine, const char *limit)
@@ -328,9 +328,9 @@ static void post_unsent(struct engine *engine, struct lane *lane, int64_t until_
                                json_pack("{ss ss sI sI sI sI}", "kind", "unsent", "target",
                                          lane->caller.target->name, "stage", (json_int_t)stage + 1,
                                          "count", (json_int_t)unsent[stage].count, "first_due_us",
-                                         (json_int_t)microseconds(unsent[stage].first_due_ns),
+                                         (json_int_t)nearest_us(unsent[stage].first_due_ns),
                                          "last_due_us",
-                                         (json_int_t)microseconds(unsent[stage].last_due_ns)));
+                                         (json_int_t)nearest_us(unsent[stage].last_due_ns)));
     }
     free(unsent);
 }
@@ -386,7 +386,7 @@ void engine_run(const struct assignment *assignment, struct mailbox *mailbox)
         error_set(&engine->stop_detail, "cannot make an event loop: %s", uv_strerror(status));
     }
     json_t *ended = engine_ended_event(engine->stop_reason, engine->stop_detail.text,
-                                       microseconds(engine->stopped_ns));
+                                       nearest_us(engine->stopped_ns));
     field_set_number(ended, "spent_tokens", engine->context.budget.spent_tokens);
     field_set_number(ended, "spent_cost", engine->context.budget.spent_cost);
     mailbox_post_event(mailbox, ended);

@@ -57,8 +57,8 @@ static void write_place_in_plan(struct record *record, const struct request *req
     record->stage = ticket->warmup ? UNKNOWN : (int64_t)ticket->stage + 1;
     record->conversation = ticket->arrival.warmup ? UNKNOWN : ticket->arrival.conversation;
     record->turn = ticket->turn + 1;
-    record->due_us = microseconds(ticket->due_ns);
-    record->start_us = greatest(record->due_us, microseconds(start_ns - request->origin_ns));
+    record->due_us = nearest_us(ticket->due_ns);
+    record->start_us = greatest(record->due_us, nearest_us(start_ns - request->origin_ns));
     record->lag_us = record->start_us - record->due_us;
     text_clean(record->part, sizeof record->part, request->prompt.part);
     record->prefix_group = request->prompt.prefix_group;

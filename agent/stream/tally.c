@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "common/clock.h"
 #include "common/memory.h"
@@ -11,11 +10,6 @@ enum {
     MAX_KEPT_ANSWER_BYTES = 1024 * 1024,
     MAX_COUNT = 1000 * 1000 * 1000
 };
-
-int64_t microseconds(int64_t nanoseconds)
-{
-    return (nanoseconds + MICROSECOND_NS / 2) / MICROSECOND_NS;
-}
 
 void tally_init(struct tally *tally, struct scanner *scanner, bool keeps_answer)
 {
@@ -50,7 +44,7 @@ void tally_end_event(struct tally *tally)
         tally->first_ns = tally->event_ns;
     } else {
         int64_t gap_ns = tally->event_ns - tally->last_ns;
-        histogram_add(&tally->gaps, microseconds(gap_ns));
+        histogram_add(&tally->gaps, nearest_us(gap_ns));
         tally->longest_gap_ns = greatest(tally->longest_gap_ns, gap_ns);
     }
     tally->last_ns = tally->event_ns;
@@ -191,13 +185,13 @@ static void write_token_counts(const struct tally *tally, struct record *record)
 
 static void write_timings(const struct tally *tally, int64_t start_ns, struct record *record)
 {
-    record->ttft_us = microseconds(tally->first_ns - start_ns);
-    record->e2e_us = microseconds(tally->last_ns - start_ns);
+    record->ttft_us = nearest_us(tally->first_ns - start_ns);
+    record->e2e_us = nearest_us(tally->last_ns - start_ns);
     if (tally->answer_streamed)
-        record->ttfa_us = microseconds(tally->answer_ns - start_ns);
+        record->ttfa_us = nearest_us(tally->answer_ns - start_ns);
     if (tally->chunks < 2)
         return;
-    record->itl_max_us = microseconds(tally->longest_gap_ns);
+    record->itl_max_us = nearest_us(tally->longest_gap_ns);
     histogram_encode(&tally->gaps, &record->gaps);
     int64_t unseen = tally->reasoning_streamed ? 0 : greatest(0, record->reasoning_tokens);
     int64_t steps = record->output_tokens - unseen - 1;

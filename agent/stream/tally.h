@@ -77,6 +77,3 @@ void tally_fail_with_text(struct tally *tally, struct span message);
 
 /* Fills the timings, the token counts and the finish reason. */
 void tally_write_record(const struct tally *tally, int64_t start_ns, struct record *record);
-
-/* Rounds to the nearest microsecond. */
-int64_t microseconds(int64_t nanoseconds);
