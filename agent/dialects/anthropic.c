@@ -1,5 +1,6 @@
 /* Anthropic's Messages API. It caches only up to a mark, and counts cached input apart. */
 #include "agent/dialects/dialect.h"
+#include "common/fields.h"
 
 static void mark_for_caching(json_t *blocks)
 {
@@ -21,18 +22,24 @@ static json_t *messages_with_mark(json_t *messages)
     return copy;
 }
 
+static json_t *write_system(const struct question *question)
+{
+    json_t *blocks = json_pack("[{ss ss}]", "type", "text", "text", question->system);
+    if (question->caches_system)
+        mark_for_caching(blocks);
+    return blocks;
+}
+
 static json_t *write_body(const struct question *question)
 {
-    json_t *messages = question->caches_messages ? messages_with_mark(question->messages)
-                                                 : json_incref(question->messages);
-    json_t *body =
-        json_pack("{ss sb sI so}", "model", question->model, "stream", question->stream,
-                  "max_tokens", (json_int_t)question->output_tokens, "messages", messages);
+    json_t *body = dialect_begin_body(question);
+    field_set_integer(body, "max_tokens", question->output_tokens);
+    if (question->caches_messages)
+        json_object_set_new(body, "messages", messages_with_mark(question->messages));
+    else
+        json_object_set(body, "messages", question->messages);
     if (question->system[0])
-        json_object_set_new(body, "system",
-                            json_pack("[{ss ss}]", "type", "text", "text", question->system));
-    if (question->caches_system)
-        mark_for_caching(json_object_get(body, "system"));
+        json_object_set_new(body, "system", write_system(question));
     return body;
 }
 

@@ -3,9 +3,7 @@
 
 static json_t *write_body(const struct question *question)
 {
-    json_t *body = openai_begin_body(question, question->quirks.uses_max_completion_tokens
-                                                   ? "max_completion_tokens"
-                                                   : "max_tokens");
+    json_t *body = openai_begin_body(question, quirks_limit_field(&question->quirks));
     json_object_set_new(body, "messages", dialect_messages_with_system(question));
     return body;
 }

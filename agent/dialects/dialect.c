@@ -25,12 +25,26 @@ const struct dialect *dialect_named(const char *name)
     return NULL;
 }
 
+const char *quirks_limit_field(const struct quirks *quirks)
+{
+    return quirks->uses_max_completion_tokens ? "max_completion_tokens" : "max_tokens";
+}
+
+json_t *dialect_begin_body(const struct question *question)
+{
+    return json_pack("{ss sb}", "model", question->model, "stream", question->stream);
+}
+
+static json_t *new_message(const char *role, const char *text)
+{
+    return json_pack("{ss ss}", "role", role, "content", text);
+}
+
 json_t *dialect_messages_with_system(const struct question *question)
 {
     json_t *messages = json_array();
     if (question->system[0])
-        json_array_append_new(messages,
-                              json_pack("{ss ss}", "role", "system", "content", question->system));
+        json_array_append_new(messages, new_message("system", question->system));
     json_array_extend(messages, question->messages);
     return messages;
 }
@@ -53,8 +67,7 @@ json_t *dialect_plain_messages(const struct question *question)
         struct buffer text = {0};
         append_message_text(&text, message);
         json_array_set_new(messages, i,
-                           json_pack("{ss ss}", "role", field_text(message, "role"), "content",
-                                     buffer_text(&text)));
+                           new_message(field_text(message, "role"), buffer_text(&text)));
         buffer_fini(&text);
     }
     return messages;

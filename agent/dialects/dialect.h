@@ -14,6 +14,9 @@ struct quirks {
     bool rejects_stream_options;
 };
 
+/* The chat API's field for the most tokens to write. */
+const char *quirks_limit_field(const struct quirks *quirks);
+
 /* One request in no API's terms. */
 struct question {
     const char *model;
@@ -44,6 +47,9 @@ struct dialect {
 
 /* NULL if this version has none of that name. */
 const struct dialect *dialect_named(const char *name);
+
+/* For dialects: a body that names the model and says whether to stream. */
+json_t *dialect_begin_body(const struct question *question);
 
 /* For dialects: the system prompt as a first message, then the rest. */
 json_t *dialect_messages_with_system(const struct question *question);

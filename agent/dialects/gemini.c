@@ -5,8 +5,9 @@
 
 static json_t *write_body(const struct question *question)
 {
-    json_t *body = json_pack("{s[] s{sI}}", "contents", "generationConfig", "maxOutputTokens",
-                             (json_int_t)question->output_tokens);
+    json_t *body = json_pack("{s[]}", "contents");
+    json_t *settings = field_object(body, "generationConfig");
+    field_set_integer(settings, "maxOutputTokens", question->output_tokens);
     json_t *messages = dialect_plain_messages(question);
     size_t i = 0;
     const json_t *message = NULL;

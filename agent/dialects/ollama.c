@@ -1,11 +1,13 @@
 /* Ollama's own chat API: a JSON object a line, with counts and timings on the last. */
 #include "agent/dialects/dialect.h"
+#include "common/fields.h"
 
 static json_t *write_body(const struct question *question)
 {
-    return json_pack("{ss sb s{sI} so}", "model", question->model, "stream", question->stream,
-                     "options", "num_predict", (json_int_t)question->output_tokens, "messages",
-                     dialect_plain_messages(question));
+    json_t *body = dialect_begin_body(question);
+    field_set_integer(field_object(body, "options"), "num_predict", question->output_tokens);
+    json_object_set_new(body, "messages", dialect_plain_messages(question));
+    return body;
 }
 
 static void read_event(struct tally *tally, const struct node *event)

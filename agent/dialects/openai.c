@@ -1,13 +1,15 @@
 #include "agent/dialects/openai.h"
 
+#include "common/fields.h"
+
 json_t *openai_begin_body(const struct question *question, const char *limit_field)
 {
-    json_t *body = json_pack("{ss sb sI}", "model", question->model, "stream", question->stream,
-                             limit_field, (json_int_t)question->output_tokens);
+    json_t *body = dialect_begin_body(question);
+    field_set_integer(body, limit_field, question->output_tokens);
     if (question->stream && !question->quirks.rejects_stream_options)
-        json_object_set_new(body, "stream_options", json_pack("{sb}", "include_usage", true));
+        field_set_flag(field_object(body, "stream_options"), "include_usage", true);
     if (question->exact)
-        json_object_set_new(body, "ignore_eos", json_true());
+        field_set_flag(body, "ignore_eos", true);
     return body;
 }
 

@@ -2,6 +2,8 @@
 #include <string.h>
 
 #include "agent/dialects/dialect.h"
+#include "common/fields.h"
+#include "common/memory.h"
 
 static json_t *write_body(const struct question *question)
 {
@@ -10,13 +12,15 @@ static json_t *write_body(const struct question *question)
     json_t *item = NULL;
     /* OpenAI assumes this type; llama.cpp needs it on an assistant's message. */
     json_array_foreach (input, i, item)
-        json_object_set_new(item, "type", json_string("message"));
-    return json_pack("{ss sb sb sI so}", "model", question->model, "stream", question->stream,
-                     "store", false, "max_output_tokens", (json_int_t)question->output_tokens,
-                     "input", input);
+        field_set_text(item, "type", "message");
+    json_t *body = dialect_begin_body(question);
+    field_set_flag(body, "store", false);
+    field_set_integer(body, "max_output_tokens", question->output_tokens);
+    json_object_set_new(body, "input", input);
+    return body;
 }
 
-static bool has(struct span type, const char *part)
+static bool mentions(struct span type, const char *part)
 {
     return memmem(type.data, type.length, part, strlen(part)) != NULL;
 }
@@ -31,11 +35,11 @@ static bool answer_is_new(const struct tally *tally)
 static void read_piece(struct tally *tally, struct span kind, const struct node *piece,
                        bool repeats)
 {
-    if (has(kind, "reasoning")) {
+    if (mentions(kind, "reasoning")) {
         if (!repeats || !tally->reasoning_streamed)
             tally_reasoning(tally, piece);
     } else if (!repeats || answer_is_new(tally)) {
-        if (has(kind, "call"))
+        if (mentions(kind, "call"))
             tally_tool_call(tally, piece);
         else
             tally_text(tally, piece);
@@ -48,7 +52,7 @@ static void read_whole_item(struct tally *tally, const struct node *item)
     const struct node *lists[] = {node_member(item, "summary"), node_member(item, "content")};
     if (!type)
         return;
-    for (size_t i = 0; i < 2; i++) {
+    for (size_t i = 0; i < ARRAY_LENGTH(lists); i++) {
         JSON_EACH (part, lists[i]) {
             read_piece(tally, type->text, node_member(part, "text"), true);
             read_piece(tally, type->text, node_member(part, "refusal"), true);
@@ -81,13 +85,13 @@ static void read_whole_response(struct tally *tally, const struct node *response
 static void read_typed_event(struct tally *tally, const struct node *event, struct span type)
 {
     const struct node *response = node_member(event, "response");
-    if (has(type, ".delta")) {
+    if (mentions(type, ".delta")) {
         read_piece(tally, type, node_member(event, "delta"), false);
     } else if (span_equals(type, "response.output_item.added")) {
         tally_tool_call(tally, node_member(node_member(event, "item"), "name"));
     } else if (span_equals(type, "response.output_item.done")) {
         read_whole_item(tally, node_member(event, "item"));
-    } else if (has(type, ".done")) {
+    } else if (mentions(type, ".done")) {
         read_piece(tally, type, node_member(event, "text"), true);
         read_piece(tally, type, node_member(event, "refusal"), true);
         read_piece(tally, type, node_member(event, "arguments"), true);
@@ -104,7 +108,7 @@ static void read_event(struct tally *tally, const struct node *event)
     const struct node *type = node_member(event, "type");
     if (node_equals(type, "error"))
         tally_fail(tally, event);
-    else if (type && has(type->text, "response."))
+    else if (type && mentions(type->text, "response."))
         read_typed_event(tally, event, type->text);
     else if (node_is(node_member(event, "output"), NODE_ARRAY))
         read_whole_response(tally, event);

@@ -108,8 +108,7 @@ static bool correct_rejected_field(struct preflight *preflight, const struct cal
         quirks->rejects_stream_options = true;
         return true;
     }
-    const char *sent = quirks->uses_max_completion_tokens ? "max_completion_tokens" : "max_tokens";
-    return strstr(result->message, sent) && try_other_limit_field(preflight);
+    return strstr(result->message, quirks_limit_field(quirks)) && try_other_limit_field(preflight);
 }
 
 /* Tries the other field once, and goes back if the server will not have it. */

@@ -6,8 +6,8 @@ static bool give_out_data(struct framing *framing, struct event *event)
 {
     if (!framing->has_data && !framing->is_error)
         return false;
-    *event =
-        (struct event){framing->is_error ? EVENT_ERROR : EVENT_DATA, buffer_span(&framing->data)};
+    event->kind = framing->is_error ? EVENT_ERROR : EVENT_DATA;
+    event->data = buffer_span(&framing->data);
     framing->has_data = false;
     framing->is_error = false;
     framing->data_was_given_out = true;
@@ -120,10 +120,14 @@ static bool begin_body(struct framing *framing, struct span *bytes, struct event
         *bytes = span_after(*bytes, 1);
         return false;
     }
+    if (bytes->data[0] != '<') {
+        framing->state = FRAMING_LINE_START;
+        return false;
+    }
     /* A web page may hold lines that look like events. */
-    framing->state = bytes->data[0] == '<' ? FRAMING_IN_PAGE : FRAMING_LINE_START;
+    framing->state = FRAMING_DISCARDING;
     *event = (struct event){EVENT_STRAY, span_of("a web page")};
-    return framing->state == FRAMING_IN_PAGE;
+    return true;
 }
 
 static bool step(struct framing *framing, struct span *bytes, struct event *event)
@@ -137,7 +141,7 @@ static bool step(struct framing *framing, struct span *bytes, struct event *even
         return continue_line(framing, bytes, event);
     case FRAMING_IN_OBJECT:
         return continue_object(framing, bytes, event);
-    case FRAMING_IN_PAGE:
+    case FRAMING_DISCARDING:
         break;
     }
     *bytes = span_after(*bytes, bytes->length);
@@ -159,7 +163,7 @@ bool framing_take(struct framing *framing, struct span *bytes, struct event *eve
             return true;
         if (framing->line.length > MAX_EVENT_BYTES || framing->data.length > MAX_EVENT_BYTES) {
             framing_fini(framing);
-            *framing = (struct framing){.state = FRAMING_IN_PAGE};
+            *framing = (struct framing){.state = FRAMING_DISCARDING};
             *event = (struct event){EVENT_OVERSIZED, span_of("")};
             return true;
         }

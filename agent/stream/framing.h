@@ -28,7 +28,7 @@ enum framing_state {
     FRAMING_LINE_START,
     FRAMING_IN_LINE,
     FRAMING_IN_OBJECT,
-    FRAMING_IN_PAGE,
+    FRAMING_DISCARDING, /* the rest of a web page, or what follows an oversized event */
 };
 
 struct framing {

@@ -78,11 +78,15 @@ static bool scan_word(struct cursor *cursor)
     for (; cursor->at < cursor->end && is_word_byte(*cursor->at); cursor->at++)
         word.length++;
     size_t first_digit = word.length > 1 && word.data[0] == '-';
-    if (word.length > 0 && isdigit((unsigned char)word.data[first_digit]))
-        return add_node(cursor->scanner, NODE_NUMBER, word.data, cursor->at);
+    if (word.length > 0 && isdigit((unsigned char)word.data[first_digit])) {
+        add_node(cursor->scanner, NODE_NUMBER, word.data, cursor->at);
+        return true;
+    }
     for (size_t i = 0; i < ARRAY_LENGTH(words); i++) {
-        if (span_equals(word, words[i].word))
-            return add_node(cursor->scanner, words[i].kind, word.data, cursor->at);
+        if (span_equals(word, words[i].word)) {
+            add_node(cursor->scanner, words[i].kind, word.data, cursor->at);
+            return true;
+        }
     }
     return false;
 }
@@ -150,6 +154,16 @@ static bool take_unicode_escape(struct span *text, uint32_t *unit)
     return true;
 }
 
+static bool is_high_surrogate(uint32_t unit)
+{
+    return unit >= 0xd800 && unit <= 0xdbff;
+}
+
+static bool is_low_surrogate(uint32_t unit)
+{
+    return unit >= 0xdc00 && unit <= 0xdfff;
+}
+
 /* Takes an escape off the front, joining a surrogate pair. */
 static uint32_t take_escape(struct span *text)
 {
@@ -164,8 +178,7 @@ static uint32_t take_escape(struct span *text)
         return (unsigned char)(known ? meanings[known - letters] : letter);
     }
     struct span rest = *text;
-    if (high >> 10 != 0xd800 >> 10 || !take_unicode_escape(&rest, &low) ||
-        low >> 10 != 0xdc00 >> 10)
+    if (!is_high_surrogate(high) || !take_unicode_escape(&rest, &low) || !is_low_surrogate(low))
         return high;
     *text = rest;
     return 0x10000 + ((high & 0x3ff) << 10 | (low & 0x3ff));

@@ -2,8 +2,7 @@
  *
  * This is the per-token path, where a general parser costs a third of the CPU. It also takes what
  * real servers send and strict parsers refuse: lone surrogates, half a character, NaN. Nodes point
- * into the text, and are valid until the scanner's next scan. Every function accepts a NULL node.
- */
+ * into the text, and are valid until the scanner's next scan. Any node argument may be NULL. */
 #pragma once
 
 #include "common/buffer.h"

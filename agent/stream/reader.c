@@ -35,7 +35,7 @@ static void keep_stray(struct reader *reader, struct span text)
     buffer_append(&reader->stray, text.data, text.length < room ? text.length : room);
 }
 
-static void note_stray(struct reader *reader, struct span text)
+static void keep_first_stray(struct reader *reader, struct span text)
 {
     if (reader->stray.length == 0)
         keep_stray(reader, text);
@@ -84,7 +84,7 @@ static void read_data(struct reader *reader, struct span data, bool terminated)
         reader->dialect->read_event(tally, root);
     tally_end_event(tally);
     if (!tally->recognized)
-        note_stray(reader, data);
+        keep_first_stray(reader, data);
 }
 
 static bool is_settled(const struct reader *reader)
@@ -104,7 +104,7 @@ static void read_event(struct reader *reader, const struct event *event, bool te
         fail_with(&reader->tally, span_trimmed(event->data));
         break;
     case EVENT_STRAY:
-        note_stray(reader, event->data);
+        keep_first_stray(reader, event->data);
         break;
     case EVENT_OVERSIZED:
         note_garbled(reader, span_of("an event of over 4 MiB"));
@@ -143,17 +143,21 @@ static enum reader_wish feed_events(struct reader *reader, struct span bytes)
     return reader->tally.usage.output > 0 ? READER_WANTS_THE_MARKER : READER_WANTS_THE_TAIL;
 }
 
+static enum reader_wish feed_refusal(struct reader *reader, struct span bytes)
+{
+    keep_stray(reader, bytes);
+    bool has_room = reader->stray.length < MAX_SERVER_MESSAGE_BYTES;
+    return has_room ? READER_WANTS_THE_TAIL : READER_GIVES_UP;
+}
+
 enum reader_wish reader_feed(struct reader *reader, struct span bytes, int64_t read_ns)
 {
     if (read_ns != reader->read_ns)
         reader->chunks_before_read = reader->tally.chunks;
     reader->read_ns = read_ns;
-    if (!reader->is_refusal)
-        return reader->dialect->read_event ? feed_events(reader, bytes)
-                                           : feed_unparsed(reader, bytes);
-    keep_stray(reader, bytes);
-    return reader->stray.length < MAX_SERVER_MESSAGE_BYTES ? READER_WANTS_THE_TAIL
-                                                           : READER_GIVES_UP;
+    if (reader->is_refusal)
+        return feed_refusal(reader, bytes);
+    return reader->dialect->read_event ? feed_events(reader, bytes) : feed_unparsed(reader, bytes);
 }
 
 static bool is_not_this_api(const struct reader *reader, enum body_ending ending)
@@ -192,10 +196,12 @@ enum request_status reader_end(struct reader *reader, enum body_ending ending,
     struct event event;
     while (framing_take_last(&reader->framing, &event))
         read_event(reader, &event, false);
-    if (reader->is_refusal)
+    if (reader->is_refusal) {
         fail_with(&reader->tally, span_trimmed(buffer_span(&reader->stray)));
-    else if (!reader->dialect->read_event && ending == BODY_COMPLETE)
-        reader->tally.recognized = reader->tally.ended = true;
+    } else if (!reader->dialect->read_event && ending == BODY_COMPLETE) {
+        reader->tally.recognized = true;
+        reader->tally.ended = true;
+    }
     return judge(reader, ending, message);
 }
 

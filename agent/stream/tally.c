@@ -11,12 +11,19 @@ enum {
     MAX_COUNT = 1000 * 1000 * 1000
 };
 
+static const double LONGEST_SERVER_TIME_US = 1e12;
+
 void tally_init(struct tally *tally, struct scanner *scanner, bool keeps_answer)
 {
     *tally = (struct tally){
         .scanner = scanner,
         .keeps_answer = keeps_answer,
-        .usage = {UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, false, false},
+        .usage = {.input = UNKNOWN,
+                  .output = UNKNOWN,
+                  .total = UNKNOWN,
+                  .cached = UNKNOWN,
+                  .cache_written = UNKNOWN,
+                  .reasoning = UNKNOWN},
         .server_queue_us = UNKNOWN,
         .server_prefill_us = UNKNOWN,
         .server_processing_us = UNKNOWN,
@@ -115,7 +122,7 @@ void tally_count(int64_t *count, const struct node *number)
 void tally_duration(int64_t *duration_us, const struct node *number, double unit_us)
 {
     double amount = node_amount(number) * unit_us;
-    if (amount >= 0 && amount <= 1e12)
+    if (amount >= 0 && amount <= LONGEST_SERVER_TIME_US)
         *duration_us = llround(amount);
 }
 

@@ -9,7 +9,9 @@ static void look_for_closing_tag(struct thinking *thinking, char byte)
 {
     if (byte != CLOSING_TAG[thinking->matched])
         thinking->matched = 0;
-    if (byte == CLOSING_TAG[thinking->matched] && !CLOSING_TAG[++thinking->matched])
+    if (byte == CLOSING_TAG[thinking->matched])
+        thinking->matched++;
+    if (CLOSING_TAG[thinking->matched] == '\0')
         thinking->state = THINKING_JUST_CLOSED;
 }
 
@@ -20,9 +22,13 @@ static void look_for_opening_tag(struct thinking *thinking, char byte)
     if (byte != OPENING_TAG[thinking->matched]) {
         /* Both tags begin with '<', so a match of that one byte carries over. */
         thinking->state = THINKING_PRESUMED_NOT;
-        thinking->matched = thinking->matched == 1;
+        if (thinking->matched > 1)
+            thinking->matched = 0;
         look_for_closing_tag(thinking, byte);
-    } else if (!OPENING_TAG[++thinking->matched]) {
+        return;
+    }
+    thinking->matched++;
+    if (OPENING_TAG[thinking->matched] == '\0') {
         thinking->state = THINKING_INSIDE;
         thinking->matched = 0;
     }
