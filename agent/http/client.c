@@ -17,6 +17,7 @@
 static const char ENDED_EARLY[] = "the body ended before the answer did";
 
 static const int64_t BRIEF_READ_NS = SECOND_NS;
+static const int64_t MOMENT_NS = 100 * MILLISECOND_NS;
 
 /* The end of a body follows its last event closely, or never. The owner waits the first span for
  * it, so that its next request finds the connection free; the connection gets the second. */
@@ -35,9 +36,7 @@ struct http_client {
     LIST_HEAD(, transfer) resolving;
 };
 
-/* A transfer ends when libcurl finishes it, its timer fires, its lookup fails or it is cancelled.
- */
-
+/* Tells the owner, once. A transfer that is draining may outlive that. */
 static void report(struct transfer *transfer, enum http_ending ending, const char *failure)
 {
     if (transfer->reported)
@@ -49,6 +48,8 @@ static void report(struct transfer *transfer, enum http_ending ending, const cha
     transfer->request.on_end(transfer->request.owner, &transfer->response);
 }
 
+/* A transfer ends when libcurl finishes it, when its timer fires, when its lookup fails, or when it
+ * is cancelled. */
 static void end(struct transfer *transfer, enum http_ending ending, const char *failure)
 {
     report(transfer, ending, failure);
@@ -109,9 +110,7 @@ static void on_done(void *argument, CURLcode result)
         !transfer->response.times.connecting_ns && !transfer->response.times.headers_ns;
     if (died_on_reuse && client->route.keep_alive == KEEP_ALIVE_WORKS)
         client->route.keep_alive = KEEP_ALIVE_UNTESTED;
-    const char *failure = transfer->failure[0] ? transfer->failure : curl_easy_strerror(result);
-    end(transfer, transfer_ending(transfer, result),
-        transfer->refusal ? transfer->refusal : failure);
+    end(transfer, transfer_ending(transfer, result), transfer_failure(transfer, result));
 }
 
 static void on_timer(void *argument)
@@ -140,7 +139,7 @@ void transfer_on_wish(struct transfer *transfer, enum http_next next)
         timer_start(transfer->timer, transfer->client->leaves_bodies_open ? 0 : OWNER_WAITS_NS);
         return;
     }
-    int64_t patience_ns = next == HTTP_READ_BRIEFLY ? BRIEF_READ_NS : BRIEF_READ_NS / 10;
+    int64_t patience_ns = next == HTTP_READ_BRIEFLY ? BRIEF_READ_NS : MOMENT_NS;
     transfer->deadline_ns = least(transfer->deadline_ns, transfer->read_ns + patience_ns);
     timer_start(transfer->timer, transfer->deadline_ns - transfer->read_ns);
 }
@@ -230,8 +229,12 @@ struct http_client *http_client_new(uv_loop_t *loop, const struct target *target
     struct http_client *client = memory_new(1, sizeof *client);
     client->loop = loop;
     client->first_hop = first_hop;
-    client->route =
-        (struct route){target, pool_new(loop, on_done, interlude), trust, KEEP_ALIVE_UNTESTED};
+    client->route = (struct route){
+        .target = target,
+        .pool = pool_new(loop, on_done, interlude),
+        .trust = trust,
+        .keep_alive = KEEP_ALIVE_UNTESTED,
+    };
     if (!first_hop.is_literal) {
         client->resolver = resolver_new(loop, first_hop.host, first_hop.port, on_resolved, client);
         resolver_look_up(client->resolver);

@@ -18,9 +18,10 @@ bool origin_address_is_forbidden(const struct sockaddr *address)
 {
     static const unsigned char nat64_prefix[12] = {0x00, 0x64, 0xff, 0x9b};
     static const unsigned char amazon_metadata_prefix[4] = {0xfd, 0x00, 0x0e, 0xc2};
-    if (address->sa_family == AF_INET)
-        return is_link_local(
-            (const unsigned char *)&((const struct sockaddr_in *)address)->sin_addr);
+    if (address->sa_family == AF_INET) {
+        const struct in_addr *four = &((const struct sockaddr_in *)address)->sin_addr;
+        return is_link_local((const unsigned char *)four);
+    }
     if (address->sa_family != AF_INET6)
         return true;
     const struct in6_addr *six = &((const struct sockaddr_in6 *)address)->sin6_addr;

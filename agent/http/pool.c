@@ -58,8 +58,11 @@ static void run_shard(struct shard *shard, const struct watch *watch, int events
     curl_socket_t socket = watch ? watch->socket : CURL_SOCKET_TIMEOUT;
     int count = 0;
     pool->turn = (struct pool_turn){
-        .number = pool->turn.number + 1, .socket = socket, .easy = watch ? watch->easy : NULL};
-    if (watch && events & CURL_CSELECT_IN)
+        .number = pool->turn.number + 1,
+        .socket = socket,
+        .easy = watch ? watch->easy : NULL,
+    };
+    if (watch && (events & CURL_CSELECT_IN))
         pool->turn.arrival = socket_peek_arrival(socket, &pool->steps);
     curl_multi_socket_action(shard->multi, socket, events, &count);
     for (;;) {
@@ -90,9 +93,9 @@ static void on_ready(uv_poll_t *poll, int status, int events)
         events = UV_READABLE | UV_WRITABLE;
         uv_poll_start(poll, events, on_ready);
     }
-    run_shard(watch->shard, watch,
-              (events & UV_READABLE ? CURL_CSELECT_IN : 0) |
-                  (events & UV_WRITABLE ? CURL_CSELECT_OUT : 0));
+    int readable = events & UV_READABLE ? CURL_CSELECT_IN : 0;
+    int writable = events & UV_WRITABLE ? CURL_CSELECT_OUT : 0;
+    run_shard(watch->shard, watch, readable | writable);
     interlude.handler(interlude.owner);
 }
 
@@ -136,10 +139,9 @@ static int on_socket_change(CURL *easy, curl_socket_t socket, int wanted, void *
     if (!watch)
         return 0;
     watch->easy = easy;
-    uv_poll_start(&watch->poll,
-                  (wanted & CURL_POLL_IN ? UV_READABLE : 0) |
-                      (wanted & CURL_POLL_OUT ? UV_WRITABLE : 0),
-                  on_ready);
+    int readable = wanted & CURL_POLL_IN ? UV_READABLE : 0;
+    int writable = wanted & CURL_POLL_OUT ? UV_WRITABLE : 0;
+    uv_poll_start(&watch->poll, readable | writable, on_ready);
     return 0;
 }
 

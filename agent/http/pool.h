@@ -19,8 +19,7 @@ struct shard;
 /* Gets a finished transfer's CURLOPT_PRIVATE. It must call pool_remove. */
 typedef void pool_handler(void *transfer, CURLcode result);
 
-/* Called between reads, for work that should not wait for the rest of them. It may add transfers.
- */
+/* Called between reads, for work that should not wait for the rest. It may add transfers. */
 struct interlude {
     void (*handler)(void *owner);
     void *owner;

@@ -74,8 +74,9 @@ struct socket_arrival socket_peek_arrival(int socket, struct step_watch *watch)
         return (struct socket_arrival){0};
     int64_t wall_lead_ns = clock_wall_lead_ns();
     return (struct socket_arrival){
-        step_watch_convert(watch, wall_ns, wall_lead_ns, clock_monotonic_ns()),
-        info.tcpi_bytes_received};
+        .at_ns = step_watch_convert(watch, wall_ns, wall_lead_ns, clock_monotonic_ns()),
+        .bytes_so_far = info.tcpi_bytes_received,
+    };
 }
 
 bool socket_arrival_holds(int socket, struct socket_arrival arrival)

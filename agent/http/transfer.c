@@ -16,9 +16,10 @@ enum {
 /* When a reused connection closes before any answer, libcurl sends the request again by itself. */
 static bool refuse_second_attempt(struct transfer *transfer)
 {
-    if (transfer->response.times.sending_ns)
-        transfer->refusal = "the server closed the connection without an answer";
-    return transfer->response.times.sending_ns != 0;
+    if (!transfer->response.times.sending_ns)
+        return false;
+    transfer->refusal = "the server closed the connection without an answer";
+    return true;
 }
 
 /* A request starts with its first act on the network, so that libcurl's own set-up is lag, and is
@@ -63,9 +64,9 @@ static CURLcode on_tls_start(CURL *easy, void *context, void *argument)
     struct transfer *transfer = argument;
     if (!transfer->response.times.handshaking_ns)
         transfer->response.times.handshaking_ns = clock_monotonic_ns();
-    return SSL_CTX_set1_verify_cert_store((SSL_CTX *)context, transfer->route->trust) == 1
-               ? CURLE_OK
-               : CURLE_SSL_CACERT_BADFILE;
+    if (SSL_CTX_set1_verify_cert_store((SSL_CTX *)context, transfer->route->trust) != 1)
+        return CURLE_SSL_CACERT_BADFILE;
+    return CURLE_OK;
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): libcurl fixes the signature. */
@@ -264,6 +265,13 @@ enum http_ending transfer_ending(const struct transfer *transfer, CURLcode resul
         return HTTP_DNS_FAILED;
     bool not_http = result == CURLE_UNSUPPORTED_PROTOCOL || result == CURLE_WEIRD_SERVER_REPLY;
     return transfer_failed_phase(transfer, not_http ? HTTP_NOT_HTTP : HTTP_BROKEN);
+}
+
+const char *transfer_failure(const struct transfer *transfer, CURLcode result)
+{
+    if (transfer->refusal)
+        return transfer->refusal;
+    return transfer->failure[0] ? transfer->failure : curl_easy_strerror(result);
 }
 
 static const char *header_value(const struct transfer *transfer, const char *name)

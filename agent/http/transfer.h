@@ -58,8 +58,9 @@ void transfer_use_addresses(struct transfer *transfer, const char *resolver_entr
 /* The ending for a transfer that stops now: the phase that it is in, or else `later`. */
 enum http_ending transfer_failed_phase(const struct transfer *transfer, enum http_ending later);
 
-/* For any result but CURLE_OK. */
+/* For any result but CURLE_OK: how the transfer ended, and why in words. */
 enum http_ending transfer_ending(const struct transfer *transfer, CURLcode result);
+const char *transfer_failure(const struct transfer *transfer, CURLcode result);
 
 /* Fills in the rest of the response from libcurl. */
 void transfer_complete_response(struct transfer *transfer);

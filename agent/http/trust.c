@@ -25,8 +25,9 @@ X509_STORE *trust_load(const char *certificates, struct error *error)
 {
     X509_STORE *store = memory_checked(X509_STORE_new());
     X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN | X509_V_FLAG_TRUSTED_FIRST);
-    if (certificates[0] ? add_certificates(store, certificates)
-                        : X509_STORE_set_default_paths(store) == 1)
+    bool loaded = certificates[0] ? add_certificates(store, certificates)
+                                  : X509_STORE_set_default_paths(store) == 1;
+    if (loaded)
         return store;
     X509_STORE_free(store);
     error_set(error, "no certificate authority could be loaded for HTTPS");
