@@ -62,6 +62,7 @@ static void end(struct transfer *transfer, enum http_ending ending, const char *
     curl_slist_free_all(transfer->addresses);
     curl_slist_free_all(transfer->request.headers);
     buffer_fini(&transfer->request.body);
+    buffer_fini(&transfer->server_timing);
     timer_free(transfer->timer);
     free(transfer);
 }

@@ -4,12 +4,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+static const double LONGEST_MS = 1e9;
+
 static void fill(int64_t *duration_us, const char *milliseconds)
 {
     char *end = NULL;
     double amount = strtod(milliseconds, &end);
-    if (duration_us && *duration_us == UNKNOWN && end != milliseconds && amount >= 0 &&
-        amount < 1e9)
+    if (*duration_us == UNKNOWN && end != milliseconds && amount >= 0 && amount < LONGEST_MS)
         *duration_us = llround(amount * 1000);
 }
 
@@ -27,16 +28,37 @@ static int64_t *field_for(struct record *record, const char *name)
     return starts_with(name, "total") ? &record->server_processing_us : NULL;
 }
 
-void server_timing_read(struct record *record, const char *server_timing, const char *processing_ms)
+/* The next ',' or ';' outside quotes, or the end of the text. */
+static const char *next_separator(const char *text)
+{
+    bool in_quotes = false;
+    for (; *text && (in_quotes || (*text != ',' && *text != ';')); text++) {
+        if (*text == '"')
+            in_quotes = !in_quotes;
+        else if (in_quotes && *text == '\\' && text[1])
+            text++;
+    }
+    return text;
+}
+
+/* Reads `name;parameter;parameter`, and gives its end. */
+static const char *read_metric(struct record *record, const char *metric)
 {
     static const char duration[] = "dur=";
-    fill(&record->server_processing_us, processing_ms);
-    for (const char *metric = server_timing; *metric;) {
-        metric += strspn(metric, ", \t");
-        size_t length = strcspn(metric, ",");
-        const char *found = memmem(metric, length, duration, strlen(duration));
-        if (found)
-            fill(field_for(record, metric), found + strlen(duration));
-        metric += length;
+    int64_t *field = field_for(record, metric);
+    const char *rest = next_separator(metric);
+    while (*rest == ';') {
+        const char *parameter = rest + strspn(rest, "; \t");
+        if (field && starts_with(parameter, duration))
+            fill(field, parameter + strlen(duration));
+        rest = next_separator(parameter);
     }
+    return rest;
+}
+
+void server_timing_read(struct record *record, const char *server_timing, const char *processing_ms)
+{
+    fill(&record->server_processing_us, processing_ms);
+    for (const char *rest = server_timing; *rest;)
+        rest = read_metric(record, rest + strspn(rest, ", \t"));
 }

@@ -274,12 +274,28 @@ const char *transfer_failure(const struct transfer *transfer, CURLcode result)
     return transfer->failure[0] ? transfer->failure : curl_easy_strerror(result);
 }
 
-static const char *header_value(const struct transfer *transfer, const char *name)
+/* The value of a header's line of that index, or NULL. */
+static const char *header_value(const struct transfer *transfer, const char *name, size_t index)
 {
     struct curl_header *header = NULL;
-    if (curl_easy_header(transfer->easy, name, 0, CURLH_HEADER, -1, &header) != CURLHE_OK)
-        return "";
+    if (curl_easy_header(transfer->easy, name, index, CURLH_HEADER, -1, &header) != CURLHE_OK)
+        return NULL;
     return header->value;
+}
+
+/* Each hop on the way may add a line of its own; together they are one list. */
+static const char *join_server_timings(struct transfer *transfer)
+{
+    struct buffer *joined = &transfer->server_timing;
+    buffer_clear(joined);
+    for (size_t i = 0;; i++) {
+        const char *value = header_value(transfer, "Server-Timing", i);
+        if (!value)
+            return buffer_text(joined);
+        if (i > 0)
+            buffer_append_byte(joined, ',');
+        buffer_append_text(joined, value);
+    }
 }
 
 void transfer_complete_response(struct transfer *transfer)
@@ -292,6 +308,7 @@ void transfer_complete_response(struct transfer *transfer)
     curl_easy_getinfo(transfer->easy, CURLINFO_RETRY_AFTER, &retry_after_s);
     response->used_http2 = version == CURL_HTTP_VERSION_2_0;
     response->retry_after_ns = greatest(0, least(retry_after_s, LONGEST_RETRY_AFTER_S)) * SECOND_NS;
-    response->server_timing = header_value(transfer, "Server-Timing");
-    response->processing_ms = header_value(transfer, "openai-processing-ms");
+    response->server_timing = join_server_timings(transfer);
+    const char *processing_ms = header_value(transfer, "openai-processing-ms", 0);
+    response->processing_ms = processing_ms ? processing_ms : "";
 }

@@ -32,6 +32,7 @@ struct transfer {
     struct http_response response;
     CURL *easy;
     struct curl_slist *addresses;
+    struct buffer server_timing;
     char failure[CURL_ERROR_SIZE];
     const char *refusal; /* why we stopped libcurl ourselves */
     bool hung_up;
