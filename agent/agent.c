@@ -123,22 +123,34 @@ static void prepare(struct agent *agent, const json_t *fields)
         *vacancy = job_new(&agent->context, fields, streams_taken);
 }
 
+static void read_echo(struct agent *agent, const json_t *fields)
+{
+    size_t i = 0;
+    const json_t *order = NULL;
+    json_array_foreach (json_object_get(fields, "orders"), i, order)
+        obey(agent, order, field_integer(fields, "sent_ns"));
+}
+
+static void read_chunk(struct agent *agent, const struct message *message)
+{
+    struct job *job = job_of(agent, message->fields);
+    if (job)
+        job_add_chunk(job, message->payload);
+}
+
 static void on_message(void *argument, const struct message *message)
 {
     struct agent *agent = argument;
     const json_t *fields = message->fields;
-    size_t i = 0;
-    const json_t *order = NULL;
     if (field_is(fields, "type", "echo")) {
-        json_array_foreach (json_object_get(fields, "orders"), i, order)
-            obey(agent, order, field_integer(fields, "sent_ns"));
+        read_echo(agent, fields);
     } else if (field_is(fields, "type", "order")) {
         obey(agent, fields, 0);
     } else if (field_is(fields, "type", "ack")) {
         courier_on_acknowledgement(&agent->courier, fields);
         exit_when_ready(agent);
-    } else if (field_is(fields, "type", "chunk") && job_of(agent, fields)) {
-        job_add_chunk(job_of(agent, fields), message->payload);
+    } else if (field_is(fields, "type", "chunk")) {
+        read_chunk(agent, message);
     } else if (field_is(fields, "type", "prepare")) {
         prepare(agent, fields);
     }
@@ -148,8 +160,10 @@ static void on_link(void *argument, struct link *link)
 {
     struct agent *agent = argument;
     courier_set_link(&agent->courier, link);
+    if (link)
+        return;
     /* The coordinator sends a share that was cut off again from its start. */
-    for (size_t i = 0; !link && i < MAX_AGENT_JOBS; i++) {
+    for (size_t i = 0; i < MAX_AGENT_JOBS; i++) {
         if (agent->jobs[i] && job_is_receiving(agent->jobs[i]))
             drop_job(agent, i);
     }
@@ -168,6 +182,7 @@ static json_t *describe_jobs(void *argument)
 
 static void leave(struct agent *agent, const char *why)
 {
+    /* Asked a second time, it waits for no delivery. */
     agent->leave_by_ns = agent->leaving ? 0 : clock_monotonic_ns() + FAREWELL_NS;
     agent->leaving = true;
     for (size_t i = 0; i < MAX_AGENT_JOBS; i++) {
@@ -197,8 +212,12 @@ const char *agent_refusal(const struct agent *agent)
 struct agent *agent_new(uv_loop_t *loop, const struct agent_settings *settings,
                         loop_handler *on_exit, void *owner, struct error *error)
 {
-    static const struct session_handlers handlers = {on_link, on_message, describe_jobs,
-                                                     on_refused};
+    static const struct session_handlers handlers = {
+        .on_link = on_link,
+        .on_message = on_message,
+        .describe_jobs = describe_jobs,
+        .on_refused = on_refused,
+    };
     struct agent *agent = memory_new(1, sizeof *agent);
     random_id(agent->process);
     if (!courier_init(&agent->courier, settings->state_folder, agent->process, error)) {
@@ -212,8 +231,13 @@ struct agent *agent_new(uv_loop_t *loop, const struct agent_settings *settings,
     agent->on_exit = on_exit;
     agent->owner = owner;
     agent->ended_runs = json_object();
-    agent->context = (struct job_context){&agent->settings, agent->process, &agent->courier,
-                                          &agent->throttle, doorbell_new(loop, tend, agent)};
+    agent->context = (struct job_context){
+        .settings = &agent->settings,
+        .process = agent->process,
+        .courier = &agent->courier,
+        .throttle = &agent->throttle,
+        .bell = doorbell_new(loop, tend, agent),
+    };
     agent->session = session_new(loop, &agent->settings, agent->process, &handlers, agent);
     agent->tick = timer_new(loop, tend, agent);
     timer_repeat(agent->tick, TICK_NS);

@@ -96,10 +96,10 @@ static void start_engine(struct job *job)
 static bool check_needs(const json_t *plan, struct error *error)
 {
     const char *unknown = json_string_value(json_array_get(json_object_get(plan, "needs"), 0));
-    return !unknown ||
-           FAIL(error,
-                "the run needs '%s', which ttfleet-agent " TTFLEET_VERSION " lacks; upgrade it",
-                unknown);
+    if (unknown)
+        return FAIL(error, "the run needs '%s', which ttfleet-agent %s lacks; upgrade it", unknown,
+                    TTFLEET_VERSION);
+    return true;
 }
 
 static bool read_prepare(struct job *job, const json_t *prepare, int64_t streams_taken,
@@ -111,11 +111,13 @@ static bool read_prepare(struct job *job, const json_t *prepare, int64_t streams
     bool valid = check_needs(document, error) && plan_init(&assignment->plan, document, error) &&
                  share_from_json(&assignment->share, json_object_get(prepare, "share"), error);
     json_decref(document);
+    if (!valid)
+        return false;
     job->attachment_bytes = (size_t)field_integer(prepare, "attachment_bytes");
-    if (valid && job->attachment_bytes > MAX_ATTACHMENT_BYTES)
+    if (job->attachment_bytes > MAX_ATTACHMENT_BYTES)
         return FAIL(error, "the run's files are larger than this agent takes");
-    return valid && policy_admit(&job->context->settings->policy, system_open_file_limit(),
-                                 streams_taken, assignment, error);
+    return policy_admit(&job->context->settings->policy, system_open_file_limit(), streams_taken,
+                        assignment, error);
 }
 
 struct job *job_new(const struct job_context *context, const json_t *prepare, int64_t streams_taken)
@@ -129,8 +131,7 @@ struct job *job_new(const struct job_context *context, const json_t *prepare, in
     job->last_key.sequence = 0;
     memcpy(job->last_key.process, context->process, RANDOM_ID_BYTES);
     memcpy(job->assignment.run, job->last_key.run, RANDOM_ID_BYTES);
-    pthread_mutex_init(&job->mailbox.lock, NULL);
-    job->mailbox.control_bell = context->bell;
+    mailbox_init(&job->mailbox, context->bell);
     if (!read_prepare(job, prepare, streams_taken, &error))
         end_unstarted(job, "refused", error.text);
     else if (job->attachment_bytes == 0)
@@ -172,6 +173,13 @@ static void follow_start(struct job *job, int64_t start_ns, const struct clock_e
     job->origin_set_ns = clock->at_ns;
 }
 
+static void renew_lease(struct job *job, int64_t probe_sent_ns)
+{
+    int64_t from_ns = least(probe_sent_ns, clock_monotonic_ns());
+    int64_t until_ns = from_ns + job->assignment.plan.lease_ns;
+    job->orders.lease_until_ns = greatest(job->orders.lease_until_ns, until_ns);
+}
+
 void job_obey(struct job *job, const json_t *order, int64_t probe_sent_ns,
               const struct clock_estimate *clock)
 {
@@ -184,23 +192,24 @@ void job_obey(struct job *job, const json_t *order, int64_t probe_sent_ns,
     if (field_is(order, "order", "go") && clock)
         follow_start(job, field_integer(order, "start_ns"), clock);
     if (probe_sent_ns > 0)
-        job->orders.lease_until_ns =
-            greatest(job->orders.lease_until_ns,
-                     least(probe_sent_ns, clock_monotonic_ns()) + job->assignment.plan.lease_ns);
+        renew_lease(job, probe_sent_ns);
     mailbox_send_orders(&job->mailbox, &job->orders);
 }
 
 /* Events go with the last batch, so that "ended" follows every record. */
 static void send_news(struct job *job, struct news *news)
 {
-    size_t sent = 0;
-    for (; news->records.count - sent > BATCH_MAX_RECORDS; sent += BATCH_MAX_RECORDS)
-        send_batch(job, news->records.items + sent, BATCH_MAX_RECORDS, NULL);
-    send_batch(job, sent ? news->records.items + sent : news->records.items,
-               news->records.count - sent, news->events);
+    const struct record *records = news->records.items;
+    size_t count = news->records.count;
+    while (count > BATCH_MAX_RECORDS) {
+        send_batch(job, records, BATCH_MAX_RECORDS, NULL);
+        records += BATCH_MAX_RECORDS;
+        count -= BATCH_MAX_RECORDS;
+    }
+    send_batch(job, records, count, news->events);
 }
 
-static void take_news(struct job *job, bool thread_is_joined)
+static void take_news(struct job *job)
 {
     struct news news = mailbox_take_news(&job->mailbox);
     bool has_changed = news.started != job->started || news.records.count > 0 || news.events;
@@ -209,8 +218,6 @@ static void take_news(struct job *job, bool thread_is_joined)
     if (news.readiness)
         job->readiness = news.readiness;
     if (news.is_last) {
-        if (!thread_is_joined)
-            pthread_join(job->thread, NULL);
         job->state = JOB_ENDED;
         log_ending(job, news.events);
     }
@@ -221,15 +228,21 @@ static void take_news(struct job *job, bool thread_is_joined)
 
 void job_collect(struct job *job)
 {
-    if (job->state == JOB_WORKING)
-        take_news(job, false);
+    if (job->state != JOB_WORKING)
+        return;
+    take_news(job);
+    if (job->state == JOB_ENDED)
+        pthread_join(job->thread, NULL);
 }
 
 json_t *job_describe(const struct job *job)
 {
-    return json_pack("{ss sI sI sO*}", "run", job->assignment.run, "started",
-                     (json_int_t)job->started, "ended", (json_int_t)job->ended, "ready",
-                     job->orders.go ? NULL : job->readiness);
+    json_t *entry = json_pack("{ss}", "run", job->assignment.run);
+    field_set_integer(entry, "started", job->started);
+    field_set_integer(entry, "ended", job->ended);
+    if (job->readiness && !job->orders.go)
+        json_object_set(entry, "ready", job->readiness);
+    return entry;
 }
 
 void job_free(struct job *job)
@@ -237,9 +250,9 @@ void job_free(struct job *job)
     if (job->state == JOB_WORKING) {
         job_stop(job, STOP_CANCEL, "shutdown", "the agent was shut down");
         pthread_join(job->thread, NULL);
-        take_news(job, true);
+        take_news(job);
     }
-    pthread_mutex_destroy(&job->mailbox.lock);
+    mailbox_fini(&job->mailbox);
     plan_fini(&job->assignment.plan);
     buffer_fini(&job->attachment);
     json_decref(job->readiness);

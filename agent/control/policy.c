@@ -1,7 +1,6 @@
 #include "agent/control/policy.h"
 
 #include <fnmatch.h>
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -9,27 +8,49 @@
 #include "agent/load/pacer.h"
 #include "common/clock.h"
 
-/* For the store or spool, the link, the loops and name lookups. */
 enum {
-    RESERVED_FILES = 64,
+    RESERVED_FILES = 64, /* for the store or spool, the link, the loops and name lookups */
     FILES_PER_SHARD = 2
 };
 
-static bool matches(const char *pattern, const struct origin *origin)
+struct host_pattern {
+    char host[256];
+    const char *port; /* NULL for any */
+};
+
+/* An IPv6 address has colons of its own, and needs brackets before a port. */
+static struct host_pattern read_pattern(const char *text)
 {
-    /* An IPv6 address has colons of its own, and needs brackets before a port. */
-    const char *colon = strrchr(pattern, ':');
-    const char *bracket = pattern[0] == '[' ? strchr(pattern, ']') : NULL;
-    bool has_port = bracket ? bracket[1] == ':' : colon && colon == strchr(pattern, ':');
-    const char *start = pattern + (bracket != NULL);
-    const char *end = has_port ? colon : pattern + strlen(pattern);
-    char host[sizeof origin->host];
-    snprintf(host, sizeof host, "%.*s", (int)((bracket ? bracket : end) - start), start);
-    /* "10.0.*" is for addresses: anyone can register the name 10.0.example.com. */
-    bool is_for_addresses = strchr(host, '.') && !host[strspn(host, "0123456789.*?")];
-    return (origin->is_literal || !is_for_addresses) &&
-           fnmatch(host, origin->host, FNM_CASEFOLD) == 0 &&
-           (!has_port || fnmatch(colon + 1, origin->port, 0) == 0);
+    struct host_pattern pattern = {.port = NULL};
+    struct span host = span_of(text);
+    const char *last_colon = strrchr(text, ':');
+    const char *bracket = text[0] == '[' ? strchr(text, ']') : NULL;
+    if (bracket) {
+        host = (struct span){text + 1, (size_t)(bracket - text - 1)};
+        if (bracket[1] == ':')
+            pattern.port = last_colon + 1;
+    } else if (last_colon && last_colon == strchr(text, ':')) {
+        host.length = (size_t)(last_colon - text);
+        pattern.port = last_colon + 1;
+    }
+    snprintf(pattern.host, sizeof pattern.host, "%.*s", (int)host.length, host.data);
+    return pattern;
+}
+
+/* "10.0.*" is for addresses: anyone can register the name 10.0.example.com. */
+static bool is_for_addresses(const char *host)
+{
+    return strchr(host, '.') && strspn(host, "0123456789.*?") == strlen(host);
+}
+
+static bool matches(const char *text, const struct origin *origin)
+{
+    struct host_pattern pattern = read_pattern(text);
+    if (is_for_addresses(pattern.host) && !origin->is_literal)
+        return false;
+    if (pattern.port && fnmatch(pattern.port, origin->port, 0) != 0)
+        return false;
+    return fnmatch(pattern.host, origin->host, FNM_CASEFOLD) == 0;
 }
 
 bool policy_allows_host(const struct agent_policy *policy, const struct origin *origin)
@@ -98,8 +119,8 @@ static bool check_streams(const struct agent_policy *policy, int64_t open_file_l
                     taken ? " for all its runs together" : "");
     if (needed > room)
         return FAIL(error,
-                    "its share of %lld streams does not fit in its limit of %lld open files; raise "
-                    "that (ulimit -n), or add agents",
+                    "its share of %lld streams does not fit in its limit of %lld open files; "
+                    "raise that (ulimit -n), or add agents",
                     needed, (long long)open_file_limit);
     if (policy->max_streams > 0)
         room = least(room, policy->max_streams - taken);

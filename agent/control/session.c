@@ -79,10 +79,15 @@ static void on_failure(void *argument, const char *reason)
     try_again(session, session->admitted ? reason : explained.text);
 }
 
+static bool clock_has_settled(const struct session *session)
+{
+    return session->clock.probe_count >= PROBES_TO_SETTLE;
+}
+
 bool session_clock(const struct session *session, struct clock_estimate *estimate)
 {
     *estimate = clock_filter_estimate(&session->clock, clock_monotonic_ns());
-    return session->clock.probe_count >= PROBES_TO_SETTLE;
+    return clock_has_settled(session);
 }
 
 void session_probe(struct session *session)
@@ -105,7 +110,7 @@ void session_probe(struct session *session)
 
 static void read_echo(struct session *session, const struct message *message)
 {
-    bool was_settled = session->clock.probe_count >= PROBES_TO_SETTLE;
+    bool was_settled = clock_has_settled(session);
     struct clock_probe probe = {
         .sent_ns = field_integer(message->fields, "sent_ns"),
         .remote_received_ns = field_integer(message->fields, "received_ns"),
@@ -122,12 +127,12 @@ static void answer_challenge(struct session *session, const json_t *fields)
 {
     const struct credentials *credentials = session->settings->credentials;
     struct buffer signature = {0};
-    if (credentials &&
-        credentials_sign(credentials->key, field_text(fields, "challenge"), &signature))
-        link_send_with_payload(
-            session->link,
-            json_pack("{ss ss}", "type", "proof", "certificate", credentials->certificate),
-            buffer_span(&signature));
+    const char *challenge = field_text(fields, "challenge");
+    if (credentials && credentials_sign(credentials->key, challenge, &signature)) {
+        json_t *proof = json_pack("{ss}", "type", "proof");
+        field_set_text(proof, "certificate", credentials->certificate);
+        link_send_with_payload(session->link, proof, buffer_span(&signature));
+    }
     buffer_fini(&signature);
 }
 
@@ -176,6 +181,21 @@ static void on_message(void *argument, const struct message *message)
     }
 }
 
+static json_t *write_hello(const struct session *session)
+{
+    const struct agent_settings *settings = session->settings;
+    json_t *hello = json_pack("{ss}", "type", "hello");
+    field_set_integer(hello, "protocol", PROTOCOL_VERSION);
+    field_set_integer(hello, "oldest_protocol", OLDEST_PROTOCOL_VERSION);
+    field_set_text(hello, "version", TTFLEET_VERSION);
+    field_set_text(hello, "process", session->process);
+    field_set_text(hello, "name", settings->name);
+    field_set_text(hello, "region", settings->region);
+    if (settings->timezone)
+        field_set_text(hello, "timezone", settings->timezone);
+    return hello;
+}
+
 static void on_dialled(void *argument, nng_stream *stream, const char *reason)
 {
     static const struct link_handlers handlers = {.on_message = on_message,
@@ -188,11 +208,7 @@ static void on_dialled(void *argument, nng_stream *stream, const char *reason)
         return;
     }
     session->link = link_new(session->loop, stream, &handlers, session);
-    link_send(session->link,
-              json_pack("{ss si si ss ss ss ss ss*}", "type", "hello", "protocol", PROTOCOL_VERSION,
-                        "oldest_protocol", OLDEST_PROTOCOL_VERSION, "version", TTFLEET_VERSION,
-                        "process", session->process, "name", session->settings->name, "region",
-                        session->settings->region, "timezone", session->settings->timezone));
+    link_send(session->link, write_hello(session));
 }
 
 static void dial(void *argument)
@@ -233,8 +249,6 @@ struct session *session_new(uv_loop_t *loop, const struct agent_settings *settin
 
 void session_free(struct session *session)
 {
-    if (!session)
-        return;
     drop_link(session);
     connector_free(session->dialer);
     timer_free(session->redial);

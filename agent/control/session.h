@@ -21,7 +21,7 @@ struct session_handlers {
 struct session *session_new(uv_loop_t *loop, const struct agent_settings *settings,
                             const char *process, const struct session_handlers *handlers,
                             void *owner);
-void session_free(struct session *session); /* accepts NULL */
+void session_free(struct session *session);
 
 /* Sends a probe, which is also the heartbeat. Call it at least once a second. */
 void session_probe(struct session *session);

@@ -19,12 +19,19 @@ enum {
 };
 
 static const char SUFFIX[] = ".spool";
-static const char SETTINGS[] = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL;"
-                               "PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 256;";
-static const char SCHEMA[] =
-    "BEGIN; CREATE TABLE batches (run TEXT NOT NULL, process TEXT NOT NULL,"
-    " sequence INTEGER NOT NULL, body BLOB NOT NULL, PRIMARY KEY (run, process, sequence));"
-    "PRAGMA user_version = 1; COMMIT;";
+static const char SETTINGS[] = "PRAGMA locking_mode = EXCLUSIVE;"
+                               "PRAGMA journal_mode = WAL;"
+                               "PRAGMA synchronous = NORMAL;"
+                               "PRAGMA wal_autocheckpoint = 256;";
+static const char SCHEMA[] = "BEGIN;"
+                             "CREATE TABLE batches ("
+                             " run TEXT NOT NULL,"
+                             " process TEXT NOT NULL,"
+                             " sequence INTEGER NOT NULL,"
+                             " body BLOB NOT NULL,"
+                             " PRIMARY KEY (run, process, sequence));"
+                             "PRAGMA user_version = 1;"
+                             "COMMIT;";
 
 #define WHERE_KEY " WHERE run = ?1 AND process = ?2 AND sequence = ?3"
 
@@ -70,6 +77,7 @@ static struct spool *spool_new(const char *folder, const char *name, const char 
     return spool;
 }
 
+/* Fails too for a file that its last holder deleted between our open and our lock. */
 static bool take_lock(struct spool *spool, int open_flags)
 {
     struct stat status;
@@ -139,8 +147,9 @@ void spool_adopt_orphans(const char *folder, void (*adopt)(void *owner, struct s
     if (!listing)
         return;
     for (struct dirent *entry = readdir(listing); entry; entry = readdir(listing)) {
-        struct spool *orphan =
-            text_ends_with(entry->d_name, SUFFIX) ? open_orphan(folder, entry->d_name) : NULL;
+        if (!text_ends_with(entry->d_name, SUFFIX))
+            continue;
+        struct spool *orphan = open_orphan(folder, entry->d_name);
         if (orphan)
             adopt(owner, orphan);
     }
@@ -198,10 +207,9 @@ void spool_list(struct spool *spool,
                 void (*visit)(void *owner, struct spool *spool, const struct batch_key *key),
                 void *owner)
 {
+    static const char sql[] = "SELECT run, process, sequence FROM batches ORDER BY 1, 2, 3";
     sqlite3_stmt *select = NULL;
-    sqlite3_prepare_v2(spool->database,
-                       "SELECT run, process, sequence FROM batches ORDER BY 1, 2, 3", -1, &select,
-                       NULL);
+    sqlite3_prepare_v2(spool->database, sql, -1, &select, NULL);
     while (sqlite3_step(select) == SQLITE_ROW) {
         struct batch_key key = {.sequence = sqlite3_column_int64(select, 2)};
         text_clean(key.run, sizeof key.run, (const char *)sqlite3_column_text(select, 0));

@@ -5,6 +5,17 @@ enum {
     RECORDS_WORTH_A_RING = 40
 };
 
+void mailbox_init(struct mailbox *mailbox, struct doorbell *control_bell)
+{
+    *mailbox = (struct mailbox){.control_bell = control_bell};
+    pthread_mutex_init(&mailbox->lock, NULL);
+}
+
+void mailbox_fini(struct mailbox *mailbox)
+{
+    pthread_mutex_destroy(&mailbox->lock);
+}
+
 void mailbox_send_orders(struct mailbox *mailbox, const struct orders *orders)
 {
     pthread_mutex_lock(&mailbox->lock);
@@ -58,6 +69,7 @@ void mailbox_post_record(struct mailbox *mailbox, const struct record *record)
     pthread_mutex_lock(&mailbox->lock);
     record_list_add(&mailbox->news.records, record);
     mailbox->news.ended++;
+    /* A request can fail before its start is posted. */
     if (mailbox->news.started < mailbox->news.ended)
         mailbox->news.started = mailbox->news.ended;
     bool has_enough = mailbox->news.records.count == RECORDS_WORTH_A_RING;

@@ -44,11 +44,12 @@ struct mailbox {
 };
 
 /* For the control loop. */
+void mailbox_init(struct mailbox *mailbox, struct doorbell *control_bell);
+void mailbox_fini(struct mailbox *mailbox); /* once the last news has been taken */
 void mailbox_send_orders(struct mailbox *mailbox, const struct orders *orders);
 struct news mailbox_take_news(struct mailbox *mailbox);
 
-/* For the engine. Readiness, many records and the last news ring the control loop; the rest waits.
- */
+/* For the engine. Only readiness, many records and the last event ring the control loop. */
 void mailbox_listen(struct mailbox *mailbox, struct doorbell *engine_bell);
 struct orders mailbox_read_orders(struct mailbox *mailbox);
 void mailbox_post_readiness(struct mailbox *mailbox, json_t *readiness);
