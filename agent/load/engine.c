@@ -389,7 +389,6 @@ void engine_run(const struct assignment *assignment, struct mailbox *mailbox)
                                        nearest_us(engine->stopped_ns));
     field_set_number(ended, "spent_tokens", engine->context.budget.spent_tokens);
     field_set_number(ended, "spent_cost", engine->context.budget.spent_cost);
-    mailbox_post_event(mailbox, ended);
     free(engine);
-    mailbox_post_last(mailbox);
+    mailbox_post_last_event(mailbox, ended);
 }

@@ -78,18 +78,24 @@ void mailbox_post_record(struct mailbox *mailbox, const struct record *record)
         doorbell_ring(mailbox->control_bell);
 }
 
+static void add_event(struct news *news, json_t *event)
+{
+    if (!news->events)
+        news->events = json_array();
+    json_array_append_new(news->events, event);
+}
+
 void mailbox_post_event(struct mailbox *mailbox, json_t *event)
 {
     pthread_mutex_lock(&mailbox->lock);
-    if (!mailbox->news.events)
-        mailbox->news.events = json_array();
-    json_array_append_new(mailbox->news.events, event);
+    add_event(&mailbox->news, event);
     pthread_mutex_unlock(&mailbox->lock);
 }
 
-void mailbox_post_last(struct mailbox *mailbox)
+void mailbox_post_last_event(struct mailbox *mailbox, json_t *event)
 {
     pthread_mutex_lock(&mailbox->lock);
+    add_event(&mailbox->news, event);
     mailbox->news.is_last = true;
     pthread_mutex_unlock(&mailbox->lock);
     doorbell_ring(mailbox->control_bell);

@@ -32,7 +32,7 @@ struct news {
     struct record_list records;
     int64_t started; /* requests so far */
     int64_t ended;
-    bool is_last;
+    bool is_last; /* then the last of the events is "ended" */
 };
 
 struct mailbox {
@@ -56,4 +56,4 @@ void mailbox_post_readiness(struct mailbox *mailbox, json_t *readiness);
 void mailbox_post_start(struct mailbox *mailbox, int64_t started);
 void mailbox_post_record(struct mailbox *mailbox, const struct record *record);
 void mailbox_post_event(struct mailbox *mailbox, json_t *event);
-void mailbox_post_last(struct mailbox *mailbox);
+void mailbox_post_last_event(struct mailbox *mailbox, json_t *event);
