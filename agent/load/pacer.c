@@ -11,45 +11,13 @@ static const int64_t TIMER_SLACK_NS = 10 * MILLISECOND_NS;
 
 static const int64_t LONGEST_WARMUP_OVERRUN_NS = 200 * MILLISECOND_NS;
 
-static bool is_earlier(const struct ticket *left, const struct ticket *right)
-{
-    return left->due_ns != right->due_ns ? left->due_ns < right->due_ns : left->user < right->user;
-}
-
-static void push_waiting(struct pacer *pacer, struct ticket ticket)
-{
-    pacer->waiting = memory_grow(pacer->waiting, &pacer->waiting_capacity, pacer->waiting_count + 1,
-                                 sizeof *pacer->waiting);
-    size_t at = pacer->waiting_count++;
-    for (; at > 0 && is_earlier(&ticket, &pacer->waiting[(at - 1) / 2]); at = (at - 1) / 2)
-        pacer->waiting[at] = pacer->waiting[(at - 1) / 2];
-    pacer->waiting[at] = ticket;
-}
-
-static struct ticket pop_waiting(struct pacer *pacer)
-{
-    struct ticket *heap = pacer->waiting;
-    struct ticket earliest = heap[0];
-    struct ticket moved = heap[--pacer->waiting_count];
-    size_t at = 0;
-    for (size_t child = 1; child < pacer->waiting_count; child = 2 * at + 1) {
-        if (child + 1 < pacer->waiting_count && is_earlier(&heap[child + 1], &heap[child]))
-            child++;
-        if (!is_earlier(&heap[child], &moved))
-            break;
-        heap[at] = heap[child];
-        at = child;
-    }
-    heap[at] = moved;
-    return earliest;
-}
-
 static void begin_sequence(struct pacer *pacer, bool warmup)
 {
     sequence_init(&pacer->sequence, pacer->plan, warmup);
     pacer->dealer = (struct dealer){.share = pacer->dealer.share};
 }
 
+/* Walks on to our next arrival, from the warm-up's sequence into the measured one. */
 static void fetch_upcoming(struct pacer *pacer)
 {
     for (;;) {
@@ -104,6 +72,11 @@ int64_t pacer_own_part(const struct share *share, int64_t concurrency)
     return own;
 }
 
+static void queue_user(struct pacer *pacer, int64_t user, int64_t due_ns)
+{
+    ticket_queue_push(&pacer->waiting, (struct ticket){.user = user, .due_ns = due_ns});
+}
+
 static void deal_users(struct pacer *pacer, const struct share *share)
 {
     int64_t peak = plan_peak_concurrency(pacer->plan);
@@ -114,8 +87,7 @@ static void deal_users(struct pacer *pacer, const struct share *share)
             continue;
         pacer->users[pacer->user_count++] = user;
         if (!pacer->plan->open_loop)
-            push_waiting(pacer,
-                         (struct ticket){.user = user, .due_ns = next_active_ns(pacer, user, 0)});
+            queue_user(pacer, user, next_active_ns(pacer, user, 0));
     }
 }
 
@@ -137,9 +109,7 @@ void pacer_init(struct pacer *pacer, const struct plan *plan, const struct share
 
 void pacer_fini(struct pacer *pacer)
 {
-    for (size_t i = 0; i < pacer->waiting_count; i++)
-        json_decref(pacer->waiting[i].history);
-    free(pacer->waiting);
+    ticket_queue_fini(&pacer->waiting);
     free(pacer->users);
 }
 
@@ -183,14 +153,14 @@ static int64_t next_stage_start_ns(const struct pacer *pacer, int64_t now_ns)
 static bool arrival_is_next(const struct pacer *pacer)
 {
     return pacer->plan->open_loop && pacer->has_upcoming &&
-           (pacer->waiting_count == 0 || pacer->upcoming.due_ns < pacer->waiting[0].due_ns);
+           pacer->upcoming.due_ns < ticket_queue_first_due_ns(&pacer->waiting);
 }
 
 static int64_t earliest_due_ns(const struct pacer *pacer)
 {
     if (arrival_is_next(pacer))
         return pacer->upcoming.due_ns;
-    return pacer->waiting_count > 0 ? pacer->waiting[0].due_ns : NEVER_NS;
+    return ticket_queue_first_due_ns(&pacer->waiting);
 }
 
 int64_t pacer_next_ns(const struct pacer *pacer, int64_t now_ns)
@@ -209,49 +179,45 @@ bool pacer_is_at_stream_limit(const struct pacer *pacer, int64_t now_ns)
            pacer->stream_limit < planned_cap(pacer, now_ns);
 }
 
-/* Once the count is used up, only users in mid-conversation have more to do. */
-static void retire_idle_users(struct pacer *pacer)
-{
-    size_t count = pacer->waiting_count;
-    pacer->waiting_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (pacer->waiting[i].history)
-            push_waiting(pacer, pacer->waiting[i]);
-    }
-}
-
-static void open_conversation(struct pacer *pacer, struct ticket *ticket)
+/* False for a user who finds nothing left to ask. */
+static bool open_conversation(struct pacer *pacer, struct ticket *ticket)
 {
     bool closed = !pacer->plan->open_loop;
     if (closed && pacer->upcoming.warmup && ticket->due_ns >= pacer->measuring_start_ns) {
         begin_sequence(pacer, false);
         fetch_upcoming(pacer);
     }
-    if (pacer->has_upcoming && !pacer->upcoming.warmup && pacer->measuring_start_ns == NEVER_NS)
-        pacer->measuring_start_ns = ticket->due_ns;
-    ticket->arrival = pacer->upcoming;
-    ticket->turn = pacer->has_upcoming ? 0 : -1;
-    if (pacer->has_upcoming)
+    bool opens = pacer->has_upcoming;
+    if (opens) {
+        if (!pacer->upcoming.warmup && pacer->measuring_start_ns == NEVER_NS)
+            pacer->measuring_start_ns = ticket->due_ns;
+        ticket->arrival = pacer->upcoming;
         fetch_upcoming(pacer);
+    }
+    /* Once the count is used up, only users in mid-conversation have more to do. */
     if (closed && !pacer->has_upcoming)
-        retire_idle_users(pacer);
+        ticket_queue_keep_conversations(&pacer->waiting);
+    return opens;
 }
 
-/* False for a user who finds nothing left to ask. */
+/* In a timed run, a conversation from the warm-up is measured once the warm-up is over. */
+static bool is_warmup(const struct pacer *pacer, const struct ticket *ticket)
+{
+    return ticket->arrival.warmup &&
+           (ticket->turn == 0 || !pacer_is_measuring_time(pacer, ticket->due_ns));
+}
+
 static bool take_earliest(struct pacer *pacer, struct ticket *ticket)
 {
     if (arrival_is_next(pacer))
         *ticket = (struct ticket){.due_ns = pacer->upcoming.due_ns};
     else
-        *ticket = pop_waiting(pacer);
-    if (!ticket->history)
-        open_conversation(pacer, ticket);
-    /* In a timed run, a conversation from the warm-up is measured once the warm-up is over. */
-    ticket->warmup =
-        ticket->arrival.warmup && (pacer->duration_ns == 0 ||
-                                   ticket->due_ns < pacer->measuring_start_ns || ticket->turn == 0);
+        *ticket = ticket_queue_pop(&pacer->waiting);
+    if (!ticket->history && !open_conversation(pacer, ticket))
+        return false;
+    ticket->warmup = is_warmup(pacer, ticket);
     ticket->stage = stage_at(pacer, ticket->due_ns);
-    return ticket->turn >= 0;
+    return true;
 }
 
 bool pacer_is_measuring_time(const struct pacer *pacer, int64_t now_ns)
@@ -263,10 +229,10 @@ void pacer_skip_to(struct pacer *pacer, int64_t now_ns)
 {
     while (pacer->plan->open_loop && pacer->has_upcoming && pacer->upcoming.due_ns < now_ns)
         fetch_upcoming(pacer);
-    while (pacer->waiting_count > 0 && pacer->waiting[0].due_ns < now_ns) {
-        struct ticket user = pop_waiting(pacer);
-        user.due_ns = next_active_ns(pacer, user.user, now_ns);
-        push_waiting(pacer, user);
+    while (ticket_queue_first_due_ns(&pacer->waiting) < now_ns) {
+        struct ticket ticket = ticket_queue_pop(&pacer->waiting);
+        ticket.due_ns = next_active_ns(pacer, ticket.user, now_ns);
+        ticket_queue_push(&pacer->waiting, ticket);
     }
 }
 
@@ -289,9 +255,9 @@ void pacer_give_back(struct pacer *pacer, struct ticket ticket, int64_t next_due
     ticket.turn++;
     ticket.due_ns = closed ? next_active_ns(pacer, ticket.user, next_due_ns) : next_due_ns;
     if (ticket.history)
-        push_waiting(pacer, ticket);
+        ticket_queue_push(&pacer->waiting, ticket);
     else if (closed && pacer->has_upcoming)
-        push_waiting(pacer, (struct ticket){.user = ticket.user, .due_ns = ticket.due_ns});
+        queue_user(pacer, ticket.user, ticket.due_ns);
 }
 
 void pacer_count_unsent(struct pacer *pacer, int64_t until_ns, struct unsent *by_stage)

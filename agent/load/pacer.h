@@ -5,7 +5,7 @@
  * last one ends. Times count from the run's start. No I/O. */
 #pragma once
 
-#include "agent/load/ticket.h"
+#include "agent/load/ticket_queue.h"
 #include "common/plan/share.h"
 
 struct pacer {
@@ -23,9 +23,7 @@ struct pacer {
     int64_t *users; /* ours among the fleet's users, or places under its cap; ascending */
     size_t user_count;
 
-    struct ticket *waiting; /* a heap by due time: users and later turns */
-    size_t waiting_count;
-    size_t waiting_capacity;
+    struct ticket_queue waiting; /* users and later turns */
 };
 
 /* The plan and the share must outlive it. It never lets more than `stream_limit` be in flight. */
