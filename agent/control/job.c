@@ -5,6 +5,7 @@
 
 #include "agent/control/policy.h"
 #include "agent/load/engine.h"
+#include "agent/load/events.h"
 #include "common/fields.h"
 #include "common/log.h"
 #include "common/memory.h"
@@ -62,7 +63,7 @@ static void log_ending(const struct job *job, const json_t *events)
 
 static void end_unstarted(struct job *job, const char *reason, const char *detail)
 {
-    json_t *events = json_pack("[o]", engine_ended_event(reason, detail, 0));
+    json_t *events = json_pack("[o]", event_ended(reason, detail, 0));
     job->state = JOB_ENDED;
     log_ending(job, events);
     send_batch(job, NULL, 0, events);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "agent/load/alarm.h"
+#include "agent/load/events.h"
 #include "agent/load/lane.h"
 #include "agent/load/lease.h"
 #include "agent/load/preflight.h"
@@ -133,8 +134,7 @@ static void note_holding_back(struct engine *engine, const char *limit, int64_t 
     if (engine->reported_holding_back)
         return;
     engine->reported_holding_back = true;
-    mailbox_post_event(engine->mailbox, json_pack("{ss ss sI}", "kind", "held_back", "limit", limit,
-                                                  "at_us", (json_int_t)nearest_us(now_ns)));
+    mailbox_post_event(engine->mailbox, event_held_back(limit, now_ns));
 }
 
 static void stop_at_limit(struct engine *engine, const char *limit)
@@ -143,22 +143,24 @@ static void stop_at_limit(struct engine *engine, const char *limit)
     error_set(&detail, "the %s limit was reached", limit);
     stop(engine, STOP_DRAIN, "limit", detail.text);
     /* Now, and not after the drain, so that the rest of the fleet stops with it. */
-    mailbox_post_event(engine->mailbox,
-                       json_pack("{ss ss}", "kind", "limit", "detail", detail.text));
+    mailbox_post_event(engine->mailbox, event_limit(detail.text));
 }
 
 /* Gives when to try again: NEVER_NS while it waits for a request to end. */
 static int64_t start_taken_request(struct engine *engine, int64_t now_ns)
 {
     struct lane *lane = engine->starting;
+    /* Counted first, since its record may come before the call returns. */
     engine->in_flight++;
     const char *limit = lane_start_next(lane);
     if (!limit) {
         engine->starting = NULL;
-        mailbox_post_start(engine->mailbox, ++engine->started);
+        engine->started++;
+        mailbox_post_start(engine->mailbox, engine->started);
         return now_ns;
     }
-    if (--engine->in_flight == 0 || budget_is_nearly_spent(&engine->context.budget))
+    engine->in_flight--;
+    if (engine->in_flight == 0 || budget_is_nearly_spent(&engine->context.budget))
         stop_at_limit(engine, limit);
     else
         note_holding_back(engine, "what `limits` must reserve for the longest answers", now_ns);
@@ -198,17 +200,22 @@ static int64_t pace(struct engine *engine)
             earliest = lane;
         }
     }
-    return earliest && earliest_ns <= now_ns ? start_request(engine, earliest, now_ns)
-                                             : earliest_ns;
+    if (earliest && earliest_ns <= now_ns)
+        return start_request(engine, earliest, now_ns);
+    return earliest_ns;
 }
 
 static void stop_at_the_end(struct engine *engine)
 {
+    if (engine->late_ns == 0) {
+        stop(engine, STOP_DRAIN, "done", "");
+        return;
+    }
     struct error detail;
     error_set(&detail,
               "the order to start reached it %s late, and it left out what was due by then",
               label_duration(engine->late_ns).text);
-    stop(engine, STOP_DRAIN, engine->late_ns ? "late" : "done", engine->late_ns ? detail.text : "");
+    stop(engine, STOP_DRAIN, "late", detail.text);
 }
 
 static void cancel_requests(struct engine *engine)
@@ -229,7 +236,7 @@ static void take_turn(uv_idle_t *turn)
     if (engine->running && engine->stop == STOP_NOT) {
         int64_t next_ns = pace(engine);
         if (next_ns <= run_time_ns(engine))
-            return;
+            return; /* the idle handle stays on, so another turn follows */
         if (next_ns == NEVER_NS && engine->in_flight == 0)
             stop_at_the_end(engine);
         wake_ns = least(wake_ns, engine->context.origin_ns + next_ns);
@@ -243,8 +250,7 @@ static void take_turn(uv_idle_t *turn)
     alarm_set(engine->alarm, wake_ns);
 }
 
-/* A request that falls due does not wait for the reads that are left, which the kernel has timed.
- */
+/* A request that falls due does not wait for the remaining reads, which the kernel has timed. */
 static void start_if_due(void *argument)
 {
     struct engine *engine = argument;
@@ -257,15 +263,8 @@ static void start_if_due(void *argument)
 static json_t *describe_readiness(const struct engine *engine)
 {
     json_t *targets = json_array();
-    for (size_t i = 0; i < engine->lane_count; i++) {
-        const struct lane *lane = &engine->lanes[i];
-        char model[256];
-        text_clean(model, sizeof model, buffer_text(&lane->caller.model));
-        json_array_append_new(targets,
-                              json_pack("{ss sf sf}", "model", model, "tokens_per_word",
-                                        lane->source.fit.tokens_per_word, "overhead_tokens",
-                                        lane->source.fit.overhead_tokens));
-    }
+    for (size_t i = 0; i < engine->lane_count; i++)
+        json_array_append_new(targets, lane_describe(&engine->lanes[i]));
     return targets;
 }
 
@@ -278,13 +277,14 @@ static void on_preflight_done(void *argument, const char *failure)
         struct error detail;
         error_set(&detail, "the preflight to %s failed: %s",
                   engine->lanes[engine->ready_lanes].caller.target->shown_url, failure);
-        stop(engine, STOP_CANCEL, preflight_has_hit_limit(engine->preflight) ? "limit" : "failed",
-             detail.text);
+        const char *reason = preflight_has_hit_limit(engine->preflight) ? "limit" : "failed";
+        stop(engine, STOP_CANCEL, reason, detail.text);
         return;
     }
     preflight_free(engine->preflight);
     engine->preflight = NULL;
-    if (++engine->ready_lanes < engine->lane_count)
+    engine->ready_lanes++;
+    if (engine->ready_lanes < engine->lane_count)
         preflight_next_lane(engine);
     else
         mailbox_post_readiness(engine->mailbox, describe_readiness(engine));
@@ -317,20 +317,15 @@ static bool open_engine(struct engine *engine, struct error *error)
     return true;
 }
 
-static void post_unsent(struct engine *engine, struct lane *lane, int64_t until_ns)
+static void post_unsent(struct engine *engine, struct lane *lane)
 {
     const struct plan *plan = lane->source.plan;
+    const char *target = lane->caller.target->name;
     struct unsent *unsent = memory_new(plan->stage_count, sizeof *unsent);
-    pacer_count_unsent(&lane->pacer, until_ns, unsent);
+    pacer_count_unsent(&lane->pacer, engine->stopped_ns, unsent);
     for (size_t stage = 0; stage < plan->stage_count; stage++) {
         if (unsent[stage].count > 0)
-            mailbox_post_event(engine->mailbox,
-                               json_pack("{ss ss sI sI sI sI}", "kind", "unsent", "target",
-                                         lane->caller.target->name, "stage", (json_int_t)stage + 1,
-                                         "count", (json_int_t)unsent[stage].count, "first_due_us",
-                                         (json_int_t)nearest_us(unsent[stage].first_due_ns),
-                                         "last_due_us",
-                                         (json_int_t)nearest_us(unsent[stage].last_due_ns)));
+            mailbox_post_event(engine->mailbox, event_unsent(target, stage, &unsent[stage]));
     }
     free(unsent);
 }
@@ -346,7 +341,7 @@ static void close_engine(struct engine *engine)
     preflight_free(engine->preflight);
     for (size_t i = 0; i < engine->lane_count; i++) {
         if (engine->running)
-            post_unsent(engine, &engine->lanes[i], engine->stopped_ns);
+            post_unsent(engine, &engine->lanes[i]);
         lane_fini(&engine->lanes[i]);
     }
     strain_fini(&engine->strain);
@@ -354,12 +349,6 @@ static void close_engine(struct engine *engine)
     alarm_free(engine->alarm);
     doorbell_free(engine->bell);
     uv_close((uv_handle_t *)&engine->turn, NULL);
-}
-
-json_t *engine_ended_event(const char *reason, const char *detail, int64_t at_us)
-{
-    return json_pack("{ss ss ss sI}", "kind", "ended", "reason", reason, "detail", detail, "at_us",
-                     (json_int_t)at_us);
 }
 
 void engine_run(const struct assignment *assignment, struct mailbox *mailbox)
@@ -385,8 +374,7 @@ void engine_run(const struct assignment *assignment, struct mailbox *mailbox)
     } else {
         error_set(&engine->stop_detail, "cannot make an event loop: %s", uv_strerror(status));
     }
-    json_t *ended = engine_ended_event(engine->stop_reason, engine->stop_detail.text,
-                                       nearest_us(engine->stopped_ns));
+    json_t *ended = event_ended(engine->stop_reason, engine->stop_detail.text, engine->stopped_ns);
     field_set_number(ended, "spent_tokens", engine->context.budget.spent_tokens);
     field_set_number(ended, "spent_cost", engine->context.budget.spent_cost);
     free(engine);

@@ -10,6 +10,3 @@
 
 /* Runs to the end on the calling thread. */
 void engine_run(const struct assignment *assignment, struct mailbox *mailbox);
-
-/* The event that closes an agent's part of a run. */
-json_t *engine_ended_event(const char *reason, const char *detail, int64_t at_us);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "common/clock.h"
+#include "common/fields.h"
 #include "common/memory.h"
 
 static const int64_t PAUSE_AFTER_FAILURE_NS = SECOND_NS;
@@ -42,6 +43,16 @@ void lane_fini(struct lane *lane)
         free_request(lane->next);
     caller_fini(&lane->caller);
     pacer_fini(&lane->pacer);
+}
+
+json_t *lane_describe(const struct lane *lane)
+{
+    char model[256];
+    text_clean(model, sizeof model, buffer_text(&lane->caller.model));
+    json_t *description = json_pack("{ss}", "model", model);
+    field_set_number(description, "tokens_per_word", lane->source.fit.tokens_per_word);
+    field_set_number(description, "overhead_tokens", lane->source.fit.overhead_tokens);
+    return description;
 }
 
 static bool has_next_turn(const struct ticket *ticket)

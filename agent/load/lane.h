@@ -34,6 +34,9 @@ bool lane_init(struct lane *lane, uv_loop_t *loop, struct lane_context *context,
                struct error *error);
 void lane_fini(struct lane *lane);
 
+/* The model and the word fit, as the preflight left them. */
+json_t *lane_describe(const struct lane *lane);
+
 /* Makes lane->next from a request that the pacer has due, if there is one. */
 void lane_take_next(struct lane *lane, int64_t now_ns);
 

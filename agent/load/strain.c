@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "common/fields.h"
+
 static const double BUSY_SHARE = 0.9;
 static const int64_t WELL_OVERDUE_NS = 5 * MILLISECOND_NS;
 
@@ -43,12 +45,15 @@ json_t *strain_to_event(const struct strain *strain)
 {
     double cpu = cpu_between(strain->first, strain->last);
     int64_t p99_rank = strain->delays.total - strain->delays.total / 100;
-    return json_pack("{ss sI sI sf sf sI sI}", "kind", "strain", "watched_us",
-                     (json_int_t)((strain->last.at_ns - strain->first.at_ns) / MICROSECOND_NS),
-                     "strained_us", (json_int_t)(strain->strained_ns / MICROSECOND_NS), "cpu", cpu,
-                     "peak_cpu", fmax(cpu, strain->peak_cpu), "delay_p99_us",
-                     (json_int_t)histogram_value_at(&strain->delays, p99_rank), "delay_max_us",
-                     (json_int_t)(strain->longest_delay_ns / MICROSECOND_NS));
+    int64_t watched_ns = strain->last.at_ns - strain->first.at_ns;
+    json_t *event = json_pack("{ss}", "kind", "strain");
+    field_set_integer(event, "watched_us", watched_ns / MICROSECOND_NS);
+    field_set_integer(event, "strained_us", strain->strained_ns / MICROSECOND_NS);
+    field_set_number(event, "cpu", cpu);
+    field_set_number(event, "peak_cpu", fmax(cpu, strain->peak_cpu));
+    field_set_integer(event, "delay_p99_us", histogram_value_at(&strain->delays, p99_rank));
+    field_set_integer(event, "delay_max_us", strain->longest_delay_ns / MICROSECOND_NS);
+    return event;
 }
 
 void strain_fini(struct strain *strain)

@@ -1,0 +1,44 @@
+#include "agent/load/events.h"
+
+#include "common/clock.h"
+#include "common/fields.h"
+
+static json_t *new_event(const char *kind)
+{
+    return json_pack("{ss}", "kind", kind);
+}
+
+json_t *event_unsent(const char *target, size_t stage, const struct unsent *unsent)
+{
+    json_t *event = new_event("unsent");
+    field_set_text(event, "target", target);
+    field_set_integer(event, "stage", (int64_t)stage + 1);
+    field_set_integer(event, "count", unsent->count);
+    field_set_integer(event, "first_due_us", nearest_us(unsent->first_due_ns));
+    field_set_integer(event, "last_due_us", nearest_us(unsent->last_due_ns));
+    return event;
+}
+
+json_t *event_held_back(const char *limit, int64_t at_ns)
+{
+    json_t *event = new_event("held_back");
+    field_set_text(event, "limit", limit);
+    field_set_integer(event, "at_us", nearest_us(at_ns));
+    return event;
+}
+
+json_t *event_limit(const char *detail)
+{
+    json_t *event = new_event("limit");
+    field_set_text(event, "detail", detail);
+    return event;
+}
+
+json_t *event_ended(const char *reason, const char *detail, int64_t at_ns)
+{
+    json_t *event = new_event("ended");
+    field_set_text(event, "reason", reason);
+    field_set_text(event, "detail", detail);
+    field_set_integer(event, "at_us", nearest_us(at_ns));
+    return event;
+}
