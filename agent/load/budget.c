@@ -2,6 +2,8 @@
 
 #include "common/clock.h"
 
+static const double NEARLY_SPENT = 0.8;
+
 static double reserved_tokens(const struct reservation *reservation)
 {
     return (double)(reservation->input_tokens + reservation->output_tokens);
@@ -42,7 +44,6 @@ void budget_settle(struct budget *budget, const struct reservation *reservation,
 
 bool budget_is_nearly_spent(const struct budget *budget)
 {
-    const double most = 0.8;
-    return (budget->token_limit > 0 && budget->spent_tokens > most * budget->token_limit) ||
-           (budget->cost_limit > 0 && budget->spent_cost > most * budget->cost_limit);
+    return (budget->token_limit > 0 && budget->spent_tokens > NEARLY_SPENT * budget->token_limit) ||
+           (budget->cost_limit > 0 && budget->spent_cost > NEARLY_SPENT * budget->cost_limit);
 }

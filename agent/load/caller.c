@@ -10,6 +10,7 @@
 #include "common/memory.h"
 #include "common/system.h"
 
+/* One call, from its sending to its record. */
 struct exchange {
     struct caller *caller;
     struct reader reader;
@@ -33,11 +34,12 @@ static bool has_header(const struct curl_slist *headers, const char *line)
 /* Adds a header unless the user gave one of that name. */
 static void add_default(struct curl_slist **headers, const char *start, const char *end)
 {
+    if (has_header(*headers, start))
+        return;
     struct buffer line = {0};
     buffer_append_text(&line, start);
     buffer_append_text(&line, end);
-    if (!has_header(*headers, start))
-        *headers = memory_checked(curl_slist_append(*headers, line.data));
+    *headers = memory_checked(curl_slist_append(*headers, line.data));
     buffer_fini(&line);
 }
 
@@ -50,10 +52,10 @@ static bool make_headers(struct caller *caller, const char *region, struct error
         if (json_is_string(header))
             add_default(&caller->headers, json_string_value(header), "");
     }
+    const char *key_header =
+        target->key_header[0] ? target->key_header : caller->dialect->key_header;
     if (target->key[0])
-        add_default(&caller->headers,
-                    target->key_header[0] ? target->key_header : caller->dialect->key_header,
-                    target->key);
+        add_default(&caller->headers, key_header, target->key);
     if (caller->dialect->fixed_header)
         add_default(&caller->headers, caller->dialect->fixed_header, "");
     add_default(&caller->headers, "Content-Type: application/json", "");
@@ -187,28 +189,38 @@ static enum http_next on_body(void *argument, const struct http_response *respon
     return exchange->hung_up ? HTTP_HANG_UP : next_for[wish];
 }
 
+static enum request_status judge_body(struct exchange *exchange,
+                                      const struct http_response *response, enum body_ending ending,
+                                      struct buffer *message)
+{
+    begin_reading(exchange, response);
+    return reader_end(&exchange->reader, ending, message);
+}
+
 static enum request_status judge(struct exchange *exchange, const struct http_response *response,
                                  struct buffer *message)
 {
-    static const enum request_status status_for[] = {
-        [HTTP_NOT_HTTP] = STATUS_MALFORMED,
-        [HTTP_DNS_FAILED] = STATUS_DNS,
-        [HTTP_CONNECT_FAILED] = STATUS_CONNECT,
-        [HTTP_TLS_FAILED] = STATUS_TLS,
-    };
-    enum http_ending ending = response->ending;
-    if (exchange->hung_up || ending == HTTP_CANCELLED)
+    if (exchange->hung_up)
         return STATUS_CANCELLED;
-    enum request_status status = status_for[ending];
-    if (status == STATUS_OK) {
-        enum body_ending unfinished = ending == HTTP_TIMED_OUT ? BODY_TIMED_OUT : BODY_BROKEN;
-        begin_reading(exchange, response);
-        status = reader_end(&exchange->reader, ending == HTTP_COMPLETE ? BODY_COMPLETE : unfinished,
-                            message);
+    switch (response->ending) {
+    case HTTP_COMPLETE:
+        return judge_body(exchange, response, BODY_COMPLETE, message);
+    case HTTP_BROKEN:
+        return judge_body(exchange, response, BODY_BROKEN, message);
+    case HTTP_TIMED_OUT:
+        return judge_body(exchange, response, BODY_TIMED_OUT, message);
+    case HTTP_NOT_HTTP:
+        return STATUS_MALFORMED;
+    case HTTP_DNS_FAILED:
+        return STATUS_DNS;
+    case HTTP_CONNECT_FAILED:
+        return STATUS_CONNECT;
+    case HTTP_TLS_FAILED:
+        return STATUS_TLS;
+    case HTTP_CANCELLED:
+        break;
     }
-    if (status != STATUS_OK && message->length == 0)
-        buffer_append_text(message, response->failure);
-    return status;
+    return STATUS_CANCELLED;
 }
 
 static int64_t phase_us(int64_t from_ns, int64_t to_ns)
@@ -244,6 +256,8 @@ static void on_end(void *argument, const struct http_response *response)
     struct record *record = &result.record;
     record_init(record);
     record_set_status(record, judge(exchange, response, &message));
+    if (record_failed(record) && message.length == 0)
+        buffer_append_text(&message, response->failure);
     if (message.length > 0)
         caller_mask_secrets(exchange->caller, &message);
     text_clean(record->error, sizeof record->error, buffer_text(&message));

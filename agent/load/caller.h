@@ -19,7 +19,7 @@ struct caller {
 
 struct call {
     const char *request_id;
-    struct question question; /* the caller fills in what the target decides */
+    struct question question; /* caller_ask fills in what the target decides */
     json_t *more_fields;      /* merged into the body; may be NULL */
     int64_t hang_up_after;    /* token events; 0 to read to the end */
     int64_t connect_timeout_ns;
@@ -35,7 +35,7 @@ struct call_result {
     const char *message; /* the record's error before it was shortened */
 };
 
-/* May come before caller_ask returns. It must not call the caller. */
+/* May come before caller_ask returns. It must not call anything here. */
 typedef void call_handler(void *owner, struct call_result *result);
 
 /* Call caller_fini whether or not it succeeds. */

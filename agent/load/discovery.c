@@ -60,7 +60,10 @@ static void choose_model(struct discovery *discovery, struct buffer *failure)
     size_t count = 0;
     JSON_EACH (model, models) {
         const struct node *name = node_member(model, caller->dialect->model_key);
-        if (!node_has_text(name) || ++count > MODELS_SHOWN)
+        if (!node_has_text(name))
+            continue;
+        count++;
+        if (count > MODELS_SHOWN)
             continue;
         buffer_append_text(&names, count > 1 ? ", " : "");
         text_append_valid(&names, scanner_text(&caller->scanner, name));

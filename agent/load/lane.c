@@ -24,8 +24,11 @@ bool lane_init(struct lane *lane, uv_loop_t *loop, struct lane_context *context,
     const struct plan *plan = &assignment->plan;
     lane->context = context;
     lane->index = index;
-    lane->source =
-        (struct prompt_source){plan, random_seed_from(assignment->run), WORD_FIT_UNMEASURED};
+    lane->source = (struct prompt_source){
+        .plan = plan,
+        .nonce = random_seed_from(assignment->run),
+        .fit = WORD_FIT_UNMEASURED,
+    };
     pacer_init(&lane->pacer, plan, &assignment->share, assignment->stream_limit);
     return caller_init(&lane->caller, loop, &plan->targets[index], assignment->region,
                        context->interlude, error);
@@ -90,8 +93,8 @@ static void carry_history(struct request *request, const struct call_result *res
     prompt_add_message(ticket->history, "assistant", has_text ? result->answer : span_of("..."));
     int64_t input_tokens = record->input_tokens == UNKNOWN ? request->prompt.likely_input_tokens
                                                            : record->input_tokens;
-    ticket->history_tokens =
-        input_tokens + greatest(0, record->output_tokens - greatest(0, record->reasoning_tokens));
+    int64_t answer_tokens = record->output_tokens - greatest(0, record->reasoning_tokens);
+    ticket->history_tokens = input_tokens + greatest(0, answer_tokens);
 }
 
 static int64_t pause_after(const struct plan *plan, const struct call_result *result)
@@ -119,6 +122,13 @@ static void on_answer(void *argument, struct call_result *result)
     free_request(request);
 }
 
+static bool caches_messages(const struct plan *plan, const struct ticket *ticket)
+{
+    if (plan->prompt.cache == CACHE_PREFIX)
+        return ticket->arrival.turns > 1;
+    return plan->prompt.cache == CACHE_FULL;
+}
+
 static void send_request(struct request *request)
 {
     struct lane *lane = request->lane;
@@ -139,9 +149,7 @@ static void send_request(struct request *request)
                      .output_tokens = sent.output_tokens,
                      .exact = plan->output.exact,
                      .caches_system = plan->prompt.cache != CACHE_NONE,
-                     .caches_messages =
-                         plan->prompt.cache == CACHE_FULL ||
-                         (plan->prompt.cache == CACHE_PREFIX && ticket->arrival.turns > 1)},
+                     .caches_messages = caches_messages(plan, ticket)},
         .more_fields = sent.more_fields,
         .hang_up_after = sent.hang_up_after,
         .keeps_answer = has_next_turn(ticket),
@@ -161,9 +169,11 @@ void lane_take_next(struct lane *lane, int64_t now_ns)
     ticket.history = NULL;
     request->lane = lane;
     request->ticket = ticket;
-    request->reservation =
-        (struct reservation){&lane->caller.target->price, request->prompt.likely_input_tokens,
-                             request->prompt.output_tokens};
+    request->reservation = (struct reservation){
+        .price = &lane->caller.target->price,
+        .input_tokens = request->prompt.likely_input_tokens,
+        .output_tokens = request->prompt.output_tokens,
+    };
     lane->next = request;
 }
 

@@ -7,7 +7,6 @@
 
 #include "agent/load/discovery.h"
 #include "common/clock.h"
-#include "common/fields.h"
 #include "common/memory.h"
 #include "common/plan/distribution.h"
 #include "common/timer.h"
@@ -15,13 +14,19 @@
 enum {
     SHORT_WORDS = 8,
     SHORT_OUTPUT_TOKENS = 16,
+    FEWEST_FIT_WORDS = 64,
     LONGEST_FIT_TOKENS = 4000,
     TRACE_TYPICAL_TOKENS = 1000,
-    RETRIES = 3, /* for failures that may pass */
+    RETRIES = 3, /* for transient failures */
 };
 
 static const int64_t CONNECT_TIMEOUT_NS = 5 * SECOND_NS;
 static const int64_t RETRY_PAUSE_NS = 300 * MILLISECOND_NS;
+
+/* A count that does not follow the prompt fits nothing: a mock's, or a cut prompt's. */
+static const double FEWEST_TOKENS_PER_WORD = 0.2;
+static const double MOST_TOKENS_PER_WORD = 10;
+static const double CUT_PROMPT_SHARE = 0.95;
 
 /* The first probe checks the target. The second, at half the usual length, gives the tokens per
  * word. Unless that is exactly one, a third at the usual length sharpens it. */
@@ -65,6 +70,11 @@ static int64_t usual_tokens(const json_t *distribution)
     return distribution ? llround(distribution_mean(distribution)) : TRACE_TYPICAL_TOKENS;
 }
 
+static int64_t tokens_to_fit(const struct plan *plan)
+{
+    return least(usual_tokens(plan->prompt.tokens), LONGEST_FIT_TOKENS);
+}
+
 static bool has_system_prompt(const struct plan *plan)
 {
     return plan->prompt.prefix_tokens > 0 || plan->prompt.system[0];
@@ -99,10 +109,15 @@ static bool try_other_limit_field(struct preflight *preflight)
     return true;
 }
 
+static bool was_rejected(const struct record *record)
+{
+    return record->http_status == 400 || record->http_status == 422;
+}
+
 static bool correct_rejected_field(struct preflight *preflight, const struct call_result *result)
 {
     struct quirks *quirks = &preflight->caller->quirks;
-    if (result->record.http_status != 400 && result->record.http_status != 422)
+    if (!was_rejected(&result->record))
         return false;
     if (strstr(result->message, "stream_options") && !quirks->rejects_stream_options) {
         quirks->rejects_stream_options = true;
@@ -115,8 +130,7 @@ static bool correct_rejected_field(struct preflight *preflight, const struct cal
 static bool correct_ignored_limit(struct preflight *preflight, const struct record *record)
 {
     struct quirks *quirks = &preflight->caller->quirks;
-    if (preflight->switched_on_suspicion &&
-        (record->http_status == 400 || record->http_status == 422)) {
+    if (preflight->switched_on_suspicion && was_rejected(record)) {
         quirks->uses_max_completion_tokens = !quirks->uses_max_completion_tokens;
         preflight->switched_on_suspicion = false;
         return true;
@@ -134,7 +148,7 @@ static bool only_thought(const struct preflight *preflight, const struct record 
             record->output_tokens >= preflight->reservation.output_tokens);
 }
 
-static bool may_pass(const struct record *record)
+static bool is_transient(const struct record *record)
 {
     return record->http_status == 429 || record->http_status >= 500 ||
            record_has_status(record, STATUS_STREAM_ERROR) ||
@@ -143,7 +157,7 @@ static bool may_pass(const struct record *record)
 
 static void retry_or_give_up(struct preflight *preflight, const struct record *record)
 {
-    if (may_pass(record) && preflight->retries++ < RETRIES)
+    if (is_transient(record) && preflight->retries++ < RETRIES)
         go_to(preflight, preflight->step, RETRY_PAUSE_NS);
     else
         give_up(preflight, record);
@@ -159,8 +173,8 @@ static void allow_more_thought(struct preflight *preflight)
         return;
     }
     error_set(&preflight->failure,
-              "the model spent all %lld output tokens on reasoning that it does not show, so there "
-              "is no first token to time; raise --output-tokens",
+              "the model spent all %lld output tokens on reasoning that it does not show, "
+              "so there is no first token to time; raise --output-tokens",
               (long long)real_limit);
     go_to(preflight, STEP_DONE, 0);
 }
@@ -169,8 +183,7 @@ static void begin_fit(struct preflight *preflight, const struct record *record)
 {
     const struct plan *plan = plan_of(preflight);
     preflight->short_probe_tokens = record->input_tokens;
-    preflight->words =
-        greatest(64, least(usual_tokens(plan->prompt.tokens), LONGEST_FIT_TOKENS) / 2);
+    preflight->words = greatest(FEWEST_FIT_WORDS, tokens_to_fit(plan) / 2);
     preflight->reservation.output_tokens =
         least(preflight->reservation.output_tokens, SHORT_OUTPUT_TOKENS);
     go_to(preflight, plan->prompts || record->input_tokens == UNKNOWN ? STEP_DONE : STEP_FIT, 0);
@@ -204,17 +217,15 @@ static void judge_fit(struct preflight *preflight, const struct record *record)
     struct word_fit *fit = &preflight->source->fit;
     double slope = (double)(record->input_tokens - preflight->short_probe_tokens) /
                    (double)(preflight->words - SHORT_WORDS);
-    /* A count that does not follow the prompt fits nothing: a mock's, or a cut prompt's. */
-    bool was_cut = preflight->step == STEP_REFIT && slope < 0.95 * fit->tokens_per_word;
-    if (slope < 0.2 || slope > 10 || was_cut) {
+    bool was_cut = preflight->step == STEP_REFIT && slope < CUT_PROMPT_SHARE * fit->tokens_per_word;
+    if (slope < FEWEST_TOKENS_PER_WORD || slope > MOST_TOKENS_PER_WORD || was_cut) {
         go_to(preflight, STEP_DONE, 0);
         return;
     }
     int short_probe_words = SHORT_WORDS * (has_system_prompt(plan) ? 2 : 1);
     fit->tokens_per_word = slope;
     fit->overhead_tokens = (double)preflight->short_probe_tokens - slope * short_probe_words;
-    double usual = (double)least(usual_tokens(plan->prompt.tokens), LONGEST_FIT_TOKENS);
-    int64_t words = words_for_tokens(fit, usual - fit->overhead_tokens);
+    int64_t words = words_for_tokens(fit, (double)tokens_to_fit(plan) - fit->overhead_tokens);
     bool refit = preflight->step == STEP_FIT && slope != 1 && words > preflight->words;
     preflight->words = words;
     go_to(preflight, refit ? STEP_REFIT : STEP_DONE, 0);
@@ -268,22 +279,17 @@ static void on_discovered(void *argument, const char *failure)
     go_to(preflight, failure || !plan_of(preflight)->preflight ? STEP_DONE : STEP_CHECK, 0);
 }
 
-static void take_step(void *argument)
+static void discover_model(struct preflight *preflight)
 {
-    struct preflight *preflight = argument;
     struct caller *caller = preflight->caller;
-    if (preflight->step == STEP_DONE) {
-        preflight->handler(preflight->owner,
-                           preflight->failure.text[0] ? preflight->failure.text : NULL);
-        return;
-    }
-    if (preflight->step == STEP_DISCOVER) {
-        if (caller->model.length == 0 && caller->dialect->model_list)
-            discovery_start(caller, CONNECT_TIMEOUT_NS, on_discovered, preflight);
-        else
-            on_discovered(preflight, NULL);
-        return;
-    }
+    if (caller->model.length == 0 && caller->dialect->model_list)
+        discovery_start(caller, CONNECT_TIMEOUT_NS, on_discovered, preflight);
+    else
+        on_discovered(preflight, NULL);
+}
+
+static void probe_within_limits(struct preflight *preflight)
+{
     int64_t wait_ns = throttle_take(preflight->throttle, clock_monotonic_ns());
     if (wait_ns > 0) {
         go_to(preflight, preflight->step, wait_ns);
@@ -298,6 +304,18 @@ static void take_step(void *argument)
     preflight->has_hit_limit = true;
     error_set(&preflight->failure, "the %s limit is too small even for the preflight", limit);
     go_to(preflight, STEP_DONE, 0);
+}
+
+static void take_step(void *argument)
+{
+    struct preflight *preflight = argument;
+    const char *failure = preflight->failure.text[0] ? preflight->failure.text : NULL;
+    if (preflight->step == STEP_DONE)
+        preflight->handler(preflight->owner, failure);
+    else if (preflight->step == STEP_DISCOVER)
+        discover_model(preflight);
+    else
+        probe_within_limits(preflight);
 }
 
 struct preflight *preflight_start(uv_loop_t *loop, struct lane *lane, preflight_handler *handler,

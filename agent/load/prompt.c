@@ -2,6 +2,7 @@
 
 #include "common/clock.h"
 #include "common/fields.h"
+#include "common/memory.h"
 #include "common/plan/distribution.h"
 #include "common/record.h"
 
@@ -102,7 +103,7 @@ static void write_system(struct prompt *prompt, const struct prompt_source *sour
     const char *texts[] = {plan->prompt.system, field_text(given, "system")};
     if (plan->prompt.prefix_tokens > 0)
         write_synthetic_prefix(prompt, source, ticket);
-    for (size_t i = 0; i < 2; i++) {
+    for (size_t i = 0; i < ARRAY_LENGTH(texts); i++) {
         if (!texts[i][0])
             continue;
         if (prompt->system.length > 0)
@@ -192,8 +193,13 @@ static void choose_output(struct prompt *prompt, const struct plan *plan,
     prompt->output_tokens = length.tokens;
     if (!prompt->part[0])
         prompt->part = length.part;
-    /* A user hangs up at most once, on any turn of the conversation. */
-    random = random_for_conversation(plan->seed, RANDOM_HANG_UP, ticket);
+}
+
+/* A user hangs up at most once, on any turn of the conversation. */
+static void choose_hang_up(struct prompt *prompt, const struct plan *plan,
+                           const struct ticket *ticket)
+{
+    struct random random = random_for_conversation(plan->seed, RANDOM_HANG_UP, ticket);
     if (random_unit(&random) < plan->output.hang_up_share &&
         (int64_t)random_below(&random, (uint64_t)ticket->arrival.turns) == ticket->turn)
         prompt->hang_up_after = distribution_draw(plan->output.hang_up_after, &random).tokens;
@@ -217,6 +223,7 @@ void prompt_init(struct prompt *prompt, const struct prompt_source *source,
                                       ? estimate_tokens(prompt)
                                       : prompt->asked_input_tokens;
     choose_output(prompt, source->plan, ticket);
+    choose_hang_up(prompt, source->plan, ticket);
 }
 
 void prompt_fini(struct prompt *prompt)
