@@ -141,15 +141,20 @@ static void stop_at_limit(struct engine *engine, const char *limit)
 {
     struct error detail;
     error_set(&detail, "the %s limit was reached", limit);
+    /* The request that the limit refuses is no miss of the server's. */
+    lane_drop_next(engine->starting);
+    engine->starting = NULL;
     stop(engine, STOP_DRAIN, "limit", detail.text);
     /* Now, and not after the drain, so that the rest of the fleet stops with it. */
     mailbox_post_event(engine->mailbox, event_limit(detail.text));
 }
 
-/* Gives when to try again: NEVER_NS while it waits for a request to end. */
+/* Gives when to try again: NEVER_NS while it waits for a request to end, or once time is up. */
 static int64_t start_taken_request(struct engine *engine, int64_t now_ns)
 {
     struct lane *lane = engine->starting;
+    if (lane_next_is_too_late(lane, now_ns))
+        return NEVER_NS;
     /* Counted first, since its record may come before the call returns. */
     engine->in_flight++;
     const char *limit = lane_start_next(lane);
@@ -322,7 +327,7 @@ static void post_unsent(struct engine *engine, struct lane *lane)
     const struct plan *plan = lane->source.plan;
     const char *target = lane->caller.target->name;
     struct unsent *unsent = memory_new(plan->stage_count, sizeof *unsent);
-    pacer_count_unsent(&lane->pacer, engine->stopped_ns, unsent);
+    lane_count_unsent(lane, engine->stopped_ns, unsent);
     for (size_t stage = 0; stage < plan->stage_count; stage++) {
         if (unsent[stage].count > 0)
             mailbox_post_event(engine->mailbox, event_unsent(target, stage, &unsent[stage]));

@@ -40,10 +40,16 @@ static void free_request(struct request *request)
     free(request);
 }
 
-void lane_fini(struct lane *lane)
+void lane_drop_next(struct lane *lane)
 {
     if (lane->next)
         free_request(lane->next);
+    lane->next = NULL;
+}
+
+void lane_fini(struct lane *lane)
+{
+    lane_drop_next(lane);
     caller_fini(&lane->caller);
     pacer_fini(&lane->pacer);
 }
@@ -187,4 +193,16 @@ const char *lane_start_next(struct lane *lane)
     request->origin_ns = lane->context->origin_ns;
     send_request(request);
     return NULL;
+}
+
+bool lane_next_is_too_late(const struct lane *lane, int64_t now_ns)
+{
+    return pacer_is_too_late(&lane->pacer, lane->next->ticket.due_ns, now_ns);
+}
+
+void lane_count_unsent(struct lane *lane, int64_t until_ns, struct unsent *by_stage)
+{
+    if (lane->next && lane->source.plan->open_loop)
+        unsent_add(by_stage, &lane->next->ticket);
+    pacer_count_unsent(&lane->pacer, until_ns, by_stage);
 }

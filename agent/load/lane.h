@@ -42,3 +42,12 @@ void lane_take_next(struct lane *lane, int64_t now_ns);
 
 /* Starts lane->next. NULL if it did; else the limit that it would pass. */
 const char *lane_start_next(struct lane *lane);
+
+/* Whether the run's time ran out while lane->next waited. */
+bool lane_next_is_too_late(const struct lane *lane, int64_t now_ns);
+
+/* Forgets lane->next, if there is one; it will not count as unsent. */
+void lane_drop_next(struct lane *lane);
+
+/* As pacer_count_unsent, with lane->next too. */
+void lane_count_unsent(struct lane *lane, int64_t until_ns, struct unsent *by_stage);

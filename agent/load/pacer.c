@@ -163,10 +163,15 @@ static int64_t earliest_due_ns(const struct pacer *pacer)
     return ticket_queue_first_due_ns(&pacer->waiting);
 }
 
+bool pacer_is_too_late(const struct pacer *pacer, int64_t due_ns, int64_t now_ns)
+{
+    return due_ns >= end_ns(pacer) || (now_ns >= end_ns(pacer) && now_ns > due_ns + TIMER_SLACK_NS);
+}
+
 int64_t pacer_next_ns(const struct pacer *pacer, int64_t now_ns)
 {
     int64_t due_ns = earliest_due_ns(pacer);
-    if (due_ns >= end_ns(pacer) || (now_ns >= end_ns(pacer) && now_ns > due_ns + TIMER_SLACK_NS))
+    if (pacer_is_too_late(pacer, due_ns, now_ns))
         return NEVER_NS;
     if (pacer->in_flight >= least(pacer->stream_limit, planned_cap(pacer, now_ns)))
         return next_stage_start_ns(pacer, now_ns);
@@ -260,17 +265,23 @@ void pacer_give_back(struct pacer *pacer, struct ticket ticket, int64_t next_due
         queue_user(pacer, ticket.user, ticket.due_ns);
 }
 
+void unsent_add(struct unsent *by_stage, const struct ticket *ticket)
+{
+    if (ticket->warmup)
+        return;
+    struct unsent *unsent = &by_stage[ticket->stage];
+    if (unsent->count == 0)
+        unsent->first_due_ns = ticket->due_ns;
+    unsent->last_due_ns = ticket->due_ns;
+    unsent->count++;
+}
+
 void pacer_count_unsent(struct pacer *pacer, int64_t until_ns, struct unsent *by_stage)
 {
     while (pacer->plan->open_loop && earliest_due_ns(pacer) < least(until_ns, end_ns(pacer))) {
         struct ticket ticket;
         take_earliest(pacer, &ticket);
         json_decref(ticket.history);
-        if (ticket.warmup)
-            continue;
-        struct unsent *unsent = &by_stage[ticket.stage];
-        if (unsent->count++ == 0)
-            unsent->first_due_ns = ticket.due_ns;
-        unsent->last_due_ns = ticket.due_ns;
+        unsent_add(by_stage, &ticket);
     }
 }

@@ -40,6 +40,9 @@ bool pacer_take(struct pacer *pacer, int64_t now_ns, struct ticket *ticket);
 /* The ticket's request has ended. With a history, its conversation goes on. */
 void pacer_give_back(struct pacer *pacer, struct ticket ticket, int64_t next_due_ns);
 
+/* Whether the time is up for a request with that due time. */
+bool pacer_is_too_late(const struct pacer *pacer, int64_t due_ns, int64_t now_ns);
+
 /* Whether a timed run is past its warm-up. */
 bool pacer_is_measuring_time(const struct pacer *pacer, int64_t now_ns);
 
@@ -55,6 +58,9 @@ struct unsent {
     int64_t first_due_ns;
     int64_t last_due_ns;
 };
+
+/* Counts a ticket that was never started, unless it is of the warm-up. Add them in order. */
+void unsent_add(struct unsent *by_stage, const struct ticket *ticket);
 
 /* Adds to each stage's count what was due before `until_ns` and never started. Call it last. */
 void pacer_count_unsent(struct pacer *pacer, int64_t until_ns, struct unsent *by_stage);

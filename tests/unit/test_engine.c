@@ -1,0 +1,159 @@
+/* The load engine on its thread, against a socket on loopback that the test answers by hand. */
+#include <arpa/inet.h>
+#include <curl/curl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "agent/load/engine.h"
+#include "common/fields.h"
+#include "tests/unit/support.h"
+
+enum {
+    PATIENCE_MS = 30 * 1000
+};
+
+struct rig {
+    int listener;
+    char url[64];
+    struct test_fleet fleet;
+    struct throttle throttle;
+    struct assignment assignment;
+    uv_loop_t loop;
+    struct doorbell *bell;
+    struct mailbox mailbox;
+    pthread_t thread;
+};
+
+static void listen_on_loopback(struct rig *rig)
+{
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    socklen_t size = sizeof address;
+    rig->listener = socket(AF_INET, SOCK_STREAM, 0);
+    assert_int_equal(bind(rig->listener, (struct sockaddr *)&address, size), 0);
+    assert_int_equal(listen(rig->listener, 16), 0);
+    assert_int_equal(getsockname(rig->listener, (struct sockaddr *)&address, &size), 0);
+    snprintf(rig->url, sizeof rig->url, "http://127.0.0.1:%d/", ntohs(address.sin_port));
+}
+
+static void stop_loop(void *loop)
+{
+    uv_stop(loop);
+}
+
+static void rig_init(struct rig *rig, const char *spec)
+{
+    *rig = (struct rig){.assignment = {.run = "run", .region = "a", .stream_limit = 100}};
+    listen_on_loopback(rig);
+    test_fleet_init(&rig->fleet, spec, "a");
+    struct assignment *assignment = &rig->assignment;
+    assignment->plan = rig->fleet.plan;
+    assignment->plan.preflight = false;
+    assignment->plan.targets[0].url = rig->url;
+    assignment->plan.targets[0].model = "model";
+    assignment->share = rig->fleet.agents[0].share;
+    assignment->throttle = &rig->throttle;
+    uv_loop_init(&rig->loop);
+    rig->bell = doorbell_new(&rig->loop, stop_loop, &rig->loop);
+    mailbox_init(&rig->mailbox, rig->bell);
+}
+
+static void *run_engine(void *argument)
+{
+    struct rig *rig = argument;
+    engine_run(&rig->assignment, &rig->mailbox);
+    return NULL;
+}
+
+static void rig_start(struct rig *rig)
+{
+    struct orders orders = {.lease_until_ns = clock_monotonic_ns() + PATIENCE_MS * MILLISECOND_NS};
+    mailbox_send_orders(&rig->mailbox, &orders);
+    assert_int_equal(pthread_create(&rig->thread, NULL, run_engine, rig), 0);
+    uv_run(&rig->loop, UV_RUN_DEFAULT); /* until the engine is ready */
+    orders.go = true;
+    orders.origin_ns = clock_monotonic_ns();
+    mailbox_send_orders(&rig->mailbox, &orders);
+}
+
+/* Waits for the engine's end. Call news_fini on the result. */
+static struct news rig_finish(struct rig *rig)
+{
+    pthread_join(rig->thread, NULL);
+    struct news news = mailbox_take_news(&rig->mailbox);
+    mailbox_fini(&rig->mailbox);
+    doorbell_free(rig->bell);
+    loop_finish(&rig->loop);
+    test_fleet_fini(&rig->fleet);
+    close(rig->listener);
+    return news;
+}
+
+static void news_fini(struct news *news)
+{
+    json_decref(news->readiness);
+    json_decref(news->events);
+    record_list_fini(&news->records);
+}
+
+/* Gives the connection, for the caller to close. */
+static int answer_one_request(struct rig *rig, const char *answer)
+{
+    struct pollfd waiting = {.fd = rig->listener, .events = POLLIN};
+    assert_int_equal(poll(&waiting, 1, PATIENCE_MS), 1);
+    int connection = accept(rig->listener, NULL, NULL);
+    waiting.fd = connection;
+    assert_int_equal(poll(&waiting, 1, PATIENCE_MS), 1);
+    assert_int_equal(write(connection, answer, strlen(answer)), strlen(answer));
+    return connection;
+}
+
+TEST(a_request_that_waits_for_the_budget_is_unsent_when_the_time_is_up)
+{
+    struct rig rig;
+    rig_init(&rig, "load: {rate: 4, arrival: constant, duration: 1s}\n"
+                   "prompt: {tokens: 10}\n"
+                   "output: {tokens: 100}");
+    /* Room for one request at a time, and the first hangs until after the end. */
+    rig.assignment.share.token_budget = 200;
+    rig.assignment.plan.targets[0].timeout_ns = 1200 * MILLISECOND_NS;
+    rig_start(&rig);
+    struct news news = rig_finish(&rig);
+    assert_int_equal(news.started, 1);
+    const json_t *unsent = fields_find(news.events, "kind", "unsent");
+    assert_int_equal(field_integer(unsent, "count"), 3);
+    assert_int_equal(field_integer(unsent, "first_due_us"), 250000);
+    assert_non_null(fields_find(news.events, "reason", "done"));
+    news_fini(&news);
+}
+
+TEST(every_line_of_server_timing_is_read)
+{
+    struct rig rig;
+    rig_init(&rig, "load: {concurrency: 1, requests: 1}");
+    rig_start(&rig);
+    int connection = answer_one_request(&rig, "HTTP/1.1 200 OK\r\n"
+                                              "Server-Timing: edge;dur=1\r\n"
+                                              "Server-Timing: queue;dur=2\r\n"
+                                              "Server-Timing: prefill;dur=3\r\n"
+                                              "Content-Length: 0\r\n\r\n");
+    struct news news = rig_finish(&rig);
+    close(connection);
+    assert_int_equal(news.records.count, 1);
+    assert_int_equal(news.records.items[0].server_queue_us, 2000);
+    assert_int_equal(news.records.items[0].server_prefill_us, 3000);
+    news_fini(&news);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_request_that_waits_for_the_budget_is_unsent_when_the_time_is_up),
+        cmocka_unit_test(every_line_of_server_timing_is_read),
+    };
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    curl_global_cleanup();
+    return failures;
+}
