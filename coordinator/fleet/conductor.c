@@ -6,19 +6,28 @@
 #include "common/memory.h"
 #include "common/plan/sequence.h"
 #include "coordinator/fleet/error_watch.h"
-#include "coordinator/fleet/sampler.h"
+#include "coordinator/fleet/resumption.h"
+#include "coordinator/fleet/sampling.h"
 
 enum {
     CHUNK_BYTES = 64 * 1024,
+    SLOWEST_BYTES_PER_S = 100 * 1000,
     PREFLIGHT_TIMEOUTS = 4,
-    COMMIT_MS = 200
+};
+
+/* The parts of the time between deciding on the start and the start itself. */
+enum {
+    LOCAL_LEAD_MS = 15,
+    NETWORK_LEAD_MS = 300,
+    LEAD_PER_AGENT_MS = 2,
+    COMMIT_MS = 200,
 };
 
 static const int64_t TICK_NS = 100 * MILLISECOND_NS;
 static const int64_t CLOCK_SAMPLE_PERIOD_NS = 30 * SECOND_NS;
 
-/* What one seat has been sent. */
-struct dispatch {
+/* What has passed between the conductor and one seat's agent. */
+struct contact {
     uint64_t peer_number; /* the link that its share went over */
     size_t sent_bytes;
     int64_t clock_sampled_ns;
@@ -34,12 +43,11 @@ struct conductor {
     void *owner;
 
     struct run_state state;
-    struct dispatch *dispatches;
+    struct contact *contacts;
     struct journal journal;
     struct error_watch errors;
+    struct sampling sampling;
     struct timer *tick;
-    uv_loop_t *loop;
-    struct sampler *samplers[MAX_TARGETS];
 
     bool is_stored; /* until then no agent hears of the run, since its batches would be unknown */
     enum run_order announced;
@@ -88,14 +96,14 @@ static void send_next_chunk(void *argument, struct peer *peer)
 {
     struct conductor *conductor = argument;
     ptrdiff_t seat = seat_of(conductor, peer);
-    if (seat < 0 || conductor->dispatches[seat].peer_number != peer->number)
+    if (seat < 0 || conductor->contacts[seat].peer_number != peer->number)
         return;
-    struct dispatch *dispatch = &conductor->dispatches[seat];
-    struct span rest = span_after(buffer_span(&conductor->spec->attachment), dispatch->sent_bytes);
+    struct contact *contact = &conductor->contacts[seat];
+    struct span rest = span_after(buffer_span(&conductor->spec->attachment), contact->sent_bytes);
     if (rest.length == 0 || conductor->state.order != ORDER_HOLD)
         return;
     rest.length = (size_t)least((int64_t)rest.length, CHUNK_BYTES);
-    dispatch->sent_bytes += rest.length;
+    contact->sent_bytes += rest.length;
     link_send_with_payload(
         peer->link, json_pack("{ss ss}", "type", "chunk", "run", conductor->journal.key), rest);
 }
@@ -103,28 +111,33 @@ static void send_next_chunk(void *argument, struct peer *peer)
 /* An agent ignores a share that it already has. */
 static void send_share(struct conductor *conductor, size_t seat, struct peer *peer)
 {
-    struct dispatch *dispatch = &conductor->dispatches[seat];
-    if (!conductor->is_stored || !peer || dispatch->peer_number == peer->number ||
+    struct contact *contact = &conductor->contacts[seat];
+    if (!conductor->is_stored || !peer || contact->peer_number == peer->number ||
         conductor->state.members[seat].state != MEMBER_PREPARING)
         return;
     if (conductor->is_resumed) {
         conductor->state.members[seat].loss = "serve was stopped before it had sent the share";
         return;
     }
-    dispatch->peer_number = peer->number;
-    dispatch->sent_bytes = 0;
-    link_send(peer->link,
-              json_pack("{ss ss sO so sI}", "type", "prepare", "run", conductor->journal.key,
-                        "plan", conductor->roster->plan.document, "share",
-                        share_to_json(&conductor->roster->seats[seat].share), "attachment_bytes",
-                        (json_int_t)conductor->spec->attachment.length));
+    contact->peer_number = peer->number;
+    contact->sent_bytes = 0;
+    json_t *message = json_pack("{ss ss}", "type", "prepare", "run", conductor->journal.key);
+    json_object_set(message, "plan", conductor->roster->plan.document);
+    json_object_set_new(message, "share", share_to_json(&conductor->roster->seats[seat].share));
+    field_set_integer(message, "attachment_bytes", (int64_t)conductor->spec->attachment.length);
+    link_send(peer->link, message);
 }
 
 static void sample_clock(struct conductor *conductor, size_t seat, const struct peer *peer)
 {
-    conductor->dispatches[seat].clock_sampled_ns = clock_monotonic_ns();
+    conductor->contacts[seat].clock_sampled_ns = clock_monotonic_ns();
     if (peer && peer->has_clock)
         journal_note_clock(&conductor->journal, &conductor->roster->seats[seat], peer);
+}
+
+static const char *model_found(const struct conductor *conductor, size_t seat, size_t target)
+{
+    return field_text(json_array_get(conductor->contacts[seat].readiness, target), "model");
 }
 
 /* Behind one URL, regions may reach different servers; their numbers would not be comparable. */
@@ -132,10 +145,8 @@ static bool check_models_agree(const struct conductor *conductor, struct error *
 {
     for (size_t seat = 1; seat < conductor->roster->count; seat++) {
         for (size_t target = 0; target < conductor->roster->plan.target_count; target++) {
-            const char *first =
-                field_text(json_array_get(conductor->dispatches[0].readiness, target), "model");
-            const char *other =
-                field_text(json_array_get(conductor->dispatches[seat].readiness, target), "model");
+            const char *first = model_found(conductor, 0, target);
+            const char *other = model_found(conductor, seat, target);
             if (!text_equals(first, other))
                 return FAIL(error,
                             "the agents found different models, %s and %s; choose with --model",
@@ -155,34 +166,11 @@ static int64_t start_lead_ns(const struct conductor *conductor)
         round_trip_ns = greatest(round_trip_ns, 2 * least(peer->clock_error_ns, SECOND_NS));
         is_local &= link_is_ipc(peer->link);
     }
-    int64_t margin_ms = (is_local ? 15 : 300) + 2 * (int64_t)conductor->roster->count;
+    int64_t margin_ms = is_local ? LOCAL_LEAD_MS : NETWORK_LEAD_MS;
+    margin_ms += LEAD_PER_AGENT_MS * (int64_t)conductor->roster->count;
     if (conductor->is_resumable)
         margin_ms += COMMIT_MS;
     return margin_ms * MILLISECOND_NS + 2 * round_trip_ns;
-}
-
-static void on_server_sample(void *argument, const char *target, const json_t *readings,
-                             const char *failure)
-{
-    struct conductor *conductor = argument;
-    struct error note;
-    if (readings) {
-        journal_note_server(&conductor->journal, target, readings);
-        return;
-    }
-    error_set(&note, "nothing from the metrics_url of target %s: %s", target, failure);
-    conductor->handlers->on_note(conductor->owner, note.text);
-}
-
-/* Twice a second, or less often in a long run. */
-static void start_samplers(struct conductor *conductor)
-{
-    const struct plan *plan = &conductor->roster->plan;
-    int64_t period_ns =
-        greatest(SECOND_NS / 2, least(conductor->state.timing.length_ns / 1000, 15 * SECOND_NS));
-    for (size_t i = 0; i < plan->target_count; i++)
-        conductor->samplers[i] =
-            sampler_new(conductor->loop, &plan->targets[i], period_ns, on_server_sample, conductor);
 }
 
 static bool all_are_linked(const struct conductor *conductor)
@@ -208,7 +196,8 @@ static void start(struct conductor *conductor, int64_t now_ns)
     run_state_start(&conductor->state, wall_ns - conductor->wall_lead_ns, now_ns);
     journal_note_start(&conductor->journal, wall_ns);
     conductor->start_write = conductor->journal.submitted;
-    start_samplers(conductor);
+    sampling_start(&conductor->sampling, &conductor->roster->plan,
+                   conductor->state.timing.length_ns);
     for (size_t seat = 0; seat < conductor->roster->count; seat++)
         sample_clock(conductor, seat, peer_of(conductor, seat));
 }
@@ -237,7 +226,7 @@ static void announce_order(struct conductor *conductor)
 static void note_loss(struct conductor *conductor, const struct member *member)
 {
     ptrdiff_t seat = member - conductor->state.members;
-    bool is_timed = !conductor->is_resumed || conductor->dispatches[seat].was_heard;
+    bool is_timed = !conductor->is_resumed || conductor->contacts[seat].was_heard;
     journal_note_loss(&conductor->journal, &conductor->roster->seats[seat], member->loss,
                       is_timed ? since_start_ns(&conductor->state, member->heard_ns) : NEVER_NS,
                       member->started);
@@ -247,20 +236,12 @@ static void note_loss(struct conductor *conductor, const struct member *member)
         conductor->handlers->on_note(conductor->owner, note.text);
 }
 
-static void stop_samplers(struct conductor *conductor)
-{
-    for (size_t i = 0; i < MAX_TARGETS; i++) {
-        sampler_free(conductor->samplers[i]);
-        conductor->samplers[i] = NULL;
-    }
-}
-
 static void close_run(struct conductor *conductor)
 {
     if (conductor->is_closing)
         return;
     conductor->is_closing = true;
-    stop_samplers(conductor);
+    sampling_stop(&conductor->sampling);
     if (conductor->is_resumed)
         journal_note_unseen_end(&conductor->journal);
     else
@@ -292,23 +273,26 @@ static void on_probe(void *argument, struct peer *peer, const json_t *jobs, json
     ptrdiff_t seat = seat_of(conductor, peer);
     if (seat < 0 || conductor->is_closing)
         return;
-    struct dispatch *dispatch = &conductor->dispatches[seat];
+    struct contact *contact = &conductor->contacts[seat];
     const json_t *job = fields_find(jobs, "run", conductor->journal.key);
     json_t *readiness = json_object_get(job, "ready");
     int64_t now_ns = clock_monotonic_ns();
-    struct job_report report = {job != NULL, readiness != NULL, field_integer(job, "started"),
-                                field_integer(job, "ended")};
+    struct job_report report = {
+        .exists = job != NULL,
+        .ready = readiness != NULL,
+        .started = field_integer(job, "started"),
+        .ended = field_integer(job, "ended"),
+    };
     run_state_on_probe(&conductor->state.members[seat], report, now_ns);
-    dispatch->was_heard = true;
+    contact->was_heard = true;
     if (!job)
         send_share(conductor, (size_t)seat, peer);
-    if (readiness && !dispatch->readiness) {
-        dispatch->readiness = json_incref(readiness);
+    if (readiness && !contact->readiness) {
+        contact->readiness = json_incref(readiness);
         journal_note_readiness(&conductor->journal, &conductor->roster->seats[seat], readiness);
         advance(conductor);
     }
-    if (conductor->state.has_started &&
-        now_ns - dispatch->clock_sampled_ns > CLOCK_SAMPLE_PERIOD_NS)
+    if (conductor->state.has_started && now_ns - contact->clock_sampled_ns > CLOCK_SAMPLE_PERIOD_NS)
         sample_clock(conductor, (size_t)seat, peer);
     if (job)
         json_array_append_new(orders, current_order(conductor));
@@ -392,73 +376,56 @@ static void on_written(void *argument)
 
 static struct run_timing timing_of(const struct plan *plan, size_t attachment_bytes)
 {
-    /* A minute, and the time that its files take at 100 kB/s. */
-    int64_t transfer_ns = 60 * SECOND_NS + (int64_t)attachment_bytes * (SECOND_NS / 100000);
+    int64_t transfer_ns =
+        60 * SECOND_NS + (int64_t)attachment_bytes * (SECOND_NS / SLOWEST_BYTES_PER_S);
     int64_t timeout_ns = plan_longest_timeout_ns(plan);
-    return (struct run_timing){
+    struct run_timing timing = {
         .lease_ns = plan->lease_ns,
         .timeout_ns = timeout_ns,
         .preparing_ns = transfer_ns + PREFLIGHT_TIMEOUTS * timeout_ns * (int64_t)plan->target_count,
-        .length_ns = plan_duration_ns(plan)
-                         ? greatest(0, sequence_measuring_start_ns(plan)) + plan_duration_ns(plan)
-                         : 0,
     };
+    if (plan_duration_ns(plan))
+        timing.length_ns = greatest(0, sequence_measuring_start_ns(plan)) + plan_duration_ns(plan);
+    return timing;
 }
 
-static void restore_member(struct conductor *conductor, size_t seat, const json_t *agents)
-{
-    const struct seat *place = &conductor->roster->seats[seat];
-    const json_t *row = fields_find(agents, "process", place->process);
-    struct member *member = &conductor->state.members[seat];
-    member->started = field_integer(row, "started");
-    member->ended = field_integer(row, "recorded");
-    if (!field_is(row, "state", "working"))
-        member->state = field_is(row, "state", "lost") ? MEMBER_LOST : MEMBER_ENDED;
-    else if (conductor->state.has_started)
-        member->state = MEMBER_READY;
-    if (text_equals(place->identity.serial, EMBEDDED_SERIAL))
-        member->loss = "it was inside serve, which was stopped";
-}
-
-/* Agents keep their own start, so an error in this one, as after a reboot, moves no request. */
-static void restore(struct conductor *conductor, const json_t *run)
+static void resume(struct conductor *conductor, const json_t *run)
 {
     struct run_state *state = &conductor->state;
-    int64_t now_ns = clock_monotonic_ns();
     conductor->is_stored = true;
     conductor->is_resumed = true;
-    if (field_is_set(run, "started_at_us"))
-        run_state_start(
-            state, field_integer(run, "started_at_us") * MICROSECOND_NS - conductor->wall_lead_ns,
-            now_ns);
+    resumption_restore(state, conductor->roster, run, conductor->wall_lead_ns,
+                       clock_monotonic_ns());
+    /* What the store holds is not to be written again. */
     if (field_is_set(run, "stop_reason"))
-        run_state_stop(state, ORDER_CANCEL, field_text(run, "stop_reason"), now_ns);
-    conductor->announced = state->order;
-    for (size_t seat = 0; seat < conductor->roster->count; seat++) {
-        restore_member(conductor, seat, json_object_get(run, "agents"));
-        if (!state->has_started && state->members[seat].state != MEMBER_PREPARING)
-            run_state_stop(state, ORDER_CANCEL, "an agent had left it before the start", now_ns);
-    }
+        conductor->announced = ORDER_CANCEL;
+    else if (state->has_started)
+        conductor->announced = ORDER_GO;
 }
 
 struct conductor *conductor_new(const struct station *station, const struct run_setup *setup,
                                 const json_t *stored, const struct conductor_handlers *handlers,
                                 void *owner)
 {
-    static const struct hub_observer observer = {on_probe, send_next_chunk, on_revoked, on_batch,
-                                                 on_store_failure};
+    static const struct hub_observer observer = {
+        .on_probe = on_probe,
+        .on_drained = send_next_chunk,
+        .on_revoked = on_revoked,
+        .on_batch = on_batch,
+        .on_store_failure = on_store_failure,
+    };
     const struct spec *spec = setup->spec;
     const struct roster *roster = setup->roster;
     struct conductor *conductor = memory_new(1, sizeof *conductor);
     *conductor = (struct conductor){
-        .loop = station->loop,
         .hub = station->hub,
         .spec = spec,
         .roster = roster,
         .handlers = handlers,
         .owner = owner,
-        .dispatches = memory_new(roster->count, sizeof *conductor->dispatches),
+        .contacts = memory_new(roster->count, sizeof *conductor->contacts),
         .errors = {.limits = &spec->limits},
+        .sampling = {station->loop, &conductor->journal, handlers->on_note, owner},
         .tick = timer_new(station->loop, advance, conductor),
         .wall_lead_ns = clock_wall_lead_ns(),
         .is_resumable = setup->served != NULL,
@@ -469,7 +436,7 @@ struct conductor *conductor_new(const struct station *station, const struct run_
         conductor->state.members[seat].name = roster->seats[seat].identity.name;
     journal_init(&conductor->journal, station->writer, setup->key, on_written, conductor);
     if (stored)
-        restore(conductor, stored);
+        resume(conductor, stored);
     else
         journal_note_setup(&conductor->journal, setup);
     hub_observe(station->hub, &observer, conductor);
@@ -482,10 +449,10 @@ void conductor_free(struct conductor *conductor)
     if (!conductor)
         return;
     hub_stop_observing(conductor->hub, conductor);
-    stop_samplers(conductor);
+    sampling_stop(&conductor->sampling);
     for (size_t seat = 0; seat < conductor->roster->count; seat++)
-        json_decref(conductor->dispatches[seat].readiness);
-    free(conductor->dispatches);
+        json_decref(conductor->contacts[seat].readiness);
+    free(conductor->contacts);
     journal_fini(&conductor->journal);
     run_state_fini(&conductor->state);
     timer_free(conductor->tick);
