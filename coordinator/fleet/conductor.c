@@ -131,8 +131,8 @@ static void send_share(struct conductor *conductor, size_t seat, struct peer *pe
 static void sample_clock(struct conductor *conductor, size_t seat, const struct peer *peer)
 {
     conductor->contacts[seat].clock_sampled_ns = clock_monotonic_ns();
-    if (peer && peer->has_clock)
-        journal_note_clock(&conductor->journal, &conductor->roster->seats[seat], peer);
+    if (peer && peer->vitals.has_clock)
+        journal_note_clock(&conductor->journal, &conductor->roster->seats[seat], &peer->vitals);
 }
 
 static const char *model_found(const struct conductor *conductor, size_t seat, size_t target)
@@ -163,7 +163,7 @@ static int64_t start_lead_ns(const struct conductor *conductor)
     bool is_local = true;
     for (size_t seat = 0; seat < conductor->roster->count; seat++) {
         const struct peer *peer = peer_of(conductor, seat);
-        round_trip_ns = greatest(round_trip_ns, 2 * least(peer->clock_error_ns, SECOND_NS));
+        round_trip_ns = greatest(round_trip_ns, 2 * least(peer->vitals.clock_error_ns, SECOND_NS));
         is_local &= link_is_ipc(peer->link);
     }
     int64_t margin_ms = is_local ? LOCAL_LEAD_MS : NETWORK_LEAD_MS;

@@ -7,7 +7,8 @@
 #include "common/timer.h"
 #include "common/wire/connector.h"
 #include "coordinator/fleet/authority.h"
-#include "coordinator/store/intake.h"
+#include "coordinator/fleet/delivery.h"
+#include "coordinator/fleet/hush.h"
 
 enum {
     MAX_APPLICANTS = 512,
@@ -16,7 +17,6 @@ enum {
 
 static const struct gate OPEN_GATE = {0};
 static const int64_t WATCH_PERIOD_NS = 500 * MILLISECOND_NS;
-static const int64_t REPEAT_NOTE_NS = 60 * SECOND_NS;
 
 struct observation {
     const struct hub_observer *observer;
@@ -34,19 +34,11 @@ struct hub {
     struct connector *embedded_listener;
     struct timer *watchdog;
     struct writer *writer;
+    struct hush hush;
 
     TAILQ_HEAD(, peer) peers;
     uint64_t peers_so_far;
-    json_t *recent_notes;
-    int64_t notes_since_ns;
-
     TAILQ_HEAD(, observation) observations;
-};
-
-struct delivery {
-    struct intake intake;
-    struct hub *hub;
-    uint64_t peer_number;
 };
 
 static void note(struct hub *hub, const char *text)
@@ -55,21 +47,10 @@ static void note(struct hub *hub, const char *text)
         hub->settings.on_note(hub->settings.owner, text);
 }
 
-/* A stranger that keeps dialling gets one line a minute, and many strangers only so many. */
 static void note_seldom(struct hub *hub, const char *text)
 {
-    enum {
-        MOST_A_MINUTE = 20
-    };
-    if (clock_monotonic_ns() - hub->notes_since_ns > REPEAT_NOTE_NS) {
-        json_object_clear(hub->recent_notes);
-        hub->notes_since_ns = clock_monotonic_ns();
-    }
-    if (json_object_get(hub->recent_notes, text) ||
-        json_object_size(hub->recent_notes) >= MOST_A_MINUTE)
-        return;
-    json_object_set_new(hub->recent_notes, text, json_true());
-    note(hub, text);
+    if (hush_lets_through(&hub->hush, text, clock_monotonic_ns()))
+        note(hub, text);
 }
 
 static void note_parting(struct peer *peer, const char *reason)
@@ -159,38 +140,12 @@ static void cancel_undriven_jobs(const json_t *jobs, json_t *orders)
     size_t i = 0;
     const json_t *job = NULL;
     json_array_foreach (jobs, i, job) {
-        if (!fields_find(orders, "run", field_text(job, "run")))
-            json_array_append_new(orders, json_pack("{ss ss ss}", "run", field_text(job, "run"),
-                                                    "order", "cancel", "why",
-                                                    "its coordinator no longer drives it"));
+        const char *run = field_text(job, "run");
+        if (fields_find(orders, "run", run))
+            continue;
+        json_array_append_new(orders, json_pack("{ss ss ss}", "run", run, "order", "cancel", "why",
+                                                "its coordinator no longer drives it"));
     }
-}
-
-static void meter_cpu(struct cpu_meter *meter, const json_t *probe)
-{
-    struct cpu_meter reading = {field_integer(probe, "sent_ns"), field_integer(probe, "cpu_ns"), 0};
-    if (reading.read_ns - meter->read_ns < SECOND_NS)
-        return;
-    if (meter->read_ns > 0)
-        reading.cores =
-            (double)(reading.used_ns - meter->used_ns) / (double)(reading.read_ns - meter->read_ns);
-    *meter = reading;
-}
-
-static void read_probe(struct peer *peer, const json_t *probe)
-{
-    const json_t *jobs = json_object_get(probe, "jobs");
-    peer->job_count = json_array_size(jobs);
-    peer->in_flight = 0;
-    for (size_t i = 0; i < peer->job_count; i++) {
-        const json_t *job = json_array_get(jobs, i);
-        int64_t in_flight = field_integer(job, "started") - field_integer(job, "ended");
-        peer->in_flight += least(greatest(0, in_flight), INT32_MAX);
-    }
-    peer->has_clock = field_is_set(probe, "clock_error_ns");
-    peer->clock_offset_ns = field_integer(probe, "clock_offset_ns");
-    peer->clock_error_ns = field_integer(probe, "clock_error_ns");
-    meter_cpu(&peer->cpu, probe);
 }
 
 static void answer_probe(struct peer *peer, const struct message *message)
@@ -198,14 +153,14 @@ static void answer_probe(struct peer *peer, const struct message *message)
     const json_t *jobs = json_object_get(message->fields, "jobs");
     json_t *orders = json_array();
     struct observation *each = NULL;
-    read_probe(peer, message->fields);
+    vitals_read_probe(&peer->vitals, message->fields);
     TAILQ_FOREACH (each, &peer->hub->observations, siblings)
         each->observer->on_probe(each->owner, peer, jobs, orders);
     cancel_undriven_jobs(jobs, orders);
-    json_t *echo = json_pack("{ss so sI sI sI}", "type", "echo", "orders", orders, "sent_ns",
-                             (json_int_t)field_integer(message->fields, "sent_ns"), "received_ns",
-                             (json_int_t)message->received_ns, "wall_lead_ns",
-                             (json_int_t)clock_wall_lead_ns());
+    json_t *echo = json_pack("{ss so}", "type", "echo", "orders", orders);
+    field_set_integer(echo, "sent_ns", field_integer(message->fields, "sent_ns"));
+    field_set_integer(echo, "received_ns", message->received_ns);
+    field_set_integer(echo, "wall_lead_ns", clock_wall_lead_ns());
     field_set_integer(echo, "replied_ns", clock_monotonic_ns());
     link_send(peer->link, echo);
 }
@@ -217,24 +172,15 @@ static void acknowledge(struct peer *peer, const struct batch_key *key, const ch
     link_send(peer->link, message);
 }
 
-static bool store_delivery(sqlite3 *database, void *task, struct error *error)
+static void answer_batch(struct peer *peer, const struct intake *intake, bool is_committed)
 {
-    return intake_store(database, &((struct delivery *)task)->intake, error);
-}
-
-static void answer_delivery(struct delivery *delivery, bool committed)
-{
-    const struct intake *intake = &delivery->intake;
-    struct peer *peer = NULL;
-    TAILQ_FOREACH (peer, &delivery->hub->peers, siblings) {
-        if (peer->number != delivery->peer_number)
-            continue;
-        peer->batches_in_store--;
-        if (committed && !intake->source_is_known)
-            acknowledge(peer, &intake->key, "unknown");
-        else if (committed && intake->verdict != BATCH_EARLY)
-            acknowledge(peer, &intake->key, "stored");
-    }
+    peer->batches_in_store--;
+    if (!is_committed)
+        return;
+    if (!intake->source_is_known)
+        acknowledge(peer, &intake->key, "unknown");
+    else if (intake->verdict != BATCH_EARLY)
+        acknowledge(peer, &intake->key, "stored");
 }
 
 static void announce_batch(struct hub *hub, const struct intake *intake)
@@ -245,10 +191,11 @@ static void announce_batch(struct hub *hub, const struct intake *intake)
         hub->settings.on_records(hub->settings.owner, intake->run_name, &intake->batch.records);
     TAILQ_FOREACH (each, &hub->observations, siblings)
         is_driven |= each->observer->on_batch(each->owner, &intake->key, &intake->batch);
+    if (is_driven)
+        return;
     struct error text;
     error_set(&text, "storing late results of run %lld", (long long)intake->run);
-    if (!is_driven)
-        note_seldom(hub, text.text);
+    note_seldom(hub, text.text);
 }
 
 static void announce_failure(struct hub *hub, const char *failure)
@@ -260,18 +207,19 @@ static void announce_failure(struct hub *hub, const char *failure)
         note_seldom(hub, failure);
 }
 
-static void on_delivery_done(void *task, const char *failure)
+static void on_delivered(void *argument, uint64_t peer_number, const struct intake *intake,
+                         const char *failure)
 {
-    struct delivery *delivery = task;
-    struct hub *hub = delivery->hub;
-    struct intake *intake = &delivery->intake;
-    answer_delivery(delivery, !failure);
+    struct hub *hub = argument;
+    struct peer *peer = NULL;
+    TAILQ_FOREACH (peer, &hub->peers, siblings) {
+        if (peer->number == peer_number)
+            answer_batch(peer, intake, !failure);
+    }
     if (failure)
         announce_failure(hub, failure);
     else if (intake->source_is_known && intake->verdict == BATCH_NEW)
         announce_batch(hub, intake);
-    batch_fini(&intake->batch);
-    free(delivery);
 }
 
 static void receive_batch(struct peer *peer, const struct message *message)
@@ -280,22 +228,16 @@ static void receive_batch(struct peer *peer, const struct message *message)
     const struct peer *source = hub_find_agent(peer->hub, field_text(message->fields, "process"));
     if ((source && source != peer) || peer->batches_in_store >= MAX_BATCHES_IN_STORE)
         return;
-    struct delivery *delivery = memory_new(1, sizeof *delivery);
-    delivery->hub = peer->hub;
-    delivery->peer_number = peer->number;
-    delivery->intake.key = batch_key_from(message->fields);
-    delivery->intake.oldest_held = field_integer(message->fields, "oldest");
-    if (batch_decode(&delivery->intake.batch, message->payload)) {
+    struct receipt receipt = {on_delivered, peer->hub, peer->number};
+    if (delivery_begin(peer->hub->writer, message, receipt)) {
         peer->batches_in_store++;
-        writer_submit(peer->hub->writer, store_delivery, on_delivery_done, delivery);
         return;
     }
+    struct batch_key key = batch_key_from(message->fields);
     struct error text;
     error_set(&text, "agent %s sent a batch that cannot be read", peer->agent.identity.name);
     note_seldom(peer->hub, text.text);
-    acknowledge(peer, &delivery->intake.key, "unknown");
-    batch_fini(&delivery->intake.batch);
-    free(delivery);
+    acknowledge(peer, &key, "unknown");
 }
 
 static void on_message(void *argument, const struct message *message)
@@ -402,10 +344,11 @@ static bool listen_for_others(struct hub *hub, struct error *error)
     const char *folder = hub->settings.fleet_folder;
     if (!hub->settings.is_listening)
         return true;
-    if (folder && !authority_load_coordinator(folder, &hub->credentials, error))
-        return false;
-    if (folder)
+    if (folder) {
+        if (!authority_load_coordinator(folder, &hub->credentials, error))
+            return false;
         hub->gate = (struct gate){folder, &hub->credentials};
+    }
     hub->listener = connector_listen(hub->loop, &hub->settings.address, hub->gate.credentials,
                                      on_accepted, hub, error);
     return hub->listener != NULL;
@@ -418,7 +361,6 @@ struct hub *hub_new(uv_loop_t *loop, const struct hub_settings *settings, struct
     hub->loop = loop;
     hub->settings = *settings;
     hub->writer = writer;
-    hub->recent_notes = json_object();
     TAILQ_INIT(&hub->peers);
     TAILQ_INIT(&hub->observations);
     random_id(hub->id);
@@ -444,7 +386,7 @@ void hub_free(struct hub *hub)
     }
     timer_free(hub->watchdog);
     credentials_fini(&hub->credentials);
-    json_decref(hub->recent_notes);
+    hush_fini(&hub->hush);
     free(hub);
 }
 

@@ -11,6 +11,7 @@
 #include "common/wire/batch.h"
 #include "common/wire/link.h"
 #include "coordinator/fleet/admission.h"
+#include "coordinator/fleet/vitals.h"
 #include "coordinator/store/writer.h"
 
 /* In place of a certificate's serial, for an agent inside this process. */
@@ -24,28 +25,16 @@ enum peer_state {
     PEER_REFUSED, /* it stays a moment, so that it can read why */
 };
 
-struct cpu_meter {
-    int64_t read_ns; /* on the agent's clock */
-    int64_t used_ns;
-    double cores; /* in use over the last second or so */
-};
-
 struct peer {
     struct hub *hub;
-    uint64_t number;
+    uint64_t number; /* no other link to this hub ever has it */
     struct link *link;
     enum peer_state state;
-    int64_t deadline_ns;
+    int64_t deadline_ns; /* when it is dropped, unless it is admitted */
     const struct gate *gate;
     struct applicant agent;
-
-    bool has_clock;
-    int64_t clock_offset_ns;
-    int64_t clock_error_ns;
-    size_t job_count;
-    int64_t in_flight;
-    struct cpu_meter cpu;
-    size_t batches_in_store;
+    struct vitals vitals;
+    size_t batches_in_store; /* that await their commit */
     TAILQ_ENTRY(peer) siblings;
 };
 
@@ -86,4 +75,5 @@ void hub_stop_observing(struct hub *hub, const void *owner);
 struct peer *hub_next_agent(struct hub *hub, struct peer *previous);
 struct peer *hub_find_agent(struct hub *hub, const char *process);
 
+/* Where it dialled from, in words for the operator. */
 const char *hub_peer_address(const struct peer *peer);

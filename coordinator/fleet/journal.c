@@ -107,15 +107,16 @@ void journal_note_readiness(struct journal *journal, const struct seat *seat, js
            json_pack("[sO]", seat->process, readiness));
 }
 
-void journal_note_clock(struct journal *journal, const struct seat *seat, const struct peer *peer)
+void journal_note_clock(struct journal *journal, const struct seat *seat,
+                        const struct vitals *vitals)
 {
     /* The bound is rounded up, past the rounding of the offset. */
     submit(journal,
            "INSERT INTO samples VALUES (" RUN_ID ", ?2, 'clock_offset_ms', ?3, ?4 / 1000.0),"
            " (" RUN_ID ", ?2, 'clock_error_ms', ?3, ?5 / 1000.0)",
            json_pack("[sIII]", seat->identity.name, whole_microseconds(clock_wall_ns()),
-                     (json_int_t)(peer->clock_offset_ns / MICROSECOND_NS),
-                     whole_microseconds(peer->clock_error_ns) + 2));
+                     (json_int_t)(vitals->clock_offset_ns / MICROSECOND_NS),
+                     whole_microseconds(vitals->clock_error_ns) + 2));
 }
 
 void journal_note_server(struct journal *journal, const char *target, const json_t *readings)

@@ -37,7 +37,8 @@ void journal_note_setup(struct journal *journal, const struct run_setup *setup);
 void journal_note_sharing(struct journal *journal, const char *other_key);
 void journal_note_refusal(struct journal *journal);
 void journal_note_readiness(struct journal *journal, const struct seat *seat, json_t *readiness);
-void journal_note_clock(struct journal *journal, const struct seat *seat, const struct peer *peer);
+void journal_note_clock(struct journal *journal, const struct seat *seat,
+                        const struct vitals *vitals);
 void journal_note_server(struct journal *journal, const char *target, const json_t *readings);
 void journal_note_start(struct journal *journal, int64_t wall_ns);
 void journal_note_stop(struct journal *journal, const char *reason, int64_t since_start_ns);

@@ -23,7 +23,8 @@ static int compare_agents(const void *left, const void *right)
 
 static bool can_take(const struct peer *peer, const struct spec *spec)
 {
-    return peer->has_clock && peer->job_count < (spec->is_shared ? MAX_AGENT_JOBS : 1);
+    return peer->vitals.has_clock &&
+           peer->vitals.job_count < (spec->is_shared ? MAX_AGENT_JOBS : 1);
 }
 
 static struct idle_agents list_idle_agents(struct hub *hub, const struct spec *spec)

@@ -11,15 +11,15 @@ static json_t *describe_agent(const struct peer *peer)
     const struct identity *identity = &peer->agent.identity;
     json_t *agent =
         json_pack("{ss ss ss sI sI}", "name", identity->name, "region", identity->region, "address",
-                  hub_peer_address(peer), "runs", (json_int_t)peer->job_count, "in_flight",
-                  (json_int_t)peer->in_flight);
-    double per_ns = peer->has_clock ? 1.0 / MILLISECOND_NS : NAN;
+                  hub_peer_address(peer), "runs", (json_int_t)peer->vitals.job_count, "in_flight",
+                  (json_int_t)peer->vitals.in_flight);
+    double per_ns = peer->vitals.has_clock ? 1.0 / MILLISECOND_NS : NAN;
     field_set_text_or_null(agent, "timezone", peer->agent.timezone);
     field_set_number(agent, "clock_offset_ms",
-                     rounded_to_thousandths((double)peer->clock_offset_ns * per_ns));
+                     rounded_to_thousandths((double)peer->vitals.clock_offset_ns * per_ns));
     field_set_number(agent, "clock_error_ms",
-                     ceil((double)peer->clock_error_ns * per_ns * 1000) / 1000);
-    field_set_number(agent, "cpu", rounded_to_thousandths(peer->cpu.cores));
+                     ceil((double)peer->vitals.clock_error_ns * per_ns * 1000) / 1000);
+    field_set_number(agent, "cpu", rounded_to_thousandths(peer->vitals.cpu.cores));
     return agent;
 }
 
