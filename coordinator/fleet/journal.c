@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "common/fields.h"
-#include "coordinator/store/store.h"
+#include "coordinator/store/claim.h"
 
 /* The run's key is parameter 1 of every statement. */
 #define RUN_ID "(SELECT runs.id FROM runs WHERE runs.key = ?1)"
@@ -35,7 +35,7 @@ void journal_init(struct journal *journal, struct writer *writer, const char *ke
 {
     *journal = (struct journal){.writer = writer, .on_written = on_written, .owner = owner};
     text_clean(journal->key, sizeof journal->key, key);
-    journal->claim = store_claim(writer_path(writer), key);
+    journal->claim = claim_take(writer_path(writer), key);
 }
 
 void journal_fini(struct journal *journal)

@@ -5,8 +5,8 @@
 #include "common/log.h"
 #include "coordinator/fleet/local_agents.h"
 #include "coordinator/serve/recovery.h"
+#include "coordinator/store/claim.h"
 #include "coordinator/store/pruner.h"
-#include "coordinator/store/store.h"
 
 static const int64_t WIND_DOWN_LOOK_NS = 10 * MILLISECOND_NS;
 
@@ -51,7 +51,7 @@ static bool open_store(struct service *service, struct error *error)
     service->station.writer = writer_new(service->station.loop, path, error);
     if (!service->station.writer)
         return false;
-    service->claim = store_claim(path, "serve");
+    service->claim = claim_take(path, "serve");
     return service->claim >= 0 ||
            FAIL(error, "another `ttfleet serve` has the store %s; stop it, or give another --db",
                 path);

@@ -7,8 +7,8 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/timer.h"
+#include "coordinator/store/claim.h"
 #include "coordinator/store/sql.h"
-#include "coordinator/store/store.h"
 
 static const int64_t LONGEST_PAUSE_NS = 60 * SECOND_NS;
 static const int64_t PAUSE_BETWEEN_PIECES_NS = 20 * MILLISECOND_NS;
@@ -31,7 +31,7 @@ static bool mark_old_runs(sqlite3 *database, int64_t before_us, struct error *er
     bool marked = runs != NULL;
     for (size_t i = 0; marked && i < json_array_size(runs); i++) {
         const char *key = field_text(json_array_get(runs, i), "key");
-        if (!store_is_claimed(sqlite3_db_filename(database, "main"), key))
+        if (!claim_is_held(sqlite3_db_filename(database, "main"), key))
             marked = sql_run(database,
                              "INSERT INTO pruned_runs SELECT id FROM runs WHERE ? IN (key, parent)",
                              json_pack("[s]", key), error);

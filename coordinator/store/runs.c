@@ -2,7 +2,7 @@
 
 #include "common/buffer.h"
 #include "common/fields.h"
-#include "common/text.h"
+#include "coordinator/store/claim.h"
 #include "coordinator/store/sql.h"
 #include "coordinator/store/store.h"
 
@@ -25,7 +25,7 @@ static const char SELECT_AGENTS[] = "SELECT a.*," FIRST_SAMPLE("clock_offset_ms"
 static bool is_driven(sqlite3 *database, const json_t *run)
 {
     return !field_is_set(run, "ended_at_us") &&
-           store_is_claimed(sqlite3_db_filename(database, "main"), field_text(run, "key"));
+           claim_is_held(sqlite3_db_filename(database, "main"), field_text(run, "key"));
 }
 
 static void explain(struct buffer *reason, const json_t *run, const json_t *first_unfinished)

@@ -1,13 +1,11 @@
 #include "coordinator/store/store.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "common/fields.h"
 #include "common/memory.h"
-#include "common/random.h"
 #include "common/system.h"
 #include "coordinator/store/sql.h"
 
@@ -201,39 +199,4 @@ bool store_choose_path(struct buffer *path, const char *given, struct error *err
         return FAIL(error, "%s; give --db", error->text);
     buffer_append_text(path, "/ttfleet.db");
     return true;
-}
-
-/* One byte of a file beside the store, which is never written. */
-static int open_claim(const char *path, const char *key, int flags, struct flock *lock)
-{
-    struct buffer claims = {0};
-    char *resolved = realpath(path, NULL);
-    buffer_format(&claims, "%s-live", resolved ? resolved : path);
-    int descriptor = open(claims.data, flags | O_CLOEXEC, 0644);
-    free(resolved);
-    buffer_fini(&claims);
-    *lock = (struct flock){
-        .l_type = F_WRLCK, .l_start = (off_t)(random_seed_from(key) >> 2), .l_len = 1};
-    return descriptor;
-}
-
-int store_claim(const char *path, const char *key)
-{
-    struct flock lock;
-    int descriptor = open_claim(path, key, O_RDWR | O_CREAT, &lock);
-    if (descriptor < 0 || fcntl(descriptor, F_OFD_SETLK, &lock) == 0)
-        return descriptor;
-    close(descriptor);
-    return -1;
-}
-
-bool store_is_claimed(const char *path, const char *key)
-{
-    struct flock lock;
-    int descriptor = open_claim(path, key, O_RDONLY, &lock);
-    if (descriptor < 0)
-        return false;
-    bool claimed = fcntl(descriptor, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
-    close(descriptor);
-    return claimed;
 }

@@ -19,9 +19,3 @@ sqlite3 *store_open(const char *path, enum store_access mode, struct error *erro
 
 /* Appends `given`, or if that is NULL the default under the user's data folder. */
 bool store_choose_path(struct buffer *path, const char *given, struct error *error);
-
-/* Holds a key, such as a run's, until the descriptor is closed or the process dies; -1 on failure
- * or if another holds it. That is how a reader tells a run in progress from one whose coordinator
- * was killed. */
-int store_claim(const char *path, const char *key);
-bool store_is_claimed(const char *path, const char *key);
