@@ -8,19 +8,20 @@
 
 #define SELECT_RUNS                                                                                \
     "SELECT *, coalesce(started_at_us, created_at_us) AS origin_us,"                               \
-    " (SELECT count(started_at_us) FROM runs steps WHERE steps.parent = runs.key) AS "             \
-    "started_steps,"                                                                               \
+    " (SELECT count(started_at_us) FROM runs steps"                                                \
+    " WHERE steps.parent = runs.key) AS started_steps,"                                            \
     " (SELECT json_group_array(json_extract(event_json, '$.run')) FROM events"                     \
     " WHERE run = runs.id AND agent IS NULL AND kind = 'shared') AS shared_with_json FROM runs"
 
-/* The clock as it stood at the start, which is when it matters most. */
-#define FIRST_SAMPLE(name)                                                                         \
-    " (SELECT value FROM samples s WHERE s.run = a.run AND s.source = a.name AND s.name = '" name  \
-    "' ORDER BY s.rowid LIMIT 1) AS " name
-
-static const char SELECT_AGENTS[] = "SELECT a.*," FIRST_SAMPLE("clock_offset_ms") "," FIRST_SAMPLE(
-    "clock_error_ms") " FROM run_agents a WHERE run = ?1"
-                      " OR run IN (SELECT id FROM runs WHERE parent = ?2) ORDER BY a.rowid";
+/* With the clock as it stood at the start, which is when it matters most. */
+static const char SELECT_AGENTS[] =
+    "SELECT a.*,"
+    " (SELECT value FROM samples s WHERE s.run = a.run AND s.source = a.name"
+    " AND s.name = 'clock_offset_ms' ORDER BY s.rowid LIMIT 1) AS clock_offset_ms,"
+    " (SELECT value FROM samples s WHERE s.run = a.run AND s.source = a.name"
+    " AND s.name = 'clock_error_ms' ORDER BY s.rowid LIMIT 1) AS clock_error_ms"
+    " FROM run_agents a WHERE run = ?1 OR run IN (SELECT id FROM runs WHERE parent = ?2)"
+    " ORDER BY a.rowid";
 
 static bool is_driven(sqlite3 *database, const json_t *run)
 {
@@ -41,9 +42,8 @@ static void explain(struct buffer *reason, const json_t *run, const json_t *firs
                       field_text(first_unfinished, "name"));
 }
 
-static void work_out_state(json_t *run, bool live)
+static void add_up_agents(json_t *run, bool is_live)
 {
-    const json_t *first_unfinished = NULL;
     int64_t measured = 0;
     int64_t succeeded = 0;
     size_t i = 0;
@@ -51,35 +51,54 @@ static void work_out_state(json_t *run, bool live)
     json_array_foreach (json_object_get(run, "agents"), i, agent) {
         measured += field_integer(agent, "measured");
         succeeded += field_integer(agent, "succeeded");
-        if (!live && field_is(agent, "state", "working"))
+        if (!is_live && field_is(agent, "state", "working"))
             field_set_text(agent, "state", "lost");
-        bool is_whole = field_is(agent, "state", "done") &&
-                        field_integer(agent, "recorded") >= field_integer(agent, "started");
-        if (!first_unfinished && !is_whole)
-            first_unfinished = agent;
     }
-    struct buffer reason = {0};
-    const char *live_state =
-        json_array_size(json_object_get(run, "agents")) ? "running" : "waiting";
-    const char *state = live ? live_state : "complete";
-    bool series_stopped = runs_has_steps(run) &&
-                          (field_is_set(run, "stop_reason") || !field_is_set(run, "ended_at_us"));
-    json_object_set_new(run, "went_to_its_end", json_boolean(!first_unfinished));
-    bool never_began = json_array_size(json_object_get(run, "agents")) == 0;
-    if (!live && (first_unfinished || series_stopped || never_began)) {
-        state = "incomplete";
-        explain(&reason, run, first_unfinished);
-    }
-    if (!live && succeeded == 0) {
-        state = "failed";
-        buffer_append_text(&reason, reason.length ? "" : "no request succeeded");
-    }
-    field_set_flag(run, "has_started",
-                   field_is_set(run, "started_at_us") || field_integer(run, "started_steps") > 0);
-    field_set_text(run, "state", state);
-    field_set_text(run, "reason", buffer_text(&reason));
     field_set_integer(run, "measured", measured);
     field_set_integer(run, "succeeded", succeeded);
+}
+
+/* The first that did not do and deliver its whole share, or NULL. */
+static const json_t *find_unfinished(const json_t *agents)
+{
+    size_t i = 0;
+    const json_t *agent = NULL;
+    json_array_foreach (agents, i, agent) {
+        if (!field_is(agent, "state", "done") ||
+            field_integer(agent, "recorded") < field_integer(agent, "started"))
+            return agent;
+    }
+    return NULL;
+}
+
+/* Gives the state of a run that nobody drives, and appends why it is not complete. */
+static const char *judge_ending(const json_t *run, struct buffer *reason)
+{
+    const json_t *agents = json_object_get(run, "agents");
+    const json_t *first_unfinished = find_unfinished(agents);
+    bool series_stopped = runs_has_steps(run) &&
+                          (field_is_set(run, "stop_reason") || !field_is_set(run, "ended_at_us"));
+    bool fell_short = first_unfinished || series_stopped || json_array_size(agents) == 0;
+    if (fell_short)
+        explain(reason, run, first_unfinished);
+    if (field_integer(run, "succeeded") > 0)
+        return fell_short ? "incomplete" : "complete";
+    if (reason->length == 0)
+        buffer_append_text(reason, "no request succeeded");
+    return "failed";
+}
+
+static void work_out_state(json_t *run, bool is_live)
+{
+    const json_t *agents = json_object_get(run, "agents");
+    const char *live_state = json_array_size(agents) > 0 ? "running" : "waiting";
+    struct buffer reason = {0};
+    add_up_agents(run, is_live);
+    field_set_flag(run, "went_to_its_end", !find_unfinished(agents));
+    field_set_flag(run, "has_started",
+                   field_is_set(run, "started_at_us") || field_integer(run, "started_steps") > 0);
+    field_set_text(run, "state", is_live ? live_state : judge_ending(run, &reason));
+    field_set_text(run, "reason", buffer_text(&reason));
     buffer_fini(&reason);
 }
 
