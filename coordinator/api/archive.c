@@ -7,12 +7,12 @@
 #include "common/clock.h"
 #include "common/fields.h"
 #include "coordinator/history/history.h"
-#include "coordinator/import/date.h"
 #include "coordinator/report/comparison.h"
 #include "coordinator/report/export.h"
 #include "coordinator/report/formats.h"
 #include "coordinator/report/html.h"
 #include "coordinator/report/snapshot.h"
+#include "coordinator/schedule/moment.h"
 #include "coordinator/store/runs.h"
 #include "coordinator/store/sql.h"
 #include "coordinator/store/store.h"
@@ -114,16 +114,17 @@ static bool read_moment(const json_t *parameters, const char *key, const json_t 
 {
     const char *text = field_text(parameters, key);
     int64_t offset_ns = 0;
-    struct date date;
+    int64_t unix_us = 0;
+    bool has_zone = false;
     if (!field_is_set(parameters, key))
         return true;
     if (runs_has_steps(run))
         return FAIL(error, "--%s cuts a single run; give the number of one of this sweep's steps",
                     key);
     if (quantity_duration(text, &offset_ns, error))
-        *since_start_us = offset_ns / 1000;
-    else if (date_parse(text, &date) && date.unix_us[MONTH_FIRST] == date.unix_us[DAY_FIRST])
-        *since_start_us = date.unix_us[MONTH_FIRST] - field_integer(run, "origin_us");
+        *since_start_us = offset_ns / MICROSECOND_NS;
+    else if (moment_read_date(text, &unix_us, &has_zone))
+        *since_start_us = unix_us - field_integer(run, "origin_us");
     else
         return FAIL(error,
                     "--%s: '%s' is neither a time since the start, such as 10m, nor a date such as "

@@ -11,18 +11,23 @@
 
 static const int64_t DAY_US = DAY_S * SECOND_US;
 
-/* Puts the parts together. A date such as 01/02/2026, which has two readings, is refused. */
-static bool read_date(const char *before, const char *text, const char *after, int64_t *shown_us,
-                      bool *has_zone)
+bool moment_read_date(const char *text, int64_t *shown_us, bool *has_zone)
 {
-    char whole[2 * NAME_BYTES];
     struct date date;
-    snprintf(whole, sizeof whole, "%s%s%s", before, text, after);
-    if (!date_parse(whole, &date))
+    if (!date_parse(text, &date))
         return false;
     *shown_us = date.unix_us[date.is_valid[MONTH_FIRST] ? MONTH_FIRST : DAY_FIRST];
     *has_zone = date.has_zone;
     return !date.is_valid[DAY_FIRST] || date.unix_us[DAY_FIRST] == *shown_us;
+}
+
+/* `before` and `after` supply the part of a date with a time that the text lacks. */
+static bool read_date(const char *before, const char *text, const char *after, int64_t *shown_us,
+                      bool *has_zone)
+{
+    char whole[2 * NAME_BYTES];
+    snprintf(whole, sizeof whole, "%s%s%s", before, text, after);
+    return moment_read_date(whole, shown_us, has_zone);
 }
 
 static int64_t in_zone(const struct zone *zone, int64_t shown_us, bool has_zone)
@@ -50,7 +55,7 @@ bool moment_parse(const char *text, struct moment_context context, int64_t *unix
     bool has_unit = text[0] && isalpha((unsigned char)text[strlen(text) - 1]);
     if (has_unit && quantity_duration(text + (text[0] == '+'), &distance_ns, error))
         *unix_us = context.now_us + (context.looks_back ? -1 : 1) * distance_ns / MICROSECOND_NS;
-    else if (read_date("", text, "", &shown_us, &has_zone))
+    else if (moment_read_date(text, &shown_us, &has_zone))
         *unix_us = in_zone(context.zone, shown_us, has_zone);
     else if (read_date("", text, " 00:00", &shown_us, &has_zone))
         *unix_us = in_zone(context.zone, shown_us + context.is_an_end * DAY_US, false);

@@ -15,3 +15,7 @@ struct moment_context {
 
 bool moment_parse(const char *text, struct moment_context context, int64_t *unix_us,
                   struct error *error);
+
+/* Only a date with a time, in UTC unless it has a zone of its own. One such as 01/02/2026, which
+ * has two readings, is refused. */
+bool moment_read_date(const char *text, int64_t *shown_us, bool *has_zone);

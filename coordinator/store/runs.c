@@ -23,10 +23,30 @@ static const char SELECT_AGENTS[] =
     " FROM run_agents a WHERE run = ?1 OR run IN (SELECT id FROM runs WHERE parent = ?2)"
     " ORDER BY a.rowid";
 
+/* Through a connection of its own, since the caller's may see the store as it was a moment ago. */
+static bool has_ended_by_now(const char *store_path, const char *key)
+{
+    struct error ignored;
+    sqlite3 *database = store_open(store_path, STORE_TO_READ, &ignored);
+    if (!database)
+        return false;
+    json_t *rows =
+        sql_rows(database, "SELECT 1 FROM runs WHERE key = ? AND ended_at_us IS NOT NULL",
+                 json_pack("[s]", key), &ignored);
+    bool has_ended = json_array_size(rows) > 0;
+    json_decref(rows);
+    sqlite3_close(database);
+    return has_ended;
+}
+
+/* As of when its row was read. Its coordinator may have ended it and let go of the claim since. */
 static bool is_driven(sqlite3 *database, const json_t *run)
 {
-    return !field_is_set(run, "ended_at_us") &&
-           claim_is_held(sqlite3_db_filename(database, "main"), field_text(run, "key"));
+    const char *store_path = sqlite3_db_filename(database, "main");
+    const char *key = field_text(run, "key");
+    if (field_is_set(run, "ended_at_us"))
+        return false;
+    return claim_is_held(store_path, key) || has_ended_by_now(store_path, key);
 }
 
 static void explain(struct buffer *reason, const json_t *run, const json_t *first_unfinished)
