@@ -30,13 +30,15 @@ bool archive_names_a_file(const char *reference)
 
 bool archive_read_limit(struct exchange *exchange, int64_t *limit)
 {
-    double number = (double)*limit;
-    bool valid =
-        !field_is_set(exchange->parameters, "limit") ||
-        (quantity_number(field_text(exchange->parameters, "limit"), &number, &exchange->error) &&
-         number <= INT32_MAX && number == floor(number));
-    *limit = valid ? (int64_t)number : 0;
-    return valid || FAIL(&exchange->error, "limit: expected a whole number");
+    const char *text = field_text(exchange->parameters, "limit");
+    double number = 0;
+    if (!field_is_set(exchange->parameters, "limit"))
+        return true;
+    if (!quantity_number(text, &number, &exchange->error) || number > INT32_MAX ||
+        number != floor(number))
+        return FAIL(&exchange->error, "limit: expected a whole number");
+    *limit = (int64_t)number;
+    return true;
 }
 
 static enum reply open_run(struct snapshot *snapshot, const struct archive *archive,
@@ -51,21 +53,30 @@ static enum reply open_run(struct snapshot *snapshot, const struct archive *arch
     return snapshot->database ? REPLY_NOT_FOUND : REPLY_FAILED;
 }
 
-static json_t *describe_run(const json_t *run)
+static json_t *list_urls(const json_t *targets)
 {
-    const json_t *plan = json_object_get(run, "plan");
-    const json_t *targets = json_object_get(plan, "targets");
     json_t *urls = json_array();
     for (size_t i = 0; i < json_array_size(targets); i++)
         json_array_append_new(urls, json_string(field_text(json_array_get(targets, i), "url")));
-    json_t *fields =
-        json_pack("{sO sO sO sO sO sO sO sO so sb sb sn}", "id", json_object_get(run, "id"), "key",
-                  json_object_get(run, "key"), "name", json_object_get(run, "name"), "state",
-                  json_object_get(run, "state"), "requests", json_object_get(run, "measured"), "ok",
-                  json_object_get(run, "succeeded"), "shared_with",
-                  json_object_get(run, "shared_with"), "parent", json_object_get(run, "parent"),
-                  "targets", urls, "has_started", field_flag(run, "has_started"), "was_refused",
-                  (int)field_integer(run, "was_refused"), "progress");
+    return urls;
+}
+
+static json_t *describe_run(const json_t *run)
+{
+    const json_t *plan = json_object_get(run, "plan");
+    json_t *fields = json_object();
+    field_set_integer(fields, "id", field_integer(run, "id"));
+    field_set_text(fields, "key", field_text(run, "key"));
+    field_set_text(fields, "name", field_text(run, "name"));
+    field_set_text(fields, "state", field_text(run, "state"));
+    field_set_integer(fields, "requests", field_integer(run, "measured"));
+    field_set_integer(fields, "ok", field_integer(run, "succeeded"));
+    json_object_set(fields, "shared_with", json_object_get(run, "shared_with"));
+    field_set_text_or_null(fields, "parent", field_text(run, "parent"));
+    json_object_set_new(fields, "targets", list_urls(json_object_get(plan, "targets")));
+    field_set_flag(fields, "has_started", field_flag(run, "has_started"));
+    field_set_flag(fields, "was_refused", field_integer(run, "was_refused"));
+    json_object_set_new(fields, "progress", json_null());
     field_set_text_or_null(fields, "reason", field_text(run, "reason"));
     field_set_text_or_null(fields, "schedule",
                            field_text(json_object_get(run, "served"), "schedule"));

@@ -102,11 +102,6 @@ void client_fini(struct client *client)
     buffer_fini(&client->store_path);
 }
 
-bool client_is_remote(const struct client *client)
-{
-    return client->easy != NULL;
-}
-
 static void append_escaped(struct buffer *url, const json_t *text)
 {
     char *escaped = memory_checked(
@@ -176,6 +171,16 @@ static enum reply read_answer(const struct client *client, const struct receptio
                    status);
 }
 
+static enum reply explain_silence(const struct client *client, CURLcode result, const char *detail,
+                                  struct exchange *exchange)
+{
+    const char *hint = "";
+    if (result == CURLE_PEER_FAILED_VERIFICATION)
+        hint = "; TTFLEET_CA_FILE names a certificate to trust";
+    return DECLINE(exchange, REPLY_UNAVAILABLE, "no answer from `ttfleet serve` at %s: %s%s",
+                   client->url.data, detail[0] ? detail : curl_easy_strerror(result), hint);
+}
+
 static enum reply ask_remotely(struct client *client, const struct question *question,
                                struct exchange *exchange)
 {
@@ -190,14 +195,8 @@ static enum reply ask_remotely(struct client *client, const struct question *que
     curl_easy_setopt(client->easy, CURLOPT_ERRORBUFFER, detail);
     CURLcode result = curl_easy_perform(client->easy);
     curl_easy_setopt(client->easy, CURLOPT_ERRORBUFFER, NULL);
-    enum reply reply =
-        result == CURLE_OK
-            ? read_answer(client, &reception, exchange)
-            : DECLINE(exchange, REPLY_UNAVAILABLE, "no answer from `ttfleet serve` at %s: %s%s",
-                      client->url.data, detail[0] ? detail : curl_easy_strerror(result),
-                      result == CURLE_PEER_FAILED_VERIFICATION
-                          ? "; TTFLEET_CA_FILE names a certificate to trust"
-                          : "");
+    enum reply reply = result == CURLE_OK ? read_answer(client, &reception, exchange)
+                                          : explain_silence(client, result, detail, exchange);
     buffer_fini(&reception.text);
     return reply;
 }
@@ -206,7 +205,7 @@ enum reply client_ask(struct client *client, const struct question *question,
                       struct exchange *exchange)
 {
     struct archive archive = {buffer_text(&client->store_path), .reads_files = true};
-    if (client_is_remote(client))
+    if (client->easy)
         return ask_remotely(client, question, exchange);
     if (!question->local)
         return DECLINE(exchange, REPLY_WRONG,

@@ -17,7 +17,7 @@ struct client {
     struct buffer store_path;
     struct buffer url; /* empty for the store */
     bool is_private;   /* what it sends is encrypted, or stays on this machine */
-    CURL *easy;
+    CURL *easy;        /* NULL for the store */
     struct curl_slist *headers;
 };
 
@@ -25,8 +25,6 @@ struct client {
 bool client_init(struct client *client, const struct client_settings *settings,
                  struct error *error);
 void client_fini(struct client *client);
-
-bool client_is_remote(const struct client *client);
 
 struct question {
     const char *method;

@@ -1,5 +1,4 @@
-/* coordinator/campaign/brief.h: a compiled spec and the terms of its run, ready to be dispatched.
- */
+/* coordinator/campaign/brief.h: a compiled spec and the terms of its run, ready for dispatch. */
 #pragma once
 
 #include "common/text.h"
@@ -11,8 +10,8 @@ struct brief {
     struct submission *submission;
     struct series series;
     int64_t wait_ns;
-    size_t agents;
-    bool is_served;
+    size_t agents;             /* to wait for; 0 for all that there are */
+    bool is_served;            /* by `ttfleet serve`, which takes it up again after a restart */
     char schedule[NAME_BYTES]; /* empty unless a schedule made it */
     json_t *stored;            /* a run to take up again, or NULL */
 };

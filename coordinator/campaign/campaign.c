@@ -147,8 +147,10 @@ void campaign_go(struct campaign *campaign)
     struct brief *brief = campaign->brief;
     struct roster *roster = &campaign->roster;
     struct error problem;
-    if (brief->stored ? !roster_restore(roster, brief->stored, &problem)
-                      : !roster_init(roster, campaign->station->hub, &brief->spec, &problem)) {
+    bool has_roster = brief->stored
+                          ? roster_restore(roster, brief->stored, &problem)
+                          : roster_init(roster, campaign->station->hub, &brief->spec, &problem);
+    if (!has_roster) {
         campaign->outcome.status = EXIT_WRONG_CALL;
         campaign_turn_away(campaign, problem.text);
         return;
@@ -241,7 +243,8 @@ struct campaign *campaign_new(const struct station *station, struct brief *brief
         .notes = json_array(),
     };
     text_clean(campaign->name, sizeof campaign->name, field_text(brief->spec.plan, "name"));
-    if (is_series(campaign) || (brief->is_served && !brief->schedule[0] && !brief->stored))
+    bool has_client = brief->is_served && !brief->schedule[0] && !brief->stored;
+    if (is_series(campaign) || has_client)
         write_own_row(campaign);
     begin_waiting(campaign);
     return campaign;
@@ -268,9 +271,10 @@ void campaign_stop(struct campaign *campaign, const char *reason)
 static json_t *describe_pause(const struct campaign *campaign)
 {
     struct error text = {"working out the results"};
-    if (campaign->phase == CAMPAIGN_WAITING)
-        error_set(&text, "waiting%s%s", campaign->lack.text[0] ? ": " : " for its agents",
-                  campaign->lack.text);
+    if (campaign->phase == CAMPAIGN_WAITING && campaign->lack.text[0])
+        error_set(&text, "waiting: %s", campaign->lack.text);
+    else if (campaign->phase == CAMPAIGN_WAITING)
+        error_set(&text, "waiting for its agents");
     return json_pack("{sf ss si si s[]}", "fraction", 0.0, "text", text.text, "in_flight", 0,
                      "errors", 0, "rows");
 }

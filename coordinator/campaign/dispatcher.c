@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "common/input/quantity.h"
 #include "common/memory.h"
 
 static const int64_t EAGER_LOOK_NS = 5 * MILLISECOND_NS;
@@ -16,6 +15,7 @@ struct dispatcher {
     TAILQ_HEAD(, campaign) campaigns;
 };
 
+/* NULL stands for every region. */
 static bool have_a_region_in_common(const json_t *some, json_t *others)
 {
     const char *region = NULL;
@@ -33,11 +33,13 @@ static const struct campaign *find_one_ahead(const struct dispatcher *dispatcher
     const struct spec *spec = &campaign->brief->spec;
     const struct campaign *other = NULL;
     bool came_earlier = true;
+    if (spec->is_shared)
+        return NULL;
     TAILQ_FOREACH (other, &dispatcher->campaigns, siblings) {
         came_earlier &= other != campaign;
         bool has_a_claim = other->has_begun || (came_earlier && !other->is_short_of_agents);
         if (other != campaign && has_a_claim && other->phase < CAMPAIGN_CLOSING &&
-            !spec->is_shared && have_a_region_in_common(spec->regions, other->brief->spec.regions))
+            have_a_region_in_common(spec->regions, other->brief->spec.regions))
             return other;
     }
     return NULL;
@@ -62,7 +64,7 @@ static void wait_behind(struct campaign *campaign, const struct campaign *ahead,
     if (now_ns < campaign->gathering.deadline_ns)
         return;
     error_set(&reason, "%s after %s; wait longer, or make it `shared`", campaign->lack.text,
-              label_duration((now_ns - campaign->gathering.began_ns) / SECOND_NS * SECOND_NS).text);
+              gathering_waited(&campaign->gathering, now_ns).text);
     campaign_turn_away(campaign, reason.text);
 }
 
@@ -114,8 +116,8 @@ static void look(void *argument)
             continue;
         if (now_ns >= dispatcher->opens_ns)
             consider(dispatcher, campaign, now_ns);
-        pause_ns = least(pause_ns, now_ns - campaign->gathering.began_ns < SECOND_NS ? EAGER_LOOK_NS
-                                                                                     : LOOK_NS);
+        bool is_new = now_ns - campaign->gathering.began_ns < SECOND_NS;
+        pause_ns = least(pause_ns, is_new ? EAGER_LOOK_NS : LOOK_NS);
     }
     if (pause_ns != NEVER_NS)
         timer_start(dispatcher->timer, pause_ns);

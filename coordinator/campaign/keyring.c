@@ -20,9 +20,8 @@ static bool add_rule(struct keyring *keyring, const char *variable, const char *
     bool is_host = !strpbrk(place, "/*@?") && origin_parse(&origin, url.data, error);
     buffer_fini(&url);
     if (!is_host || (!value && !secrets_is_safe_name(variable)))
-        return FAIL(
-            error,
-            "expected a variable's name and one host, such as OPENAI_API_KEY=api.openai.com");
+        return FAIL(error, "expected a variable's name and one host, "
+                           "such as OPENAI_API_KEY=api.openai.com");
     if (!value || !value[0])
         return FAIL(error, "the environment variable %s is %s", variable,
                     value ? "empty" : "not set");

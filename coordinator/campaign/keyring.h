@@ -16,8 +16,7 @@ struct keyring {
 bool keyring_allow(struct keyring *keyring, const char *rule, struct error *error);
 void keyring_fini(struct keyring *keyring);
 
-/* A variable that `key` of `target` refers to. Unless the target is the owner's own, it may not
- * bend the way to the host, as a proxy would. NULL if it is refused. */
+/* A variable that `key` of `target` refers to. */
 struct key_use {
     const char *variable;
     const json_t *target;
@@ -25,4 +24,6 @@ struct key_use {
     bool is_owners;
 };
 
+/* The variable's value, or NULL if it is refused. Unless the target is the owner's own, it may not
+ * bend the way to the host, as a proxy would. */
 const char *keyring_look_up(const struct keyring *keyring, struct key_use use, struct error *error);

@@ -61,8 +61,10 @@ static void judge_slos(struct assessment *assessment, const json_t *run, const j
     size_t i = 0;
     const json_t *verdict = NULL;
     json_array_foreach (verdicts, i, verdict) {
-        assessment->has_verdict |= sent_anything(summary, verdict);
-        if (!field_flag(verdict, "met") && sent_anything(summary, verdict))
+        if (!sent_anything(summary, verdict))
+            continue;
+        assessment->has_verdict = true;
+        if (!field_flag(verdict, "met"))
             describe_miss(&misses, verdict, summary_target_count(summary) > 1);
     }
     if (!field_is_set(run, "started_at_us") &&

@@ -1,5 +1,4 @@
-/* coordinator/campaign/outcome.h: how a run ended, as its coordinator saw it, and as the store has
- * it. */
+/* coordinator/campaign/outcome.h: how a run ended, by its coordinator and by the store. */
 #pragma once
 
 #include "common/random.h"

@@ -101,16 +101,23 @@ static struct label whole_seconds(double nanoseconds)
                           SECOND_NS);
 }
 
+/* Of a run that is counted and not timed. */
+static double planned_requests(const struct plan *plan)
+{
+    double each_target = (double)plan->stages[0].requests;
+    if (plan->replays_trace && each_target == 0)
+        each_target = field_number(json_object_get(plan->document, "load"), "trace_rows") *
+                      (double)plan->copies;
+    return each_target * (double)plan->target_count;
+}
+
 /* Gives the fraction that is done. */
 static double describe_running(const struct progress *progress, struct buffer *text)
 {
     const struct plan *plan = &progress->roster->plan;
     double elapsed_ns = (double)greatest(0, clock_monotonic_ns() - progress->state->start_ns);
     double length_ns = (double)progress->state->timing.length_ns;
-    double requests = (double)plan->stages[0].requests * (double)plan->target_count;
-    if (plan->replays_trace && requests == 0)
-        requests = field_number(json_object_get(plan->document, "load"), "trace_rows") *
-                   (double)plan->copies * (double)plan->target_count;
+    double requests = planned_requests(plan);
     double fraction =
         fmin(1, length_ns > 0 ? elapsed_ns / length_ns : (double)progress->measured / requests);
     buffer_format(text, "%s gone, ", whole_seconds(elapsed_ns).text);

@@ -40,18 +40,27 @@ static bool was_given(const struct series *series, const char *flag)
     return false;
 }
 
+static bool add_value(struct series *series, struct span item, struct error *error)
+{
+    struct span bare = span_trimmed(item);
+    char *text = memory_checked(strndup(bare.data, bare.length));
+    double value = 0;
+    bool is_number = quantity_number(text, &value, error);
+    free(text);
+    if (!is_number)
+        return FAIL(error, "--sweep: %s", error->text);
+    json_array_append_new(series->values, json_real(value));
+    return true;
+}
+
 static bool read_values(struct series *series, const char *list, struct error *error)
 {
     series->values = json_array();
-    for (const char *item = list; item; item = strchr(item, ',') ? strchr(item, ',') + 1 : NULL) {
-        struct span text = span_trimmed((struct span){item, strcspn(item, ",")});
-        char *copy = memory_checked(strndup(text.data, text.length));
-        double value = 0;
-        bool is_number = quantity_number(copy, &value, error);
-        free(copy);
-        if (!is_number)
-            return FAIL(error, "--sweep: %s", error->text);
-        json_array_append_new(series->values, json_real(value));
+    for (const char *rest = list; rest;) {
+        size_t length = strcspn(rest, ",");
+        if (!add_value(series, (struct span){rest, length}, error))
+            return false;
+        rest = rest[length] ? rest + length + 1 : NULL;
     }
     return json_array_size(series->values) <= MOST_STEPS ||
            FAIL(error, "--sweep: more than the limit of %d steps", MOST_STEPS);
@@ -101,6 +110,7 @@ static bool read_search(struct series *series, struct spec *first, struct error 
 {
     series->parameter = "rate";
     series->flag = "--rate";
+    /* Without a rate the spec may not compile yet. That counts only if --rate gave it one. */
     submission_compile(series->submission, NULL, first, error);
     const json_t *stages = json_object_get(json_object_get(first->plan, "load"), "stages");
     double rate = field_number(json_array_get(stages, 0), "rate");

@@ -26,14 +26,14 @@ void series_fini(struct series *series);
 /* The parameter's, in the step at hand. */
 double series_value(const struct series *series);
 
-/* Judges the step that has ended, and gives the spec of the next. False if there is none; if that
- * is too early, whole->stop_reason says why. It reads the store and the spec's files, so keep it
- * off the loop. Call spec_fini whether or not it succeeds. */
 struct ended_step {
     const char *store_path;
     const char *run_key;
     const struct spec *spec;
 };
 
+/* Judges the step that has ended, and gives the spec of the next. False if there is none; if that
+ * is too early, whole->stop_reason says why. It reads the store and the spec's files, so keep it
+ * off the loop. Call spec_fini whether or not it succeeds. */
 bool series_advance(struct series *series, struct ended_step ended, struct outcome *whole,
                     struct spec *next);

@@ -118,12 +118,16 @@ json_t *submission_to_json(struct submission *submission, bool with_keys, struct
     json_t *files = belongings_files(document, MAX_SUBMISSION_BYTES, error);
     if (!files)
         return NULL;
-    return json_pack("{sO sO so so* sb sf sI ss* sb sb}", "spec", document->root, "origins",
-                     document->origins, "files", files, "variables",
-                     with_keys ? belongings_variables(document) : NULL, "preflight",
-                     submission->preflight, "wait", (double)submission->wait_ns / SECOND_NS,
-                     "agents", (json_int_t)submission->agents, "sweep", submission->sweep,
-                     "find_capacity", submission->finds_capacity, "replace", submission->replaces);
+    json_t *fields = json_pack("{sO sO so ss*}", "spec", document->root, "origins",
+                               document->origins, "files", files, "sweep", submission->sweep);
+    if (with_keys)
+        json_object_set_new(fields, "variables", belongings_variables(document));
+    field_set_flag(fields, "preflight", submission->preflight);
+    field_set_number(fields, "wait", (double)submission->wait_ns / SECOND_NS);
+    field_set_integer(fields, "agents", submission->agents);
+    field_set_flag(fields, "find_capacity", submission->finds_capacity);
+    field_set_flag(fields, "replace", submission->replaces);
+    return fields;
 }
 
 const char *submission_find_secret(const struct submission *submission)

@@ -33,6 +33,12 @@ static bool read_timezone(struct applicant *applicant, const json_t *hello, stru
     return true;
 }
 
+static bool is_random_id(const char *text)
+{
+    size_t digits = strspn(text, "0123456789abcdef");
+    return digits == RANDOM_ID_BYTES - 1 && text[digits] == '\0';
+}
+
 static bool read_hello(struct applicant *applicant, const json_t *hello, struct error *refusal)
 {
     const char *process = field_text(hello, "process");
@@ -40,8 +46,8 @@ static bool read_hello(struct applicant *applicant, const json_t *hello, struct 
         return FAIL(refusal, "its first message is not a hello");
     if (!check_protocol(hello, refusal))
         return false;
-    if (strlen(process) != RANDOM_ID_BYTES - 1 || process[strspn(process, "0123456789abcdef")] ||
-        !text_is_name(field_text(hello, "name")) || !text_is_name(field_text(hello, "region")))
+    if (!is_random_id(process) || !text_is_name(field_text(hello, "name")) ||
+        !text_is_name(field_text(hello, "region")))
         return FAIL(refusal, "its hello lacks a valid process, name or region");
     text_clean(applicant->process, sizeof applicant->process, process);
     text_clean(applicant->identity.name, NAME_BYTES, field_text(hello, "name"));

@@ -38,15 +38,15 @@ static bool exists(const struct path *path)
 static bool write_new(struct path path, const char *text, struct error *error)
 {
     int descriptor = open(path.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    bool written = descriptor >= 0 &&
-                   write(descriptor, text, strlen(text)) == (ssize_t)strlen(text) &&
-                   fsync(descriptor) == 0;
-    if (!written)
+    if (descriptor < 0)
+        return FAIL(error, "cannot write %s: %s", path.text, strerror(errno));
+    size_t length = strlen(text);
+    bool written = write(descriptor, text, length) == (ssize_t)length && fsync(descriptor) == 0;
+    if (!written) {
         error_set(error, "cannot write %s: %s", path.text, strerror(errno));
-    if (descriptor >= 0)
-        close(descriptor);
-    if (descriptor >= 0 && !written)
         unlink(path.text);
+    }
+    close(descriptor);
     return written;
 }
 

@@ -1,5 +1,4 @@
-/* coordinator/fleet/authority.h: the fleet folder: a certificate authority, and whom it has
- * invited.
+/* coordinator/fleet/authority.h: the fleet folder: a certificate authority, and its invites.
  *
  *   authority.pem, authority.key        the authority
  *   coordinator.pem, coordinator.key    what the coordinator shows

@@ -1,14 +1,16 @@
 #include "coordinator/fleet/gathering.h"
 
-#include "common/clock.h"
-#include "common/input/quantity.h"
+struct label gathering_waited(const struct gathering *gathering, int64_t now_ns)
+{
+    return label_duration((now_ns - gathering->began_ns) / SECOND_NS * SECOND_NS);
+}
 
 static void describe_lack(const struct gathering *gathering, struct muster muster, int64_t now_ns,
                           struct error *lack)
 {
     error_set(lack, "%zu of %zu agents were there after %s", muster.idle_agents,
               gathering->wanted ? gathering->wanted : muster.idle_agents + 1,
-              label_duration((now_ns - gathering->began_ns) / SECOND_NS * SECOND_NS).text);
+              gathering_waited(gathering, now_ns).text);
     if (muster.missing_region)
         error_set(lack, "%s, and none in region %s, which the spec names", lack->text,
                   muster.missing_region);

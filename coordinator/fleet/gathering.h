@@ -6,7 +6,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "common/clock.h"
 #include "common/error.h"
+#include "common/input/quantity.h"
 
 /* Time for every agent that is alive to dial once more. */
 #define DIALLING_ROUND_NS (3 * SECOND_NS)
@@ -38,3 +40,6 @@ enum gathering_verdict {
 /* `lack` says what is missing, if anything is. */
 enum gathering_verdict gathering_judge(struct gathering *gathering, struct muster muster,
                                        int64_t now_ns, struct error *lack);
+
+/* In whole seconds, for a message. */
+struct label gathering_waited(const struct gathering *gathering, int64_t now_ns);

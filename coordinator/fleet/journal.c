@@ -121,11 +121,11 @@ void journal_note_clock(struct journal *journal, const struct seat *seat,
 
 void journal_note_server(struct journal *journal, const char *target, const json_t *readings)
 {
-    submit(
-        journal,
-        "INSERT INTO samples SELECT " RUN_ID
-        ", ?2, 'server_' || each.key, ?3, each.value FROM json_each(?4) AS each",
-        json_pack("[sIo]", target, whole_microseconds(clock_wall_ns()), json_deep_copy(readings)));
+    json_int_t now_us = whole_microseconds(clock_wall_ns());
+    submit(journal,
+           "INSERT INTO samples SELECT " RUN_ID ", ?2, 'server_' || each.key, ?3, each.value"
+           " FROM json_each(?4) AS each",
+           json_pack("[sIo]", target, now_us, json_deep_copy(readings)));
 }
 
 void journal_note_start(struct journal *journal, int64_t wall_ns)
@@ -143,13 +143,12 @@ void journal_note_stop(struct journal *journal, const char *reason, int64_t sinc
 void journal_note_loss(struct journal *journal, const struct seat *seat, const char *reason,
                        int64_t since_start_ns, int64_t started)
 {
+    json_t *ended_us =
+        since_start_ns == NEVER_NS ? json_null() : json_integer(whole_microseconds(since_start_ns));
     submit(journal,
            "UPDATE run_agents SET state = 'lost', detail = ?3, ended_us = ?4,"
            " started = max(started, ?5)" WHERE_AGENT " AND state = 'working'",
-           json_pack("[ssoI]", seat->process, reason,
-                     since_start_ns == NEVER_NS ? json_null()
-                                                : json_integer(whole_microseconds(since_start_ns)),
-                     (json_int_t)started));
+           json_pack("[ssoI]", seat->process, reason, ended_us, (json_int_t)started));
 }
 
 void journal_note_end(struct journal *journal, int64_t wall_ns)

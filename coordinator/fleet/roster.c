@@ -71,7 +71,7 @@ struct muster roster_muster(struct hub *hub, const struct spec *spec)
  * `names` holds every agent's own name, and whether it is in use. */
 static void make_name_unique(struct identity *identity, json_t *names)
 {
-    char given[NAME_BYTES - 12];
+    char given[NAME_BYTES - sizeof "-4294967295"];
     text_clean(given, sizeof given, identity->name);
     bool is_replica = field_flag(names, identity->name);
     for (unsigned copy = 2; is_replica && json_object_get(names, identity->name); copy++)

@@ -34,12 +34,11 @@ struct schedule *schedule_compile(struct submission *submission, int64_t now_us,
 struct schedule *schedule_from_client(json_t *fields, const struct keyring *keyring, int64_t now_us,
                                       struct error *error);
 
-/* These take a row of ledger_load. A client's schedule that no longer compiles comes back broken.
- */
+/* `row` is from ledger_load. A schedule that no longer compiles comes back broken. */
 struct schedule *schedule_from_store(const json_t *row, const struct keyring *keyring);
 
-/* It takes up the standing of its name among the `rows`. The caller owns `*source`, which is what
- * to store of it. */
+/* It takes up the standing of its name among the `rows` of ledger_load. The caller owns `*source`,
+ * which is what to store of it. */
 struct schedule *schedule_from_file(const char *path, const struct keyring *keyring,
                                     const json_t *rows, json_t **source, struct error *error);
 

@@ -1,7 +1,6 @@
 /* coordinator/store/conveyor.h: reads records on one thread while another uses them, in order.
  *
- * Reading a record costs as much as counting it. A few records need no second thread, and get none.
- */
+ * Reading a record costs as much as counting it. A few records get no second thread. */
 #pragma once
 
 #include "common/record.h"

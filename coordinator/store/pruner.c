@@ -14,6 +14,7 @@ static const int64_t LONGEST_PAUSE_NS = 60 * SECOND_NS;
 static const int64_t PAUSE_BETWEEN_PIECES_NS = 20 * MILLISECOND_NS;
 
 #define PRUNED "(SELECT id FROM pruned_runs)"
+#define SOME_PRUNED_RECORDS "(SELECT rowid FROM records WHERE run IN " PRUNED " LIMIT 10000)"
 
 struct pruner {
     struct writer *writer;
@@ -57,8 +58,7 @@ static bool prune(sqlite3 *database, void *task, struct error *error)
         "DELETE FROM run_agents WHERE run IN " PRUNED,
         "DELETE FROM events WHERE run IN " PRUNED,
         "DELETE FROM samples WHERE run IN " PRUNED,
-        "DELETE FROM records WHERE rowid IN (SELECT rowid FROM records WHERE run IN " PRUNED
-        " LIMIT 10000)",
+        "DELETE FROM records WHERE rowid IN " SOME_PRUNED_RECORDS,
         "DELETE FROM pruned_runs WHERE NOT EXISTS (SELECT 1 FROM records WHERE run = id)",
     };
     struct pruner *pruner = task;
@@ -77,9 +77,10 @@ static void on_pruned(void *task, const char *failure)
     struct pruner *pruner = task;
     if (failure)
         log_line("cannot prune %s", failure);
-    timer_start(pruner->timer, pruner->has_more && !failure
-                                   ? PAUSE_BETWEEN_PIECES_NS
-                                   : least(pruner->keep_ns / 4, LONGEST_PAUSE_NS));
+    if (pruner->has_more && !failure)
+        timer_start(pruner->timer, PAUSE_BETWEEN_PIECES_NS);
+    else
+        timer_start(pruner->timer, least(pruner->keep_ns / 4, LONGEST_PAUSE_NS));
 }
 
 static void on_due(void *argument)

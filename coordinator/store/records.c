@@ -1,5 +1,7 @@
 #include "coordinator/store/records.h"
 
+#include <assert.h>
+
 #include "coordinator/store/sql.h"
 
 #define OF_THE_RUN " FROM records WHERE run = ?"
@@ -17,6 +19,7 @@ struct selection {
 static struct selection select_fields(const char *const *columns)
 {
     struct selection selection = {0};
+    assert(RECORD_FIELD_COUNT <= MAX_FIELDS);
     for (size_t i = 0; i < RECORD_FIELD_COUNT; i++) {
         if (!columns || text_index(columns, RECORD_FIELDS[i].column) >= 0)
             selection.fields[selection.count++] = &RECORD_FIELDS[i];
@@ -110,11 +113,12 @@ static bool read_row(void *argument, struct record *record)
 {
     struct cursor *cursor = argument;
     cursor->result = sqlite3_step(cursor->select);
-    for (size_t column = 0; cursor->result == SQLITE_ROW && column < cursor->selection->count;
-         column++)
+    if (cursor->result != SQLITE_ROW)
+        return false;
+    for (size_t column = 0; column < cursor->selection->count; column++)
         read_field(sqlite3_column_value(cursor->select, (int)column), record,
                    cursor->selection->fields[column]);
-    return cursor->result == SQLITE_ROW;
+    return true;
 }
 
 static bool visit_rows(sqlite3 *database, sqlite3_stmt *select, const struct selection *selection,

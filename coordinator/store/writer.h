@@ -31,6 +31,6 @@ uint64_t writer_failure_count(const struct writer *writer);
 /* The task belongs to the writer's thread until `done`, which may be NULL. */
 void writer_submit(struct writer *writer, writer_work *work, writer_done *done, void *task);
 
-/* One statement; `sql` is a literal, and `parameters` is taken over. */
+/* One statement; `sql` is a literal, `parameters` is taken over, and `done` is needed. */
 void writer_submit_sql(struct writer *writer, const char *sql, json_t *parameters,
                        writer_done *done, void *owner);
