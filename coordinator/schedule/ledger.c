@@ -2,6 +2,7 @@
 
 #include "common/fields.h"
 #include "common/log.h"
+#include "common/memory.h"
 #include "coordinator/store/sql.h"
 
 #define NEVER_BEGAN " NOT is_settled AND NOT EXISTS (SELECT 1 FROM runs WHERE key = run_key)"
@@ -17,8 +18,8 @@ json_t *ledger_load(sqlite3 *database, struct error *error)
     if (!sql_run(database, forget, NULL, error) || !sql_run(database, skip, NULL, error))
         return NULL;
     return sql_rows(database,
-                    "SELECT schedules.*, source_json, open.due_at_us AS open_slot_us, open.run_key "
-                    "AS open_run_key,"
+                    "SELECT schedules.*, source_json,"
+                    " open.due_at_us AS open_slot_us, open.run_key AS open_run_key,"
                     " (SELECT max(due_at_us) FROM slots WHERE schedule = name) AS last_slot_us"
                     " FROM schedules JOIN schedule_sources USING (name)"
                     " LEFT JOIN slots open ON open.schedule = name AND NOT open.is_settled"
@@ -30,8 +31,8 @@ bool ledger_describe(sqlite3 *database, json_t *schedule, int64_t most_slots, st
 {
     const char *name = field_text(schedule, "name");
     json_t *totals = sql_rows(database,
-                              "SELECT count(run_key) AS runs, coalesce(sum(count) FILTER (WHERE "
-                              "skipped IS NOT NULL), 0) AS skips"
+                              "SELECT count(run_key) AS runs,"
+                              " coalesce(sum(count) FILTER (WHERE skipped IS NOT NULL), 0) AS skips"
                               " FROM slots WHERE schedule = ?",
                               json_pack("[s]", name), error);
     json_t *slots =
@@ -101,12 +102,15 @@ void ledger_add(struct writer *writer, const struct schedule *schedule, json_t *
 
 void ledger_remove(struct writer *writer, const char *name)
 {
-    submit(writer,
-           json_pack(
-               "[ooo]",
-               statement_of("DELETE FROM schedules WHERE name = ?", json_pack("[s]", name)),
-               statement_of("DELETE FROM schedule_sources WHERE name = ?", json_pack("[s]", name)),
-               statement_of("DELETE FROM slots WHERE schedule = ?", json_pack("[s]", name))));
+    static const char *const deletions[] = {
+        "DELETE FROM schedules WHERE name = ?",
+        "DELETE FROM schedule_sources WHERE name = ?",
+        "DELETE FROM slots WHERE schedule = ?",
+    };
+    json_t *statements = json_array();
+    for (size_t i = 0; i < ARRAY_LENGTH(deletions); i++)
+        json_array_append_new(statements, statement_of(deletions[i], json_pack("[s]", name)));
+    submit(writer, statements);
 }
 
 void ledger_skip(struct writer *writer, const struct schedule *schedule, json_t *slots)
@@ -121,11 +125,10 @@ void ledger_skip(struct writer *writer, const struct schedule *schedule, json_t 
 
 void ledger_open_slot(struct writer *writer, const char *name, int64_t slot_us, const char *run_key)
 {
-    submit(
-        writer,
-        json_pack("[o]",
-                  statement_of("REPLACE INTO slots (schedule, due_at_us, run_key) VALUES (?, ?, ?)",
-                               json_pack("[sIs]", name, (json_int_t)slot_us, run_key))));
+    json_t *opening =
+        statement_of("REPLACE INTO slots (schedule, due_at_us, run_key) VALUES (?, ?, ?)",
+                     json_pack("[sIs]", name, (json_int_t)slot_us, run_key));
+    submit(writer, json_pack("[o]", opening));
 }
 
 void ledger_settle(struct writer *writer, const struct schedule *schedule,
@@ -143,7 +146,7 @@ void ledger_settle(struct writer *writer, const struct schedule *schedule,
 
 void ledger_note_told(struct writer *writer, const char *message)
 {
-    submit(writer,
-           json_pack("[o]", statement_of("UPDATE schedules SET untold = NULL WHERE untold = ?",
-                                         json_pack("[s]", message))));
+    json_t *clearing = statement_of("UPDATE schedules SET untold = NULL WHERE untold = ?",
+                                    json_pack("[s]", message));
+    submit(writer, json_pack("[o]", clearing));
 }

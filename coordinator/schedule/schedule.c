@@ -75,28 +75,34 @@ static bool choose_name(struct schedule *schedule, struct error *error)
            FAIL(error, "the name of a run at a set time is at most 46 bytes long");
 }
 
+static bool check_slot_to_come(const struct schedule *schedule, int64_t now_us, struct error *error)
+{
+    if (schedule_next_slot(schedule) != NO_SLOT)
+        return true;
+    struct local_time now = zone_describe(timetable_zone(schedule->timetable), now_us / SECOND_US);
+    return FAIL(error, "it would never run: %s, and it is now %s",
+                timetable_text(schedule->timetable), now.text);
+}
+
 struct schedule *schedule_compile(struct submission *submission, int64_t now_us,
                                   struct error *error)
 {
     struct schedule *schedule = schedule_new(now_us);
-    bool valid =
-        compile(schedule, submission, error) && choose_name(schedule, error) &&
-        (schedule_next_slot(schedule) != NO_SLOT ||
-         FAIL(error, "it would never run: %s, and it is now %s",
-              timetable_text(schedule->timetable),
-              zone_describe(timetable_zone(schedule->timetable), now_us / SECOND_US).text));
+    bool valid = compile(schedule, submission, error) && choose_name(schedule, error) &&
+                 check_slot_to_come(schedule, now_us, error);
     return kept_if(valid, schedule);
 }
 
 static bool check_no_secrets(const struct submission *submission, struct error *error)
 {
     const char *place = submission_find_secret(submission);
-    return !place || FAIL(error,
-                          "a schedule is stored, and a name or a long value in `%s` looks like a "
-                          "key. If it is one, "
-                          "write ${VAR} there, and give serve that variable with --allow-key. If "
-                          "not, give the spec to `ttfleet serve` as a file",
-                          place);
+    if (!place)
+        return true;
+    return FAIL(error,
+                "a schedule is stored, and a name or a long value in `%s` looks like a key. "
+                "If it is one, write ${VAR} there, and give serve that variable with --allow-key. "
+                "If not, give the spec to `ttfleet serve` as a file",
+                place);
 }
 
 struct schedule *schedule_from_client(json_t *fields, const struct keyring *keyring, int64_t now_us,
@@ -215,6 +221,7 @@ void schedule_note_shortfall(struct schedule *schedule)
     if (!schedule->timetable)
         return;
     const struct schedule_rules *rules = timetable_rules(schedule->timetable);
+    /* A run is now known to take just more than is left. */
     standing->last_spent.tokens =
         nextafter(fmax(0, rules->token_budget - standing->spent.tokens), INFINITY);
     standing->last_spent.cost =
@@ -250,45 +257,59 @@ static const char *state_of(const struct schedule *schedule)
     return schedule_next_slot(schedule) == NO_SLOT ? "ended" : "active";
 }
 
+static bool is_active(const struct schedule *schedule)
+{
+    return text_equals(state_of(schedule), "active");
+}
+
 static bool is_missing_slo(const struct schedule *schedule)
 {
-    return schedule->standing.misses_slo && text_equals(state_of(schedule), "active") &&
+    return schedule->standing.misses_slo && is_active(schedule) &&
            json_array_size(json_object_get(schedule->spec.plan, "slo")) > 0;
 }
 
-static void describe_times(json_t *fields, const struct schedule *schedule)
+static void describe_starts(json_t *fields, const struct schedule *schedule)
 {
     const struct timetable *timetable = schedule->timetable;
-    int64_t slot_us = field_is(fields, "state", "active") ? schedule_next_slot(schedule) : NO_SLOT;
-    json_t *next = json_object_get(fields, "next");
-    field_set_text(fields, "when", timetable_text(timetable));
-    field_set_text(fields, "timezone", zone_name(timetable_zone(timetable)));
-    for (; slot_us != NO_SLOT && json_array_size(next) < NEXT_TIMES_SHOWN;
-         slot_us = timetable_next(timetable, slot_us)) {
+    int64_t slot_us = is_active(schedule) ? schedule_next_slot(schedule) : NO_SLOT;
+    json_t *next = json_array();
+    json_object_set_new(fields, "next_at", json_null());
+    while (slot_us != NO_SLOT && json_array_size(next) < NEXT_TIMES_SHOWN) {
         int64_t start_us = timetable_start_of(timetable, schedule->name, slot_us);
+        struct local_time start = zone_describe(timetable_zone(timetable), start_us / SECOND_US);
         if (json_array_size(next) == 0)
             field_set_number(fields, "next_at", (double)start_us / 1e6);
-        json_array_append_new(
-            next, json_string(zone_describe(timetable_zone(timetable), start_us / SECOND_US).text));
+        json_array_append_new(next, json_string(start.text));
+        slot_us = timetable_next(timetable, slot_us);
     }
-    const struct schedule_rules *rules = timetable_rules(timetable);
-    json_t *budget = field_object(fields, "budget");
-    field_set_number(budget, "tokens", rules->token_budget > 0 ? rules->token_budget : NAN);
-    field_set_number(budget, "cost", rules->cost_budget > 0 ? rules->cost_budget : NAN);
+    json_object_set_new(fields, "next", next);
+}
+
+static void describe_budget(json_t *budget, const struct timetable *timetable)
+{
+    struct schedule_rules rules = {0};
+    if (timetable)
+        rules = *timetable_rules(timetable);
+    field_set_number(budget, "tokens", rules.token_budget > 0 ? rules.token_budget : NAN);
+    field_set_number(budget, "cost", rules.cost_budget > 0 ? rules.cost_budget : NAN);
 }
 
 json_t *schedule_describe(const struct schedule *schedule)
 {
-    const struct standing *standing = &schedule->standing;
-    json_t *fields =
-        json_pack("{ss ss ss ss ss sn s[] s{snsn} s{sfsf} sb}", "name", schedule->name, "source",
-                  schedule->is_from_file ? "file" : "api", "state", state_of(schedule), "when", "",
-                  "timezone", "UTC", "next_at", "next", "budget", "tokens", "cost", "spent",
-                  "tokens", standing->spent.tokens, "cost", standing->spent.cost, "misses_slo",
-                  is_missing_slo(schedule));
+    const struct timetable *timetable = schedule->timetable;
+    struct spending spent = schedule->standing.spent;
+    json_t *fields = json_object();
+    field_set_text(fields, "name", schedule->name);
+    field_set_text(fields, "source", schedule->is_from_file ? "file" : "api");
+    field_set_text(fields, "state", state_of(schedule));
+    field_set_text(fields, "when", timetable ? timetable_text(timetable) : "");
+    field_set_text(fields, "timezone", timetable ? zone_name(timetable_zone(timetable)) : "UTC");
+    describe_starts(fields, schedule);
+    describe_budget(field_object(fields, "budget"), timetable);
+    json_object_set_new(fields, "spent",
+                        json_pack("{sf sf}", "tokens", spent.tokens, "cost", spent.cost));
+    field_set_flag(fields, "misses_slo", is_missing_slo(schedule));
     field_set_text_or_null(fields, "problem", schedule->problem.text);
-    if (schedule->timetable)
-        describe_times(fields, schedule);
     return fields;
 }
 

@@ -21,7 +21,7 @@ struct schedule {
     bool is_from_file;
     bool replaces;
     struct spec spec;
-    struct timetable *timetable; /* NULL if it is broken */
+    struct timetable *timetable; /* NULL if it cannot be read */
     struct error problem;        /* why it cannot run, or empty */
     struct standing standing;
 };

@@ -1,5 +1,9 @@
 #include "coordinator/schedule/slots.h"
 
+enum {
+    MAX_SKIPS_LISTED = 1000 /* at a time; one more row then stands for all the rest */
+};
+
 static void skip(json_t *skips, int64_t slot_us, const char *reason)
 {
     json_t *overflow = json_array_get(skips, MAX_SKIPS_LISTED);

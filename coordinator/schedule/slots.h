@@ -4,10 +4,6 @@
 
 #include "coordinator/schedule/schedule.h"
 
-enum {
-    MAX_SKIPS_LISTED = 1000 /* at a time; one more row then stands for all the rest */
-};
-
 struct circumstances {
     int64_t now_us;
     int64_t serving_since_us;

@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 #include <jansson.h>
+#include <stdbool.h>
 #include <stdlib.h>
 
 #include "common/clock.h"
@@ -142,8 +143,11 @@ void webhook_free(struct webhook *webhook)
 
 void webhook_send(struct webhook *webhook, const char *message)
 {
-    if (json_array_size(webhook->messages) < MOST_WAITING)
-        json_array_append_new(webhook->messages, json_string(message));
+    if (json_array_size(webhook->messages) >= MOST_WAITING) {
+        log_line("dropped a message for the webhook, since %d are waiting", MOST_WAITING);
+        return;
+    }
+    json_array_append_new(webhook->messages, json_string(message));
     if (json_array_size(webhook->messages) == 1)
         timer_start(webhook->timer, 0);
 }

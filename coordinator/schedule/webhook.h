@@ -4,8 +4,6 @@
 
 #include <uv.h>
 
-#include "common/error.h"
-
 struct webhook;
 
 /* The message was taken, or was given up after some minutes of tries. */
@@ -17,4 +15,5 @@ struct webhook *webhook_new(uv_loop_t *loop, const char *url, webhook_handler *o
 /* Accepts NULL. No handler follows it. */
 void webhook_free(struct webhook *webhook);
 
+/* While too many wait, it is dropped, and that is logged. */
 void webhook_send(struct webhook *webhook, const char *message);

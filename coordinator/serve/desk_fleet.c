@@ -8,44 +8,50 @@
 
 static json_t *describe_agent(const struct peer *peer)
 {
-    const struct identity *identity = &peer->agent.identity;
-    json_t *agent =
-        json_pack("{ss ss ss sI sI}", "name", identity->name, "region", identity->region, "address",
-                  hub_peer_address(peer), "runs", (json_int_t)peer->vitals.job_count, "in_flight",
-                  (json_int_t)peer->vitals.in_flight);
-    double per_ns = peer->vitals.has_clock ? 1.0 / MILLISECOND_NS : NAN;
+    const struct vitals *vitals = &peer->vitals;
+    double ms_per_ns = vitals->has_clock ? 1.0 / MILLISECOND_NS : NAN;
+    double offset_ms = (double)vitals->clock_offset_ns * ms_per_ns;
+    double error_ms = (double)vitals->clock_error_ns * ms_per_ns;
+    json_t *agent = json_object();
+    field_set_text(agent, "name", peer->agent.identity.name);
+    field_set_text(agent, "region", peer->agent.identity.region);
+    field_set_text(agent, "address", hub_peer_address(peer));
+    field_set_integer(agent, "runs", (int64_t)vitals->job_count);
+    field_set_integer(agent, "in_flight", vitals->in_flight);
     field_set_text_or_null(agent, "timezone", peer->agent.timezone);
-    field_set_number(agent, "clock_offset_ms",
-                     rounded_to_thousandths((double)peer->vitals.clock_offset_ns * per_ns));
-    field_set_number(agent, "clock_error_ms",
-                     ceil((double)peer->vitals.clock_error_ns * per_ns * 1000) / 1000);
-    field_set_number(agent, "cpu", rounded_to_thousandths(peer->vitals.cpu.cores));
+    field_set_number(agent, "clock_offset_ms", rounded_to_thousandths(offset_ms));
+    field_set_number(agent, "clock_error_ms", ceil(error_ms * 1000) / 1000);
+    field_set_number(agent, "cpu", rounded_to_thousandths(vitals->cpu.cores));
     return agent;
 }
 
 static bool comes_before(const json_t *agent, const json_t *other)
 {
     int by_region = strcmp(field_text(agent, "region"), field_text(other, "region"));
-    return (by_region ? by_region : strcmp(field_text(agent, "name"), field_text(other, "name"))) <
-           0;
+    if (by_region != 0)
+        return by_region < 0;
+    return strcmp(field_text(agent, "name"), field_text(other, "name")) < 0;
+}
+
+static void insert_in_order(json_t *agents, json_t *agent)
+{
+    size_t low = 0;
+    size_t high = json_array_size(agents);
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (comes_before(agent, json_array_get(agents, middle)))
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    json_array_insert_new(agents, low, agent);
 }
 
 static json_t *describe_agents(struct hub *hub)
 {
     json_t *agents = json_array();
-    for (struct peer *peer = hub_next_agent(hub, NULL); peer; peer = hub_next_agent(hub, peer)) {
-        json_t *agent = describe_agent(peer);
-        size_t low = 0;
-        size_t high = json_array_size(agents);
-        while (low < high) {
-            size_t middle = (low + high) / 2;
-            if (comes_before(agent, json_array_get(agents, middle)))
-                high = middle;
-            else
-                low = middle + 1;
-        }
-        json_array_insert_new(agents, low, agent);
-    }
+    for (struct peer *peer = hub_next_agent(hub, NULL); peer; peer = hub_next_agent(hub, peer))
+        insert_in_order(agents, describe_agent(peer));
     return agents;
 }
 

@@ -198,14 +198,16 @@ static void print_histogram(FILE *out, const struct series *series, enum measure
 {
     const char *name = FAMILIES[measure].name;
     const double *bounds = FAMILIES[measure].bounds;
+    const int64_t *counts = series->measures[measure].counts;
     struct buffer labels = labels_of(series);
     long long count = 0;
     buffer_append_text(&labels, FAMILIES[measure].own_label);
-    for (size_t i = 0; i == 0 || isfinite(bounds[i - 1]); i++) {
-        count += series->measures[measure].counts[i];
-        if (isfinite(bounds[i]))
-            fprintf(out, "%s_bucket{%s,le=\"%.10g\"} %lld\n", name, labels.data, bounds[i], count);
+    size_t bucket = 0;
+    for (; isfinite(bounds[bucket]); bucket++) {
+        count += counts[bucket];
+        fprintf(out, "%s_bucket{%s,le=\"%.10g\"} %lld\n", name, labels.data, bounds[bucket], count);
     }
+    count += counts[bucket];
     fprintf(out, "%s_bucket{%s,le=\"+Inf\"} %lld\n", name, labels.data, count);
     fprintf(out, "%s_sum{%s} %.15g\n", name, labels.data, series->measures[measure].sum);
     fprintf(out, "%s_count{%s} %lld\n", name, labels.data, count);
@@ -236,6 +238,41 @@ struct gauge {
     const char *value_key; /* NULL counts the items */
     double unit;
     bool takes_the_most; /* of the items with one label, and not their sum */
+};
+
+static const struct gauge AGENT_GAUGES[] = {
+    {
+        .name = "ttfleet_agents",
+        .help = "Agents that are connected.",
+        .label = "region",
+        .label_key = "region",
+    },
+    {
+        .name = "ttfleet_requests_in_flight",
+        .help = "Requests that are open.",
+        .label = "region",
+        .label_key = "region",
+        .value_key = "in_flight",
+        .unit = 1,
+    },
+    {
+        .name = "ttfleet_clock_error_seconds",
+        .help = "The widest error of an agent's clock.",
+        .label = "region",
+        .label_key = "region",
+        .value_key = "clock_error_ms",
+        .unit = 1000,
+        .takes_the_most = true,
+    },
+};
+
+static const struct gauge SCHEDULE_GAUGE = {
+    .name = "ttfleet_schedule_misses_slo",
+    .help = "1 while a schedule misses its SLO.",
+    .label = "schedule",
+    .label_key = "name",
+    .value_key = "misses_slo",
+    .unit = 1,
 };
 
 static double value_of(const json_t *item, const struct gauge *gauge)
@@ -271,20 +308,6 @@ static void print_gauge(FILE *out, const struct gauge *gauge, const json_t *item
 void exposition_print(FILE *out, const struct exposition *exposition, const json_t *agents,
                       const json_t *schedules)
 {
-    static const struct gauge of_agents[] = {
-        {"ttfleet_agents", "Agents that are connected.", "region", "region", NULL, 1, false},
-        {"ttfleet_requests_in_flight", "Requests that are open.", "region", "region", "in_flight",
-         1, false},
-        {"ttfleet_clock_error_seconds", "The widest error of an agent's clock.", "region", "region",
-         "clock_error_ms", 1000, true},
-    };
-    static const struct gauge of_schedules = {"ttfleet_schedule_misses_slo",
-                                              "1 while a schedule misses its SLO.",
-                                              "schedule",
-                                              "name",
-                                              "misses_slo",
-                                              1,
-                                              false};
     for (enum measure measure = FIRST_CHUNK; measure < MEASURE_COUNT; measure++) {
         if (FAMILIES[measure].help)
             print_family(out, FAMILIES[measure].name, "histogram", FAMILIES[measure].help);
@@ -292,7 +315,7 @@ void exposition_print(FILE *out, const struct exposition *exposition, const json
             print_histogram(out, &exposition->series[i], measure);
     }
     print_requests(out, exposition);
-    for (size_t i = 0; i < ARRAY_LENGTH(of_agents); i++)
-        print_gauge(out, &of_agents[i], agents);
-    print_gauge(out, &of_schedules, schedules);
+    for (size_t i = 0; i < ARRAY_LENGTH(AGENT_GAUGES); i++)
+        print_gauge(out, &AGENT_GAUGES[i], agents);
+    print_gauge(out, &SCHEDULE_GAUGE, schedules);
 }

@@ -58,12 +58,13 @@ static bool end_run(sqlite3 *database, const json_t *run, struct error *error)
 {
     const char *reason = runs_has_steps(run) ? "serve was stopped before its last step"
                                              : "serve was stopped while it waited";
-    return sql_run(database,
-                   "UPDATE runs SET stop_reason = coalesce(stop_reason, ?2), stopped_us = 0, "
-                   "ended_at_us = coalesce("
-                   " (SELECT max(coalesce(ended_at_us, created_at_us)) FROM runs WHERE parent = "
-                   "?1), created_at_us) WHERE key = ?1",
-                   json_pack("[ss]", field_text(run, "key"), reason), error);
+    return sql_run(
+        database,
+        "UPDATE runs SET stop_reason = coalesce(stop_reason, ?2), stopped_us = 0,"
+        " ended_at_us = coalesce("
+        " (SELECT max(coalesce(ended_at_us, created_at_us)) FROM runs WHERE parent = ?1),"
+        " created_at_us) WHERE key = ?1",
+        json_pack("[ss]", field_text(run, "key"), reason), error);
 }
 
 static bool resume_runs(const struct recovery *recovery, sqlite3 *database, struct error *error)

@@ -89,19 +89,25 @@ static enum reply make_report(struct venue *venue, struct visit *visit)
     return reply;
 }
 
+static enum reply parse_body(struct visit *visit)
+{
+    struct exchange *exchange = &visit->exchange;
+    json_error_t problem;
+    exchange->body =
+        json_loadb(buffer_text(&visit->body), visit->body.length, JSON_REJECT_DUPLICATES, &problem);
+    buffer_fini(&visit->body);
+    if (json_is_object(exchange->body))
+        return REPLY_OK;
+    return DECLINE(exchange, REPLY_WRONG, "the body is not a JSON object; see character %d",
+                   problem.position);
+}
+
 static enum reply answer(struct venue *venue, struct visit *visit)
 {
     struct exchange *exchange = &visit->exchange;
     const struct route *route = visit->route;
-    json_error_t problem;
-    if (route->takes_body) {
-        exchange->body = json_loadb(buffer_text(&visit->body), visit->body.length,
-                                    JSON_REJECT_DUPLICATES, &problem);
-        buffer_fini(&visit->body);
-        if (!json_is_object(exchange->body))
-            return DECLINE(exchange, REPLY_WRONG, "the body is not a JSON object; see character %d",
-                           problem.position);
-    }
+    if (route->takes_body && parse_body(visit) != REPLY_OK)
+        return REPLY_WRONG;
     /* In a file, so that a long list of records takes no memory, and a slow reader no turn. */
     exchange->out = route->writes_out ? tmpfile() : NULL;
     if (route->writes_out && !exchange->out)
@@ -124,6 +130,15 @@ static struct MHD_Response *response_of_json(const json_t *value)
     return MHD_create_response_from_buffer(length, text, MHD_RESPMEM_MUST_FREE);
 }
 
+/* The response closes its descriptor, so it gets a copy. */
+static struct MHD_Response *response_of_file(FILE *file)
+{
+    int descriptor = fcntl(fileno(file), F_DUPFD_CLOEXEC, 0);
+    if (descriptor < 0)
+        return NULL;
+    return MHD_create_response_from_fd64((uint64_t)ftello(file), descriptor);
+}
+
 static enum MHD_Result respond(struct visit *visit)
 {
     struct exchange *exchange = &visit->exchange;
@@ -132,10 +147,7 @@ static enum MHD_Result respond(struct visit *visit)
         exchange->answer = json_pack("{ss}", "error", exchange->error.text);
     }
     struct MHD_Response *response =
-        exchange->answer
-            ? response_of_json(exchange->answer)
-            : MHD_create_response_from_fd64((uint64_t)ftello(exchange->out),
-                                            fcntl(fileno(exchange->out), F_DUPFD_CLOEXEC, 0));
+        exchange->answer ? response_of_json(exchange->answer) : response_of_file(exchange->out);
     if (!response)
         return MHD_NO;
     MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
@@ -164,8 +176,7 @@ enum MHD_Result visit_step(void *venue, struct MHD_Connection *connection, const
         return visit->reply == REPLY_OK ? MHD_YES : respond(visit);
     }
     if (*upload_bytes > 0) {
-        /* A body of no stated length can be answered only at its end, so past the limit it is cut
-         * off. */
+        /* No answer can be given in the middle of a body, so one past the limit is cut off. */
         buffer_append(&visit->body, upload, *upload_bytes);
         *upload_bytes = 0;
         return visit->body.length > MAX_SUBMISSION_BYTES ? MHD_NO : MHD_YES;

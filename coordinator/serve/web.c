@@ -101,11 +101,12 @@ struct web *web_new(const struct web_settings *settings, struct desk *desk, stru
     web->daemon = start_daemon(web, settings, descriptor);
     if (web->daemon)
         return web;
-    error_set(
-        error, "cannot serve %s%s", web->url.data,
-        settings->key
-            ? "; are --tls-cert and --tls-key a PEM certificate and its key, with no password?"
-            : "");
+    error_set(error, "cannot serve %s", web->url.data);
+    if (settings->key)
+        error_set(
+            error,
+            "%s; are --tls-cert and --tls-key a PEM certificate and its key, with no password?",
+            error->text);
     web_free(web);
     return NULL;
 }

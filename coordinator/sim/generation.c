@@ -119,8 +119,11 @@ static void append_prompt(struct buffer *prompt, const json_t *request, bool is_
 {
     size_t i = 0;
     const json_t *message = NULL;
-    buffer_append_text(prompt, is_chat ? "" : field_text(request, "prompt"));
-    json_array_foreach (is_chat ? json_object_get(request, "messages") : NULL, i, message) {
+    if (!is_chat) {
+        buffer_append_text(prompt, field_text(request, "prompt"));
+        return;
+    }
+    json_array_foreach (json_object_get(request, "messages"), i, message) {
         size_t index = 0;
         const json_t *part = NULL;
         buffer_format(prompt, " %s: %s", field_text(message, "role"),

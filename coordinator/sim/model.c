@@ -7,6 +7,7 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
+#include "common/random.h"
 
 enum {
     BLOCK_TOKENS = 16,

@@ -5,8 +5,7 @@
 #pragma once
 
 #include <stdbool.h>
-
-#include "common/random.h"
+#include <stdint.h>
 
 struct model_settings {
     int64_t slots;

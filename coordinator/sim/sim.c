@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/clock.h"
 #include "common/fields.h"
 #include "common/memory.h"
 #include "common/system.h"
