@@ -1,7 +1,6 @@
 /* coordinator/fleet/hush.h: keeps notes that others can cause from flooding the log.
  *
- * A stranger that keeps dialling gets one line a minute, and many strangers only so many. No I/O.
- */
+ * A stranger that keeps dialling gets one line a minute, and many only so many. No I/O. */
 #pragma once
 
 #include <jansson.h>
