@@ -88,7 +88,7 @@ static bool take_item(const char **at, const struct field_rule *rule, uint64_t *
     if (rule->names == WEEKDAYS && last == 0 && first > 0)
         last = LATE_SUNDAY;
     int step = take_byte(at, '/') ? take_number(at) : 1;
-    if (first < rule->lowest || first > rule->highest || last < rule->lowest ||
+    if (first < 0 || first < rule->lowest || first > rule->highest || last < rule->lowest ||
         last > rule->highest)
         return FAIL(error, "expected values from %d to %d", rule->lowest, rule->highest);
     if (last < first)
