@@ -204,6 +204,11 @@ void agent_shut_down(struct agent *agent)
     leave(agent, "the agent was shut down");
 }
 
+bool agent_has_joined(const struct agent *agent)
+{
+    return agent->courier.link != NULL;
+}
+
 const char *agent_refusal(const struct agent *agent)
 {
     return agent->refusal.text[0] ? agent->refusal.text : NULL;

@@ -46,6 +46,8 @@ struct agent *agent_new(uv_loop_t *loop, const struct agent_settings *settings,
 /* Cancels its load, and delivers what it can within a few seconds; the rest stays in the spool. */
 void agent_shut_down(struct agent *agent);
 
+bool agent_has_joined(const struct agent *agent);
+
 /* Why the coordinator refused it, or NULL. */
 const char *agent_refusal(const struct agent *agent);
 

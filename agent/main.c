@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "agent/agent.h"
+#include "agent/status_file.h"
 #include "common/input/options.h"
 #include "common/invite.h"
 #include "common/log.h"
@@ -13,6 +14,7 @@ static const struct option_rule JOINING[] = {
     {"--region", "NAME", "where this agent is (without an invite)", NULL, false},
     {"--name", "NAME", "what reports call it (without an invite; default: the host)", NULL, false},
     {"--insecure", NULL, "dial another machine without TLS", NULL, false},
+    {"--status-file", "FILE", "write `joined` or `dialling` there every second", NULL, false},
     {0},
 };
 
@@ -88,7 +90,25 @@ static void on_stop_signal(void *agent)
     agent_shut_down(agent);
 }
 
-static enum exit_status run(const struct agent_settings *settings)
+static enum exit_status work(uv_loop_t *loop, struct agent *agent, const char *status_path)
+{
+    struct error error;
+    struct status_file *status_file = NULL;
+    if (status_path)
+        status_file = status_file_new(loop, agent, status_path, &error);
+    if (status_path && !status_file) {
+        log_line("%s", error.text);
+        return EXIT_WRONG_CALL;
+    }
+    uv_run(loop, UV_RUN_DEFAULT);
+    status_file_free(status_file);
+    if (!agent_refusal(agent))
+        return EXIT_DONE;
+    log_line("%s", agent_refusal(agent));
+    return EXIT_COULD_NOT_RUN;
+}
+
+static enum exit_status run(const struct agent_settings *settings, const char *status_path)
 {
     uv_loop_t *loop = uv_default_loop();
     struct error error;
@@ -98,10 +118,7 @@ static enum exit_status run(const struct agent_settings *settings)
         return EXIT_COULD_NOT_RUN;
     }
     struct stop_signals *signals = stop_signals_new(loop, on_stop_signal, agent);
-    uv_run(loop, UV_RUN_DEFAULT);
-    enum exit_status status = agent_refusal(agent) ? EXIT_COULD_NOT_RUN : EXIT_DONE;
-    if (agent_refusal(agent))
-        log_line("%s", agent_refusal(agent));
+    enum exit_status status = work(loop, agent, status_path);
     agent_free(agent);
     stop_signals_free(signals);
     loop_finish(loop);
@@ -123,7 +140,7 @@ int main(int count, char **words)
     if (options.wants_help) {
         options_print_help(stdout, &USAGE);
     } else if (parsed && read_setup(&setup, &options, &error)) {
-        status = run(&setup.settings);
+        status = run(&setup.settings, options_text(&options, "--status-file"));
     } else {
         log_line("%s", error.text);
         status = EXIT_WRONG_CALL;

@@ -7,19 +7,20 @@
 #include "common/text.h"
 
 enum {
-    MAX_FLAGS = 96
+    MAX_SUGGESTIONS = 96
 };
 
 static const struct option_rule *find_rule(const struct usage *usage, struct span flag,
                                            struct error *error)
 {
-    const char *known[MAX_FLAGS + 1] = {"--help"};
+    const char *known[MAX_SUGGESTIONS + 1] = {"--help"};
     size_t count = 1;
     for (const struct option_rule *const *table = usage->tables; *table; table++) {
-        for (const struct option_rule *rule = *table; rule->flag && count < MAX_FLAGS; rule++) {
+        for (const struct option_rule *rule = *table; rule->flag; rule++) {
             if (span_equals(flag, rule->flag))
                 return rule;
-            known[count++] = rule->flag;
+            if (count < MAX_SUGGESTIONS)
+                known[count++] = rule->flag;
         }
     }
     char typed[NAME_BYTES];

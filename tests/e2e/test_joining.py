@@ -184,3 +184,25 @@ def test_strangers_are_dropped_and_disturb_no_one(rig, server, tls):
     assert run.popen.poll() is None
     assert run.wait().summary["all"]["ok"] == 140
     assert agent.err.count("joined") == 1
+
+
+def test_a_status_file_follows_the_link_and_replaces_no_other_file(rig):
+    status = rig.folder / "status"
+    agent = rig.agent("eu", "--status-file", status)
+    wait_until(lambda: status.exists() and status.read_text() == "dialling\n")
+    rig.coordinate(2, "--url", "http://127.0.0.1:1")
+    wait_until(lambda: status.read_text() == "joined\n")
+    agent.popen.terminate()
+    agent.wait()
+    assert not status.exists()
+    invite = rig.invite("paris")
+    for path, cause in ((invite, "is not a status file"), ("none/status", "No such file")):
+        assert cause in rig.agent("eu", "--status-file", path).wait(2).err
+    assert "ttfleet-invite" in invite.read_text()
+
+
+def test_init_if_missing_leaves_a_fleet_as_it_is(rig):
+    rig.ttfleet("fleet", "init", "--if-missing", "--fleet", "fleet")
+    authority = (rig.folder / "fleet/authority.pem").read_text()
+    rig.ttfleet("fleet", "init", "--if-missing", "--fleet", "fleet")
+    assert (rig.folder / "fleet/authority.pem").read_text() == authority
