@@ -23,6 +23,8 @@ static int64_t *field_for(struct record *record, const char *name)
 {
     if (starts_with(name, "queue"))
         return &record->server_queue_us;
+    if (starts_with(name, "prompt_cache") || starts_with(name, "prompt-cache"))
+        return NULL;
     if (starts_with(name, "prefill") || starts_with(name, "prompt"))
         return &record->server_prefill_us;
     return starts_with(name, "total") ? &record->server_processing_us : NULL;

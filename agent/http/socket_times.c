@@ -79,7 +79,10 @@ struct socket_arrival socket_peek_arrival(int socket, struct step_watch *watch)
     };
 }
 
-bool socket_arrival_holds(int socket, struct socket_arrival arrival)
+struct socket_arrival socket_confirm_arrival(int socket, struct socket_arrival arrival)
 {
-    return arrival.at_ns && read_info(socket).tcpi_bytes_received == arrival.bytes_so_far;
+    uint64_t bytes_so_far = read_info(socket).tcpi_bytes_received;
+    if (arrival.at_ns && bytes_so_far > 0 && bytes_so_far == arrival.bytes_so_far)
+        return arrival;
+    return (struct socket_arrival){clock_monotonic_ns(), bytes_so_far};
 }

@@ -31,5 +31,6 @@ struct socket_arrival {
 /* Before the socket is read. */
 struct socket_arrival socket_peek_arrival(int socket, struct step_watch *watch);
 
-/* After it: whether nothing came meanwhile, which the read may have taken too. */
-bool socket_arrival_holds(int socket, struct socket_arrival arrival);
+/* After a read: the arrival if nothing has come since, which the read may have taken too; otherwise
+ * the time now. The socket may be -1. */
+struct socket_arrival socket_confirm_arrival(int socket, struct socket_arrival arrival);

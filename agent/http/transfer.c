@@ -9,6 +9,7 @@
 
 enum {
     READ_BUFFER_BYTES = 4 * 1024, /* it is a stream's largest cost in memory */
+    MAX_HEADER_BYTES = 256 * 1024,
     UPLOAD_BUFFER_BYTES = 16 * 1024,
     LONGEST_RETRY_AFTER_S = 600
 };
@@ -98,31 +99,28 @@ static int on_progress(void *argument, curl_off_t to_receive, curl_off_t receive
     return 0;
 }
 
-static bool is_own_turn(const struct transfer *transfer)
+/* The socket that this turn reads for the transfer, or -1 if that is not known. */
+static int socket_of_turn(const struct transfer *transfer, const struct pool_turn *turn)
 {
-    return has_own_socket(transfer) && pool_turn(transfer->route->pool)->easy == transfer->easy;
+    return !has_own_socket(transfer) || turn->easy == transfer->easy ? turn->socket : -1;
 }
 
-/* Of the bytes that were just read: the kernel's time, or else ours, after the read. Neither is
- * early. */
-static int64_t arrival_ns(const struct transfer *transfer)
-{
-    const struct pool_turn *turn = pool_turn(transfer->route->pool);
-    bool has_stamp = is_own_turn(transfer) &&
-                     turn->arrival.at_ns > transfer->response.times.sending_ns &&
-                     socket_arrival_holds(turn->socket, turn->arrival);
-    return has_stamp ? turn->arrival.at_ns : clock_monotonic_ns();
-}
-
+/* Of the bytes that were just read: the kernel's time, or else ours, after the read. libcurl may
+ * read several times in a turn, so each piece is checked, and none is stamped early. */
 static int64_t stamp_read(struct transfer *transfer)
 {
     const struct pool_turn *turn = pool_turn(transfer->route->pool);
+    int socket = socket_of_turn(transfer, turn);
     if (turn->number != transfer->read_number) {
+        bool has_stamp =
+            has_own_socket(transfer) && turn->arrival.at_ns > transfer->response.times.sending_ns;
         transfer->read_number = turn->number;
-        transfer->read_ns = greatest(arrival_ns(transfer), transfer->read_ns);
-        if (transfer->response.rtt_us < 0)
-            transfer->response.rtt_us = socket_round_trip_us(turn->socket);
+        transfer->arrival = has_stamp ? turn->arrival : (struct socket_arrival){0};
     }
+    transfer->arrival = socket_confirm_arrival(socket, transfer->arrival);
+    transfer->read_ns = greatest(transfer->arrival.at_ns, transfer->read_ns);
+    if (transfer->response.rtt_us < 0)
+        transfer->response.rtt_us = socket_round_trip_us(socket);
     return transfer->read_ns;
 }
 
@@ -132,10 +130,14 @@ static size_t on_header(char *line, size_t size, size_t count, void *argument)
     (void)line;
     struct transfer *transfer = argument;
     struct http_times *times = &transfer->response.times;
-    /* Not stamp_read: libcurl may read again for the body before it returns. */
     if (times->sending_ns && !times->headers_ns)
-        times->headers_ns = arrival_ns(transfer);
-    return size * count;
+        times->headers_ns = stamp_read(transfer);
+    /* libcurl keeps every line, and sets no limit on trailers. */
+    transfer->header_bytes += size * count;
+    if (transfer->header_bytes <= MAX_HEADER_BYTES)
+        return size * count;
+    transfer->refusal = "the answer has over 256 KiB of headers";
+    return 0;
 }
 
 static void read_status(struct transfer *transfer)
@@ -228,7 +230,9 @@ void transfer_configure(struct transfer *transfer)
     transfer->easy = easy;
     transfer->response = (struct http_response){.content_type = "", .rtt_us = -1};
     curl_easy_setopt(easy, CURLOPT_URL, request->url);
-    curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)READ_BUFFER_BYTES);
+    /* With HTTP/2, libcurl 7.88 leaves what a small buffer cannot take until the next packet. */
+    if (has_own_socket(transfer))
+        curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)READ_BUFFER_BYTES);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, request->headers);
     if (request->body.length > 0) {
         curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.length);

@@ -36,10 +36,12 @@ struct transfer {
     char failure[CURL_ERROR_SIZE];
     const char *refusal; /* why we stopped libcurl ourselves */
     bool hung_up;
+    size_t header_bytes;
 
     uint64_t launch_turn; /* in which libcurl first has it */
-    uint64_t read_number;
-    int64_t read_ns;
+    uint64_t read_number; /* the turn of the last read */
+    struct socket_arrival arrival;
+    int64_t read_ns; /* never goes back */
 
     /* The client's. */
     struct http_client *client;

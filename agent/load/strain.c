@@ -5,7 +5,7 @@
 #include "common/fields.h"
 
 static const double BUSY_SHARE = 0.9;
-static const int64_t WELL_OVERDUE_NS = 5 * MILLISECOND_NS;
+static const double OVERDUE_SHARE = 0.2;
 
 void strain_begin(struct strain *strain, struct pulse pulse)
 {
@@ -22,19 +22,19 @@ static void judge_second(struct strain *strain)
 {
     double cpu = cpu_between(strain->second_began, strain->last);
     strain->peak_cpu = fmax(strain->peak_cpu, cpu);
-    if (cpu >= BUSY_SHARE || 2 * strain->late_in_second >= strain->pulses_in_second)
-        strain->strained_ns += strain->last.at_ns - strain->second_began.at_ns;
+    int64_t length_ns = strain->last.at_ns - strain->second_began.at_ns;
+    double overdue = (double)strain->overdue_in_second_ns / (double)length_ns;
+    if (cpu >= BUSY_SHARE || overdue >= OVERDUE_SHARE)
+        strain->strained_ns += length_ns;
     strain->second_began = strain->last;
-    strain->pulses_in_second = 0;
-    strain->late_in_second = 0;
+    strain->overdue_in_second_ns = 0;
 }
 
 void strain_add(struct strain *strain, struct pulse pulse)
 {
     int64_t delay_ns = greatest(0, pulse.at_ns - strain->last.at_ns - PULSE_NS);
     strain->last = pulse;
-    strain->pulses_in_second++;
-    strain->late_in_second += delay_ns >= WELL_OVERDUE_NS;
+    strain->overdue_in_second_ns += delay_ns;
     strain->longest_delay_ns = greatest(strain->longest_delay_ns, delay_ns);
     histogram_add(&strain->delays, delay_ns / MICROSECOND_NS);
     if (pulse.at_ns - strain->second_began.at_ns >= SECOND_NS)

@@ -1,7 +1,7 @@
 /* agent/load/strain.h: whether a measuring loop keeps up, from a pulse that it should feel on time.
  *
- * A second is strained if the loop's thread used nearly all of it, or half of its pulses were well
- * overdue. No I/O; start with strain_begin. */
+ * A second is strained if the loop's thread used nearly all of it, or its pulses were overdue for
+ * a fifth of it. No I/O; start with strain_begin. */
 #pragma once
 
 #include <jansson.h>
@@ -20,8 +20,7 @@ struct strain {
     struct pulse first;
     struct pulse last;
     struct pulse second_began;
-    int64_t pulses_in_second;
-    int64_t late_in_second;
+    int64_t overdue_in_second_ns;
 
     struct histogram delays;
     int64_t longest_delay_ns;

@@ -10,6 +10,8 @@ import store
 import streams
 from harness import Figures
 
+ROUNDING_MS = 0.002
+
 BENCHMARKS: dict[str, Callable[[], Figures]] = {
     "500": partial(streams.plain, 500),
     "2000": partial(streams.plain, 2000),
@@ -26,6 +28,12 @@ BENCHMARKS: dict[str, Callable[[], Figures]] = {
 }
 
 
+def faults_of(run: Figures) -> list[str]:
+    """What no run may have, however fast it is."""
+    faults = [name for name in ("failed", "missing", "p99_off_ms") if run.get(name)]
+    return faults + (["a token stamped early"] if run.get("error_min_ms", 0) < -ROUNDING_MS else [])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}")
@@ -33,6 +41,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(BENCHMARKS):
         parser.error(f"no benchmark is named {unknown.pop()}")
+    faults = []
     for name in arguments.names or BENCHMARKS:
         runs = [BENCHMARKS[name]() for _ in range(arguments.runs)]
         print(name)
@@ -40,6 +49,9 @@ def main() -> None:
             values = [run[figure] for run in runs]
             each = " ".join(f"{value:.6g}" for value in (round(value, 3) for value in values))
             print(f"  {figure:24}{statistics.median(values):12.3f}   ({each})", flush=True)
+        faults += [f"{name}: {fault}" for run in runs for fault in faults_of(run)]
+    if faults:
+        raise SystemExit(f"wrong results in {', '.join(faults)}")
 
 
 if __name__ == "__main__":

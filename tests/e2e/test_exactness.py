@@ -1,5 +1,6 @@
 """Times stay true when the agent runs late, it says when it cannot keep up; large runs add up."""
 
+import json
 import signal
 import sqlite3
 import time
@@ -53,13 +54,39 @@ def test_a_token_is_timed_by_its_arrival_and_not_by_a_late_read(rig, request, ce
     assert "stood still" in run.summary["findings"][0]["text"]
 
 
+def test_a_token_that_comes_while_older_bytes_are_read_is_not_stamped_early(rig, server):
+    agent = rig.agent("eu")
+    role = json.dumps({"choices": [{"delta": {"role": "assistant"}}], "padding": "x" * 300})
+
+    def send_as_the_agent_wakes(handler, visit):
+        handler.begin_stream()
+        time.sleep(0.01)
+        agent.popen.send_signal(signal.SIGSTOP)
+        handler.chunk(f"data: {role}\n\n" * 150)
+        time.sleep(0.03)
+        agent.popen.send_signal(signal.SIGCONT)
+        until = time.time() + len(server.visits) * 10e-6
+        while (now := time.time()) < until:
+            pass
+        visit.first_token = now
+        handler.event({"choices": [{"delta": {"content": "word"}}]})
+        handler.chunk("data: [DONE]\n\n")
+        handler.chunk("")
+        return True
+
+    server.behaviour = send_as_the_agent_wakes
+    run = rig.coordinate(1, "--requests", 60, "--no-preflight", spec=spec_for(server)).wait()
+    for record, visit in zip(run.records, server.log, strict=True):
+        assert record["ttft_ms"] >= (visit.first_token - visit.arrived) * 1000
+
+
 def test_an_agent_that_is_kept_from_its_core_says_so(rig, server):
     agent = rig.agent("eu")
     run = rig.coordinate(1, spec=spec_for(server, load={"rate": 5, "duration": "5s"}))
     wait_until(lambda: server.log)
     while run.popen.poll() is None:
         hold_up(agent, 0.06)
-        time.sleep(0.01)
+        time.sleep(0.06)
     loop = run.wait().summary["agents"][0]["loop"]
     assert loop["strained_s"] >= 2
     assert loop["delay_p99_ms"] > 30

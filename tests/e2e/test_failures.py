@@ -118,6 +118,18 @@ def test_an_answer_that_never_ends_costs_one_request(rig, server, pieces, status
     assert [record["status"] for record in run.records] == [status]
 
 
+def test_trailers_that_never_end_are_cut_off(rig, server):
+    def go_on(handler, _):
+        handler.begin_stream()
+        handler.chunk(TOKEN)
+        handler.wfile.write(b"0\r\n" + b"X-More: %s\r\n" % (b"x" * 1000) * 5000)
+        return True
+
+    server.behaviour = go_on
+    [record] = rig.run("--url", server.url, *ONE, "--timeout", "9s", status=1).records
+    assert (record["status"], "256 KiB of headers" in record["error"]) == ("truncated", True)
+
+
 def test_a_server_that_leaves_the_body_open_holds_nobody_up(rig, server):
     def never_close(handler, _):
         handler.begin_stream()

@@ -16,6 +16,7 @@ TEST(only_a_metrics_own_duration_is_read)
         {"queue;desc=\"wait, then run\";dur=7", 7000, UNKNOWN},
         {"queue;desc=\"a \\\" and dur=99\";dur=7", 7000, UNKNOWN},
         {"queue;maxdur=99;dur=7", 7000, UNKNOWN},
+        {"prompt;dur=3, prompt_cache;dur=1", UNKNOWN, 3000},
         {"queue;desc=\"never closed\\", UNKNOWN, UNKNOWN},
     };
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
