@@ -4,6 +4,7 @@
 
 #include "common/clock.h"
 #include "common/fields.h"
+#include "coordinator/statistics/figure.h"
 
 static bool pools_gaps(const struct slo_rule *subject)
 {
@@ -55,12 +56,11 @@ static bool is_thin(int64_t count, const struct slo_rule *subject)
 json_t *cell_to_json(struct cell *cell, const struct slo_rule *subject)
 {
     json_t *fields = json_object();
-    field_set_number(fields, "value", rounded_to_thousandths(value_of(cell, subject)));
+    figure_set(fields, "value", value_of(cell, subject));
     field_set_integer(fields, "count", count_of(cell, subject));
     field_set_integer(fields, "failed", cell->failed);
-    field_set_flag(
-        fields, "is_thin",
-        is_thin(pools_gaps(subject) ? cell->gaps.total : count_of(cell, subject), subject));
+    int64_t samples = pools_gaps(subject) ? cell->gaps.total : count_of(cell, subject);
+    field_set_flag(fields, "is_thin", is_thin(samples, subject));
     return fields;
 }
 

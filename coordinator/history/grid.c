@@ -25,6 +25,12 @@ struct grid_row {
     struct cell *last_cell;
 };
 
+/* NULL stands for UTC. */
+static const struct zone *zone_of(const struct history_query *query, const struct grid_row *row)
+{
+    return query->zone ? query->zone : row->own_zone;
+}
+
 static bool has_key(const struct grid_row *row, struct row_key key)
 {
     const json_t *fields = row->fields;
@@ -37,7 +43,7 @@ static struct grid_row *row_new(const struct history_query *query, struct row_ke
     struct grid_row *row = memory_new(1, sizeof *row);
     struct error unused;
     row->own_zone = query->zone ? NULL : zone_new(key.timezone, &unused);
-    const struct zone *zone = query->zone ? query->zone : row->own_zone;
+    const struct zone *zone = zone_of(query, row);
     row->fields =
         json_pack("{ss ss ss ss ss}", "target", key.target, "url", key.url, "model", key.model,
                   "region", key.region, "timezone", zone ? zone_name(zone) : "UTC");
@@ -69,13 +75,15 @@ static struct cell *cell_in(struct grid_row *row, int64_t column)
     return &row->cells[row->cell_count++].cell;
 }
 
+/* NULL if the query does not ask for that moment. The first day of 1970 is left out, so that no
+ * local time is negative. */
 static struct cell *cell_at(const struct history_query *query, struct grid_row *row,
                             int64_t unix_us)
 {
     if (unix_us < greatest(DAY_S * SECOND_US, query->span.from_us) || unix_us >= query->span.to_us)
         return NULL;
     if (unix_us / QUARTER_HOUR_US != row->last_quarter) {
-        const struct zone *zone = query->zone ? query->zone : row->own_zone;
+        const struct zone *zone = zone_of(query, row);
         int64_t unix_s = unix_us / SECOND_US;
         int64_t column =
             history_column_of(query, unix_s + (zone ? zone_offset_s(zone, unix_s) : 0));

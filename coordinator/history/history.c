@@ -1,11 +1,9 @@
 #include "coordinator/history/history.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "common/clock.h"
 #include "common/fields.h"
-#include "common/memory.h"
 #include "coordinator/history/grid.h"
 #include "coordinator/store/records.h"
 #include "coordinator/store/sql.h"
@@ -18,8 +16,8 @@ enum {
 static const char SELECT_RUNS[] =
     "SELECT id, started_at_us, json_extract(plan_json, '$.targets') AS targets_json,"
     " json_extract(plan_json, '$.prompt', '$.output', '$.load') AS workload,"
-    " (SELECT readiness_json FROM run_agents WHERE run = id ORDER BY rowid LIMIT 1) AS "
-    "readiness_json,"
+    " (SELECT readiness_json FROM run_agents WHERE run = id ORDER BY rowid LIMIT 1)"
+    "  AS readiness_json,"
     " (SELECT json_group_array(json_object('region', region, 'event', json(event_json)))"
     "  FROM events WHERE run = id AND kind = 'unsent') AS unsent_json,"
     " EXISTS (SELECT 1 FROM events WHERE run = id AND kind = 'shared') AS was_shared,"
@@ -96,18 +94,12 @@ static void add_record(void *argument, const struct record *record)
         note_counted(survey, unix_us);
 }
 
-static int64_t moment_of(const struct survey *survey, const json_t *event, const char *key)
-{
-    return survey->origin_us +
-           greatest(0, least(field_integer(event, key), MAX_DURATION_NS / MICROSECOND_NS));
-}
-
 static void add_unsent(struct survey *survey, const char *region, const json_t *event)
 {
     struct grid_row *row = row_of(survey, field_text(event, "target"), region);
-    struct unsent_span unsent = {
-        greatest(0, least(field_integer(event, "count"), INT64_C(1) << 40)),
-        {moment_of(survey, event, "first_due_us"), moment_of(survey, event, "last_due_us") + 1}};
+    struct unsent_span unsent = unsent_from_event(event);
+    unsent.due.from_us += survey->origin_us;
+    unsent.due.to_us += survey->origin_us;
     unsent = unsent_within(unsent, survey->grid.query->span);
     for (int64_t from_us = unsent.due.from_us; from_us < unsent.due.to_us;) {
         struct window quarter = {from_us, (from_us / QUARTER_HOUR_US + 1) * QUARTER_HOUR_US};
@@ -117,22 +109,27 @@ static void add_unsent(struct survey *survey, const char *region, const json_t *
     }
 }
 
+/* The gaps are costly to read, and only their own metric needs them. */
+static const char *const *columns_for(const struct metric *metric)
+{
+    static const char *const for_gaps[] = {"region",  "target", "warmup",     "due_us", "status",
+                                           "ttft_us", "e2e_us", "itl_max_us", "gaps",   NULL};
+    static const char *const for_others[] = {
+        "region",  "target", "warmup",  "due_us",       "status",        "lag_us", "ttft_us",
+        "ttfa_us", "e2e_us", "tpot_us", "input_tokens", "output_tokens", NULL};
+    return metric && !metric->value ? for_gaps : for_others;
+}
+
 static bool add_run(struct survey *survey, sqlite3 *database, const json_t *run,
                     struct error *error)
 {
-    static const char *const columns[] = {"gaps",         "itl_max_us",    "region", "target",
-                                          "warmup",       "due_us",        "lag_us", "status",
-                                          "ttft_us",      "ttfa_us",       "e2e_us", "tpot_us",
-                                          "input_tokens", "output_tokens", NULL};
-    const size_t only_for_gaps = 2;
-    const struct metric *metric = survey->grid.query->subject.metric;
     survey->run = run;
     survey->origin_us = field_integer(run, "started_at_us");
     survey->run_counts = false;
     survey->last_row = NULL;
     if (!records_visit_columns(database, field_integer(run, "id"),
-                               metric && !metric->value ? columns : columns + only_for_gaps,
-                               add_record, survey, error))
+                               columns_for(survey->grid.query->subject.metric), add_record, survey,
+                               error))
         return false;
     size_t i = 0;
     const json_t *unsent = NULL;
@@ -188,20 +185,28 @@ static json_t *list_warnings(const struct survey *survey, const json_t *rows)
     return warnings;
 }
 
-static json_t *describe_query(const struct history_query *query)
+static void write_subject(json_t *history, const struct slo_rule *subject)
 {
-    const struct slo_rule *subject = &query->subject;
     const struct metric *metric = subject->metric;
     json_t *statistic = subject->subject == SLO_PERCENTILE ? json_sprintf("p%g", subject->percent)
                                                            : json_string(metric ? "mean" : "share");
     json_t *title = metric ? json_sprintf("%s %s", metric->title, json_string_value(statistic))
                            : json_string("Errors");
-    return json_pack(
-        "{si ss ss so so ss sb ss ss so}", "format", HISTORY_FORMAT, "name", query->name, "metric",
-        metric ? metric->name : "errors", "statistic", statistic, "title", title, "unit",
-        slo_unit(subject), "more_is_better", metric && metric->unit == UNIT_PER_SECOND, "by",
-        HISTORY_AXIS_NAMES[query->axis], "timezone", query->zone ? zone_name(query->zone) : "local",
-        "hour", query->hour < 0 ? json_null() : json_integer(query->hour));
+    field_set_text(history, "metric", metric ? metric->name : "errors");
+    json_object_set_new(history, "statistic", statistic);
+    json_object_set_new(history, "title", title);
+    field_set_text(history, "unit", slo_unit(subject));
+    field_set_flag(history, "more_is_better", metric && metric->unit == UNIT_PER_SECOND);
+}
+
+static json_t *describe_query(const struct history_query *query)
+{
+    json_t *history = json_pack("{si ss}", "format", HISTORY_FORMAT, "name", query->name);
+    write_subject(history, &query->subject);
+    field_set_text(history, "by", HISTORY_AXIS_NAMES[query->axis]);
+    field_set_text(history, "timezone", query->zone ? zone_name(query->zone) : "local");
+    json_object_set_new(history, "hour", query->hour < 0 ? json_null() : json_integer(query->hour));
+    return history;
 }
 
 static json_t *describe(struct survey *survey)

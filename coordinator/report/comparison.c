@@ -9,12 +9,18 @@
 #include "common/input/quantity.h"
 #include "common/memory.h"
 #include "coordinator/report/summary.h"
+#include "coordinator/statistics/figure.h"
 #include "coordinator/statistics/interval.h"
 #include "coordinator/store/records.h"
 
 enum {
     MOST_UNSENT_SAMPLES = 1000 * 1000
 };
+
+#define WARN(warnings, ...) json_array_append_new((warnings), json_sprintf(__VA_ARGS__))
+
+/* So that a change of exactly what a gate allows passes it. */
+static const double ROUNDING = 1e-9;
 
 static const struct {
     const char *metric;
@@ -35,8 +41,6 @@ struct side {
     struct thinning thinning;
     struct samples *gate_samples;
 };
-
-static const double ROUNDING = 1e-9;
 
 struct sides {
     struct side *items;
@@ -60,12 +64,14 @@ bool comparison_parse_gate(struct gate_rule *gate, const char *text, struct erro
         return false;
     gate->allowed /= 100;
     const struct slo_rule *subject = &gate->subject;
-    return subject->subject == SLO_ERRORS ||
-           (subject->subject == SLO_PERCENTILE && subject->metric->value) ||
-           FAIL(error, "it takes `errors`, or a percentile of a request's own metric, such as ttft "
-                       "or tpot");
+    if (subject->subject == SLO_ERRORS ||
+        (subject->subject == SLO_PERCENTILE && subject->metric->value))
+        return true;
+    return FAIL(error, "it takes `errors`, or a percentile of a request's own metric, "
+                       "such as ttft or tpot");
 }
 
+/* A NULL `target` matches any. */
 static struct side *find_side(const struct sides *sides, const char *target, const char *region)
 {
     for (size_t i = 0; i < sides->count; i++) {
@@ -88,30 +94,26 @@ static void add_record(void *argument, const struct record *record)
                     is_kept ? record->due_us : UNTIMED);
 }
 
-static const json_t *plan_of(const struct compared_run *run)
+/* `side` comes with its names, its fields and the gates. */
+static void add_side(struct sides *sides, struct side side, int64_t all_requests)
 {
-    return json_object_get(json_object_get(run->summary, "run"), "plan");
+    int64_t unsent = least(field_integer(side.fields, "unsent"), MOST_UNSENT_SAMPLES);
+    side.thinning = thinning_for_part(field_integer(side.fields, "requests"), all_requests);
+    side.gate_samples = memory_new(side.gate_count, sizeof *side.gate_samples);
+    for (size_t gate = 0; gate < side.gate_count; gate++)
+        slo_observe_unsent(&side.gates[gate].subject, &side.gate_samples[gate], unsent);
+    sides->items = memory_grow(sides->items, &sides->capacity, sides->count + 1, sizeof side);
+    sides->items[sides->count++] = side;
 }
 
 static bool gather(struct sides *sides, const struct compared_run *run, struct side pattern,
                    struct error *error)
 {
     for (size_t target = 0; target < summary_target_count(run->summary); target++) {
-        json_t *group = NULL;
+        json_t *regions = json_object_get(summary_target(run->summary, target), "regions");
         pattern.target = summary_target_name(run->summary, target);
-        json_object_foreach (json_object_get(summary_target(run->summary, target), "regions"),
-                             pattern.region, group) {
-            pattern.fields = group;
-            pattern.thinning = thinning_for_part(field_integer(group, "requests"),
-                                                 field_integer(run->run, "measured"));
-            pattern.gate_samples = memory_new(pattern.gate_count, sizeof *pattern.gate_samples);
-            for (size_t gate = 0; gate < pattern.gate_count; gate++)
-                slo_observe_unsent(&pattern.gates[gate].subject, &pattern.gate_samples[gate],
-                                   least(field_integer(group, "unsent"), MOST_UNSENT_SAMPLES));
-            sides->items =
-                memory_grow(sides->items, &sides->capacity, sides->count + 1, sizeof pattern);
-            sides->items[sides->count++] = pattern;
-        }
+        json_object_foreach (regions, pattern.region, pattern.fields)
+            add_side(sides, pattern, field_integer(run->run, "measured"));
     }
     return records_visit(run->database, field_integer(run->run, "id"), RECORDS_IN_ANY_ORDER,
                          add_record, sides, error);
@@ -119,7 +121,8 @@ static bool gather(struct sides *sides, const struct compared_run *run, struct s
 
 static void release(struct sides *sides)
 {
-    for (struct side *side = sides->items; side && side < sides->items + sides->count; side++) {
+    for (size_t i = 0; i < sides->count; i++) {
+        struct side *side = &sides->items[i];
         group_fini(&side->group);
         for (size_t gate = 0; gate < side->gate_count; gate++)
             samples_fini(&side->gate_samples[gate]);
@@ -132,8 +135,8 @@ static json_t *new_entry(const struct side *side, double before, double after,
                          struct interval change)
 {
     json_t *entry = json_pack("{ss ss}", "target", side->target, "region", side->region);
-    field_set_number(entry, "before", rounded_to_thousandths(before));
-    field_set_number(entry, "after", rounded_to_thousandths(after));
+    figure_set(entry, "before", before);
+    figure_set(entry, "after", after);
     field_set_number(entry, "change", change.value);
     json_object_set_new(entry, "change_ci",
                         isfinite(change.low + change.high)
@@ -160,132 +163,162 @@ static void add_changes(json_t *changes, struct side *before, struct side *after
         struct interval is = interval_of_percentile(&after->group.samples[metric], ROWS[i].percent);
         struct interval change = interval_of_change(was, is);
         json_t *entry = new_entry(after, was.value, is.value, change);
-        json_object_update_new(entry, json_pack("{ss ss ss}", "metric", ROWS[i].metric, "statistic",
-                                                ROWS[i].statistic, "verdict", verdict_of(change)));
+        field_set_text(entry, "metric", ROWS[i].metric);
+        field_set_text(entry, "statistic", ROWS[i].statistic);
+        field_set_text(entry, "verdict", verdict_of(change));
         json_array_append_new(changes, entry);
     }
 }
 
-static double error_percent(const struct side *side)
+static struct interval without_bounds(double value)
 {
-    double wanted = (double)(side->group.requests - side->group.cancelled +
-                             field_integer(side->fields, "unsent"));
-    return 100 * (wanted - (double)side->group.ok) / wanted;
+    return (struct interval){INTERVAL_TOO_FEW, value, NAN, NAN};
 }
 
-/* It fails on a change that is both too large and not plainly chance; with no interval, on the
- * first. */
+/* `side` is NULL where a run lacks the region. */
+static struct interval measure_gate(struct side *side, size_t index)
+{
+    if (!side)
+        return without_bounds(NAN);
+    const struct slo_rule *subject = &side->gates[index].subject;
+    if (!subject->metric)
+        return without_bounds(summary_missed_percent(side->fields));
+    return interval_of_percentile(&side->gate_samples[index], subject->percent);
+}
+
+/* A change fails if it is both too large and not plainly chance; with no interval, if it is too
+ * large. */
+static bool is_tolerated(const struct gate_rule *gate, struct interval change)
+{
+    const struct metric *metric = gate->subject.metric;
+    double worsening = metric && metric->unit == UNIT_PER_SECOND ? -change.value : change.value;
+    bool may_be_chance = change.low <= 0 && change.high >= 0 && isfinite(change.high);
+    return worsening <= gate->allowed + ROUNDING || may_be_chance;
+}
+
 static json_t *judge_gate(size_t index, struct side *before, struct side *after)
 {
     const struct gate_rule *gate = &before->gates[index];
-    struct interval was = {INTERVAL_TOO_FEW, error_percent(before), NAN, NAN};
-    struct interval is = {INTERVAL_TOO_FEW, after ? error_percent(after) : NAN, NAN, NAN};
-    struct interval change = {INTERVAL_TOO_FEW, (is.value - was.value) / 100, NAN, NAN};
-    double worse = 1;
-    if (gate->subject.metric) {
-        was = interval_of_percentile(&before->gate_samples[index], gate->subject.percent);
-        is =
-            after ? interval_of_percentile(&after->gate_samples[index], gate->subject.percent) : is;
-        change = interval_of_change(was, is);
-        worse = gate->subject.metric->unit == UNIT_PER_SECOND ? -1 : 1;
-    }
-    bool may_be_chance = change.low <= 0 && change.high >= 0 && isfinite(change.high);
-    bool is_allowed = worse * change.value <= gate->allowed + ROUNDING;
-    bool passed = isfinite(is.value) && (isinf(was.value) || is_allowed || may_be_chance);
+    struct interval was = measure_gate(before, index);
+    struct interval is = measure_gate(after, index);
+    struct interval change = gate->subject.metric ? interval_of_change(was, is)
+                                                  : without_bounds((is.value - was.value) / 100);
+    bool passed = isfinite(is.value) && (isinf(was.value) || is_tolerated(gate, change));
     if (!isfinite(was.value))
-        change = (struct interval){INTERVAL_TOO_FEW, NAN, NAN, NAN};
+        change = without_bounds(NAN);
     json_t *entry = new_entry(before, was.value, is.value, change);
-    json_object_update_new(entry,
-                           json_pack("{ss sb}", "rule", gate->subject.text, "passed", passed));
-    if (!passed && !(isfinite(was.value) && isfinite(is.value)))
+    field_set_text(entry, "rule", gate->subject.text);
+    field_set_flag(entry, "passed", passed);
+    if (!after)
+        field_set_text(entry, "reason", "the second run lacks this region");
+    else if (!passed && !(isfinite(was.value) && isfinite(is.value)))
         field_set_text(entry, "reason",
-                       after
-                           ? "too many requests failed or were never sent, or there are no samples"
-                           : "the second run lacks this region");
+                       "too many requests failed or were never sent, or there are no samples");
     return entry;
 }
 
-static void warn_of_data(json_t *warnings, const struct side *before, const struct side *after)
+static void warn_of_lengths(json_t *warnings, const struct side *before, const struct side *after,
+                            const char *key, const char *what)
 {
-    static const char *const lengths[][2] = {{"input_tokens", "prompts"},
-                                             {"output_tokens", "answers"}};
-    for (size_t i = 0; i < ARRAY_LENGTH(lengths); i++) {
-        double was = field_number(json_object_get(before->fields, lengths[i][0]), "mean");
-        double is = field_number(json_object_get(after->fields, lengths[i][0]), "mean");
-        if (was > 0 && is > 0 && fabs(is / was - 1) > 0.1)
-            json_array_append_new(
-                warnings,
-                json_sprintf(
-                    "the workloads differ: in %s, %s had %.0f tokens on average, and now %.0f",
-                    after->region, lengths[i][1], was, is));
-    }
-    if (fmax(error_percent(before), error_percent(after)) > 1)
-        json_array_append_new(
-            warnings, json_sprintf("in %s, %.3g%% of the requests failed or were never sent, and "
-                                   "now %.3g%%; the rows leave those out",
-                                   after->region, error_percent(before), error_percent(after)));
+    double was = field_number(json_object_get(before->fields, key), "mean");
+    double is = field_number(json_object_get(after->fields, key), "mean");
+    if (was > 0 && is > 0 && fabs(is / was - 1) > 0.1)
+        WARN(warnings, "the workloads differ: in %s, %s had %.0f tokens on average, and now %.0f",
+             after->region, what, was, is);
 }
 
-static void warn_of_plans(json_t *warnings, const struct compared_run runs[2])
+static void warn_of_misses(json_t *warnings, const struct side *before, const struct side *after)
+{
+    double was = summary_missed_percent(before->fields);
+    double is = summary_missed_percent(after->fields);
+    if (fmax(was, is) > 1)
+        WARN(warnings,
+             "in %s, %.3g%% of the requests failed or were never sent, and now %.3g%%; "
+             "the rows leave those out",
+             after->region, was, is);
+}
+
+static bool differ_in(const json_t *before, const json_t *after, const char *key)
+{
+    return !json_equal(json_object_get(before, key), json_object_get(after, key));
+}
+
+static void warn_of_plans(json_t *warnings, const json_t *before, const json_t *after)
 {
     static const char *const sections[] = {"prompt", "output", "load"};
     static const char *const manners[] = {"model", "api", "connection", "stream", "http"};
-    const json_t *plans[] = {plan_of(&runs[0]), plan_of(&runs[1])};
-    for (size_t i = 0; i < 2; i++) {
-        if (!field_is(runs[i].run, "state", "complete"))
-            json_array_append_new(warnings, json_sprintf("the %s run is %s", i ? "second" : "first",
-                                                         field_text(runs[i].run, "state")));
-    }
-    if (field_is_set(plans[1], "from_file"))
-        json_array_append_new(warnings, json_string("a records file lacks unsent requests; give "
-                                                    "the second run by its number to count them"));
-    if (field_is_set(plans[0], "from_file") || field_is_set(plans[1], "from_file"))
-        return;
     for (size_t i = 0; i < ARRAY_LENGTH(sections); i++) {
-        if (!json_equal(json_object_get(plans[0], sections[i]),
-                        json_object_get(plans[1], sections[i])))
-            json_array_append_new(warnings,
-                                  json_sprintf("the workloads differ in their `%s`", sections[i]));
+        if (differ_in(before, after, sections[i]))
+            WARN(warnings, "the workloads differ in their `%s`", sections[i]);
     }
-    const json_t *was = json_array_get(json_object_get(plans[0], "targets"), 0);
-    const json_t *is = json_array_get(json_object_get(plans[1], "targets"), 0);
+    const json_t *was = json_array_get(json_object_get(before, "targets"), 0);
+    const json_t *is = json_array_get(json_object_get(after, "targets"), 0);
     for (size_t i = 0; i < ARRAY_LENGTH(manners); i++) {
-        if (!json_equal(json_object_get(was, manners[i]), json_object_get(is, manners[i])))
-            json_array_append_new(warnings,
-                                  json_sprintf("the targets differ in their `%s`", manners[i]));
+        if (differ_in(was, is, manners[i]))
+            WARN(warnings, "the targets differ in their `%s`", manners[i]);
     }
 }
 
-/* Two runs of one target each are compared whatever the targets are called. */
-static void compare_sides(json_t *comparison, const struct sides sides[2], bool by_name)
+static bool is_file(const struct compared_run *run)
+{
+    return field_is_set(summary_plan(run->summary), "from_file");
+}
+
+static void warn_of_runs(json_t *warnings, const struct compared_run runs[2])
+{
+    for (size_t i = 0; i < 2; i++) {
+        if (!field_is(runs[i].run, "state", "complete"))
+            WARN(warnings, "the %s run is %s", i ? "second" : "first",
+                 field_text(runs[i].run, "state"));
+    }
+    if (is_file(&runs[1]))
+        WARN(warnings, "a records file lacks unsent requests; "
+                       "give the second run by its number to count them");
+    else if (!is_file(&runs[0]))
+        warn_of_plans(warnings, summary_plan(runs[0].summary), summary_plan(runs[1].summary));
+}
+
+/* `after` is NULL if the second run lacks this side. */
+static void compare_side(json_t *comparison, struct side *before, struct side *after)
 {
     json_t *warnings = json_object_get(comparison, "warnings");
-    for (size_t run = 0; run < 2; run++) {
-        for (size_t i = 0; i < sides[run].count; i++) {
-            struct side *side = &sides[run].items[i];
-            struct side *other =
-                find_side(&sides[1 - run], by_name ? side->target : NULL, side->region);
-            if (!other)
-                json_array_append_new(warnings, json_sprintf("only the %s run has %s in %s",
-                                                             run ? "second" : "first", side->target,
-                                                             side->region));
-            if (run == 0 && other) {
-                add_changes(json_object_get(comparison, "changes"), side, other);
-                warn_of_data(warnings, side, other);
-            }
-            for (size_t gate = 0; run == 0 && gate < side->gate_count; gate++)
-                json_array_append_new(json_object_get(comparison, "gates"),
-                                      judge_gate(gate, side, other));
-        }
+    if (after) {
+        add_changes(json_object_get(comparison, "changes"), before, after);
+        warn_of_lengths(warnings, before, after, "input_tokens", "prompts");
+        warn_of_lengths(warnings, before, after, "output_tokens", "answers");
+        warn_of_misses(warnings, before, after);
+    } else {
+        WARN(warnings, "only the first run has %s in %s", before->target, before->region);
+    }
+    for (size_t gate = 0; gate < before->gate_count; gate++)
+        json_array_append_new(json_object_get(comparison, "gates"),
+                              judge_gate(gate, before, after));
+}
+
+static struct side *counterpart(const struct sides *others, const struct side *side, bool by_name)
+{
+    return find_side(others, by_name ? side->target : NULL, side->region);
+}
+
+static void compare_sides(json_t *comparison, const struct sides sides[2], bool by_name)
+{
+    for (size_t i = 0; i < sides[0].count; i++) {
+        struct side *before = &sides[0].items[i];
+        compare_side(comparison, before, counterpart(&sides[1], before, by_name));
+    }
+    for (size_t i = 0; i < sides[1].count; i++) {
+        const struct side *after = &sides[1].items[i];
+        if (!counterpart(&sides[0], after, by_name))
+            WARN(json_object_get(comparison, "warnings"), "only the second run has %s in %s",
+                 after->target, after->region);
     }
 }
 
 static json_t *identify(const struct compared_run *run)
 {
     const json_t *fields = json_object_get(run->summary, "run");
-    bool is_file = field_is_set(plan_of(run), "from_file");
-    return json_pack("{sO sO sO}", "id", is_file ? json_null() : json_object_get(fields, "id"),
-                     "name", json_object_get(fields, "name"), "started_at",
+    json_t *id = is_file(run) ? json_null() : json_object_get(fields, "id");
+    return json_pack("{sO sO sO}", "id", id, "name", json_object_get(fields, "name"), "started_at",
                      json_object_get(fields, "started_at"));
 }
 
@@ -293,13 +326,12 @@ static json_t *identify(const struct compared_run *run)
  * files count as open loops, so that no lag is hidden. */
 static bool counts_from_due(const struct compared_run runs[2])
 {
-    bool are_files = true;
+
     for (size_t i = 0; i < 2; i++) {
-        if (!field_is(json_object_get(plan_of(&runs[i]), "load"), "arrival", "closed"))
+        if (!field_is(json_object_get(summary_plan(runs[i].summary), "load"), "arrival", "closed"))
             return true;
-        are_files &= field_is_set(plan_of(&runs[i]), "from_file");
     }
-    return are_files;
+    return is_file(&runs[0]) && is_file(&runs[1]);
 }
 
 json_t *comparison_make(const struct compared_run runs[2], const struct gate_rule *gates,
@@ -314,10 +346,11 @@ json_t *comparison_make(const struct compared_run runs[2], const struct gate_rul
         gather(&sides[1], &runs[1], pattern, error)) {
         comparison = json_pack("{si so so s[] s[] s[]}", "format", 1, "before", identify(&runs[0]),
                                "after", identify(&runs[1]), "warnings", "changes", "gates");
-        warn_of_plans(json_object_get(comparison, "warnings"), runs);
-        compare_sides(
-            comparison, sides,
-            summary_target_count(runs[0].summary) + summary_target_count(runs[1].summary) > 2);
+        warn_of_runs(json_object_get(comparison, "warnings"), runs);
+        /* Two runs of one target each are compared whatever the targets are called. */
+        bool by_name =
+            summary_target_count(runs[0].summary) + summary_target_count(runs[1].summary) > 2;
+        compare_sides(comparison, sides, by_name);
     }
     release(&sides[0]);
     release(&sides[1]);

@@ -21,10 +21,11 @@ struct compared_run {
     const json_t *summary;
 };
 
-/* {"format", "before", "after", "warnings": [text],
- *  "changes": [{"target", "region", "metric", "statistic", "before", "after", "change",
- * "change_ci", "verdict"}], "gates": [{"rule", "target", "region", "before", "after", "change",
- * "change_ci", "passed"}]} */
+/* The caller owns the result:
+ *   {"format", "before", "after", "warnings": [text],
+ *    "changes": [{FIGURES, "metric", "statistic", "verdict"}],
+ *    "gates": [{FIGURES, "rule", "passed", and for some that fail, "reason"}]}
+ * where FIGURES are "target", "region", "before", "after", "change" and "change_ci". */
 json_t *comparison_make(const struct compared_run runs[2], const struct gate_rule *gates,
                         size_t gate_count, struct error *error);
 

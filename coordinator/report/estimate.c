@@ -9,6 +9,7 @@
 #include "common/plan/sequence.h"
 
 enum {
+    OPEN_ENDED_REQUESTS = 1000,
     ARRIVALS_WALKED = 2 * 1000 * 1000,
     BYTES_PER_TOKEN = 4
 };
@@ -57,9 +58,11 @@ static void add_conversation(struct usage_estimate *total, const struct plan *pl
 static double planned_requests(const struct stage *stages, size_t count)
 {
     double requests = 0;
-    for (size_t i = 0; i < count; i++)
-        requests += (double)stages[i].requests + (stages[i].first_rate + stages[i].rate) / 2 *
-                                                     (double)stages[i].duration_ns / SECOND_NS;
+    for (size_t i = 0; i < count; i++) {
+        double mean_rate = (stages[i].first_rate + stages[i].rate) / 2;
+        requests +=
+            (double)stages[i].requests + mean_rate * (double)stages[i].duration_ns / SECOND_NS;
+    }
     return requests;
 }
 
@@ -104,11 +107,12 @@ json_t *estimate_describe(const struct plan *plan)
     struct usage_estimate each = estimate_usage(plan);
     double targets = (double)plan->target_count;
     double cost = 0;
-    for (const struct target *target = plan->targets; target < plan->targets + plan->target_count;
-         target++)
+    for (size_t i = 0; i < plan->target_count; i++) {
+        const struct target *target = &plan->targets[i];
         cost += target->priced
                     ? price_cost(&target->price, each.input_tokens, 0, each.output_tokens)
                     : NAN;
+    }
     json_t *fields = json_object();
     field_set_integer(fields, "regions", plan->region_count);
     field_set_integer(fields, "requests", llround(targets * each.requests));

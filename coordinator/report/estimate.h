@@ -1,19 +1,14 @@
-/* coordinator/report/estimate.h: what a plan would send and spend, worked out with no request sent.
- */
+/* coordinator/report/estimate.h: what a plan would send and spend, with no request sent. */
 #pragma once
 
 #include "common/plan/plan.h"
-
-enum {
-    OPEN_ENDED_REQUESTS = 1000
-};
 
 /* For one target. Output is at most this; input is about this. */
 struct usage_estimate {
     double requests;
     double input_tokens;
     double output_tokens;
-    bool is_open_ended; /* a timed closed loop; the figures are for OPEN_ENDED_REQUESTS */
+    bool is_open_ended; /* a timed closed loop, so `requests` is only a yardstick */
 };
 
 struct usage_estimate estimate_usage(const struct plan *plan);

@@ -4,9 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "common/clock.h"
 #include "common/fields.h"
-#include "common/input/quantity.h"
 #include "common/text.h"
 #include "coordinator/report/layout.h"
 #include "coordinator/report/summary.h"
@@ -30,11 +28,6 @@ void findings_add(json_t *findings, const char *code, const char *target, const 
     json_array_append_new(findings, json_pack("{ss ss}", "code", code, "text", clean.text));
 }
 
-static struct label label_seconds(double seconds)
-{
-    return label_duration(llround(seconds * 10) * (SECOND_NS / 10));
-}
-
 static void find_lost_agent(json_t *findings, const json_t *agent)
 {
     static const char *const losses[] = {"lost", "lease", "shutdown", "spool", "late", NULL};
@@ -50,8 +43,8 @@ static void find_lost_agent(json_t *findings, const json_t *agent)
         buffer_format(&how, ": %s", field_text(agent, "detail"));
     bool is_unsettled = field_is(agent, "state", "lost");
     findings_add(findings, "agent_lost", NULL,
-                 "Agent %s in %s %s. Its load was not handed on. It started %s%s requests, and %s "
-                 "are recorded.%s",
+                 "Agent %s in %s %s. Its load was not handed on. "
+                 "It started %s%s requests, and %s are recorded.%s",
                  field_text(agent, "name"), field_text(agent, "region"), how.data,
                  is_unsettled ? "at least " : "", label_count(field_number(agent, "started")).text,
                  label_count(field_number(agent, "recorded")).text,
@@ -73,18 +66,19 @@ static void find_absent_region(json_t *findings, const json_t *agent)
 static void find_sharing(json_t *findings, const json_t *events)
 {
     const json_t *first = json_object_get(fields_find(events, "kind", "shared"), "event");
+    if (!first)
+        return;
     size_t count = 0;
     for (size_t i = 0; i < json_array_size(events); i++)
         count += field_is(json_array_get(events, i), "kind", "shared");
     struct buffer others = {0};
     if (count > 1)
         buffer_format(&others, " and %zu more", count - 1);
-    if (first)
-        findings_add(findings, "shared", NULL,
-                     "It shared its agents with run %lld (%s)%s. If they load the same server, "
-                     "these numbers include that load.",
-                     (long long)field_integer(first, "run"), field_text(first, "name"),
-                     buffer_text(&others));
+    findings_add(findings, "shared", NULL,
+                 "It shared its agents with run %lld (%s)%s. "
+                 "If they load the same server, these numbers include that load.",
+                 (long long)field_integer(first, "run"), field_text(first, "name"),
+                 buffer_text(&others));
     buffer_fini(&others);
 }
 
@@ -98,12 +92,11 @@ static void find_uncertain_clock(json_t *findings, const json_t *agents)
             worst = agent;
     }
     if (field_number(worst, "clock_error_ms") > UNCERTAIN_CLOCK_MS)
-        findings_add(
-            findings, "clock_uncertain", NULL,
-            "The clock of agent %s is known only within %.0f ms. Its latencies are exact, but its "
-            "start "
-            "and its place on the timeline are that uncertain. Put the coordinator nearer to it.",
-            field_text(worst, "name"), field_number(worst, "clock_error_ms"));
+        findings_add(findings, "clock_uncertain", NULL,
+                     "The clock of agent %s is known only within %.0f ms. "
+                     "Its latencies are exact, but its start and its place on the timeline are "
+                     "that uncertain. Put the coordinator nearer to it.",
+                     field_text(worst, "name"), field_number(worst, "clock_error_ms"));
 }
 
 static void find_strain(json_t *findings, const json_t *agent)
@@ -113,19 +106,18 @@ static void find_strain(json_t *findings, const json_t *agent)
     double stall_ms = field_number(loop, "delay_max_ms");
     if (stall_ms >= STALL_MS)
         findings_add(findings, "generator_overloaded", NULL,
-                     "Agent %s stood still for %s, so the longest waits here may be its own. Look "
-                     "for a pause, swapping or a busy machine.",
+                     "Agent %s stood still for %s, so the longest waits here may be its own. "
+                     "Look for a pause, swapping or a busy machine.",
                      field_text(agent, "name"), label_seconds(stall_ms / 1000).text);
     else if (strained_s >= fmax(LEAST_STRAIN_S, field_number(loop, "watched_s") / 100))
-        findings_add(
-            findings, "generator_overloaded", NULL,
-            "Agent %s could not keep up for %s of %s: it used up to %.0f%% of a core, and its loop "
-            "ran %s ms late at p99. "
-            "Its times may be that much too high. Add agents, or give it a core of its own.",
-            field_text(agent, "name"), label_seconds(strained_s).text,
-            label_seconds(field_number(loop, "watched_s")).text,
-            100 * field_number(loop, "peak_cpu"),
-            label_value(field_number(loop, "delay_p99_ms")).text);
+        findings_add(findings, "generator_overloaded", NULL,
+                     "Agent %s could not keep up for %s of %s: it used up to %.0f%% of a core, "
+                     "and its loop ran %s ms late at p99. Its times may be that much too high. "
+                     "Add agents, or give it a core of its own.",
+                     field_text(agent, "name"), label_seconds(strained_s).text,
+                     label_seconds(field_number(loop, "watched_s")).text,
+                     100 * field_number(loop, "peak_cpu"),
+                     label_value(field_number(loop, "delay_p99_ms")).text);
 }
 
 static void find_held_back_load(json_t *findings, const json_t *row)
@@ -133,9 +125,8 @@ static void find_held_back_load(json_t *findings, const json_t *row)
     const json_t *event = json_object_get(row, "event");
     if (field_is(row, "kind", "held_back"))
         findings_add(findings, "generator_overloaded", NULL,
-                     "Agent %s held requests back, first %s into the run, because of %.64s. The "
-                     "server got less "
-                     "load than planned; raise that limit or add agents.",
+                     "Agent %s held requests back, first %s into the run, because of %.64s. "
+                     "The server got less load than planned; raise that limit or add agents.",
                      field_text(row, "agent"),
                      label_seconds(field_number(event, "at_us") / 1e6).text,
                      field_text(event, "limit"));

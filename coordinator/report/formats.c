@@ -50,9 +50,10 @@ const struct format FORMATS[] = {
 bool formats_find(const char *name, enum output_format *format, struct error *error)
 {
     for (size_t i = 0; i < ARRAY_LENGTH(FORMATS); i++) {
-        *format = (enum output_format)i;
-        if (text_equals(FORMATS[i].name, name))
+        if (text_equals(FORMATS[i].name, name)) {
+            *format = (enum output_format)i;
             return true;
+        }
     }
     return FAIL(error, "--format: '%s' is not one of table, json, html, md, vllm, jsonl and csv",
                 name);

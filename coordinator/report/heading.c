@@ -19,8 +19,7 @@ static void describe_run(struct buffer *text, const json_t *run)
                   field_text(run, "name"), label_time(field_number(run, "started_at")).text);
     if (field_is_set(run, "ended_at")) {
         double seconds = fmax(0, field_number(run, "ended_at") - field_number(run, "started_at"));
-        buffer_format(text, ", lasted %s",
-                      label_duration(llround(seconds * 10) * (SECOND_NS / 10)).text);
+        buffer_format(text, ", lasted %s", label_seconds(seconds).text);
     }
     buffer_format(text, ", %s", field_text(run, "state"));
     if (field_is_set(run, "reason"))
@@ -72,16 +71,17 @@ static void describe_samples(struct buffer *text, const json_t *all)
 
 static void print_cut(FILE *out, const json_t *run)
 {
-    struct buffer text = {0};
     if (!field_is_set(run, "from_s") && !field_is_set(run, "to_s"))
         return;
-    buffer_format(
-        &text,
-        "only the requests due from %s after the start to %s; rates count what was delivered then",
-        label_duration(llround(field_number(run, "from_s") * SECOND_NS)).text,
-        field_is_set(run, "to_s")
-            ? label_duration(llround(field_number(run, "to_s") * SECOND_NS)).text
-            : "the end");
+    struct label from = label_duration(llround(field_number(run, "from_s") * SECOND_NS));
+    struct label to = {"the end"};
+    if (field_is_set(run, "to_s"))
+        to = label_duration(llround(field_number(run, "to_s") * SECOND_NS));
+    struct buffer text = {0};
+    buffer_format(&text,
+                  "only the requests due from %s after the start to %s; "
+                  "rates count what was delivered then",
+                  from.text, to.text);
     layout_entry(out, "Window", &text);
 }
 
@@ -112,7 +112,7 @@ void heading_print(FILE *out, const json_t *summary)
         layout_entry(out, "Sweep", &text);
         summary = first_step;
     }
-    print_plan(out, json_object_get(json_object_get(summary, "run"), "plan"));
+    print_plan(out, summary_plan(summary));
     describe_origin(&text, json_object_get(summary, "agents"));
     layout_entry(out, "Origin", &text);
     buffer_append_text(&text,

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "common/clock.h"
 #include "common/memory.h"
 #include "common/text.h"
 
@@ -81,6 +82,11 @@ struct label label_value(double value)
     else if (isfinite(value))
         snprintf(label.text, sizeof label.text, "%.*f", value < 9.995 ? 2 : 1, value);
     return label;
+}
+
+struct label label_seconds(double seconds)
+{
+    return label_duration(llround(seconds * 10) * (SECOND_NS / 10));
 }
 
 struct label label_time(double unix_seconds)

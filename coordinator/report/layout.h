@@ -28,5 +28,8 @@ void layout_column(FILE *out, const char *text, size_t width);
 /* At most nine columns: fewer decimals as it grows, and "-" for NAN. */
 struct label label_value(double value);
 
+/* A duration, to a tenth of a second. */
+struct label label_seconds(double seconds);
+
 /* "2026-03-01 14:05:09 UTC" */
 struct label label_time(double unix_seconds);

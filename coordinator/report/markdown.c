@@ -54,8 +54,8 @@ static void print_row(FILE *out, const json_t *group)
 
 static void print_regions(FILE *out, const json_t *summary)
 {
-    fputs("| Region (times in ms) | ok | TTFT p50 | TTFT p95 | TTFT p99 | TPOT p50 | End-to-end "
-          "p95 | req/s | tokens/s |\n"
+    fputs("| Region (times in ms) | ok | TTFT p50 | TTFT p95 | TTFT p99 | TPOT p50 |"
+          " End-to-end p95 | req/s | tokens/s |\n"
           "|---|--:|--:|--:|--:|--:|--:|--:|--:|\n",
           out);
     for (size_t target = 0; target < summary_target_count(summary); target++) {

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/fields.h"
+#include "coordinator/statistics/figure.h"
 #include "coordinator/store/sql.h"
 
 /* Parameters: the run, the target, the run's origin, and the cut. At most 120 rows. */
@@ -28,11 +29,23 @@ static void turn_totals_into_ttft(json_t *points)
         double count = field_number(point, "ttft_count") - field_number(before, "ttft_count");
         double seconds = field_number(point, "ttft_sum") - field_number(before, "ttft_sum");
         bool known = count > 0 && seconds >= 0 && field_is_set(before, "ttft_count");
-        field_set_number(point, "ttft_ms",
-                         known ? rounded_to_thousandths(1000 * seconds / count) : NAN);
+        figure_set(point, "ttft_ms", known ? 1000 * seconds / count : NAN);
         json_object_del(point, "ttft_sum");
         json_object_del(point, "ttft_count");
     }
+}
+
+static double mean_waiting(const json_t *points)
+{
+    double waiting = 0;
+    double count = 0;
+    size_t i = 0;
+    const json_t *point = NULL;
+    json_array_foreach (points, i, point) {
+        waiting += field_number(point, "waiting");
+        count += field_is_set(point, "waiting");
+    }
+    return count > 0 ? waiting / count : NAN;
 }
 
 bool server_metrics_add(json_t *groups, sqlite3 *database, const json_t *run, const char *target,
@@ -45,19 +58,10 @@ bool server_metrics_add(json_t *groups, sqlite3 *database, const json_t *run, co
                               error);
     if (!points)
         return false;
-    double waiting = 0;
-    double count = 0;
-    size_t i = 0;
-    const json_t *point = NULL;
-    json_array_foreach (points, i, point) {
-        waiting += field_number(point, "waiting");
-        count += field_is_set(point, "waiting");
-    }
-    turn_totals_into_ttft(points);
     if (json_array_size(points) > 0) {
         json_t *metrics = field_object(groups, "server_metrics");
-        field_set_number(metrics, "mean_waiting",
-                         count > 0 ? rounded_to_thousandths(waiting / count) : NAN);
+        turn_totals_into_ttft(points);
+        figure_set(metrics, "mean_waiting", mean_waiting(points));
         json_object_set(metrics, "timeline", points);
     }
     json_decref(points);

@@ -4,10 +4,11 @@
 #include <jansson.h>
 #include <sqlite3.h>
 
-#include "coordinator/statistics/group.h"
+#include "common/error.h"
+#include "coordinator/statistics/window.h"
 
 /* If there are samples inside `cut`, adds to `groups`
- *   "server_metrics": {"mean_waiting", "timeline": [{"at_s", "waiting", "running", "cache_use",
- * "ttft_ms"}]} */
+ *   "server_metrics": {"mean_waiting",
+ *                      "timeline": [{"at_s", "waiting", "running", "cache_use", "ttft_ms"}]} */
 bool server_metrics_add(json_t *groups, sqlite3 *database, const json_t *run, const char *target,
                         struct window cut, struct error *error);

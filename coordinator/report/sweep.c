@@ -20,20 +20,12 @@ static json_t *make_step(sqlite3 *database, const json_t *child, struct error *e
     if (!step)
         return NULL;
     bool met = field_is(child, "state", "complete") && summary_meets_slos(step);
-    json_object_update_new(step, json_pack("{sO sO sO sb}", "value",
-                                           json_object_get(json_object_get(child, "plan"), "step"),
-                                           "id", json_object_get(child, "id"), "state",
-                                           json_object_get(child, "state"), "met", met));
+    json_object_set(step, "value", json_object_get(json_object_get(child, "plan"), "step"));
+    json_object_set(step, "id", json_object_get(child, "id"));
+    json_object_set(step, "state", json_object_get(child, "state"));
+    field_set_flag(step, "met", met);
+    field_set_flag(step, "is_conclusive", field_flag(child, "went_to_its_end"));
     return step;
-}
-
-static bool has_finding(const json_t *findings, const char *code)
-{
-    for (size_t i = 0; i < json_array_size(findings); i++) {
-        if (field_is(json_array_get(findings, i), "code", code))
-            return true;
-    }
-    return false;
 }
 
 /* A step that was cut short, or that the agents could not keep up with, does not show that a rate
@@ -41,7 +33,7 @@ static bool has_finding(const json_t *findings, const char *code)
 static bool shows_failure(const json_t *step)
 {
     return field_flag(step, "is_conclusive") &&
-           !has_finding(json_object_get(step, "findings"), "generator_overloaded");
+           !fields_find(json_object_get(step, "findings"), "code", "generator_overloaded");
 }
 
 static json_t *find_capacity(const json_t *steps)
@@ -62,26 +54,32 @@ static json_t *find_capacity(const json_t *steps)
     return capacity;
 }
 
+static json_t *make_steps(sqlite3 *database, const json_t *children, struct error *error)
+{
+    json_t *steps = json_array();
+    for (size_t i = 0; i < json_array_size(children); i++) {
+        json_t *step = make_step(database, json_array_get(children, i), error);
+        if (!step) {
+            json_decref(steps);
+            return NULL;
+        }
+        json_array_append_new(steps, step);
+    }
+    return steps;
+}
+
 json_t *sweep_make(sqlite3 *database, const json_t *run, struct error *error)
 {
-    const json_t *settings = json_object_get(json_object_get(run, "plan"), "sweep");
     json_t *children = runs_children(database, run, error);
-    json_t *steps = json_array();
-    bool whole = children != NULL;
-    for (size_t i = 0; whole && i < json_array_size(children); i++) {
-        json_t *step = make_step(database, json_array_get(children, i), error);
-        json_object_set_new(
-            step, "is_conclusive",
-            json_boolean(field_flag(json_array_get(children, i), "went_to_its_end")));
-        whole = json_array_append_new(steps, step) == 0;
-    }
+    json_t *steps = children ? make_steps(database, children, error) : NULL;
+    json_decref(children);
+    if (!steps)
+        return NULL;
+    const json_t *settings = json_object_get(json_object_get(run, "plan"), "sweep");
     json_t *sweep =
-        whole ? json_pack("{ss sO}", "parameter", field_text(settings, "parameter"), "steps", steps)
-              : NULL;
+        json_pack("{ss so}", "parameter", field_text(settings, "parameter"), "steps", steps);
     if (field_flag(settings, "finds_capacity"))
         json_object_set_new(sweep, "capacity", find_capacity(steps));
-    json_decref(steps);
-    json_decref(children);
     return sweep;
 }
 
@@ -106,7 +104,7 @@ json_t *sweep_findings(const json_t *sweep)
         const json_t *finding = NULL;
         json_array_foreach (json_object_get(step, "findings"), j, finding) {
             const char *code = field_text(finding, "code");
-            if (matters(sweep, i) && !has_finding(findings, code))
+            if (matters(sweep, i) && !fields_find(findings, "code", code))
                 findings_add(findings, code, NULL, "At %s %g: %s", field_text(sweep, "parameter"),
                              field_number(step, "value"), field_text(finding, "text"));
         }
@@ -160,8 +158,7 @@ static void print_step(FILE *out, const json_t *step, const json_t *group, const
     fprintf(out, "%10lld", (long long)field_integer(step, "id"));
     for (size_t i = 0; i < ARRAY_LENGTH(figures); i++)
         fprintf(out, "%10s", label_value(figures[i]).text);
-    double wanted = summary_wanted_requests(group);
-    fprintf(out, "%10s%10s\n", label_count(wanted - field_number(group, "ok")).text, outcome);
+    fprintf(out, "%10s%10s\n", label_count(summary_missed_requests(group)).text, outcome);
 }
 
 static void print_curve(FILE *out, const json_t *sweep, size_t target, const char *region)

@@ -4,6 +4,7 @@
 
 #include "common/fields.h"
 #include "common/memory.h"
+#include "common/plan/plan.h"
 #include "coordinator/report/heading.h"
 #include "coordinator/report/layout.h"
 #include "coordinator/report/summary.h"
@@ -199,9 +200,8 @@ static void print_analysis(const struct page *page)
 static void print_digest(const struct page *page, const json_t *group, const void *detail)
 {
     (void)detail;
-    double answered = field_number(group, "ok");
-    print_count(page, answered);
-    print_count(page, summary_wanted_requests(group) - answered);
+    print_count(page, field_number(group, "ok"));
+    print_count(page, summary_missed_requests(group));
     print_value(page, json_object_get(group, "input_tokens"), "mean");
     print_value(page, json_object_get(group, "ttft_ms"), "p50");
     print_value(page, json_object_get(group, "ttft_ms"), "p95");
@@ -308,7 +308,7 @@ void table_print(FILE *out, const json_t *summary)
     struct plan plan;
     struct error error;
     /* The summary was made from this plan, so it is known to be valid. */
-    plan_init(&plan, json_object_get(json_object_get(summary, "run"), "plan"), &error);
+    plan_init(&plan, summary_plan(summary), &error);
     heading_print(out, summary);
     for (size_t i = 0; i < METRIC_COUNT; i++) {
         if (is_telling(&page, &METRICS[i], &plan))

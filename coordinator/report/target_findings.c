@@ -42,16 +42,15 @@ static double percent_of_ok(const struct evidence *evidence, const char *symptom
 }
 
 /* Gives each region to `check` until it finds something, so that one sentence stands for all. */
-static bool check_regions(const struct evidence *evidence,
+static void check_regions(const struct evidence *evidence,
                           bool (*check)(const struct evidence *, const char *, const json_t *))
 {
     const char *region = NULL;
     json_t *group = NULL;
     json_object_foreach (json_object_get(evidence->groups, "regions"), region, group) {
         if (check(evidence, region, group))
-            return true;
+            return;
     }
-    return false;
 }
 
 static void find_rate_limit(const struct evidence *evidence)
@@ -60,22 +59,20 @@ static void find_rate_limit(const struct evidence *evidence)
     if (refused > 0)
         FIND(evidence, "rate_limited",
              "%s of %s requests got HTTP 429, so this run measures your quota as much as the "
-             "server. Lower the "
-             "load, or raise the quota.",
+             "server. Lower the load, or raise the quota.",
              label_count(refused).text, label_count(field_number(evidence->all, "requests")).text);
 }
 
 static void find_hidden_tail(const struct evidence *evidence)
 {
     const json_t *all = evidence->all;
-    double wanted = summary_wanted_requests(all);
-    double missed_percent = 100 * (wanted - evidence->ok) / wanted;
+    double missed_percent = summary_missed_percent(all);
     bool is_capped = field_number(all, "unsent") > 0 && plan_peak_concurrency(evidence->plan) > 0;
     if (evidence->ok > 0 && missed_percent > 1)
         FIND(evidence, "failures_hide_tail",
-             "%.3g%% of the requests failed or were never sent. The percentiles leave them out, so "
-             "users had it "
-             "worse than the tables show. Go by an SLO, which counts them as infinitely slow.%s",
+             "%.3g%% of the requests failed or were never sent. "
+             "The percentiles leave them out, so users had it worse than the tables show. "
+             "Go by an SLO, which counts them as infinitely slow.%s",
              missed_percent,
              is_capped ? " The cap on concurrency held some back; raise it to send the whole rate."
                        : "");
@@ -89,9 +86,8 @@ static void find_lag(const struct evidence *evidence)
     double lag_ms = figure(evidence->all, "lag_ms", plan->open_loop ? "p90" : "p50");
     if (lag_ms > 50 && (plan->open_loop ? users == 0 : evidence->ok >= 3 * users))
         FIND(evidence, "generator_overloaded",
-             "%s of the requests started over %.0f ms late, so an agent could not keep up, and may "
-             "have timed "
-             "tokens late too. Add agents, or give it a core of its own.",
+             "%s of the requests started over %.0f ms late, so an agent could not keep up, "
+             "and may have timed tokens late too. Add agents, or give it a core of its own.",
              plan->open_loop ? "A tenth" : "Half", lag_ms);
 }
 
@@ -101,9 +97,8 @@ static void find_buffering(const struct evidence *evidence)
     if (percent >= 50)
         FIND(evidence, "buffering",
              "%.0f%% of the answers came in bursts after a wait, so something holds the stream "
-             "back: TTFT is "
-             "too high and ITL too low. For nginx, set proxy_buffering off, or send "
-             "X-Accel-Buffering: no.",
+             "back: TTFT is too high and ITL too low. For nginx, set proxy_buffering off, "
+             "or send X-Accel-Buffering: no.",
              percent);
 }
 
@@ -118,8 +113,8 @@ static bool check_wait_by_load(const struct evidence *evidence, const char *regi
     bool grows = heavy_ms > light_ms + fmax(50, light_ms);
     if (grows)
         FIND(evidence, "queueing",
-             "The wait in %s grows with the load: a median of %.0f ms with up to %.0f requests in "
-             "flight, and %.0f ms with %.0f or more. %s",
+             "The wait in %s grows with the load: a median of %.0f ms with up to %.0f requests "
+             "in flight, and %.0f ms with %.0f or more. %s",
              region, light_ms, trend(group, "in_flight_by_load", 0), heavy_ms,
              trend(group, "in_flight_by_load", 1), QUEUEING_ADVICE);
     return grows;
@@ -148,9 +143,8 @@ static void find_prefill(const struct evidence *evidence)
     double percent = 100 * prefill_ms / figure(evidence->all, "ttft_ms", "mean");
     if (prefill_ms >= 200 && percent >= 60)
         FIND(evidence, "prefill_dominates",
-             "Reading the prompt takes about %.0f%% of TTFT, at %.0f ms for 1,000 uncached tokens. "
-             "Shorter prompts "
-             "or a cached prefix would help most.",
+             "Reading the prompt takes about %.0f%% of TTFT, at %.0f ms for 1,000 uncached "
+             "tokens. Shorter prompts or a cached prefix would help most.",
              percent, figure(evidence->all, "ttft_breakdown", "prefill_ms_per_1k_tokens"));
 }
 
@@ -165,10 +159,9 @@ static void find_cache_hits(const struct evidence *evidence)
         100 * figure(json_object_get(evidence->groups, "cache"), "hit", "ok") / evidence->ok;
     if (!asked_for && percent >= 10)
         FIND(evidence, "cache_hits",
-             "%.0f%% of the requests hit the server's cache, though the prompts were meant not to, "
-             "so TTFT is "
-             "flattered. Look for a gateway that adds a prompt of its own, or for another target "
-             "on this server.",
+             "%.0f%% of the requests hit the server's cache, though the prompts were meant not "
+             "to, so TTFT is flattered. Look for a gateway that adds a prompt of its own, "
+             "or for another target on this server.",
              percent);
 }
 
@@ -176,10 +169,9 @@ static void find_hidden_reasoning(const struct evidence *evidence)
 {
     if (percent_of_ok(evidence, "hid_reasoning") >= 10)
         FIND(evidence, "hidden_reasoning",
-             "%.0f%% of the answers began after reasoning that was not streamed, %.0f tokens on "
-             "average. TTFT "
-             "includes that time; lower the reasoning effort in extra_body to see the server's own "
-             "delay.",
+             "%.0f%% of the answers began after reasoning that was not streamed, "
+             "%.0f tokens on average. TTFT includes that time; "
+             "lower the reasoning effort in extra_body to see the server's own delay.",
              percent_of_ok(evidence, "hid_reasoning"),
              figure(evidence->all, "symptoms", "hidden_tokens") /
                  figure(evidence->all, "symptoms", "hid_reasoning"));
@@ -189,9 +181,9 @@ static void find_stalls(const struct evidence *evidence)
 {
     if (percent_of_ok(evidence, "stalled") >= 1)
         FIND(evidence, "stalls",
-             "%.3g%% of the answers froze in mid-stream, for up to %s ms against a usual gap of %s "
-             "ms. Look for "
-             "preemption when the KV cache is full, or for long prompts that block decoding.",
+             "%.3g%% of the answers froze in mid-stream, for up to %s ms against a usual gap of "
+             "%s ms. Look for preemption when the KV cache is full, "
+             "or for long prompts that block decoding.",
              percent_of_ok(evidence, "stalled"),
              label_value(figure(evidence->all, "itl_ms", "max")).text,
              label_value(figure(evidence->all, "itl_ms", "p50")).text);
@@ -214,10 +206,9 @@ static bool check_drift(const struct evidence *evidence, const char *region, con
         if (!rises || last < first + fmax(series[i].material_ms, 0.3 * first))
             continue;
         FIND(evidence, "drift",
-             "The server got slower as the run went on: in %s the median %s went from %s ms in the "
-             "first quarter to "
-             "%s ms in the last. Look for a growing queue, a leak or heat; `report --from` cuts "
-             "out the end.",
+             "The server got slower as the run went on: in %s the median %s went from %s ms in "
+             "the first quarter to %s ms in the last. Look for a growing queue, a leak or heat; "
+             "`report --from` cuts out the end.",
              region, series[i].what, label_value(first).text, label_value(last).text);
         return true;
     }
@@ -243,9 +234,9 @@ static bool check_cold_start(const struct evidence *evidence, const char *region
     bool is_cold = first_ms > later_ms + fmax(300, 2 * later_ms);
     if (is_cold)
         FIND(evidence, "cold_start",
-             "The first answer in %s waited %.0f ms, and nine in ten later ones under %.0f ms. The "
-             "server was "
-             "probably loading; add --warmup, unless that is what you want to measure.",
+             "The first answer in %s waited %.0f ms, and nine in ten later ones under %.0f ms. "
+             "The server was probably loading; add --warmup, unless that is what you want to "
+             "measure.",
              region, first_ms, fmax(1, later_ms));
     return is_cold;
 }
@@ -264,9 +255,8 @@ static void find_short_outputs(const struct evidence *evidence)
                      figure(evidence->all, "symptoms", "asked_output_tokens");
     if (plan->output.exact ? percent < 90 : is_synthetic && percent < 50)
         FIND(evidence, "short_outputs",
-             "Answers reached only %.0f%% of the length asked for, so the server carried less load "
-             "than the spec "
-             "suggests. %s",
+             "Answers reached only %.0f%% of the length asked for, "
+             "so the server carried less load than the spec suggests. %s",
              percent,
              plan->output.exact ? "It ignores output.exact; use real prompts that get long answers."
                                 : "Set output.exact, or use real prompts.");
@@ -277,14 +267,13 @@ static void find_estimated_tokens(const struct evidence *evidence)
     double estimated = field_number(evidence->all, "counted_by_chunks");
     if (estimated > 0 && text_equals(evidence->target->api, "raw"))
         FIND(evidence, "tokens_estimated",
-             "A raw answer is not parsed, so each read counts as one token. Go by TTFT and "
-             "end-to-end time.");
+             "A raw answer is not parsed, so each read counts as one token. "
+             "Go by TTFT and end-to-end time.");
     else if (estimated > 0)
         FIND(evidence, "tokens_estimated",
-             "The server gave no token counts for %s of %s answers. Each event was counted as one "
-             "token, so TPOT "
-             "is too high and tokens/s too low if events hold several. Go by TTFT and end-to-end "
-             "time.",
+             "The server gave no token counts for %s of %s answers. "
+             "Each event was counted as one token, so TPOT is too high and tokens/s too low if "
+             "events hold several. Go by TTFT and end-to-end time.",
              label_count(estimated).text, label_count(evidence->ok).text);
 }
 
@@ -311,16 +300,15 @@ static bool check_samples(const struct evidence *evidence, const char *region, c
     double count = field_number(group, "ok");
     if (count > 0 && count < needed)
         FIND(evidence, "too_few_samples",
-             "Region %s has %s samples, and an interval for p%g needs %s, so its high percentiles "
-             "could be far off. "
-             "Ask for more requests.",
+             "Region %s has %s samples, and an interval for p%g needs %s, "
+             "so its high percentiles could be far off. Ask for more requests.",
              region, label_count(count).text, percent, label_count(needed).text);
     else if (count > 0 && evidence->plan->stage_count == 1 &&
              !field_is_set(json_object_get(group, "ttft_ms"), "p95_ci"))
         FIND(evidence, "too_few_samples",
-             "In %s, TTFT moves in waves about as long as the run, so its %s samples are worth few "
-             "independent ones, "
-             "and no interval is given. Run for longer, or at a load that the server can hold.",
+             "In %s, TTFT moves in waves about as long as the run, "
+             "so its %s samples are worth few independent ones, and no interval is given. "
+             "Run for longer, or at a load that the server can hold.",
              region, label_count(count).text);
     else
         return false;
@@ -343,13 +331,15 @@ void target_findings_add(json_t *findings, json_t *groups, const struct plan *pl
         find_estimated_tokens, find_too_few_samples,
     };
     const json_t *all = json_object_get(groups, "all");
-    struct evidence evidence = {findings,
-                                plan,
-                                target,
-                                plan->target_count > 1 ? target->name : NULL,
-                                groups,
-                                all,
-                                field_number(all, "ok")};
+    struct evidence evidence = {
+        .findings = findings,
+        .plan = plan,
+        .target = target,
+        .name = plan->target_count > 1 ? target->name : NULL,
+        .groups = groups,
+        .all = all,
+        .ok = field_number(all, "ok"),
+    };
     for (size_t i = 0; i < ARRAY_LENGTH(finders); i++)
         finders[i](&evidence);
 }

@@ -42,8 +42,10 @@ static void describe_steps(struct buffer *text, const json_t *sweep)
     size_t i = 0;
     const json_t *step = NULL;
     json_array_foreach (steps, i, step) {
-        met += field_flag(step, "met");
-        highest_met = field_flag(step, "met") ? step : highest_met;
+        if (field_flag(step, "met")) {
+            met++;
+            highest_met = step;
+        }
     }
     buffer_format(text, "A sweep of %s in %zu steps.", field_text(sweep, "parameter"),
                   json_array_size(steps));

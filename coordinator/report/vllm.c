@@ -39,12 +39,11 @@ static void write_totals(json_t *result, const json_t *all)
     double requests_per_s = field_number(all, "requests_per_s");
     double input_per_s =
         requests_per_s * field_number(json_object_get(all, "input_tokens"), "mean");
-    int64_t due = field_integer(all, "requests") + field_integer(all, "unsent");
-    field_set_integer(result, "num_prompts", due);
+    field_set_integer(result, "num_prompts",
+                      field_integer(all, "requests") + field_integer(all, "unsent"));
     json_object_set(result, "duration", json_object_get(all, "duration_s"));
     field_set_integer(result, "completed", field_integer(all, "ok"));
-    field_set_integer(result, "failed",
-                      due - field_integer(all, "ok") - field_integer(all, "cancelled"));
+    field_set_integer(result, "failed", llround(summary_missed_requests(all)));
     field_set_integer(result, "total_input_tokens", total_of(all, "input_tokens"));
     field_set_integer(result, "total_output_tokens", total_of(all, "output_tokens"));
     field_set_number(result, "request_throughput", requests_per_s);
@@ -54,22 +53,35 @@ static void write_totals(json_t *result, const json_t *all)
                      input_per_s + field_number(all, "output_tokens_per_s"));
 }
 
+static const char *backend_of(const struct target *target)
+{
+    if (text_equals(target->api, "chat"))
+        return "openai-chat";
+    return text_equals(target->api, "completions") ? "openai" : target->api;
+}
+
+/* vLLM gives a closed loop its default of 1, and has no finite value for constant arrivals. */
+static double burstiness_of(const struct plan *plan)
+{
+    if (!plan->open_loop)
+        return 1;
+    return plan->gap_shape > 0 ? plan->gap_shape : NAN;
+}
+
 static void write_settings(json_t *result, const struct plan *plan, const struct target *target)
 {
-    const char *backend = text_equals(target->api, "chat") ? "openai-chat" : target->api;
-    backend = text_equals(target->api, "completions") ? "openai" : backend;
-    json_object_update_new(result, json_pack("{ss ss ss ss sn}", "backend", backend,
-                                             "endpoint_type", backend, "label", target->name,
-                                             "model_id", target->model, "tokenizer_id"));
-    json_object_set_new(result, "request_rate",
-                        plan_peak_rate(plan) > 0 ? json_real(plan_peak_rate(plan))
-                                                 : json_string("inf"));
-    field_set_number(
-        result, "burstiness",
-        plan->open_loop && plan->gap_shape == 0 ? NAN : fmax(plan->gap_shape, !plan->open_loop));
-    bool is_known = plan_peak_concurrency(plan) > 0 && !field_is_set(plan->document, "from_file");
+    double rate = plan_peak_rate(plan);
+    int64_t concurrency =
+        field_is_set(plan->document, "from_file") ? 0 : plan_peak_concurrency(plan);
+    field_set_text(result, "backend", backend_of(target));
+    field_set_text(result, "endpoint_type", backend_of(target));
+    field_set_text(result, "label", target->name);
+    field_set_text(result, "model_id", target->model);
+    json_object_set_new(result, "tokenizer_id", json_null());
+    json_object_set_new(result, "request_rate", rate > 0 ? json_real(rate) : json_string("inf"));
+    field_set_number(result, "burstiness", burstiness_of(plan));
     json_object_set_new(result, "max_concurrency",
-                        is_known ? json_integer(plan_peak_concurrency(plan)) : json_null());
+                        concurrency > 0 ? json_integer(concurrency) : json_null());
 }
 
 json_t *vllm_result(const json_t *summary, size_t target)

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "common/fields.h"
 #include "common/memory.h"
+#include "coordinator/statistics/figure.h"
 #include "coordinator/statistics/samples.h"
 
 enum {
@@ -149,10 +149,9 @@ struct breakdown breakdown_of(const struct observations *observations)
     struct observed_sums sums = observations->sums;
     struct breakdown breakdown = {
         .requests = sums.ttft.count,
-        .network =
-            value_of((struct mean){sums.network[0].sum + sums.network[1].sum, sums.ttft.count}),
-        .network_when_new = value_of(sums.network[0]),
-        .network_when_reused = value_of(sums.network[1]),
+        .network = (sums.network_when_new.sum + sums.network_when_reused.sum) / sums.ttft.count,
+        .network_when_new = value_of(sums.network_when_new),
+        .network_when_reused = value_of(sums.network_when_reused),
         .prefill = NAN,
         .prefill_per_token = NAN,
         .queue = NAN,
@@ -193,11 +192,6 @@ void breakdown_merge(struct breakdown *whole, const struct breakdown *regions, s
     whole->unattributed = at_the_server - or_zero(whole->prefill) - or_zero(whole->queue);
 }
 
-static void set_part(json_t *fields, const char *key, double value)
-{
-    field_set_number(fields, key, rounded_to_thousandths(value));
-}
-
 static void set_source(json_t *fields, const char *key, double value, bool is_estimated)
 {
     json_object_set_new(fields, key,
@@ -208,15 +202,15 @@ static void set_source(json_t *fields, const char *key, double value, bool is_es
 json_t *breakdown_to_json(const struct breakdown *breakdown)
 {
     json_t *fields = json_object();
-    set_part(fields, "network_ms", breakdown->network);
-    set_part(fields, "queue_ms", breakdown->queue);
-    set_part(fields, "prefill_ms", breakdown->prefill);
-    set_part(fields, "unattributed_ms", breakdown->unattributed);
-    set_part(fields, "prefill_ms_per_1k_tokens", breakdown->prefill_per_token * 1000);
-    set_part(fields, "network_new_ms", breakdown->network_when_new);
-    set_part(fields, "network_reused_ms", breakdown->network_when_reused);
+    figure_set(fields, "network_ms", breakdown->network);
+    figure_set(fields, "queue_ms", breakdown->queue);
+    figure_set(fields, "prefill_ms", breakdown->prefill);
+    figure_set(fields, "unattributed_ms", breakdown->unattributed);
+    figure_set(fields, "prefill_ms_per_1k_tokens", breakdown->prefill_per_token * 1000);
+    figure_set(fields, "network_new_ms", breakdown->network_when_new);
+    figure_set(fields, "network_reused_ms", breakdown->network_when_reused);
     set_source(fields, "queue_source", breakdown->queue, breakdown->queue_is_estimated);
     set_source(fields, "prefill_source", breakdown->prefill, breakdown->prefill_is_estimated);
-    set_part(fields, "share_before_first_token", breakdown->share_before_first_token);
+    figure_set(fields, "share_before_first_token", breakdown->share_before_first_token);
     return fields;
 }

@@ -19,8 +19,12 @@ static double to_three_digits(double value)
 
 bool capacity_search_step(struct capacity_search *search, bool passed)
 {
-    *(passed ? &search->highest_passed : &search->lowest_failed) = search->rate;
-    if (++search->steps == MOST_STEPS)
+    if (passed)
+        search->highest_passed = search->rate;
+    else
+        search->lowest_failed = search->rate;
+    search->steps++;
+    if (search->steps == MOST_STEPS)
         return false;
     if (search->lowest_failed == 0) {
         search->rate *= 2;

@@ -6,6 +6,7 @@
 #include "common/clock.h"
 #include "common/fields.h"
 #include "common/memory.h"
+#include "coordinator/statistics/figure.h"
 #include "coordinator/statistics/interval.h"
 #include "coordinator/statistics/trends.h"
 
@@ -14,18 +15,6 @@ static const struct {
     double percent;
 } PERCENTILES[] = {{"min", 0},  {"p5", 5},   {"p50", 50},    {"p90", 90},
                    {"p95", 95}, {"p99", 99}, {"p999", 99.9}, {"max", 100}};
-
-struct unsent_span unsent_within(struct unsent_span unsent, struct window window)
-{
-    struct window part = {greatest(unsent.due.from_us, window.from_us),
-                          least(unsent.due.to_us, window.to_us)};
-    if (part.to_us <= part.from_us)
-        return (struct unsent_span){0};
-    double per_us = (double)unsent.count / (double)(unsent.due.to_us - unsent.due.from_us);
-    return (struct unsent_span){llround(per_us * (double)(part.to_us - unsent.due.from_us)) -
-                                    llround(per_us * (double)(part.from_us - unsent.due.from_us)),
-                                part};
-}
 
 void group_drop_samples(struct group *group)
 {
@@ -86,19 +75,20 @@ static void add_success(struct group *group, const struct record *record)
 }
 
 /* A user who hung up still got the tokens before that; a failed answer is of no use. */
-static bool delivered_tokens(const struct record *record)
+static bool has_delivered(const struct record *record)
 {
     return !record_failed(record) && record->e2e_us != UNKNOWN;
 }
 
 void group_count(struct group *group, const struct record *record)
 {
-    if (group->requests++ == 0 || record->start_us < group->first_start_us)
+    if (group->requests == 0 || record->start_us < group->first_start_us)
         group->first_start_us = record->start_us;
+    group->requests++;
     group->input_tokens += greatest(0, record->input_tokens);
     group->cached_tokens += greatest(0, record->cached_tokens);
     group->output_tokens += greatest(0, record->output_tokens);
-    if (delivered_tokens(record)) {
+    if (has_delivered(record)) {
         group->delivered_tokens += greatest(0, record->output_tokens);
         group->last_token_us = greatest(group->last_token_us, record->start_us + record->e2e_us);
     }
@@ -188,7 +178,7 @@ static bool ends_within(const struct record *record, struct window window)
 void group_add_delivery(struct group *group, const struct record *record, struct window window)
 {
     group->window_s = fmax(group->window_s, seconds_of(window));
-    if (!delivered_tokens(record) || seconds_of(window) <= 0)
+    if (!has_delivered(record) || seconds_of(window) <= 0)
         return;
     if (record_has_status(record, STATUS_OK) && ends_within(record, window))
         group->requests_per_s += 1 / seconds_of(window);
@@ -207,18 +197,17 @@ void group_add_good(struct group *group, const struct record *record, struct win
 static json_t *samples_to_json(struct samples *samples)
 {
     json_t *statistics = json_pack("{sI}", "count", (json_int_t)samples->count);
-    field_set_number(statistics, "mean", rounded_to_thousandths(samples_mean(samples)));
+    figure_set(statistics, "mean", samples_mean(samples));
     for (size_t i = 0; i < ARRAY_LENGTH(PERCENTILES); i++)
-        field_set_number(
-            statistics, PERCENTILES[i].key,
-            rounded_to_thousandths(samples_percentile(samples, PERCENTILES[i].percent)));
+        figure_set(statistics, PERCENTILES[i].key,
+                   samples_percentile(samples, PERCENTILES[i].percent));
     struct interval interval = interval_of_percentile(samples, 95);
     json_object_set_new(statistics, "p95_ci",
                         interval.quality == INTERVAL_GIVEN
                             ? json_pack("[ff]", rounded_to_thousandths(interval.low),
                                         rounded_to_thousandths(interval.high))
                             : json_null());
-    field_set_number(statistics, "stddev", rounded_to_thousandths(samples_deviation(samples)));
+    figure_set(statistics, "stddev", samples_deviation(samples));
     field_set_integer(statistics, "sum", llround(samples->sum));
     return statistics;
 }
@@ -259,6 +248,16 @@ static json_t *gaps_to_json(const struct group *group)
     return statistics;
 }
 
+static void write_outcomes(json_t *fields, const struct group *group)
+{
+    field_set_integer(fields, "requests", group->requests);
+    field_set_integer(fields, "ok", group->ok);
+    field_set_integer(fields, "cancelled", group->cancelled);
+    field_set_integer(fields, "unsent", group->unsent);
+    json_object_update(field_object(fields, "errors"), group->errors);
+    json_object_update(field_object(fields, "error_examples"), group->error_examples);
+}
+
 static void write_throughput(json_t *fields, const struct group *group, bool timed)
 {
     double requests_per_s = group->requests_per_s;
@@ -273,7 +272,7 @@ static void write_throughput(json_t *fields, const struct group *group, bool tim
     field_set_number(fields, "duration_s", timed ? group->window_s : fmax(0, seconds));
     field_set_number(fields, "goodput_per_s", round(good_per_s * 1e6) / 1e6);
     field_set_number(fields, "requests_per_s", round(requests_per_s * 1e6) / 1e6);
-    field_set_number(fields, "output_tokens_per_s", rounded_to_thousandths(tokens_per_s));
+    figure_set(fields, "output_tokens_per_s", tokens_per_s);
 }
 
 static void write_totals(json_t *fields, const struct group *group, const struct price *price)
@@ -313,12 +312,8 @@ static void write_analysis(json_t *fields, struct group *group)
 
 json_t *group_to_json(struct group *group, bool timed, const struct price *price)
 {
-    json_t *fields =
-        json_pack("{sI sI sI sI s{} s{}}", "requests", (json_int_t)group->requests, "ok",
-                  (json_int_t)group->ok, "cancelled", (json_int_t)group->cancelled, "unsent",
-                  (json_int_t)group->unsent, "errors", "error_examples");
-    json_object_update(json_object_get(fields, "errors"), group->errors);
-    json_object_update(json_object_get(fields, "error_examples"), group->error_examples);
+    json_t *fields = json_object();
+    write_outcomes(fields, group);
     write_throughput(fields, group, timed);
     for (size_t i = 0; i < METRIC_COUNT; i++)
         json_object_set_new(fields, METRICS[i].key,

@@ -12,20 +12,7 @@
 #include "coordinator/statistics/observations.h"
 #include "coordinator/statistics/samples.h"
 #include "coordinator/statistics/symptoms.h"
-
-/* A span of a timed run, in microseconds since its start. */
-struct window {
-    int64_t from_us;
-    int64_t to_us;
-};
-
-/* Requests that were never sent, taken as spread evenly over when they were due. */
-struct unsent_span {
-    int64_t count;
-    struct window due;
-};
-
-struct unsent_span unsent_within(struct unsent_span unsent, struct window window);
+#include "coordinator/statistics/window.h"
 
 /* A zeroed struct is empty. */
 struct group {
@@ -69,10 +56,10 @@ void group_fini(struct group *group);
 /* A measured request that belongs to the slice. `is_kept` is as thinning.h says. */
 void group_add(struct group *group, const struct record *record, bool is_kept);
 
-/* The same, but for the samples of its metrics. */
+/* The same, less the samples of its metrics. */
 void group_count(struct group *group, const struct record *record);
 
-/* What those two gave to another group. */
+/* Adds all that group_add and group_count have put into `other`, which is not empty. */
 void group_add_all(struct group *group, struct group *other);
 
 /* For a group that is analysed: any request, a warm-up one too. Gives whether it was kept. */

@@ -54,7 +54,8 @@ static void add_up(struct observed_sums *sums, const struct observation *request
 {
     add_to(&sums->ttft, request->ttft_ms);
     add_to(&sums->e2e, request->e2e_ms);
-    add_to(&sums->network[request->reused], request->network_ms);
+    add_to(request->reused ? &sums->network_when_reused : &sums->network_when_new,
+           request->network_ms);
     add_to(&sums->tokens, request->uncached_tokens);
     add_to(&sums->queue, request->server_queue_ms);
     add_to(&sums->prefill, request->server_prefill_ms);

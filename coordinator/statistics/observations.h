@@ -31,7 +31,8 @@ struct mean {
 struct observed_sums {
     struct mean ttft;
     struct mean e2e;
-    struct mean network[2]; /* new, reused */
+    struct mean network_when_new;
+    struct mean network_when_reused;
     struct mean tokens;
     struct mean queue;
     struct mean prefill;

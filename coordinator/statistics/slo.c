@@ -57,11 +57,11 @@ static double own_gap_ms(const struct slo_rule *rule, const struct record *recor
 {
     struct histogram gaps = {0};
     histogram_merge_encoded(&gaps, buffer_span(&record->gaps));
-    double gap_us =
-        rule->subject == SLO_MEAN
-            ? (double)(record->e2e_us - record->ttft_us) / (double)gaps.total
-            : (double)histogram_value_at(&gaps, nearest_rank(gaps.total, rule->percent));
-    gap_us = gaps.total > 0 ? gap_us : NAN;
+    double gap_us = NAN;
+    if (gaps.total > 0 && rule->subject == SLO_MEAN)
+        gap_us = (double)(record->e2e_us - record->ttft_us) / (double)gaps.total;
+    else if (gaps.total > 0)
+        gap_us = (double)histogram_value_at(&gaps, nearest_rank(gaps.total, rule->percent));
     histogram_fini(&gaps);
     return gap_us / 1000;
 }

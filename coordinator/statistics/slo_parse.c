@@ -26,18 +26,22 @@ static bool read_statistic(struct slo_rule *rule, const char *word, struct error
 {
     static const char *const names[] = {"min", "median", "max", "p999", NULL};
     static const double percents[] = {0, 50, 100, 99.9};
-    rule->subject = text_equals(word, "mean") ? SLO_MEAN : SLO_PERCENTILE;
-    if (text_index(names, word) >= 0)
-        rule->percent = percents[text_index(names, word)];
-    if (rule->subject == SLO_MEAN || text_index(names, word) >= 0)
+    if (text_equals(word, "mean")) {
+        rule->subject = SLO_MEAN;
         return true;
+    }
+    rule->subject = SLO_PERCENTILE;
+    int named = text_index(names, word);
+    if (named >= 0) {
+        rule->percent = percents[named];
+        return true;
+    }
     char *end = NULL;
     if (word[0] == 'p' && isdigit((unsigned char)word[1]))
         rule->percent = strtod(word + 1, &end);
     if (!end || *end || rule->percent > 100)
         return FAIL(error,
-                    "after '%s' comes a statistic: a percentile such as p95, or mean, min or "
-                    "max",
+                    "after '%s' comes a statistic: a percentile such as p95, or mean, min or max",
                     rule->metric->name);
     return true;
 }

@@ -7,6 +7,7 @@
 #include "common/clock.h"
 #include "common/fields.h"
 #include "common/memory.h"
+#include "coordinator/statistics/figure.h"
 
 enum {
     MOST_PERIODS = 100 * 1000
@@ -21,10 +22,11 @@ static struct slo_period *period_at(struct slo_tally *tally, int64_t number)
 {
     char key[NAME_BYTES];
     snprintf(key, sizeof key, "%lld", (long long)number);
-    tally->positions = tally->positions ? tally->positions : json_object();
+    if (!tally->positions)
+        tally->positions = json_object();
     if (!field_is_set(tally->positions, key)) {
-        tally->periods = memory_grow(tally->periods, &tally->capacity, tally->period_count + 1,
-                                     sizeof *tally->periods);
+        tally->periods = memory_grow(tally->periods, &tally->period_capacity,
+                                     tally->period_count + 1, sizeof *tally->periods);
         tally->periods[tally->period_count] = (struct slo_period){0};
         field_set_integer(tally->positions, key, (int64_t)tally->period_count++);
     }
@@ -87,8 +89,8 @@ json_t *slo_tally_judge(struct slo_tally *tally, const struct slo_rule *rule,
         int64_t from_us = tally->origin_us + strtoll(number, NULL, 10) * rule->every_us;
         field_set_number(entry, "worst_from_s", (double)from_us / 1e6);
     }
-    field_set_number(entry, "value", rounded_to_thousandths(worst.value));
-    json_object_set_new(entry, "met", json_boolean(worst.met));
+    figure_set(entry, "value", worst.value);
+    field_set_flag(entry, "met", worst.met);
     return entry;
 }
 

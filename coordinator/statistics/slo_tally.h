@@ -17,7 +17,7 @@ struct slo_tally {
     json_t *positions; /* period number -> index */
     struct slo_period *periods;
     size_t period_count;
-    size_t capacity;
+    size_t period_capacity;
 };
 
 /* `origin_us` is when measuring began. */

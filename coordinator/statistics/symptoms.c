@@ -1,6 +1,7 @@
 #include "coordinator/statistics/symptoms.h"
 
 #include "common/clock.h"
+#include "common/fields.h"
 #include "common/histogram.h"
 
 enum {
@@ -51,10 +52,12 @@ void symptoms_add(struct symptoms *symptoms, const struct record *record)
 
 json_t *symptoms_to_json(const struct symptoms *symptoms)
 {
-    return json_pack(
-        "{sI sI sI sI sI sI}", "arrived_in_bursts", (json_int_t)symptoms->arrived_in_bursts,
-        "stalled", (json_int_t)symptoms->stalled, "hid_reasoning",
-        (json_int_t)symptoms->hid_reasoning, "hidden_tokens", (json_int_t)symptoms->hidden_tokens,
-        "asked_output_tokens", (json_int_t)symptoms->asked_output_tokens, "given_output_tokens",
-        (json_int_t)symptoms->given_output_tokens);
+    json_t *fields = json_object();
+    field_set_integer(fields, "arrived_in_bursts", symptoms->arrived_in_bursts);
+    field_set_integer(fields, "stalled", symptoms->stalled);
+    field_set_integer(fields, "hid_reasoning", symptoms->hid_reasoning);
+    field_set_integer(fields, "hidden_tokens", symptoms->hidden_tokens);
+    field_set_integer(fields, "asked_output_tokens", symptoms->asked_output_tokens);
+    field_set_integer(fields, "given_output_tokens", symptoms->given_output_tokens);
+    return fields;
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/fields.h"
+#include "coordinator/statistics/figure.h"
 #include "coordinator/statistics/samples.h"
 
 enum {
@@ -13,16 +14,11 @@ enum {
     FEWEST_LATER = 8
 };
 
-static json_t *number_or_null(double value)
-{
-    return isfinite(value) ? json_real(rounded_to_thousandths(value)) : json_null();
-}
-
 /* Takes over the samples. */
 static json_t *median_if_enough(struct samples *samples)
 {
     json_t *median =
-        number_or_null(samples->count < FEWEST_A_PART ? NAN : samples_percentile(samples, 50));
+        figure_to_json(samples->count < FEWEST_A_PART ? NAN : samples_percentile(samples, 50));
     samples_fini(samples);
     return median;
 }
@@ -39,12 +35,13 @@ static json_t *timeline_point(const struct observation *requests, size_t count, 
         failed += requests[i].failed;
         in_flight += requests[i].in_flight;
     }
-    json_t *point = json_pack("{so so so so so so}", "at_s", number_or_null(middle_ms / 1000),
-                              "requests_per_s", number_or_null((double)count * per_s),
-                              "errors_per_s", number_or_null(failed * per_s), "in_flight",
-                              number_or_null(count ? in_flight / (double)count : NAN),
-                              "ttft_p50_ms", number_or_null(samples_percentile(&ttft, 50)),
-                              "ttft_p95_ms", number_or_null(samples_percentile(&ttft, 95)));
+    json_t *point = json_object();
+    figure_set(point, "at_s", middle_ms / 1000);
+    figure_set(point, "requests_per_s", (double)count * per_s);
+    figure_set(point, "errors_per_s", failed * per_s);
+    figure_set(point, "in_flight", count ? in_flight / (double)count : NAN);
+    figure_set(point, "ttft_p50_ms", samples_percentile(&ttft, 50));
+    figure_set(point, "ttft_p95_ms", samples_percentile(&ttft, 95));
     samples_fini(&ttft);
     return point;
 }
@@ -99,22 +96,26 @@ static void write_load(json_t *trends, const struct observations *observations,
                        const struct breakdown *breakdown)
 {
     struct samples loads = {0};
-    struct samples waits[2] = {0};
     for (size_t i = 0; i < observations->count; i++)
         samples_add(&loads, observations->items[i].in_flight, 0);
     double light = samples_percentile(&loads, 33);
     double heavy = samples_percentile(&loads, 67);
+    samples_fini(&loads);
+
+    struct samples light_waits = {0};
+    struct samples heavy_waits = {0};
     for (size_t i = 0; light < heavy && i < observations->count; i++) {
         const struct observation *request = &observations->items[i];
-        if (request->ok && (request->in_flight <= light || request->in_flight >= heavy))
-            samples_add(&waits[request->in_flight >= heavy], breakdown_wait_of(breakdown, request),
-                        0);
+        if (request->ok && request->in_flight <= light)
+            samples_add(&light_waits, breakdown_wait_of(breakdown, request), 0);
+        if (request->ok && request->in_flight >= heavy)
+            samples_add(&heavy_waits, breakdown_wait_of(breakdown, request), 0);
     }
-    json_object_update_new(trends,
-                           json_pack("{s[oo] s[oo]}", "in_flight_by_load", number_or_null(light),
-                                     number_or_null(heavy), "wait_ms_by_load",
-                                     median_if_enough(&waits[0]), median_if_enough(&waits[1])));
-    samples_fini(&loads);
+    json_object_set_new(trends, "in_flight_by_load",
+                        json_pack("[oo]", figure_to_json(light), figure_to_json(heavy)));
+    json_object_set_new(
+        trends, "wait_ms_by_load",
+        json_pack("[oo]", median_if_enough(&light_waits), median_if_enough(&heavy_waits)));
 }
 
 /* The first wait is that of whichever request was answered first. */
@@ -133,12 +134,10 @@ static void write_start(json_t *trends, const struct observations *observations,
             samples_add(&later, breakdown_wait_of(breakdown, request), 0);
         }
     }
-    json_object_set_new(
-        trends, "first_wait_ms",
-        number_or_null(observations_weight(observations) == 1 ? first_wait_ms : NAN));
-    json_object_set_new(
-        trends, "later_wait_p90_ms",
-        number_or_null(later.count < FEWEST_LATER ? NAN : samples_percentile(&later, 90)));
+    bool has_every_request = observations_weight(observations) == 1;
+    figure_set(trends, "first_wait_ms", has_every_request ? first_wait_ms : NAN);
+    figure_set(trends, "later_wait_p90_ms",
+               later.count < FEWEST_LATER ? NAN : samples_percentile(&later, 90));
     samples_fini(&later);
 }
 

@@ -1,0 +1,40 @@
+#include "coordinator/statistics/window.h"
+
+#include <math.h>
+
+#include "common/clock.h"
+#include "common/fields.h"
+#include "common/plan/plan.h"
+
+static const int64_t MOST_UNSENT = INT64_C(1) << 40;
+static const int64_t LATEST_DUE_US = MAX_DURATION_NS / MICROSECOND_NS;
+
+static int64_t read_bounded(const json_t *event, const char *key, int64_t most)
+{
+    return greatest(0, least(field_integer(event, key), most));
+}
+
+struct unsent_span unsent_from_event(const json_t *event)
+{
+    return (struct unsent_span){
+        .count = read_bounded(event, "count", MOST_UNSENT),
+        .due.from_us = read_bounded(event, "first_due_us", LATEST_DUE_US),
+        .due.to_us = read_bounded(event, "last_due_us", LATEST_DUE_US) + 1,
+    };
+}
+
+static int64_t count_due_before(struct unsent_span unsent, int64_t moment_us)
+{
+    double per_us = (double)unsent.count / (double)(unsent.due.to_us - unsent.due.from_us);
+    return llround(per_us * (double)(moment_us - unsent.due.from_us));
+}
+
+struct unsent_span unsent_within(struct unsent_span unsent, struct window window)
+{
+    struct window part = {greatest(unsent.due.from_us, window.from_us),
+                          least(unsent.due.to_us, window.to_us)};
+    if (part.to_us <= part.from_us)
+        return (struct unsent_span){0};
+    int64_t count = count_due_before(unsent, part.to_us) - count_due_before(unsent, part.from_us);
+    return (struct unsent_span){count, part};
+}
