@@ -99,8 +99,8 @@ enum line_result csv_next(struct text_file *file, char delimiter, json_t **cells
     *cells = finish(&splitter);
     if (!*cells && result != LINE_FAILED)
         error_set(error,
-                  "%s:%zu: a quote is not closed where its cell ends; a quote inside a cell is "
-                  "written twice",
+                  "%s:%zu: a quote is not closed where its cell ends; "
+                  "a quote inside a cell is written twice",
                   text_file_name(file), *first_line);
     return *cells ? LINE_READ : LINE_FAILED;
 }
@@ -108,8 +108,8 @@ enum line_result csv_next(struct text_file *file, char delimiter, json_t **cells
 /* Less the spaces and apostrophes that group digits. */
 static bool copy_digits_and_marks(char out[NUMBER_BYTES], const char *cell)
 {
-    static const char grouping[] =
-        " '\xc2\xa0\xe2\x80\xaf\x99"; /* also no-break spaces and U+2019 */
+    /* With the bytes of the no-break spaces, and of the apostrophe U+2019. */
+    static const char grouping[] = " '\xc2\xa0\xe2\x80\xaf\x99";
     size_t length = 0;
     for (; *cell && length + 1 < NUMBER_BYTES; cell++) {
         if (!strchr(grouping, *cell))

@@ -17,8 +17,10 @@ struct calendar_part {
 static int take_digits(const char **at, int most)
 {
     int value = 0;
-    for (; most > 0 && isdigit((unsigned char)**at); most--)
-        value = value * 10 + *(*at)++ - '0';
+    for (; most > 0 && isdigit((unsigned char)**at); most--) {
+        value = value * 10 + (**at - '0');
+        (*at)++;
+    }
     return value;
 }
 
@@ -41,7 +43,8 @@ static bool read_calendar(const char *at, const char *end, struct calendar_part 
         if (isalpha((unsigned char)*at)) {
             take_word(&at, part);
         } else if (!isdigit((unsigned char)*at)) {
-            part->has_dots |= *at++ == '.';
+            part->has_dots |= *at == '.';
+            at++;
         } else if (part->count < 3) {
             bool is_year = strspn(at, "0123456789") >= 4;
             part->opens_with_year |= is_year && part->count == 0;

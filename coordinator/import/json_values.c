@@ -24,9 +24,10 @@ static enum line_result refuse(const struct json_values *values, size_t line, co
 static enum line_result skip_between(struct json_values *values, struct error *error)
 {
     for (;;) {
-        for (; values->rest.length > 0 && strchr(" \t,[]", values->rest.data[0]);
-             values->rest = span_after(values->rest, 1))
+        while (values->rest.length > 0 && strchr(" \t,[]", values->rest.data[0])) {
             values->open_arrays += (values->rest.data[0] == '[') - (values->rest.data[0] == ']');
+            values->rest = span_after(values->rest, 1);
+        }
         if (values->rest.length > 0)
             return LINE_READ;
         enum line_result result = text_file_next(values->file, &values->rest, error);

@@ -8,7 +8,10 @@
 #include "common/memory.h"
 #include "common/text.h"
 
-static const char *const NAMES[][2] = {
+static const struct {
+    const char *series;
+    const char *key;
+} NAMES[] = {
     {"vllm:num_requests_waiting", "waiting"},
     {"vllm:num_requests_running", "running"},
     {"vllm:kv_cache_usage_perc", "cache_use"},
@@ -33,15 +36,15 @@ static void read_line(json_t *readings, struct span line)
     const char *labels_end = memrchr(line.data, '}', line.length);
     const char *start = labels_end ? labels_end + 1 : line.data + name.length;
     for (size_t i = 0; i < ARRAY_LENGTH(NAMES); i++) {
-        if (!span_equals(name, NAMES[i][0]))
+        if (!span_equals(name, NAMES[i].series))
             continue;
         char *end = NULL;
         double value = strtod(start, &end);
-        double so_far = field_number(readings, NAMES[i][1]);
+        double so_far = field_number(readings, NAMES[i].key);
         if (end != start && end <= line.data + line.length && value >= 0 && value < 1e15)
-            field_set_number(readings, NAMES[i][1],
-                             text_equals(NAMES[i][1], "cache_use") ? fmax(so_far, value)
-                                                                   : so_far + value);
+            field_set_number(readings, NAMES[i].key,
+                             text_equals(NAMES[i].key, "cache_use") ? fmax(so_far, value)
+                                                                    : so_far + value);
     }
 }
 

@@ -14,23 +14,28 @@
 static const size_t MAX_FILE_BYTES = (size_t)64 << 30;
 
 /* The plan says only what reports need: the targets, and nothing that would raise a finding. */
-static const char *const DESCRIBE_RUN[] = {
+static const char INSERT_RUN[] =
     "INSERT INTO runs (id, key, name, created_at_us, ended_at_us, spec_json, plan_json)"
     " SELECT 1, 'file', ?1, min(due_us), max(start_us + coalesce(e2e_us, 0)), '{}', json_object("
-    "  'from_file', ?1, 'prompt', json_object('cache', 'full'), 'load', json_object('arrival', "
-    "'closed',"
+    "  'from_file', ?1,"
+    "  'prompt', json_object('cache', 'full'),"
+    "  'load', json_object('arrival', 'closed',"
     "   'stages', json_array(json_object('requests', 1, 'concurrency', 1000000))),"
     "  'targets', (SELECT json_group_array(json_object('name', target, 'timeout_ns', 1))"
-    "   FROM (SELECT DISTINCT target FROM records))) FROM records",
+    "   FROM (SELECT DISTINCT target FROM records)))"
+    " FROM records";
+
+/* The file has Unix times, and the store counts from the run's start. */
+static const char SHIFT_TIMES[] =
     "UPDATE records SET due_us = due_us - created_at_us, start_us = start_us - created_at_us"
-    " FROM runs WHERE runs.name = ?1",
-    "INSERT INTO run_agents (run, process, name, region, state, detail, started, recorded, "
-    "measured, succeeded)"
-    " SELECT 1, region || '/' || coalesce(agent, ''), coalesce(agent, region), region, 'done', ?1, "
-    "count(*), count(*),"
-    " sum(warmup IS NOT 1), sum(warmup IS NOT 1 AND status = 'ok') FROM records GROUP BY region, "
-    "agent ORDER BY region",
-};
+    " FROM runs WHERE runs.name = ?1";
+
+static const char INSERT_AGENTS[] =
+    "INSERT INTO run_agents"
+    " (run, process, name, region, state, detail, started, recorded, measured, succeeded)"
+    " SELECT 1, region || '/' || coalesce(agent, ''), coalesce(agent, region), region, 'done', ?1,"
+    "  count(*), count(*), sum(warmup IS NOT 1), sum(warmup IS NOT 1 AND status = 'ok')"
+    " FROM records GROUP BY region, agent ORDER BY region";
 
 static void read_histogram(struct record *record, const json_t *pairs)
 {
@@ -68,8 +73,8 @@ static bool read_field(struct record *record, const struct record_field *field, 
 
 static bool read_record(struct record *record, const json_t *row, struct error *error)
 {
-    for (const struct record_field *field = RECORD_FIELDS;
-         field < RECORD_FIELDS + RECORD_FIELD_COUNT; field++) {
+    for (size_t i = 0; i < RECORD_FIELD_COUNT; i++) {
+        const struct record_field *field = &RECORD_FIELDS[i];
         if (field_is_set(row, field->exported) &&
             !read_field(record, field, json_object_get(row, field->exported)))
             return FAIL(error, "%s has the wrong type, or is out of range", field->exported);
@@ -82,31 +87,43 @@ static bool read_record(struct record *record, const json_t *row, struct error *
     return true;
 }
 
-static bool load_records(sqlite3 *database, struct json_values *values, struct error *error)
+/* LINE_READ if the batch is full, and more may follow. */
+static enum line_result read_batch(struct json_values *values, struct record_list *batch,
+                                   struct error *error)
 {
-    struct record_list records = {0};
-    json_t *row = NULL;
-    bool valid = true;
-    enum line_result result = json_values_next(values, &row, error);
-    if (result == LINE_END)
-        return FAIL(error, "%s holds no record", text_file_name(values->file));
-    while (valid && result == LINE_READ) {
+    while (batch->count < BATCH_MAX_RECORDS) {
+        json_t *row = NULL;
+        enum line_result result = json_values_next(values, &row, error);
+        if (result != LINE_READ)
+            return result;
         struct record record;
         record_init(&record);
-        valid = read_record(&record, row, error) ||
-                FAIL(error, "%s:%zu: %s", text_file_name(values->file), values->first_line,
-                     error->text);
-        record_list_add(&records, &record);
+        bool valid = read_record(&record, row, error);
+        record_list_add(batch, &record);
         json_decref(row);
-        result = valid ? json_values_next(values, &row, error) : LINE_FAILED;
-        if (records.count == BATCH_MAX_RECORDS || result != LINE_READ) {
-            valid = valid && records_insert(database, 1, &records, error);
-            record_list_fini(&records);
+        if (!valid) {
+            error_set(error, "%s:%zu: %s", text_file_name(values->file), values->first_line,
+                      error->text);
+            return LINE_FAILED;
         }
     }
-    if (result == LINE_READ)
-        json_decref(row);
-    return valid && result == LINE_END;
+    return LINE_READ;
+}
+
+static bool load_records(sqlite3 *database, struct json_values *values, struct error *error)
+{
+    size_t count = 0;
+    enum line_result result = LINE_READ;
+    while (result == LINE_READ) {
+        struct record_list batch = {0};
+        result = read_batch(values, &batch, error);
+        bool stored = result != LINE_FAILED && records_insert(database, 1, &batch, error);
+        count += batch.count;
+        record_list_fini(&batch);
+        if (!stored)
+            return false;
+    }
+    return count > 0 || FAIL(error, "%s holds no record", text_file_name(values->file));
 }
 
 /* A request's id starts with twelve characters that name its run. */
@@ -116,13 +133,23 @@ static bool check_one_run(sqlite3 *database, const char *name, struct error *err
                             "SELECT DISTINCT substr(request_id, 1, 12) FROM records"
                             " WHERE substr(request_id, 13, 1) = '-' LIMIT 2",
                             NULL, error);
-    bool is_one = runs && (json_array_size(runs) < 2 ||
-                           FAIL(error,
-                                "%s holds several runs, as a sweep's records do; export one step "
-                                "with `report RUN --format jsonl`",
-                                name));
+    if (!runs)
+        return false;
+    size_t count = json_array_size(runs);
     json_decref(runs);
-    return is_one;
+    if (count > 1)
+        return FAIL(error,
+                    "%s holds several runs, as a sweep's records do; "
+                    "export one step with `report RUN --format jsonl`",
+                    name);
+    return true;
+}
+
+static bool describe_run(sqlite3 *database, const char *name, struct error *error)
+{
+    return sql_run(database, INSERT_RUN, json_pack("[s]", name), error) &&
+           sql_run(database, SHIFT_TIMES, json_pack("[s]", name), error) &&
+           sql_run(database, INSERT_AGENTS, json_pack("[s]", name), error);
 }
 
 sqlite3 *records_file_load(const char *path, struct error *error)
@@ -134,10 +161,8 @@ sqlite3 *records_file_load(const char *path, struct error *error)
     text_clean(name, sizeof name, basename(path));
     sqlite3 *database = store_open("", STORE_TO_WRITE, error);
     bool loaded = database && sql_run(database, "BEGIN", NULL, error) &&
-                  load_records(database, &values, error) && check_one_run(database, name, error);
-    for (size_t i = 0; loaded && i < sizeof DESCRIBE_RUN / sizeof *DESCRIBE_RUN; i++)
-        loaded = sql_run(database, DESCRIBE_RUN[i], json_pack("[s]", name), error);
-    loaded = loaded && sql_run(database, "COMMIT", NULL, error);
+                  load_records(database, &values, error) && check_one_run(database, name, error) &&
+                  describe_run(database, name, error) && sql_run(database, "COMMIT", NULL, error);
     json_values_fini(&values);
     text_file_close(values.file);
     if (loaded)

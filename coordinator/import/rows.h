@@ -24,8 +24,8 @@ struct reduced rows_reduce(const char *name);
 
 struct rows;
 
-/* A line is a CSV header if it has one of the NULL-terminated `columns`. The file must outlive it.
- */
+/* A line is a CSV header if it has one of the NULL-terminated `columns`. The file must outlive
+ * the rows. */
 struct rows *rows_open(struct text_file *file, const char *const *columns, struct error *error);
 void rows_close(struct rows *rows);
 

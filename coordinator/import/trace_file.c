@@ -123,6 +123,20 @@ static bool read_time(struct reading *reading, const json_t *row, const char *ke
     return true;
 }
 
+static bool read_block_id(struct reading *reading, const json_t *value, uint64_t *id)
+{
+    if (json_is_integer(value)) {
+        *id = (uint64_t)json_integer_value(value);
+        return true;
+    }
+    double number = 0;
+    if (!read_number(reading, value, true, &number) || fabs(number) >= 0x1p53 ||
+        number != floor(number))
+        return false;
+    *id = (uint64_t)llround(number);
+    return true;
+}
+
 static bool read_blocks(struct reading *reading, const json_t *row, struct entry *entry,
                         struct error *error)
 {
@@ -133,14 +147,8 @@ static bool read_blocks(struct reading *reading, const json_t *row, struct entry
     bool valid = json_is_array(list) || !field_is_set(row, "hashids");
     size_t count = json_array_size(list);
     uint64_t *ids = memory_new(count, sizeof *ids);
-    for (size_t i = 0; i < count; i++) {
-        const json_t *id = json_array_get(list, i);
-        double number = 0;
-        valid &= json_is_integer(id) || (read_number(reading, id, true, &number) &&
-                                         fabs(number) < 0x1p53 && number == floor(number));
-        ids[i] =
-            (uint64_t)(json_is_integer(id) || !valid ? json_integer_value(id) : llround(number));
-    }
+    for (size_t i = 0; valid && i < count; i++)
+        valid = read_block_id(reading, json_array_get(list, i), &ids[i]);
     entry->blocks_at = (uint32_t)reading->blocks.length;
     trace_append_blocks(&reading->blocks, ids, count);
     entry->block_bytes = (uint32_t)reading->blocks.length - entry->blocks_at;
@@ -179,12 +187,12 @@ static bool add_row(struct reading *reading, const json_t *row, struct error *er
         return FAIL(error,
                     "this is neither a JSON object nor under a CSV header with a trace's columns");
     if (!time_key || !input_key || !output_key)
-        return FAIL(
-            error,
-            "no %s; a trace has timestamp, input_length and output_length (Mooncake), TIMESTAMP, "
-            "ContextTokens and GeneratedTokens (Azure), Timestamp, Request tokens and Response "
-            "tokens (BurstGPT), or is ttfleet's records",
-            time_key ? "count of tokens" : "time");
+        return FAIL(error,
+                    "no %s; a trace has timestamp, input_length and output_length (Mooncake), "
+                    "TIMESTAMP, ContextTokens and GeneratedTokens (Azure), "
+                    "Timestamp, Request tokens and Response tokens (BurstGPT), "
+                    "or is ttfleet's records",
+                    time_key ? "count of tokens" : "time");
     if (reading->count == MAX_ROWS)
         return FAIL(error, "more than the limit of 50,000,000 rows");
     struct entry entry = {.position = (uint32_t)reading->count};
@@ -211,14 +219,13 @@ static bool read_rows(struct reading *reading, struct error *error)
     }
 }
 
-/* Leaves each time under MONTH_FIRST. Only differences matter, so within one day both orders agree.
- */
+/* Leaves each time under MONTH_FIRST. Only differences matter, so in one day both orders agree. */
 static bool settle_date_order(struct reading *reading, struct error *error)
 {
     const struct entry *first = &reading->entries[0];
     int64_t shift_us = first->time_us[DAY_FIRST] - first->time_us[MONTH_FIRST];
-    for (struct entry *entry = reading->entries; entry < reading->entries + reading->count;
-         entry++) {
+    for (size_t i = 0; i < reading->count; i++) {
+        struct entry *entry = &reading->entries[i];
         if (reading->order_is_ruled_out[MONTH_FIRST])
             entry->time_us[MONTH_FIRST] = entry->time_us[DAY_FIRST];
         else if (!reading->order_is_ruled_out[DAY_FIRST] &&
@@ -241,20 +248,20 @@ static int compare_entries(const void *left, const void *right)
 static bool pack(const struct reading *reading, double speed, struct buffer *packed,
                  struct trace_facts *facts, struct error *error)
 {
+    int64_t origin_us = reading->entries[0].time_us[MONTH_FIRST];
     int64_t previous_us = 0;
-    for (const struct entry *entry = reading->entries; entry < reading->entries + reading->count;
-         entry++) {
-        double at_us =
-            (double)(entry->time_us[MONTH_FIRST] - reading->entries[0].time_us[MONTH_FIRST]) /
-            speed;
+    for (size_t i = 0; i < reading->count; i++) {
+        const struct entry *entry = &reading->entries[i];
+        double at_us = (double)(entry->time_us[MONTH_FIRST] - origin_us) / speed;
         if (at_us * MICROSECOND_NS > (double)MAX_DURATION_NS)
             return FAIL(error,
                         "it lasts longer than the limit of 366 days; are its times in seconds?");
         struct trace_row row = {
-            llround(at_us) - previous_us,
-            entry->input_tokens,
-            entry->output_tokens,
-            {buffer_text(&reading->blocks) + entry->blocks_at, entry->block_bytes}};
+            .gap_us = llround(at_us) - previous_us,
+            .input_tokens = entry->input_tokens,
+            .output_tokens = entry->output_tokens,
+            .blocks = {buffer_text(&reading->blocks) + entry->blocks_at, entry->block_bytes},
+        };
         trace_append_row(packed, &row);
         previous_us += row.gap_us;
     }
