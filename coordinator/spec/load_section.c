@@ -20,10 +20,14 @@ static const double DEFAULT_BURSTINESS = 0.5;
 
 static json_t *stage_to_json(const struct stage *stage)
 {
-    return json_pack("{sI sI sf sf sI sI}", "duration_ns", (json_int_t)stage->duration_ns,
-                     "requests", (json_int_t)stage->requests, "first_rate", stage->first_rate,
-                     "rate", stage->rate, "first_concurrency", (json_int_t)stage->first_concurrency,
-                     "concurrency", (json_int_t)stage->concurrency);
+    json_t *fields = json_object();
+    field_set_integer(fields, "duration_ns", stage->duration_ns);
+    field_set_integer(fields, "requests", stage->requests);
+    field_set_number(fields, "first_rate", stage->first_rate);
+    field_set_number(fields, "rate", stage->rate);
+    field_set_integer(fields, "first_concurrency", stage->first_concurrency);
+    field_set_integer(fields, "concurrency", stage->concurrency);
+    return fields;
 }
 
 /* The keys that stand directly under `load`. */
@@ -147,7 +151,8 @@ static bool read_listed_stages(const struct section *list, bool open_loop, struc
         if (!read_listed_stage(&item, open_loop, cap, &stage))
             return false;
         /* The first with any load, which the warm-up follows. */
-        *first = has_load ? *first : stage;
+        if (!has_load)
+            *first = stage;
         has_load |= open_loop ? stage.rate > 0 : stage.concurrency > 0;
         total_ns += stage.duration_ns;
         if (total_ns > MAX_DURATION_NS)
@@ -190,11 +195,13 @@ static bool compile_trace(struct spec *spec, const struct section *section, json
         return false;
     struct text_file *file = section_open_file(section, "trace", MAX_TRACE_FILE_BYTES);
     bool valid = file && trace_file_read(file, speed, &spec->attachment, &facts, section->error);
-    if (valid)
-        json_object_update_new(load, json_pack("{ss ss sf sI sI}", "arrival", "trace", "trace",
-                                               basename(text_file_name(file)), "speed", speed,
-                                               "trace_rows", (json_int_t)facts.rows,
-                                               "trace_span_ns", (json_int_t)facts.span_ns));
+    if (valid) {
+        field_set_text(load, "arrival", "trace");
+        field_set_text(load, "trace", basename(text_file_name(file)));
+        field_set_number(load, "speed", speed);
+        field_set_integer(load, "trace_rows", facts.rows);
+        field_set_integer(load, "trace_span_ns", facts.span_ns);
+    }
     text_file_close(file);
     return valid;
 }

@@ -38,7 +38,7 @@ static bool compile_file(struct spec *spec, const struct section *section, json_
     if (valid) {
         field_set_text(prompt, "file", basename(text_file_name(file)));
         field_set_integer(prompt, "given", facts.prompts);
-        json_object_set_new(prompt, "has_fields", json_boolean(facts.has_fields));
+        field_set_flag(prompt, "has_fields", facts.has_fields);
         field_set_integer(prompt, "skipped", facts.skipped);
     }
     text_file_close(file);
@@ -150,7 +150,7 @@ bool compile_output(struct spec *spec, const struct section *root)
     if (!section_expect_keys(&section, keys) || !section_flag(&section, "exact", &exact) ||
         !compile_hang_up(&hang_up, output))
         return false;
-    json_object_set_new(output, "exact", json_boolean(exact));
+    field_set_flag(output, "exact", exact);
     return (replays_trace(spec) && !tokens.value) ||
            compile_distribution(&tokens, DEFAULT_OUTPUT_TOKENS, output, "tokens");
 }

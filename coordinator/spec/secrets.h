@@ -1,7 +1,7 @@
 /* coordinator/spec/secrets.h: finds a spec's secrets, so that none is ever stored or shown.
  *
- * `secrets` is an array of the strings found so far. Agents get it, to mask what a server echoes.
- */
+ * `secrets` is an array of the strings found so far. Agents get it, to mask what a server
+ * echoes. Where a function only notes secrets in it, it may be NULL. */
 #pragma once
 
 #include "coordinator/spec/document.h"
@@ -9,8 +9,8 @@
 /* Where a variable is referred to: under `key` of `target`. */
 struct secret_place {
     json_t *secrets;
-    /* To be masked first. Else what the author's own secrets mask around them would spell them out.
-     */
+    /* The secrets that are not the author's. They are masked first: else the author could spell
+     * them out by what secrets of their own mask around them. */
     json_t *borrowed;
     const struct document *document;
     const json_t *target;

@@ -160,7 +160,7 @@ bool section_flag(const struct section *section, const char *key, bool *flag)
     if (!json_is_boolean(value) && !section_choice(section, key, choices, &choice))
         return false;
     if (value)
-        *flag = text_index(choices, choice) % 2;
+        *flag = text_index(choices, choice) % 2 == 1;
     return true;
 }
 

@@ -66,8 +66,8 @@ static bool compile_regions(struct spec *spec, const struct section *root)
     json_object_foreach (spec->regions, name, weight) {
         if (spec->per_region && section_has(root, "load") && !json_equal(weight, first))
             return REFUSE(&regions, NULL,
-                          "with `per: region` each region gets the whole load, so "
-                          "weights mean nothing; give a list");
+                          "with `per: region` each region gets the whole load, "
+                          "so weights mean nothing; give a list");
     }
     return true;
 }
@@ -149,7 +149,7 @@ static bool compile_settings(struct spec *spec, const struct section *root)
     field_set_text(spec->plan, "name", name);
     field_set_integer(spec->plan, "seed", seed);
     field_set_integer(spec->plan, "lease_ns", lease_ns);
-    json_object_set_new(spec->plan, "preflight", json_true());
+    field_set_flag(spec->plan, "preflight", true);
     return true;
 }
 
