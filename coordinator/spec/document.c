@@ -40,6 +40,19 @@ void document_note_origin(struct document *document, const char *path, const cha
     json_object_set_new_nocheck(document->origins, path, origin);
 }
 
+void document_forget_origins_within(struct document *document, const char *path)
+{
+    size_t length = strlen(path);
+    const char *inner = NULL;
+    void *next = NULL;
+    json_t *origin = NULL;
+    json_object_foreach_safe(document->origins, next, inner, origin)
+    {
+        if (text_starts_with(inner, path) && (inner[length] == '.' || inner[length] == '['))
+            json_object_del(document->origins, inner);
+    }
+}
+
 const char *document_where(const struct document *document, const char *path)
 {
     for (size_t length = strlen(path) + 1; length-- > 0;) {

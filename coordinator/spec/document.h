@@ -45,6 +45,10 @@ bool document_read_path(struct document *document, const char *path, struct erro
 void document_note_origin(struct document *document, const char *path, const char *where,
                           const char *text);
 
+/* For a mapping or a list that is replaced, whose members would otherwise be read as they were
+ * first written. */
+void document_forget_origins_within(struct document *document, const char *path);
+
 /* Where the value was written, or else the nearest value around it; "" if nowhere. */
 const char *document_where(const struct document *document, const char *path);
 

@@ -89,6 +89,7 @@ static void put(const struct destination *destination, const char *key, json_t *
     char path[PATH_BYTES];
     document_key_path(path, destination->path, key);
     json_object_set_new(destination->object, key, value);
+    document_forget_origins_within(destination->document, path);
     document_note_origin(destination->document, path, flag, text);
 }
 

@@ -4,6 +4,7 @@
 
 #include "common/fields.h"
 #include "common/memory.h"
+#include "common/plan/distribution.h"
 #include "coordinator/spec/parts.h"
 #include "coordinator/spec/target_draft.h"
 
@@ -31,6 +32,14 @@ static bool adopt_token_limit(const struct draft *draft, const struct section *e
     if (section_has(&draft->output, "tokens"))
         return REFUSE(extra, field, "it would override `output.tokens`; give only one");
     struct section limit = section_at(extra, field);
+    int64_t tokens = 0;
+    if (!section_count(&limit, NULL, 1, MAX_TOKENS, &tokens))
+        return false;
+    if (*draft->adopted_limit != 0 && *draft->adopted_limit != tokens)
+        return REFUSE(extra, field,
+                      "it differs from the %lld given above; a run has one output limit",
+                      (long long)*draft->adopted_limit);
+    *draft->adopted_limit = tokens;
     field_set_text(draft->target, "limit_field", field);
     return compile_distribution(&limit, 1, field_object(draft->plan, "output"), "tokens");
 }

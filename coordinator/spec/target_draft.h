@@ -17,6 +17,7 @@ struct draft {
     json_t *access;  /* in the target */
     json_t *secrets; /* these two are as in struct secret_place */
     json_t *borrowed;
+    int64_t *adopted_limit; /* the output limit that any `extra_body` so far has set, or 0 */
 };
 
 /* For the variables that `key` refers to. */

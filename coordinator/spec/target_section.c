@@ -78,7 +78,8 @@ static bool compile_draft(const struct draft *draft)
            draft_compile_body(draft) && compile_price(draft) && draft_compile_certificates(draft);
 }
 
-static bool compile_target(json_t *plan, const struct section *root, const struct section *section)
+static bool compile_target(json_t *plan, const struct section *root, const struct section *section,
+                           int64_t *adopted_limit)
 {
     if (!check_keys(section))
         return false;
@@ -94,6 +95,7 @@ static bool compile_target(json_t *plan, const struct section *root, const struc
         .secrets = json_array(),
         .borrowed = json_array(),
     };
+    draft.adopted_limit = adopted_limit;
     bool valid = compile_draft(&draft);
     json_array_extend(draft.borrowed, draft.secrets);
     json_object_set_new(draft.access, "secrets", draft.borrowed);
@@ -122,15 +124,16 @@ bool compile_targets(struct spec *spec, const struct section *root)
     json_object_set_new(spec->plan, "targets", targets);
     struct section list = section_at(root, "targets");
     struct section single = section_at(root, "target");
+    int64_t adopted_limit = 0;
     if (!section_expect_one_of(root, rivals))
         return false;
     if (!list.value)
-        return compile_target(spec->plan, root, &single);
+        return compile_target(spec->plan, root, &single, &adopted_limit);
     if (json_array_size(list.value) == 0 || json_array_size(list.value) > MAX_TARGETS)
         return REFUSE(&list, NULL, "expected a list of 1 to %d targets", MAX_TARGETS);
     for (size_t i = 0; i < json_array_size(list.value); i++) {
         struct section item = section_item(&list, i);
-        if (!compile_target(spec->plan, root, &item) || !check_name(targets, &item))
+        if (!compile_target(spec->plan, root, &item, &adopted_limit) || !check_name(targets, &item))
             return false;
     }
     return true;

@@ -6,7 +6,6 @@
 #include <yaml.h>
 
 #include "common/memory.h"
-#include "common/text.h"
 
 struct reader {
     yaml_parser_t parser;
