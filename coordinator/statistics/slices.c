@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "common/clock.h"
-#include "common/fields.h"
 #include "common/memory.h"
 #include "coordinator/statistics/dimensions.h"
 

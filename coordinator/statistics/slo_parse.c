@@ -1,5 +1,6 @@
 /* Reads the rules of slo.h: SUBJECT [STATISTIC] COMPARISON BOUND [every PERIOD]. */
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -89,7 +90,8 @@ static bool read_bound(struct slo_rule *rule, const char *text, struct error *er
         return quantity_number(text, &rule->bound, error);
     if (!quantity_share(text, &rule->bound, error))
         return false;
-    rule->bound = strchr(text, '%') ? strtod(text, NULL) : rule->bound * 100;
+    /* Rounded, since 0.07 * 100 is a little over 7, which exactly 7% of errors would pass. */
+    rule->bound = round(rule->bound * 100 * 1e9) / 1e9;
     return true;
 }
 

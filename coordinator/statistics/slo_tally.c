@@ -9,13 +9,14 @@
 #include "common/memory.h"
 #include "coordinator/statistics/figure.h"
 
+/* It bounds the memory, and takes in all that comes later. */
 enum {
-    MOST_PERIODS = 100 * 1000
+    LAST_PERIOD = 100 * 1000
 };
 
 static int64_t period_number(const struct slo_rule *rule, int64_t since_origin_us)
 {
-    return least(MOST_PERIODS, greatest(0, since_origin_us) / rule->every_us);
+    return least(LAST_PERIOD, greatest(0, since_origin_us) / rule->every_us);
 }
 
 static struct slo_period *period_at(struct slo_tally *tally, int64_t number)
@@ -57,8 +58,8 @@ void slo_tally_add_unsent(struct slo_tally *tally, const struct slo_rule *rule,
     for (int64_t number = period_number(rule, unsent.due.from_us - origin_us); number <= last;
          number++) {
         int64_t from_us = origin_us + number * rule->every_us;
-        int64_t count =
-            unsent_within(unsent, (struct window){from_us, from_us + rule->every_us}).count;
+        int64_t to_us = number == LAST_PERIOD ? INT64_MAX : from_us + rule->every_us;
+        int64_t count = unsent_within(unsent, (struct window){from_us, to_us}).count;
         if (count > 0)
             period_at(tally, number)->group.unsent += count;
     }
