@@ -20,6 +20,9 @@ static const char SELECT_POINTS[] =
     " GROUP BY since_us / (SELECT (max(since_us) - min(since_us)) / 119 + 1 FROM chosen)"
     " ORDER BY 1";
 
+static const char SELECT_ANY_SAMPLE[] =
+    "SELECT 1 FROM samples WHERE run = ? AND source = ? AND name LIKE 'server%' LIMIT 1";
+
 /* The counters are totals, so a point's TTFT is their growth since the point before. */
 static void turn_totals_into_ttft(json_t *points)
 {
@@ -48,6 +51,36 @@ static double mean_waiting(const json_t *points)
     return count > 0 ? waiting / count : NAN;
 }
 
+/* The stored plan has none of a target's side URLs, but the stored spec has them, masked. */
+static bool has_metrics_url(const json_t *run, const char *target)
+{
+    const json_t *spec = json_object_get(run, "spec");
+    const json_t *planned = json_object_get(json_object_get(run, "plan"), "targets");
+    size_t i = 0;
+    const json_t *listed = NULL;
+    json_array_foreach (json_object_get(spec, "targets"), i, listed) {
+        if (field_is(json_array_get(planned, i), "name", target))
+            return field_is_set(listed, "metrics_url");
+    }
+    return field_is_set(json_object_get(spec, "target"), "metrics_url");
+}
+
+/* It asks of the whole run, since a cut may simply lie between two samples. */
+static bool note_if_silent(json_t *groups, sqlite3 *database, const json_t *run, const char *target,
+                           struct error *error)
+{
+    if (!field_flag(run, "has_started") || !has_metrics_url(run, target))
+        return true;
+    json_t *samples = sql_rows(database, SELECT_ANY_SAMPLE,
+                               json_pack("[Os]", json_object_get(run, "id"), target), error);
+    if (!samples)
+        return false;
+    if (json_array_size(samples) == 0)
+        json_object_set_new(groups, "server_metrics", json_null());
+    json_decref(samples);
+    return true;
+}
+
 bool server_metrics_add(json_t *groups, sqlite3 *database, const json_t *run, const char *target,
                         struct window cut, struct error *error)
 {
@@ -65,5 +98,5 @@ bool server_metrics_add(json_t *groups, sqlite3 *database, const json_t *run, co
         json_object_set(metrics, "timeline", points);
     }
     json_decref(points);
-    return true;
+    return note_if_silent(groups, database, run, target, error);
 }

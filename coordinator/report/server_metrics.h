@@ -9,6 +9,7 @@
 
 /* If there are samples inside `cut`, adds to `groups`
  *   "server_metrics": {"mean_waiting",
- *                      "timeline": [{"at_s", "waiting", "running", "cache_use", "ttft_ms"}]} */
+ *                      "timeline": [{"at_s", "waiting", "running", "cache_use", "ttft_ms"}]}
+ * It is null if the target has a metrics_url that gave nothing in the whole run. */
 bool server_metrics_add(json_t *groups, sqlite3 *database, const json_t *run, const char *target,
                         struct window cut, struct error *error);

@@ -58,8 +58,8 @@ static void find_rate_limit(const struct evidence *evidence)
     double refused = figure(json_object_get(evidence->all, "error_examples"), "http 429", "count");
     if (refused > 0)
         FIND(evidence, "rate_limited",
-             "%s of %s requests got HTTP 429, so this run measures your quota as much as the "
-             "server. Lower the load, or raise the quota.",
+             "%s of %s requests got HTTP 429, so this run measures your quota "
+             "as much as the server. Lower the load, or raise the quota.",
              label_count(refused).text, label_count(field_number(evidence->all, "requests")).text);
 }
 
@@ -96,9 +96,9 @@ static void find_buffering(const struct evidence *evidence)
     double percent = percent_of_ok(evidence, "arrived_in_bursts");
     if (percent >= 50)
         FIND(evidence, "buffering",
-             "%.0f%% of the answers came in bursts after a wait, so something holds the stream "
-             "back: TTFT is too high and ITL too low. For nginx, set proxy_buffering off, "
-             "or send X-Accel-Buffering: no.",
+             "%.0f%% of the answers came in bursts after a wait, "
+             "so something holds the stream back: TTFT is too high and ITL too low. "
+             "For nginx, set proxy_buffering off, or send X-Accel-Buffering: no.",
              percent);
 }
 
@@ -143,8 +143,9 @@ static void find_prefill(const struct evidence *evidence)
     double percent = 100 * prefill_ms / figure(evidence->all, "ttft_ms", "mean");
     if (prefill_ms >= 200 && percent >= 60)
         FIND(evidence, "prefill_dominates",
-             "Reading the prompt takes about %.0f%% of TTFT, at %.0f ms for 1,000 uncached "
-             "tokens. Shorter prompts or a cached prefix would help most.",
+             "Reading the prompt takes about %.0f%% of TTFT, "
+             "at %.0f ms for 1,000 uncached tokens. "
+             "Shorter prompts or a cached prefix would help most.",
              percent, figure(evidence->all, "ttft_breakdown", "prefill_ms_per_1k_tokens"));
 }
 
@@ -159,8 +160,9 @@ static void find_cache_hits(const struct evidence *evidence)
         100 * figure(json_object_get(evidence->groups, "cache"), "hit", "ok") / evidence->ok;
     if (!asked_for && percent >= 10)
         FIND(evidence, "cache_hits",
-             "%.0f%% of the requests hit the server's cache, though the prompts were meant not "
-             "to, so TTFT is flattered. Look for a gateway that adds a prompt of its own, "
+             "%.0f%% of the requests hit the server's cache, "
+             "though the prompts were meant not to, so TTFT is flattered. "
+             "Look for a gateway that adds a prompt of its own, "
              "or for another target on this server.",
              percent);
 }
@@ -181,8 +183,9 @@ static void find_stalls(const struct evidence *evidence)
 {
     if (percent_of_ok(evidence, "stalled") >= 1)
         FIND(evidence, "stalls",
-             "%.3g%% of the answers froze in mid-stream, for up to %s ms against a usual gap of "
-             "%s ms. Look for preemption when the KV cache is full, "
+             "%.3g%% of the answers froze in mid-stream, "
+             "for up to %s ms against a usual gap of %s ms. "
+             "Look for preemption when the KV cache is full, "
              "or for long prompts that block decoding.",
              percent_of_ok(evidence, "stalled"),
              label_value(figure(evidence->all, "itl_ms", "max")).text,
@@ -235,8 +238,8 @@ static bool check_cold_start(const struct evidence *evidence, const char *region
     if (is_cold)
         FIND(evidence, "cold_start",
              "The first answer in %s waited %.0f ms, and nine in ten later ones under %.0f ms. "
-             "The server was probably loading; add --warmup, unless that is what you want to "
-             "measure.",
+             "The server was probably loading; "
+             "add --warmup, unless that is what you want to measure.",
              region, first_ms, fmax(1, later_ms));
     return is_cold;
 }
@@ -275,6 +278,15 @@ static void find_estimated_tokens(const struct evidence *evidence)
              "Each event was counted as one token, so TPOT is too high and tokens/s too low if "
              "events hold several. Go by TTFT and end-to-end time.",
              label_count(estimated).text, label_count(evidence->ok).text);
+}
+
+static void find_missing_metrics(const struct evidence *evidence)
+{
+    if (json_is_null(json_object_get(evidence->groups, "server_metrics")))
+        FIND(evidence, "metrics_missing",
+             "The metrics_url gave no reading, so the server's own queue and cache use are not "
+             "known. Check that the coordinator can reach it, and that it is the Prometheus page "
+             "of vLLM, SGLang, TGI or llama.cpp.");
 }
 
 /* p95, or an SLO's percentile if that needs more. */
@@ -325,10 +337,21 @@ void target_findings_add(json_t *findings, json_t *groups, const struct plan *pl
 {
     /* What spoils the numbers comes before what explains them. */
     static void (*const finders[])(const struct evidence *) = {
-        find_rate_limit,       find_hidden_tail,     find_lag,        find_buffering,
-        find_cache_hits,       find_queueing,        find_prefill,    find_hidden_reasoning,
-        find_stalls,           find_drift,           find_cold_start, find_short_outputs,
-        find_estimated_tokens, find_too_few_samples,
+        find_rate_limit,
+        find_hidden_tail,
+        find_lag,
+        find_buffering,
+        find_cache_hits,
+        find_queueing,
+        find_prefill,
+        find_hidden_reasoning,
+        find_stalls,
+        find_drift,
+        find_cold_start,
+        find_short_outputs,
+        find_estimated_tokens,
+        find_missing_metrics,
+        find_too_few_samples,
     };
     const json_t *all = json_object_get(groups, "all");
     struct evidence evidence = {

@@ -1,11 +1,13 @@
 """Each finding is raised by its cause, and a healthy run raises none."""
 
+import json
 import time
 
 import pytest
 
 from relay import Relay
 from rig import free_port
+from server import Handler
 
 LOAD = ["--concurrency", 4, "--requests", 120, "--output-tokens", 8, "--prompt-tokens", 40]
 
@@ -117,3 +119,21 @@ def test_a_far_agent_has_an_uncertain_clock(rig, server):
     rig.agent("far", address=relay.address)
     assert "clock_uncertain" in run.wait().findings
     relay.close()
+
+
+def test_a_metrics_url_that_gave_nothing_is_reported(rig, server, monkeypatch):
+    metrics = "vllm:num_requests_waiting 0\n"
+    monkeypatch.setattr(Handler, "do_GET", lambda handler: handler.reply(200, metrics))
+    target = {"url": server.url, "model": "m"}
+    targets = [
+        {**target, "name": "unasked"},
+        {**target, "name": "heard", "metrics_url": f"127.0.0.1:{server.port}/metrics"},
+        {**target, "name": "silent", "metrics_url": f"127.0.0.1:{free_port()}/metrics"},
+    ]
+    run = rig.run("--duration", 2, "--output-tokens", 2, spec={"targets": targets})
+    between_samples = ["--from", "10ms", "--to", "11ms", "--format", "json"]
+    for summary in (run.summary, json.loads(rig.ttfleet("report", *between_samples).out)):
+        [text] = [item["text"] for item in summary["findings"] if item["code"] == "metrics_missing"]
+        assert text.startswith("silent: ")
+        assert summary["targets"]["silent"]["server_metrics"] is None
+        assert "server_metrics" not in summary["targets"]["unasked"]
