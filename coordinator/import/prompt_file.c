@@ -1,7 +1,6 @@
 #include "coordinator/import/prompt_file.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/fields.h"
 #include "common/memory.h"
