@@ -59,6 +59,10 @@ static const char SELECT_CUT_OFF[] =
     "  (SELECT coalesce(max(start_us + coalesce(e2e_us, 0)), 0) + 1 FROM records WHERE run = ?1))"
     ") AS end_us";
 
+static const char SELECT_SHARE_INSIDE[] =
+    "SELECT coalesce(avg(due_us >= ?2 AND due_us < ?3), 0) AS share FROM records"
+    " WHERE run = ?1 AND warmup IS NOT 1";
+
 struct reading {
     sqlite3 *database;
     const json_t *run;
@@ -181,20 +185,25 @@ static bool read_unsent(struct reading *reading, struct error *error)
     return true;
 }
 
-/* About what share of the run's records the cut holds. */
-static double share_inside_cut(const struct reading *reading)
+/* What share of the run's measured records the cut holds. */
+static bool read_share(const struct reading *reading, double *share, struct error *error)
 {
-    const json_t *run = reading->run;
-    int64_t end_us =
-        field_is_set(run, "ended_at_us") ? field_integer(run, "ended_at_us") : clock_wall_us();
-    int64_t length_us = greatest(1, end_us - field_integer(run, "origin_us"));
-    return fmax(0, (double)(least(reading->cut.to_us, length_us) - reading->cut.from_us) /
-                       (double)length_us);
+    *share = 1;
+    if (reading->cut.from_us <= 0 && reading->cut.to_us == INT64_MAX)
+        return true;
+    json_t *parameters =
+        json_pack("[OII]", json_object_get(reading->run, "id"), (json_int_t)reading->cut.from_us,
+                  (json_int_t)reading->cut.to_us);
+    json_t *rows = sql_rows(reading->database, SELECT_SHARE_INSIDE, parameters, error);
+    if (!rows)
+        return false;
+    *share = field_number(json_array_get(rows, 0), "share");
+    json_decref(rows);
+    return true;
 }
 
-static void make_slices(struct reading *reading)
+static void make_slices(struct reading *reading, double share)
 {
-    double share = share_inside_cut(reading);
     int64_t all_records = llround(share * field_number(reading->run, "measured"));
     for (size_t target = 0; target < reading->plan->target_count; target++) {
         reading->targets[target] = slices_new(reading->plan, &reading->plan->targets[target],
@@ -219,7 +228,10 @@ static json_t *describe(struct reading *reading)
 
 static json_t *tabulate(struct reading *reading, struct error *error)
 {
-    make_slices(reading);
+    double share = 0;
+    if (!read_share(reading, &share, error))
+        return NULL;
+    make_slices(reading, share);
     bool read = records_visit_columns(reading->database, field_integer(reading->run, "id"), COLUMNS,
                                       add_record, reading, error) &&
                 read_unsent(reading, error);

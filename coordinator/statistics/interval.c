@@ -171,8 +171,15 @@ struct interval interval_of_percentile(struct samples *samples, double percent)
 {
     struct interval interval = {INTERVAL_TOO_FEW, samples_percentile(samples, percent), NAN, NAN};
     int64_t count = (int64_t)samples->count;
-    if ((int64_t)samples->timed_count < greatest(BLOCKS, interval_samples_needed(percent)))
+    int64_t needed = greatest(BLOCKS, interval_samples_needed(percent));
+    if (count < needed)
         return interval;
+    if ((int64_t)samples->timed_count < needed) {
+        /* Thinning left too few to judge their worth, so they get the widest interval. */
+        interval.quality = INTERVAL_GIVEN;
+        set_bounds(&interval, samples, percent / 100, needed);
+        return interval;
+    }
     struct blocks blocks = cut_into_blocks(samples, interval.value);
     interval.quality = neighbours_correlate(&blocks) ? INTERVAL_CORRELATED : INTERVAL_GIVEN;
     if (interval.quality != INTERVAL_GIVEN)

@@ -6,6 +6,10 @@
 #include "common/clock.h"
 #include "common/memory.h"
 
+enum {
+    MOMENTS_AN_ITEM = 8
+};
+
 static float milliseconds(int64_t microseconds)
 {
     return microseconds == UNKNOWN ? NAN : (float)microseconds / 1000;
@@ -61,18 +65,48 @@ static void add_up(struct observed_sums *sums, const struct observation *request
     add_to(&sums->prefill, request->server_prefill_ms);
 }
 
+void observations_expect(struct observations *observations, int64_t own_requests,
+                         int64_t all_requests)
+{
+    observations->thinning = thinning_for_part(own_requests, all_requests);
+    observations->occupancy.most_moments =
+        (size_t)(MOMENTS_AN_ITEM * own_requests / observations_weight(observations));
+}
+
+double observation_answered_ms(const struct observation *observation)
+{
+    return observation->start_ms + observation->ttft_ms;
+}
+
+static void add_success(struct observations *observations, const struct observation *request)
+{
+    struct observation *first = &observations->first_answered;
+    add_up(&observations->sums, request);
+    if (!first->ok || observation_answered_ms(request) < observation_answered_ms(first))
+        *first = *request;
+}
+
+static void add_flight(struct observations *observations, const struct record *record)
+{
+    struct window flight = {record->start_us, record->start_us + greatest(1, record->e2e_us)};
+    if (observations_weight(observations) > 1) {
+        occupancy_add(&observations->occupancy, flight);
+        return;
+    }
+    samples_add(&observations->starts, (double)flight.from_us / 1000, 0);
+    samples_add(&observations->ends, (double)flight.to_us / 1000, 0);
+}
+
 bool observations_add(struct observations *observations, const struct record *record)
 {
+    add_flight(observations, record);
+    if (record->warmup == 1)
+        return false;
     struct observation request = observe(record);
-    if (request.ok && record->warmup != 1)
-        add_up(&observations->sums, &request);
+    if (request.ok)
+        add_success(observations, &request);
     if (!thinning_keeps_next(&observations->thinning))
         return false;
-    samples_add(&observations->starts, request.start_ms, 0);
-    samples_add(&observations->ends,
-                (double)(record->start_us + greatest(1, record->e2e_us)) / 1000, 0);
-    if (record->warmup == 1)
-        return true;
     observations->items = memory_grow(observations->items, &observations->capacity,
                                       observations->count + 1, sizeof request);
     observations->items[observations->count++] = request;
@@ -88,6 +122,7 @@ void observations_fini(struct observations *observations)
 {
     samples_fini(&observations->starts);
     samples_fini(&observations->ends);
+    occupancy_fini(&observations->occupancy);
     free(observations->items);
     *observations = (struct observations){0};
 }
@@ -107,17 +142,35 @@ static int64_t count_until(struct samples *times, int64_t known, double time_ms)
     return known;
 }
 
-void observations_order(struct observations *observations)
+static void count_each_start(struct observations *observations)
 {
-    struct observation *items = observations->items;
-    if (observations->count > 1)
-        qsort(items, observations->count, sizeof *items, compare_starts);
     int64_t started = 0;
     int64_t ended = 0;
     for (size_t i = 0; i < observations->count; i++) {
-        started = count_until(&observations->starts, started, items[i].start_ms);
-        ended = count_until(&observations->ends, ended, items[i].start_ms);
-        items[i].in_flight =
-            (int32_t)(1 + (started - ended - 1) * observations_weight(observations));
+        struct observation *item = &observations->items[i];
+        started = count_until(&observations->starts, started, item->start_ms);
+        ended = count_until(&observations->ends, ended, item->start_ms);
+        item->in_flight = (int32_t)(started - ended);
     }
+}
+
+static void count_near_each_start(struct observations *observations)
+{
+    occupancy_finish(&observations->occupancy);
+    for (size_t i = 0; i < observations->count; i++) {
+        struct observation *item = &observations->items[i];
+        int64_t start_us = llround(item->start_ms * 1000);
+        item->in_flight = (int32_t)greatest(1, occupancy_at(&observations->occupancy, start_us));
+    }
+}
+
+void observations_order(struct observations *observations)
+{
+    if (observations->count > 1)
+        qsort(observations->items, observations->count, sizeof *observations->items,
+              compare_starts);
+    if (observations_weight(observations) > 1)
+        count_near_each_start(observations);
+    else
+        count_each_start(observations);
 }

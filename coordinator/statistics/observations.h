@@ -3,6 +3,7 @@
 #pragma once
 
 #include "common/record.h"
+#include "coordinator/statistics/occupancy.h"
 #include "coordinator/statistics/samples.h"
 #include "coordinator/statistics/thinning.h"
 
@@ -40,13 +41,23 @@ struct observed_sums {
 
 struct observations {
     struct observed_sums sums;
-    struct thinning thinning; /* set it first; the items are those that it keeps */
-    struct observation *items;
+    struct observation first_answered; /* of them too; not `ok` while there is none */
+    struct thinning thinning;
+    struct observation *items; /* those that it keeps */
     size_t count;
     size_t capacity;
-    struct samples starts; /* of all that were in flight, measured or not */
+
+    /* Of all that were in flight, measured or not: each time, or if thinned, the counts. */
+    struct samples starts;
     struct samples ends;
+    struct occupancy occupancy;
 };
+
+/* Before the first of about `own_requests`, in a run of about `all_requests`. */
+void observations_expect(struct observations *observations, int64_t own_requests,
+                         int64_t all_requests);
+
+double observation_answered_ms(const struct observation *observation);
 
 /* A warm-up request only counts as in flight beside the others. Gives whether it was kept. */
 bool observations_add(struct observations *observations, const struct record *record);

@@ -57,8 +57,8 @@ void slices_add_region(struct slices *slices, const char *region, int64_t own_re
 {
     struct slice *slice = dimensions_region(&slices->dimensions, region);
     slice->expected_records += own_records;
-    slice->group.observations.thinning = thinning_for_part(slice->expected_records, all_records);
-    slices->all.observations.thinning = thinning_for_all(all_records);
+    observations_expect(&slice->group.observations, slice->expected_records, all_records);
+    observations_expect(&slices->all.observations, all_records, all_records);
 }
 
 /* A record on its way into the groups. */

@@ -7,15 +7,10 @@ enum {
     FEWEST_KEPT_OF_A_PART = 2000
 };
 
-struct thinning thinning_for_all(int64_t requests)
-{
-    return (struct thinning){.stride = (requests + MOST_KEPT - 1) / MOST_KEPT};
-}
-
 struct thinning thinning_for_part(int64_t own_requests, int64_t all_requests)
 {
-    return (struct thinning){.stride = least(thinning_for_all(all_requests).stride,
-                                             own_requests / FEWEST_KEPT_OF_A_PART)};
+    int64_t stride_of_all = (all_requests + MOST_KEPT - 1) / MOST_KEPT;
+    return (struct thinning){.stride = least(stride_of_all, own_requests / FEWEST_KEPT_OF_A_PART)};
 }
 
 bool thinning_keeps_next(struct thinning *thinning)

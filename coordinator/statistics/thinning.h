@@ -16,8 +16,6 @@ struct thinning {
     struct random random;
 };
 
-struct thinning thinning_for_all(int64_t requests);
-
 /* A small part of a large run is thinned less. */
 struct thinning thinning_for_part(int64_t own_requests, int64_t all_requests);
 

@@ -122,20 +122,14 @@ static void write_load(json_t *trends, const struct observations *observations,
 static void write_start(json_t *trends, const struct observations *observations,
                         const struct breakdown *breakdown)
 {
+    const struct observation *first = &observations->first_answered;
     struct samples later = {0};
-    double first_token_ms = INFINITY;
-    double first_wait_ms = NAN;
     for (size_t i = 0; i < observations->count; i++) {
         const struct observation *request = &observations->items[i];
-        if (request->ok && request->start_ms + request->ttft_ms < first_token_ms) {
-            first_token_ms = request->start_ms + request->ttft_ms;
-            first_wait_ms = breakdown_wait_of(breakdown, request);
-        } else if (request->ok && request->start_ms > first_token_ms) {
+        if (request->ok && request->start_ms > observation_answered_ms(first))
             samples_add(&later, breakdown_wait_of(breakdown, request), 0);
-        }
     }
-    bool has_every_request = observations_weight(observations) == 1;
-    figure_set(trends, "first_wait_ms", has_every_request ? first_wait_ms : NAN);
+    figure_set(trends, "first_wait_ms", first->ok ? breakdown_wait_of(breakdown, first) : NAN);
     figure_set(trends, "later_wait_p90_ms",
                later.count < FEWEST_LATER ? NAN : samples_percentile(&later, 90));
     samples_fini(&later);

@@ -173,8 +173,8 @@ class Rig:
     def stored_records(self, run="last"):
         return json_lines(self.ttfleet("report", run, "--format", "jsonl").out)
 
-    def stored_summary(self, run="last"):
-        return json.loads(self.ttfleet("report", run, "--format", "json").out)
+    def stored_summary(self, run="last", *flags):
+        return json.loads(self.ttfleet("report", run, "--format", "json", *flags).out)
 
     def simulator(self, *flags):
         process = self.start(TTFLEET, "sim", "--port", 0, *flags)

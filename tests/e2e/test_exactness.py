@@ -115,3 +115,50 @@ def test_a_run_too_large_to_keep_whole_has_exact_figures(rig, server):
     waits = [float("inf") if request.failed else request.ttft_us / 1000 for request in own]
     [verdict] = [verdict for verdict in summary["slo"] if verdict["region"] == "ohio"]
     assert verdict["value"] == percentile(waits, 99)
+
+
+def large_run(rig, server, changes):
+    """One region's 300,000 requests, 6 ms apart, with these changes. `n` counts them from 0."""
+    rig.run("--rate", 100, "--requests", 1, spec=spec_for(server))
+    past.fill(rig.store, "large", [1_800_000_000 * 10**6], 1)
+    with sqlite3.connect(rig.store) as store:
+        rest = past.columns_but(store, "records", "due_us, start_us")
+        store.execute(
+            f"WITH numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers LIMIT 299999)"
+            f" INSERT INTO records (due_us, start_us, {rest}) SELECT n * 6000, n * 6000, {rest}"
+            f" FROM numbers, records WHERE run = 2 AND region = 'ohio'"
+        )
+        store.execute("DELETE FROM run_agents WHERE run = 2 AND region != 'ohio'")
+        store.execute("DELETE FROM records WHERE run = 2 AND region != 'ohio'")
+        store.execute("UPDATE run_agents SET measured = 300000")
+        store.execute(f"UPDATE records SET {changes.replace('(n)', '(due_us / 6000)')}")
+
+
+def codes(summary):
+    return {finding["code"] for finding in summary["findings"]}
+
+
+def test_a_large_run_counts_all_in_flight_and_knows_its_first_answer(rig, server):
+    large_run(rig, server, "ttft_us = iif((n) < 10, 900000, 9000), e2e_us = 60000")
+    summary = rig.stored_summary()
+    assert {round(point["in_flight"]) for point in summary["all"]["timeline"]} == {10}
+    assert summary["all"]["trends"]["in_flight_by_load"] == [10, 10]
+    with sqlite3.connect(rig.store) as store:
+        store.execute("UPDATE records SET ttft_us = 900000 - due_us WHERE due_us < 890000")
+    assert "cold_start" in codes(rig.stored_summary())
+
+
+def test_a_few_successes_in_a_large_run_have_an_interval(rig, server):
+    large_run(rig, server, "status = iif((n) % 2500, 'http', 'ok'), ttft_us = 9000 + (n) % 977")
+    summary = rig.stored_summary()
+    figures = summary["all"]["ttft_ms"]
+    assert figures["count"] == 120
+    assert figures["p95_ci"][0] < figures["p95"] < figures["p95_ci"][1]
+    assert "too_few_samples" not in codes(summary)
+
+
+def test_a_quiet_part_of_a_large_run_is_not_thinned(rig, server):
+    squeezed = "iif((n) < 100, due_us * 2900, 1790000000 + (n))"
+    large_run(rig, server, f"due_us = {squeezed}, start_us = {squeezed}")
+    timeline = rig.stored_summary("last", "--to", "1780s")["all"]["timeline"]
+    assert [round(point["requests_per_s"] * 174) for point in timeline] == [10] * 10

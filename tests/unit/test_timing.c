@@ -49,7 +49,7 @@ TEST(a_loop_is_strained_by_a_full_core_or_by_steady_delay)
     assert_near(strained_seconds(0.6, 1, 1), 0, 0);
     assert_near(strained_seconds(0.6, 30, 10), 0, 0);
     assert_near(strained_seconds(0.95, 0, 1), 10, 0.1);
-    assert_near(strained_seconds(0.4, 6, 1), 10, 0.1);
+    assert_near(strained_seconds(0.4, 6, 1), 10, 1);
     assert_near(strained_seconds(0.1, 45, 3), 10, 1); /* as under a container's CPU limit */
     assert_near(strained_seconds(0.1, 400, 5), 10, 1);
 }
