@@ -1,6 +1,6 @@
 /* coordinator/history/history.h: all the runs of one name, by hour of day, weekday or day.
  *
- * Each cell is pooled from the records themselves. docs/history.md gives the fields. */
+ * Each cell is pooled from the records themselves. docs/schedules.md gives the fields. */
 #pragma once
 
 #include <jansson.h>

@@ -1,5 +1,5 @@
 /* coordinator/report/target_findings.h: the findings that are about one target. Their thresholds
- * are listed in docs/analysis.md. */
+ * are listed in docs/findings.md. */
 #pragma once
 
 #include "common/plan/plan.h"

@@ -67,7 +67,7 @@ def start_control_plane(site, certificate):
     api_flags = f"""--etcd-servers=http://127.0.0.1:2379 --bind-address=127.0.0.1
         --advertise-address=127.0.0.1 --endpoint-reconciler-type=none --token-auth-file=tokens.csv
         --tls-cert-file={certificate} --tls-private-key-file={key}
-        --service-account-key-file={key} --service-account-signing-key-file={key}
+        --service-account-key-file={certificate} --service-account-signing-key-file={key}
         --service-account-issuer=test --service-cluster-ip-range=10.77.0.0/24"""
     rig.start(*site.inside, program("kube-apiserver"), *api_flags.split())
     ready = [*site.inside, program("kubectl"), "get", "--raw", "/readyz"]
