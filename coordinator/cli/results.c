@@ -9,6 +9,7 @@
 
 #include "common/fields.h"
 #include "common/memory.h"
+#include "common/text.h"
 #include "coordinator/report/formats.h"
 #include "coordinator/report/summary.h"
 

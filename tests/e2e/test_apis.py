@@ -175,7 +175,7 @@ def test_targets_get_the_same_prompts_at_the_same_times_and_are_never_pooled(rig
     assert "local / quick" in run.out
 
 
-def test_http2_on_request_through_nginx(rig, server, https_server, certificate):
+def target_through_nginx(rig, server, certificate):
     port = free_port()
     site = f"""listen 127.0.0.1:{port} ssl http2;
         ssl_certificate {certificate};
@@ -184,7 +184,28 @@ def test_http2_on_request_through_nginx(rig, server, https_server, certificate):
             proxy_http_version 1.1;
             proxy_set_header X-Protocol $server_protocol; }}"""
     rig.nginx(port, site)
-    target = {"url": f"https://localhost:{port}", "ca_file": str(certificate)}
+    return {"url": f"https://localhost:{port}", "ca_file": str(certificate)}
+
+
+@pytest.mark.parametrize("http", ["1.1", 2])
+def test_a_large_first_event_does_not_wait_for_the_next(rig, server, certificate, http):
+    def pause_after_a_large_event(handler, _):
+        handler.begin_stream()
+        time.sleep(0.05)
+        handler.event({"choices": [{"delta": {"content": "word " * 2400}}]})
+        time.sleep(1)
+        handler.event({"choices": [{"delta": {"content": "end"}, "finish_reason": "stop"}]})
+        handler.chunk("")
+        return True
+
+    server.behaviour = pause_after_a_large_event
+    target = {**target_through_nginx(rig, server, certificate), "http": http}
+    [record] = rig.run("--requests", 1, "--no-preflight", spec={"target": target}).records
+    assert record["itl_max_ms"] > 500
+
+
+def test_http2_on_request_through_nginx(rig, server, https_server, certificate):
+    target = target_through_nginx(rig, server, certificate)
     load = [*SHORT, "--concurrency", 20, "--requests", 100]
     for http, protocol in ((None, "HTTP/1.1"), (2, "HTTP/2.0")):
         run = rig.run(*load, spec={"target": {**target, "http": http}})

@@ -1,0 +1,82 @@
+"""Writes a store and a spool with the programs as built, for later versions to open.
+
+    /usr/bin/python3 tests/e2e/make_fixture.py tests/e2e/fixtures/NAME
+
+The store has a schedule that has fired and ended, one that waits, a sweep, and a run whose
+coordinator was killed. The rest of that run is in the spool.
+"""
+
+import json
+import shutil
+import sqlite3
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from rig import Rig, wait_until
+from server import Server
+from standing import Serve, spec_for
+
+
+def store_schedules(rig: Rig, server: Server) -> None:
+    serve = Serve(rig)
+    rig.write("prompts.txt", "What is a token?\n¿Qué es un token?\n")
+    probe = spec_for(server, prompt={"file": "prompts.txt"}, load={"requests": 4})
+    rig.write("probe.yaml", json.dumps({**probe, "slo": "errors < 1%"}))
+    add = ["schedule", "add", "probe.yaml", "--name"]
+    serve.ttfleet(*add, "probe", "--every", "1s", "--until", "2s")
+    serve.ttfleet(*add, "waiting", "--at", "2090-01-01 09:00", "--timezone", "Asia/Tokyo")
+    wait_until(lambda: [slot["met"] for slot in serve.slots("probe")][:2] == [True, True])
+    serve.stop()
+
+
+def store_interrupted_run(rig: Rig, server: Server) -> list[str]:
+    """Gives the ids of the requests that the server saw."""
+    server.visits.clear()
+    agent = rig.agent("eu", "--state", "spool")
+    load = {"rate": 10, "arrival": "constant", "duration": "4s"}
+    run = rig.coordinate(1, spec=spec_for(server, name="killed", load=load))
+    wait_until(lambda: len(server.log) > 15)
+    run.kill()
+    agent.says("ended after")
+    agent.popen.terminate()
+    agent.wait()
+    return sorted(visit.id for visit in server.log)
+
+
+def describe_runs(rig: Rig) -> dict[str, Any]:
+    runs = json.loads(rig.ttfleet("runs", "--format", "json").out)["runs"]
+    return {
+        run["id"]: {
+            "summary": rig.stored_summary(run["id"]),
+            "records": rig.stored_records(run["id"]),
+        }
+        for run in runs
+    }
+
+
+def make(fixture: Path, rig: Rig, server: Server) -> None:
+    store_schedules(rig, server)
+    rig.run("--requests", 3, "--sweep", "concurrency=1,2", spec=spec_for(server, name="sweep"))
+    served = store_interrupted_run(rig, server)
+    expected = {"runs": describe_runs(rig), "served_in_killed": served}
+    shutil.copytree(rig.folder / "spool", fixture / "spool")
+    (fixture / "expected.json").write_text(json.dumps(expected) + "\n")
+    with sqlite3.connect(rig.store) as store:
+        store.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    shutil.copy(rig.store, fixture)
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        rig, server = Rig(Path(folder)), Server()
+        try:
+            make(Path(sys.argv[1]), rig, server)
+        finally:
+            rig.close()
+            server.stop()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,60 @@
+"""What each released version stored opens whole. make_fixture.py writes the fixtures."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from rig import wait_until
+from standing import Serve, spec_for
+
+FIXTURES = sorted((Path(__file__).parent / "fixtures").iterdir())
+
+
+@pytest.fixture(params=FIXTURES, ids=lambda path: path.name)
+def expected(request, rig):
+    rig.store.parent.mkdir(parents=True)
+    shutil.copy(request.param / "ttfleet.db", rig.store)
+    shutil.copytree(request.param / "spool", rig.folder / "spool")
+    return json.loads((request.param / "expected.json").read_text())
+
+
+def assert_holds(now, then, place=""):
+    """Fields may have come since."""
+    if isinstance(then, dict):
+        for key, value in then.items():
+            assert_holds(now[key], value, f"{place}.{key}")
+    elif isinstance(then, list):
+        assert len(now) == len(then), place
+        for index, value in enumerate(then):
+            assert_holds(now[index], value, f"{place}[{index}]")
+    else:
+        assert now == (pytest.approx(then, abs=0.001) if isinstance(then, float) else then), place
+
+
+def test_each_stored_run_reads_as_it_did(rig, server, expected):
+    rig.run("--requests", 2, spec=spec_for(server))
+    assert len(expected["runs"]) >= 4
+    for number, then in expected["runs"].items():
+        del then["summary"]["findings"]  # their words may improve
+        assert_holds(rig.stored_summary(number), then["summary"], f"run {number}")
+        assert_holds(rig.stored_records(number), then["records"], f"records of {number}")
+
+
+def test_schedules_and_their_history_are_there(rig, expected):
+    serve = Serve(rig)
+    assert [slot["met"] for slot in serve.slots("probe")][:2] == [True, True]
+    assert "2090-01-01" in serve.ttfleet("schedule", "list").out
+    assert "local" in serve.ttfleet("history", "probe").out
+
+
+def test_the_spool_is_delivered(rig, expected):
+    def stored_ids():
+        return sorted(record["request_id"] for record in rig.stored_records("killed@last"))
+
+    assert len(stored_ids()) < len(expected["served_in_killed"])
+    serve = Serve(rig, regions=["us"])
+    rig.agent("eu", "--state", "spool")
+    wait_until(lambda: stored_ids() == expected["served_in_killed"])
+    assert serve.run("killed@last")["state"] == "complete"
