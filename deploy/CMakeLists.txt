@@ -4,9 +4,15 @@ include(GNUInstallDirs)
 install(TARGETS ttfleet ttfleet-agent)
 install(FILES systemd/ttfleet.service systemd/ttfleet-agent.service DESTINATION lib/systemd/system)
 install(FILES systemd/ttfleet.conf DESTINATION lib/sysusers.d)
-install(FILES ../README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(FILES ../LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
+
+# The manual, and the files that it points to.
+install(FILES ../README.md ../LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(DIRECTORY helm DESTINATION ${CMAKE_INSTALL_DOCDIR}/deploy)
+install(FILES cloud-init.yaml github-actions.yaml grafana-dashboard.json
+        DESTINATION ${CMAKE_INSTALL_DOCDIR}/deploy)
+install(FILES ../coordinator/api/openapi.json DESTINATION ${CMAKE_INSTALL_DOCDIR}/coordinator/api)
 
 foreach(program ttfleet ttfleet-agent)
   install(FILES package/completion.bash RENAME ${program}

@@ -92,6 +92,7 @@ demo)
 install)
     build_programs
     as_root cmake --install build >/dev/null
+    rm -f build/install_manifest.txt # root's, so `package` could not write it
     echo "Installed ttfleet and ttfleet-agent; try \`ttfleet demo\`." >&2
     ;;
 package)

@@ -283,6 +283,14 @@ static void print_verdict(const struct page *page, const json_t *verdict)
     layout_entry(page->out, field_flag(verdict, "met") ? "  met" : "  MISSED", &text);
 }
 
+static void print_finding(const struct page *page, const json_t *finding)
+{
+    struct buffer text = {0};
+    buffer_format(&text, "%s [%s]", field_text(finding, "text"), field_text(finding, "code"));
+    layout_wrapped(page->out, "  -", 4, text.data);
+    buffer_fini(&text);
+}
+
 static void print_conclusions(const struct page *page, const struct plan *plan)
 {
     const json_t *verdicts = json_object_get(page->summary, "slo");
@@ -297,7 +305,7 @@ static void print_conclusions(const struct page *page, const struct plan *plan)
     if (json_array_size(findings) > 0)
         fputs("\nFindings\n", page->out);
     json_array_foreach (findings, i, item)
-        layout_wrapped(page->out, "  -", 4, field_text(item, "text"));
+        print_finding(page, item);
 }
 
 void table_print(FILE *out, const json_t *summary)

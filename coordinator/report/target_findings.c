@@ -103,7 +103,7 @@ static void find_buffering(const struct evidence *evidence)
 }
 
 static const char QUEUEING_ADVICE[] =
-    "Add capacity, or find the load that it can take with --find-capacity.";
+    "Add capacity, or keep below the load that --find-capacity gives.";
 
 static bool check_wait_by_load(const struct evidence *evidence, const char *region,
                                const json_t *group)

@@ -7,6 +7,8 @@
 #include "common/memory.h"
 
 enum {
+    MOST_FLIGHTS_KEPT = 100 * 1000,
+    FEWEST_MOMENTS = 128 * 1024,
     MOMENTS_AN_ITEM = 8
 };
 
@@ -69,8 +71,16 @@ void observations_expect(struct observations *observations, int64_t own_requests
                          int64_t all_requests)
 {
     observations->thinning = thinning_for_part(own_requests, all_requests);
+    if (own_requests <= MOST_FLIGHTS_KEPT)
+        return;
+    int64_t items = own_requests / observations_weight(observations);
     observations->occupancy.most_moments =
-        (size_t)(MOMENTS_AN_ITEM * own_requests / observations_weight(observations));
+        (size_t)greatest(FEWEST_MOMENTS, MOMENTS_AN_ITEM * items);
+}
+
+static bool keeps_each_flight(const struct observations *observations)
+{
+    return observations->occupancy.most_moments == 0;
 }
 
 double observation_answered_ms(const struct observation *observation)
@@ -89,12 +99,12 @@ static void add_success(struct observations *observations, const struct observat
 static void add_flight(struct observations *observations, const struct record *record)
 {
     struct window flight = {record->start_us, record->start_us + greatest(1, record->e2e_us)};
-    if (observations_weight(observations) > 1) {
+    if (!keeps_each_flight(observations)) {
         occupancy_add(&observations->occupancy, flight);
         return;
     }
-    samples_add(&observations->starts, (double)flight.from_us / 1000, 0);
-    samples_add(&observations->ends, (double)flight.to_us / 1000, 0);
+    samples_add(&observations->starts, (double)flight.from_us / 1000, UNTIMED);
+    samples_add(&observations->ends, (double)flight.to_us / 1000, UNTIMED);
 }
 
 bool observations_add(struct observations *observations, const struct record *record)
@@ -169,8 +179,8 @@ void observations_order(struct observations *observations)
     if (observations->count > 1)
         qsort(observations->items, observations->count, sizeof *observations->items,
               compare_starts);
-    if (observations_weight(observations) > 1)
-        count_near_each_start(observations);
-    else
+    if (keeps_each_flight(observations))
         count_each_start(observations);
+    else
+        count_near_each_start(observations);
 }

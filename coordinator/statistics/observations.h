@@ -47,7 +47,7 @@ struct observations {
     size_t count;
     size_t capacity;
 
-    /* Of all that were in flight, measured or not: each time, or if thinned, the counts. */
+    /* Of all that were in flight, measured or not: each time, or of very many, the counts. */
     struct samples starts;
     struct samples ends;
     struct occupancy occupancy;

@@ -148,6 +148,24 @@ def test_a_large_run_counts_all_in_flight_and_knows_its_first_answer(rig, server
     assert "cold_start" in codes(rig.stored_summary())
 
 
+def test_a_small_region_of_a_large_run_counts_its_bursts(rig, server):
+    large_run(rig, server, "e2e_us = 300000")
+    with sqlite3.connect(rig.store) as store:
+        rest = past.columns_but(store, "run_agents", "process, name, region, measured")
+        store.execute(
+            f"INSERT INTO run_agents (process, name, region, measured, {rest})"
+            f" SELECT 'quiet', 'quiet', 'quiet', 6000, {rest} FROM run_agents WHERE run = 2"
+        )
+        bursts = "due_us / 120000 * 96000000 + due_us % 120000"  # of 20, over eight hours
+        store.execute(
+            f"UPDATE records SET agent = 'quiet', region = 'quiet', due_us = {bursts},"
+            f" start_us = {bursts} WHERE run = 2 AND due_us < 6000 * 6000"
+        )
+    light, heavy = rig.stored_summary()["regions"]["quiet"]["trends"]["in_flight_by_load"]
+    assert 4 <= light <= 7
+    assert 14 <= heavy <= 17
+
+
 def test_a_few_successes_in_a_large_run_have_an_interval(rig, server):
     large_run(rig, server, "status = iif((n) % 2500, 'http', 'ok'), ttft_us = 9000 + (n) % 977")
     summary = rig.stored_summary()

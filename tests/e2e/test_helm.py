@@ -13,7 +13,11 @@ from rig import DEPLOY, program, wait_until
 pytestmark = pytest.mark.deploy
 
 CHART = DEPLOY / "helm"
-NIGHTLY = {"name": "nightly", "target": {"url": "localhost:8000"}, "schedule": {"cron": "@yearly"}}
+NIGHTLY = {
+    "name": "Each night",
+    "target": {"url": "localhost:8000"},
+    "schedule": {"cron": "@yearly"},
+}
 WHOLE = {
     "coordinator": {"schedules": [NIGHTLY], "flags": ["--keep", "90d"]},
     "agents": {"flags": ["--max-streams", 500]},
@@ -169,7 +173,7 @@ def test_the_pods_make_a_fleet_that_sigterm_costs_nothing(site):
     assert release.passes(coordinator, "ttfleet", "readinessProbe")
     assert release.passes(coordinator, "ttfleet", "livenessProbe")
     api = f"http://ttfleet:{release.port_behind('ttfleet', 'ttfleet')}"
-    assert "nightly" in coordinator.run("ttfleet", "schedule", "list", "--on", api)
+    assert "Each night" in coordinator.run("ttfleet", "schedule", "list", "--on", api)
 
     door = f"ttfleet-agents:{release.port_behind('ttfleet-agents', 'ttfleet')}"
     for name, region in (("paris", "eu"), ("ohio", "us")):

@@ -48,6 +48,16 @@ def test_every_command_and_flag_is_in_a_man_page_and_the_manual(prefix):
             assert re.search(f"{entry}(?![-a-z])", manual), (call, entry)
 
 
+def test_the_installed_manual_has_every_file_that_it_links_to(prefix):
+    linked = {
+        page.parent / path
+        for page in prefix.glob("share/doc/ttfleet/**/*.md")
+        for path in re.findall(r"\]\(([^:#)]+)[#)]", page.read_text())
+    }
+    assert len(linked) > 20
+    assert [path for path in linked if not path.exists()] == []
+
+
 def bash_offers(prefix, line):
     script = """. share/bash-completion/completions/ttfleet
         COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))

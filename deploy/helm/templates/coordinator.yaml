@@ -27,8 +27,8 @@ spec:
           {{- include "ttfleet.container" $shared | nindent 10 }}
           command: [ttfleet, serve, --listen, ":7400", --http, ":7401", --fleet, /data/fleet, --db, /data/ttfleet.db]
           args:
-            {{- range .schedules }}
-            - /etc/ttfleet/{{ required "each of coordinator.schedules needs a name" .name }}.json
+            {{- range $index, $_ := .schedules }}
+            - /etc/ttfleet/schedule-{{ $index }}.json
             {{- end }}
             {{- range .flags }}
             - {{ quote . }}
@@ -56,8 +56,9 @@ metadata:
   name: {{ $name }}
   labels: {{ $labels }}
 data:
-  {{- range .schedules }}
-  {{ .name }}.json: {{ toJson . | quote }}
+  {{- range $index, $schedule := .schedules }}
+  {{- $_ := required "each of coordinator.schedules needs a name" .name }}
+  schedule-{{ $index }}.json: {{ toJson $schedule | quote }}
   {{- end }}
 ---
 apiVersion: v1
