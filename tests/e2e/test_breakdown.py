@@ -7,7 +7,7 @@ from statistics import mean
 
 import pytest
 
-from rig import outside_file, program, wait_until
+from rig import outside_file, percentile, program, wait_until
 
 PARTS = ("network_ms", "queue_ms", "prefill_ms", "unattributed_ms")
 
@@ -42,20 +42,22 @@ def test_the_fit_finds_a_known_prefill_and_queue(rig):
     assert_parts_add_up(group)
 
 
-def fitted_over_told_prefill(rig, llama):
+@pytest.mark.alone
+def test_the_fit_agrees_with_llama_servers_own_timings(rig, llama):
+    """With its quick ones: a shared CPU slows some prefills, and the fit takes that for a queue."""
     run = rig.run("--url", llama, "--requests", 100, "--output-tokens", 2, spec=varied(2000))
-    told = run.summary["all"]["ttft_breakdown"]
     blind = [{**record, "server_prefill_ms": None} for record in run.records]
     file = rig.write("blind.jsonl", "".join(json.dumps(record) + "\n" for record in blind))
     fitted = rig.stored_summary(file)["all"]["ttft_breakdown"]
-    assert (told["prefill_source"], fitted["prefill_source"]) == ("server", "estimated")
-    return fitted["prefill_ms"] / told["prefill_ms"]
-
-
-@pytest.mark.alone
-def test_the_fit_agrees_with_llama_servers_own_timings(rig, llama):
-    """Up to three runs: a busy machine slows some prefills, and the fit takes that for a queue."""
-    assert any(0.8 <= fitted_over_told_prefill(rig, llama) <= 1.2 for _ in range(3))
+    assert run.summary["all"]["ttft_breakdown"]["prefill_source"] == "server"
+    assert fitted["prefill_source"] == "estimated"
+    told_ms_per_1k = [
+        1000 * record["server_prefill_ms"] / record["input_tokens"]
+        for record in run.records
+        if record["input_tokens"] > 500
+    ]
+    quick = percentile(told_ms_per_1k, 5)
+    assert fitted["prefill_ms_per_1k_tokens"] == pytest.approx(quick, rel=0.2)
 
 
 def test_one_prompt_length_cannot_tell_prefill_from_queue(rig, server):
