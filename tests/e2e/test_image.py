@@ -151,7 +151,8 @@ def test_cloud_init_accepts_the_file_and_its_steps_enable_an_agent(rig, folder, 
         machine.path(file["path"]).parent.mkdir(exist_ok=True)
         machine.path(file["path"]).write_bytes(content)
     for command in config["runcmd"]:
-        machine.run("env", "SYSTEMD_OFFLINE=1", *command, network=command[0] == "apt-get")
+        unbooted = [word for word in command if word != "--now"]
+        machine.run(*unbooted, network=command[0] == "apt-get")
     assert machine.run("systemctl", "--root=/", "is-enabled", "ttfleet-agent") == "enabled\n"
     unit = machine.path("/usr/lib/systemd/system/ttfleet-agent.service").read_text()
     credential = unit.split("LoadCredential=invite:")[1].split()[0]
