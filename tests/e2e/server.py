@@ -71,7 +71,10 @@ class Handler(BaseHTTPRequestHandler):
         self.chunk(f"data: {json.dumps(fields)}\n\n")
 
     def do_GET(self):
-        self.reply(200, {"data": [{"id": model} for model in self.server.models]})
+        if self.server.refuses_models:
+            self.reply(401, self.server.refuses_models)
+        else:
+            self.reply(200, {"data": [{"id": model} for model in self.server.models]})
 
     def do_POST(self):
         arrived = time.time()
@@ -121,6 +124,7 @@ class Server(ThreadingHTTPServer):
         self.itl = 0.001
         self.tokens_per_word = 1
         self.models = ["m"]
+        self.refuses_models = None
         self.behaviour = None
         self.visits = []
         self.connections = []

@@ -229,3 +229,12 @@ def test_a_proxy_carries_http_and_https_and_its_password_is_masked(
         assert "hushword" not in json.dumps(run.summary)
     assert "tinyproxy" in server.log[0].headers["Via"]
     wait_until(lambda: f"CONNECT 127.0.0.1:{https_server.port}" in proxy.out + proxy.err)
+
+
+def test_a_flag_overrides_its_key_in_every_target(rig, server):
+    targets = [{"name": name, "url": server.url, "model": name} for name in ("one", "two")]
+    flags = ["--model", "both", "--header", "X-Team: red", "--requests", 2, "--output-tokens", 2]
+    run = rig.run(*flags, spec={"targets": targets})
+    assert sorted(record["target"] for record in run.records) == ["one", "one", "two", "two"]
+    asked = {(visit.body["model"], visit.headers["X-Team"]) for visit in server.log}
+    assert asked == {("both", "red")}

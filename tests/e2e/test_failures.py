@@ -232,3 +232,12 @@ def test_a_spec_as_windows_saves_it_means_the_same(rig, server, encoding):
     text = f"target:\r\n  url: {server.url}\r\nprompt:\r\n  text: Año €\r\n  cache: full\r\n"
     rig.run(rig.write("spec.yaml", text.encode(encoding)), *ONE)
     assert server.log[0].text == "Año €"
+
+
+def test_a_refused_list_of_models_gives_the_cause_without_the_key(rig, server):
+    server.refuses_models = {"error": {"message": "sk-secret-123456 has expired"}}
+    key = {"KEY": "sk-secret-123456"}
+    run = rig.run("--url", server.url, "--api-key-env", "KEY", env=key, status=1)
+    assert "HTTP 401" in run.err
+    assert "has expired" in run.err
+    assert "sk-secret" not in run.err + run.out

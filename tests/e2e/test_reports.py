@@ -28,6 +28,40 @@ def test_good_minutes_do_not_hide_a_bad_one(rig, server):
     assert cut["all"]["ttft_ms"]["max"] < 1000 < group["ttft_ms"]["max"]
 
 
+def test_rules_on_the_gaps_between_tokens_hold_the_run_and_each_request(rig, server):
+    def stall_the_first_two(handler, visit):
+        server.itl = 0.5 if len(server.log) <= 2 else 0
+
+    server.behaviour = stall_the_first_two
+    rules = ["itl p90 < 300ms", "itl p95 < 300ms", "itl mean < 300ms"]
+    run = rig.run("--url", server.url, *TINY, "--no-preflight", spec={"slo": rules}, status=3)
+    gaps = sorted(record["itl_max_ms"] for record in run.records)
+    verdicts, group = run.summary["slo"], run.summary["all"]
+    assert [verdict["met"] for verdict in verdicts] == [True, False, True]
+    assert [verdict["value"] for verdict in verdicts] == pytest.approx(
+        [gaps[17], gaps[18], sum(gaps) / 20], rel=0.01, abs=0.002
+    )
+    assert group["goodput_per_s"] == pytest.approx(group["requests_per_s"] * 18 / 20, rel=0.01)
+
+
+def test_a_failed_request_weighs_on_a_rule_for_gaps_as_much_as_a_good_one(rig, server):
+    def fail_every_fifth(handler, visit):
+        fails = server.log.index(visit) % 5 == 4
+        if fails:
+            handler.reply(500, "down")
+        return fails
+
+    server.behaviour = fail_every_fifth
+    spec = {"slo": ["itl p80 < 900ms", "itl p81 < 900ms", "itl mean < 900ms"]}
+    load = ["--output-tokens", 6, "--rate", 50, "--requests", 20, "--no-preflight"]
+    run = rig.run("--url", server.url, *load, spec=spec, status=3)
+    longest = run.summary["all"]["itl_ms"]["max"]
+    verdicts = [(verdict["met"], verdict["value"]) for verdict in run.summary["slo"]]
+    assert verdicts == [(True, longest), (False, None), (False, None)]
+    page = rig.ttfleet("report", "--format", "md").out
+    assert page.count("no value") == 2
+
+
 def test_the_warm_up_counts_as_load_on_the_timeline(rig, server):
     server.ttft = 1
     run = rig.run("--url", server.url, *STEADY[:-1], 1, "--warmup", "2s")

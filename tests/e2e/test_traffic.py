@@ -241,3 +241,13 @@ def test_a_replayed_trace_arrives_at_its_timestamps(rig, server):
         (visit.arrived - start - time) * 1000 for visit, time in zip(server.log, times, strict=True)
     ]
     assert -1 <= min(late_ms) <= percentile(late_ms, 50) < 2
+
+
+def test_a_part_of_a_mix_may_hold_its_distribution_beside_its_name(rig, server):
+    parts = [
+        {"name": "short", "weight": 1, "tokens": 2},
+        {"name": "long", "weight": 1, "dist": "uniform", "min": 7, "max": 9},
+    ]
+    spec = {"output": {"tokens": {"dist": "mix", "parts": parts}}}
+    rig.run("--url", server.url, "--requests", 60, "--concurrency", 6, spec=spec)
+    assert {visit.output_tokens for visit in server.log} == {2, 7, 8, 9}

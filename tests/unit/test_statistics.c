@@ -1,7 +1,8 @@
-/* Percentiles, throughput, SLO verdicts and the error limit. */
+/* Percentiles, throughput, SLO verdicts, the error limit and the search for capacity. */
 #include <math.h>
 
 #include "coordinator/fleet/error_watch.h"
+#include "coordinator/statistics/capacity.h"
 #include "coordinator/statistics/slo.h"
 #include "tests/unit/support.h"
 
@@ -188,6 +189,33 @@ TEST(the_error_limit_rides_out_a_short_outage_and_not_a_long_one)
     assert_in_range(trip_time_s(120), 37, 46);
 }
 
+static struct capacity_search search_from_40(double capacity)
+{
+    struct capacity_search search = {.rate = 40};
+    bool goes_on = true;
+    while (goes_on)
+        goes_on = capacity_search_step(&search, search.rate <= capacity);
+    return search;
+}
+
+TEST(the_search_closes_in_on_a_capacity_above_or_below_its_start)
+{
+    const double capacities[] = {1.3, 7, 39.9, 40, 74, 9000};
+    for (size_t i = 0; i < ARRAY_LENGTH(capacities); i++) {
+        struct capacity_search search = search_from_40(capacities[i]);
+        assert_true(search.highest_passed <= capacities[i]);
+        assert_true(search.lowest_failed > capacities[i]);
+        assert_true(search.lowest_failed <= 1.05 * search.highest_passed);
+    }
+}
+
+TEST(the_search_gives_up_on_a_server_that_never_passes)
+{
+    struct capacity_search search = search_from_40(0);
+    assert_true(search.highest_passed == 0);
+    assert_true(search.lowest_failed == 1.25);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -198,6 +226,8 @@ int main(void)
         cmocka_unit_test(throughput_counts_only_what_came_inside_the_window),
         cmocka_unit_test(an_overloaded_server_does_not_pass),
         cmocka_unit_test(the_error_limit_rides_out_a_short_outage_and_not_a_long_one),
+        cmocka_unit_test(the_search_closes_in_on_a_capacity_above_or_below_its_start),
+        cmocka_unit_test(the_search_gives_up_on_a_server_that_never_passes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
