@@ -159,9 +159,15 @@ static bool matches_date(const struct cron *cron, time_t local_s)
            (cron->needs_both_days ? has_day && has_weekday : has_day || has_weekday);
 }
 
+/* Never negative, though a local time west of Greenwich is at Unix time 0. */
+static int64_t remainder_of(int64_t value, int64_t unit)
+{
+    return (value % unit + unit) % unit;
+}
+
 static int64_t next_multiple(int64_t value, int64_t unit)
 {
-    return (value / unit + 1) * unit;
+    return value - remainder_of(value, unit) + unit;
 }
 
 /* On a clock that never changes. */
@@ -171,9 +177,9 @@ static int64_t next_match_s(const struct cron *cron, int64_t after_s)
     for (;;) {
         if (!matches_date(cron, local_s))
             local_s = next_multiple(local_s, DAY_S);
-        else if (!has(cron, CRON_HOUR, local_s % DAY_S / HOUR_S))
+        else if (!has(cron, CRON_HOUR, remainder_of(local_s, DAY_S) / HOUR_S))
             local_s = next_multiple(local_s, HOUR_S);
-        else if (!has(cron, CRON_MINUTE, local_s % HOUR_S / MINUTE_S))
+        else if (!has(cron, CRON_MINUTE, remainder_of(local_s, HOUR_S) / MINUTE_S))
             local_s += MINUTE_S;
         else
             return local_s;

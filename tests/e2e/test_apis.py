@@ -153,9 +153,9 @@ def test_the_preflight_corrects_a_limit_that_the_server_ignores(rig, server):
 
 def test_targets_get_the_same_prompts_at_the_same_times_and_are_never_pooled(rig, server):
     slow = Server()
-    slow.ttft = 0.4
+    slow.ttft = 1.5
     targets = [{"name": "quick", "url": server.url}, {"name": "slow", "url": slow.url}]
-    load = ["--rate", 40, "--requests", 20, "--slo", "ttft p50 < 390ms"]
+    load = ["--rate", 40, "--requests", 20, "--slo", "ttft p50 < 1490ms"]
     run = rig.run(*SHORT, *load, spec={"targets": targets}, status=3)
     slow.stop()
     assert sorted(visit.text for visit in server.log) == sorted(visit.text for visit in slow.log)

@@ -113,6 +113,8 @@ TEST(a_line_takes_names_ranges_lists_and_steps)
          "01-01 00:10 UTC, 01-01 00:35 UTC, 01-02 00:10 UTC"},
         {"UTC", "0 0 29 2 *", "2026-01-01 00:00",
          "02-29 00:00 UTC, 02-29 00:00 UTC, 02-29 00:00 UTC"},
+        {NEW_YORK, "30 21 * * *", "1970-01-01 00:00",
+         "12-31 21:30 EST, 01-01 21:30 EST, 01-02 21:30 EST"},
     };
     check_firings(cases, ARRAY_LENGTH(cases));
 }
