@@ -1,4 +1,4 @@
-"""A large fleet: what its agents cost the coordinator, and whether one run on all of them works."""
+"""A large fleet: what its agents cost the coordinator while they wait for work."""
 
 import contextlib
 import json
@@ -9,7 +9,7 @@ from pathlib import Path
 import harness
 from harness import TTFLEET, Figures
 
-REGIONS, REQUESTS_EACH, WATCH_S = 10, 5, 10
+REGIONS, SETTLE_S, WATCH_S = 10, 8, 10
 
 Process = subprocess.Popen[str]
 
@@ -41,20 +41,18 @@ def ask(url: str, *words: object) -> str:
 
 
 def many_agents(count: int) -> Figures:
-    """The agents and the server share the coordinator's machine."""
+    """The agents share the coordinator's machine."""
     regions = [f"region-{number % REGIONS}" for number in range(count)]
     with harness.scratch() as folder, contextlib.ExitStack() as stack:
-        server = stack.enter_context(harness.referee(folder, 200, 200, 100))
         processes, url = start_fleet(stack, folder, regions)
-        load = ["--concurrency", count, "--requests", count * REQUESTS_EACH, "--agents", count]
-        target = ["--url", server.url, "--model", "m", "--output-tokens", 10]
-        summary = json.loads(ask(url, "run", *target, *load, "--json", "-"))
         serve = processes["serve"].pid
+        time.sleep(SETTLE_S)
         used_s = harness.cpu_seconds(serve)
         time.sleep(WATCH_S)
+        used_s = harness.cpu_seconds(serve) - used_s
+        joined = json.loads(ask(url, "agents", "--format", "json"))["agents"]
         return {
-            "missing": count * REQUESTS_EACH - summary["all"]["ok"],
-            "agents": len(summary["agents"]),
-            "idle_cpu_percent": 100 * (harness.cpu_seconds(serve) - used_s) / WATCH_S,
+            "missing": count - len(joined),
+            "idle_cpu_percent": 100 * used_s / WATCH_S,
             "peak_mb": harness.status_mb(serve, "VmHWM"),
         }

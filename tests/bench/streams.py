@@ -134,11 +134,11 @@ def https(streams: int, gap_ms: float) -> Figures:
     }
 
 
-def constant_arrivals(rate: int) -> Figures:
-    """For 10 s; each answer has 10 tokens, 200 to 400 ms to the first and 20 ms apart."""
+def constant_arrivals(rate: int, tokens: int) -> Figures:
+    """For 10 s; 200 to 400 ms to an answer's first token, and 20 ms between the others."""
     flags = ["--rate", rate, "--arrival", "constant", "--duration", "10s"]
     with harness.scratch() as folder, harness.referee(folder, 200, 200, 20) as server:
-        sizes = ["--prompt-tokens", 128, "--output-tokens", 10]
+        sizes = ["--prompt-tokens", 128, "--output-tokens", tokens]
         outcome = harness.ttfleet_run(folder, "--url", server.url, *sizes, *flags)
     arrivals = sorted(server.log[record["request_id"]].arrived_ns for record in outcome.records)
     seen_rate = (len(arrivals) - 1) * 1e9 / (arrivals[-1] - arrivals[0])
@@ -147,6 +147,7 @@ def constant_arrivals(rate: int) -> Figures:
         "lag_p50_ms": outcome.summary["all"]["lag_ms"]["p50"],
         "lag_p99_ms": outcome.summary["all"]["lag_ms"]["p99"],
         "rate_off_percent": abs(100 * seen_rate / rate - 100),
+        "cpu_percent": 100 * outcome.cost.cpu_s / outcome.cost.wall_s,
     }
 
 
