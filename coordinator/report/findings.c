@@ -151,3 +151,8 @@ json_t *findings_make(const json_t *summary, const struct plan *plan, const json
     find_uncertain_clock(findings, json_object_get(summary, "agents"));
     return findings;
 }
+
+void finding_describe(struct buffer *text, const json_t *finding)
+{
+    buffer_format(text, "%s [%s]", field_text(finding, "text"), field_text(finding, "code"));
+}

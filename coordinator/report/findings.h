@@ -10,3 +10,6 @@ json_t *findings_make(const json_t *summary, const struct plan *plan, const json
 /* `target` opens the text, unless it is NULL. */
 void findings_add(json_t *findings, const char *code, const char *target, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
+
+/* Its text, and the code that the manual lists it under. */
+void finding_describe(struct buffer *text, const json_t *finding);

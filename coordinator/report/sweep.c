@@ -199,8 +199,10 @@ void sweep_print(FILE *out, const json_t *summary)
     size_t i = 0;
     const json_t *finding = NULL;
     json_array_foreach (json_object_get(summary, "findings"), i, finding) {
+        struct buffer described = {0};
+        finding_describe(&described, finding);
         fputc('\n', out);
-        layout_wrapped(out, "Finding", ENTRY_COLUMN, field_text(finding, "text"));
+        layout_entry(out, "Finding", &described);
     }
     struct buffer text = {0};
     sweep_describe_capacity(&text, sweep);

@@ -5,6 +5,7 @@
 #include "common/fields.h"
 #include "common/memory.h"
 #include "common/plan/plan.h"
+#include "coordinator/report/findings.h"
 #include "coordinator/report/heading.h"
 #include "coordinator/report/layout.h"
 #include "coordinator/report/summary.h"
@@ -286,7 +287,7 @@ static void print_verdict(const struct page *page, const json_t *verdict)
 static void print_finding(const struct page *page, const json_t *finding)
 {
     struct buffer text = {0};
-    buffer_format(&text, "%s [%s]", field_text(finding, "text"), field_text(finding, "code"));
+    finding_describe(&text, finding);
     layout_wrapped(page->out, "  -", 4, text.data);
     buffer_fini(&text);
 }

@@ -80,6 +80,7 @@ def test_a_finding_is_raised_by_its_cause_and_shown(rig, server, code):
     run = rig.run("--url", server.url, *LOAD)
     assert code in run.findings
     assert run.summary["findings"][run.findings.index(code)]["text"][:30] in run.out
+    assert f"[{code}]" in run.out
 
 
 def test_what_was_asked_for_is_no_finding(rig, server):

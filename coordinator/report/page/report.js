@@ -83,7 +83,7 @@ function showVerdict() {
 }
 
 function showFindings() {
-  listCard("What to know", (summary.findings ?? []).map(({ text }) => text));
+  listCard("What to know", (summary.findings ?? []).map(({ text, code }) => `${text} [${code}]`));
 }
 
 /** @param {object[]} checks @param {function(number): object[]} pointsAt @returns {object[]} a line for each rule */
