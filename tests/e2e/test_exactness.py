@@ -24,6 +24,7 @@ def answer_with_an_early_role(server, agent, wait):
     """The role is in the socket long before the token, and both before the agent reads."""
 
     def behave(handler, visit):
+        time.sleep(0.3)  # stopped in the middle of a read, it would rightly distrust the stamp
         agent.popen.send_signal(signal.SIGSTOP)
         handler.begin_stream()
         handler.event({"choices": [{"delta": {"role": "assistant"}}]})
