@@ -38,9 +38,12 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(COMMON REQUIRED IMPORTED_TARGET libuv>=1.44 jansson>=2.14 libcrypto>=3)
-pkg_check_modules(AGENT REQUIRED IMPORTED_TARGET libcurl>=7.85 libssl sqlite3>=3.33)
-pkg_check_modules(COORDINATOR REQUIRED IMPORTED_TARGET yaml-0.1 libmicrohttpd glib-2.0>=2.68)
+# One at a time: of several together, each is looked for in the others' folders too.
+foreach(package libuv>=1.44 jansson>=2.14 libcrypto>=3 libcurl>=7.85 libssl sqlite3>=3.33 yaml-0.1
+                libmicrohttpd glib-2.0>=2.68)
+  string(REGEX MATCH "^[a-z]+" name ${package})
+  pkg_check_modules(${name} REQUIRED IMPORTED_TARGET ${package})
+endforeach()
 # NNG has no pkg-config file, and msgpack-c has changed its name twice.
 find_library(NNG_LIBRARY nng REQUIRED)
 find_library(MSGPACK_LIBRARY NAMES msgpack-c msgpackc REQUIRED)
@@ -57,9 +60,10 @@ function(add_folder_library name)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
-add_folder_library(common PkgConfig::COMMON ${NNG_LIBRARY} ${MSGPACK_LIBRARY} Threads::Threads m)
-add_folder_library(agent common PkgConfig::AGENT)
-add_folder_library(coordinator agent PkgConfig::COORDINATOR)
+add_folder_library(common PkgConfig::libuv PkgConfig::jansson PkgConfig::libcrypto ${NNG_LIBRARY}
+                   ${MSGPACK_LIBRARY} Threads::Threads m)
+add_folder_library(agent common PkgConfig::libcurl PkgConfig::libssl PkgConfig::sqlite)
+add_folder_library(coordinator agent PkgConfig::yaml PkgConfig::libmicrohttpd PkgConfig::glib)
 
 # The pages' files and the API's description are built into the program.
 find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)
