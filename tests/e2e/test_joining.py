@@ -105,7 +105,9 @@ def test_an_agents_certificate_cannot_pose_as_the_coordinators(rig):
     }.items():
         rig.write(f"impostor/{name}", text)
     impostor = serve(rig, "--fleet", "impostor")
-    rig.start_agent(rig.invite("paris")).says("TLS handshake failed")
+    agent = rig.start_agent(rig.invite("paris")).says("cannot join")
+    # Which end learns the cause depends on NNG's version.
+    wait_until(lambda: "TLS handshake failed" in agent.err + impostor.err)
     assert "joined" not in impostor.err
 
 
