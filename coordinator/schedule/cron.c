@@ -159,7 +159,7 @@ static bool matches_date(const struct cron *cron, time_t local_s)
            (cron->needs_both_days ? has_day && has_weekday : has_day || has_weekday);
 }
 
-/* Never negative, though a local time west of Greenwich is at Unix time 0. */
+/* Unlike %, never negative: at Unix time 0, local time west of Greenwich is below zero. */
 static int64_t remainder_of(int64_t value, int64_t unit)
 {
     return (value % unit + unit) % unit;
