@@ -1,10 +1,12 @@
 """Starts the real programs in a scratch folder, and ends each of them after the test."""
 
+import contextlib
 import itertools
 import json
 import math
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import time
@@ -67,6 +69,25 @@ def wait_until(condition, seconds=30):
         assert time.monotonic() < deadline, "the wait timed out"
         time.sleep(0.02)
     return result
+
+
+def has_stopped(process_id):
+    for thread in Path(f"/proc/{process_id}/task").iterdir():
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # it has just ended
+            if "State:\tT" not in (thread / "status").read_text():
+                return False
+    return True
+
+
+@contextlib.contextmanager
+def frozen(process_id):
+    """Threads run on for a moment after SIGSTOP is sent, so this waits until all have stopped."""
+    os.kill(process_id, signal.SIGSTOP)
+    try:
+        wait_until(lambda: has_stopped(process_id))
+        yield
+    finally:
+        os.kill(process_id, signal.SIGCONT)
 
 
 def percentile(values, percent):

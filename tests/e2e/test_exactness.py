@@ -1,39 +1,31 @@
 """Times stay true when the agent runs late, it says when it cannot keep up; large runs add up."""
 
 import json
-import signal
 import sqlite3
 import time
 
 import pytest
 
 import past
-from rig import percentile, wait_until
+from rig import frozen, percentile, wait_until
 from standing import spec_for
 
 PARTS = ("network", "queue", "prefill", "unattributed")
-
-
-def hold_up(process, seconds):
-    process.popen.send_signal(signal.SIGSTOP)
-    time.sleep(seconds)
-    process.popen.send_signal(signal.SIGCONT)
 
 
 def answer_with_an_early_role(server, agent, wait):
     """The role is in the socket long before the token, and both before the agent reads."""
 
     def behave(handler, visit):
-        time.sleep(0.3)  # stopped in the middle of a read, it would rightly distrust the stamp
-        agent.popen.send_signal(signal.SIGSTOP)
-        handler.begin_stream()
-        handler.event({"choices": [{"delta": {"role": "assistant"}}]})
-        time.sleep(wait)
-        visit.first_token = time.time()
-        handler.event({"choices": [{"delta": {"content": "word"}}]})
-        visit.handed_over = time.time()
-        time.sleep(0.8)
-        agent.popen.send_signal(signal.SIGCONT)
+        time.sleep(0.3)  # until it is idle: a turn that has begun by sending has no stamp
+        with frozen(agent.popen.pid):
+            handler.begin_stream()
+            handler.event({"choices": [{"delta": {"role": "assistant"}}]})
+            time.sleep(wait)
+            visit.first_token = time.time()
+            handler.event({"choices": [{"delta": {"content": "word"}}]})
+            visit.handed_over = time.time()
+            time.sleep(0.8)
         time.sleep(0.5)
         handler.chunk("data: [DONE]\n\n")
         handler.chunk("")
@@ -62,10 +54,9 @@ def test_a_token_that_comes_while_older_bytes_are_read_is_not_stamped_early(rig,
     def send_as_the_agent_wakes(handler, visit):
         handler.begin_stream()
         time.sleep(0.01)
-        agent.popen.send_signal(signal.SIGSTOP)
-        handler.chunk(f"data: {role}\n\n" * 150)
-        time.sleep(0.03)
-        agent.popen.send_signal(signal.SIGCONT)
+        with frozen(agent.popen.pid):
+            handler.chunk(f"data: {role}\n\n" * 150)
+            time.sleep(0.03)
         until = time.time() + len(server.visits) * 10e-6
         while (now := time.time()) < until:
             pass
@@ -86,7 +77,8 @@ def test_an_agent_that_is_kept_from_its_core_says_so(rig, server):
     run = rig.coordinate(1, spec=spec_for(server, load={"rate": 5, "duration": "5s"}))
     wait_until(lambda: server.log)
     while run.popen.poll() is None:
-        hold_up(agent, 0.06)
+        with frozen(agent.popen.pid):
+            time.sleep(0.06)
         time.sleep(0.06)
     loop = run.wait().summary["agents"][0]["loop"]
     assert loop["strained_s"] >= 2

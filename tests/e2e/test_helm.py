@@ -2,13 +2,12 @@
 
 import json
 import os
-import signal
 
 import pytest
 import yaml
 
 from boxes import check_that_sigterm_loses_nothing
-from rig import DEPLOY, program, wait_until
+from rig import DEPLOY, frozen, program, wait_until
 
 pytestmark = pytest.mark.deploy
 
@@ -192,8 +191,7 @@ def test_the_pods_make_a_fleet_that_sigterm_costs_nothing(site):
     coordinator.stop()
     wait_until(lambda: not passes("readinessProbe"))
     assert passes("livenessProbe")
-    os.kill(agents[2].process_id(), signal.SIGSTOP)
-    os.utime(agents[2].writable["/tmp"] / "status", (0, 0))  # as if it had hung long ago
-    assert not passes("livenessProbe")
-    os.kill(agents[2].process_id(), signal.SIGCONT)
+    with frozen(agents[2].process_id()):
+        os.utime(agents[2].writable["/tmp"] / "status", (0, 0))  # as if it had hung long ago
+        assert not passes("livenessProbe")
     wait_until(lambda: passes("livenessProbe"))

@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from rig import TTFLEET, percentile, wait_until
+from rig import TTFLEET, frozen, percentile, wait_until
 
 SHORT = ["--output-tokens", 4]
 
@@ -165,9 +165,8 @@ def test_users_who_hang_from_the_warmup_on_miss_the_slo(rig, server):
 def test_a_generator_that_stood_still_says_so(rig, server):
     run = rig.start_run("--url", server.url, *SHORT, "--duration", "2s")
     wait_until(lambda: server.log)
-    run.popen.send_signal(signal.SIGSTOP)
-    time.sleep(1)
-    run.popen.send_signal(signal.SIGCONT)
+    with frozen(run.popen.pid):
+        time.sleep(1)
     assert "stood still for 1" in run.wait().out
 
 
