@@ -40,6 +40,31 @@ void document_note_origin(struct document *document, const char *path, const cha
     json_object_set_new_nocheck(document->origins, path, origin);
 }
 
+void document_copy_spellings(struct document *document, json_t *value, const char *from,
+                             const char *to)
+{
+    const json_t *origin = json_object_get(document->origins, from);
+    if ((json_is_number(value) || json_is_boolean(value)) && field_is_set(origin, "text"))
+        document_note_origin(document, to, document_where(document, to),
+                             field_text(origin, "text"));
+
+    char inner_from[PATH_BYTES];
+    char inner_to[PATH_BYTES];
+    const char *key = NULL;
+    size_t index = 0;
+    json_t *member = NULL;
+    json_object_foreach (value, key, member) {
+        document_key_path(inner_from, from, key);
+        document_key_path(inner_to, to, key);
+        document_copy_spellings(document, member, inner_from, inner_to);
+    }
+    json_array_foreach (value, index, member) {
+        document_item_path(inner_from, from, index);
+        document_item_path(inner_to, to, index);
+        document_copy_spellings(document, member, inner_from, inner_to);
+    }
+}
+
 void document_forget_origins_within(struct document *document, const char *path)
 {
     size_t length = strlen(path);

@@ -45,6 +45,10 @@ bool document_read_path(struct document *document, const char *path, struct erro
 void document_note_origin(struct document *document, const char *path, const char *where,
                           const char *text);
 
+/* For a value that is copied from one path to another, so that its numbers read as written. */
+void document_copy_spellings(struct document *document, json_t *value, const char *from,
+                             const char *to);
+
 /* For a mapping or a list that is replaced, whose members would otherwise be read as they were
  * first written. */
 void document_forget_origins_within(struct document *document, const char *path);

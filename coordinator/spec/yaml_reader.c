@@ -5,6 +5,7 @@
 #include <string.h>
 #include <yaml.h>
 
+#include "common/fields.h"
 #include "common/memory.h"
 
 struct reader {
@@ -13,7 +14,7 @@ struct reader {
     struct document *document;
     const char *name;
     struct span text;
-    json_t *anchors;
+    json_t *anchors; /* name -> {"value", "path"} */
     size_t alias_bytes;
     struct error *error;
 };
@@ -90,14 +91,17 @@ static int depth_of(json_t *value)
     return deepest;
 }
 
-static json_t *read_alias(struct reader *reader, int depth)
+static json_t *read_alias(struct reader *reader, const char *path, int depth)
 {
-    json_t *value = json_object_get(reader->anchors, (const char *)reader->event.data.alias.anchor);
+    const char *name = (const char *)reader->event.data.alias.anchor;
+    const json_t *anchor = json_object_get(reader->anchors, name);
+    json_t *value = json_object_get(anchor, "value");
     if (!value)
         return refuse(reader, "an alias (*name) with no anchor before it");
     reader->alias_bytes += json_dumpb(value, NULL, 0, JSON_ENCODE_ANY);
     if (reader->alias_bytes > MAX_SPEC_BYTES || depth + depth_of(value) > MAX_SPEC_DEPTH)
         return refuse(reader, "aliases expand past the limits of 4 MiB and 32 levels");
+    document_copy_spellings(reader->document, value, field_text(anchor, "path"), path);
     return json_deep_copy(value);
 }
 
@@ -133,21 +137,30 @@ static bool read_member(struct reader *reader, json_t *object, const char *key, 
 }
 
 /* "<<: *defaults" fills in the keys that the mapping lacks. */
-static void apply_merge_key(json_t *object)
+static void apply_merge_key(struct reader *reader, json_t *object, const char *path)
 {
-    json_t *defaults = json_incref(json_object_get(object, "<<"));
-    if (json_is_object(defaults)) {
-        json_object_del(object, "<<");
-        json_object_update_missing(object, defaults);
+    json_t *defaults = json_object_get(object, "<<");
+    if (!json_is_object(defaults))
+        return;
+    char defaults_path[PATH_BYTES];
+    const char *key = NULL;
+    json_t *member = NULL;
+    document_key_path(defaults_path, path, "<<");
+    json_t *lacking = json_object();
+    json_object_foreach (defaults, key, member) {
+        if (!json_object_get(object, key))
+            json_object_set(lacking, key, member);
     }
-    json_decref(defaults);
+    document_copy_spellings(reader->document, lacking, defaults_path, path);
+    json_object_del(object, "<<");
+    json_object_update_new(object, lacking);
 }
 
 static bool read_members(struct reader *reader, json_t *object, const char *path, int depth)
 {
     while (advance(reader)) {
         if (reader->event.type == YAML_MAPPING_END_EVENT) {
-            apply_merge_key(object);
+            apply_merge_key(reader, object, path);
             return true;
         }
         if (reader->event.type != YAML_SCALAR_EVENT)
@@ -188,12 +201,14 @@ static json_t *read_value(struct reader *reader, const char *path, int depth)
     if (depth > MAX_SPEC_DEPTH)
         return refuse(reader, "nested deeper than the limit of 32");
     if (reader->event.type == YAML_ALIAS_EVENT)
-        return read_alias(reader, depth);
+        return read_alias(reader, path, depth);
     char *anchor = anchor_of(&reader->event) ? memory_copy_text(anchor_of(&reader->event)) : NULL;
     json_t *value = reader->event.type == YAML_SCALAR_EVENT ? read_scalar(reader)
                                                             : read_container(reader, path, depth);
     if (value && anchor)
-        json_object_set(reader->anchors, anchor, value);
+        json_object_set_new(
+            reader->anchors, anchor,
+            json_pack("{sO so}", "value", value, "path", json_string_nocheck(path)));
     free(anchor);
     return value;
 }

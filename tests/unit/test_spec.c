@@ -159,6 +159,26 @@ TEST(no_secret_is_in_what_gets_stored)
     spec_fini(&spec);
 }
 
+TEST(a_number_keeps_its_spelling_through_aliases_and_merges)
+{
+    static const char text[] = "targets:\n"
+                               "  - &first {name: a, url: h, model: &model 3.10}\n"
+                               "  - {name: b, url: h, model: *model}\n"
+                               "  - &third {<<: *first, name: c}\n"
+                               "  - {<<: *third, name: d}\n"
+                               "  - {model: 3.100, <<: *first, name: e}\n";
+    static const char *const models[] = {"3.10", "3.10", "3.10", "3.10", "3.100"};
+    struct spec spec;
+    struct plan plan;
+    struct error error;
+    assert_true(compile_text(&spec, text, &error));
+    assert_true(plan_init(&plan, spec.plan, &error));
+    for (size_t i = 0; i < ARRAY_LENGTH(models); i++)
+        assert_string_equal(plan.targets[i].model, models[i]);
+    plan_fini(&plan);
+    spec_fini(&spec);
+}
+
 TEST(durations_take_units_and_a_bare_number_is_seconds)
 {
     static const struct {
@@ -181,6 +201,7 @@ int main(void)
         cmocka_unit_test(what_is_left_out_has_its_default),
         cmocka_unit_test(a_pasted_address_becomes_its_endpoint),
         cmocka_unit_test(no_secret_is_in_what_gets_stored),
+        cmocka_unit_test(a_number_keeps_its_spelling_through_aliases_and_merges),
         cmocka_unit_test(durations_take_units_and_a_bare_number_is_seconds),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
