@@ -215,10 +215,20 @@ bool schedule_lacks_budget(const struct schedule *schedule)
            is_short(rules->cost_budget, standing->spent.cost, standing->last_spent.cost);
 }
 
+/* Whether a run is held by one of the spec's own limits, and not by the budget alone. */
+static bool has_tighter_limit(const struct schedule *schedule)
+{
+    const struct limits *own = &schedule->spec.limits;
+    struct limits applied = *own;
+    schedule_apply_budget(schedule, &applied);
+    return (own->tokens > 0 && own->tokens <= applied.tokens) ||
+           (own->cost > 0 && own->cost <= applied.cost);
+}
+
 void schedule_note_shortfall(struct schedule *schedule)
 {
     struct standing *standing = &schedule->standing;
-    if (!schedule->timetable)
+    if (!schedule->timetable || has_tighter_limit(schedule))
         return;
     const struct schedule_rules *rules = timetable_rules(schedule->timetable);
     /* A run is now known to take just more than is left. */

@@ -51,7 +51,7 @@ void schedule_free(struct schedule *schedule); /* accepts NULL */
 /* Whether what is left of the budget is less than a run takes. */
 bool schedule_lacks_budget(const struct schedule *schedule);
 
-/* A run could not even begin on what is left. */
+/* A run could not even begin within its limits. If the budget set them, it is spent. */
 void schedule_note_shortfall(struct schedule *schedule);
 
 /* Lowers a run's limits to what is left of it. */

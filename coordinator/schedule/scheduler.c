@@ -26,6 +26,7 @@ struct entry {
     int64_t slot_us;
     char run_key[RANDOM_ID_BYTES];
     struct campaign *campaign;
+    struct spending told_by_agents; /* it counts if the stored run cannot be read */
 
     /* These belong to a worker thread while `is_assessing`. */
     uv_work_t work;
@@ -75,6 +76,7 @@ static void close_slot(struct entry *entry, struct settlement settlement)
     if (!entry->is_removed)
         ledger_settle(entry->scheduler->station.writer, entry->schedule, settlement);
     entry->run_key[0] = '\0';
+    entry->told_by_agents = (struct spending){0};
 }
 
 /* Gives false unless the schedule has just started or stopped missing its SLOs. */
@@ -115,11 +117,13 @@ static void on_assessed(uv_work_t *work, int status)
     const struct assessment *run = &entry->assessment;
     struct error news;
     entry->is_assessing = false;
-    if (!entry->is_assessed)
+    if (!entry->is_assessed) {
         log_note(NULL, entry->schedule->name, entry->failure.text);
-    else if (run->reason.text[0])
+        entry->assessment.spent = entry->told_by_agents;
+    } else if (run->reason.text[0]) {
         log_line("%s: run %lld fell short: %s", entry->schedule->name, (long long)run->run,
                  run->reason.text);
+    }
     bool has_news = count_run(entry->schedule, run, &news) && !entry->is_removed;
     close_slot(entry, (struct settlement){.has_verdict = run->has_verdict,
                                           .untold = has_news && webhook ? news.text : NULL});
@@ -133,6 +137,7 @@ static void on_campaign_end(void *argument, const struct outcome *outcome)
 {
     struct entry *entry = argument;
     entry->campaign = NULL;
+    entry->told_by_agents = outcome->spent;
     if (outcome->run_key[0])
         return;
     log_line("%s: skipped a slot: %s", entry->schedule->name, outcome->stop_reason.text);

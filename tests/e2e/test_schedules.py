@@ -150,6 +150,26 @@ def test_a_budget_below_one_run_ends_the_schedule_with_no_alarm(rig, server, tok
     assert "misses" not in serve.process.err
 
 
+def test_a_runs_own_small_limit_does_not_spend_the_budget(rig, server):
+    serve = Serve(rig)
+    serve.add(probe(server, {"every": "1s", "budget": {"tokens": 9000}}, limits={"tokens": 5}))
+    serve.process.says("too small even for the preflight")
+    assert serve.get("schedules/probe")["state"] == "active"
+
+
+def test_a_run_that_cannot_be_read_back_still_counts_against_the_budget(rig, server):
+    serve = Serve(rig)
+    with sqlite3.connect(rig.store) as store:
+        store.execute(
+            "CREATE TRIGGER spoil AFTER INSERT ON runs"
+            " BEGIN UPDATE runs SET plan_json = '{}' WHERE id = new.id; END"
+        )
+    serve.add(probe(server, {"every": "1s", "budget": {"tokens": 100}}), "--no-preflight")
+    serve.process.says("budget")
+    used = sum(visit.input_tokens + visit.output_tokens for visit in server.visits)
+    assert 0 < used <= 100
+
+
 def test_a_change_of_a_schedule_loses_no_slot(rig, server):
     serve = Serve(rig)
     spec = probe(server, {"every": "1s", "jitter": "1s"})
