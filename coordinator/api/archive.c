@@ -50,7 +50,7 @@ static enum reply open_run(struct snapshot *snapshot, const struct archive *arch
                                                                                  : REPLY_WRONG;
     if (snapshot_open(snapshot, archive->store_path, reference, &exchange->error))
         return REPLY_OK;
-    return snapshot->database ? REPLY_NOT_FOUND : REPLY_FAILED;
+    return snapshot_lacks_run(snapshot) ? REPLY_NOT_FOUND : REPLY_FAILED;
 }
 
 static json_t *list_urls(const json_t *targets)

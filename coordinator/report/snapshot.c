@@ -33,6 +33,11 @@ void snapshot_close(struct snapshot *snapshot)
     sqlite3_close(snapshot->database);
 }
 
+bool snapshot_lacks_run(const struct snapshot *snapshot)
+{
+    return snapshot->database && sqlite3_errcode(snapshot->database) == SQLITE_OK;
+}
+
 json_t *snapshot_summary(struct snapshot *snapshot, struct error *error)
 {
     if (!snapshot->summary)

@@ -21,5 +21,8 @@ bool snapshot_open(struct snapshot *snapshot, const char *store_path, const char
 bool snapshot_open_records_file(struct snapshot *snapshot, const char *path, struct error *error);
 void snapshot_close(struct snapshot *snapshot);
 
+/* After a failure to open: whether the store could be read, and has no such run. */
+bool snapshot_lacks_run(const struct snapshot *snapshot);
+
 /* Borrowed; NULL on failure. */
 json_t *snapshot_summary(struct snapshot *snapshot, struct error *error);

@@ -2,6 +2,7 @@
 
 import json
 import socket
+import sqlite3
 import subprocess
 import urllib.parse
 
@@ -54,6 +55,15 @@ def test_it_serves_https(rig, certificate):
     client = {"TTFLEET_URL": f"https://localhost:{port}", "TTFLEET_TOKEN": "right"}
     assert "TTFLEET_CA_FILE" in rig.ttfleet("runs", status=1, env=client).err
     assert "state" in rig.ttfleet("runs", env={**client, "TTFLEET_CA_FILE": str(certificate)}).out
+
+
+def test_a_damaged_store_is_not_taken_for_a_missing_run(rig, server):
+    serve = Serve(rig)
+    rig.run(spec=spec_for(server))
+    with sqlite3.connect(rig.store) as store:
+        store.execute("DROP TABLE samples")
+    status, text = serve.request("GET", "runs/1/report")
+    assert (status, "no such table" in text) == (500, True)
 
 
 def test_bad_requests_are_refused_with_their_cause(rig, server):
