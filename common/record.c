@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/clock.h"
 #include "common/memory.h"
 
 const char *const REQUEST_STATUS_NAMES[] = {
@@ -39,6 +40,7 @@ const struct record_field RECORD_FIELDS[] = {
     COUNT(http_status),
     TEXT(error),
     TEXT(finish_reason),
+    DURATION(failed_after),
     DURATION(ttft),
     DURATION(ttfa),
     DURATION(e2e),
@@ -118,6 +120,11 @@ bool record_has_status(const struct record *record, enum request_status status)
 bool record_failed(const struct record *record)
 {
     return !record_has_status(record, STATUS_OK) && !record_has_status(record, STATUS_CANCELLED);
+}
+
+int64_t record_end_us(const struct record *record)
+{
+    return record->start_us + greatest(0, greatest(record->e2e_us, record->failed_after_us));
 }
 
 void record_list_add(struct record_list *list, const struct record *record)

@@ -46,6 +46,7 @@ struct record {
     int64_t http_status;
     char error[320];
     char finish_reason[32];
+    int64_t failed_after_us; /* or was cancelled after; unknown if it is ok */
 
     int64_t ttft_us;
     int64_t ttfa_us;
@@ -110,6 +111,9 @@ bool record_has_status(const struct record *record, enum request_status status);
 
 /* Neither ok nor cancelled. A status from a later version counts as a failure. */
 bool record_failed(const struct record *record);
+
+/* When it stopped being in flight, since the run's start: at its last token, or as it failed. */
+int64_t record_end_us(const struct record *record);
 
 /* Records that the list owns. A zeroed struct is empty. */
 struct record_list {

@@ -256,6 +256,8 @@ static void on_end(void *argument, const struct http_response *response)
     struct record *record = &result.record;
     record_init(record);
     record_set_status(record, judge(exchange, response, &message));
+    if (!record_has_status(record, STATUS_OK))
+        record->failed_after_us = phase_us(result.start_ns, clock_monotonic_ns());
     if (record_failed(record) && message.length == 0)
         buffer_append_text(&message, response->failure);
     if (message.length > 0)

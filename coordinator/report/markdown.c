@@ -75,13 +75,18 @@ static void print_regions(FILE *out, const json_t *summary)
     fputc('\n', out);
 }
 
-static void print_errors(FILE *out, const json_t *groups)
+static void print_errors(FILE *out, const json_t *summary, size_t target)
 {
+    const json_t *all = json_object_get(summary_target(summary, target), "all");
     const char *cause = NULL;
     json_t *example = NULL;
-    json_object_foreach (json_object_get(json_object_get(groups, "all"), "error_examples"), cause,
-                         example) {
-        fprintf(out, "- **%s failed** with ", label_count(field_number(example, "count")).text);
+    json_object_foreach (json_object_get(all, "error_examples"), cause, example) {
+        fprintf(out, "- **%s failed**", label_count(field_number(example, "count")).text);
+        if (summary_target_count(summary) > 1) {
+            fputs(" for ", out);
+            print_text(out, summary_target_name(summary, target));
+        }
+        fputs(" with ", out);
         print_text(out, cause);
         fputs(": ", out);
         print_text(out, field_text(example, "message"));
@@ -104,7 +109,7 @@ static void print_conclusions(FILE *out, const json_t *summary)
                 field_is_set(item, "value") ? field_text(item, "unit") : "");
     }
     for (size_t target = 0; target < summary_target_count(summary); target++)
-        print_errors(out, summary_target(summary, target));
+        print_errors(out, summary, target);
     json_array_foreach (json_object_get(summary, "findings"), i, item) {
         fprintf(out, "- `%s`: ", field_text(item, "code"));
         print_text(out, field_text(item, "text"));

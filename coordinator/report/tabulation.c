@@ -23,6 +23,7 @@ static const char *const COLUMNS[] = {"region",
                                       "status",
                                       "http_status",
                                       "error",
+                                      "failed_after_us",
                                       "ttft_us",
                                       "ttfa_us",
                                       "e2e_us",
@@ -152,8 +153,7 @@ static void add_record(void *argument, const struct record *record)
     struct reading *reading = argument;
     struct slices *slices = slices_of(reading, record->target);
     struct window cut = reading->cut;
-    bool ends_before = record->start_us + greatest(0, record->e2e_us) < cut.from_us;
-    if (!slices || ends_before || record->due_us >= cut.to_us)
+    if (!slices || record_end_us(record) < cut.from_us || record->due_us >= cut.to_us)
         return;
     if (record->due_us >= cut.from_us) {
         slices_add_record(slices, record, scope_of(reading, record));

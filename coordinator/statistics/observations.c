@@ -98,7 +98,8 @@ static void add_success(struct observations *observations, const struct observat
 
 static void add_flight(struct observations *observations, const struct record *record)
 {
-    struct window flight = {record->start_us, record->start_us + greatest(1, record->e2e_us)};
+    struct window flight = {record->start_us,
+                            greatest(record->start_us + 1, record_end_us(record))};
     if (!keeps_each_flight(observations)) {
         occupancy_add(&observations->occupancy, flight);
         return;

@@ -63,6 +63,7 @@ static const char *const MIGRATIONS[] = {
     "ALTER TABLE run_agents ADD COLUMN serial TEXT;"
     "ALTER TABLE run_agents ADD COLUMN timezone TEXT;"
     "ALTER TABLE run_agents ADD COLUMN strain_json TEXT;"
+    "ALTER TABLE records ADD COLUMN failed_after_us INTEGER;"
 
     "CREATE TABLE schedules ("
     " name TEXT PRIMARY KEY, is_from_file INTEGER NOT NULL, added_at_us INTEGER NOT NULL,"

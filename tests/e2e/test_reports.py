@@ -5,6 +5,8 @@ import time
 
 import pytest
 
+from rig import percentile
+
 TINY = ["--output-tokens", 2, "--prompt-tokens", 20]
 STEADY = [*TINY, "--rate", 50, "--arrival", "constant", "--duration", 4]
 
@@ -66,6 +68,17 @@ def test_the_warm_up_counts_as_load_on_the_timeline(rig, server):
     server.ttft = 1
     run = rig.run("--url", server.url, *STEADY[:-1], 1, "--warmup", "2s")
     assert run.summary["all"]["timeline"][0]["in_flight"] == pytest.approx(50, rel=0.3)
+
+
+def test_requests_that_wait_in_vain_count_as_load_on_the_timeline(rig, server):
+    server.ttft = 3
+    flags = [*STEADY[:-1], 2, "--timeout", "1s", "--no-preflight"]
+    run = rig.run("--url", server.url, *flags, status=1)
+    waits = [record["failed_after_ms"] for record in run.records]
+    assert percentile(waits, 50) == pytest.approx(1000, abs=100)
+    cut = rig.stored_summary("last", "--from", "1.5s")["all"]["timeline"][0]
+    for point in (run.summary["all"]["timeline"][-1], cut):
+        assert point["in_flight"] == pytest.approx(50, rel=0.3)
 
 
 def test_compare_gates_on_a_real_change_against_a_records_file(rig, server):
@@ -139,6 +152,18 @@ def test_vllms_keys_hold_the_summarys_numbers(rig, server):
     assert (result["completed"], result["total_output_tokens"]) == (20, 40)
     assert result["median_ttft_ms"] == group["ttft_ms"]["p50"]
     assert result["p99_e2el_ms"] == group["e2e_ms"]["p99"]
+
+
+def test_markdown_says_which_target_failed(rig, server):
+    def fail_one_model(handler, visit):
+        if fails := visit.body["model"] == "bad":
+            handler.reply(500, "down")
+        return fails
+
+    server.behaviour = fail_one_model
+    targets = [{"name": name, "url": server.url, "model": name} for name in ("good", "bad")]
+    rig.run(*TINY, "--requests", 3, "--no-preflight", spec={"targets": targets})
+    assert "- **3 failed** for bad with " in rig.ttfleet("report", "--format", "md").out
 
 
 def test_a_servers_message_stays_text_in_markdown(rig, server):
