@@ -10,6 +10,7 @@
 #include "common/memory.h"
 #include "common/plan/distribution.h"
 #include "common/timer.h"
+#include "common/wire/message.h"
 
 enum {
     SHORT_WORDS = 8,
@@ -302,7 +303,7 @@ static void probe_within_limits(struct preflight *preflight)
         return;
     }
     preflight->has_hit_limit = true;
-    error_set(&preflight->failure, "the %s limit is too small even for the preflight", limit);
+    error_set(&preflight->failure, "the %s" LIMIT_BELOW_PREFLIGHT, limit);
     go_to(preflight, STEP_DONE, 0);
 }
 

@@ -1,8 +1,10 @@
 #include "coordinator/campaign/outcome.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "common/fields.h"
+#include "common/wire/message.h"
 #include "coordinator/report/layout.h"
 #include "coordinator/report/snapshot.h"
 #include "coordinator/report/summary.h"
@@ -77,6 +79,16 @@ static void judge_slos(struct assessment *assessment, const json_t *run, const j
     buffer_fini(&misses);
 }
 
+static void note_lack_of_room(struct assessment *assessment, const json_t *run)
+{
+    if (field_flag(run, "has_started"))
+        return;
+    const json_t *agent = fields_find(json_object_get(run, "agents"), "state", "limit");
+    const char *detail = field_text(agent, "detail");
+    assessment->lacked_tokens = strstr(detail, "token" LIMIT_BELOW_PREFLIGHT) != NULL;
+    assessment->lacked_money = strstr(detail, "cost" LIMIT_BELOW_PREFLIGHT) != NULL;
+}
+
 bool assessment_make(struct assessment *assessment, const char *store_path, const char *run_key,
                      struct error *error)
 {
@@ -89,9 +101,7 @@ bool assessment_make(struct assessment *assessment, const char *store_path, cons
         const json_t *run = snapshot.run;
         assessment->run = field_integer(run, "id");
         assessment->went_to_its_end = field_flag(run, "went_to_its_end");
-        assessment->lacked_room_to_begin =
-            !field_flag(run, "has_started") &&
-            fields_find(json_object_get(run, "agents"), "state", "limit");
+        note_lack_of_room(assessment, run);
         assessment->passed =
             field_is(run, "state", "complete") && summary_meets_slos(snapshot.summary);
         error_set(&assessment->reason, "%s", field_text(run, "reason"));

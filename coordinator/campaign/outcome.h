@@ -20,11 +20,12 @@ struct outcome {
 struct assessment {
     int64_t run;
     bool went_to_its_end;
-    bool lacked_room_to_begin; /* its limits were too small for the preflight */
-    bool has_verdict;          /* it has SLOs, and says something about the server */
-    bool passed;               /* it is complete, and meets its SLOs */
-    struct error reason;       /* why it is not complete, or empty */
-    struct error misses;       /* how it missed its SLOs, or empty */
+    bool lacked_tokens; /* that limit was too small for the preflight */
+    bool lacked_money;
+    bool has_verdict;    /* it has SLOs, and says something about the server */
+    bool passed;         /* it is complete, and meets its SLOs */
+    struct error reason; /* why it is not complete, or empty */
+    struct error misses; /* how it missed its SLOs, or empty */
     struct spending spent;
 };
 

@@ -215,27 +215,27 @@ bool schedule_lacks_budget(const struct schedule *schedule)
            is_short(rules->cost_budget, standing->spent.cost, standing->last_spent.cost);
 }
 
-/* Whether a run is held by one of the spec's own limits, and not by the budget alone. */
-static bool has_tighter_limit(const struct schedule *schedule)
+/* A run is now known to take just more than is left, unless its own limit was the tighter. */
+static void note_shortfall(double *last_spent, double own_limit, double budget, double spent)
 {
-    const struct limits *own = &schedule->spec.limits;
-    struct limits applied = *own;
-    schedule_apply_budget(schedule, &applied);
-    return (own->tokens > 0 && own->tokens <= applied.tokens) ||
-           (own->cost > 0 && own->cost <= applied.cost);
+    double left = fmax(0, budget - spent);
+    if (budget > 0 && (own_limit == 0 || own_limit >= left))
+        *last_spent = nextafter(left, INFINITY);
 }
 
-void schedule_note_shortfall(struct schedule *schedule)
+void schedule_note_shortfall(struct schedule *schedule, const struct assessment *run)
 {
-    struct standing *standing = &schedule->standing;
-    if (!schedule->timetable || has_tighter_limit(schedule))
+    if (!schedule->timetable)
         return;
     const struct schedule_rules *rules = timetable_rules(schedule->timetable);
-    /* A run is now known to take just more than is left. */
-    standing->last_spent.tokens =
-        nextafter(fmax(0, rules->token_budget - standing->spent.tokens), INFINITY);
-    standing->last_spent.cost =
-        nextafter(fmax(0, rules->cost_budget - standing->spent.cost), INFINITY);
+    const struct limits *own = &schedule->spec.limits;
+    struct standing *standing = &schedule->standing;
+    if (run->lacked_tokens)
+        note_shortfall(&standing->last_spent.tokens, own->tokens, rules->token_budget,
+                       standing->spent.tokens);
+    if (run->lacked_money)
+        note_shortfall(&standing->last_spent.cost, own->cost, rules->cost_budget,
+                       standing->spent.cost);
 }
 
 static void lower(double *limit, double budget, double spent)

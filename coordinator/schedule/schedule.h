@@ -51,8 +51,8 @@ void schedule_free(struct schedule *schedule); /* accepts NULL */
 /* Whether what is left of the budget is less than a run takes. */
 bool schedule_lacks_budget(const struct schedule *schedule);
 
-/* A run could not even begin within its limits. If the budget set them, it is spent. */
-void schedule_note_shortfall(struct schedule *schedule);
+/* It is spent if the run could not even begin under a limit that the budget set. */
+void schedule_note_shortfall(struct schedule *schedule, const struct assessment *run);
 
 /* Lowers a run's limits to what is left of it. */
 void schedule_apply_budget(const struct schedule *schedule, struct limits *limits);

@@ -88,8 +88,7 @@ static bool count_run(struct schedule *schedule, const struct assessment *run, s
     standing->spent.cost += run->spent.cost;
     if (run->went_to_its_end || run->spent.tokens > standing->last_spent.tokens)
         standing->last_spent = run->spent;
-    if (run->lacked_room_to_begin)
-        schedule_note_shortfall(schedule);
+    schedule_note_shortfall(schedule, run);
     if (!run->has_verdict || misses == standing->misses_slo)
         return false;
     standing->misses_slo = misses;

@@ -11,6 +11,7 @@ from server import Server
 from standing import Serve, spec_for
 
 TWO = {"concurrency": 1, "requests": 2}
+PRICED = {"price": {"input": 1e6, "output": 1e6}}
 
 
 def probe(server, schedule, **more):
@@ -115,8 +116,7 @@ def test_a_run_goes_ahead_without_a_missing_region(rig, server):
 
 def test_a_budget_holds_over_all_runs_and_a_restart(rig, server):
     serve = Serve(rig)
-    priced = {"price": {"input": 1e6, "output": 1e6}}
-    spec = probe(server, {"every": "1s", "budget": {"cost": 200}}, target=priced)
+    spec = probe(server, {"every": "1s", "budget": {"cost": 200}}, target=PRICED)
     added = serve.add(spec, "--no-preflight").out
     assert "2 requests, up to about 46 tokens, and a cost of up to 46" in added
     assert "86,400 runs, 172,800 requests" in added
@@ -150,11 +150,22 @@ def test_a_budget_below_one_run_ends_the_schedule_with_no_alarm(rig, server, tok
     assert "misses" not in serve.process.err
 
 
-def test_a_runs_own_small_limit_does_not_spend_the_budget(rig, server):
+@pytest.mark.parametrize(
+    ("budget", "limits", "state"),
+    [
+        ({"tokens": 9000}, {"tokens": 5}, "active"),
+        ({"cost": 9000}, {"tokens": 5}, "active"),
+        ({"tokens": 9000}, {"cost": 5}, "active"),
+        ({"tokens": 5}, {"tokens": 5}, "spent"),
+        ({"tokens": 5}, {"cost": 9000}, "spent"),
+        ({"cost": 5}, {"tokens": 9000}, "spent"),
+    ],
+)
+def test_a_schedule_is_spent_only_if_its_budget_refused_the_run(rig, server, budget, limits, state):
     serve = Serve(rig)
-    serve.add(probe(server, {"every": "1s", "budget": {"tokens": 9000}}, limits={"tokens": 5}))
-    serve.process.says("too small even for the preflight")
-    assert serve.get("schedules/probe")["state"] == "active"
+    serve.add(probe(server, {"every": "1s", "budget": budget}, limits=limits, target=PRICED))
+    serve.process.says("fell short")
+    assert serve.get("schedules/probe")["state"] == state
 
 
 def test_a_run_that_cannot_be_read_back_still_counts_against_the_budget(rig, server):
