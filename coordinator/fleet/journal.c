@@ -4,6 +4,7 @@
 
 #include "common/fields.h"
 #include "coordinator/store/claim.h"
+#include "coordinator/store/records.h"
 
 /* The run's key is parameter 1 of every statement. */
 #define RUN_ID "(SELECT runs.id FROM runs WHERE runs.key = ?1)"
@@ -162,7 +163,7 @@ void journal_note_unseen_end(struct journal *journal)
     submit(journal,
            "UPDATE runs SET ended_at_us = coalesce(started_at_us, created_at_us) + max("
            " (SELECT coalesce(max(ended_us), 0) FROM run_agents WHERE run = runs.id),"
-           " (SELECT coalesce(max(start_us + coalesce(e2e_us, 0)), 0) FROM records"
+           " (SELECT coalesce(max(" RECORD_END_SQL "), 0) FROM records"
            " WHERE run = runs.id)) WHERE key = ?1",
            json_array());
 }

@@ -16,7 +16,7 @@ static const size_t MAX_FILE_BYTES = (size_t)64 << 30;
 /* The plan says only what reports need: the targets, and nothing that would raise a finding. */
 static const char INSERT_RUN[] =
     "INSERT INTO runs (id, key, name, created_at_us, ended_at_us, spec_json, plan_json)"
-    " SELECT 1, 'file', ?1, min(due_us), max(start_us + coalesce(e2e_us, 0)), '{}', json_object("
+    " SELECT 1, 'file', ?1, min(due_us), max(" RECORD_END_SQL "), '{}', json_object("
     "  'from_file', ?1,"
     "  'prompt', json_object('cache', 'full'),"
     "  'load', json_object('arrival', 'closed',"

@@ -57,7 +57,7 @@ static const char SELECT_CUT_OFF[] =
     " (SELECT stopped_us FROM runs WHERE id = ?1),"
     " (SELECT 1 << 60 FROM run_agents WHERE run = ?1 AND state IN ('done', 'late')),"
     " max((SELECT coalesce(max(ended_us), 0) FROM run_agents WHERE run = ?1),"
-    "  (SELECT coalesce(max(start_us + coalesce(e2e_us, 0)), 0) + 1 FROM records WHERE run = ?1))"
+    "  (SELECT coalesce(max(" RECORD_END_SQL "), 0) + 1 FROM records WHERE run = ?1))"
     ") AS end_us";
 
 static const char SELECT_SHARE_INSIDE[] =

@@ -6,6 +6,9 @@
 #include "common/error.h"
 #include "coordinator/store/conveyor.h"
 
+/* record_end_us, of a row of `records`. */
+#define RECORD_END_SQL "start_us + max(coalesce(e2e_us, 0), coalesce(failed_after_us, 0))"
+
 bool records_insert(sqlite3 *database, int64_t run, const struct record_list *records,
                     struct error *error);
 

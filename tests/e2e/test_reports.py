@@ -76,6 +76,8 @@ def test_requests_that_wait_in_vain_count_as_load_on_the_timeline(rig, server):
     run = rig.run("--url", server.url, *flags, status=1)
     waits = [record["failed_after_ms"] for record in run.records]
     assert percentile(waits, 50) == pytest.approx(1000, abs=100)
+    from_file = rig.stored_summary(f"{run.stem}.jsonl")["run"]
+    assert from_file["ended_at"] - from_file["started_at"] > 2.9
     cut = rig.stored_summary("last", "--from", "1.5s")["all"]["timeline"][0]
     for point in (run.summary["all"]["timeline"][-1], cut):
         assert point["in_flight"] == pytest.approx(50, rel=0.3)
