@@ -215,12 +215,16 @@ bool schedule_lacks_budget(const struct schedule *schedule)
            is_short(rules->cost_budget, standing->spent.cost, standing->last_spent.cost);
 }
 
+static bool budget_sets_limit(double own_limit, double budget, double spent)
+{
+    return budget > 0 && (own_limit == 0 || own_limit >= budget - spent);
+}
+
 /* A run is now known to take just more than is left, unless its own limit was the tighter. */
 static void note_shortfall(double *last_spent, double own_limit, double budget, double spent)
 {
-    double left = fmax(0, budget - spent);
-    if (budget > 0 && (own_limit == 0 || own_limit >= left))
-        *last_spent = nextafter(left, INFINITY);
+    if (budget_sets_limit(own_limit, budget, spent))
+        *last_spent = nextafter(fmax(0, budget - spent), INFINITY);
 }
 
 void schedule_note_shortfall(struct schedule *schedule, const struct assessment *run)
@@ -240,7 +244,7 @@ void schedule_note_shortfall(struct schedule *schedule, const struct assessment 
 
 static void lower(double *limit, double budget, double spent)
 {
-    if (budget > 0 && (*limit == 0 || *limit > budget - spent))
+    if (budget_sets_limit(*limit, budget, spent))
         *limit = budget - spent;
 }
 
