@@ -61,14 +61,14 @@ function(add_folder_library name)
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()
 
-add_folder_library(common PkgConfig::libuv PkgConfig::jansson PkgConfig::libcrypto ${NNG_LIBRARY}
-                   ${MSGPACK_LIBRARY} Threads::Threads m)
-add_folder_library(agent common PkgConfig::libcurl PkgConfig::libssl PkgConfig::sqlite)
+add_folder_library(common PkgConfig::libuv PkgConfig::jansson PkgConfig::libcrypto PkgConfig::libcurl
+                   ${NNG_LIBRARY} ${MSGPACK_LIBRARY} Threads::Threads m)
+add_folder_library(agent common PkgConfig::libssl PkgConfig::sqlite)
 add_folder_library(coordinator agent PkgConfig::yaml PkgConfig::libmicrohttpd PkgConfig::glib)
 
 # The pages' files and the API's description are built into the program.
 find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)
-set(PAGE_FOLDER ${PROJECT_SOURCE_DIR}/coordinator/report/page)
+set(PAGE_FOLDER ${PROJECT_SOURCE_DIR}/coordinator/web)
 set(OPENAPI_FILE ${PROJECT_SOURCE_DIR}/coordinator/api/openapi.json)
 file(GLOB page_files ${PAGE_FOLDER}/*)
 configure_file(${PAGE_FOLDER}/assets.S.in assets.s @ONLY)

@@ -5,7 +5,7 @@ const BROWSER = [
 
 export default [
   {
-    files: ["coordinator/report/page/*.js"],
+    files: ["coordinator/web/*.js"],
     languageOptions: {
       sourceType: "script",
       globals: Object.fromEntries(BROWSER.map((name) => [name, "readonly"])),

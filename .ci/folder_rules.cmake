@@ -17,6 +17,6 @@ function(forbid folder pattern)
 endfunction()
 
 set(coordinator_only "coordinator/|yaml|microhttpd|glib")
-forbid(common "tests/|${coordinator_only}|agent/|curl/|sqlite3")
+forbid(common "tests/|${coordinator_only}|agent/|curl/multi|sqlite3")
 forbid(agent "tests/|${coordinator_only}")
 forbid(coordinator "tests/|agent/" agent/agent.h)

@@ -3,9 +3,9 @@
 #include <curl/curl.h>
 #include <stdlib.h>
 
+#include "agent/control/connection.h"
 #include "agent/control/job.h"
-#include "agent/control/session.h"
-#include "common/fields.h"
+#include "common/json_fields.h"
 #include "common/log.h"
 #include "common/memory.h"
 

@@ -6,7 +6,7 @@
 #include "agent/control/policy.h"
 #include "agent/load/engine.h"
 #include "agent/load/events.h"
-#include "common/fields.h"
+#include "common/json_fields.h"
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/system.h"

@@ -5,9 +5,9 @@
 #pragma once
 
 #include "agent/agent.h"
-#include "agent/control/courier.h"
+#include "agent/control/batch_sender.h"
 #include "agent/load/mailbox.h"
-#include "agent/load/throttle.h"
+#include "agent/load/rate_limiter.h"
 #include "common/clock_filter.h"
 
 struct job;

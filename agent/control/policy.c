@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "agent/http/pool.h"
+#include "agent/http/curl_pool.h"
 #include "agent/load/pacer.h"
 #include "common/clock.h"
 

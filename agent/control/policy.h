@@ -2,8 +2,8 @@
 #pragma once
 
 #include "agent/agent.h"
-#include "agent/http/origin.h"
 #include "agent/load/assignment.h"
+#include "common/url_origin.h"
 
 /* Checks the owner's rules and the open-file limit, less the streams that other runs have taken,
  * and sets the assignment's own. */

@@ -5,13 +5,13 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "agent/http/origin.h"
 #include "agent/http/resolver.h"
 #include "agent/http/transfer.h"
-#include "agent/http/trust.h"
+#include "agent/http/trust_store.h"
 #include "common/clock.h"
 #include "common/input/quantity.h"
 #include "common/memory.h"
+#include "common/url_origin.h"
 
 /* For the owner to use if a whole body was not a whole answer. */
 static const char ENDED_EARLY[] = "the body ended before the answer did";

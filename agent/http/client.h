@@ -7,7 +7,7 @@
 #include <curl/curl.h>
 #include <uv.h>
 
-#include "agent/http/pool.h"
+#include "agent/http/curl_pool.h"
 #include "common/plan/plan.h"
 
 struct http_client;

@@ -2,10 +2,10 @@
 
 #include <openssl/ssl.h>
 
-#include "agent/http/origin.h"
 #include "common/clock.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "common/url_origin.h"
 
 enum {
     READ_BUFFER_BYTES = 4 * 1024, /* it is a stream's largest cost in memory */

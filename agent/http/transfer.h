@@ -6,8 +6,8 @@
 #include <sys/queue.h>
 
 #include "agent/http/client.h"
-#include "agent/http/pool.h"
-#include "common/timer.h"
+#include "agent/http/curl_pool.h"
+#include "common/event_loop.h"
 
 /* Some servers, llama.cpp's among them, close the connection after each answer and do not say so.
  * A request sent in that moment would fail through no fault of the server's capacity. So the first

@@ -2,7 +2,7 @@
  * has it, so both threads may read it. */
 #pragma once
 
-#include "agent/load/throttle.h"
+#include "agent/load/rate_limiter.h"
 #include "common/plan/plan.h"
 #include "common/plan/share.h"
 #include "common/random.h"

@@ -2,15 +2,15 @@
 
 #include <stdlib.h>
 
-#include "agent/load/alarm.h"
 #include "agent/load/events.h"
-#include "agent/load/lane.h"
 #include "agent/load/lease.h"
+#include "agent/load/loop_monitor.h"
+#include "agent/load/precise_timer.h"
 #include "agent/load/preflight.h"
-#include "agent/load/strain.h"
+#include "agent/load/target_runner.h"
 #include "common/clock.h"
-#include "common/fields.h"
 #include "common/input/quantity.h"
+#include "common/json_fields.h"
 #include "common/memory.h"
 #include "common/system.h"
 

@@ -1,7 +1,7 @@
 #include "agent/load/events.h"
 
 #include "common/clock.h"
-#include "common/fields.h"
+#include "common/json_fields.h"
 
 static json_t *new_event(const char *kind)
 {

@@ -8,8 +8,8 @@
 #include <pthread.h>
 
 #include "common/error.h"
+#include "common/event_loop.h"
 #include "common/record.h"
-#include "common/timer.h"
 
 enum stop_manner {
     STOP_NOT,

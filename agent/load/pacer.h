@@ -5,7 +5,7 @@
  * last one ends. Times count from the run's start. No I/O. */
 #pragma once
 
-#include "agent/load/ticket_queue.h"
+#include "agent/load/request_queue.h"
 #include "common/plan/share.h"
 
 struct pacer {

@@ -5,11 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/load/discovery.h"
+#include "agent/llm/model_discovery.h"
 #include "common/clock.h"
+#include "common/event_loop.h"
 #include "common/memory.h"
 #include "common/plan/distribution.h"
-#include "common/timer.h"
 #include "common/wire/message.h"
 
 enum {

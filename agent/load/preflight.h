@@ -4,7 +4,7 @@
  * disagree on, fit words to this server's tokens, and leave a warm connection. */
 #pragma once
 
-#include "agent/load/lane.h"
+#include "agent/load/target_runner.h"
 
 struct preflight;
 

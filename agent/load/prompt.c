@@ -1,7 +1,7 @@
 #include "agent/load/prompt.h"
 
 #include "common/clock.h"
-#include "common/fields.h"
+#include "common/json_fields.h"
 #include "common/memory.h"
 #include "common/plan/distribution.h"
 #include "common/record.h"

@@ -4,8 +4,8 @@
  * depend on the run's nonce too, so no run finds another's text in the server's cache. No I/O. */
 #pragma once
 
-#include "agent/load/ticket.h"
-#include "agent/load/words.h"
+#include "agent/load/planned_request.h"
+#include "agent/load/random_text.h"
 
 struct prompt_source {
     const struct plan *plan;

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "common/fields.h"
+#include "common/json_fields.h"
 
 enum {
     DRAWS_FOR_MEAN = 20000

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "common/clock.h"
-#include "common/fields.h"
+#include "common/json_fields.h"
 #include "common/memory.h"
 #include "common/plan/distribution.h"
 #include "common/text.h"

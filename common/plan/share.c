@@ -1,6 +1,6 @@
 #include "common/plan/share.h"
 
-#include "common/fields.h"
+#include "common/json_fields.h"
 
 json_t *share_to_json(const struct share *share)
 {

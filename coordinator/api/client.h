@@ -4,7 +4,7 @@
 #include <curl/curl.h>
 
 #include "common/buffer.h"
-#include "coordinator/api/archive.h"
+#include "coordinator/api/store_handlers.h"
 
 struct client_settings {
     const char *url; /* NULL for the store */

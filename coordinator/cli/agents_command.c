@@ -1,8 +1,8 @@
 /* `ttfleet agents`: who is connected to a `serve`. */
-#include "common/fields.h"
-#include "coordinator/cli/asking.h"
+#include "common/json_fields.h"
+#include "coordinator/cli/api_call.h"
 #include "coordinator/cli/commands.h"
-#include "coordinator/report/layout.h"
+#include "coordinator/report/terminal.h"
 
 enum {
     NAME_COLUMNS = 18,

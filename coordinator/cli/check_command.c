@@ -1,15 +1,15 @@
 /* `ttfleet check`: a spec's plan, and what it would spend, with no request sent. */
 #include "common/clock.h"
-#include "common/fields.h"
-#include "coordinator/campaign/series.h"
+#include "common/json_fields.h"
+#include "coordinator/analysis/estimate.h"
 #include "coordinator/cli/commands.h"
 #include "coordinator/cli/schedule_view.h"
-#include "coordinator/fleet/division.h"
-#include "coordinator/report/estimate.h"
-#include "coordinator/report/layout.h"
-#include "coordinator/report/workload.h"
+#include "coordinator/report/terminal.h"
+#include "coordinator/report/workload_text.h"
+#include "coordinator/run/partition.h"
+#include "coordinator/run/sweep_steps.h"
 #include "coordinator/schedule/schedule.h"
-#include "coordinator/spec/overrides.h"
+#include "coordinator/spec/flags.h"
 
 static void print_estimate(const struct plan *plan, const struct limits *limits)
 {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "coordinator/spec/overrides.h"
+#include "coordinator/spec/flags.h"
 
 const struct option_rule STORE_FLAGS[] = {
     {"--db", "FILE", "the store (default: ~/.local/share/ttfleet/ttfleet.db)", NULL, false},

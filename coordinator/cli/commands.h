@@ -4,7 +4,7 @@
 
 #include "common/input/options.h"
 #include "common/system.h"
-#include "coordinator/campaign/submission.h"
+#include "coordinator/run/submission.h"
 
 struct command {
     const char *name;

@@ -1,7 +1,7 @@
 /* `ttfleet compare`: one run against another, as a table or a gate for CI. */
-#include "coordinator/cli/asking.h"
+#include "coordinator/analysis/comparison.h"
+#include "coordinator/cli/api_call.h"
 #include "coordinator/cli/commands.h"
-#include "coordinator/report/comparison.h"
 
 static const struct option_rule COMPARE_FLAGS[] = {
     {"--fail-over", "RULE", "such as 'ttft p95 10%'; exit status 3 if it got that much worse", NULL,

@@ -1,11 +1,11 @@
 /* `ttfleet demo`: a whole run with nothing set up. */
-#include "common/fields.h"
+#include "common/event_loop.h"
+#include "common/json_fields.h"
 #include "common/memory.h"
-#include "common/timer.h"
 #include "coordinator/cli/commands.h"
-#include "coordinator/cli/measurement.h"
-#include "coordinator/cli/results.h"
-#include "coordinator/sim/sim.h"
+#include "coordinator/cli/local_run.h"
+#include "coordinator/cli/run_output.h"
+#include "coordinator/sim/server.h"
 
 static const char *const REGIONS[] = {"sim-us-east", "sim-eu-west", "sim-ap-south", NULL};
 static const int DELAYS_MS[] = {12, 85, 210};

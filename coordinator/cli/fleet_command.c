@@ -6,7 +6,7 @@
 #include "common/log.h"
 #include "common/wire/address.h"
 #include "coordinator/cli/commands.h"
-#include "coordinator/fleet/authority.h"
+#include "coordinator/pki/authority.h"
 
 static const struct option_rule FLEET_FLAGS[] = {
     {"--fleet", "DIR", "the fleet folder", NULL, false},

@@ -1,7 +1,7 @@
 /* `ttfleet history`: the runs of one name, by hour, weekday or day. */
-#include "coordinator/cli/asking.h"
+#include "coordinator/analysis/history.h"
+#include "coordinator/cli/api_call.h"
 #include "coordinator/cli/commands.h"
-#include "coordinator/history/history.h"
 #include "coordinator/report/formats.h"
 #include "coordinator/report/html.h"
 

@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "common/clock.h"
-#include "common/fields.h"
+#include "common/json_fields.h"
 #include "common/log.h"
 #include "common/text.h"
-#include "coordinator/report/layout.h"
+#include "coordinator/report/terminal.h"
 
 enum {
     BAR_COLUMNS = 24,

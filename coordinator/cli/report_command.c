@@ -1,9 +1,9 @@
 /* `ttfleet runs` and `ttfleet report`: what is in the store. */
-#include "common/fields.h"
-#include "coordinator/cli/asking.h"
+#include "common/json_fields.h"
+#include "coordinator/cli/api_call.h"
 #include "coordinator/cli/commands.h"
 #include "coordinator/report/formats.h"
-#include "coordinator/report/layout.h"
+#include "coordinator/report/terminal.h"
 
 static const struct option_rule RUNS_FLAGS[] = {
     {"--last", "N", "how many of the newest to list (default 50)", NULL, false},

@@ -2,17 +2,17 @@
 #include <errno.h>
 #include <time.h>
 
-#include "common/fields.h"
+#include "common/event_loop.h"
+#include "common/json_fields.h"
 #include "common/log.h"
-#include "common/timer.h"
-#include "coordinator/cli/asking.h"
-#include "coordinator/cli/following.h"
-#include "coordinator/cli/listening.h"
-#include "coordinator/cli/measurement.h"
-#include "coordinator/cli/results.h"
+#include "coordinator/cli/api_call.h"
+#include "coordinator/cli/listen_flags.h"
+#include "coordinator/cli/local_run.h"
+#include "coordinator/cli/run_output.h"
 #include "coordinator/cli/schedule_command.h"
+#include "coordinator/cli/watch_run.h"
 #include "coordinator/schedule/timetable.h"
-#include "coordinator/spec/overrides.h"
+#include "coordinator/spec/flags.h"
 
 static const struct option_rule RUN_FLAGS[] = {
     {"--region", "NAME", "what to call this machine's region (default: local)", NULL, false},

@@ -2,9 +2,9 @@
 
 #include "common/log.h"
 #include "common/text.h"
-#include "coordinator/cli/asking.h"
+#include "coordinator/cli/api_call.h"
 #include "coordinator/cli/schedule_view.h"
-#include "coordinator/spec/overrides.h"
+#include "coordinator/spec/flags.h"
 
 static const struct option_rule ADDING_FLAGS[] = {
     {"--replace", NULL, "take the place of the schedule of that name", NULL, false},

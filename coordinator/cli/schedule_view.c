@@ -1,7 +1,7 @@
 #include "coordinator/cli/schedule_view.h"
 
-#include "common/fields.h"
-#include "coordinator/report/layout.h"
+#include "common/json_fields.h"
+#include "coordinator/report/terminal.h"
 
 enum {
     NAME_COLUMNS = 20,

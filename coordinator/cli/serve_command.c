@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "coordinator/cli/commands.h"
-#include "coordinator/cli/listening.h"
+#include "coordinator/cli/listen_flags.h"
 #include "coordinator/serve/service.h"
 #include "coordinator/spec/secrets.h"
 #include "coordinator/store/store.h"

@@ -2,11 +2,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/event_loop.h"
 #include "common/input/quantity.h"
 #include "common/log.h"
-#include "common/timer.h"
 #include "coordinator/cli/commands.h"
-#include "coordinator/sim/sim.h"
+#include "coordinator/sim/server.h"
 
 enum {
     DEFAULT_PORT = 8000

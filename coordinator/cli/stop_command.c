@@ -1,9 +1,9 @@
 /* `ttfleet stop`: ends a run on a `serve`, and keeps what it has measured. */
-#include "common/fields.h"
+#include "common/json_fields.h"
 #include "common/log.h"
-#include "coordinator/cli/asking.h"
+#include "coordinator/cli/api_call.h"
 #include "coordinator/cli/commands.h"
-#include "coordinator/cli/following.h"
+#include "coordinator/cli/watch_run.h"
 
 static enum exit_status stop_and_wait(struct client *client, struct exchange *exchange,
                                       struct error *error)

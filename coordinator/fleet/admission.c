@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "common/fields.h"
+#include "common/json_fields.h"
 #include "common/system.h"
-#include "coordinator/fleet/authority.h"
-#include "coordinator/schedule/zone.h"
+#include "coordinator/pki/authority.h"
+#include "coordinator/time/zone.h"
 
 static bool check_protocol(const json_t *hello, struct error *refusal)
 {

@@ -2,13 +2,13 @@
 
 #include <stdlib.h>
 
-#include "common/fields.h"
+#include "common/event_loop.h"
+#include "common/json_fields.h"
 #include "common/memory.h"
-#include "common/timer.h"
 #include "common/wire/connector.h"
-#include "coordinator/fleet/authority.h"
-#include "coordinator/fleet/delivery.h"
-#include "coordinator/fleet/hush.h"
+#include "coordinator/fleet/batch_receiver.h"
+#include "coordinator/fleet/log_limiter.h"
+#include "coordinator/pki/authority.h"
 
 enum {
     MAX_APPLICANTS = 512,

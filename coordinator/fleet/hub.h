@@ -11,8 +11,8 @@
 #include "common/wire/batch.h"
 #include "common/wire/link.h"
 #include "coordinator/fleet/admission.h"
-#include "coordinator/fleet/vitals.h"
-#include "coordinator/store/writer.h"
+#include "coordinator/fleet/agent_status.h"
+#include "coordinator/store/writer_thread.h"
 
 /* In place of a certificate's serial, for an agent inside this process. */
 #define EMBEDDED_SERIAL "embedded"

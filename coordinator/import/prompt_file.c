@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "common/fields.h"
+#include "common/json_fields.h"
 #include "common/memory.h"
 #include "common/plan/plan.h"
 #include "common/text.h"

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "common/fields.h"
 #include "common/histogram.h"
+#include "common/json_fields.h"
 #include "common/wire/batch.h"
 #include "coordinator/import/json_values.h"
 #include "coordinator/store/records.h"

@@ -5,8 +5,8 @@
 #include <strings.h>
 
 #include "common/clock.h"
-#include "common/fields.h"
 #include "common/input/quantity.h"
+#include "common/json_fields.h"
 #include "common/memory.h"
 #include "common/plan/distribution.h"
 #include "common/plan/plan.h"
@@ -14,8 +14,8 @@
 #include "common/text.h"
 #include "common/wire/message.h"
 #include "coordinator/import/csv.h"
-#include "coordinator/import/date.h"
 #include "coordinator/import/rows.h"
+#include "coordinator/time/date.h"
 
 enum {
     MAX_ROWS = 50 * 1000 * 1000

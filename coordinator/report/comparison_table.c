@@ -1,7 +1,7 @@
 /* A comparison as text for a terminal. */
-#include "common/fields.h"
-#include "coordinator/report/comparison.h"
-#include "coordinator/report/layout.h"
+#include "common/json_fields.h"
+#include "coordinator/analysis/comparison.h"
+#include "coordinator/report/terminal.h"
 
 enum {
     LABEL_COLUMNS = 30

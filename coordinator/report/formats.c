@@ -2,12 +2,12 @@
 
 #include "common/memory.h"
 #include "common/text.h"
+#include "coordinator/analysis/summary.h"
+#include "coordinator/analysis/sweep.h"
 #include "coordinator/report/html.h"
 #include "coordinator/report/markdown.h"
-#include "coordinator/report/summary.h"
-#include "coordinator/report/sweep.h"
-#include "coordinator/report/table.h"
-#include "coordinator/report/vllm.h"
+#include "coordinator/report/summary_table.h"
+#include "coordinator/report/vllm_json.h"
 
 void formats_print_json(FILE *out, const json_t *value)
 {

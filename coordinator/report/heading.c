@@ -3,10 +3,10 @@
 #include <math.h>
 
 #include "common/clock.h"
-#include "common/fields.h"
-#include "coordinator/report/layout.h"
-#include "coordinator/report/summary.h"
-#include "coordinator/report/workload.h"
+#include "common/json_fields.h"
+#include "coordinator/analysis/summary.h"
+#include "coordinator/report/terminal.h"
+#include "coordinator/report/workload_text.h"
 
 static void describe_run(struct buffer *text, const json_t *run)
 {

@@ -6,9 +6,9 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/report/heading.h"
-#include "coordinator/report/verdict.h"
+#include "coordinator/report/headline.h"
 
-/* The build makes these from page/ and from Chart.js. */
+/* The build makes these from coordinator/web/ and from Chart.js. */
 extern const char PAGE_HTML[];
 extern const char PAGE_CSS[];
 extern const char ELEMENTS_JS[];

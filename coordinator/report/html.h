@@ -1,7 +1,7 @@
 /* coordinator/report/html.h: pages that are one file each, and load nothing from elsewhere.
  *
- * Their markup, style and scripts are in page/. Data goes in as JSON, and the scripts set it only
- * as text. */
+ * Their markup, style and scripts are in coordinator/web/. Data goes in as JSON, and the scripts
+ * set it only as text. */
 #pragma once
 
 #include <jansson.h>

@@ -3,13 +3,13 @@
 #include <string.h>
 
 #include "common/error.h"
-#include "common/fields.h"
+#include "common/json_fields.h"
 #include "common/memory.h"
+#include "coordinator/analysis/summary.h"
+#include "coordinator/analysis/sweep.h"
 #include "coordinator/report/heading.h"
-#include "coordinator/report/layout.h"
-#include "coordinator/report/summary.h"
-#include "coordinator/report/sweep.h"
-#include "coordinator/report/verdict.h"
+#include "coordinator/report/headline.h"
+#include "coordinator/report/terminal.h"
 
 static void print_text(FILE *out, const char *text)
 {

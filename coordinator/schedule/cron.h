@@ -4,7 +4,7 @@
  * once, the first time. If both day fields are restricted, either may match, as in Vixie cron. */
 #pragma once
 
-#include "coordinator/schedule/zone.h"
+#include "coordinator/time/zone.h"
 
 enum cron_field {
     CRON_MINUTE,

@@ -6,10 +6,10 @@
 #include <time.h>
 
 #include "common/clock.h"
-#include "common/fields.h"
+#include "common/json_fields.h"
 #include "common/memory.h"
-#include "coordinator/fleet/division.h"
-#include "coordinator/report/estimate.h"
+#include "coordinator/analysis/estimate.h"
+#include "coordinator/run/partition.h"
 #include "coordinator/spec/section.h"
 
 enum {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/text.h"
-#include "coordinator/campaign/outcome.h"
-#include "coordinator/campaign/submission.h"
+#include "coordinator/run/outcome.h"
+#include "coordinator/run/submission.h"
 #include "coordinator/schedule/timetable.h"
 
 /* What outlasts a restart. */

@@ -3,12 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/fields.h"
+#include "common/json_fields.h"
 #include "common/log.h"
 #include "common/memory.h"
-#include "coordinator/schedule/ledger.h"
+#include "coordinator/alert/webhook.h"
 #include "coordinator/schedule/slots.h"
-#include "coordinator/schedule/webhook.h"
+#include "coordinator/store/schedules.h"
 
 /* It reads the wall clock each time, so a step of that, or a suspend, is soon noticed. */
 static const int64_t TICK_NS = 50 * MILLISECOND_NS;

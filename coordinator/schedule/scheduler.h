@@ -2,7 +2,7 @@
  * time, and counts what came of them. */
 #pragma once
 
-#include "coordinator/campaign/dispatcher.h"
+#include "coordinator/run/dispatcher.h"
 #include "coordinator/schedule/schedule.h"
 
 enum {

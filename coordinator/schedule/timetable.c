@@ -7,8 +7,8 @@
 #include "common/memory.h"
 #include "common/random.h"
 #include "coordinator/schedule/cron.h"
-#include "coordinator/schedule/moment.h"
 #include "coordinator/spec/section.h"
+#include "coordinator/time/time_input.h"
 
 static const int64_t DEFAULT_DEADLINE_NS = SECOND_NS * 10 * MINUTE_S;
 

@@ -2,8 +2,8 @@
  * spend. Times are Unix microseconds, and the caller supplies them. */
 #pragma once
 
-#include "coordinator/schedule/zone.h"
 #include "coordinator/spec/document.h"
+#include "coordinator/time/zone.h"
 
 #define NO_SLOT INT64_MAX
 

@@ -1,9 +1,9 @@
 #include "coordinator/serve/recovery.h"
 
-#include "common/fields.h"
+#include "common/json_fields.h"
 #include "common/log.h"
-#include "coordinator/schedule/ledger.h"
 #include "coordinator/store/runs.h"
+#include "coordinator/store/schedules.h"
 #include "coordinator/store/sql.h"
 #include "coordinator/store/store.h"
 

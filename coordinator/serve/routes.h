@@ -1,7 +1,7 @@
 /* coordinator/serve/routes.h: which answer each method and path gets. */
 #pragma once
 
-#include "coordinator/serve/desk.h"
+#include "coordinator/serve/handlers.h"
 
 struct route {
     const char *method;

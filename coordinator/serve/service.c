@@ -5,8 +5,8 @@
 #include "common/log.h"
 #include "coordinator/fleet/local_agents.h"
 #include "coordinator/serve/recovery.h"
-#include "coordinator/store/claim.h"
 #include "coordinator/store/pruner.h"
+#include "coordinator/store/run_lock.h"
 
 static const int64_t WIND_DOWN_LOOK_NS = 10 * MILLISECOND_NS;
 

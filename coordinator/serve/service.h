@@ -5,7 +5,7 @@
 #pragma once
 
 #include "agent/agent.h"
-#include "coordinator/serve/web.h"
+#include "coordinator/serve/http_server.h"
 
 struct service_settings {
     const char *store_path;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "common/clock.h"
-#include "common/fields.h"
+#include "common/json_fields.h"
 #include "common/memory.h"
 
 enum {

@@ -6,8 +6,8 @@
 #include <sys/queue.h>
 
 #include "common/buffer.h"
-#include "common/timer.h"
-#include "coordinator/sim/model.h"
+#include "common/event_loop.h"
+#include "coordinator/sim/latency_model.h"
 
 #define SIM_MODEL_NAME "ttfleet-sim"
 

@@ -1,5 +1,5 @@
 /* Compiles a length: a number, or one of the distributions of common/plan/distribution.h. */
-#include "common/fields.h"
+#include "common/json_fields.h"
 #include "common/plan/distribution.h"
 #include "common/text.h"
 #include "coordinator/spec/parts.h"

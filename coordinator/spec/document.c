@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/fields.h"
+#include "common/json_fields.h"
 #include "common/text.h"
 #include "coordinator/spec/yaml_reader.h"
 

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "common/clock.h"
-#include "common/fields.h"
+#include "common/json_fields.h"
 #include "common/plan/plan.h"
 #include "common/text.h"
 #include "coordinator/import/trace_file.h"

@@ -1,7 +1,7 @@
 /* Compiles `prompt` and `output`. */
 #include <string.h>
 
-#include "common/fields.h"
+#include "common/json_fields.h"
 #include "common/plan/distribution.h"
 #include "common/plan/plan.h"
 #include "coordinator/import/prompt_file.h"

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "common/fields.h"
 #include "common/input/quantity.h"
+#include "common/json_fields.h"
 #include "common/text.h"
 
 struct section section_root(struct document *document, struct error *error)

@@ -3,11 +3,11 @@
 #include <math.h>
 
 #include "common/clock.h"
-#include "common/fields.h"
+#include "common/json_fields.h"
 #include "common/plan/share.h"
 #include "common/text.h"
+#include "coordinator/analysis/slo.h"
 #include "coordinator/spec/parts.h"
-#include "coordinator/statistics/slo.h"
 
 enum {
     MAX_WEIGHT = 1000 * 1000,

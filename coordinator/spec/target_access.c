@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "common/fields.h"
+#include "common/json_fields.h"
 #include "common/plan/plan.h"
 #include "common/text.h"
 #include "coordinator/spec/endpoint.h"

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/fields.h"
+#include "common/json_fields.h"
 #include "common/memory.h"
 #include "common/plan/distribution.h"
 #include "coordinator/spec/parts.h"

@@ -1,7 +1,7 @@
 /* Compiles `target` or `targets`. */
 
 #include "common/clock.h"
-#include "common/fields.h"
+#include "common/json_fields.h"
 #include "common/plan/plan.h"
 #include "coordinator/spec/parts.h"
 #include "coordinator/spec/target_draft.h"

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <yaml.h>
 
-#include "common/fields.h"
+#include "common/json_fields.h"
 #include "common/memory.h"
 
 struct reader {

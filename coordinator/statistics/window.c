@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "common/clock.h"
-#include "common/fields.h"
+#include "common/json_fields.h"
 #include "common/plan/plan.h"
 
 static const int64_t MOST_UNSENT = INT64_C(1) << 40;

@@ -3,11 +3,11 @@
 #include <stdlib.h>
 
 #include "common/clock.h"
-#include "common/fields.h"
+#include "common/event_loop.h"
+#include "common/json_fields.h"
 #include "common/log.h"
 #include "common/memory.h"
-#include "common/timer.h"
-#include "coordinator/store/claim.h"
+#include "coordinator/store/run_lock.h"
 #include "coordinator/store/sql.h"
 
 static const int64_t LONGEST_PAUSE_NS = 60 * SECOND_NS;

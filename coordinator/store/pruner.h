@@ -3,7 +3,7 @@
  * A run vanishes at once, and its records follow in pieces, so that no other write waits long. */
 #pragma once
 
-#include "coordinator/store/writer.h"
+#include "coordinator/store/writer_thread.h"
 
 struct pruner;
 

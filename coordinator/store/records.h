@@ -4,7 +4,7 @@
 #include <sqlite3.h>
 
 #include "common/error.h"
-#include "coordinator/store/conveyor.h"
+#include "coordinator/store/prefetch.h"
 
 /* record_end_us, of a row of `records`. */
 #define RECORD_END_SQL "start_us + max(coalesce(e2e_us, 0), coalesce(failed_after_us, 0))"

@@ -1,8 +1,8 @@
 #include "coordinator/store/runs.h"
 
 #include "common/buffer.h"
-#include "common/fields.h"
-#include "coordinator/store/claim.h"
+#include "common/json_fields.h"
+#include "coordinator/store/run_lock.h"
 #include "coordinator/store/sql.h"
 #include "coordinator/store/store.h"
 

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "common/fields.h"
+#include "common/json_fields.h"
 #include "common/memory.h"
 #include "common/system.h"
 #include "coordinator/store/sql.h"

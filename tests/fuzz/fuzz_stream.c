@@ -2,7 +2,7 @@
  * change the result. */
 #include <stdlib.h>
 
-#include "agent/stream/reader.h"
+#include "agent/llm/response_reader.h"
 #include "coordinator/spec/endpoint.h"
 #include "tests/fuzz/target.h"
 

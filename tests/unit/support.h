@@ -10,7 +10,7 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
-#include "coordinator/fleet/division.h"
+#include "coordinator/run/partition.h"
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
 

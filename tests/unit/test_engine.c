@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "agent/load/engine.h"
-#include "common/fields.h"
+#include "common/json_fields.h"
 #include "tests/unit/support.h"
 
 enum {

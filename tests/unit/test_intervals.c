@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "common/random.h"
-#include "coordinator/statistics/interval.h"
+#include "coordinator/statistics/confidence_interval.h"
 #include "tests/unit/support.h"
 
 enum {

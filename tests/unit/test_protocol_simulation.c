@@ -4,7 +4,7 @@
 
 #include "agent/control/outbox.h"
 #include "agent/load/lease.h"
-#include "coordinator/fleet/run_state.h"
+#include "coordinator/run/state_machine.h"
 #include "tests/unit/support.h"
 
 enum {

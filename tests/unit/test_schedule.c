@@ -5,10 +5,10 @@
 
 #include "common/random.h"
 #include "common/text.h"
-#include "coordinator/import/date.h"
 #include "coordinator/schedule/cron.h"
-#include "coordinator/schedule/moment.h"
 #include "coordinator/schedule/timetable.h"
+#include "coordinator/time/date.h"
+#include "coordinator/time/time_input.h"
 #include "tests/unit/support.h"
 
 static const char MADRID[] = "Europe/Madrid";

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/fields.h"
 #include "common/input/quantity.h"
+#include "common/json_fields.h"
 #include "coordinator/spec/endpoint.h"
 #include "tests/unit/support.h"
 

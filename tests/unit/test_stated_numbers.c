@@ -1,7 +1,7 @@
 /* The number that a spec or a rule states is the one that is planned and judged by. */
-#include "common/fields.h"
-#include "coordinator/spec/overrides.h"
-#include "coordinator/statistics/slo_tally.h"
+#include "common/json_fields.h"
+#include "coordinator/analysis/slo_periods.h"
+#include "coordinator/spec/flags.h"
 #include "tests/unit/support.h"
 
 static int64_t planned_output_tokens(const struct spec *spec)

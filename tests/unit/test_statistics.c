@@ -1,9 +1,9 @@
 /* Percentiles, throughput, SLO verdicts, the error limit and the search for capacity. */
 #include <math.h>
 
-#include "coordinator/fleet/error_watch.h"
-#include "coordinator/statistics/capacity.h"
-#include "coordinator/statistics/slo.h"
+#include "coordinator/analysis/slo.h"
+#include "coordinator/run/error_limit.h"
+#include "coordinator/statistics/capacity_search.h"
 #include "tests/unit/support.h"
 
 TEST(ranks_are_nearest_with_no_rounding_error)

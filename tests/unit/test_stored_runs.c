@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "common/fields.h"
-#include "coordinator/api/archive.h"
-#include "coordinator/store/claim.h"
+#include "common/json_fields.h"
+#include "coordinator/api/store_handlers.h"
+#include "coordinator/store/run_lock.h"
 #include "coordinator/store/runs.h"
 #include "coordinator/store/store.h"
 #include "tests/unit/support.h"

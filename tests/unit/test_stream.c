@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/stream/reader.h"
-#include "common/fields.h"
+#include "agent/llm/response_reader.h"
+#include "common/json_fields.h"
 #include "tests/unit/support.h"
 
 enum {

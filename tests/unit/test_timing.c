@@ -1,7 +1,7 @@
 /* Kernel stamps across a step of the wall clock, and the measuring loop's strain. */
 #include "agent/http/socket_times.h"
-#include "agent/load/strain.h"
-#include "common/fields.h"
+#include "agent/load/loop_monitor.h"
+#include "common/json_fields.h"
 #include "tests/unit/support.h"
 
 TEST(a_stamp_from_before_a_step_of_the_wall_clock_is_dropped)

@@ -1,0 +1,254 @@
+#include "agent/http/curl_pool.h"
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <sys/queue.h>
+
+#include "common/clock.h"
+#include "common/event_loop.h"
+#include "common/memory.h"
+
+/* A readable socket runs every transfer on it, so HTTP/2 connections carry few. */
+enum {
+    STREAMS_PER_CONNECTION = 8
+};
+
+enum {
+    EASY_HANDLE_BYTES = 5500, /* about; a prefetch past its end is harmless */
+    CACHE_LINE_BYTES = 64
+};
+
+struct watch {
+    uv_poll_t poll;
+    struct shard *shard;
+    curl_socket_t socket;
+    const CURL *easy;
+    LIST_ENTRY(watch) siblings;
+};
+
+struct shard {
+    struct pool *pool;
+    CURLM *multi;
+    struct timer *timer;
+    struct doorbell *after_reads;
+    LIST_HEAD(, watch) watches;
+    struct shard *older;
+};
+
+struct place {
+    struct shard *shard;
+};
+
+struct pool {
+    uv_loop_t *loop;
+    pool_handler *on_done;
+    struct interlude interlude;
+    struct pool_turn turn;
+    struct step_watch steps;
+    struct shard *newest;
+    struct place *free_places; /* a stack */
+    size_t free_count;
+    size_t free_capacity;
+};
+
+/* `watch` is NULL for a turn that no socket began. */
+static void run_shard(struct shard *shard, const struct watch *watch, int events)
+{
+    struct pool *pool = shard->pool;
+    curl_socket_t socket = watch ? watch->socket : CURL_SOCKET_TIMEOUT;
+    int count = 0;
+    pool->turn = (struct pool_turn){
+        .number = pool->turn.number + 1,
+        .socket = socket,
+        .easy = watch ? watch->easy : NULL,
+    };
+    if (watch && (events & CURL_CSELECT_IN))
+        pool->turn.arrival = socket_peek_arrival(socket, &pool->steps);
+    curl_multi_socket_action(shard->multi, socket, events, &count);
+    for (;;) {
+        CURLMsg *finished = curl_multi_info_read(shard->multi, &count);
+        if (!finished)
+            break;
+        void *transfer = NULL;
+        curl_easy_getinfo(finished->easy_handle, CURLINFO_PRIVATE, &transfer);
+        pool->on_done(transfer, finished->data.result);
+    }
+}
+
+/* With many streams, a transfer's state has left the processor's cache by its next token. Fetching
+ * it all at once, during the system calls, saves libcurl from missing line by line. */
+static void warm_up(const CURL *easy)
+{
+    for (size_t offset = 0; offset < EASY_HANDLE_BYTES; offset += CACHE_LINE_BYTES)
+        __builtin_prefetch((const char *)easy + offset);
+}
+
+static void on_ready(uv_poll_t *poll, int status, int events)
+{
+    struct watch *watch = poll->data;
+    struct interlude interlude = watch->shard->pool->interlude;
+    warm_up(watch->easy);
+    /* On a socket error libuv stops polling, but bytes may still wait before the reset. */
+    if (status < 0) {
+        events = UV_READABLE | UV_WRITABLE;
+        uv_poll_start(poll, events, on_ready);
+    }
+    int readable = events & UV_READABLE ? CURL_CSELECT_IN : 0;
+    int writable = events & UV_WRITABLE ? CURL_CSELECT_OUT : 0;
+    run_shard(watch->shard, watch, readable | writable);
+    interlude.handler(interlude.owner);
+}
+
+static void on_watch_closed(uv_handle_t *poll)
+{
+    free(poll->data);
+}
+
+static void close_watch(struct watch *watch)
+{
+    LIST_REMOVE(watch, siblings);
+    uv_close((uv_handle_t *)&watch->poll, on_watch_closed);
+}
+
+static struct watch *open_watch(struct shard *shard, curl_socket_t socket)
+{
+    struct watch *watch = memory_new(1, sizeof *watch);
+    watch->shard = shard;
+    watch->socket = socket;
+    if (uv_poll_init_socket(shard->pool->loop, &watch->poll, socket) != 0) {
+        free(watch);
+        return NULL;
+    }
+    watch->poll.data = watch;
+    LIST_INSERT_HEAD(&shard->watches, watch, siblings);
+    curl_multi_assign(shard->multi, socket, watch);
+    return watch;
+}
+
+static int on_socket_change(CURL *easy, curl_socket_t socket, int wanted, void *shard, void *known)
+{
+    struct watch *watch = known;
+    if (wanted == CURL_POLL_REMOVE) {
+        if (watch)
+            close_watch(watch);
+        return 0;
+    }
+    if (!watch)
+        watch = open_watch(shard, socket);
+    /* A socket that cannot be watched costs its one transfer a timeout. */
+    if (!watch)
+        return 0;
+    watch->easy = easy;
+    int readable = wanted & CURL_POLL_IN ? UV_READABLE : 0;
+    int writable = wanted & CURL_POLL_OUT ? UV_WRITABLE : 0;
+    uv_poll_start(&watch->poll, readable | writable, on_ready);
+    return 0;
+}
+
+void pool_push(struct shard *shard)
+{
+    run_shard(shard, NULL, 0);
+}
+
+static void on_reads_done(void *shard)
+{
+    pool_push(shard);
+}
+
+/* libcurl would read what waits in a transfer's socket now, with no stamp. A doorbell is heard
+ * after the sockets that are already ready. */
+static void on_timer(void *argument)
+{
+    struct shard *shard = argument;
+    doorbell_ring(shard->after_reads);
+}
+
+static int on_timer_change(CURLM *multi, long delay_ms, void *argument)
+{
+    (void)multi;
+    struct shard *shard = argument;
+    if (delay_ms < 0)
+        timer_stop(shard->timer);
+    else
+        timer_start(shard->timer, delay_ms * MILLISECOND_NS);
+    return 0;
+}
+
+static void free_place(struct shard *shard)
+{
+    struct pool *pool = shard->pool;
+    pool->free_places = memory_grow(pool->free_places, &pool->free_capacity, pool->free_count + 1,
+                                    sizeof *pool->free_places);
+    pool->free_places[pool->free_count++].shard = shard;
+}
+
+static void add_shard(struct pool *pool)
+{
+    struct shard *shard = memory_new(1, sizeof *shard);
+    shard->pool = pool;
+    shard->multi = memory_checked(curl_multi_init());
+    shard->timer = timer_new(pool->loop, on_timer, shard);
+    shard->after_reads = doorbell_new(pool->loop, on_reads_done, shard);
+    shard->older = pool->newest;
+    pool->newest = shard;
+    curl_multi_setopt(shard->multi, CURLMOPT_SOCKETFUNCTION, on_socket_change);
+    curl_multi_setopt(shard->multi, CURLMOPT_SOCKETDATA, shard);
+    curl_multi_setopt(shard->multi, CURLMOPT_TIMERFUNCTION, on_timer_change);
+    curl_multi_setopt(shard->multi, CURLMOPT_TIMERDATA, shard);
+    curl_multi_setopt(shard->multi, CURLMOPT_MAXCONNECTS, (long)POOL_SHARD_TRANSFERS);
+    curl_multi_setopt(shard->multi, CURLMOPT_MAX_CONCURRENT_STREAMS, (long)STREAMS_PER_CONNECTION);
+    for (int i = 0; i < POOL_SHARD_TRANSFERS; i++)
+        free_place(shard);
+}
+
+struct pool *pool_new(uv_loop_t *loop, pool_handler *on_done, struct interlude interlude)
+{
+    struct pool *pool = memory_new(1, sizeof *pool);
+    pool->loop = loop;
+    pool->on_done = on_done;
+    pool->interlude = interlude;
+    pool->steps.wall_lead_ns = clock_wall_lead_ns();
+    return pool;
+}
+
+static void free_shard(struct shard *shard)
+{
+    curl_multi_setopt(shard->multi, CURLMOPT_SOCKETFUNCTION, NULL);
+    while (!LIST_EMPTY(&shard->watches))
+        close_watch(LIST_FIRST(&shard->watches));
+    curl_multi_cleanup(shard->multi);
+    timer_free(shard->timer);
+    doorbell_free(shard->after_reads);
+    free(shard);
+}
+
+void pool_free(struct pool *pool)
+{
+    while (pool->newest) {
+        struct shard *shard = pool->newest;
+        pool->newest = shard->older;
+        free_shard(shard);
+    }
+    free(pool->free_places);
+    free(pool);
+}
+
+struct shard *pool_add(struct pool *pool, CURL *easy)
+{
+    if (pool->free_count == 0)
+        add_shard(pool);
+    struct shard *shard = pool->free_places[--pool->free_count].shard;
+    curl_multi_add_handle(shard->multi, easy);
+    return shard;
+}
+
+void pool_remove(struct shard *shard, CURL *easy)
+{
+    curl_multi_remove_handle(shard->multi, easy);
+    free_place(shard);
+}
+
+const struct pool_turn *pool_turn(const struct pool *pool)
+{
+    return &pool->turn;
+}

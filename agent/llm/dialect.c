@@ -1,0 +1,86 @@
+#include "agent/llm/dialect.h"
+
+#include "common/json_fields.h"
+#include "common/memory.h"
+
+extern const struct dialect CHAT_DIALECT;
+extern const struct dialect COMPLETIONS_DIALECT;
+extern const struct dialect RESPONSES_DIALECT;
+extern const struct dialect ANTHROPIC_DIALECT;
+extern const struct dialect GEMINI_DIALECT;
+extern const struct dialect OLLAMA_DIALECT;
+extern const struct dialect RAW_DIALECT;
+
+static const struct dialect *const DIALECTS[] = {
+    &CHAT_DIALECT,   &COMPLETIONS_DIALECT, &RESPONSES_DIALECT, &ANTHROPIC_DIALECT,
+    &GEMINI_DIALECT, &OLLAMA_DIALECT,      &RAW_DIALECT,
+};
+
+const struct dialect *dialect_named(const char *name)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(DIALECTS); i++) {
+        if (text_equals(DIALECTS[i]->name, name))
+            return DIALECTS[i];
+    }
+    return NULL;
+}
+
+const char *quirks_limit_field(const struct quirks *quirks)
+{
+    return quirks->uses_max_completion_tokens ? "max_completion_tokens" : "max_tokens";
+}
+
+json_t *dialect_begin_body(const struct question *question)
+{
+    return json_pack("{ss sb}", "model", question->model, "stream", question->stream);
+}
+
+static json_t *new_message(const char *role, const char *text)
+{
+    return json_pack("{ss ss}", "role", role, "content", text);
+}
+
+json_t *dialect_messages_with_system(const struct question *question)
+{
+    json_t *messages = json_array();
+    if (question->system[0])
+        json_array_append_new(messages, new_message("system", question->system));
+    json_array_extend(messages, question->messages);
+    return messages;
+}
+
+static void append_message_text(struct buffer *out, const json_t *message)
+{
+    size_t i = 0;
+    const json_t *part = NULL;
+    buffer_append_text(out, field_text(message, "content"));
+    json_array_foreach (json_object_get(message, "content"), i, part)
+        buffer_append_text(out, field_text(part, "text"));
+}
+
+json_t *dialect_plain_messages(const struct question *question)
+{
+    json_t *messages = dialect_messages_with_system(question);
+    size_t i = 0;
+    json_t *message = NULL;
+    json_array_foreach (messages, i, message) {
+        struct buffer text = {0};
+        append_message_text(&text, message);
+        json_array_set_new(messages, i,
+                           new_message(field_text(message, "role"), buffer_text(&text)));
+        buffer_fini(&text);
+    }
+    return messages;
+}
+
+void dialect_append_transcript(struct buffer *out, const struct question *question)
+{
+    size_t i = 0;
+    const json_t *message = NULL;
+    buffer_append_text(out, question->system);
+    json_array_foreach (question->messages, i, message) {
+        if (out->length > 0)
+            buffer_append_text(out, "\n\n");
+        append_message_text(out, message);
+    }
+}

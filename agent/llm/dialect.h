@@ -1,0 +1,61 @@
+/* agent/llm/dialect.h: one LLM API: how to ask it, and how to read one event of its answer.
+ *
+ * To add one, write a file that defines a `struct dialect`, list it in dialect.c, and give its
+ * paths in coordinator/spec/endpoint.c. */
+#pragma once
+
+#include <jansson.h>
+
+#include "agent/llm/response_stats.h"
+
+/* Where servers of one API disagree. The preflight corrects these. */
+struct quirks {
+    bool uses_max_completion_tokens;
+    bool rejects_stream_options;
+};
+
+/* The chat API's field for the most tokens to write. */
+const char *quirks_limit_field(const struct quirks *quirks);
+
+/* One request in no API's terms. */
+struct question {
+    const char *model;
+    const char *system; /* may be empty */
+    json_t *messages;   /* [{"role", "content"}], in the chat API's form */
+    int64_t output_tokens;
+    bool exact;
+    bool stream;
+    bool caches_system; /* for APIs that cache only what is marked */
+    bool caches_messages;
+    struct quirks quirks;
+    json_t *body_template;
+};
+
+struct dialect {
+    const char *name;
+    const char *key_header;   /* the key is appended to this */
+    const char *fixed_header; /* or NULL */
+    const char *model_list;   /* where the list of models holds them; NULL if none is needed */
+    const char *model_key;    /* and each one's name */
+
+    json_t *(*write_body)(const struct question *question);
+
+    /* Gets each event that is a JSON object; errors of the usual shapes are already noted.
+     * NULL: the body is not parsed, and each read is a token event. */
+    void (*read_event)(struct tally *tally, const struct node *event);
+};
+
+/* NULL if this version has none of that name. */
+const struct dialect *dialect_named(const char *name);
+
+/* For dialects: a body that names the model and says whether to stream. */
+json_t *dialect_begin_body(const struct question *question);
+
+/* For dialects: the system prompt as a first message, then the rest. */
+json_t *dialect_messages_with_system(const struct question *question);
+
+/* For dialects: the same as new objects, each with only a role and its text as one string. */
+json_t *dialect_plain_messages(const struct question *question);
+
+/* For dialects: the whole conversation as one text, with blank lines between the messages. */
+void dialect_append_transcript(struct buffer *out, const struct question *question);

@@ -1,0 +1,110 @@
+/* Anthropic's Messages API. It caches only up to a mark, and counts cached input apart. */
+#include "agent/llm/dialect.h"
+#include "common/json_fields.h"
+
+static void mark_for_caching(json_t *blocks)
+{
+    json_object_set_new(json_array_get(blocks, json_array_size(blocks) - 1), "cache_control",
+                        json_pack("{ss}", "type", "ephemeral"));
+}
+
+static json_t *messages_with_mark(json_t *messages)
+{
+    size_t last = json_array_size(messages) - 1;
+    json_t *marked = json_deep_copy(json_array_get(messages, last));
+    json_t *content = json_object_get(marked, "content");
+    if (json_is_string(content))
+        json_object_set_new(marked, "content",
+                            json_pack("[{ss sO}]", "type", "text", "text", content));
+    mark_for_caching(json_object_get(marked, "content"));
+    json_t *copy = json_copy(messages);
+    json_array_set_new(copy, last, marked);
+    return copy;
+}
+
+static json_t *write_system(const struct question *question)
+{
+    json_t *blocks = json_pack("[{ss ss}]", "type", "text", "text", question->system);
+    if (question->caches_system)
+        mark_for_caching(blocks);
+    return blocks;
+}
+
+static json_t *write_body(const struct question *question)
+{
+    json_t *body = dialect_begin_body(question);
+    field_set_integer(body, "max_tokens", question->output_tokens);
+    if (question->caches_messages)
+        json_object_set_new(body, "messages", messages_with_mark(question->messages));
+    else
+        json_object_set(body, "messages", question->messages);
+    if (question->system[0])
+        json_object_set_new(body, "system", write_system(question));
+    return body;
+}
+
+static void read_usage(struct tally *tally, const struct node *usage)
+{
+    struct token_usage *counts = &tally->usage;
+    counts->input_leaves_out_cache = true;
+    tally_count(&counts->input, node_member(usage, "input_tokens"));
+    tally_count(&counts->output, node_member(usage, "output_tokens"));
+    tally_count(&counts->cached, node_member(usage, "cache_read_input_tokens"));
+    tally_count(&counts->cache_written, node_member(usage, "cache_creation_input_tokens"));
+    tally_count(&counts->reasoning,
+                node_member(node_member(usage, "output_tokens_details"), "thinking_tokens"));
+}
+
+/* A whole block and a delta of one use the same names. */
+static void read_block(struct tally *tally, const struct node *block)
+{
+    tally_reasoning(tally, node_member(block, "thinking"));
+    tally_text(tally, node_member(block, "text"));
+    tally_tool_call(tally, node_member(block, "name"));
+    tally_tool_call(tally, node_member(block, "partial_json"));
+}
+
+static void read_message(struct tally *tally, const struct node *message)
+{
+    const struct node *content = node_member(message, "content");
+    JSON_EACH (block, content)
+        read_block(tally, block);
+    read_usage(tally, node_member(message, "usage"));
+    tally_finish(tally, node_member(message, "stop_reason"));
+}
+
+static void read_event(struct tally *tally, const struct node *event)
+{
+    const struct node *type = node_member(event, "type");
+    const struct node *delta = node_member(event, "delta");
+    if (node_equals(type, "content_block_delta")) {
+        read_block(tally, delta);
+    } else if (node_equals(type, "content_block_start")) {
+        read_block(tally, node_member(event, "content_block"));
+    } else if (node_equals(type, "message_start")) {
+        read_message(tally, node_member(event, "message"));
+    } else if (node_equals(type, "message_delta")) {
+        read_usage(tally, node_member(event, "usage"));
+        tally_finish(tally, node_member(delta, "stop_reason"));
+    } else if (node_equals(type, "message")) {
+        read_message(tally, event);
+        tally->ended = true;
+    } else if (node_equals(type, "message_stop")) {
+        tally->ended = true;
+    } else if (node_equals(type, "error")) {
+        tally_fail(tally, event);
+    } else if (!node_equals(type, "ping")) {
+        return;
+    }
+    tally->recognized = true;
+}
+
+const struct dialect ANTHROPIC_DIALECT = {
+    .name = "anthropic",
+    .key_header = "x-api-key: ",
+    .fixed_header = "anthropic-version: 2023-06-01",
+    .model_list = "data",
+    .model_key = "id",
+    .write_body = write_body,
+    .read_event = read_event,
+};

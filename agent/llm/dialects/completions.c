@@ -1,0 +1,32 @@
+/* OpenAI's plain completions: text in, text out, with no chat template. */
+#include "agent/llm/dialects/openai.h"
+#include "common/json_fields.h"
+
+static json_t *write_body(const struct question *question)
+{
+    struct buffer prompt = {0};
+    dialect_append_transcript(&prompt, question);
+    json_t *body = openai_begin_body(question, "max_tokens");
+    field_set_text(body, "prompt", buffer_text(&prompt));
+    buffer_fini(&prompt);
+    return body;
+}
+
+static void read_choice(struct tally *tally, const struct node *choice)
+{
+    tally_text(tally, node_member(choice, "text"));
+}
+
+static void read_event(struct tally *tally, const struct node *event)
+{
+    openai_read_event(tally, event, read_choice);
+}
+
+const struct dialect COMPLETIONS_DIALECT = {
+    .name = "completions",
+    .key_header = "Authorization: Bearer ",
+    .model_list = "data",
+    .model_key = "id",
+    .write_body = write_body,
+    .read_event = read_event,
+};

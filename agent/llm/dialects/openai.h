@@ -1,0 +1,11 @@
+/* agent/llm/dialects/openai.h: what the chat and completions APIs have in common. */
+#pragma once
+
+#include "agent/llm/dialect.h"
+
+/* A body with everything but the prompt. */
+json_t *openai_begin_body(const struct question *question, const char *limit_field);
+
+/* Reads an event's usage, timings and finish reasons, and hands each choice to `read_choice`. */
+void openai_read_event(struct tally *tally, const struct node *event,
+                       void (*read_choice)(struct tally *, const struct node *));

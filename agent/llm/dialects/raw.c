@@ -1,0 +1,55 @@
+/* The user's own endpoint: a JSON body from a template, timed to the first byte of the answer.
+ *
+ * Placeholders are filled inside parsed JSON, so no prompt can break out of its string. */
+#include <stdio.h>
+
+#include "agent/llm/dialect.h"
+
+static json_t *fill_text(const char *text, const struct question *question)
+{
+    if (text_equals(text, "{{max_tokens}}"))
+        return json_integer(question->output_tokens);
+    if (text_equals(text, "{{messages}}"))
+        return dialect_messages_with_system(question);
+    struct buffer filled = {0};
+    struct buffer prompt = {0};
+    buffer_append_text(&filled, text);
+    dialect_append_transcript(&prompt, question);
+    /* The prompt last, so that a placeholder inside it stays as it is. */
+    char limit[NAME_BYTES];
+    snprintf(limit, sizeof limit, "%lld", (long long)question->output_tokens);
+    text_replace(&filled, "{{max_tokens}}", limit);
+    text_replace(&filled, "{{model}}", question->model);
+    text_replace(&filled, "{{prompt}}", buffer_text(&prompt));
+    json_t *value = json_string(filled.data);
+    buffer_fini(&filled);
+    buffer_fini(&prompt);
+    return value;
+}
+
+static json_t *fill(json_t *template, const struct question *question)
+{
+    if (json_is_string(template))
+        return fill_text(json_string_value(template), question);
+    json_t *filled = json_copy(template);
+    const char *key = NULL;
+    size_t index = 0;
+    json_t *member = NULL;
+    json_object_foreach (template, key, member)
+        json_object_set_new(filled, key, fill(member, question));
+    json_array_foreach (template, index, member)
+        json_array_set_new(filled, index, fill(member, question));
+    return filled;
+}
+
+static json_t *write_body(const struct question *question)
+{
+    return json_is_object(question->body_template) ? fill(question->body_template, question)
+                                                   : json_object();
+}
+
+const struct dialect RAW_DIALECT = {
+    .name = "raw",
+    .key_header = "Authorization: Bearer ",
+    .write_body = write_body,
+};

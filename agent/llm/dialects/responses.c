@@ -1,0 +1,129 @@
+/* OpenAI's Responses API. Its closing events repeat what was streamed. */
+#include <string.h>
+
+#include "agent/llm/dialect.h"
+#include "common/json_fields.h"
+#include "common/memory.h"
+
+static json_t *write_body(const struct question *question)
+{
+    json_t *input = dialect_plain_messages(question);
+    size_t i = 0;
+    json_t *item = NULL;
+    /* OpenAI assumes this type; llama.cpp needs it on an assistant's message. */
+    json_array_foreach (input, i, item)
+        field_set_text(item, "type", "message");
+    json_t *body = dialect_begin_body(question);
+    field_set_flag(body, "store", false);
+    field_set_integer(body, "max_output_tokens", question->output_tokens);
+    json_object_set_new(body, "input", input);
+    return body;
+}
+
+static bool mentions(struct span type, const char *part)
+{
+    return memmem(type.data, type.length, part, strlen(part)) != NULL;
+}
+
+static bool answer_is_new(const struct tally *tally)
+{
+    return tally->chunks == 0 ||
+           (!tally->answer_streamed && tally->thinking.state == THINKING_OVER);
+}
+
+/* `kind` is the type of the event or of the item that holds the piece. */
+static void read_piece(struct tally *tally, struct span kind, const struct node *piece,
+                       bool repeats)
+{
+    if (mentions(kind, "reasoning")) {
+        if (!repeats || !tally->reasoning_streamed)
+            tally_reasoning(tally, piece);
+    } else if (!repeats || answer_is_new(tally)) {
+        if (mentions(kind, "call"))
+            tally_tool_call(tally, piece);
+        else
+            tally_text(tally, piece);
+    }
+}
+
+static void read_whole_item(struct tally *tally, const struct node *item)
+{
+    const struct node *type = node_member(item, "type");
+    const struct node *lists[] = {node_member(item, "summary"), node_member(item, "content")};
+    if (!type)
+        return;
+    for (size_t i = 0; i < ARRAY_LENGTH(lists); i++) {
+        JSON_EACH (part, lists[i]) {
+            read_piece(tally, type->text, node_member(part, "text"), true);
+            read_piece(tally, type->text, node_member(part, "refusal"), true);
+        }
+    }
+    read_piece(tally, type->text, node_member(item, "name"), true);
+}
+
+static void read_whole_response(struct tally *tally, const struct node *response)
+{
+    const struct node *output = node_member(response, "output");
+    const struct node *usage = node_member(response, "usage");
+    const struct node *status = node_member(response, "status");
+    const struct node *reason = node_member(node_member(response, "incomplete_details"), "reason");
+    if (node_equals(status, "failed"))
+        tally_fail(tally, node_member(response, "error"));
+    JSON_EACH (item, output)
+        read_whole_item(tally, item);
+    tally_count(&tally->usage.input, node_member(usage, "input_tokens"));
+    tally_count(&tally->usage.output, node_member(usage, "output_tokens"));
+    tally_count(&tally->usage.total, node_member(usage, "total_tokens"));
+    tally_count(&tally->usage.cached,
+                node_member(node_member(usage, "input_tokens_details"), "cached_tokens"));
+    tally_count(&tally->usage.reasoning,
+                node_member(node_member(usage, "output_tokens_details"), "reasoning_tokens"));
+    tally_finish(tally, node_has_text(reason) ? reason : status);
+    tally->ended = true;
+}
+
+static void read_typed_event(struct tally *tally, const struct node *event, struct span type)
+{
+    const struct node *response = node_member(event, "response");
+    if (mentions(type, ".delta")) {
+        read_piece(tally, type, node_member(event, "delta"), false);
+    } else if (span_equals(type, "response.output_item.added")) {
+        tally_tool_call(tally, node_member(node_member(event, "item"), "name"));
+    } else if (span_equals(type, "response.output_item.done")) {
+        read_whole_item(tally, node_member(event, "item"));
+    } else if (mentions(type, ".done")) {
+        read_piece(tally, type, node_member(event, "text"), true);
+        read_piece(tally, type, node_member(event, "refusal"), true);
+        read_piece(tally, type, node_member(event, "arguments"), true);
+    } else if (span_equals(type, "response.failed")) {
+        tally_fail(tally, node_member(response, "error"));
+    } else if (span_equals(type, "response.completed") ||
+               span_equals(type, "response.incomplete")) {
+        read_whole_response(tally, response);
+    }
+}
+
+static void read_event(struct tally *tally, const struct node *event)
+{
+    const struct node *type = node_member(event, "type");
+    if (node_equals(type, "error"))
+        tally_fail(tally, event);
+    else if (type && mentions(type->text, "response."))
+        read_typed_event(tally, event, type->text);
+    else if (node_is(node_member(event, "output"), NODE_ARRAY))
+        read_whole_response(tally, event);
+    else
+        return;
+    tally->recognized = true;
+    tally_duration(&tally->server_prefill_us,
+                   node_member(node_member(event, "timings"), "prompt_ms"), 1e3);
+}
+
+const struct dialect RESPONSES_DIALECT = {
+    .name = "responses",
+    .key_header = "Authorization: Bearer ",
+    .model_list = "data",
+    .model_key = "id",
+    .write_body = write_body,
+    .read_event = read_event,
+};

@@ -1,0 +1,113 @@
+#include "agent/llm/model_discovery.h"
+
+#include <stdlib.h>
+
+#include "agent/stream/framing.h"
+#include "common/memory.h"
+
+enum {
+    MODELS_SHOWN = 8
+};
+
+struct discovery {
+    struct caller *caller;
+    struct buffer body;
+    discovery_handler *handler;
+    void *owner;
+};
+
+const char *discovery_advice(const struct caller *caller, long http_status)
+{
+    if (http_status == 401 || http_status == 403)
+        return caller->target->key[0]
+                   ? "; check the key in the variable that --api-key-env names"
+                   : "; if it needs a key, name the variable that holds it with --api-key-env";
+    if (http_status == 404 || http_status == 405)
+        return "; check --url, --api and --model";
+    if (http_status >= 300 && http_status < 400)
+        return "; redirects are not followed, so give the final address with --url";
+    return "";
+}
+
+static enum http_next on_body(void *argument, const struct http_response *response,
+                              struct span bytes, int64_t read_ns)
+{
+    (void)response;
+    (void)read_ns;
+    struct discovery *discovery = argument;
+    buffer_append(&discovery->body, bytes.data, bytes.length);
+    return discovery->body.length > MAX_EVENT_BYTES ? HTTP_HANG_UP : HTTP_READ_ON;
+}
+
+static void explain_refusal(struct discovery *discovery, long status, struct buffer *failure)
+{
+    struct caller *caller = discovery->caller;
+    struct tally tally;
+    tally_init(&tally, &caller->scanner, false);
+    tally_fail(&tally, scanner_scan(&caller->scanner, buffer_span(&discovery->body)));
+    caller_mask_secrets(caller, &tally.message);
+    buffer_format(failure, "asking the server for its model gave HTTP %ld: %.300s%s", status,
+                  buffer_text(&tally.message), discovery_advice(caller, status));
+    tally_fini(&tally);
+}
+
+static void choose_model(struct discovery *discovery, struct buffer *failure)
+{
+    struct caller *caller = discovery->caller;
+    const struct node *root = scanner_scan(&caller->scanner, buffer_span(&discovery->body));
+    const struct node *models = node_member(root, caller->dialect->model_list);
+    struct buffer names = {0};
+    size_t count = 0;
+    JSON_EACH (model, models) {
+        const struct node *name = node_member(model, caller->dialect->model_key);
+        if (!node_has_text(name))
+            continue;
+        count++;
+        if (count > MODELS_SHOWN)
+            continue;
+        buffer_append_text(&names, count > 1 ? ", " : "");
+        text_append_valid(&names, scanner_text(&caller->scanner, name));
+    }
+    if (count == 1)
+        caller_set_model(caller, buffer_text(&names));
+    else if (count == 0)
+        buffer_append_text(failure, "the server lists no model; check --url, or give --model");
+    else
+        buffer_format(failure, "the server lists %zu models; choose one with --model: %s%s", count,
+                      buffer_text(&names), count > MODELS_SHOWN ? ", ..." : "");
+    buffer_fini(&names);
+}
+
+static void on_end(void *argument, const struct http_response *response)
+{
+    struct discovery *discovery = argument;
+    struct buffer failure = {0};
+    if (response->ending != HTTP_COMPLETE)
+        buffer_format(&failure, "no answer from the server: %s", response->failure);
+    else if (response->status != 200)
+        explain_refusal(discovery, response->status, &failure);
+    else
+        choose_model(discovery, &failure);
+    if (failure.data)
+        caller_mask_secrets(discovery->caller, &failure);
+    discovery->handler(discovery->owner, failure.data);
+    buffer_fini(&failure);
+    buffer_fini(&discovery->body);
+    free(discovery);
+}
+
+void discovery_start(struct caller *caller, int64_t connect_timeout_ns, discovery_handler *handler,
+                     void *owner)
+{
+    struct discovery *discovery = memory_new(1, sizeof *discovery);
+    *discovery = (struct discovery){.caller = caller, .handler = handler, .owner = owner};
+    struct http_request request = {
+        .url = caller->target->models_url,
+        .headers = caller_headers(caller, "preflight-models"),
+        .connect_timeout_ns = connect_timeout_ns,
+        .on_body = on_body,
+        .on_end = on_end,
+        .owner = discovery,
+    };
+    http_client_send(caller->client, &request);
+}

@@ -1,0 +1,79 @@
+/* agent/llm/response_stats.h: what an answer has held so far. Dialects report to it, and it alone
+ * turns that into the timings and token counts of a record. No I/O, and no allocation per token. */
+#pragma once
+
+#include "agent/llm/think_tags.h"
+#include "agent/stream/json_scan.h"
+#include "common/histogram.h"
+#include "common/record.h"
+
+enum {
+    MAX_SERVER_MESSAGE_BYTES = 8 * 1024
+};
+
+/* As the server gave them, or UNKNOWN. */
+struct token_usage {
+    int64_t input;
+    int64_t output;
+    int64_t total;
+    int64_t cached;
+    int64_t cache_written;
+    int64_t reasoning;
+    bool input_leaves_out_cache;
+    bool output_leaves_out_reasoning;
+};
+
+struct tally {
+    struct scanner *scanner;
+    bool recognized; /* a dialect sets this on any event of its API */
+    bool finished;   /* a finish reason came; usage may follow */
+    bool ended;      /* the end marker came */
+    bool failed;
+    char finish_reason[32];
+    struct buffer message; /* why it failed, in the server's words */
+
+    struct token_usage usage;
+    int64_t server_queue_us;
+    int64_t server_prefill_us;
+    int64_t server_processing_us;
+
+    int64_t event_ns; /* when the event that is being read arrived */
+    bool event_has_token;
+    int64_t chunks;
+    int64_t first_ns;
+    int64_t answer_ns;
+    int64_t last_ns;
+    int64_t longest_gap_ns;
+    struct histogram gaps;
+
+    struct thinking thinking;
+    bool reasoning_streamed;
+    bool answer_streamed;
+    bool keeps_answer;
+    struct buffer answer;
+};
+
+void tally_init(struct tally *tally, struct scanner *scanner, bool keeps_answer);
+void tally_fini(struct tally *tally);
+
+/* Bracket each event. However many tokens it holds, it is one token event. */
+void tally_begin_event(struct tally *tally, int64_t arrived_ns);
+void tally_end_event(struct tally *tally);
+
+/* Each of these ignores a node that is missing or empty. */
+void tally_text(struct tally *tally, const struct node *text);
+void tally_reasoning(struct tally *tally, const struct node *text);
+void tally_tool_call(struct tally *tally, const struct node *name_or_arguments);
+void tally_finish(struct tally *tally, const struct node *reason);
+void tally_count(int64_t *count, const struct node *number);
+void tally_duration(int64_t *duration_us, const struct node *number, double unit_us);
+
+/* Bytes of the answer that are not parsed. */
+void tally_bytes(struct tally *tally, struct span bytes);
+
+/* Keeps the message of an error: a string, or the "message" somewhere in an object. */
+void tally_fail(struct tally *tally, const struct node *error);
+void tally_fail_with_text(struct tally *tally, struct span message);
+
+/* Fills the timings, the token counts and the finish reason. */
+void tally_write_record(const struct tally *tally, int64_t start_ns, struct record *record);

@@ -1,0 +1,17 @@
+/* agent/load/planned_request.h: one request's place in the plan, and what its conversation has
+ * said. */
+#pragma once
+
+#include "common/plan/sequence.h"
+
+struct ticket {
+    int64_t due_ns; /* since the run's start */
+    int64_t user;   /* in a closed loop: which of the fleet's users */
+    struct arrival arrival;
+    int64_t turn; /* from 0 */
+    bool warmup;
+    size_t stage;
+
+    json_t *history; /* the messages of earlier turns, owned; NULL on the first */
+    int64_t history_tokens;
+};

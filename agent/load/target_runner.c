@@ -1,0 +1,208 @@
+#include "agent/load/target_runner.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "common/clock.h"
+#include "common/json_fields.h"
+#include "common/memory.h"
+
+static const int64_t PAUSE_AFTER_FAILURE_NS = SECOND_NS;
+
+struct request {
+    struct lane *lane;
+    struct ticket ticket;
+    struct prompt prompt;
+    struct reservation reservation;
+    int64_t origin_ns; /* as it was at the start, since it follows the coordinator's clock */
+};
+
+bool lane_init(struct lane *lane, uv_loop_t *loop, struct lane_context *context, size_t index,
+               struct error *error)
+{
+    const struct assignment *assignment = context->assignment;
+    const struct plan *plan = &assignment->plan;
+    lane->context = context;
+    lane->index = index;
+    lane->source = (struct prompt_source){
+        .plan = plan,
+        .nonce = random_seed_from(assignment->run),
+        .fit = WORD_FIT_UNMEASURED,
+    };
+    pacer_init(&lane->pacer, plan, &assignment->share, assignment->stream_limit);
+    return caller_init(&lane->caller, loop, &plan->targets[index], assignment->region,
+                       context->interlude, error);
+}
+
+static void free_request(struct request *request)
+{
+    prompt_fini(&request->prompt);
+    free(request);
+}
+
+void lane_drop_next(struct lane *lane)
+{
+    if (lane->next)
+        free_request(lane->next);
+    lane->next = NULL;
+}
+
+void lane_fini(struct lane *lane)
+{
+    lane_drop_next(lane);
+    caller_fini(&lane->caller);
+    pacer_fini(&lane->pacer);
+}
+
+json_t *lane_describe(const struct lane *lane)
+{
+    char model[256];
+    text_clean(model, sizeof model, buffer_text(&lane->caller.model));
+    json_t *description = json_pack("{ss}", "model", model);
+    field_set_number(description, "tokens_per_word", lane->source.fit.tokens_per_word);
+    field_set_number(description, "overhead_tokens", lane->source.fit.overhead_tokens);
+    return description;
+}
+
+static bool has_next_turn(const struct ticket *ticket)
+{
+    return ticket->turn + 1 < ticket->arrival.turns;
+}
+
+static void write_place_in_plan(struct record *record, const struct request *request,
+                                int64_t start_ns)
+{
+    const struct ticket *ticket = &request->ticket;
+    record->warmup = ticket->warmup;
+    record->stage = ticket->warmup ? UNKNOWN : (int64_t)ticket->stage + 1;
+    record->conversation = ticket->arrival.warmup ? UNKNOWN : ticket->arrival.conversation;
+    record->turn = ticket->turn + 1;
+    record->due_us = nearest_us(ticket->due_ns);
+    record->start_us = greatest(record->due_us, nearest_us(start_ns - request->origin_ns));
+    record->lag_us = record->start_us - record->due_us;
+    text_clean(record->part, sizeof record->part, request->prompt.part);
+    record->prefix_group = request->prompt.prefix_group;
+    record->asked_input_tokens = request->prompt.asked_input_tokens;
+    record->asked_output_tokens = request->prompt.output_tokens;
+}
+
+/* The next turn carries the real answer; a failed turn ends its conversation. */
+static void carry_history(struct request *request, const struct call_result *result)
+{
+    const struct record *record = &result->record;
+    struct ticket *ticket = &request->ticket;
+    if (!has_next_turn(ticket) || !record_has_status(record, STATUS_OK))
+        return;
+    ticket->history = json_incref(request->prompt.messages);
+    /* An answer of only reasoning or tool calls has no text, and servers refuse an empty one. */
+    bool has_text = span_trimmed(result->answer).length > 0;
+    prompt_add_message(ticket->history, "assistant", has_text ? result->answer : span_of("..."));
+    int64_t input_tokens = record->input_tokens == UNKNOWN ? request->prompt.likely_input_tokens
+                                                           : record->input_tokens;
+    int64_t answer_tokens = record->output_tokens - greatest(0, record->reasoning_tokens);
+    ticket->history_tokens = input_tokens + greatest(0, answer_tokens);
+}
+
+static int64_t pause_after(const struct plan *plan, const struct call_result *result)
+{
+    if (!record_failed(&result->record))
+        return plan->prompt.think_ns;
+    int64_t pause_ns = result->retry_after_ns ? result->retry_after_ns : PAUSE_AFTER_FAILURE_NS;
+    return greatest(pause_ns, plan->prompt.think_ns);
+}
+
+static void on_answer(void *argument, struct call_result *result)
+{
+    struct request *request = argument;
+    struct lane *lane = request->lane;
+    struct lane_context *context = lane->context;
+    int64_t now_ns = clock_monotonic_ns() - context->origin_ns;
+    /* Users who hang from the warm-up into the measured time must not go uncounted. */
+    if (record_failed(&result->record) && pacer_is_measuring_time(&lane->pacer, now_ns))
+        request->ticket.warmup = false;
+    write_place_in_plan(&result->record, request, result->start_ns);
+    budget_settle(&context->budget, &request->reservation, &result->record);
+    carry_history(request, result);
+    pacer_give_back(&lane->pacer, request->ticket, now_ns + pause_after(lane->source.plan, result));
+    context->on_record(context->owner, &result->record);
+    free_request(request);
+}
+
+static bool caches_messages(const struct plan *plan, const struct ticket *ticket)
+{
+    if (plan->prompt.cache == CACHE_PREFIX)
+        return ticket->arrival.turns > 1;
+    return plan->prompt.cache == CACHE_FULL;
+}
+
+static void send_request(struct request *request)
+{
+    struct lane *lane = request->lane;
+    const struct plan *plan = lane->source.plan;
+    const struct ticket *ticket = &request->ticket;
+    char request_id[NAME_BYTES];
+    snprintf(request_id, sizeof request_id, "%.12s-%zu-%s%lld", lane->context->assignment->run,
+             lane->index, ticket->arrival.warmup ? "w" : "",
+             (long long)ticket->arrival.first_request + ticket->turn);
+    /* The request keeps only what a next turn needs, and may be gone when the call returns. */
+    struct prompt sent = request->prompt;
+    request->prompt.system = (struct buffer){0};
+    request->prompt.messages = has_next_turn(ticket) ? json_incref(sent.messages) : NULL;
+    struct call call = {
+        .request_id = request_id,
+        .question = {.system = buffer_text(&sent.system),
+                     .messages = sent.messages,
+                     .output_tokens = sent.output_tokens,
+                     .exact = plan->output.exact,
+                     .caches_system = plan->prompt.cache != CACHE_NONE,
+                     .caches_messages = caches_messages(plan, ticket)},
+        .more_fields = sent.more_fields,
+        .hang_up_after = sent.hang_up_after,
+        .keeps_answer = has_next_turn(ticket),
+    };
+    caller_ask(&lane->caller, &call, on_answer, request);
+    prompt_fini(&sent);
+}
+
+void lane_take_next(struct lane *lane, int64_t now_ns)
+{
+    struct ticket ticket;
+    if (!pacer_take(&lane->pacer, now_ns, &ticket))
+        return;
+    struct request *request = memory_new(1, sizeof *request);
+    prompt_init(&request->prompt, &lane->source, &ticket);
+    json_decref(ticket.history);
+    ticket.history = NULL;
+    request->lane = lane;
+    request->ticket = ticket;
+    request->reservation = (struct reservation){
+        .price = &lane->caller.target->price,
+        .input_tokens = request->prompt.likely_input_tokens,
+        .output_tokens = request->prompt.output_tokens,
+    };
+    lane->next = request;
+}
+
+const char *lane_start_next(struct lane *lane)
+{
+    struct request *request = lane->next;
+    const char *limit = budget_reserve(&lane->context->budget, &request->reservation);
+    if (limit)
+        return limit;
+    lane->next = NULL;
+    request->origin_ns = lane->context->origin_ns;
+    send_request(request);
+    return NULL;
+}
+
+bool lane_next_is_too_late(const struct lane *lane, int64_t now_ns)
+{
+    return pacer_is_too_late(&lane->pacer, lane->next->ticket.due_ns, now_ns);
+}
+
+void lane_count_unsent(struct lane *lane, int64_t until_ns, struct unsent *by_stage)
+{
+    if (lane->next && lane->source.plan->open_loop)
+        unsent_add(by_stage, &lane->next->ticket);
+    pacer_count_unsent(&lane->pacer, until_ns, by_stage);
+}

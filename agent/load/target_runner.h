@@ -1,0 +1,53 @@
+/* agent/load/target_runner.h: the load on one target: starts what its pacer has due, and completes
+ * the record of each request that ends. It runs on the engine's thread. */
+#pragma once
+
+#include "agent/llm/client.h"
+#include "agent/load/assignment.h"
+#include "agent/load/budget.h"
+#include "agent/load/pacer.h"
+#include "agent/load/prompt.h"
+
+/* What the lanes of a run share. */
+struct lane_context {
+    const struct assignment *assignment;
+    struct budget budget;
+    int64_t origin_ns; /* the run's start on our monotonic clock */
+
+    /* Takes over the record's contents. It must not call the lane. */
+    void (*on_record)(void *owner, const struct record *record);
+    void *owner;
+    struct interlude interlude;
+};
+
+struct lane {
+    struct lane_context *context;
+    size_t index;
+    struct caller caller;
+    struct prompt_source source;
+    struct pacer pacer;
+    struct request *next; /* taken from the pacer, and waiting for room in the budget */
+};
+
+/* Call lane_fini whether or not it succeeds. */
+bool lane_init(struct lane *lane, uv_loop_t *loop, struct lane_context *context, size_t index,
+               struct error *error);
+void lane_fini(struct lane *lane);
+
+/* The model and the word fit, as the preflight left them. */
+json_t *lane_describe(const struct lane *lane);
+
+/* Makes lane->next from a request that the pacer has due, if there is one. */
+void lane_take_next(struct lane *lane, int64_t now_ns);
+
+/* Starts lane->next. NULL if it did; else the limit that it would pass. */
+const char *lane_start_next(struct lane *lane);
+
+/* Whether the run's time ran out while lane->next waited. */
+bool lane_next_is_too_late(const struct lane *lane, int64_t now_ns);
+
+/* Forgets lane->next, if there is one; it will not count as unsent. */
+void lane_drop_next(struct lane *lane);
+
+/* As pacer_count_unsent, with lane->next too. */
+void lane_count_unsent(struct lane *lane, int64_t until_ns, struct unsent *by_stage);

@@ -1,0 +1,181 @@
+#include "coordinator/analysis/dimensions.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "common/clock.h"
+#include "common/json_fields.h"
+#include "common/memory.h"
+#include "common/plan/distribution.h"
+
+enum {
+    SHORTEST_CLASS = 64,
+    TEMPLATE_TOKENS = 64,
+};
+
+enum cache_position {
+    CACHE_HIT,
+    CACHE_MISS,
+};
+
+const char *const DIMENSION_KEYS[DIMENSION_COUNT] = {
+    [BY_REGION] = "regions", [BY_STAGE] = "stages",   [BY_PART] = "parts",
+    [BY_TURN] = "turns",     [BY_LENGTH] = "lengths", [BY_CACHE] = "cache",
+};
+
+static int32_t position_named(struct dimensions *dimensions, enum dimension dimension,
+                              const char *name)
+{
+    struct slice_list *list = &dimensions->lists[dimension];
+    const json_t *position = json_object_get(list->positions, name);
+    if (position)
+        return (int32_t)json_integer_value(position);
+    field_set_integer(list->positions, name, (int64_t)list->count);
+    list->items = memory_grow(list->items, &list->capacity, list->count + 1, sizeof *list->items);
+    struct slice *slice = &list->items[list->count++];
+    *slice = (struct slice){0};
+    text_clean(slice->name, sizeof slice->name, name);
+    if (dimension == BY_REGION) {
+        slice->group.is_analysed = true;
+        slice->tallies = memory_new(dimensions->rule_count, sizeof *slice->tallies);
+    }
+    return (int32_t)list->count - 1;
+}
+
+/* They are made in order, from 1, whichever comes first. */
+static int32_t position_numbered(struct dimensions *dimensions, enum dimension dimension,
+                                 int64_t number)
+{
+    const struct slice_list *list = &dimensions->lists[dimension];
+    char name[NAME_BYTES];
+    while ((int64_t)list->count < number) {
+        snprintf(name, sizeof name, "%zu", list->count + 1);
+        position_named(dimensions, dimension, name);
+    }
+    return (int32_t)number - 1;
+}
+
+/* Each class holds lengths up to twice its shortest. */
+static void add_length_classes(struct dimensions *dimensions)
+{
+    char name[NAME_BYTES];
+    for (long long limit = SHORTEST_CLASS; limit / 2 <= MAX_TOKENS; limit *= 2) {
+        long long shortest = limit == SHORTEST_CLASS ? 0 : limit / 2;
+        snprintf(name, sizeof name, "%lld-%lld", shortest, limit - 1);
+        position_named(dimensions, BY_LENGTH, name);
+    }
+}
+
+void dimensions_init(struct dimensions *dimensions, const struct plan *plan, size_t rule_count)
+{
+    *dimensions =
+        (struct dimensions){.rule_count = rule_count, .has_turns = plan->prompt.turns != 1};
+    for (enum dimension dimension = BY_REGION; dimension < DIMENSION_COUNT; dimension++)
+        dimensions->lists[dimension].positions = json_object();
+    if (plan->stage_count > 1)
+        position_numbered(dimensions, BY_STAGE, (int64_t)plan->stage_count);
+    add_length_classes(dimensions);
+    position_named(dimensions, BY_CACHE, "hit");
+    position_named(dimensions, BY_CACHE, "miss");
+}
+
+static void slice_fini(struct slice *slice, size_t rule_count)
+{
+    group_fini(&slice->group);
+    for (size_t rule = 0; slice->tallies && rule < rule_count; rule++)
+        slo_tally_fini(&slice->tallies[rule]);
+    free(slice->tallies);
+    free(slice->cells);
+}
+
+void dimensions_fini(struct dimensions *dimensions)
+{
+    for (enum dimension dimension = BY_REGION; dimension < DIMENSION_COUNT; dimension++) {
+        struct slice_list *list = &dimensions->lists[dimension];
+        for (size_t i = 0; i < list->count; i++)
+            slice_fini(&list->items[i], dimensions->rule_count);
+        free(list->items);
+        json_decref(list->positions);
+    }
+}
+
+static int32_t position_of_stage(const struct dimensions *dimensions, int64_t stage)
+{
+    bool is_known = stage >= 1 && (size_t)stage <= dimensions->lists[BY_STAGE].count;
+    return is_known ? (int32_t)stage - 1 : NO_SLICE;
+}
+
+static int32_t position_of_part(struct dimensions *dimensions, const char *part)
+{
+    return part[0] ? position_named(dimensions, BY_PART, part) : NO_SLICE;
+}
+
+static int32_t position_of_turn(struct dimensions *dimensions, int64_t turn)
+{
+    bool is_known = dimensions->has_turns && turn >= 1 && turn <= MAX_TURNS;
+    return is_known ? position_numbered(dimensions, BY_TURN, turn) : NO_SLICE;
+}
+
+static int32_t position_of_length(const struct record *record)
+{
+    int64_t tokens =
+        record->asked_input_tokens == UNKNOWN ? record->input_tokens : record->asked_input_tokens;
+    if (tokens == UNKNOWN)
+        return NO_SLICE;
+    int32_t position = 0;
+    for (int64_t limit = SHORTEST_CLASS; limit <= least(tokens, MAX_TOKENS); limit *= 2)
+        position++;
+    return position;
+}
+
+/* A chat template's own few tokens are cached for every request, and make no hit. */
+static int32_t position_of_cache(const struct record *record)
+{
+    if (record->input_tokens == UNKNOWN)
+        return NO_SLICE;
+    bool is_hit = record->cached_tokens >= TEMPLATE_TOKENS ||
+                  2 * record->cached_tokens > record->input_tokens;
+    return is_hit ? CACHE_HIT : CACHE_MISS;
+}
+
+struct placement dimensions_place(struct dimensions *dimensions, const struct record *record)
+{
+    return (struct placement){{
+        [BY_REGION] = position_named(dimensions, BY_REGION, record->region),
+        [BY_STAGE] = position_of_stage(dimensions, record->stage),
+        [BY_PART] = position_of_part(dimensions, record->part),
+        [BY_TURN] = position_of_turn(dimensions, record->turn),
+        [BY_LENGTH] = position_of_length(record),
+        [BY_CACHE] = position_of_cache(record),
+    }};
+}
+
+struct slice *dimensions_region(struct dimensions *dimensions, const char *name)
+{
+    int32_t position = position_named(dimensions, BY_REGION, name);
+    return &dimensions->lists[BY_REGION].items[position];
+}
+
+struct slice *dimensions_stage(struct dimensions *dimensions, int64_t stage)
+{
+    int32_t position = position_of_stage(dimensions, stage);
+    return position == NO_SLICE ? NULL : &dimensions->lists[BY_STAGE].items[position];
+}
+
+static size_t count_used(const struct slice_list *list)
+{
+    size_t used = 0;
+    for (size_t i = 0; i < list->count; i++)
+        used += list->items[i].cell_count > 0;
+    return used;
+}
+
+bool dimensions_is_worth_showing(const struct dimensions *dimensions, enum dimension dimension)
+{
+    const struct slice_list *list = &dimensions->lists[dimension];
+    if (dimension == BY_CACHE)
+        return list->items[CACHE_HIT].cell_count > 0;
+    if (dimension == BY_TURN || dimension == BY_LENGTH)
+        return count_used(list) > 1;
+    return dimension == BY_REGION || list->count > 0;
+}

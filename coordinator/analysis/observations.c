@@ -1,0 +1,187 @@
+#include "coordinator/analysis/observations.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "common/clock.h"
+#include "common/memory.h"
+
+enum {
+    MOST_FLIGHTS_KEPT = 100 * 1000,
+    FEWEST_MOMENTS = 128 * 1024,
+    MOMENTS_AN_ITEM = 8
+};
+
+static float milliseconds(int64_t microseconds)
+{
+    return microseconds == UNKNOWN ? NAN : (float)microseconds / 1000;
+}
+
+/* Setting the connection up, handing over the prompt, and one round trip for it and the answer. */
+static int64_t network_us(const struct record *record)
+{
+    const int64_t parts[] = {record->dns_us, record->connect_us, record->tls_us, record->upload_us,
+                             record->rtt_us};
+    int64_t sum = 0;
+    for (size_t i = 0; i < ARRAY_LENGTH(parts); i++)
+        sum += greatest(0, parts[i]);
+    return least(sum, record->ttft_us);
+}
+
+static struct observation observe(const struct record *record)
+{
+    return (struct observation){
+        .start_ms = (double)record->start_us / 1000,
+        .ttft_ms = milliseconds(record->ttft_us),
+        .e2e_ms = milliseconds(record->e2e_us),
+        .tpot_ms = milliseconds(record->tpot_us),
+        .network_ms = milliseconds(network_us(record)),
+        .server_queue_ms = milliseconds(record->server_queue_us),
+        .server_prefill_ms = milliseconds(record->server_prefill_us),
+        .uncached_tokens =
+            record->input_tokens == UNKNOWN
+                ? NAN
+                : (float)greatest(0, record->input_tokens - greatest(0, record->cached_tokens)),
+        .ok = record_has_status(record, STATUS_OK),
+        .failed = record_failed(record),
+        .reused = record->reused != 0,
+    };
+}
+
+static void add_to(struct mean *mean, double value)
+{
+    if (!isnan(value)) {
+        mean->sum += value;
+        mean->count++;
+    }
+}
+
+static void add_up(struct observed_sums *sums, const struct observation *request)
+{
+    add_to(&sums->ttft, request->ttft_ms);
+    add_to(&sums->e2e, request->e2e_ms);
+    add_to(request->reused ? &sums->network_when_reused : &sums->network_when_new,
+           request->network_ms);
+    add_to(&sums->tokens, request->uncached_tokens);
+    add_to(&sums->queue, request->server_queue_ms);
+    add_to(&sums->prefill, request->server_prefill_ms);
+}
+
+void observations_expect(struct observations *observations, int64_t own_requests,
+                         int64_t all_requests)
+{
+    observations->thinning = thinning_for_part(own_requests, all_requests);
+    if (own_requests <= MOST_FLIGHTS_KEPT)
+        return;
+    int64_t items = own_requests / observations_weight(observations);
+    observations->occupancy.most_moments =
+        (size_t)greatest(FEWEST_MOMENTS, MOMENTS_AN_ITEM * items);
+}
+
+static bool keeps_each_flight(const struct observations *observations)
+{
+    return observations->occupancy.most_moments == 0;
+}
+
+double observation_answered_ms(const struct observation *observation)
+{
+    return observation->start_ms + observation->ttft_ms;
+}
+
+static void add_success(struct observations *observations, const struct observation *request)
+{
+    struct observation *first = &observations->first_answered;
+    add_up(&observations->sums, request);
+    if (!first->ok || observation_answered_ms(request) < observation_answered_ms(first))
+        *first = *request;
+}
+
+static void add_flight(struct observations *observations, const struct record *record)
+{
+    struct window flight = {record->start_us,
+                            greatest(record->start_us + 1, record_end_us(record))};
+    if (!keeps_each_flight(observations)) {
+        occupancy_add(&observations->occupancy, flight);
+        return;
+    }
+    samples_add(&observations->starts, (double)flight.from_us / 1000, UNTIMED);
+    samples_add(&observations->ends, (double)flight.to_us / 1000, UNTIMED);
+}
+
+bool observations_add(struct observations *observations, const struct record *record)
+{
+    add_flight(observations, record);
+    if (record->warmup == 1)
+        return false;
+    struct observation request = observe(record);
+    if (request.ok)
+        add_success(observations, &request);
+    if (!thinning_keeps_next(&observations->thinning))
+        return false;
+    observations->items = memory_grow(observations->items, &observations->capacity,
+                                      observations->count + 1, sizeof request);
+    observations->items[observations->count++] = request;
+    return true;
+}
+
+int64_t observations_weight(const struct observations *observations)
+{
+    return greatest(1, observations->thinning.stride);
+}
+
+void observations_fini(struct observations *observations)
+{
+    samples_fini(&observations->starts);
+    samples_fini(&observations->ends);
+    occupancy_fini(&observations->occupancy);
+    free(observations->items);
+    *observations = (struct observations){0};
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+    double first = ((const struct observation *)left)->start_ms;
+    double second = ((const struct observation *)right)->start_ms;
+    return (first > second) - (first < second);
+}
+
+/* How many of the times are at or before `time_ms`, of which `known` are known to be. */
+static int64_t count_until(struct samples *times, int64_t known, double time_ms)
+{
+    while (known < (int64_t)times->count && samples_value_at(times, known + 1) <= time_ms)
+        known++;
+    return known;
+}
+
+static void count_each_start(struct observations *observations)
+{
+    int64_t started = 0;
+    int64_t ended = 0;
+    for (size_t i = 0; i < observations->count; i++) {
+        struct observation *item = &observations->items[i];
+        started = count_until(&observations->starts, started, item->start_ms);
+        ended = count_until(&observations->ends, ended, item->start_ms);
+        item->in_flight = (int32_t)(started - ended);
+    }
+}
+
+static void count_near_each_start(struct observations *observations)
+{
+    occupancy_finish(&observations->occupancy);
+    for (size_t i = 0; i < observations->count; i++) {
+        struct observation *item = &observations->items[i];
+        int64_t start_us = llround(item->start_ms * 1000);
+        item->in_flight = (int32_t)greatest(1, occupancy_at(&observations->occupancy, start_us));
+    }
+}
+
+void observations_order(struct observations *observations)
+{
+    if (observations->count > 1)
+        qsort(observations->items, observations->count, sizeof *observations->items,
+              compare_starts);
+    if (keeps_each_flight(observations))
+        count_each_start(observations);
+    else
+        count_near_each_start(observations);
+}

@@ -1,0 +1,128 @@
+#include "coordinator/analysis/slo.h"
+
+#include <math.h>
+
+#include "common/clock.h"
+#include "common/json_fields.h"
+
+const char *slo_unit(const struct slo_rule *rule)
+{
+    static const char *const units[] = {
+        [UNIT_MILLISECONDS] = "ms", [UNIT_PER_SECOND] = "/s", [UNIT_TOKENS] = ""};
+    if (rule->metric)
+        return units[rule->metric->unit];
+    return rule->subject == SLO_ERRORS ? "%" : "/s";
+}
+
+static void add_infinitely_slow(const struct slo_rule *rule, struct samples *samples, int64_t at_us)
+{
+    if (rule->metric->unit != UNIT_TOKENS)
+        samples_add(samples, rule->metric->unit == UNIT_PER_SECOND ? -INFINITY : INFINITY, at_us);
+}
+
+void slo_observe(const struct slo_rule *rule, struct samples *samples, const struct record *record,
+                 bool open_loop, int64_t at_us)
+{
+    const struct metric *metric = rule->metric;
+    if (!metric || !metric->value || record_has_status(record, STATUS_CANCELLED))
+        return;
+    double value = metric->value(record);
+    if (record_failed(record) || (isnan(value) && metric->waits_for_start))
+        add_infinitely_slow(rule, samples, at_us);
+    else if (open_loop && metric->waits_for_start)
+        samples_add(samples, value + (double)record->lag_us / 1000, at_us);
+    else if (!isnan(value))
+        samples_add(samples, value, at_us);
+}
+
+void slo_observe_unsent(const struct slo_rule *rule, struct samples *samples, int64_t count)
+{
+    for (int64_t i = 0; rule->metric && i < count; i++)
+        add_infinitely_slow(rule, samples, INT64_MAX);
+}
+
+static bool is_within(const struct slo_rule *rule, double value)
+{
+    bool within = rule->wants_less ? value < rule->bound : value > rule->bound;
+    return isfinite(value) && (within || (rule->allows_equal && value == rule->bound));
+}
+
+bool slo_bounds_requests(const struct slo_rule *rule)
+{
+    return rule->metric && rule->metric->unit != UNIT_TOKENS;
+}
+
+/* For the gaps between tokens, the rule's own statistic over this request's. */
+static double own_gap_ms(const struct slo_rule *rule, const struct record *record)
+{
+    struct histogram gaps = {0};
+    histogram_merge_encoded(&gaps, buffer_span(&record->gaps));
+    double gap_us = NAN;
+    if (gaps.total > 0 && rule->subject == SLO_MEAN)
+        gap_us = (double)(record->e2e_us - record->ttft_us) / (double)gaps.total;
+    else if (gaps.total > 0)
+        gap_us = (double)histogram_value_at(&gaps, nearest_rank(gaps.total, rule->percent));
+    histogram_fini(&gaps);
+    return gap_us / 1000;
+}
+
+bool slo_admits(const struct slo_rule *rule, const struct record *record, bool open_loop)
+{
+    const struct metric *metric = rule->metric;
+    double value = metric->value ? metric->value(record) : own_gap_ms(rule, record);
+    if (open_loop && metric->waits_for_start)
+        value += (double)record->lag_us / 1000;
+    return isnan(value) ? !metric->waits_for_start : is_within(rule, rounded_to_thousandths(value));
+}
+
+/* A request that got no answer weighs as many infinite gaps as a good one has finite ones. */
+static double measure_gaps(const struct slo_rule *rule, const struct group *group)
+{
+    int64_t good = group->gaps.total;
+    int64_t unanswered = group_failed(group) + group->unsent;
+    if (good == 0)
+        return NAN;
+    if (rule->subject == SLO_MEAN)
+        return unanswered ? INFINITY : (double)group->gap_sum_us / (double)good / 1000;
+    int64_t infinite = (int64_t)ceil((double)unanswered * (double)good / (double)group->ok);
+    int64_t rank = nearest_rank(good + infinite, rule->percent);
+    if (rank >= good)
+        return rank == good ? (double)group->longest_gap_us / 1000 : INFINITY;
+    return (double)least(histogram_value_at(&group->gaps, rank), group->longest_gap_us) / 1000;
+}
+
+/* Unsent requests can be millions, so they shift the rank and are not kept one by one. */
+static double measure_samples(const struct slo_rule *rule, struct samples *samples, int64_t unsent)
+{
+    int64_t count = (int64_t)samples->count;
+    if (rule->metric->unit == UNIT_TOKENS)
+        unsent = 0;
+    if (rule->subject == SLO_MEAN)
+        return unsent ? NAN : samples_mean(samples);
+    int64_t rank = nearest_rank(count + unsent, rule->percent);
+    if (rule->metric->unit == UNIT_PER_SECOND)
+        rank -= unsent;
+    return rank >= 1 && rank <= count ? samples_value_at(samples, rank) : NAN;
+}
+
+static double measure(const struct slo_rule *rule, struct samples *samples,
+                      const struct group *group, const json_t *fields)
+{
+    int64_t wanted = group->requests - group->cancelled + group->unsent;
+    if (wanted == 0)
+        return NAN;
+    if (rule->subject == SLO_ERRORS)
+        return 100 * (double)(wanted - group->ok) / (double)wanted;
+    if (rule->subject == SLO_THROUGHPUT)
+        return field_number(fields, rule->throughput_key);
+    return rounded_to_thousandths(rule->metric->value
+                                      ? measure_samples(rule, samples, group->unsent)
+                                      : measure_gaps(rule, group));
+}
+
+struct slo_verdict slo_judge(const struct slo_rule *rule, struct samples *samples,
+                             const struct group *group, const json_t *fields)
+{
+    double value = measure(rule, samples, group, fields);
+    return (struct slo_verdict){value, is_within(rule, value)};
+}

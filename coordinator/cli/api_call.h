@@ -1,0 +1,35 @@
+/* coordinator/cli/api_call.h: what the commands that take --on have in common. */
+#pragma once
+
+#include "common/input/options.h"
+#include "common/system.h"
+#include "coordinator/api/client.h"
+
+extern const struct option_rule ON_FLAGS[];
+extern const struct option_rule TABLE_OR_JSON_FLAGS[];
+
+/* --on, or else TTFLEET_URL unless a flag says that this machine is meant; NULL for neither. */
+const char *asking_url(const struct options *options);
+
+/* Call client_fini whether or not it succeeds. */
+bool asking_open(struct client *client, const struct options *options, struct error *error);
+
+/* Hands on the exchange's error. */
+enum exit_status asking_status(enum reply reply, const struct exchange *exchange,
+                               struct error *error);
+
+/* Sets the parameter of each flag that was given: "from" for --from. `flags` is NULL-terminated. */
+void asking_copy_flags(json_t *parameters, const struct options *options, const char *const *flags);
+
+/* Sets the parameter to a run's reference, which only this machine may have as a file. */
+bool asking_set_run(json_t *parameters, const char *key, const char *reference,
+                    const struct options *options, struct error *error);
+
+/* Opens a client, asks, and closes it. */
+enum exit_status asking_once(const struct options *options, const struct question *question,
+                             struct exchange *exchange, struct error *error);
+
+/* The same, and prints the answer: as JSON under `--format json`, else with `print`. */
+enum exit_status asking_to_print(const struct options *options, const struct question *question,
+                                 struct exchange *exchange, void (*print)(FILE *, const json_t *),
+                                 struct error *error);

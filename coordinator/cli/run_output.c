@@ -1,0 +1,155 @@
+#include "coordinator/cli/run_output.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/json_fields.h"
+#include "common/memory.h"
+#include "common/text.h"
+#include "coordinator/analysis/summary.h"
+#include "coordinator/report/formats.h"
+
+const struct option_rule RESULT_FLAGS[] = {
+    {"--json", "FILE", "also write the summary as JSON; - for standard output", NULL, false},
+    {"--records", "FILE", "also write each request as JSON Lines", NULL, false},
+    {"--html", "FILE", "also write the report as a page that works offline", NULL, false},
+    {0},
+};
+
+/* In the order of the flags. */
+static const enum output_format OUTPUTS[] = {OUTPUT_JSON, OUTPUT_JSON_LINES, OUTPUT_HTML};
+
+static const char *path_of(const struct options *options, size_t output)
+{
+    return options_text(options, RESULT_FLAGS[output].flag);
+}
+
+static bool is_same_file(const char *left, const char *right)
+{
+    struct stat first;
+    struct stat second;
+    if (!left || !right)
+        return false;
+    return text_equals(left, right) ||
+           (stat(left, &first) == 0 && stat(right, &second) == 0 && S_ISREG(first.st_mode) &&
+            first.st_dev == second.st_dev && first.st_ino == second.st_ino);
+}
+
+static bool check_writable(const char *path, struct error *error)
+{
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    if (!path[0] || (exists && S_ISDIR(status.st_mode)))
+        return FAIL(error, "cannot write '%s': expected a file's path", path);
+    char *copy = memory_copy_text(path);
+    bool writable = access(exists ? path : dirname(copy), W_OK) == 0 ||
+                    FAIL(error, "cannot write %s: %s", path, strerror(errno));
+    free(copy);
+    return writable;
+}
+
+bool results_check_files(const struct options *options, const char *store_path, struct error *error)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(OUTPUTS); i++) {
+        const char *path = path_of(options, i);
+        for (size_t earlier = 0; earlier < i; earlier++) {
+            if (is_same_file(path, path_of(options, earlier)))
+                return FAIL(error, "%s and %s name the same file", RESULT_FLAGS[earlier].flag,
+                            RESULT_FLAGS[i].flag);
+        }
+        if (is_same_file(path, store_path) || is_same_file(path, options_operand(options, 0)))
+            return FAIL(error, "writing %s would destroy the store or the spec", path);
+        if (path && !text_equals(path, "-") && !check_writable(path, error))
+            return false;
+    }
+    return true;
+}
+
+struct result {
+    struct client *client;
+    const struct outcome *outcome;
+    const json_t *summary;
+};
+
+static bool write_output(const struct result *result, FILE *out, enum output_format format,
+                         struct error *error)
+{
+    if (FORMATS[format].print) {
+        FORMATS[format].print(out, result->summary);
+        return true;
+    }
+    struct exchange exchange = {.parameters = json_pack("{ss ss}", "run", result->outcome->run_key,
+                                                        "format", FORMATS[format].name),
+                                .out = out};
+    bool written = client_ask(result->client, &REPORT_RUN, &exchange) == REPLY_OK ||
+                   FAIL(error, "%s", exchange.error.text);
+    exchange_fini(&exchange);
+    return written;
+}
+
+static bool write_file(const struct result *result, const char *path, enum output_format format,
+                       struct error *error)
+{
+    if (text_equals(path, "-"))
+        return write_output(result, stdout, format, error);
+    FILE *out = fopen(path, "we");
+    if (!out)
+        return FAIL(error, "cannot write %s: %s", path, strerror(errno));
+    bool made = write_output(result, out, format, error);
+    bool written = !ferror(out);
+    if (fclose(out) != 0 || !written)
+        return FAIL(error, "cannot write %s: %s; the run is in the store", path, strerror(errno));
+    return made;
+}
+
+/* Each output is tried, whatever became of the others. */
+static bool write_outputs(const struct options *options, const struct result *result,
+                          struct error *error)
+{
+    bool prints_table = result->outcome->has_started;
+    for (size_t i = 0; i < ARRAY_LENGTH(OUTPUTS); i++)
+        prints_table &= !is_same_file(path_of(options, i), "-");
+    bool written = !prints_table || write_output(result, stdout, OUTPUT_TABLE, error);
+    fflush(stdout);
+    for (size_t i = 0; i < ARRAY_LENGTH(OUTPUTS); i++) {
+        if (path_of(options, i))
+            written &= write_file(result, path_of(options, i), OUTPUTS[i], error);
+    }
+    return written;
+}
+
+static enum exit_status judge(const struct result *result, struct error *error)
+{
+    const json_t *run = json_object_get(result->summary, "run");
+    /* The reason in memory is there even when the store could not take it. */
+    const char *reason = result->outcome->stop_reason.text;
+    if (field_is(run, "state", "complete"))
+        return summary_meets_slos(result->summary) ? EXIT_DONE : EXIT_SLO_MISSED;
+    bool failed = field_is(run, "state", "failed");
+    error_set(error, "run %lld %s: %s", (long long)field_integer(run, "id"),
+              failed ? "failed" : "is incomplete, and `ttfleet report` shows what it has",
+              reason[0] ? reason : field_text(run, "reason"));
+    return failed ? EXIT_COULD_NOT_RUN : EXIT_INCOMPLETE;
+}
+
+enum exit_status results_publish(const struct options *options, struct client *client,
+                                 const struct outcome *outcome, struct error *error)
+{
+    *error = outcome->stop_reason;
+    if (!outcome->run_key[0])
+        return outcome->status;
+    struct exchange exchange = {.parameters = json_pack("{ss}", "run", outcome->run_key)};
+    enum reply reply = client_ask(client, &REPORT_RUN, &exchange);
+    struct result result = {client, outcome, exchange.answer};
+    enum exit_status status = EXIT_COULD_NOT_RUN;
+    if (reply == REPLY_OK && write_outputs(options, &result, error))
+        status = judge(&result, error);
+    else if (reply != REPLY_OK && !outcome->stop_reason.text[0])
+        *error = exchange.error;
+    exchange_fini(&exchange);
+    return status;
+}

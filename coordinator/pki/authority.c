@@ -1,0 +1,162 @@
+#include "coordinator/pki/authority.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/input/text_file.h"
+#include "common/invite.h"
+#include "common/memory.h"
+#include "common/random.h"
+#include "common/system.h"
+#include "coordinator/pki/certificate.h"
+
+enum {
+    MAX_PEM_BYTES = 1024 * 1024
+};
+
+struct path {
+    char text[PATH_MAX + 2 * NAME_BYTES];
+};
+
+static struct path path_of(const char *folder, const char *start, const char *name, const char *end)
+{
+    struct path path;
+    snprintf(path.text, sizeof path.text, "%s/%s%s%s", folder, start, name, end);
+    return path;
+}
+
+static bool exists(const struct path *path)
+{
+    return access(path->text, F_OK) == 0;
+}
+
+/* Never replaces a file, and leaves none that is half written. */
+static bool write_new(struct path path, const char *text, struct error *error)
+{
+    int descriptor = open(path.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (descriptor < 0)
+        return FAIL(error, "cannot write %s: %s", path.text, strerror(errno));
+    size_t length = strlen(text);
+    bool written = write(descriptor, text, length) == (ssize_t)length && fsync(descriptor) == 0;
+    if (!written) {
+        error_set(error, "cannot write %s: %s", path.text, strerror(errno));
+        unlink(path.text);
+    }
+    close(descriptor);
+    return written;
+}
+
+static bool read_pem(struct path path, char **text, struct error *error)
+{
+    struct buffer content = {0};
+    buffer_append_text(&content, "");
+    bool whole = text_file_read(path.text, MAX_PEM_BYTES, &content, error);
+    *text = content.data;
+    return whole;
+}
+
+static bool load(const char *folder, const char *holder, struct credentials *credentials,
+                 struct error *error)
+{
+    *credentials = (struct credentials){0};
+    struct path authority = path_of(folder, "", "authority", ".pem");
+    if (!exists(&authority) && errno == ENOENT)
+        return FAIL(error, "%s is not a fleet folder; make it with `ttfleet fleet init --fleet %s`",
+                    folder, folder);
+    return read_pem(authority, &credentials->authority, error) &&
+           read_pem(path_of(folder, "", holder, ".pem"), &credentials->certificate, error) &&
+           read_pem(path_of(folder, "", holder, ".key"), &credentials->key, error);
+}
+
+static bool save(const char *folder, const char *holder, const struct credentials *credentials,
+                 struct error *error)
+{
+    return write_new(path_of(folder, "", holder, ".key"), credentials->key, error) &&
+           write_new(path_of(folder, "", holder, ".pem"), credentials->certificate, error);
+}
+
+bool authority_create(const char *folder, struct error *error)
+{
+    struct path marker = path_of(folder, "", "authority", ".pem");
+    if (exists(&marker))
+        return FAIL(error, "%s already holds a fleet; a new one would void its invites", folder);
+    char id[RANDOM_ID_BYTES];
+    char name[NAME_BYTES];
+    random_id(id);
+    snprintf(name, sizeof name, "ttfleet authority %.12s", id);
+    struct credentials authority = {0};
+    struct credentials coordinator = {0};
+    bool made =
+        system_make_folder(folder, error) &&
+        certificate_issue(ROLE_AUTHORITY, name, NULL, NULL, &authority, error) &&
+        certificate_issue(ROLE_COORDINATOR, "coordinator", NULL, &authority, &coordinator, error) &&
+        save(folder, "coordinator", &coordinator, error) &&
+        save(folder, "authority", &authority, error);
+    credentials_fini(&authority);
+    credentials_fini(&coordinator);
+    return made;
+}
+
+bool authority_invite(const char *folder, const char *name, const char *region,
+                      const char *coordinator, struct buffer *invite, struct error *error)
+{
+    struct path kept = path_of(folder, "agents/", name, ".pem");
+    if (exists(&kept))
+        return FAIL(error, "%s already has an invite; machines may share it, or revoke it first",
+                    name);
+    struct credentials authority;
+    struct credentials agent = {0};
+    struct identity identity;
+    bool made = load(folder, "authority", &authority, error) &&
+                certificate_issue(ROLE_AGENT, name, region, &authority, &agent, error) &&
+                credentials_identify(authority.authority, agent.certificate, &identity, error) &&
+                system_make_folder(path_of(folder, "agents", "", "").text, error) &&
+                write_new(kept, agent.certificate, error);
+    if (made) {
+        agent.authority = memory_copy_text(authority.authority);
+        invite_write(invite, coordinator, &identity, &agent);
+    }
+    credentials_fini(&authority);
+    credentials_fini(&agent);
+    return made;
+}
+
+bool authority_revoke(const char *folder, const char *name, struct error *error)
+{
+    struct path kept = path_of(folder, "agents/", name, ".pem");
+    if (!exists(&kept))
+        return FAIL(error, "the fleet in %s has no invite named %s", folder, name);
+    struct credentials agent = {0};
+    struct identity identity;
+    bool revoked = read_pem(path_of(folder, "", "authority", ".pem"), &agent.authority, error) &&
+                   read_pem(kept, &agent.certificate, error) &&
+                   credentials_identify(agent.authority, agent.certificate, &identity, error) &&
+                   system_make_folder(path_of(folder, "revoked", "", "").text, error);
+    if (revoked &&
+        rename(kept.text, path_of(folder, "revoked/", identity.serial, ".pem").text) != 0)
+        revoked = FAIL(error, "cannot move %s: %s", kept.text, strerror(errno));
+    credentials_fini(&agent);
+    return revoked;
+}
+
+bool authority_is_revoked(const char *folder, const char *serial)
+{
+    struct path path = path_of(folder, "revoked/", serial, ".pem");
+    /* A list that cannot be read must not let a revoked agent back in. */
+    return exists(&path) || errno != ENOENT;
+}
+
+bool authority_load_coordinator(const char *folder, struct credentials *credentials,
+                                struct error *error)
+{
+    if (!load(folder, "coordinator", credentials, error))
+        return false;
+    struct path revoked = path_of(folder, "revoked", "", "");
+    if (access(revoked.text, X_OK) != 0 && errno != ENOENT)
+        return FAIL(error, "cannot read %s: %s", revoked.text, strerror(errno));
+    return true;
+}

@@ -1,0 +1,19 @@
+/* coordinator/pki/certificate.h: makes P-256 keys and their certificates.
+ *
+ * They are valid from 1970 to 9999, because agents' clocks are often wrong. Revocation is what ends
+ * one. */
+#pragma once
+
+#include "common/credentials.h"
+
+enum certificate_role {
+    ROLE_AUTHORITY,
+    ROLE_COORDINATOR,
+    ROLE_AGENT,
+};
+
+/* Fills made->certificate and made->key. `issuer` holds the authority's certificate and key, or is
+ * NULL for the authority itself; `region` is NULL but for an agent. */
+bool certificate_issue(enum certificate_role role, const char *name, const char *region,
+                       const struct credentials *issuer, struct credentials *made,
+                       struct error *error);

@@ -1,0 +1,138 @@
+#include "coordinator/report/records_export.h"
+
+#include <string.h>
+
+#include "common/histogram.h"
+#include "common/json_fields.h"
+#include "coordinator/store/records.h"
+#include "coordinator/store/runs.h"
+
+struct sink {
+    FILE *out;
+    int64_t origin_us;
+    struct window cut;
+    record_visitor *write;
+};
+
+/* From whole microseconds, so that no digit is lost to floating point. */
+static void write_number(const struct sink *sink, enum field_kind kind, long long value)
+{
+    if (kind == FIELD_DURATION)
+        fprintf(sink->out, "%lld.%03lld", value / 1000, value % 1000);
+    else if (kind == FIELD_INSTANT)
+        fprintf(sink->out, "%lld.%06lld", (value + sink->origin_us) / 1000000,
+                (value + sink->origin_us) % 1000000);
+    else if (kind == FIELD_FLAG)
+        fputs(value ? "true" : "false", sink->out);
+    else
+        fprintf(sink->out, "%lld", value);
+}
+
+/* A record's text holds no control characters. */
+static void write_quoted(FILE *out, const char *opening, const char *text, const char *special,
+                         char escape)
+{
+    fputs(opening, out);
+    for (; *text; text++) {
+        if (strchr(special, *text))
+            fputc(escape, out);
+        fputc(*text, out);
+    }
+    fputc('"', out);
+}
+
+static void write_histogram(const struct sink *sink, const struct record *record)
+{
+    struct histogram gaps = {0};
+    histogram_merge_encoded(&gaps, buffer_span(&record->gaps));
+    fputc('[', sink->out);
+    for (size_t i = 0; i < gaps.length; i++) {
+        fputs(i ? ",[" : "[", sink->out);
+        write_number(sink, FIELD_DURATION, histogram_bucket_value(&gaps.buckets[i]));
+        fprintf(sink->out, ",%lld]", (long long)gaps.buckets[i].count);
+    }
+    fputc(']', sink->out);
+    histogram_fini(&gaps);
+}
+
+static bool is_unknown(const struct record *record, const struct record_field *field)
+{
+    return field->kind == FIELD_TEXT ? !record_text(record, field)[0]
+                                     : record_number(record, field) == UNKNOWN;
+}
+
+static void write_json_line(void *argument, const struct record *record)
+{
+    const struct sink *sink = argument;
+    for (size_t i = 0; i < RECORD_FIELD_COUNT; i++) {
+        const struct record_field *field = &RECORD_FIELDS[i];
+        fprintf(sink->out, "%c\"%s\":", i ? ',' : '{', field->exported);
+        if (field->kind == FIELD_HISTOGRAM)
+            write_histogram(sink, record);
+        else if (is_unknown(record, field))
+            fputs("null", sink->out);
+        else if (field->kind == FIELD_TEXT)
+            write_quoted(sink->out, "\"", record_text(record, field), "\"\\", '\\');
+        else
+            write_number(sink, field->kind, record_number(record, field));
+    }
+    fputs("}\n", sink->out);
+}
+
+static void write_csv_text(FILE *out, const char *text)
+{
+    char first = text[strspn(text, " ")];
+    write_quoted(out, first && strchr("=+-@", first) ? "\"'" : "\"", text, "\"", '"');
+}
+
+static void write_csv_line(void *argument, const struct record *record)
+{
+    const struct sink *sink = argument;
+    for (size_t i = 0; i < RECORD_FIELD_COUNT; i++) {
+        const struct record_field *field = &RECORD_FIELDS[i];
+        if (field->kind == FIELD_HISTOGRAM)
+            continue;
+        fputs(i ? "," : "", sink->out);
+        if (is_unknown(record, field))
+            continue;
+        if (field->kind == FIELD_TEXT)
+            write_csv_text(sink->out, record_text(record, field));
+        else
+            write_number(sink, field->kind, record_number(record, field));
+    }
+    fputc('\n', sink->out);
+}
+
+static void write_csv_header(FILE *out)
+{
+    for (size_t i = 0; i < RECORD_FIELD_COUNT; i++) {
+        if (RECORD_FIELDS[i].kind != FIELD_HISTOGRAM)
+            fprintf(out, "%s%s", i ? "," : "", RECORD_FIELDS[i].exported);
+    }
+    fputc('\n', out);
+}
+
+static void write_if_inside(void *argument, const struct record *record)
+{
+    struct sink *sink = argument;
+    if (record->due_us >= sink->cut.from_us && record->due_us < sink->cut.to_us)
+        sink->write(sink, record);
+}
+
+bool export_records(FILE *out, sqlite3 *database, const json_t *run, struct window cut,
+                    enum export_format format, struct error *error)
+{
+    struct sink sink = {out, 0, cut, format == EXPORT_CSV ? write_csv_line : write_json_line};
+    json_t *runs = runs_has_steps(run) ? runs_children(database, run, error)
+                                       : json_pack("[o]", json_deep_copy(run));
+    bool whole = runs != NULL;
+    if (format == EXPORT_CSV)
+        write_csv_header(out);
+    for (size_t i = 0; whole && i < json_array_size(runs); i++) {
+        sink.origin_us = field_integer(json_array_get(runs, i), "origin_us");
+        whole = records_visit(database, field_integer(json_array_get(runs, i), "id"),
+                              RECORDS_BY_START, write_if_inside, &sink, error);
+    }
+    json_decref(runs);
+    return whole;
+}

@@ -1,0 +1,35 @@
+/* coordinator/report/terminal.h: text for a terminal, within 100 columns.
+ *
+ * Whatever passes through here is cleaned of control characters. */
+#pragma once
+
+#include <stdio.h>
+
+#include "common/buffer.h"
+#include "common/input/quantity.h"
+
+enum {
+    PAGE_COLUMNS = 100,
+    ENTRY_COLUMN = 10
+};
+
+/* "Label    text", wrapped under itself. It empties the text, ready for the next entry. */
+void layout_entry(FILE *out, const char *label, struct buffer *text);
+
+/* The same with the text starting at `column`. */
+void layout_wrapped(FILE *out, const char *label, size_t column, const char *text);
+
+/* Pads to `width`; a longer label gets a line of its own. */
+void layout_label(FILE *out, const char *label, size_t width);
+
+/* Pads to `width`; a longer text pushes the rest of its line along. */
+void layout_column(FILE *out, const char *text, size_t width);
+
+/* At most nine columns: fewer decimals as it grows, and "-" for NAN. */
+struct label label_value(double value);
+
+/* A duration, to a tenth of a second. */
+struct label label_seconds(double seconds);
+
+/* "2026-03-01 14:05:09 UTC" */
+struct label label_time(double unix_seconds);

@@ -1,9 +1,0 @@
-/* coordinator/report/verdict.h: a run in one sentence, for the top of a page. */
-#pragma once
-
-#include <jansson.h>
-
-#include "common/buffer.h"
-
-/* Appends it, and gives its tone: "good", "bad" or "plain". */
-const char *verdict_describe(struct buffer *text, const json_t *summary);

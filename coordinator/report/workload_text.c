@@ -1,0 +1,200 @@
+#include "coordinator/report/workload_text.h"
+
+#include "common/json_fields.h"
+#include "coordinator/report/terminal.h"
+
+enum {
+    STAGES_SPELLED_OUT = 6
+};
+
+static const char *plural(double count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static void describe_target(struct buffer *text, const struct plan *plan,
+                            const struct target *target)
+{
+    if (plan->target_count > 1)
+        buffer_format(text, "%s: ", target->name);
+    buffer_format(text, "%s, ", target->shown_url);
+    if (target->model[0])
+        buffer_format(text, "model %s, ", target->model);
+    buffer_format(
+        text, "%s API, %s, %s%s%s", target->api, target->stream ? "streaming" : "not streaming",
+        target->http2 ? "HTTP/2, " : "", target->uses_proxy ? "through a proxy, " : "",
+        target->fresh_connections ? "a fresh connection each time" : "reused connections");
+}
+
+static void describe_length(struct buffer *text, const json_t *length);
+
+static void describe_mix(struct buffer *text, const json_t *parts)
+{
+    size_t i = 0;
+    const json_t *part = NULL;
+    double total = 0;
+    json_array_foreach (parts, i, part)
+        total += field_number(part, "weight");
+    buffer_append_text(text, "a mix of ");
+    json_array_foreach (parts, i, part) {
+        const char *name = field_text(part, "name");
+        buffer_format(text, "%s%.3g%% %s%sat ", i ? ", " : "",
+                      100 * field_number(part, "weight") / total, name, name[0] ? " " : "");
+        describe_length(text, part);
+    }
+}
+
+static void describe_length(struct buffer *text, const json_t *length)
+{
+    if (field_is(length, "dist", "mix")) {
+        describe_mix(text, json_object_get(length, "parts"));
+        return;
+    }
+    struct label lowest = label_count(field_number(length, "min"));
+    struct label highest = label_count(field_number(length, "max"));
+    if (field_is(length, "dist", "uniform")) {
+        buffer_format(text, "%s to %s tokens", lowest.text, highest.text);
+        return;
+    }
+    double mean = field_number(length, "mean");
+    buffer_format(text, "%s token%s", label_count(mean).text, plural(mean));
+    if (field_is(length, "dist", "constant"))
+        return;
+    buffer_format(text, " (%s, stddev %s", field_text(length, "dist"),
+                  label_count(field_number(length, "stddev")).text);
+    if (field_is_set(length, "min"))
+        buffer_format(text, ", min %s", lowest.text);
+    if (field_is_set(length, "max"))
+        buffer_format(text, ", max %s", highest.text);
+    buffer_append_text(text, ")");
+}
+
+static void describe_source(struct buffer *text, const struct plan *plan)
+{
+    const json_t *fields = json_object_get(plan->document, "prompt");
+    double given = field_number(fields, "given");
+    if (plan->prompt.tokens) {
+        buffer_append_text(text, "random words, ");
+        describe_length(text, plan->prompt.tokens);
+    } else if (plan->replays_trace) {
+        buffer_append_text(text, "random words, at the trace's lengths");
+    } else if (field_is_set(fields, "file")) {
+        buffer_format(text, "%s prompt%s from %s", label_count(given).text, plural(given),
+                      field_text(fields, "file"));
+        if (field_integer(fields, "skipped") > 0)
+            buffer_format(text, " (and %s left out, where no user speaks)",
+                          label_count(field_number(fields, "skipped")).text);
+    } else {
+        buffer_append_text(text, "the given text");
+    }
+}
+
+static void describe_prompt(struct buffer *text, const struct plan *plan)
+{
+    static const char *const meanings[] = {
+        [CACHE_PREFIX] = "only a shared prefix may hit",
+        [CACHE_NONE] = "nothing is shared",
+        [CACHE_FULL] = "whole prompts may hit",
+    };
+    const struct prompt_plan *prompt = &plan->prompt;
+    describe_source(text, plan);
+    if (prompt->prefix_tokens > 0)
+        buffer_format(text, ", after a prefix of %s tokens in %lld group%s",
+                      label_count((double)prompt->prefix_tokens).text,
+                      (long long)prompt->prefix_groups, plural((double)prompt->prefix_groups));
+    if (prompt->system[0])
+        buffer_append_text(text, ", after a system prompt");
+    if (prompt->turns > 1)
+        buffer_format(text, "; %lld turns", (long long)prompt->turns);
+    if (prompt->think_ns > 0)
+        buffer_format(text, "; %s of think time", label_duration(prompt->think_ns).text);
+    buffer_format(text, "; cache: %s (%s)", CACHE_MODE_NAMES[prompt->cache],
+                  meanings[prompt->cache]);
+}
+
+static void describe_output(struct buffer *text, const struct output_plan *output)
+{
+    buffer_append_text(text, "at most ");
+    if (output->tokens)
+        describe_length(text, output->tokens);
+    else
+        buffer_append_text(text, "the trace's lengths");
+    if (output->exact)
+        buffer_append_text(text, "; chat and completions servers are asked not to stop sooner");
+    if (output->hang_up_share > 0) {
+        buffer_format(text, "; %.3g%% hang up after ", 100 * output->hang_up_share);
+        describe_length(text, output->hang_up_after);
+    }
+}
+
+static void describe_extent(struct buffer *text, const json_t *load, const struct stage *stage)
+{
+    if (stage->duration_ns > 0)
+        buffer_append_text(text, label_duration(stage->duration_ns).text);
+    else if (stage->requests > 0)
+        buffer_format(text, "%s request%s", label_count((double)stage->requests).text,
+                      plural((double)stage->requests));
+    else
+        buffer_format(text, "all its %s rows (%s)",
+                      label_count(field_number(load, "trace_rows")).text,
+                      label_duration(field_integer(load, "trace_span_ns")).text);
+}
+
+static void describe_stage(struct buffer *text, const struct plan *plan, const struct stage *stage)
+{
+    const json_t *load = json_object_get(plan->document, "load");
+    double first = plan->open_loop ? stage->first_rate : (double)stage->first_concurrency;
+    double last = plan->open_loop ? stage->rate : (double)stage->concurrency;
+    if (first != last)
+        buffer_format(text, "%.10g to ", first);
+    if (plan->replays_trace)
+        buffer_format(text, "the trace %s at %gx", field_text(load, "trace"),
+                      field_number(load, "speed"));
+    else
+        buffer_format(text, "%.10g %s%s%s", last, plan->open_loop ? "request" : "user",
+                      plural(last), plan->open_loop ? "/s" : "");
+    if (plan->open_loop && stage->concurrency > 0)
+        buffer_format(text, " (at most %s at once)", label_count((double)stage->concurrency).text);
+    buffer_append_text(text, " for ");
+    describe_extent(text, load, stage);
+}
+
+static void describe_load(struct buffer *text, const struct plan *plan)
+{
+    const json_t *load = json_object_get(plan->document, "load");
+    buffer_append_text(text, plan->open_loop ? "open loop, " : "closed loop, ");
+    if (field_is(load, "arrival", "gamma"))
+        buffer_format(text, "gamma arrivals (burstiness %g), ", plan->gap_shape);
+    else if (plan->open_loop && !plan->replays_trace)
+        buffer_format(text, "%s arrivals, ", plan->gap_shape > 0 ? "Poisson" : "constant");
+    for (size_t i = 0; i < plan->stage_count && i < STAGES_SPELLED_OUT; i++) {
+        buffer_append_text(text, i ? ", then " : "");
+        describe_stage(text, plan, &plan->stages[i]);
+    }
+    if (plan->stage_count > STAGES_SPELLED_OUT)
+        buffer_format(text, ", and %zu more stages", plan->stage_count - STAGES_SPELLED_OUT);
+    if (plan->open_loop && plan->prompt.turns > 1)
+        buffer_append_text(text, ", a rate reached only once the first conversations have ended");
+    if (plan->copies > 1)
+        buffer_format(text, ", over %lld regions together", (long long)plan->copies);
+    if (plan->target_count > 1)
+        buffer_append_text(text, ", on each target");
+    buffer_append_text(text, plan_has_warmup(plan) ? "; a warm-up of " : "; no warm-up");
+    if (plan_has_warmup(plan))
+        describe_extent(text, load, &plan->warmup);
+}
+
+void workload_print(FILE *out, const struct plan *plan)
+{
+    struct buffer text = {0};
+    for (size_t i = 0; i < plan->target_count; i++) {
+        describe_target(&text, plan, &plan->targets[i]);
+        layout_entry(out, "Target", &text);
+    }
+    describe_prompt(&text, plan);
+    layout_entry(out, "Prompt", &text);
+    describe_output(&text, &plan->output);
+    layout_entry(out, "Output", &text);
+    describe_load(&text, plan);
+    layout_entry(out, "Load", &text);
+}

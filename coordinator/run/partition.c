@@ -1,0 +1,178 @@
+#include "coordinator/run/partition.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/clock.h"
+#include "common/input/quantity.h"
+#include "common/json_fields.h"
+#include "common/plan/sequence.h"
+#include "common/text.h"
+
+struct regions {
+    const char *names[MAX_REGIONS];
+    struct share deal; /* only its weights are set */
+    int64_t users[MAX_REGIONS];
+};
+
+static int64_t count_in(const char *region, const struct candidate *candidates, size_t count)
+{
+    int64_t found = 0;
+    for (size_t i = 0; i < count; i++)
+        found += text_equals(candidates[i].region, region);
+    return found;
+}
+
+const char *division_missing_region(const struct spec *spec, const struct candidate *candidates,
+                                    size_t count)
+{
+    const char *region = NULL;
+    json_t *weight = NULL;
+    json_object_foreach (spec->regions, region, weight) {
+        if (count_in(region, candidates, count) == 0)
+            return region;
+    }
+    return NULL;
+}
+
+static void add_region(struct regions *regions, const char *name, int64_t weight)
+{
+    regions->names[regions->deal.region_count] = name;
+    regions->deal.weights[regions->deal.region_count++] = weight;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+static bool list_regions(struct regions *regions, const struct spec *spec,
+                         const struct candidate *candidates, size_t count, struct error *error)
+{
+    const char *name = NULL;
+    json_t *weight = NULL;
+    json_object_foreach (spec->regions, name, weight)
+        add_region(regions, name, spec->per_region ? 1 : json_integer_value(weight));
+    if (spec->regions)
+        return true;
+    for (size_t i = 0; i < count; i++) {
+        if (count_in(candidates[i].region, candidates, i) > 0)
+            continue;
+        if (regions->deal.region_count == MAX_REGIONS)
+            return FAIL(error, "the fleet has more than the limit of %d regions", MAX_REGIONS);
+        add_region(regions, candidates[i].region, 1);
+    }
+    /* So that the deal does not depend on who dialled first. */
+    qsort(regions->names, regions->deal.region_count, sizeof *regions->names, compare_names);
+    return true;
+}
+
+/* A closed loop's most users; an open loop's tightest cap, or 0 if it has none. */
+static int64_t deciding_concurrency(const struct plan *plan)
+{
+    if (!plan->open_loop)
+        return plan_peak_concurrency(plan);
+    int64_t tightest = 0;
+    for (size_t i = 0; i < plan->stage_count; i++) {
+        int64_t cap = plan->stages[i].concurrency;
+        if (cap > 0 && (tightest == 0 || cap < tightest))
+            tightest = cap;
+    }
+    return tightest;
+}
+
+static bool deal_users(struct regions *regions, const struct plan *plan, struct error *error)
+{
+    int64_t concurrency = deciding_concurrency(plan);
+    struct dealer dealer = {.share = &regions->deal};
+    for (int64_t user = 0; user < concurrency; user++)
+        regions->users[dealer_next_region(&dealer)]++;
+    for (size_t i = 0; concurrency > 0 && i < regions->deal.region_count; i++) {
+        if (regions->users[i] == 0)
+            return FAIL(error,
+                        "region %s gets a share of zero from a concurrency of %lld; raise "
+                        "--concurrency, or give it to each region with --per region",
+                        regions->names[i], (long long)concurrency);
+    }
+    return true;
+}
+
+static bool check_arrivals(const struct regions *regions, const struct plan *plan,
+                           struct error *error)
+{
+    bool served[MAX_REGIONS] = {0};
+    size_t unserved = regions->deal.region_count;
+    struct dealer dealer = {.share = &regions->deal};
+    struct sequence sequence;
+    struct arrival arrival;
+    sequence_init(&sequence, plan, false);
+    while (unserved > 0 && sequence_next(&sequence, &arrival)) {
+        size_t region = dealer_next_region(&dealer);
+        unserved -= !served[region];
+        served[region] = true;
+    }
+    for (size_t i = 0; i < regions->deal.region_count; i++) {
+        if (!served[i])
+            return FAIL(error,
+                        "region %s gets a share of zero from the plan's %lld requests; ask for "
+                        "more, or give them to each region with --per region",
+                        regions->names[i], (long long)sequence.next.first_request);
+    }
+    return true;
+}
+
+static void share_out(const struct regions *regions, size_t region, const struct spec *spec,
+                      bool open_loop, struct candidate *candidates, size_t count)
+{
+    int64_t present = count_in(regions->names[region], candidates, count);
+    int64_t users = regions->users[region];
+    struct share share = regions->deal;
+    share.region = region;
+    share.agents = users > 0 ? least(present, users) : present;
+    share.lanes = open_loop ? share.agents : users;
+    for (size_t i = 0; i < count && share.rank < share.agents; i++) {
+        if (!text_equals(candidates[i].region, regions->names[region]))
+            continue;
+        share.token_budget = spec->limits.tokens * share_fraction(&share);
+        share.cost_budget = spec->limits.cost * share_fraction(&share);
+        candidates[i].takes_part = true;
+        candidates[i].share = share;
+        share.rank++;
+    }
+}
+
+bool division_make(const struct spec *spec, struct candidate *candidates, size_t count,
+                   struct plan *plan, struct error *error)
+{
+    struct regions regions = {0};
+    *plan = (struct plan){0};
+    if (!list_regions(&regions, spec, candidates, count, error))
+        return false;
+    json_t *document = spec_plan_for(spec, regions.deal.region_count);
+    bool valid = plan_init(plan, document, error) &&
+                 plan_attach(plan, buffer_span(&spec->attachment), error) &&
+                 deal_users(&regions, plan, error) && check_arrivals(&regions, plan, error);
+    json_decref(document);
+    for (size_t region = 0; valid && region < regions.deal.region_count; region++)
+        share_out(&regions, region, spec, plan->open_loop, candidates, count);
+    return valid;
+}
+
+bool division_suppose(const struct spec *spec, size_t count, struct candidate *candidates,
+                      struct plan *plan, struct error *error)
+{
+    struct spec supposed = *spec;
+    supposed.regions = spec->regions ? json_incref(spec->regions) : json_object();
+    for (size_t i = 0; !spec->regions && i < count && i < MAX_REGIONS; i++)
+        field_set_integer(supposed.regions, label_count((double)i).text, 1);
+    const char *region = NULL;
+    json_t *weight = NULL;
+    size_t found = 0;
+    json_object_foreach (supposed.regions, region, weight)
+        candidates[found++] = (struct candidate){.region = region};
+    bool valid = division_make(&supposed, candidates, found, plan, error);
+    for (size_t i = 0; !spec->regions && i < found; i++)
+        candidates[i].region = "";
+    json_decref(supposed.regions);
+    return valid;
+}

@@ -1,0 +1,148 @@
+#include "coordinator/run/roster.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/json_fields.h"
+#include "common/memory.h"
+
+struct idle_agents {
+    struct applicant *agents;
+    struct candidate *candidates;
+    size_t count;
+};
+
+static int compare_agents(const void *left, const void *right)
+{
+    const struct identity *first = &((const struct applicant *)left)->identity;
+    const struct identity *second = &((const struct applicant *)right)->identity;
+    int by_region = strcmp(first->region, second->region);
+    return by_region ? by_region : strcmp(first->name, second->name);
+}
+
+static bool can_take(const struct peer *peer, const struct spec *spec)
+{
+    return peer->vitals.has_clock &&
+           peer->vitals.job_count < (spec->is_shared ? MAX_AGENT_JOBS : 1);
+}
+
+static struct idle_agents list_idle_agents(struct hub *hub, const struct spec *spec)
+{
+    struct idle_agents idle = {0};
+    size_t capacity = 0;
+    for (struct peer *peer = hub_next_agent(hub, NULL); peer; peer = hub_next_agent(hub, peer)) {
+        if (!can_take(peer, spec))
+            continue;
+        idle.agents = memory_grow(idle.agents, &capacity, idle.count + 1, sizeof *idle.agents);
+        idle.agents[idle.count++] = peer->agent;
+    }
+    if (idle.count > 1)
+        qsort(idle.agents, idle.count, sizeof *idle.agents, compare_agents);
+    idle.candidates = memory_new(idle.count, sizeof *idle.candidates);
+    for (size_t i = 0; i < idle.count; i++)
+        idle.candidates[i].region = idle.agents[i].identity.region;
+    return idle;
+}
+
+static void release(struct idle_agents *idle)
+{
+    free(idle->agents);
+    free(idle->candidates);
+}
+
+struct muster roster_muster(struct hub *hub, const struct spec *spec)
+{
+    struct idle_agents idle = list_idle_agents(hub, spec);
+    struct muster muster = {.idle_agents = idle.count,
+                            .missing_region =
+                                division_missing_region(spec, idle.candidates, idle.count)};
+    for (struct peer *peer = hub_next_agent(hub, NULL); peer; peer = hub_next_agent(hub, peer)) {
+        if (spec->regions && !json_object_get(spec->regions, peer->agent.identity.region))
+            continue;
+        muster.usable_agents += can_take(peer, spec);
+        muster.unready_agents += !can_take(peer, spec);
+    }
+    release(&idle);
+    return muster;
+}
+
+/* Replicas share an invite, and so a name; the second becomes "name-2", unless that is another's.
+ * `names` holds every agent's own name, and whether it is in use. */
+static void make_name_unique(struct identity *identity, json_t *names)
+{
+    char given[NAME_BYTES - sizeof "-4294967295"];
+    text_clean(given, sizeof given, identity->name);
+    bool is_replica = field_flag(names, identity->name);
+    for (unsigned copy = 2; is_replica && json_object_get(names, identity->name); copy++)
+        snprintf(identity->name, sizeof identity->name, "%s-%u", given, copy);
+    json_object_set_new(names, identity->name, json_true());
+}
+
+bool roster_init(struct roster *roster, struct hub *hub, const struct spec *spec,
+                 struct error *error)
+{
+    struct idle_agents idle = list_idle_agents(hub, spec);
+    json_t *names = json_object();
+    *roster = (struct roster){.seats = memory_new(idle.count, sizeof *roster->seats)};
+    for (size_t i = 0; i < idle.count; i++)
+        json_object_set_new(names, idle.agents[i].identity.name, json_false());
+    bool divided = division_make(spec, idle.candidates, idle.count, &roster->plan, error);
+    for (size_t i = 0; i < idle.count; i++) {
+        if (!idle.candidates[i].takes_part)
+            continue;
+        struct seat *seat = &roster->seats[roster->count++];
+        memcpy(seat->process, idle.agents[i].process, sizeof seat->process);
+        memcpy(seat->timezone, idle.agents[i].timezone, sizeof seat->timezone);
+        seat->identity = idle.agents[i].identity;
+        seat->share = idle.candidates[i].share;
+        make_name_unique(&seat->identity, names);
+    }
+    roster->spare_count = idle.count - roster->count;
+    json_decref(names);
+    release(&idle);
+    return divided;
+}
+
+bool roster_restore(struct roster *roster, const json_t *run, struct error *error)
+{
+    const json_t *agents = json_object_get(run, "agents");
+    size_t i = 0;
+    const json_t *agent = NULL;
+    *roster = (struct roster){.seats = memory_new(json_array_size(agents), sizeof *roster->seats)};
+    json_array_foreach (agents, i, agent) {
+        if (field_is(agent, "state", "absent"))
+            continue;
+        struct seat *seat = &roster->seats[roster->count++];
+        text_clean(seat->process, sizeof seat->process, field_text(agent, "process"));
+        text_clean(seat->identity.name, NAME_BYTES, field_text(agent, "name"));
+        text_clean(seat->identity.region, NAME_BYTES, field_text(agent, "region"));
+        text_clean(seat->identity.serial, NAME_BYTES, field_text(agent, "serial"));
+    }
+    return plan_init(&roster->plan, json_object_get(run, "plan"), error);
+}
+
+void roster_fini(struct roster *roster)
+{
+    plan_fini(&roster->plan);
+    free(roster->seats);
+    *roster = (struct roster){0};
+}
+
+const struct seat *roster_find(const struct roster *roster, const char *process)
+{
+    for (size_t i = 0; i < roster->count; i++) {
+        if (text_equals(roster->seats[i].process, process))
+            return &roster->seats[i];
+    }
+    return NULL;
+}
+
+bool roster_has_region(const struct roster *roster, const char *region)
+{
+    for (size_t i = 0; i < roster->count; i++) {
+        if (text_equals(roster->seats[i].identity.region, region))
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,154 @@
+#include "coordinator/run/submission.h"
+
+#include <stdlib.h>
+
+#include "common/clock.h"
+#include "common/json_fields.h"
+#include "common/memory.h"
+#include "coordinator/spec/bundle.h"
+#include "coordinator/spec/flags.h"
+#include "coordinator/spec/secrets.h"
+#include "coordinator/spec/section.h"
+
+struct submission *submission_new(void)
+{
+    struct submission *submission = memory_new(1, sizeof *submission);
+    document_init(&submission->document);
+    submission->preflight = true;
+    submission->wait_ns = DEFAULT_WAIT_NS;
+    return submission;
+}
+
+void submission_free(struct submission *submission)
+{
+    if (!submission)
+        return;
+    document_fini(&submission->document);
+    json_decref(submission->variables);
+    free(submission->sweep);
+    free(submission);
+}
+
+static struct variable look_up(const void *owner, const json_t *target, const char *key,
+                               const char *name, struct error *error)
+{
+    const struct submission *submission = owner;
+    if (field_is_set(submission->variables, name))
+        return (struct variable){field_text(submission->variables, name), false};
+    struct key_use use = {name, target, key, submission->is_owners};
+    return (struct variable){keyring_look_up(submission->keyring, use, error), true};
+}
+
+void submission_use_keyring(struct submission *submission, const struct keyring *keyring,
+                            bool is_owners)
+{
+    submission->keyring = keyring;
+    submission->is_owners = is_owners;
+    submission->document.look_up = look_up;
+    submission->document.lookup_owner = submission;
+}
+
+/* An object goes through the reader too, which holds it to the limits of a file. */
+static bool read_spec(struct document *document, const struct section *root)
+{
+    const json_t *spec = json_object_get(root->value, "spec");
+    json_t *origins = json_object_get(root->value, "origins");
+    if (!json_is_object(spec) && json_string_length(spec) == 0)
+        return REFUSE(root, "spec", "expected a spec, as an object or as YAML text");
+    char *dumped = json_is_object(spec) ? memory_checked(json_dumps(spec, JSON_COMPACT)) : NULL;
+    struct span text = span_of(dumped ? dumped : json_string_value(spec));
+    struct text_file *file = text_file_open_bytes("spec", text);
+    bool valid =
+        text.length <= MAX_SPEC_BYTES
+            ? document_read(document, file, root->error)
+            : REFUSE(root, "spec", "larger than the limit of %d MiB", MAX_SPEC_BYTES >> 20);
+    if (dumped) {
+        json_object_clear(document->origins);
+        json_object_update(document->origins, origins);
+    }
+    text_file_close(file);
+    free(dumped);
+    return valid;
+}
+
+static bool read_texts(const struct section *root, const char *key, json_t **texts)
+{
+    json_t *given = section_at(root, key).value;
+    *texts = given ? json_incref(given) : json_object();
+    return json_is_object(*texts) || REFUSE(root, key, "expected an object of texts");
+}
+
+static bool read_fields(struct submission *submission, const struct section *root)
+{
+    static const char *const keys[] = {"spec",          "origins", "files",  "variables",
+                                       "preflight",     "wait",    "agents", "sweep",
+                                       "find_capacity", "replace", NULL};
+    const char *sweep = NULL;
+    if (!section_expect_keys(root, keys) || !section_text(root, "sweep", &sweep))
+        return false;
+    submission->sweep = sweep ? memory_copy_text(sweep) : NULL;
+    return read_texts(root, "files", &submission->document.files) &&
+           read_texts(root, "variables", &submission->variables) &&
+           section_flag(root, "preflight", &submission->preflight) &&
+           section_duration(root, "wait", 0, &submission->wait_ns) &&
+           section_count(root, "agents", 0, INT32_MAX, &submission->agents) &&
+           section_flag(root, "find_capacity", &submission->finds_capacity) &&
+           section_flag(root, "replace", &submission->replaces) &&
+           read_spec(&submission->document, root);
+}
+
+struct submission *submission_from_json(json_t *fields, const struct keyring *keyring,
+                                        struct error *error)
+{
+    struct submission *submission = submission_new();
+    struct document envelope = {.root = json_incref(fields), .origins = json_object()};
+    struct section root = section_root(&envelope, error);
+    submission_use_keyring(submission, keyring, false);
+    bool valid = read_fields(submission, &root);
+    document_fini(&envelope);
+    if (valid)
+        return submission;
+    submission_free(submission);
+    return NULL;
+}
+
+json_t *submission_to_json(struct submission *submission, bool with_keys, struct error *error)
+{
+    struct document *document = &submission->document;
+    json_t *files = belongings_files(document, MAX_SUBMISSION_BYTES, error);
+    if (!files)
+        return NULL;
+    json_t *fields = json_pack("{sO sO so ss*}", "spec", document->root, "origins",
+                               document->origins, "files", files, "sweep", submission->sweep);
+    if (with_keys)
+        json_object_set_new(fields, "variables", belongings_variables(document));
+    field_set_flag(fields, "preflight", submission->preflight);
+    field_set_number(fields, "wait", (double)submission->wait_ns / SECOND_NS);
+    field_set_integer(fields, "agents", submission->agents);
+    field_set_flag(fields, "find_capacity", submission->finds_capacity);
+    field_set_flag(fields, "replace", submission->replaces);
+    return fields;
+}
+
+const char *submission_find_secret(const struct submission *submission)
+{
+    json_t *targets = belongings_targets(&submission->document);
+    const char *place = json_object_size(submission->variables) > 0 ? "variables" : NULL;
+    for (size_t i = 0; !place && i < json_array_size(targets); i++)
+        place = secrets_find_written(json_array_get(targets, i));
+    json_decref(targets);
+    return place;
+}
+
+bool submission_compile(const struct submission *submission, const struct options *overrides,
+                        struct spec *spec, struct error *error)
+{
+    struct document document;
+    document_init_copy(&document, &submission->document);
+    *spec = (struct spec){0};
+    bool valid = (!overrides || overrides_apply(&document, overrides, error)) &&
+                 spec_compile(spec, &document, error);
+    field_set_flag(spec->plan, "preflight", submission->preflight);
+    document_fini(&document);
+    return valid;
+}

@@ -1,0 +1,39 @@
+/* coordinator/run/sweep_steps.h: the steps of a sweep or a capacity search.
+ *
+ * Each step is a whole run, with one flag changed, and ends before the next begins. The spec's
+ * token and cost limits hold for all of them together. */
+#pragma once
+
+#include "coordinator/run/outcome.h"
+#include "coordinator/run/submission.h"
+#include "coordinator/statistics/capacity_search.h"
+
+struct series {
+    const struct submission *submission;
+    const char *parameter; /* NULL for a single run */
+    const char *flag;
+    json_t *values; /* a sweep's; NULL for a search */
+    struct capacity_search search;
+    size_t steps_done;
+};
+
+/* Checks every step, and gives the spec of the first, or of a single run. The submission must
+ * outlive it. Call series_fini and spec_fini whether or not it succeeds. */
+bool series_init(struct series *series, const struct submission *submission, struct spec *first,
+                 struct error *error);
+void series_fini(struct series *series);
+
+/* The parameter's, in the step at hand. */
+double series_value(const struct series *series);
+
+struct ended_step {
+    const char *store_path;
+    const char *run_key;
+    const struct spec *spec;
+};
+
+/* Judges the step that has ended, and gives the spec of the next. False if there is none; if that
+ * is too early, whole->stop_reason says why. It reads the store and the spec's files, so keep it
+ * off the loop. Call spec_fini whether or not it succeeds. */
+bool series_advance(struct series *series, struct ended_step ended, struct outcome *whole,
+                    struct spec *next);

@@ -1,0 +1,18 @@
+/* coordinator/scrape/scraper.h: reads one target's metrics page now and then, off the loop. */
+#pragma once
+
+#include <jansson.h>
+#include <uv.h>
+
+#include "common/plan/plan.h"
+
+struct sampler;
+
+/* Gets what prometheus_read found, borrowed; or, once, NULL and why there is nothing. */
+typedef void sampler_handler(void *owner, const char *target, const json_t *readings,
+                             const char *failure);
+
+/* NULL if the target has no metrics_url. */
+struct sampler *sampler_new(uv_loop_t *loop, const struct target *target, int64_t period_ns,
+                            sampler_handler *handler, void *owner);
+void sampler_free(struct sampler *sampler); /* accepts NULL */

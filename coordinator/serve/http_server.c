@@ -1,0 +1,128 @@
+#include "coordinator/serve/http_server.h"
+
+#include <errno.h>
+#include <netdb.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/memory.h"
+#include "coordinator/serve/http_request.h"
+
+enum {
+    MAX_CONNECTIONS = 256,
+    MAX_CONNECTIONS_OF_A_STRANGER = 64,
+    IDLE_TIMEOUT_S = 30,
+    REPORTS_AT_ONCE = 2,
+};
+
+struct web {
+    struct venue venue;
+    struct MHD_Daemon *daemon;
+    struct buffer url;
+};
+
+/* -1 on failure, with errno set. */
+static int listen_at(const struct addrinfo *place)
+{
+    int yes = 1;
+    int descriptor = socket(place->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (descriptor < 0)
+        return -1;
+    setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+    if (bind(descriptor, place->ai_addr, place->ai_addrlen) == 0 &&
+        listen(descriptor, SOMAXCONN) == 0)
+        return descriptor;
+    int cause = errno;
+    close(descriptor);
+    errno = cause;
+    return -1;
+}
+
+static int open_port(const char *host, int port, struct error *error)
+{
+    struct addrinfo hints = {.ai_socktype = SOCK_STREAM};
+    struct addrinfo *places = NULL;
+    char service[NI_MAXSERV];
+    snprintf(service, sizeof service, "%d", port);
+    int status =
+        getaddrinfo(text_equals(host, "localhost") ? "127.0.0.1" : host, service, &hints, &places);
+    int descriptor = status == 0 ? listen_at(places) : -1;
+    if (descriptor < 0)
+        error_set(error, "cannot serve HTTP on %s:%d: %s", host, port,
+                  status ? gai_strerror(status) : strerror(errno));
+    if (status == 0)
+        freeaddrinfo(places);
+    return descriptor;
+}
+
+static void write_url(struct web *web, const struct web_settings *settings, int descriptor)
+{
+    struct sockaddr_storage bound;
+    socklen_t length = sizeof bound;
+    char port[NI_MAXSERV] = "";
+    const char *host = settings->address.host;
+    if (getsockname(descriptor, (struct sockaddr *)&bound, &length) == 0)
+        getnameinfo((struct sockaddr *)&bound, length, NULL, 0, port, sizeof port, NI_NUMERICSERV);
+    buffer_format(&web->url, strchr(host, ':') ? "%s://[%s]:%s" : "%s://%s:%s",
+                  settings->key ? "https" : "http", host, port);
+}
+
+static struct MHD_Daemon *start_daemon(struct web *web, const struct web_settings *settings,
+                                       int descriptor)
+{
+    unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC;
+    struct MHD_OptionItem options[] = {
+        {MHD_OPTION_LISTEN_SOCKET, descriptor, NULL},
+        {MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, NULL},
+        {MHD_OPTION_PER_IP_CONNECTION_LIMIT,
+         address_is_local(&settings->address) ? 0 : MAX_CONNECTIONS_OF_A_STRANGER, NULL},
+        {MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT_S, NULL},
+        {settings->key ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, 0, (void *)settings->key},
+        {MHD_OPTION_HTTPS_MEM_CERT, 0, (void *)settings->certificate},
+        {MHD_OPTION_END, 0, NULL},
+    };
+    return MHD_start_daemon(flags | (settings->key ? MHD_USE_TLS : 0), 0, NULL, NULL, visit_step,
+                            &web->venue, MHD_OPTION_NOTIFY_COMPLETED, visit_end, NULL,
+                            MHD_OPTION_ARRAY, options, MHD_OPTION_END);
+}
+
+struct web *web_new(const struct web_settings *settings, struct desk *desk, struct error *error)
+{
+    int descriptor = open_port(settings->address.host, settings->address.port, error);
+    if (descriptor < 0 && settings->may_move)
+        descriptor = open_port(settings->address.host, 0, error);
+    if (descriptor < 0)
+        return NULL;
+    struct web *web = memory_new(1, sizeof *web);
+    web->venue = (struct venue){.desk = desk, .token = settings->token};
+    sem_init(&web->venue.report_turns, 0, REPORTS_AT_ONCE);
+    write_url(web, settings, descriptor);
+    web->daemon = start_daemon(web, settings, descriptor);
+    if (web->daemon)
+        return web;
+    error_set(error, "cannot serve %s", web->url.data);
+    if (settings->key)
+        error_set(
+            error,
+            "%s; are --tls-cert and --tls-key a PEM certificate and its key, with no password?",
+            error->text);
+    web_free(web);
+    return NULL;
+}
+
+void web_free(struct web *web)
+{
+    if (!web)
+        return;
+    if (web->daemon)
+        MHD_stop_daemon(web->daemon);
+    sem_destroy(&web->venue.report_turns);
+    buffer_fini(&web->url);
+    free(web);
+}
+
+const char *web_url(const struct web *web)
+{
+    return web->url.data;
+}

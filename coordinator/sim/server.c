@@ -1,0 +1,259 @@
+#include "coordinator/sim/server.h"
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <microhttpd.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/json_fields.h"
+#include "common/memory.h"
+#include "common/system.h"
+#include "common/text.h"
+#include "coordinator/sim/generation.h"
+
+enum {
+    MAX_BODY_BYTES = 64 * 1024 * 1024,
+    SEND_BYTES = 4096,
+    CONNECTION_BYTES = 16 * 1024,
+    BACKLOG = 4096,
+};
+
+struct sim {
+    uv_poll_t poll;
+    uv_idle_t turn;
+    size_t open_handles;
+    struct MHD_Daemon *daemon;
+    struct generator generator;
+    const json_t *delays;
+    struct sim_tally tally;
+    LIST_HEAD(, visit) visits;
+};
+
+/* One HTTP request. Its connection is suspended while there is nothing to send. */
+struct visit {
+    struct sim *sim;
+    struct MHD_Connection *connection;
+    struct buffer body;
+    struct generation *generation;
+    bool suspended;
+    LIST_ENTRY(visit) siblings;
+};
+
+static void take_turn(uv_idle_t *turn)
+{
+    struct sim *sim = turn->data;
+    MHD_UNSIGNED_LONG_LONG wait_ms = 0;
+    MHD_run(sim->daemon);
+    if (MHD_get_timeout(sim->daemon, &wait_ms) != MHD_YES || wait_ms > 0)
+        uv_idle_stop(turn);
+}
+
+static void on_ready(uv_poll_t *poll, int status, int events)
+{
+    (void)status;
+    (void)events;
+    struct sim *sim = poll->data;
+    uv_idle_start(&sim->turn, take_turn);
+}
+
+static void resume(void *argument)
+{
+    struct visit *visit = argument;
+    if (visit->suspended)
+        MHD_resume_connection(visit->connection);
+    visit->suspended = false;
+    uv_idle_start(&visit->sim->turn, take_turn);
+}
+
+static ssize_t give_output(void *argument, uint64_t position, char *out, size_t room)
+{
+    (void)position;
+    struct visit *visit = argument;
+    struct buffer *output = &visit->generation->output;
+    size_t length = output->length < room ? output->length : room;
+    if (length > 0) {
+        memcpy(out, output->data, length);
+        buffer_drop_front(output, length);
+        return (ssize_t)length;
+    }
+    if (visit->generation->state == GENERATION_DONE)
+        return MHD_CONTENT_READER_END_OF_STREAM;
+    visit->suspended = true;
+    MHD_suspend_connection(visit->connection);
+    return 0;
+}
+
+static enum MHD_Result respond(struct MHD_Connection *connection, unsigned status,
+                               struct MHD_Response *response, const char *content_type)
+{
+    MHD_add_response_header(memory_checked(response), "Content-Type", content_type);
+    enum MHD_Result result = MHD_queue_response(connection, status, response);
+    MHD_destroy_response(response);
+    return result;
+}
+
+static enum MHD_Result respond_with(struct MHD_Connection *connection, unsigned status,
+                                    const char *literal)
+{
+    return respond(
+        connection, status,
+        MHD_create_response_from_buffer(strlen(literal), (void *)literal, MHD_RESPMEM_PERSISTENT),
+        "application/json");
+}
+
+#define ERROR_BODY(message) "{\"error\":{\"message\":\"" message "\"}}"
+
+/* Agents name their region in the User-Agent. */
+static int64_t delay_for(const struct visit *visit)
+{
+    const char *agent =
+        MHD_lookup_connection_value(visit->connection, MHD_HEADER_KIND, "User-Agent");
+    const char *region = agent ? strstr(agent, "region/") : NULL;
+    return region ? field_integer(visit->sim->delays, strchr(region, '/') + 1) : 0;
+}
+
+static enum MHD_Result generate(struct visit *visit, bool is_chat)
+{
+    json_t *request =
+        json_loadb(buffer_text(&visit->body), visit->body.length, JSON_ALLOW_NUL, NULL);
+    buffer_fini(&visit->body);
+    visit->generation =
+        generation_new(&visit->sim->generator, request, is_chat, delay_for(visit), resume, visit);
+    json_decref(request);
+    if (!visit->generation)
+        return respond_with(visit->connection, MHD_HTTP_BAD_REQUEST,
+                            ERROR_BODY("expected JSON with a prompt"));
+    visit->sim->tally.requests++;
+    visit->sim->tally.failures += visit->generation->fate.fails;
+    if (visit->generation->fate.fails)
+        return respond_with(visit->connection, MHD_HTTP_SERVICE_UNAVAILABLE,
+                            ERROR_BODY("simulated failure"));
+    return respond(
+        visit->connection, MHD_HTTP_OK,
+        MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, SEND_BYTES, give_output, visit, NULL),
+        visit->generation->streams ? "text/event-stream" : "application/json");
+}
+
+static enum MHD_Result route(struct visit *visit, const char *method, const char *path)
+{
+    bool is_post = text_equals(method, "POST");
+    if (is_post && text_equals(path, "/v1/chat/completions"))
+        return generate(visit, true);
+    if (is_post && text_equals(path, "/v1/completions"))
+        return generate(visit, false);
+    if (!is_post && text_equals(path, "/v1/models"))
+        return respond_with(visit->connection, MHD_HTTP_OK,
+                            "{\"object\":\"list\",\"data\":[{\"id\":\"" SIM_MODEL_NAME "\"}]}");
+    if (!is_post && text_equals(path, "/health"))
+        return respond_with(visit->connection, MHD_HTTP_OK, "{}");
+    return respond_with(visit->connection, MHD_HTTP_NOT_FOUND, ERROR_BODY("no such path"));
+}
+
+static enum MHD_Result on_request(void *argument, struct MHD_Connection *connection,
+                                  const char *path, const char *method, const char *version,
+                                  const char *upload, size_t *upload_bytes, void **state)
+{
+    (void)version;
+    struct visit *visit = *state;
+    if (!visit) {
+        struct sim *sim = argument;
+        visit = memory_new(1, sizeof *visit);
+        visit->sim = sim;
+        visit->connection = connection;
+        LIST_INSERT_HEAD(&sim->visits, visit, siblings);
+        *state = visit;
+        return MHD_YES;
+    }
+    if (*upload_bytes == 0)
+        return route(visit, method, path);
+    buffer_append(&visit->body, upload, *upload_bytes);
+    *upload_bytes = 0;
+    return visit->body.length <= MAX_BODY_BYTES ? MHD_YES : MHD_NO;
+}
+
+static void on_completed(void *argument, struct MHD_Connection *connection, void **state,
+                         enum MHD_RequestTerminationCode code)
+{
+    (void)argument;
+    (void)connection;
+    (void)code;
+    struct visit *visit = *state;
+    if (!visit)
+        return;
+    LIST_REMOVE(visit, siblings);
+    generation_free(visit->generation);
+    buffer_fini(&visit->body);
+    free(visit);
+}
+
+static struct MHD_Daemon *start_daemon(struct sim *sim, const struct sim_settings *settings,
+                                       struct error *error)
+{
+    struct sockaddr_in address = {.sin_family = AF_INET,
+                                  .sin_port = htons((uint16_t)settings->port)};
+    const char *host = text_equals(settings->host, "localhost") ? "127.0.0.1" : settings->host;
+    if (inet_pton(AF_INET, host, &address.sin_addr) != 1) {
+        error_set(error, "'%s' is not an IPv4 address", host);
+        return NULL;
+    }
+    struct MHD_Daemon *daemon = MHD_start_daemon(
+        MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, (uint16_t)settings->port, NULL, NULL, on_request,
+        sim, MHD_OPTION_SOCK_ADDR, &address, MHD_OPTION_NOTIFY_COMPLETED, on_completed, NULL,
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)system_open_file_limit(),
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES,
+        MHD_OPTION_LISTEN_BACKLOG_SIZE, (unsigned)BACKLOG, MHD_OPTION_END);
+    if (!daemon)
+        error_set(error, "cannot listen on %s:%d: %s", host, settings->port, strerror(errno));
+    return daemon;
+}
+
+struct sim *sim_new(uv_loop_t *loop, const struct sim_settings *settings, struct error *error)
+{
+    struct sim *sim = memory_new(1, sizeof *sim);
+    sim->daemon = start_daemon(sim, settings, error);
+    if (!sim->daemon) {
+        free(sim);
+        return NULL;
+    }
+    sim->delays = settings->delays;
+    generator_init(&sim->generator, loop, &settings->model);
+    uv_poll_init(loop, &sim->poll,
+                 MHD_get_daemon_info(sim->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
+    uv_idle_init(loop, &sim->turn);
+    sim->poll.data = sim;
+    sim->turn.data = sim;
+    sim->open_handles = 2;
+    uv_poll_start(&sim->poll, UV_READABLE, on_ready);
+    uv_idle_start(&sim->turn, take_turn);
+    return sim;
+}
+
+int sim_port(const struct sim *sim)
+{
+    return MHD_get_daemon_info(sim->daemon, MHD_DAEMON_INFO_BIND_PORT)->port;
+}
+
+struct sim_tally sim_tally(const struct sim *sim)
+{
+    return sim->tally;
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    struct sim *sim = handle->data;
+    if (--sim->open_handles == 0)
+        free(sim);
+}
+
+void sim_free(struct sim *sim)
+{
+    /* libmicrohttpd cannot stop while a connection is suspended. */
+    struct visit *visit = NULL;
+    LIST_FOREACH (visit, &sim->visits, siblings)
+        resume(visit);
+    uv_close((uv_handle_t *)&sim->poll, on_closed);
+    uv_close((uv_handle_t *)&sim->turn, on_closed);
+    MHD_stop_daemon(sim->daemon);
+    generator_fini(&sim->generator);
+}

@@ -1,0 +1,137 @@
+/* Reads the rules of slo.h: SUBJECT [STATISTIC] COMPARISON BOUND [every PERIOD]. */
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/clock.h"
+#include "common/input/quantity.h"
+#include "coordinator/analysis/slo.h"
+
+/* "ttft p95 < 800" would mean 800 seconds, and pass whatever the server did. */
+enum {
+    LARGEST_BARE_SECONDS = 30
+};
+
+static const char *const THROUGHPUT_KEYS[] = {"requests_per_s", "output_tokens_per_s", NULL};
+
+static bool refuse_subject(const char *name, struct error *error)
+{
+    const char *names[METRIC_COUNT + 4] = {"errors", THROUGHPUT_KEYS[0], THROUGHPUT_KEYS[1]};
+    for (size_t i = 0; i < METRIC_COUNT; i++)
+        names[3 + i] = METRICS[i].name;
+    return FAIL(error, "unknown metric '%s'; did you mean '%s'?", name, text_nearest(names, name));
+}
+
+static bool read_statistic(struct slo_rule *rule, const char *word, struct error *error)
+{
+    static const char *const names[] = {"min", "median", "max", "p999", NULL};
+    static const double percents[] = {0, 50, 100, 99.9};
+    if (text_equals(word, "mean")) {
+        rule->subject = SLO_MEAN;
+        return true;
+    }
+    rule->subject = SLO_PERCENTILE;
+    int named = text_index(names, word);
+    if (named >= 0) {
+        rule->percent = percents[named];
+        return true;
+    }
+    char *end = NULL;
+    if (word[0] == 'p' && isdigit((unsigned char)word[1]))
+        rule->percent = strtod(word + 1, &end);
+    if (!end || *end || rule->percent > 100)
+        return FAIL(error,
+                    "after '%s' comes a statistic: a percentile such as p95, or mean, min or max",
+                    rule->metric->name);
+    return true;
+}
+
+bool slo_parse_subject(struct slo_rule *rule, char *words, struct error *error)
+{
+    for (char *at = words; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    char *position = NULL;
+    const char *name = strtok_r(words, " ", &position);
+    const char *statistic = name ? strtok_r(NULL, " ", &position) : NULL;
+    if (!name || (statistic && strtok_r(NULL, " ", &position)))
+        return FAIL(error, "expected a rule such as 'ttft p95 < 800ms' or 'errors < 1%%'");
+    rule->metric = metric_named(name);
+    if (rule->metric)
+        return read_statistic(rule, statistic ? statistic : "", error);
+    int throughput = text_index(THROUGHPUT_KEYS, name);
+    if (throughput < 0 && !text_equals(name, "errors"))
+        return refuse_subject(name, error);
+    rule->subject = throughput < 0 ? SLO_ERRORS : SLO_THROUGHPUT;
+    rule->throughput_key = throughput < 0 ? NULL : THROUGHPUT_KEYS[throughput];
+    return !statistic || FAIL(error, "'%s' takes no statistic", name);
+}
+
+static bool read_time_bound(struct slo_rule *rule, const char *text, struct error *error)
+{
+    int64_t bound_ns = 0;
+    if (!quantity_duration(text, &bound_ns, error))
+        return false;
+    bool is_short_by_nature =
+        !rule->metric->waits_for_start && !text_starts_with(rule->metric->name, "ttft");
+    int64_t largest_bare_ns = is_short_by_nature ? SECOND_NS - 1 : LARGEST_BARE_SECONDS * SECOND_NS;
+    bool is_bare = isdigit((unsigned char)text[strlen(text) - 1]);
+    if (is_bare && (bound_ns > largest_bare_ns || strstr(rule->text, "_ms")))
+        return FAIL(error, "a bare number is seconds; write %sms or %ss", text, text);
+    rule->bound = (double)bound_ns / MILLISECOND_NS;
+    return true;
+}
+
+static bool read_bound(struct slo_rule *rule, const char *text, struct error *error)
+{
+    if (rule->metric && rule->metric->unit == UNIT_MILLISECONDS)
+        return read_time_bound(rule, text, error);
+    if (rule->subject != SLO_ERRORS)
+        return quantity_number(text, &rule->bound, error);
+    if (!quantity_share(text, &rule->bound, error))
+        return false;
+    /* Rounded, since 0.07 * 100 is a little over 7, which exactly 7% of errors would pass. */
+    rule->bound = round(rule->bound * 100 * 1e9) / 1e9;
+    return true;
+}
+
+/* Takes "every 5m" off the end. */
+static bool read_period(struct slo_rule *rule, char *bound, struct error *error)
+{
+    static const char every[] = " every ";
+    char *found = strstr(bound, every);
+    int64_t period_ns = 0;
+    if (!found)
+        return true;
+    *found = '\0';
+    if (!quantity_duration(found + strlen(every), &period_ns, error))
+        return false;
+    rule->every_us = period_ns / MICROSECOND_NS;
+    if (rule->subject == SLO_THROUGHPUT)
+        return FAIL(error, "a throughput is held over the whole run only");
+    return period_ns >= SECOND_NS || FAIL(error, "`every` needs at least 1s");
+}
+
+static bool read_rule(struct slo_rule *rule, struct error *error)
+{
+    char words[sizeof rule->text];
+    memcpy(words, rule->text, sizeof words);
+    char *comparison = strpbrk(words, "<>");
+    if (!comparison)
+        return FAIL(error, "expected a rule such as 'ttft p95 < 800ms' or 'errors < 1%%'");
+    rule->wants_less = comparison[0] == '<';
+    rule->allows_equal = comparison[1] == '=';
+    char *bound = comparison + 1 + rule->allows_equal;
+    *comparison = '\0';
+    return slo_parse_subject(rule, words, error) && read_period(rule, bound, error) &&
+           read_bound(rule, bound + strspn(bound, " "), error);
+}
+
+bool slo_parse(struct slo_rule *rule, const char *text, struct error *error)
+{
+    *rule = (struct slo_rule){0};
+    if (strlen(text) >= sizeof rule->text)
+        return FAIL(error, "a rule is at most %zu characters long", sizeof rule->text - 1);
+    text_clean(rule->text, sizeof rule->text, text);
+    return read_rule(rule, error) || FAIL(error, "'%s': %s", rule->text, error->text);
+}

@@ -1,0 +1,22 @@
+/* coordinator/statistics/downsampling.h: picks the requests that the analyses keep one by one.
+ *
+ * Counts, sums and percentiles take in every request. Timelines, trends and the width of intervals
+ * need each request's time, so in a large run they use one, at random, of each few in a row. The
+ * same records give the same choice. A zeroed struct keeps all. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "common/random.h"
+
+struct thinning {
+    int64_t stride;
+    int64_t seen;
+    int64_t chosen;
+    struct random random;
+};
+
+/* A small part of a large run is thinned less. */
+struct thinning thinning_for_part(int64_t own_requests, int64_t all_requests);
+
+bool thinning_keeps_next(struct thinning *thinning);

@@ -1,0 +1,26 @@
+/* coordinator/statistics/in_flight_counts.h: how many requests were in flight at each moment of a
+ * run too large to keep whole.
+ *
+ * Every request is counted, at evenly spaced moments. Their spacing doubles as the run grows, so
+ * memory is bounded. A zeroed struct with `most_moments` set is empty. */
+#pragma once
+
+#include <stddef.h>
+
+#include "coordinator/statistics/window.h"
+
+struct occupancy {
+    size_t most_moments;
+    int spacing_bits; /* moments are 2^bits microseconds apart, from the run's start */
+    int32_t *counts;  /* at each, the change since the one before; after _finish, the total */
+};
+
+void occupancy_add(struct occupancy *occupancy, struct window flight);
+
+/* After the last request. */
+void occupancy_finish(struct occupancy *occupancy);
+
+/* At the first of its moments that is not before this start of an added request. */
+int32_t occupancy_at(const struct occupancy *occupancy, int64_t start_us);
+
+void occupancy_fini(struct occupancy *occupancy);

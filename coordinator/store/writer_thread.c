@@ -1,0 +1,187 @@
+#include "coordinator/store/writer_thread.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/queue.h>
+
+#include "common/event_loop.h"
+#include "common/memory.h"
+#include "coordinator/store/sql.h"
+#include "coordinator/store/store.h"
+
+struct piece {
+    writer_work *work;
+    writer_done *done;
+    void *task;
+    char *failure;
+    STAILQ_ENTRY(piece) queue;
+};
+
+STAILQ_HEAD(pieces, piece);
+
+struct writer {
+    char *path;
+    sqlite3 *database;
+    struct doorbell *bell;
+    pthread_t thread;
+    uint64_t failure_count;
+
+    pthread_mutex_t lock;
+    pthread_cond_t has_work;
+    struct pieces waiting;
+    struct pieces finished;
+    bool closing;
+};
+
+struct statement {
+    const char *sql;
+    json_t *parameters;
+    writer_done *done;
+    void *owner;
+};
+
+static void commit_together(sqlite3 *database, struct pieces *pieces)
+{
+    struct error error;
+    bool stored = sql_run(database, "BEGIN IMMEDIATE", NULL, &error);
+    for (struct piece *piece = STAILQ_FIRST(pieces); piece && stored;
+         piece = STAILQ_NEXT(piece, queue))
+        stored = piece->work(database, piece->task, &error);
+    if (stored && sql_run(database, "COMMIT", NULL, &error))
+        return;
+    sqlite3_exec(database, "ROLLBACK", NULL, NULL, NULL);
+    for (struct piece *piece = STAILQ_FIRST(pieces); piece; piece = STAILQ_NEXT(piece, queue))
+        piece->failure = memory_copy_text(error.text);
+}
+
+static void *write_until_closed(void *argument)
+{
+    struct writer *writer = argument;
+    pthread_mutex_lock(&writer->lock);
+    while (!writer->closing || !STAILQ_EMPTY(&writer->waiting)) {
+        if (STAILQ_EMPTY(&writer->waiting)) {
+            pthread_cond_wait(&writer->has_work, &writer->lock);
+            continue;
+        }
+        struct pieces pieces = STAILQ_HEAD_INITIALIZER(pieces);
+        STAILQ_CONCAT(&pieces, &writer->waiting);
+        pthread_mutex_unlock(&writer->lock);
+        commit_together(writer->database, &pieces);
+        pthread_mutex_lock(&writer->lock);
+        STAILQ_CONCAT(&writer->finished, &pieces);
+        doorbell_ring(writer->bell);
+    }
+    pthread_mutex_unlock(&writer->lock);
+    return NULL;
+}
+
+static void call_handlers(void *argument)
+{
+    struct writer *writer = argument;
+    pthread_mutex_lock(&writer->lock);
+    struct piece *piece = STAILQ_FIRST(&writer->finished);
+    STAILQ_INIT(&writer->finished);
+    pthread_mutex_unlock(&writer->lock);
+    while (piece) {
+        struct piece *next = STAILQ_NEXT(piece, queue);
+        writer->failure_count += piece->failure != NULL;
+        if (piece->done)
+            piece->done(piece->task, piece->failure);
+        free(piece->failure);
+        free(piece);
+        piece = next;
+    }
+}
+
+static void release(struct writer *writer)
+{
+    doorbell_free(writer->bell);
+    sqlite3_close(writer->database);
+    pthread_cond_destroy(&writer->has_work);
+    pthread_mutex_destroy(&writer->lock);
+    free(writer->path);
+    free(writer);
+}
+
+struct writer *writer_new(uv_loop_t *loop, const char *path, struct error *error)
+{
+    sqlite3 *database = store_open(path, STORE_TO_WRITE, error);
+    if (!database)
+        return NULL;
+    struct writer *writer = memory_new(1, sizeof *writer);
+    writer->path = memory_copy_text(path);
+    writer->database = database;
+    writer->bell = doorbell_new(loop, call_handlers, writer);
+    pthread_mutex_init(&writer->lock, NULL);
+    pthread_cond_init(&writer->has_work, NULL);
+    STAILQ_INIT(&writer->waiting);
+    STAILQ_INIT(&writer->finished);
+    int status = pthread_create(&writer->thread, NULL, write_until_closed, writer);
+    if (status == 0)
+        return writer;
+    error_set(error, "cannot start the store's thread: %s", strerror(status));
+    release(writer);
+    return NULL;
+}
+
+void writer_free(struct writer *writer)
+{
+    if (!writer)
+        return;
+    pthread_mutex_lock(&writer->lock);
+    writer->closing = true;
+    pthread_cond_signal(&writer->has_work);
+    pthread_mutex_unlock(&writer->lock);
+    pthread_join(writer->thread, NULL);
+    /* A handler may give more work, which this thread now does itself. */
+    for (call_handlers(writer); !STAILQ_EMPTY(&writer->waiting); call_handlers(writer)) {
+        commit_together(writer->database, &writer->waiting);
+        STAILQ_CONCAT(&writer->finished, &writer->waiting);
+    }
+    release(writer);
+}
+
+const char *writer_path(const struct writer *writer)
+{
+    return writer->path;
+}
+
+uint64_t writer_failure_count(const struct writer *writer)
+{
+    return writer->failure_count;
+}
+
+void writer_submit(struct writer *writer, writer_work *work, writer_done *done, void *task)
+{
+    struct piece *piece = memory_new(1, sizeof *piece);
+    *piece = (struct piece){.work = work, .done = done, .task = task};
+    pthread_mutex_lock(&writer->lock);
+    STAILQ_INSERT_TAIL(&writer->waiting, piece, queue);
+    pthread_cond_signal(&writer->has_work);
+    pthread_mutex_unlock(&writer->lock);
+}
+
+static bool run_statement(sqlite3 *database, void *task, struct error *error)
+{
+    struct statement *statement = task;
+    return sql_run(database, statement->sql, json_incref(statement->parameters), error);
+}
+
+static void finish_statement(void *task, const char *failure)
+{
+    struct statement *statement = task;
+    statement->done(statement->owner, failure);
+    json_decref(statement->parameters);
+    free(statement);
+}
+
+void writer_submit_sql(struct writer *writer, const char *sql, json_t *parameters,
+                       writer_done *done, void *owner)
+{
+    struct statement *statement = memory_new(1, sizeof *statement);
+    /* A copy, since jansson's values must not be shared between threads. */
+    *statement = (struct statement){sql, json_deep_copy(parameters), done, owner};
+    json_decref(parameters);
+    writer_submit(writer, run_statement, finish_statement, statement);
+}

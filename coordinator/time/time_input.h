@@ -1,0 +1,21 @@
+/* coordinator/time/time_input.h: a moment as people type it, in a time zone.
+ *
+ * It is a date with a time ("2026-03-01 21:00", with or without an offset), a date alone, a time
+ * alone ("21:00", the nearest such), or a distance ("7d"). Times are Unix microseconds. */
+#pragma once
+
+#include "coordinator/time/zone.h"
+
+struct moment_context {
+    const struct zone *zone;
+    int64_t now_us;
+    bool looks_back; /* a distance, or a time alone, lies in the past */
+    bool is_an_end;  /* a date alone takes in its whole day */
+};
+
+bool moment_parse(const char *text, struct moment_context context, int64_t *unix_us,
+                  struct error *error);
+
+/* Only a date with a time, in UTC unless it has a zone of its own. One such as 01/02/2026, which
+ * has two readings, is refused. */
+bool moment_read_date(const char *text, int64_t *shown_us, bool *has_zone);
