@@ -20,10 +20,10 @@ static const int64_t FAREWELL_NS = 3 * SECOND_NS;
 struct agent {
     struct agent_settings settings;
     char process[RANDOM_ID_BYTES];
-    struct courier courier;
-    struct session *session;
+    struct batch_sender batch_sender;
+    struct connection *session;
     struct timer *tick;
-    struct throttle throttle;
+    struct rate_limiter rate_limiter;
     struct job_context context;
 
     struct job *jobs[MAX_AGENT_JOBS]; /* NULL where there is none */
@@ -63,7 +63,7 @@ static struct job *job_of(const struct agent *agent, const json_t *fields)
 
 static void exit_when_ready(struct agent *agent)
 {
-    bool delivering = agent->courier.link && outbox_has_work(&agent->courier.outbox) &&
+    bool delivering = agent->batch_sender.link && outbox_has_work(&agent->batch_sender.outbox) &&
                       clock_monotonic_ns() < agent->leave_by_ns;
     if (!agent->leaving || has_jobs(agent) || delivering || !agent->on_exit)
         return;
@@ -92,15 +92,15 @@ static void tend(void *argument)
             drop_job(agent, i);
         }
     }
-    session_probe(agent->session);
-    courier_send(&agent->courier);
+    connection_send_heartbeat(agent->session);
+    batch_sender_send(&agent->batch_sender);
     exit_when_ready(agent);
 }
 
 static void obey(struct agent *agent, const json_t *order, int64_t probe_sent_ns)
 {
     struct clock_estimate clock;
-    bool settled = session_clock(agent->session, &clock);
+    bool settled = connection_clock(agent->session, &clock);
     struct job *job = job_of(agent, order);
     if (job)
         job_obey(job, order, probe_sent_ns, settled ? &clock : NULL);
@@ -147,7 +147,7 @@ static void on_message(void *argument, const struct message *message)
     } else if (field_is(fields, "type", "order")) {
         obey(agent, fields, 0);
     } else if (field_is(fields, "type", "ack")) {
-        courier_on_acknowledgement(&agent->courier, fields);
+        batch_sender_on_acknowledgement(&agent->batch_sender, fields);
         exit_when_ready(agent);
     } else if (field_is(fields, "type", "chunk")) {
         read_chunk(agent, message);
@@ -159,7 +159,7 @@ static void on_message(void *argument, const struct message *message)
 static void on_link(void *argument, struct link *link)
 {
     struct agent *agent = argument;
-    courier_set_link(&agent->courier, link);
+    batch_sender_set_link(&agent->batch_sender, link);
     if (link)
         return;
     /* The coordinator sends a share that was cut off again from its start. */
@@ -189,7 +189,7 @@ static void leave(struct agent *agent, const char *why)
         if (agent->jobs[i])
             job_stop(agent->jobs[i], STOP_CANCEL, "shutdown", why);
     }
-    doorbell_ring(agent->context.bell);
+    wakeup_signal(agent->context.bell);
 }
 
 static void on_refused(void *argument, const char *reason)
@@ -206,7 +206,7 @@ void agent_shut_down(struct agent *agent)
 
 bool agent_has_joined(const struct agent *agent)
 {
-    return agent->courier.link != NULL;
+    return agent->batch_sender.link != NULL;
 }
 
 const char *agent_refusal(const struct agent *agent)
@@ -217,7 +217,7 @@ const char *agent_refusal(const struct agent *agent)
 struct agent *agent_new(uv_loop_t *loop, const struct agent_settings *settings,
                         loop_handler *on_exit, void *owner, struct error *error)
 {
-    static const struct session_handlers handlers = {
+    static const struct connection_handlers handlers = {
         .on_link = on_link,
         .on_message = on_message,
         .describe_jobs = describe_jobs,
@@ -225,25 +225,25 @@ struct agent *agent_new(uv_loop_t *loop, const struct agent_settings *settings,
     };
     struct agent *agent = memory_new(1, sizeof *agent);
     random_id(agent->process);
-    if (!courier_init(&agent->courier, settings->state_folder, agent->process, error)) {
-        courier_fini(&agent->courier);
+    if (!batch_sender_init(&agent->batch_sender, settings->state_folder, agent->process, error)) {
+        batch_sender_fini(&agent->batch_sender);
         free(agent);
         return NULL;
     }
     curl_global_init(CURL_GLOBAL_DEFAULT);
     agent->settings = *settings;
-    agent->throttle.rate = settings->policy.max_rate;
+    agent->rate_limiter.rate = settings->policy.max_rate;
     agent->on_exit = on_exit;
     agent->owner = owner;
     agent->ended_runs = json_object();
     agent->context = (struct job_context){
         .settings = &agent->settings,
         .process = agent->process,
-        .courier = &agent->courier,
-        .throttle = &agent->throttle,
-        .bell = doorbell_new(loop, tend, agent),
+        .batch_sender = &agent->batch_sender,
+        .rate_limiter = &agent->rate_limiter,
+        .bell = wakeup_new(loop, tend, agent),
     };
-    agent->session = session_new(loop, &agent->settings, agent->process, &handlers, agent);
+    agent->session = connection_new(loop, &agent->settings, agent->process, &handlers, agent);
     agent->tick = timer_new(loop, tend, agent);
     timer_repeat(agent->tick, TICK_NS);
     return agent;
@@ -251,17 +251,17 @@ struct agent *agent_new(uv_loop_t *loop, const struct agent_settings *settings,
 
 void agent_free(struct agent *agent)
 {
-    session_free(agent->session);
+    connection_free(agent->session);
     for (size_t i = 0; i < MAX_AGENT_JOBS; i++) {
         if (agent->jobs[i])
             drop_job(agent, i);
     }
-    if (agent->settings.state_folder && outbox_has_work(&agent->courier.outbox))
+    if (agent->settings.state_folder && outbox_has_work(&agent->batch_sender.outbox))
         log_line("some results are not delivered yet; an agent with --state %s will deliver them",
                  agent->settings.state_folder);
-    courier_fini(&agent->courier);
+    batch_sender_fini(&agent->batch_sender);
     timer_free(agent->tick);
-    doorbell_free(agent->context.bell);
+    wakeup_free(agent->context.bell);
     json_decref(agent->ended_runs);
     free(agent);
     curl_global_cleanup();

@@ -33,9 +33,9 @@ struct agent_settings {
 };
 
 /* --timezone, --state and the policy. The settings borrow from the options and the buffer. */
-extern const struct option_rule AGENT_OWNER_FLAGS[];
-bool agent_read_owner_flags(struct agent_settings *settings, struct buffer *state_folder,
-                            const struct options *options, struct error *error);
+extern const struct option_rule AGENT_FLAGS[];
+bool agent_read_flags(struct agent_settings *settings, struct buffer *state_folder,
+                      const struct options *options, struct error *error);
 
 struct agent;
 

@@ -4,7 +4,7 @@
 #include "agent/agent.h"
 #include "common/system.h"
 
-const struct option_rule AGENT_OWNER_FLAGS[] = {
+const struct option_rule AGENT_FLAGS[] = {
     {"--timezone", "ZONE", "that of the agent's users, such as America/Sao_Paulo", NULL, false},
     {"--state", "DIR", "where results wait (default: ~/.local/state/ttfleet)", NULL, false},
     {"--allow-target", "HOST", "send load only to this host; * matches anything", NULL, true},
@@ -34,8 +34,8 @@ static bool read_policy(struct agent_policy *policy, const struct options *optio
     return true;
 }
 
-bool agent_read_owner_flags(struct agent_settings *settings, struct buffer *state_folder,
-                            const struct options *options, struct error *error)
+bool agent_read_flags(struct agent_settings *settings, struct buffer *state_folder,
+                      const struct options *options, struct error *error)
 {
     settings->timezone = options_text(options, "--timezone");
     if (options_text(options, "--state"))

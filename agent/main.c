@@ -22,7 +22,7 @@ static const struct usage USAGE = {
     .synopsis = "ttfleet-agent INVITE_FILE | --coordinator ADDR --region NAME",
     .purpose = "Joins a ttfleet coordinator, and makes and times its share of each run's load.",
     .most_operands = 1,
-    .tables = {JOINING, AGENT_OWNER_FLAGS},
+    .tables = {JOINING, AGENT_FLAGS},
 };
 
 struct setup {
@@ -77,7 +77,7 @@ static bool read_setup(struct setup *setup, const struct options *options, struc
     bool identified = options_operand(options, 0) ? read_invite(setup, options, error)
                                                   : read_plain_identity(setup, options, error);
     return identified && read_coordinator(&setup->settings, options, error) &&
-           agent_read_owner_flags(&setup->settings, &setup->state_folder, options, error);
+           agent_read_flags(&setup->settings, &setup->state_folder, options, error);
 }
 
 static void on_exit_reached(void *loop)
@@ -98,7 +98,7 @@ static enum exit_status work(uv_loop_t *loop, struct agent *agent, const char *s
         status_file = status_file_new(loop, agent, status_path, &error);
     if (status_path && !status_file) {
         log_line("%s", error.text);
-        return EXIT_WRONG_CALL;
+        return EXIT_USAGE;
     }
     uv_run(loop, UV_RUN_DEFAULT);
     status_file_free(status_file);
@@ -143,7 +143,7 @@ int main(int count, char **words)
         status = run(&setup.settings, options_text(&options, "--status-file"));
     } else {
         log_line("%s", error.text);
-        status = EXIT_WRONG_CALL;
+        status = EXIT_USAGE;
     }
     credentials_fini(&setup.invite.credentials);
     buffer_fini(&setup.state_folder);

@@ -55,7 +55,7 @@ static void keep_best_of_period(struct clock_filter *filter, struct clock_estima
         *best = sample;
 }
 
-void clock_filter_add(struct clock_filter *filter, struct clock_probe probe)
+void clock_filter_add(struct clock_filter *filter, struct clock_sample probe)
 {
     int64_t round_trip_ns = probe.received_ns - probe.sent_ns;
     int64_t held_there_ns = probe.remote_replied_ns - probe.remote_received_ns;

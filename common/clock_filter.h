@@ -11,7 +11,7 @@ enum {
     CLOCK_FILTER_SAMPLES = 64
 };
 
-struct clock_probe {
+struct clock_sample {
     int64_t sent_ns;            /* our clock */
     int64_t remote_received_ns; /* theirs */
     int64_t remote_replied_ns;  /* theirs */
@@ -33,7 +33,7 @@ struct clock_filter {
     double drift; /* seconds that their clock gains in a second */
 };
 
-void clock_filter_add(struct clock_filter *filter, struct clock_probe probe);
+void clock_filter_add(struct clock_filter *filter, struct clock_sample probe);
 
 /* error_ns is NEVER_NS before the first probe. */
 struct clock_estimate clock_filter_estimate(const struct clock_filter *filter, int64_t now_ns);

@@ -13,7 +13,7 @@ struct timer {
     void *owner;
 };
 
-struct doorbell {
+struct wakeup {
     uv_async_t handle;
     loop_handler *handler;
     void *owner;
@@ -76,13 +76,13 @@ void timer_free(struct timer *timer)
 
 static void on_ring(uv_async_t *handle)
 {
-    struct doorbell *doorbell = handle->data;
+    struct wakeup *doorbell = handle->data;
     doorbell->handler(doorbell->owner);
 }
 
-struct doorbell *doorbell_new(uv_loop_t *loop, loop_handler *handler, void *owner)
+struct wakeup *wakeup_new(uv_loop_t *loop, loop_handler *handler, void *owner)
 {
-    struct doorbell *doorbell = memory_new(1, sizeof *doorbell);
+    struct wakeup *doorbell = memory_new(1, sizeof *doorbell);
     uv_async_init(loop, &doorbell->handle, on_ring);
     doorbell->handle.data = doorbell;
     doorbell->handler = handler;
@@ -90,12 +90,12 @@ struct doorbell *doorbell_new(uv_loop_t *loop, loop_handler *handler, void *owne
     return doorbell;
 }
 
-void doorbell_ring(struct doorbell *doorbell)
+void wakeup_signal(struct wakeup *doorbell)
 {
     uv_async_send(&doorbell->handle);
 }
 
-void doorbell_free(struct doorbell *doorbell)
+void wakeup_free(struct wakeup *doorbell)
 {
     uv_close((uv_handle_t *)&doorbell->handle, free_on_close);
 }

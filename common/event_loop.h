@@ -16,10 +16,10 @@ void timer_stop(struct timer *timer);
 void timer_free(struct timer *timer); /* accepts NULL */
 
 /* Lets another thread have a handler run on the loop. Several rings may run it only once. */
-struct doorbell;
-struct doorbell *doorbell_new(uv_loop_t *loop, loop_handler *handler, void *owner);
-void doorbell_ring(struct doorbell *doorbell);
-void doorbell_free(struct doorbell *doorbell); /* once no other thread can ring it */
+struct wakeup;
+struct wakeup *wakeup_new(uv_loop_t *loop, loop_handler *handler, void *owner);
+void wakeup_signal(struct wakeup *doorbell);
+void wakeup_free(struct wakeup *doorbell); /* once no other thread can ring it */
 
 /* Runs the handler on SIGINT, SIGTERM and SIGHUP, unless SIGHUP is ignored, as under nohup. */
 struct stop_signals;

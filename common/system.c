@@ -39,7 +39,7 @@ void system_prepare_process(void)
     signal(SIGXFSZ, SIG_IGN);
 }
 
-void system_make_thread_prompt(void)
+void thread_set_low_latency(void)
 {
     struct scheduling wish = {.size = sizeof wish};
     if (syscall(SYS_sched_getattr, 0, &wish, sizeof wish, 0) != 0 || wish.policy != SCHED_OTHER)
@@ -48,7 +48,7 @@ void system_make_thread_prompt(void)
     syscall(SYS_sched_setattr, 0, &wish, 0);
 }
 
-void system_make_thread_give_way(void)
+void thread_set_low_priority(void)
 {
     if (getpriority(PRIO_PROCESS, (id_t)gettid()) < BACKGROUND_NICENESS)
         setpriority(PRIO_PROCESS, (id_t)gettid(), BACKGROUND_NICENESS);

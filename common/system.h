@@ -11,7 +11,7 @@
 enum exit_status {
     EXIT_DONE = 0,
     EXIT_COULD_NOT_RUN = 1,
-    EXIT_WRONG_CALL = 2,
+    EXIT_USAGE = 2,
     EXIT_SLO_MISSED = 3,
     EXIT_INCOMPLETE = 4,
 };
@@ -24,10 +24,10 @@ int64_t system_open_file_limit(void);
 
 /* Asks that the calling thread get its core as soon as it wakes, in shorter turns and for no larger
  * a share. It needs no privilege, and does nothing before Linux 6.12. */
-void system_make_thread_prompt(void);
+void thread_set_low_latency(void);
 
 /* Lowers its priority, for good. */
-void system_make_thread_give_way(void);
+void thread_set_low_priority(void);
 
 /* Appends "$VARIABLE/ttfleet", or "$HOME/under_home/ttfleet" as the XDG rules say. */
 bool system_user_folder(struct buffer *path, const char *variable, const char *under_home,

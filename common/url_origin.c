@@ -14,7 +14,7 @@ static bool is_link_local(const unsigned char ipv4[4])
     return ipv4[0] == 169 && ipv4[1] == 254;
 }
 
-bool origin_address_is_forbidden(const struct sockaddr *address)
+bool socket_address_is_forbidden(const struct sockaddr *address)
 {
     static const unsigned char nat64_prefix[12] = {0x00, 0x64, 0xff, 0x9b};
     static const unsigned char amazon_metadata_prefix[4] = {0xfd, 0x00, 0x0e, 0xc2};
@@ -44,7 +44,7 @@ static bool copy_part(CURLU *parsed, CURLUPart part, char *out, size_t out_bytes
     return length < out_bytes;
 }
 
-static bool check_literal(struct origin *origin, struct error *error)
+static bool check_literal(struct url_origin *origin, struct error *error)
 {
     struct sockaddr_in four = {.sin_family = AF_INET};
     struct sockaddr_in6 six = {.sin6_family = AF_INET6};
@@ -54,15 +54,15 @@ static bool check_literal(struct origin *origin, struct error *error)
     else if (inet_pton(AF_INET6, origin->host, &six.sin6_addr) == 1)
         address = (const struct sockaddr *)&six;
     origin->is_literal = address != NULL;
-    if (address && origin_address_is_forbidden(address))
+    if (address && socket_address_is_forbidden(address))
         return FAIL(error, "%s is a link-local address, which agents refuse", origin->host);
     return true;
 }
 
-bool origin_parse(struct origin *origin, const char *url, struct error *error)
+bool url_origin_parse(struct url_origin *origin, const char *url, struct error *error)
 {
     char scheme[8] = "";
-    *origin = (struct origin){0};
+    *origin = (struct url_origin){0};
     CURLU *parsed = memory_checked(curl_url());
     bool valid = curl_url_set(parsed, CURLUPART_URL, url, 0) == CURLUE_OK &&
                  copy_part(parsed, CURLUPART_SCHEME, scheme, sizeof scheme) &&
@@ -75,7 +75,7 @@ bool origin_parse(struct origin *origin, const char *url, struct error *error)
     return check_literal(origin, error);
 }
 
-bool origin_is_local(const struct origin *origin)
+bool url_origin_is_local(const struct url_origin *origin)
 {
     struct address address = {0};
     memcpy(address.host, origin->host, sizeof address.host);

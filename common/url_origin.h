@@ -6,7 +6,7 @@
 
 #include "common/error.h"
 
-struct origin {
+struct url_origin {
     char host[256]; /* an IPv6 address has no brackets */
     char port[8];
     bool is_https;
@@ -14,10 +14,10 @@ struct origin {
 };
 
 /* Refuses any scheme but http and https, and a literal address that is forbidden. */
-bool origin_parse(struct origin *origin, const char *url, struct error *error);
+bool url_origin_parse(struct url_origin *origin, const char *url, struct error *error);
 
 /* Link-local addresses, where clouds serve an instance's credentials, in any spelling. */
-bool origin_address_is_forbidden(const struct sockaddr *address);
+bool socket_address_is_forbidden(const struct sockaddr *address);
 
 /* "localhost", or a loopback address. No name is resolved. */
-bool origin_is_local(const struct origin *origin);
+bool url_origin_is_local(const struct url_origin *origin);

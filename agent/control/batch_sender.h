@@ -6,7 +6,7 @@
 #include "agent/control/outbox.h"
 #include "common/wire/link.h"
 
-struct courier {
+struct batch_sender {
     const char *folder;
     struct spool *own; /* NULL without a folder */
     struct outbox outbox;
@@ -14,17 +14,17 @@ struct courier {
     struct link *link; /* borrowed; NULL while there is none */
 };
 
-/* Call courier_fini whether or not it succeeds. */
-bool courier_init(struct courier *courier, const char *folder, const char *process,
-                  struct error *error);
-void courier_fini(struct courier *courier);
+/* Call batch_sender_fini whether or not it succeeds. */
+bool batch_sender_init(struct batch_sender *batch_sender, const char *folder, const char *process,
+                       struct error *error);
+void batch_sender_fini(struct batch_sender *batch_sender);
 
 /* False if the spool cannot be written; the batch is then kept in memory, and still sent. */
-bool courier_take(struct courier *courier, const struct batch_key *key, struct span body,
-                  struct error *error);
+bool batch_sender_take(struct batch_sender *batch_sender, const struct batch_key *key,
+                       struct span body, struct error *error);
 
-void courier_set_link(struct courier *courier, struct link *link);
-void courier_on_acknowledgement(struct courier *courier, const json_t *fields);
+void batch_sender_set_link(struct batch_sender *batch_sender, struct link *link);
+void batch_sender_on_acknowledgement(struct batch_sender *batch_sender, const json_t *fields);
 
 /* Sends what the window allows. Call it now and then, so that it can send again. */
-void courier_send(struct courier *courier);
+void batch_sender_send(struct batch_sender *batch_sender);

@@ -17,11 +17,11 @@ static const int64_t FIRST_BACK_OFF_NS = 100 * MILLISECOND_NS;
 static const int64_t LONGEST_BACK_OFF_NS = 2 * SECOND_NS;
 static const int64_t WATCH_PERIOD_NS = 500 * MILLISECOND_NS;
 
-struct session {
+struct connection {
     uv_loop_t *loop;
     const struct agent_settings *settings;
     const char *process;
-    const struct session_handlers *handlers;
+    const struct connection_handlers *handlers;
     void *owner;
 
     struct connector *dialer;
@@ -38,7 +38,7 @@ struct session {
     int64_t coordinator_wall_lead_ns;
 };
 
-static void drop_link(struct session *session)
+static void drop_link(struct connection *session)
 {
     if (session->admitted)
         session->handlers->on_link(session->owner, NULL);
@@ -48,7 +48,7 @@ static void drop_link(struct session *session)
 }
 
 /* Says a thing once, not at every attempt. */
-static void complain(struct session *session, const char *reason)
+static void complain(struct connection *session, const char *reason)
 {
     const struct address *address = &session->settings->coordinator;
     struct error complaint;
@@ -59,7 +59,7 @@ static void complain(struct session *session, const char *reason)
     session->last_complaint = complaint;
 }
 
-static void try_again(struct session *session, const char *reason)
+static void try_again(struct connection *session, const char *reason)
 {
     complain(session, reason);
     drop_link(session);
@@ -70,7 +70,7 @@ static void try_again(struct session *session, const char *reason)
 
 static void on_failure(void *argument, const char *reason)
 {
-    struct session *session = argument;
+    struct connection *session = argument;
     struct error explained;
     const char *hint = session->settings->credentials
                            ? "was it started with the --fleet that made this invite?"
@@ -79,25 +79,25 @@ static void on_failure(void *argument, const char *reason)
     try_again(session, session->admitted ? reason : explained.text);
 }
 
-static bool clock_has_settled(const struct session *session)
+static bool clock_has_settled(const struct connection *session)
 {
     return session->clock.probe_count >= PROBES_TO_SETTLE;
 }
 
-bool session_clock(const struct session *session, struct clock_estimate *estimate)
+bool connection_clock(const struct connection *session, struct clock_estimate *estimate)
 {
     *estimate = clock_filter_estimate(&session->clock, clock_monotonic_ns());
     return clock_has_settled(session);
 }
 
-void session_probe(struct session *session)
+void connection_send_heartbeat(struct connection *session)
 {
     if (!session->admitted)
         return;
     json_t *probe = json_pack("{ss so}", "type", "probe", "jobs",
                               session->handlers->describe_jobs(session->owner));
     struct clock_estimate estimate;
-    if (session_clock(session, &estimate)) {
+    if (connection_clock(session, &estimate)) {
         /* Reported as people think of it: our wall clock less the coordinator's. */
         int64_t lead_ns = clock_wall_lead_ns() - session->coordinator_wall_lead_ns;
         field_set_integer(probe, "clock_offset_ns", lead_ns - estimate.offset_ns);
@@ -108,10 +108,10 @@ void session_probe(struct session *session)
     link_send(session->link, probe);
 }
 
-static void read_echo(struct session *session, const struct message *message)
+static void read_echo(struct connection *session, const struct message *message)
 {
     bool was_settled = clock_has_settled(session);
-    struct clock_probe probe = {
+    struct clock_sample probe = {
         .sent_ns = field_integer(message->fields, "sent_ns"),
         .remote_received_ns = field_integer(message->fields, "received_ns"),
         .remote_replied_ns = field_integer(message->fields, "replied_ns"),
@@ -120,10 +120,10 @@ static void read_echo(struct session *session, const struct message *message)
     clock_filter_add(&session->clock, probe);
     session->coordinator_wall_lead_ns = field_integer(message->fields, "wall_lead_ns");
     if (!was_settled)
-        session_probe(session);
+        connection_send_heartbeat(session);
 }
 
-static void answer_challenge(struct session *session, const json_t *fields)
+static void answer_challenge(struct connection *session, const json_t *fields)
 {
     const struct credentials *credentials = session->settings->credentials;
     struct buffer signature = {0};
@@ -136,7 +136,7 @@ static void answer_challenge(struct session *session, const json_t *fields)
     buffer_fini(&signature);
 }
 
-static void read_welcome(struct session *session, const json_t *fields)
+static void read_welcome(struct connection *session, const json_t *fields)
 {
     /* Another process may be on another clock. */
     if (!field_is(fields, "coordinator", session->coordinator))
@@ -150,11 +150,11 @@ static void read_welcome(struct session *session, const json_t *fields)
     if (!session->settings->quiet)
         log_line("joined the coordinator as %s, in region %s", field_text(fields, "name"),
                  session->settings->region);
-    session_probe(session);
+    connection_send_heartbeat(session);
     session->handlers->on_link(session->owner, session->link);
 }
 
-static void read_refusal(struct session *session, const json_t *fields)
+static void read_refusal(struct connection *session, const json_t *fields)
 {
     if (!field_flag(fields, "final")) {
         try_again(session, field_text(fields, "reason"));
@@ -166,7 +166,7 @@ static void read_refusal(struct session *session, const json_t *fields)
 
 static void on_message(void *argument, const struct message *message)
 {
-    struct session *session = argument;
+    struct connection *session = argument;
     const json_t *fields = message->fields;
     if (field_is(fields, "type", "refusal")) {
         read_refusal(session, fields);
@@ -181,7 +181,7 @@ static void on_message(void *argument, const struct message *message)
     }
 }
 
-static json_t *write_hello(const struct session *session)
+static json_t *write_hello(const struct connection *session)
 {
     const struct agent_settings *settings = session->settings;
     json_t *hello = json_pack("{ss}", "type", "hello");
@@ -200,7 +200,7 @@ static void on_dialled(void *argument, nng_stream *stream, const char *reason)
 {
     static const struct link_handlers handlers = {.on_message = on_message,
                                                   .on_failure = on_failure};
-    struct session *session = argument;
+    struct connection *session = argument;
     connector_free(session->dialer);
     session->dialer = NULL;
     if (!stream) {
@@ -213,7 +213,7 @@ static void on_dialled(void *argument, nng_stream *stream, const char *reason)
 
 static void dial(void *argument)
 {
-    struct session *session = argument;
+    struct connection *session = argument;
     struct error error;
     session->dialer = connector_dial(session->loop, &session->settings->coordinator,
                                      session->settings->credentials, on_dialled, session, &error);
@@ -223,16 +223,16 @@ static void dial(void *argument)
 
 static void watch_link(void *argument)
 {
-    struct session *session = argument;
+    struct connection *session = argument;
     if (session->link && clock_monotonic_ns() - link_heard_ns(session->link) > LINK_SILENCE_NS)
         try_again(session, "it has been silent for 5 s");
 }
 
-struct session *session_new(uv_loop_t *loop, const struct agent_settings *settings,
-                            const char *process, const struct session_handlers *handlers,
-                            void *owner)
+struct connection *connection_new(uv_loop_t *loop, const struct agent_settings *settings,
+                                  const char *process, const struct connection_handlers *handlers,
+                                  void *owner)
 {
-    struct session *session = memory_new(1, sizeof *session);
+    struct connection *session = memory_new(1, sizeof *session);
     session->loop = loop;
     session->settings = settings;
     session->process = process;
@@ -247,7 +247,7 @@ struct session *session_new(uv_loop_t *loop, const struct agent_settings *settin
     return session;
 }
 
-void session_free(struct session *session)
+void connection_free(struct connection *session)
 {
     drop_link(session);
     connector_free(session->dialer);

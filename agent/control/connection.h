@@ -6,9 +6,9 @@
 #include "common/clock_filter.h"
 #include "common/wire/link.h"
 
-struct session;
+struct connection;
 
-struct session_handlers {
+struct connection_handlers {
     /* The link was admitted, or, with NULL, is gone. It is borrowed until then. */
     void (*on_link)(void *owner, struct link *link);
     void (*on_message)(void *owner, const struct message *message);
@@ -18,13 +18,13 @@ struct session_handlers {
     void (*on_refused)(void *owner, const char *reason);
 };
 
-struct session *session_new(uv_loop_t *loop, const struct agent_settings *settings,
-                            const char *process, const struct session_handlers *handlers,
-                            void *owner);
-void session_free(struct session *session);
+struct connection *connection_new(uv_loop_t *loop, const struct agent_settings *settings,
+                                  const char *process, const struct connection_handlers *handlers,
+                                  void *owner);
+void connection_free(struct connection *session);
 
 /* Sends a probe, which is also the heartbeat. Call it at least once a second. */
-void session_probe(struct session *session);
+void connection_send_heartbeat(struct connection *session);
 
 /* False until there have been enough probes to trust it. */
-bool session_clock(const struct session *session, struct clock_estimate *estimate);
+bool connection_clock(const struct connection *session, struct clock_estimate *estimate);

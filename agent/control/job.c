@@ -46,7 +46,7 @@ static void send_batch(struct job *job, const struct record *records, size_t cou
     json_t *notes = json_pack("{sI so*}", "started", (json_int_t)job->started, "events", events);
     batch_encode(&body, notes, records, count);
     job->last_key.sequence++;
-    if (!courier_take(job->context->courier, &job->last_key, buffer_span(&body), &error))
+    if (!batch_sender_take(job->context->batch_sender, &job->last_key, buffer_span(&body), &error))
         job_stop(job, STOP_CANCEL, "spool", error.text);
     json_decref(notes);
     buffer_fini(&body);
@@ -67,7 +67,7 @@ static void end_unstarted(struct job *job, const char *reason, const char *detai
     job->state = JOB_ENDED;
     log_ending(job, events);
     send_batch(job, NULL, 0, events);
-    doorbell_ring(job->context->bell);
+    wakeup_signal(job->context->bell);
 }
 
 static void *run_engine(void *argument)
@@ -127,7 +127,7 @@ struct job *job_new(const struct job_context *context, const json_t *prepare, in
     struct error error;
     job->context = context;
     job->assignment.region = context->settings->region;
-    job->assignment.throttle = context->throttle;
+    job->assignment.rate_limiter = context->rate_limiter;
     job->last_key = batch_key_from(prepare);
     job->last_key.sequence = 0;
     memcpy(job->last_key.process, context->process, RANDOM_ID_BYTES);

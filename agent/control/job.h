@@ -16,9 +16,9 @@ struct job;
 struct job_context {
     const struct agent_settings *settings;
     const char *process;
-    struct courier *courier;
-    struct throttle *throttle;
-    struct doorbell *bell; /* rung when job_collect has something that should not wait */
+    struct batch_sender *batch_sender;
+    struct rate_limiter *rate_limiter;
+    struct wakeup *bell; /* rung when job_collect has something that should not wait */
 };
 
 /* From a "prepare" message. `streams_taken` is the sum of job_streams over the other jobs. */

@@ -8,24 +8,24 @@
 
 #include "common/wire/batch.h"
 
-enum parcel_state {
-    PARCEL_WAITING,
-    PARCEL_SENT,
-    PARCEL_PARKED, /* this coordinator does not know its run; another may */
+enum pending_state {
+    PENDING_WAITING,
+    PENDING_SENT,
+    PENDING_PARKED, /* this coordinator does not know its run; another may */
 };
 
 struct spool;
 
-struct parcel {
+struct pending_batch {
     struct batch_key key;
-    enum parcel_state state;
+    enum pending_state state;
     struct spool *spool; /* where the body is, or NULL if it is here */
     struct buffer body;
-    TAILQ_ENTRY(parcel) queue;
+    TAILQ_ENTRY(pending_batch) queue;
 };
 
 struct outbox {
-    TAILQ_HEAD(, parcel) parcels;
+    TAILQ_HEAD(, pending_batch) parcels;
     size_t sent_count;
     int64_t progress_ns;
     int64_t patience_ns;
@@ -34,17 +34,18 @@ struct outbox {
 void outbox_init(struct outbox *outbox);
 void outbox_fini(struct outbox *outbox);
 
-struct parcel *outbox_add(struct outbox *outbox, const struct batch_key *key, struct spool *spool);
+struct pending_batch *outbox_add(struct outbox *outbox, const struct batch_key *key,
+                                 struct spool *spool);
 
 /* The next parcel to send, now counted as sent, or NULL. */
-struct parcel *outbox_next(struct outbox *outbox, int64_t now_ns);
+struct pending_batch *outbox_next(struct outbox *outbox, int64_t now_ns);
 
 /* The lowest sequence still held from the parcel's source. */
-int64_t outbox_oldest_held(const struct outbox *outbox, const struct parcel *parcel);
+int64_t outbox_oldest_held(const struct outbox *outbox, const struct pending_batch *parcel);
 
 /* NULL if it was acknowledged before. */
-struct parcel *outbox_find(const struct outbox *outbox, const struct batch_key *key);
-void outbox_remove(struct outbox *outbox, struct parcel *parcel, int64_t now_ns);
+struct pending_batch *outbox_find(const struct outbox *outbox, const struct batch_key *key);
+void outbox_remove(struct outbox *outbox, struct pending_batch *parcel, int64_t now_ns);
 
 /* Sets aside all of a source's parcels until the next link. */
 void outbox_park(struct outbox *outbox, const struct batch_key *key);

@@ -43,7 +43,7 @@ static bool is_for_addresses(const char *host)
     return strchr(host, '.') && strspn(host, "0123456789.*?") == strlen(host);
 }
 
-static bool matches(const char *text, const struct origin *origin)
+static bool matches(const char *text, const struct url_origin *origin)
 {
     struct host_pattern pattern = read_pattern(text);
     if (is_for_addresses(pattern.host) && !origin->is_literal)
@@ -53,7 +53,7 @@ static bool matches(const char *text, const struct origin *origin)
     return fnmatch(pattern.host, origin->host, FNM_CASEFOLD) == 0;
 }
 
-bool policy_allows_host(const struct agent_policy *policy, const struct origin *origin)
+bool policy_allows_host(const struct agent_policy *policy, const struct url_origin *origin)
 {
     size_t i = 0;
     const json_t *pattern = NULL;
@@ -66,8 +66,8 @@ bool policy_allows_host(const struct agent_policy *policy, const struct origin *
 
 static bool check_url(const struct agent_policy *policy, const char *url, struct error *error)
 {
-    struct origin origin;
-    if (!origin_parse(&origin, url, error))
+    struct url_origin origin;
+    if (!url_origin_parse(&origin, url, error))
         return false;
     if (!policy_allows_host(policy, &origin))
         return FAIL(error, "its owner does not allow the host %s on port %s (--allow-target)",
@@ -78,10 +78,10 @@ static bool check_url(const struct agent_policy *policy, const char *url, struct
 static bool check_target(const struct agent_policy *policy, const struct target *target,
                          struct error *error)
 {
-    struct origin server;
-    struct origin lister;
-    if (!check_url(policy, target->url, error) || !origin_parse(&server, target->url, error) ||
-        !origin_parse(&lister, target->models_url, error))
+    struct url_origin server;
+    struct url_origin lister;
+    if (!check_url(policy, target->url, error) || !url_origin_parse(&server, target->url, error) ||
+        !url_origin_parse(&lister, target->models_url, error))
         return false;
     if (memcmp(&server, &lister, sizeof server) != 0 || strstr(server.host, MODEL_IN_URL))
         return FAIL(error, "a target's URLs name different hosts");

@@ -10,4 +10,4 @@
 bool policy_admit(const struct agent_policy *policy, int64_t open_file_limit, int64_t streams_taken,
                   struct assignment *assignment, struct error *error);
 
-bool policy_allows_host(const struct agent_policy *policy, const struct origin *origin);
+bool policy_allows_host(const struct agent_policy *policy, const struct url_origin *origin);

@@ -28,8 +28,8 @@ static const int64_t KEEP_ALIVE_TEST_NS = 40 * MILLISECOND_NS;
 
 struct http_client {
     uv_loop_t *loop;
-    struct route route;
-    struct origin first_hop;
+    struct transfer_context route;
+    struct url_origin first_hop;
     struct resolver *resolver; /* NULL for a literal address */
     bool leaves_bodies_open;   /* then no owner waits for a drain */
     LIST_HEAD(, transfer) transfers;
@@ -214,12 +214,12 @@ void http_client_cancel_all(struct http_client *client)
 }
 
 struct http_client *http_client_new(uv_loop_t *loop, const struct target *target,
-                                    struct interlude interlude, struct error *error)
+                                    struct between_reads_hook between_reads, struct error *error)
 {
-    struct origin server;
-    struct origin first_hop;
-    if (!origin_parse(&server, target->url, error) ||
-        !origin_parse(&first_hop, target->proxy[0] ? target->proxy : target->url, error))
+    struct url_origin server;
+    struct url_origin first_hop;
+    if (!url_origin_parse(&server, target->url, error) ||
+        !url_origin_parse(&first_hop, target->proxy[0] ? target->proxy : target->url, error))
         return NULL;
     X509_STORE *trust = NULL;
     if (server.is_https || first_hop.is_https) {
@@ -230,9 +230,9 @@ struct http_client *http_client_new(uv_loop_t *loop, const struct target *target
     struct http_client *client = memory_new(1, sizeof *client);
     client->loop = loop;
     client->first_hop = first_hop;
-    client->route = (struct route){
+    client->route = (struct transfer_context){
         .target = target,
-        .pool = pool_new(loop, on_done, interlude),
+        .pool = pool_new(loop, on_done, between_reads),
         .trust = trust,
         .keep_alive = KEEP_ALIVE_UNTESTED,
     };

@@ -74,7 +74,7 @@ struct http_request {
 
 /* The target must outlive the client. */
 struct http_client *http_client_new(uv_loop_t *loop, const struct target *target,
-                                    struct interlude interlude, struct error *error);
+                                    struct between_reads_hook between_reads, struct error *error);
 
 void http_client_send(struct http_client *client, const struct http_request *request);
 void http_client_cancel_all(struct http_client *client);

@@ -30,7 +30,7 @@ struct shard {
     struct pool *pool;
     CURLM *multi;
     struct timer *timer;
-    struct doorbell *after_reads;
+    struct wakeup *after_reads;
     LIST_HEAD(, watch) watches;
     struct shard *older;
 };
@@ -42,7 +42,7 @@ struct place {
 struct pool {
     uv_loop_t *loop;
     pool_handler *on_done;
-    struct interlude interlude;
+    struct between_reads_hook between_reads;
     struct pool_turn turn;
     struct step_watch steps;
     struct shard *newest;
@@ -86,7 +86,7 @@ static void warm_up(const CURL *easy)
 static void on_ready(uv_poll_t *poll, int status, int events)
 {
     struct watch *watch = poll->data;
-    struct interlude interlude = watch->shard->pool->interlude;
+    struct between_reads_hook between_reads = watch->shard->pool->between_reads;
     warm_up(watch->easy);
     /* On a socket error libuv stops polling, but bytes may still wait before the reset. */
     if (status < 0) {
@@ -96,7 +96,7 @@ static void on_ready(uv_poll_t *poll, int status, int events)
     int readable = events & UV_READABLE ? CURL_CSELECT_IN : 0;
     int writable = events & UV_WRITABLE ? CURL_CSELECT_OUT : 0;
     run_shard(watch->shard, watch, readable | writable);
-    interlude.handler(interlude.owner);
+    between_reads.handler(between_reads.owner);
 }
 
 static void on_watch_closed(uv_handle_t *poll)
@@ -160,7 +160,7 @@ static void on_reads_done(void *shard)
 static void on_timer(void *argument)
 {
     struct shard *shard = argument;
-    doorbell_ring(shard->after_reads);
+    wakeup_signal(shard->after_reads);
 }
 
 static int on_timer_change(CURLM *multi, long delay_ms, void *argument)
@@ -188,7 +188,7 @@ static void add_shard(struct pool *pool)
     shard->pool = pool;
     shard->multi = memory_checked(curl_multi_init());
     shard->timer = timer_new(pool->loop, on_timer, shard);
-    shard->after_reads = doorbell_new(pool->loop, on_reads_done, shard);
+    shard->after_reads = wakeup_new(pool->loop, on_reads_done, shard);
     shard->older = pool->newest;
     pool->newest = shard;
     curl_multi_setopt(shard->multi, CURLMOPT_SOCKETFUNCTION, on_socket_change);
@@ -201,12 +201,13 @@ static void add_shard(struct pool *pool)
         free_place(shard);
 }
 
-struct pool *pool_new(uv_loop_t *loop, pool_handler *on_done, struct interlude interlude)
+struct pool *pool_new(uv_loop_t *loop, pool_handler *on_done,
+                      struct between_reads_hook between_reads)
 {
     struct pool *pool = memory_new(1, sizeof *pool);
     pool->loop = loop;
     pool->on_done = on_done;
-    pool->interlude = interlude;
+    pool->between_reads = between_reads;
     pool->steps.wall_lead_ns = clock_wall_lead_ns();
     return pool;
 }
@@ -218,7 +219,7 @@ static void free_shard(struct shard *shard)
         close_watch(LIST_FIRST(&shard->watches));
     curl_multi_cleanup(shard->multi);
     timer_free(shard->timer);
-    doorbell_free(shard->after_reads);
+    wakeup_free(shard->after_reads);
     free(shard);
 }
 

@@ -20,12 +20,13 @@ struct shard;
 typedef void pool_handler(void *transfer, CURLcode result);
 
 /* Called between reads, for work that should not wait for the rest. It may add transfers. */
-struct interlude {
+struct between_reads_hook {
     void (*handler)(void *owner);
     void *owner;
 };
 
-struct pool *pool_new(uv_loop_t *loop, pool_handler *on_done, struct interlude interlude);
+struct pool *pool_new(uv_loop_t *loop, pool_handler *on_done,
+                      struct between_reads_hook between_reads);
 
 /* Every transfer must have been removed. */
 void pool_free(struct pool *pool);

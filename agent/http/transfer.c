@@ -47,7 +47,7 @@ static curl_socket_t on_open_socket(void *argument, curlsocktype purpose,
     struct transfer *transfer = argument;
     if (refuse_second_attempt(transfer))
         return CURL_SOCKET_BAD;
-    if (origin_address_is_forbidden(&address->addr)) {
+    if (socket_address_is_forbidden(&address->addr)) {
         transfer->refusal = "the host has a link-local address, which agents refuse";
         return CURL_SOCKET_BAD;
     }

@@ -19,7 +19,7 @@ enum keep_alive {
 };
 
 /* What every transfer to a target shares. */
-struct route {
+struct transfer_context {
     const struct target *target;
     struct pool *pool;
     X509_STORE *trust; /* NULL when nothing uses TLS */
@@ -27,7 +27,7 @@ struct route {
 };
 
 struct transfer {
-    const struct route *route;
+    const struct transfer_context *route;
     struct http_request request;
     struct http_response response;
     CURL *easy;

@@ -12,8 +12,8 @@
 
 /* One call, from its sending to its record. */
 struct exchange {
-    struct caller *caller;
-    struct reader reader;
+    struct llm_client *caller;
+    struct response_reader reader;
     bool has_begun;
     char request_id[NAME_BYTES];
     int64_t hang_up_after;
@@ -43,7 +43,7 @@ static void add_default(struct curl_slist **headers, const char *start, const ch
     buffer_fini(&line);
 }
 
-static bool make_headers(struct caller *caller, const char *region, struct error *error)
+static bool make_headers(struct llm_client *caller, const char *region, struct error *error)
 {
     const struct target *target = caller->target;
     size_t i = 0;
@@ -70,7 +70,7 @@ static bool make_headers(struct caller *caller, const char *region, struct error
     return true;
 }
 
-struct curl_slist *caller_headers(const struct caller *caller, const char *request_id)
+struct curl_slist *llm_client_headers(const struct llm_client *caller, const char *request_id)
 {
     struct curl_slist *headers = NULL;
     add_default(&headers, "X-Request-Id: ", request_id);
@@ -79,7 +79,7 @@ struct curl_slist *caller_headers(const struct caller *caller, const char *reque
     return headers;
 }
 
-void caller_set_model(struct caller *caller, const char *model)
+void llm_client_set_model(struct llm_client *caller, const char *model)
 {
     buffer_clear(&caller->model);
     buffer_append_text(&caller->model, model);
@@ -92,22 +92,23 @@ void caller_set_model(struct caller *caller, const char *model)
     curl_free(escaped);
 }
 
-bool caller_init(struct caller *caller, uv_loop_t *loop, const struct target *target,
-                 const char *region, struct interlude interlude, struct error *error)
+bool llm_client_init(struct llm_client *caller, uv_loop_t *loop, const struct target *target,
+                     const char *region, struct between_reads_hook between_reads,
+                     struct error *error)
 {
-    *caller = (struct caller){
+    *caller = (struct llm_client){
         .target = target,
         .dialect = dialect_named(target->api),
         .quirks = {.uses_max_completion_tokens = target->wants_max_completion_tokens},
     };
     if (!caller->dialect)
         return FAIL(error, "this agent does not know the API '%s'; upgrade it", target->api);
-    caller_set_model(caller, target->model);
-    caller->client = http_client_new(loop, target, interlude, error);
+    llm_client_set_model(caller, target->model);
+    caller->client = http_client_new(loop, target, between_reads, error);
     return caller->client && make_headers(caller, region, error);
 }
 
-void caller_fini(struct caller *caller)
+void llm_client_fini(struct llm_client *caller)
 {
     http_client_free(caller->client);
     scanner_fini(&caller->scanner);
@@ -116,7 +117,7 @@ void caller_fini(struct caller *caller)
     buffer_fini(&caller->url);
 }
 
-void caller_mask_secrets(const struct caller *caller, struct buffer *text)
+void llm_client_mask_secrets(const struct llm_client *caller, struct buffer *text)
 {
     size_t i = 0;
     const json_t *secret = NULL;
@@ -147,9 +148,9 @@ static int append_to_buffer(const char *bytes, size_t length, void *buffer)
     return 0;
 }
 
-static struct buffer write_body(const struct caller *caller, const struct call *call)
+static struct buffer write_body(const struct llm_client *caller, const struct call *call)
 {
-    struct question question = call->question;
+    struct llm_request question = call->question;
     question.model = buffer_text(&caller->model);
     question.stream = caller->target->stream;
     question.quirks = caller->quirks;
@@ -166,7 +167,7 @@ static struct buffer write_body(const struct caller *caller, const struct call *
 static void begin_reading(struct exchange *exchange, const struct http_response *response)
 {
     if (!exchange->has_begun && response->status > 0)
-        reader_begin(&exchange->reader, response->status, response->content_type);
+        response_reader_begin(&exchange->reader, response->status, response->content_type);
     exchange->has_begun = true;
 }
 
@@ -181,11 +182,11 @@ static enum http_next on_body(void *argument, const struct http_response *respon
         [READER_GIVES_UP] = HTTP_HANG_UP,
     };
     struct exchange *exchange = argument;
-    const struct tally *tally = &exchange->reader.tally;
+    const struct response_stats *stats = &exchange->reader.stats;
     begin_reading(exchange, response);
-    enum reader_wish wish = reader_feed(&exchange->reader, bytes, read_ns);
+    enum response_reader_wish wish = response_reader_feed(&exchange->reader, bytes, read_ns);
     exchange->hung_up = wish == READER_WANTS_MORE && exchange->hang_up_after > 0 &&
-                        tally->chunks >= exchange->hang_up_after;
+                        stats->chunks >= exchange->hang_up_after;
     return exchange->hung_up ? HTTP_HANG_UP : next_for[wish];
 }
 
@@ -194,7 +195,7 @@ static enum request_status judge_body(struct exchange *exchange,
                                       struct buffer *message)
 {
     begin_reading(exchange, response);
-    return reader_end(&exchange->reader, ending, message);
+    return response_reader_end(&exchange->reader, ending, message);
 }
 
 static enum request_status judge(struct exchange *exchange, const struct http_response *response,
@@ -261,21 +262,22 @@ static void on_end(void *argument, const struct http_response *response)
     if (record_failed(record) && message.length == 0)
         buffer_append_text(&message, response->failure);
     if (message.length > 0)
-        caller_mask_secrets(exchange->caller, &message);
+        llm_client_mask_secrets(exchange->caller, &message);
     text_clean(record->error, sizeof record->error, buffer_text(&message));
     text_clean(record->request_id, sizeof record->request_id, exchange->request_id);
     text_clean(record->target, sizeof record->target, exchange->caller->target->name);
-    reader_write_record(&exchange->reader, result.start_ns, record);
+    response_reader_write_record(&exchange->reader, result.start_ns, record);
     write_connection(record, response);
-    result.answer = buffer_span(&exchange->reader.tally.answer);
+    result.answer = buffer_span(&exchange->reader.stats.answer);
     result.message = buffer_text(&message);
     exchange->handler(exchange->owner, &result);
     buffer_fini(&message);
-    reader_fini(&exchange->reader);
+    response_reader_fini(&exchange->reader);
     free(exchange);
 }
 
-void caller_ask(struct caller *caller, const struct call *call, call_handler *handler, void *owner)
+void llm_client_send(struct llm_client *caller, const struct call *call, call_handler *handler,
+                     void *owner)
 {
     struct exchange *exchange = memory_new(1, sizeof *exchange);
     exchange->caller = caller;
@@ -283,10 +285,10 @@ void caller_ask(struct caller *caller, const struct call *call, call_handler *ha
     exchange->handler = handler;
     exchange->owner = owner;
     text_clean(exchange->request_id, sizeof exchange->request_id, call->request_id);
-    reader_init(&exchange->reader, caller->dialect, &caller->scanner, call->keeps_answer);
+    response_reader_init(&exchange->reader, caller->dialect, &caller->scanner, call->keeps_answer);
     struct http_request request = {
         .url = caller->url.data,
-        .headers = caller_headers(caller, call->request_id),
+        .headers = llm_client_headers(caller, call->request_id),
         .body = write_body(caller, call),
         .connect_timeout_ns = call->connect_timeout_ns,
         .on_body = on_body,

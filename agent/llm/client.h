@@ -6,7 +6,7 @@
 #include "agent/http/client.h"
 #include "agent/llm/dialect.h"
 
-struct caller {
+struct llm_client {
     const struct target *target;
     const struct dialect *dialect;
     struct http_client *client;
@@ -19,9 +19,9 @@ struct caller {
 
 struct call {
     const char *request_id;
-    struct question question; /* caller_ask fills in what the target decides */
-    json_t *more_fields;      /* merged into the body; may be NULL */
-    int64_t hang_up_after;    /* token events; 0 to read to the end */
+    struct llm_request question; /* llm_client_send fills in what the target decides */
+    json_t *more_fields;         /* merged into the body; may be NULL */
+    int64_t hang_up_after;       /* token events; 0 to read to the end */
     int64_t connect_timeout_ns;
     bool keeps_answer;
 };
@@ -35,18 +35,20 @@ struct call_result {
     const char *message; /* the record's error before it was shortened */
 };
 
-/* May come before caller_ask returns. It must not call anything here. */
+/* May come before llm_client_send returns. It must not call anything here. */
 typedef void call_handler(void *owner, struct call_result *result);
 
-/* Call caller_fini whether or not it succeeds. */
-bool caller_init(struct caller *caller, uv_loop_t *loop, const struct target *target,
-                 const char *region, struct interlude interlude, struct error *error);
-void caller_fini(struct caller *caller);
+/* Call llm_client_fini whether or not it succeeds. */
+bool llm_client_init(struct llm_client *caller, uv_loop_t *loop, const struct target *target,
+                     const char *region, struct between_reads_hook between_reads,
+                     struct error *error);
+void llm_client_fini(struct llm_client *caller);
 
-void caller_set_model(struct caller *caller, const char *model);
-void caller_ask(struct caller *caller, const struct call *call, call_handler *handler, void *owner);
+void llm_client_set_model(struct llm_client *caller, const char *model);
+void llm_client_send(struct llm_client *caller, const struct call *call, call_handler *handler,
+                     void *owner);
 
 /* The headers for one request, which the request takes over. */
-struct curl_slist *caller_headers(const struct caller *caller, const char *request_id);
+struct curl_slist *llm_client_headers(const struct llm_client *caller, const char *request_id);
 
-void caller_mask_secrets(const struct caller *caller, struct buffer *text);
+void llm_client_mask_secrets(const struct llm_client *caller, struct buffer *text);

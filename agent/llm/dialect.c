@@ -30,7 +30,7 @@ const char *quirks_limit_field(const struct quirks *quirks)
     return quirks->uses_max_completion_tokens ? "max_completion_tokens" : "max_tokens";
 }
 
-json_t *dialect_begin_body(const struct question *question)
+json_t *dialect_begin_body(const struct llm_request *question)
 {
     return json_pack("{ss sb}", "model", question->model, "stream", question->stream);
 }
@@ -40,7 +40,7 @@ static json_t *new_message(const char *role, const char *text)
     return json_pack("{ss ss}", "role", role, "content", text);
 }
 
-json_t *dialect_messages_with_system(const struct question *question)
+json_t *dialect_messages_with_system(const struct llm_request *question)
 {
     json_t *messages = json_array();
     if (question->system[0])
@@ -58,7 +58,7 @@ static void append_message_text(struct buffer *out, const json_t *message)
         buffer_append_text(out, field_text(part, "text"));
 }
 
-json_t *dialect_plain_messages(const struct question *question)
+json_t *dialect_plain_messages(const struct llm_request *question)
 {
     json_t *messages = dialect_messages_with_system(question);
     size_t i = 0;
@@ -73,7 +73,7 @@ json_t *dialect_plain_messages(const struct question *question)
     return messages;
 }
 
-void dialect_append_transcript(struct buffer *out, const struct question *question)
+void dialect_append_transcript(struct buffer *out, const struct llm_request *question)
 {
     size_t i = 0;
     const json_t *message = NULL;

@@ -18,7 +18,7 @@ struct quirks {
 const char *quirks_limit_field(const struct quirks *quirks);
 
 /* One request in no API's terms. */
-struct question {
+struct llm_request {
     const char *model;
     const char *system; /* may be empty */
     json_t *messages;   /* [{"role", "content"}], in the chat API's form */
@@ -38,24 +38,24 @@ struct dialect {
     const char *model_list;   /* where the list of models holds them; NULL if none is needed */
     const char *model_key;    /* and each one's name */
 
-    json_t *(*write_body)(const struct question *question);
+    json_t *(*write_body)(const struct llm_request *question);
 
     /* Gets each event that is a JSON object; errors of the usual shapes are already noted.
      * NULL: the body is not parsed, and each read is a token event. */
-    void (*read_event)(struct tally *tally, const struct node *event);
+    void (*read_event)(struct response_stats *stats, const struct node *event);
 };
 
 /* NULL if this version has none of that name. */
 const struct dialect *dialect_named(const char *name);
 
 /* For dialects: a body that names the model and says whether to stream. */
-json_t *dialect_begin_body(const struct question *question);
+json_t *dialect_begin_body(const struct llm_request *question);
 
 /* For dialects: the system prompt as a first message, then the rest. */
-json_t *dialect_messages_with_system(const struct question *question);
+json_t *dialect_messages_with_system(const struct llm_request *question);
 
 /* For dialects: the same as new objects, each with only a role and its text as one string. */
-json_t *dialect_plain_messages(const struct question *question);
+json_t *dialect_plain_messages(const struct llm_request *question);
 
 /* For dialects: the whole conversation as one text, with blank lines between the messages. */
-void dialect_append_transcript(struct buffer *out, const struct question *question);
+void dialect_append_transcript(struct buffer *out, const struct llm_request *question);

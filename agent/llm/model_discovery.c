@@ -10,13 +10,13 @@ enum {
 };
 
 struct discovery {
-    struct caller *caller;
+    struct llm_client *caller;
     struct buffer body;
     discovery_handler *handler;
     void *owner;
 };
 
-const char *discovery_advice(const struct caller *caller, long http_status)
+const char *discovery_advice(const struct llm_client *caller, long http_status)
 {
     if (http_status == 401 || http_status == 403)
         return caller->target->key[0]
@@ -41,19 +41,19 @@ static enum http_next on_body(void *argument, const struct http_response *respon
 
 static void explain_refusal(struct discovery *discovery, long status, struct buffer *failure)
 {
-    struct caller *caller = discovery->caller;
-    struct tally tally;
-    tally_init(&tally, &caller->scanner, false);
-    tally_fail(&tally, scanner_scan(&caller->scanner, buffer_span(&discovery->body)));
-    caller_mask_secrets(caller, &tally.message);
+    struct llm_client *caller = discovery->caller;
+    struct response_stats stats;
+    response_stats_init(&stats, &caller->scanner, false);
+    response_stats_fail(&stats, scanner_scan(&caller->scanner, buffer_span(&discovery->body)));
+    llm_client_mask_secrets(caller, &stats.message);
     buffer_format(failure, "asking the server for its model gave HTTP %ld: %.300s%s", status,
-                  buffer_text(&tally.message), discovery_advice(caller, status));
-    tally_fini(&tally);
+                  buffer_text(&stats.message), discovery_advice(caller, status));
+    response_stats_fini(&stats);
 }
 
 static void choose_model(struct discovery *discovery, struct buffer *failure)
 {
-    struct caller *caller = discovery->caller;
+    struct llm_client *caller = discovery->caller;
     const struct node *root = scanner_scan(&caller->scanner, buffer_span(&discovery->body));
     const struct node *models = node_member(root, caller->dialect->model_list);
     struct buffer names = {0};
@@ -69,7 +69,7 @@ static void choose_model(struct discovery *discovery, struct buffer *failure)
         text_append_valid(&names, scanner_text(&caller->scanner, name));
     }
     if (count == 1)
-        caller_set_model(caller, buffer_text(&names));
+        llm_client_set_model(caller, buffer_text(&names));
     else if (count == 0)
         buffer_append_text(failure, "the server lists no model; check --url, or give --model");
     else
@@ -89,21 +89,21 @@ static void on_end(void *argument, const struct http_response *response)
     else
         choose_model(discovery, &failure);
     if (failure.data)
-        caller_mask_secrets(discovery->caller, &failure);
+        llm_client_mask_secrets(discovery->caller, &failure);
     discovery->handler(discovery->owner, failure.data);
     buffer_fini(&failure);
     buffer_fini(&discovery->body);
     free(discovery);
 }
 
-void discovery_start(struct caller *caller, int64_t connect_timeout_ns, discovery_handler *handler,
-                     void *owner)
+void discovery_start(struct llm_client *caller, int64_t connect_timeout_ns,
+                     discovery_handler *handler, void *owner)
 {
     struct discovery *discovery = memory_new(1, sizeof *discovery);
     *discovery = (struct discovery){.caller = caller, .handler = handler, .owner = owner};
     struct http_request request = {
         .url = caller->target->models_url,
-        .headers = caller_headers(caller, "preflight-models"),
+        .headers = llm_client_headers(caller, "preflight-models"),
         .connect_timeout_ns = connect_timeout_ns,
         .on_body = on_body,
         .on_end = on_end,

@@ -8,7 +8,7 @@
 #include "agent/llm/response_stats.h"
 #include "agent/stream/framing.h"
 
-enum reader_wish {
+enum response_reader_wish {
     READER_WANTS_MORE,
     READER_WANTS_THE_TAIL, /* the outcome is known; only usage or the rest of an error may follow */
     READER_WANTS_THE_MARKER, /* usage has come too */
@@ -22,10 +22,10 @@ enum body_ending {
     BODY_TIMED_OUT,
 };
 
-struct reader {
+struct response_reader {
     const struct dialect *dialect;
     struct framing framing;
-    struct tally tally;
+    struct response_stats stats;
     bool is_refusal; /* the HTTP status is not 2xx */
     bool is_labelled_a_stream;
     bool is_garbled;
@@ -37,18 +37,21 @@ struct reader {
     int64_t max_events_per_read;
 };
 
-void reader_init(struct reader *reader, const struct dialect *dialect, struct scanner *scanner,
-                 bool keeps_answer);
-void reader_fini(struct reader *reader);
+void response_reader_init(struct response_reader *reader, const struct dialect *dialect,
+                          struct scanner *scanner, bool keeps_answer);
+void response_reader_fini(struct response_reader *reader);
 
 /* Call before the first bytes. */
-void reader_begin(struct reader *reader, long http_status, const char *content_type);
+void response_reader_begin(struct response_reader *reader, long http_status,
+                           const char *content_type);
 
 /* Pieces of one read share one time. */
-enum reader_wish reader_feed(struct reader *reader, struct span bytes, int64_t read_ns);
+enum response_reader_wish response_reader_feed(struct response_reader *reader, struct span bytes,
+                                               int64_t read_ns);
 
 /* Gives the status, and appends what went wrong to `message`, if the body tells. */
-enum request_status reader_end(struct reader *reader, enum body_ending ending,
-                               struct buffer *message);
+enum request_status response_reader_end(struct response_reader *reader, enum body_ending ending,
+                                        struct buffer *message);
 
-void reader_write_record(const struct reader *reader, int64_t start_ns, struct record *record);
+void response_reader_write_record(const struct response_reader *reader, int64_t start_ns,
+                                  struct record *record);

@@ -13,9 +13,9 @@ enum {
 
 static const double LONGEST_SERVER_TIME_US = 1e12;
 
-void tally_init(struct tally *tally, struct scanner *scanner, bool keeps_answer)
+void response_stats_init(struct response_stats *stats, struct scanner *scanner, bool keeps_answer)
 {
-    *tally = (struct tally){
+    *stats = (struct response_stats){
         .scanner = scanner,
         .keeps_answer = keeps_answer,
         .usage = {.input = UNKNOWN,
@@ -30,108 +30,108 @@ void tally_init(struct tally *tally, struct scanner *scanner, bool keeps_answer)
     };
 }
 
-void tally_fini(struct tally *tally)
+void response_stats_fini(struct response_stats *stats)
 {
-    buffer_fini(&tally->message);
-    buffer_fini(&tally->answer);
-    histogram_fini(&tally->gaps);
+    buffer_fini(&stats->message);
+    buffer_fini(&stats->answer);
+    histogram_fini(&stats->gaps);
 }
 
-void tally_begin_event(struct tally *tally, int64_t arrived_ns)
+void response_stats_begin_event(struct response_stats *stats, int64_t arrived_ns)
 {
-    tally->event_ns = arrived_ns;
-    tally->event_has_token = false;
+    stats->event_ns = arrived_ns;
+    stats->event_has_token = false;
 }
 
-void tally_end_event(struct tally *tally)
+void response_stats_end_event(struct response_stats *stats)
 {
-    if (!tally->event_has_token)
+    if (!stats->event_has_token)
         return;
-    if (tally->chunks++ == 0) {
-        tally->first_ns = tally->event_ns;
+    if (stats->chunks++ == 0) {
+        stats->first_ns = stats->event_ns;
     } else {
-        int64_t gap_ns = tally->event_ns - tally->last_ns;
-        histogram_add(&tally->gaps, nearest_us(gap_ns));
-        tally->longest_gap_ns = greatest(tally->longest_gap_ns, gap_ns);
+        int64_t gap_ns = stats->event_ns - stats->last_ns;
+        histogram_add(&stats->gaps, nearest_us(gap_ns));
+        stats->longest_gap_ns = greatest(stats->longest_gap_ns, gap_ns);
     }
-    tally->last_ns = tally->event_ns;
+    stats->last_ns = stats->event_ns;
 }
 
-void tally_bytes(struct tally *tally, struct span bytes)
+void response_stats_bytes(struct response_stats *stats, struct span bytes)
 {
-    tally->event_has_token = true;
-    if (!tally->answer_streamed)
-        tally->answer_ns = tally->event_ns;
-    tally->answer_streamed = true;
-    if (tally->keeps_answer && tally->answer.length < MAX_KEPT_ANSWER_BYTES)
-        buffer_append(&tally->answer, bytes.data, bytes.length);
+    stats->event_has_token = true;
+    if (!stats->answer_streamed)
+        stats->answer_ns = stats->event_ns;
+    stats->answer_streamed = true;
+    if (stats->keeps_answer && stats->answer.length < MAX_KEPT_ANSWER_BYTES)
+        buffer_append(&stats->answer, bytes.data, bytes.length);
 }
 
-void tally_text(struct tally *tally, const struct node *text)
+void response_stats_text(struct response_stats *stats, const struct node *text)
 {
     if (!node_has_text(text))
         return;
-    tally->event_has_token = true;
-    struct thinking_step step = thinking_read(&tally->thinking, scanner_text(tally->scanner, text));
+    stats->event_has_token = true;
+    struct thinking_step step = thinking_read(&stats->thinking, scanner_text(stats->scanner, text));
     if (step.was_reasoning) {
-        tally->reasoning_streamed = true;
-        tally->answer_streamed = false;
-        buffer_clear(&tally->answer);
+        stats->reasoning_streamed = true;
+        stats->answer_streamed = false;
+        buffer_clear(&stats->answer);
     }
     if (step.answer.length > 0)
-        tally_bytes(tally, step.answer);
+        response_stats_bytes(stats, step.answer);
 }
 
-void tally_reasoning(struct tally *tally, const struct node *text)
+void response_stats_reasoning(struct response_stats *stats, const struct node *text)
 {
     if (!node_has_text(text))
         return;
-    tally->event_has_token = true;
-    tally->reasoning_streamed = true;
+    stats->event_has_token = true;
+    stats->reasoning_streamed = true;
     /* This server sets reasoning apart, so a tag in its text is just text. */
-    tally->thinking.state = THINKING_OVER;
+    stats->thinking.state = THINKING_OVER;
 }
 
-void tally_tool_call(struct tally *tally, const struct node *name_or_arguments)
+void response_stats_tool_call(struct response_stats *stats, const struct node *name_or_arguments)
 {
     if (!node_has_text(name_or_arguments) && !node_is_truthy(name_or_arguments))
         return;
-    tally->thinking.state = THINKING_OVER;
-    tally_bytes(tally, span_of(""));
+    stats->thinking.state = THINKING_OVER;
+    response_stats_bytes(stats, span_of(""));
 }
 
-void tally_finish(struct tally *tally, const struct node *reason)
+void response_stats_finish(struct response_stats *stats, const struct node *reason)
 {
     if (!node_has_text(reason))
         return;
-    struct span text = scanner_text(tally->scanner, reason);
-    snprintf(tally->finish_reason, sizeof tally->finish_reason, "%.*s", (int)text.length,
+    struct span text = scanner_text(stats->scanner, reason);
+    snprintf(stats->finish_reason, sizeof stats->finish_reason, "%.*s", (int)text.length,
              text.data);
-    tally->finished = true;
+    stats->finished = true;
     if (span_equals(text, "abort") || span_equals(text, "error"))
-        tally_fail_with_text(tally, span_of("the server gave up on the request"));
+        response_stats_fail_with_text(stats, span_of("the server gave up on the request"));
 }
 
-void tally_count(int64_t *count, const struct node *number)
+void response_stats_count(int64_t *count, const struct node *number)
 {
     double amount = node_amount(number);
     if (amount >= 0 && amount <= MAX_COUNT)
         *count = llround(amount);
 }
 
-void tally_duration(int64_t *duration_us, const struct node *number, double unit_us)
+void response_stats_duration(int64_t *duration_us, const struct node *number, double unit_us)
 {
     double amount = node_amount(number) * unit_us;
     if (amount >= 0 && amount <= LONGEST_SERVER_TIME_US)
         *duration_us = llround(amount);
 }
 
-void tally_fail_with_text(struct tally *tally, struct span message)
+void response_stats_fail_with_text(struct response_stats *stats, struct span message)
 {
-    if (tally->failed)
+    if (stats->failed)
         return;
-    tally->failed = true;
-    buffer_append(&tally->message, message.data,
+    stats->failed = true;
+    buffer_append(&stats->message, message.data,
                   (size_t)least((int64_t)message.length, MAX_SERVER_MESSAGE_BYTES));
 }
 
@@ -148,13 +148,14 @@ static const struct node *find_message(const struct node *error)
     return node_has_text(error) ? error : NULL;
 }
 
-void tally_fail(struct tally *tally, const struct node *error)
+void response_stats_fail(struct response_stats *stats, const struct node *error)
 {
     const struct node *message = find_message(error);
     if (message)
-        tally_fail_with_text(tally, scanner_text(tally->scanner, message));
+        response_stats_fail_with_text(stats, scanner_text(stats->scanner, message));
     else
-        tally_fail_with_text(tally, error ? error->text : span_of("the server gave no reason"));
+        response_stats_fail_with_text(stats,
+                                      error ? error->text : span_of("the server gave no reason"));
 }
 
 static int64_t whole_input(const struct token_usage *usage)
@@ -173,48 +174,50 @@ static int64_t whole_output(const struct token_usage *usage)
     return usage->output;
 }
 
-static void write_token_counts(const struct tally *tally, struct record *record)
+static void write_token_counts(const struct response_stats *stats, struct record *record)
 {
-    int64_t input = whole_input(&tally->usage);
-    int64_t output = whole_output(&tally->usage);
+    int64_t input = whole_input(&stats->usage);
+    int64_t output = whole_output(&stats->usage);
     /* A stream that broke off may have left only its opening count. */
-    bool stale = !tally->finished && !tally->ended && output < tally->chunks;
-    bool from_usage = !stale && (output > 0 || (output == 0 && tally->chunks == 0));
-    record->output_tokens = from_usage ? output : tally->chunks;
+    bool stale = !stats->finished && !stats->ended && output < stats->chunks;
+    bool from_usage = !stale && (output > 0 || (output == 0 && stats->chunks == 0));
+    record->output_tokens = from_usage ? output : stats->chunks;
     text_clean(record->token_source, sizeof record->token_source, from_usage ? "usage" : "chunks");
     if (from_usage)
-        record->reasoning_tokens = tally->usage.reasoning;
+        record->reasoning_tokens = stats->usage.reasoning;
     if (input > 0) {
         record->input_tokens = input;
-        record->cached_tokens = tally->usage.cached;
+        record->cached_tokens = stats->usage.cached;
     }
 }
 
-static void write_timings(const struct tally *tally, int64_t start_ns, struct record *record)
+static void write_timings(const struct response_stats *stats, int64_t start_ns,
+                          struct record *record)
 {
-    record->ttft_us = nearest_us(tally->first_ns - start_ns);
-    record->e2e_us = nearest_us(tally->last_ns - start_ns);
-    if (tally->answer_streamed)
-        record->ttfa_us = nearest_us(tally->answer_ns - start_ns);
-    if (tally->chunks < 2)
+    record->ttft_us = nearest_us(stats->first_ns - start_ns);
+    record->e2e_us = nearest_us(stats->last_ns - start_ns);
+    if (stats->answer_streamed)
+        record->ttfa_us = nearest_us(stats->answer_ns - start_ns);
+    if (stats->chunks < 2)
         return;
-    record->itl_max_us = nearest_us(tally->longest_gap_ns);
-    histogram_encode(&tally->gaps, &record->gaps);
-    int64_t unseen = tally->reasoning_streamed ? 0 : greatest(0, record->reasoning_tokens);
+    record->itl_max_us = nearest_us(stats->longest_gap_ns);
+    histogram_encode(&stats->gaps, &record->gaps);
+    int64_t unseen = stats->reasoning_streamed ? 0 : greatest(0, record->reasoning_tokens);
     int64_t steps = record->output_tokens - unseen - 1;
     if (steps > 0)
         record->tpot_us = (record->e2e_us - record->ttft_us + steps / 2) / steps;
 }
 
-void tally_write_record(const struct tally *tally, int64_t start_ns, struct record *record)
+void response_stats_write_record(const struct response_stats *stats, int64_t start_ns,
+                                 struct record *record)
 {
-    record->chunks = tally->chunks;
-    record->server_queue_us = tally->server_queue_us;
-    record->server_prefill_us = tally->server_prefill_us;
-    record->server_processing_us = tally->server_processing_us;
-    text_clean(record->finish_reason, sizeof record->finish_reason, tally->finish_reason);
-    if (tally->recognized)
-        write_token_counts(tally, record);
-    if (tally->chunks > 0)
-        write_timings(tally, start_ns, record);
+    record->chunks = stats->chunks;
+    record->server_queue_us = stats->server_queue_us;
+    record->server_prefill_us = stats->server_prefill_us;
+    record->server_processing_us = stats->server_processing_us;
+    text_clean(record->finish_reason, sizeof record->finish_reason, stats->finish_reason);
+    if (stats->recognized)
+        write_token_counts(stats, record);
+    if (stats->chunks > 0)
+        write_timings(stats, start_ns, record);
 }

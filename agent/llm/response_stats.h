@@ -23,7 +23,7 @@ struct token_usage {
     bool output_leaves_out_reasoning;
 };
 
-struct tally {
+struct response_stats {
     struct scanner *scanner;
     bool recognized; /* a dialect sets this on any event of its API */
     bool finished;   /* a finish reason came; usage may follow */
@@ -53,27 +53,28 @@ struct tally {
     struct buffer answer;
 };
 
-void tally_init(struct tally *tally, struct scanner *scanner, bool keeps_answer);
-void tally_fini(struct tally *tally);
+void response_stats_init(struct response_stats *stats, struct scanner *scanner, bool keeps_answer);
+void response_stats_fini(struct response_stats *stats);
 
 /* Bracket each event. However many tokens it holds, it is one token event. */
-void tally_begin_event(struct tally *tally, int64_t arrived_ns);
-void tally_end_event(struct tally *tally);
+void response_stats_begin_event(struct response_stats *stats, int64_t arrived_ns);
+void response_stats_end_event(struct response_stats *stats);
 
 /* Each of these ignores a node that is missing or empty. */
-void tally_text(struct tally *tally, const struct node *text);
-void tally_reasoning(struct tally *tally, const struct node *text);
-void tally_tool_call(struct tally *tally, const struct node *name_or_arguments);
-void tally_finish(struct tally *tally, const struct node *reason);
-void tally_count(int64_t *count, const struct node *number);
-void tally_duration(int64_t *duration_us, const struct node *number, double unit_us);
+void response_stats_text(struct response_stats *stats, const struct node *text);
+void response_stats_reasoning(struct response_stats *stats, const struct node *text);
+void response_stats_tool_call(struct response_stats *stats, const struct node *name_or_arguments);
+void response_stats_finish(struct response_stats *stats, const struct node *reason);
+void response_stats_count(int64_t *count, const struct node *number);
+void response_stats_duration(int64_t *duration_us, const struct node *number, double unit_us);
 
 /* Bytes of the answer that are not parsed. */
-void tally_bytes(struct tally *tally, struct span bytes);
+void response_stats_bytes(struct response_stats *stats, struct span bytes);
 
 /* Keeps the message of an error: a string, or the "message" somewhere in an object. */
-void tally_fail(struct tally *tally, const struct node *error);
-void tally_fail_with_text(struct tally *tally, struct span message);
+void response_stats_fail(struct response_stats *stats, const struct node *error);
+void response_stats_fail_with_text(struct response_stats *stats, struct span message);
 
 /* Fills the timings, the token counts and the finish reason. */
-void tally_write_record(const struct tally *tally, int64_t start_ns, struct record *record);
+void response_stats_write_record(const struct response_stats *stats, int64_t start_ns,
+                                 struct record *record);

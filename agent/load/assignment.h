@@ -12,7 +12,7 @@ struct assignment {
     const char *region;
     struct plan plan;
     struct share share;
-    int64_t stream_limit;      /* for each target */
-    int64_t reserved_streams;  /* what no other run on this agent may count on */
-    struct throttle *throttle; /* the agent's */
+    int64_t stream_limit;              /* for each target */
+    int64_t reserved_streams;          /* what no other run on this agent may count on */
+    struct rate_limiter *rate_limiter; /* the agent's */
 };

@@ -23,13 +23,13 @@ static const int64_t STRAIN_REPORT_PERIOD_NS = 10 * SECOND_NS;
 struct engine {
     uv_loop_t loop;
     uv_idle_t turn;
-    struct alarm *alarm;
-    struct doorbell *bell;
+    struct precise_timer *alarm;
+    struct wakeup *bell;
     struct mailbox *mailbox;
 
-    struct lane_context context;
-    struct lane lanes[MAX_TARGETS];
-    size_t lane_count;
+    struct target_runner_context context;
+    struct target_runner lanes[MAX_TARGETS];
+    size_t target_runner_count;
     size_t ready_lanes;
     struct preflight *preflight;
 
@@ -37,12 +37,12 @@ struct engine {
     bool running;
     int64_t started;
     int64_t in_flight;
-    struct lane *starting; /* the lane whose next request waits for the budget, or NULL */
-    int64_t wake_ns;       /* what the alarm is set for; NEVER_NS while a turn is coming anyway */
+    struct target_runner *starting; /* the lane whose next request waits for the budget, or NULL */
+    int64_t wake_ns; /* what the alarm is set for; NEVER_NS while a turn is coming anyway */
     int64_t late_ns;
-    struct alarm *pulse;
-    struct strain strain;
-    int64_t strain_reported_ns; /* since the run's start */
+    struct precise_timer *pulse;
+    struct loop_monitor strain;
+    int64_t loop_monitor_reported_ns; /* since the run's start */
     bool reported_holding_back;
 
     enum stop_manner stop;
@@ -87,32 +87,32 @@ static void on_record(void *argument, const struct record *record)
     ask_for_turn(engine);
 }
 
-static struct pulse feel_pulse(void)
+static struct loop_sample feel_pulse(void)
 {
-    return (struct pulse){clock_monotonic_ns(), clock_thread_cpu_ns()};
+    return (struct loop_sample){clock_monotonic_ns(), clock_thread_cpu_ns()};
 }
 
 static void begin_running(struct engine *engine)
 {
     engine->running = true;
-    strain_begin(&engine->strain, feel_pulse());
-    alarm_set(engine->pulse, engine->strain.last.at_ns + PULSE_NS);
+    loop_monitor_begin(&engine->strain, feel_pulse());
+    precise_timer_set(engine->pulse, engine->strain.last.at_ns + LOOP_SAMPLE_PERIOD_NS);
     if (run_time_ns(engine) < LATEST_START_NS)
         return;
     engine->late_ns = run_time_ns(engine);
-    for (size_t i = 0; i < engine->lane_count; i++)
+    for (size_t i = 0; i < engine->target_runner_count; i++)
         pacer_skip_to(&engine->lanes[i].pacer, engine->late_ns);
 }
 
 static void on_pulse(void *argument)
 {
     struct engine *engine = argument;
-    strain_add(&engine->strain, feel_pulse());
-    alarm_set(engine->pulse, engine->strain.last.at_ns + PULSE_NS);
-    if (run_time_ns(engine) < engine->strain_reported_ns + STRAIN_REPORT_PERIOD_NS)
+    loop_monitor_add(&engine->strain, feel_pulse());
+    precise_timer_set(engine->pulse, engine->strain.last.at_ns + LOOP_SAMPLE_PERIOD_NS);
+    if (run_time_ns(engine) < engine->loop_monitor_reported_ns + STRAIN_REPORT_PERIOD_NS)
         return;
-    engine->strain_reported_ns = run_time_ns(engine);
-    mailbox_post_event(engine->mailbox, strain_to_event(&engine->strain));
+    engine->loop_monitor_reported_ns = run_time_ns(engine);
+    mailbox_post_event(engine->mailbox, loop_monitor_to_event(&engine->strain));
 }
 
 static void on_orders(void *argument)
@@ -121,7 +121,7 @@ static void on_orders(void *argument)
     struct orders orders = mailbox_read_orders(engine->mailbox);
     lease_renew(&engine->lease, orders.lease_until_ns, clock_monotonic_ns());
     engine->context.origin_ns = orders.origin_ns;
-    if (orders.go && engine->ready_lanes == engine->lane_count && !engine->running)
+    if (orders.go && engine->ready_lanes == engine->target_runner_count && !engine->running)
         begin_running(engine);
     if (orders.stop != STOP_NOT)
         stop(engine, orders.stop, orders.stop_reason, orders.stop_detail.text);
@@ -142,7 +142,7 @@ static void stop_at_limit(struct engine *engine, const char *limit)
     struct error detail;
     error_set(&detail, "the %s limit was reached", limit);
     /* The request that the limit refuses is no miss of the server's. */
-    lane_drop_next(engine->starting);
+    target_runner_drop_next(engine->starting);
     engine->starting = NULL;
     stop(engine, STOP_DRAIN, "limit", detail.text);
     /* Now, and not after the drain, so that the rest of the fleet stops with it. */
@@ -152,12 +152,12 @@ static void stop_at_limit(struct engine *engine, const char *limit)
 /* Gives when to try again: NEVER_NS while it waits for a request to end, or once time is up. */
 static int64_t start_taken_request(struct engine *engine, int64_t now_ns)
 {
-    struct lane *lane = engine->starting;
-    if (lane_next_is_too_late(lane, now_ns))
+    struct target_runner *lane = engine->starting;
+    if (target_runner_next_is_too_late(lane, now_ns))
         return NEVER_NS;
     /* Counted first, since its record may come before the call returns. */
     engine->in_flight++;
-    const char *limit = lane_start_next(lane);
+    const char *limit = target_runner_start_next(lane);
     if (!limit) {
         engine->starting = NULL;
         engine->started++;
@@ -172,14 +172,15 @@ static int64_t start_taken_request(struct engine *engine, int64_t now_ns)
     return NEVER_NS;
 }
 
-static int64_t start_request(struct engine *engine, struct lane *lane, int64_t now_ns)
+static int64_t start_request(struct engine *engine, struct target_runner *lane, int64_t now_ns)
 {
-    int64_t wait_ns = throttle_take(engine->context.assignment->throttle, clock_monotonic_ns());
+    int64_t wait_ns =
+        rate_limiter_take(engine->context.assignment->rate_limiter, clock_monotonic_ns());
     if (wait_ns > 0) {
         note_holding_back(engine, "--max-rate", now_ns);
         return now_ns + wait_ns;
     }
-    lane_take_next(lane, now_ns);
+    target_runner_take_next(lane, now_ns);
     engine->starting = lane->next ? lane : NULL;
     return engine->starting ? start_taken_request(engine, now_ns) : now_ns;
 }
@@ -192,11 +193,11 @@ static int64_t pace(struct engine *engine)
     if (engine->starting)
         return start_taken_request(engine, now_ns);
     int64_t earliest_ns = NEVER_NS;
-    struct lane *earliest = NULL;
-    for (size_t i = 0; i < engine->lane_count; i++) {
+    struct target_runner *earliest = NULL;
+    for (size_t i = 0; i < engine->target_runner_count; i++) {
         /* Targets take turns at going first. */
-        size_t first = (size_t)engine->started / engine->lane_count;
-        struct lane *lane = &engine->lanes[(first + i) % engine->lane_count];
+        size_t first = (size_t)engine->started / engine->target_runner_count;
+        struct target_runner *lane = &engine->lanes[(first + i) % engine->target_runner_count];
         int64_t next_ns = pacer_next_ns(&lane->pacer, now_ns);
         if (pacer_is_at_stream_limit(&lane->pacer, now_ns))
             note_holding_back(engine, "--max-streams or its open-file limit", now_ns);
@@ -225,7 +226,7 @@ static void stop_at_the_end(struct engine *engine)
 
 static void cancel_requests(struct engine *engine)
 {
-    for (size_t i = 0; i < engine->lane_count; i++) {
+    for (size_t i = 0; i < engine->target_runner_count; i++) {
         if (engine->lanes[i].caller.client)
             http_client_cancel_all(engine->lanes[i].caller.client);
     }
@@ -252,7 +253,7 @@ static void take_turn(uv_idle_t *turn)
     if (engine->stop != STOP_NOT && engine->in_flight == 0)
         uv_stop(&engine->loop);
     engine->wake_ns = wake_ns;
-    alarm_set(engine->alarm, wake_ns);
+    precise_timer_set(engine->alarm, wake_ns);
 }
 
 /* A request that falls due does not wait for the remaining reads, which the kernel has timed. */
@@ -268,8 +269,8 @@ static void start_if_due(void *argument)
 static json_t *describe_readiness(const struct engine *engine)
 {
     json_t *targets = json_array();
-    for (size_t i = 0; i < engine->lane_count; i++)
-        json_array_append_new(targets, lane_describe(&engine->lanes[i]));
+    for (size_t i = 0; i < engine->target_runner_count; i++)
+        json_array_append_new(targets, target_runner_describe(&engine->lanes[i]));
     return targets;
 }
 
@@ -289,7 +290,7 @@ static void on_preflight_done(void *argument, const char *failure)
     preflight_free(engine->preflight);
     engine->preflight = NULL;
     engine->ready_lanes++;
-    if (engine->ready_lanes < engine->lane_count)
+    if (engine->ready_lanes < engine->target_runner_count)
         preflight_next_lane(engine);
     else
         mailbox_post_readiness(engine->mailbox, describe_readiness(engine));
@@ -297,7 +298,7 @@ static void on_preflight_done(void *argument, const char *failure)
 
 static void preflight_next_lane(struct engine *engine)
 {
-    struct lane *lane = &engine->lanes[engine->ready_lanes];
+    struct target_runner *lane = &engine->lanes[engine->ready_lanes];
     engine->preflight = preflight_start(&engine->loop, lane, on_preflight_done, engine);
 }
 
@@ -305,14 +306,15 @@ static bool open_engine(struct engine *engine, struct error *error)
 {
     uv_idle_init(&engine->loop, &engine->turn);
     engine->turn.data = engine;
-    engine->bell = doorbell_new(&engine->loop, on_orders, engine);
-    engine->pulse = alarm_new(&engine->loop, on_pulse, engine, error);
-    engine->alarm = alarm_new(&engine->loop, ask_for_turn, engine, error);
+    engine->bell = wakeup_new(&engine->loop, on_orders, engine);
+    engine->pulse = precise_timer_new(&engine->loop, on_pulse, engine, error);
+    engine->alarm = precise_timer_new(&engine->loop, ask_for_turn, engine, error);
     if (!engine->pulse || !engine->alarm)
         return false;
-    while (engine->lane_count < engine->context.assignment->plan.target_count) {
-        size_t index = engine->lane_count++;
-        if (!lane_init(&engine->lanes[index], &engine->loop, &engine->context, index, error))
+    while (engine->target_runner_count < engine->context.assignment->plan.target_count) {
+        size_t index = engine->target_runner_count++;
+        if (!target_runner_init(&engine->lanes[index], &engine->loop, &engine->context, index,
+                                error))
             return false;
     }
     mailbox_listen(engine->mailbox, engine->bell);
@@ -322,12 +324,12 @@ static bool open_engine(struct engine *engine, struct error *error)
     return true;
 }
 
-static void post_unsent(struct engine *engine, struct lane *lane)
+static void post_unsent(struct engine *engine, struct target_runner *lane)
 {
     const struct plan *plan = lane->source.plan;
     const char *target = lane->caller.target->name;
     struct unsent *unsent = memory_new(plan->stage_count, sizeof *unsent);
-    lane_count_unsent(lane, engine->stopped_ns, unsent);
+    target_runner_count_unsent(lane, engine->stopped_ns, unsent);
     for (size_t stage = 0; stage < plan->stage_count; stage++) {
         if (unsent[stage].count > 0)
             mailbox_post_event(engine->mailbox, event_unsent(target, stage, &unsent[stage]));
@@ -339,20 +341,20 @@ static void close_engine(struct engine *engine)
 {
     mailbox_listen(engine->mailbox, NULL);
     if (engine->running) {
-        strain_add(&engine->strain, feel_pulse());
-        mailbox_post_event(engine->mailbox, strain_to_event(&engine->strain));
+        loop_monitor_add(&engine->strain, feel_pulse());
+        mailbox_post_event(engine->mailbox, loop_monitor_to_event(&engine->strain));
     }
     cancel_requests(engine);
     preflight_free(engine->preflight);
-    for (size_t i = 0; i < engine->lane_count; i++) {
+    for (size_t i = 0; i < engine->target_runner_count; i++) {
         if (engine->running)
             post_unsent(engine, &engine->lanes[i]);
-        lane_fini(&engine->lanes[i]);
+        target_runner_fini(&engine->lanes[i]);
     }
-    strain_fini(&engine->strain);
-    alarm_free(engine->pulse);
-    alarm_free(engine->alarm);
-    doorbell_free(engine->bell);
+    loop_monitor_fini(&engine->strain);
+    precise_timer_free(engine->pulse);
+    precise_timer_free(engine->alarm);
+    wakeup_free(engine->bell);
     uv_close((uv_handle_t *)&engine->turn, NULL);
 }
 
@@ -361,15 +363,15 @@ void engine_run(const struct assignment *assignment, struct mailbox *mailbox)
     struct engine *engine = memory_new(1, sizeof *engine);
     engine->mailbox = mailbox;
     engine->stop_reason = "failed";
-    engine->context = (struct lane_context){
+    engine->context = (struct target_runner_context){
         .assignment = assignment,
         .budget = {.token_limit = assignment->share.token_budget,
                    .cost_limit = assignment->share.cost_budget},
         .on_record = on_record,
         .owner = engine,
-        .interlude = {start_if_due, engine},
+        .between_reads = {start_if_due, engine},
     };
-    system_make_thread_prompt();
+    thread_set_low_latency();
     int status = uv_loop_init(&engine->loop);
     if (status == 0) {
         if (open_engine(engine, &engine->stop_detail))

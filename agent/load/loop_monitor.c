@@ -7,18 +7,18 @@
 static const double BUSY_SHARE = 0.9;
 static const double OVERDUE_SHARE = 0.2;
 
-void strain_begin(struct strain *strain, struct pulse pulse)
+void loop_monitor_begin(struct loop_monitor *strain, struct loop_sample pulse)
 {
-    *strain = (struct strain){.first = pulse, .last = pulse, .second_began = pulse};
+    *strain = (struct loop_monitor){.first = pulse, .last = pulse, .second_began = pulse};
 }
 
-static double cpu_between(struct pulse earlier, struct pulse later)
+static double cpu_between(struct loop_sample earlier, struct loop_sample later)
 {
     return (double)(later.cpu_ns - earlier.cpu_ns) /
            (double)greatest(1, later.at_ns - earlier.at_ns);
 }
 
-static void judge_second(struct strain *strain)
+static void judge_second(struct loop_monitor *strain)
 {
     double cpu = cpu_between(strain->second_began, strain->last);
     strain->peak_cpu = fmax(strain->peak_cpu, cpu);
@@ -30,9 +30,9 @@ static void judge_second(struct strain *strain)
     strain->overdue_in_second_ns = 0;
 }
 
-void strain_add(struct strain *strain, struct pulse pulse)
+void loop_monitor_add(struct loop_monitor *strain, struct loop_sample pulse)
 {
-    int64_t delay_ns = greatest(0, pulse.at_ns - strain->last.at_ns - PULSE_NS);
+    int64_t delay_ns = greatest(0, pulse.at_ns - strain->last.at_ns - LOOP_SAMPLE_PERIOD_NS);
     strain->last = pulse;
     strain->overdue_in_second_ns += delay_ns;
     strain->longest_delay_ns = greatest(strain->longest_delay_ns, delay_ns);
@@ -41,7 +41,7 @@ void strain_add(struct strain *strain, struct pulse pulse)
         judge_second(strain);
 }
 
-json_t *strain_to_event(const struct strain *strain)
+json_t *loop_monitor_to_event(const struct loop_monitor *strain)
 {
     double cpu = cpu_between(strain->first, strain->last);
     int64_t p99_rank = strain->delays.total - strain->delays.total / 100;
@@ -56,7 +56,7 @@ json_t *strain_to_event(const struct strain *strain)
     return event;
 }
 
-void strain_fini(struct strain *strain)
+void loop_monitor_fini(struct loop_monitor *strain)
 {
     histogram_fini(&strain->delays);
 }

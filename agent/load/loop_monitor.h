@@ -2,7 +2,7 @@
  * time.
  *
  * A second is strained if the loop's thread used nearly all of it, or its pulses were overdue for
- * a fifth of it. No I/O; start with strain_begin. */
+ * a fifth of it. No I/O; start with loop_monitor_begin. */
 #pragma once
 
 #include <jansson.h>
@@ -10,17 +10,17 @@
 #include "common/clock.h"
 #include "common/histogram.h"
 
-#define PULSE_NS (20 * MILLISECOND_NS)
+#define LOOP_SAMPLE_PERIOD_NS (20 * MILLISECOND_NS)
 
-struct pulse {
+struct loop_sample {
     int64_t at_ns;
     int64_t cpu_ns; /* of the thread, so far */
 };
 
-struct strain {
-    struct pulse first;
-    struct pulse last;
-    struct pulse second_began;
+struct loop_monitor {
+    struct loop_sample first;
+    struct loop_sample last;
+    struct loop_sample second_began;
     int64_t overdue_in_second_ns;
 
     struct histogram delays;
@@ -29,12 +29,12 @@ struct strain {
     int64_t strained_ns;
 };
 
-void strain_begin(struct strain *strain, struct pulse pulse);
+void loop_monitor_begin(struct loop_monitor *strain, struct loop_sample pulse);
 
-/* The pulse was due PULSE_NS after the last. */
-void strain_add(struct strain *strain, struct pulse pulse);
+/* The pulse was due LOOP_SAMPLE_PERIOD_NS after the last. */
+void loop_monitor_add(struct loop_monitor *strain, struct loop_sample pulse);
 
 /* The "strain" event of docs/protocol.md. */
-json_t *strain_to_event(const struct strain *strain);
+json_t *loop_monitor_to_event(const struct loop_monitor *strain);
 
-void strain_fini(struct strain *strain);
+void loop_monitor_fini(struct loop_monitor *strain);

@@ -5,7 +5,7 @@ enum {
     RECORDS_WORTH_A_RING = 40
 };
 
-void mailbox_init(struct mailbox *mailbox, struct doorbell *control_bell)
+void mailbox_init(struct mailbox *mailbox, struct wakeup *control_bell)
 {
     *mailbox = (struct mailbox){.control_bell = control_bell};
     pthread_mutex_init(&mailbox->lock, NULL);
@@ -21,7 +21,7 @@ void mailbox_send_orders(struct mailbox *mailbox, const struct orders *orders)
     pthread_mutex_lock(&mailbox->lock);
     mailbox->orders = *orders;
     if (mailbox->engine_bell)
-        doorbell_ring(mailbox->engine_bell);
+        wakeup_signal(mailbox->engine_bell);
     pthread_mutex_unlock(&mailbox->lock);
 }
 
@@ -34,7 +34,7 @@ struct news mailbox_take_news(struct mailbox *mailbox)
     return news;
 }
 
-void mailbox_listen(struct mailbox *mailbox, struct doorbell *engine_bell)
+void mailbox_listen(struct mailbox *mailbox, struct wakeup *engine_bell)
 {
     pthread_mutex_lock(&mailbox->lock);
     mailbox->engine_bell = engine_bell;
@@ -54,7 +54,7 @@ void mailbox_post_readiness(struct mailbox *mailbox, json_t *readiness)
     pthread_mutex_lock(&mailbox->lock);
     mailbox->news.readiness = readiness;
     pthread_mutex_unlock(&mailbox->lock);
-    doorbell_ring(mailbox->control_bell);
+    wakeup_signal(mailbox->control_bell);
 }
 
 void mailbox_post_start(struct mailbox *mailbox, int64_t started)
@@ -75,7 +75,7 @@ void mailbox_post_record(struct mailbox *mailbox, const struct record *record)
     bool has_enough = mailbox->news.records.count == RECORDS_WORTH_A_RING;
     pthread_mutex_unlock(&mailbox->lock);
     if (has_enough)
-        doorbell_ring(mailbox->control_bell);
+        wakeup_signal(mailbox->control_bell);
 }
 
 static void add_event(struct news *news, json_t *event)
@@ -98,5 +98,5 @@ void mailbox_post_last_event(struct mailbox *mailbox, json_t *event)
     add_event(&mailbox->news, event);
     mailbox->news.is_last = true;
     pthread_mutex_unlock(&mailbox->lock);
-    doorbell_ring(mailbox->control_bell);
+    wakeup_signal(mailbox->control_bell);
 }

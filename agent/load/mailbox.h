@@ -39,18 +39,18 @@ struct mailbox {
     pthread_mutex_t lock;
     struct orders orders;
     struct news news;
-    struct doorbell *engine_bell; /* NULL while the engine is not listening */
-    struct doorbell *control_bell;
+    struct wakeup *engine_bell; /* NULL while the engine is not listening */
+    struct wakeup *control_bell;
 };
 
 /* For the control loop. */
-void mailbox_init(struct mailbox *mailbox, struct doorbell *control_bell);
+void mailbox_init(struct mailbox *mailbox, struct wakeup *control_bell);
 void mailbox_fini(struct mailbox *mailbox); /* once the last news has been taken */
 void mailbox_send_orders(struct mailbox *mailbox, const struct orders *orders);
 struct news mailbox_take_news(struct mailbox *mailbox);
 
 /* For the engine. Only readiness, many records and the last event ring the control loop. */
-void mailbox_listen(struct mailbox *mailbox, struct doorbell *engine_bell);
+void mailbox_listen(struct mailbox *mailbox, struct wakeup *engine_bell);
 struct orders mailbox_read_orders(struct mailbox *mailbox);
 void mailbox_post_readiness(struct mailbox *mailbox, json_t *readiness);
 void mailbox_post_start(struct mailbox *mailbox, int64_t started);

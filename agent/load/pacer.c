@@ -14,7 +14,7 @@ static const int64_t LONGEST_WARMUP_OVERRUN_NS = 200 * MILLISECOND_NS;
 static void begin_sequence(struct pacer *pacer, bool warmup)
 {
     sequence_init(&pacer->sequence, pacer->plan, warmup);
-    pacer->dealer = (struct dealer){.share = pacer->dealer.share};
+    pacer->round_robin = (struct round_robin){.share = pacer->round_robin.share};
 }
 
 /* Walks on to our next arrival, from the warm-up's sequence into the measured one. */
@@ -24,7 +24,7 @@ static void fetch_upcoming(struct pacer *pacer)
         pacer->has_upcoming = sequence_next(&pacer->sequence, &pacer->upcoming);
         if (!pacer->has_upcoming && pacer->sequence.next.warmup)
             begin_sequence(pacer, false);
-        else if (!pacer->has_upcoming || dealer_next_is_ours(&pacer->dealer))
+        else if (!pacer->has_upcoming || round_robin_next_is_ours(&pacer->round_robin))
             break;
     }
     if (pacer->has_upcoming && pacer->plan->open_loop && !pacer->upcoming.warmup)
@@ -65,25 +65,25 @@ static int64_t next_active_ns(const struct pacer *pacer, int64_t user, int64_t f
 
 int64_t pacer_own_part(const struct share *share, int64_t concurrency)
 {
-    struct dealer dealer = {.share = share};
+    struct round_robin round_robin = {.share = share};
     int64_t own = 0;
     for (int64_t user = 0; user < concurrency; user++)
-        own += dealer_next_is_ours(&dealer);
+        own += round_robin_next_is_ours(&round_robin);
     return own;
 }
 
 static void queue_user(struct pacer *pacer, int64_t user, int64_t due_ns)
 {
-    ticket_queue_push(&pacer->waiting, (struct ticket){.user = user, .due_ns = due_ns});
+    request_queue_push(&pacer->waiting, (struct planned_request){.user = user, .due_ns = due_ns});
 }
 
 static void deal_users(struct pacer *pacer, const struct share *share)
 {
     int64_t peak = plan_peak_concurrency(pacer->plan);
-    struct dealer dealer = {.share = share};
+    struct round_robin round_robin = {.share = share};
     pacer->users = memory_new((size_t)pacer_own_part(share, peak), sizeof *pacer->users);
     for (int64_t user = 0; user < peak; user++) {
-        if (!dealer_next_is_ours(&dealer))
+        if (!round_robin_next_is_ours(&round_robin))
             continue;
         pacer->users[pacer->user_count++] = user;
         if (!pacer->plan->open_loop)
@@ -100,7 +100,7 @@ void pacer_init(struct pacer *pacer, const struct plan *plan, const struct share
         .stream_limit = stream_limit,
         .measuring_start_ns = start_ns == MEASURING_START_VARIES ? NEVER_NS : start_ns,
         .duration_ns = plan_duration_ns(plan),
-        .dealer = {.share = share},
+        .round_robin = {.share = share},
     };
     begin_sequence(pacer, plan_has_warmup(plan));
     fetch_upcoming(pacer);
@@ -109,7 +109,7 @@ void pacer_init(struct pacer *pacer, const struct plan *plan, const struct share
 
 void pacer_fini(struct pacer *pacer)
 {
-    ticket_queue_fini(&pacer->waiting);
+    request_queue_fini(&pacer->waiting);
     free(pacer->users);
 }
 
@@ -153,14 +153,14 @@ static int64_t next_stage_start_ns(const struct pacer *pacer, int64_t now_ns)
 static bool arrival_is_next(const struct pacer *pacer)
 {
     return pacer->plan->open_loop && pacer->has_upcoming &&
-           pacer->upcoming.due_ns < ticket_queue_first_due_ns(&pacer->waiting);
+           pacer->upcoming.due_ns < request_queue_first_due_ns(&pacer->waiting);
 }
 
 static int64_t earliest_due_ns(const struct pacer *pacer)
 {
     if (arrival_is_next(pacer))
         return pacer->upcoming.due_ns;
-    return ticket_queue_first_due_ns(&pacer->waiting);
+    return request_queue_first_due_ns(&pacer->waiting);
 }
 
 bool pacer_is_too_late(const struct pacer *pacer, int64_t due_ns, int64_t now_ns)
@@ -185,7 +185,7 @@ bool pacer_is_at_stream_limit(const struct pacer *pacer, int64_t now_ns)
 }
 
 /* False for a user who finds nothing left to ask. */
-static bool open_conversation(struct pacer *pacer, struct ticket *ticket)
+static bool open_conversation(struct pacer *pacer, struct planned_request *ticket)
 {
     bool closed = !pacer->plan->open_loop;
     if (closed && pacer->upcoming.warmup && ticket->due_ns >= pacer->measuring_start_ns) {
@@ -201,23 +201,23 @@ static bool open_conversation(struct pacer *pacer, struct ticket *ticket)
     }
     /* Once the count is used up, only users in mid-conversation have more to do. */
     if (closed && !pacer->has_upcoming)
-        ticket_queue_keep_conversations(&pacer->waiting);
+        request_queue_keep_conversations(&pacer->waiting);
     return opens;
 }
 
 /* In a timed run, a conversation from the warm-up is measured once the warm-up is over. */
-static bool is_warmup(const struct pacer *pacer, const struct ticket *ticket)
+static bool is_warmup(const struct pacer *pacer, const struct planned_request *ticket)
 {
     return ticket->arrival.warmup &&
            (ticket->turn == 0 || !pacer_is_measuring_time(pacer, ticket->due_ns));
 }
 
-static bool take_earliest(struct pacer *pacer, struct ticket *ticket)
+static bool take_earliest(struct pacer *pacer, struct planned_request *ticket)
 {
     if (arrival_is_next(pacer))
-        *ticket = (struct ticket){.due_ns = pacer->upcoming.due_ns};
+        *ticket = (struct planned_request){.due_ns = pacer->upcoming.due_ns};
     else
-        *ticket = ticket_queue_pop(&pacer->waiting);
+        *ticket = request_queue_pop(&pacer->waiting);
     if (!ticket->history && !open_conversation(pacer, ticket))
         return false;
     ticket->warmup = is_warmup(pacer, ticket);
@@ -234,14 +234,14 @@ void pacer_skip_to(struct pacer *pacer, int64_t now_ns)
 {
     while (pacer->plan->open_loop && pacer->has_upcoming && pacer->upcoming.due_ns < now_ns)
         fetch_upcoming(pacer);
-    while (ticket_queue_first_due_ns(&pacer->waiting) < now_ns) {
-        struct ticket ticket = ticket_queue_pop(&pacer->waiting);
+    while (request_queue_first_due_ns(&pacer->waiting) < now_ns) {
+        struct planned_request ticket = request_queue_pop(&pacer->waiting);
         ticket.due_ns = next_active_ns(pacer, ticket.user, now_ns);
-        ticket_queue_push(&pacer->waiting, ticket);
+        request_queue_push(&pacer->waiting, ticket);
     }
 }
 
-bool pacer_take(struct pacer *pacer, int64_t now_ns, struct ticket *ticket)
+bool pacer_take(struct pacer *pacer, int64_t now_ns, struct planned_request *ticket)
 {
     /* What a cap held back of the warm-up must not use up the measured time. */
     while (pacer->plan->open_loop && pacer->has_upcoming && pacer->upcoming.warmup &&
@@ -253,19 +253,19 @@ bool pacer_take(struct pacer *pacer, int64_t now_ns, struct ticket *ticket)
     return true;
 }
 
-void pacer_give_back(struct pacer *pacer, struct ticket ticket, int64_t next_due_ns)
+void pacer_give_back(struct pacer *pacer, struct planned_request ticket, int64_t next_due_ns)
 {
     bool closed = !pacer->plan->open_loop;
     pacer->in_flight--;
     ticket.turn++;
     ticket.due_ns = closed ? next_active_ns(pacer, ticket.user, next_due_ns) : next_due_ns;
     if (ticket.history)
-        ticket_queue_push(&pacer->waiting, ticket);
+        request_queue_push(&pacer->waiting, ticket);
     else if (closed && pacer->has_upcoming)
         queue_user(pacer, ticket.user, ticket.due_ns);
 }
 
-void unsent_add(struct unsent *by_stage, const struct ticket *ticket)
+void unsent_add(struct unsent *by_stage, const struct planned_request *ticket)
 {
     if (ticket->warmup)
         return;
@@ -279,7 +279,7 @@ void unsent_add(struct unsent *by_stage, const struct ticket *ticket)
 void pacer_count_unsent(struct pacer *pacer, int64_t until_ns, struct unsent *by_stage)
 {
     while (pacer->plan->open_loop && earliest_due_ns(pacer) < least(until_ns, end_ns(pacer))) {
-        struct ticket ticket;
+        struct planned_request ticket;
         take_earliest(pacer, &ticket);
         json_decref(ticket.history);
         unsent_add(by_stage, &ticket);

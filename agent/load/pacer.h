@@ -16,14 +16,14 @@ struct pacer {
     int64_t duration_ns;
 
     struct sequence sequence;
-    struct dealer dealer;
+    struct round_robin round_robin;
     bool has_upcoming;
     struct arrival upcoming; /* our next arrival, its due time counted from the run's start */
 
     int64_t *users; /* ours among the fleet's users, or places under its cap; ascending */
     size_t user_count;
 
-    struct ticket_queue waiting; /* users and later turns */
+    struct request_queue waiting; /* users and later turns */
 };
 
 /* The plan and the share must outlive it. It never lets more than `stream_limit` be in flight. */
@@ -35,10 +35,10 @@ void pacer_fini(struct pacer *pacer);
  * flight, that is the end. */
 int64_t pacer_next_ns(const struct pacer *pacer, int64_t now_ns);
 
-bool pacer_take(struct pacer *pacer, int64_t now_ns, struct ticket *ticket);
+bool pacer_take(struct pacer *pacer, int64_t now_ns, struct planned_request *ticket);
 
 /* The ticket's request has ended. With a history, its conversation goes on. */
-void pacer_give_back(struct pacer *pacer, struct ticket ticket, int64_t next_due_ns);
+void pacer_give_back(struct pacer *pacer, struct planned_request ticket, int64_t next_due_ns);
 
 /* Whether the time is up for a request with that due time. */
 bool pacer_is_too_late(const struct pacer *pacer, int64_t due_ns, int64_t now_ns);
@@ -60,7 +60,7 @@ struct unsent {
 };
 
 /* Counts a ticket that was never started, unless it is of the warm-up. Add them in order. */
-void unsent_add(struct unsent *by_stage, const struct ticket *ticket);
+void unsent_add(struct unsent *by_stage, const struct planned_request *ticket);
 
 /* Adds to each stage's count what was due before `until_ns` and never started. Call it last. */
 void pacer_count_unsent(struct pacer *pacer, int64_t until_ns, struct unsent *by_stage);

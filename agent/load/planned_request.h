@@ -4,7 +4,7 @@
 
 #include "common/plan/sequence.h"
 
-struct ticket {
+struct planned_request {
     int64_t due_ns; /* since the run's start */
     int64_t user;   /* in a closed loop: which of the fleet's users */
     struct arrival arrival;

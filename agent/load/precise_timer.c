@@ -9,7 +9,7 @@
 #include "common/clock.h"
 #include "common/memory.h"
 
-struct alarm {
+struct precise_timer {
     uv_poll_t poll;
     int descriptor;
     loop_handler *handler;
@@ -20,28 +20,29 @@ static void on_expired(uv_poll_t *poll, int status, int events)
 {
     (void)status;
     (void)events;
-    struct alarm *alarm = poll->data;
+    struct precise_timer *alarm = poll->data;
     uint64_t expirations = 0;
     if (read(alarm->descriptor, &expirations, sizeof expirations) > 0)
         alarm->handler(alarm->owner);
 }
 
-struct alarm *alarm_new(uv_loop_t *loop, loop_handler *handler, void *owner, struct error *error)
+struct precise_timer *precise_timer_new(uv_loop_t *loop, loop_handler *handler, void *owner,
+                                        struct error *error)
 {
     int descriptor = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC);
     if (descriptor < 0) {
         error_set(error, "cannot make a timer: %s", strerror(errno));
         return NULL;
     }
-    struct alarm *alarm = memory_new(1, sizeof *alarm);
-    *alarm = (struct alarm){.descriptor = descriptor, .handler = handler, .owner = owner};
+    struct precise_timer *alarm = memory_new(1, sizeof *alarm);
+    *alarm = (struct precise_timer){.descriptor = descriptor, .handler = handler, .owner = owner};
     uv_poll_init(loop, &alarm->poll, descriptor);
     alarm->poll.data = alarm;
     uv_poll_start(&alarm->poll, UV_READABLE, on_expired);
     return alarm;
 }
 
-void alarm_set(struct alarm *alarm, int64_t at_ns)
+void precise_timer_set(struct precise_timer *alarm, int64_t at_ns)
 {
     int64_t delay_ns = greatest(1, at_ns - clock_monotonic_ns());
     struct itimerspec setting = {.it_value = {delay_ns / SECOND_NS, delay_ns % SECOND_NS}};
@@ -50,12 +51,12 @@ void alarm_set(struct alarm *alarm, int64_t at_ns)
 
 static void on_closed(uv_handle_t *poll)
 {
-    struct alarm *alarm = poll->data;
+    struct precise_timer *alarm = poll->data;
     close(alarm->descriptor);
     free(alarm);
 }
 
-void alarm_free(struct alarm *alarm)
+void precise_timer_free(struct precise_timer *alarm)
 {
     if (alarm)
         uv_close((uv_handle_t *)&alarm->poll, on_closed);

@@ -5,11 +5,12 @@
 #include "common/error.h"
 #include "common/event_loop.h"
 
-struct alarm;
+struct precise_timer;
 
-struct alarm *alarm_new(uv_loop_t *loop, loop_handler *handler, void *owner, struct error *error);
+struct precise_timer *precise_timer_new(uv_loop_t *loop, loop_handler *handler, void *owner,
+                                        struct error *error);
 
 /* On the monotonic clock; replaces any earlier time. */
-void alarm_set(struct alarm *alarm, int64_t at_ns);
+void precise_timer_set(struct precise_timer *alarm, int64_t at_ns);
 
-void alarm_free(struct alarm *alarm); /* accepts NULL */
+void precise_timer_free(struct precise_timer *alarm); /* accepts NULL */

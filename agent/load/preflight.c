@@ -40,10 +40,10 @@ enum step {
 };
 
 struct preflight {
-    struct caller *caller;
+    struct llm_client *caller;
     struct prompt_source *source;
     struct budget *budget;
-    struct throttle *throttle;
+    struct rate_limiter *rate_limiter;
     preflight_handler *handler;
     void *owner;
     struct timer *timer;
@@ -102,7 +102,7 @@ static void give_up(struct preflight *preflight, const struct record *record)
 
 static bool try_other_limit_field(struct preflight *preflight)
 {
-    struct caller *caller = preflight->caller;
+    struct llm_client *caller = preflight->caller;
     if (preflight->tried_other_limit_field || !text_equals(caller->dialect->name, "chat"))
         return false;
     preflight->tried_other_limit_field = true;
@@ -266,7 +266,7 @@ static void send_probe(struct preflight *preflight)
         .connect_timeout_ns = CONNECT_TIMEOUT_NS,
     };
     prompt_add_message(call.question.messages, "user", buffer_span(&text));
-    caller_ask(preflight->caller, &call, on_answer, preflight);
+    llm_client_send(preflight->caller, &call, on_answer, preflight);
     json_decref(call.question.messages);
     buffer_fini(&system);
     buffer_fini(&text);
@@ -282,7 +282,7 @@ static void on_discovered(void *argument, const char *failure)
 
 static void discover_model(struct preflight *preflight)
 {
-    struct caller *caller = preflight->caller;
+    struct llm_client *caller = preflight->caller;
     if (caller->model.length == 0 && caller->dialect->model_list)
         discovery_start(caller, CONNECT_TIMEOUT_NS, on_discovered, preflight);
     else
@@ -291,7 +291,7 @@ static void discover_model(struct preflight *preflight)
 
 static void probe_within_limits(struct preflight *preflight)
 {
-    int64_t wait_ns = throttle_take(preflight->throttle, clock_monotonic_ns());
+    int64_t wait_ns = rate_limiter_take(preflight->rate_limiter, clock_monotonic_ns());
     if (wait_ns > 0) {
         go_to(preflight, preflight->step, wait_ns);
         return;
@@ -319,10 +319,10 @@ static void take_step(void *argument)
         probe_within_limits(preflight);
 }
 
-struct preflight *preflight_start(uv_loop_t *loop, struct lane *lane, preflight_handler *handler,
-                                  void *owner)
+struct preflight *preflight_start(uv_loop_t *loop, struct target_runner *lane,
+                                  preflight_handler *handler, void *owner)
 {
-    struct caller *caller = &lane->caller;
+    struct llm_client *caller = &lane->caller;
     struct prompt_source *source = &lane->source;
     struct preflight *preflight = memory_new(1, sizeof *preflight);
     int64_t output_tokens = least(SHORT_OUTPUT_TOKENS, usual_tokens(source->plan->output.tokens));
@@ -330,7 +330,7 @@ struct preflight *preflight_start(uv_loop_t *loop, struct lane *lane, preflight_
         .caller = caller,
         .source = source,
         .budget = &lane->context->budget,
-        .throttle = lane->context->assignment->throttle,
+        .rate_limiter = lane->context->assignment->rate_limiter,
         .handler = handler,
         .owner = owner,
         .timer = timer_new(loop, take_step, preflight),

@@ -12,8 +12,8 @@ struct preflight;
 typedef void preflight_handler(void *owner, const char *failure);
 
 /* Changes the lane's model, quirks and word fit, and spends from the budget. */
-struct preflight *preflight_start(uv_loop_t *loop, struct lane *lane, preflight_handler *handler,
-                                  void *owner);
+struct preflight *preflight_start(uv_loop_t *loop, struct target_runner *lane,
+                                  preflight_handler *handler, void *owner);
 
 /* Cancel the lane's requests first. Safe inside the handler. Accepts NULL. */
 void preflight_free(struct preflight *preflight);

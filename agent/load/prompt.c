@@ -12,7 +12,7 @@ enum {
 };
 
 static struct random random_for_request(uint64_t seed, enum random_purpose purpose,
-                                        const struct ticket *ticket)
+                                        const struct planned_request *ticket)
 {
     uint64_t index = (uint64_t)(ticket->arrival.first_request + ticket->turn);
     return random_for(seed, purpose, index * 2 + ticket->arrival.warmup);
@@ -20,7 +20,7 @@ static struct random random_for_request(uint64_t seed, enum random_purpose purpo
 
 /* The same on every turn. */
 static struct random random_for_conversation(uint64_t seed, enum random_purpose purpose,
-                                             const struct ticket *ticket)
+                                             const struct planned_request *ticket)
 {
     return random_for(seed, purpose,
                       (uint64_t)ticket->arrival.conversation * 2 + ticket->arrival.warmup);
@@ -39,7 +39,7 @@ void prompt_add_message(json_t *messages, const char *role, struct span text)
 }
 
 static void append_mark(struct buffer *out, const struct prompt_source *source,
-                        const struct ticket *ticket)
+                        const struct planned_request *ticket)
 {
     struct random random = random_for_conversation(source->nonce, RANDOM_MARK, ticket);
     struct buffer words = {0};
@@ -49,7 +49,7 @@ static void append_mark(struct buffer *out, const struct prompt_source *source,
 }
 
 static void mark_message(json_t *messages, size_t index, const struct prompt_source *source,
-                         const struct ticket *ticket)
+                         const struct planned_request *ticket)
 {
     struct buffer text = {0};
     append_mark(&text, source, ticket);
@@ -66,7 +66,7 @@ static void mark_message(json_t *messages, size_t index, const struct prompt_sou
 }
 
 static void mark_conversation(struct prompt *prompt, const struct prompt_source *source,
-                              const struct ticket *ticket)
+                              const struct planned_request *ticket)
 {
     enum cache_mode cache = source->plan->prompt.cache;
     if (cache == CACHE_FULL || (cache == CACHE_NONE && prompt->system.length > 0))
@@ -82,7 +82,7 @@ static void mark_conversation(struct prompt *prompt, const struct prompt_source 
 }
 
 static void write_synthetic_prefix(struct prompt *prompt, const struct prompt_source *source,
-                                   const struct ticket *ticket)
+                                   const struct planned_request *ticket)
 {
     const struct plan *plan = source->plan;
     struct random choice = random_for_conversation(plan->seed, RANDOM_PREFIX_GROUP, ticket);
@@ -96,7 +96,7 @@ static void write_synthetic_prefix(struct prompt *prompt, const struct prompt_so
 }
 
 static void write_system(struct prompt *prompt, const struct prompt_source *source,
-                         const struct ticket *ticket)
+                         const struct planned_request *ticket)
 {
     const struct plan *plan = source->plan;
     const json_t *given = sequence_given_prompt(plan, &ticket->arrival, 0);
@@ -116,7 +116,7 @@ static void write_system(struct prompt *prompt, const struct prompt_source *sour
 
 /* A prompt of one turn, asked for several, goes on with the prompts that follow it. */
 static void write_given_turn(struct prompt *prompt, const struct prompt_source *source,
-                             const struct ticket *ticket)
+                             const struct planned_request *ticket)
 {
     const struct plan *plan = source->plan;
     const json_t *given = sequence_given_prompt(plan, &ticket->arrival, 0);
@@ -132,7 +132,7 @@ static void write_given_turn(struct prompt *prompt, const struct prompt_source *
 }
 
 static int64_t append_shared_blocks(struct buffer *text, const struct prompt_source *source,
-                                    const struct ticket *ticket, int64_t words)
+                                    const struct planned_request *ticket, int64_t words)
 {
     /* A warm-up replays the trace's first rows, and must not leave them in the cache. */
     uint64_t nonce = source->nonce + ticket->arrival.warmup;
@@ -150,7 +150,7 @@ static int64_t append_shared_blocks(struct buffer *text, const struct prompt_sou
 
 /* Random words are their own unique mark. */
 static void write_synthetic_turn(struct prompt *prompt, const struct prompt_source *source,
-                                 const struct ticket *ticket)
+                                 const struct planned_request *ticket)
 {
     const struct plan *plan = source->plan;
     struct random random = random_for_request(plan->seed, RANDOM_INPUT_LENGTH, ticket);
@@ -184,7 +184,7 @@ static int64_t estimate_tokens(const struct prompt *prompt)
 }
 
 static void choose_output(struct prompt *prompt, const struct plan *plan,
-                          const struct ticket *ticket)
+                          const struct planned_request *ticket)
 {
     struct random random = random_for_request(plan->seed, RANDOM_OUTPUT_LENGTH, ticket);
     struct length length = {greatest(1, ticket->arrival.row.output_tokens), ""};
@@ -197,7 +197,7 @@ static void choose_output(struct prompt *prompt, const struct plan *plan,
 
 /* A user hangs up at most once, on any turn of the conversation. */
 static void choose_hang_up(struct prompt *prompt, const struct plan *plan,
-                           const struct ticket *ticket)
+                           const struct planned_request *ticket)
 {
     struct random random = random_for_conversation(plan->seed, RANDOM_HANG_UP, ticket);
     if (random_unit(&random) < plan->output.hang_up_share &&
@@ -206,7 +206,7 @@ static void choose_hang_up(struct prompt *prompt, const struct plan *plan,
 }
 
 void prompt_init(struct prompt *prompt, const struct prompt_source *source,
-                 const struct ticket *ticket)
+                 const struct planned_request *ticket)
 {
     *prompt = (struct prompt){
         .messages = ticket->history ? json_copy(ticket->history) : json_array(),

@@ -26,7 +26,7 @@ struct prompt {
 };
 
 void prompt_init(struct prompt *prompt, const struct prompt_source *source,
-                 const struct ticket *ticket);
+                 const struct planned_request *ticket);
 void prompt_fini(struct prompt *prompt);
 
 /* Appends {"role", "content"}; bytes that are not UTF-8 are replaced. */

@@ -4,17 +4,17 @@
 
 #include "common/clock.h"
 
-int64_t throttle_take(struct throttle *throttle, int64_t now_ns)
+int64_t rate_limiter_take(struct rate_limiter *rate_limiter, int64_t now_ns)
 {
-    if (throttle->rate == 0)
+    if (rate_limiter->rate == 0)
         return 0;
-    int64_t gap_ns = (int64_t)(SECOND_NS / throttle->rate);
-    int64_t debt_ns = atomic_load(&throttle->debt_ns);
+    int64_t gap_ns = (int64_t)(SECOND_NS / rate_limiter->rate);
+    int64_t debt_ns = atomic_load(&rate_limiter->debt_ns);
     do {
         int64_t wait_ns = debt_ns - greatest(0, SECOND_NS - gap_ns) - now_ns;
         if (wait_ns > 0)
             return wait_ns;
-    } while (!atomic_compare_exchange_weak(&throttle->debt_ns, &debt_ns,
+    } while (!atomic_compare_exchange_weak(&rate_limiter->debt_ns, &debt_ns,
                                            greatest(debt_ns, now_ns) + gap_ns));
     return 0;
 }

@@ -6,10 +6,10 @@
 
 #include <stdint.h>
 
-struct throttle {
+struct rate_limiter {
     double rate;             /* 0 for no limit */
     _Atomic int64_t debt_ns; /* when the starts so far would have ended at that rate */
 };
 
 /* 0 if a request may start now, and it is then counted; else how long to wait. */
-int64_t throttle_take(struct throttle *throttle, int64_t now_ns);
+int64_t rate_limiter_take(struct rate_limiter *rate_limiter, int64_t now_ns);

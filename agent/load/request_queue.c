@@ -5,7 +5,7 @@
 #include "common/clock.h"
 #include "common/memory.h"
 
-static bool is_earlier(const struct ticket *left, const struct ticket *right)
+static bool is_earlier(const struct planned_request *left, const struct planned_request *right)
 {
     return left->due_ns != right->due_ns ? left->due_ns < right->due_ns : left->user < right->user;
 }
@@ -15,7 +15,7 @@ static size_t parent_of(size_t child)
     return (child - 1) / 2;
 }
 
-void ticket_queue_push(struct ticket_queue *queue, struct ticket ticket)
+void request_queue_push(struct request_queue *queue, struct planned_request ticket)
 {
     queue->heap = memory_grow(queue->heap, &queue->capacity, queue->count + 1, sizeof *queue->heap);
     size_t at = queue->count++;
@@ -26,11 +26,11 @@ void ticket_queue_push(struct ticket_queue *queue, struct ticket ticket)
     queue->heap[at] = ticket;
 }
 
-struct ticket ticket_queue_pop(struct ticket_queue *queue)
+struct planned_request request_queue_pop(struct request_queue *queue)
 {
-    struct ticket *heap = queue->heap;
-    struct ticket earliest = heap[0];
-    struct ticket moved = heap[--queue->count];
+    struct planned_request *heap = queue->heap;
+    struct planned_request earliest = heap[0];
+    struct planned_request moved = heap[--queue->count];
     size_t at = 0;
     for (size_t child = 1; child < queue->count; child = 2 * at + 1) {
         if (child + 1 < queue->count && is_earlier(&heap[child + 1], &heap[child]))
@@ -44,26 +44,26 @@ struct ticket ticket_queue_pop(struct ticket_queue *queue)
     return earliest;
 }
 
-int64_t ticket_queue_first_due_ns(const struct ticket_queue *queue)
+int64_t request_queue_first_due_ns(const struct request_queue *queue)
 {
     return queue->count > 0 ? queue->heap[0].due_ns : NEVER_NS;
 }
 
 /* The heap is rebuilt in place: a push writes no further than the ticket that was just read. */
-void ticket_queue_keep_conversations(struct ticket_queue *queue)
+void request_queue_keep_conversations(struct request_queue *queue)
 {
     size_t count = queue->count;
     queue->count = 0;
     for (size_t i = 0; i < count; i++) {
         if (queue->heap[i].history)
-            ticket_queue_push(queue, queue->heap[i]);
+            request_queue_push(queue, queue->heap[i]);
     }
 }
 
-void ticket_queue_fini(struct ticket_queue *queue)
+void request_queue_fini(struct request_queue *queue)
 {
     for (size_t i = 0; i < queue->count; i++)
         json_decref(queue->heap[i].history);
     free(queue->heap);
-    *queue = (struct ticket_queue){0};
+    *queue = (struct request_queue){0};
 }

@@ -5,21 +5,21 @@
 
 #include "agent/load/planned_request.h"
 
-struct ticket_queue {
-    struct ticket *heap;
+struct request_queue {
+    struct planned_request *heap;
     size_t count;
     size_t capacity;
 };
 
-void ticket_queue_push(struct ticket_queue *queue, struct ticket ticket);
+void request_queue_push(struct request_queue *queue, struct planned_request ticket);
 
 /* The queue must not be empty. */
-struct ticket ticket_queue_pop(struct ticket_queue *queue);
+struct planned_request request_queue_pop(struct request_queue *queue);
 
 /* NEVER_NS if it is empty. */
-int64_t ticket_queue_first_due_ns(const struct ticket_queue *queue);
+int64_t request_queue_first_due_ns(const struct request_queue *queue);
 
 /* Drops every ticket that has no history. */
-void ticket_queue_keep_conversations(struct ticket_queue *queue);
+void request_queue_keep_conversations(struct request_queue *queue);
 
-void ticket_queue_fini(struct ticket_queue *queue);
+void request_queue_fini(struct request_queue *queue);

@@ -10,15 +10,15 @@
 static const int64_t PAUSE_AFTER_FAILURE_NS = SECOND_NS;
 
 struct request {
-    struct lane *lane;
-    struct ticket ticket;
+    struct target_runner *lane;
+    struct planned_request ticket;
     struct prompt prompt;
     struct reservation reservation;
     int64_t origin_ns; /* as it was at the start, since it follows the coordinator's clock */
 };
 
-bool lane_init(struct lane *lane, uv_loop_t *loop, struct lane_context *context, size_t index,
-               struct error *error)
+bool target_runner_init(struct target_runner *lane, uv_loop_t *loop,
+                        struct target_runner_context *context, size_t index, struct error *error)
 {
     const struct assignment *assignment = context->assignment;
     const struct plan *plan = &assignment->plan;
@@ -30,8 +30,8 @@ bool lane_init(struct lane *lane, uv_loop_t *loop, struct lane_context *context,
         .fit = WORD_FIT_UNMEASURED,
     };
     pacer_init(&lane->pacer, plan, &assignment->share, assignment->stream_limit);
-    return caller_init(&lane->caller, loop, &plan->targets[index], assignment->region,
-                       context->interlude, error);
+    return llm_client_init(&lane->caller, loop, &plan->targets[index], assignment->region,
+                           context->between_reads, error);
 }
 
 static void free_request(struct request *request)
@@ -40,21 +40,21 @@ static void free_request(struct request *request)
     free(request);
 }
 
-void lane_drop_next(struct lane *lane)
+void target_runner_drop_next(struct target_runner *lane)
 {
     if (lane->next)
         free_request(lane->next);
     lane->next = NULL;
 }
 
-void lane_fini(struct lane *lane)
+void target_runner_fini(struct target_runner *lane)
 {
-    lane_drop_next(lane);
-    caller_fini(&lane->caller);
+    target_runner_drop_next(lane);
+    llm_client_fini(&lane->caller);
     pacer_fini(&lane->pacer);
 }
 
-json_t *lane_describe(const struct lane *lane)
+json_t *target_runner_describe(const struct target_runner *lane)
 {
     char model[256];
     text_clean(model, sizeof model, buffer_text(&lane->caller.model));
@@ -64,7 +64,7 @@ json_t *lane_describe(const struct lane *lane)
     return description;
 }
 
-static bool has_next_turn(const struct ticket *ticket)
+static bool has_next_turn(const struct planned_request *ticket)
 {
     return ticket->turn + 1 < ticket->arrival.turns;
 }
@@ -72,7 +72,7 @@ static bool has_next_turn(const struct ticket *ticket)
 static void write_place_in_plan(struct record *record, const struct request *request,
                                 int64_t start_ns)
 {
-    const struct ticket *ticket = &request->ticket;
+    const struct planned_request *ticket = &request->ticket;
     record->warmup = ticket->warmup;
     record->stage = ticket->warmup ? UNKNOWN : (int64_t)ticket->stage + 1;
     record->conversation = ticket->arrival.warmup ? UNKNOWN : ticket->arrival.conversation;
@@ -90,7 +90,7 @@ static void write_place_in_plan(struct record *record, const struct request *req
 static void carry_history(struct request *request, const struct call_result *result)
 {
     const struct record *record = &result->record;
-    struct ticket *ticket = &request->ticket;
+    struct planned_request *ticket = &request->ticket;
     if (!has_next_turn(ticket) || !record_has_status(record, STATUS_OK))
         return;
     ticket->history = json_incref(request->prompt.messages);
@@ -114,8 +114,8 @@ static int64_t pause_after(const struct plan *plan, const struct call_result *re
 static void on_answer(void *argument, struct call_result *result)
 {
     struct request *request = argument;
-    struct lane *lane = request->lane;
-    struct lane_context *context = lane->context;
+    struct target_runner *lane = request->lane;
+    struct target_runner_context *context = lane->context;
     int64_t now_ns = clock_monotonic_ns() - context->origin_ns;
     /* Users who hang from the warm-up into the measured time must not go uncounted. */
     if (record_failed(&result->record) && pacer_is_measuring_time(&lane->pacer, now_ns))
@@ -128,7 +128,7 @@ static void on_answer(void *argument, struct call_result *result)
     free_request(request);
 }
 
-static bool caches_messages(const struct plan *plan, const struct ticket *ticket)
+static bool caches_messages(const struct plan *plan, const struct planned_request *ticket)
 {
     if (plan->prompt.cache == CACHE_PREFIX)
         return ticket->arrival.turns > 1;
@@ -137,9 +137,9 @@ static bool caches_messages(const struct plan *plan, const struct ticket *ticket
 
 static void send_request(struct request *request)
 {
-    struct lane *lane = request->lane;
+    struct target_runner *lane = request->lane;
     const struct plan *plan = lane->source.plan;
-    const struct ticket *ticket = &request->ticket;
+    const struct planned_request *ticket = &request->ticket;
     char request_id[NAME_BYTES];
     snprintf(request_id, sizeof request_id, "%.12s-%zu-%s%lld", lane->context->assignment->run,
              lane->index, ticket->arrival.warmup ? "w" : "",
@@ -160,13 +160,13 @@ static void send_request(struct request *request)
         .hang_up_after = sent.hang_up_after,
         .keeps_answer = has_next_turn(ticket),
     };
-    caller_ask(&lane->caller, &call, on_answer, request);
+    llm_client_send(&lane->caller, &call, on_answer, request);
     prompt_fini(&sent);
 }
 
-void lane_take_next(struct lane *lane, int64_t now_ns)
+void target_runner_take_next(struct target_runner *lane, int64_t now_ns)
 {
-    struct ticket ticket;
+    struct planned_request ticket;
     if (!pacer_take(&lane->pacer, now_ns, &ticket))
         return;
     struct request *request = memory_new(1, sizeof *request);
@@ -183,7 +183,7 @@ void lane_take_next(struct lane *lane, int64_t now_ns)
     lane->next = request;
 }
 
-const char *lane_start_next(struct lane *lane)
+const char *target_runner_start_next(struct target_runner *lane)
 {
     struct request *request = lane->next;
     const char *limit = budget_reserve(&lane->context->budget, &request->reservation);
@@ -195,12 +195,13 @@ const char *lane_start_next(struct lane *lane)
     return NULL;
 }
 
-bool lane_next_is_too_late(const struct lane *lane, int64_t now_ns)
+bool target_runner_next_is_too_late(const struct target_runner *lane, int64_t now_ns)
 {
     return pacer_is_too_late(&lane->pacer, lane->next->ticket.due_ns, now_ns);
 }
 
-void lane_count_unsent(struct lane *lane, int64_t until_ns, struct unsent *by_stage)
+void target_runner_count_unsent(struct target_runner *lane, int64_t until_ns,
+                                struct unsent *by_stage)
 {
     if (lane->next && lane->source.plan->open_loop)
         unsent_add(by_stage, &lane->next->ticket);

@@ -9,7 +9,7 @@
 #include "agent/load/prompt.h"
 
 /* What the lanes of a run share. */
-struct lane_context {
+struct target_runner_context {
     const struct assignment *assignment;
     struct budget budget;
     int64_t origin_ns; /* the run's start on our monotonic clock */
@@ -17,37 +17,38 @@ struct lane_context {
     /* Takes over the record's contents. It must not call the lane. */
     void (*on_record)(void *owner, const struct record *record);
     void *owner;
-    struct interlude interlude;
+    struct between_reads_hook between_reads;
 };
 
-struct lane {
-    struct lane_context *context;
+struct target_runner {
+    struct target_runner_context *context;
     size_t index;
-    struct caller caller;
+    struct llm_client caller;
     struct prompt_source source;
     struct pacer pacer;
     struct request *next; /* taken from the pacer, and waiting for room in the budget */
 };
 
-/* Call lane_fini whether or not it succeeds. */
-bool lane_init(struct lane *lane, uv_loop_t *loop, struct lane_context *context, size_t index,
-               struct error *error);
-void lane_fini(struct lane *lane);
+/* Call target_runner_fini whether or not it succeeds. */
+bool target_runner_init(struct target_runner *lane, uv_loop_t *loop,
+                        struct target_runner_context *context, size_t index, struct error *error);
+void target_runner_fini(struct target_runner *lane);
 
 /* The model and the word fit, as the preflight left them. */
-json_t *lane_describe(const struct lane *lane);
+json_t *target_runner_describe(const struct target_runner *lane);
 
 /* Makes lane->next from a request that the pacer has due, if there is one. */
-void lane_take_next(struct lane *lane, int64_t now_ns);
+void target_runner_take_next(struct target_runner *lane, int64_t now_ns);
 
 /* Starts lane->next. NULL if it did; else the limit that it would pass. */
-const char *lane_start_next(struct lane *lane);
+const char *target_runner_start_next(struct target_runner *lane);
 
 /* Whether the run's time ran out while lane->next waited. */
-bool lane_next_is_too_late(const struct lane *lane, int64_t now_ns);
+bool target_runner_next_is_too_late(const struct target_runner *lane, int64_t now_ns);
 
 /* Forgets lane->next, if there is one; it will not count as unsent. */
-void lane_drop_next(struct lane *lane);
+void target_runner_drop_next(struct target_runner *lane);
 
 /* As pacer_count_unsent, with lane->next too. */
-void lane_count_unsent(struct lane *lane, int64_t until_ns, struct unsent *by_stage);
+void target_runner_count_unsent(struct target_runner *lane, int64_t until_ns,
+                                struct unsent *by_stage);

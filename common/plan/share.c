@@ -55,24 +55,24 @@ double share_fraction(const struct share *share)
     return of_fleet * (double)own_lanes / (double)share->lanes;
 }
 
-size_t dealer_next_region(struct dealer *dealer)
+size_t round_robin_next_region(struct round_robin *round_robin)
 {
-    const struct share *share = dealer->share;
+    const struct share *share = round_robin->share;
     size_t chosen = 0;
     for (size_t i = 0; i < share->region_count; i++) {
-        dealer->credits[i] += share->weights[i];
-        if (dealer->credits[i] > dealer->credits[chosen])
+        round_robin->credits[i] += share->weights[i];
+        if (round_robin->credits[i] > round_robin->credits[chosen])
             chosen = i;
     }
-    dealer->credits[chosen] -= total_weight(share);
+    round_robin->credits[chosen] -= total_weight(share);
     return chosen;
 }
 
-bool dealer_next_is_ours(struct dealer *dealer)
+bool round_robin_next_is_ours(struct round_robin *round_robin)
 {
-    const struct share *share = dealer->share;
-    if (dealer_next_region(dealer) != share->region)
+    const struct share *share = round_robin->share;
+    if (round_robin_next_region(round_robin) != share->region)
         return false;
-    int64_t lane = dealer->dealt_to_region++ % share->lanes;
+    int64_t lane = round_robin->dealt_to_region++ % share->lanes;
     return lane % share->agents == share->rank;
 }

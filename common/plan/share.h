@@ -33,12 +33,12 @@ bool share_from_json(struct share *share, const json_t *fields, struct error *er
 double share_fraction(const struct share *share);
 
 /* Start with {.share = ...}. */
-struct dealer {
+struct round_robin {
     const struct share *share;
     int64_t credits[MAX_REGIONS];
     int64_t dealt_to_region;
 };
 
 /* Deals one item; use one of the two throughout. */
-size_t dealer_next_region(struct dealer *dealer);
-bool dealer_next_is_ours(struct dealer *dealer);
+size_t round_robin_next_region(struct round_robin *round_robin);
+bool round_robin_next_is_ours(struct round_robin *round_robin);

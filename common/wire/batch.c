@@ -139,7 +139,7 @@ bool batch_keys_share_source(const struct batch_key *left, const struct batch_ke
     return text_equals(left->run, right->run) && text_equals(left->process, right->process);
 }
 
-enum batch_verdict batch_judge(int64_t last_stored, int64_t sequence, int64_t oldest_held)
+enum batch_disposition batch_classify(int64_t last_stored, int64_t sequence, int64_t oldest_held)
 {
     if (sequence <= last_stored)
         return BATCH_DUPLICATE;

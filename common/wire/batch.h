@@ -38,11 +38,11 @@ struct batch_key batch_key_from(const json_t *fields);
 
 bool batch_keys_share_source(const struct batch_key *left, const struct batch_key *right);
 
-enum batch_verdict {
+enum batch_disposition {
     BATCH_NEW,       /* store it, then acknowledge it */
     BATCH_DUPLICATE, /* acknowledge it again */
     BATCH_EARLY,     /* an earlier one is missing; the agent will send both again */
 };
 
 /* `oldest_held` is the lowest sequence that the agent still has: no use waiting for any below. */
-enum batch_verdict batch_judge(int64_t last_stored, int64_t sequence, int64_t oldest_held);
+enum batch_disposition batch_classify(int64_t last_stored, int64_t sequence, int64_t oldest_held);

@@ -70,7 +70,7 @@ struct layout {
     uint64_t size;            /* where the type byte itself holds it */
 };
 
-static struct layout layout_of(unsigned char type)
+static struct layout terminal_of(unsigned char type)
 {
     static const struct layout from_0xc4[] = {
         {1, 0, 0, 0}, {2, 0, 0, 0}, {4, 0, 0, 0},                              /* bin */
@@ -99,7 +99,7 @@ static bool holds_a_whole_value(struct span bytes)
     for (uint64_t owed = 1; owed > 0; owed--) {
         if (owed > bytes.length)
             return false;
-        struct layout layout = layout_of((unsigned char)bytes.data[0]);
+        struct layout layout = terminal_of((unsigned char)bytes.data[0]);
         if (layout.size_bytes >= bytes.length)
             return false;
         for (unsigned i = 1; i <= layout.size_bytes; i++)

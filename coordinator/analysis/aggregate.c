@@ -241,8 +241,8 @@ static json_t *tabulate(struct reading *reading, struct error *error)
     return tabulation;
 }
 
-json_t *tabulation_make(sqlite3 *database, const json_t *run, const struct plan *plan,
-                        struct window cut, struct error *error)
+json_t *aggregate_make(sqlite3 *database, const json_t *run, const struct plan *plan,
+                       struct window cut, struct error *error)
 {
     struct reading reading = {
         .database = database, .run = run, .plan = plan, .cut = cut, .own_starts = json_object()};

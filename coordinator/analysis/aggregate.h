@@ -10,5 +10,5 @@
 /* `run` is from runs_find, and `plan` is its own. Only the requests that were due inside `cut`
  * count. Gives {"targets": {NAME: {"all", "regions", ...}}, "slo": [verdict]}, which the caller
  * owns. */
-json_t *tabulation_make(sqlite3 *database, const json_t *run, const struct plan *plan,
-                        struct window cut, struct error *error);
+json_t *aggregate_make(sqlite3 *database, const json_t *run, const struct plan *plan,
+                       struct window cut, struct error *error);

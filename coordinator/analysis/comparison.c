@@ -38,7 +38,7 @@ struct side {
     const struct gate_rule *gates;
     size_t gate_count;
     struct group group;
-    struct thinning thinning;
+    struct downsampler downsampler;
     struct samples *gate_samples;
 };
 
@@ -87,7 +87,7 @@ static void add_record(void *argument, const struct record *record)
     struct side *side = find_side(argument, record->target, record->region);
     if (!side || record->warmup == 1)
         return;
-    bool is_kept = thinning_keeps_next(&side->thinning);
+    bool is_kept = downsampler_keeps_next(&side->downsampler);
     group_add(&side->group, record, is_kept);
     for (size_t i = 0; i < side->gate_count; i++)
         slo_observe(&side->gates[i].subject, &side->gate_samples[i], record, side->open_loop,
@@ -98,7 +98,7 @@ static void add_record(void *argument, const struct record *record)
 static void add_side(struct sides *sides, struct side side, int64_t all_requests)
 {
     int64_t unsent = least(field_integer(side.fields, "unsent"), MOST_UNSENT_SAMPLES);
-    side.thinning = thinning_for_part(field_integer(side.fields, "requests"), all_requests);
+    side.downsampler = downsampler_for_part(field_integer(side.fields, "requests"), all_requests);
     side.gate_samples = memory_new(side.gate_count, sizeof *side.gate_samples);
     for (size_t gate = 0; gate < side.gate_count; gate++)
         slo_observe_unsent(&side.gates[gate].subject, &side.gate_samples[gate], unsent);

@@ -30,11 +30,11 @@ static bool read_subject(struct slo_rule *subject, const json_t *parameters, str
            FAIL(error, "%s belongs to a whole run; a history pools single requests", name);
 }
 
-static bool read_bound(const json_t *parameters, const char *key, struct moment_context context,
+static bool read_bound(const json_t *parameters, const char *key, struct time_input_context context,
                        int64_t *unix_us, struct error *error)
 {
     return !field_is_set(parameters, key) ||
-           moment_parse(field_text(parameters, key), context, unix_us, error) ||
+           time_input_parse(field_text(parameters, key), context, unix_us, error) ||
            FAIL(error, "--%s: %s", key, error->text);
 }
 
@@ -47,8 +47,8 @@ static bool read_times(struct history_query *query, const json_t *parameters, in
     query->zone = zone_new(is_local ? "UTC" : name, error);
     if (!query->zone)
         return FAIL(error, "--timezone: %s, or `local` for each region's own", error->text);
-    struct moment_context start = {query->zone, now_us, .looks_back = true};
-    struct moment_context end = {query->zone, now_us, .looks_back = true, .is_an_end = true};
+    struct time_input_context start = {query->zone, now_us, .looks_back = true};
+    struct time_input_context end = {query->zone, now_us, .looks_back = true, .is_an_end = true};
     bool valid = read_bound(parameters, "from", start, &query->span.from_us, error) &&
                  read_bound(parameters, "to", end, &query->span.to_us, error);
     if (is_local) {

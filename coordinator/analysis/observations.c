@@ -70,17 +70,17 @@ static void add_up(struct observed_sums *sums, const struct observation *request
 void observations_expect(struct observations *observations, int64_t own_requests,
                          int64_t all_requests)
 {
-    observations->thinning = thinning_for_part(own_requests, all_requests);
+    observations->downsampler = downsampler_for_part(own_requests, all_requests);
     if (own_requests <= MOST_FLIGHTS_KEPT)
         return;
     int64_t items = own_requests / observations_weight(observations);
-    observations->occupancy.most_moments =
+    observations->in_flight_counts.most_moments =
         (size_t)greatest(FEWEST_MOMENTS, MOMENTS_AN_ITEM * items);
 }
 
 static bool keeps_each_flight(const struct observations *observations)
 {
-    return observations->occupancy.most_moments == 0;
+    return observations->in_flight_counts.most_moments == 0;
 }
 
 double observation_answered_ms(const struct observation *observation)
@@ -101,7 +101,7 @@ static void add_flight(struct observations *observations, const struct record *r
     struct window flight = {record->start_us,
                             greatest(record->start_us + 1, record_end_us(record))};
     if (!keeps_each_flight(observations)) {
-        occupancy_add(&observations->occupancy, flight);
+        in_flight_counts_add(&observations->in_flight_counts, flight);
         return;
     }
     samples_add(&observations->starts, (double)flight.from_us / 1000, UNTIMED);
@@ -116,7 +116,7 @@ bool observations_add(struct observations *observations, const struct record *re
     struct observation request = observe(record);
     if (request.ok)
         add_success(observations, &request);
-    if (!thinning_keeps_next(&observations->thinning))
+    if (!downsampler_keeps_next(&observations->downsampler))
         return false;
     observations->items = memory_grow(observations->items, &observations->capacity,
                                       observations->count + 1, sizeof request);
@@ -126,14 +126,14 @@ bool observations_add(struct observations *observations, const struct record *re
 
 int64_t observations_weight(const struct observations *observations)
 {
-    return greatest(1, observations->thinning.stride);
+    return greatest(1, observations->downsampler.stride);
 }
 
 void observations_fini(struct observations *observations)
 {
     samples_fini(&observations->starts);
     samples_fini(&observations->ends);
-    occupancy_fini(&observations->occupancy);
+    in_flight_counts_fini(&observations->in_flight_counts);
     free(observations->items);
     *observations = (struct observations){0};
 }
@@ -167,11 +167,12 @@ static void count_each_start(struct observations *observations)
 
 static void count_near_each_start(struct observations *observations)
 {
-    occupancy_finish(&observations->occupancy);
+    in_flight_counts_finish(&observations->in_flight_counts);
     for (size_t i = 0; i < observations->count; i++) {
         struct observation *item = &observations->items[i];
         int64_t start_us = llround(item->start_ms * 1000);
-        item->in_flight = (int32_t)greatest(1, occupancy_at(&observations->occupancy, start_us));
+        item->in_flight =
+            (int32_t)greatest(1, in_flight_counts_at(&observations->in_flight_counts, start_us));
     }
 }
 

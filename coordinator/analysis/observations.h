@@ -42,7 +42,7 @@ struct observed_sums {
 struct observations {
     struct observed_sums sums;
     struct observation first_answered; /* of them too; not `ok` while there is none */
-    struct thinning thinning;
+    struct downsampler downsampler;
     struct observation *items; /* those that it keeps */
     size_t count;
     size_t capacity;
@@ -50,7 +50,7 @@ struct observations {
     /* Of all that were in flight, measured or not: each time, or of very many, the counts. */
     struct samples starts;
     struct samples ends;
-    struct occupancy occupancy;
+    struct in_flight_counts in_flight_counts;
 };
 
 /* Before the first of about `own_requests`, in a run of about `all_requests`. */

@@ -25,7 +25,7 @@ struct source {
 static bool add_figures(json_t *summary, const struct source *source, struct error *error)
 {
     json_t *tabulation =
-        tabulation_make(source->database, source->run, &source->plan, source->cut, error);
+        aggregate_make(source->database, source->run, &source->plan, source->cut, error);
     if (!tabulation)
         return false;
     json_t *targets = json_object_get(tabulation, "targets");

@@ -154,7 +154,7 @@ static void print_step(FILE *out, const json_t *step, const json_t *group, const
                               field_or_nan(json_object_get(group, "tpot_ms"), "p50")};
     struct label value;
     snprintf(value.text, sizeof value.text, "  %.10g", field_number(step, "value"));
-    layout_label(out, value.text, LABEL_COLUMNS);
+    terminal_label(out, value.text, LABEL_COLUMNS);
     fprintf(out, "%10lld", (long long)field_integer(step, "id"));
     for (size_t i = 0; i < ARRAY_LENGTH(figures); i++)
         fprintf(out, "%10s", label_value(figures[i]).text);
@@ -202,11 +202,11 @@ void sweep_print(FILE *out, const json_t *summary)
         struct buffer described = {0};
         finding_describe(&described, finding);
         fputc('\n', out);
-        layout_entry(out, "Finding", &described);
+        terminal_entry(out, "Finding", &described);
     }
     struct buffer text = {0};
     sweep_describe_capacity(&text, sweep);
     fputs("\n`ttfleet report RUN` gives a step's whole report and its findings.\n", out);
     if (text.length > 0)
-        layout_entry(out, "Capacity", &text);
+        terminal_entry(out, "Capacity", &text);
 }

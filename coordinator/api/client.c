@@ -15,9 +15,9 @@ enum {
     MAX_ANSWER_BYTES = 1024 * 1024 * 1024,
 };
 
-const struct question FIND_RUN = {"GET", "/runs/{run}", archive_find_run, true};
-const struct question REPORT_RUN = {"GET", "/runs/{run}/report", archive_report, false};
-const struct question STOP_RUN = {"POST", "/runs/{run}/stop", NULL, true};
+const struct api_operation FIND_RUN = {"GET", "/runs/{run}", store_handle_find_run, true};
+const struct api_operation REPORT_RUN = {"GET", "/runs/{run}/report", store_handle_report, false};
+const struct api_operation STOP_RUN = {"POST", "/runs/{run}/stop", NULL, true};
 
 struct reception {
     CURL *easy;
@@ -36,7 +36,7 @@ static long status_of(CURL *easy)
 static size_t on_bytes(char *bytes, size_t size, size_t count, void *argument)
 {
     struct reception *reception = argument;
-    if (reception->out && status_of(reception->easy) == REPLY_OK)
+    if (reception->out && status_of(reception->easy) == HTTP_OK)
         fwrite(bytes, size, count, reception->out);
     else
         buffer_append(&reception->text, bytes, size * count);
@@ -45,16 +45,16 @@ static size_t on_bytes(char *bytes, size_t size, size_t count, void *argument)
 
 static bool read_url(struct client *client, const char *url, struct error *error)
 {
-    struct origin origin;
+    struct url_origin origin;
     size_t length = strlen(url);
     while (length > 0 && url[length - 1] == '/')
         length--;
     buffer_format(&client->url, "%s%.*s", strstr(url, "://") ? "" : "http://", (int)length, url);
-    if (strpbrk(url, "@?#") || !origin_parse(&origin, client->url.data, error))
+    if (strpbrk(url, "@?#") || !url_origin_parse(&origin, client->url.data, error))
         return FAIL(error,
                     "--on: expected the URL of `ttfleet serve`, such as http://127.0.0.1:7401");
-    client->is_private = origin.is_https || origin_is_local(&origin);
-    if (origin_is_local(&origin))
+    client->is_private = origin.is_https || url_origin_is_local(&origin);
+    if (url_origin_is_local(&origin))
         curl_easy_setopt(client->easy, CURLOPT_PROXY, "");
     return true;
 }
@@ -154,61 +154,62 @@ static bool set_body(struct client *client, const char *method, struct exchange 
     return true;
 }
 
-static enum reply read_answer(const struct client *client, const struct reception *reception,
-                              struct exchange *exchange)
+static enum http_status read_answer(const struct client *client, const struct reception *reception,
+                                    struct exchange *exchange)
 {
     long status = status_of(client->easy);
-    if (status == REPLY_OK && exchange->out)
-        return REPLY_OK;
+    if (status == HTTP_OK && exchange->out)
+        return HTTP_OK;
     exchange->answer =
         json_loadb(buffer_text(&reception->text), reception->text.length, JSON_ALLOW_NUL, NULL);
     if (json_is_object(exchange->answer) && status / 100 == 2)
-        return REPLY_OK;
-    if (json_is_string(json_object_get(exchange->answer, "error")) && status >= REPLY_WRONG)
-        return DECLINE(exchange, (enum reply)status, "%s", field_text(exchange->answer, "error"));
-    return DECLINE(exchange, status > REPLY_FAILED ? REPLY_UNAVAILABLE : REPLY_FAILED,
+        return HTTP_OK;
+    if (json_is_string(json_object_get(exchange->answer, "error")) && status >= HTTP_BAD_REQUEST)
+        return DECLINE(exchange, (enum http_status)status, "%s",
+                       field_text(exchange->answer, "error"));
+    return DECLINE(exchange, status > HTTP_INTERNAL_ERROR ? HTTP_UNAVAILABLE : HTTP_INTERNAL_ERROR,
                    "%s answered with HTTP %ld, and not as `ttfleet serve` does", client->url.data,
                    status);
 }
 
-static enum reply explain_silence(const struct client *client, CURLcode result, const char *detail,
-                                  struct exchange *exchange)
+static enum http_status explain_silence(const struct client *client, CURLcode result,
+                                        const char *detail, struct exchange *exchange)
 {
     const char *hint = "";
     if (result == CURLE_PEER_FAILED_VERIFICATION)
         hint = "; TTFLEET_CA_FILE names a certificate to trust";
-    return DECLINE(exchange, REPLY_UNAVAILABLE, "no answer from `ttfleet serve` at %s: %s%s",
+    return DECLINE(exchange, HTTP_UNAVAILABLE, "no answer from `ttfleet serve` at %s: %s%s",
                    client->url.data, detail[0] ? detail : curl_easy_strerror(result), hint);
 }
 
-static enum reply ask_remotely(struct client *client, const struct question *question,
-                               struct exchange *exchange)
+static enum http_status ask_remotely(struct client *client, const struct api_operation *operation,
+                                     struct exchange *exchange)
 {
     struct reception reception = {.easy = client->easy, .out = exchange->out};
     char detail[CURL_ERROR_SIZE] = "";
-    if (!set_body(client, question->method, exchange))
-        return REPLY_WRONG;
-    set_url(client, question->path, exchange->parameters);
+    if (!set_body(client, operation->method, exchange))
+        return HTTP_BAD_REQUEST;
+    set_url(client, operation->path, exchange->parameters);
     curl_easy_setopt(client->easy, CURLOPT_LOW_SPEED_TIME,
-                     (long)(question->is_quick ? QUICK_SILENCE_S : SLOW_SILENCE_S));
+                     (long)(operation->is_quick ? QUICK_SILENCE_S : SLOW_SILENCE_S));
     curl_easy_setopt(client->easy, CURLOPT_WRITEDATA, &reception);
     curl_easy_setopt(client->easy, CURLOPT_ERRORBUFFER, detail);
     CURLcode result = curl_easy_perform(client->easy);
     curl_easy_setopt(client->easy, CURLOPT_ERRORBUFFER, NULL);
-    enum reply reply = result == CURLE_OK ? read_answer(client, &reception, exchange)
-                                          : explain_silence(client, result, detail, exchange);
+    enum http_status reply = result == CURLE_OK ? read_answer(client, &reception, exchange)
+                                                : explain_silence(client, result, detail, exchange);
     buffer_fini(&reception.text);
     return reply;
 }
 
-enum reply client_ask(struct client *client, const struct question *question,
-                      struct exchange *exchange)
+enum http_status client_ask(struct client *client, const struct api_operation *operation,
+                            struct exchange *exchange)
 {
-    struct archive archive = {buffer_text(&client->store_path), .reads_files = true};
+    struct store_context store = {buffer_text(&client->store_path), .reads_files = true};
     if (client->easy)
-        return ask_remotely(client, question, exchange);
-    if (!question->local)
-        return DECLINE(exchange, REPLY_WRONG,
+        return ask_remotely(client, operation, exchange);
+    if (!operation->local)
+        return DECLINE(exchange, HTTP_BAD_REQUEST,
                        "which `ttfleet serve`? Give --on URL, or set TTFLEET_URL");
-    return question->local(&archive, exchange);
+    return operation->local(&store, exchange);
 }

@@ -26,17 +26,17 @@ bool client_init(struct client *client, const struct client_settings *settings,
                  struct error *error);
 void client_fini(struct client *client);
 
-struct question {
+struct api_operation {
     const char *method;
-    const char *path;        /* a {parameter} in it is filled in, and the others form the query */
-    archive_question *local; /* NULL if only a `serve` can answer */
-    bool is_quick;           /* silence soon means that `serve` is gone */
+    const char *path;     /* a {parameter} in it is filled in, and the others form the query */
+    store_handler *local; /* NULL if only a `serve` can answer */
+    bool is_quick;        /* silence soon means that `serve` is gone */
 };
 
-extern const struct question FIND_RUN;
-extern const struct question REPORT_RUN;
-extern const struct question STOP_RUN;
+extern const struct api_operation FIND_RUN;
+extern const struct api_operation REPORT_RUN;
+extern const struct api_operation STOP_RUN;
 
-/* With exchange->out set, the answer goes there. REPLY_UNAVAILABLE if `serve` cannot be reached. */
-enum reply client_ask(struct client *client, const struct question *question,
-                      struct exchange *exchange);
+/* With exchange->out set, the answer goes there. HTTP_UNAVAILABLE if `serve` cannot be reached. */
+enum http_status client_ask(struct client *client, const struct api_operation *operation,
+                            struct exchange *exchange);

@@ -7,19 +7,19 @@
 
 #include "common/error.h"
 
-enum reply {
-    REPLY_OK = 200,
-    REPLY_CREATED = 201,
-    REPLY_WRONG = 400,
-    REPLY_NEEDS_TOKEN = 401,
-    REPLY_FORBIDDEN = 403,
-    REPLY_NOT_FOUND = 404,
-    REPLY_WRONG_METHOD = 405,
-    REPLY_CONFLICT = 409,
-    REPLY_TOO_LARGE = 413,
-    REPLY_NOT_JSON = 415,
-    REPLY_FAILED = 500,
-    REPLY_UNAVAILABLE = 503,
+enum http_status {
+    HTTP_OK = 200,
+    HTTP_CREATED = 201,
+    HTTP_BAD_REQUEST = 400,
+    HTTP_UNAUTHORIZED = 401,
+    HTTP_FORBIDDEN = 403,
+    HTTP_NOT_FOUND = 404,
+    HTTP_METHOD_NOT_ALLOWED = 405,
+    HTTP_CONFLICT = 409,
+    HTTP_CONTENT_TOO_LARGE = 413,
+    HTTP_UNSUPPORTED_MEDIA_TYPE = 415,
+    HTTP_INTERNAL_ERROR = 500,
+    HTTP_UNAVAILABLE = 503,
 };
 
 struct exchange {
@@ -33,7 +33,7 @@ struct exchange {
     struct error error;
 };
 
-/* For `return DECLINE(exchange, REPLY_WRONG, "...")`. */
+/* For `return DECLINE(exchange, HTTP_BAD_REQUEST, "...")`. */
 #define DECLINE(exchange, reply, ...) (error_set(&(exchange)->error, __VA_ARGS__), (reply))
 
 static inline void exchange_fini(struct exchange *exchange)

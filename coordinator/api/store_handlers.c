@@ -21,14 +21,14 @@ enum {
     RUNS_LISTED = 50
 };
 
-bool archive_names_a_file(const char *reference)
+bool run_reference_is_file(const char *reference)
 {
     bool names_a_run = !reference[strspn(reference, "0123456789")] ||
                        text_equals(reference, "last") || text_ends_with(reference, "@last");
     return !names_a_run && (strpbrk(reference, "./") || access(reference, F_OK) == 0);
 }
 
-bool archive_read_limit(struct exchange *exchange, int64_t *limit)
+bool exchange_read_limit(struct exchange *exchange, int64_t *limit)
 {
     const char *text = field_text(exchange->parameters, "limit");
     double number = 0;
@@ -41,16 +41,16 @@ bool archive_read_limit(struct exchange *exchange, int64_t *limit)
     return true;
 }
 
-static enum reply open_run(struct snapshot *snapshot, const struct archive *archive,
-                           struct exchange *exchange, const char *parameter)
+static enum http_status open_run(struct snapshot *snapshot, const struct store_context *store,
+                                 struct exchange *exchange, const char *parameter)
 {
     const char *reference = field_text(exchange->parameters, parameter);
-    if (archive->reads_files && archive_names_a_file(reference))
-        return snapshot_open_records_file(snapshot, reference, &exchange->error) ? REPLY_OK
-                                                                                 : REPLY_WRONG;
-    if (snapshot_open(snapshot, archive->store_path, reference, &exchange->error))
-        return REPLY_OK;
-    return snapshot_lacks_run(snapshot) ? REPLY_NOT_FOUND : REPLY_FAILED;
+    if (store->reads_files && run_reference_is_file(reference))
+        return snapshot_open_records_file(snapshot, reference, &exchange->error) ? HTTP_OK
+                                                                                 : HTTP_BAD_REQUEST;
+    if (snapshot_open(snapshot, store->store_path, reference, &exchange->error))
+        return HTTP_OK;
+    return snapshot_lacks_run(snapshot) ? HTTP_NOT_FOUND : HTTP_INTERNAL_ERROR;
 }
 
 static json_t *list_urls(const json_t *targets)
@@ -94,27 +94,28 @@ static json_t *select_runs(sqlite3 *database, const json_t *parameters, int64_t 
     return runs_list(database, field_text(parameters, "name"), limit, error);
 }
 
-enum reply archive_list_runs(const struct archive *archive, struct exchange *exchange)
+enum http_status store_handle_list_runs(const struct store_context *store,
+                                        struct exchange *exchange)
 {
     struct error *error = &exchange->error;
     int64_t limit = RUNS_LISTED;
-    if (!archive_read_limit(exchange, &limit))
-        return REPLY_WRONG;
-    sqlite3 *database = store_open(archive->store_path, STORE_TO_READ, error);
+    if (!exchange_read_limit(exchange, &limit))
+        return HTTP_BAD_REQUEST;
+    sqlite3 *database = store_open(store->store_path, STORE_TO_READ, error);
     json_t *runs = database ? select_runs(database, exchange->parameters, limit, error) : NULL;
     json_t *names = runs ? runs_names(database, error) : NULL;
     sqlite3_close(database);
     for (size_t i = 0; i < json_array_size(runs); i++)
         json_array_set_new(runs, i, describe_run(json_array_get(runs, i)));
     exchange->answer = json_pack("{so so}", "runs", runs, "names", names);
-    return exchange->answer ? REPLY_OK : REPLY_FAILED;
+    return exchange->answer ? HTTP_OK : HTTP_INTERNAL_ERROR;
 }
 
-enum reply archive_find_run(const struct archive *archive, struct exchange *exchange)
+enum http_status store_handle_find_run(const struct store_context *store, struct exchange *exchange)
 {
     struct snapshot snapshot;
-    enum reply reply = open_run(&snapshot, archive, exchange, "run");
-    if (reply == REPLY_OK)
+    enum http_status reply = open_run(&snapshot, store, exchange, "run");
+    if (reply == HTTP_OK)
         exchange->answer = describe_run(snapshot.run);
     snapshot_close(&snapshot);
     return reply;
@@ -134,7 +135,7 @@ static bool read_moment(const json_t *parameters, const char *key, const json_t 
                     key);
     if (quantity_duration(text, &offset_ns, error))
         *since_start_us = offset_ns / MICROSECOND_NS;
-    else if (moment_read_date(text, &unix_us, &has_zone))
+    else if (time_input_read_date(text, &unix_us, &has_zone))
         *since_start_us = unix_us - field_integer(run, "origin_us");
     else
         return FAIL(error,
@@ -176,19 +177,19 @@ static bool write_report(struct snapshot *snapshot, enum output_format format,
     return true;
 }
 
-enum reply archive_report(const struct archive *archive, struct exchange *exchange)
+enum http_status store_handle_report(const struct store_context *store, struct exchange *exchange)
 {
     const json_t *parameters = exchange->parameters;
     enum output_format format = OUTPUT_JSON;
     struct snapshot snapshot;
     if (field_is_set(parameters, "format") &&
         !formats_find(field_text(parameters, "format"), &format, &exchange->error))
-        return REPLY_WRONG;
-    enum reply reply = open_run(&snapshot, archive, exchange, "run");
-    if (reply == REPLY_OK && !read_cut(&snapshot, parameters, &exchange->error))
-        reply = REPLY_WRONG;
-    if (reply == REPLY_OK && !write_report(&snapshot, format, exchange))
-        reply = REPLY_FAILED;
+        return HTTP_BAD_REQUEST;
+    enum http_status reply = open_run(&snapshot, store, exchange, "run");
+    if (reply == HTTP_OK && !read_cut(&snapshot, parameters, &exchange->error))
+        reply = HTTP_BAD_REQUEST;
+    if (reply == HTTP_OK && !write_report(&snapshot, format, exchange))
+        reply = HTTP_INTERNAL_ERROR;
     snapshot_close(&snapshot);
     return reply;
 }
@@ -205,71 +206,73 @@ static bool read_gates(struct gate_rule *gates, const json_t *rules, struct erro
     return true;
 }
 
-static enum reply open_compared(struct snapshot *snapshot, const struct archive *archive,
-                                struct exchange *exchange, const char *parameter)
+static enum http_status open_compared(struct snapshot *snapshot, const struct store_context *store,
+                                      struct exchange *exchange, const char *parameter)
 {
-    enum reply reply = open_run(snapshot, archive, exchange, parameter);
-    if (reply != REPLY_OK)
+    enum http_status reply = open_run(snapshot, store, exchange, parameter);
+    if (reply != HTTP_OK)
         return reply;
     if (runs_has_steps(snapshot->run))
-        return DECLINE(exchange, REPLY_WRONG,
+        return DECLINE(exchange, HTTP_BAD_REQUEST,
                        "'%s' is a sweep; compare its steps, by their numbers in its report",
                        field_text(exchange->parameters, parameter));
-    return snapshot_summary(snapshot, &exchange->error) ? REPLY_OK : REPLY_FAILED;
+    return snapshot_summary(snapshot, &exchange->error) ? HTTP_OK : HTTP_INTERNAL_ERROR;
 }
 
-enum reply archive_compare(const struct archive *archive, struct exchange *exchange)
+enum http_status store_handle_compare(const struct store_context *store, struct exchange *exchange)
 {
     static const char *const sides[] = {"before", "after"};
     const json_t *rules = json_object_get(exchange->parameters, "fail_over");
     struct gate_rule gates[MAX_SLO_RULES] = {0};
     struct snapshot snapshots[2] = {0};
     struct compared_run runs[2];
-    enum reply reply = read_gates(gates, rules, &exchange->error) ? REPLY_OK : REPLY_WRONG;
-    for (size_t i = 0; reply == REPLY_OK && i < 2; i++) {
-        reply = open_compared(&snapshots[i], archive, exchange, sides[i]);
+    enum http_status reply =
+        read_gates(gates, rules, &exchange->error) ? HTTP_OK : HTTP_BAD_REQUEST;
+    for (size_t i = 0; reply == HTTP_OK && i < 2; i++) {
+        reply = open_compared(&snapshots[i], store, exchange, sides[i]);
         runs[i] =
             (struct compared_run){snapshots[i].database, snapshots[i].run, snapshots[i].summary};
     }
-    if (reply == REPLY_OK) {
+    if (reply == HTTP_OK) {
         exchange->answer = comparison_make(runs, gates, json_array_size(rules), &exchange->error);
-        reply = exchange->answer ? REPLY_OK : REPLY_FAILED;
+        reply = exchange->answer ? HTTP_OK : HTTP_INTERNAL_ERROR;
     }
     snapshot_close(&snapshots[0]);
     snapshot_close(&snapshots[1]);
     return reply;
 }
 
-static enum reply answer_history(const struct archive *archive, const struct history_query *query,
-                                 struct exchange *exchange)
+static enum http_status answer_history(const struct store_context *store,
+                                       const struct history_query *query, struct exchange *exchange)
 {
-    sqlite3 *database = store_open(archive->store_path, STORE_TO_READ, &exchange->error);
+    sqlite3 *database = store_open(store->store_path, STORE_TO_READ, &exchange->error);
     if (database && sql_run(database, "BEGIN", NULL, &exchange->error))
         exchange->answer = history_make(database, query, &exchange->error);
     sqlite3_close(database);
     if (!exchange->answer)
-        return REPLY_FAILED;
+        return HTTP_INTERNAL_ERROR;
     if (field_integer(exchange->answer, "runs") > 0)
-        return REPLY_OK;
+        return HTTP_OK;
     const char *warning =
         json_string_value(json_array_get(json_object_get(exchange->answer, "warnings"), 0));
-    return DECLINE(exchange, REPLY_NOT_FOUND, "no run named '%s' has a request in that time. %s",
+    return DECLINE(exchange, HTTP_NOT_FOUND, "no run named '%s' has a request in that time. %s",
                    query->name, warning ? warning : "`ttfleet runs` lists the names.");
 }
 
-enum reply archive_history(const struct archive *archive, struct exchange *exchange)
+enum http_status store_handle_history(const struct store_context *store, struct exchange *exchange)
 {
     const json_t *parameters = exchange->parameters;
     bool wants_page = field_is(parameters, "format", "html");
     struct history_query query;
     if (field_is_set(parameters, "format") && !wants_page &&
         !field_is(parameters, "format", "json"))
-        return DECLINE(exchange, REPLY_WRONG, "format: expected json or html");
-    enum reply reply = history_query_init(&query, parameters, clock_wall_us(), &exchange->error)
-                           ? answer_history(archive, &query, exchange)
-                           : REPLY_WRONG;
+        return DECLINE(exchange, HTTP_BAD_REQUEST, "format: expected json or html");
+    enum http_status reply =
+        history_query_init(&query, parameters, clock_wall_us(), &exchange->error)
+            ? answer_history(store, &query, exchange)
+            : HTTP_BAD_REQUEST;
     history_query_fini(&query);
-    if (reply == REPLY_OK && wants_page) {
+    if (reply == HTTP_OK && wants_page) {
         html_print_history(exchange->out, exchange->answer);
         exchange->media_type = FORMATS[OUTPUT_HTML].media_type;
         json_decref(exchange->answer);

@@ -8,21 +8,22 @@
 
 #include "coordinator/api/exchange.h"
 
-struct archive {
+struct store_context {
     const char *store_path;
     bool reads_files; /* a run may be a records file; never for a client's question */
 };
 
-typedef enum reply archive_question(const struct archive *archive, struct exchange *exchange);
+typedef enum http_status store_handler(const struct store_context *store,
+                                       struct exchange *exchange);
 
-archive_question archive_list_runs;
-archive_question archive_find_run;
-archive_question archive_report;
-archive_question archive_compare;
-archive_question archive_history;
+store_handler store_handle_list_runs;
+store_handler store_handle_find_run;
+store_handler store_handle_report;
+store_handler store_handle_compare;
+store_handler store_handle_history;
 
 /* Whether a reference to a run is the path of a records file. */
-bool archive_names_a_file(const char *reference);
+bool run_reference_is_file(const char *reference);
 
 /* The "limit" parameter; it is left alone if there is none. */
-bool archive_read_limit(struct exchange *exchange, int64_t *limit);
+bool exchange_read_limit(struct exchange *exchange, int64_t *limit);

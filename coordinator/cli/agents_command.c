@@ -11,9 +11,9 @@ enum {
 
 static void print_names(FILE *out, const char *name, const char *region, const char *zone)
 {
-    layout_column(out, name, NAME_COLUMNS);
-    layout_column(out, region, NAME_COLUMNS);
-    layout_column(out, zone[0] ? zone : "-", ZONE_COLUMNS);
+    terminal_column(out, name, NAME_COLUMNS);
+    terminal_column(out, region, NAME_COLUMNS);
+    terminal_column(out, zone[0] ? zone : "-", ZONE_COLUMNS);
 }
 
 static void print_agents(FILE *out, const json_t *listing)
@@ -34,9 +34,10 @@ static void print_agents(FILE *out, const json_t *listing)
 
 static enum exit_status list_agents(const struct options *options, struct error *error)
 {
-    static const struct question question = {"GET", "/agents", NULL, true};
+    static const struct api_operation operation = {"GET", "/agents", NULL, true};
     struct exchange exchange = {0};
-    enum exit_status status = asking_to_print(options, &question, &exchange, print_agents, error);
+    enum exit_status status =
+        api_call_to_print(options, &operation, &exchange, print_agents, error);
     exchange_fini(&exchange);
     return status;
 }

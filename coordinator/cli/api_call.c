@@ -25,7 +25,7 @@ static const char *variable_or_null(const char *name)
     return value && value[0] ? value : NULL;
 }
 
-const char *asking_url(const struct options *options)
+const char *api_call_url(const struct options *options)
 {
     if (options_text(options, "--on"))
         return options_text(options, "--on");
@@ -35,10 +35,10 @@ const char *asking_url(const struct options *options)
     return variable_or_null("TTFLEET_URL");
 }
 
-bool asking_open(struct client *client, const struct options *options, struct error *error)
+bool api_call_open(struct client *client, const struct options *options, struct error *error)
 {
     struct buffer path = {0};
-    struct client_settings settings = {.url = asking_url(options),
+    struct client_settings settings = {.url = api_call_url(options),
                                        .token = variable_or_null("TTFLEET_TOKEN"),
                                        .ca_file = variable_or_null("TTFLEET_CA_FILE")};
     *client = (struct client){0};
@@ -51,17 +51,18 @@ bool asking_open(struct client *client, const struct options *options, struct er
     return valid;
 }
 
-enum exit_status asking_status(enum reply reply, const struct exchange *exchange,
-                               struct error *error)
+enum exit_status api_call_status(enum http_status reply, const struct exchange *exchange,
+                                 struct error *error)
 {
-    if (reply < REPLY_WRONG)
+    if (reply < HTTP_BAD_REQUEST)
         return EXIT_DONE;
     *error = exchange->error;
-    bool is_shut_out = reply == REPLY_NEEDS_TOKEN || reply == REPLY_FORBIDDEN;
-    return reply < REPLY_FAILED && !is_shut_out ? EXIT_WRONG_CALL : EXIT_COULD_NOT_RUN;
+    bool is_shut_out = reply == HTTP_UNAUTHORIZED || reply == HTTP_FORBIDDEN;
+    return reply < HTTP_INTERNAL_ERROR && !is_shut_out ? EXIT_USAGE : EXIT_COULD_NOT_RUN;
 }
 
-void asking_copy_flags(json_t *parameters, const struct options *options, const char *const *flags)
+void api_call_copy_flags(json_t *parameters, const struct options *options,
+                         const char *const *flags)
 {
     for (; *flags; flags++) {
         if (options_text(options, *flags))
@@ -69,41 +70,41 @@ void asking_copy_flags(json_t *parameters, const struct options *options, const 
     }
 }
 
-bool asking_set_run(json_t *parameters, const char *key, const char *reference,
-                    const struct options *options, struct error *error)
+bool api_call_set_run(json_t *parameters, const char *key, const char *reference,
+                      const struct options *options, struct error *error)
 {
     json_object_set_new(parameters, key, json_string_nocheck(reference));
     if (!reference[0])
         return FAIL(error, "expected a run's number, `last` or NAME@last");
-    return !asking_url(options) || !archive_names_a_file(reference) ||
+    return !api_call_url(options) || !run_reference_is_file(reference) ||
            FAIL(error,
                 "`serve` reads no file of this machine, such as %s; leave out --on and TTFLEET_URL",
                 reference);
 }
 
-enum exit_status asking_once(const struct options *options, const struct question *question,
-                             struct exchange *exchange, struct error *error)
+enum exit_status api_call_once(const struct options *options, const struct api_operation *operation,
+                               struct exchange *exchange, struct error *error)
 {
     struct client client;
-    enum exit_status status = EXIT_WRONG_CALL;
-    if (asking_open(&client, options, error))
-        status = asking_status(client_ask(&client, question, exchange), exchange, error);
+    enum exit_status status = EXIT_USAGE;
+    if (api_call_open(&client, options, error))
+        status = api_call_status(client_ask(&client, operation, exchange), exchange, error);
     client_fini(&client);
     return status;
 }
 
-enum exit_status asking_to_print(const struct options *options, const struct question *question,
-                                 struct exchange *exchange, void (*print)(FILE *, const json_t *),
-                                 struct error *error)
+enum exit_status api_call_to_print(const struct options *options,
+                                   const struct api_operation *operation, struct exchange *exchange,
+                                   void (*print)(FILE *, const json_t *), struct error *error)
 {
     const char *format = options_text(options, "--format");
     if (format && text_equals(format, "json")) {
         print = formats_print_json;
     } else if (format && !text_equals(format, "table")) {
         error_set(error, "--format: '%s' is neither table nor json", format);
-        return EXIT_WRONG_CALL;
+        return EXIT_USAGE;
     }
-    enum exit_status status = asking_once(options, question, exchange, error);
+    enum exit_status status = api_call_once(options, operation, exchange, error);
     if (status == EXIT_DONE)
         print(stdout, exchange->answer);
     return status;

@@ -9,27 +9,28 @@ extern const struct option_rule ON_FLAGS[];
 extern const struct option_rule TABLE_OR_JSON_FLAGS[];
 
 /* --on, or else TTFLEET_URL unless a flag says that this machine is meant; NULL for neither. */
-const char *asking_url(const struct options *options);
+const char *api_call_url(const struct options *options);
 
 /* Call client_fini whether or not it succeeds. */
-bool asking_open(struct client *client, const struct options *options, struct error *error);
+bool api_call_open(struct client *client, const struct options *options, struct error *error);
 
 /* Hands on the exchange's error. */
-enum exit_status asking_status(enum reply reply, const struct exchange *exchange,
-                               struct error *error);
+enum exit_status api_call_status(enum http_status reply, const struct exchange *exchange,
+                                 struct error *error);
 
 /* Sets the parameter of each flag that was given: "from" for --from. `flags` is NULL-terminated. */
-void asking_copy_flags(json_t *parameters, const struct options *options, const char *const *flags);
+void api_call_copy_flags(json_t *parameters, const struct options *options,
+                         const char *const *flags);
 
 /* Sets the parameter to a run's reference, which only this machine may have as a file. */
-bool asking_set_run(json_t *parameters, const char *key, const char *reference,
-                    const struct options *options, struct error *error);
+bool api_call_set_run(json_t *parameters, const char *key, const char *reference,
+                      const struct options *options, struct error *error);
 
 /* Opens a client, asks, and closes it. */
-enum exit_status asking_once(const struct options *options, const struct question *question,
-                             struct exchange *exchange, struct error *error);
+enum exit_status api_call_once(const struct options *options, const struct api_operation *operation,
+                               struct exchange *exchange, struct error *error);
 
 /* The same, and prints the answer: as JSON under `--format json`, else with `print`. */
-enum exit_status asking_to_print(const struct options *options, const struct question *question,
-                                 struct exchange *exchange, void (*print)(FILE *, const json_t *),
-                                 struct error *error);
+enum exit_status api_call_to_print(const struct options *options,
+                                   const struct api_operation *operation, struct exchange *exchange,
+                                   void (*print)(FILE *, const json_t *), struct error *error);

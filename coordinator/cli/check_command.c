@@ -24,7 +24,7 @@ static void print_estimate(const struct plan *plan, const struct limits *limits)
     double tokens = (total.input_tokens + total.output_tokens) * (double)plan->target_count;
     if (!is_open_ended && limits->tokens > 0 && tokens > limits->tokens)
         buffer_append_text(&text, "; the token limit may stop it sooner");
-    layout_entry(stdout, "Tokens", &text);
+    terminal_entry(stdout, "Tokens", &text);
     for (size_t i = 0; i < plan->target_count; i++) {
         const struct target *target = &plan->targets[i];
         if (plan->target_count > 1)
@@ -34,7 +34,7 @@ static void print_estimate(const struct plan *plan, const struct limits *limits)
                           price_cost(&target->price, total.input_tokens, 0, total.output_tokens));
         else
             buffer_append_text(&text, "unknown; give the target a `price`");
-        layout_entry(stdout, "Cost", &text);
+        terminal_entry(stdout, "Cost", &text);
     }
 }
 
@@ -49,7 +49,7 @@ static void print_regions(const struct spec *spec, const struct candidate *candi
                            spec->per_region
                                ? "all that are connected; the load and tokens are each region's"
                                : "all that are connected, equally");
-    layout_entry(stdout, "Regions", &text);
+    terminal_entry(stdout, "Regions", &text);
 }
 
 static void print_rules(const struct spec *spec)
@@ -61,7 +61,7 @@ static void print_rules(const struct spec *spec)
     json_array_foreach (json_object_get(spec->plan, "slo"), i, rule)
         buffer_format(&text, "%s%s", i ? "; " : "", json_string_value(rule));
     if (text.length > 0)
-        layout_entry(stdout, "SLOs", &text);
+        terminal_entry(stdout, "SLOs", &text);
     if (limits->tokens > 0)
         buffer_format(&text, "%s tokens", label_count(limits->tokens).text);
     if (limits->cost > 0)
@@ -71,16 +71,16 @@ static void print_rules(const struct spec *spec)
     if (limits->errors_for_ns > 0)
         buffer_format(&text, " for %s", label_duration(limits->errors_for_ns).text);
     if (text.length > 0)
-        layout_entry(stdout, "Limits", &text);
+        terminal_entry(stdout, "Limits", &text);
 }
 
 static bool print_plan(const struct spec *spec, struct error *error)
 {
     struct candidate candidates[MAX_REGIONS];
     struct plan plan;
-    bool valid = division_suppose(spec, 1, candidates, &plan, error);
+    bool valid = partition_suppose(spec, 1, candidates, &plan, error);
     if (valid) {
-        layout_wrapped(stdout, "Name", ENTRY_COLUMN, field_text(spec->plan, "name"));
+        terminal_wrapped(stdout, "Name", ENTRY_COLUMN, field_text(spec->plan, "name"));
         workload_print(stdout, &plan);
         print_regions(spec, candidates, (size_t)plan.region_count);
         print_rules(spec);
@@ -108,13 +108,13 @@ static bool check_schedule(struct submission *submission, struct error *error)
 
 static bool check_run(const struct submission *submission, struct error *error)
 {
-    struct series series;
+    struct sweep_steps series;
     struct spec first;
-    bool valid = series_init(&series, submission, &first, error) && print_plan(&first, error);
+    bool valid = sweep_steps_init(&series, submission, &first, error) && print_plan(&first, error);
     if (valid && series.parameter)
-        layout_wrapped(stdout, "Steps", ENTRY_COLUMN,
-                       "the above is the first; each is a run of its own");
-    series_fini(&series);
+        terminal_wrapped(stdout, "Steps", ENTRY_COLUMN,
+                         "the above is the first; each is a run of its own");
+    sweep_steps_fini(&series);
     spec_fini(&first);
     return valid;
 }
@@ -127,7 +127,7 @@ static enum exit_status check(const struct options *options, struct error *error
                                     ? check_schedule(submission, error)
                                     : check_run(submission, error));
     submission_free(submission);
-    return valid ? EXIT_DONE : EXIT_WRONG_CALL;
+    return valid ? EXIT_DONE : EXIT_USAGE;
 }
 
 const struct command CHECK_COMMAND = {
@@ -136,6 +136,6 @@ const struct command CHECK_COMMAND = {
               .purpose = "Checks a spec, and prints its plan, tokens, cost and next start times.\n"
                          "It sends nothing.",
               .most_operands = 1,
-              .tables = {SPEC_FLAGS, SERIES_FLAGS, PREFLIGHT_FLAGS, ONCE_FLAGS, RECURRING_FLAGS}},
+              .tables = {SPEC_FLAGS, SWEEP_FLAGS, PREFLIGHT_FLAGS, ONCE_FLAGS, RECURRING_FLAGS}},
     .run = check,
 };

@@ -10,7 +10,7 @@ const struct option_rule STORE_FLAGS[] = {
     {0},
 };
 
-const struct option_rule SERIES_FLAGS[] = {
+const struct option_rule SWEEP_FLAGS[] = {
     {"--sweep", "KEY=A,B,C", "one run for each concurrency, rate or prompt-tokens", NULL, false},
     {"--find-capacity", NULL, "search for the highest rate that meets the SLOs", NULL, false},
     {0},
@@ -39,7 +39,7 @@ struct submission *commands_read_submission(const char *path, const struct optio
     submission->preflight = options_text(options, "--no-preflight") == NULL;
     submission->replaces = options_text(options, "--replace") != NULL;
     if (read_spec(&submission->document, path, error) &&
-        overrides_apply(&submission->document, options, error) &&
+        spec_flags_apply(&submission->document, options, error) &&
         options_count(options, "--agents", &submission->agents, error) &&
         options_duration(options, "--wait", &submission->wait_ns, error))
         return submission;

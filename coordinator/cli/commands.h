@@ -27,8 +27,8 @@ extern const struct command SCHEDULE_COMMAND;
 extern const struct command FLEET_COMMAND;
 extern const struct command SIM_COMMAND;
 
-extern const struct option_rule STORE_FLAGS[];  /* --db */
-extern const struct option_rule SERIES_FLAGS[]; /* --sweep and --find-capacity */
+extern const struct option_rule STORE_FLAGS[]; /* --db */
+extern const struct option_rule SWEEP_FLAGS[]; /* --sweep and --find-capacity */
 extern const struct option_rule PREFLIGHT_FLAGS[];
 
 /* Reads the spec file, if `path` is not NULL, and the flags. */

@@ -11,14 +11,15 @@ static const struct option_rule COMPARE_FLAGS[] = {
 
 static enum exit_status compare(const struct options *options, struct error *error)
 {
-    static const struct question question = {"GET", "/comparison", archive_compare, false};
+    static const struct api_operation operation = {"GET", "/comparison", store_handle_compare,
+                                                   false};
     struct exchange exchange = {
         .parameters = json_pack("{sO*}", "fail_over", options_all(options, "--fail-over"))};
-    enum exit_status status = EXIT_WRONG_CALL;
-    if (asking_set_run(exchange.parameters, "before", options_operand(options, 0), options,
-                       error) &&
-        asking_set_run(exchange.parameters, "after", options_operand(options, 1), options, error))
-        status = asking_to_print(options, &question, &exchange, comparison_print, error);
+    enum exit_status status = EXIT_USAGE;
+    if (api_call_set_run(exchange.parameters, "before", options_operand(options, 0), options,
+                         error) &&
+        api_call_set_run(exchange.parameters, "after", options_operand(options, 1), options, error))
+        status = api_call_to_print(options, &operation, &exchange, comparison_print, error);
     if (status == EXIT_DONE && !comparison_passed(exchange.answer))
         status = EXIT_SLO_MISSED;
     exchange_fini(&exchange);

@@ -10,7 +10,7 @@
 static const char *const REGIONS[] = {"sim-us-east", "sim-eu-west", "sim-ap-south", NULL};
 static const int DELAYS_MS[] = {12, 85, 210};
 
-static struct brief *compile_brief(int port, struct error *error)
+static struct run_request *compile_brief(int port, struct error *error)
 {
     struct buffer text = {0};
     buffer_format(&text,
@@ -24,25 +24,25 @@ static struct brief *compile_brief(int port, struct error *error)
     struct submission *submission = submission_new();
     struct text_file *file = text_file_open_bytes("the demo", buffer_span(&text));
     document_read(&submission->document, file, error);
-    struct brief *brief = brief_compile(submission, error);
-    if (brief)
-        field_set_flag(brief->spec.plan, "simulated", true);
+    struct run_request *request = run_request_compile(submission, error);
+    if (request)
+        field_set_flag(request->spec.plan, "simulated", true);
     text_file_close(file);
     buffer_fini(&text);
-    return brief;
+    return request;
 }
 
 static enum exit_status run_demo(const struct options *options,
-                                 const struct measurement_settings *settings, struct error *error)
+                                 const struct local_run_settings *settings, struct error *error)
 {
     json_t *delays = json_object();
     for (size_t i = 0; i < ARRAY_LENGTH(DELAYS_MS); i++)
         field_set_integer(delays, REGIONS[i], DELAYS_MS[i] * MILLISECOND_NS);
     struct sim_settings server = {.host = "127.0.0.1", .model = MODEL_DEFAULTS, .delays = delays};
     struct sim *sim = sim_new(uv_default_loop(), &server, error);
-    struct brief *brief = sim ? compile_brief(sim_port(sim), error) : NULL;
+    struct run_request *request = sim ? compile_brief(sim_port(sim), error) : NULL;
     enum exit_status status =
-        brief ? measurement_run(options, settings, brief, error) : EXIT_COULD_NOT_RUN;
+        request ? local_run_execute(options, settings, request, error) : EXIT_COULD_NOT_RUN;
     if (sim)
         sim_free(sim);
     loop_finish(uv_default_loop());
@@ -53,10 +53,10 @@ static enum exit_status run_demo(const struct options *options,
 static enum exit_status demo(const struct options *options, struct error *error)
 {
     struct buffer store_path = {0};
-    struct measurement_settings settings = {.local_regions = REGIONS};
-    enum exit_status status = measurement_read_files(&settings, &store_path, options, error)
+    struct local_run_settings settings = {.local_regions = REGIONS};
+    enum exit_status status = local_run_read_files(&settings, &store_path, options, error)
                                   ? run_demo(options, &settings, error)
-                                  : EXIT_WRONG_CALL;
+                                  : EXIT_USAGE;
     buffer_fini(&store_path);
     return status;
 }
@@ -66,6 +66,6 @@ const struct command DEMO_COMMAND = {
     .usage = {.synopsis = "ttfleet demo",
               .purpose =
                   "Measures a simulated server from three simulated regions, in ten seconds.",
-              .tables = {RESULT_FLAGS, STORE_FLAGS}},
+              .tables = {RUN_OUTPUT_FLAGS, STORE_FLAGS}},
     .run = demo,
 };

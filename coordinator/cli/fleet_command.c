@@ -36,7 +36,7 @@ static enum exit_status invite(const char *folder, const char *name, const struc
 {
     const char *region = NULL;
     if (!check_invitation(options, &region, error))
-        return EXIT_WRONG_CALL;
+        return EXIT_USAGE;
     struct buffer text = {0};
     bool made = authority_invite(folder, name, region, options_text(options, "--coordinator"),
                                  &text, error);
@@ -103,7 +103,7 @@ static enum exit_status fleet(const struct options *options, struct error *error
     const char *name = options_operand(options, 1);
     const char *folder = options_text(options, "--fleet");
     if (!check_call(action, name, folder, error))
-        return EXIT_WRONG_CALL;
+        return EXIT_USAGE;
     if (text_equals(action, "init"))
         return make_fleet(folder, options, error);
     if (!check_owner(folder, error))

@@ -22,7 +22,8 @@ static const struct option_rule HISTORY_FLAGS[] = {
 
 static enum exit_status history(const struct options *options, struct error *error)
 {
-    static const struct question question = {"GET", "/history/{name}", archive_history, false};
+    static const struct api_operation operation = {"GET", "/history/{name}", store_handle_history,
+                                                   false};
     static const char *const flags[] = {"--metric", "--percentile", "--by", "--timezone",
                                         "--hour",   "--from",       "--to", NULL};
     static const char *const formats[] = {"table", "json", "html", NULL};
@@ -32,12 +33,12 @@ static enum exit_status history(const struct options *options, struct error *err
     int format = name ? text_index(formats, name) : 0;
     if (format < 0) {
         error_set(error, "--format: '%s' is not one of table, json and html", name);
-        return EXIT_WRONG_CALL;
+        return EXIT_USAGE;
     }
     struct exchange exchange = {.parameters = json_object()};
     json_object_set_new(exchange.parameters, "name", json_string(options_operand(options, 0)));
-    asking_copy_flags(exchange.parameters, options, flags);
-    enum exit_status status = asking_once(options, &question, &exchange, error);
+    api_call_copy_flags(exchange.parameters, options, flags);
+    enum exit_status status = api_call_once(options, &operation, &exchange, error);
     if (status == EXIT_DONE)
         printers[format](stdout, exchange.answer);
     exchange_fini(&exchange);

@@ -1,14 +1,14 @@
 #include "coordinator/cli/listen_flags.h"
 
-const struct option_rule LISTENING_FLAGS[] = {
+const struct option_rule LISTEN_FLAGS[] = {
     {"--listen", "ADDR", "host:port where agents dial in", NULL, false},
     {"--fleet", "DIR", "the fleet folder; turns on TLS, and admits only its invites", NULL, false},
     {"--insecure", NULL, "let other machines dial in without TLS", NULL, false},
     {0},
 };
 
-bool listening_read(struct hub_settings *settings, const struct options *options,
-                    struct error *error)
+bool listen_flags_read(struct hub_settings *settings, const struct options *options,
+                       struct error *error)
 {
     const char *address = options_text(options, "--listen");
     settings->is_listening = true;

@@ -4,8 +4,8 @@
 #include "common/input/options.h"
 #include "coordinator/fleet/hub.h"
 
-extern const struct option_rule LISTENING_FLAGS[];
+extern const struct option_rule LISTEN_FLAGS[];
 
 /* Without TLS it allows only this machine, unless told otherwise. --listen must be given. */
-bool listening_read(struct hub_settings *settings, const struct options *options,
-                    struct error *error);
+bool listen_flags_read(struct hub_settings *settings, const struct options *options,
+                       struct error *error);

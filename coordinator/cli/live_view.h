@@ -16,7 +16,7 @@ struct live_view {
 
 void live_view_init(struct live_view *view);
 
-/* Call it every LIVE_VIEW_PERIOD_NS, with what campaign_describe gives. */
+/* Call it every LIVE_VIEW_PERIOD_NS, with what run_job_describe gives. */
 void live_view_show(struct live_view *view, const json_t *progress);
 
 /* A line that stays, above the view. */

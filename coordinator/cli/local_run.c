@@ -12,9 +12,9 @@
 static const int64_t FAREWELL_NS = 20 * MILLISECOND_NS;
 
 struct measurement {
-    struct station station;
+    struct run_context context;
     struct local_agents local;
-    struct campaign *campaign; /* NULL once it has ended */
+    struct run_job *job; /* NULL once it has ended */
     struct live_view view;
     struct timer *farewell;
     bool was_interrupted;
@@ -36,9 +36,9 @@ static void on_campaign_note(void *measurement, const char *name, const char *no
 static void refresh(void *argument)
 {
     struct measurement *measurement = argument;
-    if (!measurement->campaign || !measurement->campaign->has_begun)
+    if (!measurement->job || !measurement->job->has_begun)
         return;
-    json_t *progress = campaign_describe(measurement->campaign);
+    json_t *progress = run_job_describe(measurement->job);
     live_view_show(&measurement->view, progress);
     json_decref(progress);
 }
@@ -52,31 +52,31 @@ static void on_end(void *argument, const struct outcome *outcome)
 {
     struct measurement *measurement = argument;
     measurement->outcome = *outcome;
-    measurement->campaign = NULL;
+    measurement->job = NULL;
     timer_start(measurement->farewell, measurement->local.count ? 0 : FAREWELL_NS);
 }
 
 static void on_stop_signal(void *argument)
 {
     struct measurement *measurement = argument;
-    struct campaign *campaign = measurement->campaign;
-    if (campaign && !measurement->was_interrupted)
-        campaign_stop(campaign, "it was interrupted");
-    else if (campaign && campaign->conductor)
-        conductor_stop_waiting(campaign->conductor);
+    struct run_job *job = measurement->job;
+    if (job && !measurement->was_interrupted)
+        run_job_stop(job, "it was interrupted");
+    else if (job && job->controller)
+        run_controller_stop_waiting(job->controller);
     measurement->was_interrupted = true;
 }
 
 static bool open_for_others(struct measurement *measurement, struct hub_settings settings,
                             struct error *error)
 {
-    struct station *station = &measurement->station;
+    struct run_context *context = &measurement->context;
     settings.on_note = on_fleet_note;
     settings.owner = measurement;
-    station->hub = hub_new(station->loop, &settings, station->writer, error);
-    if (station->hub)
+    context->hub = hub_new(context->loop, &settings, context->writer, error);
+    if (context->hub)
         log_line("waiting for agents on %s:%d", settings.address.host, settings.address.port);
-    return station->hub != NULL;
+    return context->hub != NULL;
 }
 
 static bool give_way(sqlite3 *database, void *task, struct error *error)
@@ -84,7 +84,7 @@ static bool give_way(sqlite3 *database, void *task, struct error *error)
     (void)database;
     (void)task;
     (void)error;
-    system_make_thread_give_way();
+    thread_set_low_priority();
     return true;
 }
 
@@ -92,39 +92,39 @@ static bool give_way(sqlite3 *database, void *task, struct error *error)
 static bool open_for_embedded(struct measurement *measurement, const char *const *regions,
                               struct error *error)
 {
-    struct station *station = &measurement->station;
+    struct run_context *context = &measurement->context;
     struct hub_settings settings = {.embedded_address = &measurement->local.address};
-    writer_submit(station->writer, give_way, NULL, NULL); /* to the engine, if they share a core */
+    writer_submit(context->writer, give_way, NULL, NULL); /* to the engine, if they share a core */
     if (local_agents_make_address(&measurement->local, error))
-        station->hub = hub_new(station->loop, &settings, station->writer, error);
-    bool is_open = station->hub != NULL;
+        context->hub = hub_new(context->loop, &settings, context->writer, error);
+    bool is_open = context->hub != NULL;
     for (; is_open && *regions; regions++)
-        is_open = local_agents_add(&measurement->local, station->loop,
+        is_open = local_agents_add(&measurement->local, context->loop,
                                    (struct agent_settings){.region = *regions}, NULL, NULL, error);
     return is_open;
 }
 
-static bool open_station(struct measurement *measurement,
-                         const struct measurement_settings *settings, struct error *error)
+static bool open_station(struct measurement *measurement, const struct local_run_settings *settings,
+                         struct error *error)
 {
-    struct station *station = &measurement->station;
-    station->writer = writer_new(station->loop, settings->store_path, error);
-    if (!station->writer)
+    struct run_context *context = &measurement->context;
+    context->writer = writer_new(context->loop, settings->store_path, error);
+    if (!context->writer)
         return false;
     return settings->local_regions ? open_for_embedded(measurement, settings->local_regions, error)
                                    : open_for_others(measurement, settings->listening, error);
 }
 
-static void conduct(struct measurement *measurement, struct brief *brief)
+static void conduct(struct measurement *measurement, struct run_request *request)
 {
-    static const struct campaign_handlers handlers = {on_campaign_note, on_end};
-    uv_loop_t *loop = measurement->station.loop;
-    struct dispatcher *dispatcher = dispatcher_new(&measurement->station, 0);
+    static const struct run_job_handlers handlers = {on_campaign_note, on_end};
+    uv_loop_t *loop = measurement->context.loop;
+    struct dispatcher *dispatcher = dispatcher_new(&measurement->context, 0);
     struct timer *redraw = timer_new(loop, refresh, measurement);
     measurement->farewell = timer_new(loop, stop_loop, loop);
     if (measurement->local.count > 0)
-        brief->agents = measurement->local.count;
-    measurement->campaign = dispatcher_submit(dispatcher, brief, &handlers, measurement);
+        request->agents = measurement->local.count;
+    measurement->job = dispatcher_submit(dispatcher, request, &handlers, measurement);
     timer_repeat(redraw, LIVE_VIEW_PERIOD_NS);
     uv_run(loop, UV_RUN_DEFAULT);
     live_view_clear(&measurement->view);
@@ -133,40 +133,40 @@ static void conduct(struct measurement *measurement, struct brief *brief)
     dispatcher_free(dispatcher);
 }
 
-static struct outcome measure(uv_loop_t *loop, const struct measurement_settings *settings,
-                              struct brief *brief)
+static struct outcome measure(uv_loop_t *loop, const struct local_run_settings *settings,
+                              struct run_request *request)
 {
-    struct measurement measurement = {.station.loop = loop, .outcome.status = EXIT_COULD_NOT_RUN};
+    struct measurement measurement = {.context.loop = loop, .outcome.status = EXIT_COULD_NOT_RUN};
     struct stop_signals *signals = stop_signals_new(loop, on_stop_signal, &measurement);
     live_view_init(&measurement.view);
     if (open_station(&measurement, settings, &measurement.outcome.stop_reason))
-        conduct(&measurement, brief);
+        conduct(&measurement, request);
     else
-        brief_free(brief);
+        run_request_free(request);
     local_agents_close(&measurement.local);
-    writer_free(measurement.station.writer);
-    hub_free(measurement.station.hub);
+    writer_free(measurement.context.writer);
+    hub_free(measurement.context.hub);
     stop_signals_free(signals);
     return measurement.outcome;
 }
 
-bool measurement_read_files(struct measurement_settings *settings, struct buffer *path,
-                            const struct options *options, struct error *error)
+bool local_run_read_files(struct local_run_settings *settings, struct buffer *path,
+                          const struct options *options, struct error *error)
 {
     if (!store_choose_path(path, options_text(options, "--db"), error))
         return false;
     settings->store_path = path->data;
-    return results_check_files(options, path->data, error);
+    return run_output_check_files(options, path->data, error);
 }
 
-enum exit_status measurement_run(const struct options *options,
-                                 const struct measurement_settings *settings, struct brief *brief,
-                                 struct error *error)
+enum exit_status local_run_execute(const struct options *options,
+                                   const struct local_run_settings *settings,
+                                   struct run_request *request, struct error *error)
 {
-    struct outcome outcome = measure(uv_default_loop(), settings, brief);
+    struct outcome outcome = measure(uv_default_loop(), settings, request);
     struct client client;
     client_init(&client, &(struct client_settings){.store_path = settings->store_path}, error);
-    enum exit_status status = results_publish(options, &client, &outcome, error);
+    enum exit_status status = run_output_publish(options, &client, &outcome, error);
     client_fini(&client);
     return status;
 }

@@ -5,7 +5,7 @@
 #include "coordinator/fleet/hub.h"
 #include "coordinator/run/request.h"
 
-struct measurement_settings {
+struct local_run_settings {
     const char *store_path;
 
     /* Either agents inside this process, one for each of these NULL-terminated regions, */
@@ -15,10 +15,10 @@ struct measurement_settings {
 };
 
 /* Sets the store from the flags, and checks the files that they name. `path` holds the store's. */
-bool measurement_read_files(struct measurement_settings *settings, struct buffer *path,
-                            const struct options *options, struct error *error);
+bool local_run_read_files(struct local_run_settings *settings, struct buffer *path,
+                          const struct options *options, struct error *error);
 
 /* Takes over the brief, runs the default loop to the campaign's end, and writes the results. */
-enum exit_status measurement_run(const struct options *options,
-                                 const struct measurement_settings *settings, struct brief *brief,
-                                 struct error *error);
+enum exit_status local_run_execute(const struct options *options,
+                                   const struct local_run_settings *settings,
+                                   struct run_request *request, struct error *error);

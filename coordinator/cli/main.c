@@ -45,7 +45,7 @@ static enum exit_status run_command(const struct command *command, char **words)
     struct error error = {""};
     enum exit_status status = EXIT_DONE;
     if (!options_parse(&options, &command->usage, words, &error))
-        status = EXIT_WRONG_CALL;
+        status = EXIT_USAGE;
     else if (options.wants_help)
         options_print_help(stdout, &command->usage);
     else
@@ -62,7 +62,7 @@ static enum exit_status check_output(enum exit_status status)
     if ((fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE)
         return status;
     log_line("cannot write to standard output: %s", strerror(errno));
-    return status == EXIT_WRONG_CALL ? status : EXIT_COULD_NOT_RUN;
+    return status == EXIT_USAGE ? status : EXIT_COULD_NOT_RUN;
 }
 
 int main(int count, char **words)
@@ -70,7 +70,7 @@ int main(int count, char **words)
     static const char *const asks_for_help[] = {"--help", "-h", "help", NULL};
     if (count < 2 || text_index(asks_for_help, words[1]) >= 0) {
         print_overview(count < 2 ? stderr : stdout);
-        return count < 2 ? EXIT_WRONG_CALL : EXIT_DONE;
+        return count < 2 ? EXIT_USAGE : EXIT_DONE;
     }
     if (text_equals(words[1], "--version")) {
         puts("ttfleet " TTFLEET_VERSION);
@@ -78,5 +78,5 @@ int main(int count, char **words)
     }
     system_prepare_process();
     const struct command *command = find_command(words[1]);
-    return (int)(command ? check_output(run_command(command, words + 2)) : EXIT_WRONG_CALL);
+    return (int)(command ? check_output(run_command(command, words + 2)) : EXIT_USAGE);
 }

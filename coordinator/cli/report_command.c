@@ -34,10 +34,10 @@ static void print_run(FILE *out, const json_t *run)
         buffer_append_text(&what, " (shared)");
     fprintf(out, "%5lld  %.16s  ", (long long)field_integer(run, "id"),
             label_time(field_number(run, "started_at")).text);
-    layout_label(out, field_text(run, "state"), sizeof "incomplete");
+    terminal_label(out, field_text(run, "state"), sizeof "incomplete");
     fprintf(out, "%10s %10s  ", label_count(field_number(run, "requests")).text,
             label_count(field_number(run, "ok")).text);
-    layout_label(out, what.data, 0);
+    terminal_label(out, what.data, 0);
     fputc('\n', out);
     buffer_fini(&what);
 }
@@ -53,14 +53,14 @@ static void print_runs(FILE *out, const json_t *listing)
 
 static enum exit_status list_runs(const struct options *options, struct error *error)
 {
-    static const struct question question = {"GET", "/runs", archive_list_runs, false};
+    static const struct api_operation operation = {"GET", "/runs", store_handle_list_runs, false};
     int64_t most = 0;
     if (!options_count(options, "--last", &most, error))
-        return EXIT_WRONG_CALL;
+        return EXIT_USAGE;
     struct exchange exchange = {.parameters =
                                     json_pack("{ss* ss*}", "limit", options_text(options, "--last"),
                                               "name", options_text(options, "--name"))};
-    enum exit_status status = asking_to_print(options, &question, &exchange, print_runs, error);
+    enum exit_status status = api_call_to_print(options, &operation, &exchange, print_runs, error);
     exchange_fini(&exchange);
     return status;
 }
@@ -70,12 +70,12 @@ static enum exit_status print_report(const struct options *options, const struct
                                      struct exchange *exchange, struct error *error)
 {
     static const char *const flags[] = {"--from", "--to", NULL};
-    asking_copy_flags(exchange->parameters, options, flags);
+    api_call_copy_flags(exchange->parameters, options, flags);
     if (!format->print) {
         field_set_text(exchange->parameters, "format", format->name);
         exchange->out = stdout;
     }
-    enum exit_status status = asking_once(options, &REPORT_RUN, exchange, error);
+    enum exit_status status = api_call_once(options, &REPORT_RUN, exchange, error);
     if (status == EXIT_DONE && format->print)
         format->print(stdout, exchange->answer);
     return status;
@@ -87,9 +87,10 @@ static enum exit_status report(const struct options *options, struct error *erro
     const char *reference = options_operand(options, 0);
     enum output_format format = OUTPUT_TABLE;
     struct exchange exchange = {.parameters = json_object()};
-    enum exit_status status = EXIT_WRONG_CALL;
+    enum exit_status status = EXIT_USAGE;
     if ((!name || formats_find(name, &format, error)) &&
-        asking_set_run(exchange.parameters, "run", reference ? reference : "last", options, error))
+        api_call_set_run(exchange.parameters, "run", reference ? reference : "last", options,
+                         error))
         status = print_report(options, &FORMATS[format], &exchange, error);
     exchange_fini(&exchange);
     return status;

@@ -48,7 +48,7 @@ static bool read_listening(struct hub_settings *settings, const struct options *
 {
     if (options_text(options, "--region"))
         return FAIL(error, "--region names the embedded agent, and with --listen there is none");
-    return listening_read(settings, options, error);
+    return listen_flags_read(settings, options, error);
 }
 
 static bool sleep_until_due(struct document *document, struct error *error)
@@ -74,19 +74,19 @@ static enum exit_status run_here(struct submission *submission, const struct opt
     static const char *const served_flags[] = {"--detach", NULL};
     const char *regions[] = {"local", NULL};
     bool listens = options_text(options, "--listen") != NULL;
-    struct measurement_settings settings = {.local_regions = listens ? NULL : regions};
+    struct local_run_settings settings = {.local_regions = listens ? NULL : regions};
     struct buffer store_path = {0};
-    struct brief *brief = brief_compile(submission, error);
-    enum exit_status status = EXIT_WRONG_CALL;
-    if (brief && commands_refuse_flags(options, served_flags, "goes with --on URL", error) &&
-        measurement_read_files(&settings, &store_path, options, error) &&
+    struct run_request *request = run_request_compile(submission, error);
+    enum exit_status status = EXIT_USAGE;
+    if (request && commands_refuse_flags(options, served_flags, "goes with --on URL", error) &&
+        local_run_read_files(&settings, &store_path, options, error) &&
         (listens ? read_listening(&settings.listening, options, error)
-                 : read_local_fleet(&brief->spec, regions, options, error)) &&
+                 : read_local_fleet(&request->spec, regions, options, error)) &&
         (!options_text(options, "--at") || sleep_until_due(&submission->document, error))) {
-        status = measurement_run(options, &settings, brief, error);
+        status = local_run_execute(options, &settings, request, error);
         loop_finish(uv_default_loop());
     } else {
-        brief_free(brief);
+        run_request_free(request);
     }
     buffer_fini(&store_path);
     return status;
@@ -97,19 +97,18 @@ static enum exit_status follow(struct client *client, const json_t *started,
 {
     long long number = field_integer(started, "id");
     log_line("run %lld on %s", number, client->url.data);
-    json_t *run = following_to_the_end(client, field_text(started, "key"), error);
+    json_t *run = watch_run_to_end(client, field_text(started, "key"), error);
     if (!run) {
         error_set(error, "no longer following run %lld, which may go on: %s", number, error->text);
         return EXIT_COULD_NOT_RUN;
     }
-    struct outcome outcome = {.status = EXIT_WRONG_CALL,
-                              .has_started = field_flag(run, "has_started")};
+    struct outcome outcome = {.status = EXIT_USAGE, .has_started = field_flag(run, "has_started")};
     if (field_flag(run, "was_refused"))
         error_set(&outcome.stop_reason, "%s", field_text(run, "reason"));
     else
         text_clean(outcome.run_key, sizeof outcome.run_key, field_text(run, "key"));
     json_decref(run);
-    return results_publish(options, client, &outcome, error);
+    return run_output_publish(options, client, &outcome, error);
 }
 
 static bool check_keys_may_travel(const struct client *client, const struct submission *submission,
@@ -128,11 +127,11 @@ static bool check_keys_may_travel(const struct client *client, const struct subm
 static enum exit_status start_on_serve(struct client *client, struct submission *submission,
                                        const struct options *options, struct error *error)
 {
-    static const struct question question = {"POST", "/runs", NULL, false};
+    static const struct api_operation operation = {"POST", "/runs", NULL, false};
     struct exchange exchange = {.body = submission_to_json(submission, true, error)};
-    enum exit_status status = EXIT_WRONG_CALL;
+    enum exit_status status = EXIT_USAGE;
     if (exchange.body && check_keys_may_travel(client, submission, exchange.body, options, error))
-        status = asking_status(client_ask(client, &question, &exchange), &exchange, error);
+        status = api_call_status(client_ask(client, &operation, &exchange), &exchange, error);
     if (status == EXIT_DONE && options_text(options, "--detach"))
         printf("%lld\n", (long long)field_integer(exchange.answer, "id"));
     else if (status == EXIT_DONE)
@@ -156,15 +155,15 @@ static bool check_served_call(const struct options *options, struct error *error
             commands_refuse_flags(options, outputs,
                                   "needs the run to be followed; use `ttfleet report` afterwards",
                                   error)) &&
-           results_check_files(options, NULL, error);
+           run_output_check_files(options, NULL, error);
 }
 
 static enum exit_status run_on_serve(struct submission *submission, const struct options *options,
                                      struct error *error)
 {
     struct client client = {0};
-    enum exit_status status = EXIT_WRONG_CALL;
-    if (check_served_call(options, error) && asking_open(&client, options, error))
+    enum exit_status status = EXIT_USAGE;
+    if (check_served_call(options, error) && api_call_open(&client, options, error))
         status = options_text(options, "--at")
                      ? schedule_command_add(submission, options, error)
                      : start_on_serve(&client, submission, options, error);
@@ -178,15 +177,15 @@ static enum exit_status run(const struct options *options, struct error *error)
     static const char *const booking_flags[] = {"--timezone", NULL};
     bool is_booked = options_text(options, "--at") != NULL;
     if (!is_booked && !commands_refuse_flags(options, booking_flags, "goes with --at", error))
-        return EXIT_WRONG_CALL;
+        return EXIT_USAGE;
     struct submission *submission =
         commands_read_submission(options_operand(options, 0), options, error);
     if (!submission)
-        return EXIT_WRONG_CALL;
+        return EXIT_USAGE;
     if (!is_booked && field_is_set(submission->document.root, "schedule"))
         log_line("running it once, now; `ttfleet schedule add` follows its schedule");
-    return asking_url(options) ? run_on_serve(submission, options, error)
-                               : run_here(submission, options, error);
+    return api_call_url(options) ? run_on_serve(submission, options, error)
+                                 : run_here(submission, options, error);
 }
 
 const struct command RUN_COMMAND = {
@@ -197,7 +196,7 @@ const struct command RUN_COMMAND = {
              "Measures a server, from this machine, from agents that dial in, or on a `serve`.\n"
              "SPEC is a YAML or JSON file, and flags override it. Only the URL is needed.",
          .most_operands = 1,
-         .tables = {SPEC_FLAGS, PREFLIGHT_FLAGS, SERIES_FLAGS, ONCE_FLAGS, RUN_FLAGS, ON_FLAGS,
-                    LISTENING_FLAGS, RESULT_FLAGS, STORE_FLAGS}},
+         .tables = {SPEC_FLAGS, PREFLIGHT_FLAGS, SWEEP_FLAGS, ONCE_FLAGS, RUN_FLAGS, ON_FLAGS,
+                    LISTEN_FLAGS, RUN_OUTPUT_FLAGS, STORE_FLAGS}},
     .run = run,
 };

@@ -13,7 +13,7 @@
 #include "coordinator/analysis/summary.h"
 #include "coordinator/report/formats.h"
 
-const struct option_rule RESULT_FLAGS[] = {
+const struct option_rule RUN_OUTPUT_FLAGS[] = {
     {"--json", "FILE", "also write the summary as JSON; - for standard output", NULL, false},
     {"--records", "FILE", "also write each request as JSON Lines", NULL, false},
     {"--html", "FILE", "also write the report as a page that works offline", NULL, false},
@@ -25,7 +25,7 @@ static const enum output_format OUTPUTS[] = {OUTPUT_JSON, OUTPUT_JSON_LINES, OUT
 
 static const char *path_of(const struct options *options, size_t output)
 {
-    return options_text(options, RESULT_FLAGS[output].flag);
+    return options_text(options, RUN_OUTPUT_FLAGS[output].flag);
 }
 
 static bool is_same_file(const char *left, const char *right)
@@ -52,14 +52,15 @@ static bool check_writable(const char *path, struct error *error)
     return writable;
 }
 
-bool results_check_files(const struct options *options, const char *store_path, struct error *error)
+bool run_output_check_files(const struct options *options, const char *store_path,
+                            struct error *error)
 {
     for (size_t i = 0; i < ARRAY_LENGTH(OUTPUTS); i++) {
         const char *path = path_of(options, i);
         for (size_t earlier = 0; earlier < i; earlier++) {
             if (is_same_file(path, path_of(options, earlier)))
-                return FAIL(error, "%s and %s name the same file", RESULT_FLAGS[earlier].flag,
-                            RESULT_FLAGS[i].flag);
+                return FAIL(error, "%s and %s name the same file", RUN_OUTPUT_FLAGS[earlier].flag,
+                            RUN_OUTPUT_FLAGS[i].flag);
         }
         if (is_same_file(path, store_path) || is_same_file(path, options_operand(options, 0)))
             return FAIL(error, "writing %s would destroy the store or the spec", path);
@@ -85,7 +86,7 @@ static bool write_output(const struct result *result, FILE *out, enum output_for
     struct exchange exchange = {.parameters = json_pack("{ss ss}", "run", result->outcome->run_key,
                                                         "format", FORMATS[format].name),
                                 .out = out};
-    bool written = client_ask(result->client, &REPORT_RUN, &exchange) == REPLY_OK ||
+    bool written = client_ask(result->client, &REPORT_RUN, &exchange) == HTTP_OK ||
                    FAIL(error, "%s", exchange.error.text);
     exchange_fini(&exchange);
     return written;
@@ -136,19 +137,19 @@ static enum exit_status judge(const struct result *result, struct error *error)
     return failed ? EXIT_COULD_NOT_RUN : EXIT_INCOMPLETE;
 }
 
-enum exit_status results_publish(const struct options *options, struct client *client,
-                                 const struct outcome *outcome, struct error *error)
+enum exit_status run_output_publish(const struct options *options, struct client *client,
+                                    const struct outcome *outcome, struct error *error)
 {
     *error = outcome->stop_reason;
     if (!outcome->run_key[0])
         return outcome->status;
     struct exchange exchange = {.parameters = json_pack("{ss}", "run", outcome->run_key)};
-    enum reply reply = client_ask(client, &REPORT_RUN, &exchange);
+    enum http_status reply = client_ask(client, &REPORT_RUN, &exchange);
     struct result result = {client, outcome, exchange.answer};
     enum exit_status status = EXIT_COULD_NOT_RUN;
-    if (reply == REPLY_OK && write_outputs(options, &result, error))
+    if (reply == HTTP_OK && write_outputs(options, &result, error))
         status = judge(&result, error);
-    else if (reply != REPLY_OK && !outcome->stop_reason.text[0])
+    else if (reply != HTTP_OK && !outcome->stop_reason.text[0])
         *error = exchange.error;
     exchange_fini(&exchange);
     return status;

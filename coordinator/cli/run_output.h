@@ -6,11 +6,11 @@
 #include "coordinator/api/client.h"
 #include "coordinator/run/outcome.h"
 
-extern const struct option_rule RESULT_FLAGS[];
+extern const struct option_rule RUN_OUTPUT_FLAGS[];
 
 /* Finds a file that cannot be written now, and not after eight hours. The store may be NULL. */
-bool results_check_files(const struct options *options, const char *store_path,
-                         struct error *error);
+bool run_output_check_files(const struct options *options, const char *store_path,
+                            struct error *error);
 
-enum exit_status results_publish(const struct options *options, struct client *client,
-                                 const struct outcome *outcome, struct error *error);
+enum exit_status run_output_publish(const struct options *options, struct client *client,
+                                    const struct outcome *outcome, struct error *error);

@@ -14,11 +14,11 @@ static const struct option_rule ADDING_FLAGS[] = {
 enum exit_status schedule_command_add(struct submission *submission, const struct options *options,
                                       struct error *error)
 {
-    static const struct question question = {"POST", "/schedules", NULL, false};
+    static const struct api_operation operation = {"POST", "/schedules", NULL, false};
     struct exchange exchange = {.body = submission_to_json(submission, false, error)};
-    enum exit_status status =
-        exchange.body ? asking_to_print(options, &question, &exchange, schedule_view_print, error)
-                      : EXIT_WRONG_CALL;
+    enum exit_status status = exchange.body ? api_call_to_print(options, &operation, &exchange,
+                                                                schedule_view_print, error)
+                                            : EXIT_USAGE;
     exchange_fini(&exchange);
     return status;
 }
@@ -27,19 +27,19 @@ static enum exit_status add(const char *path, const struct options *options, str
 {
     struct submission *submission = commands_read_submission(path, options, error);
     enum exit_status status =
-        submission ? schedule_command_add(submission, options, error) : EXIT_WRONG_CALL;
+        submission ? schedule_command_add(submission, options, error) : EXIT_USAGE;
     submission_free(submission);
     return status;
 }
 
 static enum exit_status list(const char *name, const struct options *options, struct error *error)
 {
-    static const struct question all = {"GET", "/schedules", NULL, true};
-    static const struct question one = {"GET", "/schedules/{name}", NULL, true};
+    static const struct api_operation all = {"GET", "/schedules", NULL, true};
+    static const struct api_operation one = {"GET", "/schedules/{name}", NULL, true};
     struct exchange exchange = {.parameters = json_pack("{ss*}", "name", name)};
     enum exit_status status =
-        asking_to_print(options, name ? &one : &all, &exchange,
-                        name ? schedule_view_print : schedule_view_print_list, error);
+        api_call_to_print(options, name ? &one : &all, &exchange,
+                          name ? schedule_view_print : schedule_view_print_list, error);
     exchange_fini(&exchange);
     return status;
 }
@@ -47,9 +47,9 @@ static enum exit_status list(const char *name, const struct options *options, st
 static enum exit_status take_off(const char *name, const struct options *options,
                                  struct error *error)
 {
-    static const struct question question = {"DELETE", "/schedules/{name}", NULL, true};
+    static const struct api_operation operation = {"DELETE", "/schedules/{name}", NULL, true};
     struct exchange exchange = {.parameters = json_pack("{ss}", "name", name)};
-    enum exit_status status = asking_once(options, &question, &exchange, error);
+    enum exit_status status = api_call_once(options, &operation, &exchange, error);
     if (status == EXIT_DONE)
         log_line("removed the schedule %s; its runs stay, and one in progress goes on", name);
     exchange_fini(&exchange);
@@ -74,14 +74,14 @@ static enum exit_status schedule(const struct options *options, struct error *er
     if (text_equals(action, "add"))
         return add(subject, options, error);
     if (!check_only_asks(options, error))
-        return EXIT_WRONG_CALL;
+        return EXIT_USAGE;
     if (text_equals(action, "list"))
         return list(subject, options, error);
     if (text_equals(action, "rm") && subject)
         return take_off(subject, options, error);
     error_set(error,
               "expected `schedule add [SPEC]`, `schedule list [NAME]` or `schedule rm NAME`");
-    return EXIT_WRONG_CALL;
+    return EXIT_USAGE;
 }
 
 const struct command SCHEDULE_COMMAND = {

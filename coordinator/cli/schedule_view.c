@@ -27,15 +27,15 @@ void schedule_view_print_list(FILE *out, const json_t *listing)
     fprintf(out, "%-*s%-*s%-*s%6s %6s  when\n", NAME_COLUMNS, "schedule", STATE_COLUMNS, "state",
             TIME_COLUMNS, "next", "runs", "skips");
     json_array_foreach (json_object_get(listing, "schedules"), i, schedule) {
-        layout_column(out, field_text(schedule, "name"), NAME_COLUMNS);
-        layout_column(out, state_of(schedule), STATE_COLUMNS);
-        layout_column(out, first_time(schedule), TIME_COLUMNS);
+        terminal_column(out, field_text(schedule, "name"), NAME_COLUMNS);
+        terminal_column(out, state_of(schedule), STATE_COLUMNS);
+        terminal_column(out, first_time(schedule), TIME_COLUMNS);
         fprintf(out, "%6s %6s  ", label_count(field_number(schedule, "runs")).text,
                 label_count(field_number(schedule, "skips")).text);
-        layout_label(out, field_text(schedule, "when"), 0);
+        terminal_label(out, field_text(schedule, "when"), 0);
         fputc('\n', out);
         if (field_is_set(schedule, "problem"))
-            layout_wrapped(out, "", NAME_COLUMNS, field_text(schedule, "problem"));
+            terminal_wrapped(out, "", NAME_COLUMNS, field_text(schedule, "problem"));
     }
 }
 
@@ -52,17 +52,17 @@ static void print_budget(FILE *out, const json_t *schedule)
         buffer_format(&text, "%sa cost of %g, of which %.4g is spent", text.length ? "; " : "",
                       field_number(budget, "cost"), field_number(spent, "cost"));
     if (text.length > 0)
-        layout_entry(out, "Budget", &text);
+        terminal_entry(out, "Budget", &text);
 }
 
 void schedule_view_print_times(FILE *out, const json_t *schedule)
 {
     size_t i = 0;
     const json_t *time = NULL;
-    layout_wrapped(out, "When", ENTRY_COLUMN, field_text(schedule, "when"));
+    terminal_wrapped(out, "When", ENTRY_COLUMN, field_text(schedule, "when"));
     json_array_foreach (json_object_get(schedule, "next"), i, time)
-        layout_wrapped(out, i ? "" : "Next", ENTRY_COLUMN,
-                       json_is_string(time) ? json_string_value(time) : "");
+        terminal_wrapped(out, i ? "" : "Next", ENTRY_COLUMN,
+                         json_is_string(time) ? json_string_value(time) : "");
     print_budget(out, schedule);
 }
 
@@ -89,7 +89,7 @@ static void print_use_of_a_run(FILE *out, const json_t *estimate)
                       ? "as many requests as the server answers in the time; for every "
                       : "");
     describe_use(&text, estimate, 1);
-    layout_entry(out, "Per run", &text);
+    terminal_entry(out, "Per run", &text);
 }
 
 void schedule_view_print_daily_use(FILE *out, const json_t *estimate)
@@ -107,7 +107,7 @@ void schedule_view_print_daily_use(FILE *out, const json_t *estimate)
                            "whose tokens depend on the server; `limits` or a `budget` bounds them");
     else
         describe_use(&text, estimate, runs);
-    layout_entry(out, "Per day", &text);
+    terminal_entry(out, "Per day", &text);
 }
 
 static void print_slot(FILE *out, const json_t *slot)
@@ -124,7 +124,7 @@ static void print_slot(FILE *out, const json_t *slot)
         buffer_append_text(&text, "waiting for agents, or pruned");
     if (field_is_set(slot, "met"))
         buffer_append_text(&text, field_flag(slot, "met") ? ", SLO met" : ", SLO missed");
-    layout_wrapped(out, label_time(field_number(slot, "due_at")).text, TIME_COLUMNS, text.data);
+    terminal_wrapped(out, label_time(field_number(slot, "due_at")).text, TIME_COLUMNS, text.data);
     buffer_fini(&text);
 }
 
@@ -136,7 +136,7 @@ void schedule_view_print(FILE *out, const json_t *schedule)
     buffer_format(&text, "%s (%s)", field_text(schedule, "name"), state_of(schedule));
     if (field_is_set(schedule, "problem"))
         buffer_format(&text, ": %s", field_text(schedule, "problem"));
-    layout_entry(out, "Schedule", &text);
+    terminal_entry(out, "Schedule", &text);
     schedule_view_print_times(out, schedule);
     if (estimate) {
         print_use_of_a_run(out, estimate);

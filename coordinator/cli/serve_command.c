@@ -38,7 +38,7 @@ static const struct option_rule LOCAL_AGENT_FLAGS[] = {
 struct setup {
     struct service_settings service;
     struct agent_settings agent;
-    struct keyring keyring;
+    struct key_policy key_policy;
     struct buffer store_path;
     struct buffer state_folder;
     struct buffer token;
@@ -64,7 +64,7 @@ static bool read_agents(struct setup *setup, const struct options *options, stru
     if (!listens && !options_text(options, "--local-agent"))
         return FAIL(error, "who makes the load? Give --listen HOST:PORT for agents to dial, "
                            "--local-agent, or both");
-    if (listens ? !listening_read(&setup->service.listening, options, error)
+    if (listens ? !listen_flags_read(&setup->service.listening, options, error)
                 : !commands_refuse_flags(options, listening, "goes with --listen", error))
         return false;
     if (!options_text(options, "--local-agent"))
@@ -72,7 +72,7 @@ static bool read_agents(struct setup *setup, const struct options *options, stru
     setup->agent.region = "local";
     setup->service.local_agent = &setup->agent;
     return options_name(options, "--region", &setup->agent.region, error) &&
-           agent_read_owner_flags(&setup->agent, &setup->state_folder, options, error) &&
+           agent_read_flags(&setup->agent, &setup->state_folder, options, error) &&
            check_timezone(setup->agent.timezone, error);
 }
 
@@ -107,7 +107,7 @@ static bool read_tls(struct setup *setup, const struct options *options, struct 
 
 static bool read_web(struct setup *setup, const struct options *options, struct error *error)
 {
-    struct web_settings *web = &setup->service.web;
+    struct http_server_settings *web = &setup->service.web;
     const char *address = options_text(options, "--http");
     web->may_move = !address;
     if (!address_parse(&web->address, address ? address : DEFAULT_HTTP, error))
@@ -124,13 +124,13 @@ static bool read_webhook(struct setup *setup, const struct options *options, str
 {
     const char *url = options_text(options, "--webhook");
     struct secret_place place = {.document = &(struct document){0}};
-    struct origin origin;
+    struct url_origin origin;
     if (!url)
         return true;
     if (!secrets_expand(place, url, &setup->webhook_url, error))
         return FAIL(error, "--webhook: %s", error->text);
     setup->service.webhook_url = buffer_text(&setup->webhook_url);
-    return origin_parse(&origin, setup->service.webhook_url, error) ||
+    return url_origin_parse(&origin, setup->service.webhook_url, error) ||
            FAIL(error, "--webhook: expected an http or https URL");
 }
 
@@ -138,7 +138,8 @@ static bool read_setup(struct setup *setup, const struct options *options, struc
 {
     const json_t *rules = options_all(options, "--allow-key");
     for (size_t i = 0; i < json_array_size(rules); i++) {
-        if (!keyring_allow(&setup->keyring, json_string_value(json_array_get(rules, i)), error))
+        if (!key_policy_allow(&setup->key_policy, json_string_value(json_array_get(rules, i)),
+                              error))
             return FAIL(error, "--allow-key: %s", error->text);
     }
     if (!store_choose_path(&setup->store_path, options_text(options, "--db"), error) ||
@@ -149,7 +150,7 @@ static bool read_setup(struct setup *setup, const struct options *options, struc
     if (keep && (setup->service.keep_ns < SECOND_NS || !strpbrk(keep, "smhd")))
         return FAIL(error, "--keep: expected a time with a unit, such as 90d");
     setup->service.store_path = setup->store_path.data;
-    setup->service.keyring = &setup->keyring;
+    setup->service.key_policy = &setup->key_policy;
     setup->service.spec_paths = options->operands;
     return read_agents(setup, options, error) && read_web(setup, options, error) &&
            read_webhook(setup, options, error);
@@ -158,14 +159,14 @@ static bool read_setup(struct setup *setup, const struct options *options, struc
 static enum exit_status serve(const struct options *options, struct error *error)
 {
     struct setup setup = {0};
-    enum exit_status status = EXIT_WRONG_CALL;
+    enum exit_status status = EXIT_USAGE;
     /* Slow metrics pages, a webhook and verdicts share these threads. */
     setenv("UV_THREADPOOL_SIZE", "16", false);
     if (read_setup(&setup, options, error)) {
         status = service_run(uv_default_loop(), &setup.service, error);
         loop_finish(uv_default_loop());
     }
-    keyring_fini(&setup.keyring);
+    key_policy_fini(&setup.key_policy);
     buffer_fini(&setup.store_path);
     buffer_fini(&setup.state_folder);
     buffer_fini(&setup.token);
@@ -182,7 +183,7 @@ const struct command SERVE_COMMAND = {
                   "Keeps agents connected, takes runs, follows schedules, and shows a dashboard.\n"
                   "Each SPEC is a file with a `schedule`.",
               .most_operands = MAX_SCHEDULES,
-              .tables = {LISTENING_FLAGS, WEB_FLAGS, STANDING_FLAGS, STORE_FLAGS, LOCAL_AGENT_FLAGS,
-                         AGENT_OWNER_FLAGS}},
+              .tables = {LISTEN_FLAGS, WEB_FLAGS, STANDING_FLAGS, STORE_FLAGS, LOCAL_AGENT_FLAGS,
+                         AGENT_FLAGS}},
     .run = serve,
 };

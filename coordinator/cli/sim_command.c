@@ -82,8 +82,8 @@ static enum exit_status serve(const struct sim_settings *settings, struct error 
     printf("http://%s:%d/v1\n", settings->host, sim_port(sim));
     fflush(stdout);
     loop_run_until_signal(loop);
-    log_line("got %lld requests, and failed %lld on purpose", (long long)sim_tally(sim).requests,
-             (long long)sim_tally(sim).failures);
+    log_line("got %lld requests, and failed %lld on purpose", (long long)sim_counts(sim).requests,
+             (long long)sim_counts(sim).failures);
     sim_free(sim);
     loop_finish(loop);
     return EXIT_DONE;
@@ -95,7 +95,7 @@ static enum exit_status simulate(const struct options *options, struct error *er
     struct sim_settings settings = {.model = MODEL_DEFAULTS, .delays = delays};
     bool valid = read_address(&settings, options, error) &&
                  read_model(&settings.model, options, error) && read_delays(delays, options, error);
-    enum exit_status status = valid ? serve(&settings, error) : EXIT_WRONG_CALL;
+    enum exit_status status = valid ? serve(&settings, error) : EXIT_USAGE;
     json_decref(delays);
     return status;
 }

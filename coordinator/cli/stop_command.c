@@ -9,10 +9,10 @@ static enum exit_status stop_and_wait(struct client *client, struct exchange *ex
                                       struct error *error)
 {
     enum exit_status status =
-        asking_status(client_ask(client, &STOP_RUN, exchange), exchange, error);
+        api_call_status(client_ask(client, &STOP_RUN, exchange), exchange, error);
     if (status != EXIT_DONE)
         return status;
-    json_t *run = following_to_the_end(client, field_text(exchange->answer, "key"), error);
+    json_t *run = watch_run_to_end(client, field_text(exchange->answer, "key"), error);
     if (!run)
         return EXIT_COULD_NOT_RUN;
     log_line("stopped run %lld, after %lld requests", (long long)field_integer(run, "id"),
@@ -25,9 +25,9 @@ static enum exit_status stop(const struct options *options, struct error *error)
 {
     struct client client;
     struct exchange exchange = {.parameters = json_object()};
-    enum exit_status status = EXIT_WRONG_CALL;
-    if (asking_open(&client, options, error) &&
-        asking_set_run(exchange.parameters, "run", options_operand(options, 0), options, error))
+    enum exit_status status = EXIT_USAGE;
+    if (api_call_open(&client, options, error) &&
+        api_call_set_run(exchange.parameters, "run", options_operand(options, 0), options, error))
         status = stop_and_wait(&client, &exchange, error);
     exchange_fini(&exchange);
     client_fini(&client);

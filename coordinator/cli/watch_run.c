@@ -50,12 +50,13 @@ static bool bear_silence(struct following *following, const struct error *cause)
 }
 
 /* False once the run has ended, or cannot be followed. */
-static bool read_reply(struct following *following, enum reply reply, struct exchange *exchange)
+static bool read_reply(struct following *following, enum http_status reply,
+                       struct exchange *exchange)
 {
     const json_t *run = exchange->answer;
     *following->error = exchange->error;
-    if (reply != REPLY_OK)
-        return reply == REPLY_UNAVAILABLE && bear_silence(following, &exchange->error);
+    if (reply != HTTP_OK)
+        return reply == HTTP_UNAVAILABLE && bear_silence(following, &exchange->error);
     following->silent_since_ns = 0;
     show(following, json_object_get(run, "progress"));
     if (!runs_is_live(run))
@@ -67,7 +68,7 @@ static void ask_to_stop(struct following *following)
 {
     struct exchange exchange = {.parameters = json_pack("{ss}", "run", following->run_key)};
     following->has_asked_to_stop =
-        client_ask(following->client, &STOP_RUN, &exchange) != REPLY_UNAVAILABLE;
+        client_ask(following->client, &STOP_RUN, &exchange) != HTTP_UNAVAILABLE;
     exchange_fini(&exchange);
 }
 
@@ -95,7 +96,7 @@ static void on_signal(void *argument)
     uv_stop(following->loop);
 }
 
-json_t *following_to_the_end(struct client *client, const char *run_key, struct error *error)
+json_t *watch_run_to_end(struct client *client, const char *run_key, struct error *error)
 {
     uv_loop_t *loop = uv_default_loop();
     struct following following = {

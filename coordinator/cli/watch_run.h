@@ -6,4 +6,4 @@
 #include "coordinator/api/client.h"
 
 /* The caller owns the run, as the API last described it; NULL if it was lost sight of. */
-json_t *following_to_the_end(struct client *client, const char *run_key, struct error *error);
+json_t *watch_run_to_end(struct client *client, const char *run_key, struct error *error);

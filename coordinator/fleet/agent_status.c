@@ -14,7 +14,7 @@ static void meter_cpu(struct cpu_meter *meter, const json_t *probe)
     *meter = reading;
 }
 
-void vitals_read_probe(struct vitals *vitals, const json_t *probe)
+void agent_status_read_heartbeat(struct agent_status *vitals, const json_t *probe)
 {
     const json_t *jobs = json_object_get(probe, "jobs");
     vitals->job_count = json_array_size(jobs);

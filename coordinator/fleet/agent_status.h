@@ -12,7 +12,7 @@ struct cpu_meter {
 };
 
 /* A zeroed struct has seen no probe. */
-struct vitals {
+struct agent_status {
     bool has_clock;
     int64_t clock_offset_ns;
     int64_t clock_error_ns;
@@ -21,4 +21,4 @@ struct vitals {
     struct cpu_meter cpu;
 };
 
-void vitals_read_probe(struct vitals *vitals, const json_t *probe);
+void agent_status_read_heartbeat(struct agent_status *vitals, const json_t *probe);

@@ -6,7 +6,7 @@
 #include "common/memory.h"
 
 struct delivery {
-    struct intake intake;
+    struct incoming_batch intake;
     struct receipt receipt;
 };
 
@@ -19,7 +19,7 @@ static void release(struct delivery *delivery)
 static bool store(sqlite3 *database, void *task, struct error *error)
 {
     struct delivery *delivery = task;
-    return intake_store(database, &delivery->intake, error);
+    return batches_store(database, &delivery->intake, error);
 }
 
 static void on_stored(void *task, const char *failure)
@@ -30,7 +30,8 @@ static void on_stored(void *task, const char *failure)
     release(delivery);
 }
 
-bool delivery_begin(struct writer *writer, const struct message *message, struct receipt receipt)
+bool batch_receiver_store(struct writer *writer, const struct message *message,
+                          struct receipt receipt)
 {
     struct delivery *delivery = memory_new(1, sizeof *delivery);
     delivery->receipt = receipt;

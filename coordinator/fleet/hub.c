@@ -34,7 +34,7 @@ struct hub {
     struct connector *embedded_listener;
     struct timer *watchdog;
     struct writer *writer;
-    struct hush hush;
+    struct log_limiter log_limiter;
 
     TAILQ_HEAD(, peer) peers;
     uint64_t peers_so_far;
@@ -49,7 +49,7 @@ static void note(struct hub *hub, const char *text)
 
 static void note_seldom(struct hub *hub, const char *text)
 {
-    if (hush_lets_through(&hub->hush, text, clock_monotonic_ns()))
+    if (log_limiter_allows(&hub->log_limiter, text, clock_monotonic_ns()))
         note(hub, text);
 }
 
@@ -153,9 +153,9 @@ static void answer_probe(struct peer *peer, const struct message *message)
     const json_t *jobs = json_object_get(message->fields, "jobs");
     json_t *orders = json_array();
     struct observation *each = NULL;
-    vitals_read_probe(&peer->vitals, message->fields);
+    agent_status_read_heartbeat(&peer->vitals, message->fields);
     TAILQ_FOREACH (each, &peer->hub->observations, siblings)
-        each->observer->on_probe(each->owner, peer, jobs, orders);
+        each->observer->on_heartbeat(each->owner, peer, jobs, orders);
     cancel_undriven_jobs(jobs, orders);
     json_t *echo = json_pack("{ss so}", "type", "echo", "orders", orders);
     field_set_integer(echo, "sent_ns", field_integer(message->fields, "sent_ns"));
@@ -172,7 +172,7 @@ static void acknowledge(struct peer *peer, const struct batch_key *key, const ch
     link_send(peer->link, message);
 }
 
-static void answer_batch(struct peer *peer, const struct intake *intake, bool is_committed)
+static void answer_batch(struct peer *peer, const struct incoming_batch *intake, bool is_committed)
 {
     peer->batches_in_store--;
     if (!is_committed)
@@ -183,7 +183,7 @@ static void answer_batch(struct peer *peer, const struct intake *intake, bool is
         acknowledge(peer, &intake->key, "stored");
 }
 
-static void announce_batch(struct hub *hub, const struct intake *intake)
+static void announce_batch(struct hub *hub, const struct incoming_batch *intake)
 {
     bool is_driven = false;
     struct observation *each = NULL;
@@ -207,7 +207,7 @@ static void announce_failure(struct hub *hub, const char *failure)
         note_seldom(hub, failure);
 }
 
-static void on_delivered(void *argument, uint64_t peer_number, const struct intake *intake,
+static void on_delivered(void *argument, uint64_t peer_number, const struct incoming_batch *intake,
                          const char *failure)
 {
     struct hub *hub = argument;
@@ -229,7 +229,7 @@ static void receive_batch(struct peer *peer, const struct message *message)
     if ((source && source != peer) || peer->batches_in_store >= MAX_BATCHES_IN_STORE)
         return;
     struct receipt receipt = {on_delivered, peer->hub, peer->number};
-    if (delivery_begin(peer->hub->writer, message, receipt)) {
+    if (batch_receiver_store(peer->hub->writer, message, receipt)) {
         peer->batches_in_store++;
         return;
     }
@@ -386,7 +386,7 @@ void hub_free(struct hub *hub)
     }
     timer_free(hub->watchdog);
     credentials_fini(&hub->credentials);
-    hush_fini(&hub->hush);
+    log_limiter_fini(&hub->log_limiter);
     free(hub);
 }
 

@@ -33,14 +33,14 @@ struct peer {
     int64_t deadline_ns; /* when it is dropped, unless it is admitted */
     const struct gate *gate;
     struct applicant agent;
-    struct vitals vitals;
+    struct agent_status vitals;
     size_t batches_in_store; /* that await their commit */
     TAILQ_ENTRY(peer) siblings;
 };
 
 struct hub_observer {
     /* `jobs` is the probe's. Append to `orders` one for each job that is the observer's. */
-    void (*on_probe)(void *owner, struct peer *peer, const json_t *jobs, json_t *orders);
+    void (*on_heartbeat)(void *owner, struct peer *peer, const json_t *jobs, json_t *orders);
     void (*on_drained)(void *owner, struct peer *peer);
     void (*on_revoked)(void *owner, const struct peer *peer);
     /* A new batch is in the store. True if it is of the observer's run. */

@@ -8,19 +8,20 @@ enum {
 
 static const int64_t PERIOD_NS = 60 * SECOND_NS;
 
-bool hush_lets_through(struct hush *hush, const char *note, int64_t now_ns)
+bool log_limiter_allows(struct log_limiter *log_limiter, const char *note, int64_t now_ns)
 {
-    if (!hush->said || now_ns - hush->since_ns > PERIOD_NS) {
-        json_decref(hush->said);
-        *hush = (struct hush){.said = json_object(), .since_ns = now_ns};
+    if (!log_limiter->said || now_ns - log_limiter->since_ns > PERIOD_NS) {
+        json_decref(log_limiter->said);
+        *log_limiter = (struct log_limiter){.said = json_object(), .since_ns = now_ns};
     }
-    if (json_object_get(hush->said, note) || json_object_size(hush->said) >= MOST_IN_A_PERIOD)
+    if (json_object_get(log_limiter->said, note) ||
+        json_object_size(log_limiter->said) >= MOST_IN_A_PERIOD)
         return false;
-    json_object_set_new(hush->said, note, json_true());
+    json_object_set_new(log_limiter->said, note, json_true());
     return true;
 }
 
-void hush_fini(struct hush *hush)
+void log_limiter_fini(struct log_limiter *log_limiter)
 {
-    json_decref(hush->said);
+    json_decref(log_limiter->said);
 }

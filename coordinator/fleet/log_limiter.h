@@ -8,10 +8,10 @@
 #include <stdint.h>
 
 /* Start with a zeroed struct. */
-struct hush {
+struct log_limiter {
     json_t *said; /* a key for each note of this minute */
     int64_t since_ns;
 };
 
-bool hush_lets_through(struct hush *hush, const char *note, int64_t now_ns);
-void hush_fini(struct hush *hush);
+bool log_limiter_allows(struct log_limiter *log_limiter, const char *note, int64_t now_ns);
+void log_limiter_fini(struct log_limiter *log_limiter);

@@ -14,7 +14,7 @@ static void print_identity(FILE *out, const char *label, const json_t *run)
         buffer_format(&text, "run %lld, ", (long long)field_integer(run, "id"));
     buffer_format(&text, "%s, started %s", field_text(run, "name"),
                   label_time(field_number(run, "started_at")).text);
-    layout_entry(out, label, &text);
+    terminal_entry(out, label, &text);
 }
 
 static void print_figures(FILE *out, const json_t *entry, const char *verdict)
@@ -39,7 +39,7 @@ static void print_header(FILE *out, const char *title, const json_t *entry)
     if (!field_is(entry, "target", "default"))
         buffer_format(&text, " / %s", field_text(entry, "target"));
     fputc('\n', out);
-    layout_label(out, text.data, LABEL_COLUMNS);
+    terminal_label(out, text.data, LABEL_COLUMNS);
     fprintf(out, "%10s%10s%10s%24s\n", "before", "after", "change", "95% interval");
     buffer_fini(&text);
 }
@@ -60,11 +60,11 @@ static void print_entries(FILE *out, const json_t *entries, bool are_gates)
         else
             buffer_format(&label, "  %s %s (ms)", metric_named(field_text(entry, "metric"))->title,
                           field_text(entry, "statistic"));
-        layout_label(out, label.data, LABEL_COLUMNS);
+        terminal_label(out, label.data, LABEL_COLUMNS);
         const char *outcome = field_flag(entry, "passed") ? "passed" : "FAILED";
         print_figures(out, entry, are_gates ? outcome : field_text(entry, "verdict"));
         if (field_is_set(entry, "reason"))
-            layout_wrapped(out, "", 4, field_text(entry, "reason"));
+            terminal_wrapped(out, "", 4, field_text(entry, "reason"));
         buffer_fini(&label);
     }
 }
@@ -76,7 +76,7 @@ void comparison_print(FILE *out, const json_t *comparison)
     print_identity(out, "Before", json_object_get(comparison, "before"));
     print_identity(out, "After", json_object_get(comparison, "after"));
     json_array_foreach (json_object_get(comparison, "warnings"), i, warning)
-        layout_wrapped(out, "Warning", ENTRY_COLUMN, json_string_value(warning));
+        terminal_wrapped(out, "Warning", ENTRY_COLUMN, json_string_value(warning));
     print_entries(out, json_object_get(comparison, "changes"), false);
     print_entries(out, json_object_get(comparison, "gates"), true);
 }

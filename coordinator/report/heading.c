@@ -82,7 +82,7 @@ static void print_cut(FILE *out, const json_t *run)
                   "only the requests due from %s after the start to %s; "
                   "rates count what was delivered then",
                   from.text, to.text);
-    layout_entry(out, "Window", &text);
+    terminal_entry(out, "Window", &text);
 }
 
 static void print_plan(FILE *out, json_t *document)
@@ -103,26 +103,26 @@ void heading_print(FILE *out, const json_t *summary)
     if (field_flag(json_object_get(run, "plan"), "simulated"))
         fputs("SIMULATED: the server and the regions' delays are made up.\n\n", out);
     describe_run(&text, run);
-    layout_entry(out, "Run", &text);
+    terminal_entry(out, "Run", &text);
     print_cut(out, run);
     if (first_step) {
         buffer_format(&text, "%s, in %zu steps; what follows is the lowest",
                       field_text(sweep, "parameter"),
                       json_array_size(json_object_get(sweep, "steps")));
-        layout_entry(out, "Sweep", &text);
+        terminal_entry(out, "Sweep", &text);
         summary = first_step;
     }
     print_plan(out, summary_plan(summary));
     describe_origin(&text, json_object_get(summary, "agents"));
-    layout_entry(out, "Origin", &text);
+    terminal_entry(out, "Origin", &text);
     buffer_append_text(&text,
                        "from the start of a request, with DNS, TCP and TLS on a new connection, to "
                        "its first token (TTFT) or last (end-to-end); reasoning counts as tokens");
-    layout_entry(out, "Clock", &text);
+    terminal_entry(out, "Clock", &text);
     for (size_t i = 0; i < summary_target_count(summary); i++) {
         if (summary_target_count(summary) > 1)
             buffer_format(&text, "%s: ", summary_target_name(summary, i));
         describe_samples(&text, json_object_get(summary_target(summary, i), "all"));
-        layout_entry(out, "Samples", &text);
+        terminal_entry(out, "Samples", &text);
     }
 }

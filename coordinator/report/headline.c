@@ -69,7 +69,7 @@ static void describe_sweep(struct buffer *text, const json_t *sweep)
     }
 }
 
-const char *verdict_describe(struct buffer *text, const json_t *summary)
+const char *headline_describe(struct buffer *text, const json_t *summary)
 {
     const json_t *run = json_object_get(summary, "run");
     const json_t *checks = json_object_get(summary, "slo");

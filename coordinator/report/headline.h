@@ -6,4 +6,4 @@
 #include "common/buffer.h"
 
 /* Appends it, and gives its tone: "good", "bad" or "plain". */
-const char *verdict_describe(struct buffer *text, const json_t *summary);
+const char *headline_describe(struct buffer *text, const json_t *summary);

@@ -47,7 +47,7 @@ static void print_cell(FILE *out, const json_t *cell)
 
 static void print_names(FILE *out, const struct block *block, const char *label, const char *key)
 {
-    layout_label(out, label, LABEL_COLUMNS);
+    terminal_label(out, label, LABEL_COLUMNS);
     for (size_t i = 0; i < block->count; i++)
         print_right_aligned(out, field_text(block->rows[i], key));
     fputc('\n', out);
@@ -69,7 +69,7 @@ static void print_line(FILE *out, const struct block *block, const json_t *colum
                     field_number(cell_of(block->rows[i], column), "failed");
     if (requests == 0)
         return;
-    layout_label(out, label ? label : "all", LABEL_COLUMNS);
+    terminal_label(out, label ? label : "all", LABEL_COLUMNS);
     for (size_t i = 0; i < block->count; i++)
         print_cell(out, cell_of(block->rows[i], column));
     fputc('\n', out);
@@ -84,7 +84,7 @@ static void print_block(FILE *out, const json_t *history, const struct block *bl
         buffer_format(&target, "%s: ", field_text(first, "target"));
     buffer_format(&target, "%s, %s", field_text(first, "url"), field_text(first, "model"));
     fputc('\n', out);
-    layout_entry(out, "Target", &target);
+    terminal_entry(out, "Target", &target);
     print_names(out, block, field_text(history, "by"), "region");
     if (field_is(history, "timezone", "local"))
         print_names(out, block, "", "timezone");
@@ -105,11 +105,11 @@ static void print_heading(FILE *out, const json_t *history)
     buffer_format(&text, ", in %s",
                   field_is(history, "timezone", "local") ? "each region's own time"
                                                          : field_text(history, "timezone"));
-    layout_entry(out, "History", &text);
+    terminal_entry(out, "History", &text);
     buffer_format(&text, "%s, from %s to %s", label_count(field_number(history, "runs")).text,
                   label_time(field_number(history, "first_at")).text,
                   label_time(field_number(history, "last_at")).text);
-    layout_entry(out, "Runs", &text);
+    terminal_entry(out, "Runs", &text);
 }
 
 void history_print(FILE *out, const json_t *history)
@@ -130,6 +130,6 @@ void history_print(FILE *out, const json_t *history)
     fputs("\n(N) requests behind the figure; !N failed or unsent; ~ too few for this percentile\n",
           out);
     json_array_foreach (json_object_get(history, "warnings"), i, item)
-        layout_wrapped(out, "Note", ENTRY_COLUMN,
-                       json_is_string(item) ? json_string_value(item) : "");
+        terminal_wrapped(out, "Note", ENTRY_COLUMN,
+                         json_is_string(item) ? json_string_value(item) : "");
 }

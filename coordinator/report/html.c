@@ -79,7 +79,7 @@ static void encode(struct buffer *text, const json_t *data)
 static void write_data(struct buffer *text, const json_t *summary)
 {
     struct buffer verdict = {0};
-    const char *tone = verdict_describe(&verdict, summary);
+    const char *tone = headline_describe(&verdict, summary);
     json_t *shown = json_deep_copy(summary);
     json_t *data =
         json_pack("{so ss ss so s[]}", "summary", shown, "verdict", buffer_text(&verdict), "tone",

@@ -120,7 +120,7 @@ static void print_conclusions(FILE *out, const json_t *summary)
 void markdown_print(FILE *out, const json_t *summary)
 {
     struct buffer verdict = {0};
-    verdict_describe(&verdict, summary);
+    headline_describe(&verdict, summary);
     fputs("### ttfleet: ", out);
     print_text(out, field_text(json_object_get(summary, "run"), "name"));
     fputs("\n\n**", out);

@@ -42,7 +42,7 @@ static void print_count(const struct page *page, double count)
 static void print_header(const struct page *page, const char *title, const char *const *columns)
 {
     fputc('\n', page->out);
-    layout_label(page->out, title, LABEL_COLUMNS);
+    terminal_label(page->out, title, LABEL_COLUMNS);
     for (; *columns; columns++)
         print_cell(page, *columns);
     fputc('\n', page->out);
@@ -62,7 +62,7 @@ static void print_slice(const struct page *page, const char *dimension, const ch
         struct buffer label = {0};
         buffer_format(&label, "  %s%s%s", name, target_count > 1 ? " / " : "",
                       target_count > 1 ? summary_target_name(page->summary, i) : "");
-        layout_label(page->out, label.data, LABEL_COLUMNS);
+        terminal_label(page->out, label.data, LABEL_COLUMNS);
         print(page, group, detail);
         fputc('\n', page->out);
         buffer_fini(&label);
@@ -248,7 +248,7 @@ static void print_causes(const struct page *page, const json_t *groups, const ch
                           region);
     }
     buffer_format(&text, ": %s", field_text(example, "message"));
-    layout_wrapped(page->out, label.data, NOTE_COLUMN, text.data);
+    terminal_wrapped(page->out, label.data, NOTE_COLUMN, text.data);
     buffer_fini(&label);
     buffer_fini(&text);
 }
@@ -281,14 +281,14 @@ static void print_verdict(const struct page *page, const json_t *verdict)
     if (field_is_set(verdict, "worst_from_s"))
         buffer_format(&text, ", in the period from %s",
                       label_duration(llround(field_number(verdict, "worst_from_s") * 1e9)).text);
-    layout_entry(page->out, field_flag(verdict, "met") ? "  met" : "  MISSED", &text);
+    terminal_entry(page->out, field_flag(verdict, "met") ? "  met" : "  MISSED", &text);
 }
 
 static void print_finding(const struct page *page, const json_t *finding)
 {
     struct buffer text = {0};
     finding_describe(&text, finding);
-    layout_wrapped(page->out, "  -", 4, text.data);
+    terminal_wrapped(page->out, "  -", 4, text.data);
     buffer_fini(&text);
 }
 

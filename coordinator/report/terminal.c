@@ -17,7 +17,7 @@ static char *cleaned(const char *text)
     return clean;
 }
 
-void layout_label(FILE *out, const char *label, size_t width)
+void terminal_label(FILE *out, const char *label, size_t width)
 {
     char *clean = cleaned(label);
     size_t used = text_width(clean);
@@ -30,7 +30,7 @@ void layout_label(FILE *out, const char *label, size_t width)
     free(clean);
 }
 
-void layout_column(FILE *out, const char *text, size_t width)
+void terminal_column(FILE *out, const char *text, size_t width)
 {
     char *clean = cleaned(text);
     size_t used = text_width(clean);
@@ -53,22 +53,22 @@ static size_t fitting_bytes(const char *text, size_t columns)
     return at;
 }
 
-void layout_wrapped(FILE *out, const char *label, size_t column, const char *text)
+void terminal_wrapped(FILE *out, const char *label, size_t column, const char *text)
 {
     char *clean = cleaned(text);
     const char *rest = clean;
     do {
         size_t bytes = fitting_bytes(rest, PAGE_COLUMNS - column);
-        layout_label(out, rest == clean ? label : "", column);
+        terminal_label(out, rest == clean ? label : "", column);
         fprintf(out, "%.*s\n", (int)bytes, rest);
         rest += bytes + strspn(rest + bytes, " ");
     } while (*rest);
     free(clean);
 }
 
-void layout_entry(FILE *out, const char *label, struct buffer *text)
+void terminal_entry(FILE *out, const char *label, struct buffer *text)
 {
-    layout_wrapped(out, label, ENTRY_COLUMN, buffer_text(text));
+    terminal_wrapped(out, label, ENTRY_COLUMN, buffer_text(text));
     buffer_fini(text);
 }
 

@@ -14,16 +14,16 @@ enum {
 };
 
 /* "Label    text", wrapped under itself. It empties the text, ready for the next entry. */
-void layout_entry(FILE *out, const char *label, struct buffer *text);
+void terminal_entry(FILE *out, const char *label, struct buffer *text);
 
 /* The same with the text starting at `column`. */
-void layout_wrapped(FILE *out, const char *label, size_t column, const char *text);
+void terminal_wrapped(FILE *out, const char *label, size_t column, const char *text);
 
 /* Pads to `width`; a longer label gets a line of its own. */
-void layout_label(FILE *out, const char *label, size_t width);
+void terminal_label(FILE *out, const char *label, size_t width);
 
 /* Pads to `width`; a longer text pushes the rest of its line along. */
-void layout_column(FILE *out, const char *text, size_t width);
+void terminal_column(FILE *out, const char *text, size_t width);
 
 /* At most nine columns: fewer decimals as it grows, and "-" for NAN. */
 struct label label_value(double value);

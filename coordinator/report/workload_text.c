@@ -189,12 +189,12 @@ void workload_print(FILE *out, const struct plan *plan)
     struct buffer text = {0};
     for (size_t i = 0; i < plan->target_count; i++) {
         describe_target(&text, plan, &plan->targets[i]);
-        layout_entry(out, "Target", &text);
+        terminal_entry(out, "Target", &text);
     }
     describe_prompt(&text, plan);
-    layout_entry(out, "Prompt", &text);
+    terminal_entry(out, "Prompt", &text);
     describe_output(&text, &plan->output);
-    layout_entry(out, "Output", &text);
+    terminal_entry(out, "Output", &text);
     describe_load(&text, plan);
-    layout_entry(out, "Load", &text);
+    terminal_entry(out, "Load", &text);
 }

@@ -35,18 +35,18 @@ struct contact {
     bool was_heard;
 };
 
-struct conductor {
+struct run_controller {
     struct hub *hub;
     const struct spec *spec;
     const struct roster *roster;
-    const struct conductor_handlers *handlers;
+    const struct run_controller_handlers *handlers;
     void *owner;
 
     struct run_state state;
     struct contact *contacts;
-    struct journal journal;
-    struct error_watch errors;
-    struct sampling sampling;
+    struct run_writer run_writer;
+    struct error_limit errors;
+    struct run_scrapers sampling;
     struct timer *tick;
 
     bool is_stored; /* until then no agent hears of the run, since its batches would be unknown */
@@ -61,92 +61,98 @@ struct conductor {
 };
 
 /* A run can be taken up again only if no load precedes its start into the store. */
-static enum run_order spoken_order(const struct conductor *conductor)
+static enum run_order spoken_order(const struct run_controller *controller)
 {
     bool awaits_store =
-        conductor->is_resumable && conductor->journal.written < conductor->start_write;
-    return awaits_store && conductor->state.order == ORDER_GO ? ORDER_HOLD : conductor->state.order;
+        controller->is_resumable && controller->run_writer.written < controller->start_write;
+    return awaits_store && controller->state.order == ORDER_GO ? ORDER_HOLD
+                                                               : controller->state.order;
 }
 
-static json_t *current_order(const struct conductor *conductor)
+static json_t *current_order(const struct run_controller *controller)
 {
     static const char *const names[] = {"hold", "go", "drain", "cancel"};
-    const struct run_state *state = &conductor->state;
-    return json_pack("{ss ss ss sI ss}", "type", "order", "run", conductor->journal.key, "order",
-                     names[spoken_order(conductor)], "start_ns", (json_int_t)state->start_ns, "why",
-                     state->stop_reason.text);
+    const struct run_state *state = &controller->state;
+    return json_pack("{ss ss ss sI ss}", "type", "order", "run", controller->run_writer.key,
+                     "order", names[spoken_order(controller)], "start_ns",
+                     (json_int_t)state->start_ns, "why", state->stop_reason.text);
 }
 
-static struct peer *peer_of(const struct conductor *conductor, size_t seat)
+static struct peer *peer_of(const struct run_controller *controller, size_t participant)
 {
-    return hub_find_agent(conductor->hub, conductor->roster->seats[seat].process);
+    return hub_find_agent(controller->hub, controller->roster->participants[participant].process);
 }
 
 /* -1 for an agent that is not in this run. */
-static ptrdiff_t seat_of(const struct conductor *conductor, const struct peer *peer)
+static ptrdiff_t participant_of(const struct run_controller *controller, const struct peer *peer)
 {
-    const struct seat *seat = roster_find(conductor->roster, peer->agent.process);
-    if (!seat || !text_equals(seat->identity.serial, peer->agent.identity.serial))
+    const struct participant *participant = roster_find(controller->roster, peer->agent.process);
+    if (!participant || !text_equals(participant->identity.serial, peer->agent.identity.serial))
         return -1;
-    return seat - conductor->roster->seats;
+    return participant - controller->roster->participants;
 }
 
 /* One at a time, so that echoes are not stuck behind a large file. */
 static void send_next_chunk(void *argument, struct peer *peer)
 {
-    struct conductor *conductor = argument;
-    ptrdiff_t seat = seat_of(conductor, peer);
-    if (seat < 0 || conductor->contacts[seat].peer_number != peer->number)
+    struct run_controller *controller = argument;
+    ptrdiff_t participant = participant_of(controller, peer);
+    if (participant < 0 || controller->contacts[participant].peer_number != peer->number)
         return;
-    struct contact *contact = &conductor->contacts[seat];
-    struct span rest = span_after(buffer_span(&conductor->spec->attachment), contact->sent_bytes);
-    if (rest.length == 0 || conductor->state.order != ORDER_HOLD)
+    struct contact *contact = &controller->contacts[participant];
+    struct span rest = span_after(buffer_span(&controller->spec->attachment), contact->sent_bytes);
+    if (rest.length == 0 || controller->state.order != ORDER_HOLD)
         return;
     rest.length = (size_t)least((int64_t)rest.length, CHUNK_BYTES);
     contact->sent_bytes += rest.length;
     link_send_with_payload(
-        peer->link, json_pack("{ss ss}", "type", "chunk", "run", conductor->journal.key), rest);
+        peer->link, json_pack("{ss ss}", "type", "chunk", "run", controller->run_writer.key), rest);
 }
 
 /* An agent ignores a share that it already has. */
-static void send_share(struct conductor *conductor, size_t seat, struct peer *peer)
+static void send_share(struct run_controller *controller, size_t participant, struct peer *peer)
 {
-    struct contact *contact = &conductor->contacts[seat];
-    if (!conductor->is_stored || !peer || contact->peer_number == peer->number ||
-        conductor->state.members[seat].state != MEMBER_PREPARING)
+    struct contact *contact = &controller->contacts[participant];
+    if (!controller->is_stored || !peer || contact->peer_number == peer->number ||
+        controller->state.members[participant].state != MEMBER_PREPARING)
         return;
-    if (conductor->is_resumed) {
-        conductor->state.members[seat].loss = "serve was stopped before it had sent the share";
+    if (controller->is_resumed) {
+        controller->state.members[participant].loss =
+            "serve was stopped before it had sent the share";
         return;
     }
     contact->peer_number = peer->number;
     contact->sent_bytes = 0;
-    json_t *message = json_pack("{ss ss}", "type", "prepare", "run", conductor->journal.key);
-    json_object_set(message, "plan", conductor->roster->plan.document);
-    json_object_set_new(message, "share", share_to_json(&conductor->roster->seats[seat].share));
-    field_set_integer(message, "attachment_bytes", (int64_t)conductor->spec->attachment.length);
+    json_t *message = json_pack("{ss ss}", "type", "prepare", "run", controller->run_writer.key);
+    json_object_set(message, "plan", controller->roster->plan.document);
+    json_object_set_new(message, "share",
+                        share_to_json(&controller->roster->participants[participant].share));
+    field_set_integer(message, "attachment_bytes", (int64_t)controller->spec->attachment.length);
     link_send(peer->link, message);
 }
 
-static void sample_clock(struct conductor *conductor, size_t seat, const struct peer *peer)
+static void sample_clock(struct run_controller *controller, size_t participant,
+                         const struct peer *peer)
 {
-    conductor->contacts[seat].clock_sampled_ns = clock_monotonic_ns();
+    controller->contacts[participant].clock_sampled_ns = clock_monotonic_ns();
     if (peer && peer->vitals.has_clock)
-        journal_note_clock(&conductor->journal, &conductor->roster->seats[seat], &peer->vitals);
+        run_writer_save_clock(&controller->run_writer,
+                              &controller->roster->participants[participant], &peer->vitals);
 }
 
-static const char *model_found(const struct conductor *conductor, size_t seat, size_t target)
+static const char *model_found(const struct run_controller *controller, size_t participant,
+                               size_t target)
 {
-    return field_text(json_array_get(conductor->contacts[seat].readiness, target), "model");
+    return field_text(json_array_get(controller->contacts[participant].readiness, target), "model");
 }
 
 /* Behind one URL, regions may reach different servers; their numbers would not be comparable. */
-static bool check_models_agree(const struct conductor *conductor, struct error *error)
+static bool check_models_agree(const struct run_controller *controller, struct error *error)
 {
-    for (size_t seat = 1; seat < conductor->roster->count; seat++) {
-        for (size_t target = 0; target < conductor->roster->plan.target_count; target++) {
-            const char *first = model_found(conductor, 0, target);
-            const char *other = model_found(conductor, seat, target);
+    for (size_t participant = 1; participant < controller->roster->count; participant++) {
+        for (size_t target = 0; target < controller->roster->plan.target_count; target++) {
+            const char *first = model_found(controller, 0, target);
+            const char *other = model_found(controller, participant, target);
             if (!text_equals(first, other))
                 return FAIL(error,
                             "the agents found different models, %s and %s; choose with --model",
@@ -157,49 +163,49 @@ static bool check_models_agree(const struct conductor *conductor, struct error *
 }
 
 /* Far enough ahead for the order to reach every agent, even if a packet is sent twice. */
-static int64_t start_lead_ns(const struct conductor *conductor)
+static int64_t start_lead_ns(const struct run_controller *controller)
 {
     int64_t round_trip_ns = 0;
     bool is_local = true;
-    for (size_t seat = 0; seat < conductor->roster->count; seat++) {
-        const struct peer *peer = peer_of(conductor, seat);
+    for (size_t participant = 0; participant < controller->roster->count; participant++) {
+        const struct peer *peer = peer_of(controller, participant);
         round_trip_ns = greatest(round_trip_ns, 2 * least(peer->vitals.clock_error_ns, SECOND_NS));
         is_local &= link_is_ipc(peer->link);
     }
     int64_t margin_ms = is_local ? LOCAL_LEAD_MS : NETWORK_LEAD_MS;
-    margin_ms += LEAD_PER_AGENT_MS * (int64_t)conductor->roster->count;
-    if (conductor->is_resumable)
+    margin_ms += LEAD_PER_AGENT_MS * (int64_t)controller->roster->count;
+    if (controller->is_resumable)
         margin_ms += COMMIT_MS;
     return margin_ms * MILLISECOND_NS + 2 * round_trip_ns;
 }
 
-static bool all_are_linked(const struct conductor *conductor)
+static bool all_are_linked(const struct run_controller *controller)
 {
-    for (size_t seat = 0; seat < conductor->roster->count; seat++) {
-        if (!peer_of(conductor, seat))
+    for (size_t participant = 0; participant < controller->roster->count; participant++) {
+        if (!peer_of(controller, participant))
             return false;
     }
     return true;
 }
 
-static void start(struct conductor *conductor, int64_t now_ns)
+static void start(struct run_controller *controller, int64_t now_ns)
 {
     struct error disagreement;
-    if (!check_models_agree(conductor, &disagreement)) {
-        run_state_stop(&conductor->state, ORDER_CANCEL, disagreement.text, now_ns);
+    if (!check_models_agree(controller, &disagreement)) {
+        run_state_stop(&controller->state, ORDER_CANCEL, disagreement.text, now_ns);
         return;
     }
     /* On a whole millisecond, so that the summary states it exactly. */
-    conductor->wall_lead_ns = clock_wall_lead_ns();
-    int64_t wall_ns = now_ns + start_lead_ns(conductor) + conductor->wall_lead_ns;
+    controller->wall_lead_ns = clock_wall_lead_ns();
+    int64_t wall_ns = now_ns + start_lead_ns(controller) + controller->wall_lead_ns;
     wall_ns -= wall_ns % MILLISECOND_NS;
-    run_state_start(&conductor->state, wall_ns - conductor->wall_lead_ns, now_ns);
-    journal_note_start(&conductor->journal, wall_ns);
-    conductor->start_write = conductor->journal.submitted;
-    sampling_start(&conductor->sampling, &conductor->roster->plan,
-                   conductor->state.timing.length_ns);
-    for (size_t seat = 0; seat < conductor->roster->count; seat++)
-        sample_clock(conductor, seat, peer_of(conductor, seat));
+    run_state_start(&controller->state, wall_ns - controller->wall_lead_ns, now_ns);
+    run_writer_save_start(&controller->run_writer, wall_ns);
+    controller->start_write = controller->run_writer.submitted;
+    run_scrapers_start(&controller->sampling, &controller->roster->plan,
+                       controller->state.timing.length_ns);
+    for (size_t participant = 0; participant < controller->roster->count; participant++)
+        sample_clock(controller, participant, peer_of(controller, participant));
 }
 
 static int64_t since_start_ns(const struct run_state *state, int64_t moment_ns)
@@ -207,74 +213,76 @@ static int64_t since_start_ns(const struct run_state *state, int64_t moment_ns)
     return state->has_started ? moment_ns - state->start_ns : 0;
 }
 
-static void announce_order(struct conductor *conductor)
+static void announce_order(struct run_controller *controller)
 {
-    const struct run_state *state = &conductor->state;
-    if (spoken_order(conductor) == conductor->announced)
+    const struct run_state *state = &controller->state;
+    if (spoken_order(controller) == controller->announced)
         return;
-    if (state->order >= ORDER_DRAIN && conductor->announced < ORDER_DRAIN)
-        journal_note_stop(&conductor->journal, state->stop_reason.text,
-                          since_start_ns(state, state->ordered_ns));
-    conductor->announced = spoken_order(conductor);
-    for (size_t seat = 0; seat < conductor->roster->count; seat++) {
-        struct peer *peer = peer_of(conductor, seat);
+    if (state->order >= ORDER_DRAIN && controller->announced < ORDER_DRAIN)
+        run_writer_save_stop(&controller->run_writer, state->stop_reason.text,
+                             since_start_ns(state, state->ordered_ns));
+    controller->announced = spoken_order(controller);
+    for (size_t participant = 0; participant < controller->roster->count; participant++) {
+        struct peer *peer = peer_of(controller, participant);
         if (peer)
-            link_send(peer->link, current_order(conductor));
+            link_send(peer->link, current_order(controller));
     }
 }
 
-static void note_loss(struct conductor *conductor, const struct member *member)
+static void note_loss(struct run_controller *controller, const struct member *member)
 {
-    ptrdiff_t seat = member - conductor->state.members;
-    bool is_timed = !conductor->is_resumed || conductor->contacts[seat].was_heard;
-    journal_note_loss(&conductor->journal, &conductor->roster->seats[seat], member->loss,
-                      is_timed ? since_start_ns(&conductor->state, member->heard_ns) : NEVER_NS,
-                      member->started);
+    ptrdiff_t participant = member - controller->state.members;
+    bool is_timed = !controller->is_resumed || controller->contacts[participant].was_heard;
+    run_writer_save_loss(&controller->run_writer, &controller->roster->participants[participant],
+                         member->loss,
+                         is_timed ? since_start_ns(&controller->state, member->heard_ns) : NEVER_NS,
+                         member->started);
     struct error note;
     error_set(&note, "gave up on agent %s: %s", member->name, member->loss);
-    if (!conductor->store_failed)
-        conductor->handlers->on_note(conductor->owner, note.text);
+    if (!controller->store_failed)
+        controller->handlers->on_note(controller->owner, note.text);
 }
 
-static void close_run(struct conductor *conductor)
+static void close_run(struct run_controller *controller)
 {
-    if (conductor->is_closing)
+    if (controller->is_closing)
         return;
-    conductor->is_closing = true;
-    sampling_stop(&conductor->sampling);
-    if (conductor->is_resumed)
-        journal_note_unseen_end(&conductor->journal);
+    controller->is_closing = true;
+    run_scrapers_stop(&controller->sampling);
+    if (controller->is_resumed)
+        run_writer_save_unseen_end(&controller->run_writer);
     else
-        journal_note_end(&conductor->journal, clock_monotonic_ns() + conductor->wall_lead_ns);
+        run_writer_save_end(&controller->run_writer,
+                            clock_monotonic_ns() + controller->wall_lead_ns);
 }
 
 static void advance(void *argument)
 {
-    struct conductor *conductor = argument;
-    struct run_state *state = &conductor->state;
+    struct run_controller *controller = argument;
+    struct run_state *state = &controller->state;
     int64_t now_ns = clock_monotonic_ns();
-    if (conductor->is_closing)
+    if (controller->is_closing)
         return;
-    if (run_state_may_start(state, now_ns) && all_are_linked(conductor))
-        start(conductor, now_ns);
-    if (error_watch_has_tripped(&conductor->errors, now_ns))
+    if (run_state_may_start(state, now_ns) && all_are_linked(controller))
+        start(controller, now_ns);
+    if (error_limit_has_tripped(&controller->errors, now_ns))
         run_state_stop(state, ORDER_DRAIN, "the error limit was reached", now_ns);
     for (struct member *lost = run_state_advance(state, now_ns); lost;
          lost = run_state_advance(state, now_ns))
-        note_loss(conductor, lost);
-    announce_order(conductor);
+        note_loss(controller, lost);
+    announce_order(controller);
     if (run_state_is_over(state))
-        close_run(conductor);
+        close_run(controller);
 }
 
-static void on_probe(void *argument, struct peer *peer, const json_t *jobs, json_t *orders)
+static void on_heartbeat(void *argument, struct peer *peer, const json_t *jobs, json_t *orders)
 {
-    struct conductor *conductor = argument;
-    ptrdiff_t seat = seat_of(conductor, peer);
-    if (seat < 0 || conductor->is_closing)
+    struct run_controller *controller = argument;
+    ptrdiff_t participant = participant_of(controller, peer);
+    if (participant < 0 || controller->is_closing)
         return;
-    struct contact *contact = &conductor->contacts[seat];
-    const json_t *job = fields_find(jobs, "run", conductor->journal.key);
+    struct contact *contact = &controller->contacts[participant];
+    const json_t *job = fields_find(jobs, "run", controller->run_writer.key);
     json_t *readiness = json_object_get(job, "ready");
     int64_t now_ns = clock_monotonic_ns();
     struct job_report report = {
@@ -283,94 +291,98 @@ static void on_probe(void *argument, struct peer *peer, const json_t *jobs, json
         .started = field_integer(job, "started"),
         .ended = field_integer(job, "ended"),
     };
-    run_state_on_probe(&conductor->state.members[seat], report, now_ns);
+    run_state_on_heartbeat(&controller->state.members[participant], report, now_ns);
     contact->was_heard = true;
     if (!job)
-        send_share(conductor, (size_t)seat, peer);
+        send_share(controller, (size_t)participant, peer);
     if (readiness && !contact->readiness) {
         contact->readiness = json_incref(readiness);
-        journal_note_readiness(&conductor->journal, &conductor->roster->seats[seat], readiness);
-        advance(conductor);
+        run_writer_save_readiness(&controller->run_writer,
+                                  &controller->roster->participants[participant], readiness);
+        advance(controller);
     }
-    if (conductor->state.has_started && now_ns - contact->clock_sampled_ns > CLOCK_SAMPLE_PERIOD_NS)
-        sample_clock(conductor, (size_t)seat, peer);
+    if (controller->state.has_started &&
+        now_ns - contact->clock_sampled_ns > CLOCK_SAMPLE_PERIOD_NS)
+        sample_clock(controller, (size_t)participant, peer);
     if (job)
-        json_array_append_new(orders, current_order(conductor));
+        json_array_append_new(orders, current_order(controller));
 }
 
 static void on_revoked(void *argument, const struct peer *peer)
 {
-    struct conductor *conductor = argument;
-    ptrdiff_t seat = seat_of(conductor, peer);
-    if (seat >= 0)
-        conductor->state.members[seat].loss = "its invite was revoked";
+    struct run_controller *controller = argument;
+    ptrdiff_t participant = participant_of(controller, peer);
+    if (participant >= 0)
+        controller->state.members[participant].loss = "its invite was revoked";
 }
 
-static void read_event(struct conductor *conductor, struct member *member, const json_t *event)
+static void read_event(struct run_controller *controller, struct member *member,
+                       const json_t *event)
 {
     const char *detail = field_text(event, "detail");
     struct error reason;
     error_set(&reason, "agent %s: %s", member->name, detail);
-    conductor->state.spent_tokens += field_number(event, "spent_tokens");
-    conductor->state.spent_cost += field_number(event, "spent_cost");
+    controller->state.spent_tokens += field_number(event, "spent_tokens");
+    controller->state.spent_cost += field_number(event, "spent_cost");
     if (field_is(event, "kind", "limit"))
-        run_state_stop(&conductor->state, ORDER_DRAIN, reason.text, clock_monotonic_ns());
+        run_state_stop(&controller->state, ORDER_DRAIN, reason.text, clock_monotonic_ns());
     if (field_is(event, "kind", "ended"))
-        run_state_on_ended(&conductor->state, member, field_text(event, "reason"), detail,
+        run_state_on_ended(&controller->state, member, field_text(event, "reason"), detail,
                            clock_monotonic_ns());
-    advance(conductor);
+    advance(controller);
 }
 
 static bool on_batch(void *argument, const struct batch_key *key, const struct batch *batch)
 {
-    struct conductor *conductor = argument;
-    const struct seat *seat = roster_find(conductor->roster, key->process);
-    if (!seat || !text_equals(key->run, conductor->journal.key))
+    struct run_controller *controller = argument;
+    const struct participant *participant = roster_find(controller->roster, key->process);
+    if (!participant || !text_equals(key->run, controller->run_writer.key))
         return false;
-    struct member *member = &conductor->state.members[seat - conductor->roster->seats];
+    struct member *member =
+        &controller->state.members[participant - controller->roster->participants];
     int64_t now_ns = clock_monotonic_ns();
     run_state_on_batch(member, now_ns);
     for (size_t i = 0; i < batch->records.count; i++) {
         if (!record_has_status(&batch->records.items[i], STATUS_CANCELLED))
-            error_watch_add(&conductor->errors, record_failed(&batch->records.items[i]), now_ns);
+            error_limit_add(&controller->errors, record_failed(&batch->records.items[i]), now_ns);
     }
-    conductor->handlers->on_records(conductor->owner, &batch->records);
+    controller->handlers->on_records(controller->owner, &batch->records);
     size_t i = 0;
     const json_t *event = NULL;
     json_array_foreach (json_object_get(batch->notes, "events"), i, event)
-        read_event(conductor, member, event);
+        read_event(controller, member, event);
     return true;
 }
 
 static void on_store_failure(void *argument, const char *failure)
 {
-    struct conductor *conductor = argument;
+    struct run_controller *controller = argument;
     struct error reason;
     error_set(&reason, "cannot write to %s", failure);
-    if (!conductor->store_failed)
-        conductor->handlers->on_note(conductor->owner, reason.text);
-    conductor->store_failed = true;
-    run_state_stop(&conductor->state, ORDER_CANCEL, reason.text, clock_monotonic_ns());
-    if (!conductor->is_stored)
-        close_run(conductor);
+    if (!controller->store_failed)
+        controller->handlers->on_note(controller->owner, reason.text);
+    controller->store_failed = true;
+    run_state_stop(&controller->state, ORDER_CANCEL, reason.text, clock_monotonic_ns());
+    if (!controller->is_stored)
+        close_run(controller);
 }
 
 static void on_written(void *argument)
 {
-    struct conductor *conductor = argument;
-    if (conductor->journal.failure.text[0])
-        on_store_failure(conductor, conductor->journal.failure.text);
-    if (conductor->journal.written == conductor->start_write)
-        advance(conductor);
-    if (!journal_is_settled(&conductor->journal) || conductor->has_ended)
+    struct run_controller *controller = argument;
+    if (controller->run_writer.failure.text[0])
+        on_store_failure(controller, controller->run_writer.failure.text);
+    if (controller->run_writer.written == controller->start_write)
+        advance(controller);
+    if (!run_writer_is_settled(&controller->run_writer) || controller->has_ended)
         return;
-    if (conductor->is_closing) {
-        conductor->has_ended = true;
-        conductor->handlers->on_end(conductor->owner);
-    } else if (!conductor->is_stored) {
-        conductor->is_stored = true;
-        for (size_t seat = 0; seat < conductor->roster->count; seat++)
-            send_share(conductor, seat, peer_of(conductor, seat));
+    if (controller->is_closing) {
+        controller->has_ended = true;
+        controller->handlers->on_end(controller->owner);
+    } else if (!controller->is_stored) {
+        controller->is_stored = true;
+        for (size_t participant = 0; participant < controller->roster->count; participant++)
+            send_share(controller, participant, peer_of(controller, participant));
     }
 }
 
@@ -389,26 +401,27 @@ static struct run_timing timing_of(const struct plan *plan, size_t attachment_by
     return timing;
 }
 
-static void resume(struct conductor *conductor, const json_t *run)
+static void resume(struct run_controller *controller, const json_t *run)
 {
-    struct run_state *state = &conductor->state;
-    conductor->is_stored = true;
-    conductor->is_resumed = true;
-    resumption_restore(state, conductor->roster, run, conductor->wall_lead_ns,
-                       clock_monotonic_ns());
+    struct run_state *state = &controller->state;
+    controller->is_stored = true;
+    controller->is_resumed = true;
+    resume_run_state(state, controller->roster, run, controller->wall_lead_ns,
+                     clock_monotonic_ns());
     /* What the store holds is not to be written again. */
     if (field_is_set(run, "stop_reason"))
-        conductor->announced = ORDER_CANCEL;
+        controller->announced = ORDER_CANCEL;
     else if (state->has_started)
-        conductor->announced = ORDER_GO;
+        controller->announced = ORDER_GO;
 }
 
-struct conductor *conductor_new(const struct station *station, const struct run_setup *setup,
-                                const json_t *stored, const struct conductor_handlers *handlers,
-                                void *owner)
+struct run_controller *run_controller_new(const struct run_context *context,
+                                          const struct run_setup *setup, const json_t *stored,
+                                          const struct run_controller_handlers *handlers,
+                                          void *owner)
 {
     static const struct hub_observer observer = {
-        .on_probe = on_probe,
+        .on_heartbeat = on_heartbeat,
         .on_drained = send_next_chunk,
         .on_revoked = on_revoked,
         .on_batch = on_batch,
@@ -416,74 +429,77 @@ struct conductor *conductor_new(const struct station *station, const struct run_
     };
     const struct spec *spec = setup->spec;
     const struct roster *roster = setup->roster;
-    struct conductor *conductor = memory_new(1, sizeof *conductor);
-    *conductor = (struct conductor){
-        .hub = station->hub,
+    struct run_controller *controller = memory_new(1, sizeof *controller);
+    *controller = (struct run_controller){
+        .hub = context->hub,
         .spec = spec,
         .roster = roster,
         .handlers = handlers,
         .owner = owner,
-        .contacts = memory_new(roster->count, sizeof *conductor->contacts),
+        .contacts = memory_new(roster->count, sizeof *controller->contacts),
         .errors = {.limits = &spec->limits},
-        .sampling = {.loop = station->loop,
-                     .journal = &conductor->journal,
+        .sampling = {.loop = context->loop,
+                     .run_writer = &controller->run_writer,
                      .on_note = handlers->on_note,
                      .owner = owner},
-        .tick = timer_new(station->loop, advance, conductor),
+        .tick = timer_new(context->loop, advance, controller),
         .wall_lead_ns = clock_wall_lead_ns(),
         .is_resumable = setup->served != NULL,
     };
-    run_state_init(&conductor->state, timing_of(&roster->plan, spec->attachment.length),
+    run_state_init(&controller->state, timing_of(&roster->plan, spec->attachment.length),
                    roster->count, clock_monotonic_ns());
-    for (size_t seat = 0; seat < roster->count; seat++)
-        conductor->state.members[seat].name = roster->seats[seat].identity.name;
-    journal_init(&conductor->journal, station->writer, setup->key, on_written, conductor);
+    for (size_t participant = 0; participant < roster->count; participant++)
+        controller->state.members[participant].name =
+            roster->participants[participant].identity.name;
+    run_writer_init(&controller->run_writer, context->writer, setup->key, on_written, controller);
     if (stored)
-        resume(conductor, stored);
+        resume(controller, stored);
     else
-        journal_note_setup(&conductor->journal, setup);
-    hub_observe(station->hub, &observer, conductor);
-    timer_repeat(conductor->tick, TICK_NS);
-    return conductor;
+        run_writer_save_setup(&controller->run_writer, setup);
+    hub_observe(context->hub, &observer, controller);
+    timer_repeat(controller->tick, TICK_NS);
+    return controller;
 }
 
-void conductor_free(struct conductor *conductor)
+void run_controller_free(struct run_controller *controller)
 {
-    if (!conductor)
+    if (!controller)
         return;
-    hub_stop_observing(conductor->hub, conductor);
-    sampling_stop(&conductor->sampling);
-    for (size_t seat = 0; seat < conductor->roster->count; seat++)
-        json_decref(conductor->contacts[seat].readiness);
-    free(conductor->contacts);
-    journal_fini(&conductor->journal);
-    run_state_fini(&conductor->state);
-    timer_free(conductor->tick);
-    free(conductor);
+    hub_stop_observing(controller->hub, controller);
+    run_scrapers_stop(&controller->sampling);
+    for (size_t participant = 0; participant < controller->roster->count; participant++)
+        json_decref(controller->contacts[participant].readiness);
+    free(controller->contacts);
+    run_writer_fini(&controller->run_writer);
+    run_state_fini(&controller->state);
+    timer_free(controller->tick);
+    free(controller);
 }
 
-void conductor_stop(struct conductor *conductor, const char *reason)
+void run_controller_stop(struct run_controller *controller, const char *reason)
 {
-    run_state_stop(&conductor->state, ORDER_CANCEL, reason, clock_monotonic_ns());
-    advance(conductor);
+    run_state_stop(&controller->state, ORDER_CANCEL, reason, clock_monotonic_ns());
+    advance(controller);
 }
 
-void conductor_stop_waiting(struct conductor *conductor)
+void run_controller_stop_waiting(struct run_controller *controller)
 {
-    close_run(conductor);
+    close_run(controller);
 }
 
-void conductor_note_sharing(struct conductor *conductor, const struct conductor *other)
+void run_controller_note_sharing(struct run_controller *controller,
+                                 const struct run_controller *other)
 {
-    for (size_t seat = 0; !other->is_closing && seat < conductor->roster->count; seat++) {
-        if (roster_find(other->roster, conductor->roster->seats[seat].process)) {
-            journal_note_sharing(&conductor->journal, other->journal.key);
+    for (size_t participant = 0; !other->is_closing && participant < controller->roster->count;
+         participant++) {
+        if (roster_find(other->roster, controller->roster->participants[participant].process)) {
+            run_writer_save_sharing(&controller->run_writer, other->run_writer.key);
             return;
         }
     }
 }
 
-const struct run_state *conductor_state(const struct conductor *conductor)
+const struct run_state *run_controller_state(const struct run_controller *controller)
 {
-    return &conductor->state;
+    return &controller->state;
 }

@@ -7,15 +7,15 @@
 #include "coordinator/store/run_writer.h"
 
 /* What every run of a coordinator goes through. */
-struct station {
+struct run_context {
     uv_loop_t *loop;
     struct hub *hub;
     struct writer *writer;
 };
 
-struct conductor;
+struct run_controller;
 
-struct conductor_handlers {
+struct run_controller_handlers {
     void (*on_note)(void *owner, const char *note);
     void (*on_records)(void *owner, const struct record_list *records);
     /* Comes once. Nothing more will be written about the run. */
@@ -24,19 +24,21 @@ struct conductor_handlers {
 
 /* The setup's spec and roster must outlive it. With `stored`, a run from runs_left_by_serve, it
  * takes that run up where it stands; else that is NULL. */
-struct conductor *conductor_new(const struct station *station, const struct run_setup *setup,
-                                const json_t *stored, const struct conductor_handlers *handlers,
-                                void *owner);
+struct run_controller *run_controller_new(const struct run_context *context,
+                                          const struct run_setup *setup, const json_t *stored,
+                                          const struct run_controller_handlers *handlers,
+                                          void *owner);
 
 /* After on_end or writer_free, and not from inside a handler. Accepts NULL. */
-void conductor_free(struct conductor *conductor);
+void run_controller_free(struct run_controller *controller);
 
 /* Cancels the load, and waits for its records. */
-void conductor_stop(struct conductor *conductor, const char *reason);
-void conductor_stop_waiting(struct conductor *conductor);
+void run_controller_stop(struct run_controller *controller, const char *reason);
+void run_controller_stop_waiting(struct run_controller *controller);
 
 /* Marks both runs, if they have an agent in common. */
-void conductor_note_sharing(struct conductor *conductor, const struct conductor *other);
+void run_controller_note_sharing(struct run_controller *controller,
+                                 const struct run_controller *other);
 
 /* Its members are in the order of the roster's seats. */
-const struct run_state *conductor_state(const struct conductor *conductor);
+const struct run_state *run_controller_state(const struct run_controller *controller);

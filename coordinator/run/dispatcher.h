@@ -7,13 +7,13 @@
 #include "coordinator/run/job.h"
 
 enum {
-    MAX_CAMPAIGNS = 200 /* past which a client is turned away */
+    MAX_RUN_JOBS = 200 /* past which a client is turned away */
 };
 
 struct dispatcher;
 
 /* No campaign starts during `grace_ns`, in which agents dial in. */
-struct dispatcher *dispatcher_new(const struct station *station, int64_t grace_ns);
+struct dispatcher *dispatcher_new(const struct run_context *context, int64_t grace_ns);
 
 /* Free the writer first, and the hub after. Runs in progress go on without it. Accepts NULL. */
 void dispatcher_free(struct dispatcher *dispatcher);
@@ -22,10 +22,10 @@ void dispatcher_free(struct dispatcher *dispatcher);
 bool dispatcher_halt(struct dispatcher *dispatcher);
 
 /* Takes over the brief. The campaign is borrowed until its on_end. */
-struct campaign *dispatcher_submit(struct dispatcher *dispatcher, struct brief *brief,
-                                   const struct campaign_handlers *handlers, void *owner);
+struct run_job *dispatcher_submit(struct dispatcher *dispatcher, struct run_request *request,
+                                  const struct run_job_handlers *handlers, void *owner);
 
 /* NULL if no campaign has that run's key. */
-struct campaign *dispatcher_find(struct dispatcher *dispatcher, const char *key);
+struct run_job *dispatcher_find(struct dispatcher *dispatcher, const char *key);
 
 size_t dispatcher_count(const struct dispatcher *dispatcher);

@@ -5,21 +5,21 @@ enum {
     PERIODS = 5
 };
 
-void error_watch_add(struct error_watch *watch, bool failed, int64_t now_ns)
+void error_limit_add(struct error_limit *watch, bool failed, int64_t now_ns)
 {
     if (watch->ended++ == 0)
         watch->period_start_ns = now_ns;
     watch->failed += failed;
 }
 
-static bool is_over_limit(const struct error_watch *watch)
+static bool is_over_limit(const struct error_limit *watch)
 {
     /* Nothing can be over 100%, so that limit means that all of them failed. */
     return (double)watch->failed > watch->limits->error_share * (double)watch->ended ||
            watch->failed == watch->ended;
 }
 
-bool error_watch_has_tripped(struct error_watch *watch, int64_t now_ns)
+bool error_limit_has_tripped(struct error_limit *watch, int64_t now_ns)
 {
     const struct limits *limits = watch->limits;
     if (!limits->watches_errors || watch->ended == 0)

@@ -7,7 +7,7 @@
 #include "coordinator/spec/spec.h"
 
 /* Start with {.limits = ...}. */
-struct error_watch {
+struct error_limit {
     const struct limits *limits;
     int64_t ended;
     int64_t failed;
@@ -16,5 +16,5 @@ struct error_watch {
     int64_t failing_since_ns;
 };
 
-void error_watch_add(struct error_watch *watch, bool failed, int64_t now_ns);
-bool error_watch_has_tripped(struct error_watch *watch, int64_t now_ns);
+void error_limit_add(struct error_limit *watch, bool failed, int64_t now_ns);
+bool error_limit_has_tripped(struct error_limit *watch, int64_t now_ns);

@@ -12,106 +12,107 @@ enum {
 
 static void wake(void *argument)
 {
-    struct campaign *campaign = argument;
-    timer_start(campaign->wake, 0);
+    struct run_job *job = argument;
+    timer_start(job->wake, 0);
 }
 
 static void note(void *argument, const char *text)
 {
-    struct campaign *campaign = argument;
-    json_array_append_new(campaign->notes, json_string(text));
-    if (++campaign->note_count > NOTES_KEPT)
-        json_array_remove(campaign->notes, 0);
-    campaign->handlers->on_note(campaign->owner, campaign->name, text);
+    struct run_job *job = argument;
+    json_array_append_new(job->notes, json_string(text));
+    if (++job->note_count > NOTES_KEPT)
+        json_array_remove(job->notes, 0);
+    job->handlers->on_note(job->owner, job->name, text);
 }
 
-static bool is_series(const struct campaign *campaign)
+static bool is_series(const struct run_job *job)
 {
-    return campaign->brief->series.parameter != NULL;
+    return job->request->series.parameter != NULL;
 }
 
-static bool has_own_row(const struct campaign *campaign)
+static bool has_own_row(const struct run_job *job)
 {
-    return campaign->journal.writer != NULL;
+    return job->run_writer.writer != NULL;
 }
 
 /* A series needs one to hold its steps, and a client needs a number to follow. */
-static void write_own_row(struct campaign *campaign)
+static void write_own_row(struct run_job *job)
 {
-    const struct brief *brief = campaign->brief;
+    const struct run_request *request = job->request;
     struct roster nobody = {0};
     struct error unused;
-    struct run_setup setup = {brief->key, brief_keepsake(brief), &brief->spec, &nobody};
-    json_t *plan = json_copy(brief->spec.plan);
-    if (is_series(campaign))
+    struct run_setup setup = {request->key, run_request_resume_state(request), &request->spec,
+                              &nobody};
+    json_t *plan = json_copy(request->spec.plan);
+    if (is_series(job))
         json_object_set_new(plan, "sweep",
-                            json_pack("{ss sb}", "parameter", brief->series.parameter,
-                                      "finds_capacity", !brief->series.values));
+                            json_pack("{ss sb}", "parameter", request->series.parameter,
+                                      "finds_capacity", !request->series.values));
     plan_init(&nobody.plan, plan, &unused);
-    journal_init(&campaign->journal, campaign->station->writer, brief->key, wake, campaign);
-    journal_note_setup(&campaign->journal, &setup);
-    memcpy(campaign->outcome.run_key, brief->key, RANDOM_ID_BYTES);
+    run_writer_init(&job->run_writer, job->context->writer, request->key, wake, job);
+    run_writer_save_setup(&job->run_writer, &setup);
+    memcpy(job->outcome.run_key, request->key, RANDOM_ID_BYTES);
     roster_fini(&nobody);
     json_decref(plan);
     json_decref(setup.served);
 }
 
-static void begin_waiting(struct campaign *campaign)
+static void begin_waiting(struct run_job *job)
 {
-    struct brief *brief = campaign->brief;
+    struct run_request *request = job->request;
     int64_t now_ns = clock_monotonic_ns();
-    campaign->phase = CAMPAIGN_WAITING;
+    job->phase = RUN_JOB_WAITING;
     /* Only shared runs can have come onto its agents since its first step. */
-    brief->spec.is_shared |= brief->is_served && campaign->has_begun;
-    campaign->gathering = (struct gathering){
-        .wanted = brief->agents,
-        .fleet_stands = brief->is_served,
-        .takes_those_present = brief->schedule[0],
+    request->spec.is_shared |= request->is_served && job->has_begun;
+    job->quorum = (struct quorum){
+        .wanted = request->agents,
+        .fleet_stands = request->is_served,
+        .takes_those_present = request->schedule[0],
         .began_ns = now_ns,
-        .deadline_ns = now_ns + brief->wait_ns,
+        .deadline_ns = now_ns + request->wait_ns,
     };
-    if (is_series(campaign)) {
+    if (is_series(job)) {
         struct error text;
-        field_set_text(brief->spec.plan, "parent", brief->key);
-        field_set_number(brief->spec.plan, "step", series_value(&brief->series));
-        error_set(&text, "step %zu: %s %g", brief->series.steps_done + 1, brief->series.parameter,
-                  series_value(&brief->series));
-        note(campaign, text.text);
+        field_set_text(request->spec.plan, "parent", request->key);
+        field_set_number(request->spec.plan, "step", sweep_steps_value(&request->series));
+        error_set(&text, "step %zu: %s %g", request->series.steps_done + 1,
+                  request->series.parameter, sweep_steps_value(&request->series));
+        note(job, text.text);
     }
-    wake(campaign);
+    wake(job);
 }
 
-static void finish(struct campaign *campaign)
+static void finish(struct run_job *job)
 {
-    const char *reason = campaign->outcome.stop_reason.text;
-    campaign->phase = CAMPAIGN_CLOSING;
-    if (has_own_row(campaign) && (is_series(campaign) || !campaign->has_begun)) {
+    const char *reason = job->outcome.stop_reason.text;
+    job->phase = RUN_JOB_CLOSING;
+    if (has_own_row(job) && (is_series(job) || !job->has_begun)) {
         if (reason[0])
-            journal_note_stop(&campaign->journal, reason, 0);
-        if (campaign->outcome.status == EXIT_WRONG_CALL && !campaign->has_begun)
-            journal_note_refusal(&campaign->journal);
-        journal_note_end(&campaign->journal, clock_wall_ns());
+            run_writer_save_stop(&job->run_writer, reason, 0);
+        if (job->outcome.status == EXIT_USAGE && !job->has_begun)
+            run_writer_save_refusal(&job->run_writer);
+        run_writer_save_end(&job->run_writer, clock_wall_ns());
     }
-    wake(campaign);
+    wake(job);
 }
 
-void campaign_turn_away(struct campaign *campaign, const char *reason)
+void run_job_turn_away(struct run_job *job, const char *reason)
 {
-    error_set(&campaign->outcome.stop_reason, "%s", reason);
-    finish(campaign);
+    error_set(&job->outcome.stop_reason, "%s", reason);
+    finish(job);
 }
 
 static void on_records(void *argument, const struct record_list *records)
 {
-    struct campaign *campaign = argument;
-    progress_add(campaign->progress, records);
+    struct run_job *job = argument;
+    progress_add(job->progress, records);
 }
 
 static void on_conductor_end(void *argument)
 {
-    struct campaign *campaign = argument;
-    campaign->conductor_has_ended = true;
-    wake(campaign);
+    struct run_job *job = argument;
+    job->run_controller_has_ended = true;
+    wake(job);
 }
 
 static int64_t measured_so_far(const json_t *stored)
@@ -123,167 +124,166 @@ static int64_t measured_so_far(const json_t *stored)
     return measured;
 }
 
-static void conduct(struct campaign *campaign)
+static void conduct(struct run_job *job)
 {
-    static const struct conductor_handlers handlers = {note, on_records, on_conductor_end};
-    const struct brief *brief = campaign->brief;
-    struct run_setup setup = {brief->key, brief_keepsake(brief), &brief->spec, &campaign->roster};
-    if (is_series(campaign)) {
-        random_id(campaign->step_key);
-        setup.key = campaign->step_key;
+    static const struct run_controller_handlers handlers = {note, on_records, on_conductor_end};
+    const struct run_request *request = job->request;
+    struct run_setup setup = {request->key, run_request_resume_state(request), &request->spec,
+                              &job->roster};
+    if (is_series(job)) {
+        random_id(job->step_key);
+        setup.key = job->step_key;
     }
-    campaign->phase = CAMPAIGN_CONDUCTING;
-    campaign->has_begun = true;
-    campaign->conductor =
-        conductor_new(campaign->station, &setup, brief->stored, &handlers, campaign);
-    campaign->progress = progress_new(&campaign->roster, conductor_state(campaign->conductor),
-                                      measured_so_far(brief->stored));
-    memcpy(campaign->outcome.run_key, brief->key, RANDOM_ID_BYTES);
+    job->phase = RUN_JOB_RUNNING;
+    job->has_begun = true;
+    job->controller = run_controller_new(job->context, &setup, request->stored, &handlers, job);
+    job->progress = progress_new(&job->roster, run_controller_state(job->controller),
+                                 measured_so_far(request->stored));
+    memcpy(job->outcome.run_key, request->key, RANDOM_ID_BYTES);
     json_decref(setup.served);
 }
 
-void campaign_go(struct campaign *campaign)
+void run_job_go(struct run_job *job)
 {
-    struct brief *brief = campaign->brief;
-    struct roster *roster = &campaign->roster;
+    struct run_request *request = job->request;
+    struct roster *roster = &job->roster;
     struct error problem;
-    bool has_roster = brief->stored
-                          ? roster_restore(roster, brief->stored, &problem)
-                          : roster_init(roster, campaign->station->hub, &brief->spec, &problem);
+    bool has_roster = request->stored
+                          ? roster_restore(roster, request->stored, &problem)
+                          : roster_init(roster, job->context->hub, &request->spec, &problem);
     if (!has_roster) {
-        campaign->outcome.status = EXIT_WRONG_CALL;
-        campaign_turn_away(campaign, problem.text);
+        job->outcome.status = EXIT_USAGE;
+        run_job_turn_away(job, problem.text);
         return;
     }
     /* Later steps wait for as many as this one has. */
-    brief->agents = roster->count + (brief->is_served ? 0 : roster->spare_count);
-    if (roster->spare_count > 0 && !brief->is_served) {
+    request->agents = roster->count + (request->is_served ? 0 : roster->spare_count);
+    if (roster->spare_count > 0 && !request->is_served) {
         error_set(&problem,
                   "%zu of the agents stay idle: the spec leaves out their region, or it has "
                   "fewer users than agents",
                   roster->spare_count);
-        note(campaign, problem.text);
+        note(job, problem.text);
     }
-    conduct(campaign);
+    conduct(job);
 }
 
 static void judge_step(uv_work_t *work)
 {
-    struct campaign *campaign = work->data;
-    struct ended_step ended = {writer_path(campaign->station->writer), campaign->step_key,
-                               &campaign->brief->spec};
-    campaign->has_next =
-        series_advance(&campaign->brief->series, ended, &campaign->outcome, &campaign->next_spec);
+    struct run_job *job = work->data;
+    struct ended_step ended = {writer_path(job->context->writer), job->step_key,
+                               &job->request->spec};
+    job->has_next =
+        sweep_steps_advance(&job->request->series, ended, &job->outcome, &job->next_spec);
 }
 
 static void on_step_judged(uv_work_t *work, int status)
 {
     (void)status;
-    struct campaign *campaign = work->data;
-    spec_fini(&campaign->brief->spec);
-    campaign->brief->spec = campaign->next_spec;
-    if (!campaign->has_next)
-        finish(campaign);
-    else if (campaign->stop_reason.text[0])
-        campaign_turn_away(campaign, campaign->stop_reason.text);
+    struct run_job *job = work->data;
+    spec_fini(&job->request->spec);
+    job->request->spec = job->next_spec;
+    if (!job->has_next)
+        finish(job);
+    else if (job->stop_reason.text[0])
+        run_job_turn_away(job, job->stop_reason.text);
     else
-        begin_waiting(campaign);
+        begin_waiting(job);
 }
 
-static void release_run(struct campaign *campaign)
+static void release_run(struct run_job *job)
 {
-    progress_free(campaign->progress);
-    conductor_free(campaign->conductor);
-    roster_fini(&campaign->roster);
-    campaign->progress = NULL;
-    campaign->conductor = NULL;
-    campaign->conductor_has_ended = false;
+    progress_free(job->progress);
+    run_controller_free(job->controller);
+    roster_fini(&job->roster);
+    job->progress = NULL;
+    job->controller = NULL;
+    job->run_controller_has_ended = false;
 }
 
-static void end_run(struct campaign *campaign)
+static void end_run(struct run_job *job)
 {
-    const struct run_state *state = conductor_state(campaign->conductor);
-    struct outcome *outcome = &campaign->outcome;
+    const struct run_state *state = run_controller_state(job->controller);
+    struct outcome *outcome = &job->outcome;
     outcome->has_started |= state->has_started;
     outcome->stop_reason = state->stop_reason;
     outcome->spent.tokens += state->spent_tokens;
     outcome->spent.cost += state->spent_cost;
-    release_run(campaign);
-    if (!is_series(campaign) || outcome->stop_reason.text[0]) {
-        finish(campaign);
+    release_run(job);
+    if (!is_series(job) || outcome->stop_reason.text[0]) {
+        finish(job);
         return;
     }
-    campaign->phase = CAMPAIGN_JUDGING;
-    campaign->judging.data = campaign;
-    uv_queue_work(campaign->station->loop, &campaign->judging, judge_step, on_step_judged);
+    job->phase = RUN_JOB_JUDGING;
+    job->judging.data = job;
+    uv_queue_work(job->context->loop, &job->judging, judge_step, on_step_judged);
 }
 
-void campaign_tend(struct campaign *campaign)
+void run_job_tend(struct run_job *job)
 {
-    if (campaign->phase == CAMPAIGN_WAITING && campaign->journal.failure.text[0])
-        campaign_turn_away(campaign, campaign->journal.failure.text);
-    if (campaign->conductor_has_ended)
-        end_run(campaign);
-    if (campaign->phase == CAMPAIGN_CLOSING && journal_is_settled(&campaign->journal))
-        campaign->phase = CAMPAIGN_ENDED;
+    if (job->phase == RUN_JOB_WAITING && job->run_writer.failure.text[0])
+        run_job_turn_away(job, job->run_writer.failure.text);
+    if (job->run_controller_has_ended)
+        end_run(job);
+    if (job->phase == RUN_JOB_CLOSING && run_writer_is_settled(&job->run_writer))
+        job->phase = RUN_JOB_ENDED;
 }
 
-struct campaign *campaign_new(const struct station *station, struct brief *brief,
-                              struct timer *wake_timer, const struct campaign_handlers *handlers,
-                              void *owner)
+struct run_job *run_job_new(const struct run_context *context, struct run_request *request,
+                            struct timer *wake_timer, const struct run_job_handlers *handlers,
+                            void *owner)
 {
-    struct campaign *campaign = memory_new(1, sizeof *campaign);
-    *campaign = (struct campaign){
-        .station = station,
-        .brief = brief,
+    struct run_job *job = memory_new(1, sizeof *job);
+    *job = (struct run_job){
+        .context = context,
+        .request = request,
         .handlers = handlers,
         .owner = owner,
         .wake = wake_timer,
         .outcome = {.status = EXIT_COULD_NOT_RUN},
         .notes = json_array(),
     };
-    text_clean(campaign->name, sizeof campaign->name, field_text(brief->spec.plan, "name"));
-    bool has_client = brief->is_served && !brief->schedule[0] && !brief->stored;
-    if (is_series(campaign) || has_client)
-        write_own_row(campaign);
-    begin_waiting(campaign);
-    return campaign;
+    text_clean(job->name, sizeof job->name, field_text(request->spec.plan, "name"));
+    bool has_client = request->is_served && !request->schedule[0] && !request->stored;
+    if (is_series(job) || has_client)
+        write_own_row(job);
+    begin_waiting(job);
+    return job;
 }
 
-void campaign_free(struct campaign *campaign)
+void run_job_free(struct run_job *job)
 {
-    release_run(campaign);
-    journal_fini(&campaign->journal);
-    brief_free(campaign->brief);
-    json_decref(campaign->notes);
-    free(campaign);
+    release_run(job);
+    run_writer_fini(&job->run_writer);
+    run_request_free(job->request);
+    json_decref(job->notes);
+    free(job);
 }
 
-void campaign_stop(struct campaign *campaign, const char *reason)
+void run_job_stop(struct run_job *job, const char *reason)
 {
-    error_set(&campaign->stop_reason, "%s", reason);
-    if (campaign->phase == CAMPAIGN_WAITING)
-        campaign_turn_away(campaign, reason);
-    else if (campaign->conductor)
-        conductor_stop(campaign->conductor, reason);
+    error_set(&job->stop_reason, "%s", reason);
+    if (job->phase == RUN_JOB_WAITING)
+        run_job_turn_away(job, reason);
+    else if (job->controller)
+        run_controller_stop(job->controller, reason);
 }
 
-static json_t *describe_pause(const struct campaign *campaign)
+static json_t *describe_pause(const struct run_job *job)
 {
     struct error text = {"working out the results"};
-    if (campaign->phase == CAMPAIGN_WAITING && campaign->lack.text[0])
-        error_set(&text, "waiting: %s", campaign->lack.text);
-    else if (campaign->phase == CAMPAIGN_WAITING)
+    if (job->phase == RUN_JOB_WAITING && job->lack.text[0])
+        error_set(&text, "waiting: %s", job->lack.text);
+    else if (job->phase == RUN_JOB_WAITING)
         error_set(&text, "waiting for its agents");
     return json_pack("{sf ss si si s[]}", "fraction", 0.0, "text", text.text, "in_flight", 0,
                      "errors", 0, "rows");
 }
 
-json_t *campaign_describe(const struct campaign *campaign)
+json_t *run_job_describe(const struct run_job *job)
 {
-    json_t *fields =
-        campaign->progress ? progress_describe(campaign->progress) : describe_pause(campaign);
-    json_object_set_new(fields, "notes", json_deep_copy(campaign->notes));
-    field_set_integer(fields, "note_count", campaign->note_count);
+    json_t *fields = job->progress ? progress_describe(job->progress) : describe_pause(job);
+    json_object_set_new(fields, "notes", json_deep_copy(job->notes));
+    field_set_integer(fields, "note_count", job->note_count);
     return fields;
 }

@@ -7,43 +7,43 @@
 #include "coordinator/run/progress.h"
 #include "coordinator/run/request.h"
 
-enum campaign_phase {
-    CAMPAIGN_WAITING,
-    CAMPAIGN_CONDUCTING,
-    CAMPAIGN_JUDGING, /* a worker thread has its brief and its outcome */
-    CAMPAIGN_CLOSING,
-    CAMPAIGN_ENDED,
+enum run_job_phase {
+    RUN_JOB_WAITING,
+    RUN_JOB_RUNNING,
+    RUN_JOB_JUDGING, /* a worker thread has its brief and its outcome */
+    RUN_JOB_CLOSING,
+    RUN_JOB_ENDED,
 };
 
-struct campaign_handlers {
+struct run_job_handlers {
     void (*on_note)(void *owner, const char *name, const char *note);
     /* Comes once. The campaign is freed after it. */
     void (*on_end)(void *owner, const struct outcome *outcome);
 };
 
-struct campaign {
-    const struct station *station;
-    struct brief *brief;
+struct run_job {
+    const struct run_context *context;
+    struct run_request *request;
     char name[NAME_BYTES];
-    const struct campaign_handlers *handlers;
+    const struct run_job_handlers *handlers;
     void *owner;
     struct timer *wake; /* the dispatcher's */
 
-    enum campaign_phase phase;
-    struct gathering gathering;
+    enum run_job_phase phase;
+    struct quorum quorum;
     struct error lack; /* what it waits for */
     bool is_short_of_agents;
     bool has_begun;
     struct error stop_reason; /* of an order to stop, or empty */
     struct outcome outcome;
-    struct journal journal; /* if it has a row before, or beside, its conductor's */
+    struct run_writer run_writer; /* if it has a row before, or beside, its conductor's */
     json_t *notes;
     int64_t note_count;
 
     /* The run at hand. */
     struct roster roster;
-    struct conductor *conductor;
-    bool conductor_has_ended;
+    struct run_controller *controller;
+    bool run_controller_has_ended;
     struct progress *progress;
 
     uv_work_t judging;
@@ -51,25 +51,25 @@ struct campaign {
     struct spec next_spec;
     bool has_next;
 
-    TAILQ_ENTRY(campaign) siblings;
+    TAILQ_ENTRY(run_job) siblings;
 };
 
-/* Takes over the brief. `wake_timer` is started whenever campaign_tend has something to do. */
-struct campaign *campaign_new(const struct station *station, struct brief *brief,
-                              struct timer *wake_timer, const struct campaign_handlers *handlers,
-                              void *owner);
+/* Takes over the brief. `wake_timer` is started whenever run_job_tend has something to do. */
+struct run_job *run_job_new(const struct run_context *context, struct run_request *request,
+                            struct timer *wake_timer, const struct run_job_handlers *handlers,
+                            void *owner);
 
 /* Once it has ended, or after writer_free unless it is judging. */
-void campaign_free(struct campaign *campaign);
+void run_job_free(struct run_job *job);
 
 /* For one that waits. */
-void campaign_go(struct campaign *campaign);
-void campaign_turn_away(struct campaign *campaign, const char *reason);
+void run_job_go(struct run_job *job);
+void run_job_turn_away(struct run_job *job, const char *reason);
 
-void campaign_tend(struct campaign *campaign);
+void run_job_tend(struct run_job *job);
 
 /* Cancels its load, and waits for the records. */
-void campaign_stop(struct campaign *campaign, const char *reason);
+void run_job_stop(struct run_job *job, const char *reason);
 
 /* As progress_describe, with the latest "notes" and "note_count". The caller owns it. */
-json_t *campaign_describe(const struct campaign *campaign);
+json_t *run_job_describe(const struct run_job *job);

@@ -9,15 +9,15 @@
 #include "coordinator/spec/endpoint.h"
 #include "coordinator/spec/secrets.h"
 
-static bool add_rule(struct keyring *keyring, const char *variable, const char *place,
+static bool add_rule(struct key_policy *key_policy, const char *variable, const char *place,
                      struct error *error)
 {
     const char *value = getenv(variable);
     const char *last_colon = strrchr(place, ':');
     struct buffer url = {0};
-    struct origin origin;
+    struct url_origin origin;
     buffer_format(&url, "https://%s", place);
-    bool is_host = !strpbrk(place, "/*@?") && origin_parse(&origin, url.data, error);
+    bool is_host = !strpbrk(place, "/*@?") && url_origin_parse(&origin, url.data, error);
     buffer_fini(&url);
     if (!is_host || (!value && !secrets_is_safe_name(variable)))
         return FAIL(error, "expected a variable's name and one host, "
@@ -25,27 +25,27 @@ static bool add_rule(struct keyring *keyring, const char *variable, const char *
     if (!value || !value[0])
         return FAIL(error, "the environment variable %s is %s", variable,
                     value ? "empty" : "not set");
-    if (!keyring->rules)
-        keyring->rules = json_array();
+    if (!key_policy->rules)
+        key_policy->rules = json_array();
     bool has_port = last_colon && !strchr(last_colon, ']');
-    json_array_append_new(keyring->rules,
+    json_array_append_new(key_policy->rules,
                           json_pack("{ss ss ss}", "variable", variable, "host", origin.host, "port",
                                     has_port ? origin.port : ""));
     return true;
 }
 
-bool keyring_allow(struct keyring *keyring, const char *rule, struct error *error)
+bool key_policy_allow(struct key_policy *key_policy, const char *rule, struct error *error)
 {
     size_t length = strcspn(rule, "=");
     char *variable = memory_checked(strndup(rule, length));
-    bool added = add_rule(keyring, variable, rule + length + (rule[length] != '\0'), error);
+    bool added = add_rule(key_policy, variable, rule + length + (rule[length] != '\0'), error);
     free(variable);
     return added;
 }
 
-void keyring_fini(struct keyring *keyring)
+void key_policy_fini(struct key_policy *key_policy)
 {
-    json_decref(keyring->rules);
+    json_decref(key_policy->rules);
 }
 
 static bool has_host_header(const json_t *target)
@@ -75,7 +75,7 @@ static bool check_way(struct key_use use, struct error *error)
     return true;
 }
 
-static bool find_destination(struct key_use use, struct origin *origin, struct error *error)
+static bool find_destination(struct key_use use, struct url_origin *origin, struct error *error)
 {
     bool is_side_url = text_equals(use.key, "proxy") || text_equals(use.key, "metrics_url");
     const char *url = field_text(use.target, is_side_url ? use.key : "url");
@@ -87,31 +87,31 @@ static bool find_destination(struct key_use use, struct origin *origin, struct e
     struct buffer whole = {0};
     buffer_format(&whole, "%s%s", is_side_url && !strstr(url, "://") ? "http://" : "", url);
     bool found = endpoint_init(&endpoint, whole.data, "raw", false, error) &&
-                 origin_parse(origin, buffer_text(&endpoint.url), error);
+                 url_origin_parse(origin, buffer_text(&endpoint.url), error);
     endpoint_fini(&endpoint);
     buffer_fini(&whole);
     return found;
 }
 
 /* A rule without a port allows no plain HTTP over a network. */
-static bool allows(const json_t *rule, const char *variable, const struct origin *origin)
+static bool allows(const json_t *rule, const char *variable, const struct url_origin *origin)
 {
     if (!field_is(rule, "variable", variable) ||
         strcasecmp(field_text(rule, "host"), origin->host) != 0)
         return false;
     if (field_is(rule, "port", ""))
-        return origin->is_https || origin_is_local(origin);
+        return origin->is_https || url_origin_is_local(origin);
     return field_is(rule, "port", origin->port);
 }
 
-static bool check_destination(const struct keyring *keyring, struct key_use use,
+static bool check_destination(const struct key_policy *key_policy, struct key_use use,
                               struct error *error)
 {
-    struct origin origin;
+    struct url_origin origin;
     if (!find_destination(use, &origin, error))
         return false;
-    for (size_t i = 0; i < json_array_size(keyring->rules); i++) {
-        if (allows(json_array_get(keyring->rules, i), use.variable, &origin))
+    for (size_t i = 0; i < json_array_size(key_policy->rules); i++) {
+        if (allows(json_array_get(key_policy->rules, i), use.variable, &origin))
             return true;
     }
     return FAIL(error,
@@ -121,9 +121,10 @@ static bool check_destination(const struct keyring *keyring, struct key_use use,
                 use.variable, origin.host, origin.port);
 }
 
-const char *keyring_look_up(const struct keyring *keyring, struct key_use use, struct error *error)
+const char *key_policy_look_up(const struct key_policy *key_policy, struct key_use use,
+                               struct error *error)
 {
-    if (!fields_find(keyring->rules, "variable", use.variable)) {
+    if (!fields_find(key_policy->rules, "variable", use.variable)) {
         error_set(error,
                   "serve has no key %s; start it with that variable set, and with --allow-key "
                   "%s=HOST. A client's own keys serve only for a run that starts now",
@@ -131,6 +132,6 @@ const char *keyring_look_up(const struct keyring *keyring, struct key_use use, s
         return NULL;
     }
     bool allowed =
-        (use.is_owners || check_way(use, error)) && check_destination(keyring, use, error);
+        (use.is_owners || check_way(use, error)) && check_destination(key_policy, use, error);
     return allowed ? getenv(use.variable) : NULL;
 }

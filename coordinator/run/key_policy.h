@@ -8,13 +8,13 @@
 
 #include "common/error.h"
 
-struct keyring {
+struct key_policy {
     json_t *rules; /* [{"variable", "host", "port"}] */
 };
 
 /* "VAR=HOST" or "VAR=HOST:PORT". The variable must be set. */
-bool keyring_allow(struct keyring *keyring, const char *rule, struct error *error);
-void keyring_fini(struct keyring *keyring);
+bool key_policy_allow(struct key_policy *key_policy, const char *rule, struct error *error);
+void key_policy_fini(struct key_policy *key_policy);
 
 /* A variable that `key` of `target` refers to. */
 struct key_use {
@@ -26,4 +26,5 @@ struct key_use {
 
 /* The variable's value, or NULL if it is refused. Unless the target is the owner's own, it may not
  * bend the way to the host, as a proxy would. */
-const char *keyring_look_up(const struct keyring *keyring, struct key_use use, struct error *error);
+const char *key_policy_look_up(const struct key_policy *key_policy, struct key_use use,
+                               struct error *error);

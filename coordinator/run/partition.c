@@ -23,8 +23,8 @@ static int64_t count_in(const char *region, const struct candidate *candidates, 
     return found;
 }
 
-const char *division_missing_region(const struct spec *spec, const struct candidate *candidates,
-                                    size_t count)
+const char *partition_missing_region(const struct spec *spec, const struct candidate *candidates,
+                                     size_t count)
 {
     const char *region = NULL;
     json_t *weight = NULL;
@@ -84,9 +84,9 @@ static int64_t deciding_concurrency(const struct plan *plan)
 static bool deal_users(struct regions *regions, const struct plan *plan, struct error *error)
 {
     int64_t concurrency = deciding_concurrency(plan);
-    struct dealer dealer = {.share = &regions->deal};
+    struct round_robin round_robin = {.share = &regions->deal};
     for (int64_t user = 0; user < concurrency; user++)
-        regions->users[dealer_next_region(&dealer)]++;
+        regions->users[round_robin_next_region(&round_robin)]++;
     for (size_t i = 0; concurrency > 0 && i < regions->deal.region_count; i++) {
         if (regions->users[i] == 0)
             return FAIL(error,
@@ -102,12 +102,12 @@ static bool check_arrivals(const struct regions *regions, const struct plan *pla
 {
     bool served[MAX_REGIONS] = {0};
     size_t unserved = regions->deal.region_count;
-    struct dealer dealer = {.share = &regions->deal};
+    struct round_robin round_robin = {.share = &regions->deal};
     struct sequence sequence;
     struct arrival arrival;
     sequence_init(&sequence, plan, false);
     while (unserved > 0 && sequence_next(&sequence, &arrival)) {
-        size_t region = dealer_next_region(&dealer);
+        size_t region = round_robin_next_region(&round_robin);
         unserved -= !served[region];
         served[region] = true;
     }
@@ -141,8 +141,8 @@ static void share_out(const struct regions *regions, size_t region, const struct
     }
 }
 
-bool division_make(const struct spec *spec, struct candidate *candidates, size_t count,
-                   struct plan *plan, struct error *error)
+bool partition_make(const struct spec *spec, struct candidate *candidates, size_t count,
+                    struct plan *plan, struct error *error)
 {
     struct regions regions = {0};
     *plan = (struct plan){0};
@@ -158,8 +158,8 @@ bool division_make(const struct spec *spec, struct candidate *candidates, size_t
     return valid;
 }
 
-bool division_suppose(const struct spec *spec, size_t count, struct candidate *candidates,
-                      struct plan *plan, struct error *error)
+bool partition_suppose(const struct spec *spec, size_t count, struct candidate *candidates,
+                       struct plan *plan, struct error *error)
 {
     struct spec supposed = *spec;
     supposed.regions = spec->regions ? json_incref(spec->regions) : json_object();
@@ -170,7 +170,7 @@ bool division_suppose(const struct spec *spec, size_t count, struct candidate *c
     size_t found = 0;
     json_object_foreach (supposed.regions, region, weight)
         candidates[found++] = (struct candidate){.region = region};
-    bool valid = division_make(&supposed, candidates, found, plan, error);
+    bool valid = partition_make(&supposed, candidates, found, plan, error);
     for (size_t i = 0; !spec->regions && i < found; i++)
         candidates[i].region = "";
     json_decref(supposed.regions);

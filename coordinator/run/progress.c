@@ -48,8 +48,8 @@ struct progress *progress_new(const struct roster *roster, const struct run_stat
     *progress = (struct progress){.roster = roster, .state = state, .measured = measured};
     size_t most_regions = (size_t)least((int64_t)roster->count, MAX_REGIONS);
     progress->rows = memory_new(most_regions * plan->target_count, sizeof *progress->rows);
-    for (size_t seat = 0; seat < roster->count; seat++) {
-        const char *region = roster->seats[seat].identity.region;
+    for (size_t participant = 0; participant < roster->count; participant++) {
+        const char *region = roster->participants[participant].identity.region;
         if (row_of(progress, region, plan->targets[0].name))
             continue;
         for (size_t target = 0; target < plan->target_count; target++)

@@ -13,14 +13,14 @@
 /* Time for every agent that is alive to dial once more. */
 #define DIALLING_ROUND_NS (3 * SECOND_NS)
 
-struct muster {
+struct agent_counts {
     size_t idle_agents;    /* that can take the run, in whichever region */
     size_t usable_agents;  /* of those, in the run's regions */
     size_t unready_agents; /* in its regions, that cannot take it yet */
     const char *missing_region;
 };
 
-struct gathering {
+struct quorum {
     size_t wanted;            /* 0 for all that there are */
     bool fleet_stands;        /* agents have had their time to dial in */
     bool takes_those_present; /* a missing region does not hold it up */
@@ -30,16 +30,16 @@ struct gathering {
     int64_t enough_since_ns; /* start with 0 */
 };
 
-enum gathering_verdict {
-    GATHERING_GOES,
-    GATHERING_SETTLES,  /* a moment more, for stragglers */
-    GATHERING_IS_SHORT, /* of agents, for now */
-    GATHERING_FAILS,
+enum quorum_status {
+    QUORUM_MET,
+    QUORUM_SETTLING, /* a moment more, for stragglers */
+    QUORUM_SHORT,    /* of agents, for now */
+    QUORUM_FAILED,
 };
 
 /* `lack` says what is missing, if anything is. */
-enum gathering_verdict gathering_judge(struct gathering *gathering, struct muster muster,
-                                       int64_t now_ns, struct error *lack);
+enum quorum_status quorum_check(struct quorum *quorum, struct agent_counts counts, int64_t now_ns,
+                                struct error *lack);
 
 /* In whole seconds, for a message. */
-struct label gathering_waited(const struct gathering *gathering, int64_t now_ns);
+struct label quorum_waited(const struct quorum *quorum, int64_t now_ns);

@@ -5,70 +5,72 @@
 #include "common/json_fields.h"
 #include "common/memory.h"
 
-static struct brief *brief_new(void)
+static struct run_request *run_request_new(void)
 {
-    struct brief *brief = memory_new(1, sizeof *brief);
-    random_id(brief->key);
-    return brief;
+    struct run_request *request = memory_new(1, sizeof *request);
+    random_id(request->key);
+    return request;
 }
 
-struct brief *brief_compile(struct submission *submission, struct error *error)
+struct run_request *run_request_compile(struct submission *submission, struct error *error)
 {
-    struct brief *brief = brief_new();
-    brief->submission = submission;
-    brief->wait_ns = submission->wait_ns;
-    brief->agents = (size_t)submission->agents;
-    if (series_init(&brief->series, submission, &brief->spec, error))
-        return brief;
-    brief_free(brief);
+    struct run_request *request = run_request_new();
+    request->submission = submission;
+    request->wait_ns = submission->wait_ns;
+    request->agents = (size_t)submission->agents;
+    if (sweep_steps_init(&request->series, submission, &request->spec, error))
+        return request;
+    run_request_free(request);
     return NULL;
 }
 
-struct brief *brief_for_slot(const char *schedule, const struct spec *spec, int64_t wait_ns)
+struct run_request *run_request_for_slot(const char *schedule, const struct spec *spec,
+                                         int64_t wait_ns)
 {
-    struct brief *brief = brief_new();
-    spec_init_copy(&brief->spec, spec);
-    text_clean(brief->schedule, sizeof brief->schedule, schedule);
-    brief->wait_ns = wait_ns;
-    brief->is_served = true;
-    return brief;
+    struct run_request *request = run_request_new();
+    spec_init_copy(&request->spec, spec);
+    text_clean(request->schedule, sizeof request->schedule, schedule);
+    request->wait_ns = wait_ns;
+    request->is_served = true;
+    return request;
 }
 
-struct brief *brief_for_stored(json_t *run)
+struct run_request *run_request_for_stored(json_t *run)
 {
     const json_t *kept = json_object_get(run, "served");
-    struct brief *brief = brief_new();
-    text_clean(brief->key, sizeof brief->key, field_text(run, "key"));
-    text_clean(brief->schedule, sizeof brief->schedule, field_text(kept, "schedule"));
-    brief->is_served = true;
-    brief->stored = json_incref(run);
-    brief->spec = (struct spec){
+    struct run_request *request = run_request_new();
+    text_clean(request->key, sizeof request->key, field_text(run, "key"));
+    text_clean(request->schedule, sizeof request->schedule, field_text(kept, "schedule"));
+    request->is_served = true;
+    request->stored = json_incref(run);
+    request->spec = (struct spec){
         .plan = json_incref(json_object_get(run, "plan")),
         .regions = json_incref(json_object_get(kept, "regions")),
         .limits = {.watches_errors = field_is_set(kept, "error_share"),
                    .error_share = field_number(kept, "error_share"),
                    .errors_for_ns = field_integer(kept, "errors_for_ns")},
     };
-    return brief;
+    return request;
 }
 
-json_t *brief_keepsake(const struct brief *brief)
+json_t *run_request_resume_state(const struct run_request *request)
 {
-    const struct limits *limits = &brief->spec.limits;
-    if (!brief->is_served)
+    const struct limits *limits = &request->spec.limits;
+    if (!request->is_served)
         return NULL;
-    return json_pack("{ss sO* so* sI}", "schedule", brief->schedule, "regions", brief->spec.regions,
-                     "error_share", limits->watches_errors ? json_real(limits->error_share) : NULL,
+    return json_pack("{ss sO* so* sI}", "schedule", request->schedule, "regions",
+                     request->spec.regions, "error_share",
+                     limits->watches_errors ? json_real(limits->error_share) : NULL,
                      "errors_for_ns", (json_int_t)limits->errors_for_ns);
 }
 
-void brief_free(struct brief *brief)
+void run_request_free(struct run_request *request)
 {
-    if (!brief)
+    if (!request)
         return;
-    series_fini(&brief->series);
-    submission_free(brief->submission);
-    spec_fini(&brief->spec);
-    json_decref(brief->stored);
-    free(brief);
+    sweep_steps_fini(&request->series);
+    submission_free(request->submission);
+    spec_fini(&request->spec);
+    json_decref(request->stored);
+    free(request);
 }

@@ -4,11 +4,11 @@
 #include "common/text.h"
 #include "coordinator/run/sweep_steps.h"
 
-struct brief {
+struct run_request {
     char key[RANDOM_ID_BYTES]; /* of its run */
     struct spec spec;          /* of the step at hand */
     struct submission *submission;
-    struct series series;
+    struct sweep_steps series;
     int64_t wait_ns;
     size_t agents;             /* to wait for; 0 for all that there are */
     bool is_served;            /* by `ttfleet serve`, which takes it up again after a restart */
@@ -17,14 +17,16 @@ struct brief {
 };
 
 /* Takes over the submission. It may read large files, so keep it off a loop that has runs. */
-struct brief *brief_compile(struct submission *submission, struct error *error);
+struct run_request *run_request_compile(struct submission *submission, struct error *error);
 
-struct brief *brief_for_slot(const char *schedule, const struct spec *spec, int64_t wait_ns);
+struct run_request *run_request_for_slot(const char *schedule, const struct spec *spec,
+                                         int64_t wait_ns);
 
 /* `run` is from runs_left_by_serve. */
-struct brief *brief_for_stored(json_t *run);
+struct run_request *run_request_for_stored(json_t *run);
 
-/* What the store must hold for brief_for_stored; NULL unless it is served. The caller owns it. */
-json_t *brief_keepsake(const struct brief *brief);
+/* What the store must hold for run_request_for_stored; NULL unless it is served. The caller owns
+ * it. */
+json_t *run_request_resume_state(const struct run_request *request);
 
-void brief_free(struct brief *brief); /* accepts NULL */
+void run_request_free(struct run_request *request); /* accepts NULL */

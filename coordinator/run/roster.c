@@ -51,20 +51,20 @@ static void release(struct idle_agents *idle)
     free(idle->candidates);
 }
 
-struct muster roster_muster(struct hub *hub, const struct spec *spec)
+struct agent_counts roster_count_agents(struct hub *hub, const struct spec *spec)
 {
     struct idle_agents idle = list_idle_agents(hub, spec);
-    struct muster muster = {.idle_agents = idle.count,
-                            .missing_region =
-                                division_missing_region(spec, idle.candidates, idle.count)};
+    struct agent_counts counts = {.idle_agents = idle.count,
+                                  .missing_region =
+                                      partition_missing_region(spec, idle.candidates, idle.count)};
     for (struct peer *peer = hub_next_agent(hub, NULL); peer; peer = hub_next_agent(hub, peer)) {
         if (spec->regions && !json_object_get(spec->regions, peer->agent.identity.region))
             continue;
-        muster.usable_agents += can_take(peer, spec);
-        muster.unready_agents += !can_take(peer, spec);
+        counts.usable_agents += can_take(peer, spec);
+        counts.unready_agents += !can_take(peer, spec);
     }
     release(&idle);
-    return muster;
+    return counts;
 }
 
 /* Replicas share an invite, and so a name; the second becomes "name-2", unless that is another's.
@@ -84,19 +84,19 @@ bool roster_init(struct roster *roster, struct hub *hub, const struct spec *spec
 {
     struct idle_agents idle = list_idle_agents(hub, spec);
     json_t *names = json_object();
-    *roster = (struct roster){.seats = memory_new(idle.count, sizeof *roster->seats)};
+    *roster = (struct roster){.participants = memory_new(idle.count, sizeof *roster->participants)};
     for (size_t i = 0; i < idle.count; i++)
         json_object_set_new(names, idle.agents[i].identity.name, json_false());
-    bool divided = division_make(spec, idle.candidates, idle.count, &roster->plan, error);
+    bool divided = partition_make(spec, idle.candidates, idle.count, &roster->plan, error);
     for (size_t i = 0; i < idle.count; i++) {
         if (!idle.candidates[i].takes_part)
             continue;
-        struct seat *seat = &roster->seats[roster->count++];
-        memcpy(seat->process, idle.agents[i].process, sizeof seat->process);
-        memcpy(seat->timezone, idle.agents[i].timezone, sizeof seat->timezone);
-        seat->identity = idle.agents[i].identity;
-        seat->share = idle.candidates[i].share;
-        make_name_unique(&seat->identity, names);
+        struct participant *participant = &roster->participants[roster->count++];
+        memcpy(participant->process, idle.agents[i].process, sizeof participant->process);
+        memcpy(participant->timezone, idle.agents[i].timezone, sizeof participant->timezone);
+        participant->identity = idle.agents[i].identity;
+        participant->share = idle.candidates[i].share;
+        make_name_unique(&participant->identity, names);
     }
     roster->spare_count = idle.count - roster->count;
     json_decref(names);
@@ -109,15 +109,16 @@ bool roster_restore(struct roster *roster, const json_t *run, struct error *erro
     const json_t *agents = json_object_get(run, "agents");
     size_t i = 0;
     const json_t *agent = NULL;
-    *roster = (struct roster){.seats = memory_new(json_array_size(agents), sizeof *roster->seats)};
+    *roster = (struct roster){
+        .participants = memory_new(json_array_size(agents), sizeof *roster->participants)};
     json_array_foreach (agents, i, agent) {
         if (field_is(agent, "state", "absent"))
             continue;
-        struct seat *seat = &roster->seats[roster->count++];
-        text_clean(seat->process, sizeof seat->process, field_text(agent, "process"));
-        text_clean(seat->identity.name, NAME_BYTES, field_text(agent, "name"));
-        text_clean(seat->identity.region, NAME_BYTES, field_text(agent, "region"));
-        text_clean(seat->identity.serial, NAME_BYTES, field_text(agent, "serial"));
+        struct participant *participant = &roster->participants[roster->count++];
+        text_clean(participant->process, sizeof participant->process, field_text(agent, "process"));
+        text_clean(participant->identity.name, NAME_BYTES, field_text(agent, "name"));
+        text_clean(participant->identity.region, NAME_BYTES, field_text(agent, "region"));
+        text_clean(participant->identity.serial, NAME_BYTES, field_text(agent, "serial"));
     }
     return plan_init(&roster->plan, json_object_get(run, "plan"), error);
 }
@@ -125,15 +126,15 @@ bool roster_restore(struct roster *roster, const json_t *run, struct error *erro
 void roster_fini(struct roster *roster)
 {
     plan_fini(&roster->plan);
-    free(roster->seats);
+    free(roster->participants);
     *roster = (struct roster){0};
 }
 
-const struct seat *roster_find(const struct roster *roster, const char *process)
+const struct participant *roster_find(const struct roster *roster, const char *process)
 {
     for (size_t i = 0; i < roster->count; i++) {
-        if (text_equals(roster->seats[i].process, process))
-            return &roster->seats[i];
+        if (text_equals(roster->participants[i].process, process))
+            return &roster->participants[i];
     }
     return NULL;
 }
@@ -141,7 +142,7 @@ const struct seat *roster_find(const struct roster *roster, const char *process)
 bool roster_has_region(const struct roster *roster, const char *region)
 {
     for (size_t i = 0; i < roster->count; i++) {
-        if (text_equals(roster->seats[i].identity.region, region))
+        if (text_equals(roster->participants[i].identity.region, region))
             return true;
     }
     return false;

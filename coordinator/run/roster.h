@@ -5,7 +5,7 @@
 #include "coordinator/run/partition.h"
 #include "coordinator/run/quorum.h"
 
-struct seat {
+struct participant {
     char process[RANDOM_ID_BYTES];
     struct identity identity; /* its name is made unique within the run */
     char timezone[NAME_BYTES];
@@ -14,14 +14,14 @@ struct seat {
 
 struct roster {
     struct plan plan;
-    struct seat *seats; /* by region, then name */
+    struct participant *participants; /* by region, then name */
     size_t count;
     size_t spare_count; /* agents that were there and got no share */
 };
 
 /* An agent can take a run if its clock is settled and it has no other run, or, for a shared run,
  * room for one more. */
-struct muster roster_muster(struct hub *hub, const struct spec *spec);
+struct agent_counts roster_count_agents(struct hub *hub, const struct spec *spec);
 
 /* From the agents that can take it. Call roster_fini whether or not either succeeds. */
 bool roster_init(struct roster *roster, struct hub *hub, const struct spec *spec,
@@ -33,6 +33,6 @@ bool roster_restore(struct roster *roster, const json_t *run, struct error *erro
 void roster_fini(struct roster *roster);
 
 /* NULL if the process has no seat. */
-const struct seat *roster_find(const struct roster *roster, const char *process);
+const struct participant *roster_find(const struct roster *roster, const char *process);
 
 bool roster_has_region(const struct roster *roster, const char *region);

@@ -39,7 +39,7 @@ static bool is_awaited(const struct member *member)
     return member->state == MEMBER_PREPARING || member->state == MEMBER_READY;
 }
 
-void run_state_on_probe(struct member *member, struct job_report job, int64_t now_ns)
+void run_state_on_heartbeat(struct member *member, struct job_report job, int64_t now_ns)
 {
     bool was_idle = member->has_job && member->started == member->ended;
     bool was_away = now_ns - member->heard_ns > SILENCE_NS;

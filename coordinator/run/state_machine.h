@@ -70,7 +70,7 @@ struct job_report {
     int64_t ended;
 };
 
-void run_state_on_probe(struct member *member, struct job_report job, int64_t now_ns);
+void run_state_on_heartbeat(struct member *member, struct job_report job, int64_t now_ns);
 void run_state_on_batch(struct member *member, int64_t now_ns);
 void run_state_on_ended(struct run_state *state, struct member *member, const char *reason,
                         const char *detail, int64_t now_ns);

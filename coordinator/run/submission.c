@@ -36,13 +36,13 @@ static struct variable look_up(const void *owner, const json_t *target, const ch
     if (field_is_set(submission->variables, name))
         return (struct variable){field_text(submission->variables, name), false};
     struct key_use use = {name, target, key, submission->is_owners};
-    return (struct variable){keyring_look_up(submission->keyring, use, error), true};
+    return (struct variable){key_policy_look_up(submission->key_policy, use, error), true};
 }
 
-void submission_use_keyring(struct submission *submission, const struct keyring *keyring,
-                            bool is_owners)
+void submission_use_key_policy(struct submission *submission, const struct key_policy *key_policy,
+                               bool is_owners)
 {
-    submission->keyring = keyring;
+    submission->key_policy = key_policy;
     submission->is_owners = is_owners;
     submission->document.look_up = look_up;
     submission->document.lookup_owner = submission;
@@ -97,13 +97,13 @@ static bool read_fields(struct submission *submission, const struct section *roo
            read_spec(&submission->document, root);
 }
 
-struct submission *submission_from_json(json_t *fields, const struct keyring *keyring,
+struct submission *submission_from_json(json_t *fields, const struct key_policy *key_policy,
                                         struct error *error)
 {
     struct submission *submission = submission_new();
     struct document envelope = {.root = json_incref(fields), .origins = json_object()};
     struct section root = section_root(&envelope, error);
-    submission_use_keyring(submission, keyring, false);
+    submission_use_key_policy(submission, key_policy, false);
     bool valid = read_fields(submission, &root);
     document_fini(&envelope);
     if (valid)
@@ -115,13 +115,13 @@ struct submission *submission_from_json(json_t *fields, const struct keyring *ke
 json_t *submission_to_json(struct submission *submission, bool with_keys, struct error *error)
 {
     struct document *document = &submission->document;
-    json_t *files = belongings_files(document, MAX_SUBMISSION_BYTES, error);
+    json_t *files = bundle_files(document, MAX_SUBMISSION_BYTES, error);
     if (!files)
         return NULL;
     json_t *fields = json_pack("{sO sO so ss*}", "spec", document->root, "origins",
                                document->origins, "files", files, "sweep", submission->sweep);
     if (with_keys)
-        json_object_set_new(fields, "variables", belongings_variables(document));
+        json_object_set_new(fields, "variables", bundle_variables(document));
     field_set_flag(fields, "preflight", submission->preflight);
     field_set_number(fields, "wait", (double)submission->wait_ns / SECOND_NS);
     field_set_integer(fields, "agents", submission->agents);
@@ -132,7 +132,7 @@ json_t *submission_to_json(struct submission *submission, bool with_keys, struct
 
 const char *submission_find_secret(const struct submission *submission)
 {
-    json_t *targets = belongings_targets(&submission->document);
+    json_t *targets = bundle_targets(&submission->document);
     const char *place = json_object_size(submission->variables) > 0 ? "variables" : NULL;
     for (size_t i = 0; !place && i < json_array_size(targets); i++)
         place = secrets_find_written(json_array_get(targets, i));
@@ -146,7 +146,7 @@ bool submission_compile(const struct submission *submission, const struct option
     struct document document;
     document_init_copy(&document, &submission->document);
     *spec = (struct spec){0};
-    bool valid = (!overrides || overrides_apply(&document, overrides, error)) &&
+    bool valid = (!overrides || spec_flags_apply(&document, overrides, error)) &&
                  spec_compile(spec, &document, error);
     field_set_flag(spec->plan, "preflight", submission->preflight);
     document_fini(&document);

@@ -24,7 +24,7 @@ struct submission {
     bool replaces; /* a schedule of its name */
 
     json_t *variables;
-    const struct keyring *keyring;
+    const struct key_policy *key_policy;
     bool is_owners;
 };
 
@@ -33,10 +33,10 @@ struct submission *submission_new(void);
 void submission_free(struct submission *submission); /* accepts NULL */
 
 /* From now on its variables are its own or the keyring's, which must outlive it. */
-void submission_use_keyring(struct submission *submission, const struct keyring *keyring,
-                            bool is_owners);
+void submission_use_key_policy(struct submission *submission, const struct key_policy *key_policy,
+                               bool is_owners);
 
-struct submission *submission_from_json(json_t *fields, const struct keyring *keyring,
+struct submission *submission_from_json(json_t *fields, const struct key_policy *key_policy,
                                         struct error *error);
 
 /* Reads the files that its spec names. `with_keys` adds those of its variables that are set here.

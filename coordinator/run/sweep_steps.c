@@ -19,7 +19,7 @@ static const char *const PARAMETERS[][2] = {
     {"prompt.tokens", "--prompt-tokens"},
 };
 
-static bool load_step(const struct series *series, double value, struct spec *spec,
+static bool load_step(const struct sweep_steps *series, double value, struct spec *spec,
                       struct error *error)
 {
     struct options options = {.values =
@@ -29,7 +29,7 @@ static bool load_step(const struct series *series, double value, struct spec *sp
     return valid;
 }
 
-static bool was_given(const struct series *series, const char *flag)
+static bool was_given(const struct sweep_steps *series, const char *flag)
 {
     const char *path = NULL;
     json_t *origin = NULL;
@@ -40,7 +40,7 @@ static bool was_given(const struct series *series, const char *flag)
     return false;
 }
 
-static bool add_value(struct series *series, struct span item, struct error *error)
+static bool add_value(struct sweep_steps *series, struct span item, struct error *error)
 {
     struct span bare = span_trimmed(item);
     char *text = memory_checked(strndup(bare.data, bare.length));
@@ -53,7 +53,7 @@ static bool add_value(struct series *series, struct span item, struct error *err
     return true;
 }
 
-static bool read_values(struct series *series, const char *list, struct error *error)
+static bool read_values(struct sweep_steps *series, const char *list, struct error *error)
 {
     series->values = json_array();
     for (const char *rest = list; rest;) {
@@ -66,7 +66,7 @@ static bool read_values(struct series *series, const char *list, struct error *e
            FAIL(error, "--sweep: more than the limit of %d steps", MOST_STEPS);
 }
 
-static bool read_sweep(struct series *series, const char *text, struct spec *first,
+static bool read_sweep(struct sweep_steps *series, const char *text, struct spec *first,
                        struct error *error)
 {
     struct span name = {text, strcspn(text, "=")};
@@ -106,7 +106,7 @@ static bool check_search_rules(const json_t *rules, struct error *error)
 }
 
 /* The search starts from the spec's rate, or from one a second. */
-static bool read_search(struct series *series, struct spec *first, struct error *error)
+static bool read_search(struct sweep_steps *series, struct spec *first, struct error *error)
 {
     series->parameter = "rate";
     series->flag = "--rate";
@@ -125,10 +125,10 @@ static bool read_search(struct series *series, struct spec *first, struct error 
     return check_search_rules(json_object_get(first->plan, "slo"), error);
 }
 
-bool series_init(struct series *series, const struct submission *submission, struct spec *first,
-                 struct error *error)
+bool sweep_steps_init(struct sweep_steps *series, const struct submission *submission,
+                      struct spec *first, struct error *error)
 {
-    *series = (struct series){.submission = submission};
+    *series = (struct sweep_steps){.submission = submission};
     *first = (struct spec){0};
     if (submission->sweep && submission->finds_capacity)
         return FAIL(error, "give either --sweep or --find-capacity");
@@ -139,12 +139,12 @@ bool series_init(struct series *series, const struct submission *submission, str
     return submission_compile(submission, NULL, first, error);
 }
 
-void series_fini(struct series *series)
+void sweep_steps_fini(struct sweep_steps *series)
 {
     json_decref(series->values);
 }
 
-double series_value(const struct series *series)
+double sweep_steps_value(const struct sweep_steps *series)
 {
     return series->values ? json_number_value(json_array_get(series->values, series->steps_done))
                           : series->search.rate;
@@ -168,8 +168,8 @@ static bool has_same_files(const struct spec *spec, const struct spec *first, st
     return same || FAIL(error, "a file that the spec names changed between two steps");
 }
 
-bool series_advance(struct series *series, struct ended_step ended, struct outcome *whole,
-                    struct spec *next)
+bool sweep_steps_advance(struct sweep_steps *series, struct ended_step ended, struct outcome *whole,
+                         struct spec *next)
 {
     struct error *reason = &whole->stop_reason;
     struct error problem;
@@ -184,7 +184,7 @@ bool series_advance(struct series *series, struct ended_step ended, struct outco
                                   : capacity_search_step(&series->search, step.passed);
     if (!goes_on)
         return false;
-    bool is_ready = load_step(series, series_value(series), next, &problem) &&
+    bool is_ready = load_step(series, sweep_steps_value(series), next, &problem) &&
                     has_same_files(next, ended.spec, &problem) &&
                     reduce_limits(&next->limits, whole->spent, &problem);
     return is_ready || FAIL(reason, "%s", problem.text);

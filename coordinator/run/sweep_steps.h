@@ -8,7 +8,7 @@
 #include "coordinator/run/submission.h"
 #include "coordinator/statistics/capacity_search.h"
 
-struct series {
+struct sweep_steps {
     const struct submission *submission;
     const char *parameter; /* NULL for a single run */
     const char *flag;
@@ -18,13 +18,13 @@ struct series {
 };
 
 /* Checks every step, and gives the spec of the first, or of a single run. The submission must
- * outlive it. Call series_fini and spec_fini whether or not it succeeds. */
-bool series_init(struct series *series, const struct submission *submission, struct spec *first,
-                 struct error *error);
-void series_fini(struct series *series);
+ * outlive it. Call sweep_steps_fini and spec_fini whether or not it succeeds. */
+bool sweep_steps_init(struct sweep_steps *series, const struct submission *submission,
+                      struct spec *first, struct error *error);
+void sweep_steps_fini(struct sweep_steps *series);
 
 /* The parameter's, in the step at hand. */
-double series_value(const struct series *series);
+double sweep_steps_value(const struct sweep_steps *series);
 
 struct ended_step {
     const char *store_path;
@@ -35,5 +35,5 @@ struct ended_step {
 /* Judges the step that has ended, and gives the spec of the next. False if there is none; if that
  * is too early, whole->stop_reason says why. It reads the store and the spec's files, so keep it
  * off the loop. Call spec_fini whether or not it succeeds. */
-bool series_advance(struct series *series, struct ended_step ended, struct outcome *whole,
-                    struct spec *next);
+bool sweep_steps_advance(struct sweep_steps *series, struct ended_step ended, struct outcome *whole,
+                         struct spec *next);

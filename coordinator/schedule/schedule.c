@@ -105,10 +105,10 @@ static bool check_no_secrets(const struct submission *submission, struct error *
                 place);
 }
 
-struct schedule *schedule_from_client(json_t *fields, const struct keyring *keyring, int64_t now_us,
-                                      struct error *error)
+struct schedule *schedule_from_client(json_t *fields, const struct key_policy *key_policy,
+                                      int64_t now_us, struct error *error)
 {
-    struct submission *submission = submission_from_json(fields, keyring, error);
+    struct submission *submission = submission_from_json(fields, key_policy, error);
     struct schedule *schedule = submission && check_no_secrets(submission, error)
                                     ? schedule_compile(submission, now_us, error)
                                     : NULL;
@@ -129,14 +129,14 @@ static struct standing standing_of(const json_t *row)
     };
 }
 
-struct schedule *schedule_from_store(const json_t *row, const struct keyring *keyring)
+struct schedule *schedule_from_store(const json_t *row, const struct key_policy *key_policy)
 {
     struct schedule *schedule = schedule_new(0);
     struct error problem;
     text_clean(schedule->name, sizeof schedule->name, field_text(row, "name"));
     schedule->standing = standing_of(row);
     struct submission *submission =
-        submission_from_json(json_object_get(row, "source"), keyring, &problem);
+        submission_from_json(json_object_get(row, "source"), key_policy, &problem);
     if (!submission || !compile(schedule, submission, &problem))
         schedule->problem = problem;
     submission_free(submission);
@@ -184,7 +184,7 @@ void schedule_succeed(struct schedule *schedule, const struct schedule *old)
         standing->last_spent = old->standing.last_spent;
 }
 
-struct schedule *schedule_from_file(const char *path, const struct keyring *keyring,
+struct schedule *schedule_from_file(const char *path, const struct key_policy *key_policy,
                                     const json_t *rows, json_t **source, struct error *error)
 {
     struct schedule *schedule = schedule_new(clock_wall_us());
@@ -192,7 +192,7 @@ struct schedule *schedule_from_file(const char *path, const struct keyring *keyr
     struct section root = section_root(&submission->document, error);
     const char *name = "run";
     schedule->is_from_file = true;
-    submission_use_keyring(submission, keyring, true);
+    submission_use_key_policy(submission, key_policy, true);
     bool valid = document_read_path(&submission->document, path, error) &&
                  section_text(&root, "name", &name);
     *source = json_pack("{sO*}", "schedule", json_object_get(root.value, "schedule"));
@@ -331,7 +331,7 @@ json_t *schedule_estimate(const struct schedule *schedule, size_t regions, struc
 {
     struct candidate candidates[MAX_REGIONS];
     struct plan plan;
-    json_t *estimate = division_suppose(&schedule->spec, regions, candidates, &plan, error)
+    json_t *estimate = partition_suppose(&schedule->spec, regions, candidates, &plan, error)
                            ? estimate_describe(&plan)
                            : NULL;
     field_set_number(estimate, "runs_per_day", timetable_slots_per_day(schedule->timetable));

@@ -31,15 +31,15 @@ struct schedule *schedule_compile(struct submission *submission, int64_t now_us,
                                   struct error *error);
 
 /* `fields` is a submission. It is to be stored, so it may hold no secret. */
-struct schedule *schedule_from_client(json_t *fields, const struct keyring *keyring, int64_t now_us,
-                                      struct error *error);
+struct schedule *schedule_from_client(json_t *fields, const struct key_policy *key_policy,
+                                      int64_t now_us, struct error *error);
 
-/* `row` is from ledger_load. A schedule that no longer compiles comes back broken. */
-struct schedule *schedule_from_store(const json_t *row, const struct keyring *keyring);
+/* `row` is from schedules_load. A schedule that no longer compiles comes back broken. */
+struct schedule *schedule_from_store(const json_t *row, const struct key_policy *key_policy);
 
-/* It takes up the standing of its name among the `rows` of ledger_load. The caller owns `*source`,
- * which is what to store of it. */
-struct schedule *schedule_from_file(const char *path, const struct keyring *keyring,
+/* It takes up the standing of its name among the `rows` of schedules_load. The caller owns
+ * `*source`, which is what to store of it. */
+struct schedule *schedule_from_file(const char *path, const struct key_policy *key_policy,
                                     const json_t *rows, json_t **source, struct error *error);
 
 /* Takes over what the schedule that it replaces has spent, and a slot of both that has not yet

@@ -25,7 +25,7 @@ struct entry {
     /* The slot that is open, if `run_key` is not empty. */
     int64_t slot_us;
     char run_key[RANDOM_ID_BYTES];
-    struct campaign *campaign;
+    struct run_job *job;
     struct spending told_by_agents; /* it counts if the stored run cannot be read */
 
     /* These belong to a worker thread while `is_assessing`. */
@@ -39,7 +39,7 @@ struct entry {
 };
 
 struct scheduler {
-    struct station station;
+    struct run_context context;
     struct dispatcher *dispatcher;
     struct webhook *webhook;
     struct timer *tick;
@@ -59,7 +59,7 @@ static void ignore_end(void *owner, const struct outcome *outcome)
     (void)outcome;
 }
 
-const struct campaign_handlers LOGGED_CAMPAIGN = {log_note, ignore_end};
+const struct run_job_handlers LOGGING_JOB_HANDLERS = {log_note, ignore_end};
 
 static void plan_next(struct entry *entry)
 {
@@ -74,7 +74,7 @@ static void close_slot(struct entry *entry, struct settlement settlement)
 {
     settlement.slot_us = entry->slot_us;
     if (!entry->is_removed)
-        ledger_settle(entry->scheduler->station.writer, entry->schedule, settlement);
+        schedules_settle(entry->scheduler->context.writer, entry->schedule, settlement);
     entry->run_key[0] = '\0';
     entry->told_by_agents = (struct spending){0};
 }
@@ -104,7 +104,7 @@ static void assess(uv_work_t *work)
 {
     struct entry *entry = work->data;
     entry->is_assessed =
-        assessment_make(&entry->assessment, writer_path(entry->scheduler->station.writer),
+        assessment_make(&entry->assessment, writer_path(entry->scheduler->context.writer),
                         entry->run_key, &entry->failure);
 }
 
@@ -135,7 +135,7 @@ static void on_assessed(uv_work_t *work, int status)
 static void on_campaign_end(void *argument, const struct outcome *outcome)
 {
     struct entry *entry = argument;
-    entry->campaign = NULL;
+    entry->job = NULL;
     entry->told_by_agents = outcome->spent;
     if (outcome->run_key[0])
         return;
@@ -143,22 +143,23 @@ static void on_campaign_end(void *argument, const struct outcome *outcome)
     close_slot(entry, (struct settlement){.skipped = outcome->stop_reason.text});
 }
 
-static void dispatch(struct entry *entry, struct brief *brief)
+static void dispatch(struct entry *entry, struct run_request *request)
 {
-    static const struct campaign_handlers handlers = {log_note, on_campaign_end};
-    entry->campaign = dispatcher_submit(entry->scheduler->dispatcher, brief, &handlers, entry);
+    static const struct run_job_handlers handlers = {log_note, on_campaign_end};
+    entry->job = dispatcher_submit(entry->scheduler->dispatcher, request, &handlers, entry);
 }
 
 static void fire(struct entry *entry, struct turn turn, int64_t now_us)
 {
     const struct schedule *schedule = entry->schedule;
-    struct brief *brief = brief_for_slot(schedule->name, &schedule->spec,
-                                         (turn.latest_start_us - now_us) * MICROSECOND_NS);
-    schedule_apply_budget(schedule, &brief->spec.limits);
+    struct run_request *request = run_request_for_slot(
+        schedule->name, &schedule->spec, (turn.latest_start_us - now_us) * MICROSECOND_NS);
+    schedule_apply_budget(schedule, &request->spec.limits);
     entry->slot_us = turn.slot_us;
-    memcpy(entry->run_key, brief->key, RANDOM_ID_BYTES);
-    ledger_open_slot(entry->scheduler->station.writer, schedule->name, turn.slot_us, brief->key);
-    dispatch(entry, brief);
+    memcpy(entry->run_key, request->key, RANDOM_ID_BYTES);
+    schedules_open_slot(entry->scheduler->context.writer, schedule->name, turn.slot_us,
+                        request->key);
+    dispatch(entry, request);
 }
 
 /* The run may be that of a removed schedule of the same name. */
@@ -166,9 +167,9 @@ static const char *obstacle_of(const struct entry *entry)
 {
     const struct entry *other = NULL;
     TAILQ_FOREACH (other, &entry->scheduler->entries, siblings) {
-        if (other->campaign && text_equals(other->schedule->name, entry->schedule->name))
-            return other->campaign->has_begun ? "the run before it was still going"
-                                              : "the run before it was still waiting for agents";
+        if (other->job && text_equals(other->schedule->name, entry->schedule->name))
+            return other->job->has_begun ? "the run before it was still going"
+                                         : "the run before it was still waiting for agents";
     }
     return NULL;
 }
@@ -183,7 +184,7 @@ static void take_turn(struct entry *entry, int64_t now_us)
         log_line("%s: skipped %s: %s", entry->schedule->name,
                  json_array_size(turn.skips) > 1 ? "slots" : "a slot",
                  json_string_value(json_array_get(last_skip, 2)));
-        ledger_skip(scheduler->station.writer, entry->schedule, turn.skips);
+        schedules_skip(scheduler->context.writer, entry->schedule, turn.skips);
     } else {
         json_decref(turn.skips);
     }
@@ -202,14 +203,14 @@ static void free_entry(struct entry *entry)
 static void tend(struct entry *entry, int64_t now_us)
 {
     struct scheduler *scheduler = entry->scheduler;
-    bool is_collecting = entry->campaign && entry->campaign->brief->stored &&
+    bool is_collecting = entry->job && entry->job->request->stored &&
                          now_us - scheduler->serving_since_us < COLLECTING_US;
     if (entry->is_assessing || is_collecting)
         return;
-    if (entry->run_key[0] && !entry->campaign)
+    if (entry->run_key[0] && !entry->job)
         entry->is_assessing =
-            uv_queue_work(scheduler->station.loop, &entry->work, assess, on_assessed) == 0;
-    else if (entry->is_removed && !entry->campaign)
+            uv_queue_work(scheduler->context.loop, &entry->work, assess, on_assessed) == 0;
+    else if (entry->is_removed && !entry->job)
         free_entry(entry);
     else if (now_us >= entry->next_start_us)
         take_turn(entry, now_us);
@@ -228,18 +229,18 @@ static void on_tick(void *argument)
 static void on_told(void *argument, const char *message)
 {
     struct scheduler *scheduler = argument;
-    ledger_note_told(scheduler->station.writer, message);
+    schedules_note_told(scheduler->context.writer, message);
 }
 
-struct scheduler *scheduler_new(const struct station *station, struct dispatcher *dispatcher,
+struct scheduler *scheduler_new(const struct run_context *context, struct dispatcher *dispatcher,
                                 const char *webhook_url)
 {
     struct scheduler *scheduler = memory_new(1, sizeof *scheduler);
-    scheduler->station = *station;
+    scheduler->context = *context;
     scheduler->dispatcher = dispatcher;
     scheduler->webhook =
-        webhook_url ? webhook_new(station->loop, webhook_url, on_told, scheduler) : NULL;
-    scheduler->tick = timer_new(station->loop, on_tick, scheduler);
+        webhook_url ? webhook_new(context->loop, webhook_url, on_told, scheduler) : NULL;
+    scheduler->tick = timer_new(context->loop, on_tick, scheduler);
     scheduler->serving_since_us = clock_wall_us();
     TAILQ_INIT(&scheduler->entries);
     timer_repeat(scheduler->tick, TICK_NS);
@@ -301,13 +302,13 @@ void scheduler_restore(struct scheduler *scheduler, struct schedule *schedule, c
         log_line("the schedule %s cannot run: %s", schedule->name, schedule->problem.text);
 }
 
-void scheduler_resume(struct scheduler *scheduler, struct brief *brief)
+void scheduler_resume(struct scheduler *scheduler, struct run_request *request)
 {
-    struct entry *entry = find(scheduler, brief->schedule);
-    if (entry && text_equals(entry->run_key, brief->key))
-        dispatch(entry, brief);
+    struct entry *entry = find(scheduler, request->schedule);
+    if (entry && text_equals(entry->run_key, request->key))
+        dispatch(entry, request);
     else
-        dispatcher_submit(scheduler->dispatcher, brief, &LOGGED_CAMPAIGN, NULL);
+        dispatcher_submit(scheduler->dispatcher, request, &LOGGING_JOB_HANDLERS, NULL);
 }
 
 static bool check_not_from_file(const struct schedule *schedule, struct error *error)
@@ -349,10 +350,10 @@ bool scheduler_add(struct scheduler *scheduler, struct schedule *schedule, json_
     if (entry) {
         replace(entry, schedule);
     } else {
-        ledger_remove(scheduler->station.writer, schedule->name); /* what a file once left */
+        schedules_remove(scheduler->context.writer, schedule->name); /* what a file once left */
         add_entry(scheduler, schedule);
     }
-    ledger_add(scheduler->station.writer, schedule, source);
+    schedules_add(scheduler->context.writer, schedule, source);
     return true;
 }
 
@@ -363,9 +364,9 @@ bool scheduler_remove(struct scheduler *scheduler, const char *name, struct erro
         return false;
     entry->is_removed = true;
     plan_next(entry);
-    ledger_remove(scheduler->station.writer, name);
-    if (entry->campaign && !entry->campaign->has_begun)
-        campaign_stop(entry->campaign, "its schedule was removed");
+    schedules_remove(scheduler->context.writer, name);
+    if (entry->job && !entry->job->has_begun)
+        run_job_stop(entry->job, "its schedule was removed");
     return true;
 }
 

@@ -11,7 +11,7 @@ struct circumstances {
 };
 
 struct turn {
-    json_t *skips;   /* as ledger_skip takes them; the caller owns it */
+    json_t *skips;   /* as schedules_skip takes them; the caller owns it */
     int64_t slot_us; /* that is to run, or NO_SLOT */
     int64_t latest_start_us;
 };

@@ -36,13 +36,13 @@ static bool read_zone(struct timetable *timetable, const struct section *section
 }
 
 static bool read_moment(const struct section *section, const char *key,
-                        struct moment_context context, int64_t *unix_us)
+                        struct time_input_context context, int64_t *unix_us)
 {
     const char *text = NULL;
     struct error problem;
     if (!section_text(section, key, &text))
         return false;
-    if (text && !moment_parse(text, context, unix_us, &problem))
+    if (text && !time_input_parse(text, context, unix_us, &problem))
         return REFUSE(section, key, "%s", problem.text);
     return *unix_us > 0 || REFUSE(section, key, "that time has passed");
 }
@@ -82,7 +82,7 @@ static bool read_beat(struct timetable *timetable, const struct section *section
         return REFUSE(section, NULL,
                       "when should it run? Give --cron, --every or --at, or `cron`, `every` or "
                       "`at` under `schedule`");
-    struct moment_context context = {.zone = timetable->zone, .now_us = now_us};
+    struct time_input_context context = {.zone = timetable->zone, .now_us = now_us};
     if (!read_moment(section, "at", context, &timetable->only_slot_us))
         return false;
     buffer_format(&timetable->text, "once, at %s",
@@ -92,7 +92,8 @@ static bool read_beat(struct timetable *timetable, const struct section *section
 
 static bool read_bounds(struct timetable *timetable, const struct section *section, int64_t now_us)
 {
-    struct moment_context context = {.zone = timetable->zone, .now_us = now_us, .is_an_end = true};
+    struct time_input_context context = {
+        .zone = timetable->zone, .now_us = now_us, .is_an_end = true};
     int64_t jitter_ns = 0;
     int64_t deadline_ns = DEFAULT_DEADLINE_NS;
     timetable->until_us = NO_SLOT;

@@ -13,9 +13,9 @@ static const int64_t LONGEST_PERIOD_NS = 15 * SECOND_NS;
 static void on_sample(void *argument, const char *target, const json_t *readings,
                       const char *failure)
 {
-    struct sampling *sampling = argument;
+    struct run_scrapers *sampling = argument;
     if (readings) {
-        journal_note_server(sampling->journal, target, readings);
+        run_writer_save_server(sampling->run_writer, target, readings);
         return;
     }
     struct error note;
@@ -23,19 +23,19 @@ static void on_sample(void *argument, const char *target, const json_t *readings
     sampling->on_note(sampling->owner, note.text);
 }
 
-void sampling_start(struct sampling *sampling, const struct plan *plan, int64_t length_ns)
+void run_scrapers_start(struct run_scrapers *sampling, const struct plan *plan, int64_t length_ns)
 {
     int64_t period_ns =
         greatest(SHORTEST_PERIOD_NS, least(length_ns / SAMPLES_IN_A_RUN, LONGEST_PERIOD_NS));
     for (size_t i = 0; i < plan->target_count; i++)
-        sampling->samplers[i] =
-            sampler_new(sampling->loop, &plan->targets[i], period_ns, on_sample, sampling);
+        sampling->scrapers[i] =
+            scraper_new(sampling->loop, &plan->targets[i], period_ns, on_sample, sampling);
 }
 
-void sampling_stop(struct sampling *sampling)
+void run_scrapers_stop(struct run_scrapers *sampling)
 {
     for (size_t i = 0; i < MAX_TARGETS; i++) {
-        sampler_free(sampling->samplers[i]);
-        sampling->samplers[i] = NULL;
+        scraper_free(sampling->scrapers[i]);
+        sampling->scrapers[i] = NULL;
     }
 }

@@ -6,17 +6,17 @@
 #include "coordinator/store/run_writer.h"
 
 /* Start with all but the samplers set. */
-struct sampling {
+struct run_scrapers {
     uv_loop_t *loop;
-    struct journal *journal;
+    struct run_writer *run_writer;
     void (*on_note)(void *owner, const char *note);
     void *owner;
 
-    struct sampler *samplers[MAX_TARGETS];
+    struct scraper *scrapers[MAX_TARGETS];
 };
 
 /* `length_ns` is the run's, or 0 if nobody can know. */
-void sampling_start(struct sampling *sampling, const struct plan *plan, int64_t length_ns);
+void run_scrapers_start(struct run_scrapers *sampling, const struct plan *plan, int64_t length_ns);
 
 /* Nothing is written after it. It need not have started. */
-void sampling_stop(struct sampling *sampling);
+void run_scrapers_stop(struct run_scrapers *sampling);

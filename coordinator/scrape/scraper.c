@@ -15,11 +15,11 @@ enum {
     MAX_PAGE_BYTES = 16 * 1024 * 1024
 };
 
-struct sampler {
+struct scraper {
     uv_loop_t *loop;
     char target[NAME_BYTES];
     struct timer *timer;
-    sampler_handler *handler; /* NULL once freed during a fetch */
+    scraper_handler *handler; /* NULL once freed during a fetch */
     void *owner;
     bool has_complained;
 
@@ -42,44 +42,44 @@ static size_t on_bytes(char *bytes, size_t size, size_t count, void *argument)
 
 static void fetch(uv_work_t *work)
 {
-    struct sampler *sampler = work->data;
-    buffer_clear(&sampler->page);
-    sampler->result = curl_easy_perform(sampler->easy);
-    json_decref(sampler->readings);
-    sampler->readings =
-        prometheus_read(sampler->result == CURLE_OK ? buffer_text(&sampler->page) : "");
+    struct scraper *scraper = work->data;
+    buffer_clear(&scraper->page);
+    scraper->result = curl_easy_perform(scraper->easy);
+    json_decref(scraper->readings);
+    scraper->readings =
+        prometheus_read(scraper->result == CURLE_OK ? buffer_text(&scraper->page) : "");
 }
 
 static void on_fetched(uv_work_t *work, int status)
 {
     (void)status;
-    struct sampler *sampler = work->data;
-    sampler->fetching = false;
-    if (!sampler->handler) {
-        sampler_free(sampler);
-    } else if (json_object_size(sampler->readings) > 0) {
-        sampler->handler(sampler->owner, sampler->target, sampler->readings, NULL);
-    } else if (!sampler->has_complained) {
-        sampler->has_complained = true;
-        sampler->handler(sampler->owner, sampler->target, NULL,
-                         sampler->result == CURLE_OK
+    struct scraper *scraper = work->data;
+    scraper->fetching = false;
+    if (!scraper->handler) {
+        scraper_free(scraper);
+    } else if (json_object_size(scraper->readings) > 0) {
+        scraper->handler(scraper->owner, scraper->target, scraper->readings, NULL);
+    } else if (!scraper->has_complained) {
+        scraper->has_complained = true;
+        scraper->handler(scraper->owner, scraper->target, NULL,
+                         scraper->result == CURLE_OK
                              ? "it has no metric of vLLM, SGLang, TGI or llama.cpp"
-                             : sampler->failure);
+                             : scraper->failure);
     }
 }
 
 static void on_period(void *argument)
 {
-    struct sampler *sampler = argument;
-    if (!sampler->fetching)
-        sampler->fetching = uv_queue_work(sampler->loop, &sampler->work, fetch, on_fetched) == 0;
+    struct scraper *scraper = argument;
+    if (!scraper->fetching)
+        scraper->fetching = uv_queue_work(scraper->loop, &scraper->work, fetch, on_fetched) == 0;
 }
 
 static curl_socket_t open_socket(void *owner, curlsocktype purpose, struct curl_sockaddr *address)
 {
     (void)owner;
     (void)purpose;
-    if (origin_address_is_forbidden(&address->addr))
+    if (socket_address_is_forbidden(&address->addr))
         return CURL_SOCKET_BAD;
     return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
 }
@@ -103,38 +103,38 @@ static CURL *configure(const struct target *target, struct buffer *page)
     return easy;
 }
 
-struct sampler *sampler_new(uv_loop_t *loop, const struct target *target, int64_t period_ns,
-                            sampler_handler *handler, void *owner)
+struct scraper *scraper_new(uv_loop_t *loop, const struct target *target, int64_t period_ns,
+                            scraper_handler *handler, void *owner)
 {
     if (!target->metrics_url[0])
         return NULL;
     curl_global_init(CURL_GLOBAL_DEFAULT);
-    struct sampler *sampler = memory_new(1, sizeof *sampler);
-    *sampler = (struct sampler){.loop = loop,
-                                .timer = timer_new(loop, on_period, sampler),
+    struct scraper *scraper = memory_new(1, sizeof *scraper);
+    *scraper = (struct scraper){.loop = loop,
+                                .timer = timer_new(loop, on_period, scraper),
                                 .handler = handler,
                                 .owner = owner};
-    text_clean(sampler->target, sizeof sampler->target, target->name);
-    sampler->work.data = sampler;
-    sampler->easy = configure(target, &sampler->page);
-    curl_easy_setopt(sampler->easy, CURLOPT_ERRORBUFFER, sampler->failure);
-    timer_repeat(sampler->timer, period_ns);
-    on_period(sampler);
-    return sampler;
+    text_clean(scraper->target, sizeof scraper->target, target->name);
+    scraper->work.data = scraper;
+    scraper->easy = configure(target, &scraper->page);
+    curl_easy_setopt(scraper->easy, CURLOPT_ERRORBUFFER, scraper->failure);
+    timer_repeat(scraper->timer, period_ns);
+    on_period(scraper);
+    return scraper;
 }
 
-void sampler_free(struct sampler *sampler)
+void scraper_free(struct scraper *scraper)
 {
-    if (!sampler)
+    if (!scraper)
         return;
-    timer_free(sampler->timer);
-    sampler->timer = NULL;
-    sampler->handler = NULL;
-    if (sampler->fetching)
+    timer_free(scraper->timer);
+    scraper->timer = NULL;
+    scraper->handler = NULL;
+    if (scraper->fetching)
         return;
-    curl_easy_cleanup(sampler->easy);
-    buffer_fini(&sampler->page);
-    json_decref(sampler->readings);
-    free(sampler);
+    curl_easy_cleanup(scraper->easy);
+    buffer_fini(&scraper->page);
+    json_decref(scraper->readings);
+    free(scraper);
     curl_global_cleanup();
 }

@@ -6,13 +6,13 @@
 
 #include "common/plan/plan.h"
 
-struct sampler;
+struct scraper;
 
 /* Gets what prometheus_read found, borrowed; or, once, NULL and why there is nothing. */
-typedef void sampler_handler(void *owner, const char *target, const json_t *readings,
+typedef void scraper_handler(void *owner, const char *target, const json_t *readings,
                              const char *failure);
 
 /* NULL if the target has no metrics_url. */
-struct sampler *sampler_new(uv_loop_t *loop, const struct target *target, int64_t period_ns,
-                            sampler_handler *handler, void *owner);
-void sampler_free(struct sampler *sampler); /* accepts NULL */
+struct scraper *scraper_new(uv_loop_t *loop, const struct target *target, int64_t period_ns,
+                            scraper_handler *handler, void *owner);
+void scraper_free(struct scraper *scraper); /* accepts NULL */

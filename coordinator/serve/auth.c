@@ -9,10 +9,10 @@
 static bool is_loopback(const char *host, struct error *error)
 {
     struct buffer url = {0};
-    struct origin origin;
+    struct url_origin origin;
     buffer_format(&url, "http://%s", host);
-    bool is_local = !strpbrk(host, "@/?#") && origin_parse(&origin, url.data, error) &&
-                    origin_is_local(&origin);
+    bool is_local = !strpbrk(host, "@/?#") && url_origin_parse(&origin, url.data, error) &&
+                    url_origin_is_local(&origin);
     buffer_fini(&url);
     return is_local;
 }
@@ -37,18 +37,17 @@ static bool holds_token(const char *authorization, const char *token)
     return CRYPTO_memcmp(wanted, given, sizeof wanted) == 0;
 }
 
-enum reply guard_judge(struct guarded_headers headers, const char *token, bool needs_token,
-                       struct exchange *exchange)
+enum http_status auth_check(struct auth_headers headers, const char *token, bool needs_token,
+                            struct exchange *exchange)
 {
     if (headers.origin && !is_same_origin(headers.origin, headers.host))
-        return DECLINE(exchange, REPLY_FORBIDDEN,
-                       "a page from another origin may not use this API");
+        return DECLINE(exchange, HTTP_FORBIDDEN, "a page from another origin may not use this API");
     if (!token && headers.host && !is_loopback(headers.host, &exchange->error))
-        return DECLINE(exchange, REPLY_FORBIDDEN,
+        return DECLINE(exchange, HTTP_FORBIDDEN,
                        "without a token, serve answers only to localhost and loopback addresses");
     if (token && needs_token && !holds_token(headers.authorization, token))
-        return DECLINE(exchange, REPLY_NEEDS_TOKEN,
+        return DECLINE(exchange, HTTP_UNAUTHORIZED,
                        "serve wants its bearer token (TTFLEET_TOKEN), and %s",
                        headers.authorization ? "this is another" : "none was sent");
-    return REPLY_OK;
+    return HTTP_OK;
 }

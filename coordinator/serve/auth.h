@@ -7,12 +7,12 @@
 #include "coordinator/api/exchange.h"
 
 /* Each is NULL if the request has none. */
-struct guarded_headers {
+struct auth_headers {
     const char *host;
     const char *origin;
     const char *authorization;
 };
 
 /* `token` is NULL if the server has none. */
-enum reply guard_judge(struct guarded_headers headers, const char *token, bool needs_token,
-                       struct exchange *exchange);
+enum http_status auth_check(struct auth_headers headers, const char *token, bool needs_token,
+                            struct exchange *exchange);

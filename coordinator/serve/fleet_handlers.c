@@ -8,7 +8,7 @@
 
 static json_t *describe_agent(const struct peer *peer)
 {
-    const struct vitals *vitals = &peer->vitals;
+    const struct agent_status *vitals = &peer->vitals;
     double ms_per_ns = vitals->has_clock ? 1.0 / MILLISECOND_NS : NAN;
     double offset_ms = (double)vitals->clock_offset_ns * ms_per_ns;
     double error_ms = (double)vitals->clock_error_ns * ms_per_ns;
@@ -55,56 +55,58 @@ static json_t *describe_agents(struct hub *hub)
     return agents;
 }
 
-static enum reply list_agents(void *owner, struct errand *errand)
+static enum http_status list_agents(void *owner, struct loop_call *errand)
 {
-    struct desk *desk = owner;
-    errand->exchange->answer = json_pack("{so}", "agents", describe_agents(desk->hub));
-    return REPLY_OK;
+    struct serve_context *context = owner;
+    errand->exchange->answer = json_pack("{so}", "agents", describe_agents(context->hub));
+    return HTTP_OK;
 }
 
-enum reply desk_list_agents(struct desk *desk, struct exchange *exchange)
+enum http_status handle_list_agents(struct serve_context *context, struct exchange *exchange)
 {
-    return errands_run(desk->errands, &(struct errand){.work = list_agents, .exchange = exchange});
+    return loop_calls_run(context->loop_calls,
+                          &(struct loop_call){.work = list_agents, .exchange = exchange});
 }
 
-static enum reply show_life(void *owner, struct errand *errand)
+static enum http_status show_life(void *owner, struct loop_call *errand)
 {
     (void)owner;
     errand->exchange->answer = json_pack("{ss ss}", "status", "ok", "version", TTFLEET_VERSION);
-    return REPLY_OK;
+    return HTTP_OK;
 }
 
-enum reply desk_check_health(struct desk *desk, struct exchange *exchange)
+enum http_status handle_check_health(struct serve_context *context, struct exchange *exchange)
 {
-    return errands_run(desk->errands, &(struct errand){.work = show_life, .exchange = exchange});
+    return loop_calls_run(context->loop_calls,
+                          &(struct loop_call){.work = show_life, .exchange = exchange});
 }
 
 struct readings {
-    struct exposition *exposition;
+    struct exporter *exporter;
     json_t *agents;
     json_t *schedules;
 };
 
-static enum reply take_readings(void *owner, struct errand *errand)
+static enum http_status take_readings(void *owner, struct loop_call *errand)
 {
-    struct desk *desk = owner;
+    struct serve_context *context = owner;
     struct readings *readings = errand->cargo;
-    readings->exposition = exposition_copy(desk->exposition);
-    readings->agents = describe_agents(desk->hub);
-    readings->schedules = scheduler_describe(desk->scheduler);
-    return REPLY_OK;
+    readings->exporter = exporter_copy(context->exporter);
+    readings->agents = describe_agents(context->hub);
+    readings->schedules = scheduler_describe(context->scheduler);
+    return HTTP_OK;
 }
 
-enum reply desk_expose_metrics(struct desk *desk, struct exchange *exchange)
+enum http_status handle_expose_metrics(struct serve_context *context, struct exchange *exchange)
 {
     struct readings readings = {0};
-    enum reply reply = errands_run(
-        desk->errands,
-        &(struct errand){.work = take_readings, .exchange = exchange, .cargo = &readings});
-    if (reply == REPLY_OK)
-        exposition_print(exchange->out, readings.exposition, readings.agents, readings.schedules);
+    enum http_status reply = loop_calls_run(
+        context->loop_calls,
+        &(struct loop_call){.work = take_readings, .exchange = exchange, .cargo = &readings});
+    if (reply == HTTP_OK)
+        exporter_print(exchange->out, readings.exporter, readings.agents, readings.schedules);
     exchange->media_type = "text/plain; version=0.0.4; charset=utf-8";
-    exposition_free(readings.exposition);
+    exporter_free(readings.exporter);
     json_decref(readings.agents);
     json_decref(readings.schedules);
     return reply;

@@ -7,31 +7,31 @@
 #include "coordinator/serve/loop_call.h"
 #include "coordinator/serve/prometheus_exporter.h"
 
-struct desk {
+struct serve_context {
     /* For any thread. */
-    struct archive archive;
-    const struct keyring *keyring;
-    struct errands *errands;
+    struct store_context store;
+    const struct key_policy *key_policy;
+    struct loop_calls *loop_calls;
 
     /* For the loop alone. */
     struct hub *hub;
     struct dispatcher *dispatcher;
     struct scheduler *scheduler;
-    struct exposition *exposition;
+    struct exporter *exporter;
 };
 
-typedef enum reply desk_answer(struct desk *desk, struct exchange *exchange);
+typedef enum http_status serve_handler(struct serve_context *context, struct exchange *exchange);
 
-desk_answer desk_list_agents;
-desk_answer desk_check_health;
-desk_answer desk_expose_metrics;
+serve_handler handle_list_agents;
+serve_handler handle_check_health;
+serve_handler handle_expose_metrics;
 
-desk_answer desk_list_runs;
-desk_answer desk_find_run;
-desk_answer desk_start_run;
-desk_answer desk_stop_run;
+serve_handler handle_list_runs;
+serve_handler handle_find_run;
+serve_handler handle_start_run;
+serve_handler handle_stop_run;
 
-desk_answer desk_list_schedules;
-desk_answer desk_find_schedule;
-desk_answer desk_add_schedule;
-desk_answer desk_remove_schedule;
+serve_handler handle_list_schedules;
+serve_handler handle_find_schedule;
+serve_handler handle_add_schedule;
+serve_handler handle_remove_schedule;

@@ -17,7 +17,7 @@ struct visit {
     const struct route *route;
     struct exchange exchange;
     struct buffer body;
-    enum reply reply;
+    enum http_status reply;
 };
 
 static const char *header(const struct visit *visit, const char *name)
@@ -34,7 +34,7 @@ static enum MHD_Result take_parameter(void *argument, enum MHD_ValueKind kind, c
     json_t *text = json_string(value ? value : "");
     if (!text || text_index(visit->route->query, key) < 0) {
         json_decref(text);
-        visit->reply = DECLINE(&visit->exchange, REPLY_WRONG,
+        visit->reply = DECLINE(&visit->exchange, HTTP_BAD_REQUEST,
                                "this route takes no parameter '%.64s', or it is not UTF-8", key);
     } else if (!text_equals(key, "fail_over")) {
         json_object_set_new(parameters, key, text);
@@ -47,49 +47,49 @@ static enum MHD_Result take_parameter(void *argument, enum MHD_ValueKind kind, c
 }
 
 /* A form on another site cannot send this type. */
-static enum reply check_body_headers(struct visit *visit)
+static enum http_status check_body_headers(struct visit *visit)
 {
     static const char json[] = "application/json";
     const char *type = header(visit, MHD_HTTP_HEADER_CONTENT_TYPE);
     const char *length = header(visit, MHD_HTTP_HEADER_CONTENT_LENGTH);
     if (length && strtod(length, NULL) > MAX_SUBMISSION_BYTES)
-        return DECLINE(&visit->exchange, REPLY_TOO_LARGE,
+        return DECLINE(&visit->exchange, HTTP_CONTENT_TOO_LARGE,
                        "the spec and its files are larger than the limit of %d MiB",
                        MAX_SUBMISSION_BYTES >> 20);
     if (visit->route->takes_body && (!type || strncasecmp(type, json, strlen(json)) != 0))
-        return DECLINE(&visit->exchange, REPLY_NOT_JSON, "send the body with Content-Type: %s",
-                       json);
-    return REPLY_OK;
+        return DECLINE(&visit->exchange, HTTP_UNSUPPORTED_MEDIA_TYPE,
+                       "send the body with Content-Type: %s", json);
+    return HTTP_OK;
 }
 
 static void receive_headers(struct visit *visit, const struct venue *venue, const char *method,
                             const char *path)
 {
-    struct guarded_headers headers = {header(visit, MHD_HTTP_HEADER_HOST),
-                                      header(visit, MHD_HTTP_HEADER_ORIGIN),
-                                      header(visit, MHD_HTTP_HEADER_AUTHORIZATION)};
+    struct auth_headers headers = {header(visit, MHD_HTTP_HEADER_HOST),
+                                   header(visit, MHD_HTTP_HEADER_ORIGIN),
+                                   header(visit, MHD_HTTP_HEADER_AUTHORIZATION)};
     visit->route = routes_find(method, path, &visit->exchange, &visit->reply);
     if (!visit->route)
         return;
     visit->reply =
-        guard_judge(headers, venue->token, !visit->route->needs_no_token, &visit->exchange);
-    if (visit->reply == REPLY_OK)
+        auth_check(headers, venue->token, !visit->route->needs_no_token, &visit->exchange);
+    if (visit->reply == HTTP_OK)
         visit->reply = check_body_headers(visit);
-    if (visit->reply == REPLY_OK && text_starts_with(path, API_ROOT))
+    if (visit->reply == HTTP_OK && text_starts_with(path, API_ROOT))
         MHD_get_connection_values(visit->connection, MHD_GET_ARGUMENT_KIND, take_parameter, visit);
 }
 
-static enum reply make_report(struct venue *venue, struct visit *visit)
+static enum http_status make_report(struct venue *venue, struct visit *visit)
 {
-    system_make_thread_give_way();
+    thread_set_low_priority();
     while (sem_wait(&venue->report_turns) != 0)
         continue;
-    enum reply reply = visit->route->report(&venue->desk->archive, &visit->exchange);
+    enum http_status reply = visit->route->report(&venue->context->store, &visit->exchange);
     sem_post(&venue->report_turns);
     return reply;
 }
 
-static enum reply parse_body(struct visit *visit)
+static enum http_status parse_body(struct visit *visit)
 {
     struct exchange *exchange = &visit->exchange;
     json_error_t problem;
@@ -97,25 +97,26 @@ static enum reply parse_body(struct visit *visit)
         json_loadb(buffer_text(&visit->body), visit->body.length, JSON_REJECT_DUPLICATES, &problem);
     buffer_fini(&visit->body);
     if (json_is_object(exchange->body))
-        return REPLY_OK;
-    return DECLINE(exchange, REPLY_WRONG, "the body is not a JSON object; see character %d",
+        return HTTP_OK;
+    return DECLINE(exchange, HTTP_BAD_REQUEST, "the body is not a JSON object; see character %d",
                    problem.position);
 }
 
-static enum reply answer(struct venue *venue, struct visit *visit)
+static enum http_status answer(struct venue *venue, struct visit *visit)
 {
     struct exchange *exchange = &visit->exchange;
     const struct route *route = visit->route;
-    if (route->takes_body && parse_body(visit) != REPLY_OK)
-        return REPLY_WRONG;
+    if (route->takes_body && parse_body(visit) != HTTP_OK)
+        return HTTP_BAD_REQUEST;
     /* In a file, so that a long list of records takes no memory, and a slow reader no turn. */
     exchange->out = route->writes_out ? tmpfile() : NULL;
     if (route->writes_out && !exchange->out)
-        return DECLINE(exchange, REPLY_FAILED, "cannot make a temporary file: %s", strerror(errno));
-    enum reply reply =
-        route->report ? make_report(venue, visit) : route->answer(venue->desk, exchange);
+        return DECLINE(exchange, HTTP_INTERNAL_ERROR, "cannot make a temporary file: %s",
+                       strerror(errno));
+    enum http_status reply =
+        route->report ? make_report(venue, visit) : route->answer(venue->context, exchange);
     if (exchange->out && (fflush(exchange->out) != 0 || ferror(exchange->out)))
-        return DECLINE(exchange, REPLY_FAILED, "cannot write a temporary file: %s",
+        return DECLINE(exchange, HTTP_INTERNAL_ERROR, "cannot write a temporary file: %s",
                        strerror(errno));
     return reply;
 }
@@ -142,7 +143,7 @@ static struct MHD_Response *response_of_file(FILE *file)
 static enum MHD_Result respond(struct visit *visit)
 {
     struct exchange *exchange = &visit->exchange;
-    if (visit->reply >= REPLY_WRONG) {
+    if (visit->reply >= HTTP_BAD_REQUEST) {
         json_decref(exchange->answer);
         exchange->answer = json_pack("{ss}", "error", exchange->error.text);
     }
@@ -155,16 +156,16 @@ static enum MHD_Result respond(struct visit *visit)
     MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
     MHD_add_response_header(response, "X-Frame-Options", "DENY");
-    if (visit->reply == REPLY_NEEDS_TOKEN)
+    if (visit->reply == HTTP_UNAUTHORIZED)
         MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
     enum MHD_Result result = MHD_queue_response(visit->connection, visit->reply, response);
     MHD_destroy_response(response);
     return result;
 }
 
-enum MHD_Result visit_step(void *venue, struct MHD_Connection *connection, const char *path,
-                           const char *method, const char *version, const char *upload,
-                           size_t *upload_bytes, void **state)
+enum MHD_Result http_request_step(void *venue, struct MHD_Connection *connection, const char *path,
+                                  const char *method, const char *version, const char *upload,
+                                  size_t *upload_bytes, void **state)
 {
     (void)version;
     struct visit *visit = *state;
@@ -173,7 +174,7 @@ enum MHD_Result visit_step(void *venue, struct MHD_Connection *connection, const
         *visit = (struct visit){.connection = connection, .exchange.parameters = json_object()};
         *state = visit;
         receive_headers(visit, venue, method, path);
-        return visit->reply == REPLY_OK ? MHD_YES : respond(visit);
+        return visit->reply == HTTP_OK ? MHD_YES : respond(visit);
     }
     if (*upload_bytes > 0) {
         /* No answer can be given in the middle of a body, so one past the limit is cut off. */
@@ -185,8 +186,8 @@ enum MHD_Result visit_step(void *venue, struct MHD_Connection *connection, const
     return respond(visit);
 }
 
-void visit_end(void *unused, struct MHD_Connection *connection, void **state,
-               enum MHD_RequestTerminationCode how)
+void http_request_end(void *unused, struct MHD_Connection *connection, void **state,
+                      enum MHD_RequestTerminationCode how)
 {
     (void)unused;
     (void)connection;

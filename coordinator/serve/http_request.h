@@ -8,14 +8,14 @@
 #include "coordinator/serve/handlers.h"
 
 struct venue {
-    struct desk *desk;
+    struct serve_context *context;
     const char *token;
     sem_t report_turns;
 };
 
-enum MHD_Result visit_step(void *venue, struct MHD_Connection *connection, const char *path,
-                           const char *method, const char *version, const char *upload,
-                           size_t *upload_bytes, void **state);
+enum MHD_Result http_request_step(void *venue, struct MHD_Connection *connection, const char *path,
+                                  const char *method, const char *version, const char *upload,
+                                  size_t *upload_bytes, void **state);
 
-void visit_end(void *unused, struct MHD_Connection *connection, void **state,
-               enum MHD_RequestTerminationCode how);
+void http_request_end(void *unused, struct MHD_Connection *connection, void **state,
+                      enum MHD_RequestTerminationCode how);

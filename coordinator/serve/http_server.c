@@ -16,7 +16,7 @@ enum {
     REPORTS_AT_ONCE = 2,
 };
 
-struct web {
+struct http_server {
     struct venue venue;
     struct MHD_Daemon *daemon;
     struct buffer url;
@@ -56,7 +56,8 @@ static int open_port(const char *host, int port, struct error *error)
     return descriptor;
 }
 
-static void write_url(struct web *web, const struct web_settings *settings, int descriptor)
+static void write_url(struct http_server *web, const struct http_server_settings *settings,
+                      int descriptor)
 {
     struct sockaddr_storage bound;
     socklen_t length = sizeof bound;
@@ -68,8 +69,8 @@ static void write_url(struct web *web, const struct web_settings *settings, int 
                   settings->key ? "https" : "http", host, port);
 }
 
-static struct MHD_Daemon *start_daemon(struct web *web, const struct web_settings *settings,
-                                       int descriptor)
+static struct MHD_Daemon *start_daemon(struct http_server *web,
+                                       const struct http_server_settings *settings, int descriptor)
 {
     unsigned flags = MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC;
     struct MHD_OptionItem options[] = {
@@ -82,20 +83,21 @@ static struct MHD_Daemon *start_daemon(struct web *web, const struct web_setting
         {MHD_OPTION_HTTPS_MEM_CERT, 0, (void *)settings->certificate},
         {MHD_OPTION_END, 0, NULL},
     };
-    return MHD_start_daemon(flags | (settings->key ? MHD_USE_TLS : 0), 0, NULL, NULL, visit_step,
-                            &web->venue, MHD_OPTION_NOTIFY_COMPLETED, visit_end, NULL,
-                            MHD_OPTION_ARRAY, options, MHD_OPTION_END);
+    return MHD_start_daemon(flags | (settings->key ? MHD_USE_TLS : 0), 0, NULL, NULL,
+                            http_request_step, &web->venue, MHD_OPTION_NOTIFY_COMPLETED,
+                            http_request_end, NULL, MHD_OPTION_ARRAY, options, MHD_OPTION_END);
 }
 
-struct web *web_new(const struct web_settings *settings, struct desk *desk, struct error *error)
+struct http_server *http_server_new(const struct http_server_settings *settings,
+                                    struct serve_context *context, struct error *error)
 {
     int descriptor = open_port(settings->address.host, settings->address.port, error);
     if (descriptor < 0 && settings->may_move)
         descriptor = open_port(settings->address.host, 0, error);
     if (descriptor < 0)
         return NULL;
-    struct web *web = memory_new(1, sizeof *web);
-    web->venue = (struct venue){.desk = desk, .token = settings->token};
+    struct http_server *web = memory_new(1, sizeof *web);
+    web->venue = (struct venue){.context = context, .token = settings->token};
     sem_init(&web->venue.report_turns, 0, REPORTS_AT_ONCE);
     write_url(web, settings, descriptor);
     web->daemon = start_daemon(web, settings, descriptor);
@@ -107,11 +109,11 @@ struct web *web_new(const struct web_settings *settings, struct desk *desk, stru
             error,
             "%s; are --tls-cert and --tls-key a PEM certificate and its key, with no password?",
             error->text);
-    web_free(web);
+    http_server_free(web);
     return NULL;
 }
 
-void web_free(struct web *web)
+void http_server_free(struct http_server *web)
 {
     if (!web)
         return;
@@ -122,7 +124,7 @@ void web_free(struct web *web)
     free(web);
 }
 
-const char *web_url(const struct web *web)
+const char *http_server_url(const struct http_server *web)
 {
     return web->url.data;
 }

@@ -6,7 +6,7 @@
 #include "coordinator/serve/handlers.h"
 
 /* The texts must outlive the server. */
-struct web_settings {
+struct http_server_settings {
     struct address address;
     bool may_move;           /* to a free port, if that one is taken */
     const char *token;       /* may be NULL */
@@ -14,11 +14,12 @@ struct web_settings {
     const char *key;
 };
 
-struct web;
+struct http_server;
 
-struct web *web_new(const struct web_settings *settings, struct desk *desk, struct error *error);
+struct http_server *http_server_new(const struct http_server_settings *settings,
+                                    struct serve_context *context, struct error *error);
 
 /* It waits for the requests in hand, so close the desk's errands first. Accepts NULL. */
-void web_free(struct web *web);
+void http_server_free(struct http_server *web);
 
-const char *web_url(const struct web *web);
+const char *http_server_url(const struct http_server *web);

@@ -10,27 +10,27 @@
 
 /* On the stack of the thread that waits. */
 struct ticket {
-    struct errands *errands;
-    struct errand *errand;
-    enum reply reply;
+    struct loop_calls *loop_calls;
+    struct loop_call *errand;
+    enum http_status reply;
     uint64_t earlier_failures;
     sem_t done;
     STAILQ_ENTRY(ticket) queue;
 };
 
-struct errands {
+struct loop_calls {
     struct writer *writer;
     void *owner;
-    struct doorbell *bell;
+    struct wakeup *bell;
 
     pthread_mutex_t lock;
     STAILQ_HEAD(, ticket) waiting;
     bool is_closed;
 };
 
-static enum reply turn_away(struct errand *errand)
+static enum http_status turn_away(struct loop_call *errand)
 {
-    return DECLINE(errand->exchange, REPLY_UNAVAILABLE, "serve is stopping");
+    return DECLINE(errand->exchange, HTTP_UNAVAILABLE, "serve is stopping");
 }
 
 static bool write_nothing(sqlite3 *database, void *task, struct error *error)
@@ -44,80 +44,81 @@ static bool write_nothing(sqlite3 *database, void *task, struct error *error)
 static void on_store_caught_up(void *task, const char *failure)
 {
     struct ticket *ticket = task;
-    if (writer_failure_count(ticket->errands->writer) != ticket->earlier_failures)
-        ticket->reply = DECLINE(ticket->errand->exchange, REPLY_FAILED, "cannot write to %s",
+    if (writer_failure_count(ticket->loop_calls->writer) != ticket->earlier_failures)
+        ticket->reply = DECLINE(ticket->errand->exchange, HTTP_INTERNAL_ERROR, "cannot write to %s",
                                 failure ? failure : "the store; serve's log says why");
     sem_post(&ticket->done);
 }
 
-static struct ticket *take_ticket(struct errands *errands)
+static struct ticket *take_ticket(struct loop_calls *loop_calls)
 {
-    pthread_mutex_lock(&errands->lock);
-    struct ticket *ticket = STAILQ_FIRST(&errands->waiting);
+    pthread_mutex_lock(&loop_calls->lock);
+    struct ticket *ticket = STAILQ_FIRST(&loop_calls->waiting);
     if (ticket)
-        STAILQ_REMOVE_HEAD(&errands->waiting, queue);
-    pthread_mutex_unlock(&errands->lock);
+        STAILQ_REMOVE_HEAD(&loop_calls->waiting, queue);
+    pthread_mutex_unlock(&loop_calls->lock);
     return ticket;
 }
 
 static void do_errands(void *argument)
 {
-    struct errands *errands = argument;
-    for (struct ticket *ticket = take_ticket(errands); ticket; ticket = take_ticket(errands)) {
-        struct errand *errand = ticket->errand;
-        ticket->earlier_failures = writer_failure_count(errands->writer);
+    struct loop_calls *loop_calls = argument;
+    for (struct ticket *ticket = take_ticket(loop_calls); ticket;
+         ticket = take_ticket(loop_calls)) {
+        struct loop_call *errand = ticket->errand;
+        ticket->earlier_failures = writer_failure_count(loop_calls->writer);
         ticket->reply =
-            errands->is_closed ? turn_away(errand) : errand->work(errands->owner, errand);
-        if (errand->awaits_store && ticket->reply < REPLY_WRONG)
-            writer_submit(errands->writer, write_nothing, on_store_caught_up, ticket);
+            loop_calls->is_closed ? turn_away(errand) : errand->work(loop_calls->owner, errand);
+        if (errand->awaits_store && ticket->reply < HTTP_BAD_REQUEST)
+            writer_submit(loop_calls->writer, write_nothing, on_store_caught_up, ticket);
         else
             sem_post(&ticket->done);
     }
 }
 
-struct errands *errands_new(uv_loop_t *loop, struct writer *writer, void *owner)
+struct loop_calls *loop_calls_new(uv_loop_t *loop, struct writer *writer, void *owner)
 {
-    struct errands *errands = memory_new(1, sizeof *errands);
-    errands->writer = writer;
-    errands->owner = owner;
-    errands->bell = doorbell_new(loop, do_errands, errands);
-    pthread_mutex_init(&errands->lock, NULL);
-    STAILQ_INIT(&errands->waiting);
-    return errands;
+    struct loop_calls *loop_calls = memory_new(1, sizeof *loop_calls);
+    loop_calls->writer = writer;
+    loop_calls->owner = owner;
+    loop_calls->bell = wakeup_new(loop, do_errands, loop_calls);
+    pthread_mutex_init(&loop_calls->lock, NULL);
+    STAILQ_INIT(&loop_calls->waiting);
+    return loop_calls;
 }
 
-enum reply errands_run(struct errands *errands, struct errand *errand)
+enum http_status loop_calls_run(struct loop_calls *loop_calls, struct loop_call *errand)
 {
-    struct ticket ticket = {.errands = errands, .errand = errand};
+    struct ticket ticket = {.loop_calls = loop_calls, .errand = errand};
     sem_init(&ticket.done, 0, 0);
-    pthread_mutex_lock(&errands->lock);
-    bool is_closed = errands->is_closed;
+    pthread_mutex_lock(&loop_calls->lock);
+    bool is_closed = loop_calls->is_closed;
     if (!is_closed) {
-        STAILQ_INSERT_TAIL(&errands->waiting, &ticket, queue);
-        doorbell_ring(errands->bell);
+        STAILQ_INSERT_TAIL(&loop_calls->waiting, &ticket, queue);
+        wakeup_signal(loop_calls->bell);
     }
-    pthread_mutex_unlock(&errands->lock);
+    pthread_mutex_unlock(&loop_calls->lock);
     while (!is_closed && sem_wait(&ticket.done) != 0)
         continue;
     sem_destroy(&ticket.done);
     return is_closed ? turn_away(errand) : ticket.reply;
 }
 
-void errands_close(struct errands *errands)
+void loop_calls_close(struct loop_calls *loop_calls)
 {
-    if (!errands)
+    if (!loop_calls)
         return;
-    pthread_mutex_lock(&errands->lock);
-    errands->is_closed = true;
-    pthread_mutex_unlock(&errands->lock);
-    do_errands(errands);
+    pthread_mutex_lock(&loop_calls->lock);
+    loop_calls->is_closed = true;
+    pthread_mutex_unlock(&loop_calls->lock);
+    do_errands(loop_calls);
 }
 
-void errands_free(struct errands *errands)
+void loop_calls_free(struct loop_calls *loop_calls)
 {
-    if (!errands)
+    if (!loop_calls)
         return;
-    doorbell_free(errands->bell);
-    pthread_mutex_destroy(&errands->lock);
-    free(errands);
+    wakeup_free(loop_calls->bell);
+    pthread_mutex_destroy(&loop_calls->lock);
+    free(loop_calls);
 }

@@ -5,20 +5,20 @@
 #include "coordinator/api/exchange.h"
 #include "coordinator/store/writer_thread.h"
 
-struct errands;
+struct loop_calls;
 
-struct errand {
-    enum reply (*work)(void *owner, struct errand *errand);
+struct loop_call {
+    enum http_status (*work)(void *owner, struct loop_call *errand);
     struct exchange *exchange;
     void *cargo;
     bool awaits_store; /* it is done only when what it wrote is committed */
 };
 
-struct errands *errands_new(uv_loop_t *loop, struct writer *writer, void *owner);
+struct loop_calls *loop_calls_new(uv_loop_t *loop, struct writer *writer, void *owner);
 
 /* Not from the loop. */
-enum reply errands_run(struct errands *errands, struct errand *errand);
+enum http_status loop_calls_run(struct loop_calls *loop_calls, struct loop_call *errand);
 
 /* Turns away every errand that has not begun. writer_free ends the others. Both accept NULL. */
-void errands_close(struct errands *errands);
-void errands_free(struct errands *errands);
+void loop_calls_close(struct loop_calls *loop_calls);
+void loop_calls_free(struct loop_calls *loop_calls);

@@ -53,7 +53,7 @@ struct buckets {
     double sum;
 };
 
-struct series {
+struct sweep_steps {
     char test[NAME_BYTES];
     char target[NAME_BYTES];
     char region[NAME_BYTES];
@@ -61,22 +61,22 @@ struct series {
     struct buckets measures[MEASURE_COUNT];
 };
 
-struct exposition {
-    struct series *series;
+struct exporter {
+    struct sweep_steps *series;
     size_t count;
     size_t capacity;
     size_t last_used;
     int64_t left_out;
 };
 
-struct exposition *exposition_new(void)
+struct exporter *exporter_new(void)
 {
-    return memory_new(1, sizeof(struct exposition));
+    return memory_new(1, sizeof(struct exporter));
 }
 
-struct exposition *exposition_copy(const struct exposition *original)
+struct exporter *exporter_copy(const struct exporter *original)
 {
-    struct exposition *copy = exposition_new();
+    struct exporter *copy = exporter_new();
     *copy = *original;
     copy->capacity = copy->count;
     copy->series = memory_new(copy->count, sizeof *copy->series);
@@ -85,38 +85,38 @@ struct exposition *exposition_copy(const struct exposition *original)
     return copy;
 }
 
-void exposition_free(struct exposition *exposition)
+void exporter_free(struct exporter *exporter)
 {
-    if (exposition)
-        free(exposition->series);
-    free(exposition);
+    if (exporter)
+        free(exporter->series);
+    free(exporter);
 }
 
-static struct series *series_of(struct exposition *exposition, const char *test,
-                                const struct record *record)
+static struct sweep_steps *series_of(struct exporter *exporter, const char *test,
+                                     const struct record *record)
 {
-    for (size_t i = 0; i < exposition->count; i++) {
-        size_t place = (exposition->last_used + i) % exposition->count;
-        struct series *series = &exposition->series[place];
+    for (size_t i = 0; i < exporter->count; i++) {
+        size_t place = (exporter->last_used + i) % exporter->count;
+        struct sweep_steps *series = &exporter->series[place];
         if (text_equals(series->region, record->region) &&
             text_equals(series->target, record->target) && text_equals(series->test, test)) {
-            exposition->last_used = place;
+            exporter->last_used = place;
             return series;
         }
     }
-    if (exposition->count == MAX_SERIES)
+    if (exporter->count == MAX_SERIES)
         return NULL;
-    exposition->series = memory_grow(exposition->series, &exposition->capacity,
-                                     exposition->count + 1, sizeof *exposition->series);
-    struct series *series = &exposition->series[exposition->count++];
-    *series = (struct series){0};
+    exporter->series = memory_grow(exporter->series, &exporter->capacity, exporter->count + 1,
+                                   sizeof *exporter->series);
+    struct sweep_steps *series = &exporter->series[exporter->count++];
+    *series = (struct sweep_steps){0};
     text_clean(series->test, NAME_BYTES, test);
     text_clean(series->target, NAME_BYTES, record->target);
     text_clean(series->region, NAME_BYTES, record->region);
     return series;
 }
 
-static void count_in(struct series *series, enum measure measure, double value, int64_t count)
+static void count_in(struct sweep_steps *series, enum measure measure, double value, int64_t count)
 {
     size_t bucket = 0;
     while (value > FAMILIES[measure].bounds[bucket])
@@ -124,7 +124,7 @@ static void count_in(struct series *series, enum measure measure, double value, 
     series->measures[measure].counts[bucket] += count;
 }
 
-static void observe(struct series *series, enum measure measure, int64_t value, double unit)
+static void observe(struct sweep_steps *series, enum measure measure, int64_t value, double unit)
 {
     if (value == UNKNOWN)
         return;
@@ -132,7 +132,7 @@ static void observe(struct series *series, enum measure measure, int64_t value, 
     series->measures[measure].sum += (double)value / unit;
 }
 
-static void observe_gaps(struct series *series, const struct record *record)
+static void observe_gaps(struct sweep_steps *series, const struct record *record)
 {
     struct histogram gaps = {0};
     histogram_merge_encoded(&gaps, buffer_span(&record->gaps));
@@ -143,7 +143,7 @@ static void observe_gaps(struct series *series, const struct record *record)
     histogram_fini(&gaps);
 }
 
-static void add_record(struct series *series, const struct record *record)
+static void add_record(struct sweep_steps *series, const struct record *record)
 {
     int status = text_index(REQUEST_STATUS_NAMES, record->status);
     series->requests[status < 0 ? STATUS_MALFORMED : status]++;
@@ -156,18 +156,17 @@ static void add_record(struct series *series, const struct record *record)
     observe_gaps(series, record);
 }
 
-void exposition_add(struct exposition *exposition, const char *test,
-                    const struct record_list *records)
+void exporter_add(struct exporter *exporter, const char *test, const struct record_list *records)
 {
     for (size_t i = 0; i < records->count; i++) {
         const struct record *record = &records->items[i];
         if (record->warmup == 1)
             continue;
-        struct series *series = series_of(exposition, test, record);
+        struct sweep_steps *series = series_of(exporter, test, record);
         if (series)
             add_record(series, record);
         else
-            exposition->left_out++;
+            exporter->left_out++;
     }
 }
 
@@ -180,7 +179,7 @@ static void append_label(struct buffer *labels, const char *name, const char *va
     buffer_append_byte(labels, '"');
 }
 
-static struct buffer labels_of(const struct series *series)
+static struct buffer labels_of(const struct sweep_steps *series)
 {
     struct buffer labels = {0};
     append_label(&labels, "test", series->test);
@@ -194,7 +193,7 @@ static void print_family(FILE *out, const char *name, const char *type, const ch
     fprintf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
 }
 
-static void print_histogram(FILE *out, const struct series *series, enum measure measure)
+static void print_histogram(FILE *out, const struct sweep_steps *series, enum measure measure)
 {
     const char *name = FAMILIES[measure].name;
     const double *bounds = FAMILIES[measure].bounds;
@@ -214,20 +213,19 @@ static void print_histogram(FILE *out, const struct series *series, enum measure
     buffer_fini(&labels);
 }
 
-static void print_requests(FILE *out, const struct exposition *exposition)
+static void print_requests(FILE *out, const struct exporter *exporter)
 {
     print_family(out, "ttfleet_requests_total", "counter", "Requests that ended, by status.");
-    for (size_t i = 0; i < exposition->count; i++) {
-        struct buffer labels = labels_of(&exposition->series[i]);
+    for (size_t i = 0; i < exporter->count; i++) {
+        struct buffer labels = labels_of(&exporter->series[i]);
         for (size_t status = 0; status < STATUS_COUNT; status++)
             fprintf(out, "ttfleet_requests_total{%s,status=\"%s\"} %lld\n", labels.data,
-                    REQUEST_STATUS_NAMES[status],
-                    (long long)exposition->series[i].requests[status]);
+                    REQUEST_STATUS_NAMES[status], (long long)exporter->series[i].requests[status]);
         buffer_fini(&labels);
     }
     print_family(out, "ttfleet_requests_left_out_total", "counter",
                  "Requests past the limit of series.");
-    fprintf(out, "ttfleet_requests_left_out_total %lld\n", (long long)exposition->left_out);
+    fprintf(out, "ttfleet_requests_left_out_total %lld\n", (long long)exporter->left_out);
 }
 
 struct gauge {
@@ -305,16 +303,16 @@ static void print_gauge(FILE *out, const struct gauge *gauge, const json_t *item
     json_decref(totals);
 }
 
-void exposition_print(FILE *out, const struct exposition *exposition, const json_t *agents,
-                      const json_t *schedules)
+void exporter_print(FILE *out, const struct exporter *exporter, const json_t *agents,
+                    const json_t *schedules)
 {
     for (enum measure measure = FIRST_CHUNK; measure < MEASURE_COUNT; measure++) {
         if (FAMILIES[measure].help)
             print_family(out, FAMILIES[measure].name, "histogram", FAMILIES[measure].help);
-        for (size_t i = 0; i < exposition->count; i++)
-            print_histogram(out, &exposition->series[i], measure);
+        for (size_t i = 0; i < exporter->count; i++)
+            print_histogram(out, &exporter->series[i], measure);
     }
-    print_requests(out, exposition);
+    print_requests(out, exporter);
     for (size_t i = 0; i < ARRAY_LENGTH(AGENT_GAUGES); i++)
         print_gauge(out, &AGENT_GAUGES[i], agents);
     print_gauge(out, &SCHEDULE_GAUGE, schedules);

@@ -7,16 +7,15 @@
 
 #include "common/record.h"
 
-struct exposition;
+struct exporter;
 
-struct exposition *exposition_new(void);
-struct exposition *exposition_copy(const struct exposition *original);
-void exposition_free(struct exposition *exposition); /* accepts NULL */
+struct exporter *exporter_new(void);
+struct exporter *exporter_copy(const struct exporter *original);
+void exporter_free(struct exporter *exporter); /* accepts NULL */
 
 /* `test` is the name of the records' run. */
-void exposition_add(struct exposition *exposition, const char *test,
-                    const struct record_list *records);
+void exporter_add(struct exporter *exporter, const char *test, const struct record_list *records);
 
 /* `agents` and `schedules` are the arrays that the API gives. */
-void exposition_print(FILE *out, const struct exposition *exposition, const json_t *agents,
-                      const json_t *schedules);
+void exporter_print(FILE *out, const struct exporter *exporter, const json_t *agents,
+                    const json_t *schedules);

@@ -11,7 +11,8 @@ static bool load_file(const struct recovery *recovery, const char *path, const j
                       struct error *error)
 {
     json_t *source = NULL;
-    struct schedule *schedule = schedule_from_file(path, recovery->keyring, rows, &source, error);
+    struct schedule *schedule =
+        schedule_from_file(path, recovery->key_policy, rows, &source, error);
     const json_t *row = schedule ? fields_find(rows, "name", schedule->name) : NULL;
     bool valid = schedule != NULL;
     if (valid && scheduler_find(recovery->scheduler, schedule->name))
@@ -24,7 +25,7 @@ static bool load_file(const struct recovery *recovery, const char *path, const j
     if (valid) {
         log_line("%s: %s%s", schedule->name, timetable_text(schedule->timetable),
                  schedule_next_slot(schedule) == NO_SLOT ? "; no run is to come" : "");
-        ledger_add(recovery->station->writer, schedule, source);
+        schedules_add(recovery->context->writer, schedule, source);
         scheduler_restore(recovery->scheduler, schedule, row);
     } else {
         schedule_free(schedule);
@@ -37,17 +38,17 @@ static bool load_file(const struct recovery *recovery, const char *path, const j
 static enum exit_status load_schedules(const struct recovery *recovery, sqlite3 *database,
                                        struct error *error)
 {
-    json_t *rows = ledger_load(database, error);
+    json_t *rows = schedules_load(database, error);
     enum exit_status status = rows ? EXIT_DONE : EXIT_COULD_NOT_RUN;
     for (size_t i = 0; status == EXIT_DONE && i < json_array_size(recovery->spec_paths); i++) {
         if (!load_file(recovery, json_string_value(json_array_get(recovery->spec_paths, i)), rows,
                        error))
-            status = EXIT_WRONG_CALL;
+            status = EXIT_USAGE;
     }
     for (size_t i = 0; status == EXIT_DONE && i < json_array_size(rows); i++) {
         const json_t *row = json_array_get(rows, i);
         if (!field_integer(row, "is_from_file"))
-            scheduler_restore(recovery->scheduler, schedule_from_store(row, recovery->keyring),
+            scheduler_restore(recovery->scheduler, schedule_from_store(row, recovery->key_policy),
                               row);
     }
     json_decref(rows);
@@ -79,7 +80,7 @@ static bool resume_runs(const struct recovery *recovery, sqlite3 *database, stru
         }
         log_line("%s: taking up run %lld again", field_text(run, "name"),
                  (long long)field_integer(run, "id"));
-        scheduler_resume(recovery->scheduler, brief_for_stored(run));
+        scheduler_resume(recovery->scheduler, run_request_for_stored(run));
     }
     json_decref(runs);
     return done;
@@ -87,7 +88,7 @@ static bool resume_runs(const struct recovery *recovery, sqlite3 *database, stru
 
 enum exit_status recovery_run(const struct recovery *recovery, struct error *error)
 {
-    sqlite3 *database = store_open(writer_path(recovery->station->writer), STORE_TO_WRITE, error);
+    sqlite3 *database = store_open(writer_path(recovery->context->writer), STORE_TO_WRITE, error);
     enum exit_status status =
         database ? load_schedules(recovery, database, error) : EXIT_COULD_NOT_RUN;
     if (status == EXIT_DONE && !resume_runs(recovery, database, error))

@@ -4,9 +4,9 @@
 #include "coordinator/schedule/scheduler.h"
 
 struct recovery {
-    const struct station *station;
+    const struct run_context *context;
     struct scheduler *scheduler;
-    const struct keyring *keyring;
+    const struct key_policy *key_policy;
     const json_t *spec_paths;
 };
 

@@ -9,47 +9,50 @@
 /* The build makes it from api/openapi.json. */
 extern const char OPENAPI_JSON[];
 
-static enum reply show_dashboard(struct desk *desk, struct exchange *exchange)
+static enum http_status show_dashboard(struct serve_context *context, struct exchange *exchange)
 {
-    (void)desk;
+    (void)context;
     html_print_dashboard(exchange->out);
     exchange->media_type = FORMATS[OUTPUT_HTML].media_type;
-    return REPLY_OK;
+    return HTTP_OK;
 }
 
-static enum reply describe_api(struct desk *desk, struct exchange *exchange)
+static enum http_status describe_api(struct serve_context *context, struct exchange *exchange)
 {
-    (void)desk;
+    (void)context;
     exchange->answer = memory_checked(json_loads(OPENAPI_JSON, 0, NULL));
-    return REPLY_OK;
+    return HTTP_OK;
 }
 
 /* A name may hold a slash, so a longer path comes before the one that it starts with. */
 static const struct route ROUTES[] = {
     {"GET", "/", .answer = show_dashboard, .needs_no_token = true, .writes_out = true},
-    {"GET", "/healthz", .answer = desk_check_health, .needs_no_token = true},
-    {"GET", "/metrics", .answer = desk_expose_metrics, .writes_out = true},
+    {"GET", "/healthz", .answer = handle_check_health, .needs_no_token = true},
+    {"GET", "/metrics", .answer = handle_expose_metrics, .writes_out = true},
     {"GET", API_ROOT "/openapi.json", .answer = describe_api, .needs_no_token = true},
-    {"GET", API_ROOT "/agents", .answer = desk_list_agents},
-    {"GET", API_ROOT "/runs", {"limit", "name", "live"}, .answer = desk_list_runs},
-    {"POST", API_ROOT "/runs", .answer = desk_start_run, .takes_body = true},
+    {"GET", API_ROOT "/agents", .answer = handle_list_agents},
+    {"GET", API_ROOT "/runs", {"limit", "name", "live"}, .answer = handle_list_runs},
+    {"POST", API_ROOT "/runs", .answer = handle_start_run, .takes_body = true},
     {"GET",
      API_ROOT "/runs/{run}/report",
      {"format", "from", "to"},
-     .report = archive_report,
+     .report = store_handle_report,
      .writes_out = true},
-    {"POST", API_ROOT "/runs/{run}/stop", .answer = desk_stop_run},
-    {"GET", API_ROOT "/runs/{run}", .answer = desk_find_run},
-    {"GET", API_ROOT "/comparison", {"before", "after", "fail_over"}, .report = archive_compare},
+    {"POST", API_ROOT "/runs/{run}/stop", .answer = handle_stop_run},
+    {"GET", API_ROOT "/runs/{run}", .answer = handle_find_run},
+    {"GET",
+     API_ROOT "/comparison",
+     {"before", "after", "fail_over"},
+     .report = store_handle_compare},
     {"GET",
      API_ROOT "/history/{name}",
      {"metric", "percentile", "by", "timezone", "from", "to", "hour", "format"},
-     .report = archive_history,
+     .report = store_handle_history,
      .writes_out = true},
-    {"GET", API_ROOT "/schedules", {"limit"}, .answer = desk_list_schedules},
-    {"POST", API_ROOT "/schedules", .answer = desk_add_schedule, .takes_body = true},
-    {"GET", API_ROOT "/schedules/{name}", {"limit"}, .answer = desk_find_schedule},
-    {"DELETE", API_ROOT "/schedules/{name}", .answer = desk_remove_schedule},
+    {"GET", API_ROOT "/schedules", {"limit"}, .answer = handle_list_schedules},
+    {"POST", API_ROOT "/schedules", .answer = handle_add_schedule, .takes_body = true},
+    {"GET", API_ROOT "/schedules/{name}", {"limit"}, .answer = handle_find_schedule},
+    {"DELETE", API_ROOT "/schedules/{name}", .answer = handle_remove_schedule},
 };
 
 /* `parameters` may be NULL. */
@@ -70,10 +73,10 @@ static bool matches(const char *pattern, const char *path, json_t *parameters)
 }
 
 const struct route *routes_find(const char *method, const char *path, struct exchange *exchange,
-                                enum reply *reply)
+                                enum http_status *reply)
 {
     *reply =
-        DECLINE(exchange, REPLY_NOT_FOUND, "no such route; " API_ROOT "/openapi.json lists them");
+        DECLINE(exchange, HTTP_NOT_FOUND, "no such route; " API_ROOT "/openapi.json lists them");
     method = text_equals(method, "HEAD") ? "GET" : method;
     for (const struct route *route = ROUTES; route < ROUTES + ARRAY_LENGTH(ROUTES); route++) {
         bool has_method = text_equals(route->method, method);
@@ -81,7 +84,8 @@ const struct route *routes_find(const char *method, const char *path, struct exc
             continue;
         if (has_method)
             return route;
-        *reply = DECLINE(exchange, REPLY_WRONG_METHOD, "this route does not take %.16s", method);
+        *reply =
+            DECLINE(exchange, HTTP_METHOD_NOT_ALLOWED, "this route does not take %.16s", method);
     }
     return NULL;
 }

@@ -5,10 +5,10 @@
 
 struct route {
     const char *method;
-    const char *path;         /* it may hold one {parameter} */
-    const char *query[10];    /* the parameters that it takes, NULL-terminated */
-    desk_answer *answer;      /* one of these two */
-    archive_question *report; /* it may be slow */
+    const char *path;      /* it may hold one {parameter} */
+    const char *query[10]; /* the parameters that it takes, NULL-terminated */
+    serve_handler *answer; /* one of these two */
+    store_handler *report; /* it may be slow */
     bool needs_no_token;
     bool takes_body;
     bool writes_out;
@@ -16,4 +16,4 @@ struct route {
 
 /* Adds the path's parameter to the exchange. NULL, with `*reply` set, if there is no such route. */
 const struct route *routes_find(const char *method, const char *path, struct exchange *exchange,
-                                enum reply *reply);
+                                enum http_status *reply);

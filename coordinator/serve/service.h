@@ -10,9 +10,9 @@
 struct service_settings {
     const char *store_path;
     struct hub_settings listening;
-    struct web_settings web;
+    struct http_server_settings web;
     const struct agent_settings *local_agent; /* may be NULL */
-    const struct keyring *keyring;
+    const struct key_policy *key_policy;
     const json_t *spec_paths;
     const char *webhook_url; /* may be NULL */
     int64_t keep_ns;         /* 0 keeps every run */

@@ -26,7 +26,7 @@ struct sim {
     struct MHD_Daemon *daemon;
     struct generator generator;
     const json_t *delays;
-    struct sim_tally tally;
+    struct sim_counts tally;
     LIST_HEAD(, visit) visits;
 };
 
@@ -234,7 +234,7 @@ int sim_port(const struct sim *sim)
     return MHD_get_daemon_info(sim->daemon, MHD_DAEMON_INFO_BIND_PORT)->port;
 }
 
-struct sim_tally sim_tally(const struct sim *sim)
+struct sim_counts sim_counts(const struct sim *sim)
 {
     return sim->tally;
 }

@@ -22,11 +22,11 @@ struct sim *sim_new(uv_loop_t *loop, const struct sim_settings *settings, struct
 int sim_port(const struct sim *sim);
 
 /* Requests for an answer so far, and those of them that it failed on purpose. */
-struct sim_tally {
+struct sim_counts {
     int64_t requests;
     int64_t failures;
 };
 
-struct sim_tally sim_tally(const struct sim *sim);
+struct sim_counts sim_counts(const struct sim *sim);
 
 void sim_free(struct sim *sim);

@@ -42,7 +42,7 @@ static bool add_file(struct parcel *parcel, const struct section *section, const
     return valid;
 }
 
-json_t *belongings_files(struct document *document, size_t limit_bytes, struct error *error)
+json_t *bundle_files(struct document *document, size_t limit_bytes, struct error *error)
 {
     struct parcel parcel = {json_object(), limit_bytes};
     struct section root = section_root(document, error);
@@ -89,10 +89,10 @@ static void add_references(json_t *variables, json_t *value)
         add_references(variables, member);
 }
 
-json_t *belongings_variables(const struct document *document)
+json_t *bundle_variables(const struct document *document)
 {
     json_t *variables = json_object();
-    json_t *targets = belongings_targets(document);
+    json_t *targets = bundle_targets(document);
     for (size_t i = 0; i < json_array_size(targets); i++)
         add_variable(variables, span_of(field_text(json_array_get(targets, i), "api_key_env")));
     add_references(variables, targets);
@@ -100,7 +100,7 @@ json_t *belongings_variables(const struct document *document)
     return variables;
 }
 
-json_t *belongings_targets(const struct document *document)
+json_t *bundle_targets(const struct document *document)
 {
     json_t *targets = json_array();
     json_array_extend(targets, json_object_get(document->root, "targets"));

@@ -5,10 +5,10 @@
 #include "coordinator/spec/document.h"
 
 /* Path as written -> text. Two files that are written alike get different paths in the spec. */
-json_t *belongings_files(struct document *document, size_t limit_bytes, struct error *error);
+json_t *bundle_files(struct document *document, size_t limit_bytes, struct error *error);
 
 /* Name -> value, of the variables that its targets refer to and that are set. */
-json_t *belongings_variables(const struct document *document);
+json_t *bundle_variables(const struct document *document);
 
 /* Its `target`, or its `targets`, as an array. */
-json_t *belongings_targets(const struct document *document);
+json_t *bundle_targets(const struct document *document);

@@ -218,7 +218,7 @@ static bool apply(struct document *document, const struct option_rule *rule, con
     return put_flag(&destination, dot + 1, rule, texts, error);
 }
 
-bool overrides_apply(struct document *document, const struct options *options, struct error *error)
+bool spec_flags_apply(struct document *document, const struct options *options, struct error *error)
 {
     static const struct option_rule *const tables[] = {SPEC_FLAGS, ONCE_FLAGS, RECURRING_FLAGS};
     for (size_t i = 0; i < ARRAY_LENGTH(tables); i++) {

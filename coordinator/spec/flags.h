@@ -8,4 +8,5 @@ extern const struct option_rule SPEC_FLAGS[];
 extern const struct option_rule ONCE_FLAGS[]; /* --at and --timezone */
 extern const struct option_rule RECURRING_FLAGS[];
 
-bool overrides_apply(struct document *document, const struct options *options, struct error *error);
+bool spec_flags_apply(struct document *document, const struct options *options,
+                      struct error *error);

@@ -8,7 +8,7 @@
 #include "common/json_fields.h"
 #include "common/memory.h"
 
-struct reader {
+struct response_reader {
     yaml_parser_t parser;
     yaml_event_t event; /* the one being read */
     struct document *document;
@@ -19,18 +19,18 @@ struct reader {
     struct error *error;
 };
 
-static size_t line_of(const struct reader *reader)
+static size_t line_of(const struct response_reader *reader)
 {
     return reader->event.start_mark.line + 1;
 }
 
-static json_t *refuse(struct reader *reader, const char *problem)
+static json_t *refuse(struct response_reader *reader, const char *problem)
 {
     error_set(reader->error, "%s:%zu: %s", reader->name, line_of(reader), problem);
     return NULL;
 }
 
-static size_t line_of_problem(const struct reader *reader)
+static size_t line_of_problem(const struct response_reader *reader)
 {
     if (reader->parser.error != YAML_READER_ERROR)
         return reader->parser.problem_mark.line + 1;
@@ -40,7 +40,7 @@ static size_t line_of_problem(const struct reader *reader)
     return line;
 }
 
-static bool advance(struct reader *reader)
+static bool advance(struct response_reader *reader)
 {
     yaml_event_delete(&reader->event);
     if (yaml_parser_parse(&reader->parser, &reader->event))
@@ -53,7 +53,7 @@ static bool advance(struct reader *reader)
                 at_tab ? " (YAML is indented with spaces, not tabs)" : "");
 }
 
-static void note_origin(struct reader *reader, const char *path, size_t line)
+static void note_origin(struct response_reader *reader, const char *path, size_t line)
 {
     char where[sizeof(struct error)];
     snprintf(where, sizeof where, "%s:%zu", reader->name, line);
@@ -62,9 +62,9 @@ static void note_origin(struct reader *reader, const char *path, size_t line)
                          is_scalar ? (const char *)reader->event.data.scalar.value : NULL);
 }
 
-static json_t *read_value(struct reader *reader, const char *path, int depth);
+static json_t *read_value(struct response_reader *reader, const char *path, int depth);
 
-static json_t *read_scalar(struct reader *reader)
+static json_t *read_scalar(struct response_reader *reader)
 {
     const char *text = (const char *)reader->event.data.scalar.value;
     if (strlen(text) != reader->event.data.scalar.length)
@@ -91,7 +91,7 @@ static int depth_of(json_t *value)
     return deepest;
 }
 
-static json_t *read_alias(struct reader *reader, const char *path, int depth)
+static json_t *read_alias(struct response_reader *reader, const char *path, int depth)
 {
     const char *name = (const char *)reader->event.data.alias.anchor;
     const json_t *anchor = json_object_get(reader->anchors, name);
@@ -105,7 +105,7 @@ static json_t *read_alias(struct reader *reader, const char *path, int depth)
     return json_deep_copy(value);
 }
 
-static bool read_items(struct reader *reader, json_t *array, const char *path, int depth)
+static bool read_items(struct response_reader *reader, json_t *array, const char *path, int depth)
 {
     while (advance(reader)) {
         if (reader->event.type == YAML_SEQUENCE_END_EVENT)
@@ -119,8 +119,8 @@ static bool read_items(struct reader *reader, json_t *array, const char *path, i
     return false;
 }
 
-static bool read_member(struct reader *reader, json_t *object, const char *key, const char *path,
-                        int depth)
+static bool read_member(struct response_reader *reader, json_t *object, const char *key,
+                        const char *path, int depth)
 {
     char inner[PATH_BYTES];
     document_key_path(inner, path, key);
@@ -137,7 +137,7 @@ static bool read_member(struct reader *reader, json_t *object, const char *key, 
 }
 
 /* "<<: *defaults" fills in the keys that the mapping lacks. */
-static void apply_merge_key(struct reader *reader, json_t *object, const char *path)
+static void apply_merge_key(struct response_reader *reader, json_t *object, const char *path)
 {
     json_t *defaults = json_object_get(object, "<<");
     if (!json_is_object(defaults))
@@ -156,7 +156,8 @@ static void apply_merge_key(struct reader *reader, json_t *object, const char *p
     json_object_update_new(object, lacking);
 }
 
-static bool read_members(struct reader *reader, json_t *object, const char *path, int depth)
+static bool read_members(struct response_reader *reader, json_t *object, const char *path,
+                         int depth)
 {
     while (advance(reader)) {
         if (reader->event.type == YAML_MAPPING_END_EVENT) {
@@ -175,7 +176,7 @@ static bool read_members(struct reader *reader, json_t *object, const char *path
     return false;
 }
 
-static json_t *read_container(struct reader *reader, const char *path, int depth)
+static json_t *read_container(struct response_reader *reader, const char *path, int depth)
 {
     bool is_mapping = reader->event.type == YAML_MAPPING_START_EVENT;
     json_t *container = is_mapping ? json_object() : json_array();
@@ -196,7 +197,7 @@ static const char *anchor_of(const yaml_event_t *event)
 }
 
 /* Reads the value that the current event opens. */
-static json_t *read_value(struct reader *reader, const char *path, int depth)
+static json_t *read_value(struct response_reader *reader, const char *path, int depth)
 {
     if (depth > MAX_SPEC_DEPTH)
         return refuse(reader, "nested deeper than the limit of 32");
@@ -214,7 +215,7 @@ static json_t *read_value(struct reader *reader, const char *path, int depth)
 }
 
 /* Empty documents, as around a stray "---", do not count. */
-static bool read_documents(struct reader *reader, json_t **root)
+static bool read_documents(struct response_reader *reader, json_t **root)
 {
     while (advance(reader)) {
         if (reader->event.type == YAML_STREAM_END_EVENT)
@@ -239,7 +240,7 @@ static bool read_documents(struct reader *reader, json_t **root)
 json_t *yaml_reader_read(struct document *document, const char *name, struct span text,
                          struct error *error)
 {
-    struct reader reader = {
+    struct response_reader reader = {
         .document = document, .name = name, .text = text, .anchors = json_object(), .error = error};
     yaml_parser_initialize(&reader.parser);
     yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text.data, text.length);

@@ -9,7 +9,7 @@
 
 #include "common/random.h"
 
-struct thinning {
+struct downsampler {
     int64_t stride;
     int64_t seen;
     int64_t chosen;
@@ -17,6 +17,6 @@ struct thinning {
 };
 
 /* A small part of a large run is thinned less. */
-struct thinning thinning_for_part(int64_t own_requests, int64_t all_requests);
+struct downsampler downsampler_for_part(int64_t own_requests, int64_t all_requests);
 
-bool thinning_keeps_next(struct thinning *thinning);
+bool downsampler_keeps_next(struct downsampler *downsampler);

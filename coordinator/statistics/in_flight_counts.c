@@ -5,46 +5,48 @@
 #include "common/clock.h"
 #include "common/memory.h"
 
-static size_t next_moment(const struct occupancy *occupancy, int64_t at_us)
+static size_t next_moment(const struct in_flight_counts *in_flight_counts, int64_t at_us)
 {
-    return at_us <= 0 ? 0 : (size_t)((at_us - 1) >> occupancy->spacing_bits) + 1;
+    return at_us <= 0 ? 0 : (size_t)((at_us - 1) >> in_flight_counts->spacing_bits) + 1;
 }
 
 /* Every second moment goes, and hands its change on to the next. */
-static void double_spacing(struct occupancy *occupancy)
+static void double_spacing(struct in_flight_counts *in_flight_counts)
 {
-    for (size_t moment = 1; moment < occupancy->most_moments; moment++) {
-        int32_t change = occupancy->counts[moment];
-        occupancy->counts[moment] = 0;
-        occupancy->counts[(moment + 1) / 2] += change;
+    for (size_t moment = 1; moment < in_flight_counts->most_moments; moment++) {
+        int32_t change = in_flight_counts->counts[moment];
+        in_flight_counts->counts[moment] = 0;
+        in_flight_counts->counts[(moment + 1) / 2] += change;
     }
-    occupancy->spacing_bits++;
+    in_flight_counts->spacing_bits++;
 }
 
-void occupancy_add(struct occupancy *occupancy, struct window flight)
+void in_flight_counts_add(struct in_flight_counts *in_flight_counts, struct window flight)
 {
-    if (!occupancy->counts)
-        occupancy->counts = memory_new(occupancy->most_moments, sizeof *occupancy->counts);
-    while (next_moment(occupancy, greatest(flight.from_us, flight.to_us)) >=
-           occupancy->most_moments)
-        double_spacing(occupancy);
-    occupancy->counts[next_moment(occupancy, flight.from_us)]++;
-    occupancy->counts[next_moment(occupancy, flight.to_us)]--;
+    if (!in_flight_counts->counts)
+        in_flight_counts->counts =
+            memory_new(in_flight_counts->most_moments, sizeof *in_flight_counts->counts);
+    while (next_moment(in_flight_counts, greatest(flight.from_us, flight.to_us)) >=
+           in_flight_counts->most_moments)
+        double_spacing(in_flight_counts);
+    in_flight_counts->counts[next_moment(in_flight_counts, flight.from_us)]++;
+    in_flight_counts->counts[next_moment(in_flight_counts, flight.to_us)]--;
 }
 
-void occupancy_finish(struct occupancy *occupancy)
+void in_flight_counts_finish(struct in_flight_counts *in_flight_counts)
 {
-    for (size_t moment = 1; occupancy->counts && moment < occupancy->most_moments; moment++)
-        occupancy->counts[moment] += occupancy->counts[moment - 1];
+    for (size_t moment = 1; in_flight_counts->counts && moment < in_flight_counts->most_moments;
+         moment++)
+        in_flight_counts->counts[moment] += in_flight_counts->counts[moment - 1];
 }
 
-int32_t occupancy_at(const struct occupancy *occupancy, int64_t start_us)
+int32_t in_flight_counts_at(const struct in_flight_counts *in_flight_counts, int64_t start_us)
 {
-    return occupancy->counts[next_moment(occupancy, start_us)];
+    return in_flight_counts->counts[next_moment(in_flight_counts, start_us)];
 }
 
-void occupancy_fini(struct occupancy *occupancy)
+void in_flight_counts_fini(struct in_flight_counts *in_flight_counts)
 {
-    free(occupancy->counts);
-    *occupancy = (struct occupancy){0};
+    free(in_flight_counts->counts);
+    *in_flight_counts = (struct in_flight_counts){0};
 }

@@ -9,18 +9,18 @@
 
 #include "coordinator/statistics/window.h"
 
-struct occupancy {
+struct in_flight_counts {
     size_t most_moments;
     int spacing_bits; /* moments are 2^bits microseconds apart, from the run's start */
     int32_t *counts;  /* at each, the change since the one before; after _finish, the total */
 };
 
-void occupancy_add(struct occupancy *occupancy, struct window flight);
+void in_flight_counts_add(struct in_flight_counts *in_flight_counts, struct window flight);
 
 /* After the last request. */
-void occupancy_finish(struct occupancy *occupancy);
+void in_flight_counts_finish(struct in_flight_counts *in_flight_counts);
 
 /* At the first of its moments that is not before this start of an added request. */
-int32_t occupancy_at(const struct occupancy *occupancy, int64_t start_us);
+int32_t in_flight_counts_at(const struct in_flight_counts *in_flight_counts, int64_t start_us);
 
-void occupancy_fini(struct occupancy *occupancy);
+void in_flight_counts_fini(struct in_flight_counts *in_flight_counts);

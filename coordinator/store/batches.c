@@ -45,7 +45,7 @@ static bool store_events(sqlite3 *database, const json_t *source, const json_t *
     return true;
 }
 
-static bool store_new_batch(sqlite3 *database, const json_t *source, struct intake *intake,
+static bool store_new_batch(sqlite3 *database, const json_t *source, struct incoming_batch *intake,
                             struct error *error)
 {
     struct record_list *records = &intake->batch.records;
@@ -71,7 +71,7 @@ static bool store_new_batch(sqlite3 *database, const json_t *source, struct inta
                    error);
 }
 
-bool intake_store(sqlite3 *database, struct intake *intake, struct error *error)
+bool batches_store(sqlite3 *database, struct incoming_batch *intake, struct error *error)
 {
     json_t *rows = sql_rows(database,
                             "SELECT a.rowid AS row, a.run, a.name, a.region, a.last_sequence,"
@@ -84,8 +84,8 @@ bool intake_store(sqlite3 *database, struct intake *intake, struct error *error)
     intake->source_is_known = source != NULL;
     intake->run = field_integer(source, "run");
     text_clean(intake->run_name, sizeof intake->run_name, field_text(source, "run_name"));
-    intake->verdict = batch_judge(field_integer(source, "last_sequence"), intake->key.sequence,
-                                  intake->oldest_held);
+    intake->verdict = batch_classify(field_integer(source, "last_sequence"), intake->key.sequence,
+                                     intake->oldest_held);
     bool stored =
         !source || intake->verdict != BATCH_NEW || store_new_batch(database, source, intake, error);
     json_decref(rows);

@@ -9,7 +9,7 @@
 #include "common/error.h"
 #include "common/wire/batch.h"
 
-struct intake {
+struct incoming_batch {
     struct batch_key key;
     int64_t oldest_held;
     struct batch batch;
@@ -18,8 +18,8 @@ struct intake {
     bool source_is_known;
     int64_t run;
     char run_name[NAME_BYTES];
-    enum batch_verdict verdict;
+    enum batch_disposition verdict;
 };
 
 /* Call it inside a transaction. */
-bool intake_store(sqlite3 *database, struct intake *intake, struct error *error);
+bool batches_store(sqlite3 *database, struct incoming_batch *intake, struct error *error);

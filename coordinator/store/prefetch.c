@@ -18,7 +18,7 @@ struct tray {
     size_t initialized;
 };
 
-struct conveyor {
+struct prefetch {
     record_source *source;
     void *owner;
     struct tray trays[TRAYS];
@@ -26,12 +26,12 @@ struct conveyor {
     sem_t filled_trays;
 };
 
-static bool fill(struct conveyor *conveyor, struct tray *tray)
+static bool fill(struct prefetch *prefetch, struct tray *tray)
 {
     for (tray->count = 0; tray->count < TRAY_RECORDS; tray->count++) {
         if (tray->count == tray->initialized)
             record_init(&tray->records[tray->initialized++]);
-        if (!conveyor->source(conveyor->owner, &tray->records[tray->count]))
+        if (!prefetch->source(prefetch->owner, &tray->records[tray->count]))
             return false;
     }
     return true;
@@ -45,51 +45,51 @@ static void wait_for(sem_t *trays)
 
 static void *fill_all_but_the_first(void *argument)
 {
-    struct conveyor *conveyor = argument;
+    struct prefetch *prefetch = argument;
     bool has_more = true;
     for (size_t number = 1; has_more; number++) {
-        wait_for(&conveyor->empty_trays);
-        has_more = fill(conveyor, &conveyor->trays[number % TRAYS]);
-        sem_post(&conveyor->filled_trays);
+        wait_for(&prefetch->empty_trays);
+        has_more = fill(prefetch, &prefetch->trays[number % TRAYS]);
+        sem_post(&prefetch->filled_trays);
     }
     return NULL;
 }
 
-static void release(struct conveyor *conveyor)
+static void release(struct prefetch *prefetch)
 {
-    for (struct tray *tray = conveyor->trays; tray < conveyor->trays + TRAYS; tray++) {
+    for (struct tray *tray = prefetch->trays; tray < prefetch->trays + TRAYS; tray++) {
         for (size_t i = 0; i < tray->initialized; i++)
             record_fini(&tray->records[i]);
     }
-    sem_destroy(&conveyor->empty_trays);
-    sem_destroy(&conveyor->filled_trays);
-    free(conveyor);
+    sem_destroy(&prefetch->empty_trays);
+    sem_destroy(&prefetch->filled_trays);
+    free(prefetch);
 }
 
-void conveyor_run(record_source *source, void *source_owner, record_visitor *visit,
-                  void *visitor_owner)
+void prefetch_records(record_source *source, void *source_owner, record_visitor *visit,
+                      void *visitor_owner)
 {
-    struct conveyor *conveyor = memory_new(1, sizeof *conveyor);
+    struct prefetch *prefetch = memory_new(1, sizeof *prefetch);
     pthread_t thread;
-    conveyor->source = source;
-    conveyor->owner = source_owner;
-    sem_init(&conveyor->empty_trays, 0, TRAYS - 1);
-    sem_init(&conveyor->filled_trays, 0, 0);
-    bool has_thread = fill(conveyor, &conveyor->trays[0]) &&
-                      pthread_create(&thread, NULL, fill_all_but_the_first, conveyor) == 0;
+    prefetch->source = source;
+    prefetch->owner = source_owner;
+    sem_init(&prefetch->empty_trays, 0, TRAYS - 1);
+    sem_init(&prefetch->filled_trays, 0, 0);
+    bool has_thread = fill(prefetch, &prefetch->trays[0]) &&
+                      pthread_create(&thread, NULL, fill_all_but_the_first, prefetch) == 0;
     for (size_t number = 0;; number++) {
-        const struct tray *tray = &conveyor->trays[number % TRAYS];
+        const struct tray *tray = &prefetch->trays[number % TRAYS];
         for (size_t i = 0; i < tray->count; i++)
             visit(visitor_owner, &tray->records[i]);
         if (tray->count < TRAY_RECORDS)
             break;
-        sem_post(&conveyor->empty_trays);
+        sem_post(&prefetch->empty_trays);
         if (has_thread)
-            wait_for(&conveyor->filled_trays);
+            wait_for(&prefetch->filled_trays);
         else
-            fill(conveyor, &conveyor->trays[(number + 1) % TRAYS]);
+            fill(prefetch, &prefetch->trays[(number + 1) % TRAYS]);
     }
     if (has_thread)
         pthread_join(thread, NULL);
-    release(conveyor);
+    release(prefetch);
 }

@@ -12,5 +12,5 @@ typedef bool record_source(void *owner, struct record *record);
 typedef void record_visitor(void *owner, const struct record *record);
 
 /* The visitor runs on the caller's thread, and must share nothing with the source. */
-void conveyor_run(record_source *source, void *source_owner, record_visitor *visit,
-                  void *visitor_owner);
+void prefetch_records(record_source *source, void *source_owner, record_visitor *visit,
+                      void *visitor_owner);

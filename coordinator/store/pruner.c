@@ -32,7 +32,7 @@ static bool mark_old_runs(sqlite3 *database, int64_t before_us, struct error *er
     bool marked = runs != NULL;
     for (size_t i = 0; marked && i < json_array_size(runs); i++) {
         const char *key = field_text(json_array_get(runs, i), "key");
-        if (!claim_is_held(sqlite3_db_filename(database, "main"), key))
+        if (!run_lock_is_held(sqlite3_db_filename(database, "main"), key))
             marked = sql_run(database,
                              "INSERT INTO pruned_runs SELECT id FROM runs WHERE ? IN (key, parent)",
                              json_pack("[s]", key), error);

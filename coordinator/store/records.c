@@ -126,7 +126,7 @@ static bool visit_rows(sqlite3 *database, sqlite3_stmt *select, const struct sel
 {
     struct cursor cursor = {select, selection, SQLITE_ERROR};
     if (select)
-        conveyor_run(read_row, &cursor, visit, owner);
+        prefetch_records(read_row, &cursor, visit, owner);
     bool whole = cursor.result == SQLITE_DONE || sql_fail(database, error);
     sqlite3_finalize(select);
     return whole;

@@ -21,7 +21,7 @@ static int open_claim(const char *store_path, const char *key, int flags, struct
     return descriptor;
 }
 
-int claim_take(const char *store_path, const char *key)
+int run_lock_take(const char *store_path, const char *key)
 {
     struct flock lock;
     int descriptor = open_claim(store_path, key, O_RDWR | O_CREAT, &lock);
@@ -31,7 +31,7 @@ int claim_take(const char *store_path, const char *key)
     return -1;
 }
 
-bool claim_is_held(const char *store_path, const char *key)
+bool run_lock_is_held(const char *store_path, const char *key)
 {
     struct flock lock;
     int descriptor = open_claim(store_path, key, O_RDONLY, &lock);

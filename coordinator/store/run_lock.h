@@ -7,6 +7,6 @@
 #include <stdbool.h>
 
 /* Gives the descriptor; -1 on failure, or if another holds the key. */
-int claim_take(const char *store_path, const char *key);
+int run_lock_take(const char *store_path, const char *key);
 
-bool claim_is_held(const char *store_path, const char *key);
+bool run_lock_is_held(const char *store_path, const char *key);

@@ -17,79 +17,80 @@ static json_int_t whole_microseconds(int64_t nanoseconds)
 
 static void on_done(void *argument, const char *failure)
 {
-    struct journal *journal = argument;
-    journal->written++;
-    if (failure && !journal->failure.text[0])
-        error_set(&journal->failure, "%s", failure);
-    journal->on_written(journal->owner);
+    struct run_writer *run_writer = argument;
+    run_writer->written++;
+    if (failure && !run_writer->failure.text[0])
+        error_set(&run_writer->failure, "%s", failure);
+    run_writer->on_written(run_writer->owner);
 }
 
-static void submit(struct journal *journal, const char *sql, json_t *parameters)
+static void submit(struct run_writer *run_writer, const char *sql, json_t *parameters)
 {
-    json_array_insert_new(parameters, 0, json_string(journal->key));
-    journal->submitted++;
-    writer_submit_sql(journal->writer, sql, parameters, on_done, journal);
+    json_array_insert_new(parameters, 0, json_string(run_writer->key));
+    run_writer->submitted++;
+    writer_submit_sql(run_writer->writer, sql, parameters, on_done, run_writer);
 }
 
-void journal_init(struct journal *journal, struct writer *writer, const char *key,
-                  loop_handler *on_written, void *owner)
+void run_writer_init(struct run_writer *run_writer, struct writer *writer, const char *key,
+                     loop_handler *on_written, void *owner)
 {
-    *journal = (struct journal){.writer = writer, .on_written = on_written, .owner = owner};
-    text_clean(journal->key, sizeof journal->key, key);
-    journal->claim = claim_take(writer_path(writer), key);
+    *run_writer = (struct run_writer){.writer = writer, .on_written = on_written, .owner = owner};
+    text_clean(run_writer->key, sizeof run_writer->key, key);
+    run_writer->claim = run_lock_take(writer_path(writer), key);
 }
 
-void journal_fini(struct journal *journal)
+void run_writer_fini(struct run_writer *run_writer)
 {
-    if (journal->writer && journal->claim >= 0)
-        close(journal->claim);
+    if (run_writer->writer && run_writer->claim >= 0)
+        close(run_writer->claim);
 }
 
-bool journal_is_settled(const struct journal *journal)
+bool run_writer_is_settled(const struct run_writer *run_writer)
 {
-    return journal->written == journal->submitted;
+    return run_writer->written == run_writer->submitted;
 }
 
-static void note_agents(struct journal *journal, const struct run_setup *setup)
+static void note_agents(struct run_writer *run_writer, const struct run_setup *setup)
 {
     for (size_t i = 0; i < setup->roster->count; i++) {
-        const struct seat *seat = &setup->roster->seats[i];
-        submit(journal,
+        const struct participant *participant = &setup->roster->participants[i];
+        submit(run_writer,
                "INSERT INTO run_agents (run, process, name, region, serial, timezone)"
                " VALUES (" RUN_ID ", ?, ?, ?, nullif(?, ''), nullif(?, ''))",
-               json_pack("[sssss]", seat->process, seat->identity.name, seat->identity.region,
-                         seat->identity.serial, seat->timezone));
+               json_pack("[sssss]", participant->process, participant->identity.name,
+                         participant->identity.region, participant->identity.serial,
+                         participant->timezone));
     }
     const char *region = NULL;
     json_t *weight = NULL;
     json_object_foreach (setup->spec->regions, region, weight) {
         if (!roster_has_region(setup->roster, region))
-            submit(journal,
+            submit(run_writer,
                    "INSERT INTO run_agents (run, process, name, region, state)"
                    " VALUES (" RUN_ID ", 'none in ' || ?2, '', ?2, 'absent')",
                    json_pack("[s]", region));
     }
 }
 
-void journal_note_setup(struct journal *journal, const struct run_setup *setup)
+void run_writer_save_setup(struct run_writer *run_writer, const struct run_setup *setup)
 {
     const struct spec *spec = setup->spec;
     /* Not an upsert, which would use up a run's number each time. */
-    submit(journal, "UPDATE runs SET plan_json = ?2 WHERE key = ?1",
+    submit(run_writer, "UPDATE runs SET plan_json = ?2 WHERE key = ?1",
            json_pack("[o]", plan_without_secrets(&setup->roster->plan)));
-    submit(journal,
+    submit(run_writer,
            "INSERT INTO runs (key, parent, name, created_at_us, spec_json, plan_json, served_json)"
            " SELECT ?1, nullif(?, ''), ?, ?, ?, ?, ? WHERE " RUN_ID " IS NULL",
            json_pack("[ssIOoO?]", field_text(spec->plan, "parent"), field_text(spec->plan, "name"),
                      (json_int_t)clock_wall_us(), spec->shown,
                      plan_without_secrets(&setup->roster->plan), setup->served));
     if (setup->roster->count > 0)
-        note_agents(journal, setup);
+        note_agents(run_writer, setup);
 }
 
-void journal_note_sharing(struct journal *journal, const char *other_key)
+void run_writer_save_sharing(struct run_writer *run_writer, const char *other_key)
 {
-    submit(journal,
+    submit(run_writer,
            "INSERT INTO events (run, kind, event_json)"
            " SELECT one.id, 'shared', json_object('run', other.id, 'name', other.name)"
            " FROM runs one, runs other"
@@ -97,70 +98,72 @@ void journal_note_sharing(struct journal *journal, const char *other_key)
            json_pack("[s]", other_key));
 }
 
-void journal_note_refusal(struct journal *journal)
+void run_writer_save_refusal(struct run_writer *run_writer)
 {
-    submit(journal, "UPDATE runs SET was_refused = 1 WHERE key = ?1", json_array());
+    submit(run_writer, "UPDATE runs SET was_refused = 1 WHERE key = ?1", json_array());
 }
 
-void journal_note_readiness(struct journal *journal, const struct seat *seat, json_t *readiness)
+void run_writer_save_readiness(struct run_writer *run_writer, const struct participant *participant,
+                               json_t *readiness)
 {
-    submit(journal, "UPDATE run_agents SET readiness_json = ?3" WHERE_AGENT,
-           json_pack("[sO]", seat->process, readiness));
+    submit(run_writer, "UPDATE run_agents SET readiness_json = ?3" WHERE_AGENT,
+           json_pack("[sO]", participant->process, readiness));
 }
 
-void journal_note_clock(struct journal *journal, const struct seat *seat,
-                        const struct vitals *vitals)
+void run_writer_save_clock(struct run_writer *run_writer, const struct participant *participant,
+                           const struct agent_status *vitals)
 {
     /* The bound is rounded up, past the rounding of the offset. */
-    submit(journal,
+    submit(run_writer,
            "INSERT INTO samples VALUES (" RUN_ID ", ?2, 'clock_offset_ms', ?3, ?4 / 1000.0),"
            " (" RUN_ID ", ?2, 'clock_error_ms', ?3, ?5 / 1000.0)",
-           json_pack("[sIII]", seat->identity.name, whole_microseconds(clock_wall_ns()),
+           json_pack("[sIII]", participant->identity.name, whole_microseconds(clock_wall_ns()),
                      (json_int_t)(vitals->clock_offset_ns / MICROSECOND_NS),
                      whole_microseconds(vitals->clock_error_ns) + 2));
 }
 
-void journal_note_server(struct journal *journal, const char *target, const json_t *readings)
+void run_writer_save_server(struct run_writer *run_writer, const char *target,
+                            const json_t *readings)
 {
     json_int_t now_us = whole_microseconds(clock_wall_ns());
-    submit(journal,
+    submit(run_writer,
            "INSERT INTO samples SELECT " RUN_ID ", ?2, 'server_' || each.key, ?3, each.value"
            " FROM json_each(?4) AS each",
            json_pack("[sIo]", target, now_us, json_deep_copy(readings)));
 }
 
-void journal_note_start(struct journal *journal, int64_t wall_ns)
+void run_writer_save_start(struct run_writer *run_writer, int64_t wall_ns)
 {
-    submit(journal, "UPDATE runs SET started_at_us = ?2 WHERE key = ?1",
+    submit(run_writer, "UPDATE runs SET started_at_us = ?2 WHERE key = ?1",
            json_pack("[I]", whole_microseconds(wall_ns)));
 }
 
-void journal_note_stop(struct journal *journal, const char *reason, int64_t since_start_ns)
+void run_writer_save_stop(struct run_writer *run_writer, const char *reason, int64_t since_start_ns)
 {
-    submit(journal, "UPDATE runs SET stop_reason = ?2, stopped_us = ?3 WHERE key = ?1",
+    submit(run_writer, "UPDATE runs SET stop_reason = ?2, stopped_us = ?3 WHERE key = ?1",
            json_pack("[sI]", reason, whole_microseconds(since_start_ns)));
 }
 
-void journal_note_loss(struct journal *journal, const struct seat *seat, const char *reason,
-                       int64_t since_start_ns, int64_t started)
+void run_writer_save_loss(struct run_writer *run_writer, const struct participant *participant,
+                          const char *reason, int64_t since_start_ns, int64_t started)
 {
     json_t *ended_us =
         since_start_ns == NEVER_NS ? json_null() : json_integer(whole_microseconds(since_start_ns));
-    submit(journal,
+    submit(run_writer,
            "UPDATE run_agents SET state = 'lost', detail = ?3, ended_us = ?4,"
            " started = max(started, ?5)" WHERE_AGENT " AND state = 'working'",
-           json_pack("[ssoI]", seat->process, reason, ended_us, (json_int_t)started));
+           json_pack("[ssoI]", participant->process, reason, ended_us, (json_int_t)started));
 }
 
-void journal_note_end(struct journal *journal, int64_t wall_ns)
+void run_writer_save_end(struct run_writer *run_writer, int64_t wall_ns)
 {
-    submit(journal, "UPDATE runs SET ended_at_us = ?2 WHERE key = ?1",
+    submit(run_writer, "UPDATE runs SET ended_at_us = ?2 WHERE key = ?1",
            json_pack("[I]", whole_microseconds(wall_ns)));
 }
 
-void journal_note_unseen_end(struct journal *journal)
+void run_writer_save_unseen_end(struct run_writer *run_writer)
 {
-    submit(journal,
+    submit(run_writer,
            "UPDATE runs SET ended_at_us = coalesce(started_at_us, created_at_us) + max("
            " (SELECT coalesce(max(ended_us), 0) FROM run_agents WHERE run = runs.id),"
            " (SELECT coalesce(max(" RECORD_END_SQL "), 0) FROM records"

@@ -13,7 +13,7 @@ struct run_setup {
     const struct roster *roster;
 };
 
-struct journal {
+struct run_writer {
     struct writer *writer;
     char key[RANDOM_ID_BYTES];
     int claim;
@@ -25,29 +25,32 @@ struct journal {
     void *owner;
 };
 
-/* Claims the run. A zeroed struct may be given to journal_fini. */
-void journal_init(struct journal *journal, struct writer *writer, const char *key,
-                  loop_handler *on_written, void *owner);
-void journal_fini(struct journal *journal);
+/* Claims the run. A zeroed struct may be given to run_writer_fini. */
+void run_writer_init(struct run_writer *run_writer, struct writer *writer, const char *key,
+                     loop_handler *on_written, void *owner);
+void run_writer_fini(struct run_writer *run_writer);
 
-bool journal_is_settled(const struct journal *journal);
+bool run_writer_is_settled(const struct run_writer *run_writer);
 
 /* The run's row and those of its agents. It may be written first with an empty roster. */
-void journal_note_setup(struct journal *journal, const struct run_setup *setup);
-void journal_note_sharing(struct journal *journal, const char *other_key);
-void journal_note_refusal(struct journal *journal);
-void journal_note_readiness(struct journal *journal, const struct seat *seat, json_t *readiness);
-void journal_note_clock(struct journal *journal, const struct seat *seat,
-                        const struct vitals *vitals);
-void journal_note_server(struct journal *journal, const char *target, const json_t *readings);
-void journal_note_start(struct journal *journal, int64_t wall_ns);
-void journal_note_stop(struct journal *journal, const char *reason, int64_t since_start_ns);
+void run_writer_save_setup(struct run_writer *run_writer, const struct run_setup *setup);
+void run_writer_save_sharing(struct run_writer *run_writer, const char *other_key);
+void run_writer_save_refusal(struct run_writer *run_writer);
+void run_writer_save_readiness(struct run_writer *run_writer, const struct participant *participant,
+                               json_t *readiness);
+void run_writer_save_clock(struct run_writer *run_writer, const struct participant *participant,
+                           const struct agent_status *vitals);
+void run_writer_save_server(struct run_writer *run_writer, const char *target,
+                            const json_t *readings);
+void run_writer_save_start(struct run_writer *run_writer, int64_t wall_ns);
+void run_writer_save_stop(struct run_writer *run_writer, const char *reason,
+                          int64_t since_start_ns);
 
 /* `since_start_ns` is when it was last heard, or NEVER_NS if that is not known, and `started` its
  * count then. */
-void journal_note_loss(struct journal *journal, const struct seat *seat, const char *reason,
-                       int64_t since_start_ns, int64_t started);
-void journal_note_end(struct journal *journal, int64_t wall_ns);
+void run_writer_save_loss(struct run_writer *run_writer, const struct participant *participant,
+                          const char *reason, int64_t since_start_ns, int64_t started);
+void run_writer_save_end(struct run_writer *run_writer, int64_t wall_ns);
 
 /* For a run that may have ended unwatched: at the last sign of life in the store. */
-void journal_note_unseen_end(struct journal *journal);
+void run_writer_save_unseen_end(struct run_writer *run_writer);

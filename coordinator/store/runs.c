@@ -46,7 +46,7 @@ static bool is_driven(sqlite3 *database, const json_t *run)
     const char *key = field_text(run, "key");
     if (field_is_set(run, "ended_at_us"))
         return false;
-    return claim_is_held(store_path, key) || has_ended_by_now(store_path, key);
+    return run_lock_is_held(store_path, key) || has_ended_by_now(store_path, key);
 }
 
 static void explain(struct buffer *reason, const json_t *run, const json_t *first_unfinished)

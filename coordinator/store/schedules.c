@@ -7,7 +7,7 @@
 
 #define NEVER_BEGAN " NOT is_settled AND NOT EXISTS (SELECT 1 FROM runs WHERE key = run_key)"
 
-json_t *ledger_load(sqlite3 *database, struct error *error)
+json_t *schedules_load(sqlite3 *database, struct error *error)
 {
     static const char forget[] =
         "DELETE FROM slots WHERE" NEVER_BEGAN " AND due_at_us ="
@@ -27,7 +27,8 @@ json_t *ledger_load(sqlite3 *database, struct error *error)
                     NULL, error);
 }
 
-bool ledger_describe(sqlite3 *database, json_t *schedule, int64_t most_slots, struct error *error)
+bool schedules_describe(sqlite3 *database, json_t *schedule, int64_t most_slots,
+                        struct error *error)
 {
     const char *name = field_text(schedule, "name");
     json_t *totals = sql_rows(database,
@@ -93,14 +94,14 @@ static json_t *saving(const struct schedule *schedule, const char *untold)
                                   standing->misses_slo, untold));
 }
 
-void ledger_add(struct writer *writer, const struct schedule *schedule, json_t *source)
+void schedules_add(struct writer *writer, const struct schedule *schedule, json_t *source)
 {
     json_t *sourcing = statement_of("REPLACE INTO schedule_sources VALUES (?, ?)",
                                     json_pack("[so]", schedule->name, json_deep_copy(source)));
     submit(writer, json_pack("[oo]", saving(schedule, NULL), sourcing));
 }
 
-void ledger_remove(struct writer *writer, const char *name)
+void schedules_remove(struct writer *writer, const char *name)
 {
     static const char *const deletions[] = {
         "DELETE FROM schedules WHERE name = ?",
@@ -113,7 +114,7 @@ void ledger_remove(struct writer *writer, const char *name)
     submit(writer, statements);
 }
 
-void ledger_skip(struct writer *writer, const struct schedule *schedule, json_t *slots)
+void schedules_skip(struct writer *writer, const struct schedule *schedule, json_t *slots)
 {
     json_t *skipping =
         statement_of("INSERT OR IGNORE INTO slots (schedule, due_at_us, count, skipped, is_settled)"
@@ -123,7 +124,8 @@ void ledger_skip(struct writer *writer, const struct schedule *schedule, json_t 
     submit(writer, json_pack("[oo]", saving(schedule, NULL), skipping));
 }
 
-void ledger_open_slot(struct writer *writer, const char *name, int64_t slot_us, const char *run_key)
+void schedules_open_slot(struct writer *writer, const char *name, int64_t slot_us,
+                         const char *run_key)
 {
     json_t *opening =
         statement_of("REPLACE INTO slots (schedule, due_at_us, run_key) VALUES (?, ?, ?)",
@@ -131,8 +133,8 @@ void ledger_open_slot(struct writer *writer, const char *name, int64_t slot_us, 
     submit(writer, json_pack("[o]", opening));
 }
 
-void ledger_settle(struct writer *writer, const struct schedule *schedule,
-                   struct settlement settlement)
+void schedules_settle(struct writer *writer, const struct schedule *schedule,
+                      struct settlement settlement)
 {
     json_t *met =
         settlement.has_verdict ? json_integer(!schedule->standing.misses_slo) : json_null();
@@ -144,7 +146,7 @@ void ledger_settle(struct writer *writer, const struct schedule *schedule,
     submit(writer, json_pack("[oo]", saving(schedule, settlement.untold), settling));
 }
 
-void ledger_note_told(struct writer *writer, const char *message)
+void schedules_note_told(struct writer *writer, const char *message)
 {
     json_t *clearing = statement_of("UPDATE schedules SET untold = NULL WHERE untold = ?",
                                     json_pack("[s]", message));

@@ -10,19 +10,20 @@
 /* Before the loop runs. Each row of `schedules` has its "source", "last_slot_us", and the
  * "open_slot_us" and "open_run_key" of a slot that has a run and is not settled. A slot whose run
  * never began is forgotten if it is the last, so that it can be caught up, and else skipped. */
-json_t *ledger_load(sqlite3 *database, struct error *error);
+json_t *schedules_load(sqlite3 *database, struct error *error);
 
 /* Adds "runs", "skips" and the newest "slots" to what schedule_describe gave. */
-bool ledger_describe(sqlite3 *database, json_t *schedule, int64_t most_slots, struct error *error);
+bool schedules_describe(sqlite3 *database, json_t *schedule, int64_t most_slots,
+                        struct error *error);
 
-void ledger_add(struct writer *writer, const struct schedule *schedule, json_t *source);
-void ledger_remove(struct writer *writer, const char *name);
+void schedules_add(struct writer *writer, const struct schedule *schedule, json_t *source);
+void schedules_remove(struct writer *writer, const char *name);
 
 /* Takes over `slots`, an array of [due time, how many slots the row stands for, reason]. */
-void ledger_skip(struct writer *writer, const struct schedule *schedule, json_t *slots);
+void schedules_skip(struct writer *writer, const struct schedule *schedule, json_t *slots);
 
-void ledger_open_slot(struct writer *writer, const char *name, int64_t slot_us,
-                      const char *run_key);
+void schedules_open_slot(struct writer *writer, const char *name, int64_t slot_us,
+                         const char *run_key);
 
 struct settlement {
     int64_t slot_us;
@@ -31,6 +32,6 @@ struct settlement {
     const char *untold; /* a message for the webhook, or NULL */
 };
 
-void ledger_settle(struct writer *writer, const struct schedule *schedule,
-                   struct settlement settlement);
-void ledger_note_told(struct writer *writer, const char *message);
+void schedules_settle(struct writer *writer, const struct schedule *schedule,
+                      struct settlement settlement);
+void schedules_note_told(struct writer *writer, const char *message);

@@ -23,7 +23,7 @@ STAILQ_HEAD(pieces, piece);
 struct writer {
     char *path;
     sqlite3 *database;
-    struct doorbell *bell;
+    struct wakeup *bell;
     pthread_t thread;
     uint64_t failure_count;
 
@@ -70,7 +70,7 @@ static void *write_until_closed(void *argument)
         commit_together(writer->database, &pieces);
         pthread_mutex_lock(&writer->lock);
         STAILQ_CONCAT(&writer->finished, &pieces);
-        doorbell_ring(writer->bell);
+        wakeup_signal(writer->bell);
     }
     pthread_mutex_unlock(&writer->lock);
     return NULL;
@@ -96,7 +96,7 @@ static void call_handlers(void *argument)
 
 static void release(struct writer *writer)
 {
-    doorbell_free(writer->bell);
+    wakeup_free(writer->bell);
     sqlite3_close(writer->database);
     pthread_cond_destroy(&writer->has_work);
     pthread_mutex_destroy(&writer->lock);
@@ -112,7 +112,7 @@ struct writer *writer_new(uv_loop_t *loop, const char *path, struct error *error
     struct writer *writer = memory_new(1, sizeof *writer);
     writer->path = memory_copy_text(path);
     writer->database = database;
-    writer->bell = doorbell_new(loop, call_handlers, writer);
+    writer->bell = wakeup_new(loop, call_handlers, writer);
     pthread_mutex_init(&writer->lock, NULL);
     pthread_cond_init(&writer->has_work, NULL);
     STAILQ_INIT(&writer->waiting);

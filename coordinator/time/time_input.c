@@ -11,7 +11,7 @@
 
 static const int64_t DAY_US = DAY_S * SECOND_US;
 
-bool moment_read_date(const char *text, int64_t *shown_us, bool *has_zone)
+bool time_input_read_date(const char *text, int64_t *shown_us, bool *has_zone)
 {
     struct date date;
     if (!date_parse(text, &date))
@@ -27,7 +27,7 @@ static bool read_date(const char *before, const char *text, const char *after, i
 {
     char whole[2 * NAME_BYTES];
     snprintf(whole, sizeof whole, "%s%s%s", before, text, after);
-    return moment_read_date(whole, shown_us, has_zone);
+    return time_input_read_date(whole, shown_us, has_zone);
 }
 
 static int64_t in_zone(const struct zone *zone, int64_t shown_us, bool has_zone)
@@ -37,7 +37,8 @@ static int64_t in_zone(const struct zone *zone, int64_t shown_us, bool has_zone)
     return zone_first_moment_s(zone, shown_us / SECOND_US) * SECOND_US + shown_us % SECOND_US;
 }
 
-static int64_t nearest_time_of_day(struct moment_context context, int64_t time_us, bool has_zone)
+static int64_t nearest_time_of_day(struct time_input_context context, int64_t time_us,
+                                   bool has_zone)
 {
     int64_t direction = context.looks_back ? -1 : 1;
     int64_t shown_us = (context.now_us / DAY_US - 2 * direction) * DAY_US + time_us;
@@ -46,8 +47,8 @@ static int64_t nearest_time_of_day(struct moment_context context, int64_t time_u
     return in_zone(context.zone, shown_us, has_zone);
 }
 
-bool moment_parse(const char *text, struct moment_context context, int64_t *unix_us,
-                  struct error *error)
+bool time_input_parse(const char *text, struct time_input_context context, int64_t *unix_us,
+                      struct error *error)
 {
     int64_t distance_ns = 0;
     int64_t shown_us = 0;
@@ -55,7 +56,7 @@ bool moment_parse(const char *text, struct moment_context context, int64_t *unix
     bool has_unit = text[0] && isalpha((unsigned char)text[strlen(text) - 1]);
     if (has_unit && quantity_duration(text + (text[0] == '+'), &distance_ns, error))
         *unix_us = context.now_us + (context.looks_back ? -1 : 1) * distance_ns / MICROSECOND_NS;
-    else if (moment_read_date(text, &shown_us, &has_zone))
+    else if (time_input_read_date(text, &shown_us, &has_zone))
         *unix_us = in_zone(context.zone, shown_us, has_zone);
     else if (read_date("", text, " 00:00", &shown_us, &has_zone))
         *unix_us = in_zone(context.zone, shown_us + context.is_an_end * DAY_US, false);

@@ -6,16 +6,16 @@
 
 #include "coordinator/time/zone.h"
 
-struct moment_context {
+struct time_input_context {
     const struct zone *zone;
     int64_t now_us;
     bool looks_back; /* a distance, or a time alone, lies in the past */
     bool is_an_end;  /* a date alone takes in its whole day */
 };
 
-bool moment_parse(const char *text, struct moment_context context, int64_t *unix_us,
-                  struct error *error);
+bool time_input_parse(const char *text, struct time_input_context context, int64_t *unix_us,
+                      struct error *error);
 
 /* Only a date with a time, in UTC unless it has a zone of its own. One such as 01/02/2026, which
  * has two readings, is refused. */
-bool moment_read_date(const char *text, int64_t *shown_us, bool *has_zone);
+bool time_input_read_date(const char *text, int64_t *shown_us, bool *has_zone);

@@ -94,7 +94,7 @@ int main(int count, char **words)
 {
     if (count != 5) {
         fputs("usage: floor PORT STREAMS REQUESTS TOKENS\n", stderr);
-        return EXIT_WRONG_CALL;
+        return EXIT_USAGE;
     }
     system_prepare_process();
     long stream_count = strtol(words[2], NULL, 10);

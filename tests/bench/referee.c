@@ -271,7 +271,7 @@ int main(int count, char **words)
     static struct referee referee;
     if (count != 5) {
         fputs("usage: referee LOG TTFT_MS JITTER_MS GAP_MS\n", stderr);
-        return EXIT_WRONG_CALL;
+        return EXIT_USAGE;
     }
     system_prepare_process();
     signal(SIGTERM, on_signal);

@@ -9,22 +9,22 @@
 static struct record read_in_pieces(const char *api, struct span body, size_t piece_bytes)
 {
     struct scanner scanner = {0};
-    struct reader reader;
+    struct response_reader reader;
     struct buffer message = {0};
     struct record record;
-    reader_init(&reader, dialect_named(api), &scanner, true);
-    reader_begin(&reader, 200, "text/event-stream");
+    response_reader_init(&reader, dialect_named(api), &scanner, true);
+    response_reader_begin(&reader, 200, "text/event-stream");
     while (body.length > 0) {
         struct span piece = {body.data, body.length < piece_bytes ? body.length : piece_bytes};
-        reader_feed(&reader, piece, 1000);
+        response_reader_feed(&reader, piece, 1000);
         body = span_after(body, piece.length);
     }
     record_init(&record);
-    record_set_status(&record, reader_end(&reader, BODY_COMPLETE, &message));
-    reader_write_record(&reader, 0, &record);
+    record_set_status(&record, response_reader_end(&reader, BODY_COMPLETE, &message));
+    response_reader_write_record(&reader, 0, &record);
     record_fini(&record);
     buffer_fini(&message);
-    reader_fini(&reader);
+    response_reader_fini(&reader);
     scanner_fini(&scanner);
     return record;
 }

@@ -37,7 +37,7 @@ void test_fleet_init(struct test_fleet *fleet, const char *text, const char *reg
     struct error error;
     buffer_format(&whole, "target: {url: localhost}\n%s", text);
     if (!compile_text(&fleet->spec, whole.data, &error) ||
-        !division_make(&fleet->spec, fleet->agents, fleet->count, &fleet->plan, &error))
+        !partition_make(&fleet->spec, fleet->agents, fleet->count, &fleet->plan, &error))
         fail_msg("%s", error.text);
     buffer_fini(&whole);
 }

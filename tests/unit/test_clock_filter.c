@@ -27,8 +27,8 @@ static struct clock_estimate probe(struct clock_filter *filter, struct path *pat
 {
     int64_t there_ns = sent_ns + path->out_ns + queueing_ns(path);
     int64_t back_ns = there_ns + 50000 + path->back_ns + queueing_ns(path);
-    clock_filter_add(filter, (struct clock_probe){sent_ns, remote_time(path, there_ns),
-                                                  remote_time(path, there_ns + 50000), back_ns});
+    clock_filter_add(filter, (struct clock_sample){sent_ns, remote_time(path, there_ns),
+                                                   remote_time(path, there_ns + 50000), back_ns});
     return clock_filter_estimate(filter, back_ns);
 }
 

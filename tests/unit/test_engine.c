@@ -18,10 +18,10 @@ struct rig {
     int listener;
     char url[64];
     struct test_fleet fleet;
-    struct throttle throttle;
+    struct rate_limiter rate_limiter;
     struct assignment assignment;
     uv_loop_t loop;
-    struct doorbell *bell;
+    struct wakeup *bell;
     struct mailbox mailbox;
     pthread_t thread;
 };
@@ -53,9 +53,9 @@ static void rig_init(struct rig *rig, const char *spec)
     assignment->plan.targets[0].url = rig->url;
     assignment->plan.targets[0].model = "model";
     assignment->share = rig->fleet.agents[0].share;
-    assignment->throttle = &rig->throttle;
+    assignment->rate_limiter = &rig->rate_limiter;
     uv_loop_init(&rig->loop);
-    rig->bell = doorbell_new(&rig->loop, stop_loop, &rig->loop);
+    rig->bell = wakeup_new(&rig->loop, stop_loop, &rig->loop);
     mailbox_init(&rig->mailbox, rig->bell);
 }
 
@@ -83,7 +83,7 @@ static struct news rig_finish(struct rig *rig)
     pthread_join(rig->thread, NULL);
     struct news news = mailbox_take_news(&rig->mailbox);
     mailbox_fini(&rig->mailbox);
-    doorbell_free(rig->bell);
+    wakeup_free(rig->bell);
     loop_finish(&rig->loop);
     test_fleet_fini(&rig->fleet);
     close(rig->listener);

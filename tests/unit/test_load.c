@@ -11,7 +11,7 @@ enum {
 };
 
 struct trial {
-    struct ticket starts[MOST_STARTS];
+    struct planned_request starts[MOST_STARTS];
     int64_t started_ns[MOST_STARTS];
     size_t count;
     size_t warmups;

@@ -9,9 +9,9 @@ static bool is_forbidden(const char *text)
     struct sockaddr_in four = {.sin_family = AF_INET};
     struct sockaddr_in6 six = {.sin6_family = AF_INET6};
     if (inet_pton(AF_INET, text, &four.sin_addr) == 1)
-        return origin_address_is_forbidden((struct sockaddr *)&four);
+        return socket_address_is_forbidden((struct sockaddr *)&four);
     assert_int_equal(inet_pton(AF_INET6, text, &six.sin6_addr), 1);
-    return origin_address_is_forbidden((struct sockaddr *)&six);
+    return socket_address_is_forbidden((struct sockaddr *)&six);
 }
 
 TEST(link_local_addresses_are_forbidden_in_every_form)
@@ -35,9 +35,9 @@ TEST(only_web_urls_to_permitted_addresses_parse)
                                           "http://0xa9fe0101/",      "http://2851995905/",
                                           "http://[fe80::1%25eth0]/"};
     for (size_t i = 0; i < ARRAY_LENGTH(refused); i++) {
-        struct origin origin;
+        struct url_origin origin;
         struct error error;
-        if (origin_parse(&origin, refused[i], &error))
+        if (url_origin_parse(&origin, refused[i], &error))
             fail_msg("%s was accepted", refused[i]);
     }
 }
@@ -65,9 +65,9 @@ TEST(hosts_are_matched_as_libcurl_reads_them)
     };
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
         json_t *patterns = json_pack("[s]", cases[i].pattern);
-        struct origin origin;
+        struct url_origin origin;
         struct error error;
-        assert_true(origin_parse(&origin, cases[i].url, &error));
+        assert_true(url_origin_parse(&origin, cases[i].url, &error));
         if (policy_allows_host(&(struct agent_policy){.allowed_hosts = patterns}, &origin) !=
             cases[i].allowed)
             fail_msg("%s against %s", cases[i].url, cases[i].pattern);

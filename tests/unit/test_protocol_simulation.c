@@ -1,5 +1,5 @@
-/* The protocol's deciding parts (outbox, batch_judge, lease and run_state) in a seeded world that
- * drops, delays, duplicates and reorders messages, cuts links, and restarts either end. */
+/* The protocol's deciding parts (outbox, batch_classify, lease and run_state) in a seeded world
+ * that drops, delays, duplicates and reorders messages, cuts links, and restarts either end. */
 #include <stdlib.h>
 
 #include "agent/control/outbox.h"
@@ -141,7 +141,7 @@ static void step_agent(struct world *world, size_t index)
     if (!agent->was_restarted)
         transmit(world, (struct packet){
                             .kind = PROBE, .agent = index, .sent_ns = world->now_ns, .job = job});
-    for (struct parcel *parcel = outbox_next(&agent->outbox, world->now_ns); parcel;
+    for (struct pending_batch *parcel = outbox_next(&agent->outbox, world->now_ns); parcel;
          parcel = outbox_next(&agent->outbox, world->now_ns))
         transmit(world, (struct packet){.kind = BATCH,
                                         .agent = index,
@@ -159,7 +159,7 @@ static void receive_probe(struct world *world, struct packet packet)
     packet.kind = ECHO;
     packet.order = run_is_driven(world) ? world->run.order : ORDER_CANCEL;
     if (run_is_driven(world)) {
-        run_state_on_probe(&world->run.members[packet.agent], packet.job, world->now_ns);
+        run_state_on_heartbeat(&world->run.members[packet.agent], packet.job, world->now_ns);
         world->agents[packet.agent].last_renewed_ns = world->now_ns;
     }
     transmit(world, packet);
@@ -169,7 +169,8 @@ static void receive_batch(struct world *world, struct packet packet)
 {
     struct simulated_agent *agent = &world->agents[packet.agent];
     struct member *member = &world->run.members[packet.agent];
-    enum batch_verdict verdict = batch_judge(agent->last_stored, packet.sequence, packet.oldest);
+    enum batch_disposition verdict =
+        batch_classify(agent->last_stored, packet.sequence, packet.oldest);
     if (verdict == BATCH_EARLY || befalls(world, 0.2)) /* or the commit failed */
         return;
     if (verdict == BATCH_NEW) {
@@ -196,7 +197,7 @@ static void receive_echo(struct world *world, struct packet packet)
 static void receive_acknowledgement(struct world *world, struct packet packet)
 {
     struct simulated_agent *agent = &world->agents[packet.agent];
-    struct parcel *parcel =
+    struct pending_batch *parcel =
         outbox_find(&agent->outbox, &(struct batch_key){.sequence = packet.sequence});
     REQUIRE(world, agent->times_stored[packet.sequence] == 1);
     if (!parcel)

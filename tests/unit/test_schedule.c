@@ -216,15 +216,15 @@ TEST(a_moment_is_read_in_its_zone)
     };
     struct error error;
     struct zone *zone = zone_new(MADRID, &error);
-    struct moment_context context = {zone, unix_us_of("2026-01-10 12:00"), .is_an_end = true};
+    struct time_input_context context = {zone, unix_us_of("2026-01-10 12:00"), .is_an_end = true};
     int64_t moment_us = 0;
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
         context.looks_back = cases[i].looks_back;
-        assert_true(moment_parse(cases[i].text, context, &moment_us, &error));
+        assert_true(time_input_parse(cases[i].text, context, &moment_us, &error));
         assert_int_equal(moment_us, unix_us_of(cases[i].utc));
     }
-    assert_false(moment_parse("01/02/2026 10:00", context, &moment_us, &error));
-    assert_false(moment_parse("21", context, &moment_us, &error));
+    assert_false(time_input_parse("01/02/2026 10:00", context, &moment_us, &error));
+    assert_false(time_input_parse("21", context, &moment_us, &error));
     zone_free(zone);
 }
 

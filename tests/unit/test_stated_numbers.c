@@ -22,7 +22,7 @@ TEST(a_flag_replaces_the_numbers_inside_the_mapping_that_it_replaces)
     document_init(&document);
     assert_true(options_parse(&options, &usage, words, &error));
     assert_true(document_read(&document, file, &error));
-    assert_true(overrides_apply(&document, &options, &error));
+    assert_true(spec_flags_apply(&document, &options, &error));
     assert_true(spec_compile(&spec, &document, &error));
     assert_int_equal(planned_output_tokens(&spec), 50);
     assert_string_equal(document_where(&document, "target.extra_body.max_tokens"), "--extra-body");

@@ -173,11 +173,11 @@ static int64_t trip_time_s(int64_t outage_ends_s)
 {
     struct limits limits = {
         .watches_errors = true, .error_share = 0.5, .errors_for_ns = 30 * SECOND_NS};
-    struct error_watch watch = {.limits = &limits};
+    struct error_limit watch = {.limits = &limits};
     for (int64_t now_ns = 0; now_ns < 120 * SECOND_NS; now_ns += SECOND_NS / 10) {
-        error_watch_add(&watch, now_ns >= 10 * SECOND_NS && now_ns < outage_ends_s * SECOND_NS,
+        error_limit_add(&watch, now_ns >= 10 * SECOND_NS && now_ns < outage_ends_s * SECOND_NS,
                         now_ns);
-        if (error_watch_has_tripped(&watch, now_ns))
+        if (error_limit_has_tripped(&watch, now_ns))
             return now_ns / SECOND_NS;
     }
     return 0;

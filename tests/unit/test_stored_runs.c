@@ -65,7 +65,7 @@ TEST(a_run_that_ends_while_it_is_read_is_not_taken_for_abandoned)
     struct fixture fixture;
     fixture_init(&fixture);
     execute(fixture.coordinator, "UPDATE run_agents SET state = 'working'");
-    int claim = claim_take(fixture.path, "key");
+    int claim = run_lock_take(fixture.path, "key");
     execute(fixture.reader, "BEGIN");
     check_state(&fixture, "running");
 
@@ -84,7 +84,7 @@ TEST(a_run_whose_coordinator_died_is_incomplete)
     struct fixture fixture;
     fixture_init(&fixture);
     execute(fixture.coordinator, "UPDATE run_agents SET state = 'working'");
-    close(claim_take(fixture.path, "key"));
+    close(run_lock_take(fixture.path, "key"));
     check_state(&fixture, "incomplete");
     fixture_fini(&fixture);
 }
@@ -103,11 +103,11 @@ TEST(a_cut_takes_any_date_that_has_one_reading)
     struct fixture fixture;
     fixture_init(&fixture);
     execute(fixture.coordinator, END_RUN);
-    struct archive archive = {.store_path = fixture.path};
+    struct store_context store = {.store_path = fixture.path};
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
         struct exchange exchange = {0};
         exchange.parameters = json_pack("{ss ss}", "run", "last", "from", cases[i].from);
-        assert_int_equal(archive_report(&archive, &exchange), REPLY_WRONG);
+        assert_int_equal(store_handle_report(&store, &exchange), HTTP_BAD_REQUEST);
         assert_contains(exchange.error.text, cases[i].complaint);
         exchange_fini(&exchange);
     }

@@ -29,7 +29,7 @@ static void append_write(struct recording *recording, const json_t *write)
         recording->arrived_ms[i] = json_integer_value(json_array_get(write, 0));
 }
 
-static void feed(struct reader *reader, const struct recording *recording, ptrdiff_t split)
+static void feed(struct response_reader *reader, const struct recording *recording, ptrdiff_t split)
 {
     size_t start = 0;
     for (size_t end = 1; end <= recording->bytes.length; end++) {
@@ -39,8 +39,8 @@ static void feed(struct reader *reader, const struct recording *recording, ptrdi
         /* A copy of its own, so that the sanitizer sees a read past the piece or after the call. */
         char *piece =
             memcpy(memory_new(end - start, 1), recording->bytes.data + start, end - start);
-        reader_feed(reader, (struct span){piece, end - start},
-                    recording->arrived_ms[start] * MILLISECOND_NS);
+        response_reader_feed(reader, (struct span){piece, end - start},
+                             recording->arrived_ms[start] * MILLISECOND_NS);
         free(piece);
         start = end;
     }
@@ -49,23 +49,24 @@ static void feed(struct reader *reader, const struct recording *recording, ptrdi
 static struct record replay(const json_t *shape, const struct recording *recording, ptrdiff_t split)
 {
     struct scanner scanner = {0};
-    struct reader reader;
+    struct response_reader reader;
     struct buffer message = {0};
     struct record record;
     enum body_ending unfinished = field_is(shape, "end", "hang") ? BODY_TIMED_OUT : BODY_BROKEN;
-    reader_init(&reader, dialect_named(field_text(shape, "api")), &scanner, true);
-    reader_begin(&reader, field_integer(shape, "status"),
-                 field_text(json_object_get(shape, "headers"), "Content-Type"));
+    response_reader_init(&reader, dialect_named(field_text(shape, "api")), &scanner, true);
+    response_reader_begin(&reader, field_integer(shape, "status"),
+                          field_text(json_object_get(shape, "headers"), "Content-Type"));
     feed(&reader, recording, split);
     record_init(&record);
     record.http_status = field_integer(shape, "status");
     record_set_status(
-        &record, reader_end(&reader, field_is(shape, "end", "finish") ? BODY_COMPLETE : unfinished,
+        &record,
+        response_reader_end(&reader, field_is(shape, "end", "finish") ? BODY_COMPLETE : unfinished,
                             &message));
     text_clean(record.error, sizeof record.error, buffer_text(&message));
-    reader_write_record(&reader, 0, &record);
+    response_reader_write_record(&reader, 0, &record);
     buffer_fini(&message);
-    reader_fini(&reader);
+    response_reader_fini(&reader);
     scanner_fini(&scanner);
     return record;
 }
@@ -179,16 +180,16 @@ TEST(a_line_that_never_ends_is_given_up_in_bounded_memory)
     static char piece[64 * 1024];
     memset(piece, 'x', sizeof piece);
     struct scanner scanner = {0};
-    struct reader reader;
-    reader_init(&reader, dialect_named("chat"), &scanner, false);
-    reader_begin(&reader, 200, "text/event-stream");
-    reader_feed(&reader, span_of("data: " TOKEN("a") "\n\ndata: "), 1);
+    struct response_reader reader;
+    response_reader_init(&reader, dialect_named("chat"), &scanner, false);
+    response_reader_begin(&reader, 200, "text/event-stream");
+    response_reader_feed(&reader, span_of("data: " TOKEN("a") "\n\ndata: "), 1);
     size_t fed = 0;
     while (fed <= MAX_EVENT_BYTES &&
-           reader_feed(&reader, (struct span){piece, sizeof piece}, 2) != READER_GIVES_UP)
+           response_reader_feed(&reader, (struct span){piece, sizeof piece}, 2) != READER_GIVES_UP)
         fed += sizeof piece;
     assert_in_range(fed, MAX_EVENT_BYTES - sizeof piece, MAX_EVENT_BYTES);
-    reader_fini(&reader);
+    response_reader_fini(&reader);
     scanner_fini(&scanner);
 }
 

@@ -27,20 +27,20 @@ TEST(a_stamp_from_before_a_step_of_the_wall_clock_is_dropped)
 /* Of ten seconds in which every `period`th pulse is late. */
 static double strained_seconds(double cpu, int64_t delay_ms, int period)
 {
-    struct strain strain;
-    struct pulse pulse = {0};
-    strain_begin(&strain, pulse);
+    struct loop_monitor strain;
+    struct loop_sample pulse = {0};
+    loop_monitor_begin(&strain, pulse);
     for (int i = 0; pulse.at_ns < 10 * SECOND_NS; i++) {
-        pulse.at_ns += PULSE_NS + (i % period ? 0 : delay_ms * MILLISECOND_NS);
+        pulse.at_ns += LOOP_SAMPLE_PERIOD_NS + (i % period ? 0 : delay_ms * MILLISECOND_NS);
         pulse.cpu_ns = (int64_t)(cpu * (double)pulse.at_ns);
-        strain_add(&strain, pulse);
+        loop_monitor_add(&strain, pulse);
     }
-    json_t *event = strain_to_event(&strain);
+    json_t *event = loop_monitor_to_event(&strain);
     double seconds = field_number(event, "strained_us") / 1e6;
     assert_near(field_number(event, "cpu"), cpu, 1e-6);
     assert_int_equal(field_integer(event, "delay_max_us"), delay_ms * 1000);
     json_decref(event);
-    strain_fini(&strain);
+    loop_monitor_fini(&strain);
     return seconds;
 }
 

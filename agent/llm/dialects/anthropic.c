@@ -22,7 +22,7 @@ static json_t *messages_with_mark(json_t *messages)
     return copy;
 }
 
-static json_t *write_system(const struct question *question)
+static json_t *write_system(const struct llm_request *question)
 {
     json_t *blocks = json_pack("[{ss ss}]", "type", "text", "text", question->system);
     if (question->caches_system)
@@ -30,7 +30,7 @@ static json_t *write_system(const struct question *question)
     return blocks;
 }
 
-static json_t *write_body(const struct question *question)
+static json_t *write_body(const struct llm_request *question)
 {
     json_t *body = dialect_begin_body(question);
     field_set_integer(body, "max_tokens", question->output_tokens);
@@ -43,60 +43,61 @@ static json_t *write_body(const struct question *question)
     return body;
 }
 
-static void read_usage(struct tally *tally, const struct node *usage)
+static void read_usage(struct response_stats *stats, const struct node *usage)
 {
-    struct token_usage *counts = &tally->usage;
+    struct token_usage *counts = &stats->usage;
     counts->input_leaves_out_cache = true;
-    tally_count(&counts->input, node_member(usage, "input_tokens"));
-    tally_count(&counts->output, node_member(usage, "output_tokens"));
-    tally_count(&counts->cached, node_member(usage, "cache_read_input_tokens"));
-    tally_count(&counts->cache_written, node_member(usage, "cache_creation_input_tokens"));
-    tally_count(&counts->reasoning,
-                node_member(node_member(usage, "output_tokens_details"), "thinking_tokens"));
+    response_stats_count(&counts->input, node_member(usage, "input_tokens"));
+    response_stats_count(&counts->output, node_member(usage, "output_tokens"));
+    response_stats_count(&counts->cached, node_member(usage, "cache_read_input_tokens"));
+    response_stats_count(&counts->cache_written, node_member(usage, "cache_creation_input_tokens"));
+    response_stats_count(
+        &counts->reasoning,
+        node_member(node_member(usage, "output_tokens_details"), "thinking_tokens"));
 }
 
 /* A whole block and a delta of one use the same names. */
-static void read_block(struct tally *tally, const struct node *block)
+static void read_block(struct response_stats *stats, const struct node *block)
 {
-    tally_reasoning(tally, node_member(block, "thinking"));
-    tally_text(tally, node_member(block, "text"));
-    tally_tool_call(tally, node_member(block, "name"));
-    tally_tool_call(tally, node_member(block, "partial_json"));
+    response_stats_reasoning(stats, node_member(block, "thinking"));
+    response_stats_text(stats, node_member(block, "text"));
+    response_stats_tool_call(stats, node_member(block, "name"));
+    response_stats_tool_call(stats, node_member(block, "partial_json"));
 }
 
-static void read_message(struct tally *tally, const struct node *message)
+static void read_message(struct response_stats *stats, const struct node *message)
 {
     const struct node *content = node_member(message, "content");
     JSON_EACH (block, content)
-        read_block(tally, block);
-    read_usage(tally, node_member(message, "usage"));
-    tally_finish(tally, node_member(message, "stop_reason"));
+        read_block(stats, block);
+    read_usage(stats, node_member(message, "usage"));
+    response_stats_finish(stats, node_member(message, "stop_reason"));
 }
 
-static void read_event(struct tally *tally, const struct node *event)
+static void read_event(struct response_stats *stats, const struct node *event)
 {
     const struct node *type = node_member(event, "type");
     const struct node *delta = node_member(event, "delta");
     if (node_equals(type, "content_block_delta")) {
-        read_block(tally, delta);
+        read_block(stats, delta);
     } else if (node_equals(type, "content_block_start")) {
-        read_block(tally, node_member(event, "content_block"));
+        read_block(stats, node_member(event, "content_block"));
     } else if (node_equals(type, "message_start")) {
-        read_message(tally, node_member(event, "message"));
+        read_message(stats, node_member(event, "message"));
     } else if (node_equals(type, "message_delta")) {
-        read_usage(tally, node_member(event, "usage"));
-        tally_finish(tally, node_member(delta, "stop_reason"));
+        read_usage(stats, node_member(event, "usage"));
+        response_stats_finish(stats, node_member(delta, "stop_reason"));
     } else if (node_equals(type, "message")) {
-        read_message(tally, event);
-        tally->ended = true;
+        read_message(stats, event);
+        stats->ended = true;
     } else if (node_equals(type, "message_stop")) {
-        tally->ended = true;
+        stats->ended = true;
     } else if (node_equals(type, "error")) {
-        tally_fail(tally, event);
+        response_stats_fail(stats, event);
     } else if (!node_equals(type, "ping")) {
         return;
     }
-    tally->recognized = true;
+    stats->recognized = true;
 }
 
 const struct dialect ANTHROPIC_DIALECT = {

@@ -2,7 +2,7 @@
 #include "agent/llm/dialects/openai.h"
 #include "common/json_fields.h"
 
-static json_t *write_body(const struct question *question)
+static json_t *write_body(const struct llm_request *question)
 {
     struct buffer prompt = {0};
     dialect_append_transcript(&prompt, question);
@@ -12,14 +12,14 @@ static json_t *write_body(const struct question *question)
     return body;
 }
 
-static void read_choice(struct tally *tally, const struct node *choice)
+static void read_choice(struct response_stats *stats, const struct node *choice)
 {
-    tally_text(tally, node_member(choice, "text"));
+    response_stats_text(stats, node_member(choice, "text"));
 }
 
-static void read_event(struct tally *tally, const struct node *event)
+static void read_event(struct response_stats *stats, const struct node *event)
 {
-    openai_read_event(tally, event, read_choice);
+    openai_read_event(stats, event, read_choice);
 }
 
 const struct dialect COMPLETIONS_DIALECT = {

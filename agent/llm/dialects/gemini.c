@@ -3,7 +3,7 @@
 #include "agent/llm/dialect.h"
 #include "common/json_fields.h"
 
-static json_t *write_body(const struct question *question)
+static json_t *write_body(const struct llm_request *question)
 {
     json_t *body = json_pack("{s[]}", "contents");
     json_t *settings = field_object(body, "generationConfig");
@@ -25,35 +25,35 @@ static json_t *write_body(const struct question *question)
     return body;
 }
 
-static void read_candidate(struct tally *tally, const struct node *candidate)
+static void read_candidate(struct response_stats *stats, const struct node *candidate)
 {
     const struct node *parts = node_member(node_member(candidate, "content"), "parts");
     JSON_EACH (part, parts) {
         if (node_is_truthy(node_member(part, "thought")))
-            tally_reasoning(tally, node_member(part, "text"));
+            response_stats_reasoning(stats, node_member(part, "text"));
         else
-            tally_text(tally, node_member(part, "text"));
-        tally_tool_call(tally, node_member(part, "functionCall"));
+            response_stats_text(stats, node_member(part, "text"));
+        response_stats_tool_call(stats, node_member(part, "functionCall"));
     }
-    tally_finish(tally, node_member(candidate, "finishReason"));
+    response_stats_finish(stats, node_member(candidate, "finishReason"));
 }
 
-static void read_event(struct tally *tally, const struct node *event)
+static void read_event(struct response_stats *stats, const struct node *event)
 {
     const struct node *candidates = node_member(event, "candidates");
     const struct node *feedback = node_member(event, "promptFeedback");
     const struct node *usage = node_member(event, "usageMetadata");
-    tally->recognized |= candidates || feedback || usage;
+    stats->recognized |= candidates || feedback || usage;
     JSON_EACH (candidate, candidates)
-        read_candidate(tally, candidate);
-    tally_finish(tally, node_member(feedback, "blockReason"));
-    tally->ended = tally->finished;
+        read_candidate(stats, candidate);
+    response_stats_finish(stats, node_member(feedback, "blockReason"));
+    stats->ended = stats->finished;
 
-    tally->usage.output_leaves_out_reasoning = true;
-    tally_count(&tally->usage.input, node_member(usage, "promptTokenCount"));
-    tally_count(&tally->usage.output, node_member(usage, "candidatesTokenCount"));
-    tally_count(&tally->usage.cached, node_member(usage, "cachedContentTokenCount"));
-    tally_count(&tally->usage.reasoning, node_member(usage, "thoughtsTokenCount"));
+    stats->usage.output_leaves_out_reasoning = true;
+    response_stats_count(&stats->usage.input, node_member(usage, "promptTokenCount"));
+    response_stats_count(&stats->usage.output, node_member(usage, "candidatesTokenCount"));
+    response_stats_count(&stats->usage.cached, node_member(usage, "cachedContentTokenCount"));
+    response_stats_count(&stats->usage.reasoning, node_member(usage, "thoughtsTokenCount"));
 }
 
 const struct dialect GEMINI_DIALECT = {

@@ -2,7 +2,7 @@
 #include "agent/llm/dialect.h"
 #include "common/json_fields.h"
 
-static json_t *write_body(const struct question *question)
+static json_t *write_body(const struct llm_request *question)
 {
     json_t *body = dialect_begin_body(question);
     field_set_integer(field_object(body, "options"), "num_predict", question->output_tokens);
@@ -10,22 +10,24 @@ static json_t *write_body(const struct question *question)
     return body;
 }
 
-static void read_event(struct tally *tally, const struct node *event)
+static void read_event(struct response_stats *stats, const struct node *event)
 {
     const struct node *done = node_member(event, "done");
     const struct node *message = node_member(event, "message");
-    tally->recognized |= done != NULL;
-    tally_reasoning(tally, node_member(message, "thinking"));
-    tally_text(tally, node_member(message, "content"));
-    tally_tool_call(tally, node_member(message, "tool_calls"));
+    stats->recognized |= done != NULL;
+    response_stats_reasoning(stats, node_member(message, "thinking"));
+    response_stats_text(stats, node_member(message, "content"));
+    response_stats_tool_call(stats, node_member(message, "tool_calls"));
     if (!node_is(done, NODE_TRUE))
         return;
-    tally->ended = true;
-    tally_finish(tally, node_member(event, "done_reason"));
-    tally_count(&tally->usage.input, node_member(event, "prompt_eval_count"));
-    tally_count(&tally->usage.output, node_member(event, "eval_count"));
-    tally_duration(&tally->server_prefill_us, node_member(event, "prompt_eval_duration"), 1e-3);
-    tally_duration(&tally->server_processing_us, node_member(event, "total_duration"), 1e-3);
+    stats->ended = true;
+    response_stats_finish(stats, node_member(event, "done_reason"));
+    response_stats_count(&stats->usage.input, node_member(event, "prompt_eval_count"));
+    response_stats_count(&stats->usage.output, node_member(event, "eval_count"));
+    response_stats_duration(&stats->server_prefill_us, node_member(event, "prompt_eval_duration"),
+                            1e-3);
+    response_stats_duration(&stats->server_processing_us, node_member(event, "total_duration"),
+                            1e-3);
 }
 
 const struct dialect OLLAMA_DIALECT = {

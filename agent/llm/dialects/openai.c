@@ -2,7 +2,7 @@
 
 #include "common/json_fields.h"
 
-json_t *openai_begin_body(const struct question *question, const char *limit_field)
+json_t *openai_begin_body(const struct llm_request *question, const char *limit_field)
 {
     json_t *body = dialect_begin_body(question);
     field_set_integer(body, limit_field, question->output_tokens);
@@ -13,43 +13,45 @@ json_t *openai_begin_body(const struct question *question, const char *limit_fie
     return body;
 }
 
-static void read_usage(struct tally *tally, const struct node *usage)
+static void read_usage(struct response_stats *stats, const struct node *usage)
 {
     if (!node_is(usage, NODE_OBJECT))
         return;
-    struct token_usage *counts = &tally->usage;
-    tally_count(&counts->input, node_member(usage, "prompt_tokens"));
-    tally_count(&counts->output, node_member(usage, "completion_tokens"));
-    tally_count(&counts->total, node_member(usage, "total_tokens"));
-    tally_count(&counts->cached, node_member(usage, "cached_tokens"));
-    tally_count(&counts->cached, node_member(usage, "prompt_cache_hit_tokens"));
-    tally_count(&counts->cached,
-                node_member(node_member(usage, "prompt_tokens_details"), "cached_tokens"));
-    tally_count(&counts->reasoning, node_member(usage, "reasoning_tokens"));
-    tally_count(&counts->reasoning,
-                node_member(node_member(usage, "completion_tokens_details"), "reasoning_tokens"));
+    struct token_usage *counts = &stats->usage;
+    response_stats_count(&counts->input, node_member(usage, "prompt_tokens"));
+    response_stats_count(&counts->output, node_member(usage, "completion_tokens"));
+    response_stats_count(&counts->total, node_member(usage, "total_tokens"));
+    response_stats_count(&counts->cached, node_member(usage, "cached_tokens"));
+    response_stats_count(&counts->cached, node_member(usage, "prompt_cache_hit_tokens"));
+    response_stats_count(&counts->cached,
+                         node_member(node_member(usage, "prompt_tokens_details"), "cached_tokens"));
+    response_stats_count(&counts->reasoning, node_member(usage, "reasoning_tokens"));
+    response_stats_count(
+        &counts->reasoning,
+        node_member(node_member(usage, "completion_tokens_details"), "reasoning_tokens"));
     /* Groq's, in seconds. */
-    tally_duration(&tally->server_queue_us, node_member(usage, "queue_time"), 1e6);
-    tally_duration(&tally->server_prefill_us, node_member(usage, "prompt_time"), 1e6);
+    response_stats_duration(&stats->server_queue_us, node_member(usage, "queue_time"), 1e6);
+    response_stats_duration(&stats->server_prefill_us, node_member(usage, "prompt_time"), 1e6);
 }
 
-void openai_read_event(struct tally *tally, const struct node *event,
-                       void (*read_choice)(struct tally *, const struct node *))
+void openai_read_event(struct response_stats *stats, const struct node *event,
+                       void (*read_choice)(struct response_stats *, const struct node *))
 {
     const struct node *choices = node_member(event, "choices");
-    tally->recognized |= node_is(choices, NODE_ARRAY);
+    stats->recognized |= node_is(choices, NODE_ARRAY);
     JSON_EACH (choice, choices) {
         if (node_is_truthy(node_member(choice, "error")))
-            tally_fail(tally, choice);
-        read_choice(tally, choice);
-        tally_finish(tally, node_member(choice, "finish_reason"));
-        read_usage(tally, node_member(choice, "usage"));
+            response_stats_fail(stats, choice);
+        read_choice(stats, choice);
+        response_stats_finish(stats, node_member(choice, "finish_reason"));
+        read_usage(stats, node_member(choice, "usage"));
     }
-    read_usage(tally, node_member(node_member(event, "x_groq"), "usage"));
-    read_usage(tally, node_member(event, "usage"));
+    read_usage(stats, node_member(node_member(event, "x_groq"), "usage"));
+    read_usage(stats, node_member(event, "usage"));
 
     const struct node *llama_timings = node_member(event, "timings");
-    tally_duration(&tally->server_prefill_us, node_member(llama_timings, "prompt_ms"), 1e3);
-    if (tally->usage.cached == UNKNOWN)
-        tally_count(&tally->usage.cached, node_member(llama_timings, "cache_n"));
+    response_stats_duration(&stats->server_prefill_us, node_member(llama_timings, "prompt_ms"),
+                            1e3);
+    if (stats->usage.cached == UNKNOWN)
+        response_stats_count(&stats->usage.cached, node_member(llama_timings, "cache_n"));
 }

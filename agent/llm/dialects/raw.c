@@ -5,7 +5,7 @@
 
 #include "agent/llm/dialect.h"
 
-static json_t *fill_text(const char *text, const struct question *question)
+static json_t *fill_text(const char *text, const struct llm_request *question)
 {
     if (text_equals(text, "{{max_tokens}}"))
         return json_integer(question->output_tokens);
@@ -27,7 +27,7 @@ static json_t *fill_text(const char *text, const struct question *question)
     return value;
 }
 
-static json_t *fill(json_t *template, const struct question *question)
+static json_t *fill(json_t *template, const struct llm_request *question)
 {
     if (json_is_string(template))
         return fill_text(json_string_value(template), question);
@@ -42,7 +42,7 @@ static json_t *fill(json_t *template, const struct question *question)
     return filled;
 }
 
-static json_t *write_body(const struct question *question)
+static json_t *write_body(const struct llm_request *question)
 {
     return json_is_object(question->body_template) ? fill(question->body_template, question)
                                                    : json_object();

@@ -5,7 +5,7 @@
 #include "common/json_fields.h"
 #include "common/memory.h"
 
-static json_t *write_body(const struct question *question)
+static json_t *write_body(const struct llm_request *question)
 {
     json_t *input = dialect_plain_messages(question);
     size_t i = 0;
@@ -25,28 +25,28 @@ static bool mentions(struct span type, const char *part)
     return memmem(type.data, type.length, part, strlen(part)) != NULL;
 }
 
-static bool answer_is_new(const struct tally *tally)
+static bool answer_is_new(const struct response_stats *stats)
 {
-    return tally->chunks == 0 ||
-           (!tally->answer_streamed && tally->thinking.state == THINKING_OVER);
+    return stats->chunks == 0 ||
+           (!stats->answer_streamed && stats->thinking.state == THINKING_OVER);
 }
 
 /* `kind` is the type of the event or of the item that holds the piece. */
-static void read_piece(struct tally *tally, struct span kind, const struct node *piece,
+static void read_piece(struct response_stats *stats, struct span kind, const struct node *piece,
                        bool repeats)
 {
     if (mentions(kind, "reasoning")) {
-        if (!repeats || !tally->reasoning_streamed)
-            tally_reasoning(tally, piece);
-    } else if (!repeats || answer_is_new(tally)) {
+        if (!repeats || !stats->reasoning_streamed)
+            response_stats_reasoning(stats, piece);
+    } else if (!repeats || answer_is_new(stats)) {
         if (mentions(kind, "call"))
-            tally_tool_call(tally, piece);
+            response_stats_tool_call(stats, piece);
         else
-            tally_text(tally, piece);
+            response_stats_text(stats, piece);
     }
 }
 
-static void read_whole_item(struct tally *tally, const struct node *item)
+static void read_whole_item(struct response_stats *stats, const struct node *item)
 {
     const struct node *type = node_member(item, "type");
     const struct node *lists[] = {node_member(item, "summary"), node_member(item, "content")};
@@ -54,69 +54,71 @@ static void read_whole_item(struct tally *tally, const struct node *item)
         return;
     for (size_t i = 0; i < ARRAY_LENGTH(lists); i++) {
         JSON_EACH (part, lists[i]) {
-            read_piece(tally, type->text, node_member(part, "text"), true);
-            read_piece(tally, type->text, node_member(part, "refusal"), true);
+            read_piece(stats, type->text, node_member(part, "text"), true);
+            read_piece(stats, type->text, node_member(part, "refusal"), true);
         }
     }
-    read_piece(tally, type->text, node_member(item, "name"), true);
+    read_piece(stats, type->text, node_member(item, "name"), true);
 }
 
-static void read_whole_response(struct tally *tally, const struct node *response)
+static void read_whole_response(struct response_stats *stats, const struct node *response)
 {
     const struct node *output = node_member(response, "output");
     const struct node *usage = node_member(response, "usage");
     const struct node *status = node_member(response, "status");
     const struct node *reason = node_member(node_member(response, "incomplete_details"), "reason");
     if (node_equals(status, "failed"))
-        tally_fail(tally, node_member(response, "error"));
+        response_stats_fail(stats, node_member(response, "error"));
     JSON_EACH (item, output)
-        read_whole_item(tally, item);
-    tally_count(&tally->usage.input, node_member(usage, "input_tokens"));
-    tally_count(&tally->usage.output, node_member(usage, "output_tokens"));
-    tally_count(&tally->usage.total, node_member(usage, "total_tokens"));
-    tally_count(&tally->usage.cached,
-                node_member(node_member(usage, "input_tokens_details"), "cached_tokens"));
-    tally_count(&tally->usage.reasoning,
-                node_member(node_member(usage, "output_tokens_details"), "reasoning_tokens"));
-    tally_finish(tally, node_has_text(reason) ? reason : status);
-    tally->ended = true;
+        read_whole_item(stats, item);
+    response_stats_count(&stats->usage.input, node_member(usage, "input_tokens"));
+    response_stats_count(&stats->usage.output, node_member(usage, "output_tokens"));
+    response_stats_count(&stats->usage.total, node_member(usage, "total_tokens"));
+    response_stats_count(&stats->usage.cached,
+                         node_member(node_member(usage, "input_tokens_details"), "cached_tokens"));
+    response_stats_count(
+        &stats->usage.reasoning,
+        node_member(node_member(usage, "output_tokens_details"), "reasoning_tokens"));
+    response_stats_finish(stats, node_has_text(reason) ? reason : status);
+    stats->ended = true;
 }
 
-static void read_typed_event(struct tally *tally, const struct node *event, struct span type)
+static void read_typed_event(struct response_stats *stats, const struct node *event,
+                             struct span type)
 {
     const struct node *response = node_member(event, "response");
     if (mentions(type, ".delta")) {
-        read_piece(tally, type, node_member(event, "delta"), false);
+        read_piece(stats, type, node_member(event, "delta"), false);
     } else if (span_equals(type, "response.output_item.added")) {
-        tally_tool_call(tally, node_member(node_member(event, "item"), "name"));
+        response_stats_tool_call(stats, node_member(node_member(event, "item"), "name"));
     } else if (span_equals(type, "response.output_item.done")) {
-        read_whole_item(tally, node_member(event, "item"));
+        read_whole_item(stats, node_member(event, "item"));
     } else if (mentions(type, ".done")) {
-        read_piece(tally, type, node_member(event, "text"), true);
-        read_piece(tally, type, node_member(event, "refusal"), true);
-        read_piece(tally, type, node_member(event, "arguments"), true);
+        read_piece(stats, type, node_member(event, "text"), true);
+        read_piece(stats, type, node_member(event, "refusal"), true);
+        read_piece(stats, type, node_member(event, "arguments"), true);
     } else if (span_equals(type, "response.failed")) {
-        tally_fail(tally, node_member(response, "error"));
+        response_stats_fail(stats, node_member(response, "error"));
     } else if (span_equals(type, "response.completed") ||
                span_equals(type, "response.incomplete")) {
-        read_whole_response(tally, response);
+        read_whole_response(stats, response);
     }
 }
 
-static void read_event(struct tally *tally, const struct node *event)
+static void read_event(struct response_stats *stats, const struct node *event)
 {
     const struct node *type = node_member(event, "type");
     if (node_equals(type, "error"))
-        tally_fail(tally, event);
+        response_stats_fail(stats, event);
     else if (type && mentions(type->text, "response."))
-        read_typed_event(tally, event, type->text);
+        read_typed_event(stats, event, type->text);
     else if (node_is(node_member(event, "output"), NODE_ARRAY))
-        read_whole_response(tally, event);
+        read_whole_response(stats, event);
     else
         return;
-    tally->recognized = true;
-    tally_duration(&tally->server_prefill_us,
-                   node_member(node_member(event, "timings"), "prompt_ms"), 1e3);
+    stats->recognized = true;
+    response_stats_duration(&stats->server_prefill_us,
+                            node_member(node_member(event, "timings"), "prompt_ms"), 1e3);
 }
 
 const struct dialect RESPONSES_DIALECT = {
