@@ -3,7 +3,7 @@
  * It carries out what run_state.h decides, and keeps the journal. */
 #pragma once
 
-#include "coordinator/run/state_machine.h"
+#include "coordinator/run/run_state.h"
 #include "coordinator/store/run_writer.h"
 
 /* What every run of a coordinator goes through. */

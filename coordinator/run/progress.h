@@ -2,7 +2,7 @@
 #pragma once
 
 #include "coordinator/run/roster.h"
-#include "coordinator/run/state_machine.h"
+#include "coordinator/run/run_state.h"
 
 struct progress;
 

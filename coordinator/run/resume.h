@@ -2,7 +2,7 @@
 #pragma once
 
 #include "coordinator/run/roster.h"
-#include "coordinator/run/state_machine.h"
+#include "coordinator/run/run_state.h"
 
 /* Brings a new state, with a member for each of the roster's seats, to where `run` was. `run` is
  * from runs_left_by_serve, and `wall_lead_ns` from clock_wall_lead_ns. */

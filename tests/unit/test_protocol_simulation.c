@@ -4,7 +4,7 @@
 
 #include "agent/control/outbox.h"
 #include "agent/load/lease.h"
-#include "coordinator/run/state_machine.h"
+#include "coordinator/run/run_state.h"
 #include "tests/unit/support.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "coordinator/run/state_machine.h"
+#include "coordinator/run/run_state.h"
 
 #include <stdlib.h>
 

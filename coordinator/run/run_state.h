@@ -1,4 +1,4 @@
-/* coordinator/run/state_machine.h: where a run stands, and what its agents are to do.
+/* coordinator/run/run_state.h: where a run stands, and what its agents are to do.
  *
  * There is one order for the whole run, and agents are told it over and over, so a lost message
  * changes nothing. Every wait has a deadline, so a run always ends. No I/O: the caller reports
