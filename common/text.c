@@ -1,6 +1,7 @@
 #include "common/text.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -134,6 +135,13 @@ void text_clean(char *out, size_t out_bytes, const char *text)
     while (used > 0 && out[used - 1] == ' ')
         used--;
     out[used] = '\0';
+}
+
+void text_format_line(char *out, size_t out_bytes, const char *format, va_list arguments)
+{
+    char formatted[1024];
+    vsnprintf(formatted, sizeof formatted, format, arguments);
+    text_clean(out, out_bytes, formatted);
 }
 
 void text_replace(struct buffer *text, const char *old, const char *replacement)

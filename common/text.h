@@ -1,6 +1,7 @@
 /* common/text.h: keeps text from users and servers harmless wherever it is shown or stored. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -34,6 +35,10 @@ void text_append_valid(struct buffer *out, struct span text);
 /* Copies as one line of valid UTF-8, cut between characters to fit. A run of control
  * characters, which could drive a terminal or reorder a line, becomes one space. */
 void text_clean(char *out, size_t out_bytes, const char *text);
+
+/* Formats up to 1 KiB as vsnprintf does, then cleans it. The arguments may point into `out`. */
+void text_format_line(char *out, size_t out_bytes, const char *format, va_list arguments)
+    __attribute__((format(printf, 3, 0)));
 
 /* Replaces every occurrence of `old`, which is not empty. */
 void text_replace(struct buffer *text, const char *old, const char *replacement);

@@ -1,0 +1,19 @@
+/* common/reason.h: one line of text for people that is not a failure: why a run stopped, what it
+ * waits for, or a note for the log. Code never decides anything by reading one. */
+#pragma once
+
+#include <stdbool.h>
+
+/* A zeroed struct is empty. */
+struct reason {
+    char text[1024];
+};
+
+/* Removes control characters, and cuts the text to fit. The arguments may include reason->text. */
+void reason_set(struct reason *reason, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+static inline bool reason_is_set(const struct reason *reason)
+{
+    return reason->text[0] != '\0';
+}
