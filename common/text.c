@@ -158,14 +158,6 @@ void text_replace(struct buffer *text, const char *old, const char *replacement)
     *text = result;
 }
 
-size_t text_width(const char *text)
-{
-    size_t width = 0;
-    for (; *text; text++)
-        width += (*text & 0xc0) != 0x80;
-    return width;
-}
-
 static size_t smaller(size_t left, size_t right)
 {
     return left < right ? left : right;

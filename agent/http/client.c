@@ -9,7 +9,7 @@
 #include "agent/http/transfer.h"
 #include "agent/http/trust_store.h"
 #include "common/clock.h"
-#include "common/input/quantity.h"
+#include "common/label.h"
 #include "common/memory.h"
 #include "common/url_origin.h"
 

@@ -9,8 +9,8 @@
 #include "agent/load/preflight.h"
 #include "agent/load/target_runner.h"
 #include "common/clock.h"
-#include "common/input/quantity.h"
 #include "common/json_fields.h"
+#include "common/label.h"
 #include "common/memory.h"
 #include "common/system.h"
 

@@ -12,8 +12,6 @@
 #include "common/plan/plan.h"
 #include "common/text.h"
 
-static const int64_t MINUTE_NS = 60 * SECOND_NS;
-
 struct unit {
     const char *name;
     double size;
@@ -122,50 +120,4 @@ bool quantity_share(const char *text, double *share, struct error *error)
     if (!is_number || *share > 1)
         return FAIL(error, "'%s' is not a share from 0%% to 100%%, such as 5%% or 0.05", text);
     return true;
-}
-
-/* Rounds to the digits that are shown, before the units are parted, so that none reads "1m60s". */
-static int64_t round_for_label(int64_t duration_ns)
-{
-    int64_t step_ns = MILLISECOND_NS;
-    if (duration_ns % MINUTE_NS >= 10 * SECOND_NS)
-        step_ns = 10 * MILLISECOND_NS;
-    return (duration_ns + step_ns / 2) / step_ns * step_ns;
-}
-
-struct label label_duration(int64_t duration_ns)
-{
-    struct label label = {""};
-    if (duration_ns > 0 && duration_ns < SECOND_NS) {
-        snprintf(label.text, sizeof label.text, "%.4gms", (double)duration_ns / MILLISECOND_NS);
-        return label;
-    }
-    if (duration_ns > 0)
-        duration_ns = round_for_label(duration_ns);
-    long long hours = duration_ns / MINUTE_NS / 60;
-    long long minutes = duration_ns / MINUTE_NS % 60;
-    double seconds = (double)(duration_ns % MINUTE_NS) / SECOND_NS;
-    int used = 0;
-    if (hours > 0)
-        used += snprintf(label.text, sizeof label.text, "%lldh", hours);
-    if (minutes != 0)
-        used += snprintf(label.text + used, sizeof label.text - used, "%lldm", minutes);
-    if (seconds > 0 || used == 0)
-        snprintf(label.text + used, sizeof label.text - used, "%.4gs", seconds);
-    return label;
-}
-
-struct label label_count(double count)
-{
-    char digits[24];
-    snprintf(digits, sizeof digits, "%.0f", fmin(fmax(count, 0), 1e20));
-    struct label label = {""};
-    size_t used = 0;
-    size_t length = strlen(digits);
-    for (size_t i = 0; i < length; i++) {
-        if (i > 0 && (length - i) % 3 == 0)
-            label.text[used++] = ',';
-        label.text[used++] = digits[i];
-    }
-    return label;
 }

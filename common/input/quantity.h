@@ -1,6 +1,6 @@
-/* common/input/quantity.h: numbers, durations and shares as people type and read them.
+/* common/input/quantity.h: numbers, durations and shares as people type them.
  *
- * In reading one, the whole text must be the quantity, so "10x" is an error. None of them is
+ * The whole text must be the quantity, so "10x" is an error. None of them is
  * negative. */
 #pragma once
 
@@ -16,11 +16,3 @@ bool quantity_duration(const char *text, int64_t *duration_ns, struct error *err
 
 /* "5%" or "0.05", as a fraction from 0 to 1. */
 bool quantity_share(const char *text, double *share, struct error *error);
-
-/* Room for any text below. */
-struct label {
-    char text[40];
-};
-
-struct label label_duration(int64_t duration_ns); /* "1h30m", "2.5s", "800ms" */
-struct label label_count(double count);           /* "1,234,567" */

@@ -7,7 +7,7 @@
 #include "common/plan/plan.h"
 #include "coordinator/statistics/window.h"
 
-/* `run` is from runs_find, and `plan` is its own. Only the requests that were due inside `cut`
+/* `run` is from run_rows_find, and `plan` is its own. Only the requests that were due inside `cut`
  * count. Gives {"targets": {NAME: {"all", "regions", ...}}, "slo": [verdict]}, which the caller
  * owns. */
 json_t *aggregate_make(sqlite3 *database, const json_t *run, const struct plan *plan,

@@ -5,10 +5,10 @@
 #include <stdio.h>
 
 #include "common/json_fields.h"
+#include "common/label.h"
 #include "common/text.h"
 #include "coordinator/analysis/summary.h"
 #include "coordinator/analysis/target_findings.h"
-#include "coordinator/report/terminal.h"
 
 enum {
     UNCERTAIN_CLOCK_MS = 150,

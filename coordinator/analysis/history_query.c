@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "common/json_fields.h"
+#include "common/label.h"
 #include "coordinator/report/terminal.h"
 #include "coordinator/time/time_input.h"
 

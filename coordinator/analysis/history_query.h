@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "common/input/quantity.h"
+#include "common/label.h"
 #include "coordinator/analysis/slo.h"
 #include "coordinator/time/zone.h"
 

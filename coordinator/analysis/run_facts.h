@@ -1,5 +1,5 @@
 /* coordinator/analysis/run_facts.h: what a summary says of the run itself and of its agents, none
- * of which needs a record. `run` is from runs_find, and the caller owns each result. No I/O. */
+ * of which needs a record. `run` is from run_rows_find, and the caller owns each result. No I/O. */
 #pragma once
 
 #include <jansson.h>

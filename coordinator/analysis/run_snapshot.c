@@ -2,7 +2,7 @@
 
 #include "coordinator/analysis/summary.h"
 #include "coordinator/import/records_file.h"
-#include "coordinator/store/runs.h"
+#include "coordinator/store/run_rows.h"
 #include "coordinator/store/sql.h"
 #include "coordinator/store/store.h"
 
@@ -11,7 +11,7 @@ static bool open_in(struct snapshot *snapshot, sqlite3 *database, const char *re
 {
     *snapshot = (struct snapshot){.database = database, .cut = WHOLE_RUN};
     if (database && sql_run(database, "BEGIN", NULL, error))
-        snapshot->run = runs_find(database, reference, error);
+        snapshot->run = run_rows_find(database, reference, error);
     return snapshot->run != NULL;
 }
 

@@ -15,7 +15,7 @@ struct snapshot {
     json_t *summary;   /* made when first needed */
 };
 
-/* `reference` is as for runs_find. Call snapshot_close whether or not either succeeds. */
+/* `reference` is as for run_rows_find. Call snapshot_close whether or not either succeeds. */
 bool snapshot_open(struct snapshot *snapshot, const char *store_path, const char *reference,
                    struct error *error);
 bool snapshot_open_records_file(struct snapshot *snapshot, const char *path, struct error *error);

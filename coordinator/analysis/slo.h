@@ -6,34 +6,7 @@
 
 #include "common/error.h"
 #include "coordinator/analysis/group.h"
-
-enum {
-    MAX_SLO_RULES = 64
-};
-
-enum slo_subject {
-    SLO_PERCENTILE,
-    SLO_MEAN,
-    SLO_ERRORS,     /* in percent */
-    SLO_THROUGHPUT, /* a rate of the summary's group */
-};
-
-struct slo_rule {
-    char text[128];
-    enum slo_subject subject;
-    const struct metric *metric;
-    const char *throughput_key;
-    double percent;
-    bool wants_less;
-    bool allows_equal;
-    double bound;
-    int64_t every_us; /* 0: over the whole run */
-};
-
-bool slo_parse(struct slo_rule *rule, const char *text, struct error *error);
-
-/* Reads just "ttft p95" or "errors", and may change the words. */
-bool slo_parse_subject(struct slo_rule *rule, char *words, struct error *error);
+#include "coordinator/spec/slo_rule.h"
 
 /* Whether the rule bounds something that a single request has, such as its TTFT. */
 bool slo_bounds_requests(const struct slo_rule *rule);

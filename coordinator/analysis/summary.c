@@ -6,7 +6,7 @@
 #include "coordinator/analysis/run_facts.h"
 #include "coordinator/analysis/server_metrics.h"
 #include "coordinator/analysis/sweep.h"
-#include "coordinator/store/runs.h"
+#include "coordinator/store/run_rows.h"
 #include "coordinator/store/sql.h"
 
 enum {
@@ -88,8 +88,8 @@ json_t *summary_make(sqlite3 *database, const json_t *run, struct window cut, st
 {
     json_t *summary =
         json_pack("{si so}", "format", SUMMARY_FORMAT, "run", run_facts_describe(run, cut));
-    bool whole = runs_has_steps(run) ? add_steps(summary, database, run, error)
-                                     : add_results(summary, database, run, cut, error);
+    bool whole = run_rows_has_steps(run) ? add_steps(summary, database, run, error)
+                                         : add_results(summary, database, run, cut, error);
     if (whole)
         return summary;
     json_decref(summary);

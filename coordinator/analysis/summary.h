@@ -10,8 +10,8 @@
 
 #define WHOLE_RUN ((struct window){0, INT64_MAX})
 
-/* `run` is from runs_find. Only the requests that were due inside `cut` count. The caller owns the
- * result. */
+/* `run` is from run_rows_find. Only the requests that were due inside `cut` count. The caller owns
+ * the result. */
 json_t *summary_make(sqlite3 *database, const json_t *run, struct window cut, struct error *error);
 
 /* The document that plan_init reads. This and all below are borrowed from the summary. */

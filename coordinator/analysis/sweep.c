@@ -3,12 +3,13 @@
 #include <math.h>
 
 #include "common/json_fields.h"
+#include "common/label.h"
 #include "common/memory.h"
 #include "coordinator/analysis/findings.h"
 #include "coordinator/analysis/summary.h"
 #include "coordinator/report/heading.h"
 #include "coordinator/report/terminal.h"
-#include "coordinator/store/runs.h"
+#include "coordinator/store/run_rows.h"
 
 enum {
     LABEL_COLUMNS = 20
@@ -70,7 +71,7 @@ static json_t *make_steps(sqlite3 *database, const json_t *children, struct erro
 
 json_t *sweep_make(sqlite3 *database, const json_t *run, struct error *error)
 {
-    json_t *children = runs_children(database, run, error);
+    json_t *children = run_rows_children(database, run, error);
     json_t *steps = children ? make_steps(database, children, error) : NULL;
     json_decref(children);
     if (!steps)

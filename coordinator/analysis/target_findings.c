@@ -3,11 +3,11 @@
 #include <math.h>
 
 #include "common/json_fields.h"
+#include "common/label.h"
 #include "common/memory.h"
 #include "coordinator/analysis/findings.h"
 #include "coordinator/analysis/slo.h"
 #include "coordinator/analysis/summary.h"
-#include "coordinator/report/terminal.h"
 #include "coordinator/statistics/confidence_interval.h"
 
 struct evidence {

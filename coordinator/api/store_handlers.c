@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/input/quantity.h"
 #include "common/json_fields.h"
 #include "coordinator/analysis/comparison.h"
 #include "coordinator/analysis/history.h"
@@ -12,7 +13,7 @@
 #include "coordinator/report/formats.h"
 #include "coordinator/report/html.h"
 #include "coordinator/report/records_export.h"
-#include "coordinator/store/runs.h"
+#include "coordinator/store/run_rows.h"
 #include "coordinator/store/sql.h"
 #include "coordinator/store/store.h"
 #include "coordinator/time/time_input.h"
@@ -90,8 +91,8 @@ static json_t *select_runs(sqlite3 *database, const json_t *parameters, int64_t 
                            struct error *error)
 {
     if (field_is(parameters, "live", "true"))
-        return runs_list_live(database, error);
-    return runs_list(database, field_text(parameters, "name"), limit, error);
+        return run_rows_list_live(database, error);
+    return run_rows_list(database, field_text(parameters, "name"), limit, error);
 }
 
 enum http_status store_handle_list_runs(const struct store_context *store,
@@ -103,7 +104,7 @@ enum http_status store_handle_list_runs(const struct store_context *store,
         return HTTP_BAD_REQUEST;
     sqlite3 *database = store_open(store->store_path, STORE_TO_READ, error);
     json_t *runs = database ? select_runs(database, exchange->parameters, limit, error) : NULL;
-    json_t *names = runs ? runs_names(database, error) : NULL;
+    json_t *names = runs ? run_rows_names(database, error) : NULL;
     sqlite3_close(database);
     for (size_t i = 0; i < json_array_size(runs); i++)
         json_array_set_new(runs, i, describe_run(json_array_get(runs, i)));
@@ -130,7 +131,7 @@ static bool read_moment(const json_t *parameters, const char *key, const json_t 
     bool has_zone = false;
     if (!field_is_set(parameters, key))
         return true;
-    if (runs_has_steps(run))
+    if (run_rows_has_steps(run))
         return FAIL(error, "--%s cuts a single run; give the number of one of this sweep's steps",
                     key);
     if (quantity_duration(text, &offset_ns, error))
@@ -212,7 +213,7 @@ static enum http_status open_compared(struct snapshot *snapshot, const struct st
     enum http_status reply = open_run(snapshot, store, exchange, parameter);
     if (reply != HTTP_OK)
         return reply;
-    if (runs_has_steps(snapshot->run))
+    if (run_rows_has_steps(snapshot->run))
         return DECLINE(exchange, HTTP_BAD_REQUEST,
                        "'%s' is a sweep; compare its steps, by their numbers in its report",
                        field_text(exchange->parameters, parameter));

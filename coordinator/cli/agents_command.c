@@ -1,5 +1,6 @@
 /* `ttfleet agents`: who is connected to a `serve`. */
 #include "common/json_fields.h"
+#include "common/label.h"
 #include "coordinator/cli/api_call.h"
 #include "coordinator/cli/commands.h"
 #include "coordinator/report/terminal.h"

@@ -1,6 +1,7 @@
 /* `ttfleet check`: a spec's plan, and what it would spend, with no request sent. */
 #include "common/clock.h"
 #include "common/json_fields.h"
+#include "common/label.h"
 #include "coordinator/analysis/estimate.h"
 #include "coordinator/cli/commands.h"
 #include "coordinator/cli/schedule_view.h"

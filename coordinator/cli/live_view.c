@@ -7,7 +7,9 @@
 
 #include "common/clock.h"
 #include "common/json_fields.h"
+#include "common/label.h"
 #include "common/log.h"
+#include "common/reason.h"
 #include "common/text.h"
 #include "coordinator/report/terminal.h"
 
@@ -67,8 +69,8 @@ static void erase(struct live_view *view, struct buffer *screen)
 static void append_bar(struct buffer *screen, const json_t *progress)
 {
     double fraction = field_number(progress, "fraction");
-    struct error text;
-    error_set(&text, "%s", field_text(progress, "text"));
+    struct reason text;
+    reason_set(&text, "%s", field_text(progress, "text"));
     buffer_append_byte(screen, '[');
     for (int column = 0; column < BAR_COLUMNS; column++)
         buffer_append_byte(screen, column < fraction * BAR_COLUMNS ? '#' : '.');
@@ -83,8 +85,9 @@ static void append_row(struct buffer *screen, const json_t *rows, size_t index)
     char shown[27];
     text_clean(shown, sizeof shown, buffer_text(&name));
     buffer_format(screen, "  %s%*s TTFT p50 %7s  p95 %7s ms %9s done %7s errors\n", shown,
-                  (int)(sizeof shown - 1 - text_width(shown)), "", figure(row, "ttft_p50_ms").text,
-                  figure(row, "ttft_p95_ms").text, label_count(field_number(row, "ended")).text,
+                  (int)(sizeof shown - 1 - terminal_width(shown)), "",
+                  figure(row, "ttft_p50_ms").text, figure(row, "ttft_p95_ms").text,
+                  label_count(field_number(row, "ended")).text,
                   label_count(field_number(row, "failed")).text);
     buffer_fini(&name);
 }

@@ -1,5 +1,6 @@
 /* `ttfleet runs` and `ttfleet report`: what is in the store. */
 #include "common/json_fields.h"
+#include "common/label.h"
 #include "coordinator/cli/api_call.h"
 #include "coordinator/cli/commands.h"
 #include "coordinator/report/formats.h"

@@ -1,6 +1,7 @@
 #include "coordinator/cli/schedule_view.h"
 
 #include "common/json_fields.h"
+#include "common/label.h"
 #include "coordinator/report/terminal.h"
 
 enum {

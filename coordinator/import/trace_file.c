@@ -5,8 +5,8 @@
 #include <strings.h>
 
 #include "common/clock.h"
-#include "common/input/quantity.h"
 #include "common/json_fields.h"
+#include "common/label.h"
 #include "common/memory.h"
 #include "common/plan/distribution.h"
 #include "common/plan/plan.h"

@@ -1,5 +1,6 @@
 /* A comparison as text for a terminal. */
 #include "common/json_fields.h"
+#include "common/label.h"
 #include "coordinator/analysis/comparison.h"
 #include "coordinator/report/terminal.h"
 

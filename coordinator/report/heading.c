@@ -4,6 +4,7 @@
 
 #include "common/clock.h"
 #include "common/json_fields.h"
+#include "common/label.h"
 #include "coordinator/analysis/summary.h"
 #include "coordinator/report/terminal.h"
 #include "coordinator/report/workload_text.h"

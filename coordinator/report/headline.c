@@ -1,9 +1,9 @@
 #include "coordinator/report/headline.h"
 
 #include "common/json_fields.h"
+#include "common/label.h"
 #include "coordinator/analysis/summary.h"
 #include "coordinator/analysis/sweep.h"
-#include "coordinator/report/terminal.h"
 
 static void describe_slowest_region(struct buffer *text, const json_t *summary)
 {

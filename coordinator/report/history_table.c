@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "common/json_fields.h"
+#include "common/label.h"
 #include "coordinator/analysis/history.h"
 #include "coordinator/report/terminal.h"
 
@@ -28,7 +29,8 @@ static void print_right_aligned(FILE *out, const char *text)
 {
     char shown[CELL_COLUMNS + 16];
     text_clean(shown, sizeof shown, text);
-    fprintf(out, " %*s%s", (int)fmax(0, CELL_COLUMNS - 1 - (double)text_width(shown)), "", shown);
+    fprintf(out, " %*s%s", (int)fmax(0, CELL_COLUMNS - 1 - (double)terminal_width(shown)), "",
+            shown);
 }
 
 static void print_cell(FILE *out, const json_t *cell)

@@ -4,12 +4,12 @@
 
 #include "common/error.h"
 #include "common/json_fields.h"
+#include "common/label.h"
 #include "common/memory.h"
 #include "coordinator/analysis/summary.h"
 #include "coordinator/analysis/sweep.h"
 #include "coordinator/report/heading.h"
 #include "coordinator/report/headline.h"
-#include "coordinator/report/terminal.h"
 
 static void print_text(FILE *out, const char *text)
 {

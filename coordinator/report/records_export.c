@@ -5,7 +5,7 @@
 #include "common/histogram.h"
 #include "common/json_fields.h"
 #include "coordinator/store/records.h"
-#include "coordinator/store/runs.h"
+#include "coordinator/store/run_rows.h"
 
 struct sink {
     FILE *out;
@@ -123,8 +123,8 @@ bool export_records(FILE *out, sqlite3 *database, const json_t *run, struct wind
                     enum export_format format, struct error *error)
 {
     struct sink sink = {out, 0, cut, format == EXPORT_CSV ? write_csv_line : write_json_line};
-    json_t *runs = runs_has_steps(run) ? runs_children(database, run, error)
-                                       : json_pack("[o]", json_deep_copy(run));
+    json_t *runs = run_rows_has_steps(run) ? run_rows_children(database, run, error)
+                                           : json_pack("[o]", json_deep_copy(run));
     bool whole = runs != NULL;
     if (format == EXPORT_CSV)
         write_csv_header(out);

@@ -14,7 +14,7 @@ enum export_format {
     EXPORT_CSV, /* text that a spreadsheet would run as a formula gets a leading apostrophe */
 };
 
-/* `run` is from runs_find. Only records that were due inside `cut` are written. The caller checks
- * `out` for errors. */
+/* `run` is from run_rows_find. Only records that were due inside `cut` are written. The caller
+ * checks `out` for errors. */
 bool export_records(FILE *out, sqlite3 *database, const json_t *run, struct window cut,
                     enum export_format format, struct error *error);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/json_fields.h"
+#include "common/label.h"
 #include "common/memory.h"
 #include "common/plan/plan.h"
 #include "coordinator/analysis/findings.h"

@@ -1,13 +1,26 @@
 #include "coordinator/report/terminal.h"
 
-#include <math.h>
+#include <glib.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
-#include "common/clock.h"
 #include "common/memory.h"
 #include "common/text.h"
+
+static size_t character_width(gunichar character)
+{
+    if (g_unichar_iszerowidth(character))
+        return 0;
+    return g_unichar_iswide(character) ? 2 : 1;
+}
+
+size_t terminal_width(const char *text)
+{
+    size_t width = 0;
+    for (; *text; text = g_utf8_next_char(text))
+        width += character_width(g_utf8_get_char(text));
+    return width;
+}
 
 static char *cleaned(const char *text)
 {
@@ -20,7 +33,7 @@ static char *cleaned(const char *text)
 void terminal_label(FILE *out, const char *label, size_t width)
 {
     char *clean = cleaned(label);
-    size_t used = text_width(clean);
+    size_t used = terminal_width(clean);
     fputs(clean, out);
     if (used >= width && width > 0) {
         fputc('\n', out);
@@ -33,7 +46,7 @@ void terminal_label(FILE *out, const char *label, size_t width)
 void terminal_column(FILE *out, const char *text, size_t width)
 {
     char *clean = cleaned(text);
-    size_t used = text_width(clean);
+    size_t used = terminal_width(clean);
     fprintf(out, "%s%*s", clean, (int)(width > used ? width - used : 1), "");
     free(clean);
 }
@@ -43,14 +56,16 @@ static size_t fitting_bytes(const char *text, size_t columns)
 {
     size_t last_space = 0;
     size_t used = 0;
-    size_t at = 0;
-    for (; text[at]; at++) {
-        if (text[at] == ' ')
-            last_space = at;
-        if ((text[at] & 0xc0) != 0x80 && used++ == columns)
-            return last_space ? last_space : at;
+    const char *next = text;
+    for (; *next; next = g_utf8_next_char(next)) {
+        size_t offset = (size_t)(next - text);
+        if (*next == ' ')
+            last_space = offset;
+        used += character_width(g_utf8_get_char(next));
+        if (used > columns)
+            return last_space ? last_space : offset;
     }
-    return at;
+    return (size_t)(next - text);
 }
 
 void terminal_wrapped(FILE *out, const char *label, size_t column, const char *text)
@@ -70,31 +85,4 @@ void terminal_entry(FILE *out, const char *label, struct buffer *text)
 {
     terminal_wrapped(out, label, ENTRY_COLUMN, buffer_text(text));
     buffer_fini(text);
-}
-
-struct label label_value(double value)
-{
-    struct label label = {"-"};
-    if (value >= 1e7)
-        snprintf(label.text, sizeof label.text, "%.2e", value);
-    else if (value >= 9999.95)
-        label = label_count(value);
-    else if (isfinite(value))
-        snprintf(label.text, sizeof label.text, "%.*f", value < 9.995 ? 2 : 1, value);
-    return label;
-}
-
-struct label label_seconds(double seconds)
-{
-    return label_duration(llround(seconds * 10) * (SECOND_NS / 10));
-}
-
-struct label label_time(double unix_seconds)
-{
-    struct label label = {"-"};
-    time_t seconds = (time_t)unix_seconds;
-    struct tm parts;
-    if (gmtime_r(&seconds, &parts))
-        strftime(label.text, sizeof label.text, "%Y-%m-%d %H:%M:%S UTC", &parts);
-    return label;
 }

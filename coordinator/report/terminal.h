@@ -6,12 +6,14 @@
 #include <stdio.h>
 
 #include "common/buffer.h"
-#include "common/input/quantity.h"
 
 enum {
     PAGE_COLUMNS = 100,
     ENTRY_COLUMN = 10
 };
+
+/* The columns that valid UTF-8 takes: two for a wide character, none for a combining mark. */
+size_t terminal_width(const char *text);
 
 /* "Label    text", wrapped under itself. It empties the text, ready for the next entry. */
 void terminal_entry(FILE *out, const char *label, struct buffer *text);
@@ -24,12 +26,3 @@ void terminal_label(FILE *out, const char *label, size_t width);
 
 /* Pads to `width`; a longer text pushes the rest of its line along. */
 void terminal_column(FILE *out, const char *text, size_t width);
-
-/* At most nine columns: fewer decimals as it grows, and "-" for NAN. */
-struct label label_value(double value);
-
-/* A duration, to a tenth of a second. */
-struct label label_seconds(double seconds);
-
-/* "2026-03-01 14:05:09 UTC" */
-struct label label_time(double unix_seconds);

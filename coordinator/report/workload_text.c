@@ -1,6 +1,7 @@
 #include "coordinator/report/workload_text.h"
 
 #include "common/json_fields.h"
+#include "common/label.h"
 #include "coordinator/report/terminal.h"
 
 enum {

@@ -22,7 +22,7 @@ struct run_controller_handlers {
     void (*on_end)(void *owner);
 };
 
-/* The setup's spec and roster must outlive it. With `stored`, a run from runs_left_by_serve, it
+/* The setup's spec and roster must outlive it. With `stored`, a run from run_rows_left_by_serve, it
  * takes that run up where it stands; else that is NULL. */
 struct run_controller *run_controller_new(const struct run_context *context,
                                           const struct run_setup *setup, const json_t *stored,

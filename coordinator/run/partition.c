@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "common/clock.h"
-#include "common/input/quantity.h"
 #include "common/json_fields.h"
+#include "common/label.h"
 #include "common/plan/sequence.h"
 #include "common/text.h"
 

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "common/input/quantity.h"
 #include "common/json_fields.h"
+#include "common/label.h"
 #include "common/memory.h"
 #include "coordinator/statistics/samples.h"
 

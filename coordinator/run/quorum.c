@@ -1,4 +1,5 @@
 #include "coordinator/run/quorum.h"
+#include "common/label.h"
 
 struct label quorum_waited(const struct quorum *quorum, int64_t now_ns)
 {

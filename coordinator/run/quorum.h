@@ -8,7 +8,7 @@
 
 #include "common/clock.h"
 #include "common/error.h"
-#include "common/input/quantity.h"
+#include "common/label.h"
 
 /* Time for every agent that is alive to dial once more. */
 #define DIALLING_ROUND_NS (3 * SECOND_NS)

@@ -22,7 +22,7 @@ struct run_request *run_request_compile(struct submission *submission, struct er
 struct run_request *run_request_for_slot(const char *schedule, const struct spec *spec,
                                          int64_t wait_ns);
 
-/* `run` is from runs_left_by_serve. */
+/* `run` is from run_rows_left_by_serve. */
 struct run_request *run_request_for_stored(json_t *run);
 
 /* What the store must hold for run_request_for_stored; NULL unless it is served. The caller owns

@@ -6,7 +6,7 @@
 #include "common/input/quantity.h"
 #include "common/json_fields.h"
 #include "common/memory.h"
-#include "coordinator/analysis/slo.h"
+#include "coordinator/spec/slo_rule.h"
 
 enum {
     MOST_STEPS = 100

@@ -234,10 +234,10 @@ void schedule_note_shortfall(struct schedule *schedule, const struct assessment 
     const struct schedule_rules *rules = timetable_rules(schedule->timetable);
     const struct limits *own = &schedule->spec.limits;
     struct standing *standing = &schedule->standing;
-    if (run->lacked_tokens)
+    if (run->preflight_limit == LIMIT_TOKENS)
         note_shortfall(&standing->last_spent.tokens, own->tokens, rules->token_budget,
                        standing->spent.tokens);
-    if (run->lacked_money)
+    if (run->preflight_limit == LIMIT_COST)
         note_shortfall(&standing->last_spent.cost, own->cost, rules->cost_budget,
                        standing->spent.cost);
 }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "common/clock.h"
-#include "common/input/quantity.h"
+#include "common/label.h"
 #include "common/memory.h"
 #include "common/random.h"
 #include "coordinator/schedule/cron.h"

@@ -2,7 +2,7 @@
 
 #include "common/json_fields.h"
 #include "common/log.h"
-#include "coordinator/store/runs.h"
+#include "coordinator/store/run_rows.h"
 #include "coordinator/store/schedules.h"
 #include "coordinator/store/sql.h"
 #include "coordinator/store/store.h"
@@ -57,8 +57,8 @@ static enum exit_status load_schedules(const struct recovery *recovery, sqlite3 
 
 static bool end_run(sqlite3 *database, const json_t *run, struct error *error)
 {
-    const char *reason = runs_has_steps(run) ? "serve was stopped before its last step"
-                                             : "serve was stopped while it waited";
+    const char *reason = run_rows_has_steps(run) ? "serve was stopped before its last step"
+                                                 : "serve was stopped while it waited";
     return sql_run(
         database,
         "UPDATE runs SET stop_reason = coalesce(stop_reason, ?2), stopped_us = 0,"
@@ -70,11 +70,11 @@ static bool end_run(sqlite3 *database, const json_t *run, struct error *error)
 
 static bool resume_runs(const struct recovery *recovery, sqlite3 *database, struct error *error)
 {
-    json_t *runs = runs_left_by_serve(database, error);
+    json_t *runs = run_rows_left_by_serve(database, error);
     bool done = runs != NULL;
     for (size_t i = 0; done && i < json_array_size(runs); i++) {
         json_t *run = json_array_get(runs, i);
-        if (runs_has_steps(run) || json_array_size(json_object_get(run, "agents")) == 0) {
+        if (run_rows_has_steps(run) || json_array_size(json_object_get(run, "agents")) == 0) {
             done = end_run(database, run, error);
             continue;
         }

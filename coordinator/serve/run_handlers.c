@@ -2,7 +2,7 @@
 #include "common/json_fields.h"
 #include "common/log.h"
 #include "coordinator/serve/handlers.h"
-#include "coordinator/store/runs.h"
+#include "coordinator/store/run_rows.h"
 
 static enum http_status fill_in_progress(void *owner, struct loop_call *errand)
 {
@@ -11,7 +11,7 @@ static enum http_status fill_in_progress(void *owner, struct loop_call *errand)
     json_t *run = NULL;
     json_array_foreach ((json_t *)errand->cargo, i, run) {
         const struct run_job *job = dispatcher_find(context->dispatcher, field_text(run, "key"));
-        if (job && runs_is_live(run))
+        if (job && run_rows_is_live(run))
             json_object_set_new(run, "progress", run_job_describe(job));
     }
     return HTTP_OK;
@@ -84,7 +84,7 @@ static enum http_status stop(void *owner, struct loop_call *errand)
     long long number = field_integer(run, "id");
     if (!job)
         job = dispatcher_find(context->dispatcher, field_text(run, "parent"));
-    if (!runs_is_live(run))
+    if (!run_rows_is_live(run))
         return DECLINE(errand->exchange, HTTP_CONFLICT, "run %lld has already ended", number);
     if (!job)
         return DECLINE(errand->exchange, HTTP_CONFLICT, "run %lld is not one of this serve's",

@@ -7,6 +7,7 @@
 
 #include "common/input/quantity.h"
 #include "common/json_fields.h"
+#include "common/label.h"
 #include "common/text.h"
 
 struct section section_root(struct document *document, struct error *error)

@@ -6,7 +6,7 @@
 
 #include "common/clock.h"
 #include "common/input/quantity.h"
-#include "coordinator/analysis/slo.h"
+#include "coordinator/spec/slo_rule.h"
 
 /* "ttft p95 < 800" would mean 800 seconds, and pass whatever the server did. */
 enum {

@@ -6,8 +6,8 @@
 #include "common/json_fields.h"
 #include "common/plan/share.h"
 #include "common/text.h"
-#include "coordinator/analysis/slo.h"
 #include "coordinator/spec/parts.h"
+#include "coordinator/spec/slo_rule.h"
 
 enum {
     MAX_WEIGHT = 1000 * 1000,

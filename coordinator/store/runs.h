@@ -1,44 +1,36 @@
-/* coordinator/store/runs.h: finds stored runs, and says how each one stands.
+/* coordinator/store/runs.h: finds stored runs.
  *
- * A run's state is worked out from its agents each time, so a run whose missing results arrive
- * late becomes complete. */
+ * The caller owns each result. A list holds struct stored_run pointers, and frees them with
+ * g_ptr_array_unref. On failure the result is NULL. */
 #pragma once
 
-#include <jansson.h>
+#include <glib.h>
 #include <sqlite3.h>
 
 #include "common/error.h"
+#include "coordinator/store/stored_run.h"
 
-/* A run is its row of `runs`, with these beside it:
- *   "agents"    its rows of `run_agents`, with "clock_offset_ms" and "clock_error_ms"
- *   "state"     waiting, running, complete, incomplete or failed
- *   "reason"    why it is not complete, or ""
- *   "measured", "succeeded"     requests, warm-up aside
- *   "went_to_its_end"   every agent did and delivered its share, even if all requests failed
- *   "has_started"       it, or one of its steps, got past the preflight
- *   "shared_with"       the numbers of the runs that used its agents at the same time
- *   "origin_us" the Unix time that its records count from */
+enum run_lookup {
+    RUN_FOUND,
+    RUN_NOT_FOUND,
+    RUN_UNREADABLE, /* the store could not be read */
+};
 
-/* `reference` is a number, "last", "NAME@last" or a run's key. The caller owns the result. */
-json_t *runs_find(sqlite3 *database, const char *reference, struct error *error);
+/* `reference` is a number, "last", "NAME@last" or a run's key. A sweep's step is never "last". */
+enum run_lookup runs_find(sqlite3 *database, const char *reference, struct stored_run **run,
+                          struct error *error);
 
-/* Waiting or running; for a run as the API describes it, too. */
-bool runs_is_live(const json_t *run);
-
-/* Whether it is a sweep or a capacity search. Its steps are runs too, but never "last". */
-bool runs_has_steps(const json_t *run);
-
-/* Its steps, in order of value. */
-json_t *runs_children(sqlite3 *database, const json_t *run, struct error *error);
+/* The steps of a sweep, in order of value. */
+GPtrArray *runs_steps_of(sqlite3 *database, const struct stored_run *sweep, struct error *error);
 
 /* The newest, oldest first; of any name if `name` is empty. */
-json_t *runs_list(sqlite3 *database, const char *name, int64_t most, struct error *error);
+GPtrArray *runs_list(sqlite3 *database, const char *name, int64_t most, struct error *error);
 
 /* Those that are waiting or running, however old. */
-json_t *runs_list_live(sqlite3 *database, struct error *error);
+GPtrArray *runs_list_live(sqlite3 *database, struct error *error);
 
-/* The names of the latest runs, latest first. */
+/* Those that a `serve` took and did not end. They read as they would if it were still at work. */
+GPtrArray *runs_left_by_serve(sqlite3 *database, struct error *error);
+
+/* The names of the latest runs, latest first, as an array of strings. */
 json_t *runs_names(sqlite3 *database, struct error *error);
-
-/* Those that a `serve` took and did not end, with their agents as stored, and with no state. */
-json_t *runs_left_by_serve(sqlite3 *database, struct error *error);

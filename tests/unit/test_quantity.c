@@ -1,5 +1,6 @@
 /* Numbers and durations, as people type and read them. */
 #include "common/input/quantity.h"
+#include "common/label.h"
 #include "tests/unit/support.h"
 
 TEST(a_scaled_number_is_the_one_that_was_typed)

@@ -6,7 +6,7 @@
 #include "common/json_fields.h"
 #include "coordinator/api/store_handlers.h"
 #include "coordinator/store/run_lock.h"
-#include "coordinator/store/runs.h"
+#include "coordinator/store/run_rows.h"
 #include "coordinator/store/store.h"
 #include "tests/unit/support.h"
 
@@ -55,7 +55,7 @@ static void fixture_fini(struct fixture *fixture)
 static void check_state(const struct fixture *fixture, const char *expected)
 {
     struct error error;
-    json_t *run = runs_find(fixture->reader, "last", &error);
+    json_t *run = run_rows_find(fixture->reader, "last", &error);
     assert_string_equal(field_text(run, "state"), expected);
     json_decref(run);
 }

@@ -1,13 +1,13 @@
-#include "coordinator/run/outcome.h"
+#include "coordinator/analysis/assessment.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "common/json_fields.h"
+#include "common/label.h"
 #include "common/wire/message.h"
 #include "coordinator/analysis/run_snapshot.h"
 #include "coordinator/analysis/summary.h"
-#include "coordinator/report/terminal.h"
 #include "coordinator/store/sql.h"
 
 /* An agent's own count has its warm-up and preflight too, but a lost agent gives none. */
@@ -74,8 +74,8 @@ static void judge_slos(struct assessment *assessment, const json_t *run, const j
         assessment->has_verdict = json_array_size(verdicts) > 0;
         buffer_append_text(&misses, field_text(run, "reason"));
     }
-    assessment->has_verdict &= !field_is(run, "stop_reason", STOPPED_BY_HAND);
-    error_set(&assessment->misses, "%s", buffer_text(&misses));
+    assessment->has_verdict &= !field_is(run, "stop_reason", "it was stopped by hand");
+    reason_set(&assessment->misses, "%s", buffer_text(&misses));
     buffer_fini(&misses);
 }
 
@@ -85,8 +85,10 @@ static void note_lack_of_room(struct assessment *assessment, const json_t *run)
         return;
     const json_t *agent = fields_find(json_object_get(run, "agents"), "state", "limit");
     const char *detail = field_text(agent, "detail");
-    assessment->lacked_tokens = strstr(detail, "token" LIMIT_BELOW_PREFLIGHT) != NULL;
-    assessment->lacked_money = strstr(detail, "cost" LIMIT_BELOW_PREFLIGHT) != NULL;
+    if (strstr(detail, "token limit is too small"))
+        assessment->preflight_limit = LIMIT_TOKENS;
+    if (strstr(detail, "cost limit is too small"))
+        assessment->preflight_limit = LIMIT_COST;
 }
 
 bool assessment_make(struct assessment *assessment, const char *store_path, const char *run_key,
@@ -104,7 +106,7 @@ bool assessment_make(struct assessment *assessment, const char *store_path, cons
         note_lack_of_room(assessment, run);
         assessment->passed =
             field_is(run, "state", "complete") && summary_meets_slos(snapshot.summary);
-        error_set(&assessment->reason, "%s", field_text(run, "reason"));
+        reason_set(&assessment->reason, "%s", field_text(run, "reason"));
         judge_slos(assessment, run, snapshot.summary);
     }
     snapshot_close(&snapshot);

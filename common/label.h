@@ -1,0 +1,23 @@
+/* common/label.h: numbers, durations and times as short text for people, returned by value. */
+#pragma once
+
+#include <stdint.h>
+
+struct label {
+    char text[40];
+};
+
+/* "1,234,567" */
+struct label label_count(double count);
+
+/* At most nine columns: fewer decimals as it grows, and "-" for NAN. */
+struct label label_value(double value);
+
+/* "1h30m", "2.5s", "800ms" */
+struct label label_duration(int64_t duration_ns);
+
+/* A duration, to a tenth of a second. */
+struct label label_seconds(double seconds);
+
+/* "2026-03-01 14:05:09 UTC" */
+struct label label_time(double unix_seconds);

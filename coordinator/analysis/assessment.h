@@ -1,0 +1,29 @@
+/* coordinator/analysis/assessment.h: what a schedule or a sweep needs to know of a run that has
+ * ended: whether it met its SLOs, and what it spent. */
+#pragma once
+
+#include <stdint.h>
+
+#include "common/error.h"
+#include "common/reason.h"
+#include "common/wire/agent_state.h"
+
+struct spending {
+    double tokens;
+    double cost;
+};
+
+struct assessment {
+    int64_t run;
+    bool went_to_its_end;
+    enum limit_kind preflight_limit; /* the limit that left no room even for the preflight */
+    bool has_verdict;                /* it has SLOs, and says something about the server */
+    bool passed;                     /* it is complete, and meets its SLOs */
+    struct reason reason;            /* why it is not complete, or empty */
+    struct reason misses;            /* how it missed its SLOs, or empty */
+    struct spending spent;
+};
+
+/* Reads all of the run's records, so keep it off the loop. */
+bool assessment_make(struct assessment *assessment, const char *store_path, const char *run_key,
+                     struct error *error);

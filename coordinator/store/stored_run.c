@@ -1,0 +1,237 @@
+#include "coordinator/store/stored_run.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/clock.h"
+#include "common/json_fields.h"
+#include "common/memory.h"
+#include "common/text.h"
+
+static const char *const STATE_NAMES[] = {
+    [RUN_WAITING] = "waiting",       [RUN_RUNNING] = "running", [RUN_COMPLETE] = "complete",
+    [RUN_INCOMPLETE] = "incomplete", [RUN_FAILED] = "failed",   NULL,
+};
+
+const char *stored_run_state_name(enum stored_run_state state)
+{
+    return STATE_NAMES[state];
+}
+
+enum stored_run_state stored_run_state_named(const char *name)
+{
+    int index = text_index(STATE_NAMES, name);
+    return index < 0 ? RUN_FAILED : (enum stored_run_state)index;
+}
+
+bool stored_run_state_is_live(enum stored_run_state state)
+{
+    return state == RUN_WAITING || state == RUN_RUNNING;
+}
+
+static int64_t read_time(const json_t *row, const char *column)
+{
+    return field_is_set(row, column) ? field_integer(row, column) : NO_TIME;
+}
+
+static json_t *read_document(const json_t *row, const char *column)
+{
+    return field_is_set(row, column) ? json_object_get(row, column) : NULL;
+}
+
+static const char *read_text_or_null(const json_t *row, const char *column)
+{
+    return json_string_value(json_object_get(row, column));
+}
+
+static struct loop_stats read_loop_stats(const json_t *event)
+{
+    return (struct loop_stats){
+        .is_known = json_is_object(event),
+        .cpu = field_number(event, "cpu"),
+        .peak_cpu = field_number(event, "peak_cpu"),
+        .delay_p99_us = field_integer(event, "delay_p99_us"),
+        .delay_max_us = field_integer(event, "delay_max_us"),
+        .strained_us = field_integer(event, "strained_us"),
+        .watched_us = field_integer(event, "watched_us"),
+    };
+}
+
+/* An agent cannot be working on a run that no coordinator drives. */
+static struct stored_agent read_agent(const json_t *row, bool is_driven)
+{
+    struct stored_agent agent = {
+        .process = field_text(row, "process"),
+        .name = field_text(row, "name"),
+        .region = field_text(row, "region"),
+        .serial = field_text(row, "serial"),
+        .state = agent_state_named(field_text(row, "state")),
+        .state_name = field_text(row, "state"),
+        .detail = read_text_or_null(row, "detail"),
+        .ended_us = read_time(row, "ended_us"),
+        .started = field_integer(row, "started"),
+        .recorded = field_integer(row, "recorded"),
+        .measured = field_integer(row, "measured"),
+        .succeeded = field_integer(row, "succeeded"),
+        .clock_offset_ms = field_or_nan(row, "clock_offset_ms"),
+        .clock_error_ms = field_or_nan(row, "clock_error_ms"),
+        .loop = read_loop_stats(json_object_get(row, "strain")),
+        .readiness = read_document(row, "readiness"),
+    };
+    if (agent.state == AGENT_WORKING && !is_driven) {
+        agent.state = AGENT_LOST;
+        agent.state_name = agent_state_name(AGENT_LOST);
+    }
+    return agent;
+}
+
+static void read_agents(struct stored_run *run, const json_t *rows, bool is_driven)
+{
+    run->agent_count = json_array_size(rows);
+    run->agents = memory_new(run->agent_count, sizeof *run->agents);
+    for (size_t i = 0; i < run->agent_count; i++) {
+        run->agents[i] = read_agent(json_array_get(rows, i), is_driven);
+        run->measured += run->agents[i].measured;
+        run->succeeded += run->agents[i].succeeded;
+    }
+}
+
+static void read_sharing(struct stored_run *run, const json_t *ids)
+{
+    run->shared_count = json_array_size(ids);
+    run->shared_with = memory_new(run->shared_count, sizeof *run->shared_with);
+    for (size_t i = 0; i < run->shared_count; i++)
+        run->shared_with[i] = json_integer_value(json_array_get(ids, i));
+}
+
+static void read_sweep_settings(struct stored_run *run)
+{
+    const json_t *sweep = read_document(run->plan, "sweep");
+    run->swept_parameter = sweep ? field_text(sweep, "parameter") : NULL;
+    run->finds_capacity = field_flag(sweep, "finds_capacity");
+    run->step_value = field_or_nan(run->plan, "step");
+}
+
+/* COMPATIBILITY WITH 0.1.0. Its agents and its stores give these two facts only as sentences, which
+ * are therefore frozen here. Nothing else may match text that is meant for people. */
+static void read_sentences_of_0_1_0(struct stored_run *run)
+{
+    if (run->stop_cause == STOP_CAUSE_UNKNOWN &&
+        text_equals(run->stop_reason, "it was stopped by hand"))
+        run->stop_cause = STOP_CAUSE_BY_HAND;
+
+    const struct stored_agent *agent = stored_run_agent_in(run, AGENT_REACHED_LIMIT);
+    if (run->preflight_limit != LIMIT_NONE || run->has_started || !agent || !agent->detail)
+        return;
+    if (strstr(agent->detail, "token limit is too small even for the preflight"))
+        run->preflight_limit = LIMIT_TOKENS;
+    else if (strstr(agent->detail, "cost limit is too small even for the preflight"))
+        run->preflight_limit = LIMIT_COST;
+}
+
+/* The first that did not do and deliver its whole share, or NULL. */
+static const struct stored_agent *find_unfinished(const struct stored_run *run)
+{
+    for (size_t i = 0; i < run->agent_count; i++) {
+        const struct stored_agent *agent = &run->agents[i];
+        if (agent->state != AGENT_DONE || agent->recorded < agent->started)
+            return agent;
+    }
+    return NULL;
+}
+
+static void explain_shortfall(struct stored_run *run, const struct stored_agent *unfinished)
+{
+    if (run->stop_reason)
+        reason_set(&run->reason, "%s", run->stop_reason);
+    else if (run->ended_at_us == NO_TIME)
+        reason_set(&run->reason, "its coordinator ended before it did");
+    else if (unfinished && unfinished->state == AGENT_ABSENT)
+        reason_set(&run->reason, "region %s had no agent", unfinished->region);
+    else
+        reason_set(&run->reason, "agent %s did not do, or deliver, its whole share",
+                   unfinished ? unfinished->name : "");
+}
+
+static void work_out_final_state(struct stored_run *run)
+{
+    bool sweep_was_cut_short =
+        stored_run_has_steps(run) && (run->stop_reason || run->ended_at_us == NO_TIME);
+    bool fell_short = !run->went_to_its_end || sweep_was_cut_short || run->agent_count == 0;
+    if (fell_short)
+        explain_shortfall(run, find_unfinished(run));
+    if (run->succeeded > 0) {
+        run->state = fell_short ? RUN_INCOMPLETE : RUN_COMPLETE;
+        return;
+    }
+    run->state = RUN_FAILED;
+    if (!reason_is_set(&run->reason))
+        reason_set(&run->reason, "no request succeeded");
+}
+
+static struct stored_run read_columns(json_t *row)
+{
+    json_t *resume_state = read_document(row, "served");
+    return (struct stored_run){
+        .row = json_incref(row),
+        .id = field_integer(row, "id"),
+        .key = field_text(row, "key"),
+        .name = field_text(row, "name"),
+        .parent = field_text(row, "parent"),
+        .schedule = field_text(resume_state, "schedule"),
+        .spec = json_object_get(row, "spec"),
+        .plan = json_object_get(row, "plan"),
+        .resume_state = resume_state,
+        .origin_us = field_integer(row, "origin_us"),
+        .started_at_us = read_time(row, "started_at_us"),
+        .ended_at_us = read_time(row, "ended_at_us"),
+        .stop_cause = field_is_set(row, "stop_reason") ? STOP_CAUSE_UNKNOWN : STOP_CAUSE_NONE,
+        .stop_reason = read_text_or_null(row, "stop_reason"),
+        .preflight_limit = limit_kind_named(field_text(row, "preflight_limit")),
+        .was_refused = field_integer(row, "was_refused") != 0,
+        .has_started =
+            field_is_set(row, "started_at_us") || field_integer(row, "started_steps") > 0,
+    };
+}
+
+struct stored_run *stored_run_new(json_t *row, json_t *agent_rows, bool is_driven)
+{
+    struct stored_run *run = memory_new(1, sizeof *run);
+    *run = read_columns(row);
+    json_object_set(row, "agents", agent_rows);
+    read_agents(run, agent_rows, is_driven);
+    read_sharing(run, json_object_get(row, "shared_with"));
+    read_sweep_settings(run);
+    read_sentences_of_0_1_0(run);
+
+    run->went_to_its_end = find_unfinished(run) == NULL;
+    if (is_driven)
+        run->state = run->agent_count > 0 ? RUN_RUNNING : RUN_WAITING;
+    else
+        work_out_final_state(run);
+    return run;
+}
+
+void stored_run_free(struct stored_run *run)
+{
+    if (!run)
+        return;
+    json_decref(run->row);
+    free(run->agents);
+    free(run->shared_with);
+    free(run);
+}
+
+const struct stored_agent *stored_run_agent_in(const struct stored_run *run, enum agent_state state)
+{
+    for (size_t i = 0; i < run->agent_count; i++) {
+        if (run->agents[i].state == state)
+            return &run->agents[i];
+    }
+    return NULL;
+}
+
+int64_t stored_agent_missing_records(const struct stored_agent *agent)
+{
+    return agent->state == AGENT_WORKING ? 0 : greatest(0, agent->started - agent->recorded);
+}

@@ -1,0 +1,128 @@
+/* coordinator/store/stored_run.h: a run and its agents, as the store holds them. No I/O.
+ *
+ * A run's state is worked out from its agents each time it is read, so a run whose missing results
+ * arrive late becomes complete. Strings and JSON values live as long as the run. */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/reason.h"
+#include "common/wire/agent_state.h"
+
+/* The time of something that has not happened, or is not known. */
+#define NO_TIME INT64_MIN
+
+enum stored_run_state {
+    RUN_WAITING,
+    RUN_RUNNING,
+    RUN_COMPLETE,
+    RUN_INCOMPLETE,
+    RUN_FAILED,
+};
+
+const char *stored_run_state_name(enum stored_run_state state);
+
+/* RUN_FAILED for a name that this version does not know. */
+enum stored_run_state stored_run_state_named(const char *name);
+
+bool stored_run_state_is_live(enum stored_run_state state);
+
+/* Why the coordinator stopped a run. */
+enum stop_cause {
+    STOP_CAUSE_NONE,
+    STOP_CAUSE_BY_HAND, /* `ttfleet stop`, or the API */
+    STOP_CAUSE_UNKNOWN,
+};
+
+/* How an agent's measuring loop kept up. */
+struct loop_stats {
+    bool is_known;
+    double cpu; /* shares of a core */
+    double peak_cpu;
+    int64_t delay_p99_us;
+    int64_t delay_max_us;
+    int64_t strained_us;
+    int64_t watched_us;
+};
+
+struct stored_agent {
+    const char *process;
+    const char *name;
+    const char *region;
+    const char *serial; /* of its certificate; may be empty */
+    enum agent_state state;
+    const char *state_name; /* for display: a later version may report a state of its own */
+    const char *detail;     /* why it ended, for people; NULL until it has */
+    int64_t ended_us;       /* since the run's start, or NO_TIME */
+
+    int64_t started; /* requests, the warm-up included */
+    int64_t recorded;
+    int64_t measured; /* records, less the warm-up */
+    int64_t succeeded;
+
+    double clock_offset_ms; /* at the start; NAN if unknown */
+    double clock_error_ms;
+    struct loop_stats loop;
+    const json_t *readiness; /* what its preflight found, for each target; may be NULL */
+};
+
+struct stored_run {
+    json_t *row; /* owns the strings and JSON values */
+
+    int64_t id;
+    const char *key;
+    const char *name;
+    const char *parent;   /* the key of the sweep that it is a step of, or empty */
+    const char *schedule; /* the name of the schedule that started it, or empty */
+    json_t *spec;         /* as written, with secrets masked */
+    json_t *plan;         /* the document that plan_init reads */
+    json_t *resume_state; /* what `serve` needs to resume it; NULL for any other run */
+
+    /* A sweep or a capacity search has steps, which are runs of their own. */
+    const char *swept_parameter; /* NULL unless it has steps */
+    bool finds_capacity;
+    double step_value; /* of the parameter, in a step; else NAN */
+
+    /* Unix times, or NO_TIME. */
+    int64_t origin_us; /* that its records count from: its start, or else its creation */
+    int64_t started_at_us;
+    int64_t ended_at_us;
+
+    enum stop_cause stop_cause;
+    const char *stop_reason;         /* the same for people; NULL unless it was stopped */
+    enum limit_kind preflight_limit; /* the limit that left no room even for the preflight */
+    bool was_refused;
+    int64_t *shared_with; /* the ids of the runs that used its agents at the same time */
+    size_t shared_count;
+
+    struct stored_agent *agents; /* for a sweep, those of every step */
+    size_t agent_count;
+
+    /* Worked out from the above. */
+    enum stored_run_state state;
+    struct reason reason; /* why it is not complete, or empty */
+    int64_t measured;
+    int64_t succeeded;
+    bool has_started;     /* it, or one of its steps, got past the preflight */
+    bool went_to_its_end; /* every agent did and delivered its share, even if all requests failed */
+};
+
+/* From the rows that runs.c selects; it keeps a reference to them. `is_driven` says whether a
+ * coordinator is at work on the run. */
+struct stored_run *stored_run_new(json_t *row, json_t *agent_rows, bool is_driven);
+void stored_run_free(struct stored_run *run); /* accepts NULL */
+
+static inline bool stored_run_has_steps(const struct stored_run *run)
+{
+    return run->swept_parameter != NULL;
+}
+
+/* The first in that state, or NULL. */
+const struct stored_agent *stored_run_agent_in(const struct stored_run *run,
+                                               enum agent_state state);
+
+/* Requests that it is known to have started, and whose records will not come. */
+int64_t stored_agent_missing_records(const struct stored_agent *agent);
