@@ -16,7 +16,7 @@ import harness
 from harness import TTFLEET, Figures
 
 sys.path.append(str(harness.ROOT / "tests/e2e"))
-import past  # noqa: E402
+import synthetic_history  # noqa: E402
 
 BATCH_RECORDS, BATCH_WINDOW = 500, 16
 
@@ -58,11 +58,11 @@ def seed_store(folder: Path) -> Path:
 def fill_with_a_day(path: Path, count: int) -> None:
     store = sqlite3.connect(path)
     changed = ", ".join(MADE_UP_COLUMNS)
-    rest = past.columns_but(store, "records", changed)
+    rest = synthetic_history.columns_but(store, "records", changed)
     store.execute("PRAGMA journal_mode = OFF")
     store.execute(
         "CREATE TEMP TABLE pattern AS SELECT *, ? AS step FROM records",
-        [24 * past.HOUR_US // count],
+        [24 * synthetic_history.HOUR_US // count],
     )
     store.execute("DELETE FROM records")
     made_up = ", ".join(MADE_UP_COLUMNS.values())
@@ -71,7 +71,7 @@ def fill_with_a_day(path: Path, count: int) -> None:
         f"SELECT {made_up}, {rest} FROM draws CROSS JOIN pattern",
         {"count": count},
     )
-    add_agent = past.copying(store, "run_agents", "process, name, region, measured")
+    add_agent = synthetic_history.copying(store, "run_agents", "process, name, region, measured")
     store.executemany(add_agent, [(*[f"region-{place}"] * 3, count // 5) for place in range(5)])
     store.execute("DELETE FROM run_agents WHERE rowid = 1")
     store.commit()
@@ -121,8 +121,8 @@ def history() -> Figures:
     with harness.scratch() as folder:
         path = seed_store(folder)
         now_us = time.time_ns() // 1000
-        starts = [now_us - hours * past.HOUR_US for hours in range(30 * 24, 0, -1)]
-        count = len(past.fill(path, "probe", starts, 100))
+        starts = [now_us - hours * synthetic_history.HOUR_US for hours in range(30 * 24, 0, -1)]
+        count = len(synthetic_history.fill(path, "probe", starts, 100))
         command = [TTFLEET, "history", "probe", "--db", path, "--timezone", "local"]
         cost = harness.cost_of(*command, output=folder / "history.txt")
         return {
@@ -143,7 +143,9 @@ def read_frame(link: BinaryIO) -> dict[str, Any]:
 
 
 def batch_of_the_pattern(store: sqlite3.Connection) -> bytes:
-    rows = store.execute(f"SELECT {past.columns_but(store, 'records', 'run')} FROM records")
+    rows = store.execute(
+        f"SELECT {synthetic_history.columns_but(store, 'records', 'run')} FROM records"
+    )
     parts = [
         {"started": 1},
         [column[0] for column in rows.description],

@@ -6,7 +6,7 @@ import os
 
 import pytest
 
-from rig import program
+from processes import program
 
 BROWSER_FLAGS = [
     "--headless=new",

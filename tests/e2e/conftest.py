@@ -3,10 +3,10 @@ import subprocess
 
 import pytest
 
-from boxes import Site
 from browser import open_browser
-from rig import Rig, fetch, free_port, outside_file, program, wait_until
-from server import Server
+from container_sandbox import Site
+from mock_llm_server import Server
+from processes import Rig, fetch, free_port, outside_file, program, wait_until
 
 
 @pytest.fixture

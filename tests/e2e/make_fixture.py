@@ -14,9 +14,9 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from rig import Rig, wait_until
-from server import Server
-from standing import Serve, spec_for
+from mock_llm_server import Server
+from processes import Rig, wait_until
+from serve_process import Serve, spec_for
 
 
 def store_schedules(rig: Rig, server: Server) -> None:

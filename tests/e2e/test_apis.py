@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from rig import ROOT, free_port, is_listening, program, wait_until
-from server import Server
+from mock_llm_server import Server
+from processes import ROOT, free_port, is_listening, program, wait_until
 
 SHORT = ["--output-tokens", 4, "--prompt-tokens", 32]
 

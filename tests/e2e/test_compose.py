@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 import pytest
 import yaml
 
-from rig import DEPLOY, fetch, program, wait_until
+from processes import DEPLOY, fetch, program, wait_until
 
 pytestmark = pytest.mark.deploy
 

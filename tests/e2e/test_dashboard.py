@@ -1,7 +1,7 @@
 """The dashboard in a real browser."""
 
-from rig import wait_until
-from standing import Serve, spec_for
+from processes import wait_until
+from serve_process import Serve, spec_for
 
 MARKUP = "<img src=x onerror=document.body.remove()>"
 

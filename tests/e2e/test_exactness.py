@@ -6,9 +6,9 @@ import time
 
 import pytest
 
-import past
-from rig import frozen, percentile, wait_until
-from standing import spec_for
+import synthetic_history
+from processes import frozen, percentile, wait_until
+from serve_process import spec_for
 
 PARTS = ("network", "queue", "prefill", "unattributed")
 
@@ -88,7 +88,7 @@ def test_an_agent_that_is_kept_from_its_core_says_so(rig, server):
 
 def test_a_run_too_large_to_keep_whole_has_exact_figures(rig, server):
     rig.run("--rate", 100, "--requests", 1, "--slo", "ttft p99 < 9s", spec=spec_for(server))
-    requests = past.fill(rig.store, "large", [1_800_000_000 * 10**6], 24_000)
+    requests = synthetic_history.fill(rig.store, "large", [1_800_000_000 * 10**6], 24_000)
     with sqlite3.connect(rig.store) as store:
         store.execute("UPDATE run_agents SET measured = 24000")
         store.execute("UPDATE records SET lag_us = 0")
@@ -113,9 +113,9 @@ def test_a_run_too_large_to_keep_whole_has_exact_figures(rig, server):
 def large_run(rig, server, changes):
     """One region's 300,000 requests, 6 ms apart, with these changes. `n` counts them from 0."""
     rig.run("--rate", 100, "--requests", 1, spec=spec_for(server))
-    past.fill(rig.store, "large", [1_800_000_000 * 10**6], 1)
+    synthetic_history.fill(rig.store, "large", [1_800_000_000 * 10**6], 1)
     with sqlite3.connect(rig.store) as store:
-        rest = past.columns_but(store, "records", "due_us, start_us")
+        rest = synthetic_history.columns_but(store, "records", "due_us, start_us")
         store.execute(
             f"WITH numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers LIMIT 299999)"
             f" INSERT INTO records (due_us, start_us, {rest}) SELECT n * 6000, n * 6000, {rest}"
@@ -144,7 +144,7 @@ def test_a_large_run_counts_all_in_flight_and_knows_its_first_answer(rig, server
 def test_a_small_region_of_a_large_run_counts_its_bursts(rig, server):
     large_run(rig, server, "e2e_us = 300000")
     with sqlite3.connect(rig.store) as store:
-        rest = past.columns_but(store, "run_agents", "process, name, region, measured")
+        rest = synthetic_history.columns_but(store, "run_agents", "process, name, region, measured")
         store.execute(
             f"INSERT INTO run_agents (process, name, region, measured, {rest})"
             f" SELECT 'quiet', 'quiet', 'quiet', 6000, {rest} FROM run_agents WHERE run = 2"

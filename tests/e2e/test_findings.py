@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from relay import Relay
-from rig import free_port
-from server import Handler
+from mock_llm_server import Handler
+from processes import free_port
+from tcp_relay import Relay
 
 LOAD = ["--concurrency", 4, "--requests", 120, "--output-tokens", 8, "--prompt-tokens", 40]
 

@@ -4,7 +4,7 @@ import collections
 
 import pytest
 
-from rig import SANITIZED, percentile
+from processes import SANITIZED, percentile
 
 SHORT = ["--output-tokens", 4, "--prompt-tokens", 32]
 PERCENTILES = {

@@ -6,8 +6,8 @@ import os
 import pytest
 import yaml
 
-from boxes import check_that_sigterm_loses_nothing
-from rig import DEPLOY, frozen, program, wait_until
+from container_sandbox import check_that_sigterm_loses_nothing
+from processes import DEPLOY, frozen, program, wait_until
 
 pytestmark = pytest.mark.deploy
 

@@ -7,9 +7,9 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-import past
-from rig import percentile
-from standing import spec_for
+import synthetic_history
+from processes import percentile
+from serve_process import spec_for
 
 # Over the night when Madrid's clocks go forward.
 START_US = int(datetime(2026, 3, 25, 0, 20, tzinfo=UTC).timestamp()) * 10**6
@@ -19,8 +19,8 @@ COLUMN_FORMATS = {"hour": "%H:00", "weekday": "%a", "day": "%Y-%m-%d"}
 @pytest.fixture
 def requests(rig, server):
     rig.run("--requests", 1, spec=spec_for(server))
-    starts = [START_US + hour * past.HOUR_US for hour in range(8 * 24)]
-    return past.fill(rig.store, "probe", starts, 12)
+    starts = [START_US + hour * synthetic_history.HOUR_US for hour in range(8 * 24)]
+    return synthetic_history.fill(rig.store, "probe", starts, 12)
 
 
 def history(rig, *flags, name="probe"):
@@ -37,7 +37,7 @@ def cells_of(answer):
 
 
 def local_time(request, zone):
-    name = past.REGIONS[request.region][0] if zone == "local" else zone
+    name = synthetic_history.REGIONS[request.region][0] if zone == "local" else zone
     return datetime.fromtimestamp(request.at_us / 1e6, ZoneInfo(name))
 
 

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from rig import PROGRAMS, program
+from processes import PROGRAMS, program
 
 
 @pytest.fixture(scope="module")

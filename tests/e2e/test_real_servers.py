@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from rig import fetch, free_port, outside_file, program, wait_until
+from processes import fetch, free_port, outside_file, program, wait_until
 
 
 def llama_counts(url):

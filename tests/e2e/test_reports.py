@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from rig import percentile
+from processes import percentile
 
 TINY = ["--output-tokens", 2, "--prompt-tokens", 20]
 STEADY = [*TINY, "--rate", 50, "--arrival", "constant", "--duration", 4]

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from rig import ROOT
+from processes import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 

@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from rig import TTFLEET, frozen, percentile, wait_until
+from processes import TTFLEET, frozen, percentile, wait_until
 
 SHORT = ["--output-tokens", 4]
 

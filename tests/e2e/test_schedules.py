@@ -6,9 +6,9 @@ import time
 
 import pytest
 
-from rig import wait_until
-from server import Server
-from standing import Serve, spec_for
+from mock_llm_server import Server
+from processes import wait_until
+from serve_process import Serve, spec_for
 
 TWO = {"concurrency": 1, "requests": 2}
 PRICED = {"price": {"input": 1e6, "output": 1e6}}

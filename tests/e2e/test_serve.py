@@ -4,8 +4,8 @@ import json
 import signal
 import sqlite3
 
-from rig import TTFLEET, wait_until
-from standing import Serve, spec_for
+from processes import TTFLEET, wait_until
+from serve_process import Serve, spec_for
 
 SOAK = {"rate": 20, "duration": "60s"}
 

@@ -6,8 +6,8 @@ from string import Template
 
 import pytest
 
-from boxes import check_that_sigterm_loses_nothing
-from rig import DEPLOY, PROGRAMS, program
+from container_sandbox import check_that_sigterm_loses_nothing
+from processes import DEPLOY, PROGRAMS, program
 
 pytestmark = pytest.mark.deploy
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from rig import wait_until
-from standing import Serve, spec_for
+from processes import wait_until
+from serve_process import Serve, spec_for
 
 FIXTURES = sorted((Path(__file__).parent / "fixtures").iterdir())
 

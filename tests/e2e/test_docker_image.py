@@ -13,7 +13,7 @@ from string import Template
 import pytest
 import yaml
 
-from rig import DEPLOY, ROOT, program
+from processes import DEPLOY, ROOT, program
 
 pytestmark = [
     pytest.mark.deploy,

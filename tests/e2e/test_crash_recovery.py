@@ -8,9 +8,9 @@ import time
 
 import pytest
 
-from relay import Relay
-from rig import TTFLEET, json_lines, wait_until
-from server import Server
+from mock_llm_server import Server
+from processes import TTFLEET, json_lines, wait_until
+from tcp_relay import Relay
 
 SHORT = ["--output-tokens", 3, "--prompt-tokens", 32]
 

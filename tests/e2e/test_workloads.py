@@ -7,7 +7,7 @@ import random
 
 import pytest
 
-from rig import ROOT, SANITIZED, outside_file, percentile
+from processes import ROOT, SANITIZED, outside_file, percentile
 
 SHORT = ["--output-tokens", 4, "--prompt-tokens", 32]
 BURSTGPT_HEADER = "Timestamp,Request tokens,Response tokens\n"

@@ -3,7 +3,7 @@
 import http.client
 import json
 
-from rig import TTFLEET, free_port, wait_until
+from processes import TTFLEET, free_port, wait_until
 
 SHORT = {"prompt": {"tokens": 20}, "output": {"tokens": 3}}
 

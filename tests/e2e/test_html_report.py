@@ -2,8 +2,8 @@
 
 import pytest
 
-from rig import TTFLEET, wait_until
-from server import Handler
+from mock_llm_server import Handler
+from processes import TTFLEET, wait_until
 
 MARKUP = "</script><img src=x onerror=document.body.remove()>"
 SHORT = ["--prompt-tokens", 20, "--output-tokens", 3]

@@ -9,8 +9,8 @@ import urllib.parse
 import jsonschema
 import pytest
 
-from rig import TTFLEET, fetch, free_port, percentile, program, wait_until
-from standing import Serve, spec_for
+from processes import TTFLEET, fetch, free_port, percentile, program, wait_until
+from serve_process import Serve, spec_for
 
 
 def test_a_page_from_elsewhere_cannot_start_a_run(rig, server):

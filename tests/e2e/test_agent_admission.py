@@ -10,7 +10,7 @@ import subprocess
 import msgpack
 import pytest
 
-from rig import TTFLEET, wait_until
+from processes import TTFLEET, wait_until
 
 SHORT = ["--output-tokens", 2, "--prompt-tokens", 16]
 HELLO = {"type": "hello", "protocol": 1, "process": "ab" * 16, "name": "x", "region": "claimed"}

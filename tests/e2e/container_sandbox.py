@@ -11,9 +11,9 @@ import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from network import Network
-from rig import PROGRAMS, json_lines, program, wait_until
-from server import Server
+from mock_llm_server import Server
+from network_namespaces import Network
+from processes import PROGRAMS, json_lines, program, wait_until
 
 SYSTEM = ["/usr", "/bin", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/ssl"]
 

@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from rig import free_port
+from processes import free_port
 
 TOKEN = 'data: {"choices": [{"delta": {"content": "word"}}]}\n\n'
 ONE = ["--model", "m", "--output-tokens", 4, "--requests", 1, "--no-preflight"]

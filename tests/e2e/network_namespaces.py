@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from rig import program, wait_until
+from processes import program, wait_until
 
 CLONE_NEWNET = 0x40000000
 

@@ -4,9 +4,9 @@ import glob
 
 import pytest
 
-from network import Network
-from rig import SANITIZED, percentile, wait_until
-from server import Server
+from mock_llm_server import Server
+from network_namespaces import Network
+from processes import SANITIZED, percentile, wait_until
 
 HUB = "10.77.0.1"
 HOUR = 3600

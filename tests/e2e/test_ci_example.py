@@ -5,7 +5,7 @@ import os
 import pytest
 import yaml
 
-from rig import DEPLOY, PROGRAMS, program
+from processes import DEPLOY, PROGRAMS, program
 
 pytestmark = pytest.mark.deploy
 

@@ -7,7 +7,7 @@ from statistics import mean
 
 import pytest
 
-from rig import outside_file, percentile, program, wait_until
+from processes import outside_file, percentile, program, wait_until
 
 PARTS = ("network_ms", "queue_ms", "prefill_ms", "unattributed_ms")
 
