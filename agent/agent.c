@@ -5,6 +5,7 @@
 
 #include "agent/control/connection.h"
 #include "agent/control/job.h"
+#include "agent/llm/dialect.h"
 #include "common/json_fields.h"
 #include "common/log.h"
 #include "common/memory.h"
@@ -265,4 +266,21 @@ void agent_free(struct agent *agent)
     json_decref(agent->ended_runs);
     free(agent);
     curl_global_cleanup();
+}
+
+const struct api *agent_api_at(size_t index)
+{
+    const struct dialect *dialect = dialect_at(index);
+    return dialect ? dialect->api : NULL;
+}
+
+const struct api *agent_api_named(const char *name)
+{
+    const struct dialect *dialect = dialect_named(name);
+    return dialect ? dialect->api : NULL;
+}
+
+const char *const *agent_api_names(void)
+{
+    return dialect_names();
 }

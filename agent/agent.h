@@ -7,6 +7,7 @@
 #include <jansson.h>
 #include <uv.h>
 
+#include "common/api.h"
 #include "common/credentials.h"
 #include "common/event_loop.h"
 #include "common/input/options.h"
@@ -36,6 +37,14 @@ struct agent_settings {
 extern const struct option_rule AGENT_FLAGS[];
 bool agent_read_flags(struct agent_settings *settings, struct buffer *state_folder,
                       const struct options *options, struct error *error);
+
+/* The LLM APIs that an agent speaks, in the order that users see; the first is the default. NULL
+ * past the last, or for a name that this version does not know. */
+const struct api *agent_api_at(size_t index);
+const struct api *agent_api_named(const char *name);
+
+/* Their names in the same order; NULL-terminated. */
+const char *const *agent_api_names(void);
 
 struct agent;
 

@@ -53,7 +53,7 @@ static bool make_headers(struct llm_client *caller, const char *region, struct e
             add_default(&caller->headers, json_string_value(header), "");
     }
     const char *key_header =
-        target->key_header[0] ? target->key_header : caller->dialect->key_header;
+        target->key_header[0] ? target->key_header : caller->dialect->api->key_header;
     if (target->key[0])
         add_default(&caller->headers, key_header, target->key);
     if (caller->dialect->fixed_header)

@@ -1,28 +1,54 @@
 #include "agent/llm/dialect.h"
 
+#include <pthread.h>
+
 #include "common/json_fields.h"
 #include "common/memory.h"
 
-extern const struct dialect CHAT_DIALECT;
-extern const struct dialect COMPLETIONS_DIALECT;
-extern const struct dialect RESPONSES_DIALECT;
-extern const struct dialect ANTHROPIC_DIALECT;
-extern const struct dialect GEMINI_DIALECT;
-extern const struct dialect OLLAMA_DIALECT;
-extern const struct dialect RAW_DIALECT;
+/* In the order that users see. The first is the default, and of two whose paths both fit the end of
+ * a URL, the earlier is taken. */
+#define EACH_DIALECT(X)                                                                            \
+    X(CHAT_DIALECT)                                                                                \
+    X(COMPLETIONS_DIALECT)                                                                         \
+    X(RESPONSES_DIALECT)                                                                           \
+    X(ANTHROPIC_DIALECT)                                                                           \
+    X(GEMINI_DIALECT)                                                                              \
+    X(OLLAMA_DIALECT)                                                                              \
+    X(RAW_DIALECT)
 
-static const struct dialect *const DIALECTS[] = {
-    &CHAT_DIALECT,   &COMPLETIONS_DIALECT, &RESPONSES_DIALECT, &ANTHROPIC_DIALECT,
-    &GEMINI_DIALECT, &OLLAMA_DIALECT,      &RAW_DIALECT,
-};
+#define DECLARE(name) extern const struct dialect name;
+EACH_DIALECT(DECLARE)
+
+#define ADDRESS_OF(name) &(name),
+static const struct dialect *const DIALECTS[] = {EACH_DIALECT(ADDRESS_OF)};
+
+const struct dialect *dialect_at(size_t index)
+{
+    return index < ARRAY_LENGTH(DIALECTS) ? DIALECTS[index] : NULL;
+}
 
 const struct dialect *dialect_named(const char *name)
 {
     for (size_t i = 0; i < ARRAY_LENGTH(DIALECTS); i++) {
-        if (text_equals(DIALECTS[i]->name, name))
+        if (text_equals(DIALECTS[i]->api->name, name))
             return DIALECTS[i];
     }
     return NULL;
+}
+
+static const char *names[ARRAY_LENGTH(DIALECTS) + 1];
+
+static void collect_names(void)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(DIALECTS); i++)
+        names[i] = DIALECTS[i]->api->name;
+}
+
+const char *const *dialect_names(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, collect_names);
+    return names;
 }
 
 const char *quirks_limit_field(const struct quirks *quirks)

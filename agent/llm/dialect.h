@@ -1,12 +1,12 @@
 /* agent/llm/dialect.h: one LLM API: how to ask it, and how to read one event of its answer.
  *
- * To add one, write a file that defines a `struct dialect`, list it in dialect.c, and give its
- * paths in coordinator/spec/endpoint.c. */
+ * To add one, write a file that defines a `struct dialect`, and list it in dialect.c. */
 #pragma once
 
 #include <jansson.h>
 
 #include "agent/llm/response_stats.h"
+#include "common/api.h"
 
 /* Where servers of one API disagree. The preflight corrects these. */
 struct quirks {
@@ -32,8 +32,7 @@ struct llm_request {
 };
 
 struct dialect {
-    const char *name;
-    const char *key_header;   /* the key is appended to this */
+    const struct api *api;
     const char *fixed_header; /* or NULL */
     const char *model_list;   /* where the list of models holds them; NULL if none is needed */
     const char *model_key;    /* and each one's name */
@@ -41,12 +40,18 @@ struct dialect {
     json_t *(*write_body)(const struct llm_request *question);
 
     /* Gets each event that is a JSON object; errors of the usual shapes are already noted.
-     * NULL: the body is not parsed, and each read is a token event. */
+     * NULL exactly if the API has opaque answers. */
     void (*read_event)(struct response_stats *stats, const struct node *event);
 };
 
 /* NULL if this version has none of that name. */
 const struct dialect *dialect_named(const char *name);
+
+/* NULL past the last. */
+const struct dialect *dialect_at(size_t index);
+
+/* In the same order; NULL-terminated. */
+const char *const *dialect_names(void);
 
 /* For dialects: a body that names the model and says whether to stream. */
 json_t *dialect_begin_body(const struct llm_request *question);

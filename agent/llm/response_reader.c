@@ -180,7 +180,7 @@ static enum request_status judge(const struct response_reader *reader, enum body
         return reader->is_refusal ? STATUS_HTTP : STATUS_STREAM_ERROR;
     }
     if (is_not_this_api(reader, ending)) {
-        buffer_format(message, "not an answer of the %s API: %s", reader->dialect->name,
+        buffer_format(message, "not an answer of the %s API: %s", reader->dialect->api->name,
                       reader->stray.length ? buffer_text(&reader->stray) : "no event");
         return STATUS_MALFORMED;
     }

@@ -103,7 +103,7 @@ static void give_up(struct preflight *preflight, const struct record *record)
 static bool try_other_limit_field(struct preflight *preflight)
 {
     struct llm_client *caller = preflight->caller;
-    if (preflight->tried_other_limit_field || !text_equals(caller->dialect->name, "chat"))
+    if (preflight->tried_other_limit_field || !caller->dialect->api->has_two_limit_fields)
         return false;
     preflight->tried_other_limit_field = true;
     caller->quirks.uses_max_completion_tokens = !caller->quirks.uses_max_completion_tokens;

@@ -7,6 +7,7 @@
 
 #include <jansson.h>
 
+#include "common/api.h"
 #include "common/buffer.h"
 #include "common/error.h"
 
@@ -20,9 +21,6 @@ enum {
 
 #define MAX_REQUESTS INT64_C(1000000000)
 #define MAX_DURATION_NS (INT64_C(366) * 24 * 3600 * 1000000000)
-
-/* Stands in a target's URL where its API names the model there. */
-#define MODEL_IN_URL "~model~"
 
 struct price {
     double input; /* each per million tokens */

@@ -4,42 +4,10 @@
 #include <string.h>
 
 #include "common/memory.h"
-#include "common/plan/plan.h"
 #include "common/text.h"
 
-enum api {
-    API_CHAT,
-    API_COMPLETIONS,
-    API_RESPONSES,
-    API_ANTHROPIC,
-    API_GEMINI,
-    API_OLLAMA,
-    API_RAW,
-    API_UNKNOWN,
-};
-
-const char *const API_NAMES[] = {"chat",   "completions", "responses", "anthropic",
-                                 "gemini", "ollama",      "raw",       NULL};
-
-struct api_paths {
-    const char *version;      /* added to an empty path */
-    bool version_is_left_off; /* by habit, so it is added to any base that lacks it */
-    const char *call;
-    const char *models;
-};
-
-/* An earlier call path wins where one ends with another. */
-static const struct api_paths PATHS[] = {
-    [API_CHAT] = {"/v1", false, "/chat/completions", "/models"},
-    [API_COMPLETIONS] = {"/v1", false, "/completions", "/models"},
-    [API_RESPONSES] = {"/v1", false, "/responses", "/models"},
-    [API_ANTHROPIC] = {"/v1", true, "/messages", "/models"},
-    [API_GEMINI] = {"/v1beta", false, "/models/" MODEL_IN_URL ":streamGenerateContent", "/models"},
-    [API_OLLAMA] = {"/api", true, "/chat", "/tags"},
-};
-
 /* A URL being taken apart. */
-struct pieces {
+struct url_parts {
     CURLU *url;
     struct buffer host;
     struct buffer path;
@@ -92,94 +60,126 @@ static void shorten(struct buffer *path, size_t length)
     path->data[length] = '\0';
 }
 
-/* Takes "/models/NAME:generateContent", or the streaming form, off the end. */
-static bool take_gemini_call(struct buffer *path, struct buffer *model)
+/* For an API whose call names the model, as in "/models/NAME:generateContent". If the path holds
+ * such a call, removes it and gives the name. */
+static bool take_call_with_model(struct buffer *path, const struct api_paths *paths,
+                                 struct buffer *model)
 {
-    static const char models[] = "/models/";
-    const char *name = strstr(path->data, models);
-    if (!name || !strcasestr(name, "generateContent") || !strchr(name, ':'))
+    const char *placeholder = paths->call ? strstr(paths->call, MODEL_IN_URL) : NULL;
+    if (!placeholder)
         return false;
-    buffer_append(model, name + strlen(models), strcspn(name, ":") - strlen(models));
-    shorten(path, (size_t)(name - path->data));
+    size_t prefix_length = (size_t)(placeholder - paths->call);
+    const char *call = memmem(path->data, path->length, paths->call, prefix_length);
+    if (!call)
+        return false;
+    const char *name = call + prefix_length;
+    const char *after_model = placeholder + strlen(MODEL_IN_URL);
+    const char *name_end = strchr(name, after_model[0]);
+    if (!name_end || !strcasestr(name, paths->signature ? paths->signature : after_model))
+        return false;
+    buffer_append(model, name, (size_t)(name_end - name));
+    shorten(path, (size_t)(call - path->data));
     return true;
 }
 
-/* Takes a call path off the end, and gives its API. */
-static enum api take_call_path(struct buffer *path, struct buffer *model)
+/* For any other API. If the path ends with its call, removes that. */
+static bool take_fixed_call(struct buffer *path, const struct api_paths *paths)
+{
+    if (!paths->call || strstr(paths->call, MODEL_IN_URL) ||
+        !text_ends_with(path->data, paths->signature ? paths->signature : paths->call))
+        return false;
+    shorten(path, path->length - strlen(paths->call));
+    return true;
+}
+
+/* Reduces a full endpoint's path to its base, and gives its API; NULL if it was only a base. */
+static const struct api *take_call(struct buffer *path, struct buffer *model)
 {
     while (text_ends_with(path->data, "/"))
         shorten(path, path->length - 1);
-    if (take_gemini_call(path, model))
-        return API_GEMINI;
-    for (enum api api = API_CHAT; api < API_RAW; api++) {
-        if (text_ends_with(path->data, api == API_OLLAMA ? "/api/chat" : PATHS[api].call)) {
-            shorten(path, path->length - strlen(PATHS[api].call));
-            return api;
-        }
+    for (size_t i = 0; agent_api_at(i); i++) {
+        if (take_call_with_model(path, &agent_api_at(i)->paths, model))
+            return agent_api_at(i);
     }
-    return API_UNKNOWN;
+    for (size_t i = 0; agent_api_at(i); i++) {
+        if (take_fixed_call(path, &agent_api_at(i)->paths))
+            return agent_api_at(i);
+    }
+    return NULL;
 }
 
-static enum api api_of_host(const struct pieces *pieces)
+static bool is_hosted_at(const struct api *api, const struct url_parts *parts)
 {
-    if (text_equals(pieces->host.data, "api.anthropic.com"))
-        return API_ANTHROPIC;
-    bool is_google = text_equals(pieces->host.data, "generativelanguage.googleapis.com");
-    return is_google && !text_ends_with(pieces->path.data, "/openai") ? API_GEMINI : API_CHAT;
+    if (!api->host || !text_equals(parts->host.data, api->host))
+        return false;
+    return !api->compatible_base || !text_ends_with(parts->path.data, api->compatible_base);
+}
+
+/* The provider's own API, or else the default. */
+static const struct api *api_of_host(const struct url_parts *parts)
+{
+    for (size_t i = 0; agent_api_at(i); i++) {
+        if (is_hosted_at(agent_api_at(i), parts))
+            return agent_api_at(i);
+    }
+    return agent_api_at(0);
 }
 
 /* Azure's deployments stand in the path, and take the place of a model. */
-static void notice_provider(struct endpoint *endpoint, struct pieces *pieces)
+static void detect_provider(struct endpoint *endpoint, struct url_parts *parts)
 {
     static const char deployments[] = "/openai/deployments/";
-    const char *deployment = strstr(pieces->path.data, deployments);
-    bool has_azure_host = text_ends_with(pieces->host.data, ".azure.com");
-    endpoint->is_openai = text_ends_with(pieces->host.data, "api.openai.com");
-    endpoint->is_azure = deployment || (has_azure_host && strstr(pieces->host.data, ".openai.")) ||
-                         (has_azure_host && text_starts_with(pieces->path.data, "/openai"));
+    const char *deployment = strstr(parts->path.data, deployments);
+    bool has_azure_host = text_ends_with(parts->host.data, ".azure.com");
+    endpoint->is_openai = text_ends_with(parts->host.data, "api.openai.com");
+    endpoint->is_azure = deployment || (has_azure_host && strstr(parts->host.data, ".openai.")) ||
+                         (has_azure_host && text_starts_with(parts->path.data, "/openai"));
     if (deployment)
         buffer_append_text(&endpoint->model, deployment + strlen(deployments));
-    else if (endpoint->is_azure && pieces->path.length == 0)
-        buffer_append_text(&pieces->path, "/openai/v1");
+    else if (endpoint->is_azure && parts->path.length == 0)
+        buffer_append_text(&parts->path, "/openai/v1");
 }
 
-static void write_url(struct buffer *out, const struct pieces *pieces, const char *end)
+static void write_url(struct buffer *out, const struct url_parts *parts, const char *end)
 {
     struct buffer path = {0};
-    buffer_format(&path, "%s%s", pieces->path.data, end);
-    curl_url_set(pieces->url, CURLUPART_PATH, path.data, 0);
-    append_part(out, pieces->url, CURLUPART_URL);
+    buffer_format(&path, "%s%s", parts->path.data, end);
+    curl_url_set(parts->url, CURLUPART_PATH, path.data, 0);
+    append_part(out, parts->url, CURLUPART_URL);
     buffer_fini(&path);
 }
 
-static void write_urls(struct endpoint *endpoint, struct pieces *pieces, enum api api, bool stream)
+static void write_urls(struct endpoint *endpoint, struct url_parts *parts,
+                       const struct api_paths *paths, bool stream)
 {
-    write_url(&endpoint->models_url, pieces, PATHS[api].models);
-    if (api == API_GEMINI && stream && !strstr(endpoint->models_url.data, "alt=sse"))
-        curl_url_set(pieces->url, CURLUPART_QUERY, "alt=sse", CURLU_APPENDQUERY);
-    write_url(&endpoint->url, pieces,
-              api == API_GEMINI && !stream ? "/models/" MODEL_IN_URL ":generateContent"
-                                           : PATHS[api].call);
+    write_url(&endpoint->models_url, parts, paths->models);
+    if (stream && paths->stream_query && !strstr(endpoint->models_url.data, paths->stream_query))
+        curl_url_set(parts->url, CURLUPART_QUERY, paths->stream_query, CURLU_APPENDQUERY);
+    write_url(&endpoint->url, parts,
+              !stream && paths->unstreamed_call ? paths->unstreamed_call : paths->call);
 }
 
-static bool resolve(struct endpoint *endpoint, struct pieces *pieces, const char *wanted,
+static bool lacks_version(const struct buffer *base, const struct api_paths *paths)
+{
+    return base->length == 0 ||
+           (paths->always_has_version && !text_ends_with(base->data, paths->version));
+}
+
+/* `api` is the one asked for, or NULL. */
+static bool resolve(struct endpoint *endpoint, struct url_parts *parts, const struct api *api,
                     bool stream, struct error *error)
 {
-    enum api implied = take_call_path(&pieces->path, &endpoint->model);
-    enum api api = implied == API_UNKNOWN ? api_of_host(pieces) : implied;
-    if (wanted)
-        api = (enum api)text_index(API_NAMES, wanted);
-    if (implied != API_UNKNOWN && api != implied)
+    const struct api *implied = take_call(&parts->path, &endpoint->model);
+    if (!api)
+        api = implied ? implied : api_of_host(parts);
+    if (implied && api != implied)
         return FAIL(error, "this is the endpoint of the %s API, but the API asked for is %s",
-                    API_NAMES[implied], API_NAMES[api]);
-    endpoint->api = API_NAMES[api];
-    notice_provider(endpoint, pieces);
-    bool lacks_version =
-        pieces->path.length == 0 ||
-        (PATHS[api].version_is_left_off && !text_ends_with(pieces->path.data, PATHS[api].version));
-    if (implied == API_UNKNOWN && lacks_version)
-        buffer_append_text(&pieces->path, PATHS[api].version);
-    write_urls(endpoint, pieces, api, stream);
+                    implied->name, api->name);
+    endpoint->api = api->name;
+    detect_provider(endpoint, parts);
+    if (!implied && lacks_version(&parts->path, &api->paths))
+        buffer_append_text(&parts->path, api->paths.version);
+    write_urls(endpoint, parts, &api->paths, stream);
     return true;
 }
 
@@ -187,20 +187,21 @@ bool endpoint_init(struct endpoint *endpoint, const char *pasted, const char *ap
                    struct error *error)
 {
     *endpoint = (struct endpoint){0};
-    struct pieces pieces = {.url = memory_checked(curl_url())};
-    bool valid = parse(pieces.url, pasted, error);
-    append_part(&pieces.host, pieces.url, CURLUPART_HOST);
-    append_part(&pieces.path, pieces.url, CURLUPART_PATH);
-    if (api && text_equals(api, API_NAMES[API_RAW])) {
-        endpoint->api = API_NAMES[API_RAW];
-        append_part(&endpoint->url, pieces.url, CURLUPART_URL);
-        append_part(&endpoint->models_url, pieces.url, CURLUPART_URL);
+    struct url_parts parts = {.url = memory_checked(curl_url())};
+    bool valid = parse(parts.url, pasted, error);
+    append_part(&parts.host, parts.url, CURLUPART_HOST);
+    append_part(&parts.path, parts.url, CURLUPART_PATH);
+    const struct api *wanted = api ? agent_api_named(api) : NULL;
+    if (wanted && !wanted->paths.call) {
+        endpoint->api = wanted->name;
+        append_part(&endpoint->url, parts.url, CURLUPART_URL);
+        append_part(&endpoint->models_url, parts.url, CURLUPART_URL);
     } else {
-        valid = valid && resolve(endpoint, &pieces, api, stream, error);
+        valid = valid && resolve(endpoint, &parts, wanted, stream, error);
     }
-    buffer_fini(&pieces.host);
-    buffer_fini(&pieces.path);
-    curl_url_cleanup(pieces.url);
+    buffer_fini(&parts.host);
+    buffer_fini(&parts.path);
+    curl_url_cleanup(parts.url);
     return valid;
 }
 

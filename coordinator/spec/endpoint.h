@@ -3,14 +3,12 @@
  * It takes a bare host, a base or a full endpoint, and keeps any query. No I/O. */
 #pragma once
 
+#include "agent/agent.h"
 #include "common/buffer.h"
 #include "common/error.h"
 
-/* NULL-terminated. */
-extern const char *const API_NAMES[];
-
 struct endpoint {
-    const char *api;
+    const char *api; /* its name */
     struct buffer url;
     struct buffer models_url;
     struct buffer model; /* where the URL names one, as Gemini's and Azure's may */
@@ -18,8 +16,8 @@ struct endpoint {
     bool is_openai;
 };
 
-/* `api` is NULL to go by the URL. An error never quotes the URL, which may hold a secret. Call
- * endpoint_fini whether or not it succeeds. */
+/* `api` is one of agent_api_names(), or NULL to go by the URL. An error never quotes the URL, which
+ * may hold a secret. Call endpoint_fini whether or not it succeeds. */
 bool endpoint_init(struct endpoint *endpoint, const char *pasted, const char *api, bool stream,
                    struct error *error);
 void endpoint_fini(struct endpoint *endpoint);

@@ -76,7 +76,7 @@ bool draft_compile_endpoint(const struct draft *draft)
     struct buffer url = {0};
     struct endpoint endpoint = {0};
     struct error problem;
-    bool valid = section_choice(draft->section, "api", API_NAMES, &api) &&
+    bool valid = section_choice(draft->section, "api", agent_api_names(), &api) &&
                  read_secret_url(draft, "url", &url) &&
                  (endpoint_init(&endpoint, buffer_text(&url), api,
                                 field_flag(draft->target, "stream"), &problem) ||

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "agent/llm/response_reader.h"
-#include "coordinator/spec/endpoint.h"
 #include "tests/fuzz/target.h"
 
 static struct record read_in_pieces(const char *api, struct span body, size_t piece_bytes)
@@ -34,9 +33,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (size < 2)
         return 0;
     size_t api_count = 1;
-    while (API_NAMES[api_count])
+    while (dialect_at(api_count))
         api_count++;
-    const char *api = API_NAMES[data[0] % api_count];
+    const char *api = dialect_names()[data[0] % api_count];
     struct span body = {(const char *)data + 2, size - 2};
     struct record whole = read_in_pieces(api, body, size);
     struct record split = read_in_pieces(api, body, 1 + (size_t)data[1]);

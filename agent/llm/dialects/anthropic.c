@@ -100,9 +100,22 @@ static void read_event(struct response_stats *stats, const struct node *event)
     stats->recognized = true;
 }
 
-const struct dialect ANTHROPIC_DIALECT = {
+static const struct api API = {
     .name = "anthropic",
+    .paths =
+        {
+            .version = "/v1",
+            .always_has_version = true,
+            .call = "/messages",
+            .models = "/models",
+        },
     .key_header = "x-api-key: ",
+    .host = "api.anthropic.com",
+    .takes_prompt_fields = true,
+};
+
+const struct dialect ANTHROPIC_DIALECT = {
+    .api = &API,
     .fixed_header = "anthropic-version: 2023-06-01",
     .model_list = "data",
     .model_key = "id",

@@ -65,9 +65,17 @@ static void read_event(struct response_stats *stats, const struct node *event)
     openai_read_event(stats, event, read_choice);
 }
 
-const struct dialect CHAT_DIALECT = {
+static const struct api API = {
     .name = "chat",
+    .paths = {.version = "/v1", .call = "/chat/completions", .models = "/models"},
     .key_header = "Authorization: Bearer ",
+    .vllm_backend = "openai-chat",
+    .takes_prompt_fields = true,
+    .has_two_limit_fields = true,
+};
+
+const struct dialect CHAT_DIALECT = {
+    .api = &API,
     .model_list = "data",
     .model_key = "id",
     .write_body = write_body,

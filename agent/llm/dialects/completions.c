@@ -22,9 +22,16 @@ static void read_event(struct response_stats *stats, const struct node *event)
     openai_read_event(stats, event, read_choice);
 }
 
-const struct dialect COMPLETIONS_DIALECT = {
+static const struct api API = {
     .name = "completions",
+    .paths = {.version = "/v1", .call = "/completions", .models = "/models"},
     .key_header = "Authorization: Bearer ",
+    .vllm_backend = "openai",
+    .takes_prompt_fields = true,
+};
+
+const struct dialect COMPLETIONS_DIALECT = {
+    .api = &API,
     .model_list = "data",
     .model_key = "id",
     .write_body = write_body,

@@ -56,9 +56,24 @@ static void read_event(struct response_stats *stats, const struct node *event)
     response_stats_count(&stats->usage.reasoning, node_member(usage, "thoughtsTokenCount"));
 }
 
-const struct dialect GEMINI_DIALECT = {
+static const struct api API = {
     .name = "gemini",
+    .paths =
+        {
+            .version = "/v1beta",
+            .call = "/models/" MODEL_IN_URL ":streamGenerateContent",
+            .models = "/models",
+            .unstreamed_call = "/models/" MODEL_IN_URL ":generateContent",
+            .stream_query = "alt=sse",
+            .signature = "generateContent",
+        },
     .key_header = "x-goog-api-key: ",
+    .host = "generativelanguage.googleapis.com",
+    .compatible_base = "/openai",
+};
+
+const struct dialect GEMINI_DIALECT = {
+    .api = &API,
     .model_list = "models",
     .model_key = "name",
     .write_body = write_body,

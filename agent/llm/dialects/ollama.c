@@ -30,9 +30,22 @@ static void read_event(struct response_stats *stats, const struct node *event)
                             1e-3);
 }
 
-const struct dialect OLLAMA_DIALECT = {
+static const struct api API = {
     .name = "ollama",
+    .paths =
+        {
+            .version = "/api",
+            .always_has_version = true,
+            .call = "/chat",
+            .models = "/tags",
+            .signature = "/api/chat",
+        },
     .key_header = "Authorization: Bearer ",
+    .takes_prompt_fields = true,
+};
+
+const struct dialect OLLAMA_DIALECT = {
+    .api = &API,
     .model_list = "models",
     .model_key = "name",
     .write_body = write_body,

@@ -48,8 +48,14 @@ static json_t *write_body(const struct llm_request *question)
                                                    : json_object();
 }
 
-const struct dialect RAW_DIALECT = {
+static const struct api API = {
     .name = "raw",
     .key_header = "Authorization: Bearer ",
+    .uses_body_template = true,
+    .has_opaque_answers = true,
+};
+
+const struct dialect RAW_DIALECT = {
+    .api = &API,
     .write_body = write_body,
 };

@@ -121,9 +121,15 @@ static void read_event(struct response_stats *stats, const struct node *event)
                             node_member(node_member(event, "timings"), "prompt_ms"), 1e3);
 }
 
-const struct dialect RESPONSES_DIALECT = {
+static const struct api API = {
     .name = "responses",
+    .paths = {.version = "/v1", .call = "/responses", .models = "/models"},
     .key_header = "Authorization: Bearer ",
+    .takes_prompt_fields = true,
+};
+
+const struct dialect RESPONSES_DIALECT = {
+    .api = &API,
     .model_list = "data",
     .model_key = "id",
     .write_body = write_body,
