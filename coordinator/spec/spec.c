@@ -6,7 +6,7 @@
 #include "common/json_fields.h"
 #include "common/plan/share.h"
 #include "common/text.h"
-#include "coordinator/spec/parts.h"
+#include "coordinator/spec/compile.h"
 #include "coordinator/spec/slo_rule.h"
 
 enum {

@@ -5,7 +5,7 @@
 #include "common/plan/distribution.h"
 #include "common/plan/plan.h"
 #include "coordinator/import/prompt_file.h"
-#include "coordinator/spec/parts.h"
+#include "coordinator/spec/compile.h"
 
 enum {
     DEFAULT_PROMPT_TOKENS = 512,

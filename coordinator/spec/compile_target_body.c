@@ -5,8 +5,8 @@
 #include "common/json_fields.h"
 #include "common/memory.h"
 #include "common/plan/distribution.h"
-#include "coordinator/spec/parts.h"
-#include "coordinator/spec/target_draft.h"
+#include "coordinator/spec/compile.h"
+#include "coordinator/spec/compile_target.h"
 
 /* Passes a mapping on to agents, and masks it in the spec. */
 static bool compile_body_fields(const struct draft *draft, const char *key)

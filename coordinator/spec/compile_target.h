@@ -1,4 +1,4 @@
-/* coordinator/spec/target_draft.h: one target on its way from the spec into the plan. Private to
+/* coordinator/spec/compile_target.h: one target on its way from the spec into the plan. Private to
  * this folder.
  *
  * What agents need and nobody may see goes under "access". Each step masks the secrets that it
@@ -23,7 +23,7 @@ struct draft {
 /* For the variables that `key` refers to. */
 struct secret_place draft_secret_place(const struct draft *draft, const char *key);
 
-/* In target_access.c. */
+/* In compile_target_connection.c. */
 bool draft_compile_key(const struct draft *draft);
 bool draft_compile_headers(const struct draft *draft);
 bool draft_compile_certificates(const struct draft *draft);
@@ -35,6 +35,6 @@ bool draft_compile_side_url(const struct draft *draft, const char *key);
  * are masked in the URL that is shown. */
 bool draft_compile_endpoint(const struct draft *draft);
 
-/* In target_body.c. The second needs the API. */
+/* In compile_target_body.c. The second needs the API. */
 bool draft_compile_extra_body(const struct draft *draft);
 bool draft_compile_body(const struct draft *draft);

@@ -2,7 +2,7 @@
 #include "common/json_fields.h"
 #include "common/plan/distribution.h"
 #include "common/text.h"
-#include "coordinator/spec/parts.h"
+#include "coordinator/spec/compile.h"
 
 enum {
     MAX_PARTS = 64

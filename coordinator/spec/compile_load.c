@@ -8,7 +8,7 @@
 #include "common/plan/plan.h"
 #include "common/text.h"
 #include "coordinator/import/trace_file.h"
-#include "coordinator/spec/parts.h"
+#include "coordinator/spec/compile.h"
 
 enum {
     DEFAULT_REQUESTS = 20

@@ -1,10 +1,10 @@
 /* Compiles `target` or `targets`. */
 
+#include "coordinator/spec/compile_target.h"
 #include "common/clock.h"
 #include "common/json_fields.h"
 #include "common/plan/plan.h"
-#include "coordinator/spec/parts.h"
-#include "coordinator/spec/target_draft.h"
+#include "coordinator/spec/compile.h"
 
 static const int64_t DEFAULT_TIMEOUT_NS = 120 * SECOND_NS;
 

@@ -5,8 +5,8 @@
 #include "common/json_fields.h"
 #include "common/plan/plan.h"
 #include "common/text.h"
+#include "coordinator/spec/compile_target.h"
 #include "coordinator/spec/endpoint.h"
-#include "coordinator/spec/target_draft.h"
 
 struct secret_place draft_secret_place(const struct draft *draft, const char *key)
 {

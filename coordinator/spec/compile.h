@@ -1,4 +1,4 @@
-/* coordinator/spec/parts.h: the compilers of a spec's sections. Private to this folder.
+/* coordinator/spec/compile.h: the compilers of a spec's sections. Private to this folder.
  *
  * Each takes the spec's root, and writes its part of spec->plan. */
 #pragma once
