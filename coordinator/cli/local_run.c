@@ -61,7 +61,7 @@ static void on_stop_signal(void *argument)
     struct measurement *measurement = argument;
     struct run_job *job = measurement->job;
     if (job && !measurement->was_interrupted)
-        run_job_stop(job, "it was interrupted");
+        run_job_cancel(job, STOP_CAUSE_INTERRUPTED);
     else if (job && job->controller)
         run_controller_stop_waiting(job->controller);
     measurement->was_interrupted = true;
@@ -139,10 +139,14 @@ static struct outcome measure(uv_loop_t *loop, const struct local_run_settings *
     struct measurement measurement = {.context.loop = loop, .outcome.status = EXIT_COULD_NOT_RUN};
     struct stop_signals *signals = stop_signals_new(loop, on_stop_signal, &measurement);
     live_view_init(&measurement.view);
-    if (open_station(&measurement, settings, &measurement.outcome.stop_reason))
+    struct error error;
+    if (open_station(&measurement, settings, &error)) {
         conduct(&measurement, request);
-    else
+    } else {
+        measurement.outcome.stop_reason =
+            stop_reason_format(STOP_CAUSE_SETUP_FAILED, "%s", error.text);
         run_request_free(request);
+    }
     local_agents_close(&measurement.local);
     writer_free(measurement.context.writer);
     hub_free(measurement.context.hub);

@@ -104,7 +104,8 @@ static enum exit_status follow(struct client *client, const json_t *started,
     }
     struct outcome outcome = {.status = EXIT_USAGE, .has_started = field_flag(run, "has_started")};
     if (field_flag(run, "was_refused"))
-        error_set(&outcome.stop_reason, "%s", field_text(run, "reason"));
+        outcome.stop_reason =
+            stop_reason_format(STOP_CAUSE_UNKNOWN, "%s", field_text(run, "reason"));
     else
         text_clean(outcome.run_key, sizeof outcome.run_key, field_text(run, "key"));
     json_decref(run);

@@ -140,7 +140,7 @@ static enum exit_status judge(const struct result *result, struct error *error)
 enum exit_status run_output_publish(const struct options *options, struct client *client,
                                     const struct outcome *outcome, struct error *error)
 {
-    *error = outcome->stop_reason;
+    error_set(error, "%s", outcome->stop_reason.text);
     if (!outcome->run_key[0])
         return outcome->status;
     struct exchange exchange = {.parameters = json_pack("{ss}", "run", outcome->run_key)};

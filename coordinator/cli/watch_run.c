@@ -4,7 +4,7 @@
 #include "common/event_loop.h"
 #include "common/json_fields.h"
 #include "coordinator/cli/live_view.h"
-#include "coordinator/store/run_rows.h"
+#include "coordinator/store/stored_run.h"
 
 static const int64_t PATIENCE_NS = 120 * SECOND_NS;
 
@@ -59,7 +59,7 @@ static bool read_reply(struct following *following, enum http_status reply,
         return reply == HTTP_UNAVAILABLE && bear_silence(following, &exchange->error);
     following->silent_since_ns = 0;
     show(following, json_object_get(run, "progress"));
-    if (!run_rows_is_live(run))
+    if (!stored_run_state_is_live(stored_run_state_named(field_text(run, "state"))))
         following->ended_run = json_incref(exchange->answer);
     return !following->ended_run;
 }

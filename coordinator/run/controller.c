@@ -86,10 +86,11 @@ static struct peer *peer_of(const struct run_controller *controller, size_t part
 /* -1 for an agent that is not in this run. */
 static ptrdiff_t participant_of(const struct run_controller *controller, const struct peer *peer)
 {
-    const struct participant *participant = roster_find(controller->roster, peer->agent.process);
-    if (!participant || !text_equals(participant->identity.serial, peer->agent.identity.serial))
+    ptrdiff_t index = roster_index_of(controller->roster, peer->agent.process);
+    if (index < 0 || !text_equals(controller->roster->participants[index].identity.serial,
+                                  peer->agent.identity.serial))
         return -1;
-    return participant - controller->roster->participants;
+    return index;
 }
 
 /* One at a time, so that echoes are not stuck behind a large file. */
@@ -114,11 +115,10 @@ static void send_share(struct run_controller *controller, size_t participant, st
 {
     struct contact *contact = &controller->contacts[participant];
     if (!controller->is_stored || !peer || contact->peer_number == peer->number ||
-        controller->state.members[participant].state != MEMBER_PREPARING)
+        controller->state.participants[participant].phase != PARTICIPANT_PREPARING)
         return;
     if (controller->is_resumed) {
-        controller->state.members[participant].loss =
-            "serve was stopped before it had sent the share";
+        run_state_give_up_on(&controller->state.participants[participant], LOSS_SHARE_NOT_SENT);
         return;
     }
     contact->peer_number = peer->number;
@@ -192,7 +192,9 @@ static void start(struct run_controller *controller, int64_t now_ns)
 {
     struct error disagreement;
     if (!check_models_agree(controller, &disagreement)) {
-        run_state_stop(&controller->state, ORDER_CANCEL, disagreement.text, now_ns);
+        run_state_stop(&controller->state, ORDER_CANCEL,
+                       stop_reason_format(STOP_CAUSE_MODELS_DIFFER, "%s", disagreement.text),
+                       now_ns);
         return;
     }
     /* On a whole millisecond, so that the summary states it exactly. */
@@ -219,7 +221,7 @@ static void announce_order(struct run_controller *controller)
     if (spoken_order(controller) == controller->announced)
         return;
     if (state->order >= ORDER_DRAIN && controller->announced < ORDER_DRAIN)
-        run_writer_save_stop(&controller->run_writer, state->stop_reason.text,
+        run_writer_save_stop(&controller->run_writer, &state->stop_reason,
                              since_start_ns(state, state->ordered_ns));
     controller->announced = spoken_order(controller);
     for (size_t participant = 0; participant < controller->roster->count; participant++) {
@@ -229,16 +231,16 @@ static void announce_order(struct run_controller *controller)
     }
 }
 
-static void note_loss(struct run_controller *controller, const struct member *member)
+static void note_loss(struct run_controller *controller, const struct participant_state *member)
 {
-    ptrdiff_t participant = member - controller->state.members;
+    ptrdiff_t participant = member - controller->state.participants;
     bool is_timed = !controller->is_resumed || controller->contacts[participant].was_heard;
     run_writer_save_loss(&controller->run_writer, &controller->roster->participants[participant],
-                         member->loss,
+                         loss_cause_text(member->loss),
                          is_timed ? since_start_ns(&controller->state, member->heard_ns) : NEVER_NS,
                          member->started);
     struct error note;
-    error_set(&note, "gave up on agent %s: %s", member->name, member->loss);
+    error_set(&note, "gave up on agent %s: %s", member->name, loss_cause_text(member->loss));
     if (!controller->store_failed)
         controller->handlers->on_note(controller->owner, note.text);
 }
@@ -266,8 +268,8 @@ static void advance(void *argument)
     if (run_state_may_start(state, now_ns) && all_are_linked(controller))
         start(controller, now_ns);
     if (error_limit_has_tripped(&controller->errors, now_ns))
-        run_state_stop(state, ORDER_DRAIN, "the error limit was reached", now_ns);
-    for (struct member *lost = run_state_advance(state, now_ns); lost;
+        run_state_stop(state, ORDER_DRAIN, stop_reason_for(STOP_CAUSE_ERROR_LIMIT), now_ns);
+    for (struct participant_state *lost = run_state_advance(state, now_ns); lost;
          lost = run_state_advance(state, now_ns))
         note_loss(controller, lost);
     announce_order(controller);
@@ -291,7 +293,7 @@ static void on_heartbeat(void *argument, struct peer *peer, const json_t *jobs, 
         .started = field_integer(job, "started"),
         .ended = field_integer(job, "ended"),
     };
-    run_state_on_heartbeat(&controller->state.members[participant], report, now_ns);
+    run_state_on_heartbeat(&controller->state.participants[participant], report, now_ns);
     contact->was_heard = true;
     if (!job)
         send_share(controller, (size_t)participant, peer);
@@ -313,33 +315,34 @@ static void on_revoked(void *argument, const struct peer *peer)
     struct run_controller *controller = argument;
     ptrdiff_t participant = participant_of(controller, peer);
     if (participant >= 0)
-        controller->state.members[participant].loss = "its invite was revoked";
+        run_state_give_up_on(&controller->state.participants[participant], LOSS_INVITE_REVOKED);
 }
 
-static void read_event(struct run_controller *controller, struct member *member,
+static void read_event(struct run_controller *controller, struct participant_state *member,
                        const json_t *event)
 {
     const char *detail = field_text(event, "detail");
-    struct error reason;
-    error_set(&reason, "agent %s: %s", member->name, detail);
+    const char *end_reason = field_text(event, "reason");
     controller->state.spent_tokens += field_number(event, "spent_tokens");
     controller->state.spent_cost += field_number(event, "spent_cost");
     if (field_is(event, "kind", "limit"))
-        run_state_stop(&controller->state, ORDER_DRAIN, reason.text, clock_monotonic_ns());
+        run_state_stop(
+            &controller->state, ORDER_DRAIN,
+            stop_reason_format(STOP_CAUSE_SPENDING_LIMIT, "agent %s: %s", member->name, detail),
+            clock_monotonic_ns());
     if (field_is(event, "kind", "ended"))
-        run_state_on_ended(&controller->state, member, field_text(event, "reason"), detail,
-                           clock_monotonic_ns());
+        run_state_on_ended(&controller->state, member, agent_state_named(end_reason),
+                           detail[0] ? detail : end_reason, clock_monotonic_ns());
     advance(controller);
 }
 
 static bool on_batch(void *argument, const struct batch_key *key, const struct batch *batch)
 {
     struct run_controller *controller = argument;
-    const struct participant *participant = roster_find(controller->roster, key->process);
-    if (!participant || !text_equals(key->run, controller->run_writer.key))
+    ptrdiff_t index = roster_index_of(controller->roster, key->process);
+    if (index < 0 || !text_equals(key->run, controller->run_writer.key))
         return false;
-    struct member *member =
-        &controller->state.members[participant - controller->roster->participants];
+    struct participant_state *member = &controller->state.participants[index];
     int64_t now_ns = clock_monotonic_ns();
     run_state_on_batch(member, now_ns);
     for (size_t i = 0; i < batch->records.count; i++) {
@@ -357,12 +360,12 @@ static bool on_batch(void *argument, const struct batch_key *key, const struct b
 static void on_store_failure(void *argument, const char *failure)
 {
     struct run_controller *controller = argument;
-    struct error reason;
-    error_set(&reason, "cannot write to %s", failure);
+    struct stop_reason reason =
+        stop_reason_format(STOP_CAUSE_STORE_FAILED, "cannot write to %s", failure);
     if (!controller->store_failed)
         controller->handlers->on_note(controller->owner, reason.text);
     controller->store_failed = true;
-    run_state_stop(&controller->state, ORDER_CANCEL, reason.text, clock_monotonic_ns());
+    run_state_stop(&controller->state, ORDER_CANCEL, reason, clock_monotonic_ns());
     if (!controller->is_stored)
         close_run(controller);
 }
@@ -401,7 +404,7 @@ static struct run_timing timing_of(const struct plan *plan, size_t attachment_by
     return timing;
 }
 
-static void resume(struct run_controller *controller, const json_t *run)
+static void resume(struct run_controller *controller, const struct stored_run *run)
 {
     struct run_state *state = &controller->state;
     controller->is_stored = true;
@@ -409,14 +412,15 @@ static void resume(struct run_controller *controller, const json_t *run)
     resume_run_state(state, controller->roster, run, controller->wall_lead_ns,
                      clock_monotonic_ns());
     /* What the store holds is not to be written again. */
-    if (field_is_set(run, "stop_reason"))
+    if (run->stop_cause != STOP_CAUSE_NONE)
         controller->announced = ORDER_CANCEL;
     else if (state->has_started)
         controller->announced = ORDER_GO;
 }
 
 struct run_controller *run_controller_new(const struct run_context *context,
-                                          const struct run_setup *setup, const json_t *stored,
+                                          const struct run_setup *setup,
+                                          const struct stored_run *stored,
                                           const struct run_controller_handlers *handlers,
                                           void *owner)
 {
@@ -449,7 +453,7 @@ struct run_controller *run_controller_new(const struct run_context *context,
     run_state_init(&controller->state, timing_of(&roster->plan, spec->attachment.length),
                    roster->count, clock_monotonic_ns());
     for (size_t participant = 0; participant < roster->count; participant++)
-        controller->state.members[participant].name =
+        controller->state.participants[participant].name =
             roster->participants[participant].identity.name;
     run_writer_init(&controller->run_writer, context->writer, setup->key, on_written, controller);
     if (stored)
@@ -476,7 +480,7 @@ void run_controller_free(struct run_controller *controller)
     free(controller);
 }
 
-void run_controller_stop(struct run_controller *controller, const char *reason)
+void run_controller_stop(struct run_controller *controller, struct stop_reason reason)
 {
     run_state_stop(&controller->state, ORDER_CANCEL, reason, clock_monotonic_ns());
     advance(controller);
@@ -492,7 +496,8 @@ void run_controller_note_sharing(struct run_controller *controller,
 {
     for (size_t participant = 0; !other->is_closing && participant < controller->roster->count;
          participant++) {
-        if (roster_find(other->roster, controller->roster->participants[participant].process)) {
+        if (roster_index_of(other->roster, controller->roster->participants[participant].process) >=
+            0) {
             run_writer_save_sharing(&controller->run_writer, other->run_writer.key);
             return;
         }

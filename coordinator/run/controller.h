@@ -22,10 +22,11 @@ struct run_controller_handlers {
     void (*on_end)(void *owner);
 };
 
-/* The setup's spec and roster must outlive it. With `stored`, a run from run_rows_left_by_serve, it
+/* The setup's spec and roster must outlive it. With `stored`, a run from runs_left_by_serve, it
  * takes that run up where it stands; else that is NULL. */
 struct run_controller *run_controller_new(const struct run_context *context,
-                                          const struct run_setup *setup, const json_t *stored,
+                                          const struct run_setup *setup,
+                                          const struct stored_run *stored,
                                           const struct run_controller_handlers *handlers,
                                           void *owner);
 
@@ -33,7 +34,7 @@ struct run_controller *run_controller_new(const struct run_context *context,
 void run_controller_free(struct run_controller *controller);
 
 /* Cancels the load, and waits for its records. */
-void run_controller_stop(struct run_controller *controller, const char *reason);
+void run_controller_stop(struct run_controller *controller, struct stop_reason reason);
 void run_controller_stop_waiting(struct run_controller *controller);
 
 /* Marks both runs, if they have an agent in common. */

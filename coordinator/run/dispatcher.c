@@ -58,14 +58,14 @@ static void let_go(struct dispatcher *dispatcher, struct run_job *job)
 
 static void wait_behind(struct run_job *job, const struct run_job *ahead, int64_t now_ns)
 {
-    struct error reason;
     job->quorum.enough_since_ns = 0;
     error_set(&job->lack, "the run '%s' is ahead of it on its agents", ahead->name);
     if (now_ns < job->quorum.deadline_ns)
         return;
-    error_set(&reason, "%s after %s; wait longer, or make it `shared`", job->lack.text,
-              quorum_waited(&job->quorum, now_ns).text);
-    run_job_turn_away(job, reason.text);
+    struct stop_reason reason =
+        stop_reason_format(STOP_CAUSE_AGENTS_BUSY, "%s after %s; wait longer, or make it `shared`",
+                           job->lack.text, quorum_waited(&job->quorum, now_ns).text);
+    run_job_turn_away(job, reason);
 }
 
 static void consider(struct dispatcher *dispatcher, struct run_job *job, int64_t now_ns)
@@ -83,7 +83,7 @@ static void consider(struct dispatcher *dispatcher, struct run_job *job, int64_t
     else if (verdict == QUORUM_MET)
         let_go(dispatcher, job);
     else if (verdict == QUORUM_FAILED)
-        run_job_turn_away(job, job->lack.text);
+        run_job_turn_away(job, stop_reason_format(STOP_CAUSE_TOO_FEW_AGENTS, "%s", job->lack.text));
 }
 
 static void release_ended(struct dispatcher *dispatcher)

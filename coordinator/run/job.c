@@ -84,10 +84,10 @@ static void begin_waiting(struct run_job *job)
 
 static void finish(struct run_job *job)
 {
-    const char *reason = job->outcome.stop_reason.text;
+    const struct stop_reason *reason = &job->outcome.stop_reason;
     job->phase = RUN_JOB_CLOSING;
     if (has_own_row(job) && (is_series(job) || !job->has_begun)) {
-        if (reason[0])
+        if (stop_reason_is_set(reason))
             run_writer_save_stop(&job->run_writer, reason, 0);
         if (job->outcome.status == EXIT_USAGE && !job->has_begun)
             run_writer_save_refusal(&job->run_writer);
@@ -96,9 +96,9 @@ static void finish(struct run_job *job)
     wake(job);
 }
 
-void run_job_turn_away(struct run_job *job, const char *reason)
+void run_job_turn_away(struct run_job *job, struct stop_reason reason)
 {
-    error_set(&job->outcome.stop_reason, "%s", reason);
+    job->outcome.stop_reason = reason;
     finish(job);
 }
 
@@ -115,15 +115,6 @@ static void on_conductor_end(void *argument)
     wake(job);
 }
 
-static int64_t measured_so_far(const json_t *stored)
-{
-    const json_t *agents = json_object_get(stored, "agents");
-    int64_t measured = 0;
-    for (size_t i = 0; i < json_array_size(agents); i++)
-        measured += field_integer(json_array_get(agents, i), "measured");
-    return measured;
-}
-
 static void conduct(struct run_job *job)
 {
     static const struct run_controller_handlers handlers = {note, on_records, on_conductor_end};
@@ -138,7 +129,7 @@ static void conduct(struct run_job *job)
     job->has_begun = true;
     job->controller = run_controller_new(job->context, &setup, request->stored, &handlers, job);
     job->progress = progress_new(&job->roster, run_controller_state(job->controller),
-                                 measured_so_far(request->stored));
+                                 request->stored ? request->stored->measured : 0);
     memcpy(job->outcome.run_key, request->key, RANDOM_ID_BYTES);
     json_decref(setup.served);
 }
@@ -153,7 +144,7 @@ void run_job_go(struct run_job *job)
                           : roster_init(roster, job->context->hub, &request->spec, &problem);
     if (!has_roster) {
         job->outcome.status = EXIT_USAGE;
-        run_job_turn_away(job, problem.text);
+        run_job_turn_away(job, stop_reason_format(STOP_CAUSE_UNUSABLE_PLAN, "%s", problem.text));
         return;
     }
     /* Later steps wait for as many as this one has. */
@@ -185,8 +176,8 @@ static void on_step_judged(uv_work_t *work, int status)
     job->request->spec = job->next_spec;
     if (!job->has_next)
         finish(job);
-    else if (job->stop_reason.text[0])
-        run_job_turn_away(job, job->stop_reason.text);
+    else if (stop_reason_is_set(&job->cancellation))
+        run_job_turn_away(job, job->cancellation);
     else
         begin_waiting(job);
 }
@@ -210,7 +201,7 @@ static void end_run(struct run_job *job)
     outcome->spent.tokens += state->spent_tokens;
     outcome->spent.cost += state->spent_cost;
     release_run(job);
-    if (!is_series(job) || outcome->stop_reason.text[0]) {
+    if (!is_series(job) || stop_reason_is_set(&outcome->stop_reason)) {
         finish(job);
         return;
     }
@@ -222,7 +213,8 @@ static void end_run(struct run_job *job)
 void run_job_tend(struct run_job *job)
 {
     if (job->phase == RUN_JOB_WAITING && job->run_writer.failure.text[0])
-        run_job_turn_away(job, job->run_writer.failure.text);
+        run_job_turn_away(
+            job, stop_reason_format(STOP_CAUSE_STORE_FAILED, "%s", job->run_writer.failure.text));
     if (job->run_controller_has_ended)
         end_run(job);
     if (job->phase == RUN_JOB_CLOSING && run_writer_is_settled(&job->run_writer))
@@ -260,13 +252,23 @@ void run_job_free(struct run_job *job)
     free(job);
 }
 
-void run_job_stop(struct run_job *job, const char *reason)
+static void cancel(struct run_job *job, struct stop_reason reason)
 {
-    error_set(&job->stop_reason, "%s", reason);
+    job->cancellation = reason;
     if (job->phase == RUN_JOB_WAITING)
         run_job_turn_away(job, reason);
     else if (job->controller)
         run_controller_stop(job->controller, reason);
+}
+
+void run_job_cancel(struct run_job *job, enum stop_cause cause)
+{
+    cancel(job, stop_reason_for(cause));
+}
+
+void run_job_stop(struct run_job *job, const char *reason)
+{
+    cancel(job, stop_reason_format(STOP_CAUSE_UNKNOWN, "%s", reason));
 }
 
 static json_t *describe_pause(const struct run_job *job)

@@ -34,7 +34,7 @@ struct run_job {
     struct error lack; /* what it waits for */
     bool is_short_of_agents;
     bool has_begun;
-    struct error stop_reason; /* of an order to stop, or empty */
+    struct stop_reason cancellation; /* set by run_job_cancel */
     struct outcome outcome;
     struct run_writer run_writer; /* if it has a row before, or beside, its conductor's */
     json_t *notes;
@@ -64,11 +64,14 @@ void run_job_free(struct run_job *job);
 
 /* For one that waits. */
 void run_job_go(struct run_job *job);
-void run_job_turn_away(struct run_job *job, const char *reason);
+void run_job_turn_away(struct run_job *job, struct stop_reason reason);
 
 void run_job_tend(struct run_job *job);
 
-/* Cancels its load, and waits for the records. */
+/* Cancels its load; on_end comes once the records are in. The cause has a fixed sentence. */
+void run_job_cancel(struct run_job *job, enum stop_cause cause);
+
+/* Obsolete: the same with no cause. */
 void run_job_stop(struct run_job *job, const char *reason);
 
 /* As progress_describe, with the latest "notes" and "note_count". The caller owns it. */

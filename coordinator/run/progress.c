@@ -134,18 +134,18 @@ static double describe_running(const struct progress *progress, struct buffer *t
 static void describe_preflight(const struct run_state *state, struct buffer *text)
 {
     size_t ready = 0;
-    for (size_t i = 0; i < state->member_count; i++)
-        ready += state->members[i].state != MEMBER_PREPARING;
+    for (size_t i = 0; i < state->participant_count; i++)
+        ready += state->participants[i].phase != PARTICIPANT_PREPARING;
     buffer_format(text, "preflight: %zu of %zu agents ready; a request may take %s (--timeout)",
-                  ready, state->member_count, label_duration(state->timing.timeout_ns).text);
+                  ready, state->participant_count, label_duration(state->timing.timeout_ns).text);
 }
 
 static int64_t count_in_flight(const struct run_state *state)
 {
     int64_t in_flight = 0;
-    for (size_t i = 0; i < state->member_count; i++) {
-        const struct member *member = &state->members[i];
-        if (member->state == MEMBER_READY && member->has_job)
+    for (size_t i = 0; i < state->participant_count; i++) {
+        const struct participant_state *member = &state->participants[i];
+        if (member->phase == PARTICIPANT_READY && member->has_job)
             in_flight += least(member->started - member->ended, INT32_MAX);
     }
     return in_flight;

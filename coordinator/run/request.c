@@ -35,21 +35,29 @@ struct run_request *run_request_for_slot(const char *schedule, const struct spec
     return request;
 }
 
-struct run_request *run_request_for_stored(json_t *run)
+struct run_request *run_request_for_resuming(const struct stored_run *run)
 {
-    const json_t *kept = json_object_get(run, "served");
+    const json_t *kept = run->resume_state;
     struct run_request *request = run_request_new();
-    text_clean(request->key, sizeof request->key, field_text(run, "key"));
-    text_clean(request->schedule, sizeof request->schedule, field_text(kept, "schedule"));
+    text_clean(request->key, sizeof request->key, run->key);
+    text_clean(request->schedule, sizeof request->schedule, run->schedule);
     request->is_served = true;
-    request->stored = json_incref(run);
+    request->stored = stored_run_copy(run);
     request->spec = (struct spec){
-        .plan = json_incref(json_object_get(run, "plan")),
+        .plan = json_incref(run->plan),
         .regions = json_incref(json_object_get(kept, "regions")),
         .limits = {.watches_errors = field_is_set(kept, "error_share"),
                    .error_share = field_number(kept, "error_share"),
                    .errors_for_ns = field_integer(kept, "errors_for_ns")},
     };
+    return request;
+}
+
+struct run_request *run_request_for_stored(json_t *row)
+{
+    struct stored_run *run = stored_run_new(row, json_object_get(row, "agents"), true);
+    struct run_request *request = run_request_for_resuming(run);
+    stored_run_free(run);
     return request;
 }
 
@@ -71,6 +79,6 @@ void run_request_free(struct run_request *request)
     sweep_steps_fini(&request->series);
     submission_free(request->submission);
     spec_fini(&request->spec);
-    json_decref(request->stored);
+    stored_run_free(request->stored);
     free(request);
 }

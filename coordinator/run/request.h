@@ -3,6 +3,7 @@
 
 #include "common/text.h"
 #include "coordinator/run/sweep_steps.h"
+#include "coordinator/store/stored_run.h"
 
 struct run_request {
     char key[RANDOM_ID_BYTES]; /* of its run */
@@ -13,7 +14,7 @@ struct run_request {
     size_t agents;             /* to wait for; 0 for all that there are */
     bool is_served;            /* by `ttfleet serve`, which takes it up again after a restart */
     char schedule[NAME_BYTES]; /* empty unless a schedule made it */
-    json_t *stored;            /* a run to take up again, or NULL */
+    struct stored_run *stored; /* a run to take up again, or NULL */
 };
 
 /* Takes over the submission. It may read large files, so keep it off a loop that has runs. */
@@ -22,10 +23,13 @@ struct run_request *run_request_compile(struct submission *submission, struct er
 struct run_request *run_request_for_slot(const char *schedule, const struct spec *spec,
                                          int64_t wait_ns);
 
-/* `run` is from run_rows_left_by_serve. */
+/* Resumes a run from runs_left_by_serve, and keeps a copy of it. */
+struct run_request *run_request_for_resuming(const struct stored_run *run);
+
+/* Obsolete: the same for a run from run_rows_left_by_serve. */
 struct run_request *run_request_for_stored(json_t *run);
 
-/* What the store must hold for run_request_for_stored; NULL unless it is served. The caller owns
+/* What the store must hold for run_request_for_resuming; NULL unless it is served. The caller owns
  * it. */
 json_t *run_request_resume_state(const struct run_request *request);
 

@@ -104,23 +104,21 @@ bool roster_init(struct roster *roster, struct hub *hub, const struct spec *spec
     return divided;
 }
 
-bool roster_restore(struct roster *roster, const json_t *run, struct error *error)
+bool roster_restore(struct roster *roster, const struct stored_run *run, struct error *error)
 {
-    const json_t *agents = json_object_get(run, "agents");
-    size_t i = 0;
-    const json_t *agent = NULL;
-    *roster = (struct roster){
-        .participants = memory_new(json_array_size(agents), sizeof *roster->participants)};
-    json_array_foreach (agents, i, agent) {
-        if (field_is(agent, "state", "absent"))
+    *roster =
+        (struct roster){.participants = memory_new(run->agent_count, sizeof *roster->participants)};
+    for (size_t i = 0; i < run->agent_count; i++) {
+        const struct stored_agent *agent = &run->agents[i];
+        if (agent->state == AGENT_ABSENT)
             continue;
         struct participant *participant = &roster->participants[roster->count++];
-        text_clean(participant->process, sizeof participant->process, field_text(agent, "process"));
-        text_clean(participant->identity.name, NAME_BYTES, field_text(agent, "name"));
-        text_clean(participant->identity.region, NAME_BYTES, field_text(agent, "region"));
-        text_clean(participant->identity.serial, NAME_BYTES, field_text(agent, "serial"));
+        text_clean(participant->process, sizeof participant->process, agent->process);
+        text_clean(participant->identity.name, NAME_BYTES, agent->name);
+        text_clean(participant->identity.region, NAME_BYTES, agent->region);
+        text_clean(participant->identity.serial, NAME_BYTES, agent->serial);
     }
-    return plan_init(&roster->plan, json_object_get(run, "plan"), error);
+    return plan_init(&roster->plan, run->plan, error);
 }
 
 void roster_fini(struct roster *roster)
@@ -130,13 +128,13 @@ void roster_fini(struct roster *roster)
     *roster = (struct roster){0};
 }
 
-const struct participant *roster_find(const struct roster *roster, const char *process)
+ptrdiff_t roster_index_of(const struct roster *roster, const char *process)
 {
     for (size_t i = 0; i < roster->count; i++) {
         if (text_equals(roster->participants[i].process, process))
-            return &roster->participants[i];
+            return (ptrdiff_t)i;
     }
-    return NULL;
+    return -1;
 }
 
 bool roster_has_region(const struct roster *roster, const char *region)

@@ -4,6 +4,7 @@
 #include "coordinator/fleet/hub.h"
 #include "coordinator/run/partition.h"
 #include "coordinator/run/quorum.h"
+#include "coordinator/store/stored_run.h"
 
 struct participant {
     char process[RANDOM_ID_BYTES];
@@ -28,11 +29,11 @@ bool roster_init(struct roster *roster, struct hub *hub, const struct spec *spec
                  struct error *error);
 
 /* From a stored run. The seats have no shares, and the plan has no secrets. */
-bool roster_restore(struct roster *roster, const json_t *run, struct error *error);
+bool roster_restore(struct roster *roster, const struct stored_run *run, struct error *error);
 
 void roster_fini(struct roster *roster);
 
-/* NULL if the process has no seat. */
-const struct participant *roster_find(const struct roster *roster, const char *process);
+/* -1 if that agent process does not take part. */
+ptrdiff_t roster_index_of(const struct roster *roster, const char *process);
 
 bool roster_has_region(const struct roster *roster, const char *region);

@@ -1,68 +1,90 @@
-/* coordinator/run/run_state.h: where a run stands, and what its agents are to do.
+/* coordinator/run/run_state.h: the state machine of one run: what its agents are to do, and when to
+ * give up on one.
  *
- * There is one order for the whole run, and agents are told it over and over, so a lost message
- * changes nothing. Every wait has a deadline, so a run always ends. No I/O: the caller reports
- * what it hears, with monotonic time, and calls run_state_advance often. */
+ * There is one order for the whole run, and it is repeated with every heartbeat's reply, so a lost
+ * message changes nothing. Every wait has a deadline, so a run always ends. No I/O: the caller
+ * reports what it hears, with monotonic time, and calls run_state_advance often. */
 #pragma once
 
 #include <stddef.h>
 #include <stdint.h>
 
-#include "common/error.h"
+#include "common/wire/agent_state.h"
+#include "coordinator/store/stop_reason.h"
 
+/* A run only ever moves down this list. */
 enum run_order {
-    ORDER_HOLD,
-    ORDER_GO,
-    ORDER_DRAIN,
-    ORDER_CANCEL,
+    ORDER_HOLD,   /* prepare, and send no load yet */
+    ORDER_GO,     /* send load from the start time on */
+    ORDER_DRAIN,  /* start no more requests */
+    ORDER_CANCEL, /* and cancel those in flight */
 };
 
-enum member_state {
-    MEMBER_PREPARING,
-    MEMBER_READY,
-    MEMBER_ENDED, /* its last batch is stored */
-    MEMBER_LOST,
+enum participant_phase {
+    PARTICIPANT_PREPARING,
+    PARTICIPANT_READY, /* it has passed its preflight, and stays here while it sends load */
+    PARTICIPANT_ENDED, /* its last batch is stored */
+    PARTICIPANT_LOST,
 };
 
-struct member {
+/* Why the coordinator gives up on a participant. */
+enum loss_cause {
+    LOSS_NONE,
+    LOSS_SILENT_BEFORE_START,
+    LOSS_NOT_READY_IN_TIME,
+    LOSS_SILENT_PAST_LEASE,
+    LOSS_SILENT_AT_END,
+    LOSS_NO_PROGRESS,
+
+    /* The caller finds these, and reports them with run_state_give_up_on. */
+    LOSS_INVITE_REVOKED,
+    LOSS_SHARE_NOT_SENT,
+    LOSS_STOPPED_WITH_SERVE,
+};
+
+const char *loss_cause_text(enum loss_cause cause);
+
+struct participant_state {
     const char *name;
-    enum member_state state;
-    const char *loss; /* why it was given up; set it to have that happen */
-    int64_t heard_ns;
-    int64_t progress_ns;
-    int64_t started;
+    enum participant_phase phase;
+    enum loss_cause loss;
+    int64_t heard_ns;    /* its latest heartbeat */
+    int64_t progress_ns; /* its latest sign of not being stuck */
+    int64_t started;     /* requests */
     int64_t ended;
-    bool has_job;
+    bool has_job; /* its latest heartbeat listed this run */
 };
 
 struct run_timing {
     int64_t lease_ns;
     int64_t timeout_ns;   /* of one request */
     int64_t preparing_ns; /* the most that preparing may take */
-    int64_t length_ns;    /* from the start until no more requests begin; 0 if nobody can know */
+    int64_t length_ns;    /* from the start until no more requests begin; 0 if it is not timed */
 };
 
 struct run_state {
     struct run_timing timing;
-    struct member *members;
-    size_t member_count;
+    struct participant_state *participants;
+    size_t participant_count;
 
     enum run_order order;
-    int64_t ordered_ns;
-    int64_t advanced_ns;
-    int64_t excused_until_ns; /* after the coordinator itself stood still */
+    int64_t ordered_ns; /* when the order last changed */
     bool has_started;
     int64_t start_ns;
-    struct error stop_reason;
+    struct stop_reason stop_reason;
     double spent_tokens; /* by the agents that have ended */
     double spent_cost;
-    int64_t only_silent_since_ns; /* since when it has waited for none but silent agents, or 0 */
+
+    int64_t advanced_ns;          /* the latest call of run_state_advance */
+    int64_t excused_until_ns;     /* after the coordinator itself stalls, no agent times out */
+    int64_t only_silent_since_ns; /* since when only silent agents have kept the run open, or 0 */
 };
 
-void run_state_init(struct run_state *state, struct run_timing timing, size_t member_count,
+void run_state_init(struct run_state *state, struct run_timing timing, size_t participant_count,
                     int64_t now_ns);
 void run_state_fini(struct run_state *state);
 
+/* What a heartbeat says about this run. */
 struct job_report {
     bool exists;
     bool ready;
@@ -70,20 +92,28 @@ struct job_report {
     int64_t ended;
 };
 
-void run_state_on_heartbeat(struct member *member, struct job_report job, int64_t now_ns);
-void run_state_on_batch(struct member *member, int64_t now_ns);
-void run_state_on_ended(struct run_state *state, struct member *member, const char *reason,
-                        const char *detail, int64_t now_ns);
+void run_state_on_heartbeat(struct participant_state *participant, struct job_report job,
+                            int64_t now_ns);
+void run_state_on_batch(struct participant_state *participant, int64_t now_ns);
 
-/* Whether every agent is ready, and has just been heard. */
+/* `detail` is for people. It goes into the stop reason if this end stops the whole run. */
+void run_state_on_ended(struct run_state *state, struct participant_state *participant,
+                        enum agent_state end_reason, const char *detail, int64_t now_ns);
+
+/* Takes effect in the next run_state_advance, unless the participant has ended by then. */
+void run_state_give_up_on(struct participant_state *participant, enum loss_cause cause);
+
+/* Whether every participant is ready, and has sent a heartbeat lately. */
 bool run_state_may_start(const struct run_state *state, int64_t now_ns);
 void run_state_start(struct run_state *state, int64_t start_ns, int64_t now_ns);
 
-/* The first reason stands, and an order never weakens. */
-void run_state_stop(struct run_state *state, enum run_order order, const char *reason,
+/* `order` is ORDER_DRAIN or ORDER_CANCEL; a run that has not started is always cancelled. A later
+ * call can turn a drain into a cancel, but the first reason is kept. */
+void run_state_stop(struct run_state *state, enum run_order order, struct stop_reason reason,
                     int64_t now_ns);
 
-/* Gives a member that has just been given up, or NULL; call it until NULL. */
-struct member *run_state_advance(struct run_state *state, int64_t now_ns);
+/* Returns a participant that it has just given up on, or NULL. Call it until it returns NULL. */
+struct participant_state *run_state_advance(struct run_state *state, int64_t now_ns);
 
+/* Whether every participant has ended or is lost. */
 bool run_state_is_over(const struct run_state *state);

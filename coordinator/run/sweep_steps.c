@@ -168,24 +168,34 @@ static bool has_same_files(const struct spec *spec, const struct spec *first, st
     return same || FAIL(error, "a file that the spec names changed between two steps");
 }
 
+/* Always false, as there is no next step. */
+static bool stop_sweep(struct outcome *outcome, enum stop_cause cause, const char *text)
+{
+    outcome->stop_reason = stop_reason_format(cause, "%s", text);
+    return false;
+}
+
 bool sweep_steps_advance(struct sweep_steps *series, struct ended_step ended, struct outcome *whole,
                          struct spec *next)
 {
-    struct error *reason = &whole->stop_reason;
-    struct error problem;
+    struct error error;
     struct assessment step;
     *next = (struct spec){0};
-    if (!assessment_make(&step, ended.store_path, ended.run_key, &problem))
-        return FAIL(reason, "%s", problem.text);
+    if (!assessment_make(&step, ended.store_path, ended.run_key, &error))
+        return stop_sweep(whole, STOP_CAUSE_STORE_FAILED, error.text);
     if (!step.went_to_its_end)
-        return FAIL(reason, "%s", step.reason.text);
+        return stop_sweep(whole, STOP_CAUSE_STEP_INCOMPLETE, step.reason.text);
+
     series->steps_done++;
     bool goes_on = series->values ? series->steps_done < json_array_size(series->values)
                                   : capacity_search_step(&series->search, step.passed);
     if (!goes_on)
         return false;
-    bool is_ready = load_step(series, sweep_steps_value(series), next, &problem) &&
-                    has_same_files(next, ended.spec, &problem) &&
-                    reduce_limits(&next->limits, whole->spent, &problem);
-    return is_ready || FAIL(reason, "%s", problem.text);
+
+    if (!load_step(series, sweep_steps_value(series), next, &error) ||
+        !has_same_files(next, ended.spec, &error))
+        return stop_sweep(whole, STOP_CAUSE_NEXT_STEP_FAILED, error.text);
+    if (!reduce_limits(&next->limits, whole->spent, &error))
+        return stop_sweep(whole, STOP_CAUSE_SPENDING_LIMIT, error.text);
+    return true;
 }

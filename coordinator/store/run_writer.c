@@ -5,6 +5,7 @@
 #include "common/json_fields.h"
 #include "coordinator/store/records.h"
 #include "coordinator/store/run_lock.h"
+#include "coordinator/store/runs.h"
 
 /* The run's key is parameter 1 of every statement. */
 #define RUN_ID "(SELECT runs.id FROM runs WHERE runs.key = ?1)"
@@ -138,10 +139,12 @@ void run_writer_save_start(struct run_writer *run_writer, int64_t wall_ns)
            json_pack("[I]", whole_microseconds(wall_ns)));
 }
 
-void run_writer_save_stop(struct run_writer *run_writer, const char *reason, int64_t since_start_ns)
+void run_writer_save_stop(struct run_writer *run_writer, const struct stop_reason *reason,
+                          int64_t since_start_ns)
 {
+    submit(run_writer, INSERT_STOP_CAUSE_SQL, json_pack("[s]", stop_cause_name(reason->cause)));
     submit(run_writer, "UPDATE runs SET stop_reason = ?2, stopped_us = ?3 WHERE key = ?1",
-           json_pack("[sI]", reason, whole_microseconds(since_start_ns)));
+           json_pack("[sI]", reason->text, whole_microseconds(since_start_ns)));
 }
 
 void run_writer_save_loss(struct run_writer *run_writer, const struct participant *participant,

@@ -43,7 +43,7 @@ void run_writer_save_clock(struct run_writer *run_writer, const struct participa
 void run_writer_save_server(struct run_writer *run_writer, const char *target,
                             const json_t *readings);
 void run_writer_save_start(struct run_writer *run_writer, int64_t wall_ns);
-void run_writer_save_stop(struct run_writer *run_writer, const char *reason,
+void run_writer_save_stop(struct run_writer *run_writer, const struct stop_reason *reason,
                           int64_t since_start_ns);
 
 /* `since_start_ns` is when it was last heard, or NEVER_NS if that is not known, and `started` its

@@ -12,6 +12,9 @@
     " CASE WHEN started_at_us IS NULL THEN (SELECT json_extract(event_json, '$.limit')"            \
     " FROM events WHERE run = runs.id AND kind = 'ended'"                                          \
     " AND json_extract(event_json, '$.limit') IS NOT NULL) END AS preflight_limit,"                \
+    " (SELECT json_extract(event_json, '$.cause') FROM events"                                     \
+    " WHERE run = runs.id AND agent IS NULL AND kind = 'stop'"                                     \
+    " ORDER BY events.rowid DESC LIMIT 1) AS stop_cause,"                                          \
     " (SELECT json_group_array(json_extract(event_json, '$.run')) FROM events"                     \
     " WHERE run = runs.id AND agent IS NULL AND kind = 'shared') AS shared_with_json FROM runs"
 
@@ -145,6 +148,23 @@ GPtrArray *runs_left_by_serve(sqlite3 *database, struct error *error)
     return select_runs(
         database, SELECT_RUNS " WHERE served_json IS NOT NULL AND ended_at_us IS NULL ORDER BY id",
         NULL, ASSUME_DRIVER, error);
+}
+
+bool runs_end_abandoned(sqlite3 *database, const struct stored_run *run, struct error *error)
+{
+    const char *reason = stored_run_has_steps(run) ? "serve was stopped before its last step"
+                                                   : "serve was stopped while it waited";
+    if (run->stop_cause == STOP_CAUSE_NONE &&
+        !sql_run(database, INSERT_STOP_CAUSE_SQL,
+                 json_pack("[ss]", run->key, stop_cause_name(STOP_CAUSE_SHUTDOWN)), error))
+        return false;
+    return sql_run(
+        database,
+        "UPDATE runs SET stop_reason = coalesce(stop_reason, ?2), stopped_us = 0,"
+        " ended_at_us = coalesce("
+        " (SELECT max(coalesce(ended_at_us, created_at_us)) FROM runs WHERE parent = ?1),"
+        " created_at_us) WHERE key = ?1",
+        json_pack("[ss]", run->key, reason), error);
 }
 
 json_t *runs_names(sqlite3 *database, struct error *error)

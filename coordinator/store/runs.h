@@ -10,6 +10,12 @@
 #include "common/error.h"
 #include "coordinator/store/stored_run.h"
 
+/* Takes a run's key and a stop_cause_name. Run it before setting the run's `stop_reason`, so that
+ * no reader sees that without its cause. The cause is an event, which 0.1.0 ignores. */
+#define INSERT_STOP_CAUSE_SQL                                                                      \
+    "INSERT INTO events (run, kind, event_json)"                                                   \
+    " SELECT id, 'stop', json_object('cause', ?2) FROM runs WHERE key = ?1"
+
 enum run_lookup {
     RUN_FOUND,
     RUN_NOT_FOUND,
@@ -31,6 +37,10 @@ GPtrArray *runs_list_live(sqlite3 *database, struct error *error);
 
 /* Those that a `serve` took and did not end. They read as they would if it were still at work. */
 GPtrArray *runs_left_by_serve(sqlite3 *database, struct error *error);
+
+/* Ends one of those that cannot be resumed: a sweep, or a run that was still waiting for agents.
+ * Unless it had been stopped already, its cause is STOP_CAUSE_SHUTDOWN. */
+bool runs_end_abandoned(sqlite3 *database, const struct stored_run *run, struct error *error);
 
 /* The names of the latest runs, latest first, as an array of strings. */
 json_t *runs_names(sqlite3 *database, struct error *error);

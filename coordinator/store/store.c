@@ -187,6 +187,11 @@ sqlite3 *store_open(const char *path, enum store_access mode, struct error *erro
     return NULL;
 }
 
+void store_close(sqlite3 *database)
+{
+    sqlite3_close(database);
+}
+
 bool store_choose_path(struct buffer *path, const char *given, struct error *error)
 {
     if (given && !given[0])

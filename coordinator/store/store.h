@@ -14,8 +14,9 @@ enum store_access {
     STORE_TO_WRITE, /* it is made if need be */
 };
 
-/* Close it with sqlite3_close. */
+/* A connection is for one thread at a time. NULL on failure. */
 sqlite3 *store_open(const char *path, enum store_access mode, struct error *error);
+void store_close(sqlite3 *database); /* accepts NULL */
 
 /* Appends `given`, or if that is NULL the default under the user's data folder. */
 bool store_choose_path(struct buffer *path, const char *given, struct error *error);

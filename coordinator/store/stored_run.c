@@ -169,6 +169,13 @@ static void work_out_final_state(struct stored_run *run)
         reason_set(&run->reason, "no request succeeded");
 }
 
+static enum stop_cause read_stop_cause(const json_t *row)
+{
+    if (!field_is_set(row, "stop_reason"))
+        return STOP_CAUSE_NONE;
+    return stop_cause_named(field_text(row, "stop_cause"));
+}
+
 static struct stored_run read_columns(json_t *row)
 {
     json_t *resume_state = read_document(row, "served");
@@ -185,7 +192,7 @@ static struct stored_run read_columns(json_t *row)
         .origin_us = field_integer(row, "origin_us"),
         .started_at_us = read_time(row, "started_at_us"),
         .ended_at_us = read_time(row, "ended_at_us"),
-        .stop_cause = field_is_set(row, "stop_reason") ? STOP_CAUSE_UNKNOWN : STOP_CAUSE_NONE,
+        .stop_cause = read_stop_cause(row),
         .stop_reason = read_text_or_null(row, "stop_reason"),
         .preflight_limit = limit_kind_named(field_text(row, "preflight_limit")),
         .was_refused = field_integer(row, "was_refused") != 0,
@@ -210,6 +217,12 @@ struct stored_run *stored_run_new(json_t *row, json_t *agent_rows, bool is_drive
     else
         work_out_final_state(run);
     return run;
+}
+
+struct stored_run *stored_run_copy(const struct stored_run *run)
+{
+    return stored_run_new(run->row, json_object_get(run->row, "agents"),
+                          stored_run_state_is_live(run->state));
 }
 
 void stored_run_free(struct stored_run *run)

@@ -11,6 +11,7 @@
 
 #include "common/reason.h"
 #include "common/wire/agent_state.h"
+#include "coordinator/store/stop_reason.h"
 
 /* The time of something that has not happened, or is not known. */
 #define NO_TIME INT64_MIN
@@ -29,13 +30,6 @@ const char *stored_run_state_name(enum stored_run_state state);
 enum stored_run_state stored_run_state_named(const char *name);
 
 bool stored_run_state_is_live(enum stored_run_state state);
-
-/* Why the coordinator stopped a run. */
-enum stop_cause {
-    STOP_CAUSE_NONE,
-    STOP_CAUSE_BY_HAND, /* `ttfleet stop`, or the API */
-    STOP_CAUSE_UNKNOWN,
-};
 
 /* How an agent's measuring loop kept up. */
 struct loop_stats {
@@ -113,7 +107,8 @@ struct stored_run {
 /* From the rows that runs.c selects; it keeps a reference to them. `is_driven` says whether a
  * coordinator is at work on the run. */
 struct stored_run *stored_run_new(json_t *row, json_t *agent_rows, bool is_driven);
-void stored_run_free(struct stored_run *run); /* accepts NULL */
+struct stored_run *stored_run_copy(const struct stored_run *run); /* shares the JSON values */
+void stored_run_free(struct stored_run *run);                     /* accepts NULL */
 
 static inline bool stored_run_has_steps(const struct stored_run *run)
 {

@@ -159,7 +159,7 @@ static void receive_probe(struct world *world, struct packet packet)
     packet.kind = ECHO;
     packet.order = run_is_driven(world) ? world->run.order : ORDER_CANCEL;
     if (run_is_driven(world)) {
-        run_state_on_heartbeat(&world->run.members[packet.agent], packet.job, world->now_ns);
+        run_state_on_heartbeat(&world->run.participants[packet.agent], packet.job, world->now_ns);
         world->agents[packet.agent].last_renewed_ns = world->now_ns;
     }
     transmit(world, packet);
@@ -168,7 +168,7 @@ static void receive_probe(struct world *world, struct packet packet)
 static void receive_batch(struct world *world, struct packet packet)
 {
     struct simulated_agent *agent = &world->agents[packet.agent];
-    struct member *member = &world->run.members[packet.agent];
+    struct participant_state *member = &world->run.participants[packet.agent];
     enum batch_disposition verdict =
         batch_classify(agent->last_stored, packet.sequence, packet.oldest);
     if (verdict == BATCH_EARLY || befalls(world, 0.2)) /* or the commit failed */
@@ -178,7 +178,8 @@ static void receive_batch(struct world *world, struct packet packet)
         agent->times_stored[packet.sequence]++;
         run_state_on_batch(member, world->now_ns);
         if (agent->ending[packet.sequence] && run_is_driven(world))
-            run_state_on_ended(&world->run, member, agent->ending[packet.sequence], "",
+            run_state_on_ended(&world->run, member,
+                               agent_state_named(agent->ending[packet.sequence]), "",
                                world->now_ns);
     }
     packet.kind = ACK;

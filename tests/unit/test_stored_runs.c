@@ -1,4 +1,4 @@
-/* How a stored run stands, and how it may be cut. */
+/* What is read from the store about a run: its state, why it was stopped, and a window of it. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -6,7 +6,7 @@
 #include "common/json_fields.h"
 #include "coordinator/api/store_handlers.h"
 #include "coordinator/store/run_lock.h"
-#include "coordinator/store/run_rows.h"
+#include "coordinator/store/runs.h"
 #include "coordinator/store/store.h"
 #include "tests/unit/support.h"
 
@@ -43,21 +43,28 @@ static void fixture_init(struct fixture *fixture)
 
 static void fixture_fini(struct fixture *fixture)
 {
-    char claims[sizeof fixture->path + sizeof "-live"];
-    snprintf(claims, sizeof claims, "%s-live", fixture->path);
+    char lock_path[sizeof fixture->path + sizeof "-live"];
+    snprintf(lock_path, sizeof lock_path, "%s-live", fixture->path);
     sqlite3_close(fixture->reader);
     sqlite3_close(fixture->coordinator);
-    unlink(claims);
+    unlink(lock_path);
     unlink(fixture->path);
     rmdir(fixture->folder);
 }
 
-static void check_state(const struct fixture *fixture, const char *expected)
+static struct stored_run *read_run(const struct fixture *fixture)
 {
     struct error error;
-    json_t *run = run_rows_find(fixture->reader, "last", &error);
-    assert_string_equal(field_text(run, "state"), expected);
-    json_decref(run);
+    struct stored_run *run = NULL;
+    assert_int_equal(runs_find(fixture->reader, "last", &run, &error), RUN_FOUND);
+    return run;
+}
+
+static void check_state(const struct fixture *fixture, enum stored_run_state expected)
+{
+    struct stored_run *run = read_run(fixture);
+    assert_string_equal(stored_run_state_name(run->state), stored_run_state_name(expected));
+    stored_run_free(run);
 }
 
 TEST(a_run_that_ends_while_it_is_read_is_not_taken_for_abandoned)
@@ -65,17 +72,17 @@ TEST(a_run_that_ends_while_it_is_read_is_not_taken_for_abandoned)
     struct fixture fixture;
     fixture_init(&fixture);
     execute(fixture.coordinator, "UPDATE run_agents SET state = 'working'");
-    int claim = run_lock_take(fixture.path, "key");
+    int lock = run_lock_take(fixture.path, "key");
     execute(fixture.reader, "BEGIN");
-    check_state(&fixture, "running");
+    check_state(&fixture, RUN_RUNNING);
 
     execute(fixture.coordinator, "UPDATE run_agents SET state = 'done'");
     execute(fixture.coordinator, END_RUN);
-    close(claim);
-    check_state(&fixture, "running");
+    close(lock);
+    check_state(&fixture, RUN_RUNNING);
 
     execute(fixture.reader, "COMMIT");
-    check_state(&fixture, "complete");
+    check_state(&fixture, RUN_COMPLETE);
     fixture_fini(&fixture);
 }
 
@@ -85,8 +92,56 @@ TEST(a_run_whose_coordinator_died_is_incomplete)
     fixture_init(&fixture);
     execute(fixture.coordinator, "UPDATE run_agents SET state = 'working'");
     close(run_lock_take(fixture.path, "key"));
-    check_state(&fixture, "incomplete");
+    check_state(&fixture, RUN_INCOMPLETE);
     fixture_fini(&fixture);
+}
+
+/* `statements` describe a stopped run. */
+static enum stop_cause read_cause_after(const char *statements)
+{
+    struct fixture fixture;
+    fixture_init(&fixture);
+    execute(fixture.coordinator, statements);
+    struct stored_run *run = read_run(&fixture);
+    enum stop_cause cause = run->stop_cause;
+    stored_run_free(run);
+    fixture_fini(&fixture);
+    return cause;
+}
+
+#define SENTENCE(text) "UPDATE runs SET stop_reason = '" text "';"
+#define STOP_EVENT(agent, cause)                                                                   \
+    "INSERT INTO events VALUES (1, " agent ", NULL, 'stop', json_object('cause', '" cause "'));"
+
+TEST(the_stop_cause_comes_from_its_event_or_else_from_the_sentence_of_0_1_0)
+{
+    static const struct {
+        const char *name;
+        const char *statements;
+        enum stop_cause want;
+    } cases[] = {
+        {"not stopped", "", STOP_CAUSE_NONE},
+        {"an event, whatever the sentence", STOP_EVENT("NULL", "by_hand") SENTENCE("reworded"),
+         STOP_CAUSE_BY_HAND},
+        {"the event wins", STOP_EVENT("NULL", "error_limit") SENTENCE("it was stopped by hand"),
+         STOP_CAUSE_ERROR_LIMIT},
+        {"a stop that was only half written", STOP_EVENT("NULL", "by_hand"), STOP_CAUSE_NONE},
+        {"the stop after a half-written one",
+         STOP_EVENT("NULL", "by_hand") STOP_EVENT("NULL", "shutdown") SENTENCE("any"),
+         STOP_CAUSE_SHUTDOWN},
+        {"an agent's event of that kind", STOP_EVENT("'agent'", "by_hand") SENTENCE("any"),
+         STOP_CAUSE_UNKNOWN},
+        {"a cause of a later version", STOP_EVENT("NULL", "eclipse") SENTENCE("any"),
+         STOP_CAUSE_UNKNOWN},
+        {"0.1.0, by hand", SENTENCE("it was stopped by hand"), STOP_CAUSE_BY_HAND},
+        {"0.1.0, any other sentence", SENTENCE("it was interrupted"), STOP_CAUSE_UNKNOWN},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        enum stop_cause got = read_cause_after(cases[i].statements);
+        if (got != cases[i].want)
+            fail_msg("%s: got %s, want %s", cases[i].name, stop_cause_name(got),
+                     stop_cause_name(cases[i].want));
+    }
 }
 
 TEST(a_cut_takes_any_date_that_has_one_reading)
@@ -119,6 +174,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_run_that_ends_while_it_is_read_is_not_taken_for_abandoned),
         cmocka_unit_test(a_run_whose_coordinator_died_is_incomplete),
+        cmocka_unit_test(the_stop_cause_comes_from_its_event_or_else_from_the_sentence_of_0_1_0),
         cmocka_unit_test(a_cut_takes_any_date_that_has_one_reading),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
