@@ -7,12 +7,12 @@
 #include <jansson.h>
 #include <uv.h>
 
+#include "common/address.h"
 #include "common/api.h"
 #include "common/credentials.h"
 #include "common/event_loop.h"
 #include "common/input/options.h"
 #include "common/url_origin.h" /* its rules for addresses hold for the coordinator too */
-#include "common/wire/address.h"
 
 /* The last word of the machine's owner. A zeroed struct allows everything. */
 struct agent_policy {

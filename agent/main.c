@@ -4,8 +4,8 @@
 
 #include "agent/agent.h"
 #include "agent/status_file.h"
+#include "common/input/invite.h"
 #include "common/input/options.h"
-#include "common/invite.h"
 #include "common/log.h"
 #include "common/system.h"
 

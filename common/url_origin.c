@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/address.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "common/wire/address.h"
 
 static bool is_link_local(const unsigned char ipv4[4])
 {

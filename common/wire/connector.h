@@ -7,8 +7,8 @@
 #include <nng/nng.h>
 #include <uv.h>
 
+#include "common/address.h"
 #include "common/credentials.h"
-#include "common/wire/address.h"
 
 struct connector;
 

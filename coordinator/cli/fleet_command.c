@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/address.h"
 #include "common/log.h"
-#include "common/wire/address.h"
 #include "coordinator/cli/commands.h"
 #include "coordinator/pki/authority.h"
 

@@ -7,7 +7,7 @@
 
 #include <sys/queue.h>
 
-#include "common/wire/address.h"
+#include "common/address.h"
 #include "common/wire/batch.h"
 #include "common/wire/link.h"
 #include "coordinator/fleet/admission.h"

@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/input/invite.h"
 #include "common/input/text_file.h"
-#include "common/invite.h"
 #include "common/memory.h"
 #include "common/random.h"
 #include "common/system.h"

@@ -2,7 +2,7 @@
  * report holds up neither the loop nor another client. */
 #pragma once
 
-#include "common/wire/address.h"
+#include "common/address.h"
 #include "coordinator/serve/handlers.h"
 
 /* The texts must outlive the server. */

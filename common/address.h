@@ -1,4 +1,4 @@
-/* common/wire/address.h: where a coordinator listens: "host:port", "[::1]:port" or "ipc://PATH". */
+/* common/address.h: where a coordinator listens: "host:port", "[::1]:port" or "ipc://PATH". */
 #pragma once
 
 #include "common/error.h"

@@ -1,11 +1,11 @@
-/* common/invite.h: the one file that makes a machine an agent of a fleet.
+/* common/input/invite.h: the one file that makes a machine an agent of a fleet.
  *
  * It is text: "ttfleet-invite: 1" and "coordinator: ADDR", then the authority's certificate, the
  * agent's certificate and the agent's key in PEM. The name and region are the certificate's. */
 #pragma once
 
+#include "common/address.h"
 #include "common/credentials.h"
-#include "common/wire/address.h"
 
 struct invite {
     struct address coordinator;

@@ -1,4 +1,4 @@
-#include "common/invite.h"
+#include "common/input/invite.h"
 
 #include <string.h>
 
