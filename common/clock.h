@@ -8,6 +8,9 @@
 #define SECOND_NS INT64_C(1000000000)
 #define SECOND_US INT64_C(1000000)
 
+/* The longest duration that a user may give: 366 days. */
+#define MAX_DURATION_NS (SECOND_NS * 366 * 24 * 3600)
+
 /* Later than any deadline, with room to add to it. */
 #define NEVER_NS (INT64_MAX / 2)
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "common/event_loop.h"
 #include "common/json_fields.h"
 #include "common/log.h"
 #include "common/memory.h"

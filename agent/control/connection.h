@@ -2,7 +2,7 @@
  * clock against the coordinator's, and dials again, with back-off, whenever the link fails. */
 #pragma once
 
-#include "agent/agent.h"
+#include "agent/control/settings.h"
 #include "common/clock_filter.h"
 #include "common/wire/link.h"
 

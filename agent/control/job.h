@@ -4,8 +4,8 @@
  * into batches. However it ends, refusal included, its last batch holds an "ended" event. */
 #pragma once
 
-#include "agent/agent.h"
 #include "agent/control/batch_sender.h"
+#include "agent/control/settings.h"
 #include "agent/load/mailbox.h"
 #include "agent/load/rate_limiter.h"
 #include "common/clock_filter.h"

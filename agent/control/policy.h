@@ -1,7 +1,7 @@
 /* agent/control/policy.h: whether this agent will take a share, decided before any connection. */
 #pragma once
 
-#include "agent/agent.h"
+#include "agent/control/settings.h"
 #include "agent/load/assignment.h"
 #include "common/url_origin.h"
 

@@ -1,7 +1,7 @@
-/* What the owner of a machine says about its agent, whether that is a program or embedded. */
+#include "agent/control/settings.h"
+
 #include <string.h>
 
-#include "agent/agent.h"
 #include "common/system.h"
 
 const struct option_rule AGENT_FLAGS[] = {

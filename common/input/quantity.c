@@ -9,7 +9,6 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
-#include "common/plan/plan.h"
 #include "common/text.h"
 
 struct unit {

@@ -9,6 +9,7 @@
 
 #include "common/api.h"
 #include "common/buffer.h"
+#include "common/clock.h"
 #include "common/error.h"
 
 enum {
@@ -20,7 +21,6 @@ enum {
 };
 
 #define MAX_REQUESTS INT64_C(1000000000)
-#define MAX_DURATION_NS (INT64_C(366) * 24 * 3600 * 1000000000)
 
 struct price {
     double input; /* each per million tokens */

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/agent.h"
 #include "common/json_fields.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "common/url_origin.h"
 
 enum {
     CONNECT_TIMEOUT_S = 10,

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/url_origin.h"
 #include "coordinator/cli/commands.h"
 #include "coordinator/cli/listen_flags.h"
 #include "coordinator/serve/service.h"

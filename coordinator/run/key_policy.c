@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/agent.h"
 #include "common/json_fields.h"
 #include "common/memory.h"
+#include "common/url_origin.h"
 #include "coordinator/spec/endpoint.h"
 #include "coordinator/spec/secrets.h"
 

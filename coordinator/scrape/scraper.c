@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/agent.h"
 #include "common/event_loop.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "common/url_origin.h"
 #include "coordinator/scrape/prometheus_parser.h"
 
 enum {

@@ -4,7 +4,8 @@
 #include <openssl/sha.h>
 #include <string.h>
 
-#include "agent/agent.h"
+#include "common/buffer.h"
+#include "common/url_origin.h"
 
 static bool is_loopback(const char *host, struct error *error)
 {
