@@ -9,6 +9,7 @@
 #include "common/json_fields.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/plan/features.h"
 #include "common/system.h"
 
 /* The run's start follows the coordinator's clock no faster than this, so no due time jumps. */
@@ -93,23 +94,14 @@ static void start_engine(struct job *job)
         end_unstarted(job, "failed", strerror(status));
 }
 
-/* Unknown fields are ignored, so a plan lists the features that must not be. */
-static bool check_needs(const json_t *plan, struct error *error)
-{
-    const char *unknown = json_string_value(json_array_get(json_object_get(plan, "needs"), 0));
-    if (unknown)
-        return FAIL(error, "the run needs '%s', which ttfleet-agent %s lacks; upgrade it", unknown,
-                    TTFLEET_VERSION);
-    return true;
-}
-
 static bool read_prepare(struct job *job, const json_t *prepare, int64_t streams_taken,
                          struct error *error)
 {
     struct assignment *assignment = &job->assignment;
     /* A copy, since jansson's values must not be shared between threads. */
     json_t *document = json_deep_copy(json_object_get(prepare, "plan"));
-    bool valid = check_needs(document, error) && plan_init(&assignment->plan, document, error) &&
+    bool valid = plan_check_needs(document, PLAN_FEATURES, error) &&
+                 plan_init(&assignment->plan, document, error) &&
                  share_from_json(&assignment->share, json_object_get(prepare, "share"), error);
     json_decref(document);
     if (!valid)
