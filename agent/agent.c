@@ -32,7 +32,7 @@ struct agent {
 
     bool leaving;
     int64_t leave_by_ns;
-    struct error refusal;
+    struct reason refusal;
     loop_handler *on_exit;
     void *owner;
 };
@@ -188,7 +188,7 @@ static void leave(struct agent *agent, const char *why)
     agent->leaving = true;
     for (size_t i = 0; i < MAX_AGENT_JOBS; i++) {
         if (agent->jobs[i])
-            job_stop(agent->jobs[i], STOP_CANCEL, "shutdown", why);
+            job_stop(agent->jobs[i], STOP_CANCEL, AGENT_SHUT_DOWN, why);
     }
     wakeup_signal(agent->context.bell);
 }
@@ -196,7 +196,7 @@ static void leave(struct agent *agent, const char *why)
 static void on_refused(void *argument, const char *reason)
 {
     struct agent *agent = argument;
-    error_set(&agent->refusal, "the coordinator refused this agent: %s", reason);
+    reason_set(&agent->refusal, "the coordinator refused this agent: %s", reason);
     leave(agent, agent->refusal.text);
 }
 
@@ -212,7 +212,7 @@ bool agent_has_joined(const struct agent *agent)
 
 const char *agent_refusal(const struct agent *agent)
 {
-    return agent->refusal.text[0] ? agent->refusal.text : NULL;
+    return reason_is_set(&agent->refusal) ? agent->refusal.text : NULL;
 }
 
 struct agent *agent_new(uv_loop_t *loop, const struct agent_settings *settings,

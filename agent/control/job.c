@@ -48,7 +48,7 @@ static void send_batch(struct job *job, const struct record *records, size_t cou
     batch_encode(&body, notes, records, count);
     job->last_key.sequence++;
     if (!batch_sender_take(job->context->batch_sender, &job->last_key, buffer_span(&body), &error))
-        job_stop(job, STOP_CANCEL, "spool", error.text);
+        job_stop(job, STOP_CANCEL, AGENT_SPOOL_FAILED, error.text);
     json_decref(notes);
     buffer_fini(&body);
 }
@@ -62,9 +62,10 @@ static void log_ending(const struct job *job, const json_t *events)
                  (long long)job->ended, detail[0] ? detail : field_text(ended, "reason"));
 }
 
-static void end_unstarted(struct job *job, const char *reason, const char *detail)
+static void end_unstarted(struct job *job, enum agent_state state, const char *detail)
 {
-    json_t *events = json_pack("[o]", event_ended(reason, detail, 0));
+    struct end_cause cause = end_cause_of(state, detail);
+    json_t *events = json_pack("[o]", event_ended(&cause, 0));
     job->state = JOB_ENDED;
     log_ending(job, events);
     send_batch(job, NULL, 0, events);
@@ -82,7 +83,7 @@ static void start_engine(struct job *job)
 {
     struct error error;
     if (!plan_attach(&job->assignment.plan, buffer_span(&job->attachment), &error)) {
-        end_unstarted(job, "failed", error.text);
+        end_unstarted(job, AGENT_FAILED, error.text);
         return;
     }
     job->orders.lease_until_ns = clock_monotonic_ns() + job->assignment.plan.lease_ns;
@@ -91,7 +92,7 @@ static void start_engine(struct job *job)
     if (status == 0)
         job->state = JOB_WORKING;
     else
-        end_unstarted(job, "failed", strerror(status));
+        end_unstarted(job, AGENT_FAILED, strerror(status));
 }
 
 static bool read_prepare(struct job *job, const json_t *prepare, int64_t streams_taken,
@@ -126,7 +127,7 @@ struct job *job_new(const struct job_context *context, const json_t *prepare, in
     memcpy(job->assignment.run, job->last_key.run, RANDOM_ID_BYTES);
     mailbox_init(&job->mailbox, context->bell);
     if (!read_prepare(job, prepare, streams_taken, &error))
-        end_unstarted(job, "refused", error.text);
+        end_unstarted(job, AGENT_REFUSED, error.text);
     else if (job->attachment_bytes == 0)
         start_engine(job);
     return job;
@@ -141,15 +142,14 @@ void job_add_chunk(struct job *job, struct span chunk)
         start_engine(job);
 }
 
-void job_stop(struct job *job, enum stop_manner manner, const char *reason, const char *detail)
+void job_stop(struct job *job, enum stop_manner manner, enum agent_state state, const char *detail)
 {
     if (job->state == JOB_RECEIVING)
-        end_unstarted(job, reason, detail);
+        end_unstarted(job, state, detail);
     if (job->state != JOB_WORKING || manner <= job->orders.stop)
         return;
     job->orders.stop = manner;
-    job->orders.stop_reason = reason;
-    error_set(&job->orders.stop_detail, "%s", detail);
+    job->orders.stop_cause = end_cause_of(state, detail);
     mailbox_send_orders(&job->mailbox, &job->orders);
 }
 
@@ -177,9 +177,9 @@ void job_obey(struct job *job, const json_t *order, int64_t probe_sent_ns,
               const struct clock_estimate *clock)
 {
     if (field_is(order, "order", "cancel"))
-        job_stop(job, STOP_CANCEL, "stopped", field_text(order, "why"));
+        job_stop(job, STOP_CANCEL, AGENT_STOPPED, field_text(order, "why"));
     if (field_is(order, "order", "drain"))
-        job_stop(job, STOP_DRAIN, "stopped", field_text(order, "why"));
+        job_stop(job, STOP_DRAIN, AGENT_STOPPED, field_text(order, "why"));
     if (job->state != JOB_WORKING)
         return;
     if (field_is(order, "order", "go") && clock)
@@ -241,7 +241,7 @@ json_t *job_describe(const struct job *job)
 void job_free(struct job *job)
 {
     if (job->state == JOB_WORKING) {
-        job_stop(job, STOP_CANCEL, "shutdown", "the agent was shut down");
+        job_stop(job, STOP_CANCEL, AGENT_SHUT_DOWN, "the agent was shut down");
         pthread_join(job->thread, NULL);
         take_news(job);
     }

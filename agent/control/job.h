@@ -40,7 +40,7 @@ void job_add_chunk(struct job *job, struct span chunk);
 void job_obey(struct job *job, const json_t *order, int64_t probe_sent_ns,
               const struct clock_estimate *clock);
 
-void job_stop(struct job *job, enum stop_manner manner, const char *reason, const char *detail);
+void job_stop(struct job *job, enum stop_manner manner, enum agent_state state, const char *detail);
 
 /* Hands the engine's results so far to the courier. */
 void job_collect(struct job *job);

@@ -15,17 +15,17 @@ static double reserved_cost(const struct reservation *reservation)
                       (double)reservation->output_tokens);
 }
 
-const char *budget_reserve(struct budget *budget, const struct reservation *reservation)
+enum limit_kind budget_reserve(struct budget *budget, const struct reservation *reservation)
 {
     double tokens = budget->tokens + reserved_tokens(reservation);
     double cost = budget->cost + reserved_cost(reservation);
     if (budget->token_limit > 0 && tokens > budget->token_limit)
-        return "token";
+        return LIMIT_TOKENS;
     if (budget->cost_limit > 0 && cost > budget->cost_limit)
-        return "cost";
+        return LIMIT_COST;
     budget->tokens = tokens;
     budget->cost = cost;
-    return NULL;
+    return LIMIT_NONE;
 }
 
 void budget_settle(struct budget *budget, const struct reservation *reservation,

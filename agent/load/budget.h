@@ -6,6 +6,7 @@
 
 #include "common/plan/plan.h"
 #include "common/record.h"
+#include "common/wire/agent_state.h"
 
 struct budget {
     double token_limit; /* 0 for none */
@@ -22,8 +23,8 @@ struct reservation {
     int64_t output_tokens;
 };
 
-/* NULL if it fits and is now reserved; else the limit that it would pass, "token" or "cost". */
-const char *budget_reserve(struct budget *budget, const struct reservation *reservation);
+/* LIMIT_NONE if it fits and is now reserved; else the limit that it would exceed. */
+enum limit_kind budget_reserve(struct budget *budget, const struct reservation *reservation);
 
 /* Whether so little is left that waiting for reservations to come back would gain little. */
 bool budget_is_nearly_spent(const struct budget *budget);

@@ -46,8 +46,7 @@ struct engine {
     bool reported_holding_back;
 
     enum stop_manner stop;
-    const char *stop_reason;
-    struct error stop_detail;
+    struct end_cause stop_cause;
     int64_t stopped_ns; /* since the run's start */
 };
 
@@ -66,13 +65,11 @@ static int64_t run_time_ns(const struct engine *engine)
 }
 
 /* The first reason stands, but a drain can still become a cancellation. */
-static void stop(struct engine *engine, enum stop_manner manner, const char *reason,
-                 const char *detail)
+static void stop(struct engine *engine, enum stop_manner manner, struct end_cause cause)
 {
     if (engine->stop == STOP_NOT) {
-        engine->stop_reason = reason;
+        engine->stop_cause = cause;
         engine->stopped_ns = greatest(0, run_time_ns(engine));
-        error_set(&engine->stop_detail, "%s", detail);
     }
     if (manner > engine->stop)
         engine->stop = manner;
@@ -124,7 +121,7 @@ static void on_orders(void *argument)
     if (orders.go && engine->ready_lanes == engine->target_runner_count && !engine->running)
         begin_running(engine);
     if (orders.stop != STOP_NOT)
-        stop(engine, orders.stop, orders.stop_reason, orders.stop_detail.text);
+        stop(engine, orders.stop, orders.stop_cause);
     ask_for_turn(engine);
 }
 
@@ -137,16 +134,16 @@ static void note_holding_back(struct engine *engine, const char *limit, int64_t 
     mailbox_post_event(engine->mailbox, event_held_back(limit, now_ns));
 }
 
-static void stop_at_limit(struct engine *engine, const char *limit)
+static void stop_at_limit(struct engine *engine, enum limit_kind limit)
 {
-    struct error detail;
-    error_set(&detail, "the %s limit was reached", limit);
+    struct end_cause cause = {.state = AGENT_REACHED_LIMIT};
+    reason_set(&cause.detail, "the %s limit was reached", limit_kind_name(limit));
     /* The request that the limit refuses is no miss of the server's. */
     target_runner_drop_next(engine->starting);
     engine->starting = NULL;
-    stop(engine, STOP_DRAIN, "limit", detail.text);
+    stop(engine, STOP_DRAIN, cause);
     /* Now, and not after the drain, so that the rest of the fleet stops with it. */
-    mailbox_post_event(engine->mailbox, event_limit(detail.text));
+    mailbox_post_event(engine->mailbox, event_limit(cause.detail.text));
 }
 
 /* Gives when to try again: NEVER_NS while it waits for a request to end, or once time is up. */
@@ -157,8 +154,8 @@ static int64_t start_taken_request(struct engine *engine, int64_t now_ns)
         return NEVER_NS;
     /* Counted first, since its record may come before the call returns. */
     engine->in_flight++;
-    const char *limit = target_runner_start_next(lane);
-    if (!limit) {
+    enum limit_kind limit = target_runner_start_next(lane);
+    if (limit == LIMIT_NONE) {
         engine->starting = NULL;
         engine->started++;
         mailbox_post_start(engine->mailbox, engine->started);
@@ -214,14 +211,14 @@ static int64_t pace(struct engine *engine)
 static void stop_at_the_end(struct engine *engine)
 {
     if (engine->late_ns == 0) {
-        stop(engine, STOP_DRAIN, "done", "");
+        stop(engine, STOP_DRAIN, end_cause_of(AGENT_DONE, ""));
         return;
     }
-    struct error detail;
-    error_set(&detail,
-              "the order to start reached it %s late, and it left out what was due by then",
-              label_duration(engine->late_ns).text);
-    stop(engine, STOP_DRAIN, "late", detail.text);
+    struct end_cause cause = {.state = AGENT_STARTED_LATE};
+    reason_set(&cause.detail,
+               "the order to start reached it %s late, and it left out what was due by then",
+               label_duration(engine->late_ns).text);
+    stop(engine, STOP_DRAIN, cause);
 }
 
 static void cancel_requests(struct engine *engine)
@@ -238,7 +235,9 @@ static void take_turn(uv_idle_t *turn)
     int64_t wake_ns = engine->lease.expires_ns;
     engine->wake_ns = NEVER_NS;
     if (!lease_holds(&engine->lease, clock_monotonic_ns()))
-        stop(engine, STOP_CANCEL, "lease", "its lease ended with no word from the coordinator");
+        stop(
+            engine, STOP_CANCEL,
+            end_cause_of(AGENT_LEASE_EXPIRED, "its lease ended with no word from the coordinator"));
     if (engine->running && engine->stop == STOP_NOT) {
         int64_t next_ns = pace(engine);
         if (next_ns <= run_time_ns(engine))
@@ -276,15 +275,23 @@ static json_t *describe_readiness(const struct engine *engine)
 
 static void preflight_next_lane(struct engine *engine);
 
+static void stop_at_failed_preflight(struct engine *engine, const char *failure)
+{
+    enum limit_kind limit = preflight_exceeded_limit(engine->preflight);
+    struct end_cause cause = {
+        .state = limit == LIMIT_NONE ? AGENT_FAILED : AGENT_REACHED_LIMIT,
+        .preflight_limit = limit,
+    };
+    reason_set(&cause.detail, "the preflight to %s failed: %s",
+               engine->lanes[engine->ready_lanes].caller.target->shown_url, failure);
+    stop(engine, STOP_CANCEL, cause);
+}
+
 static void on_preflight_done(void *argument, const char *failure)
 {
     struct engine *engine = argument;
     if (failure) {
-        struct error detail;
-        error_set(&detail, "the preflight to %s failed: %s",
-                  engine->lanes[engine->ready_lanes].caller.target->shown_url, failure);
-        const char *reason = preflight_has_hit_limit(engine->preflight) ? "limit" : "failed";
-        stop(engine, STOP_CANCEL, reason, detail.text);
+        stop_at_failed_preflight(engine, failure);
         return;
     }
     preflight_free(engine->preflight);
@@ -358,11 +365,24 @@ static void close_engine(struct engine *engine)
     uv_close((uv_handle_t *)&engine->turn, NULL);
 }
 
+/* False if it could not be set up. Otherwise it returns once stop() has given a cause. */
+static bool run_loop(struct engine *engine, struct error *error)
+{
+    int status = uv_loop_init(&engine->loop);
+    if (status != 0)
+        return FAIL(error, "cannot make an event loop: %s", uv_strerror(status));
+    bool opened = open_engine(engine, error);
+    if (opened)
+        uv_run(&engine->loop, UV_RUN_DEFAULT);
+    close_engine(engine);
+    loop_finish(&engine->loop);
+    return opened;
+}
+
 void engine_run(const struct assignment *assignment, struct mailbox *mailbox)
 {
     struct engine *engine = memory_new(1, sizeof *engine);
     engine->mailbox = mailbox;
-    engine->stop_reason = "failed";
     engine->context = (struct target_runner_context){
         .assignment = assignment,
         .budget = {.token_limit = assignment->share.token_budget,
@@ -372,16 +392,11 @@ void engine_run(const struct assignment *assignment, struct mailbox *mailbox)
         .between_reads = {start_if_due, engine},
     };
     thread_set_low_latency();
-    int status = uv_loop_init(&engine->loop);
-    if (status == 0) {
-        if (open_engine(engine, &engine->stop_detail))
-            uv_run(&engine->loop, UV_RUN_DEFAULT);
-        close_engine(engine);
-        loop_finish(&engine->loop);
-    } else {
-        error_set(&engine->stop_detail, "cannot make an event loop: %s", uv_strerror(status));
-    }
-    json_t *ended = event_ended(engine->stop_reason, engine->stop_detail.text, engine->stopped_ns);
+    struct error error;
+    if (!run_loop(engine, &error))
+        engine->stop_cause = end_cause_of(AGENT_FAILED, error.text);
+
+    json_t *ended = event_ended(&engine->stop_cause, engine->stopped_ns);
     field_set_number(ended, "spent_tokens", engine->context.budget.spent_tokens);
     field_set_number(ended, "spent_cost", engine->context.budget.spent_cost);
     free(engine);

@@ -3,6 +3,13 @@
 #include "common/clock.h"
 #include "common/json_fields.h"
 
+struct end_cause end_cause_of(enum agent_state state, const char *detail)
+{
+    struct end_cause cause = {.state = state};
+    reason_set(&cause.detail, "%s", detail);
+    return cause;
+}
+
 static json_t *new_event(const char *kind)
 {
     return json_pack("{ss}", "kind", kind);
@@ -34,11 +41,13 @@ json_t *event_limit(const char *detail)
     return event;
 }
 
-json_t *event_ended(const char *reason, const char *detail, int64_t at_ns)
+json_t *event_ended(const struct end_cause *cause, int64_t at_ns)
 {
     json_t *event = new_event("ended");
-    field_set_text(event, "reason", reason);
-    field_set_text(event, "detail", detail);
+    field_set_text(event, "reason", agent_state_name(cause->state));
+    field_set_text(event, "detail", cause->detail.text);
+    if (cause->preflight_limit != LIMIT_NONE)
+        field_set_text(event, "limit", limit_kind_name(cause->preflight_limit));
     field_set_integer(event, "at_us", nearest_us(at_ns));
     return event;
 }

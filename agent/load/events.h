@@ -3,10 +3,22 @@
 #pragma once
 
 #include "agent/load/pacer.h"
+#include "common/reason.h"
+#include "common/wire/agent_state.h"
+
+/* Why an agent's part of a run ends. */
+struct end_cause {
+    enum agent_state state;
+    struct reason detail;
+    enum limit_kind
+        preflight_limit; /* the limit that left no room even for the preflight, if any */
+};
+
+struct end_cause end_cause_of(enum agent_state state, const char *detail);
 
 json_t *event_unsent(const char *target, size_t stage, const struct unsent *unsent);
 json_t *event_held_back(const char *limit, int64_t at_ns);
 json_t *event_limit(const char *detail);
 
 /* Closes an agent's part of a run. */
-json_t *event_ended(const char *reason, const char *detail, int64_t at_ns);
+json_t *event_ended(const struct end_cause *cause, int64_t at_ns);

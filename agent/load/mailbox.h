@@ -7,7 +7,7 @@
 #include <jansson.h>
 #include <pthread.h>
 
-#include "common/error.h"
+#include "agent/load/events.h"
 #include "common/event_loop.h"
 #include "common/record.h"
 
@@ -22,8 +22,7 @@ struct orders {
     int64_t origin_ns; /* the run's start on our monotonic clock */
     int64_t lease_until_ns;
     enum stop_manner stop;
-    const char *stop_reason; /* a literal; docs/protocol.md lists them */
-    struct error stop_detail;
+    struct end_cause stop_cause;
 };
 
 struct news {

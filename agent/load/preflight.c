@@ -10,7 +10,6 @@
 #include "common/event_loop.h"
 #include "common/memory.h"
 #include "common/plan/distribution.h"
-#include "common/wire/message.h"
 
 enum {
     SHORT_WORDS = 8,
@@ -51,7 +50,7 @@ struct preflight {
 
     enum step step;
     struct error failure;
-    bool has_hit_limit;
+    enum limit_kind exceeded_limit;
     int probes;
     int retries;
     bool tried_other_limit_field;
@@ -297,13 +296,15 @@ static void probe_within_limits(struct preflight *preflight)
         return;
     }
     preflight->reservation.input_tokens = preflight->words;
-    const char *limit = budget_reserve(preflight->budget, &preflight->reservation);
-    if (!limit) {
+    enum limit_kind limit = budget_reserve(preflight->budget, &preflight->reservation);
+    if (limit == LIMIT_NONE) {
         send_probe(preflight);
         return;
     }
-    preflight->has_hit_limit = true;
-    error_set(&preflight->failure, "the %s" LIMIT_BELOW_PREFLIGHT, limit);
+    preflight->exceeded_limit = limit;
+    /* A coordinator of 0.1.0 matches this sentence, so it must not change. */
+    error_set(&preflight->failure, "the %s limit is too small even for the preflight",
+              limit_kind_name(limit));
     go_to(preflight, STEP_DONE, 0);
 }
 
@@ -350,7 +351,7 @@ void preflight_free(struct preflight *preflight)
     free(preflight);
 }
 
-bool preflight_has_hit_limit(const struct preflight *preflight)
+enum limit_kind preflight_exceeded_limit(const struct preflight *preflight)
 {
-    return preflight->has_hit_limit;
+    return preflight->exceeded_limit;
 }

@@ -18,5 +18,5 @@ struct preflight *preflight_start(uv_loop_t *loop, struct target_runner *lane,
 /* Cancel the lane's requests first. Safe inside the handler. Accepts NULL. */
 void preflight_free(struct preflight *preflight);
 
-/* Whether it failed for want of budget, and through no fault of the target's. */
-bool preflight_has_hit_limit(const struct preflight *preflight);
+/* The limit that left no room for its requests, if that is why it failed; else LIMIT_NONE. */
+enum limit_kind preflight_exceeded_limit(const struct preflight *preflight);

@@ -183,16 +183,16 @@ void target_runner_take_next(struct target_runner *lane, int64_t now_ns)
     lane->next = request;
 }
 
-const char *target_runner_start_next(struct target_runner *lane)
+enum limit_kind target_runner_start_next(struct target_runner *lane)
 {
     struct request *request = lane->next;
-    const char *limit = budget_reserve(&lane->context->budget, &request->reservation);
-    if (limit)
+    enum limit_kind limit = budget_reserve(&lane->context->budget, &request->reservation);
+    if (limit != LIMIT_NONE)
         return limit;
     lane->next = NULL;
     request->origin_ns = lane->context->origin_ns;
     send_request(request);
-    return NULL;
+    return LIMIT_NONE;
 }
 
 bool target_runner_next_is_too_late(const struct target_runner *lane, int64_t now_ns)

@@ -40,8 +40,8 @@ json_t *target_runner_describe(const struct target_runner *lane);
 /* Makes lane->next from a request that the pacer has due, if there is one. */
 void target_runner_take_next(struct target_runner *lane, int64_t now_ns);
 
-/* Starts lane->next. NULL if it did; else the limit that it would pass. */
-const char *target_runner_start_next(struct target_runner *lane);
+/* Starts lane->next. LIMIT_NONE if it did; else the limit that it would exceed. */
+enum limit_kind target_runner_start_next(struct target_runner *lane);
 
 /* Whether the run's time ran out while lane->next waited. */
 bool target_runner_next_is_too_late(const struct target_runner *lane, int64_t now_ns);

@@ -10,9 +10,6 @@
 #include "common/clock.h"
 #include "common/error.h"
 
-/* In the `detail` of an agent's end, after "token" or "cost". Schedules read it. */
-#define LIMIT_BELOW_PREFLIGHT " limit is too small even for the preflight"
-
 enum {
     PROTOCOL_VERSION = 1,
     OLDEST_PROTOCOL_VERSION = 1,

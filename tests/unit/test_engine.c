@@ -71,7 +71,7 @@ static void rig_start(struct rig *rig)
     struct orders orders = {.lease_until_ns = clock_monotonic_ns() + PATIENCE_MS * MILLISECOND_NS};
     mailbox_send_orders(&rig->mailbox, &orders);
     assert_int_equal(pthread_create(&rig->thread, NULL, run_engine, rig), 0);
-    uv_run(&rig->loop, UV_RUN_DEFAULT); /* until the engine is ready */
+    uv_run(&rig->loop, UV_RUN_DEFAULT); /* until the engine is ready, or has ended */
     orders.go = true;
     orders.origin_ns = clock_monotonic_ns();
     mailbox_send_orders(&rig->mailbox, &orders);
@@ -128,6 +128,50 @@ TEST(a_request_that_waits_for_the_budget_is_unsent_when_the_time_is_up)
     news_fini(&news);
 }
 
+/* Gives the "ended" event, which the caller owns, of a run whose limits are too small. */
+static json_t *end_at_limit(double token_budget, double cost_budget, bool preflight)
+{
+    struct rig rig;
+    rig_init(&rig, "");
+    rig.assignment.plan.preflight = preflight;
+    rig.assignment.plan.targets[0].price = (struct price){.input = 1e6, .output = 1e6};
+    rig.assignment.share.token_budget = token_budget;
+    rig.assignment.share.cost_budget = cost_budget;
+    rig_start(&rig);
+    struct news news = rig_finish(&rig);
+    json_t *ended = json_incref(fields_find(news.events, "kind", "ended"));
+    news_fini(&news);
+    assert_string_equal(field_text(ended, "reason"), "limit");
+    return ended;
+}
+
+TEST(the_end_names_a_limit_that_is_too_small_for_the_preflight)
+{
+    static const struct {
+        double token_budget;
+        double cost_budget;
+        const char *limit;
+        const char *sentence; /* which a coordinator of 0.1.0 looks for */
+    } cases[] = {
+        {1, 0, "token", "token limit is too small even for the preflight"},
+        {0, 1, "cost", "cost limit is too small even for the preflight"},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        json_t *ended = end_at_limit(cases[i].token_budget, cases[i].cost_budget, true);
+        assert_string_equal(field_text(ended, "limit"), cases[i].limit);
+        assert_contains(field_text(ended, "detail"), cases[i].sentence);
+        json_decref(ended);
+    }
+}
+
+TEST(the_end_names_no_limit_that_is_reached_after_the_start)
+{
+    json_t *ended = end_at_limit(1, 0, false);
+    assert_null(json_object_get(ended, "limit"));
+    assert_string_equal(field_text(ended, "detail"), "the token limit was reached");
+    json_decref(ended);
+}
+
 TEST(every_line_of_server_timing_is_read)
 {
     struct rig rig;
@@ -150,6 +194,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_request_that_waits_for_the_budget_is_unsent_when_the_time_is_up),
+        cmocka_unit_test(the_end_names_a_limit_that_is_too_small_for_the_preflight),
+        cmocka_unit_test(the_end_names_no_limit_that_is_reached_after_the_start),
         cmocka_unit_test(every_line_of_server_timing_is_read),
     };
     curl_global_init(CURL_GLOBAL_DEFAULT);

@@ -198,12 +198,12 @@ TEST(a_budget_counts_what_is_in_flight_and_gets_back_what_was_not_used)
     struct record record;
     record_init(&record);
     record.output_tokens = 0;
-    assert_null(budget_reserve(&budget, &reservation));
-    assert_null(budget_reserve(&budget, &reservation));
-    assert_string_equal(budget_reserve(&budget, &reservation), "cost");
+    assert_int_equal(budget_reserve(&budget, &reservation), LIMIT_NONE);
+    assert_int_equal(budget_reserve(&budget, &reservation), LIMIT_NONE);
+    assert_int_equal(budget_reserve(&budget, &reservation), LIMIT_COST);
     budget_settle(&budget, &reservation, &record);
     assert_near(budget.cost, 400, 1e-9);
-    assert_null(budget_reserve(&budget, &reservation));
+    assert_int_equal(budget_reserve(&budget, &reservation), LIMIT_NONE);
 }
 
 int main(void)
