@@ -7,7 +7,7 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "coordinator/alert/webhook.h"
-#include "coordinator/schedule/slots.h"
+#include "coordinator/schedule/due_slots.h"
 #include "coordinator/store/schedules.h"
 
 /* It reads the wall clock each time, so a step of that, or a suspend, is soon noticed. */

@@ -1,4 +1,4 @@
-#include "coordinator/schedule/slots.h"
+#include "coordinator/schedule/due_slots.h"
 
 enum {
     MAX_SKIPS_LISTED = 1000 /* at a time; one more row then stands for all the rest */

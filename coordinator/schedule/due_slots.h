@@ -1,4 +1,4 @@
-/* coordinator/schedule/slots.h: which of a schedule's slots that have come runs, and why each other
+/* coordinator/schedule/due_slots.h: which of a schedule's slots that have come runs, and why each other
  * is skipped. Only the latest may run, so downtime is followed by one catch-up at most. No I/O. */
 #pragma once
 
