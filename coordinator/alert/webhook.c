@@ -1,6 +1,7 @@
 #include "coordinator/alert/webhook.h"
 
 #include <curl/curl.h>
+#include <glib.h>
 #include <jansson.h>
 #include <stdbool.h>
 #include <stdlib.h>
@@ -13,17 +14,17 @@
 
 enum {
     TIMEOUT_S = 10,
-    MOST_TRIES = 9,
-    MOST_WAITING = 1000
+    MAX_ATTEMPTS = 9,
+    MAX_QUEUED = 1000
 };
 
 struct webhook {
     uv_loop_t *loop;
-    struct timer *timer; /* NULL once freed during a post */
+    struct timer *timer; /* NULL if webhook_free came during a post, which must end first */
     webhook_handler *on_done;
     void *owner;
-    json_t *messages;
-    int tries;
+    GQueue messages; /* the first is the one being posted */
+    int failed_attempts;
 
     /* These belong to a worker thread while `is_posting`. */
     uv_work_t work;
@@ -33,16 +34,11 @@ struct webhook {
     CURLcode result;
 };
 
-static size_t discard(const char *bytes, size_t size, size_t count, void *owner)
+static size_t discard_response(const char *bytes, size_t size, size_t count, void *owner)
 {
     (void)bytes;
     (void)owner;
     return size * count;
-}
-
-static const char *first_message(const struct webhook *webhook)
-{
-    return json_string_value(json_array_get(webhook->messages, 0));
 }
 
 static void post(uv_work_t *work)
@@ -62,23 +58,23 @@ static void on_posted(uv_work_t *work, int unused)
         return;
     }
     curl_easy_getinfo(webhook->easy, CURLINFO_RESPONSE_CODE, &status);
-    bool was_taken = webhook->result == CURLE_OK && status / 100 == 2;
+    bool was_delivered = webhook->result == CURLE_OK && status / 100 == 2;
     if (webhook->result != CURLE_OK)
         log_line("the webhook failed: %s", curl_easy_strerror(webhook->result));
-    else if (!was_taken)
+    else if (!was_delivered)
         log_line("the webhook answered with HTTP %ld", status);
-    if (!was_taken && ++webhook->tries < MOST_TRIES) {
-        timer_start(webhook->timer, SECOND_NS << (webhook->tries - 1));
+    if (!was_delivered && ++webhook->failed_attempts < MAX_ATTEMPTS) {
+        timer_start(webhook->timer, SECOND_NS << (webhook->failed_attempts - 1));
         return;
     }
-    webhook->on_done(webhook->owner, first_message(webhook));
-    json_array_remove(webhook->messages, 0);
-    webhook->tries = 0;
+    webhook->on_done(webhook->owner, g_queue_peek_head(&webhook->messages));
+    free(g_queue_pop_head(&webhook->messages));
+    webhook->failed_attempts = 0;
     timer_start(webhook->timer, 0);
 }
 
-/* Slack reads these three as markup, with which a server's words could call a whole channel. */
-static char *encode(const char *message)
+/* Escapes Slack's markup, with which text from a server could notify a whole channel. */
+static char *encode_body(const char *message)
 {
     struct buffer text = {0};
     buffer_append_text(&text, message);
@@ -95,9 +91,9 @@ static char *encode(const char *message)
 static void post_first(void *argument)
 {
     struct webhook *webhook = argument;
-    if (webhook->is_posting || !first_message(webhook))
+    if (webhook->is_posting || g_queue_is_empty(&webhook->messages))
         return;
-    char *body = encode(first_message(webhook));
+    char *body = encode_body(g_queue_peek_head(&webhook->messages));
     curl_easy_setopt(webhook->easy, CURLOPT_COPYPOSTFIELDS, body);
     free(body);
     webhook->is_posting = uv_queue_work(webhook->loop, &webhook->work, post, on_posted) == 0;
@@ -112,7 +108,7 @@ struct webhook *webhook_new(uv_loop_t *loop, const char *url, webhook_handler *o
         .timer = timer_new(loop, post_first, webhook),
         .on_done = on_done,
         .owner = owner,
-        .messages = json_array(),
+        .messages = G_QUEUE_INIT,
         .work.data = webhook,
         .easy = memory_checked(curl_easy_init()),
         .headers = curl_slist_append(NULL, "Content-Type: application/json"),
@@ -122,7 +118,7 @@ struct webhook *webhook_new(uv_loop_t *loop, const char *url, webhook_handler *o
     curl_easy_setopt(webhook->easy, CURLOPT_HTTPHEADER, webhook->headers);
     curl_easy_setopt(webhook->easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(webhook->easy, CURLOPT_TIMEOUT, (long)TIMEOUT_S);
-    curl_easy_setopt(webhook->easy, CURLOPT_WRITEFUNCTION, discard);
+    curl_easy_setopt(webhook->easy, CURLOPT_WRITEFUNCTION, discard_response);
     return webhook;
 }
 
@@ -136,18 +132,18 @@ void webhook_free(struct webhook *webhook)
         return;
     curl_easy_cleanup(webhook->easy);
     curl_slist_free_all(webhook->headers);
-    json_decref(webhook->messages);
+    g_queue_clear_full(&webhook->messages, free);
     free(webhook);
     curl_global_cleanup();
 }
 
 void webhook_send(struct webhook *webhook, const char *message)
 {
-    if (json_array_size(webhook->messages) >= MOST_WAITING) {
-        log_line("dropped a message for the webhook, since %d are waiting", MOST_WAITING);
+    if (g_queue_get_length(&webhook->messages) >= MAX_QUEUED) {
+        log_line("dropped a message for the webhook, since %d are waiting", MAX_QUEUED);
         return;
     }
-    json_array_append_new(webhook->messages, json_string(message));
-    if (json_array_size(webhook->messages) == 1)
+    g_queue_push_tail(&webhook->messages, memory_copy_text(message));
+    if (g_queue_get_length(&webhook->messages) == 1)
         timer_start(webhook->timer, 0);
 }

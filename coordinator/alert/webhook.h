@@ -1,19 +1,20 @@
-/* coordinator/alert/webhook.h: posts messages as Slack takes them, {"text": ...}, in order and
- * off the loop. Its URL is a secret, and is never shown. */
+/* coordinator/alert/webhook.h: posts messages to a webhook in Slack's format, {"text": ...}.
+ *
+ * They go in order, from a worker thread. The URL is a secret, and is never logged. */
 #pragma once
 
 #include <uv.h>
 
 struct webhook;
 
-/* The message was taken, or was given up after some minutes of tries. */
+/* Called on the loop once a message is delivered, or is given up after minutes of retries. */
 typedef void webhook_handler(void *owner, const char *message);
 
 struct webhook *webhook_new(uv_loop_t *loop, const char *url, webhook_handler *on_done,
                             void *owner);
 
-/* Accepts NULL. No handler follows it. */
+/* Accepts NULL. The handler is not called after it. */
 void webhook_free(struct webhook *webhook);
 
-/* While too many wait, it is dropped, and that is logged. */
+/* Copies the message. If the queue is full, it drops the message and logs that. */
 void webhook_send(struct webhook *webhook, const char *message);

@@ -6,7 +6,7 @@
 #include "coordinator/cli/schedule_view.h"
 #include "coordinator/spec/flags.h"
 
-static const struct option_rule ADDING_FLAGS[] = {
+static const struct option_rule REPLACE_FLAGS[] = {
     {"--replace", NULL, "take the place of the schedule of that name", NULL, false},
     {0},
 };
@@ -23,7 +23,8 @@ enum exit_status schedule_command_add(struct submission *submission, const struc
     return status;
 }
 
-static enum exit_status add(const char *path, const struct options *options, struct error *error)
+static enum exit_status add_schedule(const char *path, const struct options *options,
+                                     struct error *error)
 {
     struct submission *submission = commands_read_submission(path, options, error);
     enum exit_status status =
@@ -32,7 +33,8 @@ static enum exit_status add(const char *path, const struct options *options, str
     return status;
 }
 
-static enum exit_status list(const char *name, const struct options *options, struct error *error)
+static enum exit_status list_schedules(const char *name, const struct options *options,
+                                       struct error *error)
 {
     static const struct api_operation all = {"GET", "/schedules", NULL, true};
     static const struct api_operation one = {"GET", "/schedules/{name}", NULL, true};
@@ -44,8 +46,8 @@ static enum exit_status list(const char *name, const struct options *options, st
     return status;
 }
 
-static enum exit_status take_off(const char *name, const struct options *options,
-                                 struct error *error)
+static enum exit_status remove_schedule(const char *name, const struct options *options,
+                                        struct error *error)
 {
     static const struct api_operation operation = {"DELETE", "/schedules/{name}", NULL, true};
     struct exchange exchange = {.parameters = json_pack("{ss}", "name", name)};
@@ -56,7 +58,7 @@ static enum exit_status take_off(const char *name, const struct options *options
     return status;
 }
 
-static bool check_only_asks(const struct options *options, struct error *error)
+static bool refuse_flags_of_add(const struct options *options, struct error *error)
 {
     const char *flag = NULL;
     json_t *texts = NULL;
@@ -72,13 +74,13 @@ static enum exit_status schedule(const struct options *options, struct error *er
     const char *action = options_operand(options, 0);
     const char *subject = options_operand(options, 1);
     if (text_equals(action, "add"))
-        return add(subject, options, error);
-    if (!check_only_asks(options, error))
+        return add_schedule(subject, options, error);
+    if (!refuse_flags_of_add(options, error))
         return EXIT_USAGE;
     if (text_equals(action, "list"))
-        return list(subject, options, error);
+        return list_schedules(subject, options, error);
     if (text_equals(action, "rm") && subject)
-        return take_off(subject, options, error);
+        return remove_schedule(subject, options, error);
     error_set(error,
               "expected `schedule add [SPEC]`, `schedule list [NAME]` or `schedule rm NAME`");
     return EXIT_USAGE;
@@ -91,7 +93,7 @@ const struct command SCHEDULE_COMMAND = {
                          "`list NAME` shows each slot, with its run or why it was skipped.",
               .least_operands = 1,
               .most_operands = 2,
-              .tables = {ON_FLAGS, TABLE_OR_JSON_FLAGS, RECURRING_FLAGS, ONCE_FLAGS, ADDING_FLAGS,
+              .tables = {ON_FLAGS, TABLE_OR_JSON_FLAGS, RECURRING_FLAGS, ONCE_FLAGS, REPLACE_FLAGS,
                          SPEC_FLAGS, PREFLIGHT_FLAGS}},
     .run = schedule,
 };

@@ -10,13 +10,13 @@ enum {
     TIME_COLUMNS = 26
 };
 
-static const char *first_time(const json_t *schedule)
+static const char *next_start_of(const json_t *schedule)
 {
     const char *time = json_string_value(json_array_get(json_object_get(schedule, "next"), 0));
     return time ? time : "-";
 }
 
-static const char *state_of(const json_t *schedule)
+static const char *state_label(const json_t *schedule)
 {
     return field_flag(schedule, "misses_slo") ? "misses SLO" : field_text(schedule, "state");
 }
@@ -29,8 +29,8 @@ void schedule_view_print_list(FILE *out, const json_t *listing)
             TIME_COLUMNS, "next", "runs", "skips");
     json_array_foreach (json_object_get(listing, "schedules"), i, schedule) {
         terminal_column(out, field_text(schedule, "name"), NAME_COLUMNS);
-        terminal_column(out, state_of(schedule), STATE_COLUMNS);
-        terminal_column(out, first_time(schedule), TIME_COLUMNS);
+        terminal_column(out, state_label(schedule), STATE_COLUMNS);
+        terminal_column(out, next_start_of(schedule), TIME_COLUMNS);
         fprintf(out, "%6s %6s  ", label_count(field_number(schedule, "runs")).text,
                 label_count(field_number(schedule, "skips")).text);
         terminal_label(out, field_text(schedule, "when"), 0);
@@ -81,7 +81,7 @@ static void describe_use(struct buffer *text, const json_t *estimate, double run
         buffer_format(text, "and a cost of up to %s", label_count(cost).text);
 }
 
-static void print_use_of_a_run(FILE *out, const json_t *estimate)
+static void print_use_per_run(FILE *out, const json_t *estimate)
 {
     struct buffer text = {0};
     long long regions = field_integer(estimate, "regions");
@@ -134,13 +134,13 @@ void schedule_view_print(FILE *out, const json_t *schedule)
     const json_t *estimate = json_object_get(schedule, "estimate");
     const json_t *slots = json_object_get(schedule, "slots");
     struct buffer text = {0};
-    buffer_format(&text, "%s (%s)", field_text(schedule, "name"), state_of(schedule));
+    buffer_format(&text, "%s (%s)", field_text(schedule, "name"), state_label(schedule));
     if (field_is_set(schedule, "problem"))
         buffer_format(&text, ": %s", field_text(schedule, "problem"));
     terminal_entry(out, "Schedule", &text);
     schedule_view_print_times(out, schedule);
     if (estimate) {
-        print_use_of_a_run(out, estimate);
+        print_use_per_run(out, estimate);
         schedule_view_print_daily_use(out, estimate);
         return;
     }

@@ -1,14 +1,17 @@
-/* coordinator/cli/schedule_view.h: schedules, as the API describes them, for the terminal. */
+/* coordinator/cli/schedule_view.h: prints schedules for the terminal, from the API's JSON. */
 #pragma once
 
 #include <jansson.h>
 #include <stdio.h>
 
+/* A table, with a row for each schedule. */
 void schedule_view_print_list(FILE *out, const json_t *listing);
 
-/* With its estimate if it has one, and its slots. */
+/* One schedule in full: with its estimate if it has one, and else with its slots. */
 void schedule_view_print(FILE *out, const json_t *schedule);
 
-/* Two of the parts of that. */
+/* Its timetable, next starts and budget. */
 void schedule_view_print_times(FILE *out, const json_t *schedule);
+
+/* What a day of its runs would send and spend; nothing for a one-off run. */
 void schedule_view_print_daily_use(FILE *out, const json_t *estimate);

@@ -1,4 +1,4 @@
-/* `ttfleet serve`: reads its command line into the settings of a standing coordinator. */
+/* `ttfleet serve`: reads its command line into the settings of the service. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,7 +11,7 @@
 
 #define DEFAULT_HTTP "127.0.0.1:7401"
 
-static const struct option_rule WEB_FLAGS[] = {
+static const struct option_rule HTTP_FLAGS[] = {
     {"--http", "ADDR", "host:port of the API and the dashboard (default " DEFAULT_HTTP ")", NULL,
      false},
     {"--token-file", "FILE", "holds the bearer token (default: $TTFLEET_TOKEN)", NULL, false},
@@ -20,7 +20,7 @@ static const struct option_rule WEB_FLAGS[] = {
     {0},
 };
 
-static const struct option_rule STANDING_FLAGS[] = {
+static const struct option_rule SERVICE_FLAGS[] = {
     {"--allow-key", "VAR=HOST", "let specs send the key in this variable to that host", NULL, true},
     {"--webhook", "URL", "told when a schedule starts or stops missing its SLO; may be '${VAR}'",
      NULL, false},
@@ -85,7 +85,7 @@ static bool read_token(struct setup *setup, const struct options *options, struc
     bool read = !path || text_file_read(path, MAX_SPEC_BYTES, &text, error);
     struct span token = span_trimmed(path || !variable ? buffer_span(&text) : span_of(variable));
     buffer_append(&setup->token, token.data, token.length);
-    setup->service.web.token = token.length > 0 ? setup->token.data : NULL;
+    setup->service.http.token = token.length > 0 ? setup->token.data : NULL;
     buffer_fini(&text);
     if (read && ((path && token.length == 0) || strpbrk(buffer_text(&setup->token), "\r\n")))
         return FAIL(error, "the token must be one line of text");
@@ -101,21 +101,21 @@ static bool read_tls(struct setup *setup, const struct options *options, struct 
     if (!text_file_read(certificate, MAX_SPEC_BYTES, &setup->certificate, error) ||
         !text_file_read(key, MAX_SPEC_BYTES, &setup->key, error))
         return false;
-    setup->service.web.certificate = buffer_text(&setup->certificate);
-    setup->service.web.key = buffer_text(&setup->key);
+    setup->service.http.certificate = buffer_text(&setup->certificate);
+    setup->service.http.key = buffer_text(&setup->key);
     return true;
 }
 
-static bool read_web(struct setup *setup, const struct options *options, struct error *error)
+static bool read_http(struct setup *setup, const struct options *options, struct error *error)
 {
-    struct http_server_settings *web = &setup->service.web;
+    struct http_server_settings *http = &setup->service.http;
     const char *address = options_text(options, "--http");
-    web->may_move = !address;
-    if (!address_parse(&web->address, address ? address : DEFAULT_HTTP, error))
+    http->may_use_other_port = !address;
+    if (!address_parse(&http->address, address ? address : DEFAULT_HTTP, error))
         return FAIL(error, "--http: %s", error->text);
     if (!read_token(setup, options, error) || !read_tls(setup, options, error))
         return false;
-    return web->token || address_is_local(&web->address) ||
+    return http->token || address_is_local(&http->address) ||
            FAIL(error,
                 "anyone who reaches %s could start runs; set TTFLEET_TOKEN, or give --token-file",
                 address);
@@ -135,25 +135,38 @@ static bool read_webhook(struct setup *setup, const struct options *options, str
            FAIL(error, "--webhook: expected an http or https URL");
 }
 
-static bool read_setup(struct setup *setup, const struct options *options, struct error *error)
+static bool read_key_policy(struct setup *setup, const struct options *options, struct error *error)
 {
     const json_t *rules = options_all(options, "--allow-key");
     for (size_t i = 0; i < json_array_size(rules); i++) {
-        if (!key_policy_allow(&setup->key_policy, json_string_value(json_array_get(rules, i)),
-                              error))
+        const char *rule = json_string_value(json_array_get(rules, i));
+        if (!key_policy_allow(&setup->key_policy, rule, error))
             return FAIL(error, "--allow-key: %s", error->text);
     }
-    if (!store_choose_path(&setup->store_path, options_text(options, "--db"), error) ||
-        !options_duration(options, "--keep", &setup->service.keep_ns, error))
-        return false;
-    /* A bare 90 would be seconds, and delete everything. */
+    return true;
+}
+
+/* It insists on a unit: a bare 90 would mean seconds, and delete every run. */
+static bool read_retention(struct setup *setup, const struct options *options, struct error *error)
+{
     const char *keep = options_text(options, "--keep");
+    if (!options_duration(options, "--keep", &setup->service.keep_ns, error))
+        return false;
     if (keep && (setup->service.keep_ns < SECOND_NS || !strpbrk(keep, "smhd")))
         return FAIL(error, "--keep: expected a time with a unit, such as 90d");
+    return true;
+}
+
+static bool read_setup(struct setup *setup, const struct options *options, struct error *error)
+{
+    if (!read_key_policy(setup, options, error) ||
+        !store_choose_path(&setup->store_path, options_text(options, "--db"), error) ||
+        !read_retention(setup, options, error))
+        return false;
     setup->service.store_path = setup->store_path.data;
     setup->service.key_policy = &setup->key_policy;
     setup->service.spec_paths = options->operands;
-    return read_agents(setup, options, error) && read_web(setup, options, error) &&
+    return read_agents(setup, options, error) && read_http(setup, options, error) &&
            read_webhook(setup, options, error);
 }
 
@@ -161,7 +174,7 @@ static enum exit_status serve(const struct options *options, struct error *error
 {
     struct setup setup = {0};
     enum exit_status status = EXIT_USAGE;
-    /* Slow metrics pages, a webhook and verdicts share these threads. */
+    /* Scrapes of slow metrics pages, the webhook and runs' assessments share these threads. */
     setenv("UV_THREADPOOL_SIZE", "16", false);
     if (read_setup(&setup, options, error)) {
         status = service_run(uv_default_loop(), &setup.service, error);
@@ -184,7 +197,7 @@ const struct command SERVE_COMMAND = {
                   "Keeps agents connected, takes runs, follows schedules, and shows a dashboard.\n"
                   "Each SPEC is a file with a `schedule`.",
               .most_operands = MAX_SCHEDULES,
-              .tables = {LISTEN_FLAGS, WEB_FLAGS, STANDING_FLAGS, STORE_FLAGS, LOCAL_AGENT_FLAGS,
+              .tables = {LISTEN_FLAGS, HTTP_FLAGS, SERVICE_FLAGS, STORE_FLAGS, LOCAL_AGENT_FLAGS,
                          AGENT_FLAGS}},
     .run = serve,
 };

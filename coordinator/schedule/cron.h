@@ -12,18 +12,19 @@ enum cron_field {
     CRON_DAY,
     CRON_MONTH,
     CRON_WEEKDAY,
-    CRON_FIELDS,
+    CRON_FIELD_COUNT,
 };
 
 struct cron {
-    uint64_t values[CRON_FIELDS]; /* a bit for each; Sunday is 0 */
-    bool needs_both_days;
+    uint64_t values[CRON_FIELD_COUNT]; /* bit N is set if N matches; Sunday is 0 */
+    bool needs_both_days; /* the day of the month and that of the week must both match */
 };
 
 /* Refuses a line that can never fire, such as one for 30 February. */
 bool cron_parse(struct cron *cron, const char *text, struct error *error);
 
-/* The first Unix time that is strictly later. */
+/* The first Unix time at which it fires that is strictly later. */
 int64_t cron_next_s(const struct cron *cron, const struct zone *zone, int64_t after_s);
 
+/* How often it fires in a day, on average. */
 double cron_mean_per_day(const struct cron *cron);

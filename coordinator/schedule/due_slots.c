@@ -1,66 +1,82 @@
 #include "coordinator/schedule/due_slots.h"
 
 enum {
-    MAX_SKIPS_LISTED = 1000 /* at a time; one more row then stands for all the rest */
+    MAX_SKIPS_LISTED = 1000 /* at a time; one more entry then stands for all the rest */
 };
 
-static void skip(json_t *skips, int64_t slot_us, const char *reason)
+static void add_skipped(GArray *skipped, int64_t slot_us, struct skip skip)
 {
-    json_t *overflow = json_array_get(skips, MAX_SKIPS_LISTED);
-    if (!overflow) {
-        json_array_append_new(skips, json_pack("[Iis]", (json_int_t)slot_us, 1, reason));
+    if (skipped->len <= MAX_SKIPS_LISTED) {
+        struct skipped_slot slot = {.slot_us = slot_us, .count = 1, .skip = skip};
+        g_array_append_val(skipped, slot);
         return;
     }
-    json_integer_set(json_array_get(overflow, 0), slot_us);
-    json_integer_set(json_array_get(overflow, 1),
-                     json_integer_value(json_array_get(overflow, 1)) + 1);
+    struct skipped_slot *rest = &g_array_index(skipped, struct skipped_slot, MAX_SKIPS_LISTED);
+    rest->slot_us = slot_us;
+    rest->count++;
 }
 
-static const char *why_passed(int64_t start_us, struct circumstances circumstances)
+/* For a slot that is past its deadline, or that a later one has overtaken. */
+static struct skip why_too_late(int64_t start_us, struct slot_conditions conditions)
 {
-    if (start_us < circumstances.serving_since_us)
-        return "serve was not running";
-    return circumstances.obstacle ? circumstances.obstacle
-                                  : "serve stood still, or its clock jumped";
+    if (start_us < conditions.serving_since_us)
+        return (struct skip){.reason = SKIP_SERVE_NOT_RUNNING};
+    if (conditions.obstacle != SKIP_NONE)
+        return (struct skip){.reason = conditions.obstacle};
+    return (struct skip){.reason = SKIP_SERVE_STALLED};
 }
 
-static const char *why_not_now(const struct schedule *schedule, int64_t start_us,
-                               struct circumstances circumstances)
+/* For the latest due slot. The reason is SKIP_NONE if it can run. */
+static struct skip why_not_now(const struct schedule *schedule, int64_t start_us,
+                               struct slot_conditions conditions)
 {
-    if (circumstances.now_us - start_us > timetable_rules(schedule->timetable)->deadline_us)
-        return why_passed(start_us, circumstances);
-    return schedule->problem.text[0] ? schedule->problem.text : circumstances.obstacle;
+    if (conditions.now_us - start_us > timetable_rules(schedule->timetable)->deadline_us)
+        return why_too_late(start_us, conditions);
+    if (reason_is_set(&schedule->problem))
+        return (struct skip){.reason = SKIP_SCHEDULE_BROKEN, .detail = schedule->problem.text};
+    if (conditions.obstacle != SKIP_NONE)
+        return (struct skip){.reason = conditions.obstacle};
+    if (schedule_lacks_budget(schedule))
+        return (struct skip){.reason = SKIP_BUDGET_SPENT};
+    return (struct skip){.reason = SKIP_NONE};
 }
 
-static int64_t start_of(const struct schedule *schedule, int64_t slot_us)
+/* Gives the latest due slot, or NO_SLOT, and lists those before it as skipped. */
+static int64_t advance_to_latest(struct schedule *schedule, struct slot_conditions conditions,
+                                 GArray *skipped)
 {
-    return timetable_start_of(schedule->timetable, schedule->name, slot_us);
-}
-
-struct turn slots_take_due(struct schedule *schedule, struct circumstances circumstances)
-{
-    struct turn turn = {.skips = json_array(), .slot_us = NO_SLOT};
-    int64_t start_us = 0;
-    for (int64_t slot_us = schedule_next_slot(schedule);
-         slot_us != NO_SLOT && start_of(schedule, slot_us) <= circumstances.now_us;
-         slot_us = schedule_next_slot(schedule)) {
-        if (turn.slot_us != NO_SLOT)
-            skip(turn.skips, turn.slot_us, why_passed(start_us, circumstances));
-        schedule->standing.reached_us = slot_us;
-        turn.slot_us = slot_us;
-        start_us = start_of(schedule, slot_us);
+    int64_t latest_us = NO_SLOT;
+    int64_t slot_us = schedule_next_slot(schedule);
+    while (slot_us != NO_SLOT && schedule_start_of(schedule, slot_us) <= conditions.now_us) {
+        if (latest_us != NO_SLOT)
+            add_skipped(skipped, latest_us,
+                        why_too_late(schedule_start_of(schedule, latest_us), conditions));
+        latest_us = slot_us;
+        schedule->progress.reached_us = slot_us;
+        slot_us = schedule_next_slot(schedule);
     }
-    if (turn.slot_us == NO_SLOT)
-        return turn;
-    const char *reason = why_not_now(schedule, start_us, circumstances);
-    if (!reason && schedule_lacks_budget(schedule)) {
-        schedule->standing.is_spent = true;
-        reason = "what is left of the budget is less than a run takes";
+    return latest_us;
+}
+
+struct due_slots due_slots_take(struct schedule *schedule, struct slot_conditions conditions)
+{
+    struct due_slots due = {
+        .skipped = g_array_new(false, false, sizeof(struct skipped_slot)),
+        .slot_to_run_us = NO_SLOT,
+    };
+    int64_t slot_us = advance_to_latest(schedule, conditions, due.skipped);
+    if (slot_us == NO_SLOT)
+        return due;
+
+    int64_t start_us = schedule_start_of(schedule, slot_us);
+    struct skip skip = why_not_now(schedule, start_us, conditions);
+    if (skip.reason == SKIP_BUDGET_SPENT)
+        schedule->progress.is_spent = true;
+    if (skip.reason != SKIP_NONE) {
+        add_skipped(due.skipped, slot_us, skip);
+        return due;
     }
-    if (reason) {
-        skip(turn.skips, turn.slot_us, reason);
-        turn.slot_us = NO_SLOT;
-    }
-    turn.latest_start_us = start_us + timetable_rules(schedule->timetable)->deadline_us;
-    return turn;
+    due.slot_to_run_us = slot_us;
+    due.latest_start_us = start_us + timetable_rules(schedule->timetable)->deadline_us;
+    return due;
 }

@@ -1,20 +1,22 @@
-/* coordinator/schedule/due_slots.h: which of a schedule's slots that have come runs, and why each other
- * is skipped. Only the latest may run, so downtime is followed by one catch-up at most. No I/O. */
+/* coordinator/schedule/due_slots.h: decides which of a schedule's due slots runs, and why each of
+ * the others is skipped. No I/O.
+ *
+ * Only the latest may run, so downtime is followed by one catch-up run at most. */
 #pragma once
 
 #include "coordinator/schedule/schedule.h"
 
-struct circumstances {
+struct slot_conditions {
     int64_t now_us;
     int64_t serving_since_us;
-    const char *obstacle; /* why no run can start now, or NULL */
+    enum skip_reason obstacle; /* why no run can start now, or SKIP_NONE */
 };
 
-struct turn {
-    json_t *skips;   /* as schedules_skip takes them; the caller owns it */
-    int64_t slot_us; /* that is to run, or NO_SLOT */
-    int64_t latest_start_us;
+struct due_slots {
+    GArray *skipped;         /* of struct skipped_slot, oldest first; the caller frees it */
+    int64_t slot_to_run_us;  /* or NO_SLOT */
+    int64_t latest_start_us; /* for that slot's run */
 };
 
-/* Moves the schedule's standing past them. */
-struct turn slots_take_due(struct schedule *schedule, struct circumstances circumstances);
+/* Moves the schedule's progress past every slot that is due. */
+struct due_slots due_slots_take(struct schedule *schedule, struct slot_conditions conditions);

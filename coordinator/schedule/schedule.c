@@ -16,10 +16,25 @@ enum {
     NEXT_TIMES_SHOWN = 5
 };
 
+enum schedule_state {
+    SCHEDULE_ACTIVE,
+    SCHEDULE_ENDED,  /* no slot is to come */
+    SCHEDULE_SPENT,  /* its budget has no room for another run */
+    SCHEDULE_BROKEN, /* it no longer compiles */
+};
+
+static const char *const STATE_NAMES[] = {
+    [SCHEDULE_ACTIVE] = "active",
+    [SCHEDULE_ENDED] = "ended",
+    [SCHEDULE_SPENT] = "spent",
+    [SCHEDULE_BROKEN] = "broken",
+};
+
 static struct schedule *schedule_new(int64_t added_at_us)
 {
     struct schedule *schedule = memory_new(1, sizeof *schedule);
-    schedule->standing = (struct standing){.added_at_us = added_at_us, .reached_us = added_at_us};
+    schedule->progress.added_at_us = added_at_us;
+    schedule->progress.reached_us = added_at_us;
     return schedule;
 }
 
@@ -32,7 +47,7 @@ void schedule_free(struct schedule *schedule)
     free(schedule);
 }
 
-static struct schedule *kept_if(bool valid, struct schedule *schedule)
+static struct schedule *keep_if_valid(bool valid, struct schedule *schedule)
 {
     if (valid)
         return schedule;
@@ -43,9 +58,9 @@ static struct schedule *kept_if(bool valid, struct schedule *schedule)
 static bool compile(struct schedule *schedule, struct submission *submission, struct error *error)
 {
     struct section root = section_root(&submission->document, error);
-    schedule->replaces = submission->replaces;
+    schedule->may_replace = submission->replaces;
     schedule->timetable =
-        timetable_new(&submission->document, schedule->standing.added_at_us, error);
+        timetable_new(&submission->document, schedule->progress.added_at_us, error);
     if (!schedule->timetable || !submission_compile(submission, NULL, &schedule->spec, error))
         return false;
     if (submission->sweep || submission->finds_capacity)
@@ -61,7 +76,8 @@ static bool compile(struct schedule *schedule, struct submission *submission, st
     return true;
 }
 
-/* A single run is named after its time too, so that one spec can be booked for several. */
+/* A client's one-off run has its time in its name, so that one spec can be scheduled for several
+ * times. */
 static bool choose_name(struct schedule *schedule, struct error *error)
 {
     const char *name = field_text(schedule->spec.plan, "name");
@@ -75,7 +91,8 @@ static bool choose_name(struct schedule *schedule, struct error *error)
            FAIL(error, "the name of a run at a set time is at most 46 bytes long");
 }
 
-static bool check_slot_to_come(const struct schedule *schedule, int64_t now_us, struct error *error)
+static bool check_has_future_slot(const struct schedule *schedule, int64_t now_us,
+                                  struct error *error)
 {
     if (schedule_next_slot(schedule) != NO_SLOT)
         return true;
@@ -89,8 +106,8 @@ struct schedule *schedule_compile(struct submission *submission, int64_t now_us,
 {
     struct schedule *schedule = schedule_new(now_us);
     bool valid = compile(schedule, submission, error) && choose_name(schedule, error) &&
-                 check_slot_to_come(schedule, now_us, error);
-    return kept_if(valid, schedule);
+                 check_has_future_slot(schedule, now_us, error);
+    return keep_if_valid(valid, schedule);
 }
 
 static bool check_no_secrets(const struct submission *submission, struct error *error)
@@ -116,29 +133,45 @@ struct schedule *schedule_from_client(json_t *fields, const struct key_policy *k
     return schedule;
 }
 
-static struct standing standing_of(const json_t *row)
+static struct schedule_progress progress_from_store(const struct stored_schedule *stored)
 {
-    return (struct standing){
-        .added_at_us = field_integer(row, "added_at_us"),
-        .reached_us =
-            greatest(field_integer(row, "added_at_us"), field_integer(row, "last_slot_us")),
-        .spent = {field_number(row, "spent_tokens"), field_number(row, "spent_cost")},
-        .last_spent = {field_number(row, "last_tokens"), field_number(row, "last_cost")},
-        .is_spent = field_integer(row, "is_spent"),
-        .misses_slo = field_integer(row, "misses_slo"),
+    const struct schedule_row *row = &stored->row;
+    return (struct schedule_progress){
+        .added_at_us = row->added_at_us,
+        .reached_us = greatest(row->added_at_us, stored->last_slot_us),
+        .spent = {.tokens = row->spent_tokens, .cost = row->spent_cost},
+        .per_run = {.tokens = row->tokens_per_run, .cost = row->cost_per_run},
+        .is_spent = row->is_spent,
+        .misses_slo = row->misses_slo,
     };
 }
 
-struct schedule *schedule_from_store(const json_t *row, const struct key_policy *key_policy)
+struct schedule_row schedule_to_row(const struct schedule *schedule)
+{
+    const struct schedule_progress *progress = &schedule->progress;
+    return (struct schedule_row){
+        .name = schedule->name,
+        .is_from_file = schedule->is_from_file,
+        .added_at_us = progress->added_at_us,
+        .spent_tokens = progress->spent.tokens,
+        .spent_cost = progress->spent.cost,
+        .tokens_per_run = progress->per_run.tokens,
+        .cost_per_run = progress->per_run.cost,
+        .is_spent = progress->is_spent,
+        .misses_slo = progress->misses_slo,
+    };
+}
+
+struct schedule *schedule_from_store(const struct stored_schedule *stored,
+                                     const struct key_policy *key_policy)
 {
     struct schedule *schedule = schedule_new(0);
-    struct error problem;
-    text_clean(schedule->name, sizeof schedule->name, field_text(row, "name"));
-    schedule->standing = standing_of(row);
-    struct submission *submission =
-        submission_from_json(json_object_get(row, "source"), key_policy, &problem);
-    if (!submission || !compile(schedule, submission, &problem))
-        schedule->problem = problem;
+    struct error error;
+    text_clean(schedule->name, sizeof schedule->name, stored->row.name);
+    schedule->progress = progress_from_store(stored);
+    struct submission *submission = submission_from_json(stored->source, key_policy, &error);
+    if (!submission || !compile(schedule, submission, &error))
+        reason_set(&schedule->problem, "%s", error.text);
     submission_free(submission);
     return schedule;
 }
@@ -155,37 +188,39 @@ static bool have_same_slots(const json_t *source, const json_t *other)
     return true;
 }
 
-/* With its `schedule` section changed, it counts as added now, but keeps what it has spent. */
-static void take_up_standing(struct standing *standing, const json_t *row, const json_t *source)
+/* For a file's schedule, whose progress is new. If its `schedule` section has changed, it counts as
+ * added now, but keeps what it has spent. */
+static void restore_progress(struct schedule_progress *progress,
+                             const struct stored_schedule *stored, const json_t *source)
 {
-    int64_t now_us = standing->added_at_us;
-    if (!field_integer(row, "is_from_file"))
+    int64_t now_us = progress->added_at_us;
+    if (!stored || !stored->row.is_from_file)
         return;
-    *standing = standing_of(row);
-    if (json_equal(json_object_get(row, "source"), source))
+    *progress = progress_from_store(stored);
+    if (json_equal(stored->source, source))
         return;
-    standing->added_at_us = now_us;
-    if (standing->is_spent || !have_same_slots(json_object_get(row, "source"), source))
-        standing->reached_us = greatest(standing->reached_us, now_us);
-    standing->is_spent = false;
+    progress->added_at_us = now_us;
+    if (progress->is_spent || !have_same_slots(stored->source, source))
+        progress->reached_us = greatest(progress->reached_us, now_us);
+    progress->is_spent = false;
 }
 
-void schedule_succeed(struct schedule *schedule, const struct schedule *old)
+void schedule_inherit(struct schedule *schedule, const struct schedule *old)
 {
-    struct standing *standing = &schedule->standing;
+    struct schedule_progress *progress = &schedule->progress;
     int64_t pending_us = schedule_next_slot(old);
-    bool has_that_slot = pending_us <= standing->reached_us &&
+    bool has_same_slot = pending_us <= progress->reached_us &&
                          timetable_next(schedule->timetable, pending_us - 1) == pending_us;
-    standing->reached_us =
-        has_that_slot ? pending_us - 1 : greatest(standing->reached_us, old->standing.reached_us);
-    standing->spent = old->standing.spent;
-    standing->misses_slo = old->standing.misses_slo;
+    progress->reached_us =
+        has_same_slot ? pending_us - 1 : greatest(progress->reached_us, old->progress.reached_us);
+    progress->spent = old->progress.spent;
+    progress->misses_slo = old->progress.misses_slo;
     if (json_equal(schedule->spec.plan, old->spec.plan))
-        standing->last_spent = old->standing.last_spent;
+        progress->per_run = old->progress.per_run;
 }
 
 struct schedule *schedule_from_file(const char *path, const struct key_policy *key_policy,
-                                    const json_t *rows, json_t **source, struct error *error)
+                                    const GPtrArray *stored, json_t **source, struct error *error)
 {
     struct schedule *schedule = schedule_new(clock_wall_us());
     struct submission *submission = submission_new();
@@ -196,23 +231,23 @@ struct schedule *schedule_from_file(const char *path, const struct key_policy *k
     bool valid = document_read_path(&submission->document, path, error) &&
                  section_text(&root, "name", &name);
     *source = json_pack("{sO*}", "schedule", json_object_get(root.value, "schedule"));
-    take_up_standing(&schedule->standing, fields_find(rows, "name", name), *source);
+    restore_progress(&schedule->progress, schedules_find(stored, name), *source);
     valid = valid && compile(schedule, submission, error) && choose_name(schedule, error);
     submission_free(submission);
-    return kept_if(valid, schedule);
+    return keep_if_valid(valid, schedule);
 }
 
-static bool is_short(double budget, double spent, double last_spent)
+static bool lacks_budget(double budget, double spent, double per_run)
 {
-    return budget > 0 && (spent >= budget || budget - spent < last_spent);
+    return budget > 0 && (spent >= budget || budget - spent < per_run);
 }
 
 bool schedule_lacks_budget(const struct schedule *schedule)
 {
     const struct schedule_rules *rules = timetable_rules(schedule->timetable);
-    const struct standing *standing = &schedule->standing;
-    return is_short(rules->token_budget, standing->spent.tokens, standing->last_spent.tokens) ||
-           is_short(rules->cost_budget, standing->spent.cost, standing->last_spent.cost);
+    const struct schedule_progress *progress = &schedule->progress;
+    return lacks_budget(rules->token_budget, progress->spent.tokens, progress->per_run.tokens) ||
+           lacks_budget(rules->cost_budget, progress->spent.cost, progress->per_run.cost);
 }
 
 static bool budget_sets_limit(double own_limit, double budget, double spent)
@@ -220,29 +255,35 @@ static bool budget_sets_limit(double own_limit, double budget, double spent)
     return budget > 0 && (own_limit == 0 || own_limit >= budget - spent);
 }
 
-/* A run is now known to take just more than is left, unless its own limit was the tighter. */
-static void note_shortfall(double *last_spent, double own_limit, double budget, double spent)
+/* A limit left no room even for the preflight. If the budget set that limit, a run is now known to
+ * take more than is left. */
+static void raise_above_remainder(double *per_run, double own_limit, double budget, double spent)
 {
     if (budget_sets_limit(own_limit, budget, spent))
-        *last_spent = nextafter(fmax(0, budget - spent), INFINITY);
+        *per_run = nextafter(fmax(0, budget - spent), INFINITY);
 }
 
-void schedule_note_shortfall(struct schedule *schedule, const struct assessment *run)
+void schedule_count_spending(struct schedule *schedule, const struct assessment *run)
 {
+    struct schedule_progress *progress = &schedule->progress;
+    progress->spent.tokens += run->spent.tokens;
+    progress->spent.cost += run->spent.cost;
+    if (run->went_to_its_end || run->spent.tokens > progress->per_run.tokens)
+        progress->per_run = run->spent;
     if (!schedule->timetable)
         return;
+
     const struct schedule_rules *rules = timetable_rules(schedule->timetable);
-    const struct limits *own = &schedule->spec.limits;
-    struct standing *standing = &schedule->standing;
+    const struct limits *own_limits = &schedule->spec.limits;
     if (run->preflight_limit == LIMIT_TOKENS)
-        note_shortfall(&standing->last_spent.tokens, own->tokens, rules->token_budget,
-                       standing->spent.tokens);
+        raise_above_remainder(&progress->per_run.tokens, own_limits->tokens, rules->token_budget,
+                              progress->spent.tokens);
     if (run->preflight_limit == LIMIT_COST)
-        note_shortfall(&standing->last_spent.cost, own->cost, rules->cost_budget,
-                       standing->spent.cost);
+        raise_above_remainder(&progress->per_run.cost, own_limits->cost, rules->cost_budget,
+                              progress->spent.cost);
 }
 
-static void lower(double *limit, double budget, double spent)
+static void lower_limit(double *limit, double budget, double spent)
 {
     if (budget_sets_limit(*limit, budget, spent))
         *limit = budget - spent;
@@ -251,45 +292,48 @@ static void lower(double *limit, double budget, double spent)
 void schedule_apply_budget(const struct schedule *schedule, struct limits *limits)
 {
     const struct schedule_rules *rules = timetable_rules(schedule->timetable);
-    lower(&limits->tokens, rules->token_budget, schedule->standing.spent.tokens);
-    lower(&limits->cost, rules->cost_budget, schedule->standing.spent.cost);
+    lower_limit(&limits->tokens, rules->token_budget, schedule->progress.spent.tokens);
+    lower_limit(&limits->cost, rules->cost_budget, schedule->progress.spent.cost);
 }
 
 int64_t schedule_next_slot(const struct schedule *schedule)
 {
-    if (!schedule->timetable || schedule->standing.is_spent)
+    if (!schedule->timetable || schedule->progress.is_spent)
         return NO_SLOT;
-    return timetable_next(schedule->timetable, schedule->standing.reached_us);
+    return timetable_next(schedule->timetable, schedule->progress.reached_us);
 }
 
-static const char *state_of(const struct schedule *schedule)
+int64_t schedule_start_of(const struct schedule *schedule, int64_t slot_us)
 {
-    if (schedule->problem.text[0])
-        return "broken";
-    if (schedule->standing.is_spent || schedule_lacks_budget(schedule))
-        return "spent";
-    return schedule_next_slot(schedule) == NO_SLOT ? "ended" : "active";
+    if (slot_us == NO_SLOT)
+        return NO_SLOT;
+    return timetable_start_of(schedule->timetable, schedule->name, slot_us);
 }
 
-static bool is_active(const struct schedule *schedule)
+static enum schedule_state state_of(const struct schedule *schedule)
 {
-    return text_equals(state_of(schedule), "active");
+    if (reason_is_set(&schedule->problem))
+        return SCHEDULE_BROKEN;
+    if (schedule->progress.is_spent || schedule_lacks_budget(schedule))
+        return SCHEDULE_SPENT;
+    return schedule_next_slot(schedule) == NO_SLOT ? SCHEDULE_ENDED : SCHEDULE_ACTIVE;
 }
 
-static bool is_missing_slo(const struct schedule *schedule)
+bool schedule_is_missing_slo(const struct schedule *schedule)
 {
-    return schedule->standing.misses_slo && is_active(schedule) &&
+    return schedule->progress.misses_slo && state_of(schedule) == SCHEDULE_ACTIVE &&
            json_array_size(json_object_get(schedule->spec.plan, "slo")) > 0;
 }
 
-static void describe_starts(json_t *fields, const struct schedule *schedule)
+static void describe_next_starts(json_t *fields, const struct schedule *schedule)
 {
     const struct timetable *timetable = schedule->timetable;
-    int64_t slot_us = is_active(schedule) ? schedule_next_slot(schedule) : NO_SLOT;
+    int64_t slot_us =
+        state_of(schedule) == SCHEDULE_ACTIVE ? schedule_next_slot(schedule) : NO_SLOT;
     json_t *next = json_array();
     json_object_set_new(fields, "next_at", json_null());
     while (slot_us != NO_SLOT && json_array_size(next) < NEXT_TIMES_SHOWN) {
-        int64_t start_us = timetable_start_of(timetable, schedule->name, slot_us);
+        int64_t start_us = schedule_start_of(schedule, slot_us);
         struct local_time start = zone_describe(timetable_zone(timetable), start_us / SECOND_US);
         if (json_array_size(next) == 0)
             field_set_number(fields, "next_at", (double)start_us / 1e6);
@@ -311,18 +355,18 @@ static void describe_budget(json_t *budget, const struct timetable *timetable)
 json_t *schedule_describe(const struct schedule *schedule)
 {
     const struct timetable *timetable = schedule->timetable;
-    struct spending spent = schedule->standing.spent;
+    struct spending spent = schedule->progress.spent;
     json_t *fields = json_object();
     field_set_text(fields, "name", schedule->name);
     field_set_text(fields, "source", schedule->is_from_file ? "file" : "api");
-    field_set_text(fields, "state", state_of(schedule));
+    field_set_text(fields, "state", STATE_NAMES[state_of(schedule)]);
     field_set_text(fields, "when", timetable ? timetable_text(timetable) : "");
     field_set_text(fields, "timezone", timetable ? zone_name(timetable_zone(timetable)) : "UTC");
-    describe_starts(fields, schedule);
+    describe_next_starts(fields, schedule);
     describe_budget(field_object(fields, "budget"), timetable);
     json_object_set_new(fields, "spent",
                         json_pack("{sf sf}", "tokens", spent.tokens, "cost", spent.cost));
-    field_set_flag(fields, "misses_slo", is_missing_slo(schedule));
+    field_set_flag(fields, "misses_slo", schedule_is_missing_slo(schedule));
     field_set_text_or_null(fields, "problem", schedule->problem.text);
     return fields;
 }

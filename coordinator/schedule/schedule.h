@@ -1,67 +1,83 @@
-/* coordinator/schedule/schedule.h: a spec with a timetable, and what its runs have come to. */
+/* coordinator/schedule/schedule.h: one schedule: a spec, its timetable, and how far it has come.
+ *
+ * The caller owns each schedule that these functions make. They give NULL on failure. */
 #pragma once
 
+#include "common/reason.h"
 #include "common/text.h"
-#include "coordinator/run/outcome.h"
+#include "coordinator/analysis/assessment.h"
 #include "coordinator/run/submission.h"
 #include "coordinator/schedule/timetable.h"
+#include "coordinator/store/schedules.h"
 
-/* What outlasts a restart. */
-struct standing {
+/* It is kept in the store, so it outlasts a restart. */
+struct schedule_progress {
     int64_t added_at_us;
     int64_t reached_us; /* every slot up to here has been run or skipped */
     struct spending spent;
-    struct spending last_spent; /* the least that a whole run is known to take */
-    bool is_spent;              /* a slot was refused for the budget, so there are no more */
-    bool misses_slo;
+    struct spending per_run; /* the least that a whole run is known to take */
+    bool is_spent;           /* a slot was skipped for lack of budget, so there are no more */
+    bool misses_slo;         /* by the latest run that had a verdict */
 };
 
 struct schedule {
     char name[NAME_BYTES];
     bool is_from_file;
-    bool replaces;
+    bool may_replace; /* a schedule of the same name */
     struct spec spec;
     struct timetable *timetable; /* NULL if it cannot be read */
-    struct error problem;        /* why it cannot run, or empty */
-    struct standing standing;
+    struct reason problem;       /* why it cannot run, or empty */
+    struct schedule_progress progress;
 };
 
-/* It must have a slot to come. */
+/* Fails if no slot is to come. */
 struct schedule *schedule_compile(struct submission *submission, int64_t now_us,
                                   struct error *error);
 
-/* `fields` is a submission. It is to be stored, so it may hold no secret. */
+/* `fields` is a submission as JSON. It will be stored, so it is refused if it holds a secret. */
 struct schedule *schedule_from_client(json_t *fields, const struct key_policy *key_policy,
                                       int64_t now_us, struct error *error);
 
-/* `row` is from schedules_load. A schedule that no longer compiles comes back broken. */
-struct schedule *schedule_from_store(const json_t *row, const struct key_policy *key_policy);
+/* Never fails: a schedule that no longer compiles comes back with its `problem` set. */
+struct schedule *schedule_from_store(const struct stored_schedule *stored,
+                                     const struct key_policy *key_policy);
 
-/* It takes up the standing of its name among the `rows` of schedules_load. The caller owns
- * `*source`, which is what to store of it. */
+/* It carries on from the file's schedule of the same name in `stored`, the result of
+ * schedules_load. `*source` is what to store of it, and is the caller's even on failure. */
 struct schedule *schedule_from_file(const char *path, const struct key_policy *key_policy,
-                                    const json_t *rows, json_t **source, struct error *error);
-
-/* Takes over what the schedule that it replaces has spent, and a slot of both that has not yet
- * fired. */
-void schedule_succeed(struct schedule *schedule, const struct schedule *old);
+                                    const GPtrArray *stored, json_t **source, struct error *error);
 
 void schedule_free(struct schedule *schedule); /* accepts NULL */
 
-/* Whether what is left of the budget is less than a run takes. */
-bool schedule_lacks_budget(const struct schedule *schedule);
+/* For a schedule that replaces `old`. It keeps what that one has spent, and a slot that both have
+ * and that has not yet fired. */
+void schedule_inherit(struct schedule *schedule, const struct schedule *old);
 
-/* It is spent if the run could not even begin under a limit that the budget set. */
-void schedule_note_shortfall(struct schedule *schedule, const struct assessment *run);
-
-/* Lowers a run's limits to what is left of it. */
-void schedule_apply_budget(const struct schedule *schedule, struct limits *limits);
+/* Borrows the name. */
+struct schedule_row schedule_to_row(const struct schedule *schedule);
 
 /* NO_SLOT if none is to come. */
 int64_t schedule_next_slot(const struct schedule *schedule);
 
-/* The API's fields, less the slots. The caller owns the result of each. */
+/* When the slot's run starts: its time plus its jitter. NO_SLOT for NO_SLOT. */
+int64_t schedule_start_of(const struct schedule *schedule, int64_t slot_us);
+
+/* Whether what is left of the budget is less than a run takes. */
+bool schedule_lacks_budget(const struct schedule *schedule);
+
+/* Lowers a run's limits to what is left of the budget. */
+void schedule_apply_budget(const struct schedule *schedule, struct limits *limits);
+
+/* Counts a run that has ended against the budget, and learns from it what a run takes. */
+void schedule_count_spending(struct schedule *schedule, const struct assessment *run);
+
+/* Whether to show it as missing its SLO: it is active, has an SLO, and its latest verdict is a
+ * miss. */
+bool schedule_is_missing_slo(const struct schedule *schedule);
+
+/* The API's fields, without the slots. The caller owns the result. */
 json_t *schedule_describe(const struct schedule *schedule);
 
-/* As estimate_describe, with "runs_per_day". `regions` counts if the spec names none. */
+/* As estimate_describe, with "runs_per_day". `regions` is used if the spec names none. The caller
+ * owns the result. */
 json_t *schedule_estimate(const struct schedule *schedule, size_t regions, struct error *error);

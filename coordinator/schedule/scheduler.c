@@ -3,37 +3,36 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/json_fields.h"
 #include "common/log.h"
 #include "common/memory.h"
-#include "coordinator/alert/webhook.h"
 #include "coordinator/schedule/due_slots.h"
-#include "coordinator/store/schedules.h"
 
-/* It reads the wall clock each time, so a step of that, or a suspend, is soon noticed. */
+/* Each tick reads the wall clock, so a step of that clock, or a suspend, is soon noticed. */
 static const int64_t TICK_NS = 50 * MILLISECOND_NS;
 
-/* A run that was taken up again may long have ended. It gets this time to say so. */
-static const int64_t COLLECTING_US = 8 * SECOND_US;
+/* A resumed run may have ended long ago. Its agents get this long to report that, before the run
+ * makes its schedule skip a slot. */
+static const int64_t RESUME_GRACE_US = 8 * SECOND_US;
 
+/* A schedule, and the run that it has in progress. */
 struct entry {
     struct scheduler *scheduler;
     struct schedule *schedule;
     int64_t next_start_us;
-    bool is_removed;
+    bool is_removed; /* it stays until its run has ended */
 
     /* The slot that is open, if `run_key` is not empty. */
     int64_t slot_us;
     char run_key[RANDOM_ID_BYTES];
     struct run_job *job;
-    struct spending told_by_agents; /* it counts if the stored run cannot be read */
+    struct spending reported_spending; /* by agents; used if the stored run cannot be read */
 
     /* These belong to a worker thread while `is_assessing`. */
     uv_work_t work;
     bool is_assessing;
     bool is_assessed;
     struct assessment assessment;
-    struct error failure;
+    struct error assessment_error;
 
     TAILQ_ENTRY(entry) siblings;
 };
@@ -41,7 +40,8 @@ struct entry {
 struct scheduler {
     struct run_context context;
     struct dispatcher *dispatcher;
-    struct webhook *webhook;
+    scheduler_alert_handler *on_alert;
+    void *owner;
     struct timer *tick;
     int64_t serving_since_us;
     TAILQ_HEAD(, entry) entries;
@@ -61,136 +61,156 @@ static void ignore_end(void *owner, const struct outcome *outcome)
 
 const struct run_job_handlers LOGGING_JOB_HANDLERS = {log_note, ignore_end};
 
-static void plan_next(struct entry *entry)
+static void update_next_start(struct entry *entry)
 {
-    const struct schedule *schedule = entry->schedule;
-    int64_t slot_us = entry->is_removed ? NO_SLOT : schedule_next_slot(schedule);
-    entry->next_start_us = slot_us == NO_SLOT
-                               ? NO_SLOT
-                               : timetable_start_of(schedule->timetable, schedule->name, slot_us);
+    int64_t slot_us = entry->is_removed ? NO_SLOT : schedule_next_slot(entry->schedule);
+    entry->next_start_us = schedule_start_of(entry->schedule, slot_us);
 }
 
-static void close_slot(struct entry *entry, struct settlement settlement)
+static void close_slot(struct entry *entry, struct slot_result result)
 {
-    settlement.slot_us = entry->slot_us;
+    result.slot_us = entry->slot_us;
     if (!entry->is_removed)
-        schedules_settle(entry->scheduler->context.writer, entry->schedule, settlement);
+        schedules_close_slot(entry->scheduler->context.writer, schedule_to_row(entry->schedule),
+                             result);
     entry->run_key[0] = '\0';
-    entry->told_by_agents = (struct spending){0};
+    entry->reported_spending = (struct spending){0};
 }
 
-/* Gives false unless the schedule has just started or stopped missing its SLOs. */
-static bool count_run(struct schedule *schedule, const struct assessment *run, struct error *news)
+static enum slot_slo slo_result_of(const struct assessment *run)
 {
-    struct standing *standing = &schedule->standing;
-    bool misses = run->misses.text[0];
-    standing->spent.tokens += run->spent.tokens;
-    standing->spent.cost += run->spent.cost;
-    if (run->went_to_its_end || run->spent.tokens > standing->last_spent.tokens)
-        standing->last_spent = run->spent;
-    schedule_note_shortfall(schedule, run);
-    if (!run->has_verdict || misses == standing->misses_slo)
-        return false;
-    standing->misses_slo = misses;
-    if (misses)
-        error_set(news, "%s misses its SLO in run %lld: %s", schedule->name, (long long)run->run,
-                  run->misses.text);
-    else
-        error_set(news, "%s meets its SLO again in run %lld", schedule->name, (long long)run->run);
-    return true;
+    if (!run->has_verdict)
+        return SLOT_SLO_UNKNOWN;
+    return reason_is_set(&run->misses) ? SLOT_SLO_MISSED : SLOT_SLO_MET;
 }
 
-static void assess(uv_work_t *work)
+/* Gives true if the schedule has just started or stopped missing its SLO. */
+static bool update_slo_state(struct schedule *schedule, enum slot_slo slo)
+{
+    bool missed_before = schedule->progress.misses_slo;
+    if (slo != SLOT_SLO_UNKNOWN)
+        schedule->progress.misses_slo = slo == SLOT_SLO_MISSED;
+    return schedule->progress.misses_slo != missed_before;
+}
+
+static void word_alert(struct reason *alert, const struct schedule *schedule,
+                       const struct assessment *run)
+{
+    if (schedule->progress.misses_slo)
+        reason_set(alert, "%s misses its SLO in run %lld: %s", schedule->name, (long long)run->run,
+                   run->misses.text);
+    else
+        reason_set(alert, "%s meets its SLO again in run %lld", schedule->name,
+                   (long long)run->run);
+}
+
+/* An alert is stored with the slot before it is raised, so that a restart cannot lose it. */
+static void record_run(struct entry *entry, const struct assessment *run)
+{
+    struct scheduler *scheduler = entry->scheduler;
+    struct slot_result result = {.slo = slo_result_of(run)};
+    struct reason alert;
+    schedule_count_spending(entry->schedule, run);
+    if (update_slo_state(entry->schedule, result.slo) && !entry->is_removed) {
+        word_alert(&alert, entry->schedule, run);
+        log_line("%s", alert.text);
+        result.alert = scheduler->on_alert ? alert.text : NULL;
+    }
+    close_slot(entry, result);
+    if (result.alert)
+        scheduler->on_alert(scheduler->owner, result.alert);
+}
+
+static void assess_on_worker(uv_work_t *work)
 {
     struct entry *entry = work->data;
     entry->is_assessed =
         assessment_make(&entry->assessment, writer_path(entry->scheduler->context.writer),
-                        entry->run_key, &entry->failure);
+                        entry->run_key, &entry->assessment_error);
 }
 
 static void on_assessed(uv_work_t *work, int status)
 {
     (void)status;
     struct entry *entry = work->data;
-    struct webhook *webhook = entry->scheduler->webhook;
-    const struct assessment *run = &entry->assessment;
-    struct error news;
+    struct assessment *run = &entry->assessment;
     entry->is_assessing = false;
     if (!entry->is_assessed) {
-        log_note(NULL, entry->schedule->name, entry->failure.text);
-        entry->assessment.spent = entry->told_by_agents;
-    } else if (run->reason.text[0]) {
+        log_line("%s: %s", entry->schedule->name, entry->assessment_error.text);
+        run->spent = entry->reported_spending;
+    } else if (reason_is_set(&run->reason)) {
         log_line("%s: run %lld fell short: %s", entry->schedule->name, (long long)run->run,
                  run->reason.text);
     }
-    bool has_news = count_run(entry->schedule, run, &news) && !entry->is_removed;
-    close_slot(entry, (struct settlement){.has_verdict = run->has_verdict,
-                                          .untold = has_news && webhook ? news.text : NULL});
-    if (has_news)
-        log_line("%s", news.text);
-    if (has_news && webhook)
-        webhook_send(webhook, news.text);
+    record_run(entry, run);
 }
 
-static void on_campaign_end(void *argument, const struct outcome *outcome)
+/* If the job made a run, its slot stays open until the next tick has that run assessed. */
+static void on_job_end(void *argument, const struct outcome *outcome)
 {
     struct entry *entry = argument;
     entry->job = NULL;
-    entry->told_by_agents = outcome->spent;
+    entry->reported_spending = outcome->spent;
     if (outcome->run_key[0])
         return;
-    log_line("%s: skipped a slot: %s", entry->schedule->name, outcome->stop_reason.text);
-    close_slot(entry, (struct settlement){.skipped = outcome->stop_reason.text});
+    struct skip skip = {.reason = SKIP_RUN_NOT_STARTED, .detail = outcome->stop_reason.text};
+    log_line("%s: skipped a slot: %s", entry->schedule->name, skip_text(skip));
+    close_slot(entry, (struct slot_result){.skip = skip});
 }
 
 static void dispatch(struct entry *entry, struct run_request *request)
 {
-    static const struct run_job_handlers handlers = {log_note, on_campaign_end};
+    static const struct run_job_handlers handlers = {log_note, on_job_end};
     entry->job = dispatcher_submit(entry->scheduler->dispatcher, request, &handlers, entry);
 }
 
-static void fire(struct entry *entry, struct turn turn, int64_t now_us)
+static void start_run(struct entry *entry, int64_t slot_us, int64_t longest_wait_us)
 {
     const struct schedule *schedule = entry->schedule;
-    struct run_request *request = run_request_for_slot(
-        schedule->name, &schedule->spec, (turn.latest_start_us - now_us) * MICROSECOND_NS);
+    struct run_request *request =
+        run_request_for_slot(schedule->name, &schedule->spec, longest_wait_us * MICROSECOND_NS);
     schedule_apply_budget(schedule, &request->spec.limits);
-    entry->slot_us = turn.slot_us;
+    entry->slot_us = slot_us;
     memcpy(entry->run_key, request->key, RANDOM_ID_BYTES);
-    schedules_open_slot(entry->scheduler->context.writer, schedule->name, turn.slot_us,
-                        request->key);
+    schedules_open_slot(entry->scheduler->context.writer, schedule->name, slot_us, request->key);
     dispatch(entry, request);
 }
 
-/* The run may be that of a removed schedule of the same name. */
-static const char *obstacle_of(const struct entry *entry)
+/* Looks at every entry, since a removed schedule of the same name may still have a run. */
+static enum skip_reason find_obstacle(const struct entry *entry)
 {
     const struct entry *other = NULL;
     TAILQ_FOREACH (other, &entry->scheduler->entries, siblings) {
         if (other->job && text_equals(other->schedule->name, entry->schedule->name))
-            return other->job->has_begun ? "the run before it was still going"
-                                         : "the run before it was still waiting for agents";
+            return other->job->has_begun ? SKIP_PREVIOUS_RUN_GOING : SKIP_PREVIOUS_RUN_WAITING;
     }
-    return NULL;
+    return SKIP_NONE;
 }
 
-static void take_turn(struct entry *entry, int64_t now_us)
+static void record_skips(const struct entry *entry, const GArray *skipped)
 {
-    struct scheduler *scheduler = entry->scheduler;
-    struct circumstances circumstances = {now_us, scheduler->serving_since_us, obstacle_of(entry)};
-    struct turn turn = slots_take_due(entry->schedule, circumstances);
-    const json_t *last_skip = json_array_get(turn.skips, json_array_size(turn.skips) - 1);
-    if (last_skip) {
-        log_line("%s: skipped %s: %s", entry->schedule->name,
-                 json_array_size(turn.skips) > 1 ? "slots" : "a slot",
-                 json_string_value(json_array_get(last_skip, 2)));
-        schedules_skip(scheduler->context.writer, entry->schedule, turn.skips);
-    } else {
-        json_decref(turn.skips);
-    }
-    if (turn.slot_us != NO_SLOT)
-        fire(entry, turn, now_us);
-    plan_next(entry);
+    const struct skipped_slot *last =
+        &g_array_index(skipped, struct skipped_slot, skipped->len - 1);
+    log_line("%s: skipped %s: %s", entry->schedule->name, skipped->len > 1 ? "slots" : "a slot",
+             skip_text(last->skip));
+    schedules_skip_slots(entry->scheduler->context.writer, schedule_to_row(entry->schedule),
+                         skipped);
+}
+
+static void handle_due_slots(struct entry *entry, int64_t now_us)
+{
+    struct slot_conditions conditions = {
+        .now_us = now_us,
+        .serving_since_us = entry->scheduler->serving_since_us,
+        .obstacle = find_obstacle(entry),
+    };
+    struct due_slots due = due_slots_take(entry->schedule, conditions);
+    if (due.skipped->len > 0)
+        record_skips(entry, due.skipped);
+    g_array_unref(due.skipped);
+    if (due.slot_to_run_us != NO_SLOT)
+        start_run(entry, due.slot_to_run_us, due.latest_start_us - now_us);
+    update_next_start(entry);
 }
 
 static void free_entry(struct entry *entry)
@@ -200,20 +220,20 @@ static void free_entry(struct entry *entry)
     free(entry);
 }
 
-static void tend(struct entry *entry, int64_t now_us)
+static void advance_entry(struct entry *entry, int64_t now_us)
 {
     struct scheduler *scheduler = entry->scheduler;
-    bool is_collecting = entry->job && entry->job->request->stored &&
-                         now_us - scheduler->serving_since_us < COLLECTING_US;
-    if (entry->is_assessing || is_collecting)
+    bool is_in_resume_grace = entry->job && entry->job->request->stored &&
+                              now_us - scheduler->serving_since_us < RESUME_GRACE_US;
+    if (entry->is_assessing || is_in_resume_grace)
         return;
     if (entry->run_key[0] && !entry->job)
-        entry->is_assessing =
-            uv_queue_work(scheduler->context.loop, &entry->work, assess, on_assessed) == 0;
+        entry->is_assessing = uv_queue_work(scheduler->context.loop, &entry->work, assess_on_worker,
+                                            on_assessed) == 0;
     else if (entry->is_removed && !entry->job)
         free_entry(entry);
     else if (now_us >= entry->next_start_us)
-        take_turn(entry, now_us);
+        handle_due_slots(entry, now_us);
 }
 
 static void on_tick(void *argument)
@@ -222,24 +242,18 @@ static void on_tick(void *argument)
     struct entry *next = NULL;
     for (struct entry *entry = TAILQ_FIRST(&scheduler->entries); entry; entry = next) {
         next = TAILQ_NEXT(entry, siblings);
-        tend(entry, clock_wall_us());
+        advance_entry(entry, clock_wall_us());
     }
 }
 
-static void on_told(void *argument, const char *message)
-{
-    struct scheduler *scheduler = argument;
-    schedules_note_told(scheduler->context.writer, message);
-}
-
 struct scheduler *scheduler_new(const struct run_context *context, struct dispatcher *dispatcher,
-                                const char *webhook_url)
+                                scheduler_alert_handler *on_alert, void *owner)
 {
     struct scheduler *scheduler = memory_new(1, sizeof *scheduler);
     scheduler->context = *context;
     scheduler->dispatcher = dispatcher;
-    scheduler->webhook =
-        webhook_url ? webhook_new(context->loop, webhook_url, on_told, scheduler) : NULL;
+    scheduler->on_alert = on_alert;
+    scheduler->owner = owner;
     scheduler->tick = timer_new(context->loop, on_tick, scheduler);
     scheduler->serving_since_us = clock_wall_us();
     TAILQ_INIT(&scheduler->entries);
@@ -256,7 +270,6 @@ void scheduler_free(struct scheduler *scheduler)
         next = TAILQ_NEXT(entry, siblings);
         free_entry(entry);
     }
-    webhook_free(scheduler->webhook);
     timer_free(scheduler->tick);
     free(scheduler);
 }
@@ -272,7 +285,7 @@ bool scheduler_halt(struct scheduler *scheduler)
     return true;
 }
 
-static struct entry *find(const struct scheduler *scheduler, const char *name)
+static struct entry *find_entry(const struct scheduler *scheduler, const char *name)
 {
     struct entry *entry = TAILQ_FIRST(&scheduler->entries);
     while (entry && (entry->is_removed || !text_equals(entry->schedule->name, name)))
@@ -287,24 +300,27 @@ static struct entry *add_entry(struct scheduler *scheduler, struct schedule *sch
     entry->schedule = schedule;
     entry->work.data = entry;
     TAILQ_INSERT_TAIL(&scheduler->entries, entry, siblings);
-    plan_next(entry);
+    update_next_start(entry);
     return entry;
 }
 
-void scheduler_restore(struct scheduler *scheduler, struct schedule *schedule, const json_t *row)
+void scheduler_restore(struct scheduler *scheduler, struct schedule *schedule,
+                       const struct stored_schedule *stored)
 {
     struct entry *entry = add_entry(scheduler, schedule);
-    entry->slot_us = field_integer(row, "open_slot_us");
-    text_clean(entry->run_key, sizeof entry->run_key, field_text(row, "open_run_key"));
-    if (scheduler->webhook && field_is_set(row, "untold"))
-        webhook_send(scheduler->webhook, field_text(row, "untold"));
-    if (schedule->problem.text[0])
+    if (stored) {
+        entry->slot_us = stored->open_slot_us;
+        text_clean(entry->run_key, sizeof entry->run_key, stored->open_run_key);
+        if (stored->pending_alert && scheduler->on_alert)
+            scheduler->on_alert(scheduler->owner, stored->pending_alert);
+    }
+    if (reason_is_set(&schedule->problem))
         log_line("the schedule %s cannot run: %s", schedule->name, schedule->problem.text);
 }
 
 void scheduler_resume(struct scheduler *scheduler, struct run_request *request)
 {
-    struct entry *entry = find(scheduler, request->schedule);
+    struct entry *entry = find_entry(scheduler, request->schedule);
     if (entry && text_equals(entry->run_key, request->key))
         dispatch(entry, request);
     else
@@ -319,15 +335,15 @@ static bool check_not_from_file(const struct schedule *schedule, struct error *e
                 schedule->name);
 }
 
-static void replace(struct entry *entry, struct schedule *schedule)
+static void replace_schedule(struct entry *entry, struct schedule *schedule)
 {
-    schedule_succeed(schedule, entry->schedule);
+    schedule_inherit(schedule, entry->schedule);
     schedule_free(entry->schedule);
     entry->schedule = schedule;
-    plan_next(entry);
+    update_next_start(entry);
 }
 
-static size_t count_with_slots(const struct scheduler *scheduler)
+static size_t count_with_future_slots(const struct scheduler *scheduler)
 {
     size_t count = 0;
     const struct entry *entry = NULL;
@@ -336,53 +352,59 @@ static size_t count_with_slots(const struct scheduler *scheduler)
     return count;
 }
 
-bool scheduler_add(struct scheduler *scheduler, struct schedule *schedule, json_t *source,
+bool scheduler_add(struct scheduler *scheduler, struct schedule *schedule, const json_t *source,
                    struct error *error)
 {
-    struct entry *entry = find(scheduler, schedule->name);
+    struct entry *entry = find_entry(scheduler, schedule->name);
     if (entry && !check_not_from_file(entry->schedule, error))
         return false;
-    if (entry && !schedule->replaces)
+    if (entry && !schedule->may_replace)
         return FAIL(error, "there is a schedule named %s; give --replace, or another --name",
                     schedule->name);
-    if (!entry && count_with_slots(scheduler) >= MAX_SCHEDULES)
+    if (!entry && count_with_future_slots(scheduler) >= MAX_SCHEDULES)
         return FAIL(error, "serve has its limit of %d schedules; remove some", MAX_SCHEDULES);
     if (entry) {
-        replace(entry, schedule);
+        replace_schedule(entry, schedule);
     } else {
-        schedules_remove(scheduler->context.writer, schedule->name); /* what a file once left */
+        /* The store may hold a schedule of this name from a file that is no longer given. */
+        schedules_remove(scheduler->context.writer, schedule->name);
         add_entry(scheduler, schedule);
     }
-    schedules_add(scheduler->context.writer, schedule, source);
+    schedules_add(scheduler->context.writer, schedule_to_row(schedule), source);
     return true;
 }
 
 bool scheduler_remove(struct scheduler *scheduler, const char *name, struct error *error)
 {
-    struct entry *entry = find(scheduler, name);
+    struct entry *entry = find_entry(scheduler, name);
     if (!check_not_from_file(entry->schedule, error))
         return false;
     entry->is_removed = true;
-    plan_next(entry);
+    update_next_start(entry);
     schedules_remove(scheduler->context.writer, name);
     if (entry->job && !entry->job->has_begun)
-        run_job_stop(entry->job, "its schedule was removed");
+        run_job_cancel(entry->job, STOP_CAUSE_SCHEDULE_REMOVED);
     return true;
 }
 
 const struct schedule *scheduler_find(const struct scheduler *scheduler, const char *name)
 {
-    const struct entry *entry = find(scheduler, name);
+    const struct entry *entry = find_entry(scheduler, name);
     return entry ? entry->schedule : NULL;
 }
 
-json_t *scheduler_describe(const struct scheduler *scheduler)
+GPtrArray *scheduler_list(const struct scheduler *scheduler)
 {
-    json_t *schedules = json_array();
+    GPtrArray *schedules = g_ptr_array_new();
     const struct entry *entry = NULL;
     TAILQ_FOREACH (entry, &scheduler->entries, siblings) {
         if (!entry->is_removed)
-            json_array_append_new(schedules, schedule_describe(entry->schedule));
+            g_ptr_array_add(schedules, entry->schedule);
     }
     return schedules;
+}
+
+void scheduler_clear_alert(struct scheduler *scheduler, const char *message)
+{
+    schedules_clear_alert(scheduler->context.writer, message);
 }

@@ -1,5 +1,5 @@
-/* coordinator/schedule/scheduler.h: starts each schedule's runs when their slots come, one at a
- * time, and counts what came of them. */
+/* coordinator/schedule/scheduler.h: starts each schedule's runs when their slots are due, one at a
+ * time, and records each result. It belongs to the loop. */
 #pragma once
 
 #include "coordinator/run/dispatcher.h"
@@ -11,36 +11,45 @@ enum {
 
 struct scheduler;
 
-/* `webhook_url` may be NULL. */
-struct scheduler *scheduler_new(const struct run_context *context, struct dispatcher *dispatcher,
-                                const char *webhook_url);
+/* A schedule has started or stopped missing its SLO. The message is borrowed. The store keeps it
+ * until scheduler_clear_alert, and until then it is raised again after each restart. */
+typedef void scheduler_alert_handler(void *owner, const char *message);
 
-/* After writer_free. Accepts NULL. */
+/* If `on_alert` is NULL, alerts are only logged. */
+struct scheduler *scheduler_new(const struct run_context *context, struct dispatcher *dispatcher,
+                                scheduler_alert_handler *on_alert, void *owner);
+
+/* Call it after writer_free. Accepts NULL. */
 void scheduler_free(struct scheduler *scheduler);
 
-/* No slot fires after this. Run the loop until it gives true, and only then free it. */
+/* No slot fires after this. Run the loop until it gives true, and only then free the scheduler. */
 bool scheduler_halt(struct scheduler *scheduler);
 
-/* At the start. Takes over a schedule that is in the store; `row` is its own from schedules_load,
- * or NULL. A slot that it left open is settled, unless scheduler_resume gets that slot's run first.
- */
-void scheduler_restore(struct scheduler *scheduler, struct schedule *schedule, const json_t *row);
+/* For the start of `serve`: takes over a schedule without writing it to the store. `stored` is what
+ * the store held of it, or NULL. If that has an open slot, the slot's run is taken to have ended,
+ * unless it is given to scheduler_resume before the loop runs. */
+void scheduler_restore(struct scheduler *scheduler, struct schedule *schedule,
+                       const struct stored_schedule *stored);
 
-/* Takes over the brief of a stored run, whether or not that is a schedule's. */
+/* Takes over the request to resume a stored run, whether or not a schedule started that run. */
 void scheduler_resume(struct scheduler *scheduler, struct run_request *request);
 
-/* Stores it, and takes it over if it succeeds. One that it replaces hands on what it has spent. */
-bool scheduler_add(struct scheduler *scheduler, struct schedule *schedule, json_t *source,
+/* Stores the schedule with its `source`, and takes it over if it succeeds. If it replaces another,
+ * it inherits what that one has spent. */
+bool scheduler_add(struct scheduler *scheduler, struct schedule *schedule, const json_t *source,
                    struct error *error);
 
-/* It must be there. Its runs stay, and one that has begun goes on. */
+/* The schedule must exist. Its runs stay in the store, and one that has begun goes on. */
 bool scheduler_remove(struct scheduler *scheduler, const char *name, struct error *error);
 
 /* Borrowed; NULL if there is none. */
 const struct schedule *scheduler_find(const struct scheduler *scheduler, const char *name);
 
-/* An array of schedule_describe. The caller owns it. */
-json_t *scheduler_describe(const struct scheduler *scheduler);
+/* Every schedule, borrowed, in the order of adding. Free the list with g_ptr_array_unref. */
+GPtrArray *scheduler_list(const struct scheduler *scheduler);
 
-/* For a campaign that nobody follows but the log. */
+/* The alert was delivered, or given up. */
+void scheduler_clear_alert(struct scheduler *scheduler, const char *message);
+
+/* For a job whose notes go to the log, and whose end nobody waits for. */
 extern const struct run_job_handlers LOGGING_JOB_HANDLERS;

@@ -19,42 +19,42 @@ struct timetable {
     int64_t jitter_us;
     int64_t until_us;
 
-    /* With neither of these, the cron line holds. */
+    /* One of these gives the slots: the cron line, if the other two are 0. */
     int64_t period_us;
-    int64_t only_slot_us;
+    int64_t one_off_slot_us;
     struct cron cron;
 };
 
 static bool read_zone(struct timetable *timetable, const struct section *section)
 {
     const char *name = "UTC";
-    struct error problem;
+    struct error error;
     if (!section_text(section, "timezone", &name))
         return false;
-    timetable->zone = zone_new(name, &problem);
-    return timetable->zone || REFUSE(section, "timezone", "%s", problem.text);
+    timetable->zone = zone_new(name, &error);
+    return timetable->zone || REFUSE(section, "timezone", "%s", error.text);
 }
 
-static bool read_moment(const struct section *section, const char *key,
-                        struct time_input_context context, int64_t *unix_us)
+static bool read_time(const struct section *section, const char *key,
+                      struct time_input_context context, int64_t *unix_us)
 {
     const char *text = NULL;
-    struct error problem;
+    struct error error;
     if (!section_text(section, key, &text))
         return false;
-    if (text && !time_input_parse(text, context, unix_us, &problem))
-        return REFUSE(section, key, "%s", problem.text);
+    if (text && !time_input_parse(text, context, unix_us, &error))
+        return REFUSE(section, key, "%s", error.text);
     return *unix_us > 0 || REFUSE(section, key, "that time has passed");
 }
 
 static bool read_cron(struct timetable *timetable, const struct section *section)
 {
     const char *line = "";
-    struct error problem;
+    struct error error;
     if (!section_text(section, "cron", &line))
         return false;
-    if (!cron_parse(&timetable->cron, line, &problem))
-        return REFUSE(section, "cron", "%s", problem.text);
+    if (!cron_parse(&timetable->cron, line, &error))
+        return REFUSE(section, "cron", "%s", error.text);
     buffer_format(&timetable->text, "%s in %s", line, zone_name(timetable->zone));
     return true;
 }
@@ -69,10 +69,11 @@ static bool read_period(struct timetable *timetable, const struct section *secti
     return true;
 }
 
-static bool read_beat(struct timetable *timetable, const struct section *section, int64_t now_us)
+static bool read_recurrence(struct timetable *timetable, const struct section *section,
+                            int64_t now_us)
 {
-    static const char *const beats[] = {"cron", "every", "at", NULL};
-    if (!section_expect_one_of(section, beats))
+    static const char *const keys[] = {"cron", "every", "at", NULL};
+    if (!section_expect_one_of(section, keys))
         return false;
     if (section_has(section, "cron"))
         return read_cron(timetable, section);
@@ -83,14 +84,15 @@ static bool read_beat(struct timetable *timetable, const struct section *section
                       "when should it run? Give --cron, --every or --at, or `cron`, `every` or "
                       "`at` under `schedule`");
     struct time_input_context context = {.zone = timetable->zone, .now_us = now_us};
-    if (!read_moment(section, "at", context, &timetable->only_slot_us))
+    if (!read_time(section, "at", context, &timetable->one_off_slot_us))
         return false;
     buffer_format(&timetable->text, "once, at %s",
-                  zone_describe(timetable->zone, timetable->only_slot_us / SECOND_US).text);
+                  zone_describe(timetable->zone, timetable->one_off_slot_us / SECOND_US).text);
     return true;
 }
 
-static bool read_bounds(struct timetable *timetable, const struct section *section, int64_t now_us)
+static bool read_jitter_deadline_and_until(struct timetable *timetable,
+                                           const struct section *section, int64_t now_us)
 {
     struct time_input_context context = {
         .zone = timetable->zone, .now_us = now_us, .is_an_end = true};
@@ -99,7 +101,7 @@ static bool read_bounds(struct timetable *timetable, const struct section *secti
     timetable->until_us = NO_SLOT;
     if (!section_duration(section, "jitter", 0, &jitter_ns) ||
         !section_duration(section, "deadline", SECOND_NS, &deadline_ns) ||
-        !read_moment(section, "until", context, &timetable->until_us))
+        !read_time(section, "until", context, &timetable->until_us))
         return false;
     timetable->jitter_us = jitter_ns / MICROSECOND_NS;
     timetable->rules.deadline_us = deadline_ns / MICROSECOND_NS;
@@ -128,8 +130,9 @@ struct timetable *timetable_new(struct document *document, int64_t added_at_us, 
     struct section section = section_at(&root, "schedule");
     struct timetable *timetable = memory_new(1, sizeof *timetable);
     if (section_expect_keys(&section, keys) && read_zone(timetable, &section) &&
-        read_beat(timetable, &section, added_at_us) &&
-        read_bounds(timetable, &section, added_at_us) && read_budget(&timetable->rules, &section))
+        read_recurrence(timetable, &section, added_at_us) &&
+        read_jitter_deadline_and_until(timetable, &section, added_at_us) &&
+        read_budget(&timetable->rules, &section))
         return timetable;
     timetable_free(timetable);
     return NULL;
@@ -159,10 +162,10 @@ const char *timetable_text(const struct timetable *timetable)
     return buffer_text(&timetable->text);
 }
 
-static int64_t next_beat(const struct timetable *timetable, int64_t after_us)
+static int64_t next_slot_ignoring_until(const struct timetable *timetable, int64_t after_us)
 {
-    if (timetable->only_slot_us)
-        return timetable->only_slot_us > after_us ? timetable->only_slot_us : NO_SLOT;
+    if (timetable->one_off_slot_us)
+        return timetable->one_off_slot_us > after_us ? timetable->one_off_slot_us : NO_SLOT;
     if (timetable->period_us)
         return (after_us / timetable->period_us + 1) * timetable->period_us;
     return cron_next_s(&timetable->cron, timetable->zone, after_us / SECOND_US) * SECOND_US;
@@ -170,7 +173,7 @@ static int64_t next_beat(const struct timetable *timetable, int64_t after_us)
 
 int64_t timetable_next(const struct timetable *timetable, int64_t after_us)
 {
-    int64_t slot_us = next_beat(timetable, after_us);
+    int64_t slot_us = next_slot_ignoring_until(timetable, after_us);
     return slot_us < timetable->until_us ? slot_us : NO_SLOT;
 }
 
@@ -178,7 +181,8 @@ int64_t timetable_start_of(const struct timetable *timetable, const char *name, 
 {
     if (timetable->jitter_us == 0 || slot_us == NO_SLOT)
         return slot_us;
-    int64_t room_us = least(timetable->jitter_us, next_beat(timetable, slot_us) - slot_us);
+    int64_t room_us =
+        least(timetable->jitter_us, next_slot_ignoring_until(timetable, slot_us) - slot_us);
     struct random random = random_for(random_seed_from(name), RANDOM_OTHER, (uint64_t)slot_us);
     return slot_us + (int64_t)random_below(&random, (uint64_t)room_us);
 }
@@ -187,5 +191,5 @@ double timetable_slots_per_day(const struct timetable *timetable)
 {
     if (timetable->period_us)
         return (double)(DAY_S * SECOND_US) / (double)timetable->period_us;
-    return timetable->only_slot_us ? 0 : cron_mean_per_day(&timetable->cron);
+    return timetable->one_off_slot_us ? 0 : cron_mean_per_day(&timetable->cron);
 }

@@ -1,5 +1,8 @@
-/* coordinator/schedule/timetable.h: a spec's `schedule`: when its slots are, and what they may
- * spend. Times are Unix microseconds, and the caller supplies them. */
+/* coordinator/schedule/timetable.h: the `schedule` section of a spec: when its slots are, and what
+ * its runs may spend.
+ *
+ * A slot is one time at which a run is due. Times are Unix microseconds, and the caller supplies
+ * them. */
 #pragma once
 
 #include "coordinator/spec/document.h"
@@ -30,9 +33,9 @@ const char *timetable_text(const struct timetable *timetable);
 /* The first slot that is strictly later, or NO_SLOT. */
 int64_t timetable_next(const struct timetable *timetable, int64_t after_us);
 
-/* The slot's time with its jitter, which is the same for the same name and slot, and keeps it
- * before the next slot. */
+/* The slot's time plus its jitter. The jitter is always the same for a name and a slot, and never
+ * reaches the next slot. */
 int64_t timetable_start_of(const struct timetable *timetable, const char *name, int64_t slot_us);
 
-/* The mean number of slots in a day, leaving aside its end; 0 for a single run. */
+/* The mean number of slots in a day, ignoring `until`; 0 for a one-off run. */
 double timetable_slots_per_day(const struct timetable *timetable);

@@ -7,12 +7,13 @@
 #include "common/buffer.h"
 #include "common/url_origin.h"
 
-static bool is_loopback(const char *host, struct error *error)
+static bool is_loopback(const char *host)
 {
+    struct error ignored;
     struct buffer url = {0};
     struct url_origin origin;
     buffer_format(&url, "http://%s", host);
-    bool is_local = !strpbrk(host, "@/?#") && url_origin_parse(&origin, url.data, error) &&
+    bool is_local = !strpbrk(host, "@/?#") && url_origin_parse(&origin, url.data, &ignored) &&
                     url_origin_is_local(&origin);
     buffer_fini(&url);
     return is_local;
@@ -24,7 +25,7 @@ static bool is_same_origin(const char *origin, const char *host)
     return host && authority && strcasecmp(authority + strlen("://"), host) == 0;
 }
 
-/* By their digests, so that the time it takes tells nothing. */
+/* Compares digests, so that the time it takes reveals nothing about the token. */
 static bool holds_token(const char *authorization, const char *token)
 {
     static const char scheme[] = "Bearer ";
@@ -39,16 +40,20 @@ static bool holds_token(const char *authorization, const char *token)
 }
 
 enum http_status auth_check(struct auth_headers headers, const char *token, bool needs_token,
-                            struct exchange *exchange)
+                            struct error *error)
 {
-    if (headers.origin && !is_same_origin(headers.origin, headers.host))
-        return DECLINE(exchange, HTTP_FORBIDDEN, "a page from another origin may not use this API");
-    if (!token && headers.host && !is_loopback(headers.host, &exchange->error))
-        return DECLINE(exchange, HTTP_FORBIDDEN,
-                       "without a token, serve answers only to localhost and loopback addresses");
-    if (token && needs_token && !holds_token(headers.authorization, token))
-        return DECLINE(exchange, HTTP_UNAUTHORIZED,
-                       "serve wants its bearer token (TTFLEET_TOKEN), and %s",
-                       headers.authorization ? "this is another" : "none was sent");
+    if (headers.origin && !is_same_origin(headers.origin, headers.host)) {
+        error_set(error, "a page from another origin may not use this API");
+        return HTTP_FORBIDDEN;
+    }
+    if (!token && headers.host && !is_loopback(headers.host)) {
+        error_set(error, "without a token, serve answers only to localhost and loopback addresses");
+        return HTTP_FORBIDDEN;
+    }
+    if (token && needs_token && !holds_token(headers.authorization, token)) {
+        error_set(error, "serve wants its bearer token (TTFLEET_TOKEN), and %s",
+                  headers.authorization ? "this is another" : "none was sent");
+        return HTTP_UNAUTHORIZED;
+    }
     return HTTP_OK;
 }

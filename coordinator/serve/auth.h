@@ -1,7 +1,8 @@
-/* coordinator/serve/auth.h: decides from its headers whether an HTTP request is let in. No I/O.
+/* coordinator/serve/auth.h: decides from its headers whether an HTTP request is allowed. No I/O.
  *
- * A browser lets any page send requests to loopback, and a page can point its own name there. So an
- * Origin must be this server's, and without a token the Host must be a loopback one. */
+ * A browser lets any page send requests to loopback, and a page can make its own host name resolve
+ * there (DNS rebinding). So an Origin must be this server's, and unless the server has a token, the
+ * Host must be a loopback one. */
 #pragma once
 
 #include "coordinator/api/exchange.h"
@@ -13,6 +14,7 @@ struct auth_headers {
     const char *authorization;
 };
 
-/* `token` is NULL if the server has none. */
+/* Gives HTTP_OK, or HTTP_UNAUTHORIZED or HTTP_FORBIDDEN with an error. `token` is NULL if the
+ * server has none, and `needs_token` is false for a public route. */
 enum http_status auth_check(struct auth_headers headers, const char *token, bool needs_token,
-                            struct exchange *exchange);
+                            struct error *error);

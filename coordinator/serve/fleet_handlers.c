@@ -1,4 +1,4 @@
-/* The routes about the fleet as a whole: its agents, its health and its metrics. */
+/* Handlers for the fleet as a whole: its agents, its health and its metrics. */
 #include <math.h>
 #include <string.h>
 
@@ -6,108 +6,112 @@
 #include "coordinator/serve/handlers.h"
 #include "coordinator/statistics/samples.h"
 
+/* NAN if the agent's clock has not been measured. */
+static double clock_ms(const struct agent_status *status, int64_t ns)
+{
+    return status->has_clock ? (double)ns * (1.0 / MILLISECOND_NS) : NAN;
+}
+
+/* Rounded up to a microsecond, since it is a bound. */
+static double clock_error_ms(const struct agent_status *status)
+{
+    return ceil(clock_ms(status, status->clock_error_ns) * 1000) / 1000;
+}
+
 static json_t *describe_agent(const struct peer *peer)
 {
-    const struct agent_status *vitals = &peer->vitals;
-    double ms_per_ns = vitals->has_clock ? 1.0 / MILLISECOND_NS : NAN;
-    double offset_ms = (double)vitals->clock_offset_ns * ms_per_ns;
-    double error_ms = (double)vitals->clock_error_ns * ms_per_ns;
+    const struct agent_status *status = &peer->vitals;
+    double offset_ms = clock_ms(status, status->clock_offset_ns);
     json_t *agent = json_object();
     field_set_text(agent, "name", peer->agent.identity.name);
     field_set_text(agent, "region", peer->agent.identity.region);
     field_set_text(agent, "address", hub_peer_address(peer));
-    field_set_integer(agent, "runs", (int64_t)vitals->job_count);
-    field_set_integer(agent, "in_flight", vitals->in_flight);
+    field_set_integer(agent, "runs", (int64_t)status->job_count);
+    field_set_integer(agent, "in_flight", status->in_flight);
     field_set_text_or_null(agent, "timezone", peer->agent.timezone);
     field_set_number(agent, "clock_offset_ms", rounded_to_thousandths(offset_ms));
-    field_set_number(agent, "clock_error_ms", ceil(error_ms * 1000) / 1000);
-    field_set_number(agent, "cpu", rounded_to_thousandths(vitals->cpu.cores));
+    field_set_number(agent, "clock_error_ms", clock_error_ms(status));
+    field_set_number(agent, "cpu", rounded_to_thousandths(status->cpu.cores));
     return agent;
 }
 
-static bool comes_before(const json_t *agent, const json_t *other)
+static int compare_by_region_and_name(const void *left, const void *right)
 {
-    int by_region = strcmp(field_text(agent, "region"), field_text(other, "region"));
-    if (by_region != 0)
-        return by_region < 0;
-    return strcmp(field_text(agent, "name"), field_text(other, "name")) < 0;
-}
-
-static void insert_in_order(json_t *agents, json_t *agent)
-{
-    size_t low = 0;
-    size_t high = json_array_size(agents);
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (comes_before(agent, json_array_get(agents, middle)))
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    json_array_insert_new(agents, low, agent);
+    const struct peer *one = *(const struct peer *const *)left;
+    const struct peer *other = *(const struct peer *const *)right;
+    int by_region = strcmp(one->agent.identity.region, other->agent.identity.region);
+    return by_region ? by_region : strcmp(one->agent.identity.name, other->agent.identity.name);
 }
 
 static json_t *describe_agents(struct hub *hub)
 {
-    json_t *agents = json_array();
+    GPtrArray *peers = g_ptr_array_new();
     for (struct peer *peer = hub_next_agent(hub, NULL); peer; peer = hub_next_agent(hub, peer))
-        insert_in_order(agents, describe_agent(peer));
+        g_ptr_array_add(peers, peer);
+    g_ptr_array_sort(peers, compare_by_region_and_name);
+    json_t *agents = json_array();
+    for (guint i = 0; i < peers->len; i++)
+        json_array_append_new(agents, describe_agent(peers->pdata[i]));
+    g_ptr_array_unref(peers);
     return agents;
 }
 
-static enum http_status list_agents(void *owner, struct loop_call *errand)
+static enum http_status list_agents(void *owner, struct loop_call *call)
 {
     struct serve_context *context = owner;
-    errand->exchange->answer = json_pack("{so}", "agents", describe_agents(context->hub));
+    call->exchange->answer = json_pack("{so}", "agents", describe_agents(context->hub));
     return HTTP_OK;
 }
 
 enum http_status handle_list_agents(struct serve_context *context, struct exchange *exchange)
 {
     return loop_calls_run(context->loop_calls,
-                          &(struct loop_call){.work = list_agents, .exchange = exchange});
+                          &(struct loop_call){.function = list_agents, .exchange = exchange});
 }
 
-static enum http_status show_life(void *owner, struct loop_call *errand)
+static enum http_status report_health(void *owner, struct loop_call *call)
 {
     (void)owner;
-    errand->exchange->answer = json_pack("{ss ss}", "status", "ok", "version", TTFLEET_VERSION);
+    call->exchange->answer = json_pack("{ss ss}", "status", "ok", "version", TTFLEET_VERSION);
     return HTTP_OK;
 }
 
+/* It goes through the loop, so that a stuck loop fails the check. */
 enum http_status handle_check_health(struct serve_context *context, struct exchange *exchange)
 {
     return loop_calls_run(context->loop_calls,
-                          &(struct loop_call){.work = show_life, .exchange = exchange});
+                          &(struct loop_call){.function = report_health, .exchange = exchange});
 }
 
-struct readings {
-    struct exporter *exporter;
-    json_t *agents;
-    json_t *schedules;
-};
-
-static enum http_status take_readings(void *owner, struct loop_call *errand)
+/* The argument is where to put the page. */
+static enum http_status make_metrics_page(void *owner, struct loop_call *call)
 {
     struct serve_context *context = owner;
-    struct readings *readings = errand->cargo;
-    readings->exporter = exporter_copy(context->exporter);
-    readings->agents = describe_agents(context->hub);
-    readings->schedules = scheduler_describe(context->scheduler);
+    struct hub *hub = context->hub;
+    struct metrics_page *page = metrics_page_new(context->exporter);
+    for (struct peer *peer = hub_next_agent(hub, NULL); peer; peer = hub_next_agent(hub, peer))
+        metrics_page_add_agent(page, peer->agent.identity.region, peer->vitals.in_flight,
+                               clock_error_ms(&peer->vitals) / 1000);
+
+    GPtrArray *schedules = scheduler_list(context->scheduler);
+    for (guint i = 0; i < schedules->len; i++) {
+        const struct schedule *schedule = schedules->pdata[i];
+        metrics_page_add_schedule(page, schedule->name, schedule_is_missing_slo(schedule));
+    }
+    g_ptr_array_unref(schedules);
+    *(struct metrics_page **)call->argument = page;
     return HTTP_OK;
 }
 
 enum http_status handle_expose_metrics(struct serve_context *context, struct exchange *exchange)
 {
-    struct readings readings = {0};
-    enum http_status reply = loop_calls_run(
-        context->loop_calls,
-        &(struct loop_call){.work = take_readings, .exchange = exchange, .cargo = &readings});
-    if (reply == HTTP_OK)
-        exporter_print(exchange->out, readings.exporter, readings.agents, readings.schedules);
+    struct metrics_page *page = NULL;
+    struct loop_call call = {
+        .function = make_metrics_page, .exchange = exchange, .argument = &page};
+    enum http_status status = loop_calls_run(context->loop_calls, &call);
+    if (status == HTTP_OK)
+        metrics_page_print(page, exchange->out);
     exchange->media_type = "text/plain; version=0.0.4; charset=utf-8";
-    exporter_free(readings.exporter);
-    json_decref(readings.agents);
-    json_decref(readings.schedules);
-    return reply;
+    metrics_page_free(page);
+    return status;
 }

@@ -1,5 +1,6 @@
-/* coordinator/serve/handlers.h: the answers of `serve` to each route. They are given on an HTTP
- * thread, and go to the loop by errand for whatever is live. */
+/* coordinator/serve/handlers.h: the handlers of the routes that need more than the store.
+ *
+ * Each runs on an HTTP thread, and reaches live state through a loop call. */
 #pragma once
 
 #include "coordinator/api/store_handlers.h"
@@ -8,12 +9,12 @@
 #include "coordinator/serve/prometheus_exporter.h"
 
 struct serve_context {
-    /* For any thread. */
+    /* Any thread may use these. */
     struct store_context store;
     const struct key_policy *key_policy;
     struct loop_calls *loop_calls;
 
-    /* For the loop alone. */
+    /* Only the loop may use these. */
     struct hub *hub;
     struct dispatcher *dispatcher;
     struct scheduler *scheduler;
@@ -22,15 +23,18 @@ struct serve_context {
 
 typedef enum http_status serve_handler(struct serve_context *context, struct exchange *exchange);
 
+/* fleet_handlers.c */
 serve_handler handle_list_agents;
 serve_handler handle_check_health;
 serve_handler handle_expose_metrics;
 
+/* run_handlers.c */
 serve_handler handle_list_runs;
 serve_handler handle_find_run;
 serve_handler handle_start_run;
 serve_handler handle_stop_run;
 
+/* schedule_handlers.c */
 serve_handler handle_list_schedules;
 serve_handler handle_find_schedule;
 serve_handler handle_add_schedule;

@@ -12,30 +12,31 @@
 #include "coordinator/serve/auth.h"
 #include "coordinator/serve/routes.h"
 
-struct visit {
+struct http_request {
     struct MHD_Connection *connection;
     const struct route *route;
     struct exchange exchange;
     struct buffer body;
-    enum http_status reply;
+    enum http_status status;
 };
 
-static const char *header(const struct visit *visit, const char *name)
+static const char *find_header(const struct http_request *request, const char *name)
 {
-    return MHD_lookup_connection_value(visit->connection, MHD_HEADER_KIND, name);
+    return MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, name);
 }
 
-static enum MHD_Result take_parameter(void *argument, enum MHD_ValueKind kind, const char *key,
-                                      const char *value)
+/* Only "fail_over" may be repeated, so it alone becomes an array. */
+static enum MHD_Result read_query_parameter(void *argument, enum MHD_ValueKind kind,
+                                            const char *key, const char *value)
 {
     (void)kind;
-    struct visit *visit = argument;
-    json_t *parameters = visit->exchange.parameters;
+    struct http_request *request = argument;
+    json_t *parameters = request->exchange.parameters;
     json_t *text = json_string(value ? value : "");
-    if (!text || text_index(visit->route->query, key) < 0) {
+    if (!text || text_index(request->route->query, key) < 0) {
         json_decref(text);
-        visit->reply = DECLINE(&visit->exchange, HTTP_BAD_REQUEST,
-                               "this route takes no parameter '%.64s', or it is not UTF-8", key);
+        request->status = DECLINE(&request->exchange, HTTP_BAD_REQUEST,
+                                  "this route takes no parameter '%.64s', or it is not UTF-8", key);
     } else if (!text_equals(key, "fail_over")) {
         json_object_set_new(parameters, key, text);
     } else if (field_is_set(parameters, key)) {
@@ -46,79 +47,83 @@ static enum MHD_Result take_parameter(void *argument, enum MHD_ValueKind kind, c
     return MHD_YES;
 }
 
-/* A form on another site cannot send this type. */
-static enum http_status check_body_headers(struct visit *visit)
+/* A body must be declared as JSON, which an HTML form on another site cannot do. */
+static enum http_status check_body_headers(struct http_request *request)
 {
     static const char json[] = "application/json";
-    const char *type = header(visit, MHD_HTTP_HEADER_CONTENT_TYPE);
-    const char *length = header(visit, MHD_HTTP_HEADER_CONTENT_LENGTH);
+    const char *type = find_header(request, MHD_HTTP_HEADER_CONTENT_TYPE);
+    const char *length = find_header(request, MHD_HTTP_HEADER_CONTENT_LENGTH);
     if (length && strtod(length, NULL) > MAX_SUBMISSION_BYTES)
-        return DECLINE(&visit->exchange, HTTP_CONTENT_TOO_LARGE,
+        return DECLINE(&request->exchange, HTTP_CONTENT_TOO_LARGE,
                        "the spec and its files are larger than the limit of %d MiB",
                        MAX_SUBMISSION_BYTES >> 20);
-    if (visit->route->takes_body && (!type || strncasecmp(type, json, strlen(json)) != 0))
-        return DECLINE(&visit->exchange, HTTP_UNSUPPORTED_MEDIA_TYPE,
+    if (request->route->takes_body && (!type || strncasecmp(type, json, strlen(json)) != 0))
+        return DECLINE(&request->exchange, HTTP_UNSUPPORTED_MEDIA_TYPE,
                        "send the body with Content-Type: %s", json);
     return HTTP_OK;
 }
 
-static void receive_headers(struct visit *visit, const struct venue *venue, const char *method,
-                            const char *path)
+static void receive_headers(struct http_request *request, const struct http_context *context,
+                            const char *method, const char *path)
 {
-    struct auth_headers headers = {header(visit, MHD_HTTP_HEADER_HOST),
-                                   header(visit, MHD_HTTP_HEADER_ORIGIN),
-                                   header(visit, MHD_HTTP_HEADER_AUTHORIZATION)};
-    visit->route = routes_find(method, path, &visit->exchange, &visit->reply);
-    if (!visit->route)
+    struct auth_headers headers = {
+        .host = find_header(request, MHD_HTTP_HEADER_HOST),
+        .origin = find_header(request, MHD_HTTP_HEADER_ORIGIN),
+        .authorization = find_header(request, MHD_HTTP_HEADER_AUTHORIZATION),
+    };
+    request->route = routes_find(method, path, &request->exchange, &request->status);
+    if (!request->route)
         return;
-    visit->reply =
-        auth_check(headers, venue->token, !visit->route->needs_no_token, &visit->exchange);
-    if (visit->reply == HTTP_OK)
-        visit->reply = check_body_headers(visit);
-    if (visit->reply == HTTP_OK && text_starts_with(path, API_ROOT))
-        MHD_get_connection_values(visit->connection, MHD_GET_ARGUMENT_KIND, take_parameter, visit);
+    request->status =
+        auth_check(headers, context->token, !request->route->is_public, &request->exchange.error);
+    if (request->status == HTTP_OK)
+        request->status = check_body_headers(request);
+    if (request->status == HTTP_OK && text_starts_with(path, API_ROOT))
+        MHD_get_connection_values(request->connection, MHD_GET_ARGUMENT_KIND, read_query_parameter,
+                                  request);
 }
 
-static enum http_status make_report(struct venue *venue, struct visit *visit)
+static enum http_status make_report(struct http_context *context, struct http_request *request)
 {
     thread_set_low_priority();
-    while (sem_wait(&venue->report_turns) != 0)
+    while (sem_wait(&context->report_permits) != 0)
         continue;
-    enum http_status reply = visit->route->report(&venue->context->store, &visit->exchange);
-    sem_post(&venue->report_turns);
-    return reply;
+    enum http_status status =
+        request->route->report_handler(&context->serve->store, &request->exchange);
+    sem_post(&context->report_permits);
+    return status;
 }
 
-static enum http_status parse_body(struct visit *visit)
+static enum http_status parse_body(struct http_request *request)
 {
-    struct exchange *exchange = &visit->exchange;
+    struct exchange *exchange = &request->exchange;
     json_error_t problem;
-    exchange->body =
-        json_loadb(buffer_text(&visit->body), visit->body.length, JSON_REJECT_DUPLICATES, &problem);
-    buffer_fini(&visit->body);
+    exchange->body = json_loadb(buffer_text(&request->body), request->body.length,
+                                JSON_REJECT_DUPLICATES, &problem);
+    buffer_fini(&request->body);
     if (json_is_object(exchange->body))
         return HTTP_OK;
     return DECLINE(exchange, HTTP_BAD_REQUEST, "the body is not a JSON object; see character %d",
                    problem.position);
 }
 
-static enum http_status answer(struct venue *venue, struct visit *visit)
+static enum http_status call_handler(struct http_context *context, struct http_request *request)
 {
-    struct exchange *exchange = &visit->exchange;
-    const struct route *route = visit->route;
-    if (route->takes_body && parse_body(visit) != HTTP_OK)
+    struct exchange *exchange = &request->exchange;
+    const struct route *route = request->route;
+    if (route->takes_body && parse_body(request) != HTTP_OK)
         return HTTP_BAD_REQUEST;
-    /* In a file, so that a long list of records takes no memory, and a slow reader no turn. */
-    exchange->out = route->writes_out ? tmpfile() : NULL;
-    if (route->writes_out && !exchange->out)
+    /* With a file, a long list of records takes no memory, and a slow client holds no permit. */
+    exchange->out = route->writes_file ? tmpfile() : NULL;
+    if (route->writes_file && !exchange->out)
         return DECLINE(exchange, HTTP_INTERNAL_ERROR, "cannot make a temporary file: %s",
                        strerror(errno));
-    enum http_status reply =
-        route->report ? make_report(venue, visit) : route->answer(venue->context, exchange);
+    enum http_status status = route->report_handler ? make_report(context, request)
+                                                    : route->handler(context->serve, exchange);
     if (exchange->out && (fflush(exchange->out) != 0 || ferror(exchange->out)))
         return DECLINE(exchange, HTTP_INTERNAL_ERROR, "cannot write a temporary file: %s",
                        strerror(errno));
-    return reply;
+    return status;
 }
 
 static struct MHD_Response *response_of_json(const json_t *value)
@@ -140,10 +145,10 @@ static struct MHD_Response *response_of_file(FILE *file)
     return MHD_create_response_from_fd64((uint64_t)ftello(file), descriptor);
 }
 
-static enum MHD_Result respond(struct visit *visit)
+static enum MHD_Result respond(struct http_request *request)
 {
-    struct exchange *exchange = &visit->exchange;
-    if (visit->reply >= HTTP_BAD_REQUEST) {
+    struct exchange *exchange = &request->exchange;
+    if (request->status >= HTTP_BAD_REQUEST) {
         json_decref(exchange->answer);
         exchange->answer = json_pack("{ss}", "error", exchange->error.text);
     }
@@ -156,34 +161,35 @@ static enum MHD_Result respond(struct visit *visit)
     MHD_add_response_header(response, MHD_HTTP_HEADER_CACHE_CONTROL, "no-store");
     MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
     MHD_add_response_header(response, "X-Frame-Options", "DENY");
-    if (visit->reply == HTTP_UNAUTHORIZED)
+    if (request->status == HTTP_UNAUTHORIZED)
         MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
-    enum MHD_Result result = MHD_queue_response(visit->connection, visit->reply, response);
+    enum MHD_Result result = MHD_queue_response(request->connection, request->status, response);
     MHD_destroy_response(response);
     return result;
 }
 
-enum MHD_Result http_request_step(void *venue, struct MHD_Connection *connection, const char *path,
-                                  const char *method, const char *version, const char *upload,
-                                  size_t *upload_bytes, void **state)
+enum MHD_Result http_request_step(void *context, struct MHD_Connection *connection,
+                                  const char *path, const char *method, const char *version,
+                                  const char *upload, size_t *upload_bytes, void **state)
 {
     (void)version;
-    struct visit *visit = *state;
-    if (!visit) {
-        visit = memory_new(1, sizeof *visit);
-        *visit = (struct visit){.connection = connection, .exchange.parameters = json_object()};
-        *state = visit;
-        receive_headers(visit, venue, method, path);
-        return visit->reply == HTTP_OK ? MHD_YES : respond(visit);
+    struct http_request *request = *state;
+    if (!request) {
+        request = memory_new(1, sizeof *request);
+        *request =
+            (struct http_request){.connection = connection, .exchange.parameters = json_object()};
+        *state = request;
+        receive_headers(request, context, method, path);
+        return request->status == HTTP_OK ? MHD_YES : respond(request);
     }
     if (*upload_bytes > 0) {
-        /* No answer can be given in the middle of a body, so one past the limit is cut off. */
-        buffer_append(&visit->body, upload, *upload_bytes);
+        /* No response can be sent in the middle of a body, so past the limit it disconnects. */
+        buffer_append(&request->body, upload, *upload_bytes);
         *upload_bytes = 0;
-        return visit->body.length > MAX_SUBMISSION_BYTES ? MHD_NO : MHD_YES;
+        return request->body.length > MAX_SUBMISSION_BYTES ? MHD_NO : MHD_YES;
     }
-    visit->reply = answer(venue, visit);
-    return respond(visit);
+    request->status = call_handler(context, request);
+    return respond(request);
 }
 
 void http_request_end(void *unused, struct MHD_Connection *connection, void **state,
@@ -192,13 +198,13 @@ void http_request_end(void *unused, struct MHD_Connection *connection, void **st
     (void)unused;
     (void)connection;
     (void)how;
-    struct visit *visit = *state;
-    if (!visit)
+    struct http_request *request = *state;
+    if (!request)
         return;
-    if (visit->exchange.out)
-        fclose(visit->exchange.out);
-    exchange_fini(&visit->exchange);
-    buffer_fini(&visit->body);
-    free(visit);
+    if (request->exchange.out)
+        fclose(request->exchange.out);
+    exchange_fini(&request->exchange);
+    buffer_fini(&request->body);
+    free(request);
     *state = NULL;
 }

@@ -8,31 +8,32 @@
 #include "common/event_loop.h"
 #include "common/memory.h"
 
-/* On the stack of the thread that waits. */
-struct ticket {
-    struct loop_calls *loop_calls;
-    struct loop_call *errand;
-    enum http_status reply;
-    uint64_t earlier_failures;
+/* It lives on the stack of the thread that waits. */
+struct pending_call {
+    struct loop_calls *calls;
+    struct loop_call *call;
+    enum http_status status;
+    uint64_t earlier_failures; /* the writer's count before the call */
     sem_t done;
-    STAILQ_ENTRY(ticket) queue;
+    STAILQ_ENTRY(pending_call) queue;
 };
 
 struct loop_calls {
     struct writer *writer;
     void *owner;
-    struct wakeup *bell;
+    struct wakeup *wakeup;
 
     pthread_mutex_t lock;
-    STAILQ_HEAD(, ticket) waiting;
+    STAILQ_HEAD(, pending_call) waiting;
     bool is_closed;
 };
 
-static enum http_status turn_away(struct loop_call *errand)
+static enum http_status refuse(struct loop_call *call)
 {
-    return DECLINE(errand->exchange, HTTP_UNAVAILABLE, "serve is stopping");
+    return DECLINE(call->exchange, HTTP_UNAVAILABLE, "serve is stopping");
 }
 
+/* The writer works in order, so when this is done, so are the call's own writes. */
 static bool write_nothing(sqlite3 *database, void *task, struct error *error)
 {
     (void)database;
@@ -41,84 +42,83 @@ static bool write_nothing(sqlite3 *database, void *task, struct error *error)
     return true;
 }
 
-static void on_store_caught_up(void *task, const char *failure)
+static void on_committed(void *task, const char *failure)
 {
-    struct ticket *ticket = task;
-    if (writer_failure_count(ticket->loop_calls->writer) != ticket->earlier_failures)
-        ticket->reply = DECLINE(ticket->errand->exchange, HTTP_INTERNAL_ERROR, "cannot write to %s",
-                                failure ? failure : "the store; serve's log says why");
-    sem_post(&ticket->done);
+    struct pending_call *pending = task;
+    if (writer_failure_count(pending->calls->writer) != pending->earlier_failures)
+        pending->status =
+            DECLINE(pending->call->exchange, HTTP_INTERNAL_ERROR, "cannot write to %s",
+                    failure ? failure : "the store; serve's log says why");
+    sem_post(&pending->done);
 }
 
-static struct ticket *take_ticket(struct loop_calls *loop_calls)
+static struct pending_call *take_next(struct loop_calls *calls)
 {
-    pthread_mutex_lock(&loop_calls->lock);
-    struct ticket *ticket = STAILQ_FIRST(&loop_calls->waiting);
-    if (ticket)
-        STAILQ_REMOVE_HEAD(&loop_calls->waiting, queue);
-    pthread_mutex_unlock(&loop_calls->lock);
-    return ticket;
+    pthread_mutex_lock(&calls->lock);
+    struct pending_call *pending = STAILQ_FIRST(&calls->waiting);
+    if (pending)
+        STAILQ_REMOVE_HEAD(&calls->waiting, queue);
+    pthread_mutex_unlock(&calls->lock);
+    return pending;
 }
 
-static void do_errands(void *argument)
+static void run_waiting_calls(void *argument)
 {
-    struct loop_calls *loop_calls = argument;
-    for (struct ticket *ticket = take_ticket(loop_calls); ticket;
-         ticket = take_ticket(loop_calls)) {
-        struct loop_call *errand = ticket->errand;
-        ticket->earlier_failures = writer_failure_count(loop_calls->writer);
-        ticket->reply =
-            loop_calls->is_closed ? turn_away(errand) : errand->work(loop_calls->owner, errand);
-        if (errand->awaits_store && ticket->reply < HTTP_BAD_REQUEST)
-            writer_submit(loop_calls->writer, write_nothing, on_store_caught_up, ticket);
+    struct loop_calls *calls = argument;
+    for (struct pending_call *pending = take_next(calls); pending; pending = take_next(calls)) {
+        struct loop_call *call = pending->call;
+        pending->earlier_failures = writer_failure_count(calls->writer);
+        pending->status = calls->is_closed ? refuse(call) : call->function(calls->owner, call);
+        if (call->awaits_commit && pending->status < HTTP_BAD_REQUEST)
+            writer_submit(calls->writer, write_nothing, on_committed, pending);
         else
-            sem_post(&ticket->done);
+            sem_post(&pending->done);
     }
 }
 
 struct loop_calls *loop_calls_new(uv_loop_t *loop, struct writer *writer, void *owner)
 {
-    struct loop_calls *loop_calls = memory_new(1, sizeof *loop_calls);
-    loop_calls->writer = writer;
-    loop_calls->owner = owner;
-    loop_calls->bell = wakeup_new(loop, do_errands, loop_calls);
-    pthread_mutex_init(&loop_calls->lock, NULL);
-    STAILQ_INIT(&loop_calls->waiting);
-    return loop_calls;
+    struct loop_calls *calls = memory_new(1, sizeof *calls);
+    calls->writer = writer;
+    calls->owner = owner;
+    calls->wakeup = wakeup_new(loop, run_waiting_calls, calls);
+    pthread_mutex_init(&calls->lock, NULL);
+    STAILQ_INIT(&calls->waiting);
+    return calls;
 }
 
-enum http_status loop_calls_run(struct loop_calls *loop_calls, struct loop_call *errand)
+enum http_status loop_calls_run(struct loop_calls *calls, struct loop_call *call)
 {
-    struct ticket ticket = {.loop_calls = loop_calls, .errand = errand};
-    sem_init(&ticket.done, 0, 0);
-    pthread_mutex_lock(&loop_calls->lock);
-    bool is_closed = loop_calls->is_closed;
+    struct pending_call pending = {.calls = calls, .call = call};
+    sem_init(&pending.done, 0, 0);
+    pthread_mutex_lock(&calls->lock);
+    bool is_closed = calls->is_closed;
     if (!is_closed) {
-        STAILQ_INSERT_TAIL(&loop_calls->waiting, &ticket, queue);
-        wakeup_signal(loop_calls->bell);
+        STAILQ_INSERT_TAIL(&calls->waiting, &pending, queue);
+        wakeup_signal(calls->wakeup);
     }
-    pthread_mutex_unlock(&loop_calls->lock);
-    while (!is_closed && sem_wait(&ticket.done) != 0)
+    pthread_mutex_unlock(&calls->lock);
+    while (!is_closed && sem_wait(&pending.done) != 0)
         continue;
-    sem_destroy(&ticket.done);
-    return is_closed ? turn_away(errand) : ticket.reply;
+    sem_destroy(&pending.done);
+    return is_closed ? refuse(call) : pending.status;
 }
 
-void loop_calls_close(struct loop_calls *loop_calls)
+void loop_calls_close(struct loop_calls *calls)
 {
-    if (!loop_calls)
+    if (!calls)
         return;
-    pthread_mutex_lock(&loop_calls->lock);
-    loop_calls->is_closed = true;
-    pthread_mutex_unlock(&loop_calls->lock);
-    do_errands(loop_calls);
+    pthread_mutex_lock(&calls->lock);
+    calls->is_closed = true;
+    pthread_mutex_unlock(&calls->lock);
+    run_waiting_calls(calls);
 }
 
-void loop_calls_free(struct loop_calls *loop_calls)
+void loop_calls_free(struct loop_calls *calls)
 {
-    if (!loop_calls)
+    if (!calls)
         return;
-    wakeup_free(loop_calls->bell);
-    pthread_mutex_destroy(&loop_calls->lock);
-    free(loop_calls);
+    wakeup_free(calls->wakeup);
+    pthread_mutex_destroy(&calls->lock);
+    free(calls);
 }

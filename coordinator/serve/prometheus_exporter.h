@@ -1,8 +1,9 @@
-/* coordinator/serve/prometheus_exporter.h: what `serve` has seen since it started, as a Prometheus
- * page. One thread adds to it; another may print a copy. */
+/* coordinator/serve/prometheus_exporter.h: the /metrics page, in Prometheus's text format.
+ *
+ * The exporter counts every request since `serve` started, and belongs to the loop. A page is a
+ * copy of those counts, with the gauges of the moment, and another thread may print it. */
 #pragma once
 
-#include <jansson.h>
 #include <stdio.h>
 
 #include "common/record.h"
@@ -10,12 +11,23 @@
 struct exporter;
 
 struct exporter *exporter_new(void);
-struct exporter *exporter_copy(const struct exporter *original);
 void exporter_free(struct exporter *exporter); /* accepts NULL */
 
-/* `test` is the name of the records' run. */
-void exporter_add(struct exporter *exporter, const char *test, const struct record_list *records);
+/* Warm-up requests are not counted. */
+void exporter_add(struct exporter *exporter, const char *run_name,
+                  const struct record_list *records);
 
-/* `agents` and `schedules` are the arrays that the API gives. */
-void exporter_print(FILE *out, const struct exporter *exporter, const json_t *agents,
-                    const json_t *schedules);
+struct metrics_page;
+
+struct metrics_page *metrics_page_new(const struct exporter *exporter);
+void metrics_page_free(struct metrics_page *page); /* accepts NULL */
+
+/* Agents are summed by region, and regions are printed in order of name. `clock_error_s` is NAN if
+ * it is unknown. */
+void metrics_page_add_agent(struct metrics_page *page, const char *region, int64_t in_flight,
+                            double clock_error_s);
+
+/* Schedules are printed in the order of adding. */
+void metrics_page_add_schedule(struct metrics_page *page, const char *name, bool misses_slo);
+
+void metrics_page_print(const struct metrics_page *page, FILE *out);

@@ -24,39 +24,40 @@ static enum http_status describe_api(struct serve_context *context, struct excha
     return HTTP_OK;
 }
 
-/* A name may hold a slash, so a longer path comes before the one that it starts with. */
+/* The first match wins. A {parameter} may hold slashes, so "/runs/{run}" comes after the longer
+ * paths that start with it. */
 static const struct route ROUTES[] = {
-    {"GET", "/", .answer = show_dashboard, .needs_no_token = true, .writes_out = true},
-    {"GET", "/healthz", .answer = handle_check_health, .needs_no_token = true},
-    {"GET", "/metrics", .answer = handle_expose_metrics, .writes_out = true},
-    {"GET", API_ROOT "/openapi.json", .answer = describe_api, .needs_no_token = true},
-    {"GET", API_ROOT "/agents", .answer = handle_list_agents},
-    {"GET", API_ROOT "/runs", {"limit", "name", "live"}, .answer = handle_list_runs},
-    {"POST", API_ROOT "/runs", .answer = handle_start_run, .takes_body = true},
+    {"GET", "/", .handler = show_dashboard, .is_public = true, .writes_file = true},
+    {"GET", "/healthz", .handler = handle_check_health, .is_public = true},
+    {"GET", "/metrics", .handler = handle_expose_metrics, .writes_file = true},
+    {"GET", API_ROOT "/openapi.json", .handler = describe_api, .is_public = true},
+    {"GET", API_ROOT "/agents", .handler = handle_list_agents},
+    {"GET", API_ROOT "/runs", {"limit", "name", "live"}, .handler = handle_list_runs},
+    {"POST", API_ROOT "/runs", .handler = handle_start_run, .takes_body = true},
     {"GET",
      API_ROOT "/runs/{run}/report",
      {"format", "from", "to"},
-     .report = store_handle_report,
-     .writes_out = true},
-    {"POST", API_ROOT "/runs/{run}/stop", .answer = handle_stop_run},
-    {"GET", API_ROOT "/runs/{run}", .answer = handle_find_run},
+     .report_handler = store_handle_report,
+     .writes_file = true},
+    {"POST", API_ROOT "/runs/{run}/stop", .handler = handle_stop_run},
+    {"GET", API_ROOT "/runs/{run}", .handler = handle_find_run},
     {"GET",
      API_ROOT "/comparison",
      {"before", "after", "fail_over"},
-     .report = store_handle_compare},
+     .report_handler = store_handle_compare},
     {"GET",
      API_ROOT "/history/{name}",
      {"metric", "percentile", "by", "timezone", "from", "to", "hour", "format"},
-     .report = store_handle_history,
-     .writes_out = true},
-    {"GET", API_ROOT "/schedules", {"limit"}, .answer = handle_list_schedules},
-    {"POST", API_ROOT "/schedules", .answer = handle_add_schedule, .takes_body = true},
-    {"GET", API_ROOT "/schedules/{name}", {"limit"}, .answer = handle_find_schedule},
-    {"DELETE", API_ROOT "/schedules/{name}", .answer = handle_remove_schedule},
+     .report_handler = store_handle_history,
+     .writes_file = true},
+    {"GET", API_ROOT "/schedules", {"limit"}, .handler = handle_list_schedules},
+    {"POST", API_ROOT "/schedules", .handler = handle_add_schedule, .takes_body = true},
+    {"GET", API_ROOT "/schedules/{name}", {"limit"}, .handler = handle_find_schedule},
+    {"DELETE", API_ROOT "/schedules/{name}", .handler = handle_remove_schedule},
 };
 
-/* `parameters` may be NULL. */
-static bool matches(const char *pattern, const char *path, json_t *parameters)
+/* Puts the value of the pattern's {parameter} in `parameters`, unless that is NULL. */
+static bool match_path(const char *pattern, const char *path, json_t *parameters)
 {
     const char *opening = strchr(pattern, '{');
     if (!opening)
@@ -73,18 +74,18 @@ static bool matches(const char *pattern, const char *path, json_t *parameters)
 }
 
 const struct route *routes_find(const char *method, const char *path, struct exchange *exchange,
-                                enum http_status *reply)
+                                enum http_status *status)
 {
-    *reply =
+    *status =
         DECLINE(exchange, HTTP_NOT_FOUND, "no such route; " API_ROOT "/openapi.json lists them");
     method = text_equals(method, "HEAD") ? "GET" : method;
     for (const struct route *route = ROUTES; route < ROUTES + ARRAY_LENGTH(ROUTES); route++) {
         bool has_method = text_equals(route->method, method);
-        if (!matches(route->path, path, has_method ? exchange->parameters : NULL))
+        if (!match_path(route->path, path, has_method ? exchange->parameters : NULL))
             continue;
         if (has_method)
             return route;
-        *reply =
+        *status =
             DECLINE(exchange, HTTP_METHOD_NOT_ALLOWED, "this route does not take %.16s", method);
     }
     return NULL;

@@ -1,4 +1,4 @@
-/* coordinator/serve/routes.h: which answer each method and path gets. */
+/* coordinator/serve/routes.h: the table of HTTP routes: which handler each method and path gets. */
 #pragma once
 
 #include "coordinator/serve/handlers.h"
@@ -6,14 +6,18 @@
 struct route {
     const char *method;
     const char *path;      /* it may hold one {parameter} */
-    const char *query[10]; /* the parameters that it takes, NULL-terminated */
-    serve_handler *answer; /* one of these two */
-    store_handler *report; /* it may be slow */
-    bool needs_no_token;
+    const char *query[10]; /* the query parameters that it takes, NULL-terminated */
+
+    /* One of these two is set. Reports may be slow, so they run at low priority, few at a time. */
+    serve_handler *handler;
+    store_handler *report_handler;
+
+    bool is_public; /* it needs no token */
     bool takes_body;
-    bool writes_out;
+    bool writes_file; /* its handler may write the response to the exchange's `out` */
 };
 
-/* Adds the path's parameter to the exchange. NULL, with `*reply` set, if there is no such route. */
+/* Adds the path's parameter to the exchange. If there is no such route, it gives NULL, and sets
+ * `*status` and the exchange's error. */
 const struct route *routes_find(const char *method, const char *path, struct exchange *exchange,
-                                enum http_status *reply);
+                                enum http_status *status);

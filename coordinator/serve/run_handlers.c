@@ -1,17 +1,24 @@
-/* The routes that start, follow and stop runs. */
+/* Handlers that start, list and stop runs. */
 #include "common/json_fields.h"
 #include "common/log.h"
 #include "coordinator/serve/handlers.h"
-#include "coordinator/store/run_rows.h"
+#include "coordinator/store/stored_run.h"
 
-static enum http_status fill_in_progress(void *owner, struct loop_call *errand)
+/* `run` is as the store's handlers describe it. */
+static bool is_live(const json_t *run)
+{
+    return stored_run_state_is_live(stored_run_state_named(field_text(run, "state")));
+}
+
+/* The argument is an array of described runs. */
+static enum http_status fill_in_progress(void *owner, struct loop_call *call)
 {
     struct serve_context *context = owner;
     size_t i = 0;
     json_t *run = NULL;
-    json_array_foreach ((json_t *)errand->cargo, i, run) {
+    json_array_foreach ((json_t *)call->argument, i, run) {
         const struct run_job *job = dispatcher_find(context->dispatcher, field_text(run, "key"));
-        if (job && run_rows_is_live(run))
+        if (job && is_live(run))
             json_object_set_new(run, "progress", run_job_describe(job));
     }
     return HTTP_OK;
@@ -22,38 +29,39 @@ static enum http_status add_progress(struct serve_context *context, struct excha
 {
     return loop_calls_run(
         context->loop_calls,
-        &(struct loop_call){.work = fill_in_progress, .exchange = exchange, .cargo = runs});
+        &(struct loop_call){.function = fill_in_progress, .exchange = exchange, .argument = runs});
 }
 
 enum http_status handle_list_runs(struct serve_context *context, struct exchange *exchange)
 {
-    enum http_status reply = store_handle_list_runs(&context->store, exchange);
-    return reply == HTTP_OK
+    enum http_status status = store_handle_list_runs(&context->store, exchange);
+    return status == HTTP_OK
                ? add_progress(context, exchange, json_object_get(exchange->answer, "runs"))
-               : reply;
+               : status;
 }
 
 enum http_status handle_find_run(struct serve_context *context, struct exchange *exchange)
 {
-    enum http_status reply = store_handle_find_run(&context->store, exchange);
-    if (reply != HTTP_OK)
-        return reply;
+    enum http_status status = store_handle_find_run(&context->store, exchange);
+    if (status != HTTP_OK)
+        return status;
     json_t *runs = json_pack("[O]", exchange->answer);
-    reply = add_progress(context, exchange, runs);
+    status = add_progress(context, exchange, runs);
     json_decref(runs);
-    return reply;
+    return status;
 }
 
-static enum http_status submit(void *owner, struct loop_call *errand)
+/* The argument is a run request. If the dispatcher takes that over, it is set to NULL. */
+static enum http_status submit_run(void *owner, struct loop_call *call)
 {
     struct serve_context *context = owner;
-    struct run_request *request = errand->cargo;
+    struct run_request *request = call->argument;
     if (dispatcher_count(context->dispatcher) >= MAX_RUN_JOBS)
-        return DECLINE(errand->exchange, HTTP_UNAVAILABLE,
+        return DECLINE(call->exchange, HTTP_UNAVAILABLE,
                        "serve has its limit of %d runs going or waiting", MAX_RUN_JOBS);
-    field_set_text(errand->exchange->parameters, "run", request->key);
+    field_set_text(call->exchange->parameters, "run", request->key);
     dispatcher_submit(context->dispatcher, request, &LOGGING_JOB_HANDLERS, NULL);
-    errand->cargo = NULL;
+    call->argument = NULL;
     return HTTP_OK;
 }
 
@@ -66,40 +74,39 @@ enum http_status handle_start_run(struct serve_context *context, struct exchange
     if (!request)
         return HTTP_BAD_REQUEST;
     request->is_served = true;
-    struct loop_call errand = {
-        .work = submit, .exchange = exchange, .cargo = request, .awaits_store = true};
-    enum http_status reply = loop_calls_run(context->loop_calls, &errand);
-    run_request_free(errand.cargo);
-    if (reply == HTTP_OK)
-        reply = handle_find_run(context, exchange);
-    return reply == HTTP_OK ? HTTP_CREATED : reply;
+    struct loop_call call = {
+        .function = submit_run, .exchange = exchange, .argument = request, .awaits_commit = true};
+    enum http_status status = loop_calls_run(context->loop_calls, &call);
+    run_request_free(call.argument);
+    if (status == HTTP_OK)
+        status = handle_find_run(context, exchange);
+    return status == HTTP_OK ? HTTP_CREATED : status;
 }
 
-/* To stop a step is to stop its series. */
-static enum http_status stop(void *owner, struct loop_call *errand)
+/* The exchange already has the described run. Stopping a step stops its whole sweep. */
+static enum http_status stop_run(void *owner, struct loop_call *call)
 {
     struct serve_context *context = owner;
-    const json_t *run = errand->exchange->answer;
+    const json_t *run = call->exchange->answer;
     struct run_job *job = dispatcher_find(context->dispatcher, field_text(run, "key"));
-    long long number = field_integer(run, "id");
+    long long id = field_integer(run, "id");
     if (!job)
         job = dispatcher_find(context->dispatcher, field_text(run, "parent"));
-    if (!run_rows_is_live(run))
-        return DECLINE(errand->exchange, HTTP_CONFLICT, "run %lld has already ended", number);
+    if (!is_live(run))
+        return DECLINE(call->exchange, HTTP_CONFLICT, "run %lld has already ended", id);
     if (!job)
-        return DECLINE(errand->exchange, HTTP_CONFLICT, "run %lld is not one of this serve's",
-                       number);
-    log_line("%s: stopping run %lld, as a client asked", job->name, number);
-    run_job_stop(job, STOPPED_BY_HAND);
+        return DECLINE(call->exchange, HTTP_CONFLICT, "run %lld is not one of this serve's", id);
+    log_line("%s: stopping run %lld, as a client asked", job->name, id);
+    run_job_cancel(job, STOP_CAUSE_BY_HAND);
     return HTTP_OK;
 }
 
 enum http_status handle_stop_run(struct serve_context *context, struct exchange *exchange)
 {
-    enum http_status reply = store_handle_find_run(&context->store, exchange);
-    if (reply != HTTP_OK)
-        return reply;
+    enum http_status status = store_handle_find_run(&context->store, exchange);
+    if (status != HTTP_OK)
+        return status;
     return loop_calls_run(
         context->loop_calls,
-        &(struct loop_call){.work = stop, .exchange = exchange, .awaits_store = true});
+        &(struct loop_call){.function = stop_run, .exchange = exchange, .awaits_commit = true});
 }

@@ -1,122 +1,164 @@
-/* The routes that add, list and remove schedules. */
+/* Handlers that add, list and remove schedules. */
 #include "common/json_fields.h"
 #include "common/log.h"
 #include "coordinator/serve/handlers.h"
-#include "coordinator/store/schedules.h"
 #include "coordinator/store/store.h"
 
+/* How many of its newest slots a schedule comes with, unless the request gives a limit. */
 enum {
-    SLOTS_IN_A_LIST = 24,
-    SLOTS_OF_ONE = 200
+    SLOTS_SHOWN_IN_LIST = 24,
+    SLOTS_SHOWN_ALONE = 200
 };
 
-static enum http_status add_slots(const struct serve_context *context, struct exchange *exchange,
-                                  const json_t *schedules, int64_t most)
+static json_t *describe_slot(const struct stored_slot *slot)
 {
-    if (!exchange_read_limit(exchange, &most))
+    json_t *met =
+        slot->slo == SLOT_SLO_UNKNOWN ? json_null() : json_boolean(slot->slo == SLOT_SLO_MET);
+    json_t *run = slot->run_id ? json_integer(slot->run_id) : json_null();
+    return json_pack("{sf sI ss? so so}", "due_at", (double)slot->slot_us / 1e6, "count",
+                     (json_int_t)slot->count, "skipped", slot->skip_text, "met", met, "run", run);
+}
+
+/* Adds "runs", "skips" and "slots" to what schedule_describe gave. */
+static bool add_slot_history(json_t *schedule, sqlite3 *database, int64_t limit,
+                             struct error *error)
+{
+    struct slot_history history;
+    bool read = slot_history_read(&history, database, field_text(schedule, "name"), limit, error);
+    if (read) {
+        json_t *slots = json_array();
+        for (size_t i = 0; i < history.slot_count; i++)
+            json_array_append_new(slots, describe_slot(&history.slots[i]));
+        field_set_integer(schedule, "runs", history.total_runs);
+        field_set_integer(schedule, "skips", history.total_skips);
+        json_object_set_new(schedule, "slots", slots);
+    }
+    slot_history_fini(&history);
+    return read;
+}
+
+static enum http_status add_slot_histories(const struct serve_context *context,
+                                           struct exchange *exchange, const json_t *schedules,
+                                           int64_t limit)
+{
+    if (!exchange_read_limit(exchange, &limit))
         return HTTP_BAD_REQUEST;
     sqlite3 *database = store_open(context->store.store_path, STORE_TO_READ, &exchange->error);
     bool added = database != NULL;
     for (size_t i = 0; added && i < json_array_size(schedules); i++)
-        added = schedules_describe(database, json_array_get(schedules, i), most, &exchange->error);
-    sqlite3_close(database);
+        added = add_slot_history(json_array_get(schedules, i), database, limit, &exchange->error);
+    store_close(database);
     return added ? HTTP_OK : HTTP_INTERNAL_ERROR;
 }
 
-static enum http_status list(void *owner, struct loop_call *errand)
+static enum http_status list_schedules(void *owner, struct loop_call *call)
 {
     struct serve_context *context = owner;
-    errand->exchange->answer =
-        json_pack("{so}", "schedules", scheduler_describe(context->scheduler));
+    GPtrArray *schedules = scheduler_list(context->scheduler);
+    json_t *described = json_array();
+    for (guint i = 0; i < schedules->len; i++)
+        json_array_append_new(described, schedule_describe(schedules->pdata[i]));
+    g_ptr_array_unref(schedules);
+    call->exchange->answer = json_pack("{so}", "schedules", described);
     return HTTP_OK;
 }
 
 enum http_status handle_list_schedules(struct serve_context *context, struct exchange *exchange)
 {
-    enum http_status reply = loop_calls_run(
-        context->loop_calls, &(struct loop_call){.work = list, .exchange = exchange});
-    if (reply != HTTP_OK)
-        return reply;
-    return add_slots(context, exchange, json_object_get(exchange->answer, "schedules"),
-                     SLOTS_IN_A_LIST);
+    enum http_status status = loop_calls_run(
+        context->loop_calls, &(struct loop_call){.function = list_schedules, .exchange = exchange});
+    if (status != HTTP_OK)
+        return status;
+    return add_slot_histories(context, exchange, json_object_get(exchange->answer, "schedules"),
+                              SLOTS_SHOWN_IN_LIST);
 }
 
-static enum http_status find(void *owner, struct loop_call *errand)
+static enum http_status find_schedule(void *owner, struct loop_call *call)
 {
     struct serve_context *context = owner;
-    const char *name = field_text(errand->exchange->parameters, "name");
+    const char *name = field_text(call->exchange->parameters, "name");
     const struct schedule *schedule = scheduler_find(context->scheduler, name);
     if (!schedule)
-        return DECLINE(errand->exchange, HTTP_NOT_FOUND, "there is no schedule named '%s'", name);
-    errand->exchange->answer = schedule_describe(schedule);
+        return DECLINE(call->exchange, HTTP_NOT_FOUND, "there is no schedule named '%s'", name);
+    call->exchange->answer = schedule_describe(schedule);
     return HTTP_OK;
 }
 
 enum http_status handle_find_schedule(struct serve_context *context, struct exchange *exchange)
 {
-    enum http_status reply = loop_calls_run(
-        context->loop_calls, &(struct loop_call){.work = find, .exchange = exchange});
-    if (reply != HTTP_OK)
-        return reply;
+    enum http_status status = loop_calls_run(
+        context->loop_calls, &(struct loop_call){.function = find_schedule, .exchange = exchange});
+    if (status != HTTP_OK)
+        return status;
     json_t *schedules = json_pack("[O]", exchange->answer);
-    reply = add_slots(context, exchange, schedules, SLOTS_OF_ONE);
+    status = add_slot_histories(context, exchange, schedules, SLOTS_SHOWN_ALONE);
     json_decref(schedules);
-    return reply;
+    return status;
 }
 
-static enum http_status add(void *owner, struct loop_call *errand)
+/* The argument is a schedule. If the scheduler takes that over, it is set to NULL. */
+static enum http_status add_schedule(void *owner, struct loop_call *call)
 {
     struct serve_context *context = owner;
-    struct exchange *exchange = errand->exchange;
-    struct schedule *schedule = errand->cargo;
+    struct exchange *exchange = call->exchange;
+    struct schedule *schedule = call->argument;
     if (!scheduler_add(context->scheduler, schedule, exchange->body, &exchange->error))
         return HTTP_CONFLICT;
     log_line("added the schedule %s: %s", schedule->name, timetable_text(schedule->timetable));
     field_set_text(exchange->parameters, "name", schedule->name);
-    errand->cargo = NULL;
+    call->argument = NULL;
     return HTTP_OK;
 }
 
-static size_t count_regions(struct serve_context *context)
+/* The argument is where to put the count. */
+static enum http_status count_regions(void *owner, struct loop_call *call)
 {
-    struct exchange listing = {0};
-    json_t *regions = json_object();
-    size_t i = 0;
-    const json_t *agent = NULL;
-    handle_list_agents(context, &listing);
-    json_array_foreach (json_object_get(listing.answer, "agents"), i, agent)
-        field_set_flag(regions, field_text(agent, "region"), true);
-    size_t count = json_object_size(regions);
-    json_decref(regions);
-    exchange_fini(&listing);
-    return count ? count : 1;
+    struct serve_context *context = owner;
+    struct hub *hub = context->hub;
+    GHashTable *regions = g_hash_table_new(g_str_hash, g_str_equal);
+    for (struct peer *peer = hub_next_agent(hub, NULL); peer; peer = hub_next_agent(hub, peer))
+        g_hash_table_add(regions, peer->agent.identity.region);
+    *(size_t *)call->argument = g_hash_table_size(regions);
+    g_hash_table_unref(regions);
+    return HTTP_OK;
+}
+
+/* For the regions that have an agent now, or for one if none has. */
+static json_t *estimate_for_fleet(struct serve_context *context, struct exchange *exchange,
+                                  const struct schedule *schedule)
+{
+    size_t regions = 0;
+    struct loop_call call = {.function = count_regions, .exchange = exchange, .argument = &regions};
+    loop_calls_run(context->loop_calls, &call);
+    return schedule_estimate(schedule, regions > 0 ? regions : 1, &exchange->error);
 }
 
 enum http_status handle_add_schedule(struct serve_context *context, struct exchange *exchange)
 {
     struct schedule *schedule = schedule_from_client(exchange->body, context->key_policy,
                                                      clock_wall_us(), &exchange->error);
-    json_t *estimate =
-        schedule ? schedule_estimate(schedule, count_regions(context), &exchange->error) : NULL;
-    struct loop_call errand = {
-        .work = add, .exchange = exchange, .cargo = schedule, .awaits_store = true};
-    enum http_status reply =
-        estimate ? loop_calls_run(context->loop_calls, &errand) : HTTP_BAD_REQUEST;
-    schedule_free(errand.cargo);
-    if (reply == HTTP_OK)
-        reply = handle_find_schedule(context, exchange);
+    json_t *estimate = schedule ? estimate_for_fleet(context, exchange, schedule) : NULL;
+    struct loop_call call = {.function = add_schedule,
+                             .exchange = exchange,
+                             .argument = schedule,
+                             .awaits_commit = true};
+    enum http_status status =
+        estimate ? loop_calls_run(context->loop_calls, &call) : HTTP_BAD_REQUEST;
+    schedule_free(call.argument);
+    if (status == HTTP_OK)
+        status = handle_find_schedule(context, exchange);
     json_object_set_new(exchange->answer, "estimate", estimate);
-    return reply == HTTP_OK ? HTTP_CREATED : reply;
+    return status == HTTP_OK ? HTTP_CREATED : status;
 }
 
-static enum http_status take_off(void *owner, struct loop_call *errand)
+static enum http_status remove_schedule(void *owner, struct loop_call *call)
 {
     struct serve_context *context = owner;
-    const char *name = field_text(errand->exchange->parameters, "name");
-    enum http_status reply = find(owner, errand);
-    if (reply != HTTP_OK)
-        return reply;
-    if (!scheduler_remove(context->scheduler, name, &errand->exchange->error))
+    const char *name = field_text(call->exchange->parameters, "name");
+    enum http_status status = find_schedule(owner, call);
+    if (status != HTTP_OK)
+        return status;
+    if (!scheduler_remove(context->scheduler, name, &call->exchange->error))
         return HTTP_CONFLICT;
     log_line("removed the schedule %s", name);
     return HTTP_OK;
@@ -124,7 +166,7 @@ static enum http_status take_off(void *owner, struct loop_call *errand)
 
 enum http_status handle_remove_schedule(struct serve_context *context, struct exchange *exchange)
 {
-    return loop_calls_run(
-        context->loop_calls,
-        &(struct loop_call){.work = take_off, .exchange = exchange, .awaits_store = true});
+    return loop_calls_run(context->loop_calls, &(struct loop_call){.function = remove_schedule,
+                                                                   .exchange = exchange,
+                                                                   .awaits_commit = true});
 }

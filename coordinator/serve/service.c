@@ -3,26 +3,28 @@
 #include <unistd.h>
 
 #include "common/log.h"
+#include "coordinator/alert/webhook.h"
 #include "coordinator/fleet/local_agents.h"
 #include "coordinator/serve/recovery.h"
 #include "coordinator/store/pruner.h"
 #include "coordinator/store/run_lock.h"
 
-static const int64_t WIND_DOWN_LOOK_NS = 10 * MILLISECOND_NS;
+static const int64_t SHUTDOWN_POLL_NS = 10 * MILLISECOND_NS;
 
-/* Time for the embedded agent alone to dial in. */
+/* How long the first run waits for agents to connect, when only the embedded one can. */
 static const int64_t EMBEDDED_GRACE_NS = 100 * MILLISECOND_NS;
 
 struct service {
     const struct service_settings *settings;
     struct run_context runs;
-    int claim;
+    int store_lock; /* a descriptor, or -1; it keeps a second `serve` off the store */
     struct serve_context context;
     struct local_agents local;
-    bool has_local_agent; /* that is still at work */
+    bool local_agent_is_running;
+    struct webhook *webhook; /* NULL if alerts are only logged */
     struct pruner *pruner;
-    struct http_server *web;
-    struct timer *wind_down;
+    struct http_server *http;
+    struct timer *shutdown_poll;
 };
 
 static void on_note(void *owner, const char *note)
@@ -37,10 +39,22 @@ static void on_records(void *argument, const char *run_name, const struct record
     exporter_add(service->context.exporter, run_name, records);
 }
 
+static void on_alert(void *argument, const char *message)
+{
+    struct service *service = argument;
+    webhook_send(service->webhook, message);
+}
+
+static void on_webhook_done(void *argument, const char *message)
+{
+    struct service *service = argument;
+    scheduler_clear_alert(service->context.scheduler, message);
+}
+
 static void on_local_agent_exit(void *argument)
 {
     struct service *service = argument;
-    service->has_local_agent = false;
+    service->local_agent_is_running = false;
     if (agent_refusal(service->local.agents[0]))
         log_line("the local agent was refused: %s", agent_refusal(service->local.agents[0]));
 }
@@ -51,8 +65,8 @@ static bool open_store(struct service *service, struct error *error)
     service->runs.writer = writer_new(service->runs.loop, path, error);
     if (!service->runs.writer)
         return false;
-    service->claim = run_lock_take(path, "serve");
-    return service->claim >= 0 ||
+    service->store_lock = run_lock_take(path, "serve");
+    return service->store_lock >= 0 ||
            FAIL(error, "another `ttfleet serve` has the store %s; stop it, or give another --db",
                 path);
 }
@@ -70,12 +84,12 @@ static bool open_hub(struct service *service, struct error *error)
         return false;
     runs->hub = hub_new(runs->loop, &settings, runs->writer, error);
     if (runs->hub && local_agent)
-        service->has_local_agent = local_agents_add(&service->local, runs->loop, *local_agent,
-                                                    on_local_agent_exit, service, error);
-    return runs->hub && (!local_agent || service->has_local_agent);
+        service->local_agent_is_running = local_agents_add(
+            &service->local, runs->loop, *local_agent, on_local_agent_exit, service, error);
+    return runs->hub && (!local_agent || service->local_agent_is_running);
 }
 
-static void open_desk(struct service *service)
+static void create_context(struct service *service)
 {
     const struct service_settings *settings = service->settings;
     struct run_context *runs = &service->runs;
@@ -86,7 +100,8 @@ static void open_desk(struct service *service)
     context->hub = runs->hub;
     context->dispatcher = dispatcher_new(
         runs, settings->listening.is_listening ? DIALLING_ROUND_NS : EMBEDDED_GRACE_NS);
-    context->scheduler = scheduler_new(runs, context->dispatcher, settings->webhook_url);
+    context->scheduler =
+        scheduler_new(runs, context->dispatcher, service->webhook ? on_alert : NULL, service);
     context->exporter = exporter_new();
 }
 
@@ -96,30 +111,37 @@ static enum exit_status start(struct service *service, struct error *error)
     const struct address *address = &settings->listening.address;
     if (!open_store(service, error) || !open_hub(service, error))
         return EXIT_COULD_NOT_RUN;
-    open_desk(service);
-    struct recovery recovery = {&service->runs, service->context.scheduler, settings->key_policy,
-                                settings->spec_paths};
+    if (settings->webhook_url)
+        service->webhook =
+            webhook_new(service->runs.loop, settings->webhook_url, on_webhook_done, service);
+    create_context(service);
+    struct recovery recovery = {
+        .writer = service->runs.writer,
+        .scheduler = service->context.scheduler,
+        .key_policy = settings->key_policy,
+        .spec_paths = settings->spec_paths,
+    };
     enum exit_status status = recovery_run(&recovery, error);
     if (status != EXIT_DONE)
         return status;
-    service->web = http_server_new(&settings->web, &service->context, error);
-    if (!service->web)
+    service->http = http_server_new(&settings->http, &service->context, error);
+    if (!service->http)
         return EXIT_COULD_NOT_RUN;
     if (settings->keep_ns > 0)
         service->pruner = pruner_new(service->runs.loop, service->runs.writer, settings->keep_ns);
     if (settings->listening.is_listening)
         log_line("agents dial in at %s:%d", address->host, address->port);
     log_line("listening on %s for the dashboard and --on; Ctrl-C stops",
-             http_server_url(service->web));
+             http_server_url(service->http));
     return EXIT_DONE;
 }
 
-static void stop_if_at_rest(void *argument)
+static void stop_if_idle(void *argument)
 {
     struct service *service = argument;
-    bool scheduler_rests = scheduler_halt(service->context.scheduler);
-    bool dispatcher_rests = dispatcher_halt(service->context.dispatcher);
-    if (scheduler_rests && dispatcher_rests && !service->has_local_agent)
+    bool scheduler_is_idle = scheduler_halt(service->context.scheduler);
+    bool dispatcher_is_idle = dispatcher_halt(service->context.dispatcher);
+    if (scheduler_is_idle && dispatcher_is_idle && !service->local_agent_is_running)
         uv_stop(service->runs.loop);
 }
 
@@ -127,39 +149,41 @@ static void on_stop_signal(void *argument)
 {
     struct service *service = argument;
     loop_calls_close(service->context.loop_calls);
-    if (service->has_local_agent)
+    if (service->local_agent_is_running)
         agent_shut_down(service->local.agents[0]);
-    stop_if_at_rest(service);
-    timer_repeat(service->wind_down, WIND_DOWN_LOOK_NS);
+    stop_if_idle(service);
+    timer_repeat(service->shutdown_poll, SHUTDOWN_POLL_NS);
 }
 
+/* The order matters: see each function's header. */
 static void release(struct service *service)
 {
     loop_calls_close(service->context.loop_calls);
     local_agents_close(&service->local);
     writer_free(service->runs.writer);
-    http_server_free(service->web);
+    http_server_free(service->http);
     loop_calls_free(service->context.loop_calls);
     pruner_free(service->pruner);
     scheduler_free(service->context.scheduler);
+    webhook_free(service->webhook);
     dispatcher_free(service->context.dispatcher);
     hub_free(service->runs.hub);
     exporter_free(service->context.exporter);
-    if (service->claim >= 0)
-        close(service->claim);
+    if (service->store_lock >= 0)
+        close(service->store_lock);
 }
 
 enum exit_status service_run(uv_loop_t *loop, const struct service_settings *settings,
                              struct error *error)
 {
-    struct service service = {.settings = settings, .runs.loop = loop, .claim = -1};
+    struct service service = {.settings = settings, .runs.loop = loop, .store_lock = -1};
     struct stop_signals *signals = stop_signals_new(loop, on_stop_signal, &service);
-    service.wind_down = timer_new(loop, stop_if_at_rest, &service);
+    service.shutdown_poll = timer_new(loop, stop_if_idle, &service);
     enum exit_status status = start(&service, error);
     if (status == EXIT_DONE)
         uv_run(loop, UV_RUN_DEFAULT);
     release(&service);
-    timer_free(service.wind_down);
+    timer_free(service.shutdown_poll);
     stop_signals_free(signals);
     return status;
 }

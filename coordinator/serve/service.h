@@ -1,7 +1,8 @@
-/* coordinator/serve/service.h: a standing coordinator: its agents, schedules, runs and HTTP server.
+/* coordinator/serve/service.h: the long-running coordinator behind `ttfleet serve`. It sets up the
+ * store, the hub, the scheduler, alerts and the HTTP server, and connects them.
  *
- * However it was stopped, it starts again where it was. Runs on other machines go on meanwhile, for
- * as long as their lease. */
+ * However it was stopped, it carries on from there when it starts again. Meanwhile, agents on other
+ * machines go on with their runs until their lease ends. */
 #pragma once
 
 #include "agent/agent.h"
@@ -10,12 +11,12 @@
 struct service_settings {
     const char *store_path;
     struct hub_settings listening;
-    struct http_server_settings web;
+    struct http_server_settings http;
     const struct agent_settings *local_agent; /* may be NULL */
     const struct key_policy *key_policy;
-    const json_t *spec_paths;
-    const char *webhook_url; /* may be NULL */
-    int64_t keep_ns;         /* 0 keeps every run */
+    const json_t *spec_paths; /* an array: the files that hold schedules */
+    const char *webhook_url;  /* may be NULL */
+    int64_t keep_ns;          /* 0 keeps every run */
 };
 
 /* Serves until a signal stops it. */

@@ -1,154 +1,281 @@
 #include "coordinator/store/schedules.h"
 
+#include <stdlib.h>
+
 #include "common/json_fields.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/text.h"
 #include "coordinator/store/sql.h"
 
-#define NEVER_BEGAN " NOT is_settled AND NOT EXISTS (SELECT 1 FROM runs WHERE key = run_key)"
+static const char *const SKIP_TEXTS[] = {
+    [SKIP_NONE] = NULL,
+    [SKIP_SERVE_NOT_RUNNING] = "serve was not running",
+    [SKIP_SERVE_STALLED] = "serve stood still, or its clock jumped",
+    [SKIP_SERVE_STOPPED] = "serve was stopped while it waited for agents",
+    [SKIP_PREVIOUS_RUN_GOING] = "the run before it was still going",
+    [SKIP_PREVIOUS_RUN_WAITING] = "the run before it was still waiting for agents",
+    [SKIP_BUDGET_SPENT] = "what is left of the budget is less than a run takes",
+    [SKIP_SCHEDULE_BROKEN] = NULL,
+    [SKIP_RUN_NOT_STARTED] = NULL,
+};
 
-json_t *schedules_load(sqlite3 *database, struct error *error)
+const char *skip_text(struct skip skip)
 {
-    static const char forget[] =
-        "DELETE FROM slots WHERE" NEVER_BEGAN " AND due_at_us ="
+    return skip.detail ? skip.detail : SKIP_TEXTS[skip.reason];
+}
+
+#define RUN_NEVER_BEGAN " NOT is_settled AND NOT EXISTS (SELECT 1 FROM runs WHERE key = run_key)"
+
+static bool clear_slots_without_a_run(sqlite3 *database, struct error *error)
+{
+    static const char FORGET_LAST[] =
+        "DELETE FROM slots WHERE" RUN_NEVER_BEGAN " AND due_at_us ="
         " (SELECT max(due_at_us) FROM slots others WHERE others.schedule = slots.schedule)";
-    static const char skip[] =
-        "UPDATE slots SET is_settled = 1, run_key = NULL,"
-        " skipped = 'serve was stopped while it waited for agents' WHERE" NEVER_BEGAN;
-    if (!sql_run(database, forget, NULL, error) || !sql_run(database, skip, NULL, error))
+    static const char SKIP_OTHERS[] =
+        "UPDATE slots SET is_settled = 1, run_key = NULL, skipped = ? WHERE" RUN_NEVER_BEGAN;
+    return sql_run(database, FORGET_LAST, NULL, error) &&
+           sql_run(database, SKIP_OTHERS, json_pack("[s]", SKIP_TEXTS[SKIP_SERVE_STOPPED]), error);
+}
+
+static struct schedule_row read_schedule_row(const json_t *columns)
+{
+    return (struct schedule_row){
+        .name = field_text(columns, "name"),
+        .is_from_file = field_integer(columns, "is_from_file") != 0,
+        .added_at_us = field_integer(columns, "added_at_us"),
+        .spent_tokens = field_number(columns, "spent_tokens"),
+        .spent_cost = field_number(columns, "spent_cost"),
+        .tokens_per_run = field_number(columns, "last_tokens"),
+        .cost_per_run = field_number(columns, "last_cost"),
+        .is_spent = field_integer(columns, "is_spent") != 0,
+        .misses_slo = field_integer(columns, "misses_slo") != 0,
+    };
+}
+
+static struct stored_schedule *stored_schedule_new(json_t *columns)
+{
+    struct stored_schedule *schedule = memory_new(1, sizeof *schedule);
+    *schedule = (struct stored_schedule){
+        .columns = json_incref(columns),
+        .row = read_schedule_row(columns),
+        .source = json_object_get(columns, "source"),
+        .pending_alert = json_string_value(json_object_get(columns, "untold")),
+        .last_slot_us = field_integer(columns, "last_slot_us"),
+        .open_slot_us = field_integer(columns, "open_slot_us"),
+        .open_run_key = field_text(columns, "open_run_key"),
+    };
+    return schedule;
+}
+
+static void stored_schedule_free(void *argument)
+{
+    struct stored_schedule *schedule = argument;
+    json_decref(schedule->columns);
+    free(schedule);
+}
+
+GPtrArray *schedules_load(sqlite3 *database, struct error *error)
+{
+    static const char SELECT_SCHEDULES[] =
+        "SELECT schedules.*, source_json,"
+        " open.due_at_us AS open_slot_us, open.run_key AS open_run_key,"
+        " (SELECT max(due_at_us) FROM slots WHERE schedule = name) AS last_slot_us"
+        " FROM schedules JOIN schedule_sources USING (name)"
+        " LEFT JOIN slots open ON open.schedule = name AND NOT open.is_settled"
+        " GROUP BY name ORDER BY name";
+    if (!clear_slots_without_a_run(database, error))
         return NULL;
-    return sql_rows(database,
-                    "SELECT schedules.*, source_json,"
-                    " open.due_at_us AS open_slot_us, open.run_key AS open_run_key,"
-                    " (SELECT max(due_at_us) FROM slots WHERE schedule = name) AS last_slot_us"
-                    " FROM schedules JOIN schedule_sources USING (name)"
-                    " LEFT JOIN slots open ON open.schedule = name AND NOT open.is_settled"
-                    " GROUP BY name ORDER BY name",
-                    NULL, error);
+    json_t *rows = sql_rows(database, SELECT_SCHEDULES, NULL, error);
+    if (!rows)
+        return NULL;
+    GPtrArray *schedules = g_ptr_array_new_with_free_func(stored_schedule_free);
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        g_ptr_array_add(schedules, stored_schedule_new(json_array_get(rows, i)));
+    json_decref(rows);
+    return schedules;
 }
 
-bool schedules_describe(sqlite3 *database, json_t *schedule, int64_t most_slots,
-                        struct error *error)
+const struct stored_schedule *schedules_find(const GPtrArray *schedules, const char *name)
 {
-    const char *name = field_text(schedule, "name");
-    json_t *totals = sql_rows(database,
-                              "SELECT count(run_key) AS runs,"
-                              " coalesce(sum(count) FILTER (WHERE skipped IS NOT NULL), 0) AS skips"
-                              " FROM slots WHERE schedule = ?",
-                              json_pack("[s]", name), error);
-    json_t *slots =
-        sql_rows(database,
-                 "SELECT * FROM (SELECT due_at_us / 1e6 AS due_at, count, skipped, met,"
-                 " (SELECT id FROM runs WHERE key = run_key) AS run"
-                 " FROM slots WHERE schedule = ? ORDER BY due_at_us DESC LIMIT ?) ORDER BY due_at",
-                 json_pack("[sI]", name, (json_int_t)most_slots), error);
-    size_t i = 0;
-    json_t *slot = NULL;
-    json_array_foreach (slots, i, slot) {
-        if (field_is_set(slot, "met"))
-            field_set_flag(slot, "met", field_integer(slot, "met"));
+    for (guint i = 0; i < schedules->len; i++) {
+        const struct stored_schedule *schedule = schedules->pdata[i];
+        if (text_equals(schedule->row.name, name))
+            return schedule;
     }
-    bool has_totals = json_object_update(schedule, json_array_get(totals, 0)) == 0;
-    json_decref(totals);
-    return json_object_set_new(schedule, "slots", slots) == 0 && has_totals;
+    return NULL;
 }
 
-static bool run_statements(sqlite3 *database, void *statements, struct error *error)
+static bool read_slot_totals(struct slot_history *history, sqlite3 *database, const char *name,
+                             struct error *error)
 {
-    size_t i = 0;
-    const json_t *statement = NULL;
-    json_array_foreach ((json_t *)statements, i, statement) {
-        if (!sql_run(database, field_text(statement, "sql"),
-                     json_incref(json_object_get(statement, "parameters")), error))
+    static const char SELECT_TOTALS[] =
+        "SELECT count(run_key) AS runs,"
+        " coalesce(sum(count) FILTER (WHERE skipped IS NOT NULL), 0) AS skips"
+        " FROM slots WHERE schedule = ?";
+    json_t *rows = sql_rows(database, SELECT_TOTALS, json_pack("[s]", name), error);
+    if (!rows)
+        return false;
+    history->total_runs = field_integer(json_array_get(rows, 0), "runs");
+    history->total_skips = field_integer(json_array_get(rows, 0), "skips");
+    json_decref(rows);
+    return true;
+}
+
+static struct stored_slot read_slot(const json_t *row)
+{
+    struct stored_slot slot = {
+        .slot_us = field_integer(row, "due_at_us"),
+        .count = field_integer(row, "count"),
+        .skip_text = json_string_value(json_object_get(row, "skipped")),
+        .slo = SLOT_SLO_UNKNOWN,
+        .run_id = field_integer(row, "run_id"),
+    };
+    if (field_is_set(row, "met"))
+        slot.slo = field_integer(row, "met") ? SLOT_SLO_MET : SLOT_SLO_MISSED;
+    return slot;
+}
+
+bool slot_history_read(struct slot_history *history, sqlite3 *database, const char *name,
+                       int64_t most_slots, struct error *error)
+{
+    static const char SELECT_NEWEST[] =
+        "SELECT * FROM (SELECT due_at_us, count, skipped, met,"
+        " (SELECT id FROM runs WHERE key = run_key) AS run_id"
+        " FROM slots WHERE schedule = ? ORDER BY due_at_us DESC LIMIT ?) ORDER BY due_at_us";
+    *history = (struct slot_history){0};
+    if (!read_slot_totals(history, database, name, error))
+        return false;
+    history->rows =
+        sql_rows(database, SELECT_NEWEST, json_pack("[sI]", name, (json_int_t)most_slots), error);
+    if (!history->rows)
+        return false;
+    history->slot_count = json_array_size(history->rows);
+    history->slots = memory_new(history->slot_count, sizeof *history->slots);
+    for (size_t i = 0; i < history->slot_count; i++)
+        history->slots[i] = read_slot(json_array_get(history->rows, i));
+    return true;
+}
+
+void slot_history_fini(struct slot_history *history)
+{
+    json_decref(history->rows);
+    free(history->slots);
+}
+
+struct statement {
+    const char *sql; /* a literal */
+    json_t *parameters;
+};
+
+static bool run_statements(sqlite3 *database, void *task, struct error *error)
+{
+    for (const struct statement *statement = task; statement->sql; statement++) {
+        if (!sql_run(database, statement->sql, json_incref(statement->parameters), error))
             return false;
     }
     return true;
 }
 
-static void on_written(void *statements, const char *failure)
+static void on_written(void *task, const char *failure)
 {
     if (failure)
         log_line("cannot write a schedule's state to %s", failure);
-    json_decref(statements);
+    for (struct statement *statement = task; statement->sql; statement++)
+        json_decref(statement->parameters);
+    free(task);
 }
 
-static json_t *statement_of(const char *sql, json_t *parameters)
+/* Runs them as one change, and takes over their parameters. */
+static void submit(struct writer *writer, const struct statement *statements, size_t count)
 {
-    return json_pack("{ss so}", "sql", sql, "parameters", parameters);
+    struct statement *task = memory_new(count + 1, sizeof *task); /* a zeroed one ends the list */
+    for (size_t i = 0; i < count; i++)
+        task[i] = statements[i];
+    writer_submit(writer, run_statements, on_written, task);
 }
 
-static void submit(struct writer *writer, json_t *statements)
+/* With a NULL `alert`, the one that is pending stays. */
+static struct statement statement_to_save(struct schedule_row row, const char *alert)
 {
-    writer_submit(writer, run_statements, on_written, statements);
+    return (struct statement){
+        "REPLACE INTO schedules VALUES (?1, ?, ?, ?, ?, ?, ?, ?, ?,"
+        " coalesce(?, (SELECT untold FROM schedules WHERE name = ?1)))",
+        json_pack("[siIffffiis?]", row.name, row.is_from_file, (json_int_t)row.added_at_us,
+                  row.spent_tokens, row.spent_cost, row.tokens_per_run, row.cost_per_run,
+                  row.is_spent, row.misses_slo, alert),
+    };
 }
 
-static json_t *saving(const struct schedule *schedule, const char *untold)
+void schedules_add(struct writer *writer, struct schedule_row row, const json_t *source)
 {
-    const struct standing *standing = &schedule->standing;
-    return statement_of("REPLACE INTO schedules VALUES (?1, ?, ?, ?, ?, ?, ?, ?, ?,"
-                        " coalesce(?, (SELECT untold FROM schedules WHERE name = ?1)))",
-                        json_pack("[siIffffiis?]", schedule->name, schedule->is_from_file,
-                                  (json_int_t)standing->added_at_us, standing->spent.tokens,
-                                  standing->spent.cost, standing->last_spent.tokens,
-                                  standing->last_spent.cost, standing->is_spent,
-                                  standing->misses_slo, untold));
-}
-
-void schedules_add(struct writer *writer, const struct schedule *schedule, json_t *source)
-{
-    json_t *sourcing = statement_of("REPLACE INTO schedule_sources VALUES (?, ?)",
-                                    json_pack("[so]", schedule->name, json_deep_copy(source)));
-    submit(writer, json_pack("[oo]", saving(schedule, NULL), sourcing));
+    struct statement statements[] = {
+        statement_to_save(row, NULL),
+        {"REPLACE INTO schedule_sources VALUES (?, ?)",
+         json_pack("[so]", row.name, json_deep_copy(source))},
+    };
+    submit(writer, statements, ARRAY_LENGTH(statements));
 }
 
 void schedules_remove(struct writer *writer, const char *name)
 {
-    static const char *const deletions[] = {
-        "DELETE FROM schedules WHERE name = ?",
-        "DELETE FROM schedule_sources WHERE name = ?",
-        "DELETE FROM slots WHERE schedule = ?",
+    struct statement statements[] = {
+        {"DELETE FROM schedules WHERE name = ?", json_pack("[s]", name)},
+        {"DELETE FROM schedule_sources WHERE name = ?", json_pack("[s]", name)},
+        {"DELETE FROM slots WHERE schedule = ?", json_pack("[s]", name)},
     };
-    json_t *statements = json_array();
-    for (size_t i = 0; i < ARRAY_LENGTH(deletions); i++)
-        json_array_append_new(statements, statement_of(deletions[i], json_pack("[s]", name)));
-    submit(writer, statements);
+    submit(writer, statements, ARRAY_LENGTH(statements));
 }
 
-void schedules_skip(struct writer *writer, const struct schedule *schedule, json_t *slots)
+void schedules_skip_slots(struct writer *writer, struct schedule_row row, const GArray *slots)
 {
-    json_t *skipping =
-        statement_of("INSERT OR IGNORE INTO slots (schedule, due_at_us, count, skipped, is_settled)"
-                     " SELECT ?, json_extract(value, '$[0]'), json_extract(value, '$[1]'),"
-                     " json_extract(value, '$[2]'), 1 FROM json_each(?)",
-                     json_pack("[so]", schedule->name, slots));
-    submit(writer, json_pack("[oo]", saving(schedule, NULL), skipping));
+    static const char INSERT_SLOTS[] =
+        "INSERT OR IGNORE INTO slots (schedule, due_at_us, count, skipped, is_settled)"
+        " SELECT ?, json_extract(value, '$[0]'), json_extract(value, '$[1]'),"
+        " json_extract(value, '$[2]'), 1 FROM json_each(?)";
+    json_t *values = json_array();
+    for (guint i = 0; i < slots->len; i++) {
+        const struct skipped_slot *slot = &g_array_index(slots, struct skipped_slot, i);
+        json_array_append_new(values, json_pack("[IIs]", (json_int_t)slot->slot_us,
+                                                (json_int_t)slot->count, skip_text(slot->skip)));
+    }
+    struct statement statements[] = {
+        statement_to_save(row, NULL),
+        {INSERT_SLOTS, json_pack("[so]", row.name, values)},
+    };
+    submit(writer, statements, ARRAY_LENGTH(statements));
 }
 
 void schedules_open_slot(struct writer *writer, const char *name, int64_t slot_us,
                          const char *run_key)
 {
-    json_t *opening =
-        statement_of("REPLACE INTO slots (schedule, due_at_us, run_key) VALUES (?, ?, ?)",
-                     json_pack("[sIs]", name, (json_int_t)slot_us, run_key));
-    submit(writer, json_pack("[o]", opening));
+    struct statement statement = {
+        "REPLACE INTO slots (schedule, due_at_us, run_key) VALUES (?, ?, ?)",
+        json_pack("[sIs]", name, (json_int_t)slot_us, run_key),
+    };
+    submit(writer, &statement, 1);
 }
 
-void schedules_settle(struct writer *writer, const struct schedule *schedule,
-                      struct settlement settlement)
+void schedules_close_slot(struct writer *writer, struct schedule_row row, struct slot_result result)
 {
-    json_t *met =
-        settlement.has_verdict ? json_integer(!schedule->standing.misses_slo) : json_null();
-    json_t *settling = statement_of(
+    static const char CLOSE_SLOT[] =
         "UPDATE slots SET is_settled = 1, skipped = ?3, met = ?4,"
-        " run_key = iif(?3 IS NULL, run_key, NULL) WHERE schedule = ?1 AND due_at_us = ?2",
-        json_pack("[sIs?o]", schedule->name, (json_int_t)settlement.slot_us, settlement.skipped,
-                  met));
-    submit(writer, json_pack("[oo]", saving(schedule, settlement.untold), settling));
+        " run_key = iif(?3 IS NULL, run_key, NULL) WHERE schedule = ?1 AND due_at_us = ?2";
+    json_t *met =
+        result.slo == SLOT_SLO_UNKNOWN ? json_null() : json_integer(result.slo == SLOT_SLO_MET);
+    struct statement statements[] = {
+        statement_to_save(row, result.alert),
+        {CLOSE_SLOT,
+         json_pack("[sIs?o]", row.name, (json_int_t)result.slot_us, skip_text(result.skip), met)},
+    };
+    submit(writer, statements, ARRAY_LENGTH(statements));
 }
 
-void schedules_note_told(struct writer *writer, const char *message)
+void schedules_clear_alert(struct writer *writer, const char *message)
 {
-    json_t *clearing = statement_of("UPDATE schedules SET untold = NULL WHERE untold = ?",
-                                    json_pack("[s]", message));
-    submit(writer, json_pack("[o]", clearing));
+    struct statement statement = {
+        "UPDATE schedules SET untold = NULL WHERE untold = ?",
+        json_pack("[s]", message),
+    };
+    submit(writer, &statement, 1);
 }

@@ -1,37 +1,126 @@
 /* coordinator/store/schedules.h: schedules and their slots in the store.
  *
- * A slot's row is written before its run's, so no slot fires twice. It is settled once what came of
- * it is counted. Each change is whole or not at all, and a failure is logged. */
+ * A slot is one time at which a schedule is due. Its row is written before its run's, so no slot
+ * fires twice, and it stays open until its result is recorded. The functions that take a writer
+ * work in the background: each makes its whole change or none of it, and logs a failure. */
 #pragma once
 
-#include "coordinator/schedule/schedule.h"
+#include <glib.h>
+#include <jansson.h>
+#include <stdint.h>
+
 #include "coordinator/store/writer_thread.h"
 
-/* Before the loop runs. Each row of `schedules` has its "source", "last_slot_us", and the
- * "open_slot_us" and "open_run_key" of a slot that has a run and is not settled. A slot whose run
- * never began is forgotten if it is the last, so that it can be caught up, and else skipped. */
-json_t *schedules_load(sqlite3 *database, struct error *error);
+/* The part of a schedule that is saved again whenever one of its slots is closed or skipped. */
+struct schedule_row {
+    const char *name;
+    bool is_from_file;
+    int64_t added_at_us;
+    double spent_tokens;
+    double spent_cost;
+    double tokens_per_run;
+    double cost_per_run;
+    bool is_spent;
+    bool misses_slo;
+};
 
-/* Adds "runs", "skips" and the newest "slots" to what schedule_describe gave. */
-bool schedules_describe(sqlite3 *database, json_t *schedule, int64_t most_slots,
-                        struct error *error);
+struct stored_schedule {
+    json_t *columns; /* owns the strings and the source */
 
-void schedules_add(struct writer *writer, const struct schedule *schedule, json_t *source);
+    struct schedule_row row;
+    json_t *source;            /* as given to schedules_add */
+    const char *pending_alert; /* a message that was not yet delivered, or NULL */
+    int64_t last_slot_us;      /* 0 if it has had no slot */
+    int64_t open_slot_us;
+    const char *open_run_key; /* empty if no slot is open */
+};
+
+/* Why a slot had no run. */
+enum skip_reason {
+    SKIP_NONE,
+    SKIP_SERVE_NOT_RUNNING,
+    SKIP_SERVE_STALLED,
+    SKIP_SERVE_STOPPED,
+    SKIP_PREVIOUS_RUN_GOING,
+    SKIP_PREVIOUS_RUN_WAITING,
+    SKIP_BUDGET_SPENT,
+
+    /* These have no fixed text, and come with a detail. */
+    SKIP_SCHEDULE_BROKEN,
+    SKIP_RUN_NOT_STARTED,
+};
+
+struct skip {
+    enum skip_reason reason;
+    const char *detail; /* borrowed; NULL if the reason has a fixed text */
+};
+
+/* What is stored and shown for it; NULL for SKIP_NONE. */
+const char *skip_text(struct skip skip);
+
+struct skipped_slot {
+    int64_t slot_us;
+    int64_t count; /* of the slots that it stands for, of which it is the latest */
+    struct skip skip;
+};
+
+enum slot_slo {
+    SLOT_SLO_UNKNOWN,
+    SLOT_SLO_MET,
+    SLOT_SLO_MISSED,
+};
+
+struct slot_result {
+    int64_t slot_us;
+    struct skip skip; /* why it had no run after all; zeroed if it had one */
+    enum slot_slo slo;
+    const char *alert; /* a message to keep until it is delivered, or NULL */
+};
+
+struct stored_slot {
+    int64_t slot_us;
+    int64_t count;         /* as in struct skipped_slot */
+    const char *skip_text; /* NULL unless it was skipped */
+    enum slot_slo slo;
+    int64_t run_id; /* 0 if it has no run: it was skipped, still waits, or its run was pruned */
+};
+
+struct slot_history {
+    json_t *rows; /* owns the strings */
+
+    int64_t total_runs;
+    int64_t total_skips;
+    struct stored_slot *slots; /* the newest, oldest first */
+    size_t slot_count;
+};
+
+/* Every struct stored_schedule, in order of name; NULL on failure. Free it with g_ptr_array_unref.
+ *
+ * It is for the start of `serve`, and first deals with the open slots whose run never began. Such a
+ * slot is forgotten if it is its schedule's last, so that it can fire again, and else skipped. */
+GPtrArray *schedules_load(sqlite3 *database, struct error *error);
+
+/* Borrowed from the result of schedules_load; NULL if none has that name. */
+const struct stored_schedule *schedules_find(const GPtrArray *schedules, const char *name);
+
+/* Call slot_history_fini whether or not it succeeds. */
+bool slot_history_read(struct slot_history *history, sqlite3 *database, const char *name,
+                       int64_t most_slots, struct error *error);
+void slot_history_fini(struct slot_history *history);
+
+/* Replaces any schedule of that name, but keeps its slots and its pending alert. */
+void schedules_add(struct writer *writer, struct schedule_row row, const json_t *source);
+
+/* Its slots go too. */
 void schedules_remove(struct writer *writer, const char *name);
 
-/* Takes over `slots`, an array of [due time, how many slots the row stands for, reason]. */
-void schedules_skip(struct writer *writer, const struct schedule *schedule, json_t *slots);
+/* `slots` holds struct skipped_slot. */
+void schedules_skip_slots(struct writer *writer, struct schedule_row row, const GArray *slots);
 
 void schedules_open_slot(struct writer *writer, const char *name, int64_t slot_us,
                          const char *run_key);
+void schedules_close_slot(struct writer *writer, struct schedule_row row,
+                          struct slot_result result);
 
-struct settlement {
-    int64_t slot_us;
-    const char *skipped; /* why it had no run after all, or NULL */
-    bool has_verdict;
-    const char *untold; /* a message for the webhook, or NULL */
-};
-
-void schedules_settle(struct writer *writer, const struct schedule *schedule,
-                      struct settlement settlement);
-void schedules_note_told(struct writer *writer, const char *message);
+/* The message is no longer pending, for whichever schedule holds it. */
+void schedules_clear_alert(struct writer *writer, const char *message);
