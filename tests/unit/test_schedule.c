@@ -1,4 +1,4 @@
-/* Cron lines across daylight saving, moments, and timetables. */
+/* Cron lines across daylight saving, times that users type, timetables, and due slots. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -6,6 +6,7 @@
 #include "common/random.h"
 #include "common/text.h"
 #include "coordinator/schedule/cron.h"
+#include "coordinator/schedule/due_slots.h"
 #include "coordinator/schedule/timetable.h"
 #include "coordinator/time/date.h"
 #include "coordinator/time/time_input.h"
@@ -29,7 +30,7 @@ struct firings {
     const char *expected;
 };
 
-/* Three firings, as "day hour:minute zone". */
+/* `expected` is the next three firings, each as "month-day hour:minute zone". */
 static void check_firings(const struct firings *cases, size_t count)
 {
     for (const struct firings *row = cases; row < cases + count; row++) {
@@ -37,11 +38,11 @@ static void check_firings(const struct firings *cases, size_t count)
         struct cron cron;
         struct buffer got = {0};
         struct zone *zone = zone_new(row->zone, &error);
-        int64_t moment_s = unix_us_of(row->after) / SECOND_US;
+        int64_t time_s = unix_us_of(row->after) / SECOND_US;
         assert_true(cron_parse(&cron, row->line, &error));
         for (int i = 0; i < 3; i++) {
-            moment_s = cron_next_s(&cron, zone, moment_s);
-            struct local_time shown = zone_describe(zone, moment_s);
+            time_s = cron_next_s(&cron, zone, time_s);
+            struct local_time shown = zone_describe(zone, time_s);
             buffer_format(&got, "%s%.11s%s", i ? ", " : "", shown.text + 5, shown.text + 19);
         }
         assert_string_equal(got.data, row->expected);
@@ -197,7 +198,7 @@ TEST(the_next_time_is_always_later_and_the_first_that_matches)
     }
 }
 
-TEST(a_moment_is_read_in_its_zone)
+TEST(a_typed_time_is_read_in_its_zone)
 {
     static const struct {
         const char *text;
@@ -217,14 +218,14 @@ TEST(a_moment_is_read_in_its_zone)
     struct error error;
     struct zone *zone = zone_new(MADRID, &error);
     struct time_input_context context = {zone, unix_us_of("2026-01-10 12:00"), .is_an_end = true};
-    int64_t moment_us = 0;
+    int64_t time_us = 0;
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
         context.looks_back = cases[i].looks_back;
-        assert_true(time_input_parse(cases[i].text, context, &moment_us, &error));
-        assert_int_equal(moment_us, unix_us_of(cases[i].utc));
+        assert_true(time_input_parse(cases[i].text, context, &time_us, &error));
+        assert_int_equal(time_us, unix_us_of(cases[i].utc));
     }
-    assert_false(time_input_parse("01/02/2026 10:00", context, &moment_us, &error));
-    assert_false(time_input_parse("21", context, &moment_us, &error));
+    assert_false(time_input_parse("01/02/2026 10:00", context, &time_us, &error));
+    assert_false(time_input_parse("21", context, &time_us, &error));
     zone_free(zone);
 }
 
@@ -266,6 +267,81 @@ TEST(jitter_keeps_a_start_inside_its_slot_and_until_ends_them)
     timetable_free(timetable);
 }
 
+/* It was added at Unix time 0. The caller frees its timetable. */
+static struct schedule schedule_of(const char *text)
+{
+    return (struct schedule){.name = "probe", .timetable = timetable_of(text, 0)};
+}
+
+TEST(only_the_latest_due_slot_runs_and_each_skip_has_its_reason)
+{
+    static const struct {
+        const char *name;
+        int64_t now_s;
+        int64_t serving_since_s;
+        enum skip_reason obstacle;
+        double spent_tokens;
+        bool is_broken;
+
+        int64_t want_run_s; /* 0 for none */
+        size_t want_skips;
+        enum skip_reason want_last_reason;
+    } cases[] = {
+        {"nothing is due yet", .now_s = 59},
+        {"a slot runs on time", .now_s = 60, .want_run_s = 60},
+        {"a slot runs at its deadline", .now_s = 80, .want_run_s = 60},
+        {"a stall passes the deadline", .now_s = 81, .want_skips = 1,
+         .want_last_reason = SKIP_SERVE_STALLED},
+        {"downtime is followed by one catch-up", .now_s = 185, .serving_since_s = 184,
+         .want_run_s = 180, .want_skips = 2, .want_last_reason = SKIP_SERVE_NOT_RUNNING},
+        {"the previous run is in the way", .now_s = 60, .obstacle = SKIP_PREVIOUS_RUN_GOING,
+         .want_skips = 1, .want_last_reason = SKIP_PREVIOUS_RUN_GOING},
+        {"the budget is spent", .now_s = 60, .spent_tokens = 100, .want_skips = 1,
+         .want_last_reason = SKIP_BUDGET_SPENT},
+        {"the schedule is broken", .now_s = 60, .is_broken = true, .want_skips = 1,
+         .want_last_reason = SKIP_SCHEDULE_BROKEN},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        struct schedule schedule =
+            schedule_of("schedule: {every: 1m, deadline: 20s, budget: {tokens: 100}}");
+        schedule.progress.spent.tokens = cases[i].spent_tokens;
+        if (cases[i].is_broken)
+            reason_set(&schedule.problem, "its key is gone");
+        struct slot_conditions conditions = {
+            .now_us = cases[i].now_s * SECOND_US,
+            .serving_since_us = cases[i].serving_since_s * SECOND_US,
+            .obstacle = cases[i].obstacle,
+        };
+        struct due_slots due = due_slots_take(&schedule, conditions);
+        int64_t run_s = due.slot_to_run_us == NO_SLOT ? 0 : due.slot_to_run_us / SECOND_US;
+        size_t skips = due.skipped->len;
+        enum skip_reason last_reason =
+            skips ? g_array_index(due.skipped, struct skipped_slot, skips - 1).skip.reason
+                  : SKIP_NONE;
+        if (run_s != cases[i].want_run_s || skips != cases[i].want_skips ||
+            last_reason != cases[i].want_last_reason)
+            fail_msg("%s: ran %lld, with %zu skips, the last for reason %d", cases[i].name,
+                     (long long)run_s, skips, (int)last_reason);
+        g_array_unref(due.skipped);
+        timetable_free(schedule.timetable);
+    }
+}
+
+TEST(after_a_long_downtime_one_entry_counts_the_skips_past_a_thousand)
+{
+    const int64_t minute_us = MINUTE_S * SECOND_US;
+    struct schedule schedule = schedule_of("schedule: {every: 1m}");
+    struct slot_conditions conditions = {.now_us = 1501 * minute_us};
+    struct due_slots due = due_slots_take(&schedule, conditions);
+    assert_int_equal(due.slot_to_run_us, 1501 * minute_us);
+    assert_int_equal(due.skipped->len, 1001);
+    struct skipped_slot rest = g_array_index(due.skipped, struct skipped_slot, 1000);
+    assert_int_equal(rest.slot_us, 1500 * minute_us);
+    assert_int_equal(rest.count, 500);
+    g_array_unref(due.skipped);
+    timetable_free(schedule.timetable);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -274,8 +350,10 @@ int main(void)
         cmocka_unit_test(a_line_takes_names_ranges_lists_and_steps),
         cmocka_unit_test(a_wrong_line_or_zone_says_why),
         cmocka_unit_test(the_next_time_is_always_later_and_the_first_that_matches),
-        cmocka_unit_test(a_moment_is_read_in_its_zone),
+        cmocka_unit_test(a_typed_time_is_read_in_its_zone),
         cmocka_unit_test(jitter_keeps_a_start_inside_its_slot_and_until_ends_them),
+        cmocka_unit_test(only_the_latest_due_slot_runs_and_each_skip_has_its_reason),
+        cmocka_unit_test(after_a_long_downtime_one_entry_counts_the_skips_past_a_thousand),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
