@@ -16,31 +16,31 @@ enum {
 
 /* Results are spooled, and the lease is renewed, this often. */
 static const int64_t TICK_NS = 250 * MILLISECOND_NS;
-static const int64_t FAREWELL_NS = 3 * SECOND_NS;
+static const int64_t SHUTDOWN_GRACE_NS = 3 * SECOND_NS;
 
 struct agent {
     struct agent_settings settings;
     char process[RANDOM_ID_BYTES];
     struct batch_sender batch_sender;
-    struct connection *session;
+    struct connection *connection;
     struct timer *tick;
     struct rate_limiter rate_limiter;
     struct job_context context;
 
     struct job *jobs[MAX_AGENT_JOBS]; /* NULL where there is none */
-    json_t *ended_runs;               /* a repeated "prepare" must not run twice */
+    json_t *ended_runs; /* a set of ids, so that a repeated "prepare" starts nothing */
 
-    bool leaving;
-    int64_t leave_by_ns;
+    bool shutting_down;
+    int64_t shutdown_deadline_ns;
     struct reason refusal;
     loop_handler *on_exit;
     void *owner;
 };
 
-static void drop_job(struct agent *agent, size_t place)
+static void drop_job(struct agent *agent, size_t slot)
 {
-    job_free(agent->jobs[place]);
-    agent->jobs[place] = NULL;
+    job_free(agent->jobs[slot]);
+    agent->jobs[slot] = NULL;
 }
 
 static bool has_jobs(const struct agent *agent)
@@ -65,8 +65,8 @@ static struct job *job_of(const struct agent *agent, const json_t *fields)
 static void exit_when_ready(struct agent *agent)
 {
     bool delivering = agent->batch_sender.link && outbox_has_work(&agent->batch_sender.outbox) &&
-                      clock_monotonic_ns() < agent->leave_by_ns;
-    if (!agent->leaving || has_jobs(agent) || delivering || !agent->on_exit)
+                      clock_monotonic_ns() < agent->shutdown_deadline_ns;
+    if (!agent->shutting_down || has_jobs(agent) || delivering || !agent->on_exit)
         return;
     loop_handler *on_exit = agent->on_exit;
     agent->on_exit = NULL;
@@ -81,47 +81,48 @@ static void remember_ended(struct agent *agent, const char *run)
         json_object_del(ended, json_object_iter_key(json_object_iter(ended)));
 }
 
-static void tend(void *argument)
+/* Runs on every tick, and when a job signals the wakeup. */
+static void service_jobs(void *argument)
 {
     struct agent *agent = argument;
     for (size_t i = 0; i < MAX_AGENT_JOBS; i++) {
         if (!agent->jobs[i])
             continue;
-        job_collect(agent->jobs[i]);
+        job_send_results(agent->jobs[i]);
         if (job_has_ended(agent->jobs[i])) {
             remember_ended(agent, job_run(agent->jobs[i]));
             drop_job(agent, i);
         }
     }
-    connection_send_heartbeat(agent->session);
+    connection_send_heartbeat(agent->connection);
     batch_sender_send(&agent->batch_sender);
     exit_when_ready(agent);
 }
 
-static void obey(struct agent *agent, const json_t *order, int64_t probe_sent_ns)
+static void apply_order(struct agent *agent, const json_t *order, int64_t heartbeat_sent_ns)
 {
     struct clock_estimate clock;
-    bool settled = connection_clock(agent->session, &clock);
+    bool settled = connection_clock(agent->connection, &clock);
     struct job *job = job_of(agent, order);
     if (job)
-        job_obey(job, order, probe_sent_ns, settled ? &clock : NULL);
+        job_apply_order(job, order, heartbeat_sent_ns, settled ? &clock : NULL);
 }
 
 static void prepare(struct agent *agent, const json_t *fields)
 {
-    struct job **vacancy = NULL;
+    struct job **free_slot = NULL;
     int64_t streams_taken = 0;
-    if (agent->leaving || job_of(agent, fields) ||
+    if (agent->shutting_down || job_of(agent, fields) ||
         json_object_get(agent->ended_runs, field_text(fields, "run")))
         return;
     for (size_t i = 0; i < MAX_AGENT_JOBS; i++) {
         if (agent->jobs[i])
-            streams_taken += job_streams(agent->jobs[i]);
+            streams_taken += job_reserved_streams(agent->jobs[i]);
         else
-            vacancy = &agent->jobs[i];
+            free_slot = &agent->jobs[i];
     }
-    if (vacancy)
-        *vacancy = job_new(&agent->context, fields, streams_taken);
+    if (free_slot)
+        *free_slot = job_new(&agent->context, fields, streams_taken);
 }
 
 static void read_echo(struct agent *agent, const json_t *fields)
@@ -129,7 +130,7 @@ static void read_echo(struct agent *agent, const json_t *fields)
     size_t i = 0;
     const json_t *order = NULL;
     json_array_foreach (json_object_get(fields, "orders"), i, order)
-        obey(agent, order, field_integer(fields, "sent_ns"));
+        apply_order(agent, order, field_integer(fields, "sent_ns"));
 }
 
 static void read_chunk(struct agent *agent, const struct message *message)
@@ -146,7 +147,7 @@ static void on_message(void *argument, const struct message *message)
     if (field_is(fields, "type", "echo")) {
         read_echo(agent, fields);
     } else if (field_is(fields, "type", "order")) {
-        obey(agent, fields, 0);
+        apply_order(agent, fields, 0);
     } else if (field_is(fields, "type", "ack")) {
         batch_sender_on_acknowledgement(&agent->batch_sender, fields);
         exit_when_ready(agent);
@@ -163,7 +164,7 @@ static void on_link(void *argument, struct link *link)
     batch_sender_set_link(&agent->batch_sender, link);
     if (link)
         return;
-    /* The coordinator sends a share that was cut off again from its start. */
+    /* After a lost link, the coordinator sends a half-received share again from its start. */
     for (size_t i = 0; i < MAX_AGENT_JOBS; i++) {
         if (agent->jobs[i] && job_is_receiving(agent->jobs[i]))
             drop_job(agent, i);
@@ -181,28 +182,29 @@ static json_t *describe_jobs(void *argument)
     return jobs;
 }
 
-static void leave(struct agent *agent, const char *why)
+static void begin_shutdown(struct agent *agent, const char *why)
 {
-    /* Asked a second time, it waits for no delivery. */
-    agent->leave_by_ns = agent->leaving ? 0 : clock_monotonic_ns() + FAREWELL_NS;
-    agent->leaving = true;
+    /* A second request to shut down ends the wait for delivery. */
+    agent->shutdown_deadline_ns =
+        agent->shutting_down ? 0 : clock_monotonic_ns() + SHUTDOWN_GRACE_NS;
+    agent->shutting_down = true;
     for (size_t i = 0; i < MAX_AGENT_JOBS; i++) {
         if (agent->jobs[i])
             job_stop(agent->jobs[i], STOP_CANCEL, AGENT_SHUT_DOWN, why);
     }
-    wakeup_signal(agent->context.bell);
+    wakeup_signal(agent->context.wakeup);
 }
 
 static void on_refused(void *argument, const char *reason)
 {
     struct agent *agent = argument;
     reason_set(&agent->refusal, "the coordinator refused this agent: %s", reason);
-    leave(agent, agent->refusal.text);
+    begin_shutdown(agent, agent->refusal.text);
 }
 
 void agent_shut_down(struct agent *agent)
 {
-    leave(agent, "the agent was shut down");
+    begin_shutdown(agent, "the agent was shut down");
 }
 
 bool agent_has_joined(const struct agent *agent)
@@ -242,17 +244,17 @@ struct agent *agent_new(uv_loop_t *loop, const struct agent_settings *settings,
         .process = agent->process,
         .batch_sender = &agent->batch_sender,
         .rate_limiter = &agent->rate_limiter,
-        .bell = wakeup_new(loop, tend, agent),
+        .wakeup = wakeup_new(loop, service_jobs, agent),
     };
-    agent->session = connection_new(loop, &agent->settings, agent->process, &handlers, agent);
-    agent->tick = timer_new(loop, tend, agent);
+    agent->connection = connection_new(loop, &agent->settings, agent->process, &handlers, agent);
+    agent->tick = timer_new(loop, service_jobs, agent);
     timer_repeat(agent->tick, TICK_NS);
     return agent;
 }
 
 void agent_free(struct agent *agent)
 {
-    connection_free(agent->session);
+    connection_free(agent->connection);
     for (size_t i = 0; i < MAX_AGENT_JOBS; i++) {
         if (agent->jobs[i])
             drop_job(agent, i);
@@ -262,7 +264,7 @@ void agent_free(struct agent *agent)
                  agent->settings.state_folder);
     batch_sender_fini(&agent->batch_sender);
     timer_free(agent->tick);
-    wakeup_free(agent->context.bell);
+    wakeup_free(agent->context.wakeup);
     json_decref(agent->ended_runs);
     free(agent);
     curl_global_cleanup();

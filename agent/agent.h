@@ -1,7 +1,9 @@
-/* agent/agent.h: an agent: it dials a coordinator, makes the load it is given, and delivers every
- * result once. This is all that the coordinator sees of it, to embed one.
+/* agent/agent.h: an agent dials a coordinator, sends the load that it is given, and delivers every
+ * result exactly once. The coordinator embeds one through this header, and includes no other from
+ * agent/.
  *
- * It opens no port. It talks on the given loop, and times each run on a thread of its own. */
+ * It opens no port. It talks to the coordinator on the given loop, and times each run on a thread
+ * of its own. */
 #pragma once
 
 #include <uv.h>
@@ -20,7 +22,8 @@ const char *const *agent_api_names(void);
 
 struct agent;
 
-/* `on_exit` comes once: after agent_shut_down, or when the coordinator refuses it for good. */
+/* `on_exit` is called once: after agent_shut_down, or when the coordinator refuses the agent for
+ * good. */
 struct agent *agent_new(uv_loop_t *loop, const struct agent_settings *settings,
                         loop_handler *on_exit, void *owner, struct error *error);
 
@@ -32,5 +35,5 @@ bool agent_has_joined(const struct agent *agent);
 /* Why the coordinator refused it, or NULL. */
 const char *agent_refusal(const struct agent *agent);
 
-/* Cancels any load and waits for that. Not from inside `on_exit`. */
+/* Cancels any load, and waits until it has stopped. Do not call it from `on_exit`. */
 void agent_free(struct agent *agent);

@@ -9,7 +9,7 @@
 #include "common/log.h"
 #include "common/system.h"
 
-static const struct option_rule JOINING[] = {
+static const struct option_rule JOINING_FLAGS[] = {
     {"--coordinator", "ADDR", "host:port to dial, in place of the invite's", NULL, false},
     {"--region", "NAME", "where this agent is (without an invite)", NULL, false},
     {"--name", "NAME", "what reports call it (without an invite; default: the host)", NULL, false},
@@ -22,7 +22,7 @@ static const struct usage USAGE = {
     .synopsis = "ttfleet-agent INVITE_FILE | --coordinator ADDR --region NAME",
     .purpose = "Joins a ttfleet coordinator, and makes and times its share of each run's load.",
     .most_operands = 1,
-    .tables = {JOINING, AGENT_FLAGS},
+    .tables = {JOINING_FLAGS, AGENT_FLAGS},
 };
 
 struct setup {
@@ -90,7 +90,8 @@ static void on_stop_signal(void *agent)
     agent_shut_down(agent);
 }
 
-static enum exit_status work(uv_loop_t *loop, struct agent *agent, const char *status_path)
+static enum exit_status run_until_exit(uv_loop_t *loop, struct agent *agent,
+                                       const char *status_path)
 {
     struct error error;
     struct status_file *status_file = NULL;
@@ -118,16 +119,16 @@ static enum exit_status run(const struct agent_settings *settings, const char *s
         return EXIT_COULD_NOT_RUN;
     }
     struct stop_signals *signals = stop_signals_new(loop, on_stop_signal, agent);
-    enum exit_status status = work(loop, agent, status_path);
+    enum exit_status status = run_until_exit(loop, agent, status_path);
     agent_free(agent);
     stop_signals_free(signals);
     loop_finish(loop);
     return status;
 }
 
-int main(int count, char **words)
+int main(int count, char **arguments)
 {
-    if (count == 2 && text_equals(words[1], "--version")) {
+    if (count == 2 && text_equals(arguments[1], "--version")) {
         puts("ttfleet-agent " TTFLEET_VERSION);
         return EXIT_DONE;
     }
@@ -136,7 +137,7 @@ int main(int count, char **words)
     struct setup setup = {0};
     struct error error;
     enum exit_status status = EXIT_DONE;
-    bool parsed = options_parse(&options, &USAGE, words + 1, &error);
+    bool parsed = options_parse(&options, &USAGE, arguments + 1, &error);
     if (options.wants_help) {
         options_print_help(stdout, &USAGE);
     } else if (parsed && read_setup(&setup, &options, &error)) {

@@ -16,17 +16,17 @@ enum {
 struct status_file {
     const struct agent *agent;
     const char *path;
-    struct buffer draft_path; /* so that no reader finds it empty */
+    struct buffer temporary_path; /* renamed into place, so that no reader sees it empty */
     struct timer *timer;
 };
 
 static bool write_status(const struct status_file *file)
 {
-    FILE *draft = fopen(file->draft_path.data, "we");
-    if (!draft)
+    FILE *temporary = fopen(file->temporary_path.data, "we");
+    if (!temporary)
         return false;
-    fputs(agent_has_joined(file->agent) ? "joined\n" : "dialling\n", draft);
-    return fclose(draft) == 0 && rename(file->draft_path.data, file->path) == 0;
+    fputs(agent_has_joined(file->agent) ? "joined\n" : "dialling\n", temporary);
+    return fclose(temporary) == 0 && rename(file->temporary_path.data, file->path) == 0;
 }
 
 static void refresh(void *file)
@@ -44,7 +44,7 @@ static bool may_replace(const char *path)
 static void release(struct status_file *file)
 {
     timer_free(file->timer);
-    buffer_fini(&file->draft_path);
+    buffer_fini(&file->temporary_path);
     free(file);
 }
 
@@ -58,7 +58,7 @@ struct status_file *status_file_new(uv_loop_t *loop, const struct agent *agent, 
     struct status_file *file = memory_new(1, sizeof *file);
     file->agent = agent;
     file->path = path;
-    buffer_format(&file->draft_path, "%s.%d", path, (int)getpid());
+    buffer_format(&file->temporary_path, "%s.%d", path, (int)getpid());
     if (!write_status(file)) {
         error_set(error, "cannot write %s: %s", path, strerror(errno));
         release(file);

@@ -43,11 +43,11 @@ bool address_parse(struct address *address, const char *text, struct error *erro
 
 bool address_is_local(const struct address *address)
 {
-    struct in_addr four;
-    struct in6_addr six;
-    if (inet_pton(AF_INET, address->host, &four) == 1)
-        return ntohl(four.s_addr) >> 24 == IN_LOOPBACKNET;
-    if (inet_pton(AF_INET6, address->host, &six) == 1)
-        return IN6_IS_ADDR_LOOPBACK(&six);
+    struct in_addr ipv4;
+    struct in6_addr ipv6;
+    if (inet_pton(AF_INET, address->host, &ipv4) == 1)
+        return ntohl(ipv4.s_addr) >> 24 == IN_LOOPBACKNET;
+    if (inet_pton(AF_INET6, address->host, &ipv6) == 1)
+        return IN6_IS_ADDR_LOOPBACK(&ipv6);
     return address->is_ipc || text_equals(address->host, "localhost");
 }

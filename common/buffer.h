@@ -1,4 +1,4 @@
-/* common/buffer.h: bytes that grow. A zeroed struct is an empty buffer.
+/* common/buffer.h: a growable array of bytes. A zeroed struct is an empty buffer.
  *
  * A NUL always follows the bytes, so a buffer of text is also a C string. */
 #pragma once

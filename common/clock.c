@@ -11,7 +11,7 @@ static int64_t read_clock(clockid_t clock)
 
 int64_t clock_monotonic_ns(void)
 {
-    /* The one that counts a suspend too, so that no lease outlasts its term. */
+    /* CLOCK_BOOTTIME also counts time spent suspended, so that no lease outlasts its term. */
     return read_clock(CLOCK_BOOTTIME);
 }
 

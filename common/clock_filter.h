@@ -1,7 +1,8 @@
-/* common/clock_filter.h: how far a remote clock is ahead of ours, and how sure that is.
+/* common/clock_filter.h: estimates how far a remote clock is ahead of ours, with an error bound.
  *
- * A probe's round trip bounds the offset however lopsided the path is. The bound then widens
- * with the probe's age, since the clocks drift. No I/O; a zeroed struct has seen no probe. */
+ * A sample is one message and its reply. Its round trip bounds the offset, however asymmetric the
+ * path is. The bound then widens with the sample's age, since the clocks drift. No I/O; a zeroed
+ * struct has no samples. */
 #pragma once
 
 #include <stddef.h>
@@ -26,14 +27,14 @@ struct clock_estimate {
 
 struct clock_filter {
     struct clock_estimate recent[CLOCK_FILTER_SAMPLES];
-    size_t probe_count;
+    size_t sample_count;
     struct clock_estimate best_of_period[CLOCK_FILTER_SAMPLES];
     size_t period_count;
     int64_t period_end_ns;
     double drift; /* seconds that their clock gains in a second */
 };
 
-void clock_filter_add(struct clock_filter *filter, struct clock_sample probe);
+void clock_filter_add(struct clock_filter *filter, struct clock_sample sample);
 
-/* error_ns is NEVER_NS before the first probe. */
+/* error_ns is NEVER_NS before the first sample. */
 struct clock_estimate clock_filter_estimate(const struct clock_filter *filter, int64_t now_ns);

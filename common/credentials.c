@@ -8,7 +8,7 @@
 #include "common/memory.h"
 
 enum {
-    STATEMENT_BYTES = 160,
+    SIGNED_TEXT_BYTES = 160,
     SIGNATURE_BYTES = 512
 };
 
@@ -83,23 +83,24 @@ bool credentials_identify(const char *authority, const char *certificate, struct
     return known;
 }
 
-/* The fixed opening keeps a signature from being good for anything else, such as a handshake. */
-static size_t write_statement(unsigned char statement[STATEMENT_BYTES], const char *challenge)
+/* The fixed prefix keeps the signature from being valid for anything else, such as a TLS
+ * handshake. */
+static size_t write_signed_text(unsigned char signed_text[SIGNED_TEXT_BYTES], const char *challenge)
 {
-    return (size_t)snprintf((char *)statement, STATEMENT_BYTES, "ttfleet agent proof 1:%.128s",
+    return (size_t)snprintf((char *)signed_text, SIGNED_TEXT_BYTES, "ttfleet agent proof 1:%.128s",
                             challenge);
 }
 
 bool credentials_sign(const char *key, const char *challenge, struct buffer *signature)
 {
-    unsigned char statement[STATEMENT_BYTES];
-    size_t statement_length = write_statement(statement, challenge);
+    unsigned char signed_text[SIGNED_TEXT_BYTES];
+    size_t signed_length = write_signed_text(signed_text, challenge);
     unsigned char bytes[SIGNATURE_BYTES];
     size_t length = sizeof bytes;
     EVP_PKEY *signer = credentials_parse_key(key);
     EVP_MD_CTX *context = memory_checked(EVP_MD_CTX_new());
     bool done = signer && EVP_DigestSignInit(context, NULL, EVP_sha256(), NULL, signer) == 1 &&
-                EVP_DigestSign(context, bytes, &length, statement, statement_length) == 1;
+                EVP_DigestSign(context, bytes, &length, signed_text, signed_length) == 1;
     if (done)
         buffer_append(signature, bytes, length);
     EVP_MD_CTX_free(context);
@@ -109,15 +110,15 @@ bool credentials_sign(const char *key, const char *challenge, struct buffer *sig
 
 bool credentials_verify(const char *certificate, const char *challenge, struct span signature)
 {
-    unsigned char statement[STATEMENT_BYTES];
-    size_t statement_length = write_statement(statement, challenge);
+    unsigned char signed_text[SIGNED_TEXT_BYTES];
+    size_t signed_length = write_signed_text(signed_text, challenge);
     X509 *signer = credentials_parse_certificate(certificate);
     EVP_MD_CTX *context = memory_checked(EVP_MD_CTX_new());
     bool genuine =
         signer &&
         EVP_DigestVerifyInit(context, NULL, EVP_sha256(), NULL, X509_get0_pubkey(signer)) == 1 &&
         EVP_DigestVerify(context, (const unsigned char *)signature.data, signature.length,
-                         statement, statement_length) == 1;
+                         signed_text, signed_length) == 1;
     EVP_MD_CTX_free(context);
     X509_free(signer);
     return genuine;

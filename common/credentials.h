@@ -1,4 +1,5 @@
-/* common/credentials.h: who a member of a fleet is, and how it proves that.
+/* common/credentials.h: the certificate and key of a fleet's coordinator or agent, and how an agent
+ * proves its identity with them.
  *
  * NNG checks that a peer has a certificate from the fleet but cannot say which. So an agent also
  * sends its certificate and signs a fresh challenge with the key. */
@@ -10,7 +11,8 @@
 #include "common/error.h"
 #include "common/text.h"
 
-/* In the coordinator's certificate and in no agent's, whatever address is dialled. */
+/* The name in the coordinator's certificate, and in no agent's. Agents check for it, whatever
+ * address they dial. */
 #define COORDINATOR_DNS_NAME "coordinator.ttfleet.invalid"
 
 /* Each is PEM text that the struct owns. */
@@ -28,7 +30,7 @@ struct identity {
 
 void credentials_fini(struct credentials *credentials);
 
-/* NULL if the text is not one. The caller frees the result. */
+/* NULL if the text is not such PEM. The caller frees the result. */
 X509 *credentials_parse_certificate(const char *pem);
 EVP_PKEY *credentials_parse_key(const char *pem);
 

@@ -51,7 +51,8 @@ struct timer *timer_new(uv_loop_t *loop, loop_handler *handler, void *owner)
 
 void timer_start(struct timer *timer, int64_t delay_ns)
 {
-    /* The loop's time is rounded down to a millisecond, so add one beside rounding the delay up. */
+    /* The delay is rounded up, and one millisecond is added because the loop's own time is rounded
+     * down. */
     uint64_t delay_ms = delay_ns > 0 ? (uint64_t)(delay_ns - 1) / MILLISECOND_NS + 2 : 0;
     uv_update_time(timer->handle.loop);
     uv_timer_start(&timer->handle, on_timer, delay_ms, 0);
@@ -74,30 +75,30 @@ void timer_free(struct timer *timer)
         uv_close((uv_handle_t *)&timer->handle, free_on_close);
 }
 
-static void on_ring(uv_async_t *handle)
+static void on_wakeup(uv_async_t *handle)
 {
-    struct wakeup *doorbell = handle->data;
-    doorbell->handler(doorbell->owner);
+    struct wakeup *wakeup = handle->data;
+    wakeup->handler(wakeup->owner);
 }
 
 struct wakeup *wakeup_new(uv_loop_t *loop, loop_handler *handler, void *owner)
 {
-    struct wakeup *doorbell = memory_new(1, sizeof *doorbell);
-    uv_async_init(loop, &doorbell->handle, on_ring);
-    doorbell->handle.data = doorbell;
-    doorbell->handler = handler;
-    doorbell->owner = owner;
-    return doorbell;
+    struct wakeup *wakeup = memory_new(1, sizeof *wakeup);
+    uv_async_init(loop, &wakeup->handle, on_wakeup);
+    wakeup->handle.data = wakeup;
+    wakeup->handler = handler;
+    wakeup->owner = owner;
+    return wakeup;
 }
 
-void wakeup_signal(struct wakeup *doorbell)
+void wakeup_signal(struct wakeup *wakeup)
 {
-    uv_async_send(&doorbell->handle);
+    uv_async_send(&wakeup->handle);
 }
 
-void wakeup_free(struct wakeup *doorbell)
+void wakeup_free(struct wakeup *wakeup)
 {
-    uv_close((uv_handle_t *)&doorbell->handle, free_on_close);
+    uv_close((uv_handle_t *)&wakeup->handle, free_on_close);
 }
 
 static void on_signal(uv_signal_t *handle, int number)

@@ -15,11 +15,11 @@ void timer_repeat(struct timer *timer, int64_t period_ns);
 void timer_stop(struct timer *timer);
 void timer_free(struct timer *timer); /* accepts NULL */
 
-/* Lets another thread have a handler run on the loop. Several rings may run it only once. */
+/* Lets another thread have a handler run on the loop. Several signals may run it only once. */
 struct wakeup;
 struct wakeup *wakeup_new(uv_loop_t *loop, loop_handler *handler, void *owner);
-void wakeup_signal(struct wakeup *doorbell);
-void wakeup_free(struct wakeup *doorbell); /* once no other thread can ring it */
+void wakeup_signal(struct wakeup *wakeup);
+void wakeup_free(struct wakeup *wakeup); /* once no other thread can signal it */
 
 /* Runs the handler on SIGINT, SIGTERM and SIGHUP, unless SIGHUP is ignored, as under nohup. */
 struct stop_signals;

@@ -43,7 +43,7 @@ static size_t position_of(const struct histogram *histogram, int number)
     return low;
 }
 
-/* Gives the bucket's position. `guess` saves the search, if it is right. */
+/* Gives the bucket's position. If `guess` is that position, no search is needed. */
 static size_t add_to_bucket(struct histogram *histogram, int number, int64_t count, size_t guess)
 {
     bool is_right = guess < histogram->length && histogram->buckets[guess].number == number;

@@ -26,7 +26,7 @@ int64_t histogram_bucket_value(const struct histogram_bucket *bucket);
 /* The value at a rank from 1 to the total. */
 int64_t histogram_value_at(const struct histogram *histogram, int64_t rank);
 
-/* For each bucket two varints: the step from the previous number, and the count. */
+/* Writes two varints for each bucket: its number minus the previous one's, and its count. */
 void histogram_encode(const struct histogram *histogram, struct buffer *out);
 
 void histogram_merge(struct histogram *histogram, const struct histogram *other);

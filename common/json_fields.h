@@ -21,7 +21,7 @@ bool fields_all_flagged(const json_t *array, const char *key);
 /* The first object of the array with that text under the key, or NULL. Borrowed. */
 json_t *fields_find(const json_t *array, const char *key, const char *text);
 
-/* Held within +-2^61, so that a few sums of values from a peer cannot overflow. */
+/* Clamped to +-2^61, so that a few sums of values from a peer cannot overflow. */
 int64_t field_integer(const json_t *object, const char *key);
 
 void field_set_text(json_t *object, const char *key, const char *text);

@@ -9,7 +9,8 @@
 
 static const int64_t MINUTE_NS = 60 * SECOND_NS;
 
-/* Rounds to the digits that are shown, before the units are parted, so that none reads "1m60s". */
+/* Rounds to the digits that are shown before it is split into units, so that no label reads
+ * "1m60s". */
 static int64_t round_for_label(int64_t duration_ns)
 {
     int64_t step_ns = MILLISECOND_NS;

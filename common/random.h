@@ -13,11 +13,11 @@ enum random_purpose {
     RANDOM_PREFIX_WORDS,
     RANDOM_PREFIX_GROUP,
     RANDOM_BLOCK_WORDS,
-    RANDOM_MARK,
+    RANDOM_UNIQUE_TAG,
     RANDOM_HANG_UP,
     RANDOM_OTHER,
-    /* Chosen so that the default seed is an ordinary sample: its Poisson count stays near the
-     * rate asked for, where an unlucky seed is 40% off over 60 requests. */
+    /* This value makes the default seed a typical sample: its Poisson count stays near the rate
+     * asked for, where an unlucky seed is 40% off over 60 requests. */
     RANDOM_GAP = 206,
 };
 

@@ -46,7 +46,7 @@ struct record {
     int64_t http_status;
     char error[320];
     char finish_reason[32];
-    int64_t failed_after_us; /* or was cancelled after; unknown if it is ok */
+    int64_t failed_after_us; /* until it failed or was cancelled; unknown if it is ok */
 
     int64_t ttft_us;
     int64_t ttfa_us;

@@ -13,7 +13,7 @@
 #include "common/memory.h"
 
 enum {
-    PROMPT_SLICE_NS = 300 * 1000,
+    LOW_LATENCY_SLICE_NS = 300 * 1000,
     BACKGROUND_NICENESS = 10
 };
 
@@ -41,11 +41,12 @@ void system_prepare_process(void)
 
 void thread_set_low_latency(void)
 {
-    struct scheduling wish = {.size = sizeof wish};
-    if (syscall(SYS_sched_getattr, 0, &wish, sizeof wish, 0) != 0 || wish.policy != SCHED_OTHER)
+    struct scheduling attributes = {.size = sizeof attributes};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
+        attributes.policy != SCHED_OTHER)
         return;
-    wish.slice_ns = PROMPT_SLICE_NS;
-    syscall(SYS_sched_setattr, 0, &wish, 0);
+    attributes.slice_ns = LOW_LATENCY_SLICE_NS;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 void thread_set_low_priority(void)

@@ -22,11 +22,12 @@ void system_prepare_process(void);
 
 int64_t system_open_file_limit(void);
 
-/* Asks that the calling thread get its core as soon as it wakes, in shorter turns and for no larger
- * a share. It needs no privilege, and does nothing before Linux 6.12. */
+/* Asks the scheduler to run the calling thread as soon as it wakes, by giving it shorter time
+ * slices; its share of the CPU stays the same. It needs no privilege, and does nothing before Linux
+ * 6.12. */
 void thread_set_low_latency(void);
 
-/* Lowers its priority, for good. */
+/* Lowers the calling thread's priority, which cannot be raised again. */
 void thread_set_low_priority(void);
 
 /* Appends "$VARIABLE/ttfleet", or "$HOME/under_home/ttfleet" as the XDG rules say. */

@@ -188,7 +188,7 @@ const char *text_nearest(const char *const *list, const char *text)
     const char *nearest = list[0];
     size_t shortest = SIZE_MAX;
     for (; *list; list++) {
-        /* A name that holds the other, as max_tokens holds tokens, counts as close. */
+        /* A name that contains the other, as max_tokens contains tokens, counts as close. */
         size_t distance = edit_distance(text, *list);
         if (strlen(text) > 2 && (strstr(*list, text) || strstr(text, *list)))
             distance = smaller(distance, text_starts_with(*list, text) ? 1 : 2);

@@ -1,4 +1,5 @@
-/* common/text.h: keeps text from users and servers harmless wherever it is shown or stored. */
+/* common/text.h: string helpers, and cleaning of text from users and servers, so that it is
+ * harmless wherever it is shown or stored. */
 #pragma once
 
 #include <stdarg.h>
@@ -43,5 +44,5 @@ void text_format_line(char *out, size_t out_bytes, const char *format, va_list a
 /* Replaces every occurrence of `old`, which is not empty. */
 void text_replace(struct buffer *text, const char *old, const char *replacement);
 
-/* The entry of a NULL-terminated list that `text` is most likely a slip for. */
+/* The entry of a NULL-terminated list that `text` is most likely a misspelling of. */
 const char *text_nearest(const char *const *list, const char *text);

@@ -19,17 +19,17 @@ bool socket_address_is_forbidden(const struct sockaddr *address)
     static const unsigned char nat64_prefix[12] = {0x00, 0x64, 0xff, 0x9b};
     static const unsigned char amazon_metadata_prefix[4] = {0xfd, 0x00, 0x0e, 0xc2};
     if (address->sa_family == AF_INET) {
-        const struct in_addr *four = &((const struct sockaddr_in *)address)->sin_addr;
-        return is_link_local((const unsigned char *)four);
+        const struct in_addr *ipv4 = &((const struct sockaddr_in *)address)->sin_addr;
+        return is_link_local((const unsigned char *)ipv4);
     }
     if (address->sa_family != AF_INET6)
         return true;
-    const struct in6_addr *six = &((const struct sockaddr_in6 *)address)->sin6_addr;
-    if (IN6_IS_ADDR_V4MAPPED(six) || IN6_IS_ADDR_V4COMPAT(six) ||
-        memcmp(six->s6_addr, nat64_prefix, sizeof nat64_prefix) == 0)
-        return is_link_local(six->s6_addr + sizeof nat64_prefix);
-    return IN6_IS_ADDR_LINKLOCAL(six) ||
-           memcmp(six->s6_addr, amazon_metadata_prefix, sizeof amazon_metadata_prefix) == 0;
+    const struct in6_addr *ipv6 = &((const struct sockaddr_in6 *)address)->sin6_addr;
+    if (IN6_IS_ADDR_V4MAPPED(ipv6) || IN6_IS_ADDR_V4COMPAT(ipv6) ||
+        memcmp(ipv6->s6_addr, nat64_prefix, sizeof nat64_prefix) == 0)
+        return is_link_local(ipv6->s6_addr + sizeof nat64_prefix);
+    return IN6_IS_ADDR_LINKLOCAL(ipv6) ||
+           memcmp(ipv6->s6_addr, amazon_metadata_prefix, sizeof amazon_metadata_prefix) == 0;
 }
 
 static bool copy_part(CURLU *parsed, CURLUPart part, char *out, size_t out_bytes)
@@ -46,13 +46,13 @@ static bool copy_part(CURLU *parsed, CURLUPart part, char *out, size_t out_bytes
 
 static bool check_literal(struct url_origin *origin, struct error *error)
 {
-    struct sockaddr_in four = {.sin_family = AF_INET};
-    struct sockaddr_in6 six = {.sin6_family = AF_INET6};
+    struct sockaddr_in ipv4 = {.sin_family = AF_INET};
+    struct sockaddr_in6 ipv6 = {.sin6_family = AF_INET6};
     const struct sockaddr *address = NULL;
-    if (inet_pton(AF_INET, origin->host, &four.sin_addr) == 1)
-        address = (const struct sockaddr *)&four;
-    else if (inet_pton(AF_INET6, origin->host, &six.sin6_addr) == 1)
-        address = (const struct sockaddr *)&six;
+    if (inet_pton(AF_INET, origin->host, &ipv4.sin_addr) == 1)
+        address = (const struct sockaddr *)&ipv4;
+    else if (inet_pton(AF_INET6, origin->host, &ipv6.sin6_addr) == 1)
+        address = (const struct sockaddr *)&ipv6;
     origin->is_literal = address != NULL;
     if (address && socket_address_is_forbidden(address))
         return FAIL(error, "%s is a link-local address, which agents refuse", origin->host);

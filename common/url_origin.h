@@ -16,7 +16,8 @@ struct url_origin {
 /* Refuses any scheme but http and https, and a literal address that is forbidden. */
 bool url_origin_parse(struct url_origin *origin, const char *url, struct error *error);
 
-/* Link-local addresses, where clouds serve an instance's credentials, in any spelling. */
+/* True for link-local addresses, where clouds serve an instance's credentials, in any IPv4 or IPv6
+ * form. */
 bool socket_address_is_forbidden(const struct sockaddr *address);
 
 /* "localhost", or a loopback address. No name is resolved. */

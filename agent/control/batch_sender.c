@@ -7,129 +7,131 @@
 #include "common/log.h"
 #include "common/memory.h"
 
-struct adoption {
+/* A spool that an earlier process left, in a linked list. */
+struct adopted_spool {
     struct spool *spool;
-    struct adoption *next;
+    struct adopted_spool *next;
 };
 
-bool batch_sender_init(struct batch_sender *batch_sender, const char *folder, const char *process,
+bool batch_sender_init(struct batch_sender *sender, const char *folder, const char *process,
                        struct error *error)
 {
-    *batch_sender = (struct batch_sender){.folder = folder};
-    outbox_init(&batch_sender->outbox);
+    *sender = (struct batch_sender){.folder = folder};
+    outbox_init(&sender->outbox);
     if (folder)
-        batch_sender->own = spool_create(folder, process, error);
-    return !folder || batch_sender->own;
+        sender->own_spool = spool_create(folder, process, error);
+    return !folder || sender->own_spool;
 }
 
-/* What is left in an adopted spool is for another coordinator, so let another agent have it. */
-static void release_adoptions(struct batch_sender *batch_sender)
+/* Unlocks the adopted spools, so that another agent can deliver what this coordinator did not
+ * take. */
+static void release_adopted_spools(struct batch_sender *sender)
 {
-    if (!batch_sender->adoptions)
+    if (!sender->adopted_spools)
         return;
     struct pending_batch *next = NULL;
-    for (struct pending_batch *parcel = TAILQ_FIRST(&batch_sender->outbox.parcels); parcel;
-         parcel = next) {
-        next = TAILQ_NEXT(parcel, queue);
-        if (parcel->spool && parcel->spool != batch_sender->own)
-            outbox_remove(&batch_sender->outbox, parcel, clock_monotonic_ns());
+    for (struct pending_batch *pending = TAILQ_FIRST(&sender->outbox.batches); pending;
+         pending = next) {
+        next = TAILQ_NEXT(pending, queue);
+        if (pending->spool && pending->spool != sender->own_spool)
+            outbox_remove(&sender->outbox, pending, clock_monotonic_ns());
     }
-    while (batch_sender->adoptions) {
-        struct adoption *adoption = batch_sender->adoptions;
-        batch_sender->adoptions = adoption->next;
-        spool_close(adoption->spool);
-        free(adoption);
+    while (sender->adopted_spools) {
+        struct adopted_spool *adopted = sender->adopted_spools;
+        sender->adopted_spools = adopted->next;
+        spool_close(adopted->spool);
+        free(adopted);
     }
 }
 
-void batch_sender_fini(struct batch_sender *batch_sender)
+void batch_sender_fini(struct batch_sender *sender)
 {
-    release_adoptions(batch_sender);
-    outbox_fini(&batch_sender->outbox);
-    spool_close(batch_sender->own);
+    release_adopted_spools(sender);
+    outbox_fini(&sender->outbox);
+    spool_close(sender->own_spool);
 }
 
-static void send_parcel(struct batch_sender *batch_sender, struct pending_batch *parcel)
+static void send_pending(struct batch_sender *sender, struct pending_batch *pending)
 {
     struct buffer loaded = {0};
-    if (parcel->spool && !spool_get(parcel->spool, &parcel->key, &loaded)) {
+    if (pending->spool && !spool_get(pending->spool, &pending->key, &loaded)) {
         log_line("batch %lld of run %s cannot be read from the spool, and is left there",
-                 (long long)parcel->key.sequence, parcel->key.run);
-        outbox_remove(&batch_sender->outbox, parcel, clock_monotonic_ns());
+                 (long long)pending->key.sequence, pending->key.run);
+        outbox_remove(&sender->outbox, pending, clock_monotonic_ns());
         return;
     }
-    json_t *message = batch_key_message("batch", &parcel->key);
-    field_set_integer(message, "oldest", outbox_oldest_held(&batch_sender->outbox, parcel));
-    link_send_with_payload(batch_sender->link, message,
-                           buffer_span(parcel->spool ? &loaded : &parcel->body));
+    json_t *message = batch_key_message("batch", &pending->key);
+    field_set_integer(message, "oldest", outbox_oldest_held(&sender->outbox, pending));
+    link_send_with_payload(sender->link, message,
+                           buffer_span(pending->spool ? &loaded : &pending->body));
     buffer_fini(&loaded);
 }
 
-void batch_sender_send(struct batch_sender *batch_sender)
+void batch_sender_send(struct batch_sender *sender)
 {
-    while (batch_sender->link) {
-        struct pending_batch *parcel = outbox_next(&batch_sender->outbox, clock_monotonic_ns());
-        if (!parcel)
+    while (sender->link) {
+        struct pending_batch *pending = outbox_next(&sender->outbox, clock_monotonic_ns());
+        if (!pending)
             break;
-        send_parcel(batch_sender, parcel);
+        send_pending(sender, pending);
     }
-    if (!outbox_has_work(&batch_sender->outbox))
-        release_adoptions(batch_sender);
+    if (!outbox_has_work(&sender->outbox))
+        release_adopted_spools(sender);
 }
 
-bool batch_sender_take(struct batch_sender *batch_sender, const struct batch_key *key,
-                       struct span body, struct error *error)
+bool batch_sender_add(struct batch_sender *sender, const struct batch_key *key, struct span body,
+                      struct error *error)
 {
-    bool spooled = batch_sender->own && spool_put(batch_sender->own, key, body, error);
-    struct pending_batch *parcel =
-        outbox_add(&batch_sender->outbox, key, spooled ? batch_sender->own : NULL);
+    bool spooled = sender->own_spool && spool_put(sender->own_spool, key, body, error);
+    struct pending_batch *pending =
+        outbox_add(&sender->outbox, key, spooled ? sender->own_spool : NULL);
     if (!spooled)
-        buffer_append(&parcel->body, body.data, body.length);
-    batch_sender_send(batch_sender);
-    return spooled || !batch_sender->own;
+        buffer_append(&pending->body, body.data, body.length);
+    batch_sender_send(sender);
+    return spooled || !sender->own_spool;
 }
 
 static void add_orphaned_batch(void *argument, struct spool *spool, const struct batch_key *key)
 {
-    struct batch_sender *batch_sender = argument;
-    outbox_add(&batch_sender->outbox, key, spool);
+    struct batch_sender *sender = argument;
+    outbox_add(&sender->outbox, key, spool);
 }
 
 static void adopt(void *argument, struct spool *orphan)
 {
-    struct batch_sender *batch_sender = argument;
-    struct adoption *adoption = memory_new(1, sizeof *adoption);
-    *adoption = (struct adoption){orphan, batch_sender->adoptions};
-    batch_sender->adoptions = adoption;
-    spool_list(orphan, add_orphaned_batch, batch_sender);
+    struct batch_sender *sender = argument;
+    struct adopted_spool *adopted = memory_new(1, sizeof *adopted);
+    *adopted = (struct adopted_spool){orphan, sender->adopted_spools};
+    sender->adopted_spools = adopted;
+    spool_list(orphan, add_orphaned_batch, sender);
 }
 
-void batch_sender_set_link(struct batch_sender *batch_sender, struct link *link)
+void batch_sender_set_link(struct batch_sender *sender, struct link *link)
 {
-    batch_sender->link = link;
+    sender->link = link;
     if (!link) {
-        release_adoptions(batch_sender);
+        release_adopted_spools(sender);
         return;
     }
-    outbox_on_new_link(&batch_sender->outbox);
-    if (batch_sender->folder)
-        spool_adopt_orphans(batch_sender->folder, adopt, batch_sender);
-    batch_sender_send(batch_sender);
+    outbox_on_new_link(&sender->outbox);
+    if (sender->folder)
+        spool_adopt_orphans(sender->folder, adopt, sender);
+    batch_sender_send(sender);
 }
 
-void batch_sender_on_acknowledgement(struct batch_sender *batch_sender, const json_t *fields)
+void batch_sender_on_acknowledgement(struct batch_sender *sender, const json_t *fields)
 {
     struct batch_key key = batch_key_from(fields);
-    struct pending_batch *parcel = outbox_find(&batch_sender->outbox, &key);
-    if (parcel && field_is(fields, "outcome", "stored")) {
-        if (parcel->spool)
-            spool_remove(parcel->spool, &key);
-        outbox_remove(&batch_sender->outbox, parcel, clock_monotonic_ns());
-    } else if (parcel && parcel->state != PENDING_PARKED &&
+    struct pending_batch *pending = outbox_find(&sender->outbox, &key);
+    if (pending && field_is(fields, "outcome", "stored")) {
+        if (pending->spool)
+            spool_remove(pending->spool, &key);
+        outbox_remove(&sender->outbox, pending, clock_monotonic_ns());
+    } else if (pending && pending->state != PENDING_PARKED &&
                field_is(fields, "outcome", "unknown")) {
         log_line("this coordinator's store does not hold run %.12s; its results stay in the spool",
                  key.run);
-        outbox_park(&batch_sender->outbox, &key);
+        outbox_park(&sender->outbox, &key);
     }
-    batch_sender_send(batch_sender);
+    batch_sender_send(sender);
 }

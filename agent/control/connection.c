@@ -7,11 +7,12 @@
 #include "common/log.h"
 #include "common/memory.h"
 #include "common/random.h"
+#include "common/reason.h"
 #include "common/system.h"
 #include "common/wire/connector.h"
 
 enum {
-    PROBES_TO_SETTLE = 8
+    CLOCK_SAMPLES_TO_SETTLE = 8
 };
 
 static const int64_t FIRST_BACK_OFF_NS = 100 * MILLISECOND_NS;
@@ -25,171 +26,171 @@ struct connection {
     const struct connection_handlers *handlers;
     void *owner;
 
-    struct connector *dialer;
+    struct connector *connector;
     struct link *link;
     bool admitted;
     struct timer *redial;
     struct timer *watchdog;
     int64_t back_off_ns;
     struct random jitter;
-    struct error last_complaint;
+    struct reason last_logged;
 
     char coordinator[RANDOM_ID_BYTES];
     struct clock_filter clock;
     int64_t coordinator_wall_lead_ns;
 };
 
-static void drop_link(struct connection *session)
+static void drop_link(struct connection *connection)
 {
-    if (session->admitted)
-        session->handlers->on_link(session->owner, NULL);
-    link_free(session->link);
-    session->link = NULL;
-    session->admitted = false;
+    if (connection->admitted)
+        connection->handlers->on_link(connection->owner, NULL);
+    link_free(connection->link);
+    connection->link = NULL;
+    connection->admitted = false;
 }
 
-/* Says a thing once, not at every attempt. */
-static void complain(struct connection *session, const char *reason)
+/* Logs why the link failed, unless the previous attempt logged the same. */
+static void log_failure_once(struct connection *connection, const char *reason)
 {
-    const struct address *address = &session->settings->coordinator;
-    struct error complaint;
-    error_set(&complaint, "%s the coordinator at %s:%d: %s; trying again",
-              session->admitted ? "lost" : "cannot join", address->host, address->port, reason);
-    if (!session->settings->quiet && !text_equals(complaint.text, session->last_complaint.text))
-        log_line("%s", complaint.text);
-    session->last_complaint = complaint;
+    const struct address *address = &connection->settings->coordinator;
+    struct reason line;
+    reason_set(&line, "%s the coordinator at %s:%d: %s; trying again",
+               connection->admitted ? "lost" : "cannot join", address->host, address->port, reason);
+    if (!connection->settings->quiet && !text_equals(line.text, connection->last_logged.text))
+        log_line("%s", line.text);
+    connection->last_logged = line;
 }
 
-static void try_again(struct connection *session, const char *reason)
+static void try_again(struct connection *connection, const char *reason)
 {
-    complain(session, reason);
-    drop_link(session);
-    double part = 0.5 + random_unit(&session->jitter) / 2;
-    timer_start(session->redial, (int64_t)(part * (double)session->back_off_ns));
-    session->back_off_ns = least(2 * session->back_off_ns, LONGEST_BACK_OFF_NS);
+    log_failure_once(connection, reason);
+    drop_link(connection);
+    double part = 0.5 + random_unit(&connection->jitter) / 2;
+    timer_start(connection->redial, (int64_t)(part * (double)connection->back_off_ns));
+    connection->back_off_ns = least(2 * connection->back_off_ns, LONGEST_BACK_OFF_NS);
 }
 
 static void on_failure(void *argument, const char *reason)
 {
-    struct connection *session = argument;
-    struct error explained;
-    const char *hint = session->settings->credentials
+    struct connection *connection = argument;
+    struct reason explained;
+    const char *hint = connection->settings->credentials
                            ? "was it started with the --fleet that made this invite?"
                            : "if it was started with --fleet, this agent needs an invite";
-    error_set(&explained, "%s (%s)", reason, hint);
-    try_again(session, session->admitted ? reason : explained.text);
+    reason_set(&explained, "%s (%s)", reason, hint);
+    try_again(connection, connection->admitted ? reason : explained.text);
 }
 
-static bool clock_has_settled(const struct connection *session)
+static bool clock_has_settled(const struct connection *connection)
 {
-    return session->clock.probe_count >= PROBES_TO_SETTLE;
+    return connection->clock.sample_count >= CLOCK_SAMPLES_TO_SETTLE;
 }
 
-bool connection_clock(const struct connection *session, struct clock_estimate *estimate)
+bool connection_clock(const struct connection *connection, struct clock_estimate *estimate)
 {
-    *estimate = clock_filter_estimate(&session->clock, clock_monotonic_ns());
-    return clock_has_settled(session);
+    *estimate = clock_filter_estimate(&connection->clock, clock_monotonic_ns());
+    return clock_has_settled(connection);
 }
 
-void connection_send_heartbeat(struct connection *session)
+void connection_send_heartbeat(struct connection *connection)
 {
-    if (!session->admitted)
+    if (!connection->admitted)
         return;
-    json_t *probe = json_pack("{ss so}", "type", "probe", "jobs",
-                              session->handlers->describe_jobs(session->owner));
+    json_t *heartbeat = json_pack("{ss so}", "type", "probe", "jobs",
+                                  connection->handlers->describe_jobs(connection->owner));
     struct clock_estimate estimate;
-    if (connection_clock(session, &estimate)) {
-        /* Reported as people think of it: our wall clock less the coordinator's. */
-        int64_t lead_ns = clock_wall_lead_ns() - session->coordinator_wall_lead_ns;
-        field_set_integer(probe, "clock_offset_ns", lead_ns - estimate.offset_ns);
-        field_set_integer(probe, "clock_error_ns", estimate.error_ns);
+    if (connection_clock(connection, &estimate)) {
+        /* Reported as people think of it: our wall clock minus the coordinator's. */
+        int64_t lead_ns = clock_wall_lead_ns() - connection->coordinator_wall_lead_ns;
+        field_set_integer(heartbeat, "clock_offset_ns", lead_ns - estimate.offset_ns);
+        field_set_integer(heartbeat, "clock_error_ns", estimate.error_ns);
     }
-    field_set_integer(probe, "cpu_ns", clock_process_cpu_ns());
-    field_set_integer(probe, "sent_ns", clock_monotonic_ns());
-    link_send(session->link, probe);
+    field_set_integer(heartbeat, "cpu_ns", clock_process_cpu_ns());
+    field_set_integer(heartbeat, "sent_ns", clock_monotonic_ns());
+    link_send(connection->link, heartbeat);
 }
 
-static void read_echo(struct connection *session, const struct message *message)
+static void read_echo(struct connection *connection, const struct message *message)
 {
-    bool was_settled = clock_has_settled(session);
-    struct clock_sample probe = {
+    bool was_settled = clock_has_settled(connection);
+    struct clock_sample sample = {
         .sent_ns = field_integer(message->fields, "sent_ns"),
         .remote_received_ns = field_integer(message->fields, "received_ns"),
         .remote_replied_ns = field_integer(message->fields, "replied_ns"),
         .received_ns = message->received_ns,
     };
-    clock_filter_add(&session->clock, probe);
-    session->coordinator_wall_lead_ns = field_integer(message->fields, "wall_lead_ns");
+    clock_filter_add(&connection->clock, sample);
+    connection->coordinator_wall_lead_ns = field_integer(message->fields, "wall_lead_ns");
     if (!was_settled)
-        connection_send_heartbeat(session);
+        connection_send_heartbeat(connection);
 }
 
-static void answer_challenge(struct connection *session, const json_t *fields)
+static void answer_challenge(struct connection *connection, const json_t *fields)
 {
-    const struct credentials *credentials = session->settings->credentials;
+    const struct credentials *credentials = connection->settings->credentials;
     struct buffer signature = {0};
     const char *challenge = field_text(fields, "challenge");
     if (credentials && credentials_sign(credentials->key, challenge, &signature)) {
         json_t *proof = json_pack("{ss}", "type", "proof");
         field_set_text(proof, "certificate", credentials->certificate);
-        link_send_with_payload(session->link, proof, buffer_span(&signature));
+        link_send_with_payload(connection->link, proof, buffer_span(&signature));
     }
     buffer_fini(&signature);
 }
 
-static void read_welcome(struct connection *session, const json_t *fields)
+static void read_welcome(struct connection *connection, const json_t *fields)
 {
-    /* Another process may be on another clock. */
-    if (!field_is(fields, "coordinator", session->coordinator))
-        session->clock = (struct clock_filter){0};
-    text_clean(session->coordinator, sizeof session->coordinator,
+    /* Another coordinator process may have another clock, so the old samples are no use. */
+    if (!field_is(fields, "coordinator", connection->coordinator))
+        connection->clock = (struct clock_filter){0};
+    text_clean(connection->coordinator, sizeof connection->coordinator,
                field_text(fields, "coordinator"));
-    session->admitted = true;
-    session->back_off_ns = FIRST_BACK_OFF_NS;
-    session->last_complaint.text[0] = '\0';
-    link_admit(session->link);
-    if (!session->settings->quiet)
+    connection->admitted = true;
+    connection->back_off_ns = FIRST_BACK_OFF_NS;
+    connection->last_logged.text[0] = '\0';
+    link_admit(connection->link);
+    if (!connection->settings->quiet)
         log_line("joined the coordinator as %s, in region %s", field_text(fields, "name"),
-                 session->settings->region);
-    connection_send_heartbeat(session);
-    session->handlers->on_link(session->owner, session->link);
+                 connection->settings->region);
+    connection_send_heartbeat(connection);
+    connection->handlers->on_link(connection->owner, connection->link);
 }
 
-static void read_refusal(struct connection *session, const json_t *fields)
+static void read_refusal(struct connection *connection, const json_t *fields)
 {
     if (!field_flag(fields, "final")) {
-        try_again(session, field_text(fields, "reason"));
+        try_again(connection, field_text(fields, "reason"));
         return;
     }
-    drop_link(session);
-    session->handlers->on_refused(session->owner, field_text(fields, "reason"));
+    drop_link(connection);
+    connection->handlers->on_refused(connection->owner, field_text(fields, "reason"));
 }
 
 static void on_message(void *argument, const struct message *message)
 {
-    struct connection *session = argument;
+    struct connection *connection = argument;
     const json_t *fields = message->fields;
     if (field_is(fields, "type", "refusal")) {
-        read_refusal(session, fields);
-    } else if (session->admitted) {
+        read_refusal(connection, fields);
+    } else if (connection->admitted) {
         if (field_is(fields, "type", "echo"))
-            read_echo(session, message);
-        session->handlers->on_message(session->owner, message);
+            read_echo(connection, message);
+        connection->handlers->on_message(connection->owner, message);
     } else if (field_is(fields, "type", "challenge")) {
-        answer_challenge(session, fields);
+        answer_challenge(connection, fields);
     } else if (field_is(fields, "type", "welcome")) {
-        read_welcome(session, fields);
+        read_welcome(connection, fields);
     }
 }
 
-static json_t *write_hello(const struct connection *session)
+static json_t *write_hello(const struct connection *connection)
 {
-    const struct agent_settings *settings = session->settings;
+    const struct agent_settings *settings = connection->settings;
     json_t *hello = json_pack("{ss}", "type", "hello");
     field_set_integer(hello, "protocol", PROTOCOL_VERSION);
     field_set_integer(hello, "oldest_protocol", OLDEST_PROTOCOL_VERSION);
     field_set_text(hello, "version", TTFLEET_VERSION);
-    field_set_text(hello, "process", session->process);
+    field_set_text(hello, "process", connection->process);
     field_set_text(hello, "name", settings->name);
     field_set_text(hello, "region", settings->region);
     if (settings->timezone)
@@ -201,58 +202,60 @@ static void on_dialled(void *argument, nng_stream *stream, const char *reason)
 {
     static const struct link_handlers handlers = {.on_message = on_message,
                                                   .on_failure = on_failure};
-    struct connection *session = argument;
-    connector_free(session->dialer);
-    session->dialer = NULL;
+    struct connection *connection = argument;
+    connector_free(connection->connector);
+    connection->connector = NULL;
     if (!stream) {
-        try_again(session, reason);
+        try_again(connection, reason);
         return;
     }
-    session->link = link_new(session->loop, stream, &handlers, session);
-    link_send(session->link, write_hello(session));
+    connection->link = link_new(connection->loop, stream, &handlers, connection);
+    link_send(connection->link, write_hello(connection));
 }
 
 static void dial(void *argument)
 {
-    struct connection *session = argument;
+    struct connection *connection = argument;
     struct error error;
-    session->dialer = connector_dial(session->loop, &session->settings->coordinator,
-                                     session->settings->credentials, on_dialled, session, &error);
-    if (!session->dialer)
-        try_again(session, error.text);
+    connection->connector =
+        connector_dial(connection->loop, &connection->settings->coordinator,
+                       connection->settings->credentials, on_dialled, connection, &error);
+    if (!connection->connector)
+        try_again(connection, error.text);
 }
 
 static void watch_link(void *argument)
 {
-    struct connection *session = argument;
-    if (session->link && clock_monotonic_ns() - link_heard_ns(session->link) > LINK_SILENCE_NS)
-        try_again(session, "it has been silent for 5 s");
+    struct connection *connection = argument;
+    if (connection->link &&
+        clock_monotonic_ns() - link_heard_ns(connection->link) > LINK_SILENCE_NS)
+        try_again(connection, "it has been silent for 5 s");
 }
 
 struct connection *connection_new(uv_loop_t *loop, const struct agent_settings *settings,
                                   const char *process, const struct connection_handlers *handlers,
                                   void *owner)
 {
-    struct connection *session = memory_new(1, sizeof *session);
-    session->loop = loop;
-    session->settings = settings;
-    session->process = process;
-    session->handlers = handlers;
-    session->owner = owner;
-    session->back_off_ns = FIRST_BACK_OFF_NS;
-    session->jitter = random_for(random_seed_from(process), RANDOM_OTHER, 0);
-    session->redial = timer_new(loop, dial, session);
-    session->watchdog = timer_new(loop, watch_link, session);
-    timer_start(session->redial, 0);
-    timer_repeat(session->watchdog, WATCH_PERIOD_NS);
-    return session;
+    struct connection *connection = memory_new(1, sizeof *connection);
+    connection->loop = loop;
+    connection->settings = settings;
+    connection->process = process;
+    connection->handlers = handlers;
+    connection->owner = owner;
+    connection->back_off_ns = FIRST_BACK_OFF_NS;
+    connection->jitter = random_for(random_seed_from(process), RANDOM_OTHER, 0);
+    connection->redial = timer_new(loop, dial, connection);
+    connection->watchdog = timer_new(loop, watch_link, connection);
+    timer_start(connection->redial, 0);
+    timer_repeat(connection->watchdog, WATCH_PERIOD_NS);
+    return connection;
 }
 
-void connection_free(struct connection *session)
+void connection_free(struct connection *connection)
 {
-    drop_link(session);
-    connector_free(session->dialer);
-    timer_free(session->redial);
-    timer_free(session->watchdog);
-    free(session);
+    drop_link(connection);
+    connector_free(connection->connector);
+    timer_free(connection->redial);
+    timer_free(connection->watchdog);
+    free(connection);
 }

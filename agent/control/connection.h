@@ -1,5 +1,6 @@
-/* agent/control/connection.h: the agent's end of the link. It dials, proves who it is, keeps its
- * clock against the coordinator's, and dials again, with back-off, whenever the link fails. */
+/* agent/control/connection.h: the agent's end of the link. It dials, proves its identity, measures
+ * the offset of the coordinator's clock, and dials again, with back-off, whenever the link
+ * fails. */
 #pragma once
 
 #include "agent/control/settings.h"
@@ -9,22 +10,24 @@
 struct connection;
 
 struct connection_handlers {
-    /* The link was admitted, or, with NULL, is gone. It is borrowed until then. */
+    /* Gets the link once the coordinator has admitted the agent, and NULL when it is lost. The link
+     * is borrowed between the two calls. */
     void (*on_link)(void *owner, struct link *link);
     void (*on_message)(void *owner, const struct message *message);
-    /* Gives the state of the agent's jobs, as an array, for a probe to carry. */
+    /* Gives the state of the agent's jobs, as an array, for a heartbeat to carry. */
     json_t *(*describe_jobs)(void *owner);
-    /* The session dials no more. */
+    /* The coordinator has refused the agent for good, so it will not dial again. */
     void (*on_refused)(void *owner, const char *reason);
 };
 
 struct connection *connection_new(uv_loop_t *loop, const struct agent_settings *settings,
                                   const char *process, const struct connection_handlers *handlers,
                                   void *owner);
-void connection_free(struct connection *session);
+void connection_free(struct connection *connection);
 
-/* Sends a probe, which is also the heartbeat. Call it at least once a second. */
-void connection_send_heartbeat(struct connection *session);
+/* Sends a heartbeat ("probe" on the wire), whose echo gives a clock sample. Call it at least once a
+ * second. */
+void connection_send_heartbeat(struct connection *connection);
 
-/* False until there have been enough probes to trust it. */
-bool connection_clock(const struct connection *session, struct clock_estimate *estimate);
+/* Estimates the coordinator's clock. False until there are enough samples to trust the estimate. */
+bool connection_clock(const struct connection *connection, struct clock_estimate *estimate);

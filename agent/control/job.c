@@ -12,7 +12,8 @@
 #include "common/plan/features.h"
 #include "common/system.h"
 
-/* The run's start follows the coordinator's clock no faster than this, so no due time jumps. */
+/* As the clock estimate changes, the run's start is moved by at most this share of the time that
+ * has passed, so that no due time jumps. */
 static const double MAX_SLEW = 500e-6;
 
 enum job_state {
@@ -47,7 +48,7 @@ static void send_batch(struct job *job, const struct record *records, size_t cou
     json_t *notes = json_pack("{sI so*}", "started", (json_int_t)job->started, "events", events);
     batch_encode(&body, notes, records, count);
     job->last_key.sequence++;
-    if (!batch_sender_take(job->context->batch_sender, &job->last_key, buffer_span(&body), &error))
+    if (!batch_sender_add(job->context->batch_sender, &job->last_key, buffer_span(&body), &error))
         job_stop(job, STOP_CANCEL, AGENT_SPOOL_FAILED, error.text);
     json_decref(notes);
     buffer_fini(&body);
@@ -69,7 +70,7 @@ static void end_unstarted(struct job *job, enum agent_state state, const char *d
     job->state = JOB_ENDED;
     log_ending(job, events);
     send_batch(job, NULL, 0, events);
-    wakeup_signal(job->context->bell);
+    wakeup_signal(job->context->wakeup);
 }
 
 static void *run_engine(void *argument)
@@ -125,7 +126,7 @@ struct job *job_new(const struct job_context *context, const json_t *prepare, in
     job->last_key.sequence = 0;
     memcpy(job->last_key.process, context->process, RANDOM_ID_BYTES);
     memcpy(job->assignment.run, job->last_key.run, RANDOM_ID_BYTES);
-    mailbox_init(&job->mailbox, context->bell);
+    mailbox_init(&job->mailbox, context->wakeup);
     if (!read_prepare(job, prepare, streams_taken, &error))
         end_unstarted(job, AGENT_REFUSED, error.text);
     else if (job->attachment_bytes == 0)
@@ -142,17 +143,18 @@ void job_add_chunk(struct job *job, struct span chunk)
         start_engine(job);
 }
 
-void job_stop(struct job *job, enum stop_manner manner, enum agent_state state, const char *detail)
+void job_stop(struct job *job, enum stop_mode mode, enum agent_state state, const char *detail)
 {
     if (job->state == JOB_RECEIVING)
         end_unstarted(job, state, detail);
-    if (job->state != JOB_WORKING || manner <= job->orders.stop)
+    if (job->state != JOB_WORKING || mode <= job->orders.stop)
         return;
-    job->orders.stop = manner;
+    job->orders.stop = mode;
     job->orders.stop_cause = end_cause_of(state, detail);
     mailbox_send_orders(&job->mailbox, &job->orders);
 }
 
+/* Converts the run's start from the coordinator's clock to ours. */
 static void follow_start(struct job *job, int64_t start_ns, const struct clock_estimate *clock)
 {
     int64_t origin_ns = start_ns - clock->offset_ns;
@@ -166,15 +168,15 @@ static void follow_start(struct job *job, int64_t start_ns, const struct clock_e
     job->origin_set_ns = clock->at_ns;
 }
 
-static void renew_lease(struct job *job, int64_t probe_sent_ns)
+static void renew_lease(struct job *job, int64_t heartbeat_sent_ns)
 {
-    int64_t from_ns = least(probe_sent_ns, clock_monotonic_ns());
+    int64_t from_ns = least(heartbeat_sent_ns, clock_monotonic_ns());
     int64_t until_ns = from_ns + job->assignment.plan.lease_ns;
     job->orders.lease_until_ns = greatest(job->orders.lease_until_ns, until_ns);
 }
 
-void job_obey(struct job *job, const json_t *order, int64_t probe_sent_ns,
-              const struct clock_estimate *clock)
+void job_apply_order(struct job *job, const json_t *order, int64_t heartbeat_sent_ns,
+                     const struct clock_estimate *clock)
 {
     if (field_is(order, "order", "cancel"))
         job_stop(job, STOP_CANCEL, AGENT_STOPPED, field_text(order, "why"));
@@ -184,46 +186,47 @@ void job_obey(struct job *job, const json_t *order, int64_t probe_sent_ns,
         return;
     if (field_is(order, "order", "go") && clock)
         follow_start(job, field_integer(order, "start_ns"), clock);
-    if (probe_sent_ns > 0)
-        renew_lease(job, probe_sent_ns);
+    if (heartbeat_sent_ns > 0)
+        renew_lease(job, heartbeat_sent_ns);
     mailbox_send_orders(&job->mailbox, &job->orders);
 }
 
 /* Events go with the last batch, so that "ended" follows every record. */
-static void send_news(struct job *job, struct news *news)
+static void send_results(struct job *job, struct engine_results *results)
 {
-    const struct record *records = news->records.items;
-    size_t count = news->records.count;
+    const struct record *records = results->records.items;
+    size_t count = results->records.count;
     while (count > BATCH_MAX_RECORDS) {
         send_batch(job, records, BATCH_MAX_RECORDS, NULL);
         records += BATCH_MAX_RECORDS;
         count -= BATCH_MAX_RECORDS;
     }
-    send_batch(job, records, count, news->events);
+    send_batch(job, records, count, results->events);
 }
 
-static void take_news(struct job *job)
+static void take_results(struct job *job)
 {
-    struct news news = mailbox_take_news(&job->mailbox);
-    bool has_changed = news.started != job->started || news.records.count > 0 || news.events;
-    job->started = news.started;
-    job->ended = news.ended;
-    if (news.readiness)
-        job->readiness = news.readiness;
-    if (news.is_last) {
+    struct engine_results results = mailbox_take_results(&job->mailbox);
+    bool has_changed =
+        results.started != job->started || results.records.count > 0 || results.events;
+    job->started = results.started;
+    job->ended = results.ended;
+    if (results.readiness)
+        job->readiness = results.readiness;
+    if (results.is_last) {
         job->state = JOB_ENDED;
-        log_ending(job, news.events);
+        log_ending(job, results.events);
     }
     if (has_changed)
-        send_news(job, &news);
-    record_list_fini(&news.records);
+        send_results(job, &results);
+    record_list_fini(&results.records);
 }
 
-void job_collect(struct job *job)
+void job_send_results(struct job *job)
 {
     if (job->state != JOB_WORKING)
         return;
-    take_news(job);
+    take_results(job);
     if (job->state == JOB_ENDED)
         pthread_join(job->thread, NULL);
 }
@@ -243,7 +246,7 @@ void job_free(struct job *job)
     if (job->state == JOB_WORKING) {
         job_stop(job, STOP_CANCEL, AGENT_SHUT_DOWN, "the agent was shut down");
         pthread_join(job->thread, NULL);
-        take_news(job);
+        take_results(job);
     }
     mailbox_fini(&job->mailbox);
     plan_fini(&job->assignment.plan);
@@ -257,7 +260,7 @@ const char *job_run(const struct job *job)
     return job->assignment.run;
 }
 
-int64_t job_streams(const struct job *job)
+int64_t job_reserved_streams(const struct job *job)
 {
     return job->state == JOB_ENDED ? 0 : job->assignment.reserved_streams;
 }

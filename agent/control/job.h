@@ -1,7 +1,8 @@
-/* agent/control/job.h: one run as the agent's control loop sees it.
+/* agent/control/job.h: one run, as the agent's control loop sees it.
  *
- * It receives the share, runs the engine on a thread, passes orders in, and packs what comes out
- * into batches. However it ends, refusal included, its last batch holds an "ended" event. */
+ * It receives the share, runs the load engine on a thread, passes orders to it, and packs its
+ * results into batches. However the job ends, even by refusal, its last batch holds an "ended"
+ * event. */
 #pragma once
 
 #include "agent/control/batch_sender.h"
@@ -18,32 +19,34 @@ struct job_context {
     const char *process;
     struct batch_sender *batch_sender;
     struct rate_limiter *rate_limiter;
-    struct wakeup *bell; /* rung when job_collect has something that should not wait */
+    struct wakeup *wakeup; /* signalled when job_send_results should be called soon */
 };
 
-/* From a "prepare" message. `streams_taken` is the sum of job_streams over the other jobs. */
+/* From a "prepare" message. `streams_taken` is the sum of job_reserved_streams over the other
+ * jobs. */
 struct job *job_new(const struct job_context *context, const json_t *prepare,
                     int64_t streams_taken);
 
-/* Cancels it if need be, waits for the engine, and hands its last batches to the courier. */
+/* Cancels it if need be, waits for the engine, and hands its last batches to the batch sender. */
 void job_free(struct job *job);
 
 const char *job_run(const struct job *job);
-int64_t job_streams(const struct job *job);
-bool job_is_receiving(const struct job *job);
+int64_t job_reserved_streams(const struct job *job);
+bool job_is_receiving(const struct job *job); /* it waits for chunks of the attachment */
 bool job_has_ended(const struct job *job);
 
+/* Takes the next part of the plan's attachment. The last part starts the engine. */
 void job_add_chunk(struct job *job, struct span chunk);
 
-/* An order that answers a probe sent at `probe_sent_ns` renews the lease; pass 0 for any other.
- * `clock` is NULL while it has not settled. */
-void job_obey(struct job *job, const json_t *order, int64_t probe_sent_ns,
-              const struct clock_estimate *clock);
+/* An order in the echo of a heartbeat also renews the lease, from `heartbeat_sent_ns`; pass 0 for
+ * any other order. `clock` is NULL until the estimate can be trusted. */
+void job_apply_order(struct job *job, const json_t *order, int64_t heartbeat_sent_ns,
+                     const struct clock_estimate *clock);
 
-void job_stop(struct job *job, enum stop_manner manner, enum agent_state state, const char *detail);
+void job_stop(struct job *job, enum stop_mode mode, enum agent_state state, const char *detail);
 
-/* Hands the engine's results so far to the courier. */
-void job_collect(struct job *job);
+/* Hands the engine's results so far to the batch sender. */
+void job_send_results(struct job *job);
 
-/* Its entry in a probe. */
+/* Its entry in a heartbeat. */
 json_t *job_describe(const struct job *job);

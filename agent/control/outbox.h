@@ -1,7 +1,8 @@
 /* agent/control/outbox.h: which batches still await their acknowledgement, and which to send next.
  *
- * Batches of one source go in order, a window at a time. When acknowledgements stop coming, or the
- * link is new, everything is sent again. No I/O. */
+ * A batch's source is its run and process. The batches of one source go in order, with at most
+ * BATCH_WINDOW unacknowledged in all. When acknowledgements stop coming, or the link is new,
+ * everything is sent again. No I/O. */
 #pragma once
 
 #include <sys/queue.h>
@@ -25,10 +26,10 @@ struct pending_batch {
 };
 
 struct outbox {
-    TAILQ_HEAD(, pending_batch) parcels;
+    TAILQ_HEAD(, pending_batch) batches;
     size_t sent_count;
-    int64_t progress_ns;
-    int64_t patience_ns;
+    int64_t progress_ns; /* when the wait for an acknowledgement began */
+    int64_t resend_delay_ns;
 };
 
 void outbox_init(struct outbox *outbox);
@@ -37,17 +38,17 @@ void outbox_fini(struct outbox *outbox);
 struct pending_batch *outbox_add(struct outbox *outbox, const struct batch_key *key,
                                  struct spool *spool);
 
-/* The next parcel to send, now counted as sent, or NULL. */
+/* The next batch to send, now counted as sent, or NULL. */
 struct pending_batch *outbox_next(struct outbox *outbox, int64_t now_ns);
 
-/* The lowest sequence still held from the parcel's source. */
-int64_t outbox_oldest_held(const struct outbox *outbox, const struct pending_batch *parcel);
+/* The lowest sequence still held from the batch's source. */
+int64_t outbox_oldest_held(const struct outbox *outbox, const struct pending_batch *pending);
 
 /* NULL if it was acknowledged before. */
 struct pending_batch *outbox_find(const struct outbox *outbox, const struct batch_key *key);
-void outbox_remove(struct outbox *outbox, struct pending_batch *parcel, int64_t now_ns);
+void outbox_remove(struct outbox *outbox, struct pending_batch *pending, int64_t now_ns);
 
-/* Sets aside all of a source's parcels until the next link. */
+/* Sets aside all the batches of the key's source until the next link. */
 void outbox_park(struct outbox *outbox, const struct batch_key *key);
 
 void outbox_on_new_link(struct outbox *outbox);

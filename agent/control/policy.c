@@ -37,7 +37,8 @@ static struct host_pattern read_pattern(const char *text)
     return pattern;
 }
 
-/* "10.0.*" is for addresses: anyone can register the name 10.0.example.com. */
+/* A pattern such as "10.0.*" must match only IP addresses, since anyone can register the name
+ * 10.0.example.com. */
 static bool is_for_addresses(const char *host)
 {
     return strchr(host, '.') && strspn(host, "0123456789.*?") == strlen(host);
@@ -79,11 +80,11 @@ static bool check_target(const struct agent_policy *policy, const struct target 
                          struct error *error)
 {
     struct url_origin server;
-    struct url_origin lister;
+    struct url_origin models_server;
     if (!check_url(policy, target->url, error) || !url_origin_parse(&server, target->url, error) ||
-        !url_origin_parse(&lister, target->models_url, error))
+        !url_origin_parse(&models_server, target->models_url, error))
         return false;
-    if (memcmp(&server, &lister, sizeof server) != 0 || strstr(server.host, MODEL_IN_URL))
+    if (memcmp(&server, &models_server, sizeof server) != 0 || strstr(server.host, MODEL_IN_URL))
         return FAIL(error, "a target's URLs name different hosts");
     /* The coordinator reads this page, and only once every agent has taken the run. */
     if (target->metrics_url[0] && !check_url(policy, target->metrics_url, error))
@@ -97,6 +98,7 @@ static int64_t streams_that_fit(int64_t open_file_limit)
     return files * POOL_SHARD_TRANSFERS / (POOL_SHARD_TRANSFERS + FILES_PER_SHARD);
 }
 
+/* Whether an open loop has a stage with no cap on concurrency. */
 static bool has_no_cap(const struct plan *plan)
 {
     for (size_t i = 0; plan->open_loop && i < plan->stage_count; i++) {
@@ -110,7 +112,7 @@ static bool check_streams(const struct agent_policy *policy, int64_t open_file_l
                           struct assignment *assignment, struct error *error)
 {
     int64_t targets = greatest(1, (int64_t)assignment->plan.target_count);
-    int64_t each = pacer_own_part(&assignment->share, plan_peak_concurrency(&assignment->plan));
+    int64_t each = pacer_own_users(&assignment->share, plan_peak_concurrency(&assignment->plan));
     long long needed = targets * greatest(1, each);
     int64_t room = streams_that_fit(open_file_limit) - taken;
     if (policy->max_streams > 0 && needed + taken > policy->max_streams)
@@ -130,7 +132,8 @@ static bool check_streams(const struct agent_policy *policy, int64_t open_file_l
     return true;
 }
 
-/* A closed loop or a trace states no rate, so the engine also holds every run to the limit. */
+/* A closed loop or a trace states no rate and so passes here. The engine's rate limiter holds every
+ * run to the limit as well. */
 static bool check_rate(const struct agent_policy *policy, const struct assignment *assignment,
                        struct error *error)
 {

@@ -1,12 +1,13 @@
-/* agent/control/policy.h: whether this agent will take a share, decided before any connection. */
+/* agent/control/policy.h: decides whether this agent will take a share, before it connects to any
+ * target. */
 #pragma once
 
 #include "agent/control/settings.h"
 #include "agent/load/assignment.h"
 #include "common/url_origin.h"
 
-/* Checks the owner's rules and the open-file limit, less the streams that other runs have taken,
- * and sets the assignment's own. */
+/* Checks the share against the owner's rules and the open-file limit, allowing for the streams that
+ * other runs have taken. On success, sets the assignment's stream_limit and reserved_streams. */
 bool policy_admit(const struct agent_policy *policy, int64_t open_file_limit, int64_t streams_taken,
                   struct assignment *assignment, struct error *error);
 

@@ -101,7 +101,8 @@ static bool open_database(struct spool *spool, struct error *error)
     return true;
 }
 
-/* Held while a spool is made or sought, so that none is seen between its birth and its lock. */
+/* The lock is held while a spool is created and while orphans are sought, so that a new spool is
+ * not taken for an orphan before it is locked. closedir releases it. */
 static DIR *lock_folder(const char *folder)
 {
     DIR *listing = opendir(folder);
@@ -195,7 +196,8 @@ bool spool_get(struct spool *spool, const struct batch_key *key, struct buffer *
     return found;
 }
 
-/* If this fails, the batch is sent once more some day, and the coordinator knows it by its key. */
+/* If this fails, the batch is sent again later, and the coordinator recognizes the duplicate by its
+ * key. */
 void spool_remove(struct spool *spool, const struct batch_key *key)
 {
     sqlite3_stmt *delete = prepare_with_key(spool, "DELETE FROM batches" WHERE_KEY, key);
@@ -204,7 +206,7 @@ void spool_remove(struct spool *spool, const struct batch_key *key)
 }
 
 void spool_list(struct spool *spool,
-                void (*visit)(void *owner, struct spool *spool, const struct batch_key *key),
+                void (*on_key)(void *owner, struct spool *spool, const struct batch_key *key),
                 void *owner)
 {
     static const char sql[] = "SELECT run, process, sequence FROM batches ORDER BY 1, 2, 3";
@@ -214,7 +216,7 @@ void spool_list(struct spool *spool,
         struct batch_key key = {.sequence = sqlite3_column_int64(select, 2)};
         text_clean(key.run, sizeof key.run, (const char *)sqlite3_column_text(select, 0));
         text_clean(key.process, sizeof key.process, (const char *)sqlite3_column_text(select, 1));
-        visit(owner, spool, &key);
+        on_key(owner, spool, &key);
     }
     sqlite3_finalize(select);
 }

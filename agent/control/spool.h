@@ -1,8 +1,8 @@
-/* agent/control/spool.h: batches on disk until the coordinator has stored them.
+/* agent/control/spool.h: keeps batches on disk until the coordinator has stored them.
  *
  * Each process has a SQLite file of its own in the state folder, and holds a lock on it. A file
  * with no lock is an orphan, which any agent may adopt and deliver. A spool holds results only:
- * never a plan or a key. */
+ * never a plan or an API key. */
 #pragma once
 
 #include "common/error.h"
@@ -21,9 +21,9 @@ bool spool_put(struct spool *spool, const struct batch_key *key, struct span bod
 bool spool_get(struct spool *spool, const struct batch_key *key, struct buffer *body);
 void spool_remove(struct spool *spool, const struct batch_key *key);
 
-/* Visits the keys, each source's in order. */
+/* Calls `on_key` for each batch, ordered by run, process and sequence. */
 void spool_list(struct spool *spool,
-                void (*visit)(void *owner, struct spool *spool, const struct batch_key *key),
+                void (*on_key)(void *owner, struct spool *spool, const struct batch_key *key),
                 void *owner);
 
 /* Deletes the file if it holds nothing. Accepts NULL. */

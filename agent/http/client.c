@@ -13,35 +13,34 @@
 #include "common/memory.h"
 #include "common/url_origin.h"
 
-/* For the owner to use if a whole body was not a whole answer. */
+/* The failure text of a complete body. The owner uses it if the body held only part of an
+ * answer. */
 static const char ENDED_EARLY[] = "the body ended before the answer did";
 
-static const int64_t BRIEF_READ_NS = SECOND_NS;
-static const int64_t MOMENT_NS = 100 * MILLISECOND_NS;
-
-/* The end of a body follows its last event closely, or never. The owner waits the first span for
- * it, so that its next request finds the connection free; the connection gets the second. */
-static const int64_t OWNER_WAITS_NS = 50 * MILLISECOND_NS;
-static const int64_t DRAIN_NS = 250 * MILLISECOND_NS;
+/* A body ends soon after its last event, or never. The owner is told only after the first wait, so
+ * that its next request finds the connection free. The connection then gets the second wait before
+ * it is closed. */
+static const int64_t OWNER_DRAIN_WAIT_NS = 50 * MILLISECOND_NS;
+static const int64_t CONNECTION_DRAIN_WAIT_NS = 250 * MILLISECOND_NS;
 
 static const int64_t KEEP_ALIVE_TEST_NS = 40 * MILLISECOND_NS;
 
 struct http_client {
     uv_loop_t *loop;
-    struct transfer_context route;
+    struct transfer_context context;
     struct url_origin first_hop;
     struct resolver *resolver; /* NULL for a literal address */
-    bool leaves_bodies_open;   /* then no owner waits for a drain */
+    bool leaves_bodies_open;   /* seen of this server; then no owner waits for a drain */
     LIST_HEAD(, transfer) transfers;
     LIST_HEAD(, transfer) resolving;
 };
 
-/* Tells the owner, once. A transfer that is draining may outlive that. */
-static void report(struct transfer *transfer, enum http_ending ending, const char *failure)
+/* Calls on_end, at most once. A transfer that is draining may live on after that. */
+static void notify_owner(struct transfer *transfer, enum http_ending ending, const char *failure)
 {
-    if (transfer->reported)
+    if (transfer->owner_was_notified)
         return;
-    transfer->reported = true;
+    transfer->owner_was_notified = true;
     transfer_complete_response(transfer);
     transfer->response.ending = transfer->draining_since_ns ? HTTP_COMPLETE : ending;
     transfer->response.failure = failure;
@@ -50,9 +49,9 @@ static void report(struct transfer *transfer, enum http_ending ending, const cha
 
 /* A transfer ends when libcurl finishes it, when its timer fires, when its lookup fails, or when it
  * is cancelled. */
-static void end(struct transfer *transfer, enum http_ending ending, const char *failure)
+static void end_transfer(struct transfer *transfer, enum http_ending ending, const char *failure)
 {
-    report(transfer, ending, failure);
+    notify_owner(transfer, ending, failure);
     LIST_REMOVE(transfer, siblings);
     if (transfer->shard)
         pool_remove(transfer->shard, transfer->easy);
@@ -67,11 +66,12 @@ static void end(struct transfer *transfer, enum http_ending ending, const char *
     free(transfer);
 }
 
-/* False if there is nothing to test. Otherwise the transfer ends when its timer fires. */
+/* Starts watching whether the server closes the connection (see enum keep_alive). False if there is
+ * nothing to test; otherwise the transfer ends when its timer fires. */
 static bool begin_keep_alive_test(struct transfer *transfer)
 {
     curl_socket_t kept = CURL_SOCKET_BAD;
-    if (transfer->route->keep_alive != KEEP_ALIVE_UNTESTED || !transfer->request.body.length)
+    if (transfer->context->keep_alive != KEEP_ALIVE_UNTESTED || !transfer->request.body.length)
         return false;
     curl_easy_getinfo(transfer->easy, CURLINFO_ACTIVESOCKET, &kept);
     if (kept != CURL_SOCKET_BAD)
@@ -87,12 +87,13 @@ static bool begin_keep_alive_test(struct transfer *transfer)
 static void end_keep_alive_test(struct transfer *transfer)
 {
     struct pollfd hang_up = {.fd = transfer->watched_socket, .events = POLLRDHUP};
-    /* A server may well close after a refusal, and keep the connection after an answer. */
+    /* Only a success counts: a server may close after an error, yet keep the connection after an
+     * answer. */
     transfer_complete_response(transfer);
     if (transfer->response.status == 200)
-        transfer->client->route.keep_alive =
+        transfer->client->context.keep_alive =
             poll(&hang_up, 1, 0) > 0 ? KEEP_ALIVE_BROKEN : KEEP_ALIVE_WORKS;
-    end(transfer, HTTP_COMPLETE, ENDED_EARLY);
+    end_transfer(transfer, HTTP_COMPLETE, ENDED_EARLY);
 }
 
 static void on_done(void *argument, CURLcode result)
@@ -100,18 +101,18 @@ static void on_done(void *argument, CURLcode result)
     struct transfer *transfer = argument;
     struct http_client *client = transfer->client;
     if (transfer->draining_since_ns &&
-        clock_monotonic_ns() - transfer->draining_since_ns < OWNER_WAITS_NS)
+        clock_monotonic_ns() - transfer->draining_since_ns < OWNER_DRAIN_WAIT_NS)
         client->leaves_bodies_open = false;
     if (result == CURLE_OK) {
         if (!begin_keep_alive_test(transfer))
-            end(transfer, HTTP_COMPLETE, ENDED_EARLY);
+            end_transfer(transfer, HTTP_COMPLETE, ENDED_EARLY);
         return;
     }
     bool died_on_reuse =
         !transfer->response.times.connecting_ns && !transfer->response.times.headers_ns;
-    if (died_on_reuse && client->route.keep_alive == KEEP_ALIVE_WORKS)
-        client->route.keep_alive = KEEP_ALIVE_UNTESTED;
-    end(transfer, transfer_ending(transfer, result), transfer_failure(transfer, result));
+    if (died_on_reuse && client->context.keep_alive == KEEP_ALIVE_WORKS)
+        client->context.keep_alive = KEEP_ALIVE_UNTESTED;
+    end_transfer(transfer, transfer_ending(transfer, result), transfer_failure(transfer, result));
 }
 
 static void on_timer(void *argument)
@@ -121,64 +122,65 @@ static void on_timer(void *argument)
         end_keep_alive_test(transfer);
         return;
     }
-    if (transfer->draining_since_ns && !transfer->reported) {
+    if (transfer->draining_since_ns && !transfer->owner_was_notified) {
         transfer->client->leaves_bodies_open = true;
-        timer_start(transfer->timer, DRAIN_NS);
-        report(transfer, HTTP_COMPLETE, "");
+        timer_start(transfer->timer, CONNECTION_DRAIN_WAIT_NS);
+        notify_owner(transfer, HTTP_COMPLETE, "");
         return;
     }
     struct error failure;
     error_set(&failure, "not done within the timeout of %s",
-              label_duration(transfer->route->target->timeout_ns).text);
-    end(transfer, transfer_failed_phase(transfer, HTTP_TIMED_OUT), failure.text);
+              label_duration(transfer->context->target->timeout_ns).text);
+    end_transfer(transfer, transfer_failed_phase(transfer, HTTP_TIMED_OUT), failure.text);
 }
 
-void transfer_on_wish(struct transfer *transfer, enum http_next next)
+void transfer_apply_action(struct transfer *transfer, enum http_read_action action)
 {
-    if (next == HTTP_DRAIN) {
+    if (action == HTTP_DRAIN) {
         transfer->draining_since_ns = transfer->read_ns;
-        timer_start(transfer->timer, transfer->client->leaves_bodies_open ? 0 : OWNER_WAITS_NS);
+        timer_start(transfer->timer,
+                    transfer->client->leaves_bodies_open ? 0 : OWNER_DRAIN_WAIT_NS);
         return;
     }
-    int64_t patience_ns = next == HTTP_READ_BRIEFLY ? BRIEF_READ_NS : MOMENT_NS;
-    transfer->deadline_ns = least(transfer->deadline_ns, transfer->read_ns + patience_ns);
+    int64_t wait_ns = action == HTTP_READ_FOR_1_S ? SECOND_NS : 100 * MILLISECOND_NS;
+    transfer->deadline_ns = least(transfer->deadline_ns, transfer->read_ns + wait_ns);
     timer_start(transfer->timer, transfer->deadline_ns - transfer->read_ns);
 }
 
-static void launch(struct transfer *transfer, const char *resolver_entry)
+static void hand_to_libcurl(struct transfer *transfer, const char *resolver_entry)
 {
     if (resolver_entry)
         transfer_use_addresses(transfer, resolver_entry);
     LIST_INSERT_HEAD(&transfer->client->transfers, transfer, siblings);
-    transfer->shard = pool_add(transfer->route->pool, transfer->easy);
-    transfer->launch_turn = pool_turn(transfer->route->pool)->number + 1;
-    pool_push(transfer->shard);
+    transfer->shard = pool_add(transfer->context->pool, transfer->easy);
+    transfer->first_pass = pool_current_pass(transfer->context->pool)->number + 1;
+    pool_send_now(transfer->shard);
 }
 
 static void on_resolved(void *argument, const char *failure)
 {
     struct http_client *client = argument;
-    struct error reason;
-    error_set(&reason, "cannot resolve %s: %s", client->first_hop.host, failure ? failure : "");
+    struct error error;
+    error_set(&error, "cannot resolve %s: %s", client->first_hop.host, failure ? failure : "");
     struct transfer *next = NULL;
     for (struct transfer *transfer = LIST_FIRST(&client->resolving); transfer; transfer = next) {
         next = LIST_NEXT(transfer, siblings);
         if (failure) {
-            end(transfer, HTTP_DNS_FAILED, reason.text);
+            end_transfer(transfer, HTTP_DNS_FAILED, error.text);
             continue;
         }
         LIST_REMOVE(transfer, siblings);
         transfer->response.times.resolved_ns = clock_monotonic_ns();
-        launch(transfer, resolver_entry(client->resolver));
+        hand_to_libcurl(transfer, resolver_entry(client->resolver));
     }
 }
 
 void http_client_send(struct http_client *client, const struct http_request *request)
 {
-    const struct target *target = client->route.target;
+    const struct target *target = client->context.target;
     struct transfer *transfer = memory_new(1, sizeof *transfer);
     transfer->client = client;
-    transfer->route = &client->route;
+    transfer->context = &client->context;
     transfer->request = *request;
     transfer->watched_socket = -1;
     transfer_configure(transfer);
@@ -186,12 +188,12 @@ void http_client_send(struct http_client *client, const struct http_request *req
     timer_start(transfer->timer, target->timeout_ns);
 
     /* A fresh connection stands for a new user, who has looked nothing up. */
-    bool may_remember = client->resolver && !target->fresh_connections;
-    const char *entry = may_remember ? resolver_entry(client->resolver) : NULL;
+    bool may_use_cache = client->resolver && !target->fresh_connections;
+    const char *entry = may_use_cache ? resolver_entry(client->resolver) : NULL;
     transfer->response.times.start_ns = clock_monotonic_ns();
     transfer->deadline_ns = transfer->response.times.start_ns + target->timeout_ns;
     if (entry || !client->resolver) {
-        launch(transfer, entry);
+        hand_to_libcurl(transfer, entry);
         return;
     }
     LIST_INSERT_HEAD(&client->resolving, transfer, siblings);
@@ -202,7 +204,7 @@ static void cancel_list(struct transfer *transfer)
 {
     while (transfer) {
         struct transfer *next = LIST_NEXT(transfer, siblings);
-        end(transfer, HTTP_CANCELLED, "");
+        end_transfer(transfer, HTTP_CANCELLED, "");
         transfer = next;
     }
 }
@@ -223,14 +225,14 @@ struct http_client *http_client_new(uv_loop_t *loop, const struct target *target
         return NULL;
     X509_STORE *trust = NULL;
     if (server.is_https || first_hop.is_https) {
-        trust = trust_load(target->trusted_certificates, error);
+        trust = trust_store_load(target->trusted_certificates, error);
         if (!trust)
             return NULL;
     }
     struct http_client *client = memory_new(1, sizeof *client);
     client->loop = loop;
     client->first_hop = first_hop;
-    client->route = (struct transfer_context){
+    client->context = (struct transfer_context){
         .target = target,
         .pool = pool_new(loop, on_done, between_reads),
         .trust = trust,
@@ -249,7 +251,7 @@ void http_client_free(struct http_client *client)
         return;
     http_client_cancel_all(client);
     resolver_free(client->resolver);
-    pool_free(client->route.pool);
-    X509_STORE_free(client->route.trust);
+    pool_free(client->context.pool);
+    X509_STORE_free(client->context.trust);
     free(client);
 }

@@ -23,11 +23,12 @@ enum http_ending {
     HTTP_CANCELLED,
 };
 
-enum http_next {
+/* What the owner wants after a piece of the body. */
+enum http_read_action {
     HTTP_READ_ON,
-    HTTP_READ_BRIEFLY,  /* give up if the body has not ended a second from now */
-    HTTP_READ_A_MOMENT, /* the same with a tenth of a second; neither puts a deadline off */
-    HTTP_DRAIN,         /* nothing more is needed, but the connection is worth keeping */
+    HTTP_READ_FOR_1_S,    /* give up if the body has not ended by then */
+    HTTP_READ_FOR_100_MS, /* likewise; neither extends an earlier deadline */
+    HTTP_DRAIN,           /* nothing more is needed, but the connection is worth keeping */
     HTTP_HANG_UP,
 };
 
@@ -64,10 +65,10 @@ struct http_request {
     struct buffer body;         /* taken over; empty for a GET */
     int64_t connect_timeout_ns; /* 0 for none but the target's timeout */
 
-    /* Pieces of one read share one time, which is never before they arrived. */
-    enum http_next (*on_body)(void *owner, const struct http_response *response, struct span bytes,
-                              int64_t read_ns);
-    /* May come before http_client_send returns. It must not call the client. */
+    /* `read_ns` is the same for the pieces of one read, and never earlier than their arrival. */
+    enum http_read_action (*on_body)(void *owner, const struct http_response *response,
+                                     struct span bytes, int64_t read_ns);
+    /* May be called before http_client_send returns. It must not call the client. */
     void (*on_end)(void *owner, const struct http_response *response);
     void *owner;
 };

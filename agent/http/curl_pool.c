@@ -8,7 +8,8 @@
 #include "common/event_loop.h"
 #include "common/memory.h"
 
-/* A readable socket runs every transfer on it, so HTTP/2 connections carry few. */
+/* libcurl visits every transfer of a readable socket, so an HTTP/2 connection carries only a
+ * few. */
 enum {
     STREAMS_PER_CONNECTION = 8
 };
@@ -18,12 +19,12 @@ enum {
     CACHE_LINE_BYTES = 64
 };
 
-struct watch {
+struct socket_watch {
     uv_poll_t poll;
     struct shard *shard;
     curl_socket_t socket;
     const CURL *easy;
-    LIST_ENTRY(watch) siblings;
+    LIST_ENTRY(socket_watch) siblings;
 };
 
 struct shard {
@@ -31,11 +32,12 @@ struct shard {
     CURLM *multi;
     struct timer *timer;
     struct wakeup *after_reads;
-    LIST_HEAD(, watch) watches;
+    LIST_HEAD(, socket_watch) watches;
     struct shard *older;
 };
 
-struct place {
+/* Room for one transfer in a shard. */
+struct slot {
     struct shard *shard;
 };
 
@@ -43,27 +45,27 @@ struct pool {
     uv_loop_t *loop;
     pool_handler *on_done;
     struct between_reads_hook between_reads;
-    struct pool_turn turn;
-    struct step_watch steps;
+    struct pool_pass pass;
+    struct clock_step_detector clock_steps;
     struct shard *newest;
-    struct place *free_places; /* a stack */
+    struct slot *free_slots; /* a stack */
     size_t free_count;
     size_t free_capacity;
 };
 
-/* `watch` is NULL for a turn that no socket began. */
-static void run_shard(struct shard *shard, const struct watch *watch, int events)
+/* Makes one pass. `watch` is NULL if no socket caused it. */
+static void run_shard(struct shard *shard, const struct socket_watch *watch, int events)
 {
     struct pool *pool = shard->pool;
     curl_socket_t socket = watch ? watch->socket : CURL_SOCKET_TIMEOUT;
     int count = 0;
-    pool->turn = (struct pool_turn){
-        .number = pool->turn.number + 1,
+    pool->pass = (struct pool_pass){
+        .number = pool->pass.number + 1,
         .socket = socket,
         .easy = watch ? watch->easy : NULL,
     };
     if (watch && (events & CURL_CSELECT_IN))
-        pool->turn.arrival = socket_peek_arrival(socket, &pool->steps);
+        pool->pass.arrival = socket_peek_arrival(socket, &pool->clock_steps);
     curl_multi_socket_action(shard->multi, socket, events, &count);
     for (;;) {
         CURLMsg *finished = curl_multi_info_read(shard->multi, &count);
@@ -75,9 +77,9 @@ static void run_shard(struct shard *shard, const struct watch *watch, int events
     }
 }
 
-/* With many streams, a transfer's state has left the processor's cache by its next token. Fetching
- * it all at once, during the system calls, saves libcurl from missing line by line. */
-static void warm_up(const CURL *easy)
+/* With many streams, a transfer's state has left the processor's cache by its next token.
+ * Prefetching all of it, while the system calls run, spares libcurl a cache miss for each line. */
+static void prefetch_handle(const CURL *easy)
 {
     for (size_t offset = 0; offset < EASY_HANDLE_BYTES; offset += CACHE_LINE_BYTES)
         __builtin_prefetch((const char *)easy + offset);
@@ -85,9 +87,9 @@ static void warm_up(const CURL *easy)
 
 static void on_ready(uv_poll_t *poll, int status, int events)
 {
-    struct watch *watch = poll->data;
+    struct socket_watch *watch = poll->data;
     struct between_reads_hook between_reads = watch->shard->pool->between_reads;
-    warm_up(watch->easy);
+    prefetch_handle(watch->easy);
     /* On a socket error libuv stops polling, but bytes may still wait before the reset. */
     if (status < 0) {
         events = UV_READABLE | UV_WRITABLE;
@@ -104,15 +106,15 @@ static void on_watch_closed(uv_handle_t *poll)
     free(poll->data);
 }
 
-static void close_watch(struct watch *watch)
+static void close_watch(struct socket_watch *watch)
 {
     LIST_REMOVE(watch, siblings);
     uv_close((uv_handle_t *)&watch->poll, on_watch_closed);
 }
 
-static struct watch *open_watch(struct shard *shard, curl_socket_t socket)
+static struct socket_watch *open_watch(struct shard *shard, curl_socket_t socket)
 {
-    struct watch *watch = memory_new(1, sizeof *watch);
+    struct socket_watch *watch = memory_new(1, sizeof *watch);
     watch->shard = shard;
     watch->socket = socket;
     if (uv_poll_init_socket(shard->pool->loop, &watch->poll, socket) != 0) {
@@ -127,7 +129,7 @@ static struct watch *open_watch(struct shard *shard, curl_socket_t socket)
 
 static int on_socket_change(CURL *easy, curl_socket_t socket, int wanted, void *shard, void *known)
 {
-    struct watch *watch = known;
+    struct socket_watch *watch = known;
     if (wanted == CURL_POLL_REMOVE) {
         if (watch)
             close_watch(watch);
@@ -145,18 +147,18 @@ static int on_socket_change(CURL *easy, curl_socket_t socket, int wanted, void *
     return 0;
 }
 
-void pool_push(struct shard *shard)
+void pool_send_now(struct shard *shard)
 {
     run_shard(shard, NULL, 0);
 }
 
 static void on_reads_done(void *shard)
 {
-    pool_push(shard);
+    pool_send_now(shard);
 }
 
-/* libcurl would read what waits in a transfer's socket now, with no stamp. A doorbell is heard
- * after the sockets that are already ready. */
+/* A pass made now would read what waits in the sockets without its kernel timestamp. A wakeup runs
+ * only after the loop has served the sockets that are already ready. */
 static void on_timer(void *argument)
 {
     struct shard *shard = argument;
@@ -174,12 +176,12 @@ static int on_timer_change(CURLM *multi, long delay_ms, void *argument)
     return 0;
 }
 
-static void free_place(struct shard *shard)
+static void release_slot(struct shard *shard)
 {
     struct pool *pool = shard->pool;
-    pool->free_places = memory_grow(pool->free_places, &pool->free_capacity, pool->free_count + 1,
-                                    sizeof *pool->free_places);
-    pool->free_places[pool->free_count++].shard = shard;
+    pool->free_slots = memory_grow(pool->free_slots, &pool->free_capacity, pool->free_count + 1,
+                                   sizeof *pool->free_slots);
+    pool->free_slots[pool->free_count++].shard = shard;
 }
 
 static void add_shard(struct pool *pool)
@@ -198,7 +200,7 @@ static void add_shard(struct pool *pool)
     curl_multi_setopt(shard->multi, CURLMOPT_MAXCONNECTS, (long)POOL_SHARD_TRANSFERS);
     curl_multi_setopt(shard->multi, CURLMOPT_MAX_CONCURRENT_STREAMS, (long)STREAMS_PER_CONNECTION);
     for (int i = 0; i < POOL_SHARD_TRANSFERS; i++)
-        free_place(shard);
+        release_slot(shard);
 }
 
 struct pool *pool_new(uv_loop_t *loop, pool_handler *on_done,
@@ -208,7 +210,7 @@ struct pool *pool_new(uv_loop_t *loop, pool_handler *on_done,
     pool->loop = loop;
     pool->on_done = on_done;
     pool->between_reads = between_reads;
-    pool->steps.wall_lead_ns = clock_wall_lead_ns();
+    pool->clock_steps.wall_lead_ns = clock_wall_lead_ns();
     return pool;
 }
 
@@ -230,7 +232,7 @@ void pool_free(struct pool *pool)
         pool->newest = shard->older;
         free_shard(shard);
     }
-    free(pool->free_places);
+    free(pool->free_slots);
     free(pool);
 }
 
@@ -238,7 +240,7 @@ struct shard *pool_add(struct pool *pool, CURL *easy)
 {
     if (pool->free_count == 0)
         add_shard(pool);
-    struct shard *shard = pool->free_places[--pool->free_count].shard;
+    struct shard *shard = pool->free_slots[--pool->free_count].shard;
     curl_multi_add_handle(shard->multi, easy);
     return shard;
 }
@@ -246,10 +248,10 @@ struct shard *pool_add(struct pool *pool, CURL *easy)
 void pool_remove(struct shard *shard, CURL *easy)
 {
     curl_multi_remove_handle(shard->multi, easy);
-    free_place(shard);
+    release_slot(shard);
 }
 
-const struct pool_turn *pool_turn(const struct pool *pool)
+const struct pool_pass *pool_current_pass(const struct pool *pool)
 {
-    return &pool->turn;
+    return &pool->pass;
 }

@@ -1,7 +1,9 @@
-/* agent/http/curl_pool.h: libcurl transfers on a libuv loop, spread over many small multi handles.
+/* agent/http/curl_pool.h: libcurl transfers on a libuv loop, spread over many small multi handles,
+ * called shards.
  *
- * Adding a transfer costs time in proportion to its multi handle's connections, so each holds only
- * a few. A new transfer takes the place that was freed last, where an idle connection waits. */
+ * Adding a transfer costs time in proportion to its multi handle's connections, so each shard holds
+ * only a few. A new transfer takes the slot that was freed last, whose shard has an idle
+ * connection. */
 #pragma once
 
 #include <curl/curl.h>
@@ -19,7 +21,8 @@ struct shard;
 /* Gets a finished transfer's CURLOPT_PRIVATE. It must call pool_remove. */
 typedef void pool_handler(void *transfer, CURLcode result);
 
-/* Called between reads, for work that should not wait for the rest. It may add transfers. */
+/* Called after each socket is read, for work that should not wait until all the ready sockets have
+ * been. It may add transfers. */
 struct between_reads_hook {
     void (*handler)(void *owner);
     void *owner;
@@ -33,18 +36,19 @@ void pool_free(struct pool *pool);
 
 struct shard *pool_add(struct pool *pool, CURL *easy);
 
-/* Sends what was just added without waiting for the loop. The handler may be called. */
-void pool_push(struct shard *shard);
+/* Sends what was just added, without waiting for the loop. The pool's handler may be called. */
+void pool_send_now(struct shard *shard);
 
 /* Not from inside a libcurl callback. */
 void pool_remove(struct shard *shard, CURL *easy);
 
-/* What libcurl is working on, for its callbacks to ask. */
-struct pool_turn {
-    uint64_t number;      /* callbacks with the same number come from one read */
-    curl_socket_t socket; /* CURL_SOCKET_BAD if a timer began it */
-    const CURL *easy;     /* the last to ask for that socket; compare it, and never use it */
+/* One call into libcurl, for a socket that is ready or for a timer. libcurl's callbacks use it to
+ * learn which socket they are reading, and when its bytes arrived. */
+struct pool_pass {
+    uint64_t number;      /* counts the passes */
+    curl_socket_t socket; /* CURL_SOCKET_BAD in a timer's pass */
+    const CURL *easy;     /* the socket's last user; may be freed, so only compare it */
     struct socket_arrival arrival;
 };
 
-const struct pool_turn *pool_turn(const struct pool *pool);
+const struct pool_pass *pool_current_pass(const struct pool *pool);

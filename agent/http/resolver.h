@@ -1,7 +1,7 @@
-/* agent/http/resolver.h: looks up one host off the loop, and remembers the answer.
+/* agent/http/resolver.h: looks up one host without blocking the loop, and caches the answer.
  *
- * libcurl's own resolver blocks the loop when a transfer ends during a lookup, so it is handed the
- * addresses instead. */
+ * libcurl's own resolver blocks the loop when a transfer ends during a lookup, so libcurl is given
+ * the addresses instead. */
 #pragma once
 
 #include <uv.h>
@@ -14,7 +14,7 @@ typedef void resolver_handler(void *owner, const char *failure);
 struct resolver *resolver_new(uv_loop_t *loop, const char *host, const char *port,
                               resolver_handler *handler, void *owner);
 
-/* Joins the lookup that is under way, or starts one. */
+/* Starts a lookup, unless one is under way. */
 void resolver_look_up(struct resolver *resolver);
 
 /* The last addresses found, as an entry for CURLOPT_RESOLVE, or NULL. After a minute this also

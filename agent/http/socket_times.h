@@ -1,36 +1,37 @@
-/* agent/http/socket_times.h: what the kernel knows of a connection: its round trip, and when the
- * bytes that wait in it arrived.
+/* agent/http/socket_times.h: what the kernel knows of a connection: its round-trip time, and when
+ * the unread bytes arrived.
  *
- * An arrival is never earlier than the truth. It is that of the newest byte, so it repairs a late
- * read only as far back as that. */
+ * An arrival time is never earlier than the true one. It is that of the newest unread byte, so it
+ * corrects a late read only back to that byte. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* The lowest of late, which a slow or delayed acknowledgement does not inflate; -1 if unknown. */
+/* The recent minimum, which a slow or delayed acknowledgement does not inflate; -1 if unknown. */
 int64_t socket_round_trip_us(int socket);
 
-void socket_ask_for_arrivals(int socket);
+void socket_enable_timestamps(int socket);
 
-/* The kernel stamps by the wall clock, so a step of that must be noticed. */
-struct step_watch {
+/* The kernel's timestamps use the wall clock, so they are wrong across a step of that clock. */
+struct clock_step_detector {
     int64_t wall_lead_ns; /* start with clock_wall_lead_ns() */
-    int64_t noticed_ns;
+    int64_t noticed_ns;   /* when the last step was noticed */
 };
 
-/* A stamp on the monotonic clock, or 0 if the wall clock may have been stepped since. No I/O. */
-int64_t step_watch_convert(struct step_watch *watch, int64_t wall_ns, int64_t wall_lead_ns,
-                           int64_t now_ns);
+/* Converts a timestamp to the monotonic clock; 0 if the wall clock may have been stepped since it
+ * was taken. No I/O. */
+int64_t clock_step_detector_convert(struct clock_step_detector *detector, int64_t wall_ns,
+                                    int64_t wall_lead_ns, int64_t now_ns);
 
 struct socket_arrival {
-    int64_t at_ns; /* monotonic; 0 if unknown */
-    uint64_t bytes_so_far;
+    int64_t at_ns;         /* monotonic; 0 if unknown */
+    uint64_t bytes_so_far; /* received on the socket by then */
 };
 
-/* Before the socket is read. */
-struct socket_arrival socket_peek_arrival(int socket, struct step_watch *watch);
+/* Call it before the socket is read. */
+struct socket_arrival socket_peek_arrival(int socket, struct clock_step_detector *detector);
 
-/* After a read: the arrival if nothing has come since, which the read may have taken too; otherwise
- * the time now. The socket may be -1. */
+/* Call it after a read. Gives `arrival` again if no bytes have come since it was taken. Otherwise
+ * the read may hold newer bytes, so it gives the time now. The socket may be -1. */
 struct socket_arrival socket_confirm_arrival(int socket, struct socket_arrival arrival);

@@ -8,7 +8,7 @@
 #include "common/url_origin.h"
 
 enum {
-    READ_BUFFER_BYTES = 4 * 1024, /* it is a stream's largest cost in memory */
+    READ_BUFFER_BYTES = 4 * 1024, /* the largest part of a stream's memory */
     MAX_HEADER_BYTES = 256 * 1024,
     UPLOAD_BUFFER_BYTES = 16 * 1024,
     LONGEST_RETRY_AFTER_S = 600
@@ -19,25 +19,25 @@ static bool refuse_second_attempt(struct transfer *transfer)
 {
     if (!transfer->response.times.sending_ns)
         return false;
-    transfer->refusal = "the server closed the connection without an answer";
+    transfer->abort_reason = "the server closed the connection without an answer";
     return true;
 }
 
-/* A request starts with its first act on the network, so that libcurl's own set-up is lag, and is
- * not put down to the server. Gives the time. */
-static int64_t note_network_act(struct transfer *transfer)
+/* Moves the request's start to its first use of the network, so that libcurl's own set-up counts as
+ * lag, and not as the server's time. Gives the time now. */
+static int64_t note_network_activity(struct transfer *transfer)
 {
     struct http_times *times = &transfer->response.times;
     int64_t now_ns = clock_monotonic_ns();
     if (!times->resolved_ns && !times->connecting_ns &&
-        pool_turn(transfer->route->pool)->number == transfer->launch_turn)
+        pool_current_pass(transfer->context->pool)->number == transfer->first_pass)
         times->start_ns = now_ns;
     return now_ns;
 }
 
 static bool has_own_socket(const struct transfer *transfer)
 {
-    return !transfer->route->target->http2;
+    return !transfer->context->target->http2;
 }
 
 static curl_socket_t on_open_socket(void *argument, curlsocktype purpose,
@@ -48,14 +48,14 @@ static curl_socket_t on_open_socket(void *argument, curlsocktype purpose,
     if (refuse_second_attempt(transfer))
         return CURL_SOCKET_BAD;
     if (socket_address_is_forbidden(&address->addr)) {
-        transfer->refusal = "the host has a link-local address, which agents refuse";
+        transfer->abort_reason = "the host has a link-local address, which agents refuse";
         return CURL_SOCKET_BAD;
     }
     if (!transfer->response.times.connecting_ns)
-        transfer->response.times.connecting_ns = note_network_act(transfer);
+        transfer->response.times.connecting_ns = note_network_activity(transfer);
     int opened = socket(address->family, address->socktype | SOCK_CLOEXEC, (int)address->protocol);
     if (opened >= 0 && has_own_socket(transfer))
-        socket_ask_for_arrivals(opened);
+        socket_enable_timestamps(opened);
     return opened;
 }
 
@@ -65,7 +65,7 @@ static CURLcode on_tls_start(CURL *easy, void *context, void *argument)
     struct transfer *transfer = argument;
     if (!transfer->response.times.handshaking_ns)
         transfer->response.times.handshaking_ns = clock_monotonic_ns();
-    if (SSL_CTX_set1_verify_cert_store((SSL_CTX *)context, transfer->route->trust) != 1)
+    if (SSL_CTX_set1_verify_cert_store((SSL_CTX *)context, transfer->context->trust) != 1)
         return CURLE_SSL_CACERT_BADFILE;
     return CURLE_OK;
 }
@@ -80,7 +80,7 @@ static int on_sending(void *argument, char *remote, char *local, int remote_port
     struct transfer *transfer = argument;
     if (refuse_second_attempt(transfer))
         return CURL_PREREQFUNC_ABORT;
-    transfer->response.times.sending_ns = note_network_act(transfer);
+    transfer->response.times.sending_ns = note_network_activity(transfer);
     return CURL_PREREQFUNC_OK;
 }
 
@@ -99,23 +99,24 @@ static int on_progress(void *argument, curl_off_t to_receive, curl_off_t receive
     return 0;
 }
 
-/* The socket that this turn reads for the transfer, or -1 if that is not known. */
-static int socket_of_turn(const struct transfer *transfer, const struct pool_turn *turn)
+/* The socket that this pass reads for the transfer, or -1 if that is not known. */
+static int socket_of_pass(const struct transfer *transfer, const struct pool_pass *pass)
 {
-    return !has_own_socket(transfer) || turn->easy == transfer->easy ? turn->socket : -1;
+    return !has_own_socket(transfer) || pass->easy == transfer->easy ? pass->socket : -1;
 }
 
-/* Of the bytes that were just read: the kernel's time, or else ours, after the read. libcurl may
- * read several times in a turn, so each piece is checked, and none is stamped early. */
-static int64_t stamp_read(struct transfer *transfer)
+/* When the bytes that were just read arrived: the kernel's timestamp, or else our own time after
+ * the read. libcurl may read several times in one pass, so each piece is checked, and none is timed
+ * early. */
+static int64_t timestamp_read(struct transfer *transfer)
 {
-    const struct pool_turn *turn = pool_turn(transfer->route->pool);
-    int socket = socket_of_turn(transfer, turn);
-    if (turn->number != transfer->read_number) {
-        bool has_stamp =
-            has_own_socket(transfer) && turn->arrival.at_ns > transfer->response.times.sending_ns;
-        transfer->read_number = turn->number;
-        transfer->arrival = has_stamp ? turn->arrival : (struct socket_arrival){0};
+    const struct pool_pass *pass = pool_current_pass(transfer->context->pool);
+    int socket = socket_of_pass(transfer, pass);
+    if (pass->number != transfer->last_read_pass) {
+        bool has_timestamp =
+            has_own_socket(transfer) && pass->arrival.at_ns > transfer->response.times.sending_ns;
+        transfer->last_read_pass = pass->number;
+        transfer->arrival = has_timestamp ? pass->arrival : (struct socket_arrival){0};
     }
     transfer->arrival = socket_confirm_arrival(socket, transfer->arrival);
     transfer->read_ns = greatest(transfer->arrival.at_ns, transfer->read_ns);
@@ -131,12 +132,12 @@ static size_t on_header(char *line, size_t size, size_t count, void *argument)
     struct transfer *transfer = argument;
     struct http_times *times = &transfer->response.times;
     if (times->sending_ns && !times->headers_ns)
-        times->headers_ns = stamp_read(transfer);
+        times->headers_ns = timestamp_read(transfer);
     /* libcurl keeps every line, and sets no limit on trailers. */
     transfer->header_bytes += size * count;
     if (transfer->header_bytes <= MAX_HEADER_BYTES)
         return size * count;
-    transfer->refusal = "the answer has over 256 KiB of headers";
+    transfer->abort_reason = "the answer has over 256 KiB of headers";
     return 0;
 }
 
@@ -155,14 +156,14 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *argument)
     struct span piece = {bytes, size * count};
     if (transfer->draining_since_ns || piece.length == 0)
         return piece.length;
-    int64_t read_ns = stamp_read(transfer);
+    int64_t read_ns = timestamp_read(transfer);
     if (transfer->response.status == 0)
         read_status(transfer);
-    enum http_next next =
+    enum http_read_action action =
         transfer->request.on_body(transfer->request.owner, &transfer->response, piece, read_ns);
-    transfer->hung_up = next == HTTP_HANG_UP;
-    if (next != HTTP_READ_ON && next != HTTP_HANG_UP)
-        transfer_on_wish(transfer, next);
+    transfer->hung_up = action == HTTP_HANG_UP;
+    if (action != HTTP_READ_ON && action != HTTP_HANG_UP)
+        transfer_apply_action(transfer, action);
     return transfer->hung_up ? 0 : piece.length;
 }
 
@@ -206,7 +207,7 @@ static long http_version(const struct target *target)
 static void configure_connection(struct transfer *transfer)
 {
     CURL *easy = transfer->easy;
-    const struct target *target = transfer->route->target;
+    const struct target *target = transfer->context->target;
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, http_version(target));
@@ -215,7 +216,7 @@ static void configure_connection(struct transfer *transfer)
     curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS,
                      (long)(transfer->request.connect_timeout_ns / MILLISECOND_NS));
-    if (target->fresh_connections || transfer->route->keep_alive == KEEP_ALIVE_BROKEN) {
+    if (target->fresh_connections || transfer->context->keep_alive == KEEP_ALIVE_BROKEN) {
         curl_easy_setopt(easy, CURLOPT_FRESH_CONNECT, 1L);
         curl_easy_setopt(easy, CURLOPT_FORBID_REUSE, 1L);
     }
@@ -230,7 +231,8 @@ void transfer_configure(struct transfer *transfer)
     transfer->easy = easy;
     transfer->response = (struct http_response){.content_type = "", .rtt_us = -1};
     curl_easy_setopt(easy, CURLOPT_URL, request->url);
-    /* With HTTP/2, libcurl 7.88 leaves what a small buffer cannot take until the next packet. */
+    /* Not with HTTP/2, where libcurl 7.88 holds back what does not fit a small buffer until the
+     * next packet comes. */
     if (has_own_socket(transfer))
         curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)READ_BUFFER_BYTES);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, request->headers);
@@ -241,7 +243,7 @@ void transfer_configure(struct transfer *transfer)
     }
     configure_callbacks(transfer);
     configure_connection(transfer);
-    if (transfer->route->trust)
+    if (transfer->context->trust)
         configure_tls(transfer);
 }
 
@@ -273,12 +275,12 @@ enum http_ending transfer_ending(const struct transfer *transfer, CURLcode resul
 
 const char *transfer_failure(const struct transfer *transfer, CURLcode result)
 {
-    if (transfer->refusal)
-        return transfer->refusal;
+    if (transfer->abort_reason)
+        return transfer->abort_reason;
     return transfer->failure[0] ? transfer->failure : curl_easy_strerror(result);
 }
 
-/* The value of a header's line of that index, or NULL. */
+/* The value of the header's `index`th occurrence, or NULL. */
 static const char *header_value(const struct transfer *transfer, const char *name, size_t index)
 {
     struct curl_header *header = NULL;

@@ -27,38 +27,39 @@ struct transfer_context {
 };
 
 struct transfer {
-    const struct transfer_context *route;
+    const struct transfer_context *context;
     struct http_request request;
     struct http_response response;
     CURL *easy;
     struct curl_slist *addresses;
     struct buffer server_timing;
     char failure[CURL_ERROR_SIZE];
-    const char *refusal; /* why we stopped libcurl ourselves */
+    const char *abort_reason; /* why we stopped libcurl ourselves */
     bool hung_up;
     size_t header_bytes;
 
-    uint64_t launch_turn; /* in which libcurl first has it */
-    uint64_t read_number; /* the turn of the last read */
+    uint64_t first_pass;     /* the pool's pass in which libcurl first has it */
+    uint64_t last_read_pass; /* the pass of the last read */
     struct socket_arrival arrival;
-    int64_t read_ns; /* never goes back */
+    int64_t read_ns; /* never decreases */
 
-    /* The client's. */
+    /* Only client.c writes the rest. */
     struct http_client *client;
     struct shard *shard; /* NULL before and after libcurl has it */
     struct timer *timer;
     int64_t deadline_ns;
     int64_t draining_since_ns;
-    int watched_socket; /* our own copy, while keep-alive is tested on it; else -1 */
-    bool reported;
+    int watched_socket; /* our duplicate, during a keep-alive test; else -1 */
+    bool owner_was_notified;
     LIST_ENTRY(transfer) siblings;
 };
 
-/* Makes transfer->easy from the route and the request. */
+/* Makes transfer->easy from the context and the request. */
 void transfer_configure(struct transfer *transfer);
 void transfer_use_addresses(struct transfer *transfer, const char *resolver_entry);
 
-/* The ending for a transfer that stops now: the phase that it is in, or else `later`. */
+/* How a transfer that stops now has ended: a DNS, connect or TLS failure if it is still in that
+ * phase, and otherwise `later`. */
 enum http_ending transfer_failed_phase(const struct transfer *transfer, enum http_ending later);
 
 /* For any result but CURLE_OK: how the transfer ended, and why in words. */
@@ -68,5 +69,5 @@ const char *transfer_failure(const struct transfer *transfer, CURLcode result);
 /* Fills in the rest of the response from libcurl. */
 void transfer_complete_response(struct transfer *transfer);
 
-/* Defined by the client: the owner wants something other than to read on. */
-void transfer_on_wish(struct transfer *transfer, enum http_next next);
+/* Defined in client.c. Acts on the owner's choice to drain, or to read for only a short time. */
+void transfer_apply_action(struct transfer *transfer, enum http_read_action action);

@@ -21,7 +21,7 @@ static bool add_certificates(X509_STORE *store, const char *certificates)
     return added;
 }
 
-X509_STORE *trust_load(const char *certificates, struct error *error)
+X509_STORE *trust_store_load(const char *certificates, struct error *error)
 {
     X509_STORE *store = memory_checked(X509_STORE_new());
     X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN | X509_V_FLAG_TRUSTED_FIRST);

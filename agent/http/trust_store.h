@@ -8,4 +8,4 @@
 #include "common/error.h"
 
 /* From PEM text, or the system's if that is empty. Release it with X509_STORE_free. */
-X509_STORE *trust_load(const char *certificates, struct error *error);
+X509_STORE *trust_store_load(const char *certificates, struct error *error);

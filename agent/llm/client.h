@@ -1,4 +1,5 @@
-/* agent/llm/client.h: puts questions to one target, and turns each answer into a record.
+/* agent/llm/client.h: sends requests to one target in its dialect, and turns each answer into a
+ * record.
  *
  * The target's secrets are masked in whatever the server says. */
 #pragma once
@@ -9,7 +10,7 @@
 struct llm_client {
     const struct target *target;
     const struct dialect *dialect;
-    struct http_client *client;
+    struct http_client *http;
     struct scanner scanner;
     struct curl_slist *headers;
     struct buffer model;
@@ -17,17 +18,17 @@ struct llm_client {
     struct quirks quirks;
 };
 
-struct call {
+struct llm_call {
     const char *request_id;
-    struct llm_request question; /* llm_client_send fills in what the target decides */
-    json_t *more_fields;         /* merged into the body; may be NULL */
-    int64_t hang_up_after;       /* token events; 0 to read to the end */
+    struct llm_request request; /* llm_client_send fills in what the target decides */
+    json_t *more_fields;        /* merged into the body; may be NULL */
+    int64_t hang_up_after;      /* token events; 0 to read to the end */
     int64_t connect_timeout_ns;
     bool keeps_answer;
 };
 
-struct call_result {
-    struct record record; /* the handler takes it over; its place in the plan is not filled */
+struct llm_result {
+    struct record record; /* the handler owns it; stage, turn and due time are unset */
     int64_t start_ns;
     int64_t retry_after_ns;
     bool used_http2;
@@ -35,20 +36,26 @@ struct call_result {
     const char *message; /* the record's error before it was shortened */
 };
 
-/* May come before llm_client_send returns. It must not call anything here. */
-typedef void call_handler(void *owner, struct call_result *result);
+/* May be called before llm_client_send returns. It must not call the client. */
+typedef void llm_result_handler(void *owner, struct llm_result *result);
 
 /* Call llm_client_fini whether or not it succeeds. */
-bool llm_client_init(struct llm_client *caller, uv_loop_t *loop, const struct target *target,
+bool llm_client_init(struct llm_client *client, uv_loop_t *loop, const struct target *target,
                      const char *region, struct between_reads_hook between_reads,
                      struct error *error);
-void llm_client_fini(struct llm_client *caller);
+void llm_client_fini(struct llm_client *client);
 
-void llm_client_set_model(struct llm_client *caller, const char *model);
-void llm_client_send(struct llm_client *caller, const struct call *call, call_handler *handler,
-                     void *owner);
+void llm_client_set_model(struct llm_client *client, const char *model);
+void llm_client_send(struct llm_client *client, const struct llm_call *call,
+                     llm_result_handler *handler, void *owner);
+
+/* Ends every call in flight as cancelled. Safe after llm_client_init has failed. */
+void llm_client_cancel_all(struct llm_client *client);
 
 /* The headers for one request, which the request takes over. */
-struct curl_slist *llm_client_headers(const struct llm_client *caller, const char *request_id);
+struct curl_slist *llm_client_headers(const struct llm_client *client, const char *request_id);
 
-void llm_client_mask_secrets(const struct llm_client *caller, struct buffer *text);
+void llm_client_mask_secrets(const struct llm_client *client, struct buffer *text);
+
+/* What the user should try after this HTTP status, as the end of a sentence; may be empty. */
+const char *llm_client_advice(const struct llm_client *client, long http_status);

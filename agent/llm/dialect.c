@@ -56,9 +56,9 @@ const char *quirks_limit_field(const struct quirks *quirks)
     return quirks->uses_max_completion_tokens ? "max_completion_tokens" : "max_tokens";
 }
 
-json_t *dialect_begin_body(const struct llm_request *question)
+json_t *dialect_begin_body(const struct llm_request *request)
 {
-    return json_pack("{ss sb}", "model", question->model, "stream", question->stream);
+    return json_pack("{ss sb}", "model", request->model, "stream", request->stream);
 }
 
 static json_t *new_message(const char *role, const char *text)
@@ -66,12 +66,12 @@ static json_t *new_message(const char *role, const char *text)
     return json_pack("{ss ss}", "role", role, "content", text);
 }
 
-json_t *dialect_messages_with_system(const struct llm_request *question)
+json_t *dialect_messages_with_system(const struct llm_request *request)
 {
     json_t *messages = json_array();
-    if (question->system[0])
-        json_array_append_new(messages, new_message("system", question->system));
-    json_array_extend(messages, question->messages);
+    if (request->system[0])
+        json_array_append_new(messages, new_message("system", request->system));
+    json_array_extend(messages, request->messages);
     return messages;
 }
 
@@ -84,9 +84,9 @@ static void append_message_text(struct buffer *out, const json_t *message)
         buffer_append_text(out, field_text(part, "text"));
 }
 
-json_t *dialect_plain_messages(const struct llm_request *question)
+json_t *dialect_plain_messages(const struct llm_request *request)
 {
-    json_t *messages = dialect_messages_with_system(question);
+    json_t *messages = dialect_messages_with_system(request);
     size_t i = 0;
     json_t *message = NULL;
     json_array_foreach (messages, i, message) {
@@ -99,12 +99,12 @@ json_t *dialect_plain_messages(const struct llm_request *question)
     return messages;
 }
 
-void dialect_append_transcript(struct buffer *out, const struct llm_request *question)
+void dialect_append_transcript(struct buffer *out, const struct llm_request *request)
 {
     size_t i = 0;
     const json_t *message = NULL;
-    buffer_append_text(out, question->system);
-    json_array_foreach (question->messages, i, message) {
+    buffer_append_text(out, request->system);
+    json_array_foreach (request->messages, i, message) {
         if (out->length > 0)
             buffer_append_text(out, "\n\n");
         append_message_text(out, message);

@@ -1,6 +1,8 @@
-/* agent/llm/dialect.h: one LLM API: how to ask it, and how to read one event of its answer.
+/* agent/llm/dialect.h: one LLM API: how to write a request, and how to read one event of the
+ * answer.
  *
- * To add one, write a file that defines a `struct dialect`, and list it in dialect.c. */
+ * To add one, write a file in dialects/ that defines a `struct dialect` with its `struct api`, and
+ * list it in dialect.c. */
 #pragma once
 
 #include <jansson.h>
@@ -14,16 +16,16 @@ struct quirks {
     bool rejects_stream_options;
 };
 
-/* The chat API's field for the most tokens to write. */
+/* The name of the chat API's field for the output limit. */
 const char *quirks_limit_field(const struct quirks *quirks);
 
-/* One request in no API's terms. */
+/* One request, independent of any API. */
 struct llm_request {
     const char *model;
     const char *system; /* may be empty */
     json_t *messages;   /* [{"role", "content"}], in the chat API's form */
     int64_t output_tokens;
-    bool exact;
+    bool exact; /* ask the server not to stop before output_tokens */
     bool stream;
     bool caches_system; /* for APIs that cache only what is marked */
     bool caches_messages;
@@ -33,13 +35,13 @@ struct llm_request {
 
 struct dialect {
     const struct api *api;
-    const char *fixed_header; /* or NULL */
-    const char *model_list;   /* where the list of models holds them; NULL if none is needed */
-    const char *model_key;    /* and each one's name */
+    const char *fixed_header;   /* a whole line that every request has, or NULL */
+    const char *model_list_key; /* the array in its list of models; NULL if it needs no model */
+    const char *model_name_key; /* the name in each item of that array */
 
-    json_t *(*write_body)(const struct llm_request *question);
+    json_t *(*write_body)(const struct llm_request *request);
 
-    /* Gets each event that is a JSON object; errors of the usual shapes are already noted.
+    /* Gets each event that is a JSON object; errors of the usual shapes have already been noted.
      * NULL exactly if the API has opaque answers. */
     void (*read_event)(struct response_stats *stats, const struct node *event);
 };
@@ -47,20 +49,21 @@ struct dialect {
 /* NULL if this version has none of that name. */
 const struct dialect *dialect_named(const char *name);
 
-/* NULL past the last. */
+/* In the order that users see; NULL past the last. */
 const struct dialect *dialect_at(size_t index);
 
-/* In the same order; NULL-terminated. */
+/* Their names in the same order; NULL-terminated. */
 const char *const *dialect_names(void);
 
 /* For dialects: a body that names the model and says whether to stream. */
-json_t *dialect_begin_body(const struct llm_request *question);
+json_t *dialect_begin_body(const struct llm_request *request);
 
 /* For dialects: the system prompt as a first message, then the rest. */
-json_t *dialect_messages_with_system(const struct llm_request *question);
+json_t *dialect_messages_with_system(const struct llm_request *request);
 
-/* For dialects: the same as new objects, each with only a role and its text as one string. */
-json_t *dialect_plain_messages(const struct llm_request *question);
+/* For dialects: the same messages as new objects, each with only a role and its text as one
+ * string. */
+json_t *dialect_plain_messages(const struct llm_request *request);
 
 /* For dialects: the whole conversation as one text, with blank lines between the messages. */
-void dialect_append_transcript(struct buffer *out, const struct llm_request *question);
+void dialect_append_transcript(struct buffer *out, const struct llm_request *request);

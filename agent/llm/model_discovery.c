@@ -10,27 +10,14 @@ enum {
 };
 
 struct discovery {
-    struct llm_client *caller;
+    struct llm_client *client;
     struct buffer body;
-    discovery_handler *handler;
+    model_discovery_handler *handler;
     void *owner;
 };
 
-const char *discovery_advice(const struct llm_client *caller, long http_status)
-{
-    if (http_status == 401 || http_status == 403)
-        return caller->target->key[0]
-                   ? "; check the key in the variable that --api-key-env names"
-                   : "; if it needs a key, name the variable that holds it with --api-key-env";
-    if (http_status == 404 || http_status == 405)
-        return "; check --url, --api and --model";
-    if (http_status >= 300 && http_status < 400)
-        return "; redirects are not followed, so give the final address with --url";
-    return "";
-}
-
-static enum http_next on_body(void *argument, const struct http_response *response,
-                              struct span bytes, int64_t read_ns)
+static enum http_read_action on_body(void *argument, const struct http_response *response,
+                                     struct span bytes, int64_t read_ns)
 {
     (void)response;
     (void)read_ns;
@@ -39,37 +26,37 @@ static enum http_next on_body(void *argument, const struct http_response *respon
     return discovery->body.length > MAX_EVENT_BYTES ? HTTP_HANG_UP : HTTP_READ_ON;
 }
 
-static void explain_refusal(struct discovery *discovery, long status, struct buffer *failure)
+static void explain_http_error(struct discovery *discovery, long status, struct buffer *failure)
 {
-    struct llm_client *caller = discovery->caller;
+    struct llm_client *client = discovery->client;
     struct response_stats stats;
-    response_stats_init(&stats, &caller->scanner, false);
-    response_stats_fail(&stats, scanner_scan(&caller->scanner, buffer_span(&discovery->body)));
-    llm_client_mask_secrets(caller, &stats.message);
+    response_stats_init(&stats, &client->scanner, false);
+    response_stats_fail(&stats, scanner_scan(&client->scanner, buffer_span(&discovery->body)));
+    llm_client_mask_secrets(client, &stats.message);
     buffer_format(failure, "asking the server for its model gave HTTP %ld: %.300s%s", status,
-                  buffer_text(&stats.message), discovery_advice(caller, status));
+                  buffer_text(&stats.message), llm_client_advice(client, status));
     response_stats_fini(&stats);
 }
 
 static void choose_model(struct discovery *discovery, struct buffer *failure)
 {
-    struct llm_client *caller = discovery->caller;
-    const struct node *root = scanner_scan(&caller->scanner, buffer_span(&discovery->body));
-    const struct node *models = node_member(root, caller->dialect->model_list);
+    struct llm_client *client = discovery->client;
+    const struct node *root = scanner_scan(&client->scanner, buffer_span(&discovery->body));
+    const struct node *models = node_member(root, client->dialect->model_list_key);
     struct buffer names = {0};
     size_t count = 0;
     JSON_EACH (model, models) {
-        const struct node *name = node_member(model, caller->dialect->model_key);
+        const struct node *name = node_member(model, client->dialect->model_name_key);
         if (!node_has_text(name))
             continue;
         count++;
         if (count > MODELS_SHOWN)
             continue;
         buffer_append_text(&names, count > 1 ? ", " : "");
-        text_append_valid(&names, scanner_text(&caller->scanner, name));
+        text_append_valid(&names, scanner_text(&client->scanner, name));
     }
     if (count == 1)
-        llm_client_set_model(caller, buffer_text(&names));
+        llm_client_set_model(client, buffer_text(&names));
     else if (count == 0)
         buffer_append_text(failure, "the server lists no model; check --url, or give --model");
     else
@@ -85,29 +72,29 @@ static void on_end(void *argument, const struct http_response *response)
     if (response->ending != HTTP_COMPLETE)
         buffer_format(&failure, "no answer from the server: %s", response->failure);
     else if (response->status != 200)
-        explain_refusal(discovery, response->status, &failure);
+        explain_http_error(discovery, response->status, &failure);
     else
         choose_model(discovery, &failure);
     if (failure.data)
-        llm_client_mask_secrets(discovery->caller, &failure);
+        llm_client_mask_secrets(discovery->client, &failure);
     discovery->handler(discovery->owner, failure.data);
     buffer_fini(&failure);
     buffer_fini(&discovery->body);
     free(discovery);
 }
 
-void discovery_start(struct llm_client *caller, int64_t connect_timeout_ns,
-                     discovery_handler *handler, void *owner)
+void model_discovery_start(struct llm_client *client, int64_t connect_timeout_ns,
+                           model_discovery_handler *handler, void *owner)
 {
     struct discovery *discovery = memory_new(1, sizeof *discovery);
-    *discovery = (struct discovery){.caller = caller, .handler = handler, .owner = owner};
+    *discovery = (struct discovery){.client = client, .handler = handler, .owner = owner};
     struct http_request request = {
-        .url = caller->target->models_url,
-        .headers = llm_client_headers(caller, "preflight-models"),
+        .url = client->target->models_url,
+        .headers = llm_client_headers(client, "preflight-models"),
         .connect_timeout_ns = connect_timeout_ns,
         .on_body = on_body,
         .on_end = on_end,
         .owner = discovery,
     };
-    http_client_send(caller->client, &request);
+    http_client_send(client->http, &request);
 }

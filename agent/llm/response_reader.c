@@ -19,27 +19,27 @@ void response_reader_fini(struct response_reader *reader)
 {
     framing_fini(&reader->framing);
     response_stats_fini(&reader->stats);
-    buffer_fini(&reader->stray);
+    buffer_fini(&reader->unrecognized);
 }
 
 void response_reader_begin(struct response_reader *reader, long http_status,
                            const char *content_type)
 {
-    reader->is_refusal = http_status < 200 || http_status > 299;
+    reader->is_http_error = http_status < 200 || http_status > 299;
     reader->is_labelled_a_stream =
         strcasestr(content_type, "event-stream") || strcasestr(content_type, "ndjson");
 }
 
-static void keep_stray(struct response_reader *reader, struct span text)
+static void keep_unrecognized(struct response_reader *reader, struct span text)
 {
-    size_t room = MAX_SERVER_MESSAGE_BYTES - reader->stray.length;
-    buffer_append(&reader->stray, text.data, text.length < room ? text.length : room);
+    size_t room = MAX_SERVER_MESSAGE_BYTES - reader->unrecognized.length;
+    buffer_append(&reader->unrecognized, text.data, text.length < room ? text.length : room);
 }
 
-static void keep_first_stray(struct response_reader *reader, struct span text)
+static void keep_first_unrecognized(struct response_reader *reader, struct span text)
 {
-    if (reader->stray.length == 0)
-        keep_stray(reader, text);
+    if (reader->unrecognized.length == 0)
+        keep_unrecognized(reader, text);
 }
 
 static void note_garbled(struct response_reader *reader, struct span text)
@@ -47,8 +47,8 @@ static void note_garbled(struct response_reader *reader, struct span text)
     if (reader->stats.finished)
         return;
     reader->is_garbled = true;
-    buffer_clear(&reader->stray);
-    keep_stray(reader, text);
+    buffer_clear(&reader->unrecognized);
+    keep_unrecognized(reader, text);
 }
 
 /* Errors are JSON as a rule, but a proxy's may be any text. */
@@ -66,7 +66,7 @@ static void read_data(struct response_reader *reader, struct span data, bool ter
     struct response_stats *stats = &reader->stats;
     if (span_equals(data, "[DONE]")) {
         stats->ended = true;
-        stats->recognized |= reader->stray.length == 0;
+        stats->recognized |= reader->unrecognized.length == 0;
         return;
     }
     const struct node *root = scanner_scan(stats->scanner, data);
@@ -85,17 +85,17 @@ static void read_data(struct response_reader *reader, struct span data, bool ter
         reader->dialect->read_event(stats, root);
     response_stats_end_event(stats);
     if (!stats->recognized)
-        keep_first_stray(reader, data);
+        keep_first_unrecognized(reader, data);
 }
 
-static bool is_settled(const struct response_reader *reader)
+static bool has_outcome(const struct response_reader *reader)
 {
     return reader->stats.ended || reader->stats.failed || reader->is_garbled;
 }
 
 static void read_event(struct response_reader *reader, const struct event *event, bool terminated)
 {
-    if (is_settled(reader))
+    if (has_outcome(reader))
         return;
     switch (event->kind) {
     case EVENT_DATA:
@@ -104,8 +104,8 @@ static void read_event(struct response_reader *reader, const struct event *event
     case EVENT_ERROR:
         fail_with(&reader->stats, span_trimmed(event->data));
         break;
-    case EVENT_STRAY:
-        keep_first_stray(reader, event->data);
+    case EVENT_UNFRAMED:
+        keep_first_unrecognized(reader, event->data);
         break;
     case EVENT_OVERSIZED:
         note_garbled(reader, span_of("an event of over 4 MiB"));
@@ -115,50 +115,50 @@ static void read_event(struct response_reader *reader, const struct event *event
         greatest(reader->max_events_per_read, reader->stats.chunks - reader->chunks_before_read);
 }
 
-/* An API with no events: each read is one. */
-static enum response_reader_wish feed_unparsed(struct response_reader *reader, struct span bytes)
+/* For an API with opaque answers: each read counts as one token event. */
+static enum reader_progress feed_unparsed(struct response_reader *reader, struct span bytes)
 {
     struct response_stats *stats = &reader->stats;
     stats->recognized = true;
     response_stats_begin_event(stats, reader->read_ns);
-    response_stats_bytes(stats, bytes);
+    response_stats_add_answer(stats, bytes);
     if (stats->chunks == reader->chunks_before_read)
         response_stats_end_event(stats);
     reader->max_events_per_read = 1;
     return READER_WANTS_MORE;
 }
 
-static enum response_reader_wish feed_events(struct response_reader *reader, struct span bytes)
+static enum reader_progress feed_events(struct response_reader *reader, struct span bytes)
 {
     if (!reader->stats.recognized)
         reader->bytes_before_recognition += bytes.length;
     struct event event;
-    while (!is_settled(reader) && framing_take(&reader->framing, &bytes, &event))
+    while (!has_outcome(reader) && framing_take(&reader->framing, &bytes, &event))
         read_event(reader, &event, true);
     if (reader->is_garbled || reader->bytes_before_recognition > MAX_UNRECOGNIZED_BYTES)
         return READER_GIVES_UP;
-    if (is_settled(reader))
+    if (has_outcome(reader))
         return READER_HAS_ALL;
     if (!reader->stats.finished)
         return READER_WANTS_MORE;
-    return reader->stats.usage.output > 0 ? READER_WANTS_THE_MARKER : READER_WANTS_THE_TAIL;
+    return reader->stats.usage.output > 0 ? READER_WANTS_END_MARKER : READER_WANTS_TAIL;
 }
 
-static enum response_reader_wish feed_refusal(struct response_reader *reader, struct span bytes)
+static enum reader_progress feed_http_error(struct response_reader *reader, struct span bytes)
 {
-    keep_stray(reader, bytes);
-    bool has_room = reader->stray.length < MAX_SERVER_MESSAGE_BYTES;
-    return has_room ? READER_WANTS_THE_TAIL : READER_GIVES_UP;
+    keep_unrecognized(reader, bytes);
+    bool has_room = reader->unrecognized.length < MAX_SERVER_MESSAGE_BYTES;
+    return has_room ? READER_WANTS_TAIL : READER_GIVES_UP;
 }
 
-enum response_reader_wish response_reader_feed(struct response_reader *reader, struct span bytes,
-                                               int64_t read_ns)
+enum reader_progress response_reader_feed(struct response_reader *reader, struct span bytes,
+                                          int64_t read_ns)
 {
     if (read_ns != reader->read_ns)
         reader->chunks_before_read = reader->stats.chunks;
     reader->read_ns = read_ns;
-    if (reader->is_refusal)
-        return feed_refusal(reader, bytes);
+    if (reader->is_http_error)
+        return feed_http_error(reader, bytes);
     return reader->dialect->read_event ? feed_events(reader, bytes) : feed_unparsed(reader, bytes);
 }
 
@@ -168,20 +168,22 @@ static bool is_not_this_api(const struct response_reader *reader, enum body_endi
         return true;
     if (reader->stats.recognized)
         return false;
-    return reader->stray.length > 0 || (ending == BODY_COMPLETE && !reader->is_labelled_a_stream);
+    return reader->unrecognized.length > 0 ||
+           (ending == BODY_COMPLETE && !reader->is_labelled_a_stream);
 }
 
-static enum request_status judge(const struct response_reader *reader, enum body_ending ending,
-                                 struct buffer *message)
+static enum request_status classify(const struct response_reader *reader, enum body_ending ending,
+                                    struct buffer *message)
 {
     const struct response_stats *stats = &reader->stats;
     if (stats->failed) {
         buffer_append_text(message, buffer_text(&stats->message));
-        return reader->is_refusal ? STATUS_HTTP : STATUS_STREAM_ERROR;
+        return reader->is_http_error ? STATUS_HTTP : STATUS_STREAM_ERROR;
     }
     if (is_not_this_api(reader, ending)) {
         buffer_format(message, "not an answer of the %s API: %s", reader->dialect->api->name,
-                      reader->stray.length ? buffer_text(&reader->stray) : "no event");
+                      reader->unrecognized.length ? buffer_text(&reader->unrecognized)
+                                                  : "no event");
         return STATUS_MALFORMED;
     }
     if (!stats->finished && !stats->ended)
@@ -198,13 +200,13 @@ enum request_status response_reader_end(struct response_reader *reader, enum bod
     struct event event;
     while (framing_take_last(&reader->framing, &event))
         read_event(reader, &event, false);
-    if (reader->is_refusal) {
-        fail_with(&reader->stats, span_trimmed(buffer_span(&reader->stray)));
+    if (reader->is_http_error) {
+        fail_with(&reader->stats, span_trimmed(buffer_span(&reader->unrecognized)));
     } else if (!reader->dialect->read_event && ending == BODY_COMPLETE) {
         reader->stats.recognized = true;
         reader->stats.ended = true;
     }
-    return judge(reader, ending, message);
+    return classify(reader, ending, message);
 }
 
 void response_reader_write_record(const struct response_reader *reader, int64_t start_ns,

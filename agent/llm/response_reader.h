@@ -8,10 +8,10 @@
 #include "agent/llm/response_stats.h"
 #include "agent/stream/framing.h"
 
-enum response_reader_wish {
+enum reader_progress {
     READER_WANTS_MORE,
-    READER_WANTS_THE_TAIL, /* the outcome is known; only usage or the rest of an error may follow */
-    READER_WANTS_THE_MARKER, /* usage has come too */
+    READER_WANTS_TAIL,       /* the outcome is known; usage or more error text may follow */
+    READER_WANTS_END_MARKER, /* usage has come too; only the end marker may follow */
     READER_HAS_ALL,
     READER_GIVES_UP,
 };
@@ -26,10 +26,10 @@ struct response_reader {
     const struct dialect *dialect;
     struct framing framing;
     struct response_stats stats;
-    bool is_refusal; /* the HTTP status is not 2xx */
+    bool is_http_error; /* the HTTP status is not 2xx */
     bool is_labelled_a_stream;
-    bool is_garbled;
-    struct buffer stray; /* the refusal's body, or the first text that is not this API */
+    bool is_garbled;            /* an event was too large, or was broken JSON */
+    struct buffer unrecognized; /* an HTTP error's body, or the first text not of this API */
     size_t bytes_before_recognition;
 
     int64_t read_ns;
@@ -45,11 +45,11 @@ void response_reader_fini(struct response_reader *reader);
 void response_reader_begin(struct response_reader *reader, long http_status,
                            const char *content_type);
 
-/* Pieces of one read share one time. */
-enum response_reader_wish response_reader_feed(struct response_reader *reader, struct span bytes,
-                                               int64_t read_ns);
+/* Pass the same `read_ns` for all the pieces of one read. */
+enum reader_progress response_reader_feed(struct response_reader *reader, struct span bytes,
+                                          int64_t read_ns);
 
-/* Gives the status, and appends what went wrong to `message`, if the body tells. */
+/* Gives the request's status. If the body says what went wrong, appends that to `message`. */
 enum request_status response_reader_end(struct response_reader *reader, enum body_ending ending,
                                         struct buffer *message);
 

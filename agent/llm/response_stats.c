@@ -57,7 +57,7 @@ void response_stats_end_event(struct response_stats *stats)
     stats->last_ns = stats->event_ns;
 }
 
-void response_stats_bytes(struct response_stats *stats, struct span bytes)
+void response_stats_add_answer(struct response_stats *stats, struct span bytes)
 {
     stats->event_has_token = true;
     if (!stats->answer_streamed)
@@ -67,7 +67,7 @@ void response_stats_bytes(struct response_stats *stats, struct span bytes)
         buffer_append(&stats->answer, bytes.data, bytes.length);
 }
 
-void response_stats_text(struct response_stats *stats, const struct node *text)
+void response_stats_add_text(struct response_stats *stats, const struct node *text)
 {
     if (!node_has_text(text))
         return;
@@ -79,25 +79,27 @@ void response_stats_text(struct response_stats *stats, const struct node *text)
         buffer_clear(&stats->answer);
     }
     if (step.answer.length > 0)
-        response_stats_bytes(stats, step.answer);
+        response_stats_add_answer(stats, step.answer);
 }
 
-void response_stats_reasoning(struct response_stats *stats, const struct node *text)
+void response_stats_add_reasoning(struct response_stats *stats, const struct node *text)
 {
     if (!node_has_text(text))
         return;
     stats->event_has_token = true;
     stats->reasoning_streamed = true;
-    /* This server sets reasoning apart, so a tag in its text is just text. */
+    /* This server sends reasoning in a field of its own, so a <think> tag in its text is just
+     * text. */
     stats->thinking.state = THINKING_OVER;
 }
 
-void response_stats_tool_call(struct response_stats *stats, const struct node *name_or_arguments)
+void response_stats_add_tool_call(struct response_stats *stats,
+                                  const struct node *name_or_arguments)
 {
     if (!node_has_text(name_or_arguments) && !node_is_truthy(name_or_arguments))
         return;
     stats->thinking.state = THINKING_OVER;
-    response_stats_bytes(stats, span_of(""));
+    response_stats_add_answer(stats, span_of(""));
 }
 
 void response_stats_finish(struct response_stats *stats, const struct node *reason)
@@ -112,14 +114,14 @@ void response_stats_finish(struct response_stats *stats, const struct node *reas
         response_stats_fail_with_text(stats, span_of("the server gave up on the request"));
 }
 
-void response_stats_count(int64_t *count, const struct node *number)
+void response_stats_read_count(int64_t *count, const struct node *number)
 {
     double amount = node_amount(number);
     if (amount >= 0 && amount <= MAX_COUNT)
         *count = llround(amount);
 }
 
-void response_stats_duration(int64_t *duration_us, const struct node *number, double unit_us)
+void response_stats_read_duration(int64_t *duration_us, const struct node *number, double unit_us)
 {
     double amount = node_amount(number) * unit_us;
     if (amount >= 0 && amount <= LONGEST_SERVER_TIME_US)
@@ -165,6 +167,7 @@ static int64_t whole_input(const struct token_usage *usage)
     return usage->input + greatest(0, usage->cached) + greatest(0, usage->cache_written);
 }
 
+/* Output with the reasoning, which some servers count apart. */
 static int64_t whole_output(const struct token_usage *usage)
 {
     bool total_shows_it = usage->input >= 0 && usage->output >= 0 &&
@@ -178,7 +181,7 @@ static void write_token_counts(const struct response_stats *stats, struct record
 {
     int64_t input = whole_input(&stats->usage);
     int64_t output = whole_output(&stats->usage);
-    /* A stream that broke off may have left only its opening count. */
+    /* A stream that broke off may have given only the count from its first event. */
     bool stale = !stats->finished && !stats->ended && output < stats->chunks;
     bool from_usage = !stale && (output > 0 || (output == 0 && stats->chunks == 0));
     record->output_tokens = from_usage ? output : stats->chunks;
@@ -202,8 +205,9 @@ static void write_timings(const struct response_stats *stats, int64_t start_ns,
         return;
     record->itl_max_us = nearest_us(stats->longest_gap_ns);
     histogram_encode(&stats->gaps, &record->gaps);
-    int64_t unseen = stats->reasoning_streamed ? 0 : greatest(0, record->reasoning_tokens);
-    int64_t steps = record->output_tokens - unseen - 1;
+    /* Reasoning that was not streamed came before the first token, so TPOT leaves it out. */
+    int64_t hidden_tokens = stats->reasoning_streamed ? 0 : greatest(0, record->reasoning_tokens);
+    int64_t steps = record->output_tokens - hidden_tokens - 1;
     if (steps > 0)
         record->tpot_us = (record->e2e_us - record->ttft_us + steps / 2) / steps;
 }

@@ -1,5 +1,6 @@
-/* agent/llm/response_stats.h: what an answer has held so far. Dialects report to it, and it alone
- * turns that into the timings and token counts of a record. No I/O, and no allocation per token. */
+/* agent/llm/response_stats.h: collects what an answer has held so far. Dialects report each event's
+ * contents here, and only this file turns them into the timings and token counts of a record. No
+ * I/O, and no allocation for each token. */
 #pragma once
 
 #include "agent/llm/think_tags.h"
@@ -39,9 +40,9 @@ struct response_stats {
 
     int64_t event_ns; /* when the event that is being read arrived */
     bool event_has_token;
-    int64_t chunks;
-    int64_t first_ns;
-    int64_t answer_ns;
+    int64_t chunks;    /* token events */
+    int64_t first_ns;  /* the first token of any kind */
+    int64_t answer_ns; /* the first token of the answer, after any reasoning */
     int64_t last_ns;
     int64_t longest_gap_ns;
     struct histogram gaps;
@@ -56,20 +57,21 @@ struct response_stats {
 void response_stats_init(struct response_stats *stats, struct scanner *scanner, bool keeps_answer);
 void response_stats_fini(struct response_stats *stats);
 
-/* Bracket each event. However many tokens it holds, it is one token event. */
+/* Call these around each event. However many tokens it holds, it counts as one token event. */
 void response_stats_begin_event(struct response_stats *stats, int64_t arrived_ns);
 void response_stats_end_event(struct response_stats *stats);
 
 /* Each of these ignores a node that is missing or empty. */
-void response_stats_text(struct response_stats *stats, const struct node *text);
-void response_stats_reasoning(struct response_stats *stats, const struct node *text);
-void response_stats_tool_call(struct response_stats *stats, const struct node *name_or_arguments);
+void response_stats_add_text(struct response_stats *stats, const struct node *text);
+void response_stats_add_reasoning(struct response_stats *stats, const struct node *text);
+void response_stats_add_tool_call(struct response_stats *stats,
+                                  const struct node *name_or_arguments);
 void response_stats_finish(struct response_stats *stats, const struct node *reason);
-void response_stats_count(int64_t *count, const struct node *number);
-void response_stats_duration(int64_t *duration_us, const struct node *number, double unit_us);
+void response_stats_read_count(int64_t *count, const struct node *number);
+void response_stats_read_duration(int64_t *duration_us, const struct node *number, double unit_us);
 
-/* Bytes of the answer that are not parsed. */
-void response_stats_bytes(struct response_stats *stats, struct span bytes);
+/* Adds bytes of the answer as they are, with no search for reasoning. */
+void response_stats_add_answer(struct response_stats *stats, struct span bytes);
 
 /* Keeps the message of an error: a string, or the "message" somewhere in an object. */
 void response_stats_fail(struct response_stats *stats, const struct node *error);

@@ -8,11 +8,11 @@
 #include "common/random.h"
 
 struct assignment {
-    char run[RANDOM_ID_BYTES]; /* also the nonce */
+    char run[RANDOM_ID_BYTES]; /* its id, which also seeds the prompts' words */
     const char *region;
     struct plan plan;
     struct share share;
     int64_t stream_limit;              /* for each target */
-    int64_t reserved_streams;          /* what no other run on this agent may count on */
-    struct rate_limiter *rate_limiter; /* the agent's */
+    int64_t reserved_streams;          /* not available to the agent's other runs */
+    struct rate_limiter *rate_limiter; /* shared by all the agent's runs */
 };

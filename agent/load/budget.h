@@ -1,7 +1,7 @@
 /* agent/load/budget.h: this agent's part of the token and cost limits.
  *
- * A request starts only if the most that it can spend still fits beside those in flight, so the
- * limits hold with no word from the coordinator. No I/O. */
+ * A request starts only if the most that it can spend still fits beside what those in flight have
+ * reserved, so the limits hold without asking the coordinator. No I/O. */
 #pragma once
 
 #include "common/plan/plan.h"
@@ -26,10 +26,11 @@ struct reservation {
 /* LIMIT_NONE if it fits and is now reserved; else the limit that it would exceed. */
 enum limit_kind budget_reserve(struct budget *budget, const struct reservation *reservation);
 
-/* Whether so little is left that waiting for reservations to come back would gain little. */
+/* Whether most of a limit is spent, so that waiting for requests in flight to return their unused
+ * reservations is not worth it. */
 bool budget_is_nearly_spent(const struct budget *budget);
 
-/* Swaps the reservation for what was used. Where the server gave no count, the prompt counts in
- * full, also for a request that failed. */
+/* Replaces the reservation with what was really used. If the server gave no input count, the whole
+ * prompt is charged, even for a request that failed. */
 void budget_settle(struct budget *budget, const struct reservation *reservation,
                    const struct record *record);

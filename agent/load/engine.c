@@ -14,49 +14,51 @@
 #include "common/memory.h"
 #include "common/system.h"
 
-/* Past this, the order to start has been held up, and catching up would blame the server. */
+/* If the order to start comes later than this, what was due before is skipped: catching up would
+ * send a burst, and blame the server for it. */
 static const int64_t LATEST_START_NS = SECOND_NS;
 
-/* So that a report on a run in progress, or on an agent that was lost, has its strain too. */
-static const int64_t STRAIN_REPORT_PERIOD_NS = 10 * SECOND_NS;
+/* Reported during the run too, for a report on a run in progress or on an agent that was lost. */
+static const int64_t MONITOR_REPORT_PERIOD_NS = 10 * SECOND_NS;
 
 struct engine {
     uv_loop_t loop;
-    uv_idle_t turn;
-    struct precise_timer *alarm;
-    struct wakeup *bell;
+    uv_idle_t step;
+    struct precise_timer *wake_timer;
+    struct wakeup *wakeup;
     struct mailbox *mailbox;
 
     struct target_runner_context context;
-    struct target_runner lanes[MAX_TARGETS];
-    size_t target_runner_count;
-    size_t ready_lanes;
+    struct target_runner runners[MAX_TARGETS];
+    size_t runner_count;
+    size_t ready_count; /* runners that have passed their preflight */
     struct preflight *preflight;
 
     struct lease lease;
     bool running;
     int64_t started;
     int64_t in_flight;
-    struct target_runner *starting; /* the lane whose next request waits for the budget, or NULL */
-    int64_t wake_ns; /* what the alarm is set for; NEVER_NS while a turn is coming anyway */
-    int64_t late_ns;
-    struct precise_timer *pulse;
-    struct loop_monitor strain;
-    int64_t loop_monitor_reported_ns; /* since the run's start */
+    struct target_runner *starting; /* whose next request waits for the budget, or NULL */
+    int64_t wake_ns;                /* when wake_timer fires; NEVER_NS if a step is coming anyway */
+    int64_t late_ns;                /* how late it started, if that was past LATEST_START_NS */
+    struct precise_timer *sample_timer;
+    struct loop_monitor monitor;
+    int64_t monitor_reported_ns; /* since the run's start */
     bool reported_holding_back;
 
-    enum stop_manner stop;
+    enum stop_mode stop;
     struct end_cause stop_cause;
     int64_t stopped_ns; /* since the run's start */
 };
 
-static void take_turn(uv_idle_t *turn);
+/* One step checks the lease, starts at most one request, and sets the timer for the next. */
+static void run_step(uv_idle_t *step);
 
-/* A turn comes after the loop has read every socket that was ready. */
-static void ask_for_turn(void *argument)
+/* A step runs after the loop has read every socket that was ready. */
+static void schedule_step(void *argument)
 {
     struct engine *engine = argument;
-    uv_idle_start(&engine->turn, take_turn);
+    uv_idle_start(&engine->step, run_step);
 }
 
 static int64_t run_time_ns(const struct engine *engine)
@@ -64,16 +66,16 @@ static int64_t run_time_ns(const struct engine *engine)
     return engine->running ? clock_monotonic_ns() - engine->context.origin_ns : 0;
 }
 
-/* The first reason stands, but a drain can still become a cancellation. */
-static void stop(struct engine *engine, enum stop_manner manner, struct end_cause cause)
+/* The first cause is kept, but a drain can still become a cancellation. */
+static void stop(struct engine *engine, enum stop_mode mode, struct end_cause cause)
 {
-    if (engine->stop == STOP_NOT) {
+    if (engine->stop == STOP_NONE) {
         engine->stop_cause = cause;
         engine->stopped_ns = greatest(0, run_time_ns(engine));
     }
-    if (manner > engine->stop)
-        engine->stop = manner;
-    ask_for_turn(engine);
+    if (mode > engine->stop)
+        engine->stop = mode;
+    schedule_step(engine);
 }
 
 static void on_record(void *argument, const struct record *record)
@@ -81,10 +83,10 @@ static void on_record(void *argument, const struct record *record)
     struct engine *engine = argument;
     engine->in_flight--;
     mailbox_post_record(engine->mailbox, record);
-    ask_for_turn(engine);
+    schedule_step(engine);
 }
 
-static struct loop_sample feel_pulse(void)
+static struct loop_sample sample_loop(void)
 {
     return (struct loop_sample){clock_monotonic_ns(), clock_thread_cpu_ns()};
 }
@@ -92,24 +94,24 @@ static struct loop_sample feel_pulse(void)
 static void begin_running(struct engine *engine)
 {
     engine->running = true;
-    loop_monitor_begin(&engine->strain, feel_pulse());
-    precise_timer_set(engine->pulse, engine->strain.last.at_ns + LOOP_SAMPLE_PERIOD_NS);
+    loop_monitor_begin(&engine->monitor, sample_loop());
+    precise_timer_set(engine->sample_timer, engine->monitor.last.at_ns + LOOP_SAMPLE_PERIOD_NS);
     if (run_time_ns(engine) < LATEST_START_NS)
         return;
     engine->late_ns = run_time_ns(engine);
-    for (size_t i = 0; i < engine->target_runner_count; i++)
-        pacer_skip_to(&engine->lanes[i].pacer, engine->late_ns);
+    for (size_t i = 0; i < engine->runner_count; i++)
+        pacer_skip_to(&engine->runners[i].pacer, engine->late_ns);
 }
 
-static void on_pulse(void *argument)
+static void on_sample_timer(void *argument)
 {
     struct engine *engine = argument;
-    loop_monitor_add(&engine->strain, feel_pulse());
-    precise_timer_set(engine->pulse, engine->strain.last.at_ns + LOOP_SAMPLE_PERIOD_NS);
-    if (run_time_ns(engine) < engine->loop_monitor_reported_ns + STRAIN_REPORT_PERIOD_NS)
+    loop_monitor_add(&engine->monitor, sample_loop());
+    precise_timer_set(engine->sample_timer, engine->monitor.last.at_ns + LOOP_SAMPLE_PERIOD_NS);
+    if (run_time_ns(engine) < engine->monitor_reported_ns + MONITOR_REPORT_PERIOD_NS)
         return;
-    engine->loop_monitor_reported_ns = run_time_ns(engine);
-    mailbox_post_event(engine->mailbox, loop_monitor_to_event(&engine->strain));
+    engine->monitor_reported_ns = run_time_ns(engine);
+    mailbox_post_event(engine->mailbox, loop_monitor_to_event(&engine->monitor));
 }
 
 static void on_orders(void *argument)
@@ -118,11 +120,11 @@ static void on_orders(void *argument)
     struct orders orders = mailbox_read_orders(engine->mailbox);
     lease_renew(&engine->lease, orders.lease_until_ns, clock_monotonic_ns());
     engine->context.origin_ns = orders.origin_ns;
-    if (orders.go && engine->ready_lanes == engine->target_runner_count && !engine->running)
+    if (orders.go && engine->ready_count == engine->runner_count && !engine->running)
         begin_running(engine);
-    if (orders.stop != STOP_NOT)
+    if (orders.stop != STOP_NONE)
         stop(engine, orders.stop, orders.stop_cause);
-    ask_for_turn(engine);
+    schedule_step(engine);
 }
 
 /* The agent's own limits change the load, so the report must say so. */
@@ -138,23 +140,23 @@ static void stop_at_limit(struct engine *engine, enum limit_kind limit)
 {
     struct end_cause cause = {.state = AGENT_REACHED_LIMIT};
     reason_set(&cause.detail, "the %s limit was reached", limit_kind_name(limit));
-    /* The request that the limit refuses is no miss of the server's. */
+    /* The request that the limit refuses must not count against the server as unsent. */
     target_runner_drop_next(engine->starting);
     engine->starting = NULL;
     stop(engine, STOP_DRAIN, cause);
-    /* Now, and not after the drain, so that the rest of the fleet stops with it. */
+    /* Sent now, and not after the drain, so that the rest of the fleet stops at the same time. */
     mailbox_post_event(engine->mailbox, event_limit(cause.detail.text));
 }
 
 /* Gives when to try again: NEVER_NS while it waits for a request to end, or once time is up. */
 static int64_t start_taken_request(struct engine *engine, int64_t now_ns)
 {
-    struct target_runner *lane = engine->starting;
-    if (target_runner_next_is_too_late(lane, now_ns))
+    struct target_runner *runner = engine->starting;
+    if (target_runner_next_is_too_late(runner, now_ns))
         return NEVER_NS;
     /* Counted first, since its record may come before the call returns. */
     engine->in_flight++;
-    enum limit_kind limit = target_runner_start_next(lane);
+    enum limit_kind limit = target_runner_start_next(runner);
     if (limit == LIMIT_NONE) {
         engine->starting = NULL;
         engine->started++;
@@ -169,7 +171,7 @@ static int64_t start_taken_request(struct engine *engine, int64_t now_ns)
     return NEVER_NS;
 }
 
-static int64_t start_request(struct engine *engine, struct target_runner *lane, int64_t now_ns)
+static int64_t start_request(struct engine *engine, struct target_runner *runner, int64_t now_ns)
 {
     int64_t wait_ns =
         rate_limiter_take(engine->context.assignment->rate_limiter, clock_monotonic_ns());
@@ -177,8 +179,8 @@ static int64_t start_request(struct engine *engine, struct target_runner *lane, 
         note_holding_back(engine, "--max-rate", now_ns);
         return now_ns + wait_ns;
     }
-    target_runner_take_next(lane, now_ns);
-    engine->starting = lane->next ? lane : NULL;
+    target_runner_take_next(runner, now_ns);
+    engine->starting = runner->next ? runner : NULL;
     return engine->starting ? start_taken_request(engine, now_ns) : now_ns;
 }
 
@@ -191,16 +193,16 @@ static int64_t pace(struct engine *engine)
         return start_taken_request(engine, now_ns);
     int64_t earliest_ns = NEVER_NS;
     struct target_runner *earliest = NULL;
-    for (size_t i = 0; i < engine->target_runner_count; i++) {
-        /* Targets take turns at going first. */
-        size_t first = (size_t)engine->started / engine->target_runner_count;
-        struct target_runner *lane = &engine->lanes[(first + i) % engine->target_runner_count];
-        int64_t next_ns = pacer_next_ns(&lane->pacer, now_ns);
-        if (pacer_is_at_stream_limit(&lane->pacer, now_ns))
+    for (size_t i = 0; i < engine->runner_count; i++) {
+        /* Rotated, so that no target always goes first. */
+        size_t first = (size_t)engine->started / engine->runner_count;
+        struct target_runner *runner = &engine->runners[(first + i) % engine->runner_count];
+        int64_t next_ns = pacer_next_ns(&runner->pacer, now_ns);
+        if (pacer_is_at_stream_limit(&runner->pacer, now_ns))
             note_holding_back(engine, "--max-streams or its open-file limit", now_ns);
         if (next_ns < earliest_ns) {
             earliest_ns = next_ns;
-            earliest = lane;
+            earliest = runner;
         }
     }
     if (earliest && earliest_ns <= now_ns)
@@ -221,59 +223,62 @@ static void stop_at_the_end(struct engine *engine)
     stop(engine, STOP_DRAIN, cause);
 }
 
-static void cancel_requests(struct engine *engine)
+static void stop_at_lease_expiry(struct engine *engine)
 {
-    for (size_t i = 0; i < engine->target_runner_count; i++) {
-        if (engine->lanes[i].caller.client)
-            http_client_cancel_all(engine->lanes[i].caller.client);
-    }
+    const char *detail = "its lease ended with no word from the coordinator";
+    stop(engine, STOP_CANCEL, end_cause_of(AGENT_LEASE_EXPIRED, detail));
 }
 
-static void take_turn(uv_idle_t *turn)
+static void cancel_requests(struct engine *engine)
 {
-    struct engine *engine = turn->data;
+    for (size_t i = 0; i < engine->runner_count; i++)
+        llm_client_cancel_all(&engine->runners[i].client);
+}
+
+static void run_step(uv_idle_t *step)
+{
+    struct engine *engine = step->data;
     int64_t wake_ns = engine->lease.expires_ns;
     engine->wake_ns = NEVER_NS;
     if (!lease_holds(&engine->lease, clock_monotonic_ns()))
-        stop(
-            engine, STOP_CANCEL,
-            end_cause_of(AGENT_LEASE_EXPIRED, "its lease ended with no word from the coordinator"));
-    if (engine->running && engine->stop == STOP_NOT) {
+        stop_at_lease_expiry(engine);
+    if (engine->running && engine->stop == STOP_NONE) {
         int64_t next_ns = pace(engine);
         if (next_ns <= run_time_ns(engine))
-            return; /* the idle handle stays on, so another turn follows */
+            return; /* the idle handle stays on, so another step follows */
         if (next_ns == NEVER_NS && engine->in_flight == 0)
             stop_at_the_end(engine);
         wake_ns = least(wake_ns, engine->context.origin_ns + next_ns);
     }
     if (engine->stop == STOP_CANCEL)
         cancel_requests(engine);
-    uv_idle_stop(turn);
-    if (engine->stop != STOP_NOT && engine->in_flight == 0)
+    uv_idle_stop(step);
+    if (engine->stop != STOP_NONE && engine->in_flight == 0)
         uv_stop(&engine->loop);
     engine->wake_ns = wake_ns;
-    precise_timer_set(engine->alarm, wake_ns);
+    precise_timer_set(engine->wake_timer, wake_ns);
 }
 
-/* A request that falls due does not wait for the remaining reads, which the kernel has timed. */
+/* Runs between reads. A request that falls due need not wait for the remaining reads, since the
+ * kernel has timestamped those. */
 static void start_if_due(void *argument)
 {
     struct engine *engine = argument;
     if (engine->running && clock_monotonic_ns() >= engine->wake_ns) {
-        ask_for_turn(engine);
-        take_turn(&engine->turn);
+        schedule_step(engine);
+        run_step(&engine->step);
     }
 }
 
 static json_t *describe_readiness(const struct engine *engine)
 {
     json_t *targets = json_array();
-    for (size_t i = 0; i < engine->target_runner_count; i++)
-        json_array_append_new(targets, target_runner_describe(&engine->lanes[i]));
+    for (size_t i = 0; i < engine->runner_count; i++)
+        json_array_append_new(targets, target_runner_describe(&engine->runners[i]));
     return targets;
 }
 
-static void preflight_next_lane(struct engine *engine);
+static void preflight_next_target(struct engine *engine);
 
 static void stop_at_failed_preflight(struct engine *engine, const char *failure)
 {
@@ -283,7 +288,7 @@ static void stop_at_failed_preflight(struct engine *engine, const char *failure)
         .preflight_limit = limit,
     };
     reason_set(&cause.detail, "the preflight to %s failed: %s",
-               engine->lanes[engine->ready_lanes].caller.target->shown_url, failure);
+               engine->runners[engine->ready_count].client.target->shown_url, failure);
     stop(engine, STOP_CANCEL, cause);
 }
 
@@ -296,47 +301,47 @@ static void on_preflight_done(void *argument, const char *failure)
     }
     preflight_free(engine->preflight);
     engine->preflight = NULL;
-    engine->ready_lanes++;
-    if (engine->ready_lanes < engine->target_runner_count)
-        preflight_next_lane(engine);
+    engine->ready_count++;
+    if (engine->ready_count < engine->runner_count)
+        preflight_next_target(engine);
     else
         mailbox_post_readiness(engine->mailbox, describe_readiness(engine));
 }
 
-static void preflight_next_lane(struct engine *engine)
+static void preflight_next_target(struct engine *engine)
 {
-    struct target_runner *lane = &engine->lanes[engine->ready_lanes];
-    engine->preflight = preflight_start(&engine->loop, lane, on_preflight_done, engine);
+    struct target_runner *runner = &engine->runners[engine->ready_count];
+    engine->preflight = preflight_start(&engine->loop, runner, on_preflight_done, engine);
 }
 
 static bool open_engine(struct engine *engine, struct error *error)
 {
-    uv_idle_init(&engine->loop, &engine->turn);
-    engine->turn.data = engine;
-    engine->bell = wakeup_new(&engine->loop, on_orders, engine);
-    engine->pulse = precise_timer_new(&engine->loop, on_pulse, engine, error);
-    engine->alarm = precise_timer_new(&engine->loop, ask_for_turn, engine, error);
-    if (!engine->pulse || !engine->alarm)
+    uv_idle_init(&engine->loop, &engine->step);
+    engine->step.data = engine;
+    engine->wakeup = wakeup_new(&engine->loop, on_orders, engine);
+    engine->sample_timer = precise_timer_new(&engine->loop, on_sample_timer, engine, error);
+    engine->wake_timer = precise_timer_new(&engine->loop, schedule_step, engine, error);
+    if (!engine->sample_timer || !engine->wake_timer)
         return false;
-    while (engine->target_runner_count < engine->context.assignment->plan.target_count) {
-        size_t index = engine->target_runner_count++;
-        if (!target_runner_init(&engine->lanes[index], &engine->loop, &engine->context, index,
+    while (engine->runner_count < engine->context.assignment->plan.target_count) {
+        size_t index = engine->runner_count++;
+        if (!target_runner_init(&engine->runners[index], &engine->loop, &engine->context, index,
                                 error))
             return false;
     }
-    mailbox_listen(engine->mailbox, engine->bell);
+    mailbox_listen(engine->mailbox, engine->wakeup);
     engine->lease.expires_ns = mailbox_read_orders(engine->mailbox).lease_until_ns;
     on_orders(engine);
-    preflight_next_lane(engine);
+    preflight_next_target(engine);
     return true;
 }
 
-static void post_unsent(struct engine *engine, struct target_runner *lane)
+static void post_unsent(struct engine *engine, struct target_runner *runner)
 {
-    const struct plan *plan = lane->source.plan;
-    const char *target = lane->caller.target->name;
+    const struct plan *plan = runner->source.plan;
+    const char *target = runner->client.target->name;
     struct unsent *unsent = memory_new(plan->stage_count, sizeof *unsent);
-    target_runner_count_unsent(lane, engine->stopped_ns, unsent);
+    target_runner_count_unsent(runner, engine->stopped_ns, unsent);
     for (size_t stage = 0; stage < plan->stage_count; stage++) {
         if (unsent[stage].count > 0)
             mailbox_post_event(engine->mailbox, event_unsent(target, stage, &unsent[stage]));
@@ -348,21 +353,21 @@ static void close_engine(struct engine *engine)
 {
     mailbox_listen(engine->mailbox, NULL);
     if (engine->running) {
-        loop_monitor_add(&engine->strain, feel_pulse());
-        mailbox_post_event(engine->mailbox, loop_monitor_to_event(&engine->strain));
+        loop_monitor_add(&engine->monitor, sample_loop());
+        mailbox_post_event(engine->mailbox, loop_monitor_to_event(&engine->monitor));
     }
     cancel_requests(engine);
     preflight_free(engine->preflight);
-    for (size_t i = 0; i < engine->target_runner_count; i++) {
+    for (size_t i = 0; i < engine->runner_count; i++) {
         if (engine->running)
-            post_unsent(engine, &engine->lanes[i]);
-        target_runner_fini(&engine->lanes[i]);
+            post_unsent(engine, &engine->runners[i]);
+        target_runner_fini(&engine->runners[i]);
     }
-    loop_monitor_fini(&engine->strain);
-    precise_timer_free(engine->pulse);
-    precise_timer_free(engine->alarm);
-    wakeup_free(engine->bell);
-    uv_close((uv_handle_t *)&engine->turn, NULL);
+    loop_monitor_fini(&engine->monitor);
+    precise_timer_free(engine->sample_timer);
+    precise_timer_free(engine->wake_timer);
+    wakeup_free(engine->wakeup);
+    uv_close((uv_handle_t *)&engine->step, NULL);
 }
 
 /* False if it could not be set up. Otherwise it returns once stop() has given a cause. */

@@ -1,8 +1,8 @@
-/* agent/load/engine.h: makes one run's load and times it, on a loop where nothing else runs.
+/* agent/load/engine.h: sends one run's load and times it, on a loop where nothing else runs.
  *
- * It preflights, reports that it is ready, starts when ordered, and ends when the plan, a limit,
- * the lease or an order says so. Every request that starts gets a record, and the last event is
- * always "ended". It touches no disk and no global. */
+ * It runs the preflights, reports that it is ready, starts when ordered, and ends when the plan, a
+ * limit, the lease or an order says so. Every request that starts gets a record, and the last event
+ * is always "ended". It touches no disk and no global. */
 #pragma once
 
 #include "agent/load/assignment.h"

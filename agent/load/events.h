@@ -1,5 +1,5 @@
-/* agent/load/events.h: what an agent tells of a run beside its records, as docs/protocol.md lists
- * it. Times count from the run's start. The caller owns each result. */
+/* agent/load/events.h: the events that an agent reports about a run, beside its records.
+ * docs/protocol.md lists them. Times count from the run's start. The caller owns each result. */
 #pragma once
 
 #include "agent/load/pacer.h"
@@ -20,5 +20,5 @@ json_t *event_unsent(const char *target, size_t stage, const struct unsent *unse
 json_t *event_held_back(const char *limit, int64_t at_ns);
 json_t *event_limit(const char *detail);
 
-/* Closes an agent's part of a run. */
+/* The last event of an agent's part of a run. */
 json_t *event_ended(const struct end_cause *cause, int64_t at_ns);

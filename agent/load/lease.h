@@ -14,6 +14,6 @@ struct lease {
 
 bool lease_holds(struct lease *lease, int64_t now_ns);
 
-/* `until_ns` counts from when we sent the probe that was answered, so an answer that sat in a
- * frozen link proves no more than it should. A renewal that comes after expiry revives nothing. */
+/* Count `until_ns` from when the answered heartbeat was sent, so that an echo that was stuck in a
+ * frozen link cannot extend the lease too far. A renewal after expiry has no effect. */
 void lease_renew(struct lease *lease, int64_t until_ns, int64_t now_ns);

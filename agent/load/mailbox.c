@@ -2,12 +2,12 @@
 
 /* Small batches, so that sending one never keeps the engine off a shared core for long. */
 enum {
-    RECORDS_WORTH_A_RING = 40
+    RECORDS_PER_WAKEUP = 40
 };
 
-void mailbox_init(struct mailbox *mailbox, struct wakeup *control_bell)
+void mailbox_init(struct mailbox *mailbox, struct wakeup *control_wakeup)
 {
-    *mailbox = (struct mailbox){.control_bell = control_bell};
+    *mailbox = (struct mailbox){.control_wakeup = control_wakeup};
     pthread_mutex_init(&mailbox->lock, NULL);
 }
 
@@ -20,24 +20,24 @@ void mailbox_send_orders(struct mailbox *mailbox, const struct orders *orders)
 {
     pthread_mutex_lock(&mailbox->lock);
     mailbox->orders = *orders;
-    if (mailbox->engine_bell)
-        wakeup_signal(mailbox->engine_bell);
+    if (mailbox->engine_wakeup)
+        wakeup_signal(mailbox->engine_wakeup);
     pthread_mutex_unlock(&mailbox->lock);
 }
 
-struct news mailbox_take_news(struct mailbox *mailbox)
+struct engine_results mailbox_take_results(struct mailbox *mailbox)
 {
     pthread_mutex_lock(&mailbox->lock);
-    struct news news = mailbox->news;
-    mailbox->news = (struct news){.started = news.started, .ended = news.ended};
+    struct engine_results results = mailbox->results;
+    mailbox->results = (struct engine_results){.started = results.started, .ended = results.ended};
     pthread_mutex_unlock(&mailbox->lock);
-    return news;
+    return results;
 }
 
-void mailbox_listen(struct mailbox *mailbox, struct wakeup *engine_bell)
+void mailbox_listen(struct mailbox *mailbox, struct wakeup *engine_wakeup)
 {
     pthread_mutex_lock(&mailbox->lock);
-    mailbox->engine_bell = engine_bell;
+    mailbox->engine_wakeup = engine_wakeup;
     pthread_mutex_unlock(&mailbox->lock);
 }
 
@@ -52,51 +52,51 @@ struct orders mailbox_read_orders(struct mailbox *mailbox)
 void mailbox_post_readiness(struct mailbox *mailbox, json_t *readiness)
 {
     pthread_mutex_lock(&mailbox->lock);
-    mailbox->news.readiness = readiness;
+    mailbox->results.readiness = readiness;
     pthread_mutex_unlock(&mailbox->lock);
-    wakeup_signal(mailbox->control_bell);
+    wakeup_signal(mailbox->control_wakeup);
 }
 
 void mailbox_post_start(struct mailbox *mailbox, int64_t started)
 {
     pthread_mutex_lock(&mailbox->lock);
-    mailbox->news.started = started;
+    mailbox->results.started = started;
     pthread_mutex_unlock(&mailbox->lock);
 }
 
 void mailbox_post_record(struct mailbox *mailbox, const struct record *record)
 {
     pthread_mutex_lock(&mailbox->lock);
-    record_list_add(&mailbox->news.records, record);
-    mailbox->news.ended++;
+    record_list_add(&mailbox->results.records, record);
+    mailbox->results.ended++;
     /* A request can fail before its start is posted. */
-    if (mailbox->news.started < mailbox->news.ended)
-        mailbox->news.started = mailbox->news.ended;
-    bool has_enough = mailbox->news.records.count == RECORDS_WORTH_A_RING;
+    if (mailbox->results.started < mailbox->results.ended)
+        mailbox->results.started = mailbox->results.ended;
+    bool has_enough = mailbox->results.records.count == RECORDS_PER_WAKEUP;
     pthread_mutex_unlock(&mailbox->lock);
     if (has_enough)
-        wakeup_signal(mailbox->control_bell);
+        wakeup_signal(mailbox->control_wakeup);
 }
 
-static void add_event(struct news *news, json_t *event)
+static void add_event(struct engine_results *results, json_t *event)
 {
-    if (!news->events)
-        news->events = json_array();
-    json_array_append_new(news->events, event);
+    if (!results->events)
+        results->events = json_array();
+    json_array_append_new(results->events, event);
 }
 
 void mailbox_post_event(struct mailbox *mailbox, json_t *event)
 {
     pthread_mutex_lock(&mailbox->lock);
-    add_event(&mailbox->news, event);
+    add_event(&mailbox->results, event);
     pthread_mutex_unlock(&mailbox->lock);
 }
 
 void mailbox_post_last_event(struct mailbox *mailbox, json_t *event)
 {
     pthread_mutex_lock(&mailbox->lock);
-    add_event(&mailbox->news, event);
-    mailbox->news.is_last = true;
+    add_event(&mailbox->results, event);
+    mailbox->results.is_last = true;
     pthread_mutex_unlock(&mailbox->lock);
-    wakeup_signal(mailbox->control_bell);
+    wakeup_signal(mailbox->control_wakeup);
 }

@@ -1,7 +1,8 @@
-/* agent/load/mailbox.h: all that passes between an agent's control loop and its load engine.
+/* agent/load/mailbox.h: all that passes between an agent's control loop and its load engine's
+ * thread.
  *
- * Orders go in and news comes out, each under one short lock. No pointer is shared: what is put
- * in is given away. */
+ * Orders go in and results come out, each under one short lock. No pointer is shared: whoever posts
+ * something gives up its ownership. */
 #pragma once
 
 #include <jansson.h>
@@ -11,8 +12,8 @@
 #include "common/event_loop.h"
 #include "common/record.h"
 
-enum stop_manner {
-    STOP_NOT,
+enum stop_mode {
+    STOP_NONE,
     STOP_DRAIN,  /* start nothing more; let those in flight finish */
     STOP_CANCEL, /* hang up on them too */
 };
@@ -21,11 +22,12 @@ struct orders {
     bool go;
     int64_t origin_ns; /* the run's start on our monotonic clock */
     int64_t lease_until_ns;
-    enum stop_manner stop;
+    enum stop_mode stop;
     struct end_cause stop_cause;
 };
 
-struct news {
+/* What the engine has produced since the control loop last took it. */
+struct engine_results {
     json_t *readiness; /* once, when the preflights have passed */
     json_t *events;    /* an array, or NULL */
     struct record_list records;
@@ -37,19 +39,20 @@ struct news {
 struct mailbox {
     pthread_mutex_t lock;
     struct orders orders;
-    struct news news;
-    struct wakeup *engine_bell; /* NULL while the engine is not listening */
-    struct wakeup *control_bell;
+    struct engine_results results;
+    struct wakeup *engine_wakeup; /* NULL while the engine is not listening */
+    struct wakeup *control_wakeup;
 };
 
 /* For the control loop. */
-void mailbox_init(struct mailbox *mailbox, struct wakeup *control_bell);
-void mailbox_fini(struct mailbox *mailbox); /* once the last news has been taken */
+void mailbox_init(struct mailbox *mailbox, struct wakeup *control_wakeup);
+void mailbox_fini(struct mailbox *mailbox); /* once the last results have been taken */
 void mailbox_send_orders(struct mailbox *mailbox, const struct orders *orders);
-struct news mailbox_take_news(struct mailbox *mailbox);
+struct engine_results mailbox_take_results(struct mailbox *mailbox);
 
-/* For the engine. Only readiness, many records and the last event ring the control loop. */
-void mailbox_listen(struct mailbox *mailbox, struct wakeup *engine_bell);
+/* For the engine. The control loop is woken only by readiness, by a batch's worth of records, and
+ * by the last event. */
+void mailbox_listen(struct mailbox *mailbox, struct wakeup *engine_wakeup);
 struct orders mailbox_read_orders(struct mailbox *mailbox);
 void mailbox_post_readiness(struct mailbox *mailbox, json_t *readiness);
 void mailbox_post_start(struct mailbox *mailbox, int64_t started);

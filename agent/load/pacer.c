@@ -17,7 +17,7 @@ static void begin_sequence(struct pacer *pacer, bool warmup)
     pacer->round_robin = (struct round_robin){.share = pacer->round_robin.share};
 }
 
-/* Walks on to our next arrival, from the warm-up's sequence into the measured one. */
+/* Advances to our next arrival, passing from the warm-up's sequence into the measured one. */
 static void fetch_upcoming(struct pacer *pacer)
 {
     for (;;) {
@@ -31,7 +31,7 @@ static void fetch_upcoming(struct pacer *pacer)
         pacer->upcoming.due_ns += pacer->measuring_start_ns;
 }
 
-/* The first moment from `from_ns` on at which the stage has room for the user. */
+/* The first time in the stage, from `from_ns` on, at which its concurrency includes this user. */
 static int64_t active_in_stage(const struct stage *stage, int64_t user, int64_t from_ns)
 {
     double rise = (double)(stage->concurrency - stage->first_concurrency);
@@ -63,7 +63,7 @@ static int64_t next_active_ns(const struct pacer *pacer, int64_t user, int64_t f
     return NEVER_NS;
 }
 
-int64_t pacer_own_part(const struct share *share, int64_t concurrency)
+int64_t pacer_own_users(const struct share *share, int64_t concurrency)
 {
     struct round_robin round_robin = {.share = share};
     int64_t own = 0;
@@ -77,11 +77,11 @@ static void queue_user(struct pacer *pacer, int64_t user, int64_t due_ns)
     request_queue_push(&pacer->waiting, (struct planned_request){.user = user, .due_ns = due_ns});
 }
 
-static void deal_users(struct pacer *pacer, const struct share *share)
+static void assign_users(struct pacer *pacer, const struct share *share)
 {
     int64_t peak = plan_peak_concurrency(pacer->plan);
     struct round_robin round_robin = {.share = share};
-    pacer->users = memory_new((size_t)pacer_own_part(share, peak), sizeof *pacer->users);
+    pacer->users = memory_new((size_t)pacer_own_users(share, peak), sizeof *pacer->users);
     for (int64_t user = 0; user < peak; user++) {
         if (!round_robin_next_is_ours(&round_robin))
             continue;
@@ -104,7 +104,7 @@ void pacer_init(struct pacer *pacer, const struct plan *plan, const struct share
     };
     begin_sequence(pacer, plan_has_warmup(plan));
     fetch_upcoming(pacer);
-    deal_users(pacer, share);
+    assign_users(pacer, share);
 }
 
 void pacer_fini(struct pacer *pacer)
@@ -184,19 +184,19 @@ bool pacer_is_at_stream_limit(const struct pacer *pacer, int64_t now_ns)
            pacer->stream_limit < planned_cap(pacer, now_ns);
 }
 
-/* False for a user who finds nothing left to ask. */
-static bool open_conversation(struct pacer *pacer, struct planned_request *ticket)
+/* Gives the request the next arrival of the sequence. False if the sequence has run out. */
+static bool open_conversation(struct pacer *pacer, struct planned_request *planned)
 {
     bool closed = !pacer->plan->open_loop;
-    if (closed && pacer->upcoming.warmup && ticket->due_ns >= pacer->measuring_start_ns) {
+    if (closed && pacer->upcoming.warmup && planned->due_ns >= pacer->measuring_start_ns) {
         begin_sequence(pacer, false);
         fetch_upcoming(pacer);
     }
     bool opens = pacer->has_upcoming;
     if (opens) {
         if (!pacer->upcoming.warmup && pacer->measuring_start_ns == NEVER_NS)
-            pacer->measuring_start_ns = ticket->due_ns;
-        ticket->arrival = pacer->upcoming;
+            pacer->measuring_start_ns = planned->due_ns;
+        planned->arrival = pacer->upcoming;
         fetch_upcoming(pacer);
     }
     /* Once the count is used up, only users in mid-conversation have more to do. */
@@ -206,22 +206,22 @@ static bool open_conversation(struct pacer *pacer, struct planned_request *ticke
 }
 
 /* In a timed run, a conversation from the warm-up is measured once the warm-up is over. */
-static bool is_warmup(const struct pacer *pacer, const struct planned_request *ticket)
+static bool is_warmup(const struct pacer *pacer, const struct planned_request *planned)
 {
-    return ticket->arrival.warmup &&
-           (ticket->turn == 0 || !pacer_is_measuring_time(pacer, ticket->due_ns));
+    return planned->arrival.warmup &&
+           (planned->turn == 0 || !pacer_is_measuring_time(pacer, planned->due_ns));
 }
 
-static bool take_earliest(struct pacer *pacer, struct planned_request *ticket)
+static bool take_earliest(struct pacer *pacer, struct planned_request *planned)
 {
     if (arrival_is_next(pacer))
-        *ticket = (struct planned_request){.due_ns = pacer->upcoming.due_ns};
+        *planned = (struct planned_request){.due_ns = pacer->upcoming.due_ns};
     else
-        *ticket = request_queue_pop(&pacer->waiting);
-    if (!ticket->history && !open_conversation(pacer, ticket))
+        *planned = request_queue_pop(&pacer->waiting);
+    if (!planned->history && !open_conversation(pacer, planned))
         return false;
-    ticket->warmup = is_warmup(pacer, ticket);
-    ticket->stage = stage_at(pacer, ticket->due_ns);
+    planned->warmup = is_warmup(pacer, planned);
+    planned->stage = stage_at(pacer, planned->due_ns);
     return true;
 }
 
@@ -235,53 +235,54 @@ void pacer_skip_to(struct pacer *pacer, int64_t now_ns)
     while (pacer->plan->open_loop && pacer->has_upcoming && pacer->upcoming.due_ns < now_ns)
         fetch_upcoming(pacer);
     while (request_queue_first_due_ns(&pacer->waiting) < now_ns) {
-        struct planned_request ticket = request_queue_pop(&pacer->waiting);
-        ticket.due_ns = next_active_ns(pacer, ticket.user, now_ns);
-        request_queue_push(&pacer->waiting, ticket);
+        struct planned_request planned = request_queue_pop(&pacer->waiting);
+        planned.due_ns = next_active_ns(pacer, planned.user, now_ns);
+        request_queue_push(&pacer->waiting, planned);
     }
 }
 
-bool pacer_take(struct pacer *pacer, int64_t now_ns, struct planned_request *ticket)
+bool pacer_take(struct pacer *pacer, int64_t now_ns, struct planned_request *planned)
 {
-    /* What a cap held back of the warm-up must not use up the measured time. */
+    /* Drops the warm-up requests that a cap held back, so that they do not use up the measured
+     * time. */
     while (pacer->plan->open_loop && pacer->has_upcoming && pacer->upcoming.warmup &&
            pacer_is_measuring_time(pacer, now_ns - LONGEST_WARMUP_OVERRUN_NS))
         fetch_upcoming(pacer);
-    if (pacer_next_ns(pacer, now_ns) > now_ns || !take_earliest(pacer, ticket))
+    if (pacer_next_ns(pacer, now_ns) > now_ns || !take_earliest(pacer, planned))
         return false;
     pacer->in_flight++;
     return true;
 }
 
-void pacer_give_back(struct pacer *pacer, struct planned_request ticket, int64_t next_due_ns)
+void pacer_end_request(struct pacer *pacer, struct planned_request planned, int64_t next_due_ns)
 {
     bool closed = !pacer->plan->open_loop;
     pacer->in_flight--;
-    ticket.turn++;
-    ticket.due_ns = closed ? next_active_ns(pacer, ticket.user, next_due_ns) : next_due_ns;
-    if (ticket.history)
-        request_queue_push(&pacer->waiting, ticket);
+    planned.turn++;
+    planned.due_ns = closed ? next_active_ns(pacer, planned.user, next_due_ns) : next_due_ns;
+    if (planned.history)
+        request_queue_push(&pacer->waiting, planned);
     else if (closed && pacer->has_upcoming)
-        queue_user(pacer, ticket.user, ticket.due_ns);
+        queue_user(pacer, planned.user, planned.due_ns);
 }
 
-void unsent_add(struct unsent *by_stage, const struct planned_request *ticket)
+void unsent_add(struct unsent *by_stage, const struct planned_request *planned)
 {
-    if (ticket->warmup)
+    if (planned->warmup)
         return;
-    struct unsent *unsent = &by_stage[ticket->stage];
+    struct unsent *unsent = &by_stage[planned->stage];
     if (unsent->count == 0)
-        unsent->first_due_ns = ticket->due_ns;
-    unsent->last_due_ns = ticket->due_ns;
+        unsent->first_due_ns = planned->due_ns;
+    unsent->last_due_ns = planned->due_ns;
     unsent->count++;
 }
 
 void pacer_count_unsent(struct pacer *pacer, int64_t until_ns, struct unsent *by_stage)
 {
     while (pacer->plan->open_loop && earliest_due_ns(pacer) < least(until_ns, end_ns(pacer))) {
-        struct planned_request ticket;
-        take_earliest(pacer, &ticket);
-        json_decref(ticket.history);
-        unsent_add(by_stage, &ticket);
+        struct planned_request planned;
+        take_earliest(pacer, &planned);
+        json_decref(planned.history);
+        unsent_add(by_stage, &planned);
     }
 }

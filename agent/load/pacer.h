@@ -20,10 +20,10 @@ struct pacer {
     bool has_upcoming;
     struct arrival upcoming; /* our next arrival, its due time counted from the run's start */
 
-    int64_t *users; /* ours among the fleet's users, or places under its cap; ascending */
+    int64_t *users; /* ours of the fleet's users, or of its cap's slots; ascending */
     size_t user_count;
 
-    struct request_queue waiting; /* users and later turns */
+    struct request_queue waiting; /* idle users, and conversations' later turns */
 };
 
 /* The plan and the share must outlive it. It never lets more than `stream_limit` be in flight. */
@@ -31,39 +31,42 @@ void pacer_init(struct pacer *pacer, const struct plan *plan, const struct share
                 int64_t stream_limit);
 void pacer_fini(struct pacer *pacer);
 
-/* When to try pacer_take. NEVER_NS if only pacer_give_back can change anything; with nothing in
- * flight, that is the end. */
+/* When to try pacer_take. NEVER_NS if nothing can start until a request ends; with none in flight,
+ * the load is then over. */
 int64_t pacer_next_ns(const struct pacer *pacer, int64_t now_ns);
 
-bool pacer_take(struct pacer *pacer, int64_t now_ns, struct planned_request *ticket);
+bool pacer_take(struct pacer *pacer, int64_t now_ns, struct planned_request *planned);
 
-/* The ticket's request has ended. With a history, its conversation goes on. */
-void pacer_give_back(struct pacer *pacer, struct planned_request ticket, int64_t next_due_ns);
+/* Call it when a request ends. If `planned` has a history, the conversation's next turn is
+ * queued. */
+void pacer_end_request(struct pacer *pacer, struct planned_request planned, int64_t next_due_ns);
 
-/* Whether the time is up for a request with that due time. */
+/* Whether the run's time is up for a request with that due time. */
 bool pacer_is_too_late(const struct pacer *pacer, int64_t due_ns, int64_t now_ns);
 
 /* Whether a timed run is past its warm-up. */
 bool pacer_is_measuring_time(const struct pacer *pacer, int64_t now_ns);
 
-/* For an agent that starts late: what was due before now is dropped, and not held against the
- * server. */
+/* For an agent that starts late: drops what was due before now, without counting it as unsent. */
 void pacer_skip_to(struct pacer *pacer, int64_t now_ns);
 
-/* Whether an open loop is at the agent's own limit, and not at the plan's cap. */
+/* Whether a request that is due is held back by the agent's own limit, and not by the plan's
+ * cap. */
 bool pacer_is_at_stream_limit(const struct pacer *pacer, int64_t now_ns);
 
+/* The requests of one stage that were due and never started. */
 struct unsent {
     int64_t count;
     int64_t first_due_ns;
     int64_t last_due_ns;
 };
 
-/* Counts a ticket that was never started, unless it is of the warm-up. Add them in order. */
-void unsent_add(struct unsent *by_stage, const struct planned_request *ticket);
+/* Counts a request that was never started, unless it belongs to the warm-up. Add them in the order
+ * of their due times. */
+void unsent_add(struct unsent *by_stage, const struct planned_request *planned);
 
 /* Adds to each stage's count what was due before `until_ns` and never started. Call it last. */
 void pacer_count_unsent(struct pacer *pacer, int64_t until_ns, struct unsent *by_stage);
 
 /* How many of the first `concurrency` users of the fleet are this agent's. */
-int64_t pacer_own_part(const struct share *share, int64_t concurrency);
+int64_t pacer_own_users(const struct share *share, int64_t concurrency);

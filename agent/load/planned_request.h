@@ -1,5 +1,4 @@
-/* agent/load/planned_request.h: one request's place in the plan, and what its conversation has
- * said. */
+/* agent/load/planned_request.h: one request's place in the plan, and its conversation so far. */
 #pragma once
 
 #include "common/plan/sequence.h"

@@ -20,10 +20,10 @@ static void on_expired(uv_poll_t *poll, int status, int events)
 {
     (void)status;
     (void)events;
-    struct precise_timer *alarm = poll->data;
+    struct precise_timer *timer = poll->data;
     uint64_t expirations = 0;
-    if (read(alarm->descriptor, &expirations, sizeof expirations) > 0)
-        alarm->handler(alarm->owner);
+    if (read(timer->descriptor, &expirations, sizeof expirations) > 0)
+        timer->handler(timer->owner);
 }
 
 struct precise_timer *precise_timer_new(uv_loop_t *loop, loop_handler *handler, void *owner,
@@ -34,30 +34,30 @@ struct precise_timer *precise_timer_new(uv_loop_t *loop, loop_handler *handler, 
         error_set(error, "cannot make a timer: %s", strerror(errno));
         return NULL;
     }
-    struct precise_timer *alarm = memory_new(1, sizeof *alarm);
-    *alarm = (struct precise_timer){.descriptor = descriptor, .handler = handler, .owner = owner};
-    uv_poll_init(loop, &alarm->poll, descriptor);
-    alarm->poll.data = alarm;
-    uv_poll_start(&alarm->poll, UV_READABLE, on_expired);
-    return alarm;
+    struct precise_timer *timer = memory_new(1, sizeof *timer);
+    *timer = (struct precise_timer){.descriptor = descriptor, .handler = handler, .owner = owner};
+    uv_poll_init(loop, &timer->poll, descriptor);
+    timer->poll.data = timer;
+    uv_poll_start(&timer->poll, UV_READABLE, on_expired);
+    return timer;
 }
 
-void precise_timer_set(struct precise_timer *alarm, int64_t at_ns)
+void precise_timer_set(struct precise_timer *timer, int64_t at_ns)
 {
     int64_t delay_ns = greatest(1, at_ns - clock_monotonic_ns());
     struct itimerspec setting = {.it_value = {delay_ns / SECOND_NS, delay_ns % SECOND_NS}};
-    timerfd_settime(alarm->descriptor, 0, &setting, NULL);
+    timerfd_settime(timer->descriptor, 0, &setting, NULL);
 }
 
 static void on_closed(uv_handle_t *poll)
 {
-    struct precise_timer *alarm = poll->data;
-    close(alarm->descriptor);
-    free(alarm);
+    struct precise_timer *timer = poll->data;
+    close(timer->descriptor);
+    free(timer);
 }
 
-void precise_timer_free(struct precise_timer *alarm)
+void precise_timer_free(struct precise_timer *timer)
 {
-    if (alarm)
-        uv_close((uv_handle_t *)&alarm->poll, on_closed);
+    if (timer)
+        uv_close((uv_handle_t *)&timer->poll, on_closed);
 }

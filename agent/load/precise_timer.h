@@ -11,6 +11,6 @@ struct precise_timer *precise_timer_new(uv_loop_t *loop, loop_handler *handler, 
                                         struct error *error);
 
 /* On the monotonic clock; replaces any earlier time. */
-void precise_timer_set(struct precise_timer *alarm, int64_t at_ns);
+void precise_timer_set(struct precise_timer *timer, int64_t at_ns);
 
-void precise_timer_free(struct precise_timer *alarm); /* accepts NULL */
+void precise_timer_free(struct precise_timer *timer); /* accepts NULL */

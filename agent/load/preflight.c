@@ -23,13 +23,15 @@ enum {
 static const int64_t CONNECT_TIMEOUT_NS = 5 * SECOND_NS;
 static const int64_t RETRY_PAUSE_NS = 300 * MILLISECOND_NS;
 
-/* A count that does not follow the prompt fits nothing: a mock's, or a cut prompt's. */
+/* A fit is discarded if the token count does not grow with the prompt, as with a mock server or a
+ * truncated prompt. */
 static const double FEWEST_TOKENS_PER_WORD = 0.2;
 static const double MOST_TOKENS_PER_WORD = 10;
 static const double CUT_PROMPT_SHARE = 0.95;
 
-/* The first probe checks the target. The second, at half the usual length, gives the tokens per
- * word. Unless that is exactly one, a third at the usual length sharpens it. */
+/* STEP_CHECK sends a short request to check the target. STEP_FIT sends one of half the usual
+ * length, which gives the tokens per word. Unless that is exactly one, STEP_REFIT refines it at the
+ * usual length. */
 enum step {
     STEP_DISCOVER,
     STEP_CHECK,
@@ -39,7 +41,7 @@ enum step {
 };
 
 struct preflight {
-    struct llm_client *caller;
+    struct llm_client *client;
     struct prompt_source *source;
     struct budget *budget;
     struct rate_limiter *rate_limiter;
@@ -51,13 +53,13 @@ struct preflight {
     enum step step;
     struct error failure;
     enum limit_kind exceeded_limit;
-    int probes;
+    int request_count;
     int retries;
     bool tried_other_limit_field;
-    bool switched_on_suspicion; /* the first field was accepted, but seemed to be ignored */
+    bool switched_for_ignored_limit; /* the first field was accepted, but not obeyed */
     int64_t words;
     struct reservation reservation;
-    int64_t short_probe_tokens;
+    int64_t check_input_tokens;
 };
 
 static const struct plan *plan_of(const struct preflight *preflight)
@@ -88,7 +90,7 @@ static void go_to(struct preflight *preflight, enum step step, int64_t pause_ns)
 
 static void give_up(struct preflight *preflight, const struct record *record)
 {
-    const char *advice = discovery_advice(preflight->caller, record->http_status);
+    const char *advice = llm_client_advice(preflight->client, record->http_status);
     if (record_has_status(record, STATUS_MALFORMED))
         advice = "; check --url and --api";
     if (record_has_status(record, STATUS_HTTP))
@@ -101,11 +103,11 @@ static void give_up(struct preflight *preflight, const struct record *record)
 
 static bool try_other_limit_field(struct preflight *preflight)
 {
-    struct llm_client *caller = preflight->caller;
-    if (preflight->tried_other_limit_field || !caller->dialect->api->has_two_limit_fields)
+    struct llm_client *client = preflight->client;
+    if (preflight->tried_other_limit_field || !client->dialect->api->has_two_limit_fields)
         return false;
     preflight->tried_other_limit_field = true;
-    caller->quirks.uses_max_completion_tokens = !caller->quirks.uses_max_completion_tokens;
+    client->quirks.uses_max_completion_tokens = !client->quirks.uses_max_completion_tokens;
     return true;
 }
 
@@ -114,9 +116,9 @@ static bool was_rejected(const struct record *record)
     return record->http_status == 400 || record->http_status == 422;
 }
 
-static bool correct_rejected_field(struct preflight *preflight, const struct call_result *result)
+static bool correct_rejected_field(struct preflight *preflight, const struct llm_result *result)
 {
-    struct quirks *quirks = &preflight->caller->quirks;
+    struct quirks *quirks = &preflight->client->quirks;
     if (!was_rejected(&result->record))
         return false;
     if (strstr(result->message, "stream_options") && !quirks->rejects_stream_options) {
@@ -126,22 +128,24 @@ static bool correct_rejected_field(struct preflight *preflight, const struct cal
     return strstr(result->message, quirks_limit_field(quirks)) && try_other_limit_field(preflight);
 }
 
-/* Tries the other field once, and goes back if the server will not have it. */
+/* If the answer is far over its limit, tries the other limit field once, and switches back if the
+ * server rejects that. True if the check should be sent again. */
 static bool correct_ignored_limit(struct preflight *preflight, const struct record *record)
 {
-    struct quirks *quirks = &preflight->caller->quirks;
-    if (preflight->switched_on_suspicion && was_rejected(record)) {
+    struct quirks *quirks = &preflight->client->quirks;
+    if (preflight->switched_for_ignored_limit && was_rejected(record)) {
         quirks->uses_max_completion_tokens = !quirks->uses_max_completion_tokens;
-        preflight->switched_on_suspicion = false;
+        preflight->switched_for_ignored_limit = false;
         return true;
     }
     int64_t visible = record->output_tokens - greatest(0, record->reasoning_tokens);
-    preflight->switched_on_suspicion =
+    preflight->switched_for_ignored_limit =
         visible > 2 * preflight->reservation.output_tokens && try_other_limit_field(preflight);
-    return preflight->switched_on_suspicion;
+    return preflight->switched_for_ignored_limit;
 }
 
-static bool only_thought(const struct preflight *preflight, const struct record *record)
+static bool had_only_hidden_reasoning(const struct preflight *preflight,
+                                      const struct record *record)
 {
     return record_has_status(record, STATUS_EMPTY) &&
            (record->reasoning_tokens > 0 || text_equals(record->finish_reason, "length") ||
@@ -163,8 +167,9 @@ static void retry_or_give_up(struct preflight *preflight, const struct record *r
         give_up(preflight, record);
 }
 
-/* The short limit proves nothing about a model that thinks first, so try the real one. */
-static void allow_more_thought(struct preflight *preflight)
+/* A model that reasons first may spend all of the check's short limit on that, so try the run's own
+ * limit. */
+static void retry_with_full_output_limit(struct preflight *preflight)
 {
     int64_t real_limit = usual_tokens(plan_of(preflight)->output.tokens);
     if (preflight->reservation.output_tokens < real_limit) {
@@ -182,23 +187,23 @@ static void allow_more_thought(struct preflight *preflight)
 static void begin_fit(struct preflight *preflight, const struct record *record)
 {
     const struct plan *plan = plan_of(preflight);
-    preflight->short_probe_tokens = record->input_tokens;
+    preflight->check_input_tokens = record->input_tokens;
     preflight->words = greatest(FEWEST_FIT_WORDS, tokens_to_fit(plan) / 2);
     preflight->reservation.output_tokens =
         least(preflight->reservation.output_tokens, SHORT_OUTPUT_TOKENS);
     go_to(preflight, plan->prompts || record->input_tokens == UNKNOWN ? STEP_DONE : STEP_FIT, 0);
 }
 
-static void judge_check(struct preflight *preflight, const struct call_result *result)
+static void on_check_answer(struct preflight *preflight, const struct llm_result *result)
 {
     const struct record *record = &result->record;
     if (correct_rejected_field(preflight, result) || correct_ignored_limit(preflight, record)) {
         go_to(preflight, STEP_CHECK, 0);
-    } else if (only_thought(preflight, record)) {
-        allow_more_thought(preflight);
+    } else if (had_only_hidden_reasoning(preflight, record)) {
+        retry_with_full_output_limit(preflight);
     } else if (record_failed(record)) {
         retry_or_give_up(preflight, record);
-    } else if (preflight->caller->target->http2 && !result->used_http2) {
+    } else if (preflight->client->target->http2 && !result->used_http2) {
         error_set(&preflight->failure,
                   "the spec asks for HTTP/2, and the server does not offer it");
         go_to(preflight, STEP_DONE, 0);
@@ -207,7 +212,7 @@ static void judge_check(struct preflight *preflight, const struct call_result *r
     }
 }
 
-static void judge_fit(struct preflight *preflight, const struct record *record)
+static void on_fit_answer(struct preflight *preflight, const struct record *record)
 {
     if (record_failed(record) && !record_has_status(record, STATUS_EMPTY)) {
         retry_or_give_up(preflight, record);
@@ -215,58 +220,58 @@ static void judge_fit(struct preflight *preflight, const struct record *record)
     }
     const struct plan *plan = plan_of(preflight);
     struct word_fit *fit = &preflight->source->fit;
-    double slope = (double)(record->input_tokens - preflight->short_probe_tokens) /
+    double slope = (double)(record->input_tokens - preflight->check_input_tokens) /
                    (double)(preflight->words - SHORT_WORDS);
     bool was_cut = preflight->step == STEP_REFIT && slope < CUT_PROMPT_SHARE * fit->tokens_per_word;
     if (slope < FEWEST_TOKENS_PER_WORD || slope > MOST_TOKENS_PER_WORD || was_cut) {
         go_to(preflight, STEP_DONE, 0);
         return;
     }
-    int short_probe_words = SHORT_WORDS * (has_system_prompt(plan) ? 2 : 1);
+    int check_words = SHORT_WORDS * (has_system_prompt(plan) ? 2 : 1);
     fit->tokens_per_word = slope;
-    fit->overhead_tokens = (double)preflight->short_probe_tokens - slope * short_probe_words;
+    fit->overhead_tokens = (double)preflight->check_input_tokens - slope * check_words;
     int64_t words = words_for_tokens(fit, (double)tokens_to_fit(plan) - fit->overhead_tokens);
     bool refit = preflight->step == STEP_FIT && slope != 1 && words > preflight->words;
     preflight->words = words;
     go_to(preflight, refit ? STEP_REFIT : STEP_DONE, 0);
 }
 
-static void on_answer(void *argument, struct call_result *result)
+static void on_answer(void *argument, struct llm_result *result)
 {
     struct preflight *preflight = argument;
     budget_settle(preflight->budget, &preflight->reservation, &result->record);
     if (preflight->step == STEP_CHECK)
-        judge_check(preflight, result);
+        on_check_answer(preflight, result);
     else
-        judge_fit(preflight, &result->record);
+        on_fit_answer(preflight, &result->record);
     record_fini(&result->record);
 }
 
-/* A probe has the same messages as a real request, so the same template tokens. */
-static void send_probe(struct preflight *preflight)
+/* It has the same kinds of message as a real request, so the chat template adds the same tokens. */
+static void send_request(struct preflight *preflight)
 {
     const struct plan *plan = plan_of(preflight);
     char request_id[NAME_BYTES];
     snprintf(request_id, sizeof request_id, "preflight-%.8s-%d", preflight->id,
-             ++preflight->probes);
+             ++preflight->request_count);
     struct random random = random_for(random_seed_from(request_id), RANDOM_OTHER, 0);
     struct buffer system = {0};
     struct buffer text = {0};
-    words_append(&system, &random, has_system_prompt(plan) ? SHORT_WORDS : 0);
-    words_append(&text, &random, preflight->words);
+    random_text_append(&system, &random, has_system_prompt(plan) ? SHORT_WORDS : 0);
+    random_text_append(&text, &random, preflight->words);
     int64_t output_tokens = preflight->reservation.output_tokens;
-    struct call call = {
+    struct llm_call call = {
         .request_id = request_id,
-        .question = {.system = buffer_text(&system),
-                     .messages = json_array(),
-                     .output_tokens = output_tokens,
-                     .exact = plan->output.exact},
+        .request = {.system = buffer_text(&system),
+                    .messages = json_array(),
+                    .output_tokens = output_tokens,
+                    .exact = plan->output.exact},
         .hang_up_after = 4 * output_tokens + 64, /* the limit may be ignored */
         .connect_timeout_ns = CONNECT_TIMEOUT_NS,
     };
-    prompt_add_message(call.question.messages, "user", buffer_span(&text));
-    llm_client_send(preflight->caller, &call, on_answer, preflight);
-    json_decref(call.question.messages);
+    prompt_add_message(call.request.messages, "user", buffer_span(&text));
+    llm_client_send(preflight->client, &call, on_answer, preflight);
+    json_decref(call.request.messages);
     buffer_fini(&system);
     buffer_fini(&text);
 }
@@ -281,14 +286,14 @@ static void on_discovered(void *argument, const char *failure)
 
 static void discover_model(struct preflight *preflight)
 {
-    struct llm_client *caller = preflight->caller;
-    if (caller->model.length == 0 && caller->dialect->model_list)
-        discovery_start(caller, CONNECT_TIMEOUT_NS, on_discovered, preflight);
+    struct llm_client *client = preflight->client;
+    if (client->model.length == 0 && client->dialect->model_list_key)
+        model_discovery_start(client, CONNECT_TIMEOUT_NS, on_discovered, preflight);
     else
         on_discovered(preflight, NULL);
 }
 
-static void probe_within_limits(struct preflight *preflight)
+static void send_within_limits(struct preflight *preflight)
 {
     int64_t wait_ns = rate_limiter_take(preflight->rate_limiter, clock_monotonic_ns());
     if (wait_ns > 0) {
@@ -298,7 +303,7 @@ static void probe_within_limits(struct preflight *preflight)
     preflight->reservation.input_tokens = preflight->words;
     enum limit_kind limit = budget_reserve(preflight->budget, &preflight->reservation);
     if (limit == LIMIT_NONE) {
-        send_probe(preflight);
+        send_request(preflight);
         return;
     }
     preflight->exceeded_limit = limit;
@@ -308,7 +313,7 @@ static void probe_within_limits(struct preflight *preflight)
     go_to(preflight, STEP_DONE, 0);
 }
 
-static void take_step(void *argument)
+static void run_step(void *argument)
 {
     struct preflight *preflight = argument;
     const char *failure = preflight->failure.text[0] ? preflight->failure.text : NULL;
@@ -317,26 +322,26 @@ static void take_step(void *argument)
     else if (preflight->step == STEP_DISCOVER)
         discover_model(preflight);
     else
-        probe_within_limits(preflight);
+        send_within_limits(preflight);
 }
 
-struct preflight *preflight_start(uv_loop_t *loop, struct target_runner *lane,
+struct preflight *preflight_start(uv_loop_t *loop, struct target_runner *runner,
                                   preflight_handler *handler, void *owner)
 {
-    struct llm_client *caller = &lane->caller;
-    struct prompt_source *source = &lane->source;
+    struct llm_client *client = &runner->client;
+    struct prompt_source *source = &runner->source;
     struct preflight *preflight = memory_new(1, sizeof *preflight);
     int64_t output_tokens = least(SHORT_OUTPUT_TOKENS, usual_tokens(source->plan->output.tokens));
     *preflight = (struct preflight){
-        .caller = caller,
+        .client = client,
         .source = source,
-        .budget = &lane->context->budget,
-        .rate_limiter = lane->context->assignment->rate_limiter,
+        .budget = &runner->context->budget,
+        .rate_limiter = runner->context->assignment->rate_limiter,
         .handler = handler,
         .owner = owner,
-        .timer = timer_new(loop, take_step, preflight),
+        .timer = timer_new(loop, run_step, preflight),
         .words = SHORT_WORDS,
-        .reservation = {.price = &caller->target->price, .output_tokens = output_tokens},
+        .reservation = {.price = &client->target->price, .output_tokens = output_tokens},
     };
     random_id(preflight->id);
     go_to(preflight, STEP_DISCOVER, 0);

@@ -7,23 +7,23 @@
 #include "common/record.h"
 
 enum {
-    MARK_WORDS = 5,      /* 40 bits */
+    TAG_WORDS = 5,       /* 40 bits */
     BYTES_PER_TOKEN = 3, /* on the low side, so that budgets err toward stopping */
 };
 
 static struct random random_for_request(uint64_t seed, enum random_purpose purpose,
-                                        const struct planned_request *ticket)
+                                        const struct planned_request *planned)
 {
-    uint64_t index = (uint64_t)(ticket->arrival.first_request + ticket->turn);
-    return random_for(seed, purpose, index * 2 + ticket->arrival.warmup);
+    uint64_t index = (uint64_t)(planned->arrival.first_request + planned->turn);
+    return random_for(seed, purpose, index * 2 + planned->arrival.warmup);
 }
 
 /* The same on every turn. */
 static struct random random_for_conversation(uint64_t seed, enum random_purpose purpose,
-                                             const struct planned_request *ticket)
+                                             const struct planned_request *planned)
 {
     return random_for(seed, purpose,
-                      (uint64_t)ticket->arrival.conversation * 2 + ticket->arrival.warmup);
+                      (uint64_t)planned->arrival.conversation * 2 + planned->arrival.warmup);
 }
 
 void prompt_add_message(json_t *messages, const char *role, struct span text)
@@ -38,35 +38,37 @@ void prompt_add_message(json_t *messages, const char *role, struct span text)
     buffer_fini(&valid);
 }
 
-static void append_mark(struct buffer *out, const struct prompt_source *source,
-                        const struct planned_request *ticket)
+/* A few random words that are unique to the conversation. The server cannot have cached any text
+ * that follows them. */
+static void append_unique_tag(struct buffer *out, const struct prompt_source *source,
+                              const struct planned_request *planned)
 {
-    struct random random = random_for_conversation(source->nonce, RANDOM_MARK, ticket);
+    struct random random = random_for_conversation(source->nonce, RANDOM_UNIQUE_TAG, planned);
     struct buffer words = {0};
-    words_append(&words, &random, MARK_WORDS);
+    random_text_append(&words, &random, TAG_WORDS);
     buffer_format(out, "[%s] ", words.data);
     buffer_fini(&words);
 }
 
-static void mark_message(json_t *messages, size_t index, const struct prompt_source *source,
-                         const struct planned_request *ticket)
+static void tag_message(json_t *messages, size_t index, const struct prompt_source *source,
+                        const struct planned_request *planned)
 {
     struct buffer text = {0};
-    append_mark(&text, source, ticket);
-    json_t *marked = json_deep_copy(json_array_get(messages, index));
-    json_t *content = json_object_get(marked, "content");
+    append_unique_tag(&text, source, planned);
+    json_t *tagged = json_deep_copy(json_array_get(messages, index));
+    json_t *content = json_object_get(tagged, "content");
     if (json_is_array(content)) {
         json_array_insert_new(content, 0, json_pack("{ss ss}", "type", "text", "text", text.data));
     } else {
         buffer_append(&text, json_string_value(content), json_string_length(content));
-        json_object_set_new(marked, "content", json_stringn(text.data, text.length));
+        json_object_set_new(tagged, "content", json_stringn(text.data, text.length));
     }
-    json_array_set_new(messages, index, marked);
+    json_array_set_new(messages, index, tagged);
     buffer_fini(&text);
 }
 
-static void mark_conversation(struct prompt *prompt, const struct prompt_source *source,
-                              const struct planned_request *ticket)
+static void tag_conversation(struct prompt *prompt, const struct prompt_source *source,
+                             const struct planned_request *planned)
 {
     enum cache_mode cache = source->plan->prompt.cache;
     if (cache == CACHE_FULL || (cache == CACHE_NONE && prompt->system.length > 0))
@@ -75,102 +77,104 @@ static void mark_conversation(struct prompt *prompt, const struct prompt_source 
     const json_t *message = NULL;
     json_array_foreach (prompt->messages, i, message) {
         if (cache == CACHE_NONE || field_is(message, "role", "user")) {
-            mark_message(prompt->messages, i, source, ticket);
+            tag_message(prompt->messages, i, source, planned);
             return;
         }
     }
 }
 
 static void write_synthetic_prefix(struct prompt *prompt, const struct prompt_source *source,
-                                   const struct planned_request *ticket)
+                                   const struct planned_request *planned)
 {
     const struct plan *plan = source->plan;
-    struct random choice = random_for_conversation(plan->seed, RANDOM_PREFIX_GROUP, ticket);
+    struct random choice = random_for_conversation(plan->seed, RANDOM_PREFIX_GROUP, planned);
     uint64_t group = random_below(&choice, (uint64_t)plan->prompt.prefix_groups);
     struct random words = plan->prompt.cache == CACHE_NONE
-                              ? random_for_conversation(source->nonce, RANDOM_MARK, ticket)
+                              ? random_for_conversation(source->nonce, RANDOM_UNIQUE_TAG, planned)
                               : random_for(source->nonce, RANDOM_PREFIX_WORDS, group);
-    words_append(&prompt->system, &words,
-                 words_for_tokens(&source->fit, (double)plan->prompt.prefix_tokens));
+    random_text_append(&prompt->system, &words,
+                       words_for_tokens(&source->fit, (double)plan->prompt.prefix_tokens));
     prompt->prefix_group = (int64_t)group;
 }
 
 static void write_system(struct prompt *prompt, const struct prompt_source *source,
-                         const struct planned_request *ticket)
+                         const struct planned_request *planned)
 {
     const struct plan *plan = source->plan;
-    const json_t *given = sequence_given_prompt(plan, &ticket->arrival, 0);
+    const json_t *given = sequence_given_prompt(plan, &planned->arrival, 0);
     const char *texts[] = {plan->prompt.system, field_text(given, "system")};
     if (plan->prompt.prefix_tokens > 0)
-        write_synthetic_prefix(prompt, source, ticket);
+        write_synthetic_prefix(prompt, source, planned);
     for (size_t i = 0; i < ARRAY_LENGTH(texts); i++) {
         if (!texts[i][0])
             continue;
         if (prompt->system.length > 0)
             buffer_append_text(&prompt->system, "\n\n");
         else if (plan->prompt.cache == CACHE_NONE)
-            append_mark(&prompt->system, source, ticket);
+            append_unique_tag(&prompt->system, source, planned);
         buffer_append_text(&prompt->system, texts[i]);
     }
 }
 
-/* A prompt of one turn, asked for several, goes on with the prompts that follow it. */
+/* If the plan asks for more turns than a given prompt has, the prompts that follow it in the file
+ * supply them. */
 static void write_given_turn(struct prompt *prompt, const struct prompt_source *source,
-                             const struct planned_request *ticket)
+                             const struct planned_request *planned)
 {
     const struct plan *plan = source->plan;
-    const json_t *given = sequence_given_prompt(plan, &ticket->arrival, 0);
-    const json_t *turn = json_array_get(json_object_get(given, "turns"), (size_t)ticket->turn);
+    const json_t *given = sequence_given_prompt(plan, &planned->arrival, 0);
+    const json_t *turn = json_array_get(json_object_get(given, "turns"), (size_t)planned->turn);
     prompt->more_fields = json_object_get(given, "fields");
     if (!turn) {
-        const json_t *next = sequence_given_prompt(plan, &ticket->arrival, ticket->turn);
+        const json_t *next = sequence_given_prompt(plan, &planned->arrival, planned->turn);
         turn = json_array_get(json_object_get(next, "turns"), 0);
     }
     json_array_extend(prompt->messages, (json_t *)turn);
-    if (ticket->turn == 0)
-        mark_conversation(prompt, source, ticket);
+    if (planned->turn == 0)
+        tag_conversation(prompt, source, planned);
 }
 
+/* Appends the text that a trace's row shares with other rows, and gives the number of words. */
 static int64_t append_shared_blocks(struct buffer *text, const struct prompt_source *source,
-                                    const struct planned_request *ticket, int64_t words)
+                                    const struct planned_request *planned, int64_t words)
 {
     /* A warm-up replays the trace's first rows, and must not leave them in the cache. */
-    uint64_t nonce = source->nonce + ticket->arrival.warmup;
-    struct block_cursor blocks = {.runs = ticket->arrival.row.blocks};
+    uint64_t nonce = source->nonce + planned->arrival.warmup;
+    struct block_cursor blocks = {.runs = planned->arrival.row.blocks};
     int64_t written = 0;
     uint64_t id = 0;
     while (written < words && trace_take_block(&blocks, &id)) {
         struct random random = random_for(nonce, RANDOM_BLOCK_WORDS, id);
         int64_t count = least(words - written, words_for_tokens(&source->fit, TRACE_BLOCK_TOKENS));
-        words_append(text, &random, count);
+        random_text_append(text, &random, count);
         written += count;
     }
     return written;
 }
 
-/* Random words are their own unique mark. */
+/* Random words are unique already, so they need no tag. */
 static void write_synthetic_turn(struct prompt *prompt, const struct prompt_source *source,
-                                 const struct planned_request *ticket)
+                                 const struct planned_request *planned)
 {
     const struct plan *plan = source->plan;
-    struct random random = random_for_request(plan->seed, RANDOM_INPUT_LENGTH, ticket);
-    struct length length = {ticket->arrival.row.input_tokens, ""};
+    struct random random = random_for_request(plan->seed, RANDOM_INPUT_LENGTH, planned);
+    struct length length = {planned->arrival.row.input_tokens, ""};
     if (plan->prompt.tokens)
         length = distribution_draw(plan->prompt.tokens, &random);
-    double overhead = ticket->turn == 0 ? source->fit.overhead_tokens : 0;
+    double overhead = planned->turn == 0 ? source->fit.overhead_tokens : 0;
     int64_t words = words_for_tokens(&source->fit, (double)length.tokens - overhead);
 
     struct buffer text = {0};
     if (plan->prompt.cache != CACHE_NONE)
-        words -= append_shared_blocks(&text, source, ticket, words);
-    random = random_for_request(source->nonce, RANDOM_OWN_WORDS, ticket);
-    words_append(&text, &random, words);
+        words -= append_shared_blocks(&text, source, planned, words);
+    random = random_for_request(source->nonce, RANDOM_OWN_WORDS, planned);
+    random_text_append(&text, &random, words);
     prompt_add_message(prompt->messages, "user", buffer_span(&text));
     buffer_fini(&text);
 
     prompt->part = length.part;
-    if (ticket->turn > 0)
-        prompt->asked_input_tokens = ticket->history_tokens + length.tokens;
+    if (planned->turn > 0)
+        prompt->asked_input_tokens = planned->history_tokens + length.tokens;
     else if (!plan->prompt.system[0])
         prompt->asked_input_tokens = plan->prompt.prefix_tokens + length.tokens;
 }
@@ -184,10 +188,10 @@ static int64_t estimate_tokens(const struct prompt *prompt)
 }
 
 static void choose_output(struct prompt *prompt, const struct plan *plan,
-                          const struct planned_request *ticket)
+                          const struct planned_request *planned)
 {
-    struct random random = random_for_request(plan->seed, RANDOM_OUTPUT_LENGTH, ticket);
-    struct length length = {greatest(1, ticket->arrival.row.output_tokens), ""};
+    struct random random = random_for_request(plan->seed, RANDOM_OUTPUT_LENGTH, planned);
+    struct length length = {greatest(1, planned->arrival.row.output_tokens), ""};
     if (plan->output.tokens)
         length = distribution_draw(plan->output.tokens, &random);
     prompt->output_tokens = length.tokens;
@@ -197,33 +201,33 @@ static void choose_output(struct prompt *prompt, const struct plan *plan,
 
 /* A user hangs up at most once, on any turn of the conversation. */
 static void choose_hang_up(struct prompt *prompt, const struct plan *plan,
-                           const struct planned_request *ticket)
+                           const struct planned_request *planned)
 {
-    struct random random = random_for_conversation(plan->seed, RANDOM_HANG_UP, ticket);
+    struct random random = random_for_conversation(plan->seed, RANDOM_HANG_UP, planned);
     if (random_unit(&random) < plan->output.hang_up_share &&
-        (int64_t)random_below(&random, (uint64_t)ticket->arrival.turns) == ticket->turn)
+        (int64_t)random_below(&random, (uint64_t)planned->arrival.turns) == planned->turn)
         prompt->hang_up_after = distribution_draw(plan->output.hang_up_after, &random).tokens;
 }
 
 void prompt_init(struct prompt *prompt, const struct prompt_source *source,
-                 const struct planned_request *ticket)
+                 const struct planned_request *planned)
 {
     *prompt = (struct prompt){
-        .messages = ticket->history ? json_copy(ticket->history) : json_array(),
+        .messages = planned->history ? json_copy(planned->history) : json_array(),
         .part = "",
         .prefix_group = UNKNOWN,
         .asked_input_tokens = UNKNOWN,
     };
-    write_system(prompt, source, ticket);
+    write_system(prompt, source, planned);
     if (source->plan->prompts)
-        write_given_turn(prompt, source, ticket);
+        write_given_turn(prompt, source, planned);
     else
-        write_synthetic_turn(prompt, source, ticket);
+        write_synthetic_turn(prompt, source, planned);
     prompt->likely_input_tokens = prompt->asked_input_tokens == UNKNOWN
                                       ? estimate_tokens(prompt)
                                       : prompt->asked_input_tokens;
-    choose_output(prompt, source->plan, ticket);
-    choose_hang_up(prompt, source->plan, ticket);
+    choose_output(prompt, source->plan, planned);
+    choose_hang_up(prompt, source->plan, planned);
 }
 
 void prompt_fini(struct prompt *prompt)

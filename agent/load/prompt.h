@@ -1,7 +1,8 @@
-/* agent/load/prompt.h: what a request says.
+/* agent/load/prompt.h: builds a request's prompt, and chooses its output length.
  *
  * Lengths depend on the plan's seed and the request's index, so two runs have the same shape. Words
- * depend on the run's nonce too, so no run finds another's text in the server's cache. No I/O. */
+ * depend on the run's nonce too, so no run finds another's text in the server's cache. A "given"
+ * prompt is one from the user's file; the others are random words. No I/O. */
 #pragma once
 
 #include "agent/load/planned_request.h"
@@ -15,18 +16,18 @@ struct prompt_source {
 
 struct prompt {
     struct buffer system;
-    json_t *messages;    /* the earlier turns, then the new user message */
-    json_t *more_fields; /* borrowed from a given prompt; may be NULL */
-    const char *part;
-    int64_t prefix_group;       /* or UNKNOWN */
-    int64_t asked_input_tokens; /* UNKNOWN if any of it is given text */
-    int64_t likely_input_tokens;
+    json_t *messages;            /* the earlier turns, then the new user message */
+    json_t *more_fields;         /* borrowed from a given prompt; may be NULL */
+    const char *part;            /* the name of the mix's part, or "" */
+    int64_t prefix_group;        /* or UNKNOWN */
+    int64_t asked_input_tokens;  /* UNKNOWN if any of it is given text */
+    int64_t likely_input_tokens; /* the same, or else an estimate */
     int64_t output_tokens;
     int64_t hang_up_after;
 };
 
 void prompt_init(struct prompt *prompt, const struct prompt_source *source,
-                 const struct planned_request *ticket);
+                 const struct planned_request *planned);
 void prompt_fini(struct prompt *prompt);
 
 /* Appends {"role", "content"}; bytes that are not UTF-8 are replaced. */

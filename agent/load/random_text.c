@@ -36,7 +36,7 @@ static const char *const WORDS[] = {
 };
 /* clang-format on */
 
-void words_append(struct buffer *out, struct random *random, int64_t count)
+void random_text_append(struct buffer *out, struct random *random, int64_t count)
 {
     for (int64_t i = 0; i < count; i++) {
         if (out->length > 0)

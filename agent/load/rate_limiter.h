@@ -7,8 +7,8 @@
 #include <stdint.h>
 
 struct rate_limiter {
-    double rate;             /* 0 for no limit */
-    _Atomic int64_t debt_ns; /* when the starts so far would have ended at that rate */
+    double rate;                 /* 0 for no limit */
+    _Atomic int64_t empty_at_ns; /* when the bucket will have drained */
 };
 
 /* 0 if a request may start now, and it is then counted; else how long to wait. */

@@ -15,15 +15,15 @@ static size_t parent_of(size_t child)
     return (child - 1) / 2;
 }
 
-void request_queue_push(struct request_queue *queue, struct planned_request ticket)
+void request_queue_push(struct request_queue *queue, struct planned_request planned)
 {
     queue->heap = memory_grow(queue->heap, &queue->capacity, queue->count + 1, sizeof *queue->heap);
     size_t at = queue->count++;
-    while (at > 0 && is_earlier(&ticket, &queue->heap[parent_of(at)])) {
+    while (at > 0 && is_earlier(&planned, &queue->heap[parent_of(at)])) {
         queue->heap[at] = queue->heap[parent_of(at)];
         at = parent_of(at);
     }
-    queue->heap[at] = ticket;
+    queue->heap[at] = planned;
 }
 
 struct planned_request request_queue_pop(struct request_queue *queue)
@@ -49,7 +49,7 @@ int64_t request_queue_first_due_ns(const struct request_queue *queue)
     return queue->count > 0 ? queue->heap[0].due_ns : NEVER_NS;
 }
 
-/* The heap is rebuilt in place: a push writes no further than the ticket that was just read. */
+/* The heap is rebuilt in place: a push writes no further than the item that was just read. */
 void request_queue_keep_conversations(struct request_queue *queue)
 {
     size_t count = queue->count;

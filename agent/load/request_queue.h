@@ -1,6 +1,7 @@
-/* agent/load/request_queue.h: tickets that wait, the earliest due first and then the lowest user.
+/* agent/load/request_queue.h: a priority queue of planned requests: the earliest due first, and
+ * then the lowest user.
  *
- * It owns the histories of the tickets in it. A zeroed struct is empty. */
+ * It owns the histories of the requests in it. A zeroed struct is empty. */
 #pragma once
 
 #include "agent/load/planned_request.h"
@@ -11,7 +12,7 @@ struct request_queue {
     size_t capacity;
 };
 
-void request_queue_push(struct request_queue *queue, struct planned_request ticket);
+void request_queue_push(struct request_queue *queue, struct planned_request planned);
 
 /* The queue must not be empty. */
 struct planned_request request_queue_pop(struct request_queue *queue);
@@ -19,7 +20,7 @@ struct planned_request request_queue_pop(struct request_queue *queue);
 /* NEVER_NS if it is empty. */
 int64_t request_queue_first_due_ns(const struct request_queue *queue);
 
-/* Drops every ticket that has no history. */
+/* Drops every request that has no history. */
 void request_queue_keep_conversations(struct request_queue *queue);
 
 void request_queue_fini(struct request_queue *queue);

@@ -10,27 +10,27 @@
 static const int64_t PAUSE_AFTER_FAILURE_NS = SECOND_NS;
 
 struct request {
-    struct target_runner *lane;
-    struct planned_request ticket;
+    struct target_runner *runner;
+    struct planned_request planned;
     struct prompt prompt;
     struct reservation reservation;
-    int64_t origin_ns; /* as it was at the start, since it follows the coordinator's clock */
+    int64_t origin_ns; /* the context's when this request started; that one drifts */
 };
 
-bool target_runner_init(struct target_runner *lane, uv_loop_t *loop,
+bool target_runner_init(struct target_runner *runner, uv_loop_t *loop,
                         struct target_runner_context *context, size_t index, struct error *error)
 {
     const struct assignment *assignment = context->assignment;
     const struct plan *plan = &assignment->plan;
-    lane->context = context;
-    lane->index = index;
-    lane->source = (struct prompt_source){
+    runner->context = context;
+    runner->index = index;
+    runner->source = (struct prompt_source){
         .plan = plan,
         .nonce = random_seed_from(assignment->run),
         .fit = WORD_FIT_UNMEASURED,
     };
-    pacer_init(&lane->pacer, plan, &assignment->share, assignment->stream_limit);
-    return llm_client_init(&lane->caller, loop, &plan->targets[index], assignment->region,
+    pacer_init(&runner->pacer, plan, &assignment->share, assignment->stream_limit);
+    return llm_client_init(&runner->client, loop, &plan->targets[index], assignment->region,
                            context->between_reads, error);
 }
 
@@ -40,44 +40,44 @@ static void free_request(struct request *request)
     free(request);
 }
 
-void target_runner_drop_next(struct target_runner *lane)
+void target_runner_drop_next(struct target_runner *runner)
 {
-    if (lane->next)
-        free_request(lane->next);
-    lane->next = NULL;
+    if (runner->next)
+        free_request(runner->next);
+    runner->next = NULL;
 }
 
-void target_runner_fini(struct target_runner *lane)
+void target_runner_fini(struct target_runner *runner)
 {
-    target_runner_drop_next(lane);
-    llm_client_fini(&lane->caller);
-    pacer_fini(&lane->pacer);
+    target_runner_drop_next(runner);
+    llm_client_fini(&runner->client);
+    pacer_fini(&runner->pacer);
 }
 
-json_t *target_runner_describe(const struct target_runner *lane)
+json_t *target_runner_describe(const struct target_runner *runner)
 {
     char model[256];
-    text_clean(model, sizeof model, buffer_text(&lane->caller.model));
+    text_clean(model, sizeof model, buffer_text(&runner->client.model));
     json_t *description = json_pack("{ss}", "model", model);
-    field_set_number(description, "tokens_per_word", lane->source.fit.tokens_per_word);
-    field_set_number(description, "overhead_tokens", lane->source.fit.overhead_tokens);
+    field_set_number(description, "tokens_per_word", runner->source.fit.tokens_per_word);
+    field_set_number(description, "overhead_tokens", runner->source.fit.overhead_tokens);
     return description;
 }
 
-static bool has_next_turn(const struct planned_request *ticket)
+static bool has_next_turn(const struct planned_request *planned)
 {
-    return ticket->turn + 1 < ticket->arrival.turns;
+    return planned->turn + 1 < planned->arrival.turns;
 }
 
 static void write_place_in_plan(struct record *record, const struct request *request,
                                 int64_t start_ns)
 {
-    const struct planned_request *ticket = &request->ticket;
-    record->warmup = ticket->warmup;
-    record->stage = ticket->warmup ? UNKNOWN : (int64_t)ticket->stage + 1;
-    record->conversation = ticket->arrival.warmup ? UNKNOWN : ticket->arrival.conversation;
-    record->turn = ticket->turn + 1;
-    record->due_us = nearest_us(ticket->due_ns);
+    const struct planned_request *planned = &request->planned;
+    record->warmup = planned->warmup;
+    record->stage = planned->warmup ? UNKNOWN : (int64_t)planned->stage + 1;
+    record->conversation = planned->arrival.warmup ? UNKNOWN : planned->arrival.conversation;
+    record->turn = planned->turn + 1;
+    record->due_us = nearest_us(planned->due_ns);
     record->start_us = greatest(record->due_us, nearest_us(start_ns - request->origin_ns));
     record->lag_us = record->start_us - record->due_us;
     text_clean(record->part, sizeof record->part, request->prompt.part);
@@ -87,23 +87,23 @@ static void write_place_in_plan(struct record *record, const struct request *req
 }
 
 /* The next turn carries the real answer; a failed turn ends its conversation. */
-static void carry_history(struct request *request, const struct call_result *result)
+static void carry_history(struct request *request, const struct llm_result *result)
 {
     const struct record *record = &result->record;
-    struct planned_request *ticket = &request->ticket;
-    if (!has_next_turn(ticket) || !record_has_status(record, STATUS_OK))
+    struct planned_request *planned = &request->planned;
+    if (!has_next_turn(planned) || !record_has_status(record, STATUS_OK))
         return;
-    ticket->history = json_incref(request->prompt.messages);
+    planned->history = json_incref(request->prompt.messages);
     /* An answer of only reasoning or tool calls has no text, and servers refuse an empty one. */
     bool has_text = span_trimmed(result->answer).length > 0;
-    prompt_add_message(ticket->history, "assistant", has_text ? result->answer : span_of("..."));
+    prompt_add_message(planned->history, "assistant", has_text ? result->answer : span_of("..."));
     int64_t input_tokens = record->input_tokens == UNKNOWN ? request->prompt.likely_input_tokens
                                                            : record->input_tokens;
     int64_t answer_tokens = record->output_tokens - greatest(0, record->reasoning_tokens);
-    ticket->history_tokens = input_tokens + greatest(0, answer_tokens);
+    planned->history_tokens = input_tokens + greatest(0, answer_tokens);
 }
 
-static int64_t pause_after(const struct plan *plan, const struct call_result *result)
+static int64_t pause_after(const struct plan *plan, const struct llm_result *result)
 {
     if (!record_failed(&result->record))
         return plan->prompt.think_ns;
@@ -111,99 +111,101 @@ static int64_t pause_after(const struct plan *plan, const struct call_result *re
     return greatest(pause_ns, plan->prompt.think_ns);
 }
 
-static void on_answer(void *argument, struct call_result *result)
+static void on_answer(void *argument, struct llm_result *result)
 {
     struct request *request = argument;
-    struct target_runner *lane = request->lane;
-    struct target_runner_context *context = lane->context;
+    struct target_runner *runner = request->runner;
+    struct target_runner_context *context = runner->context;
     int64_t now_ns = clock_monotonic_ns() - context->origin_ns;
-    /* Users who hang from the warm-up into the measured time must not go uncounted. */
-    if (record_failed(&result->record) && pacer_is_measuring_time(&lane->pacer, now_ns))
-        request->ticket.warmup = false;
+    /* A warm-up request that fails in the measured time is counted, or else a server that hangs
+     * could hide its failures. */
+    if (record_failed(&result->record) && pacer_is_measuring_time(&runner->pacer, now_ns))
+        request->planned.warmup = false;
     write_place_in_plan(&result->record, request, result->start_ns);
     budget_settle(&context->budget, &request->reservation, &result->record);
     carry_history(request, result);
-    pacer_give_back(&lane->pacer, request->ticket, now_ns + pause_after(lane->source.plan, result));
+    pacer_end_request(&runner->pacer, request->planned,
+                      now_ns + pause_after(runner->source.plan, result));
     context->on_record(context->owner, &result->record);
     free_request(request);
 }
 
-static bool caches_messages(const struct plan *plan, const struct planned_request *ticket)
+static bool caches_messages(const struct plan *plan, const struct planned_request *planned)
 {
     if (plan->prompt.cache == CACHE_PREFIX)
-        return ticket->arrival.turns > 1;
+        return planned->arrival.turns > 1;
     return plan->prompt.cache == CACHE_FULL;
 }
 
 static void send_request(struct request *request)
 {
-    struct target_runner *lane = request->lane;
-    const struct plan *plan = lane->source.plan;
-    const struct planned_request *ticket = &request->ticket;
+    struct target_runner *runner = request->runner;
+    const struct plan *plan = runner->source.plan;
+    const struct planned_request *planned = &request->planned;
     char request_id[NAME_BYTES];
-    snprintf(request_id, sizeof request_id, "%.12s-%zu-%s%lld", lane->context->assignment->run,
-             lane->index, ticket->arrival.warmup ? "w" : "",
-             (long long)ticket->arrival.first_request + ticket->turn);
+    snprintf(request_id, sizeof request_id, "%.12s-%zu-%s%lld", runner->context->assignment->run,
+             runner->index, planned->arrival.warmup ? "w" : "",
+             (long long)planned->arrival.first_request + planned->turn);
     /* The request keeps only what a next turn needs, and may be gone when the call returns. */
     struct prompt sent = request->prompt;
     request->prompt.system = (struct buffer){0};
-    request->prompt.messages = has_next_turn(ticket) ? json_incref(sent.messages) : NULL;
-    struct call call = {
+    request->prompt.messages = has_next_turn(planned) ? json_incref(sent.messages) : NULL;
+    struct llm_call call = {
         .request_id = request_id,
-        .question = {.system = buffer_text(&sent.system),
-                     .messages = sent.messages,
-                     .output_tokens = sent.output_tokens,
-                     .exact = plan->output.exact,
-                     .caches_system = plan->prompt.cache != CACHE_NONE,
-                     .caches_messages = caches_messages(plan, ticket)},
+        .request = {.system = buffer_text(&sent.system),
+                    .messages = sent.messages,
+                    .output_tokens = sent.output_tokens,
+                    .exact = plan->output.exact,
+                    .caches_system = plan->prompt.cache != CACHE_NONE,
+                    .caches_messages = caches_messages(plan, planned)},
         .more_fields = sent.more_fields,
         .hang_up_after = sent.hang_up_after,
-        .keeps_answer = has_next_turn(ticket),
+        .keeps_answer = has_next_turn(planned),
     };
-    llm_client_send(&lane->caller, &call, on_answer, request);
+    llm_client_send(&runner->client, &call, on_answer, request);
     prompt_fini(&sent);
 }
 
-void target_runner_take_next(struct target_runner *lane, int64_t now_ns)
+void target_runner_take_next(struct target_runner *runner, int64_t now_ns)
 {
-    struct planned_request ticket;
-    if (!pacer_take(&lane->pacer, now_ns, &ticket))
+    struct planned_request planned;
+    if (!pacer_take(&runner->pacer, now_ns, &planned))
         return;
     struct request *request = memory_new(1, sizeof *request);
-    prompt_init(&request->prompt, &lane->source, &ticket);
-    json_decref(ticket.history);
-    ticket.history = NULL;
-    request->lane = lane;
-    request->ticket = ticket;
+    prompt_init(&request->prompt, &runner->source, &planned);
+    json_decref(planned.history);
+    planned.history = NULL;
+    request->runner = runner;
+    request->planned = planned;
     request->reservation = (struct reservation){
-        .price = &lane->caller.target->price,
+        .price = &runner->client.target->price,
         .input_tokens = request->prompt.likely_input_tokens,
         .output_tokens = request->prompt.output_tokens,
     };
-    lane->next = request;
+    runner->next = request;
 }
 
-enum limit_kind target_runner_start_next(struct target_runner *lane)
+enum limit_kind target_runner_start_next(struct target_runner *runner)
 {
-    struct request *request = lane->next;
-    enum limit_kind limit = budget_reserve(&lane->context->budget, &request->reservation);
+    struct request *request = runner->next;
+    enum limit_kind limit = budget_reserve(&runner->context->budget, &request->reservation);
     if (limit != LIMIT_NONE)
         return limit;
-    lane->next = NULL;
-    request->origin_ns = lane->context->origin_ns;
+    runner->next = NULL;
+    request->origin_ns = runner->context->origin_ns;
     send_request(request);
     return LIMIT_NONE;
 }
 
-bool target_runner_next_is_too_late(const struct target_runner *lane, int64_t now_ns)
+bool target_runner_next_is_too_late(const struct target_runner *runner, int64_t now_ns)
 {
-    return pacer_is_too_late(&lane->pacer, lane->next->ticket.due_ns, now_ns);
+    return pacer_is_too_late(&runner->pacer, runner->next->planned.due_ns, now_ns);
 }
 
-void target_runner_count_unsent(struct target_runner *lane, int64_t until_ns,
+void target_runner_count_unsent(struct target_runner *runner, int64_t until_ns,
                                 struct unsent *by_stage)
 {
-    if (lane->next && lane->source.plan->open_loop)
-        unsent_add(by_stage, &lane->next->ticket);
-    pacer_count_unsent(&lane->pacer, until_ns, by_stage);
+    if (runner->next && runner->source.plan->open_loop)
+        unsent_add(by_stage, &runner->next->planned);
+    pacer_count_unsent(&runner->pacer, until_ns, by_stage);
 }

@@ -1,5 +1,5 @@
-/* agent/load/target_runner.h: the load on one target: starts what its pacer has due, and completes
- * the record of each request that ends. It runs on the engine's thread. */
+/* agent/load/target_runner.h: the load on one target. It starts the requests that its pacer has
+ * due, and completes the record of each one that ends. It runs on the engine's thread. */
 #pragma once
 
 #include "agent/llm/client.h"
@@ -8,13 +8,13 @@
 #include "agent/load/pacer.h"
 #include "agent/load/prompt.h"
 
-/* What the lanes of a run share. */
+/* What the runners of one run share. */
 struct target_runner_context {
     const struct assignment *assignment;
     struct budget budget;
     int64_t origin_ns; /* the run's start on our monotonic clock */
 
-    /* Takes over the record's contents. It must not call the lane. */
+    /* Takes over the record's contents. It must not call the runner. */
     void (*on_record)(void *owner, const struct record *record);
     void *owner;
     struct between_reads_hook between_reads;
@@ -23,32 +23,32 @@ struct target_runner_context {
 struct target_runner {
     struct target_runner_context *context;
     size_t index;
-    struct llm_client caller;
+    struct llm_client client;
     struct prompt_source source;
     struct pacer pacer;
     struct request *next; /* taken from the pacer, and waiting for room in the budget */
 };
 
 /* Call target_runner_fini whether or not it succeeds. */
-bool target_runner_init(struct target_runner *lane, uv_loop_t *loop,
+bool target_runner_init(struct target_runner *runner, uv_loop_t *loop,
                         struct target_runner_context *context, size_t index, struct error *error);
-void target_runner_fini(struct target_runner *lane);
+void target_runner_fini(struct target_runner *runner);
 
 /* The model and the word fit, as the preflight left them. */
-json_t *target_runner_describe(const struct target_runner *lane);
+json_t *target_runner_describe(const struct target_runner *runner);
 
-/* Makes lane->next from a request that the pacer has due, if there is one. */
-void target_runner_take_next(struct target_runner *lane, int64_t now_ns);
+/* Makes runner->next from a request that the pacer has due, if there is one. */
+void target_runner_take_next(struct target_runner *runner, int64_t now_ns);
 
-/* Starts lane->next. LIMIT_NONE if it did; else the limit that it would exceed. */
-enum limit_kind target_runner_start_next(struct target_runner *lane);
+/* Starts runner->next. LIMIT_NONE if it did; else the limit that it would exceed. */
+enum limit_kind target_runner_start_next(struct target_runner *runner);
 
-/* Whether the run's time ran out while lane->next waited. */
-bool target_runner_next_is_too_late(const struct target_runner *lane, int64_t now_ns);
+/* Whether the run's time ran out while runner->next waited. */
+bool target_runner_next_is_too_late(const struct target_runner *runner, int64_t now_ns);
 
-/* Forgets lane->next, if there is one; it will not count as unsent. */
-void target_runner_drop_next(struct target_runner *lane);
+/* Forgets runner->next, if there is one; it will not count as unsent. */
+void target_runner_drop_next(struct target_runner *runner);
 
-/* As pacer_count_unsent, with lane->next too. */
-void target_runner_count_unsent(struct target_runner *lane, int64_t until_ns,
+/* As pacer_count_unsent, but it also counts runner->next. */
+void target_runner_count_unsent(struct target_runner *runner, int64_t until_ns,
                                 struct unsent *by_stage);

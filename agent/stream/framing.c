@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-static bool give_out_data(struct framing *framing, struct event *event)
+static bool emit_data(struct framing *framing, struct event *event)
 {
     if (!framing->has_data && !framing->is_error)
         return false;
@@ -10,7 +10,7 @@ static bool give_out_data(struct framing *framing, struct event *event)
     event->data = buffer_span(&framing->data);
     framing->has_data = false;
     framing->is_error = false;
-    framing->data_was_given_out = true;
+    framing->data_was_emitted = true;
     return true;
 }
 
@@ -39,7 +39,7 @@ static bool read_field(struct framing *framing, struct span line, struct event *
         framing->is_error = true;
         add_data(framing, value);
     } else if (name.length > 0 && !span_equals(name, "id") && !span_equals(name, "retry")) {
-        *event = (struct event){EVENT_STRAY, line};
+        *event = (struct event){EVENT_UNFRAMED, line};
         return true;
     }
     return false;
@@ -106,7 +106,7 @@ static bool begin_line(struct framing *framing, struct span *bytes, struct event
     framing->after_carriage_return = byte == '\r';
     if (byte == '\n' || byte == '\r' || is_filler(byte)) {
         *bytes = span_after(*bytes, 1);
-        return !is_filler(byte) && !completes_line_end && give_out_data(framing, event);
+        return !is_filler(byte) && !completes_line_end && emit_data(framing, event);
     }
     buffer_clear(&framing->line);
     framing->state = byte == '{' ? FRAMING_IN_OBJECT : FRAMING_IN_LINE;
@@ -126,7 +126,7 @@ static bool begin_body(struct framing *framing, struct span *bytes, struct event
     }
     /* A web page may hold lines that look like events. */
     framing->state = FRAMING_DISCARDING;
-    *event = (struct event){EVENT_STRAY, span_of("a web page")};
+    *event = (struct event){EVENT_UNFRAMED, span_of("a web page")};
     return true;
 }
 
@@ -148,16 +148,16 @@ static bool step(struct framing *framing, struct span *bytes, struct event *even
     return false;
 }
 
-static void forget_given_data(struct framing *framing)
+static void clear_emitted_data(struct framing *framing)
 {
-    if (framing->data_was_given_out)
+    if (framing->data_was_emitted)
         buffer_clear(&framing->data);
-    framing->data_was_given_out = false;
+    framing->data_was_emitted = false;
 }
 
 bool framing_take(struct framing *framing, struct span *bytes, struct event *event)
 {
-    forget_given_data(framing);
+    clear_emitted_data(framing);
     while (bytes->length > 0) {
         if (step(framing, bytes, event))
             return true;
@@ -173,13 +173,13 @@ bool framing_take(struct framing *framing, struct span *bytes, struct event *eve
 
 bool framing_take_last(struct framing *framing, struct event *event)
 {
-    forget_given_data(framing);
+    clear_emitted_data(framing);
     if (framing->state == FRAMING_IN_LINE) {
         framing->state = FRAMING_LINE_START;
         if (read_field(framing, buffer_span(&framing->line), event))
             return true;
     }
-    return give_out_data(framing, event);
+    return emit_data(framing, event);
 }
 
 void framing_fini(struct framing *framing)

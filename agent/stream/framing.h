@@ -1,8 +1,9 @@
-/* agent/stream/framing.h: cuts a response body into events, wherever the reads fall.
+/* agent/stream/framing.h: splits a response body into events, wherever the reads fall.
  *
- * It goes by the content, since servers and proxies mislabel it: server-sent events as the WHATWG
- * defines them, and bare JSON objects, which are whole at their closing brace. No I/O. A zeroed
- * struct is ready, and allocates only when an event is larger than any before it. */
+ * It goes by the content, and not by Content-Type, which servers and proxies get wrong. It takes
+ * server-sent events as the WHATWG defines them, and bare JSON objects, which end at their closing
+ * brace. No I/O. A zeroed struct is ready, and allocates only when an event is larger than any
+ * before it. */
 #pragma once
 
 #include "common/buffer.h"
@@ -14,7 +15,7 @@ enum {
 enum event_kind {
     EVENT_DATA,
     EVENT_ERROR,     /* an event named "error", or a field of that name */
-    EVENT_STRAY,     /* text that is neither framing */
+    EVENT_UNFRAMED,  /* text that is neither an SSE field nor a JSON object */
     EVENT_OVERSIZED, /* nothing follows it */
 };
 
@@ -39,7 +40,7 @@ struct framing {
     struct buffer data;
     bool has_data;
     bool is_error;
-    bool data_was_given_out;
+    bool data_was_emitted;
 
     int depth; /* within a bare object */
     bool in_string;

@@ -1,4 +1,5 @@
-/* agent/stream/json_scan.h: JSON read in one pass, with no allocation once warm.
+/* agent/stream/json_scan.h: reads JSON in one pass, and allocates only for a text with more nodes
+ * than any before it.
  *
  * This is the per-token path, where a general parser costs a third of the CPU. It also takes what
  * real servers send and strict parsers refuse: lone surrogates, half a character, NaN. Nodes point
@@ -58,5 +59,5 @@ bool node_has_text(const struct node *node);
 /* Anything but null, false, zero and what is empty. */
 bool node_is_truthy(const struct node *node);
 
-/* -1 unless it is a number from 0 to 10^15. */
+/* The value of a number from 0 to 10^15; -1 for anything else. */
 double node_amount(const struct node *node);

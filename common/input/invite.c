@@ -12,7 +12,7 @@ enum {
 static const char FORMAT_FIELD[] = "ttfleet-invite:";
 static const char COORDINATOR_FIELD[] = "coordinator:";
 
-struct reading {
+struct invite_fields {
     char format[16];
     char coordinator[320];
     struct buffer blocks[3];
@@ -38,19 +38,19 @@ static void read_field(const char *line, const char *field, char *value, size_t 
     text_clean(value, value_bytes, line + strspn(line, " \t"));
 }
 
-static void read_line(struct reading *reading, struct span line)
+static void read_line(struct invite_fields *fields, struct span line)
 {
     line = span_trimmed(line);
-    read_field(line.data, FORMAT_FIELD, reading->format, sizeof reading->format);
-    read_field(line.data, COORDINATOR_FIELD, reading->coordinator, sizeof reading->coordinator);
-    reading->in_block |= text_starts_with(line.data, "-----BEGIN");
-    if (!reading->in_block || line.length == 0 ||
-        reading->block_count == ARRAY_LENGTH(reading->blocks))
+    read_field(line.data, FORMAT_FIELD, fields->format, sizeof fields->format);
+    read_field(line.data, COORDINATOR_FIELD, fields->coordinator, sizeof fields->coordinator);
+    fields->in_block |= text_starts_with(line.data, "-----BEGIN");
+    if (!fields->in_block || line.length == 0 ||
+        fields->block_count == ARRAY_LENGTH(fields->blocks))
         return;
-    buffer_format(&reading->blocks[reading->block_count], "%.*s\n", (int)line.length, line.data);
+    buffer_format(&fields->blocks[fields->block_count], "%.*s\n", (int)line.length, line.data);
     if (text_starts_with(line.data, "-----END")) {
-        reading->in_block = false;
-        reading->block_count++;
+        fields->in_block = false;
+        fields->block_count++;
     }
 }
 
@@ -63,16 +63,16 @@ static bool check_key(const struct credentials *credentials, struct error *error
     return matches || FAIL(error, "its key is damaged, or does not belong to its certificate");
 }
 
-static bool check(struct invite *invite, const struct reading *reading, struct error *error)
+static bool check(struct invite *invite, const struct invite_fields *fields, struct error *error)
 {
     const struct credentials *credentials = &invite->credentials;
-    if (!reading->format[0])
+    if (!fields->format[0])
         return FAIL(error, "it is not an invite; make one with `ttfleet fleet invite`");
-    if (!text_equals(reading->format, "1"))
+    if (!text_equals(fields->format, "1"))
         return FAIL(error, "it was made by a newer ttfleet; upgrade this agent");
-    if (reading->block_count < ARRAY_LENGTH(reading->blocks))
+    if (fields->block_count < ARRAY_LENGTH(fields->blocks))
         return FAIL(error, "it is cut short: an invite holds two certificates and a key");
-    return address_parse(&invite->coordinator, reading->coordinator, error) &&
+    return address_parse(&invite->coordinator, fields->coordinator, error) &&
            credentials_identify(credentials->authority, credentials->certificate, &invite->identity,
                                 error) &&
            check_key(credentials, error);
@@ -84,18 +84,18 @@ bool invite_read(struct invite *invite, const char *path, struct error *error)
     struct text_file *file = text_file_open(path, MAX_INVITE_BYTES, error);
     if (!file)
         return false;
-    struct reading reading = {0};
+    struct invite_fields fields = {0};
     struct span line;
     enum line_result result = text_file_next(file, &line, error);
     for (; result == LINE_READ; result = text_file_next(file, &line, error))
-        read_line(&reading, line);
+        read_line(&fields, line);
     text_file_close(file);
     invite->credentials = (struct credentials){
-        .authority = reading.blocks[0].data,
-        .certificate = reading.blocks[1].data,
-        .key = reading.blocks[2].data,
+        .authority = fields.blocks[0].data,
+        .certificate = fields.blocks[1].data,
+        .key = fields.blocks[2].data,
     };
     if (result == LINE_FAILED)
         return false;
-    return check(invite, &reading, error) || FAIL(error, "cannot use %s: %s", path, error->text);
+    return check(invite, &fields, error) || FAIL(error, "cannot use %s: %s", path, error->text);
 }

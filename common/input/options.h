@@ -1,4 +1,5 @@
-/* common/input/options.h: a command line, read and explained from one table.
+/* common/input/options.h: parses a command line and prints its help, both from the same tables of
+ * flags.
  *
  * Flags are never abbreviated, so a flag added later cannot break a script. */
 #pragma once

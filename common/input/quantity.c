@@ -52,7 +52,8 @@ static bool take_unit(const char **text, const struct unit *units, size_t count,
     return false;
 }
 
-/* Takes out the error of scaling by a power of ten: 4.1 times a million is 4099999.9999999995. */
+/* Removes the rounding error of scaling by a power of ten: 4.1 times a million is
+ * 4099999.9999999995. */
 static double as_typed(double scaled)
 {
     char digits[32];

@@ -1,7 +1,6 @@
-/* common/input/quantity.h: numbers, durations and shares as people type them.
+/* common/input/quantity.h: parses numbers, durations and shares as people type them.
  *
- * The whole text must be the quantity, so "10x" is an error. None of them is
- * negative. */
+ * The whole text must be the quantity, so "10x" is an error. None of them may be negative. */
 #pragma once
 
 #include <stdint.h>

@@ -31,7 +31,7 @@ struct text_file {
     size_t position;
 
     enum encoding encoding;
-    bool saw_utf8; /* a mark or a multi-byte character: the file is not Windows-1252 */
+    bool saw_utf8; /* a BOM or a multi-byte character rules out Windows-1252 */
     bool after_carriage_return;
     bool repeat_line;
     size_t line_number;
@@ -79,7 +79,7 @@ static bool block_starts_with(const struct text_file *file, const char *mark)
     return file->block_length >= strlen(mark) && memcmp(file->block, mark, strlen(mark)) == 0;
 }
 
-/* Without a mark, UTF-16 shows in the zero byte of its first character. */
+/* Without a byte-order mark, UTF-16 is recognized by the zero byte in its first character. */
 static void decide_encoding(struct text_file *file)
 {
     bool two_bytes = file->block_length >= 2;

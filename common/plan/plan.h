@@ -55,8 +55,8 @@ struct target {
     json_t *extra_body;
 };
 
-/* Lasts for a time or for a count. Rate and concurrency move in a line from the `first_` values;
- * they are the whole fleet's, for each target. */
+/* Lasts for a duration or for a number of requests. Rate and concurrency ramp linearly from the
+ * `first_` values. They are those of the whole fleet, and each target gets all of them. */
 struct stage {
     int64_t duration_ns;
     int64_t requests;
@@ -112,7 +112,7 @@ struct plan {
     struct stage *stages;
     size_t stage_count;
 
-    /* What is too big for the document travels beside it; see plan_attach. */
+    /* What is too big for the document is sent as an attachment; see plan_attach. */
     json_t *prompts;
     struct span trace;
 };

@@ -23,8 +23,9 @@ void sequence_init(struct sequence *sequence, const struct plan *plan, bool warm
     };
 }
 
-/* Regions take turns, so in a file with a pattern, one could get all the long prompts. Each small
- * block of the file is therefore begun one place further than the last. */
+/* Prompts go to the regions in rotation, so a repeating pattern in the file could give one region
+ * all the long ones. Each small block of the file is therefore rotated one place further than the
+ * last. */
 static int64_t rotate_within_block(int64_t position, int64_t count)
 {
     int64_t pass = position / count;
@@ -50,7 +51,7 @@ const json_t *sequence_given_prompt(const struct plan *plan, const struct arriva
     return json_array_get(plan->prompts, (size_t)(arrival->warmup ? count - 1 - index : index));
 }
 
-static int64_t turns_of(const struct plan *plan, const struct arrival *arrival)
+static int64_t turn_count(const struct plan *plan, const struct arrival *arrival)
 {
     const json_t *given = json_object_get(sequence_given_prompt(plan, arrival, 0), "turns");
     int64_t given_turns = (int64_t)json_array_size(given);
@@ -65,7 +66,7 @@ static double expected_requests(const struct stage *stage)
 }
 
 /* When the area under the stage's rate reaches `requests`. */
-static int64_t time_for(const struct stage *stage, double requests)
+static int64_t due_after_requests(const struct stage *stage, double requests)
 {
     if (requests <= 0)
         return 0;
@@ -77,12 +78,13 @@ static int64_t time_for(const struct stage *stage, double requests)
     return llround(fmin(seconds * SECOND_NS, (double)MAX_DURATION_NS));
 }
 
-static bool time_by_rate(struct sequence *sequence)
+static bool schedule_by_rate(struct sequence *sequence)
 {
     for (; sequence->stage < sequence->stage_count; sequence->stage++) {
         const struct stage *stage = &sequence->stages[sequence->stage];
         if (stage->requests > 0 || sequence->position < expected_requests(stage) - ROUNDING) {
-            sequence->next.due_ns = sequence->stage_start_ns + time_for(stage, sequence->position);
+            sequence->next.due_ns =
+                sequence->stage_start_ns + due_after_requests(stage, sequence->position);
             return true;
         }
         sequence->position = fmax(0, sequence->position - expected_requests(stage));
@@ -93,7 +95,7 @@ static bool time_by_rate(struct sequence *sequence)
 }
 
 /* With `per: region`, a row is replayed once for each region. */
-static bool time_by_trace(struct sequence *sequence)
+static bool schedule_by_trace(struct sequence *sequence)
 {
     struct arrival *next = &sequence->next;
     int64_t duration_ns = sequence->stages[0].duration_ns;
@@ -106,11 +108,11 @@ static bool time_by_trace(struct sequence *sequence)
     return taken && (duration_ns == 0 || next->due_ns < duration_ns);
 }
 
-static bool time_next(struct sequence *sequence)
+static bool schedule_next(struct sequence *sequence)
 {
     if (!sequence->plan->open_loop)
         return true;
-    return sequence->plan->replays_trace ? time_by_trace(sequence) : time_by_rate(sequence);
+    return sequence->plan->replays_trace ? schedule_by_trace(sequence) : schedule_by_rate(sequence);
 }
 
 static double draw_gap(const struct plan *plan, const struct arrival *arrival)
@@ -125,9 +127,9 @@ static double draw_gap(const struct plan *plan, const struct arrival *arrival)
 bool sequence_next(struct sequence *sequence, struct arrival *arrival)
 {
     struct arrival *next = &sequence->next;
-    if (!time_next(sequence))
+    if (!schedule_next(sequence))
         return false;
-    next->turns = turns_of(sequence->plan, next);
+    next->turns = turn_count(sequence->plan, next);
     int64_t count = sequence->stages[0].requests;
     if (count > 0)
         next->turns = least(next->turns, count - next->first_request);

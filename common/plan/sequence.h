@@ -1,6 +1,6 @@
-/* common/plan/sequence.h: the one order of arrivals that the whole fleet shares.
+/* common/plan/sequence.h: the one sequence of arrivals that the whole fleet shares.
  *
- * It depends on the plan alone, so every agent walks the same sequence and keeps its own part.
+ * It depends on the plan alone, so every agent computes the same sequence and keeps its own part.
  * An arrival opens a conversation, which is one request unless the plan has turns. The warm-up has
  * a sequence of its own, so it never changes what is measured. No I/O. */
 #pragma once
@@ -28,7 +28,8 @@ struct sequence {
     double position; /* requests expected in this stage before the next arrival */
     struct span trace;
 
-    /* Once it has run out: its length in time. For a count, when one more would have been due. */
+    /* Set when it runs out: how long it lasts. For a number of requests, that is until one more
+     * would have been due. */
     int64_t end_ns;
 };
 
@@ -37,14 +38,15 @@ void sequence_init(struct sequence *sequence, const struct plan *plan, bool warm
 /* False when it has run out, which a timed closed loop never does. */
 bool sequence_next(struct sequence *sequence, struct arrival *arrival);
 
-/* When the measured stages begin, since the run's start. A closed loop with a warm-up by count
- * cannot know: there each agent begins when its own warm-up requests are used up. */
+/* When the measured stages begin, since the run's start. In a closed loop whose warm-up is a number
+ * of requests it varies: each agent begins when it has sent its own. */
 #define MEASURING_START_VARIES INT64_C(-1)
 int64_t sequence_measuring_start_ns(const struct plan *plan);
 
 /* The stage that holds a time since the measured stages began; the last one after the end. */
 size_t sequence_stage_at(const struct plan *plan, int64_t measured_ns);
 
-/* The given prompt that a conversation opens with, or the one that is `further` on in the file. */
+/* The prompt from the user's file that a conversation opens with, or the one `further` places after
+ * it. NULL if the plan has no such file. */
 const json_t *sequence_given_prompt(const struct plan *plan, const struct arrival *arrival,
                                     int64_t further);

@@ -50,9 +50,9 @@ static int64_t total_weight(const struct share *share)
 
 double share_fraction(const struct share *share)
 {
-    int64_t own_lanes = (share->lanes - share->rank + share->agents - 1) / share->agents;
+    int64_t own_slots = (share->lanes - share->rank + share->agents - 1) / share->agents;
     double of_fleet = (double)share->weights[share->region] / (double)total_weight(share);
-    return of_fleet * (double)own_lanes / (double)share->lanes;
+    return of_fleet * (double)own_slots / (double)share->lanes;
 }
 
 size_t round_robin_next_region(struct round_robin *round_robin)
@@ -73,6 +73,6 @@ bool round_robin_next_is_ours(struct round_robin *round_robin)
     const struct share *share = round_robin->share;
     if (round_robin_next_region(round_robin) != share->region)
         return false;
-    int64_t lane = round_robin->dealt_to_region++ % share->lanes;
-    return lane % share->agents == share->rank;
+    int64_t slot = round_robin->region_item_count++ % share->lanes;
+    return slot % share->agents == share->rank;
 }

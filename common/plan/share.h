@@ -1,8 +1,9 @@
 /* common/plan/share.h: which part of the fleet's sequence is one agent's.
  *
- * Arrivals, and a closed loop's users, are dealt to regions by smooth weighted round-robin, which
- * is exact after every round of the weights. A region's go round its lanes, and the lanes round its
- * agents. Every agent deals the same way, so each arrival has exactly one owner. */
+ * Arrivals, and a closed loop's users, are assigned to regions by smooth weighted round-robin,
+ * which is exact after every round of the weights. Within a region they go to its slots in
+ * rotation, and slot i belongs to the agent whose rank is i modulo the number of agents. Every
+ * agent computes the same assignment, so each arrival has exactly one owner. */
 #pragma once
 
 #include <jansson.h>
@@ -18,7 +19,7 @@ struct share {
     int64_t weights[MAX_REGIONS];
     size_t region_count;
     size_t region;
-    int64_t lanes;  /* the region's users in a closed loop, else its agents */
+    int64_t lanes;  /* the region's slots: its users in a closed loop, else its agents */
     int64_t agents; /* in the region */
     int64_t rank;   /* among them, from 0 */
 
@@ -36,9 +37,9 @@ double share_fraction(const struct share *share);
 struct round_robin {
     const struct share *share;
     int64_t credits[MAX_REGIONS];
-    int64_t dealt_to_region;
+    int64_t region_item_count;
 };
 
-/* Deals one item; use one of the two throughout. */
+/* Each assigns the next arrival or user. Use only one of the two on a struct. */
 size_t round_robin_next_region(struct round_robin *round_robin);
 bool round_robin_next_is_ours(struct round_robin *round_robin);

@@ -1,4 +1,4 @@
-/* common/wire/agent_state.h: how an agent's part of a run stands, or why it ended.
+/* common/wire/agent_state.h: the state of an agent's part of a run, which is also why it ended.
  *
  * The names go over the wire in the `ended` event, into the store, and into the summary. */
 #pragma once

@@ -1,6 +1,7 @@
-/* common/wire/batch.h: results on their way to the store, and the rule that stores them once.
+/* common/wire/batch.h: a batch of results on its way to the store, and the rule that stores each
+ * batch exactly once.
  *
- * A batch's body is a run of msgpack values: a map of notes, an array of column names, and an
+ * A batch's body is a sequence of msgpack values: a map of notes, an array of column names, and an
  * array of values for each record. Columns are matched by name, so either end may be newer. The
  * body is also what a spool holds. */
 #pragma once
@@ -36,6 +37,7 @@ void batch_fini(struct batch *batch);
 json_t *batch_key_message(const char *type, const struct batch_key *key);
 struct batch_key batch_key_from(const json_t *fields);
 
+/* Whether both are of the same run and process. */
 bool batch_keys_share_source(const struct batch_key *left, const struct batch_key *right);
 
 enum batch_disposition {
@@ -44,5 +46,6 @@ enum batch_disposition {
     BATCH_EARLY,     /* an earlier one is missing; the agent will send both again */
 };
 
-/* `oldest_held` is the lowest sequence that the agent still has: no use waiting for any below. */
+/* `oldest_held` is the lowest sequence that the agent still has, so the store must not wait for any
+ * below it. */
 enum batch_disposition batch_classify(int64_t last_stored, int64_t sequence, int64_t oldest_held);

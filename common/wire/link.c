@@ -30,7 +30,7 @@ struct link {
     atomic_bool read_done;
     int64_t read_done_ns;
     struct buffer unparsed;
-    char landing[READ_BYTES];
+    char read_buffer[READ_BYTES];
 
     nng_aio *write;
     atomic_bool write_done;
@@ -56,8 +56,8 @@ static void on_write_done(void *argument)
 
 static void start_read(struct link *link)
 {
-    nng_iov landing = {.iov_buf = link->landing, .iov_len = sizeof link->landing};
-    nng_aio_set_iov(link->read, 1, &landing);
+    nng_iov vector = {.iov_buf = link->read_buffer, .iov_len = sizeof link->read_buffer};
+    nng_aio_set_iov(link->read, 1, &vector);
     nng_stream_recv(link->stream, link->read);
 }
 
@@ -82,7 +82,7 @@ static void fail(struct link *link, const char *reason)
     link->handlers->on_failure(link->owner, reason);
 }
 
-static const char *describe(int result)
+static const char *describe_failure(int result)
 {
     if (result == NNG_ECRYPTO || result == NNG_EPEERAUTH)
         return "the TLS handshake failed: "
@@ -114,12 +114,12 @@ static void deliver_messages(struct link *link)
 static void finish_read(struct link *link)
 {
     if (nng_aio_result(link->read) != 0) {
-        fail(link, describe(nng_aio_result(link->read)));
+        fail(link, describe_failure(nng_aio_result(link->read)));
         return;
     }
     link->heard_ns = link->read_done_ns;
-    buffer_append(&link->unparsed, link->landing, nng_aio_count(link->read));
-    /* Read on first, so that the next message is stamped on arrival while these are handled. */
+    buffer_append(&link->unparsed, link->read_buffer, nng_aio_count(link->read));
+    /* Start the next read first, so that its bytes are timed on arrival while these are handled. */
     start_read(link);
     deliver_messages(link);
 }
@@ -127,7 +127,7 @@ static void finish_read(struct link *link)
 static void finish_write(struct link *link)
 {
     if (nng_aio_result(link->write) != 0) {
-        fail(link, describe(nng_aio_result(link->write)));
+        fail(link, describe_failure(nng_aio_result(link->write)));
         return;
     }
     link->written += nng_aio_count(link->write);

@@ -30,10 +30,10 @@ void link_admit(struct link *link);
 void link_send(struct link *link, json_t *fields);
 void link_send_with_payload(struct link *link, json_t *fields, struct span payload);
 
-/* When bytes last came, on the monotonic clock. */
+/* When bytes last arrived, on the monotonic clock. */
 int64_t link_heard_ns(const struct link *link);
 
-/* The peer's address, for messages. */
+/* The peer's address, to show to people. */
 const char *link_peer(const struct link *link);
 bool link_is_ipc(const struct link *link);
 

@@ -70,7 +70,7 @@ struct layout {
     uint64_t size;            /* where the type byte itself holds it */
 };
 
-static struct layout terminal_of(unsigned char type)
+static struct layout layout_of(unsigned char type)
 {
     static const struct layout from_0xc4[] = {
         {1, 0, 0, 0}, {2, 0, 0, 0}, {4, 0, 0, 0},                              /* bin */
@@ -92,14 +92,14 @@ static struct layout terminal_of(unsigned char type)
     return (struct layout){0};
 }
 
-/* msgpack-c allocates what an array or map claims before it reads the members, so five bytes could
- * ask for 100 GB. This checks first that every claimed member is really there. */
+/* msgpack-c allocates the size that an array or map declares before it reads the items, so five
+ * bytes could ask for 100 GB. This checks first that every declared item is really there. */
 static bool holds_a_whole_value(struct span bytes)
 {
-    for (uint64_t owed = 1; owed > 0; owed--) {
-        if (owed > bytes.length)
+    for (uint64_t values_left = 1; values_left > 0; values_left--) {
+        if (values_left > bytes.length)
             return false;
-        struct layout layout = terminal_of((unsigned char)bytes.data[0]);
+        struct layout layout = layout_of((unsigned char)bytes.data[0]);
         if (layout.size_bytes >= bytes.length)
             return false;
         for (unsigned i = 1; i <= layout.size_bytes; i++)
@@ -109,7 +109,7 @@ static bool holds_a_whole_value(struct span bytes)
         if (skipped > bytes.length)
             return false;
         bytes = span_after(bytes, skipped);
-        owed += layout.size * layout.values_per_unit;
+        values_left += layout.size * layout.values_per_unit;
     }
     return true;
 }

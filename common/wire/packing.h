@@ -1,4 +1,4 @@
-/* common/wire/packing.h: msgpack into buffers, and out of bytes that cannot be trusted. */
+/* common/wire/packing.h: writes msgpack into buffers, and reads it safely from untrusted bytes. */
 #pragma once
 
 #include <jansson.h>

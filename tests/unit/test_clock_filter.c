@@ -23,7 +23,8 @@ static int64_t queueing_ns(struct path *path)
     return llround(2e6 * random_gamma(&path->noise, 0.5));
 }
 
-static struct clock_estimate probe(struct clock_filter *filter, struct path *path, int64_t sent_ns)
+static struct clock_estimate add_sample(struct clock_filter *filter, struct path *path,
+                                        int64_t sent_ns)
 {
     int64_t there_ns = sent_ns + path->out_ns + queueing_ns(path);
     int64_t back_ns = there_ns + 50000 + path->back_ns + queueing_ns(path);
@@ -50,7 +51,7 @@ TEST(the_truth_is_always_inside_the_bound_and_the_drift_is_found)
         struct clock_filter filter = {0};
         struct clock_estimate last = {0};
         for (int64_t now_ns = 0; now_ns < 600 * SECOND_NS; now_ns += SECOND_NS / 4) {
-            last = probe(&filter, &path, now_ns);
+            last = add_sample(&filter, &path, now_ns);
             assert_bound_holds(&path, last);
         }
         assert_true(last.error_ns < (path.out_ns + path.back_ns) / 2 + 2 * MILLISECOND_NS);
@@ -65,7 +66,7 @@ TEST(a_clock_that_jumps_is_followed_at_once)
     struct clock_filter filter = {0};
     for (int64_t second = 0; second < 40; second++) {
         path.offset_ns = second < 20 ? 0 : 90 * SECOND_NS;
-        assert_bound_holds(&path, probe(&filter, &path, second * SECOND_NS));
+        assert_bound_holds(&path, add_sample(&filter, &path, second * SECOND_NS));
     }
 }
 

@@ -21,7 +21,7 @@ struct rig {
     struct rate_limiter rate_limiter;
     struct assignment assignment;
     uv_loop_t loop;
-    struct wakeup *bell;
+    struct wakeup *wakeup;
     struct mailbox mailbox;
     pthread_t thread;
 };
@@ -55,8 +55,8 @@ static void rig_init(struct rig *rig, const char *spec)
     assignment->share = rig->fleet.agents[0].share;
     assignment->rate_limiter = &rig->rate_limiter;
     uv_loop_init(&rig->loop);
-    rig->bell = wakeup_new(&rig->loop, stop_loop, &rig->loop);
-    mailbox_init(&rig->mailbox, rig->bell);
+    rig->wakeup = wakeup_new(&rig->loop, stop_loop, &rig->loop);
+    mailbox_init(&rig->mailbox, rig->wakeup);
 }
 
 static void *run_engine(void *argument)
@@ -77,24 +77,24 @@ static void rig_start(struct rig *rig)
     mailbox_send_orders(&rig->mailbox, &orders);
 }
 
-/* Waits for the engine's end. Call news_fini on the result. */
-static struct news rig_finish(struct rig *rig)
+/* Waits for the engine's end. Call results_fini on the result. */
+static struct engine_results rig_finish(struct rig *rig)
 {
     pthread_join(rig->thread, NULL);
-    struct news news = mailbox_take_news(&rig->mailbox);
+    struct engine_results results = mailbox_take_results(&rig->mailbox);
     mailbox_fini(&rig->mailbox);
-    wakeup_free(rig->bell);
+    wakeup_free(rig->wakeup);
     loop_finish(&rig->loop);
     test_fleet_fini(&rig->fleet);
     close(rig->listener);
-    return news;
+    return results;
 }
 
-static void news_fini(struct news *news)
+static void results_fini(struct engine_results *results)
 {
-    json_decref(news->readiness);
-    json_decref(news->events);
-    record_list_fini(&news->records);
+    json_decref(results->readiness);
+    json_decref(results->events);
+    record_list_fini(&results->records);
 }
 
 /* Gives the connection, for the caller to close. */
@@ -119,13 +119,13 @@ TEST(a_request_that_waits_for_the_budget_is_unsent_when_the_time_is_up)
     rig.assignment.share.token_budget = 200;
     rig.assignment.plan.targets[0].timeout_ns = 1200 * MILLISECOND_NS;
     rig_start(&rig);
-    struct news news = rig_finish(&rig);
-    assert_int_equal(news.started, 1);
-    const json_t *unsent = fields_find(news.events, "kind", "unsent");
+    struct engine_results results = rig_finish(&rig);
+    assert_int_equal(results.started, 1);
+    const json_t *unsent = fields_find(results.events, "kind", "unsent");
     assert_int_equal(field_integer(unsent, "count"), 3);
     assert_int_equal(field_integer(unsent, "first_due_us"), 250000);
-    assert_non_null(fields_find(news.events, "reason", "done"));
-    news_fini(&news);
+    assert_non_null(fields_find(results.events, "reason", "done"));
+    results_fini(&results);
 }
 
 /* Gives the "ended" event, which the caller owns, of a run whose limits are too small. */
@@ -138,9 +138,9 @@ static json_t *end_at_limit(double token_budget, double cost_budget, bool prefli
     rig.assignment.share.token_budget = token_budget;
     rig.assignment.share.cost_budget = cost_budget;
     rig_start(&rig);
-    struct news news = rig_finish(&rig);
-    json_t *ended = json_incref(fields_find(news.events, "kind", "ended"));
-    news_fini(&news);
+    struct engine_results results = rig_finish(&rig);
+    json_t *ended = json_incref(fields_find(results.events, "kind", "ended"));
+    results_fini(&results);
     assert_string_equal(field_text(ended, "reason"), "limit");
     return ended;
 }
@@ -182,12 +182,12 @@ TEST(every_line_of_server_timing_is_read)
                                               "Server-Timing: queue;dur=2\r\n"
                                               "Server-Timing: prefill;dur=3\r\n"
                                               "Content-Length: 0\r\n\r\n");
-    struct news news = rig_finish(&rig);
+    struct engine_results results = rig_finish(&rig);
     close(connection);
-    assert_int_equal(news.records.count, 1);
-    assert_int_equal(news.records.items[0].server_queue_us, 2000);
-    assert_int_equal(news.records.items[0].server_prefill_us, 3000);
-    news_fini(&news);
+    assert_int_equal(results.records.count, 1);
+    assert_int_equal(results.records.items[0].server_queue_us, 2000);
+    assert_int_equal(results.records.items[0].server_prefill_us, 3000);
+    results_fini(&results);
 }
 
 int main(void)

@@ -88,7 +88,7 @@ static struct batch first_batch_of_job(const struct test_fleet *fleet)
         .process = process,
         .batch_sender = &sender,
         .rate_limiter = &(struct rate_limiter){0},
-        .bell = wakeup_new(&loop, do_nothing, NULL),
+        .wakeup = wakeup_new(&loop, do_nothing, NULL),
     };
     /* The attachment never comes, so even a job that took the plan would send no request. */
     json_t *prepare =
@@ -101,7 +101,7 @@ static struct batch first_batch_of_job(const struct test_fleet *fleet)
     assert_true(batch_decode(&batch, buffer_span(&pending->body)));
     json_decref(prepare);
     batch_sender_fini(&sender);
-    wakeup_free(context.bell);
+    wakeup_free(context.wakeup);
     loop_finish(&loop);
     return batch;
 }

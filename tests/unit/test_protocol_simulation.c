@@ -8,7 +8,7 @@
 #include "tests/unit/support.h"
 
 enum {
-    SCHEDULES = 10000,
+    SIMULATIONS = 10000,
     AGENTS = 3,
     MOST_BATCHES = 64,
     MOST_PACKETS = 2048
@@ -22,7 +22,7 @@ static const int64_t RUN_DEADLINE_NS = 90 * SECOND_NS;
 static const int64_t WORLD_DEADLINE_NS = 300 * SECOND_NS;
 
 enum packet_kind {
-    PROBE,
+    HEARTBEAT,
     ECHO,
     BATCH,
     ACK,
@@ -32,7 +32,7 @@ struct packet {
     enum packet_kind kind;
     size_t agent;
     int64_t arrives_ns;
-    int64_t sent_ns; /* of the probe, also in its echo */
+    int64_t sent_ns; /* of the heartbeat, also in its echo */
     struct job_report job;
     enum run_order order;
     int64_t sequence;
@@ -42,7 +42,7 @@ struct packet {
 struct simulated_agent {
     bool was_restarted;
     bool has_job;
-    bool is_loading;
+    bool is_sending_load;
     struct lease lease;
     struct outbox outbox;
     int64_t cut_until_ns;
@@ -78,22 +78,22 @@ static void require(const struct world *world, bool holds, const char *condition
                  (double)world->now_ns / 1e9, condition);
 }
 
-static bool befalls(struct world *world, double scale)
+static bool has_fault(struct world *world, double scale)
 {
     return world->now_ns < FAULTS_END_NS && random_unit(&world->random) < world->fault_rate * scale;
 }
 
 static void transmit(struct world *world, struct packet packet)
 {
-    if (world->now_ns < world->agents[packet.agent].cut_until_ns || befalls(world, 1))
+    if (world->now_ns < world->agents[packet.agent].cut_until_ns || has_fault(world, 1))
         return;
     do {
         REQUIRE(world, world->packet_count < MOST_PACKETS);
         packet.arrives_ns =
             world->now_ns +
-            (befalls(world, 1) ? (int64_t)random_below(&world->random, 8 * SECOND_NS) : 0);
+            (has_fault(world, 1) ? (int64_t)random_below(&world->random, 8 * SECOND_NS) : 0);
         world->packets[world->packet_count++] = packet;
-    } while (befalls(world, 1));
+    } while (has_fault(world, 1));
 }
 
 static void spool_batch(struct simulated_agent *agent, const char *ending)
@@ -120,7 +120,7 @@ static void work(struct world *world, struct simulated_agent *agent)
 {
     if (!lease_holds(&agent->lease, world->now_ns)) {
         spool_batch(agent, "lease");
-    } else if (agent->is_loading) {
+    } else if (agent->is_sending_load) {
         REQUIRE(world, world->now_ns <= agent->last_renewed_ns + LEASE_NS);
         spool_batch(agent, world->now_ns >= world->run.start_ns + LENGTH_NS ? "done" : NULL);
     }
@@ -129,9 +129,9 @@ static void work(struct world *world, struct simulated_agent *agent)
 static void step_agent(struct world *world, size_t index)
 {
     struct simulated_agent *agent = &world->agents[index];
-    if (befalls(world, 0.03))
+    if (has_fault(world, 0.03))
         restart_agent(agent);
-    if (befalls(world, 0.1))
+    if (has_fault(world, 0.1))
         agent->cut_until_ns = world->now_ns + (int64_t)random_below(&world->random, 6 * SECOND_NS);
     if (agent->cut_until_ns > world->now_ns - STEP_NS)
         outbox_on_new_link(&agent->outbox);
@@ -139,14 +139,15 @@ static void step_agent(struct world *world, size_t index)
         work(world, agent);
     struct job_report job = {agent->has_job, agent->has_job, agent->batches, agent->batches};
     if (!agent->was_restarted)
-        transmit(world, (struct packet){
-                            .kind = PROBE, .agent = index, .sent_ns = world->now_ns, .job = job});
-    for (struct pending_batch *parcel = outbox_next(&agent->outbox, world->now_ns); parcel;
-         parcel = outbox_next(&agent->outbox, world->now_ns))
+        transmit(world,
+                 (struct packet){
+                     .kind = HEARTBEAT, .agent = index, .sent_ns = world->now_ns, .job = job});
+    for (struct pending_batch *pending = outbox_next(&agent->outbox, world->now_ns); pending;
+         pending = outbox_next(&agent->outbox, world->now_ns))
         transmit(world, (struct packet){.kind = BATCH,
                                         .agent = index,
-                                        .sequence = parcel->key.sequence,
-                                        .oldest = outbox_oldest_held(&agent->outbox, parcel)});
+                                        .sequence = pending->key.sequence,
+                                        .oldest = outbox_oldest_held(&agent->outbox, pending)});
 }
 
 static bool run_is_driven(const struct world *world)
@@ -154,7 +155,7 @@ static bool run_is_driven(const struct world *world)
     return !world->coordinator_was_restarted && !run_state_is_over(&world->run);
 }
 
-static void receive_probe(struct world *world, struct packet packet)
+static void receive_heartbeat(struct world *world, struct packet packet)
 {
     packet.kind = ECHO;
     packet.order = run_is_driven(world) ? world->run.order : ORDER_CANCEL;
@@ -169,11 +170,11 @@ static void receive_batch(struct world *world, struct packet packet)
 {
     struct simulated_agent *agent = &world->agents[packet.agent];
     struct participant_state *member = &world->run.participants[packet.agent];
-    enum batch_disposition verdict =
+    enum batch_disposition disposition =
         batch_classify(agent->last_stored, packet.sequence, packet.oldest);
-    if (verdict == BATCH_EARLY || befalls(world, 0.2)) /* or the commit failed */
+    if (disposition == BATCH_EARLY || has_fault(world, 0.2)) /* or the commit failed */
         return;
-    if (verdict == BATCH_NEW) {
+    if (disposition == BATCH_NEW) {
         agent->last_stored = packet.sequence;
         agent->times_stored[packet.sequence]++;
         run_state_on_batch(member, world->now_ns);
@@ -192,25 +193,25 @@ static void receive_echo(struct world *world, struct packet packet)
     if (agent->has_job && packet.order >= ORDER_DRAIN)
         spool_batch(agent, "stopped");
     lease_renew(&agent->lease, packet.sent_ns + LEASE_NS, world->now_ns);
-    agent->is_loading |= packet.order == ORDER_GO;
+    agent->is_sending_load |= packet.order == ORDER_GO;
 }
 
 static void receive_acknowledgement(struct world *world, struct packet packet)
 {
     struct simulated_agent *agent = &world->agents[packet.agent];
-    struct pending_batch *parcel =
+    struct pending_batch *pending =
         outbox_find(&agent->outbox, &(struct batch_key){.sequence = packet.sequence});
     REQUIRE(world, agent->times_stored[packet.sequence] == 1);
-    if (!parcel)
+    if (!pending)
         return;
-    outbox_remove(&agent->outbox, parcel, world->now_ns);
-    agent->spooled[packet.sequence] = befalls(world, 0.2); /* the deletion may fail */
+    outbox_remove(&agent->outbox, pending, world->now_ns);
+    agent->spooled[packet.sequence] = has_fault(world, 0.2); /* the deletion may fail */
 }
 
 static void deliver(struct world *world)
 {
     static void (*const receivers[])(struct world *,
-                                     struct packet) = {[PROBE] = receive_probe,
+                                     struct packet) = {[HEARTBEAT] = receive_heartbeat,
                                                        [ECHO] = receive_echo,
                                                        [BATCH] = receive_batch,
                                                        [ACK] = receive_acknowledgement};
@@ -227,7 +228,7 @@ static void deliver(struct world *world)
 
 static void step_coordinator(struct world *world)
 {
-    world->coordinator_was_restarted |= befalls(world, 0.02);
+    world->coordinator_was_restarted |= has_fault(world, 0.02);
     if (!run_is_driven(world))
         return;
     REQUIRE(world, world->now_ns < RUN_DEADLINE_NS);
@@ -261,7 +262,7 @@ static int check_outcome(struct world *world)
     return finished;
 }
 
-static int play(uint64_t seed)
+static int simulate(uint64_t seed)
 {
     struct world *world = memory_new(1, sizeof *world);
     world->seed = seed;
@@ -291,11 +292,11 @@ static int play(uint64_t seed)
 TEST(every_batch_is_stored_once_no_load_outlives_its_lease_and_every_run_ends)
 {
     int runs_by_finishers[AGENTS + 1] = {0};
-    for (uint64_t seed = 0; seed < SCHEDULES; seed++)
-        runs_by_finishers[play(seed)]++;
+    for (uint64_t seed = 0; seed < SIMULATIONS; seed++)
+        runs_by_finishers[simulate(seed)]++;
     /* The faults must be harsh enough to break runs, and mild enough to let some through. */
     for (size_t finishers = 0; finishers <= AGENTS; finishers++)
-        assert_true(runs_by_finishers[finishers] > SCHEDULES / 20);
+        assert_true(runs_by_finishers[finishers] > SIMULATIONS / 20);
 }
 
 int main(void)

@@ -22,7 +22,7 @@ TEST(a_suffix_cannot_make_a_number_infinite)
     assert_false(quantity_number("1e308k", &number, &error));
 }
 
-TEST(a_duration_is_rounded_before_its_units_are_parted)
+TEST(a_duration_is_rounded_before_it_is_split_into_units)
 {
     static const struct {
         int64_t duration_ns;
@@ -46,7 +46,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_scaled_number_is_the_one_that_was_typed),
         cmocka_unit_test(a_suffix_cannot_make_a_number_infinite),
-        cmocka_unit_test(a_duration_is_rounded_before_its_units_are_parted),
+        cmocka_unit_test(a_duration_is_rounded_before_it_is_split_into_units),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

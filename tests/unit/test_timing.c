@@ -1,64 +1,69 @@
-/* Kernel stamps across a step of the wall clock, and the measuring loop's strain. */
+/* Kernel timestamps across a step of the wall clock, and the monitor of the measuring loop. */
 #include "agent/http/socket_times.h"
 #include "agent/load/loop_monitor.h"
 #include "common/json_fields.h"
 #include "tests/unit/support.h"
 
-TEST(a_stamp_from_before_a_step_of_the_wall_clock_is_dropped)
+TEST(a_timestamp_from_before_a_step_of_the_wall_clock_is_dropped)
 {
     const int64_t lead_ns = 1000 * SECOND_NS;
     const int64_t stepped_ns = lead_ns + 30 * MILLISECOND_NS;
-    struct step_watch watch = {0};
-    assert_int_equal(step_watch_convert(&watch, lead_ns + SECOND_NS, lead_ns, 2 * SECOND_NS), 0);
-    assert_int_equal(step_watch_convert(&watch, lead_ns + 3 * SECOND_NS, lead_ns, 4 * SECOND_NS),
-                     3 * SECOND_NS);
+    struct clock_step_detector detector = {0};
+    assert_int_equal(
+        clock_step_detector_convert(&detector, lead_ns + SECOND_NS, lead_ns, 2 * SECOND_NS), 0);
+    assert_int_equal(
+        clock_step_detector_convert(&detector, lead_ns + 3 * SECOND_NS, lead_ns, 4 * SECOND_NS),
+        3 * SECOND_NS);
     /* These two would come out 30 ms early. */
-    assert_int_equal(step_watch_convert(&watch, lead_ns + 5 * SECOND_NS, stepped_ns, 6 * SECOND_NS),
-                     0);
-    assert_int_equal(step_watch_convert(&watch, lead_ns + 5 * SECOND_NS, stepped_ns, 7 * SECOND_NS),
-                     0);
     assert_int_equal(
-        step_watch_convert(&watch, stepped_ns + 8 * SECOND_NS, stepped_ns, 9 * SECOND_NS),
-        8 * SECOND_NS);
+        clock_step_detector_convert(&detector, lead_ns + 5 * SECOND_NS, stepped_ns, 6 * SECOND_NS),
+        0);
     assert_int_equal(
-        step_watch_convert(&watch, stepped_ns + 11 * SECOND_NS, stepped_ns, 10 * SECOND_NS), 0);
+        clock_step_detector_convert(&detector, lead_ns + 5 * SECOND_NS, stepped_ns, 7 * SECOND_NS),
+        0);
+    assert_int_equal(clock_step_detector_convert(&detector, stepped_ns + 8 * SECOND_NS, stepped_ns,
+                                                 9 * SECOND_NS),
+                     8 * SECOND_NS);
+    assert_int_equal(clock_step_detector_convert(&detector, stepped_ns + 11 * SECOND_NS, stepped_ns,
+                                                 10 * SECOND_NS),
+                     0);
 }
 
-/* Of ten seconds in which every `period`th pulse is late. */
-static double strained_seconds(double cpu, int64_t delay_ms, int period)
+/* How many of ten seconds count as overloaded, when every `period`th sample is late. */
+static double overloaded_seconds(double cpu, int64_t delay_ms, int period)
 {
-    struct loop_monitor strain;
-    struct loop_sample pulse = {0};
-    loop_monitor_begin(&strain, pulse);
-    for (int i = 0; pulse.at_ns < 10 * SECOND_NS; i++) {
-        pulse.at_ns += LOOP_SAMPLE_PERIOD_NS + (i % period ? 0 : delay_ms * MILLISECOND_NS);
-        pulse.cpu_ns = (int64_t)(cpu * (double)pulse.at_ns);
-        loop_monitor_add(&strain, pulse);
+    struct loop_monitor monitor;
+    struct loop_sample sample = {0};
+    loop_monitor_begin(&monitor, sample);
+    for (int i = 0; sample.at_ns < 10 * SECOND_NS; i++) {
+        sample.at_ns += LOOP_SAMPLE_PERIOD_NS + (i % period ? 0 : delay_ms * MILLISECOND_NS);
+        sample.cpu_ns = (int64_t)(cpu * (double)sample.at_ns);
+        loop_monitor_add(&monitor, sample);
     }
-    json_t *event = loop_monitor_to_event(&strain);
+    json_t *event = loop_monitor_to_event(&monitor);
     double seconds = field_number(event, "strained_us") / 1e6;
     assert_near(field_number(event, "cpu"), cpu, 1e-6);
     assert_int_equal(field_integer(event, "delay_max_us"), delay_ms * 1000);
     json_decref(event);
-    loop_monitor_fini(&strain);
+    loop_monitor_fini(&monitor);
     return seconds;
 }
 
-TEST(a_loop_is_strained_by_a_full_core_or_by_steady_delay)
+TEST(a_loop_is_overloaded_by_a_full_core_or_by_steady_delay)
 {
-    assert_near(strained_seconds(0.6, 1, 1), 0, 0);
-    assert_near(strained_seconds(0.6, 30, 10), 0, 0);
-    assert_near(strained_seconds(0.95, 0, 1), 10, 0.1);
-    assert_near(strained_seconds(0.4, 6, 1), 10, 1);
-    assert_near(strained_seconds(0.1, 45, 3), 10, 1); /* as under a container's CPU limit */
-    assert_near(strained_seconds(0.1, 400, 5), 10, 1);
+    assert_near(overloaded_seconds(0.6, 1, 1), 0, 0);
+    assert_near(overloaded_seconds(0.6, 30, 10), 0, 0);
+    assert_near(overloaded_seconds(0.95, 0, 1), 10, 0.1);
+    assert_near(overloaded_seconds(0.4, 6, 1), 10, 1);
+    assert_near(overloaded_seconds(0.1, 45, 3), 10, 1); /* as under a container's CPU limit */
+    assert_near(overloaded_seconds(0.1, 400, 5), 10, 1);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_stamp_from_before_a_step_of_the_wall_clock_is_dropped),
-        cmocka_unit_test(a_loop_is_strained_by_a_full_core_or_by_steady_delay),
+        cmocka_unit_test(a_timestamp_from_before_a_step_of_the_wall_clock_is_dropped),
+        cmocka_unit_test(a_loop_is_overloaded_by_a_full_core_or_by_steady_delay),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

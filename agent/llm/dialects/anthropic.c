@@ -1,14 +1,15 @@
-/* Anthropic's Messages API. It caches only up to a mark, and counts cached input apart. */
+/* Anthropic's Messages API. It caches a prompt only up to a `cache_control` block, and leaves
+ * cached tokens out of its input count. */
 #include "agent/llm/dialect.h"
 #include "common/json_fields.h"
 
-static void mark_for_caching(json_t *blocks)
+static void add_cache_control(json_t *blocks)
 {
     json_object_set_new(json_array_get(blocks, json_array_size(blocks) - 1), "cache_control",
                         json_pack("{ss}", "type", "ephemeral"));
 }
 
-static json_t *messages_with_mark(json_t *messages)
+static json_t *messages_with_cache_control(json_t *messages)
 {
     size_t last = json_array_size(messages) - 1;
     json_t *marked = json_deep_copy(json_array_get(messages, last));
@@ -16,30 +17,30 @@ static json_t *messages_with_mark(json_t *messages)
     if (json_is_string(content))
         json_object_set_new(marked, "content",
                             json_pack("[{ss sO}]", "type", "text", "text", content));
-    mark_for_caching(json_object_get(marked, "content"));
+    add_cache_control(json_object_get(marked, "content"));
     json_t *copy = json_copy(messages);
     json_array_set_new(copy, last, marked);
     return copy;
 }
 
-static json_t *write_system(const struct llm_request *question)
+static json_t *write_system(const struct llm_request *request)
 {
-    json_t *blocks = json_pack("[{ss ss}]", "type", "text", "text", question->system);
-    if (question->caches_system)
-        mark_for_caching(blocks);
+    json_t *blocks = json_pack("[{ss ss}]", "type", "text", "text", request->system);
+    if (request->caches_system)
+        add_cache_control(blocks);
     return blocks;
 }
 
-static json_t *write_body(const struct llm_request *question)
+static json_t *write_body(const struct llm_request *request)
 {
-    json_t *body = dialect_begin_body(question);
-    field_set_integer(body, "max_tokens", question->output_tokens);
-    if (question->caches_messages)
-        json_object_set_new(body, "messages", messages_with_mark(question->messages));
+    json_t *body = dialect_begin_body(request);
+    field_set_integer(body, "max_tokens", request->output_tokens);
+    if (request->caches_messages)
+        json_object_set_new(body, "messages", messages_with_cache_control(request->messages));
     else
-        json_object_set(body, "messages", question->messages);
-    if (question->system[0])
-        json_object_set_new(body, "system", write_system(question));
+        json_object_set(body, "messages", request->messages);
+    if (request->system[0])
+        json_object_set_new(body, "system", write_system(request));
     return body;
 }
 
@@ -47,11 +48,12 @@ static void read_usage(struct response_stats *stats, const struct node *usage)
 {
     struct token_usage *counts = &stats->usage;
     counts->input_leaves_out_cache = true;
-    response_stats_count(&counts->input, node_member(usage, "input_tokens"));
-    response_stats_count(&counts->output, node_member(usage, "output_tokens"));
-    response_stats_count(&counts->cached, node_member(usage, "cache_read_input_tokens"));
-    response_stats_count(&counts->cache_written, node_member(usage, "cache_creation_input_tokens"));
-    response_stats_count(
+    response_stats_read_count(&counts->input, node_member(usage, "input_tokens"));
+    response_stats_read_count(&counts->output, node_member(usage, "output_tokens"));
+    response_stats_read_count(&counts->cached, node_member(usage, "cache_read_input_tokens"));
+    response_stats_read_count(&counts->cache_written,
+                              node_member(usage, "cache_creation_input_tokens"));
+    response_stats_read_count(
         &counts->reasoning,
         node_member(node_member(usage, "output_tokens_details"), "thinking_tokens"));
 }
@@ -59,10 +61,10 @@ static void read_usage(struct response_stats *stats, const struct node *usage)
 /* A whole block and a delta of one use the same names. */
 static void read_block(struct response_stats *stats, const struct node *block)
 {
-    response_stats_reasoning(stats, node_member(block, "thinking"));
-    response_stats_text(stats, node_member(block, "text"));
-    response_stats_tool_call(stats, node_member(block, "name"));
-    response_stats_tool_call(stats, node_member(block, "partial_json"));
+    response_stats_add_reasoning(stats, node_member(block, "thinking"));
+    response_stats_add_text(stats, node_member(block, "text"));
+    response_stats_add_tool_call(stats, node_member(block, "name"));
+    response_stats_add_tool_call(stats, node_member(block, "partial_json"));
 }
 
 static void read_message(struct response_stats *stats, const struct node *message)
@@ -117,8 +119,8 @@ static const struct api API = {
 const struct dialect ANTHROPIC_DIALECT = {
     .api = &API,
     .fixed_header = "anthropic-version: 2023-06-01",
-    .model_list = "data",
-    .model_key = "id",
+    .model_list_key = "data",
+    .model_name_key = "id",
     .write_body = write_body,
     .read_event = read_event,
 };

@@ -1,44 +1,44 @@
 /* OpenAI's chat completions, as most servers speak it. */
 #include "agent/llm/dialects/openai.h"
 
-static json_t *write_body(const struct llm_request *question)
+static json_t *write_body(const struct llm_request *request)
 {
-    json_t *body = openai_begin_body(question, quirks_limit_field(&question->quirks));
-    json_object_set_new(body, "messages", dialect_messages_with_system(question));
+    json_t *body = openai_begin_body(request, quirks_limit_field(&request->quirks));
+    json_object_set_new(body, "messages", dialect_messages_with_system(request));
     return body;
 }
 
 static void read_content_part(struct response_stats *stats, const struct node *part)
 {
     const struct node *thinking = node_member(part, "thinking");
-    response_stats_reasoning(stats, thinking);
+    response_stats_add_reasoning(stats, thinking);
     JSON_EACH (thought, thinking)
-        response_stats_reasoning(stats, node_member(thought, "text"));
-    response_stats_text(stats, node_is(part, NODE_OBJECT) ? node_member(part, "text") : part);
-    response_stats_text(stats, node_member(part, "refusal"));
+        response_stats_add_reasoning(stats, node_member(thought, "text"));
+    response_stats_add_text(stats, node_is(part, NODE_OBJECT) ? node_member(part, "text") : part);
+    response_stats_add_text(stats, node_member(part, "refusal"));
 }
 
 static void read_function(struct response_stats *stats, const struct node *function)
 {
-    response_stats_tool_call(stats, node_member(function, "name"));
-    response_stats_tool_call(stats, node_member(function, "arguments"));
+    response_stats_add_tool_call(stats, node_member(function, "name"));
+    response_stats_add_tool_call(stats, node_member(function, "arguments"));
 }
 
 static void read_message(struct response_stats *stats, const struct node *message)
 {
-    response_stats_reasoning(stats, node_member(message, "reasoning_content"));
-    response_stats_reasoning(stats, node_member(message, "reasoning"));
+    response_stats_add_reasoning(stats, node_member(message, "reasoning_content"));
+    response_stats_add_reasoning(stats, node_member(message, "reasoning"));
     const struct node *details = node_member(message, "reasoning_details");
     JSON_EACH (detail, details) {
-        response_stats_reasoning(stats, node_member(detail, "text"));
-        response_stats_reasoning(stats, node_member(detail, "summary"));
+        response_stats_add_reasoning(stats, node_member(detail, "text"));
+        response_stats_add_reasoning(stats, node_member(detail, "summary"));
     }
 
     const struct node *content = node_member(message, "content");
-    response_stats_text(stats, content);
+    response_stats_add_text(stats, content);
     JSON_EACH (part, content)
         read_content_part(stats, part);
-    response_stats_text(stats, node_member(message, "refusal"));
+    response_stats_add_text(stats, node_member(message, "refusal"));
 
     const struct node *calls = node_member(message, "tool_calls");
     JSON_EACH (call, calls)
@@ -76,8 +76,8 @@ static const struct api API = {
 
 const struct dialect CHAT_DIALECT = {
     .api = &API,
-    .model_list = "data",
-    .model_key = "id",
+    .model_list_key = "data",
+    .model_name_key = "id",
     .write_body = write_body,
     .read_event = read_event,
 };

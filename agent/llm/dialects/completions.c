@@ -2,11 +2,11 @@
 #include "agent/llm/dialects/openai.h"
 #include "common/json_fields.h"
 
-static json_t *write_body(const struct llm_request *question)
+static json_t *write_body(const struct llm_request *request)
 {
     struct buffer prompt = {0};
-    dialect_append_transcript(&prompt, question);
-    json_t *body = openai_begin_body(question, "max_tokens");
+    dialect_append_transcript(&prompt, request);
+    json_t *body = openai_begin_body(request, "max_tokens");
     field_set_text(body, "prompt", buffer_text(&prompt));
     buffer_fini(&prompt);
     return body;
@@ -14,7 +14,7 @@ static json_t *write_body(const struct llm_request *question)
 
 static void read_choice(struct response_stats *stats, const struct node *choice)
 {
-    response_stats_text(stats, node_member(choice, "text"));
+    response_stats_add_text(stats, node_member(choice, "text"));
 }
 
 static void read_event(struct response_stats *stats, const struct node *event)
@@ -32,8 +32,8 @@ static const struct api API = {
 
 const struct dialect COMPLETIONS_DIALECT = {
     .api = &API,
-    .model_list = "data",
-    .model_key = "id",
+    .model_list_key = "data",
+    .model_name_key = "id",
     .write_body = write_body,
     .read_event = read_event,
 };

@@ -3,18 +3,18 @@
 #include "agent/llm/dialect.h"
 #include "common/json_fields.h"
 
-static json_t *write_body(const struct llm_request *question)
+static json_t *write_body(const struct llm_request *request)
 {
     json_t *body = json_pack("{s[]}", "contents");
     json_t *settings = field_object(body, "generationConfig");
-    field_set_integer(settings, "maxOutputTokens", question->output_tokens);
-    json_t *messages = dialect_plain_messages(question);
+    field_set_integer(settings, "maxOutputTokens", request->output_tokens);
+    json_t *messages = dialect_plain_messages(request);
     size_t i = 0;
     const json_t *message = NULL;
     json_array_foreach (messages, i, message) {
         json_t *content =
             json_pack("{s[{sO}]}", "parts", "text", json_object_get(message, "content"));
-        if (i == 0 && question->system[0]) {
+        if (i == 0 && request->system[0]) {
             json_object_set_new(body, "systemInstruction", content);
             continue;
         }
@@ -30,10 +30,10 @@ static void read_candidate(struct response_stats *stats, const struct node *cand
     const struct node *parts = node_member(node_member(candidate, "content"), "parts");
     JSON_EACH (part, parts) {
         if (node_is_truthy(node_member(part, "thought")))
-            response_stats_reasoning(stats, node_member(part, "text"));
+            response_stats_add_reasoning(stats, node_member(part, "text"));
         else
-            response_stats_text(stats, node_member(part, "text"));
-        response_stats_tool_call(stats, node_member(part, "functionCall"));
+            response_stats_add_text(stats, node_member(part, "text"));
+        response_stats_add_tool_call(stats, node_member(part, "functionCall"));
     }
     response_stats_finish(stats, node_member(candidate, "finishReason"));
 }
@@ -50,10 +50,10 @@ static void read_event(struct response_stats *stats, const struct node *event)
     stats->ended = stats->finished;
 
     stats->usage.output_leaves_out_reasoning = true;
-    response_stats_count(&stats->usage.input, node_member(usage, "promptTokenCount"));
-    response_stats_count(&stats->usage.output, node_member(usage, "candidatesTokenCount"));
-    response_stats_count(&stats->usage.cached, node_member(usage, "cachedContentTokenCount"));
-    response_stats_count(&stats->usage.reasoning, node_member(usage, "thoughtsTokenCount"));
+    response_stats_read_count(&stats->usage.input, node_member(usage, "promptTokenCount"));
+    response_stats_read_count(&stats->usage.output, node_member(usage, "candidatesTokenCount"));
+    response_stats_read_count(&stats->usage.cached, node_member(usage, "cachedContentTokenCount"));
+    response_stats_read_count(&stats->usage.reasoning, node_member(usage, "thoughtsTokenCount"));
 }
 
 static const struct api API = {
@@ -74,8 +74,8 @@ static const struct api API = {
 
 const struct dialect GEMINI_DIALECT = {
     .api = &API,
-    .model_list = "models",
-    .model_key = "name",
+    .model_list_key = "models",
+    .model_name_key = "name",
     .write_body = write_body,
     .read_event = read_event,
 };

@@ -1,12 +1,12 @@
-/* Ollama's own chat API: a JSON object a line, with counts and timings on the last. */
+/* Ollama's own chat API: one JSON object on each line, with counts and timings in the last. */
 #include "agent/llm/dialect.h"
 #include "common/json_fields.h"
 
-static json_t *write_body(const struct llm_request *question)
+static json_t *write_body(const struct llm_request *request)
 {
-    json_t *body = dialect_begin_body(question);
-    field_set_integer(field_object(body, "options"), "num_predict", question->output_tokens);
-    json_object_set_new(body, "messages", dialect_plain_messages(question));
+    json_t *body = dialect_begin_body(request);
+    field_set_integer(field_object(body, "options"), "num_predict", request->output_tokens);
+    json_object_set_new(body, "messages", dialect_plain_messages(request));
     return body;
 }
 
@@ -15,19 +15,19 @@ static void read_event(struct response_stats *stats, const struct node *event)
     const struct node *done = node_member(event, "done");
     const struct node *message = node_member(event, "message");
     stats->recognized |= done != NULL;
-    response_stats_reasoning(stats, node_member(message, "thinking"));
-    response_stats_text(stats, node_member(message, "content"));
-    response_stats_tool_call(stats, node_member(message, "tool_calls"));
+    response_stats_add_reasoning(stats, node_member(message, "thinking"));
+    response_stats_add_text(stats, node_member(message, "content"));
+    response_stats_add_tool_call(stats, node_member(message, "tool_calls"));
     if (!node_is(done, NODE_TRUE))
         return;
     stats->ended = true;
     response_stats_finish(stats, node_member(event, "done_reason"));
-    response_stats_count(&stats->usage.input, node_member(event, "prompt_eval_count"));
-    response_stats_count(&stats->usage.output, node_member(event, "eval_count"));
-    response_stats_duration(&stats->server_prefill_us, node_member(event, "prompt_eval_duration"),
-                            1e-3);
-    response_stats_duration(&stats->server_processing_us, node_member(event, "total_duration"),
-                            1e-3);
+    response_stats_read_count(&stats->usage.input, node_member(event, "prompt_eval_count"));
+    response_stats_read_count(&stats->usage.output, node_member(event, "eval_count"));
+    response_stats_read_duration(&stats->server_prefill_us,
+                                 node_member(event, "prompt_eval_duration"), 1e-3);
+    response_stats_read_duration(&stats->server_processing_us, node_member(event, "total_duration"),
+                                 1e-3);
 }
 
 static const struct api API = {
@@ -46,8 +46,8 @@ static const struct api API = {
 
 const struct dialect OLLAMA_DIALECT = {
     .api = &API,
-    .model_list = "models",
-    .model_key = "name",
+    .model_list_key = "models",
+    .model_name_key = "name",
     .write_body = write_body,
     .read_event = read_event,
 };

@@ -2,13 +2,13 @@
 
 #include "common/json_fields.h"
 
-json_t *openai_begin_body(const struct llm_request *question, const char *limit_field)
+json_t *openai_begin_body(const struct llm_request *request, const char *limit_field)
 {
-    json_t *body = dialect_begin_body(question);
-    field_set_integer(body, limit_field, question->output_tokens);
-    if (question->stream && !question->quirks.rejects_stream_options)
+    json_t *body = dialect_begin_body(request);
+    field_set_integer(body, limit_field, request->output_tokens);
+    if (request->stream && !request->quirks.rejects_stream_options)
         field_set_flag(field_object(body, "stream_options"), "include_usage", true);
-    if (question->exact)
+    if (request->exact)
         field_set_flag(body, "ignore_eos", true);
     return body;
 }
@@ -18,20 +18,20 @@ static void read_usage(struct response_stats *stats, const struct node *usage)
     if (!node_is(usage, NODE_OBJECT))
         return;
     struct token_usage *counts = &stats->usage;
-    response_stats_count(&counts->input, node_member(usage, "prompt_tokens"));
-    response_stats_count(&counts->output, node_member(usage, "completion_tokens"));
-    response_stats_count(&counts->total, node_member(usage, "total_tokens"));
-    response_stats_count(&counts->cached, node_member(usage, "cached_tokens"));
-    response_stats_count(&counts->cached, node_member(usage, "prompt_cache_hit_tokens"));
-    response_stats_count(&counts->cached,
-                         node_member(node_member(usage, "prompt_tokens_details"), "cached_tokens"));
-    response_stats_count(&counts->reasoning, node_member(usage, "reasoning_tokens"));
-    response_stats_count(
+    response_stats_read_count(&counts->input, node_member(usage, "prompt_tokens"));
+    response_stats_read_count(&counts->output, node_member(usage, "completion_tokens"));
+    response_stats_read_count(&counts->total, node_member(usage, "total_tokens"));
+    response_stats_read_count(&counts->cached, node_member(usage, "cached_tokens"));
+    response_stats_read_count(&counts->cached, node_member(usage, "prompt_cache_hit_tokens"));
+    response_stats_read_count(
+        &counts->cached, node_member(node_member(usage, "prompt_tokens_details"), "cached_tokens"));
+    response_stats_read_count(&counts->reasoning, node_member(usage, "reasoning_tokens"));
+    response_stats_read_count(
         &counts->reasoning,
         node_member(node_member(usage, "completion_tokens_details"), "reasoning_tokens"));
     /* Groq's, in seconds. */
-    response_stats_duration(&stats->server_queue_us, node_member(usage, "queue_time"), 1e6);
-    response_stats_duration(&stats->server_prefill_us, node_member(usage, "prompt_time"), 1e6);
+    response_stats_read_duration(&stats->server_queue_us, node_member(usage, "queue_time"), 1e6);
+    response_stats_read_duration(&stats->server_prefill_us, node_member(usage, "prompt_time"), 1e6);
 }
 
 void openai_read_event(struct response_stats *stats, const struct node *event,
@@ -50,8 +50,8 @@ void openai_read_event(struct response_stats *stats, const struct node *event,
     read_usage(stats, node_member(event, "usage"));
 
     const struct node *llama_timings = node_member(event, "timings");
-    response_stats_duration(&stats->server_prefill_us, node_member(llama_timings, "prompt_ms"),
-                            1e3);
+    response_stats_read_duration(&stats->server_prefill_us, node_member(llama_timings, "prompt_ms"),
+                                 1e3);
     if (stats->usage.cached == UNKNOWN)
-        response_stats_count(&stats->usage.cached, node_member(llama_timings, "cache_n"));
+        response_stats_read_count(&stats->usage.cached, node_member(llama_timings, "cache_n"));
 }

@@ -5,21 +5,21 @@
 
 #include "agent/llm/dialect.h"
 
-static json_t *fill_text(const char *text, const struct llm_request *question)
+static json_t *fill_text(const char *text, const struct llm_request *request)
 {
     if (text_equals(text, "{{max_tokens}}"))
-        return json_integer(question->output_tokens);
+        return json_integer(request->output_tokens);
     if (text_equals(text, "{{messages}}"))
-        return dialect_messages_with_system(question);
+        return dialect_messages_with_system(request);
     struct buffer filled = {0};
     struct buffer prompt = {0};
     buffer_append_text(&filled, text);
-    dialect_append_transcript(&prompt, question);
+    dialect_append_transcript(&prompt, request);
     /* The prompt last, so that a placeholder inside it stays as it is. */
     char limit[NAME_BYTES];
-    snprintf(limit, sizeof limit, "%lld", (long long)question->output_tokens);
+    snprintf(limit, sizeof limit, "%lld", (long long)request->output_tokens);
     text_replace(&filled, "{{max_tokens}}", limit);
-    text_replace(&filled, "{{model}}", question->model);
+    text_replace(&filled, "{{model}}", request->model);
     text_replace(&filled, "{{prompt}}", buffer_text(&prompt));
     json_t *value = json_string(filled.data);
     buffer_fini(&filled);
@@ -27,25 +27,25 @@ static json_t *fill_text(const char *text, const struct llm_request *question)
     return value;
 }
 
-static json_t *fill(json_t *template, const struct llm_request *question)
+static json_t *fill(json_t *template, const struct llm_request *request)
 {
     if (json_is_string(template))
-        return fill_text(json_string_value(template), question);
+        return fill_text(json_string_value(template), request);
     json_t *filled = json_copy(template);
     const char *key = NULL;
     size_t index = 0;
     json_t *member = NULL;
     json_object_foreach (template, key, member)
-        json_object_set_new(filled, key, fill(member, question));
+        json_object_set_new(filled, key, fill(member, request));
     json_array_foreach (template, index, member)
-        json_array_set_new(filled, index, fill(member, question));
+        json_array_set_new(filled, index, fill(member, request));
     return filled;
 }
 
-static json_t *write_body(const struct llm_request *question)
+static json_t *write_body(const struct llm_request *request)
 {
-    return json_is_object(question->body_template) ? fill(question->body_template, question)
-                                                   : json_object();
+    return json_is_object(request->body_template) ? fill(request->body_template, request)
+                                                  : json_object();
 }
 
 static const struct api API = {

@@ -5,17 +5,17 @@
 #include "common/json_fields.h"
 #include "common/memory.h"
 
-static json_t *write_body(const struct llm_request *question)
+static json_t *write_body(const struct llm_request *request)
 {
-    json_t *input = dialect_plain_messages(question);
+    json_t *input = dialect_plain_messages(request);
     size_t i = 0;
     json_t *item = NULL;
     /* OpenAI assumes this type; llama.cpp needs it on an assistant's message. */
     json_array_foreach (input, i, item)
         field_set_text(item, "type", "message");
-    json_t *body = dialect_begin_body(question);
+    json_t *body = dialect_begin_body(request);
     field_set_flag(body, "store", false);
-    field_set_integer(body, "max_output_tokens", question->output_tokens);
+    field_set_integer(body, "max_output_tokens", request->output_tokens);
     json_object_set_new(body, "input", input);
     return body;
 }
@@ -31,18 +31,19 @@ static bool answer_is_new(const struct response_stats *stats)
            (!stats->answer_streamed && stats->thinking.state == THINKING_OVER);
 }
 
-/* `kind` is the type of the event or of the item that holds the piece. */
+/* `kind` is the type of the event or of the item that holds the piece. `repeats` is set for a
+ * closing event, whose text counts only if it was not streamed before. */
 static void read_piece(struct response_stats *stats, struct span kind, const struct node *piece,
                        bool repeats)
 {
     if (mentions(kind, "reasoning")) {
         if (!repeats || !stats->reasoning_streamed)
-            response_stats_reasoning(stats, piece);
+            response_stats_add_reasoning(stats, piece);
     } else if (!repeats || answer_is_new(stats)) {
         if (mentions(kind, "call"))
-            response_stats_tool_call(stats, piece);
+            response_stats_add_tool_call(stats, piece);
         else
-            response_stats_text(stats, piece);
+            response_stats_add_text(stats, piece);
     }
 }
 
@@ -71,12 +72,13 @@ static void read_whole_response(struct response_stats *stats, const struct node 
         response_stats_fail(stats, node_member(response, "error"));
     JSON_EACH (item, output)
         read_whole_item(stats, item);
-    response_stats_count(&stats->usage.input, node_member(usage, "input_tokens"));
-    response_stats_count(&stats->usage.output, node_member(usage, "output_tokens"));
-    response_stats_count(&stats->usage.total, node_member(usage, "total_tokens"));
-    response_stats_count(&stats->usage.cached,
-                         node_member(node_member(usage, "input_tokens_details"), "cached_tokens"));
-    response_stats_count(
+    response_stats_read_count(&stats->usage.input, node_member(usage, "input_tokens"));
+    response_stats_read_count(&stats->usage.output, node_member(usage, "output_tokens"));
+    response_stats_read_count(&stats->usage.total, node_member(usage, "total_tokens"));
+    response_stats_read_count(
+        &stats->usage.cached,
+        node_member(node_member(usage, "input_tokens_details"), "cached_tokens"));
+    response_stats_read_count(
         &stats->usage.reasoning,
         node_member(node_member(usage, "output_tokens_details"), "reasoning_tokens"));
     response_stats_finish(stats, node_has_text(reason) ? reason : status);
@@ -90,7 +92,7 @@ static void read_typed_event(struct response_stats *stats, const struct node *ev
     if (mentions(type, ".delta")) {
         read_piece(stats, type, node_member(event, "delta"), false);
     } else if (span_equals(type, "response.output_item.added")) {
-        response_stats_tool_call(stats, node_member(node_member(event, "item"), "name"));
+        response_stats_add_tool_call(stats, node_member(node_member(event, "item"), "name"));
     } else if (span_equals(type, "response.output_item.done")) {
         read_whole_item(stats, node_member(event, "item"));
     } else if (mentions(type, ".done")) {
@@ -117,8 +119,8 @@ static void read_event(struct response_stats *stats, const struct node *event)
     else
         return;
     stats->recognized = true;
-    response_stats_duration(&stats->server_prefill_us,
-                            node_member(node_member(event, "timings"), "prompt_ms"), 1e3);
+    response_stats_read_duration(&stats->server_prefill_us,
+                                 node_member(node_member(event, "timings"), "prompt_ms"), 1e3);
 }
 
 static const struct api API = {
@@ -130,8 +132,8 @@ static const struct api API = {
 
 const struct dialect RESPONSES_DIALECT = {
     .api = &API,
-    .model_list = "data",
-    .model_key = "id",
+    .model_list_key = "data",
+    .model_name_key = "id",
     .write_body = write_body,
     .read_event = read_event,
 };
