@@ -6,13 +6,13 @@ from pathlib import Path
 
 import pytest
 
-from processes import wait_until
+from processes import json_lines, wait_until
 from serve_process import Serve, spec_for
 
-FIXTURES = sorted((Path(__file__).parent / "fixtures").iterdir())
+FIXTURES = Path(__file__).parent / "fixtures"
 
 
-@pytest.fixture(params=FIXTURES, ids=lambda path: path.name)
+@pytest.fixture(params=sorted(FIXTURES.glob("[0-9]*")), ids=lambda path: path.name)
 def expected(request, rig):
     rig.store.parent.mkdir(parents=True)
     shutil.copy(request.param / "ttfleet.db", rig.store)
@@ -58,3 +58,16 @@ def test_the_spool_is_delivered(rig, expected):
     rig.agent("eu", "--state", "spool")
     wait_until(lambda: stored_ids() == expected["served_in_killed"])
     assert serve.run("killed@last")["state"] == "complete"
+
+
+def test_a_store_of_format_1_is_upgraded_and_keeps_its_records(rig, server):
+    """No release wrote that format, so commit 5325ea8 wrote this store and its records file."""
+    rig.store.parent.mkdir(parents=True)
+    shutil.copy(FIXTURES / "store-format-1/ttfleet.db", rig.store)
+    records = json_lines((FIXTURES / "store-format-1/records.jsonl").read_text())
+    assert rig.run("--requests", 2, spec=spec_for(server)).summary["run"]["id"] == 2
+    assert_holds(rig.stored_records(1), records)
+    summary = rig.stored_summary(1)
+    assert summary["run"]["state"] == "complete"
+    assert (summary["all"]["requests"], summary["all"]["errors"]) == (12, {"http": 3})
+    assert "local" in rig.ttfleet("history", "run").out
