@@ -5,7 +5,8 @@
 #   package    makes build/ttfleet_VERSION_ARCHITECTURE.deb
 #   build      does nothing more; the programs are in build/bin
 #   test       runs the tests, with compiler warnings as errors
-# docs/contributing.md explains sanitize, fuzz, libraries, deployment and coverage.
+# docs/contributing.md explains sanitize, threads, fuzz, libraries, compatibility, deployment and
+# coverage.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -25,6 +26,7 @@ SANITIZER_PACKAGES=(clang libclang-rt-14-dev)
 
 # Debian's own, since the test packages are installed for it.
 PYTHON=/usr/bin/python3
+ORDINARY_TESTS='not alone and not compatibility and not deploy'
 
 as_root() {
     if ((EUID == 0)); then "$@"; else sudo "$@"; fi
@@ -74,10 +76,26 @@ build_sanitized() {
     build_tests build-sanitize -DCMAKE_C_COMPILER=clang -DTTFLEET_SANITIZE=ON -DTTFLEET_FUZZ=ON
 }
 
+# build_release VERSION COMMIT: builds it from git history into build-releases/VERSION, once.
+build_release() {
+    local folder=build-releases/$1
+    [[ $(cat "$folder/.built" 2>/dev/null) != "$2" ]] || return 0
+    if ! git cat-file -e "$2^{commit}" 2>/dev/null; then
+        echo "Release $1 is commit $2, which is not here. This step needs a git clone with its" \
+            "whole history; in a shallow one, run \`git fetch --unshallow\`." >&2
+        exit 1
+    fi
+    rm -rf "$folder"
+    mkdir -p "$folder"
+    git archive "$2" | tar -x -C "$folder"
+    (cd "$folder" && build build -DTTFLEET_TESTS=OFF -DCMAKE_BUILD_TYPE=Debug)
+    echo "$2" >"$folder/.built"
+}
+
 # run_tests WORKERS: tests what was last built. Most tests wait more than they work.
 run_tests() {
     ctest --test-dir "$TTFLEET_BIN/.." --output-on-failure --parallel "$(nproc)"
-    "$PYTHON" -m pytest tests/e2e -q -n "$1" -m 'not alone and not deploy'
+    "$PYTHON" -m pytest tests/e2e -q -n "$1" -m "$ORDINARY_TESTS"
     "$PYTHON" -m pytest tests/e2e -q -m alone
 }
 
@@ -111,6 +129,14 @@ libraries)
     install_packages clang
     build_tests build-libraries -DCMAKE_C_COMPILER=clang -DCMAKE_PREFIX_PATH="${2:?give a prefix}"
     run_tests 6
+    ;;
+compatibility)
+    install_packages git
+    build_tests build
+    grep '^[0-9]' tests/e2e/releases.txt | while read -r version commit; do
+        build_release "$version" "$commit"
+    done
+    "$PYTHON" -m pytest tests/e2e -q -n 4 -m compatibility
     ;;
 deployment)
     install_packages "${DEPLOYMENT_PACKAGES[@]}"

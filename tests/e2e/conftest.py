@@ -7,6 +7,7 @@ from browser import open_browser
 from container_sandbox import Site
 from mock_llm_server import Server
 from processes import Rig, fetch, free_port, outside_file, program, wait_until
+from releases import read_releases
 
 
 @pytest.fixture
@@ -14,6 +15,17 @@ def rig(tmp_path):
     rig = Rig(tmp_path)
     yield rig
     rig.close()
+
+
+@pytest.fixture(scope="session", params=read_releases(), ids=lambda release: release.version)
+def release(request):
+    return request.param
+
+
+@pytest.fixture
+def old(rig, release):
+    """The rig with a release's programs in place of this build's."""
+    return rig.using(release.programs)
 
 
 @pytest.fixture

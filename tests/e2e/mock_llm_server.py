@@ -71,7 +71,9 @@ class Handler(BaseHTTPRequestHandler):
         self.chunk(f"data: {json.dumps(fields)}\n\n")
 
     def do_GET(self):
-        if self.server.refuses_models:
+        if self.server.metrics_page and self.path.endswith("/metrics"):
+            self.reply(200, self.server.metrics_page)
+        elif self.server.refuses_models:
             self.reply(401, self.server.refuses_models)
         else:
             self.reply(200, {"data": [{"id": model} for model in self.server.models]})
@@ -125,6 +127,7 @@ class Server(ThreadingHTTPServer):
         self.tokens_per_word = 1
         self.models = ["m"]
         self.refuses_models = None
+        self.metrics_page = None
         self.behaviour = None
         self.visits = []
         self.connections = []

@@ -1,6 +1,7 @@
 """Starts the real programs in a scratch folder, and ends each of them after the test."""
 
 import contextlib
+import copy
 import itertools
 import json
 import math
@@ -138,6 +139,7 @@ class Process:
 class Rig:
     def __init__(self, folder):
         self.folder = folder
+        self.programs = PROGRAMS
         self.processes = []
         self.address = f"127.0.0.1:{free_port()}"
         self.store = folder / "data/ttfleet/ttfleet.db"
@@ -149,6 +151,12 @@ class Rig:
             "TTFLEET_TOKEN": "",
         }
 
+    def using(self, programs):
+        """The same folder, store and address, with the programs of another build."""
+        other = copy.copy(self)
+        other.programs = programs
+        return other
+
     def next_stem(self):
         return self.folder / f"process{len(self.processes)}"
 
@@ -157,8 +165,11 @@ class Rig:
         self.processes.append(Process(command, self.next_stem(), self.folder, environment))
         return self.processes[-1]
 
+    def start_ttfleet(self, *words, under=(), env=None):
+        return self.start(*under, self.programs / "ttfleet", *words, env=env)
+
     def ttfleet(self, *words, status=0, env=None):
-        return self.start(TTFLEET, *words, env=env).wait(status)
+        return self.start_ttfleet(*words, env=env).wait(status)
 
     def write(self, name, content):
         path = self.folder / name
@@ -169,7 +180,7 @@ class Rig:
         stem = self.next_stem()
         files = [self.write(f"{stem.name}.spec", json.dumps(spec))] if spec else []
         outputs = ["--json", f"{stem}.json", "--records", f"{stem}.jsonl"]
-        return self.start(*under, TTFLEET, "run", *files, *flags, *outputs, env=env)
+        return self.start_ttfleet("run", *files, *flags, *outputs, under=under, env=env)
 
     def run(self, *flags, status=0, **options):
         return self.start_run(*flags, **options).wait(status)
@@ -178,7 +189,7 @@ class Rig:
         return self.start_run("--listen", self.address, "--agents", agents, *flags, **options)
 
     def start_agent(self, *flags, under=(), env=None):
-        return self.start(*under, PROGRAMS / "ttfleet-agent", *flags, env=env)
+        return self.start(*under, self.programs / "ttfleet-agent", *flags, env=env)
 
     def agent(self, region, *flags, address=None, **options):
         joining = ["--coordinator", address or self.address, "--region", region, "--name", region]
@@ -198,7 +209,7 @@ class Rig:
         return json.loads(self.ttfleet("report", run, "--format", "json", *flags).out)
 
     def simulator(self, *flags):
-        process = self.start(TTFLEET, "sim", "--port", 0, *flags)
+        process = self.start_ttfleet("sim", "--port", 0, *flags)
         return wait_until(lambda: process.out.strip())
 
     def nginx(self, port, site):

@@ -3,7 +3,7 @@
 import http.client
 import json
 
-from processes import TTFLEET, free_port, wait_until
+from processes import free_port, wait_until
 
 SHORT = {"prompt": {"tokens": 20}, "output": {"tokens": 3}}
 
@@ -14,9 +14,9 @@ def spec_for(server, **more):
 
 
 class Serve:
-    """With regions it has an agent in each; without, its own."""
+    """With regions it has an agent in each, started by `agent_rig`; without, its local agent."""
 
-    def __init__(self, rig, *flags, regions=(), env=None, token=None):
+    def __init__(self, rig, *flags, regions=(), env=None, token=None, agent_rig=None):
         self.rig = rig
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
@@ -24,12 +24,12 @@ class Serve:
         self.env = {"TTFLEET_TOKEN": token or "", **(env or {})}
         self.flags = ["--listen", rig.address] if regions else ["--local-agent"]
         self.start(*flags)
-        self.agents = {region: rig.agent(region) for region in regions}
+        self.agents = {region: (agent_rig or rig).agent(region) for region in regions}
         wait_until(lambda: len(self.get("agents")["agents"]) == max(1, len(regions)))
 
     def start(self, *flags):
         address = ["--http", f"127.0.0.1:{self.port}"]
-        self.process = self.rig.start(TTFLEET, "serve", *address, *self.flags, *flags, env=self.env)
+        self.process = self.rig.start_ttfleet("serve", *address, *self.flags, *flags, env=self.env)
         self.process.says("listening on")
 
     def stop(self):
