@@ -9,6 +9,8 @@ foreach(source ${unit_tests})
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  # A unit test needs nothing from outside the repository, so none has a reason to skip.
+  set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
 endforeach()
 
 # Always compiled, so that they cannot rot; linked only where libFuzzer is.

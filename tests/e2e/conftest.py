@@ -5,9 +5,20 @@ import pytest
 
 from browser import open_browser
 from container_sandbox import Site
+from forbid_skips import fail_unless_allowed
 from mock_llm_server import Server
 from processes import Rig, fetch, free_port, outside_file, program, wait_until
 from releases import read_releases
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    fail_unless_allowed((yield).get_result())
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    fail_unless_allowed((yield).get_result())
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from forbid_skips import NO_NAMESPACES
 from processes import program, wait_until
 
 CLONE_NEWNET = 0x40000000
@@ -29,7 +30,7 @@ class Network:
     def add_namespace(self, name):
         namespace = f"ttfleet-{os.getpid()}-{name}"
         if not succeeds("ip", "netns", "add", namespace):
-            pytest.skip("making network namespaces needs root")
+            pytest.skip(NO_NAMESPACES)
         self.namespaces.append(namespace)
         self.ip(namespace, "link set lo up")
         return namespace

@@ -16,11 +16,13 @@ from pathlib import Path
 
 import pytest
 
+from forbid_skips import NO_TEST_DATA
+
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = Path(os.environ.get("TTFLEET_BIN", ROOT / "build/bin")).resolve()
 DEPLOY = ROOT / "deploy"
 TTFLEET = PROGRAMS / "ttfleet"
-SANITIZED = "ASAN_OPTIONS" in os.environ
+SANITIZED = "ASAN_OPTIONS" in os.environ or "TSAN_OPTIONS" in os.environ
 
 # Below the range that the kernel hands out, and apart for each worker.
 WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
@@ -45,7 +47,10 @@ def is_listening(port):
 
 def outside_file(name):
     """A file too large or too foreign to keep here; the test is skipped without it."""
-    path = Path(os.environ.get("TTFLEET_TEST_DATA", ROOT.parent / "shared")).resolve() / name
+    folder = Path(os.environ.get("TTFLEET_TEST_DATA", ROOT.parent / "shared")).resolve()
+    if not folder.exists():
+        pytest.skip(NO_TEST_DATA)
+    path = folder / name
     if not path.exists():
         pytest.skip(f"no {name} under TTFLEET_TEST_DATA")
     return path

@@ -8,6 +8,7 @@ import time
 
 import pytest
 
+from forbid_skips import NO_MOUNTS
 from mock_llm_server import Server
 from processes import TTFLEET, json_lines, wait_until
 from tcp_relay import Relay
@@ -207,7 +208,7 @@ def small_disk(rig):
     folder.mkdir()
     mount = ["mount", "-t", "tmpfs", "-o", "size=4m", "tmpfs", folder]
     if subprocess.run(mount, capture_output=True, check=False).returncode != 0:
-        pytest.skip("mounting a small disk needs root")
+        pytest.skip(NO_MOUNTS)
     yield folder
     subprocess.run(["umount", "--lazy", folder], check=True)
 

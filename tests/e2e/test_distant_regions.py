@@ -4,6 +4,7 @@ import glob
 
 import pytest
 
+from forbid_skips import SANITIZER_BREAKS_FAKETIME
 from mock_llm_server import Server
 from network_namespaces import Network
 from processes import SANITIZED, percentile, wait_until
@@ -11,7 +12,7 @@ from processes import SANITIZED, percentile, wait_until
 HUB = "10.77.0.1"
 HOUR = 3600
 
-pytestmark = pytest.mark.skipif(SANITIZED, reason="libfaketime does not work under the sanitizers")
+pytestmark = pytest.mark.skipif(SANITIZED, reason=SANITIZER_BREAKS_FAKETIME)
 
 
 def shifted_clock(path):

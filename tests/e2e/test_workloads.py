@@ -7,6 +7,7 @@ import random
 
 import pytest
 
+from forbid_skips import SANITIZER_IS_SLOW
 from processes import ROOT, SANITIZED, outside_file, percentile
 
 SHORT = ["--output-tokens", 4, "--prompt-tokens", 32]
@@ -229,7 +230,7 @@ def test_a_runs_own_records_replay_it(rig, server, form):
 
 
 @pytest.mark.alone
-@pytest.mark.skipif(SANITIZED, reason="the sanitizers slow the agent")
+@pytest.mark.skipif(SANITIZED, reason=SANITIZER_IS_SLOW)
 def test_a_replayed_trace_arrives_at_its_timestamps(rig, server):
     server.ttft = 0
     chance = random.Random(1)
