@@ -93,8 +93,8 @@ static bool update_slo_state(struct schedule *schedule, enum slot_slo slo)
     return schedule->progress.misses_slo != missed_before;
 }
 
-static void word_alert(struct reason *alert, const struct schedule *schedule,
-                       const struct assessment *run)
+static void format_alert(struct reason *alert, const struct schedule *schedule,
+                         const struct assessment *run)
 {
     if (schedule->progress.misses_slo)
         reason_set(alert, "%s misses its SLO in run %lld: %s", schedule->name, (long long)run->run,
@@ -104,7 +104,7 @@ static void word_alert(struct reason *alert, const struct schedule *schedule,
                    (long long)run->run);
 }
 
-/* An alert is stored with the slot before it is raised, so that a restart cannot lose it. */
+/* An alert is stored together with the slot's result, so that it outlasts a restart. */
 static void record_run(struct entry *entry, const struct assessment *run)
 {
     struct scheduler *scheduler = entry->scheduler;
@@ -112,7 +112,7 @@ static void record_run(struct entry *entry, const struct assessment *run)
     struct reason alert;
     schedule_count_spending(entry->schedule, run);
     if (update_slo_state(entry->schedule, result.slo) && !entry->is_removed) {
-        word_alert(&alert, entry->schedule, run);
+        format_alert(&alert, entry->schedule, run);
         log_line("%s", alert.text);
         result.alert = scheduler->on_alert ? alert.text : NULL;
     }

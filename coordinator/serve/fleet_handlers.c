@@ -65,8 +65,8 @@ static enum http_status list_agents(void *owner, struct loop_call *call)
 
 enum http_status handle_list_agents(struct serve_context *context, struct exchange *exchange)
 {
-    return loop_calls_run(context->loop_calls,
-                          &(struct loop_call){.function = list_agents, .exchange = exchange});
+    struct loop_call call = {.function = list_agents, .exchange = exchange};
+    return loop_calls_run(context->loop_calls, &call);
 }
 
 static enum http_status report_health(void *owner, struct loop_call *call)
@@ -79,8 +79,8 @@ static enum http_status report_health(void *owner, struct loop_call *call)
 /* It goes through the loop, so that a stuck loop fails the check. */
 enum http_status handle_check_health(struct serve_context *context, struct exchange *exchange)
 {
-    return loop_calls_run(context->loop_calls,
-                          &(struct loop_call){.function = report_health, .exchange = exchange});
+    struct loop_call call = {.function = report_health, .exchange = exchange};
+    return loop_calls_run(context->loop_calls, &call);
 }
 
 /* The argument is where to put the page. */

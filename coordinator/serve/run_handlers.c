@@ -11,7 +11,7 @@ static bool is_live(const json_t *run)
 }
 
 /* The argument is an array of described runs. */
-static enum http_status fill_in_progress(void *owner, struct loop_call *call)
+static enum http_status set_progress_fields(void *owner, struct loop_call *call)
 {
     struct serve_context *context = owner;
     size_t i = 0;
@@ -27,9 +27,9 @@ static enum http_status fill_in_progress(void *owner, struct loop_call *call)
 static enum http_status add_progress(struct serve_context *context, struct exchange *exchange,
                                      json_t *runs)
 {
-    return loop_calls_run(
-        context->loop_calls,
-        &(struct loop_call){.function = fill_in_progress, .exchange = exchange, .argument = runs});
+    struct loop_call call = {
+        .function = set_progress_fields, .exchange = exchange, .argument = runs};
+    return loop_calls_run(context->loop_calls, &call);
 }
 
 enum http_status handle_list_runs(struct serve_context *context, struct exchange *exchange)
@@ -106,7 +106,6 @@ enum http_status handle_stop_run(struct serve_context *context, struct exchange 
     enum http_status status = store_handle_find_run(&context->store, exchange);
     if (status != HTTP_OK)
         return status;
-    return loop_calls_run(
-        context->loop_calls,
-        &(struct loop_call){.function = stop_run, .exchange = exchange, .awaits_commit = true});
+    struct loop_call call = {.function = stop_run, .exchange = exchange, .awaits_commit = true};
+    return loop_calls_run(context->loop_calls, &call);
 }

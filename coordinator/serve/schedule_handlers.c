@@ -65,8 +65,8 @@ static enum http_status list_schedules(void *owner, struct loop_call *call)
 
 enum http_status handle_list_schedules(struct serve_context *context, struct exchange *exchange)
 {
-    enum http_status status = loop_calls_run(
-        context->loop_calls, &(struct loop_call){.function = list_schedules, .exchange = exchange});
+    struct loop_call call = {.function = list_schedules, .exchange = exchange};
+    enum http_status status = loop_calls_run(context->loop_calls, &call);
     if (status != HTTP_OK)
         return status;
     return add_slot_histories(context, exchange, json_object_get(exchange->answer, "schedules"),
@@ -86,8 +86,8 @@ static enum http_status find_schedule(void *owner, struct loop_call *call)
 
 enum http_status handle_find_schedule(struct serve_context *context, struct exchange *exchange)
 {
-    enum http_status status = loop_calls_run(
-        context->loop_calls, &(struct loop_call){.function = find_schedule, .exchange = exchange});
+    struct loop_call call = {.function = find_schedule, .exchange = exchange};
+    enum http_status status = loop_calls_run(context->loop_calls, &call);
     if (status != HTTP_OK)
         return status;
     json_t *schedules = json_pack("[O]", exchange->answer);
@@ -166,7 +166,7 @@ static enum http_status remove_schedule(void *owner, struct loop_call *call)
 
 enum http_status handle_remove_schedule(struct serve_context *context, struct exchange *exchange)
 {
-    return loop_calls_run(context->loop_calls, &(struct loop_call){.function = remove_schedule,
-                                                                   .exchange = exchange,
-                                                                   .awaits_commit = true});
+    struct loop_call call = {
+        .function = remove_schedule, .exchange = exchange, .awaits_commit = true};
+    return loop_calls_run(context->loop_calls, &call);
 }
