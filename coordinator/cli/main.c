@@ -6,6 +6,8 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/cli/commands.h"
+#include "coordinator/cli/completion.h"
+#include "coordinator/spec/flags.h"
 
 static const struct command *const COMMANDS[] = {
     &DEMO_COMMAND,     &RUN_COMMAND,     &CHECK_COMMAND, &RUNS_COMMAND,   &REPORT_COMMAND,
@@ -39,7 +41,7 @@ static const struct command *find_command(const char *name)
     return NULL;
 }
 
-static enum exit_status run_command(const struct command *command, char **words)
+static enum exit_status execute(const struct command *command, char **words)
 {
     struct options options;
     struct error error = {""};
@@ -65,6 +67,15 @@ static enum exit_status check_output(enum exit_status status)
     return status == EXIT_USAGE ? status : EXIT_COULD_NOT_RUN;
 }
 
+static enum exit_status complete(const char *command_name, const char *word)
+{
+    const struct command *command = find_command(command_name);
+    if (!command)
+        return EXIT_USAGE;
+    completion_print(stdout, command, word);
+    return EXIT_DONE;
+}
+
 int main(int count, char **words)
 {
     static const char *const asks_for_help[] = {"--help", "-h", "help", NULL};
@@ -76,7 +87,10 @@ int main(int count, char **words)
         puts("ttfleet " TTFLEET_VERSION);
         return EXIT_DONE;
     }
+    spec_flags_init();
+    if (count == 4 && text_equals(words[1], "--complete"))
+        return (int)complete(words[2], words[3]);
     system_prepare_process();
     const struct command *command = find_command(words[1]);
-    return (int)(command ? check_output(run_command(command, words + 2)) : EXIT_USAGE);
+    return (int)(command ? check_output(execute(command, words + 2)) : EXIT_USAGE);
 }

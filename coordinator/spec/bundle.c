@@ -5,62 +5,80 @@
 
 #include "common/json_fields.h"
 #include "common/memory.h"
-#include "coordinator/spec/section.h"
+#include "coordinator/spec/keys.h"
 
-struct parcel {
-    json_t *files;
-    size_t limit_bytes;
+struct file_bundle {
+    json_t *files;      /* path in the spec -> text */
+    size_t limit_bytes; /* for each file */
 };
 
-static void put_file(struct parcel *parcel, const struct section *section, const char *key,
-                     const char *written, const char *text)
+/* A path from a flag starts from the current folder, and one in the spec from the spec's. So equal
+ * paths may name different files, and then the later one gets "./" in front. */
+static void put_file(struct file_bundle *bundle, const struct section *section, enum spec_key key,
+                     const char *written_path, const char *text)
 {
-    struct buffer name = {0};
-    buffer_append_text(&name, written);
-    while (field_is_set(parcel->files, name.data) && !field_is(parcel->files, name.data, text)) {
+    struct buffer path = {0};
+    buffer_append_text(&path, written_path);
+    while (field_is_set(bundle->files, path.data) && !field_is(bundle->files, path.data, text)) {
         struct buffer longer = {0};
-        buffer_format(&longer, "./%s", name.data);
-        buffer_fini(&name);
-        name = longer;
+        buffer_format(&longer, "./%s", path.data);
+        buffer_fini(&path);
+        path = longer;
     }
-    field_set_text(parcel->files, name.data, text);
-    field_set_text(section->value, key, name.data);
-    buffer_fini(&name);
+    field_set_text(bundle->files, path.data, text);
+    field_set_text(section->value, key_name(key), path.data);
+    buffer_fini(&path);
 }
 
-static bool add_file(struct parcel *parcel, const struct section *section, const char *key)
+static bool add_file(struct file_bundle *bundle, const struct section *section, enum spec_key key)
 {
-    const char *written = "";
+    const char *written_path = "";
     struct buffer text = {0};
-    if (!section_has(section, key))
+    if (!key_is_set(section, key))
         return true;
-    bool valid = section_text(section, key, &written) &&
-                 section_read_file(section, key, parcel->limit_bytes, &text);
+    bool valid = key_read_text(section, key, &written_path) &&
+                 section_read_file(section, key_name(key), bundle->limit_bytes, &text);
     if (valid)
-        put_file(parcel, section, key, written, buffer_text(&text));
+        put_file(bundle, section, key, written_path, buffer_text(&text));
     buffer_fini(&text);
     return valid;
 }
 
+/* Adds the files that a mapping names, then those of the mappings in it, but not the targets'. */
+static bool add_files_within(struct file_bundle *bundle, const struct section *section,
+                             enum spec_key mapping)
+{
+    for (enum spec_key key = FIRST_KEY; key < KEY_COUNT; key++) {
+        const struct key_definition *definition = key_definition(key);
+        if (definition->parent == mapping && definition->type == TYPE_FILE &&
+            !add_file(bundle, section, key))
+            return false;
+    }
+    for (enum spec_key key = FIRST_KEY; key < KEY_COUNT; key++) {
+        if (key_definition(key)->parent != mapping || key == KEY_TARGET)
+            continue;
+        struct section inner = key_section(section, key);
+        if (!add_files_within(bundle, &inner, key))
+            return false;
+    }
+    return true;
+}
+
 json_t *bundle_files(struct document *document, size_t limit_bytes, struct error *error)
 {
-    struct parcel parcel = {json_object(), limit_bytes};
+    struct file_bundle bundle = {json_object(), limit_bytes};
     struct section root = section_root(document, error);
-    struct section prompt = section_at(&root, "prompt");
-    struct section prefix = section_at(&prompt, "prefix");
-    struct section load = section_at(&root, "load");
-    struct section target = section_at(&root, "target");
-    struct section targets = section_at(&root, "targets");
-    bool valid = add_file(&parcel, &prompt, "file") && add_file(&parcel, &prompt, "system_file") &&
-                 add_file(&parcel, &prefix, "system_file") && add_file(&parcel, &load, "trace") &&
-                 add_file(&parcel, &target, "ca_file");
+    struct section target = key_section(&root, KEY_TARGET);
+    struct section targets = key_section(&root, KEY_TARGETS);
+    bool valid = add_files_within(&bundle, &root, KEY_ROOT) &&
+                 add_files_within(&bundle, &target, KEY_TARGET);
     for (size_t i = 0; valid && i < json_array_size(targets.value); i++) {
         target = section_item(&targets, i);
-        valid = add_file(&parcel, &target, "ca_file");
+        valid = add_files_within(&bundle, &target, KEY_TARGET);
     }
     if (valid)
-        return parcel.files;
-    json_decref(parcel.files);
+        return bundle.files;
+    json_decref(bundle.files);
     return NULL;
 }
 
@@ -73,6 +91,7 @@ static void add_variable(json_t *variables, struct span name)
     free(copy);
 }
 
+/* Adds each ${VAR} in the value, at any depth. */
 static void add_references(json_t *variables, json_t *value)
 {
     const char *key = NULL;
@@ -93,8 +112,10 @@ json_t *bundle_variables(const struct document *document)
 {
     json_t *variables = json_object();
     json_t *targets = bundle_targets(document);
-    for (size_t i = 0; i < json_array_size(targets); i++)
-        add_variable(variables, span_of(field_text(json_array_get(targets, i), "api_key_env")));
+    for (size_t i = 0; i < json_array_size(targets); i++) {
+        const char *name = field_text(json_array_get(targets, i), key_name(KEY_TARGET_API_KEY_ENV));
+        add_variable(variables, span_of(name));
+    }
     add_references(variables, targets);
     json_decref(targets);
     return variables;
@@ -103,7 +124,7 @@ json_t *bundle_variables(const struct document *document)
 json_t *bundle_targets(const struct document *document)
 {
     json_t *targets = json_array();
-    json_array_extend(targets, json_object_get(document->root, "targets"));
-    json_array_append(targets, json_object_get(document->root, "target"));
+    json_array_extend(targets, json_object_get(document->root, key_name(KEY_TARGETS)));
+    json_array_append(targets, json_object_get(document->root, key_name(KEY_TARGET)));
     return targets;
 }

@@ -1,4 +1,4 @@
-/* Compiles a length: a number, or one of the distributions of common/plan/distribution.h. */
+/* Compiles a length: a number of tokens, a distribution, or a weighted mix of those. */
 #include "common/json_fields.h"
 #include "common/plan/distribution.h"
 #include "common/text.h"
@@ -8,56 +8,53 @@ enum {
     MAX_PARTS = 64
 };
 
-static bool copy_number(const struct section *section, const char *key, double lowest,
-                        bool required, json_t *distribution)
+void compile_constant_length(int64_t tokens, json_t *distribution)
 {
-    double number = 0;
-    if (!section_has(section, key))
-        return !required || REFUSE(section, NULL, "a %s distribution needs `%s`",
-                                   field_text(distribution, "dist"), key);
-    if (!section_number(section, key, lowest, MAX_TOKENS, &number))
-        return false;
-    field_set_number(distribution, key, number);
-    return true;
-}
-
-static bool read_constant(const struct section *section, int64_t tokens, json_t *distribution)
-{
-    if (!section_count(section, NULL, 1, MAX_TOKENS, &tokens))
-        return false;
     field_set_text(distribution, "dist", "constant");
     field_set_integer(distribution, "mean", tokens);
+}
+
+/* A parameter has the same name in the plan as in the spec. */
+static bool copy_parameter(const struct section *section, enum spec_key key, bool is_required,
+                           json_t *distribution)
+{
+    double number = 0;
+    if (!key_is_set(section, key))
+        return !is_required || REFUSE(section, NULL, "a %s distribution needs `%s`",
+                                      field_text(distribution, "dist"), key_name(key));
+    if (!key_read_number(section, key, &number))
+        return false;
+    field_set_number(distribution, key_name(key), number);
     return true;
 }
 
 static bool read_parameters(const struct section *section, json_t *distribution)
 {
-    static const char *const uniform_keys[] = {"dist", "min", "max", NULL};
-    static const char *const bell_keys[] = {"dist", "mean", "stddev", "min", "max", NULL};
-    bool uniform = field_is(distribution, "dist", "uniform");
-    if (!section_expect_keys(section, uniform ? uniform_keys : bell_keys) ||
-        !copy_number(section, "mean", 1, !uniform, distribution) ||
-        !copy_number(section, "stddev", 0, !uniform, distribution) ||
-        !copy_number(section, "min", 1, uniform, distribution) ||
-        !copy_number(section, "max", 1, uniform, distribution))
+    static const enum spec_key uniform_keys[] = {KEY_DISTRIBUTION_KIND, KEY_DISTRIBUTION_MIN,
+                                                 KEY_DISTRIBUTION_MAX, KEY_NONE};
+    static const enum spec_key normal_keys[] = {KEY_DISTRIBUTION_KIND,   KEY_DISTRIBUTION_MEAN,
+                                                KEY_DISTRIBUTION_STDDEV, KEY_DISTRIBUTION_MIN,
+                                                KEY_DISTRIBUTION_MAX,    KEY_NONE};
+    bool is_uniform = field_is(distribution, "dist", "uniform");
+    if (!key_check_mapping_of(section, is_uniform ? uniform_keys : normal_keys) ||
+        !copy_parameter(section, KEY_DISTRIBUTION_MEAN, !is_uniform, distribution) ||
+        !copy_parameter(section, KEY_DISTRIBUTION_STDDEV, !is_uniform, distribution) ||
+        !copy_parameter(section, KEY_DISTRIBUTION_MIN, is_uniform, distribution) ||
+        !copy_parameter(section, KEY_DISTRIBUTION_MAX, is_uniform, distribution))
         return false;
-    if (section_has(section, "max") &&
+    if (key_is_set(section, KEY_DISTRIBUTION_MAX) &&
         field_number(distribution, "max") < field_number(distribution, "min"))
-        return REFUSE(section, "max", "it is below `min`");
+        return REFUSE_KEY(section, KEY_DISTRIBUTION_MAX, "it is below `min`");
     return true;
 }
 
 static bool read_mix(const struct section *section, json_t *distribution);
 
-static bool read_distribution(const struct section *section, int64_t fallback, bool may_mix,
-                              json_t *distribution)
+static bool read_distribution(const struct section *section, bool may_be_mix, json_t *distribution)
 {
-    static const char *const kinds[] = {"uniform", "normal", "lognormal", "mix", NULL};
-    static const char *const keys[] = {"dist", "mean", "stddev", "min", "max", "parts", NULL};
     const char *kind = NULL;
-    if (!json_is_object(section->value))
-        return read_constant(section, fallback, distribution);
-    if (!section_expect_keys(section, keys) || !section_choice(section, "dist", kinds, &kind))
+    if (!key_check_mapping(section, KEY_DISTRIBUTION) ||
+        !key_read_text(section, KEY_DISTRIBUTION_KIND, &kind))
         return false;
     if (!kind)
         return REFUSE(section, NULL,
@@ -65,37 +62,54 @@ static bool read_distribution(const struct section *section, int64_t fallback, b
     field_set_text(distribution, "dist", kind);
     if (!text_equals(kind, "mix"))
         return read_parameters(section, distribution);
-    return may_mix ? read_mix(section, distribution)
-                   : REFUSE(section, "dist", "a mix cannot hold another mix");
+    if (!may_be_mix)
+        return REFUSE_KEY(section, KEY_DISTRIBUTION_KIND, "a mix cannot hold another mix");
+    return read_mix(section, distribution);
 }
 
-/* A part's length stands under `tokens`, or beside its name and weight. */
+bool compile_length(const struct section *parent, enum spec_key key, json_t *distribution)
+{
+    struct section length = key_section(parent, key);
+    if (json_is_object(length.value))
+        return read_distribution(&length, key != KEY_PART_TOKENS, distribution);
+    int64_t tokens = key_default_count(key);
+    if (!section_count(&length, NULL, 1, MAX_TOKENS, &tokens))
+        return false;
+    compile_constant_length(tokens, distribution);
+    return true;
+}
+
+/* For a part whose distribution stands beside its name and weight, and not under `tokens`. */
+static bool read_inline_distribution(const struct section *section, json_t *part)
+{
+    struct section without_part_keys = *section;
+    without_part_keys.value = json_copy(section->value);
+    json_object_del(without_part_keys.value, key_name(KEY_PART_NAME));
+    json_object_del(without_part_keys.value, key_name(KEY_PART_WEIGHT));
+    bool valid = read_distribution(&without_part_keys, false, part);
+    json_decref(without_part_keys.value);
+    return valid;
+}
+
 static bool read_part_length(const struct section *section, json_t *part)
 {
-    static const char *const keys[] = {"tokens", "weight", "name", NULL};
-    if (!section_has(section, "dist")) {
-        struct section tokens = section_at(section, "tokens");
-        return section_expect_keys(section, keys) &&
-               (tokens.value ? read_distribution(&tokens, 1, false, part)
-                             : REFUSE(section, NULL, "a part needs `tokens`"));
-    }
-    struct section inline_length = *section;
-    inline_length.value = json_copy(section->value);
-    json_object_del(inline_length.value, "name");
-    json_object_del(inline_length.value, "weight");
-    bool valid = read_distribution(&inline_length, 1, false, part);
-    json_decref(inline_length.value);
-    return valid;
+    if (key_is_set(section, KEY_DISTRIBUTION_KIND))
+        return read_inline_distribution(section, part);
+    if (!key_check_mapping(section, KEY_DISTRIBUTION_PARTS))
+        return false;
+    if (!key_is_set(section, KEY_PART_TOKENS))
+        return REFUSE(section, NULL, "a part needs `tokens`");
+    return compile_length(section, KEY_PART_TOKENS, part);
 }
 
 static bool read_part(const struct section *section, json_t *parts)
 {
     const char *name = "";
-    double weight = 1;
+    double weight = 0;
     json_t *part = json_object();
     json_array_append_new(parts, part);
-    if (!read_part_length(section, part) || !section_name(section, "name", &name) ||
-        !section_number(section, "weight", 1e-9, 1e9, &weight))
+    if (!read_part_length(section, part) || !key_read_text(section, KEY_PART_NAME, &name) ||
+        !key_read_number(section, KEY_PART_WEIGHT, &weight))
         return false;
     field_set_text(part, "name", name);
     field_set_number(part, "weight", weight);
@@ -104,9 +118,9 @@ static bool read_part(const struct section *section, json_t *parts)
 
 static bool read_mix(const struct section *section, json_t *distribution)
 {
-    static const char *const keys[] = {"dist", "parts", NULL};
-    struct section list = section_at(section, "parts");
-    if (!section_expect_keys(section, keys))
+    static const enum spec_key keys[] = {KEY_DISTRIBUTION_KIND, KEY_DISTRIBUTION_PARTS, KEY_NONE};
+    struct section list = key_section(section, KEY_DISTRIBUTION_PARTS);
+    if (!key_check_mapping_of(section, keys))
         return false;
     if (json_array_size(list.value) == 0 || json_array_size(list.value) > MAX_PARTS)
         return REFUSE(&list, NULL, "a mix needs a list of 1 to %d parts", MAX_PARTS);
@@ -118,10 +132,4 @@ static bool read_mix(const struct section *section, json_t *distribution)
             return false;
     }
     return true;
-}
-
-bool compile_distribution(const struct section *section, int64_t fallback, json_t *object,
-                          const char *key)
-{
-    return read_distribution(section, fallback, true, field_object(object, key));
 }

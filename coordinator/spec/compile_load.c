@@ -10,13 +10,10 @@
 #include "coordinator/import/trace_file.h"
 #include "coordinator/spec/compile.h"
 
+/* What each region sends when the spec has no `load` at all. */
 enum {
-    DEFAULT_REQUESTS = 20
+    REQUESTS_WITHOUT_LOAD = 20
 };
-
-static const int64_t DEFAULT_DURATION_NS = 60 * SECOND_NS;
-static const double LOWEST_RATE = 1e-6;
-static const double DEFAULT_BURSTINESS = 0.5;
 
 static json_t *stage_to_json(const struct stage *stage)
 {
@@ -30,25 +27,25 @@ static json_t *stage_to_json(const struct stage *stage)
     return fields;
 }
 
-/* The keys that stand directly under `load`. */
+/* Reads the level and the length that stand directly under `load`. */
 static bool read_steady_stage(const struct section *section, struct stage *stage)
 {
-    static const char *const lengths[] = {"duration", "requests", "stages", NULL};
-    if (!section_expect_one_of(section, lengths) ||
-        !section_count(section, "concurrency", 1, MAX_CONCURRENCY, &stage->concurrency) ||
-        !section_number(section, "rate", LOWEST_RATE, MAX_RATE, &stage->rate) ||
-        !section_duration(section, "duration", MILLISECOND_NS, &stage->duration_ns) ||
-        !section_count(section, "requests", 1, MAX_REQUESTS, &stage->requests))
+    if (!key_check_alternatives(section, KEY_LOAD_DURATION) ||
+        !key_read_count(section, KEY_LOAD_CONCURRENCY, &stage->concurrency) ||
+        !key_read_number(section, KEY_LOAD_RATE, &stage->rate) ||
+        !key_read_duration(section, KEY_LOAD_DURATION, &stage->duration_ns) ||
+        !key_read_count(section, KEY_LOAD_REQUESTS, &stage->requests))
         return false;
     if (stage->rate > 0 &&
         (double)stage->requests / stage->rate > (double)MAX_DURATION_NS / SECOND_NS)
-        return REFUSE(section, "requests",
-                      "at this rate they take longer than the limit of 366 days");
+        return REFUSE_KEY(section, KEY_LOAD_REQUESTS,
+                          "at this rate they take longer than the limit of 366 days");
     stage->first_rate = stage->rate;
     stage->first_concurrency = stage->concurrency;
     return true;
 }
 
+/* The defaults that depend on which other keys are given. */
 static void fill_in_defaults(struct spec *spec, const struct section *section, struct stage *stage)
 {
     if (stage->rate == 0 && stage->concurrency == 0) {
@@ -58,102 +55,131 @@ static void fill_in_defaults(struct spec *spec, const struct section *section, s
     }
     if (json_object_size(section->value) == 0) {
         spec->per_region = true;
-        stage->requests = DEFAULT_REQUESTS;
+        stage->requests = REQUESTS_WITHOUT_LOAD;
     }
-    if (stage->duration_ns == 0 && stage->requests == 0)
-        stage->duration_ns = DEFAULT_DURATION_NS;
+    /* A count of requests takes the place of the default duration. */
+    if (stage->requests > 0)
+        stage->duration_ns = 0;
 }
 
-static bool compile_arrival(const struct section *section, bool open_loop, json_t *load)
+/* The shape of the gamma distribution of the gaps between requests; 0 means equal gaps. */
+static double gap_shape_of(const char *pattern, double burstiness)
 {
-    static const char *const patterns[] = {"poisson", "constant", "gamma", NULL};
-    const char *pattern = section_has(section, "burstiness") ? "gamma" : "poisson";
-    double shape = DEFAULT_BURSTINESS;
-    if (!section_choice(section, "arrival", patterns, &pattern) ||
-        !section_number(section, "burstiness", 0.01, 1000, &shape))
+    if (text_equals(pattern, "gamma"))
+        return burstiness;
+    return text_equals(pattern, "poisson") ? 1 : 0;
+}
+
+static bool compile_arrival(const struct section *section, bool is_open_loop, json_t *load)
+{
+    static const enum spec_key pattern_keys[] = {KEY_LOAD_ARRIVAL, KEY_LOAD_BURSTINESS, KEY_NONE};
+    const char *pattern = "";
+    double burstiness = 0;
+    if (!key_read_text(section, KEY_LOAD_ARRIVAL, &pattern) ||
+        !key_read_number(section, KEY_LOAD_BURSTINESS, &burstiness))
         return false;
-    if (!open_loop && (section_has(section, "arrival") || section_has(section, "burstiness")))
-        return REFUSE(section, section_has(section, "arrival") ? "arrival" : "burstiness",
-                      "an arrival pattern needs a `rate`");
-    if (!text_equals(pattern, "gamma") && section_has(section, "burstiness"))
-        return REFUSE(section, "burstiness", "it goes with `arrival: gamma`");
-    if (!text_equals(pattern, "gamma"))
-        shape = text_equals(pattern, "poisson") ? 1 : 0;
-    field_set_text(load, "arrival", open_loop ? pattern : "closed");
-    field_set_number(load, "gap_shape", shape);
+    enum spec_key given = key_first_set(section, pattern_keys);
+    if (!is_open_loop && given != KEY_NONE)
+        return REFUSE_KEY(section, given, "an arrival pattern needs a `rate`");
+    bool has_burstiness = key_is_set(section, KEY_LOAD_BURSTINESS);
+    if (has_burstiness && !key_is_set(section, KEY_LOAD_ARRIVAL))
+        pattern = "gamma";
+    if (has_burstiness && !text_equals(pattern, "gamma"))
+        return REFUSE_KEY(section, KEY_LOAD_BURSTINESS, "it goes with `arrival: gamma`");
+    field_set_text(load, "arrival", is_open_loop ? pattern : "closed");
+    field_set_number(load, "gap_shape", gap_shape_of(pattern, burstiness));
     return true;
 }
 
+/* "5k" is a count. */
 static bool has_time_unit(const char *text)
 {
     size_t length = strlen(text);
     return length > 0 && islower((unsigned char)text[length - 1]) && text[length - 1] != 'k';
 }
 
-/* The warm-up holds the level at which measuring begins. */
+static bool read_warmup_length(const struct section *section, struct stage *warmup)
+{
+    const char *name = key_name(KEY_LOAD_WARMUP);
+    const char *text = "";
+    if (!key_read_text(section, KEY_LOAD_WARMUP, &text))
+        return false;
+    if (has_time_unit(text))
+        return section_duration(section, name, 0, &warmup->duration_ns);
+    return section_count(section, name, 0, MAX_REQUESTS, &warmup->requests);
+}
+
+/* The warm-up runs at the level at which measuring begins. */
 static bool compile_warmup(const struct section *section, const struct stage *first, json_t *load)
 {
-    const char *text = "0";
     struct stage warmup = {
         .rate = first->first_rate > 0 ? first->first_rate : first->rate,
         .concurrency = first->first_concurrency ? first->first_concurrency : first->concurrency,
     };
     warmup.first_rate = warmup.rate;
     warmup.first_concurrency = warmup.concurrency;
-    if (!section_text(section, "warmup", &text))
-        return false;
-    if (has_time_unit(text) ? !section_duration(section, "warmup", 0, &warmup.duration_ns)
-                            : !section_count(section, "warmup", 0, MAX_REQUESTS, &warmup.requests))
+    if (!read_warmup_length(section, &warmup))
         return false;
     json_object_set_new(load, "warmup", stage_to_json(&warmup));
     return true;
 }
 
-/* `stage` comes in as the one before, and a ramp starts from its levels. */
-static bool read_listed_stage(const struct section *section, bool open_loop, int64_t cap,
+/* In a closed loop, 0 users make a pause. In an open loop it is a cap, which cannot be 0. */
+static bool read_stage_concurrency(const struct section *section, bool is_open_loop,
+                                   int64_t *concurrency)
+{
+    if (is_open_loop)
+        return section_count(section, key_name(KEY_STAGE_CONCURRENCY), 1, MAX_CONCURRENCY,
+                             concurrency);
+    return key_read_count(section, KEY_STAGE_CONCURRENCY, concurrency);
+}
+
+/* On entry `stage` holds the stage before, since a ramp starts from its level. */
+static bool read_listed_stage(const struct section *section, bool is_open_loop, int64_t cap,
                               struct stage *stage)
 {
-    static const char *const keys[] = {"duration", "rate", "concurrency", "ramp", NULL};
-    const char *level = open_loop ? "rate" : "concurrency";
+    enum spec_key level = is_open_loop ? KEY_STAGE_RATE : KEY_STAGE_CONCURRENCY;
     struct stage before = *stage;
     bool ramps = false;
     *stage = (struct stage){.concurrency = cap};
-    if (!section_expect_keys(section, keys) || !section_flag(section, "ramp", &ramps) ||
-        !section_duration(section, "duration", MILLISECOND_NS, &stage->duration_ns) ||
-        !section_number(section, "rate", 0, MAX_RATE, &stage->rate) ||
-        !section_count(section, "concurrency", open_loop, MAX_CONCURRENCY, &stage->concurrency))
+    if (!key_check_mapping(section, KEY_LOAD_STAGES) ||
+        !key_read_boolean(section, KEY_STAGE_RAMP, &ramps) ||
+        !key_read_duration(section, KEY_STAGE_DURATION, &stage->duration_ns) ||
+        !key_read_number(section, KEY_STAGE_RATE, &stage->rate) ||
+        !read_stage_concurrency(section, is_open_loop, &stage->concurrency))
         return false;
-    if (!section_has(section, "duration") || !section_has(section, level))
-        return REFUSE(section, NULL, "each of these stages needs a `duration` and a `%s`", level);
+    if (!key_is_set(section, KEY_STAGE_DURATION) || !key_is_set(section, level))
+        return REFUSE(section, NULL, "each of these stages needs a `duration` and a `%s`",
+                      key_name(level));
     stage->first_rate = ramps ? before.rate : stage->rate;
-    stage->first_concurrency = ramps && !open_loop ? before.concurrency : stage->concurrency;
+    stage->first_concurrency = ramps && !is_open_loop ? before.concurrency : stage->concurrency;
     return true;
 }
 
-static bool any_stage_has(const struct section *list, const char *key)
+static bool any_stage_has_rate(const struct section *list)
 {
     for (size_t i = 0; i < json_array_size(list->value); i++) {
-        if (field_is_set(json_array_get(list->value, i), key))
+        struct section item = section_item(list, i);
+        if (key_is_set(&item, KEY_STAGE_RATE))
             return true;
     }
     return false;
 }
 
-static bool read_listed_stages(const struct section *list, bool open_loop, struct stage *first,
-                               json_t *stages)
+/* `first_with_load` gets the first stage that is not a pause. */
+static bool read_listed_stages(const struct section *list, bool is_open_loop, int64_t cap,
+                               json_t *stages, struct stage *first_with_load)
 {
-    int64_t cap = first->concurrency;
     struct stage stage = {0};
     int64_t total_ns = 0;
     bool has_load = false;
     for (size_t i = 0; i < json_array_size(list->value); i++) {
         struct section item = section_item(list, i);
-        if (!read_listed_stage(&item, open_loop, cap, &stage))
+        if (!read_listed_stage(&item, is_open_loop, cap, &stage))
             return false;
-        /* The first with any load, which the warm-up follows. */
         if (!has_load)
-            *first = stage;
-        has_load |= open_loop ? stage.rate > 0 : stage.concurrency > 0;
+            *first_with_load = stage;
+        has_load |= is_open_loop ? stage.rate > 0 : stage.concurrency > 0;
         total_ns += stage.duration_ns;
         if (total_ns > MAX_DURATION_NS)
             return REFUSE(list, NULL, "together they last longer than the limit of 366 days");
@@ -162,38 +188,43 @@ static bool read_listed_stages(const struct section *list, bool open_loop, struc
     return has_load || REFUSE(list, NULL, "no stage has any load");
 }
 
-static bool compile_stages(const struct section *section, struct stage *first, json_t *load)
+/* Beside `stages`, the only level that may stand under `load` is an open loop's cap. */
+static bool compile_stages(const struct section *section, const struct stage *steady, json_t *load)
 {
-    struct section list = section_at(section, "stages");
-    bool open_loop = any_stage_has(&list, "rate");
+    struct section list = key_section(section, KEY_LOAD_STAGES);
+    bool is_open_loop = any_stage_has_rate(&list);
     if (json_array_size(list.value) == 0 || json_array_size(list.value) > MAX_STAGES)
         return REFUSE(&list, NULL, "expected a list of 1 to %d stages", MAX_STAGES);
-    if (first->rate > 0 || (first->concurrency > 0 && !open_loop))
-        return REFUSE(section, first->rate > 0 ? "rate" : "concurrency",
-                      "with `stages`, each stage states its own");
-    json_object_set_new(load, "stages", json_array());
-    if (!read_listed_stages(&list, open_loop, first, json_object_get(load, "stages")) ||
-        !compile_arrival(section, open_loop, load) || !compile_warmup(section, first, load))
+    if (steady->rate > 0 || (steady->concurrency > 0 && !is_open_loop))
+        return REFUSE_KEY(section, steady->rate > 0 ? KEY_LOAD_RATE : KEY_LOAD_CONCURRENCY,
+                          "with `stages`, each stage states its own");
+    json_t *stages = json_array();
+    json_object_set_new(load, "stages", stages);
+    struct stage first = {0};
+    if (!read_listed_stages(&list, is_open_loop, steady->concurrency, stages, &first) ||
+        !compile_arrival(section, is_open_loop, load) || !compile_warmup(section, &first, load))
         return false;
-    if (!open_loop && field_integer(json_object_get(load, "warmup"), "requests") > 0)
-        return REFUSE(section, "warmup",
-                      "before stages of concurrency it must be a time, such as 30s, so that "
-                      "all agents change stage together");
+    if (!is_open_loop && field_integer(json_object_get(load, "warmup"), "requests") > 0)
+        return REFUSE_KEY(section, KEY_LOAD_WARMUP,
+                          "before stages of concurrency it must be a time, such as 30s, so that "
+                          "all agents change stage together");
     return true;
 }
 
 static bool compile_trace(struct spec *spec, const struct section *section, json_t *load)
 {
-    static const char *const rivals[] = {"rate", "arrival", "burstiness", "stages", NULL};
-    for (const char *const *key = rivals; *key; key++) {
-        if (section_has(section, *key))
-            return REFUSE(section, *key, "a trace gives the arrivals; `speed` changes its rate");
-    }
+    static const enum spec_key arrival_keys[] = {KEY_LOAD_RATE, KEY_LOAD_ARRIVAL,
+                                                 KEY_LOAD_BURSTINESS, KEY_LOAD_STAGES, KEY_NONE};
+    enum spec_key conflicting = key_first_set(section, arrival_keys);
+    if (conflicting != KEY_NONE)
+        return REFUSE_KEY(section, conflicting,
+                          "a trace gives the arrivals; `speed` changes its rate");
     struct trace_facts facts;
-    double speed = 1;
-    if (!section_number(section, "speed", 0.001, 1e6, &speed))
+    double speed = 0;
+    if (!key_read_number(section, KEY_LOAD_SPEED, &speed))
         return false;
-    struct text_file *file = section_open_file(section, "trace", MAX_TRACE_FILE_BYTES);
+    struct text_file *file =
+        section_open_file(section, key_name(KEY_LOAD_TRACE), MAX_TRACE_FILE_BYTES);
     bool valid = file && trace_file_read(file, speed, &spec->attachment, &facts, section->error);
     if (valid) {
         field_set_text(load, "arrival", "trace");
@@ -209,11 +240,12 @@ static bool compile_trace(struct spec *spec, const struct section *section, json
 static bool compile_one_stage(struct spec *spec, const struct section *section, struct stage *stage,
                               json_t *load)
 {
-    if (section_has(section, "trace")) {
+    if (key_is_set(section, KEY_LOAD_TRACE)) {
         if (!compile_trace(spec, section, load))
             return false;
-        /* A window past the trace's end would dilute the throughput. */
-        if (stage->duration_ns > field_integer(load, "trace_span_ns"))
+        /* A trace runs to its end by default. A window past its end would dilute the throughput. */
+        if (!key_is_set(section, KEY_LOAD_DURATION) ||
+            stage->duration_ns > field_integer(load, "trace_span_ns"))
             stage->duration_ns = 0;
     } else {
         fill_in_defaults(spec, section, stage);
@@ -226,21 +258,18 @@ static bool compile_one_stage(struct spec *spec, const struct section *section, 
 
 bool compile_load(struct spec *spec, const struct section *root)
 {
-    static const char *const keys[] = {"concurrency", "rate",     "arrival", "burstiness",
-                                       "duration",    "requests", "stages",  "trace",
-                                       "speed",       "warmup",   "per",     NULL};
-    static const char *const scopes[] = {"fleet", "region", NULL};
-    struct section section = section_at(root, "load");
+    struct section section = key_section(root, KEY_LOAD);
     json_t *load = field_object(spec->plan, "load");
-    struct stage stage = {0};
-    const char *scope = "fleet";
-    if (!section_expect_keys(&section, keys) || !section_choice(&section, "per", scopes, &scope) ||
-        !read_steady_stage(&section, &stage))
+    struct stage steady = {0};
+    const char *scope = "";
+    if (!key_check_mapping(&section, KEY_LOAD) || !key_read_text(&section, KEY_LOAD_PER, &scope) ||
+        !read_steady_stage(&section, &steady))
         return false;
     spec->per_region = text_equals(scope, "region");
-    if (section_has(&section, "speed") && !section_has(&section, "trace"))
-        return REFUSE(&section, "speed", "it goes with a `trace`");
-    if (section_has(&section, "stages") && !section_has(&section, "trace"))
-        return compile_stages(&section, &stage, load);
-    return compile_one_stage(spec, &section, &stage, load);
+    bool has_trace = key_is_set(&section, KEY_LOAD_TRACE);
+    if (key_is_set(&section, KEY_LOAD_SPEED) && !has_trace)
+        return REFUSE_KEY(&section, KEY_LOAD_SPEED, "it goes with a `trace`");
+    if (key_is_set(&section, KEY_LOAD_STAGES) && !has_trace)
+        return compile_stages(&section, &steady, load);
+    return compile_one_stage(spec, &section, &steady, load);
 }

@@ -3,28 +3,30 @@
 
 #include "common/json_fields.h"
 #include "common/plan/distribution.h"
-#include "common/plan/plan.h"
 #include "coordinator/import/prompt_file.h"
 #include "coordinator/spec/compile.h"
-
-enum {
-    DEFAULT_PROMPT_TOKENS = 512,
-    DEFAULT_OUTPUT_TOKENS = 256,
-    MAX_PREFIX_GROUPS = 1000 * 1000
-};
 
 static bool replays_trace(const struct spec *spec)
 {
     return field_is(json_object_get(spec->plan, "load"), "arrival", "trace");
 }
 
+/* Compiles the `tokens` of the prompt or the output. Without it, a trace's own lengths hold. */
+static bool compile_tokens(const struct spec *spec, const struct section *section,
+                           enum spec_key key, json_t *fields)
+{
+    if (replays_trace(spec) && !key_is_set(section, key))
+        return true;
+    return compile_length(section, key, field_object(fields, "tokens"));
+}
+
 static bool compile_text(struct spec *spec, const struct section *section, json_t *prompt)
 {
     const char *text = "";
-    if (!section_text(section, "text", &text))
+    if (!key_read_text(section, KEY_PROMPT_TEXT, &text))
         return false;
     if (span_trimmed(span_of(text)).length == 0)
-        return REFUSE(section, "text", "the prompt is empty");
+        return REFUSE_KEY(section, KEY_PROMPT_TEXT, "the prompt is empty");
     prompt_file_append_text(&spec->attachment, text);
     field_set_integer(prompt, "given", 1);
     return true;
@@ -32,7 +34,8 @@ static bool compile_text(struct spec *spec, const struct section *section, json_
 
 static bool compile_file(struct spec *spec, const struct section *section, json_t *prompt)
 {
-    struct text_file *file = section_open_file(section, "file", MAX_PROMPT_FILE_BYTES);
+    struct text_file *file =
+        section_open_file(section, key_name(KEY_PROMPT_FILE), MAX_PROMPT_FILE_BYTES);
     struct prompt_facts facts;
     bool valid = file && prompt_file_read(file, &spec->attachment, &facts, section->error);
     if (valid) {
@@ -45,34 +48,34 @@ static bool compile_file(struct spec *spec, const struct section *section, json_
     return valid;
 }
 
+/* Where the prompts come from: random words, one text, or a file. */
 static bool compile_source(struct spec *spec, const struct section *section, json_t *prompt)
 {
-    static const char *const sources[] = {"tokens", "text", "file", NULL};
-    static const char *const not_with_trace[] = {"text", "file", "turns", "prefix", NULL};
-    struct section tokens = section_at(section, "tokens");
-    if (!section_expect_one_of(section, sources))
+    static const enum spec_key not_with_trace[] = {KEY_PROMPT_TEXT, KEY_PROMPT_FILE,
+                                                   KEY_PROMPT_TURNS, KEY_PROMPT_PREFIX, KEY_NONE};
+    if (!key_check_alternatives(section, KEY_PROMPT_TOKENS))
         return false;
-    for (const char *const *key = not_with_trace; *key && replays_trace(spec); key++) {
-        if (section_has(section, *key))
-            return REFUSE(section, *key, "a trace gives each request's whole prompt, as a length");
-    }
-    if (section_has(section, "text"))
+    enum spec_key conflicting = key_first_set(section, not_with_trace);
+    if (replays_trace(spec) && conflicting != KEY_NONE)
+        return REFUSE_KEY(section, conflicting,
+                          "a trace gives each request's whole prompt, as a length");
+    if (key_is_set(section, KEY_PROMPT_TEXT))
         return compile_text(spec, section, prompt);
-    if (section_has(section, "file"))
+    if (key_is_set(section, KEY_PROMPT_FILE))
         return compile_file(spec, section, prompt);
-    return (replays_trace(spec) && !tokens.value) ||
-           compile_distribution(&tokens, DEFAULT_PROMPT_TOKENS, prompt, "tokens");
+    return compile_tokens(spec, section, KEY_PROMPT_TOKENS, prompt);
 }
 
-/* `system` or `system_file`, which may stand under `prompt` or under its `prefix`. */
-static bool compile_system(const struct section *section, json_t *prompt)
+/* The system prompt may stand under `prompt` or under its `prefix`, as a text or in a file. */
+static bool compile_system(const struct section *section, enum spec_key text_key,
+                           enum spec_key file_key, json_t *prompt)
 {
-    static const char *const sources[] = {"system", "system_file", NULL};
     const char *text = "";
     struct buffer content = {0};
-    bool valid = section_expect_one_of(section, sources) && section_text(section, "system", &text);
-    if (valid && section_has(section, "system_file"))
-        valid = section_read_file(section, "system_file", MAX_SPEC_BYTES, &content);
+    bool valid =
+        key_check_alternatives(section, text_key) && key_read_text(section, text_key, &text);
+    if (valid && key_is_set(section, file_key))
+        valid = section_read_file(section, key_name(file_key), MAX_SPEC_BYTES, &content);
     struct span system = content.data ? span_trimmed(buffer_span(&content)) : span_of(text);
     if (system.length > 0 && field_is_set(prompt, "system"))
         valid = REFUSE(section, NULL, "the system prompt is given twice");
@@ -82,75 +85,74 @@ static bool compile_system(const struct section *section, json_t *prompt)
     return valid;
 }
 
-static bool compile_prefix(const struct section *section, json_t *prompt)
+/* `prefix` is a number of tokens, or a mapping. */
+static bool compile_prefix(const struct section *prefix, json_t *prompt)
 {
-    static const char *const keys[] = {"tokens", "groups", "system", "system_file", NULL};
     int64_t tokens = 0;
-    int64_t groups = 1;
-    if (!json_is_object(section->value)) {
-        if (!section_count(section, NULL, 0, MAX_TOKENS, &tokens))
+    int64_t groups = key_default_count(KEY_PREFIX_GROUPS);
+    if (!json_is_object(prefix->value)) {
+        if (!section_count(prefix, NULL, 0, MAX_TOKENS, &tokens))
             return false;
-    } else if (!section_expect_keys(section, keys) || !compile_system(section, prompt) ||
-               !section_count(section, "tokens", 1, MAX_TOKENS, &tokens) ||
-               !section_count(section, "groups", 1, MAX_PREFIX_GROUPS, &groups)) {
+    } else if (!key_check_mapping(prefix, KEY_PROMPT_PREFIX) ||
+               !compile_system(prefix, KEY_PREFIX_SYSTEM, KEY_PREFIX_SYSTEM_FILE, prompt) ||
+               !key_read_count(prefix, KEY_PREFIX_TOKENS, &tokens) ||
+               !key_read_count(prefix, KEY_PREFIX_GROUPS, &groups)) {
         return false;
     }
+    if (groups > 1 && tokens == 0)
+        return REFUSE_KEY(prefix, KEY_PREFIX_GROUPS, "groups need `tokens`, each one's length");
     field_set_integer(prompt, "prefix_tokens", tokens);
     field_set_integer(prompt, "prefix_groups", groups);
-    return tokens > 0 || groups == 1 ||
-           REFUSE(section, "groups", "groups need `tokens`, each one's length");
+    return true;
 }
 
 bool compile_prompt(struct spec *spec, const struct section *root)
 {
-    static const char *const keys[] = {"tokens",      "text",  "file",  "prefix",     "system",
-                                       "system_file", "cache", "turns", "think_time", NULL};
-    struct section section = section_at(root, "prompt");
-    struct section prefix = section_at(&section, "prefix");
+    struct section section = key_section(root, KEY_PROMPT);
+    struct section prefix = key_section(&section, KEY_PROMPT_PREFIX);
     json_t *prompt = field_object(spec->plan, "prompt");
-    const char *cache = "prefix";
-    int64_t turns = section_has(&section, "file") ? 0 : 1;
+    const char *cache = "";
+    int64_t turns = 0;
     int64_t think_ns = 0;
-    if (!section_expect_keys(&section, keys) ||
-        !section_choice(&section, "cache", CACHE_MODE_NAMES, &cache) ||
-        !section_count(&section, "turns", 1, MAX_TURNS, &turns) ||
-        !section_duration(&section, "think_time", 0, &think_ns))
+    if (!key_check_mapping(&section, KEY_PROMPT) ||
+        !key_read_text(&section, KEY_PROMPT_CACHE, &cache) ||
+        !key_read_count(&section, KEY_PROMPT_TURNS, &turns) ||
+        !key_read_duration(&section, KEY_PROMPT_THINK_TIME, &think_ns))
         return false;
+    /* In the plan, 0 means as many turns as each conversation in the file has. */
+    if (key_is_set(&section, KEY_PROMPT_FILE) && !key_is_set(&section, KEY_PROMPT_TURNS))
+        turns = 0;
     field_set_text(prompt, "cache", cache);
     field_set_integer(prompt, "turns", turns);
     field_set_integer(prompt, "think_ns", think_ns);
-    return compile_system(&section, prompt) && compile_prefix(&prefix, prompt) &&
-           compile_source(spec, &section, prompt);
+    return compile_system(&section, KEY_PROMPT_SYSTEM, KEY_PROMPT_SYSTEM_FILE, prompt) &&
+           compile_prefix(&prefix, prompt) && compile_source(spec, &section, prompt);
 }
 
-static bool compile_hang_up(const struct section *section, json_t *output)
+static bool compile_hang_up(const struct section *hang_up, json_t *output)
 {
-    static const char *const keys[] = {"share", "after", NULL};
-    struct section after = section_at(section, "after");
     double share = 0;
-    if (!section->value)
+    if (!hang_up->value)
         return true;
-    if (!section_expect_keys(section, keys) || !section_share(section, "share", &share))
+    if (!key_check_mapping(hang_up, KEY_OUTPUT_HANG_UP) ||
+        !key_read_share(hang_up, KEY_HANG_UP_SHARE, &share))
         return false;
-    if (!section_has(section, "share") || !after.value)
-        return REFUSE(section, NULL,
+    if (!key_is_set(hang_up, KEY_HANG_UP_SHARE) || !key_is_set(hang_up, KEY_HANG_UP_AFTER))
+        return REFUSE(hang_up, NULL,
                       "it needs the `share` of users who hang up, and `after` how many tokens");
     field_set_number(output, "hang_up_share", share);
-    return compile_distribution(&after, 1, output, "hang_up_after");
+    return compile_length(hang_up, KEY_HANG_UP_AFTER, field_object(output, "hang_up_after"));
 }
 
 bool compile_output(struct spec *spec, const struct section *root)
 {
-    static const char *const keys[] = {"tokens", "exact", "hang_up", NULL};
-    struct section section = section_at(root, "output");
-    struct section tokens = section_at(&section, "tokens");
-    struct section hang_up = section_at(&section, "hang_up");
+    struct section section = key_section(root, KEY_OUTPUT);
+    struct section hang_up = key_section(&section, KEY_OUTPUT_HANG_UP);
     json_t *output = field_object(spec->plan, "output");
     bool exact = false;
-    if (!section_expect_keys(&section, keys) || !section_flag(&section, "exact", &exact) ||
-        !compile_hang_up(&hang_up, output))
+    if (!key_check_mapping(&section, KEY_OUTPUT) ||
+        !key_read_boolean(&section, KEY_OUTPUT_EXACT, &exact) || !compile_hang_up(&hang_up, output))
         return false;
     field_set_flag(output, "exact", exact);
-    return (replays_trace(spec) && !tokens.value) ||
-           compile_distribution(&tokens, DEFAULT_OUTPUT_TOKENS, output, "tokens");
+    return compile_tokens(spec, &section, KEY_OUTPUT_TOKENS, output);
 }

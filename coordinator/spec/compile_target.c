@@ -1,54 +1,62 @@
 /* Compiles `target` or `targets`. */
-
 #include "coordinator/spec/compile_target.h"
-#include "common/clock.h"
+
 #include "common/json_fields.h"
 #include "common/plan/plan.h"
 #include "coordinator/spec/compile.h"
 
-static const int64_t DEFAULT_TIMEOUT_NS = 120 * SECOND_NS;
-
-static bool compile_price(const struct draft *draft)
+struct secret_place target_secret_place(const struct target_draft *draft, enum spec_key key)
 {
-    static const char *const keys[] = {"input", "output", "cached", NULL};
-    struct section section = section_at(draft->section, "price");
+    return (struct secret_place){
+        .secrets = draft->secrets,
+        .serve_secrets = draft->serve_secrets,
+        .document = draft->section->document,
+        .target = draft->unmasked_section,
+        .key = key_name(key),
+    };
+}
+
+static bool compile_price(const struct target_draft *draft)
+{
+    struct section section = key_section(draft->section, KEY_TARGET_PRICE);
     struct price price = {0};
     if (!section.value)
         return true;
-    if (!section_expect_keys(&section, keys) ||
-        !section_number(&section, "input", 0, 1e9, &price.input) ||
-        !section_number(&section, "output", 0, 1e9, &price.output) ||
-        !section_number(&section, "cached", 0, 1e9, &price.cached))
+    if (!key_check_mapping(&section, KEY_TARGET_PRICE) ||
+        !key_read_number(&section, KEY_PRICE_INPUT, &price.input) ||
+        !key_read_number(&section, KEY_PRICE_OUTPUT, &price.output) ||
+        !key_read_number(&section, KEY_PRICE_CACHED, &price.cached))
         return false;
-    if (!section_has(&section, "input") || !section_has(&section, "output"))
+    if (!key_is_set(&section, KEY_PRICE_INPUT) || !key_is_set(&section, KEY_PRICE_OUTPUT))
         return REFUSE(&section, NULL, "a price needs `input` and `output`, per million tokens");
+    if (!key_is_set(&section, KEY_PRICE_CACHED))
+        price.cached = price.input;
     json_t *fields = field_object(draft->target, "price");
     field_set_number(fields, "input", price.input);
-    field_set_number(fields, "cached",
-                     section_has(&section, "cached") ? price.cached : price.input);
+    field_set_number(fields, "cached", price.cached);
     field_set_number(fields, "output", price.output);
     return true;
 }
 
-static bool compile_manner(const struct draft *draft)
+/* The keys that go into the plan just as they are. */
+static bool compile_settings(const struct target_draft *draft)
 {
-    static const char *const connections[] = {"reuse", "fresh", NULL};
-    static const char *const versions[] = {"1.1", "2", NULL};
     const struct section *section = draft->section;
-    const char *version = "1.1";
-    const char *name = "default";
+    const char *name = "";
     const char *model = "";
-    const char *connection = "reuse";
-    int64_t timeout_ns = DEFAULT_TIMEOUT_NS;
-    bool stream = true;
-    if (!section_name(section, "name", &name) || !section_text(section, "model", &model) ||
-        !section_choice(section, "connection", connections, &connection) ||
-        !section_duration(section, "timeout", MILLISECOND_NS, &timeout_ns) ||
-        !section_choice(section, "http", versions, &version) ||
-        !section_flag(section, "stream", &stream))
+    const char *connection = "";
+    const char *http_version = "";
+    int64_t timeout_ns = 0;
+    bool stream = false;
+    if (!key_read_text(section, KEY_TARGET_NAME, &name) ||
+        !key_read_text(section, KEY_TARGET_MODEL, &model) ||
+        !key_read_text(section, KEY_TARGET_CONNECTION, &connection) ||
+        !key_read_duration(section, KEY_TARGET_TIMEOUT, &timeout_ns) ||
+        !key_read_text(section, KEY_TARGET_HTTP, &http_version) ||
+        !key_read_boolean(section, KEY_TARGET_STREAM, &stream))
         return false;
-    field_set_text(draft->target, "http", version);
-    field_set_flag(draft->target, "uses_proxy", section_has(section, "proxy"));
+    field_set_text(draft->target, "http", http_version);
+    field_set_flag(draft->target, "uses_proxy", key_is_set(section, KEY_TARGET_PROXY));
     field_set_text(draft->target, "name", name);
     field_set_text(draft->target, "model", model);
     field_set_text(draft->target, "connection", connection);
@@ -59,81 +67,83 @@ static bool compile_manner(const struct draft *draft)
 
 static bool check_keys(const struct section *section)
 {
-    static const char *const keys[] = {
-        "url",        "name",    "api",        "model",       "api_key_env", "headers",
-        "extra_body", "timeout", "connection", "price",       "stream",      "ca_file",
-        "http",       "proxy",   "body",       "metrics_url", NULL};
     if (section_has(section, "api_key"))
         return REFUSE(section, "api_key",
                       "a spec never holds a key; "
                       "put it in an environment variable, and name that with `api_key_env`");
-    return section_expect_keys(section, keys);
+    return key_check_mapping(section, KEY_TARGET);
 }
 
-static bool compile_draft(const struct draft *draft)
+static bool compile_draft(struct target_draft *draft)
 {
-    return compile_manner(draft) && draft_compile_key(draft) && draft_compile_headers(draft) &&
-           draft_compile_extra_body(draft) && draft_compile_side_url(draft, "proxy") &&
-           draft_compile_side_url(draft, "metrics_url") && draft_compile_endpoint(draft) &&
-           draft_compile_body(draft) && compile_price(draft) && draft_compile_certificates(draft);
+    return compile_settings(draft) && target_compile_api_key(draft) &&
+           target_compile_headers(draft) && target_compile_extra_body(draft) &&
+           target_compile_optional_url(draft, KEY_TARGET_PROXY) &&
+           target_compile_optional_url(draft, KEY_TARGET_METRICS_URL) &&
+           target_compile_endpoint(draft) && target_compile_body(draft) && compile_price(draft) &&
+           target_compile_certificates(draft);
 }
 
 static bool compile_target(json_t *plan, const struct section *root, const struct section *section,
-                           int64_t *adopted_limit)
+                           int64_t *extra_body_limit)
 {
     if (!check_keys(section))
         return false;
     json_t *target = json_object();
     json_array_append_new(json_object_get(plan, "targets"), target);
-    struct draft draft = {
+    struct target_draft draft = {
         .section = section,
-        .output = section_at(root, "output"),
-        .written = json_deep_copy(section->value),
+        .unmasked_section = json_deep_copy(section->value),
+        .output = key_section(root, KEY_OUTPUT),
         .plan = plan,
         .target = target,
         .access = field_object(target, "access"),
         .secrets = json_array(),
-        .borrowed = json_array(),
+        .serve_secrets = json_array(),
     };
-    draft.adopted_limit = adopted_limit;
+    draft.extra_body_limit = extra_body_limit;
     bool valid = compile_draft(&draft);
-    json_array_extend(draft.borrowed, draft.secrets);
-    json_object_set_new(draft.access, "secrets", draft.borrowed);
+
+    /* Agents mask secrets in this order, and serve's must go first. */
+    json_t *all_secrets = draft.serve_secrets;
+    json_array_extend(all_secrets, draft.secrets);
+    json_object_set_new(draft.access, "secrets", all_secrets);
     json_decref(draft.secrets);
-    json_decref(draft.written);
+    json_decref(draft.unmasked_section);
     return valid;
 }
 
-static bool check_name(const json_t *targets, const struct section *section)
+/* For the last of the targets that are compiled so far. */
+static bool check_name_is_unique(const json_t *targets, const struct section *section)
 {
     size_t last = json_array_size(targets) - 1;
     const char *name = field_text(json_array_get(targets, last), "name");
-    if (!section_has(section, "name"))
+    if (!key_is_set(section, KEY_TARGET_NAME))
         return REFUSE(section, NULL, "each of several targets needs a `name`");
     for (size_t i = 0; i < last; i++) {
         if (field_is(json_array_get(targets, i), "name", name))
-            return REFUSE(section, "name", "two targets are named %s", name);
+            return REFUSE_KEY(section, KEY_TARGET_NAME, "two targets are named %s", name);
     }
     return true;
 }
 
 bool compile_targets(struct spec *spec, const struct section *root)
 {
-    static const char *const rivals[] = {"target", "targets", NULL};
     json_t *targets = json_array();
     json_object_set_new(spec->plan, "targets", targets);
-    struct section list = section_at(root, "targets");
-    struct section single = section_at(root, "target");
-    int64_t adopted_limit = 0;
-    if (!section_expect_one_of(root, rivals))
+    struct section list = key_section(root, KEY_TARGETS);
+    struct section single = key_section(root, KEY_TARGET);
+    int64_t extra_body_limit = 0;
+    if (!key_check_alternatives(root, KEY_TARGET))
         return false;
     if (!list.value)
-        return compile_target(spec->plan, root, &single, &adopted_limit);
+        return compile_target(spec->plan, root, &single, &extra_body_limit);
     if (json_array_size(list.value) == 0 || json_array_size(list.value) > MAX_TARGETS)
         return REFUSE(&list, NULL, "expected a list of 1 to %d targets", MAX_TARGETS);
     for (size_t i = 0; i < json_array_size(list.value); i++) {
         struct section item = section_item(&list, i);
-        if (!compile_target(spec->plan, root, &item, &adopted_limit) || !check_name(targets, &item))
+        if (!compile_target(spec->plan, root, &item, &extra_body_limit) ||
+            !check_name_is_unique(targets, &item))
             return false;
     }
     return true;

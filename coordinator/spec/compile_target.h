@@ -1,40 +1,49 @@
-/* coordinator/spec/compile_target.h: one target on its way from the spec into the plan. Private to
- * this folder.
+/* coordinator/spec/compile_target.h: the steps that compile one target. Private to this folder.
  *
- * What agents need and nobody may see goes under "access". Each step masks the secrets that it
- * finds in the spec itself, and a step that fails blames its key. */
+ * Each step reads its keys, writes their part of the plan, and masks any secrets in the spec
+ * itself. A step that fails blames its key. */
 #pragma once
 
+#include "common/api.h"
+#include "coordinator/spec/keys.h"
 #include "coordinator/spec/secrets.h"
-#include "coordinator/spec/section.h"
 
-struct draft {
+/* A target that is being compiled. */
+struct target_draft {
     const struct section *section;
-    struct section output; /* the spec's */
-    json_t *written;       /* the section before anything in it was masked */
+    json_t *unmasked_section; /* a copy from before anything in it was masked */
+    struct section output;    /* the spec's `output` */
+    const struct api *api;    /* NULL until target_compile_endpoint */
+
     json_t *plan;
-    json_t *target;  /* in the plan */
-    json_t *access;  /* in the target */
+    json_t *target; /* its entry in the plan */
+    json_t *access; /* the part of that entry which agents need, and is never stored or shown */
+
     json_t *secrets; /* these two are as in struct secret_place */
-    json_t *borrowed;
-    int64_t *adopted_limit; /* the output limit that any `extra_body` so far has set, or 0 */
+    json_t *serve_secrets;
+
+    /* Shared by all targets: the output limit that any `extra_body` has set so far, or 0. */
+    int64_t *extra_body_limit;
 };
 
-/* For the variables that `key` refers to. */
-struct secret_place draft_secret_place(const struct draft *draft, const char *key);
+/* For the variables that the key's value refers to. */
+struct secret_place target_secret_place(const struct target_draft *draft, enum spec_key key);
 
 /* In compile_target_connection.c. */
-bool draft_compile_key(const struct draft *draft);
-bool draft_compile_headers(const struct draft *draft);
-bool draft_compile_certificates(const struct draft *draft);
+bool target_compile_api_key(const struct target_draft *draft);
+bool target_compile_headers(const struct target_draft *draft);
+bool target_compile_certificates(const struct target_draft *draft);
 
-/* A proxy's URL or a metrics page's; without a scheme it is HTTP. */
-bool draft_compile_side_url(const struct draft *draft, const char *key);
+/* The URL of a proxy or of a metrics page; without a scheme it is HTTP. */
+bool target_compile_optional_url(const struct target_draft *draft, enum spec_key key);
 
-/* Settles the API. It comes after the key, the headers and the extra body, so that their secrets
- * are masked in the URL that is shown. */
-bool draft_compile_endpoint(const struct draft *draft);
+/* Decides the API and the URLs. It comes after the API key, the headers and the extra body, so
+ * that their secrets are masked in the URL that is shown. */
+bool target_compile_endpoint(struct target_draft *draft);
 
-/* In compile_target_body.c. The second needs the API. */
-bool draft_compile_extra_body(const struct draft *draft);
-bool draft_compile_body(const struct draft *draft);
+/* In compile_target_body.c. The second comes after target_compile_endpoint. */
+bool target_compile_extra_body(const struct target_draft *draft);
+bool target_compile_body(const struct target_draft *draft);
+
+/* The API that a `body` goes with. */
+const struct api *target_body_template_api(void);

@@ -1,79 +1,89 @@
-/* Compiles what a target adds to each request: `extra_body`, and the raw API's `body`. */
+/* Compiles what a target puts in each request's body: `extra_body`, or the template in `body`. */
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/agent.h"
 #include "common/json_fields.h"
 #include "common/memory.h"
 #include "common/plan/distribution.h"
 #include "coordinator/spec/compile.h"
 #include "coordinator/spec/compile_target.h"
 
-/* Passes a mapping on to agents, and masks it in the spec. */
-static bool compile_body_fields(const struct draft *draft, const char *key)
+const struct api *target_body_template_api(void)
 {
-    json_t *fields = section_at(draft->section, key).value;
-    if (fields && !json_is_object(fields))
-        return REFUSE(draft->section, key, "expected a mapping of the request's fields");
-    if (fields)
-        json_object_set_new(draft->access, key, json_deep_copy(fields));
+    size_t index = 0;
+    while (!agent_api_at(index)->uses_body_template)
+        index++;
+    return agent_api_at(index);
+}
+
+/* Copies a mapping into the plan with its variables replaced, and masks it in the spec. */
+static bool compile_body_fields(const struct target_draft *draft, enum spec_key key)
+{
+    json_t *fields = key_section(draft->section, key).value;
+    if (!fields)
+        return true;
+    if (!json_is_object(fields))
+        return REFUSE_KEY(draft->section, key, "expected a mapping of the request's fields");
+    json_t *planned = json_deep_copy(fields);
+    json_object_set_new(draft->access, key_name(key), planned);
     secrets_mask_fields(draft->secrets, fields);
     struct error problem;
-    return secrets_expand_fields(draft_secret_place(draft, key),
-                                 json_object_get(draft->access, key), &problem) ||
-           REFUSE(draft->section, key, "%s", problem.text);
+    return secrets_expand_fields(target_secret_place(draft, key), planned, &problem) ||
+           REFUSE_KEY(draft->section, key, "%s", problem.text);
 }
 
-/* A limit given this way becomes the plan's, so that reports and budgets tell the truth. */
-static bool adopt_token_limit(const struct draft *draft, const struct section *extra,
-                              const char *field)
+/* An output limit in `extra_body` becomes the plan's, so that reports and budgets go by it. */
+static bool adopt_output_limit(const struct target_draft *draft, const struct section *extra_body,
+                               const char *field)
 {
-    if (!section_has(extra, field))
+    if (!section_has(extra_body, field))
         return true;
-    if (section_has(&draft->output, "tokens"))
-        return REFUSE(extra, field, "it would override `output.tokens`; give only one");
-    struct section limit = section_at(extra, field);
+    if (key_is_set(&draft->output, KEY_OUTPUT_TOKENS))
+        return REFUSE(extra_body, field, "it would override `output.tokens`; give only one");
     int64_t tokens = 0;
-    if (!section_count(&limit, NULL, 1, MAX_TOKENS, &tokens))
+    if (!section_count(extra_body, field, 1, MAX_TOKENS, &tokens))
         return false;
-    if (*draft->adopted_limit != 0 && *draft->adopted_limit != tokens)
-        return REFUSE(extra, field,
+    if (*draft->extra_body_limit != 0 && *draft->extra_body_limit != tokens)
+        return REFUSE(extra_body, field,
                       "it differs from the %lld given above; a run has one output limit",
-                      (long long)*draft->adopted_limit);
-    *draft->adopted_limit = tokens;
+                      (long long)*draft->extra_body_limit);
+    *draft->extra_body_limit = tokens;
     field_set_text(draft->target, "limit_field", field);
-    return compile_distribution(&limit, 1, field_object(draft->plan, "output"), "tokens");
+    compile_constant_length(tokens, field_object(field_object(draft->plan, "output"), "tokens"));
+    return true;
 }
 
-static bool check_extra_body(const struct draft *draft)
+static bool check_extra_body(const struct target_draft *draft)
 {
-    static const char *const managed[] = {"model", "stream", "messages", "prompt"};
-    struct section extra = section_at(draft->section, "extra_body");
-    if (field_is(draft->target, "api", "raw"))
+    static const char *const set_by_ttfleet[] = {"model", "stream", "messages", "prompt"};
+    struct section extra_body = key_section(draft->section, KEY_TARGET_EXTRA_BODY);
+    if (draft->api->uses_body_template)
         return true;
-    for (size_t i = 0; i < ARRAY_LENGTH(managed); i++) {
-        if (section_has(&extra, managed[i]))
-            return REFUSE(&extra, managed[i],
+    for (size_t i = 0; i < ARRAY_LENGTH(set_by_ttfleet); i++) {
+        if (section_has(&extra_body, set_by_ttfleet[i]))
+            return REFUSE(&extra_body, set_by_ttfleet[i],
                           "`%s` has a key of its own in the spec, which the report goes by",
-                          managed[i]);
+                          set_by_ttfleet[i]);
     }
-    if (field_number(extra.value, "n") > 1)
-        return REFUSE(&extra, "n", "ttfleet times one answer at a time");
-    return adopt_token_limit(draft, &extra, "max_tokens") &&
-           adopt_token_limit(draft, &extra, "max_completion_tokens") &&
-           adopt_token_limit(draft, &extra, "max_output_tokens");
+    if (field_number(extra_body.value, "n") > 1)
+        return REFUSE(&extra_body, "n", "ttfleet times one answer at a time");
+    return adopt_output_limit(draft, &extra_body, "max_tokens") &&
+           adopt_output_limit(draft, &extra_body, "max_completion_tokens") &&
+           adopt_output_limit(draft, &extra_body, "max_output_tokens");
 }
 
-static bool check_prompt_fields(const struct draft *draft)
+static bool check_prompt_fields(const struct target_draft *draft)
 {
-    bool takes_fields =
-        !field_is(draft->target, "api", "gemini") && !field_is(draft->target, "api", "raw");
-    return takes_fields || !field_flag(json_object_get(draft->plan, "prompt"), "has_fields") ||
-           REFUSE(draft->section, "api",
-                  "the prompt file has tools or other fields of OpenAI's, "
-                  "which this API does not take");
+    bool prompts_have_fields = field_flag(json_object_get(draft->plan, "prompt"), "has_fields");
+    if (prompts_have_fields && !draft->api->takes_prompt_fields)
+        return REFUSE_KEY(draft->section, KEY_TARGET_API,
+                          "the prompt file has tools or other fields of OpenAI's, "
+                          "which this API does not take");
+    return true;
 }
 
-static bool mentions_prompt(const json_t *body)
+static bool has_prompt_placeholder(const json_t *body)
 {
     char *text = json_dumps(body, JSON_COMPACT);
     bool found = text && (strstr(text, "{{prompt}}") || strstr(text, "\"{{messages}}\""));
@@ -81,29 +91,40 @@ static bool mentions_prompt(const json_t *body)
     return found;
 }
 
-static bool compile_body_template(const struct draft *draft)
+/* Leaves the template in the spec as a tree: it may be absent, or JSON inside a text. */
+static bool parse_body_template(const struct section *section)
+{
+    const char *name = key_name(KEY_TARGET_BODY);
+    const char *text = field_text(section->value, name);
+    if (!key_is_set(section, KEY_TARGET_BODY))
+        json_object_set_new(section->value, name, json_pack("{ss}", "prompt", "{{prompt}}"));
+    if (text[0] && json_object_set_new(section->value, name, json_loads(text, 0, NULL)) != 0)
+        return REFUSE(section, name, "not valid JSON; each placeholder goes inside quotes");
+    return true;
+}
+
+static bool compile_body_template(const struct target_draft *draft)
 {
     const struct section *section = draft->section;
-    const char *written = field_text(section->value, "body");
-    if (!field_is(draft->target, "api", "raw"))
-        return !section_has(section, "body") ||
-               REFUSE(section, "body", "a body goes with `api: raw`; other APIs take `extra_body`");
-    if (!section_has(section, "body"))
-        json_object_set_new(section->value, "body", json_pack("{ss}", "prompt", "{{prompt}}"));
-    if (written[0] &&
-        json_object_set_new(section->value, "body", json_loads(written, 0, NULL)) != 0)
-        return REFUSE(section, "body", "not valid JSON; each placeholder goes inside quotes");
-    if (!mentions_prompt(json_object_get(section->value, "body")))
-        return REFUSE(section, "body", "it holds no \"{{prompt}}\" or \"{{messages}}\"");
-    return compile_body_fields(draft, "body");
+    if (!draft->api->uses_body_template)
+        return !key_is_set(section, KEY_TARGET_BODY) ||
+               REFUSE_KEY(section, KEY_TARGET_BODY,
+                          "a body goes with `api: %s`; other APIs take `extra_body`",
+                          target_body_template_api()->name);
+    if (!parse_body_template(section))
+        return false;
+    if (!has_prompt_placeholder(key_section(section, KEY_TARGET_BODY).value))
+        return REFUSE_KEY(section, KEY_TARGET_BODY,
+                          "it holds no \"{{prompt}}\" or \"{{messages}}\"");
+    return compile_body_fields(draft, KEY_TARGET_BODY);
 }
 
-bool draft_compile_extra_body(const struct draft *draft)
+bool target_compile_extra_body(const struct target_draft *draft)
 {
-    return compile_body_fields(draft, "extra_body");
+    return compile_body_fields(draft, KEY_TARGET_EXTRA_BODY);
 }
 
-bool draft_compile_body(const struct draft *draft)
+bool target_compile_body(const struct target_draft *draft)
 {
     return compile_body_template(draft) && check_extra_body(draft) && check_prompt_fields(draft);
 }

@@ -1,4 +1,4 @@
-/* Compiles how a target is reached: its URLs, its key, its headers and whom to trust. */
+/* Compiles how a target is reached: its URLs, API key, headers and trusted certificates. */
 #include <ctype.h>
 #include <string.h>
 
@@ -8,29 +8,25 @@
 #include "coordinator/spec/compile_target.h"
 #include "coordinator/spec/endpoint.h"
 
-struct secret_place draft_secret_place(const struct draft *draft, const char *key)
-{
-    return (struct secret_place){draft->secrets, draft->borrowed, draft->section->document,
-                                 draft->written, key};
-}
-
 /* Reads a URL with its variables replaced, and masks it in the spec. */
-static bool read_secret_url(const struct draft *draft, const char *key, struct buffer *url)
+static bool read_and_mask_url(const struct target_draft *draft, enum spec_key key,
+                              struct buffer *url)
 {
     const char *text = "";
     struct error problem;
-    if (!section_text(draft->section, key, &text))
+    if (!key_read_text(draft->section, key, &text))
         return false;
-    if (!secrets_expand(draft_secret_place(draft, key), text, url, &problem))
-        return REFUSE(draft->section, key, "%s", problem.text);
+    if (!secrets_expand(target_secret_place(draft, key), text, url, &problem))
+        return REFUSE_KEY(draft->section, key, "%s", problem.text);
     struct buffer masked = {0};
     secrets_mask_url(draft->secrets, text, &masked);
-    field_set_text(draft->section->value, key, buffer_text(&masked));
+    field_set_text(draft->section->value, key_name(key), buffer_text(&masked));
     buffer_fini(&masked);
     return true;
 }
 
-static void follow_provider_habits(const struct draft *draft, const struct endpoint *endpoint)
+static void apply_provider_conventions(const struct target_draft *draft,
+                                       const struct endpoint *endpoint)
 {
     if (field_is(draft->target, "model", ""))
         field_set_text(draft->target, "model", buffer_text(&endpoint->model));
@@ -40,14 +36,15 @@ static void follow_provider_habits(const struct draft *draft, const struct endpo
         field_set_text(draft->access, "key_header", "api-key: ");
 }
 
-/* Whole secrets go first: one that its URL's punctuation has cut would no longer be found. */
-static struct buffer mask_endpoint(const struct draft *draft, const char *url)
+/* The URL as reports show it. Known secrets are masked before the URL's parts are: a secret that
+ * holds a '&' or an '@' would be cut there, and its pieces no longer recognized. */
+static struct buffer mask_endpoint(const struct target_draft *draft, const char *url)
 {
     struct buffer text = {0};
     struct buffer shown = {0};
     buffer_append_text(&text, url);
-    secrets_mask_text(draft->borrowed, &text);
-    secrets_mask_url(draft->secrets, text.data, &shown); /* only to note them */
+    secrets_mask_text(draft->serve_secrets, &text);
+    secrets_mask_url(draft->secrets, text.data, &shown); /* only to collect its secrets */
     buffer_clear(&shown);
     secrets_mask_text(draft->secrets, &text);
     secrets_mask_url(NULL, text.data, &shown);
@@ -55,10 +52,11 @@ static struct buffer mask_endpoint(const struct draft *draft, const char *url)
     return shown;
 }
 
-static void write_endpoint(const struct draft *draft, const struct endpoint *endpoint)
+static void write_endpoint(struct target_draft *draft, const struct endpoint *endpoint)
 {
+    draft->api = agent_api_named(endpoint->api);
     struct buffer shown = mask_endpoint(draft, buffer_text(&endpoint->url));
-    follow_provider_habits(draft, endpoint);
+    apply_provider_conventions(draft, endpoint);
     const char *model = field_text(draft->target, "model");
     text_replace(&shown, MODEL_IN_URL, model[0] ? model : "MODEL");
     field_set_text(draft->target, "url", buffer_text(&shown));
@@ -68,19 +66,21 @@ static void write_endpoint(const struct draft *draft, const struct endpoint *end
     buffer_fini(&shown);
 }
 
-bool draft_compile_endpoint(const struct draft *draft)
+bool target_compile_endpoint(struct target_draft *draft)
 {
-    const char *api = section_has(draft->section, "body") ? "raw" : NULL;
-    if (!section_has(draft->section, "url"))
+    const char *api = NULL;
+    if (key_is_set(draft->section, KEY_TARGET_BODY))
+        api = target_body_template_api()->name;
+    if (!key_is_set(draft->section, KEY_TARGET_URL))
         return REFUSE(draft->section, NULL, "which server? Give --url, or `url` under `target`");
     struct buffer url = {0};
     struct endpoint endpoint = {0};
     struct error problem;
-    bool valid = section_choice(draft->section, "api", agent_api_names(), &api) &&
-                 read_secret_url(draft, "url", &url) &&
+    bool valid = key_read_text(draft->section, KEY_TARGET_API, &api) &&
+                 read_and_mask_url(draft, KEY_TARGET_URL, &url) &&
                  (endpoint_init(&endpoint, buffer_text(&url), api,
                                 field_flag(draft->target, "stream"), &problem) ||
-                  REFUSE(draft->section, "url", "%s", problem.text));
+                  REFUSE_KEY(draft->section, KEY_TARGET_URL, "%s", problem.text));
     if (valid)
         write_endpoint(draft, &endpoint);
     endpoint_fini(&endpoint);
@@ -88,18 +88,18 @@ bool draft_compile_endpoint(const struct draft *draft)
     return valid;
 }
 
-bool draft_compile_key(const struct draft *draft)
+bool target_compile_api_key(const struct target_draft *draft)
 {
     const char *variable = NULL;
-    if (!section_text(draft->section, "api_key_env", &variable))
+    if (!key_read_text(draft->section, KEY_TARGET_API_KEY_ENV, &variable))
         return false;
-    struct buffer key = {0};
+    struct buffer api_key = {0};
     struct error problem;
-    bool found = !variable || secrets_read_variable(draft_secret_place(draft, "api_key_env"),
-                                                    variable, &key, &problem);
-    field_set_text(draft->access, "key", buffer_text(&key));
-    buffer_fini(&key);
-    return found || REFUSE(draft->section, "api_key_env", "%s", problem.text);
+    struct secret_place place = target_secret_place(draft, KEY_TARGET_API_KEY_ENV);
+    bool found = !variable || secrets_read_variable(place, variable, &api_key, &problem);
+    field_set_text(draft->access, "key", buffer_text(&api_key));
+    buffer_fini(&api_key);
+    return found || REFUSE_KEY(draft->section, KEY_TARGET_API_KEY_ENV, "%s", problem.text);
 }
 
 static bool is_header_name(const char *name)
@@ -111,8 +111,8 @@ static bool is_header_name(const char *name)
     return name[0];
 }
 
-static bool write_header(const struct draft *draft, const struct section *headers, const char *name,
-                         struct buffer *line)
+static bool write_header(const struct target_draft *draft, const struct section *headers,
+                         const char *name, struct buffer *line)
 {
     const char *value = "";
     struct error problem;
@@ -126,16 +126,16 @@ static bool write_header(const struct draft *draft, const struct section *header
         return false;
     if (strpbrk(value, "\r\n"))
         return REFUSE(headers, name, "a header cannot hold a line break");
-    if (!secrets_expand(draft_secret_place(draft, "headers"), value, line, &problem))
+    if (!secrets_expand(target_secret_place(draft, KEY_TARGET_HEADERS), value, line, &problem))
         return REFUSE(headers, name, "%s", problem.text);
-    /* As text, so that a key made of digits is masked like any other. */
+    /* Written back as text, so that a secret made of digits is masked like any other. */
     field_set_text(headers->value, name, value);
     return true;
 }
 
-bool draft_compile_headers(const struct draft *draft)
+bool target_compile_headers(const struct target_draft *draft)
 {
-    struct section headers = section_at(draft->section, "headers");
+    struct section headers = key_section(draft->section, KEY_TARGET_HEADERS);
     if (headers.value && !json_is_object(headers.value))
         return REFUSE(&headers, NULL, "expected `Name: value` pairs");
     json_t *lines = json_array();
@@ -154,36 +154,38 @@ bool draft_compile_headers(const struct draft *draft)
     return true;
 }
 
-bool draft_compile_side_url(const struct draft *draft, const char *key)
+bool target_compile_optional_url(const struct target_draft *draft, enum spec_key key)
 {
-    if (!section_has(draft->section, key))
+    if (!key_is_set(draft->section, key))
         return true;
     struct buffer url = {0};
-    bool valid = read_secret_url(draft, key, &url);
+    bool valid = read_and_mask_url(draft, key, &url);
     const char *text = buffer_text(&url);
-    const char *scheme = strstr(text, "://") ? "" : "http://";
-    if (valid && !scheme[0] && !text_starts_with(text, "http://") &&
+    bool has_scheme = strstr(text, "://") != NULL;
+    if (valid && has_scheme && !text_starts_with(text, "http://") &&
         !text_starts_with(text, "https://"))
-        valid = REFUSE(draft->section, key, "the URL must start with http:// or https://");
-    json_object_set_new(draft->access, key, json_sprintf("%s%s", scheme, text));
+        valid = REFUSE_KEY(draft->section, key, "the URL must start with http:// or https://");
+    json_object_set_new(draft->access, key_name(key),
+                        json_sprintf("%s%s", has_scheme ? "" : "http://", text));
     buffer_fini(&url);
     return valid;
 }
 
-bool draft_compile_certificates(const struct draft *draft)
+bool target_compile_certificates(const struct target_draft *draft)
 {
-    if (!section_has(draft->section, "ca_file"))
+    if (!key_is_set(draft->section, KEY_TARGET_CA_FILE))
         return true;
-    const char *path = field_text(draft->section->value, "ca_file");
+    const char *path = field_text(draft->section->value, key_name(KEY_TARGET_CA_FILE));
     struct buffer text = {0};
-    bool valid = section_read_file(draft->section, "ca_file", MAX_SPEC_BYTES, &text);
+    bool valid =
+        section_read_file(draft->section, key_name(KEY_TARGET_CA_FILE), MAX_SPEC_BYTES, &text);
     if (valid && strstr(buffer_text(&text), "PRIVATE KEY-----"))
-        valid = REFUSE(draft->section, "ca_file",
-                       "%s holds a private key, and would go to every agent; "
-                       "give the certificate alone",
-                       path);
+        valid = REFUSE_KEY(draft->section, KEY_TARGET_CA_FILE,
+                           "%s holds a private key, and would go to every agent; "
+                           "give the certificate alone",
+                           path);
     if (valid && !strstr(buffer_text(&text), "-----BEGIN CERTIFICATE-----"))
-        valid = REFUSE(draft->section, "ca_file", "%s holds no PEM certificate", path);
+        valid = REFUSE_KEY(draft->section, KEY_TARGET_CA_FILE, "%s holds no PEM certificate", path);
     field_set_text(draft->access, "certificates", buffer_text(&text));
     buffer_fini(&text);
     return valid;

@@ -5,6 +5,7 @@
 
 #include "common/json_fields.h"
 #include "common/text.h"
+#include "coordinator/spec/json_reader.h"
 #include "coordinator/spec/yaml_reader.h"
 
 void document_init(struct document *document)
@@ -80,6 +81,7 @@ void document_forget_origins_within(struct document *document, const char *path)
 
 const char *document_where(const struct document *document, const char *path)
 {
+    /* Tries "load.stages[0].rate", "load.stages[0]", "load.stages", "load" and "". */
     for (size_t length = strlen(path) + 1; length-- > 0;) {
         if (length > 0 && path[length] && path[length] != '.' && path[length] != '[')
             continue;
@@ -88,6 +90,11 @@ const char *document_where(const struct document *document, const char *path)
             return field_text(origin, "where");
     }
     return "";
+}
+
+bool document_is_from_flag(const struct document *document, const char *path)
+{
+    return text_starts_with(document_where(document, path), "--");
 }
 
 void document_key_path(char path[PATH_BYTES], const char *parent, const char *key)
@@ -102,93 +109,25 @@ void document_item_path(char path[PATH_BYTES], const char *parent, size_t index)
 
 json_t *document_plain_scalar(const char *text)
 {
-    static const char *const nulls[] = {"", "~", "null", "Null", "NULL", NULL};
-    static const char *const truths[] = {"true", "True", "TRUE", NULL};
-    static const char *const falsehoods[] = {"false", "False", "FALSE", NULL};
-    if (text_index(nulls, text) >= 0)
+    static const char *const null_words[] = {"", "~", "null", "Null", "NULL", NULL};
+    static const char *const true_words[] = {"true", "True", "TRUE", NULL};
+    static const char *const false_words[] = {"false", "False", "FALSE", NULL};
+    if (text_index(null_words, text) >= 0)
         return json_null();
-    if (text_index(truths, text) >= 0 || text_index(falsehoods, text) >= 0)
-        return json_boolean(text_index(truths, text) >= 0);
-    /* YAML also writes 0.5 as .5 */
-    char spelled[NAME_BYTES];
-    snprintf(spelled, sizeof spelled, "%s%s", text[0] == '.' ? "0" : "", text);
+    if (text_index(true_words, text) >= 0 || text_index(false_words, text) >= 0)
+        return json_boolean(text_index(true_words, text) >= 0);
+    /* YAML allows .5 for 0.5, and JSON does not. */
+    char as_json[NAME_BYTES];
+    snprintf(as_json, sizeof as_json, "%s%s", text[0] == '.' ? "0" : "", text);
     json_t *number =
-        strlen(text) + 2 < sizeof spelled ? json_loads(spelled, JSON_DECODE_ANY, NULL) : NULL;
+        strlen(text) + 2 < sizeof as_json ? json_loads(as_json, JSON_DECODE_ANY, NULL) : NULL;
     if (json_is_number(number))
         return number;
     json_decref(number);
     return json_string(text);
 }
 
-/* jansson keeps keys in the order written but not their lines, so the text is walked beside the
- * tree: the next string that a colon follows is always the next key. */
-struct key_finder {
-    struct document *document;
-    const char *name;
-    const char *at;
-    size_t line;
-};
-
-static void find_next_key(struct key_finder *finder)
-{
-    while (*finder->at) {
-        char byte = *finder->at++;
-        finder->line += byte == '\n';
-        if (byte != '"')
-            continue;
-        while (*finder->at != '"')
-            finder->at += *finder->at == '\\' ? 2 : 1;
-        finder->at++;
-        if (finder->at[strspn(finder->at, " \t\n")] == ':')
-            return;
-    }
-}
-
-static bool note_lines(struct key_finder *finder, json_t *value, const char *path, int depth)
-{
-    char inner[PATH_BYTES];
-    char where[sizeof(struct error)];
-    const char *key = NULL;
-    size_t index = 0;
-    json_t *member = NULL;
-    json_object_foreach (value, key, member) {
-        find_next_key(finder);
-        document_key_path(inner, path, key);
-        snprintf(where, sizeof where, "%s:%zu", finder->name, finder->line);
-        document_note_origin(finder->document, inner, where, NULL);
-        if (!note_lines(finder, member, inner, depth + 1))
-            return false;
-    }
-    json_array_foreach (value, index, member) {
-        document_item_path(inner, path, index);
-        if (!note_lines(finder, member, inner, depth + 1))
-            return false;
-    }
-    return depth <= MAX_SPEC_DEPTH;
-}
-
-static json_t *read_json(struct document *document, const char *name, const char *text,
-                         struct error *error)
-{
-    json_error_t problem;
-    json_t *root = json_loads(text, JSON_REJECT_DUPLICATES, &problem);
-    struct key_finder finder = {document, name, text, 1};
-    if (!root) {
-        /* What jansson quotes may be a key in a header, unless it is a repeated name. */
-        char *quote = strstr(problem.text, " near ");
-        if (quote && json_error_code(&problem) != json_error_duplicate_key)
-            *quote = '\0';
-        error_set(error, "%s:%d: %s", name, problem.line, problem.text);
-    } else if (!note_lines(&finder, root, "", 0)) {
-        error_set(error, "%s:%zu: nested deeper than the limit of %d", name, finder.line,
-                  MAX_SPEC_DEPTH);
-        json_decref(root);
-        return NULL;
-    }
-    return root;
-}
-
-/* YAML's own braces differ from JSON's in leaving the first key unquoted. */
+/* A YAML mapping may also open with a brace, but then its first key has no quotes. */
 static bool looks_like_json(const char *text)
 {
     text += strspn(text, " \t\n");
@@ -199,7 +138,7 @@ static json_t *parse(struct document *document, const char *name, struct span te
                      struct error *error)
 {
     if (looks_like_json(text.data))
-        return read_json(document, name, text.data, error);
+        return json_reader_read(document, name, text.data, error);
     return yaml_reader_read(document, name, text, error);
 }
 

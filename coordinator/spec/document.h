@@ -11,21 +11,23 @@ enum {
     MAX_SPEC_BYTES = 4 * 1024 * 1024,
     MAX_SPEC_DEPTH = 32,
     PATH_BYTES = 192,
+    WHERE_BYTES = 1024, /* for "file:line" */
 };
 
+/* The value of an environment variable that a spec refers to. */
 struct variable {
     const char *value; /* NULL on failure */
-    bool is_borrowed;  /* it is not the author's, who must learn nothing of it */
+    bool is_borrowed;  /* `serve` supplied it, and the spec's author must not learn it */
 };
 
-/* For a variable that `key` of `target`, as written, refers to. */
+/* Finds the variable `name`, which the value of `key` in `target` refers to. */
 typedef struct variable variable_lookup(const void *owner, const json_t *target, const char *key,
                                         const char *name, struct error *error);
 
 struct document {
     json_t *root;    /* an object */
     json_t *origins; /* path -> {"where": "file:line" or a flag, "text": a scalar as written} */
-    struct buffer folder; /* that the spec's relative paths start from, with its slash */
+    struct buffer folder; /* where the spec's relative paths start; it ends with a slash */
 
     /* With these set, compiling reads neither the disk nor the environment. */
     json_t *files; /* path as written -> text */
@@ -41,21 +43,24 @@ void document_fini(struct document *document);
 bool document_read(struct document *document, struct text_file *file, struct error *error);
 bool document_read_path(struct document *document, const char *path, struct error *error);
 
-/* `text` may be NULL. */
+/* `where` is "file:line" or a flag. `text` is a scalar as it was written, or NULL. */
 void document_note_origin(struct document *document, const char *path, const char *where,
                           const char *text);
 
-/* For a value that is copied from one path to another, so that its numbers read as written. */
+/* Call it when a value is copied to another path, so that a number such as 3.10 still reads there
+ * as it was written. */
 void document_copy_spellings(struct document *document, json_t *value, const char *from,
                              const char *to);
 
-/* For a mapping or a list that is replaced, whose members would otherwise be read as they were
- * first written. */
+/* Call it when a mapping or a list is replaced, or the new members would be read with the old ones'
+ * spellings. */
 void document_forget_origins_within(struct document *document, const char *path);
 
 /* Where the value was written, or else the nearest value around it; "" if nowhere. */
 const char *document_where(const struct document *document, const char *path);
+bool document_is_from_flag(const struct document *document, const char *path);
 
+/* The path of a mapping's key, and of a list's item. */
 void document_key_path(char path[PATH_BYTES], const char *parent, const char *key);
 void document_item_path(char path[PATH_BYTES], const char *parent, size_t index);
 

@@ -7,224 +7,251 @@
 #include "common/memory.h"
 #include "common/text.h"
 
-const struct option_rule SPEC_FLAGS[] = {
-    {"--url", "URL", "the server: a host, a base URL or a full endpoint", "target.url", false},
-    {"--api", "API", "chat, completions, responses, anthropic, gemini, ollama or raw", "target.api",
-     false},
-    {"--model", "NAME", "the model (default: the one that the server lists)", "target.model",
-     false},
-    {"--api-key-env", "VAR", "the environment variable that holds the key", "target.api_key_env",
-     false},
-    {"--header", "'NAME: VALUE'", "an extra header; ${VAR} is read as a key", "target.headers",
-     true},
-    {"--extra-body", "JSON", "merged into each request; null removes a field", "target.extra_body",
-     false},
-    {"--body", "JSON", "for the raw API: the request, with \"{{prompt}}\" in it", "target.body",
-     false},
-    {"--timeout", "TIME", "for a whole request (default 120s)", "target.timeout", false},
-    {"--connection", "MODE", "reuse (default) or fresh", "target.connection", false},
-    {"--prompt", "TEXT", "send this text", "prompt.text", false},
-    {"--prompt-file", "FILE", "send the prompts of a text, CSV or JSON file", "prompt.file", false},
-    {"--prompt-tokens", "N", "send random words of this length (default 512)", "prompt.tokens",
-     false},
-    {"--cache", "MODE", "what may hit the cache: prefix (default), none or full", "prompt.cache",
-     false},
-    {"--turns", "N", "requests in each conversation", "prompt.turns", false},
-    {"--output-tokens", "N", "the longest answer (default 256)", "output.tokens", false},
-    {"--concurrency", "N", "users in a closed loop; with --rate, a cap", "load.concurrency", false},
-    {"--rate", "N", "requests a second, in an open loop", "load.rate", false},
-    {"--arrival", "PATTERN", "poisson (default), constant or gamma", "load.arrival", false},
-    {"--trace", "FILE", "replay the arrivals and lengths of a trace", "load.trace", false},
-    {"--speed", "N", "replay it this many times as fast", "load.speed", false},
-    {"--duration", "TIME", "how long to measure", "load.duration", false},
-    {"--requests", "N", "how many requests to measure", "load.requests", false},
-    {"--warmup", "TIME|N", "unmeasured load first: a time with a unit, or a count", "load.warmup",
-     false},
-    {"--per", "SCOPE", "the load is that of the fleet (default) or of each region", "load.per",
-     false},
-    {"--slo", "RULE", "such as 'ttft p95 < 800ms'; exit status 3 if missed", "slo", true},
-    {"--name", "NAME", "the run's name", "name", false},
-    {"--seed", "N", "fixes arrival times and lengths (default 1)", "seed", false},
-    {"--shared", NULL, "do not wait for other runs on the same agents", "shared", false},
-    {0},
+struct option_rule SPEC_FLAGS[KEY_COUNT];
+struct option_rule ONCE_FLAGS[KEY_COUNT];
+struct option_rule RECURRING_FLAGS[KEY_COUNT];
+
+static struct option_rule *const RULES_OF_GROUP[FLAG_GROUP_COUNT] = {
+    [FLAG_GROUP_RUN] = SPEC_FLAGS,
+    [FLAG_GROUP_ONCE] = ONCE_FLAGS,
+    [FLAG_GROUP_RECURRING] = RECURRING_FLAGS,
 };
 
-const struct option_rule ONCE_FLAGS[] = {
-    {"--at", "TIME", "run once, at '2026-03-01 21:00', at 21:00 or in 2h", "schedule.at", false},
-    {"--timezone", "ZONE", "of the times given, such as Europe/Madrid (default UTC)",
-     "schedule.timezone", false},
-    {0},
+struct key_list {
+    enum spec_key keys[KEY_COUNT];
+    size_t count;
 };
 
-const struct option_rule RECURRING_FLAGS[] = {
-    {"--cron", "LINE", "such as '0 9-17 * * mon-fri' or @hourly", "schedule.cron", false},
-    {"--every", "TIME", "such as 15m", "schedule.every", false},
-    {"--jitter", "TIME", "start each run up to this much later", "schedule.jitter", false},
-    {"--until", "TIME", "a last date, or a distance such as 7d", "schedule.until", false},
-    {"--deadline", "TIME", "how late a run may still start (default 10m)", "schedule.deadline",
-     false},
-    {0},
-};
-
-/* A flag for one key of a group replaces whichever of them the file has. */
-static const struct {
-    const char *section;
-    const char *keys[4];
-} RIVALS[] = {
-    {"prompt", {"tokens", "text", "file", NULL}},
-    {"load", {"duration", "requests", NULL}},
-    {"schedule", {"cron", "every", "at", NULL}},
-};
-
-/* A mapping that a flag writes into. */
-struct destination {
-    struct document *document;
-    json_t *object;
-    const char *path;
-};
-
-static void put(const struct destination *destination, const char *key, json_t *value,
-                const char *flag, const char *text)
+static void add_flags_after(struct key_list *list, enum flag_group group, enum spec_key previous)
 {
-    char path[PATH_BYTES];
-    document_key_path(path, destination->path, key);
-    json_object_set_new(destination->object, key, value);
-    document_forget_origins_within(destination->document, path);
-    document_note_origin(destination->document, path, flag, text);
-}
-
-static void remove_rivals(const struct destination *destination, const char *key)
-{
-    for (size_t i = 0; i < ARRAY_LENGTH(RIVALS); i++) {
-        if (!text_equals(RIVALS[i].section, destination->path) ||
-            text_index(RIVALS[i].keys, key) < 0)
-            continue;
-        for (const char *const *rival = RIVALS[i].keys; *rival; rival++) {
-            char path[PATH_BYTES];
-            document_key_path(path, destination->path, *rival);
-            if (!text_starts_with(document_where(destination->document, path), "--"))
-                json_object_del(destination->object, *rival);
+    for (enum spec_key key = FIRST_KEY; key < KEY_COUNT; key++) {
+        const struct key_flag *flag = &key_definition(key)->flag;
+        if (flag->name && flag->group == group && flag->listed_after == previous) {
+            list->keys[list->count++] = key;
+            add_flags_after(list, group, key);
         }
     }
 }
 
-static bool put_header(const struct destination *target, const char *line, struct error *error)
+/* In the order of --help, which is also the order in which they are written into a spec. */
+static struct key_list keys_with_flags(enum flag_group group)
 {
-    char path[PATH_BYTES];
-    document_key_path(path, target->path, "headers");
-    struct destination headers = {target->document, field_object(target->object, "headers"), path};
+    struct key_list list = {0};
+    add_flags_after(&list, group, KEY_NONE);
+    return list;
+}
+
+static struct option_rule rule_for(enum spec_key key)
+{
+    static struct buffer help_texts[KEY_COUNT];
+    const struct key_definition *definition = key_definition(key);
+    buffer_clear(&help_texts[key]);
+    key_append_help(&help_texts[key], key);
+    return (struct option_rule){
+        .flag = definition->flag.name,
+        .value_name = definition->flag.value_name,
+        .help = buffer_text(&help_texts[key]),
+        .repeats = definition->type == TYPE_TEXT_LIST || definition->type == TYPE_HEADERS,
+    };
+}
+
+void spec_flags_init(void)
+{
+    for (enum flag_group group = 0; group < FLAG_GROUP_COUNT; group++) {
+        struct key_list list = keys_with_flags(group);
+        for (size_t i = 0; i < list.count; i++)
+            RULES_OF_GROUP[group][i] = rule_for(list.keys[i]);
+    }
+}
+
+enum spec_key spec_flags_key_of(const struct option_rule *rule)
+{
+    for (enum flag_group group = 0; group < FLAG_GROUP_COUNT; group++) {
+        struct key_list list = keys_with_flags(group);
+        for (size_t i = 0; i < list.count; i++) {
+            if (rule == &RULES_OF_GROUP[group][i])
+                return list.keys[i];
+        }
+    }
+    return KEY_NONE;
+}
+
+/* One flag as it was given. */
+struct assignment {
+    enum spec_key key;
+    const char *flag;
+    const json_t *texts; /* one for each time that it was given */
+};
+
+/* `text` is the value as it was typed, or NULL. */
+static void put(const struct section *mapping, const char *name, json_t *value, const char *flag,
+                const char *text)
+{
+    struct section place = section_at(mapping, name);
+    json_object_set_new(mapping->value, name, value);
+    document_forget_origins_within(mapping->document, place.path);
+    document_note_origin(mapping->document, place.path, flag, text);
+}
+
+/* The mapping under `name`, which is made if it is not there. */
+static struct section open_mapping(const struct section *parent, const char *name)
+{
+    field_object(parent->value, name);
+    return section_at(parent, name);
+}
+
+/* Names of headers have no case, so "x-team" replaces "X-Team". */
+static bool put_header(const struct section *headers, const char *flag, const char *line)
+{
     const char *colon = strchr(line, ':');
     if (!colon)
-        return FAIL(error, "--header: expected 'Name: value'");
+        return FAIL(headers->error, "%s: expected 'Name: value'", flag);
     char *name = memory_checked(strndup(line, (size_t)(colon - line)));
-    const char *key = NULL;
+    const char *old_name = NULL;
     void *next = NULL;
-    json_t *value = NULL;
-    json_object_foreach_safe(headers.object, next, key, value)
+    json_t *old_value = NULL;
+    json_object_foreach_safe(headers->value, next, old_name, old_value)
     {
-        if (strcasecmp(key, name) == 0)
-            json_object_del(headers.object, key);
+        if (strcasecmp(old_name, name) == 0)
+            json_object_del(headers->value, old_name);
     }
-    put(&headers, name, json_string(colon + 1 + strspn(colon + 1, " ")), "--header", NULL);
+    put(headers, name, json_string(colon + 1 + strspn(colon + 1, " ")), flag, NULL);
     free(name);
     return true;
 }
 
-static bool put_json(const struct destination *destination, const char *key, const char *flag,
-                     const char *text, struct error *error)
+static bool put_headers(const struct section *mapping, const struct assignment *assignment)
 {
-    json_error_t problem;
-    json_t *value = json_loads(text, JSON_REJECT_DUPLICATES, &problem);
-    if (!value)
-        return FAIL(error, "%s: not valid JSON, at character %d", flag, problem.position);
-    put(destination, key, value, flag, NULL);
-    return true;
-}
-
-static void put_list(const struct destination *destination, const char *key, const char *flag,
-                     const json_t *texts)
-{
-    put(destination, key, json_deep_copy(texts), flag, NULL);
-    for (size_t i = 0; i < json_array_size(texts); i++) {
-        char path[PATH_BYTES];
-        document_item_path(path, key, i);
-        document_note_origin(destination->document, path, flag, NULL);
-    }
-}
-
-static bool put_flag(const struct destination *destination, const char *key,
-                     const struct option_rule *rule, const json_t *texts, struct error *error)
-{
-    const char *text = json_string_value(json_array_get(texts, 0));
-    if (text_equals(key, "headers")) {
-        for (size_t i = 0; i < json_array_size(texts); i++) {
-            if (!put_header(destination, json_string_value(json_array_get(texts, i)), error))
-                return false;
-        }
-        return true;
-    }
-    if (!rule->value_name) {
-        put(destination, key, json_true(), rule->flag, NULL);
-        return true;
-    }
-    if (text_equals(rule->value_name, "JSON"))
-        return put_json(destination, key, rule->flag, text, error);
-    if (rule->repeats) {
-        put_list(destination, key, rule->flag, texts);
-        return true;
-    }
-    json_t *value = document_plain_scalar(text);
-    if (!json_is_number(value)) {
-        json_decref(value);
-        value = json_string(text);
-    }
-    remove_rivals(destination, key);
-    put(destination, key, value, rule->flag, text);
-    return true;
-}
-
-static bool put_in_each_target(struct document *document, const char *key,
-                               const struct option_rule *rule, const json_t *texts,
-                               struct error *error)
-{
-    size_t i = 0;
-    json_t *target = NULL;
-    json_array_foreach (json_object_get(document->root, "targets"), i, target) {
-        char path[PATH_BYTES];
-        document_item_path(path, "targets", i);
-        struct destination destination = {document, target, path};
-        if (json_is_object(target) && !put_flag(&destination, key, rule, texts, error))
+    struct section headers = open_mapping(mapping, key_name(assignment->key));
+    for (size_t i = 0; i < json_array_size(assignment->texts); i++) {
+        const char *line = json_string_value(json_array_get(assignment->texts, i));
+        if (!put_header(&headers, assignment->flag, line))
             return false;
     }
     return true;
 }
 
-static bool apply(struct document *document, const struct option_rule *rule, const json_t *texts,
-                  struct error *error)
+static const char *only_text(const struct assignment *assignment)
 {
-    const char *dot = strchr(rule->spec_key, '.');
-    if (!dot)
-        return put_flag(&(struct destination){document, document->root, ""}, rule->spec_key, rule,
-                        texts, error);
-    char section[NAME_BYTES] = "";
-    memcpy(section, rule->spec_key, (size_t)(dot - rule->spec_key));
-    if (text_equals(section, "target") && field_is_set(document->root, "targets"))
-        return put_in_each_target(document, dot + 1, rule, texts, error);
-    /* A section of the wrong type is left for the reader to report. */
-    if (field_is_set(document->root, section) &&
-        !json_is_object(json_object_get(document->root, section)))
+    return json_string_value(json_array_get(assignment->texts, 0));
+}
+
+static bool put_json(const struct section *mapping, const struct assignment *assignment)
+{
+    json_error_t problem;
+    json_t *value = json_loads(only_text(assignment), JSON_REJECT_DUPLICATES, &problem);
+    if (!value)
+        return FAIL(mapping->error, "%s: not valid JSON, at character %d", assignment->flag,
+                    problem.position);
+    put(mapping, key_name(assignment->key), value, assignment->flag, NULL);
+    return true;
+}
+
+static void put_list(const struct section *mapping, const struct assignment *assignment)
+{
+    put(mapping, key_name(assignment->key), json_deep_copy(assignment->texts), assignment->flag,
+        NULL);
+    struct section list = key_section(mapping, assignment->key);
+    for (size_t i = 0; i < json_array_size(list.value); i++) {
+        struct section item = section_item(&list, i);
+        document_note_origin(mapping->document, item.path, assignment->flag, NULL);
+    }
+}
+
+static void remove_unless_from_flag(const struct section *mapping, enum spec_key key)
+{
+    struct section place = key_section(mapping, key);
+    if (!document_is_from_flag(mapping->document, place.path))
+        json_object_del(mapping->value, key_name(key));
+}
+
+/* A flag replaces whichever of its alternatives the file has, so --requests drops `duration`. An
+ * alternative that has no flag, or that another flag gave, stays for the compiler to refuse. */
+static void remove_alternatives(const struct section *mapping, enum spec_key key)
+{
+    for (enum spec_key other = FIRST_KEY; other < KEY_COUNT; other++) {
+        if (key_is_alternative_to(other, key) && key_definition(other)->flag.name) {
+            remove_unless_from_flag(mapping, other);
+            remove_unless_from_flag(mapping, key);
+        }
+    }
+}
+
+static void put_scalar(const struct section *mapping, const struct assignment *assignment)
+{
+    const char *text = only_text(assignment);
+    json_t *value = document_plain_scalar(text);
+    if (!json_is_number(value)) {
+        json_decref(value);
+        value = json_string(text);
+    }
+    remove_alternatives(mapping, assignment->key);
+    put(mapping, key_name(assignment->key), value, assignment->flag, text);
+}
+
+static bool put_value(const struct section *mapping, const struct assignment *assignment)
+{
+    const struct key_definition *definition = key_definition(assignment->key);
+    if (definition->type == TYPE_HEADERS)
+        return put_headers(mapping, assignment);
+    if (definition->type == TYPE_JSON)
+        return put_json(mapping, assignment);
+    if (definition->type == TYPE_TEXT_LIST)
+        put_list(mapping, assignment);
+    else if (definition->flag.value_name)
+        put_scalar(mapping, assignment);
+    else
+        put(mapping, definition->name, json_true(), assignment->flag, NULL);
+    return true;
+}
+
+/* The key directly under `ancestor` that `key` is, or stands somewhere under. */
+static enum spec_key step_towards(enum spec_key key, enum spec_key ancestor)
+{
+    while (key_definition(key)->parent != ancestor)
+        key = key_definition(key)->parent;
+    return key;
+}
+
+static bool assign_within(const struct section *mapping, enum spec_key mapping_key,
+                          const struct assignment *assignment);
+
+static bool assign_in_each_target(const struct section *root, const struct assignment *assignment)
+{
+    struct section targets = key_section(root, KEY_TARGETS);
+    for (size_t i = 0; i < json_array_size(targets.value); i++) {
+        struct section target = section_item(&targets, i);
+        if (json_is_object(target.value) && !assign_within(&target, KEY_TARGET, assignment))
+            return false;
+    }
+    return true;
+}
+
+/* Goes down from the value of `mapping_key` to the flag's key, and makes mappings on the way. */
+static bool assign_within(const struct section *mapping, enum spec_key mapping_key,
+                          const struct assignment *assignment)
+{
+    enum spec_key next = step_towards(assignment->key, mapping_key);
+    if (next == assignment->key)
+        return put_value(mapping, assignment);
+    if (next == KEY_TARGET && key_is_set(mapping, KEY_TARGETS))
+        return assign_in_each_target(mapping, assignment);
+    /* A section of the wrong type is left for the compiler to report. */
+    if (key_is_set(mapping, next) && !json_is_object(key_section(mapping, next).value))
         return true;
-    struct destination destination = {document, field_object(document->root, section), section};
-    return put_flag(&destination, dot + 1, rule, texts, error);
+    struct section inner = open_mapping(mapping, key_name(next));
+    return assign_within(&inner, next, assignment);
 }
 
 bool spec_flags_apply(struct document *document, const struct options *options, struct error *error)
 {
-    static const struct option_rule *const tables[] = {SPEC_FLAGS, ONCE_FLAGS, RECURRING_FLAGS};
-    for (size_t i = 0; i < ARRAY_LENGTH(tables); i++) {
-        for (const struct option_rule *rule = tables[i]; rule->flag; rule++) {
-            const json_t *texts = options_all(options, rule->flag);
-            if (texts && !apply(document, rule, texts, error))
+    struct section root = section_root(document, error);
+    for (enum flag_group group = 0; group < FLAG_GROUP_COUNT; group++) {
+        struct key_list list = keys_with_flags(group);
+        for (size_t i = 0; i < list.count; i++) {
+            const char *flag = key_definition(list.keys[i])->flag.name;
+            struct assignment assignment = {list.keys[i], flag, options_all(options, flag)};
+            if (assignment.texts && !assign_within(&root, KEY_ROOT, &assignment))
                 return false;
         }
     }

@@ -1,12 +1,21 @@
-/* coordinator/spec/flags.h: the flags that stand for keys of the spec, and win over them. */
+/* coordinator/spec/flags.h: the command-line flags that set keys of a spec, as key_table.h defines
+ * them. A flag overrides what the spec file says. */
 #pragma once
 
 #include "common/input/options.h"
-#include "coordinator/spec/document.h"
+#include "coordinator/spec/keys.h"
 
-extern const struct option_rule SPEC_FLAGS[];
-extern const struct option_rule ONCE_FLAGS[]; /* --at and --timezone */
-extern const struct option_rule RECURRING_FLAGS[];
+/* One table for each `enum flag_group`. They are empty until spec_flags_init. */
+extern struct option_rule SPEC_FLAGS[];
+extern struct option_rule ONCE_FLAGS[];
+extern struct option_rule RECURRING_FLAGS[];
 
+/* Call it before a command line is parsed, and before any thread is started. */
+void spec_flags_init(void);
+
+/* The key that a rule of those tables sets; KEY_NONE for any other rule. */
+enum spec_key spec_flags_key_of(const struct option_rule *rule);
+
+/* Writes the value of each such flag that was given into the document. */
 bool spec_flags_apply(struct document *document, const struct options *options,
                       struct error *error);

@@ -10,6 +10,7 @@
 #include "common/json_fields.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "coordinator/spec/keys.h"
 
 /* Masking anything shorter would garble messages and protect nothing. */
 enum {
@@ -20,7 +21,7 @@ static const char MASK[] = "***";
 static const char SCHEME_CHARACTERS[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz-";
 
 /* Longest first, so that a secret that holds another is masked whole. */
-static void insert(json_t *secrets, struct span secret)
+static void insert_by_length(json_t *secrets, struct span secret)
 {
     size_t at = 0;
     while (json_string_length(json_array_get(secrets, at)) > secret.length)
@@ -29,15 +30,15 @@ static void insert(json_t *secrets, struct span secret)
         json_array_insert_new(secrets, at, json_stringn(secret.data, secret.length));
 }
 
-/* Also as JSON from some servers spells it, with its slashes escaped. */
-static void note(json_t *secrets, struct span secret)
+/* Also adds it with its slashes escaped, which is how some servers write it in JSON. */
+static void add_secret(json_t *secrets, struct span secret)
 {
     struct buffer escaped = {0};
     buffer_append(&escaped, secret.data, secret.length);
     text_replace(&escaped, "/", "\\/");
-    insert(secrets, secret);
+    insert_by_length(secrets, secret);
     if (escaped.length != secret.length)
-        insert(secrets, buffer_span(&escaped));
+        insert_by_length(secrets, buffer_span(&escaped));
     buffer_fini(&escaped);
 }
 
@@ -50,7 +51,7 @@ static bool is_variable_name(const char *name)
     return name[0] && !isdigit((unsigned char)name[0]);
 }
 
-/* Some keys are valid names, but they are long and of mixed case. */
+/* Some API keys are valid names of variables, but unlike real names they are long and mixed. */
 bool secrets_is_safe_name(const char *name)
 {
     bool may_be_a_key = strlen(name) >= 20 && strpbrk(name, "abcdefghijklmnopqrstuvwxyz") &&
@@ -63,8 +64,10 @@ static struct variable look_up(struct secret_place place, const char *name, stru
     const struct document *document = place.document;
     if (document->look_up)
         return document->look_up(document->lookup_owner, place.target, place.key, name, error);
-    error_set(error, "the environment variable %s is not set", name);
-    return (struct variable){getenv(name), false};
+    const char *value = getenv(name);
+    if (!value)
+        error_set(error, "the environment variable %s is not set", name);
+    return (struct variable){.value = value};
 }
 
 bool secrets_read_variable(struct secret_place place, const char *name, struct buffer *value,
@@ -89,7 +92,7 @@ bool secrets_read_variable(struct secret_place place, const char *name, struct b
                         name);
     }
     buffer_append(value, secret.data, secret.length);
-    note(variable.is_borrowed ? place.borrowed : place.secrets, secret);
+    add_secret(variable.is_borrowed ? place.serve_secrets : place.secrets, secret);
     return true;
 }
 
@@ -112,38 +115,40 @@ bool secrets_expand(struct secret_place place, const char *text, struct buffer *
     return true;
 }
 
-static bool is_reference(struct span value)
+/* Whether the whole value is one "${VAR}". */
+static bool is_variable_reference(struct span value)
 {
     return value.length > 3 && text_starts_with(value.data, "${") &&
            strcspn(value.data, "}") == value.length - 1;
 }
 
-/* A server may echo a part of a URL with its escapes decoded. */
+/* The part is a secret in its decoded form too, since a server may echo it that way. */
 static void mask_url_part(json_t *secrets, struct span part, struct buffer *out)
 {
-    if (part.length == 0 || is_reference(part) || span_equals(part, MASK)) {
+    if (part.length == 0 || is_variable_reference(part) || span_equals(part, MASK)) {
         buffer_append(out, part.data, part.length);
         return;
     }
     char *decoded = memory_checked(curl_easy_unescape(NULL, part.data, (int)part.length, NULL));
-    note(secrets, part);
-    note(secrets, span_of(decoded));
+    add_secret(secrets, part);
+    add_secret(secrets, span_of(decoded));
     curl_free(decoded);
     buffer_append_text(out, MASK);
 }
 
-/* As it travels in a Basic authorization header. */
-static void note_encoded(json_t *secrets, struct span user_and_password)
+/* Adds them in base64, as they are sent in a Basic authorization header. */
+static void add_basic_credentials(json_t *secrets, struct span user_and_password)
 {
     char *plain = memory_checked(
         curl_easy_unescape(NULL, user_and_password.data, (int)user_and_password.length, NULL));
     unsigned char *encoded = memory_new(strlen(plain) / 3 * 4 + 5, 1);
     EVP_EncodeBlock(encoded, (const unsigned char *)plain, (int)strlen(plain));
-    note(secrets, span_of((const char *)encoded));
+    add_secret(secrets, span_of((const char *)encoded));
     free(encoded);
     curl_free(plain);
 }
 
+/* Appends any "user:password" masked, and returns the rest of the URL. */
 static const char *mask_user(json_t *secrets, const char *authority, struct buffer *out)
 {
     /* The last '@' before the query, since a pasted password may hold a '/'. */
@@ -152,24 +157,24 @@ static const char *mask_user(json_t *secrets, const char *authority, struct buff
         return authority;
     const char *colon = memchr(authority, ':', (size_t)(at - authority));
     const char *secret = colon ? colon + 1 : authority;
-    if (!is_reference((struct span){secret, (size_t)(at - secret)}))
-        note_encoded(secrets, (struct span){authority, (size_t)(at - authority)});
+    if (!is_variable_reference((struct span){secret, (size_t)(at - secret)}))
+        add_basic_credentials(secrets, (struct span){authority, (size_t)(at - authority)});
     buffer_append_text(out, colon ? "***:" : "");
     mask_url_part(secrets, (struct span){secret, (size_t)(at - secret)}, out);
     return at;
 }
 
-static bool is_sensitive(struct span name)
+static bool is_sensitive_name(struct span name)
 {
-    static const char *const signs[] = {"auth",   "key",      "token", "secret",
-                                        "cookie", "password", "sig",   "credential"};
+    static const char *const fragments[] = {"auth",   "key",      "token", "secret",
+                                            "cookie", "password", "sig",   "credential"};
     char text[NAME_BYTES];
     snprintf(text, sizeof text, "%.*s", (int)name.length, name.data);
     if (strcasestr(text, "tokens") || strcasestr(text, "token_id") ||
         strcasecmp(text, "author") == 0)
         return false;
-    for (size_t i = 0; i < ARRAY_LENGTH(signs); i++) {
-        if (strcasestr(text, signs[i]))
+    for (size_t i = 0; i < ARRAY_LENGTH(fragments); i++) {
+        if (strcasestr(text, fragments[i]))
             return true;
     }
     return false;
@@ -185,14 +190,15 @@ void secrets_mask_url(json_t *secrets, const char *url, struct buffer *out)
     for (rest += strcspn(rest, "?"); *rest;) {
         size_t length = 1 + strcspn(rest + 1, "&");
         const char *equals = memchr(rest, '=', length);
-        size_t shown = equals ? (size_t)(equals - rest) + 1 : 1;
+        size_t shown_bytes = equals ? (size_t)(equals - rest) + 1 : 1;
         if (text_starts_with(rest + 1, "api-version=") || text_starts_with(rest + 1, "alt="))
-            shown = length;
-        buffer_append(out, rest, shown);
-        /* A short value such as "chat" is hidden here, but not hunted down in other text. */
-        bool may_be_secret = length - shown >= 16 || is_sensitive((struct span){rest, shown});
-        mask_url_part(may_be_secret ? secrets : NULL, (struct span){rest + shown, length - shown},
-                      out);
+            shown_bytes = length;
+        buffer_append(out, rest, shown_bytes);
+        /* A short value such as "chat" is masked in the URL, but not wherever else it occurs. */
+        bool may_be_secret =
+            length - shown_bytes >= 16 || is_sensitive_name((struct span){rest, shown_bytes});
+        mask_url_part(may_be_secret ? secrets : NULL,
+                      (struct span){rest + shown_bytes, length - shown_bytes}, out);
         rest += length;
     }
 }
@@ -204,10 +210,11 @@ static void mask_value(json_t *secrets, json_t *value)
     const char *space = strrchr(text, ' ');
     const char *last_word = space ? space + 1 : text;
     bool has_at_most_a_scheme = !space || text + strspn(text, SCHEME_CHARACTERS) == space;
-    if ((is_reference(span_of(last_word)) && has_at_most_a_scheme) || text_starts_with(text, "{{"))
+    if ((is_variable_reference(span_of(last_word)) && has_at_most_a_scheme) ||
+        text_starts_with(text, "{{"))
         return;
-    note(secrets, span_of(text));
-    note(secrets, span_of(last_word));
+    add_secret(secrets, span_of(text));
+    add_secret(secrets, span_of(last_word));
     json_string_set(value, MASK);
 }
 
@@ -219,7 +226,7 @@ static void mask_within(json_t *secrets, json_t *value, bool sensitive)
     if (sensitive && json_is_string(value))
         mask_value(secrets, value);
     json_object_foreach (value, name, member) {
-        bool is_secret = sensitive || is_sensitive(span_of(name));
+        bool is_secret = sensitive || is_sensitive_name(span_of(name));
         if (is_secret && json_is_integer(member))
             json_object_set_new(value, name, json_string(MASK));
         else
@@ -240,7 +247,7 @@ bool secrets_expand_fields(struct secret_place place, json_t *value, struct erro
     size_t index = 0;
     json_t *member = NULL;
     bool valid = true;
-    if (json_is_string(value) && is_reference(span_of(json_string_value(value)))) {
+    if (json_is_string(value) && is_variable_reference(span_of(json_string_value(value)))) {
         struct buffer text = {0};
         valid = secrets_expand(place, json_string_value(value), &text, error);
         json_string_set(value, buffer_text(&text));
@@ -264,7 +271,7 @@ static bool url_holds_secret(const char *url)
     return holds;
 }
 
-/* They may be JSON in a text. */
+/* `value` is a mapping, or a text that holds one as JSON. */
 static bool fields_hold_secret(const json_t *value)
 {
     json_t *written = json_is_string(value) ? json_loads(json_string_value(value), 0, NULL)
@@ -279,15 +286,18 @@ static bool fields_hold_secret(const json_t *value)
 
 const char *secrets_find_written(const json_t *target)
 {
-    static const char *const urls[] = {"url", "proxy", "metrics_url"};
-    static const char *const mappings[] = {"headers", "extra_body", "body"};
-    for (size_t i = 0; i < ARRAY_LENGTH(urls); i++) {
-        if (url_holds_secret(field_text(target, urls[i])))
-            return urls[i];
+    for (enum spec_key key = FIRST_KEY; key < KEY_COUNT; key++) {
+        const struct key_definition *definition = key_definition(key);
+        if (definition->parent == KEY_TARGET && definition->type == TYPE_URL &&
+            url_holds_secret(field_text(target, definition->name)))
+            return definition->name;
     }
-    for (size_t i = 0; i < ARRAY_LENGTH(mappings); i++) {
-        if (fields_hold_secret(json_object_get(target, mappings[i])))
-            return mappings[i];
+    for (enum spec_key key = FIRST_KEY; key < KEY_COUNT; key++) {
+        const struct key_definition *definition = key_definition(key);
+        bool has_fields = definition->type == TYPE_HEADERS || definition->type == TYPE_JSON;
+        if (definition->parent == KEY_TARGET && has_fields &&
+            fields_hold_secret(json_object_get(target, definition->name)))
+            return definition->name;
     }
     return NULL;
 }

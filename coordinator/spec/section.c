@@ -15,7 +15,7 @@ struct section section_root(struct document *document, struct error *error)
     return (struct section){.document = document, .error = error, .value = document->root};
 }
 
-static struct section holding(const struct section *parent, json_t *value)
+static struct section child_with_value(const struct section *parent, json_t *value)
 {
     return (struct section){.document = parent->document,
                             .error = parent->error,
@@ -26,14 +26,14 @@ struct section section_at(const struct section *parent, const char *key)
 {
     if (!key)
         return *parent;
-    struct section section = holding(parent, json_object_get(parent->value, key));
+    struct section section = child_with_value(parent, json_object_get(parent->value, key));
     document_key_path(section.path, parent->path, key);
     return section;
 }
 
 struct section section_item(const struct section *parent, size_t index)
 {
-    struct section section = holding(parent, json_array_get(parent->value, index));
+    struct section section = child_with_value(parent, json_array_get(parent->value, index));
     document_item_path(section.path, parent->path, index);
     return section;
 }
@@ -43,21 +43,16 @@ bool section_has(const struct section *section, const char *key)
     return field_is_set(section->value, key);
 }
 
-static bool is_flag(const char *where)
-{
-    return text_starts_with(where, "--");
-}
-
 void section_blame(const struct section *section, const char *key, const char *format, ...)
 {
-    char problem[sizeof(struct error)];
+    char problem[sizeof section->error->text];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(problem, sizeof problem, format, arguments);
     va_end(arguments);
     struct section place = section_at(section, key);
     const char *where = document_where(section->document, place.path);
-    const char *path = is_flag(where) ? "" : place.path;
+    const char *path = document_is_from_flag(section->document, place.path) ? "" : place.path;
     error_set(section->error, "%s%s%s%s%s", where, where[0] ? ": " : "", path, path[0] ? ": " : "",
               problem);
 }
@@ -68,8 +63,8 @@ static void list_names(struct buffer *out, const char *const *names)
         buffer_format(out, "%s%s", i ? ", " : "", names[i]);
 }
 
-static bool refuse_name(const struct section *section, const char *key, const char *kind,
-                        const char *typed, const char *const *known)
+static bool refuse_unknown(const struct section *section, const char *key, const char *kind,
+                           const char *typed, const char *const *known)
 {
     struct buffer names = {0};
     list_names(&names, known);
@@ -87,7 +82,7 @@ bool section_expect_keys(const struct section *section, const char *const *known
     json_t *value = NULL;
     json_object_foreach (section->value, key, value) {
         if (text_index(known, key) < 0)
-            return refuse_name(section, key, "key", key, known);
+            return refuse_unknown(section, key, "key", key, known);
     }
     return true;
 }
@@ -147,7 +142,7 @@ bool section_choice(const struct section *section, const char *key, const char *
     if (!section_text(section, key, &text))
         return false;
     if (text && text_index(choices, text) < 0)
-        return refuse_name(section, key, "value", text, choices);
+        return refuse_unknown(section, key, "value", text, choices);
     if (text)
         *choice = choices[text_index(choices, text)];
     return true;
@@ -160,13 +155,14 @@ bool section_flag(const struct section *section, const char *key, bool *flag)
     const char *choice = choices[json_is_true(value)];
     if (!json_is_boolean(value) && !section_choice(section, key, choices, &choice))
         return false;
+    /* The choices alternate between false and true. */
     if (value)
         *flag = text_index(choices, choice) % 2 == 1;
     return true;
 }
 
-/* `rate:` with its number missing must not quietly turn into a closed loop. */
-static bool read_quantity(const struct section *section, const char *key, const char **text)
+/* An empty value is refused: `rate:` without its number must not quietly mean a closed loop. */
+static bool read_quantity_text(const struct section *section, const char *key, const char **text)
 {
     if (key && json_is_null(json_object_get(section->value, key)))
         return REFUSE(section, key, "it has no value");
@@ -178,7 +174,7 @@ bool section_number(const struct section *section, const char *key, double lowes
 {
     const char *text = NULL;
     struct error problem;
-    if (!read_quantity(section, key, &text))
+    if (!read_quantity_text(section, key, &text))
         return false;
     if (text && !quantity_number(text, number, &problem))
         return REFUSE(section, key, "%s", problem.text);
@@ -205,7 +201,7 @@ bool section_duration(const struct section *section, const char *key, int64_t sh
 {
     const char *text = NULL;
     struct error problem;
-    if (!read_quantity(section, key, &text))
+    if (!read_quantity_text(section, key, &text))
         return false;
     if (text && !quantity_duration(text, duration_ns, &problem))
         return REFUSE(section, key, "%s", problem.text);
@@ -218,7 +214,7 @@ bool section_share(const struct section *section, const char *key, double *share
 {
     const char *text = NULL;
     struct error problem;
-    if (!read_quantity(section, key, &text))
+    if (!read_quantity_text(section, key, &text))
         return false;
     return !text || quantity_share(text, share, &problem) ||
            REFUSE(section, key, "%s", problem.text);
@@ -229,7 +225,7 @@ static struct text_file *open_on_disk(const struct section *place, const char *n
 {
     struct buffer path = {0};
     struct error problem;
-    if (name[0] != '/' && !is_flag(document_where(place->document, place->path)))
+    if (name[0] != '/' && !document_is_from_flag(place->document, place->path))
         buffer_append_text(&path, buffer_text(&place->document->folder));
     buffer_append_text(&path, name);
     struct text_file *file = text_file_open(path.data, limit_bytes, &problem);

@@ -1,7 +1,9 @@
-/* coordinator/spec/section.h: reads typed values out of a spec, with errors that give the file,
+/* coordinator/spec/section.h: reads typed values out of a document, with errors that give the file,
  * the line and the key.
  *
- * Each reader leaves its output alone when the key is absent, so set the default first. */
+ * These functions take a key's name as text, and leave their output alone when it is absent. They
+ * are for names that the table of keys lacks, such as a header's; keys.h reads those that it has.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -21,10 +23,12 @@ struct section section_at(const struct section *parent, const char *key);
 struct section section_item(const struct section *parent, size_t index);
 bool section_has(const struct section *section, const char *key);
 
-/* Blames the key, or with NULL the section itself. */
+/* Sets the section's error, with the key's place before the message. A NULL key means the section
+ * itself. */
 void section_blame(const struct section *section, const char *key, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+/* For `return REFUSE(section, key, "...")`. */
 #define REFUSE(...) (section_blame(__VA_ARGS__), false)
 
 /* The section must be absent, or a mapping with keys from the NULL-terminated list. */
@@ -47,11 +51,12 @@ bool section_duration(const struct section *section, const char *key, int64_t sh
                       int64_t *duration_ns);
 bool section_share(const struct section *section, const char *key, double *share);
 
-/* Opens the file that the key names: one of the document's own, if it has them; else from the
- * spec's folder, or from the current one if a flag gave it. NULL on failure. */
+/* Opens the file that the key names; NULL on failure. If the document came with `files`, it must be
+ * one of them. Otherwise a relative path starts from the spec's folder, or from the current folder
+ * if a flag gave it. */
 struct text_file *section_open_file(const struct section *section, const char *key,
                                     size_t limit_bytes);
 
-/* The same, and appends its lines. */
+/* Opens the file in the same way, and appends all of it to `text`. */
 bool section_read_file(const struct section *section, const char *key, size_t limit_bytes,
                        struct buffer *text);

@@ -1,4 +1,5 @@
-/* Reads the rules of slo.h: SUBJECT [STATISTIC] COMPARISON BOUND [every PERIOD]. */
+#include "coordinator/spec/slo_rule.h"
+
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
@@ -6,9 +7,8 @@
 
 #include "common/clock.h"
 #include "common/input/quantity.h"
-#include "coordinator/spec/slo_rule.h"
 
-/* "ttft p95 < 800" would mean 800 seconds, and pass whatever the server did. */
+/* A larger bound needs a unit: "ttft p95 < 800" would mean 800 seconds, and always be met. */
 enum {
     LARGEST_BARE_SECONDS = 30
 };
@@ -72,9 +72,10 @@ static bool read_time_bound(struct slo_rule *rule, const char *text, struct erro
     int64_t bound_ns = 0;
     if (!quantity_duration(text, &bound_ns, error))
         return false;
-    bool is_short_by_nature =
+    bool is_usually_under_a_second =
         !rule->metric->waits_for_start && !text_starts_with(rule->metric->name, "ttft");
-    int64_t largest_bare_ns = is_short_by_nature ? SECOND_NS - 1 : LARGEST_BARE_SECONDS * SECOND_NS;
+    int64_t largest_bare_ns =
+        is_usually_under_a_second ? SECOND_NS - 1 : LARGEST_BARE_SECONDS * SECOND_NS;
     bool is_bare = isdigit((unsigned char)text[strlen(text) - 1]);
     if (is_bare && (bound_ns > largest_bare_ns || strstr(rule->text, "_ms")))
         return FAIL(error, "a bare number is seconds; write %sms or %ss", text, text);
@@ -90,7 +91,7 @@ static bool read_bound(struct slo_rule *rule, const char *text, struct error *er
         return quantity_number(text, &rule->bound, error);
     if (!quantity_share(text, &rule->bound, error))
         return false;
-    /* Rounded, since 0.07 * 100 is a little over 7, which exactly 7% of errors would pass. */
+    /* Rounded, since 0.07 * 100 is a little over 7, and exactly 7% would then meet "< 7%". */
     rule->bound = round(rule->bound * 100 * 1e9) / 1e9;
     return true;
 }

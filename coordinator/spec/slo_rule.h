@@ -1,4 +1,6 @@
-/* coordinator/spec/slo_rule.h: parses an SLO rule such as "ttft p95 < 800ms". No I/O. */
+/* coordinator/spec/slo_rule.h: parses an SLO rule such as "ttft p95 < 800ms". No I/O.
+ *
+ * A rule is SUBJECT [STATISTIC] COMPARISON BOUND [every PERIOD]. */
 #pragma once
 
 #include "common/error.h"
@@ -12,22 +14,22 @@ enum slo_subject {
     SLO_PERCENTILE,
     SLO_MEAN,
     SLO_ERRORS,     /* in percent */
-    SLO_THROUGHPUT, /* a rate of the summary's group */
+    SLO_THROUGHPUT, /* requests or output tokens a second */
 };
 
 struct slo_rule {
     char text[128];
     enum slo_subject subject;
-    const struct metric *metric;
-    const char *throughput_key;
-    double percent;
-    bool wants_less;
+    const struct metric *metric; /* for a percentile or a mean */
+    const char *throughput_key;  /* for a throughput: its name in the summary */
+    double percent;              /* which percentile */
+    bool wants_less;             /* the comparison is < or <= */
     bool allows_equal;
-    double bound;
-    int64_t every_us; /* 0: over the whole run */
+    double bound;     /* in the subject's unit; a time is in milliseconds */
+    int64_t every_us; /* it must hold in each such period; 0 for the whole run */
 };
 
 bool slo_parse(struct slo_rule *rule, const char *text, struct error *error);
 
-/* Reads just "ttft p95" or "errors", and may change the words. */
+/* Reads just "ttft p95" or "errors", and may overwrite `words`. */
 bool slo_parse_subject(struct slo_rule *rule, char *words, struct error *error);

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "common/clock.h"
 #include "common/json_fields.h"
 #include "common/plan/share.h"
 #include "common/text.h"
@@ -11,10 +10,8 @@
 
 enum {
     MAX_WEIGHT = 1000 * 1000,
-    WEIGHT_STEPS = 1000
+    WEIGHT_SCALE = 1000 /* weights are kept as whole thousandths */
 };
-
-static const int64_t DEFAULT_LEASE_NS = 60 * SECOND_NS;
 
 static bool add_region(struct spec *spec, const struct section *place, const char *name,
                        double weight)
@@ -23,12 +20,13 @@ static bool add_region(struct spec *spec, const struct section *place, const cha
         return REFUSE(place, NULL, "'%.80s' is not a name of " NAME_RULE, name);
     if (json_object_get(spec->regions, name))
         return REFUSE(place, NULL, "%s is given twice", name);
-    if (weight * WEIGHT_STEPS < 1)
+    if (weight * WEIGHT_SCALE < 1)
         return REFUSE(place, NULL, "a share of zero; leave the region out instead");
-    field_set_integer(spec->regions, name, llround(weight * WEIGHT_STEPS));
+    field_set_integer(spec->regions, name, llround(weight * WEIGHT_SCALE));
     return true;
 }
 
+/* `regions` is a list or a mapping, so only one of the two loops runs. */
 static bool read_regions(struct spec *spec, const struct section *regions)
 {
     const char *name = NULL;
@@ -54,7 +52,7 @@ static bool read_regions(struct spec *spec, const struct section *regions)
 
 static bool compile_regions(struct spec *spec, const struct section *root)
 {
-    struct section regions = section_at(root, "regions");
+    struct section regions = key_section(root, KEY_REGIONS);
     if (!regions.value)
         return true;
     spec->regions = json_object();
@@ -64,7 +62,7 @@ static bool compile_regions(struct spec *spec, const struct section *root)
     const char *name = NULL;
     json_t *weight = NULL;
     json_object_foreach (spec->regions, name, weight) {
-        if (spec->per_region && section_has(root, "load") && !json_equal(weight, first))
+        if (spec->per_region && key_is_set(root, KEY_LOAD) && !json_equal(weight, first))
             return REFUSE(&regions, NULL,
                           "with `per: region` each region gets the whole load, "
                           "so weights mean nothing; give a list");
@@ -87,7 +85,7 @@ static bool add_rule(json_t *rules, const struct section *place)
 
 static bool compile_slo(struct spec *spec, const struct section *root)
 {
-    struct section slo = section_at(root, "slo");
+    struct section slo = key_section(root, KEY_SLO);
     json_t *rules = json_array();
     json_object_set_new(spec->plan, "slo", rules);
     if (!json_is_array(slo.value))
@@ -115,37 +113,38 @@ bool spec_has_prices(const struct spec *spec)
 
 static bool compile_limits(struct spec *spec, const struct section *root)
 {
-    static const char *const keys[] = {"tokens", "cost", "errors", "errors_for", NULL};
-    struct section section = section_at(root, "limits");
+    struct section section = key_section(root, KEY_LIMITS);
     struct limits *limits = &spec->limits;
-    if (!section_expect_keys(&section, keys) ||
-        !section_number(&section, "tokens", 1, 1e15, &limits->tokens) ||
-        !section_number(&section, "cost", 1e-9, 1e12, &limits->cost) ||
-        !section_share(&section, "errors", &limits->error_share) ||
-        !section_duration(&section, "errors_for", SECOND_NS, &limits->errors_for_ns))
+    if (!key_check_mapping(&section, KEY_LIMITS) ||
+        !key_read_number(&section, KEY_LIMITS_TOKENS, &limits->tokens) ||
+        !key_read_number(&section, KEY_LIMITS_COST, &limits->cost) ||
+        !key_read_share(&section, KEY_LIMITS_ERRORS, &limits->error_share) ||
+        !key_read_duration(&section, KEY_LIMITS_ERRORS_FOR, &limits->errors_for_ns))
         return false;
-    limits->watches_errors = section_has(&section, "errors");
+    limits->watches_errors = key_is_set(&section, KEY_LIMITS_ERRORS);
     if (limits->errors_for_ns && !limits->watches_errors)
-        return REFUSE(&section, "errors_for", "it needs `errors`, the share that may fail");
+        return REFUSE_KEY(&section, KEY_LIMITS_ERRORS_FOR,
+                          "it needs `errors`, the share that may fail");
     if (limits->cost > 0 && !spec_has_prices(spec))
-        return REFUSE(&section, "cost", "a cost limit needs a `price` on every target");
+        return REFUSE_KEY(&section, KEY_LIMITS_COST,
+                          "a cost limit needs a `price` on every target");
     return true;
 }
 
+/* The top-level keys that hold a single value. */
 static bool compile_settings(struct spec *spec, const struct section *root)
 {
-    const char *name = "run";
-    int64_t seed = 1;
-    int64_t lease_ns = DEFAULT_LEASE_NS;
-    if (!section_text(root, "name", &name) ||
-        !section_count(root, "seed", 0, INT64_C(1) << 53, &seed) ||
-        !section_duration(root, "lease", SECOND_NS, &lease_ns) ||
-        !section_flag(root, "shared", &spec->is_shared))
+    const char *name = "";
+    int64_t seed = 0;
+    int64_t lease_ns = 0;
+    if (!key_read_text(root, KEY_NAME, &name) || !key_read_count(root, KEY_SEED, &seed) ||
+        !key_read_duration(root, KEY_LEASE, &lease_ns) ||
+        !key_read_boolean(root, KEY_SHARED, &spec->is_shared))
         return false;
-    char shown[NAME_BYTES];
-    text_clean(shown, sizeof shown, name);
-    if (!name[0] || !text_equals(shown, name))
-        return REFUSE(root, "name", "a run's name is one line of 1 to 63 bytes");
+    char clean_name[NAME_BYTES];
+    text_clean(clean_name, sizeof clean_name, name);
+    if (!name[0] || !text_equals(clean_name, name))
+        return REFUSE_KEY(root, KEY_NAME, "a run's name is one line of 1 to 63 bytes");
     field_set_text(spec->plan, "name", name);
     field_set_integer(spec->plan, "seed", seed);
     field_set_integer(spec->plan, "lease_ns", lease_ns);
@@ -155,12 +154,9 @@ static bool compile_settings(struct spec *spec, const struct section *root)
 
 bool spec_compile(struct spec *spec, struct document *document, struct error *error)
 {
-    static const char *const keys[] = {"target", "targets",  "name",   "prompt", "output",
-                                       "load",   "regions",  "slo",    "limits", "lease",
-                                       "seed",   "schedule", "shared", NULL};
     struct section root = section_root(document, error);
     *spec = (struct spec){.shown = json_incref(document->root), .plan = json_object()};
-    return section_expect_keys(&root, keys) && compile_settings(spec, &root) &&
+    return key_check_mapping(&root, KEY_ROOT) && compile_settings(spec, &root) &&
            compile_load(spec, &root) && compile_prompt(spec, &root) &&
            compile_output(spec, &root) && compile_regions(spec, &root) &&
            compile_slo(spec, &root) && compile_targets(spec, &root) && compile_limits(spec, &root);
@@ -186,10 +182,10 @@ void spec_fini(struct spec *spec)
     *spec = (struct spec){0};
 }
 
-static void set_users(json_t *stage, size_t users)
+static void set_concurrency(json_t *stage, size_t concurrency)
 {
-    field_set_integer(stage, "first_concurrency", (int64_t)users);
-    field_set_integer(stage, "concurrency", (int64_t)users);
+    field_set_integer(stage, "first_concurrency", (int64_t)concurrency);
+    field_set_integer(stage, "concurrency", (int64_t)concurrency);
 }
 
 json_t *spec_plan_for(const struct spec *spec, size_t region_count)
@@ -200,8 +196,8 @@ json_t *spec_plan_for(const struct spec *spec, size_t region_count)
     if (spec->per_region) {
         field_set_integer(load, "copies", (int64_t)region_count);
     } else if (spec->one_user_a_region) {
-        set_users(json_array_get(json_object_get(load, "stages"), 0), region_count);
-        set_users(json_object_get(load, "warmup"), region_count);
+        set_concurrency(json_array_get(json_object_get(load, "stages"), 0), region_count);
+        set_concurrency(json_object_get(load, "warmup"), region_count);
     }
     return plan;
 }

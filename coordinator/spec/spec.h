@@ -1,29 +1,30 @@
 /* coordinator/spec/spec.h: a spec, checked and compiled. docs/spec.md is its reference.
  *
- * Compiling reads the keys from the environment and the files that the spec names, so that agents
- * need neither. */
+ * Compiling reads API keys from the environment, and reads the files that the spec names, so that
+ * agents need neither. */
 #pragma once
 
 #include <stdint.h>
 
 #include "coordinator/spec/document.h"
 
+/* What stops a run early. */
 struct limits {
-    double tokens; /* 0 for none */
-    double cost;
-    bool watches_errors;
-    double error_share;
-    int64_t errors_for_ns; /* 0: judge the run so far */
+    double tokens;         /* 0 for no limit */
+    double cost;           /* 0 for no limit */
+    bool watches_errors;   /* the two members below apply */
+    double error_share;    /* of requests, that may fail */
+    int64_t errors_for_ns; /* how long it may be exceeded; 0 judges the whole run so far */
 };
 
 struct spec {
-    json_t *shown; /* as written, with flags applied and secrets masked */
-    json_t *plan;  /* the document that common/plan/plan.h reads; see spec_plan_for */
-    struct buffer attachment;
-    json_t *regions; /* name -> whole weight; NULL for all that are connected */
-    bool per_region;
-    bool one_user_a_region; /* the spec states no concurrency and no rate */
-    bool is_shared;         /* it does not wait for other runs on its agents */
+    json_t *shown;            /* as written, with flags applied and secrets masked */
+    json_t *plan;             /* as common/plan/plan.h reads it; spec_plan_for completes it */
+    struct buffer attachment; /* the prompts or the trace, packed for agents */
+    json_t *regions;          /* name -> whole weight; NULL for all that are connected */
+    bool per_region;          /* each region gets the whole load, and not a share of it */
+    bool one_user_a_region;   /* the spec states no concurrency and no rate */
+    bool is_shared;           /* it does not wait for other runs on its agents */
     struct limits limits;
 };
 
@@ -34,5 +35,5 @@ void spec_fini(struct spec *spec);
 
 bool spec_has_prices(const struct spec *spec); /* on every target */
 
-/* The plan's document for a fleet of this many regions. The caller owns it. */
+/* A copy of the plan, completed for a fleet of this many regions. The caller owns it. */
 json_t *spec_plan_for(const struct spec *spec, size_t region_count);

@@ -1,36 +1,59 @@
 #include "coordinator/spec/yaml_reader.h"
 
+#include <glib.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <yaml.h>
 
-#include "common/json_fields.h"
 #include "common/memory.h"
 
-struct response_reader {
+/* A value that was marked with "&name". */
+struct anchor {
+    json_t *value;
+    char path[PATH_BYTES];
+};
+
+struct yaml_reader {
     yaml_parser_t parser;
     yaml_event_t event; /* the one being read */
     struct document *document;
     const char *name;
     struct span text;
-    json_t *anchors; /* name -> {"value", "path"} */
-    size_t alias_bytes;
+    GHashTable *anchors; /* name -> struct anchor */
+    size_t alias_bytes;  /* the size of all that aliases have copied so far */
     struct error *error;
 };
 
-static size_t line_of(const struct response_reader *reader)
+static void anchor_free(void *argument)
+{
+    struct anchor *anchor = argument;
+    json_decref(anchor->value);
+    free(anchor);
+}
+
+/* A later anchor of the same name replaces the earlier. */
+static void add_anchor(struct yaml_reader *reader, const char *name, json_t *value,
+                       const char *path)
+{
+    struct anchor *anchor = memory_new(1, sizeof *anchor);
+    anchor->value = json_incref(value);
+    snprintf(anchor->path, sizeof anchor->path, "%s", path);
+    g_hash_table_insert(reader->anchors, memory_copy_text(name), anchor);
+}
+
+static size_t line_of(const struct yaml_reader *reader)
 {
     return reader->event.start_mark.line + 1;
 }
 
-static json_t *refuse(struct response_reader *reader, const char *problem)
+static json_t *refuse(struct yaml_reader *reader, const char *problem)
 {
     error_set(reader->error, "%s:%zu: %s", reader->name, line_of(reader), problem);
     return NULL;
 }
 
-static size_t line_of_problem(const struct response_reader *reader)
+static size_t line_of_problem(const struct yaml_reader *reader)
 {
     if (reader->parser.error != YAML_READER_ERROR)
         return reader->parser.problem_mark.line + 1;
@@ -40,7 +63,7 @@ static size_t line_of_problem(const struct response_reader *reader)
     return line;
 }
 
-static bool advance(struct response_reader *reader)
+static bool advance(struct yaml_reader *reader)
 {
     yaml_event_delete(&reader->event);
     if (yaml_parser_parse(&reader->parser, &reader->event))
@@ -53,18 +76,18 @@ static bool advance(struct response_reader *reader)
                 at_tab ? " (YAML is indented with spaces, not tabs)" : "");
 }
 
-static void note_origin(struct response_reader *reader, const char *path, size_t line)
+static void note_origin(struct yaml_reader *reader, const char *path, size_t line)
 {
-    char where[sizeof(struct error)];
+    char where[WHERE_BYTES];
     snprintf(where, sizeof where, "%s:%zu", reader->name, line);
     bool is_scalar = reader->event.type == YAML_SCALAR_EVENT;
     document_note_origin(reader->document, path, where,
                          is_scalar ? (const char *)reader->event.data.scalar.value : NULL);
 }
 
-static json_t *read_value(struct response_reader *reader, const char *path, int depth);
+static json_t *read_value(struct yaml_reader *reader, const char *path, int depth);
 
-static json_t *read_scalar(struct response_reader *reader)
+static json_t *read_scalar(struct yaml_reader *reader)
 {
     const char *text = (const char *)reader->event.data.scalar.value;
     if (strlen(text) != reader->event.data.scalar.length)
@@ -91,21 +114,21 @@ static int depth_of(json_t *value)
     return deepest;
 }
 
-static json_t *read_alias(struct response_reader *reader, const char *path, int depth)
+static json_t *read_alias(struct yaml_reader *reader, const char *path, int depth)
 {
     const char *name = (const char *)reader->event.data.alias.anchor;
-    const json_t *anchor = json_object_get(reader->anchors, name);
-    json_t *value = json_object_get(anchor, "value");
-    if (!value)
+    const struct anchor *anchor = g_hash_table_lookup(reader->anchors, name);
+    if (!anchor)
         return refuse(reader, "an alias (*name) with no anchor before it");
+    json_t *value = anchor->value;
     reader->alias_bytes += json_dumpb(value, NULL, 0, JSON_ENCODE_ANY);
     if (reader->alias_bytes > MAX_SPEC_BYTES || depth + depth_of(value) > MAX_SPEC_DEPTH)
         return refuse(reader, "aliases expand past the limits of 4 MiB and 32 levels");
-    document_copy_spellings(reader->document, value, field_text(anchor, "path"), path);
+    document_copy_spellings(reader->document, value, anchor->path, path);
     return json_deep_copy(value);
 }
 
-static bool read_items(struct response_reader *reader, json_t *array, const char *path, int depth)
+static bool read_items(struct yaml_reader *reader, json_t *array, const char *path, int depth)
 {
     while (advance(reader)) {
         if (reader->event.type == YAML_SEQUENCE_END_EVENT)
@@ -119,7 +142,7 @@ static bool read_items(struct response_reader *reader, json_t *array, const char
     return false;
 }
 
-static bool read_member(struct response_reader *reader, json_t *object, const char *key,
+static bool read_member(struct yaml_reader *reader, json_t *object, const char *key,
                         const char *path, int depth)
 {
     char inner[PATH_BYTES];
@@ -137,7 +160,7 @@ static bool read_member(struct response_reader *reader, json_t *object, const ch
 }
 
 /* "<<: *defaults" fills in the keys that the mapping lacks. */
-static void apply_merge_key(struct response_reader *reader, json_t *object, const char *path)
+static void apply_merge_key(struct yaml_reader *reader, json_t *object, const char *path)
 {
     json_t *defaults = json_object_get(object, "<<");
     if (!json_is_object(defaults))
@@ -146,18 +169,17 @@ static void apply_merge_key(struct response_reader *reader, json_t *object, cons
     const char *key = NULL;
     json_t *member = NULL;
     document_key_path(defaults_path, path, "<<");
-    json_t *lacking = json_object();
+    json_t *missing = json_object();
     json_object_foreach (defaults, key, member) {
         if (!json_object_get(object, key))
-            json_object_set(lacking, key, member);
+            json_object_set(missing, key, member);
     }
-    document_copy_spellings(reader->document, lacking, defaults_path, path);
+    document_copy_spellings(reader->document, missing, defaults_path, path);
     json_object_del(object, "<<");
-    json_object_update_new(object, lacking);
+    json_object_update_new(object, missing);
 }
 
-static bool read_members(struct response_reader *reader, json_t *object, const char *path,
-                         int depth)
+static bool read_members(struct yaml_reader *reader, json_t *object, const char *path, int depth)
 {
     while (advance(reader)) {
         if (reader->event.type == YAML_MAPPING_END_EVENT) {
@@ -176,7 +198,7 @@ static bool read_members(struct response_reader *reader, json_t *object, const c
     return false;
 }
 
-static json_t *read_container(struct response_reader *reader, const char *path, int depth)
+static json_t *read_container(struct yaml_reader *reader, const char *path, int depth)
 {
     bool is_mapping = reader->event.type == YAML_MAPPING_START_EVENT;
     json_t *container = is_mapping ? json_object() : json_array();
@@ -197,7 +219,7 @@ static const char *anchor_of(const yaml_event_t *event)
 }
 
 /* Reads the value that the current event opens. */
-static json_t *read_value(struct response_reader *reader, const char *path, int depth)
+static json_t *read_value(struct yaml_reader *reader, const char *path, int depth)
 {
     if (depth > MAX_SPEC_DEPTH)
         return refuse(reader, "nested deeper than the limit of 32");
@@ -207,15 +229,13 @@ static json_t *read_value(struct response_reader *reader, const char *path, int 
     json_t *value = reader->event.type == YAML_SCALAR_EVENT ? read_scalar(reader)
                                                             : read_container(reader, path, depth);
     if (value && anchor)
-        json_object_set_new(
-            reader->anchors, anchor,
-            json_pack("{sO so}", "value", value, "path", json_string_nocheck(path)));
+        add_anchor(reader, anchor, value, path);
     free(anchor);
     return value;
 }
 
 /* Empty documents, as around a stray "---", do not count. */
-static bool read_documents(struct response_reader *reader, json_t **root)
+static bool read_documents(struct yaml_reader *reader, json_t **root)
 {
     while (advance(reader)) {
         if (reader->event.type == YAML_STREAM_END_EVENT)
@@ -240,8 +260,13 @@ static bool read_documents(struct response_reader *reader, json_t **root)
 json_t *yaml_reader_read(struct document *document, const char *name, struct span text,
                          struct error *error)
 {
-    struct response_reader reader = {
-        .document = document, .name = name, .text = text, .anchors = json_object(), .error = error};
+    struct yaml_reader reader = {
+        .document = document,
+        .name = name,
+        .text = text,
+        .anchors = g_hash_table_new_full(g_str_hash, g_str_equal, free, anchor_free),
+        .error = error,
+    };
     yaml_parser_initialize(&reader.parser);
     yaml_parser_set_input_string(&reader.parser, (const unsigned char *)text.data, text.length);
     json_t *root = json_null();
@@ -251,6 +276,6 @@ json_t *yaml_reader_read(struct document *document, const char *name, struct spa
     }
     yaml_event_delete(&reader.event);
     yaml_parser_delete(&reader.parser);
-    json_decref(reader.anchors);
+    g_hash_table_destroy(reader.anchors);
     return root;
 }

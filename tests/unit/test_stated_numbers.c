@@ -19,6 +19,7 @@ TEST(a_flag_replaces_the_numbers_inside_the_mapping_that_it_replaces)
     struct document document;
     struct spec spec;
     struct error error;
+    spec_flags_init();
     document_init(&document);
     assert_true(options_parse(&options, &usage, words, &error));
     assert_true(document_read(&document, file, &error));

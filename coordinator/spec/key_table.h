@@ -1,0 +1,321 @@
+/* coordinator/spec/key_table.h: every key that a spec may have, one row each.
+ *
+ * A row is KEY(its name in C, the key that it stands under, its name in a spec, its type, ...), and
+ * then any other members of struct key_definition, which keys.h explains. Messages list a section's
+ * keys in the order of the rows, and --help lists the flags in that order too.
+ *
+ * Only keys.h and keys.c include this file, each with its own definition of KEY. */
+
+/* clang-format off */
+
+KEY(KEY_ROOT, KEY_NONE, "", TYPE_MAPPING,
+    .help = "a spec")
+
+/* ---- target ---- */
+
+KEY(KEY_TARGET, KEY_ROOT, "target", TYPE_MAPPING,
+    .help = "the server to measure")
+KEY(KEY_TARGETS, KEY_ROOT, "targets", TYPE_MAPPING_LIST,
+    .instead_of = KEY_TARGET, .has_keys_of = KEY_TARGET,
+    .help = "several servers, each with a name")
+
+KEY(KEY_TARGET_URL, KEY_TARGET, "url", TYPE_URL,
+    .flag = {"--url", "URL"},
+    .help = "the server: a host, a base URL or a full endpoint")
+KEY(KEY_TARGET_NAME, KEY_TARGET, "name", TYPE_NAME,
+    .default_text = "default",
+    .help = "what reports call the target")
+KEY(KEY_TARGET_API, KEY_TARGET, "api", TYPE_CHOICE,
+    .list_choices = agent_api_names,
+    .flag = {"--api", "API"},
+    .help = "{choices}")
+KEY(KEY_TARGET_MODEL, KEY_TARGET, "model", TYPE_TEXT,
+    .flag = {"--model", "NAME"},
+    .help = "the model (default: the one that the server lists)")
+KEY(KEY_TARGET_API_KEY_ENV, KEY_TARGET, "api_key_env", TYPE_TEXT,
+    .flag = {"--api-key-env", "VAR"},
+    .help = "the environment variable that holds the key")
+KEY(KEY_TARGET_HEADERS, KEY_TARGET, "headers", TYPE_HEADERS,
+    .flag = {"--header", "'NAME: VALUE'"},
+    .help = "an extra header; ${VAR} is read as a key")
+KEY(KEY_TARGET_EXTRA_BODY, KEY_TARGET, "extra_body", TYPE_JSON,
+    .flag = {"--extra-body", "JSON"},
+    .help = "merged into each request; null removes a field")
+KEY(KEY_TARGET_TIMEOUT, KEY_TARGET, "timeout", TYPE_DURATION,
+    .lowest = MILLISECOND_NS, .default_text = "120s",
+    .flag = {"--timeout", "TIME"},
+    .help = "for a whole request (default {default})")
+KEY(KEY_TARGET_CONNECTION, KEY_TARGET, "connection", TYPE_CHOICE,
+    .choices = CHOICES("reuse", "fresh"), .default_text = "reuse",
+    .flag = {"--connection", "MODE"},
+    .help = "{choices}")
+KEY(KEY_TARGET_PRICE, KEY_TARGET, "price", TYPE_MAPPING,
+    .help = "what a million tokens cost")
+KEY(KEY_TARGET_STREAM, KEY_TARGET, "stream", TYPE_BOOLEAN,
+    .default_text = "true",
+    .help = "ask for streamed answers")
+KEY(KEY_TARGET_CA_FILE, KEY_TARGET, "ca_file", TYPE_FILE,
+    .help = "PEM certificates to trust instead of the system's")
+KEY(KEY_TARGET_HTTP, KEY_TARGET, "http", TYPE_CHOICE,
+    .choices = CHOICES("1.1", "2"), .default_text = "1.1",
+    .help = "the version of HTTP: {choices}")
+KEY(KEY_TARGET_PROXY, KEY_TARGET, "proxy", TYPE_URL,
+    .help = "an HTTP or HTTPS proxy")
+KEY(KEY_TARGET_BODY, KEY_TARGET, "body", TYPE_JSON,
+    .flag = {"--body", "JSON", .listed_after = KEY_TARGET_EXTRA_BODY},
+    .help = "for the raw API: the request, with \"{{prompt}}\" in it")
+KEY(KEY_TARGET_METRICS_URL, KEY_TARGET, "metrics_url", TYPE_URL,
+    .help = "the server's Prometheus page")
+
+KEY(KEY_PRICE_INPUT, KEY_TARGET_PRICE, "input", TYPE_NUMBER,
+    .lowest = 0, .highest = 1e9,
+    .help = "for a million input tokens")
+KEY(KEY_PRICE_OUTPUT, KEY_TARGET_PRICE, "output", TYPE_NUMBER,
+    .lowest = 0, .highest = 1e9,
+    .help = "for a million output tokens")
+KEY(KEY_PRICE_CACHED, KEY_TARGET_PRICE, "cached", TYPE_NUMBER,
+    .lowest = 0, .highest = 1e9,
+    .help = "for a million cached input tokens (default: the same as for input)")
+
+/* ---- name ---- */
+
+KEY(KEY_NAME, KEY_ROOT, "name", TYPE_TEXT,
+    .default_text = "run",
+    .flag = {"--name", "NAME", .listed_after = KEY_SLO},
+    .help = "the run's name")
+
+/* ---- prompt ---- */
+
+KEY(KEY_PROMPT, KEY_ROOT, "prompt", TYPE_MAPPING,
+    .help = "what to send")
+
+KEY(KEY_PROMPT_TOKENS, KEY_PROMPT, "tokens", TYPE_LENGTH,
+    .default_text = "512",
+    .flag = {"--prompt-tokens", "N", .listed_after = KEY_PROMPT_FILE},
+    .help = "send random words of this length (default {default})")
+KEY(KEY_PROMPT_TEXT, KEY_PROMPT, "text", TYPE_TEXT,
+    .instead_of = KEY_PROMPT_TOKENS,
+    .flag = {"--prompt", "TEXT"},
+    .help = "send this text")
+KEY(KEY_PROMPT_FILE, KEY_PROMPT, "file", TYPE_FILE,
+    .instead_of = KEY_PROMPT_TOKENS,
+    .flag = {"--prompt-file", "FILE"},
+    .help = "send the prompts of a text, CSV or JSON file")
+KEY(KEY_PROMPT_PREFIX, KEY_PROMPT, "prefix", TYPE_CUSTOM,
+    .help = "shared system prompts: a number of tokens, or a mapping")
+KEY(KEY_PROMPT_SYSTEM, KEY_PROMPT, "system", TYPE_TEXT,
+    .help = "a system prompt")
+KEY(KEY_PROMPT_SYSTEM_FILE, KEY_PROMPT, "system_file", TYPE_FILE,
+    .instead_of = KEY_PROMPT_SYSTEM,
+    .help = "a file that holds the system prompt")
+KEY(KEY_PROMPT_CACHE, KEY_PROMPT, "cache", TYPE_CHOICE,
+    .choices = CACHE_MODE_NAMES, .default_text = "prefix",
+    .flag = {"--cache", "MODE"},
+    .help = "what may hit the cache: {choices}")
+KEY(KEY_PROMPT_TURNS, KEY_PROMPT, "turns", TYPE_COUNT,
+    .lowest = 1, .highest = MAX_TURNS, .default_text = "1",
+    .flag = {"--turns", "N"},
+    .help = "requests in each conversation")
+KEY(KEY_PROMPT_THINK_TIME, KEY_PROMPT, "think_time", TYPE_DURATION,
+    .default_text = "0",
+    .help = "a user's pause after each answer")
+
+KEY(KEY_PREFIX_TOKENS, KEY_PROMPT_PREFIX, "tokens", TYPE_COUNT,
+    .lowest = 1, .highest = MAX_TOKENS,
+    .help = "the length of each random system prompt")
+KEY(KEY_PREFIX_GROUPS, KEY_PROMPT_PREFIX, "groups", TYPE_COUNT,
+    .lowest = 1, .highest = 1e6, .default_text = "1",
+    .help = "how many different ones there are")
+KEY(KEY_PREFIX_SYSTEM, KEY_PROMPT_PREFIX, "system", TYPE_TEXT,
+    .help = "the same as prompt.system")
+KEY(KEY_PREFIX_SYSTEM_FILE, KEY_PROMPT_PREFIX, "system_file", TYPE_FILE,
+    .instead_of = KEY_PREFIX_SYSTEM,
+    .help = "the same as prompt.system_file")
+
+/* ---- output ---- */
+
+KEY(KEY_OUTPUT, KEY_ROOT, "output", TYPE_MAPPING,
+    .help = "what to ask for")
+
+KEY(KEY_OUTPUT_TOKENS, KEY_OUTPUT, "tokens", TYPE_LENGTH,
+    .default_text = "256",
+    .flag = {"--output-tokens", "N"},
+    .help = "the longest answer (default {default})")
+KEY(KEY_OUTPUT_EXACT, KEY_OUTPUT, "exact", TYPE_BOOLEAN,
+    .default_text = "false",
+    .help = "send ignore_eos, so that answers reach that length")
+KEY(KEY_OUTPUT_HANG_UP, KEY_OUTPUT, "hang_up", TYPE_MAPPING,
+    .help = "users who leave before the answer ends")
+
+KEY(KEY_HANG_UP_SHARE, KEY_OUTPUT_HANG_UP, "share", TYPE_SHARE,
+    .help = "the share of users who hang up")
+KEY(KEY_HANG_UP_AFTER, KEY_OUTPUT_HANG_UP, "after", TYPE_LENGTH,
+    .help = "how many token events they read first")
+
+/* ---- load ---- */
+
+KEY(KEY_LOAD, KEY_ROOT, "load", TYPE_MAPPING,
+    .help = "when to send")
+
+KEY(KEY_LOAD_CONCURRENCY, KEY_LOAD, "concurrency", TYPE_COUNT,
+    .lowest = 1, .highest = MAX_CONCURRENCY,
+    .flag = {"--concurrency", "N"},
+    .help = "users in a closed loop; with --rate, a cap")
+KEY(KEY_LOAD_RATE, KEY_LOAD, "rate", TYPE_NUMBER,
+    .lowest = 1e-6, .highest = MAX_RATE,
+    .flag = {"--rate", "N"},
+    .help = "requests a second, in an open loop")
+KEY(KEY_LOAD_ARRIVAL, KEY_LOAD, "arrival", TYPE_CHOICE,
+    .choices = CHOICES("poisson", "constant", "gamma"), .default_text = "poisson",
+    .flag = {"--arrival", "PATTERN"},
+    .help = "{choices}")
+KEY(KEY_LOAD_BURSTINESS, KEY_LOAD, "burstiness", TYPE_NUMBER,
+    .lowest = 0.01, .highest = 1000, .default_text = "0.5",
+    .help = "gamma's shape: under 1 is burstier than Poisson, over 1 steadier")
+KEY(KEY_LOAD_DURATION, KEY_LOAD, "duration", TYPE_DURATION,
+    .lowest = MILLISECOND_NS, .default_text = "60s",
+    .flag = {"--duration", "TIME"},
+    .help = "how long to measure")
+KEY(KEY_LOAD_REQUESTS, KEY_LOAD, "requests", TYPE_COUNT,
+    .lowest = 1, .highest = MAX_REQUESTS, .instead_of = KEY_LOAD_DURATION,
+    .flag = {"--requests", "N"},
+    .help = "how many requests to measure")
+KEY(KEY_LOAD_STAGES, KEY_LOAD, "stages", TYPE_MAPPING_LIST,
+    .instead_of = KEY_LOAD_DURATION,
+    .help = "steps and ramps, one after another")
+KEY(KEY_LOAD_TRACE, KEY_LOAD, "trace", TYPE_FILE,
+    .flag = {"--trace", "FILE", .listed_after = KEY_LOAD_ARRIVAL},
+    .help = "replay the arrivals and lengths of a trace")
+KEY(KEY_LOAD_SPEED, KEY_LOAD, "speed", TYPE_NUMBER,
+    .lowest = 0.001, .highest = 1e6, .default_text = "1",
+    .flag = {"--speed", "N", .listed_after = KEY_LOAD_TRACE},
+    .help = "replay it this many times as fast")
+KEY(KEY_LOAD_WARMUP, KEY_LOAD, "warmup", TYPE_CUSTOM,
+    .flag = {"--warmup", "TIME|N"},
+    .help = "unmeasured load first: a time with a unit, or a count")
+KEY(KEY_LOAD_PER, KEY_LOAD, "per", TYPE_CHOICE,
+    .choices = CHOICES("fleet", "region"), .default_text = "fleet",
+    .flag = {"--per", "SCOPE"},
+    .help = "the load is that of the fleet (default) or of each region")
+
+KEY(KEY_STAGE_DURATION, KEY_LOAD_STAGES, "duration", TYPE_DURATION,
+    .lowest = MILLISECOND_NS,
+    .help = "how long the stage lasts")
+KEY(KEY_STAGE_RATE, KEY_LOAD_STAGES, "rate", TYPE_NUMBER,
+    .lowest = 0, .highest = MAX_RATE,
+    .help = "requests a second, in an open loop")
+KEY(KEY_STAGE_CONCURRENCY, KEY_LOAD_STAGES, "concurrency", TYPE_COUNT,
+    .lowest = 0, .highest = MAX_CONCURRENCY,
+    .help = "users in a closed loop; with a rate, a cap")
+KEY(KEY_STAGE_RAMP, KEY_LOAD_STAGES, "ramp", TYPE_BOOLEAN,
+    .default_text = "false",
+    .help = "move evenly from the level of the stage before")
+
+/* ---- regions, slo, limits, lease and seed ---- */
+
+KEY(KEY_REGIONS, KEY_ROOT, "regions", TYPE_CUSTOM,
+    .help = "a list of regions, or a weight for each (default: all that are connected)")
+KEY(KEY_SLO, KEY_ROOT, "slo", TYPE_TEXT_LIST,
+    .flag = {"--slo", "RULE"},
+    .help = "such as 'ttft p95 < 800ms'; exit status 3 if missed")
+KEY(KEY_LIMITS, KEY_ROOT, "limits", TYPE_MAPPING,
+    .help = "what stops the run early")
+KEY(KEY_LEASE, KEY_ROOT, "lease", TYPE_DURATION,
+    .lowest = SECOND_NS, .default_text = "60s",
+    .help = "how long an agent goes on without its coordinator")
+KEY(KEY_SEED, KEY_ROOT, "seed", TYPE_COUNT,
+    .lowest = 0, .highest = 0x1p53, .default_text = "1",
+    .flag = {"--seed", "N"},
+    .help = "fixes arrival times and lengths (default {default})")
+
+KEY(KEY_LIMITS_TOKENS, KEY_LIMITS, "tokens", TYPE_NUMBER,
+    .lowest = 1, .highest = 1e15,
+    .help = "input and output tokens together")
+KEY(KEY_LIMITS_COST, KEY_LIMITS, "cost", TYPE_NUMBER,
+    .lowest = 1e-9, .highest = 1e12,
+    .help = "the same in money")
+KEY(KEY_LIMITS_ERRORS, KEY_LIMITS, "errors", TYPE_SHARE,
+    .help = "the share of requests that may fail")
+KEY(KEY_LIMITS_ERRORS_FOR, KEY_LIMITS, "errors_for", TYPE_DURATION,
+    .lowest = SECOND_NS,
+    .help = "stop only when more than that share has failed for this long")
+
+/* ---- schedule ---- */
+
+KEY(KEY_SCHEDULE, KEY_ROOT, "schedule", TYPE_MAPPING,
+    .help = "when `serve` runs the spec")
+
+KEY(KEY_SCHEDULE_CRON, KEY_SCHEDULE, "cron", TYPE_TEXT,
+    .flag = {"--cron", "LINE", .group = FLAG_GROUP_RECURRING},
+    .help = "such as '0 9-17 * * mon-fri' or @hourly")
+KEY(KEY_SCHEDULE_EVERY, KEY_SCHEDULE, "every", TYPE_DURATION,
+    .lowest = SECOND_NS, .instead_of = KEY_SCHEDULE_CRON,
+    .flag = {"--every", "TIME", .group = FLAG_GROUP_RECURRING},
+    .help = "such as 15m")
+KEY(KEY_SCHEDULE_AT, KEY_SCHEDULE, "at", TYPE_TEXT,
+    .instead_of = KEY_SCHEDULE_CRON,
+    .flag = {"--at", "TIME", .group = FLAG_GROUP_ONCE},
+    .help = "run once, at '2026-03-01 21:00', at 21:00 or in 2h")
+KEY(KEY_SCHEDULE_TIMEZONE, KEY_SCHEDULE, "timezone", TYPE_TEXT,
+    .default_text = "UTC",
+    .flag = {"--timezone", "ZONE", .group = FLAG_GROUP_ONCE},
+    .help = "of the times given, such as Europe/Madrid (default {default})")
+KEY(KEY_SCHEDULE_UNTIL, KEY_SCHEDULE, "until", TYPE_TEXT,
+    .flag = {"--until", "TIME", .group = FLAG_GROUP_RECURRING, .listed_after = KEY_SCHEDULE_JITTER},
+    .help = "a last date, or a distance such as 7d")
+KEY(KEY_SCHEDULE_JITTER, KEY_SCHEDULE, "jitter", TYPE_DURATION,
+    .flag = {"--jitter", "TIME", .group = FLAG_GROUP_RECURRING},
+    .help = "start each run up to this much later")
+KEY(KEY_SCHEDULE_DEADLINE, KEY_SCHEDULE, "deadline", TYPE_DURATION,
+    .lowest = SECOND_NS, .default_text = "10m",
+    .flag = {"--deadline", "TIME", .group = FLAG_GROUP_RECURRING},
+    .help = "how late a run may still start (default {default})")
+KEY(KEY_SCHEDULE_BUDGET, KEY_SCHEDULE, "budget", TYPE_MAPPING,
+    .help = "what all of the schedule's runs together may spend")
+
+KEY(KEY_BUDGET_COST, KEY_SCHEDULE_BUDGET, "cost", TYPE_NUMBER,
+    .lowest = 1e-9, .highest = 1e12,
+    .help = "in money")
+KEY(KEY_BUDGET_TOKENS, KEY_SCHEDULE_BUDGET, "tokens", TYPE_NUMBER,
+    .lowest = 1, .highest = 1e15,
+    .help = "in input and output tokens together")
+
+/* ---- shared ---- */
+
+KEY(KEY_SHARED, KEY_ROOT, "shared", TYPE_BOOLEAN,
+    .default_text = "false",
+    .flag = {"--shared"},
+    .help = "do not wait for other runs on the same agents")
+
+/* ---- a distribution, which may be the value of any key of TYPE_LENGTH ---- */
+
+KEY(KEY_DISTRIBUTION, KEY_NONE, "", TYPE_MAPPING,
+    .help = "a distribution of lengths, in tokens")
+
+KEY(KEY_DISTRIBUTION_KIND, KEY_DISTRIBUTION, "dist", TYPE_CHOICE,
+    .choices = CHOICES("uniform", "normal", "lognormal", "mix"),
+    .help = "{choices}")
+KEY(KEY_DISTRIBUTION_MEAN, KEY_DISTRIBUTION, "mean", TYPE_NUMBER,
+    .lowest = 1, .highest = MAX_TOKENS,
+    .help = "the mean of the lengths")
+KEY(KEY_DISTRIBUTION_STDDEV, KEY_DISTRIBUTION, "stddev", TYPE_NUMBER,
+    .lowest = 0, .highest = MAX_TOKENS,
+    .help = "their standard deviation")
+KEY(KEY_DISTRIBUTION_MIN, KEY_DISTRIBUTION, "min", TYPE_NUMBER,
+    .lowest = 1, .highest = MAX_TOKENS,
+    .help = "the shortest length")
+KEY(KEY_DISTRIBUTION_MAX, KEY_DISTRIBUTION, "max", TYPE_NUMBER,
+    .lowest = 1, .highest = MAX_TOKENS,
+    .help = "the longest length")
+KEY(KEY_DISTRIBUTION_PARTS, KEY_DISTRIBUTION, "parts", TYPE_MAPPING_LIST,
+    .help = "the parts of a mix")
+
+KEY(KEY_PART_TOKENS, KEY_DISTRIBUTION_PARTS, "tokens", TYPE_LENGTH,
+    .help = "the part's length, which cannot be another mix")
+KEY(KEY_PART_WEIGHT, KEY_DISTRIBUTION_PARTS, "weight", TYPE_NUMBER,
+    .lowest = 1e-9, .highest = 1e9, .default_text = "1",
+    .help = "how often the part is drawn, relative to the others")
+KEY(KEY_PART_NAME, KEY_DISTRIBUTION_PARTS, "name", TYPE_NAME,
+    .help = "what reports call the part")
+
+/* clang-format on */
