@@ -1,4 +1,4 @@
-/* `ttfleet agents`: who is connected to a `serve`. */
+/* `ttfleet agents`: lists the agents that are connected to a `serve`. */
 #include "common/json_fields.h"
 #include "common/label.h"
 #include "coordinator/cli/api_call.h"

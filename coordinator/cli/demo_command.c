@@ -1,4 +1,4 @@
-/* `ttfleet demo`: a whole run with nothing set up. */
+/* `ttfleet demo`: a whole run against the simulator, with nothing to set up. */
 #include "common/event_loop.h"
 #include "common/json_fields.h"
 #include "common/memory.h"
@@ -8,9 +8,9 @@
 #include "coordinator/sim/server.h"
 
 static const char *const REGIONS[] = {"sim-us-east", "sim-eu-west", "sim-ap-south", NULL};
-static const int DELAYS_MS[] = {12, 85, 210};
+static const int DELAYS_MS[] = {12, 85, 210}; /* one for each region */
 
-static struct run_request *compile_brief(int port, struct error *error)
+static struct run_request *compile_request(int port, struct error *error)
 {
     struct buffer text = {0};
     buffer_format(&text,
@@ -40,7 +40,7 @@ static enum exit_status run_demo(const struct options *options,
         field_set_integer(delays, REGIONS[i], DELAYS_MS[i] * MILLISECOND_NS);
     struct sim_settings server = {.host = "127.0.0.1", .model = MODEL_DEFAULTS, .delays = delays};
     struct sim *sim = sim_new(uv_default_loop(), &server, error);
-    struct run_request *request = sim ? compile_brief(sim_port(sim), error) : NULL;
+    struct run_request *request = sim ? compile_request(sim_port(sim), error) : NULL;
     enum exit_status status =
         request ? local_run_execute(options, settings, request, error) : EXIT_COULD_NOT_RUN;
     if (sim)

@@ -1,4 +1,4 @@
-/* `ttfleet fleet`: makes the fleet's authority, and gives and takes back invites. */
+/* `ttfleet fleet`: makes the fleet's certificate authority, and issues and revokes invites. */
 #include <pwd.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -16,8 +16,8 @@ static const struct option_rule FLEET_FLAGS[] = {
     {0},
 };
 
-static bool check_invitation(const struct options *options, const char **region,
-                             struct error *error)
+static bool check_invite_flags(const struct options *options, const char **region,
+                               struct error *error)
 {
     const char *coordinator = options_text(options, "--coordinator");
     struct address address;
@@ -35,21 +35,21 @@ static enum exit_status invite(const char *folder, const char *name, const struc
                                struct error *error)
 {
     const char *region = NULL;
-    if (!check_invitation(options, &region, error))
+    if (!check_invite_flags(options, &region, error))
         return EXIT_USAGE;
     struct buffer text = {0};
     bool made = authority_invite(folder, name, region, options_text(options, "--coordinator"),
                                  &text, error);
     fputs(buffer_text(&text), stdout);
     buffer_fini(&text);
-    /* An invite that nobody got must not use up its name. */
+    /* If the invite could not be printed, it is revoked, so that its name is free again. */
     if (made && fflush(stdout) != 0)
         made = !authority_revoke(folder, name, error);
     return made ? EXIT_DONE : EXIT_COULD_NOT_RUN;
 }
 
-static bool check_call(const char *action, const char *name, const char *folder,
-                       struct error *error)
+static bool check_arguments(const char *action, const char *name, const char *folder,
+                            struct error *error)
 {
     static const char *const actions[] = {"init", "invite", "revoke", NULL};
     if (text_index(actions, action) < 0)
@@ -63,7 +63,8 @@ static bool check_call(const char *action, const char *name, const char *folder,
            FAIL(error, "`fleet %s` needs a name of " NAME_RULE, action);
 }
 
-/* What `sudo` leaves there, its coordinator cannot read, and would then refuse every agent. */
+/* Files that another user makes in the folder, as under `sudo`, cannot be read by its coordinator,
+ * which would then refuse every agent. */
 static bool check_owner(const char *folder, struct error *error)
 {
     struct stat status;
@@ -77,10 +78,10 @@ static bool check_owner(const char *folder, struct error *error)
 static enum exit_status make_fleet(const char *folder, const struct options *options,
                                    struct error *error)
 {
-    struct credentials present;
-    struct error absence;
-    bool is_there = authority_load_coordinator(folder, &present, &absence);
-    credentials_fini(&present);
+    struct credentials existing;
+    struct error ignored;
+    bool is_there = authority_load_coordinator(folder, &existing, &ignored);
+    credentials_fini(&existing);
     if (is_there && options_text(options, "--if-missing"))
         return EXIT_DONE;
     if (!authority_create(folder, error))
@@ -102,7 +103,7 @@ static enum exit_status fleet(const struct options *options, struct error *error
     const char *action = options_operand(options, 0);
     const char *name = options_operand(options, 1);
     const char *folder = options_text(options, "--fleet");
-    if (!check_call(action, name, folder, error))
+    if (!check_arguments(action, name, folder, error))
         return EXIT_USAGE;
     if (text_equals(action, "init"))
         return make_fleet(folder, options, error);

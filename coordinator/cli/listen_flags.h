@@ -6,6 +6,6 @@
 
 extern const struct option_rule LISTEN_FLAGS[];
 
-/* Without TLS it allows only this machine, unless told otherwise. --listen must be given. */
+/* --listen must be given. Without TLS its address must be local, unless --insecure is given too. */
 bool listen_flags_read(struct hub_settings *settings, const struct options *options,
                        struct error *error);

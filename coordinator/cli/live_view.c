@@ -15,10 +15,15 @@
 
 enum {
     BAR_COLUMNS = 24,
-    MOST_PLAIN_ROWS = 6
+    NAME_COLUMNS = 26,
+    MAX_PLAIN_ROWS = 6,
+    DEFAULT_MAX_ROWS = 20, /* if the terminal does not give its height */
 };
 
 static const int64_t PLAIN_LINE_NS = 5 * SECOND_NS;
+
+static const char WRAP_OFF[] = "\033[?7l";
+static const char WRAP_ON[] = "\033[?7h";
 
 void live_view_init(struct live_view *view)
 {
@@ -34,6 +39,7 @@ static struct label figure(const json_t *row, const char *key)
     return label_value(field_or_nan(row, key));
 }
 
+/* The region, and the target too if the run has several. A region's rows are next to each other. */
 static void append_row_name(struct buffer *out, const json_t *rows, size_t index)
 {
     const json_t *row = json_array_get(rows, index);
@@ -48,7 +54,7 @@ static void print_plain_line(const json_t *progress)
     const json_t *rows = json_object_get(progress, "rows");
     struct buffer text = {0};
     buffer_append_text(&text, field_text(progress, "text"));
-    for (size_t i = 0; i < json_array_size(rows) && i < MOST_PLAIN_ROWS; i++) {
+    for (size_t i = 0; i < json_array_size(rows) && i < MAX_PLAIN_ROWS; i++) {
         const json_t *row = json_array_get(rows, i);
         buffer_append_text(&text, i ? ", " : "; TTFT p50/p95 ms: ");
         append_row_name(&text, rows, i);
@@ -59,6 +65,7 @@ static void print_plain_line(const json_t *progress)
     buffer_fini(&text);
 }
 
+/* Moves the cursor up to the first line of the view, and clears from there down. */
 static void erase(struct live_view *view, struct buffer *screen)
 {
     if (view->drawn_lines > 0)
@@ -82,12 +89,11 @@ static void append_row(struct buffer *screen, const json_t *rows, size_t index)
     const json_t *row = json_array_get(rows, index);
     struct buffer name = {0};
     append_row_name(&name, rows, index);
-    char shown[27];
+    char shown[NAME_COLUMNS + 1];
     text_clean(shown, sizeof shown, buffer_text(&name));
     buffer_format(screen, "  %s%*s TTFT p50 %7s  p95 %7s ms %9s done %7s errors\n", shown,
-                  (int)(sizeof shown - 1 - terminal_width(shown)), "",
-                  figure(row, "ttft_p50_ms").text, figure(row, "ttft_p95_ms").text,
-                  label_count(field_number(row, "ended")).text,
+                  (int)(NAME_COLUMNS - terminal_width(shown)), "", figure(row, "ttft_p50_ms").text,
+                  figure(row, "ttft_p95_ms").text, label_count(field_number(row, "ended")).text,
                   label_count(field_number(row, "failed")).text);
     buffer_fini(&name);
 }
@@ -98,17 +104,17 @@ static void draw(struct live_view *view, const json_t *progress)
     const json_t *rows = json_object_get(progress, "rows");
     struct winsize window = {0};
     ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
-    size_t room = window.ws_row > 3 ? window.ws_row - 3U : 20;
+    size_t max_rows = window.ws_row > 3 ? window.ws_row - 3U : DEFAULT_MAX_ROWS;
     struct buffer screen = {0};
     erase(view, &screen);
-    buffer_append_text(&screen, "\033[?7l");
+    buffer_append_text(&screen, WRAP_OFF);
     append_bar(&screen, progress);
     view->drawn_lines = 1;
-    for (size_t i = 0; i < json_array_size(rows) && i < room; i++) {
+    for (size_t i = 0; i < json_array_size(rows) && i < max_rows; i++) {
         append_row(&screen, rows, i);
         view->drawn_lines++;
     }
-    fprintf(stderr, "%s\033[?7h", screen.data);
+    fprintf(stderr, "%s%s", screen.data, WRAP_ON);
     buffer_fini(&screen);
 }
 

@@ -10,8 +10,8 @@
 
 struct live_view {
     bool is_terminal;
-    int drawn_lines;
-    int64_t next_line_ns;
+    int drawn_lines;      /* on the terminal now */
+    int64_t next_line_ns; /* when the next plain line is due */
 };
 
 void live_view_init(struct live_view *view);
@@ -19,8 +19,8 @@ void live_view_init(struct live_view *view);
 /* Call it every LIVE_VIEW_PERIOD_NS, with what run_job_describe gives. */
 void live_view_show(struct live_view *view, const json_t *progress);
 
-/* A line that stays, above the view. */
+/* Prints a line that stays, above the view. */
 void live_view_note(struct live_view *view, const char *note);
 
-/* Takes its lines off the terminal. */
+/* Erases the view from the terminal. */
 void live_view_clear(struct live_view *view);

@@ -1,9 +1,11 @@
 /* coordinator/cli/watch_run.h: watches a run on a `serve` until it has ended, with the live view.
  *
- * It rides out a restart of `serve`. A first signal stops the run, and a second stops watching. */
+ * It survives a restart of `serve`. The first signal stops the run, and a second stops watching it.
+ */
 #pragma once
 
 #include "coordinator/api/client.h"
 
-/* The caller owns the run, as the API last described it; NULL if it was lost sight of. */
+/* Returns the ended run as the API describes it, which the caller owns; NULL if it could not be
+ * watched to its end. */
 json_t *watch_run_to_end(struct client *client, const char *run_key, struct error *error);

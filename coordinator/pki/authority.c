@@ -22,10 +22,11 @@ struct path {
     char text[PATH_MAX + 2 * NAME_BYTES];
 };
 
-static struct path path_of(const char *folder, const char *start, const char *name, const char *end)
+static struct path path_of(const char *folder, const char *prefix, const char *name,
+                           const char *suffix)
 {
     struct path path;
-    snprintf(path.text, sizeof path.text, "%s/%s%s%s", folder, start, name, end);
+    snprintf(path.text, sizeof path.text, "%s/%s%s%s", folder, prefix, name, suffix);
     return path;
 }
 
@@ -35,7 +36,7 @@ static bool exists(const struct path *path)
 }
 
 /* Never replaces a file, and leaves none that is half written. */
-static bool write_new(struct path path, const char *text, struct error *error)
+static bool write_new_file(struct path path, const char *text, struct error *error)
 {
     int descriptor = open(path.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (descriptor < 0)
@@ -54,13 +55,14 @@ static bool read_pem(struct path path, char **text, struct error *error)
 {
     struct buffer content = {0};
     buffer_append_text(&content, "");
-    bool whole = text_file_read(path.text, MAX_PEM_BYTES, &content, error);
+    bool was_read = text_file_read(path.text, MAX_PEM_BYTES, &content, error);
     *text = content.data;
-    return whole;
+    return was_read;
 }
 
-static bool load(const char *folder, const char *holder, struct credentials *credentials,
-                 struct error *error)
+/* `holder` is "authority" or "coordinator". */
+static bool load_credentials(const char *folder, const char *holder,
+                             struct credentials *credentials, struct error *error)
 {
     *credentials = (struct credentials){0};
     struct path authority = path_of(folder, "", "authority", ".pem");
@@ -72,11 +74,11 @@ static bool load(const char *folder, const char *holder, struct credentials *cre
            read_pem(path_of(folder, "", holder, ".key"), &credentials->key, error);
 }
 
-static bool save(const char *folder, const char *holder, const struct credentials *credentials,
-                 struct error *error)
+static bool save_credentials(const char *folder, const char *holder,
+                             const struct credentials *credentials, struct error *error)
 {
-    return write_new(path_of(folder, "", holder, ".key"), credentials->key, error) &&
-           write_new(path_of(folder, "", holder, ".pem"), credentials->certificate, error);
+    return write_new_file(path_of(folder, "", holder, ".key"), credentials->key, error) &&
+           write_new_file(path_of(folder, "", holder, ".pem"), credentials->certificate, error);
 }
 
 bool authority_create(const char *folder, struct error *error)
@@ -94,8 +96,8 @@ bool authority_create(const char *folder, struct error *error)
         system_make_folder(folder, error) &&
         certificate_issue(ROLE_AUTHORITY, name, NULL, NULL, &authority, error) &&
         certificate_issue(ROLE_COORDINATOR, "coordinator", NULL, &authority, &coordinator, error) &&
-        save(folder, "coordinator", &coordinator, error) &&
-        save(folder, "authority", &authority, error);
+        save_credentials(folder, "coordinator", &coordinator, error) &&
+        save_credentials(folder, "authority", &authority, error);
     credentials_fini(&authority);
     credentials_fini(&coordinator);
     return made;
@@ -104,18 +106,18 @@ bool authority_create(const char *folder, struct error *error)
 bool authority_invite(const char *folder, const char *name, const char *region,
                       const char *coordinator, struct buffer *invite, struct error *error)
 {
-    struct path kept = path_of(folder, "agents/", name, ".pem");
-    if (exists(&kept))
+    struct path issued = path_of(folder, "agents/", name, ".pem");
+    if (exists(&issued))
         return FAIL(error, "%s already has an invite; machines may share it, or revoke it first",
                     name);
     struct credentials authority;
     struct credentials agent = {0};
     struct identity identity;
-    bool made = load(folder, "authority", &authority, error) &&
+    bool made = load_credentials(folder, "authority", &authority, error) &&
                 certificate_issue(ROLE_AGENT, name, region, &authority, &agent, error) &&
                 credentials_identify(authority.authority, agent.certificate, &identity, error) &&
                 system_make_folder(path_of(folder, "agents", "", "").text, error) &&
-                write_new(kept, agent.certificate, error);
+                write_new_file(issued, agent.certificate, error);
     if (made) {
         agent.authority = memory_copy_text(authority.authority);
         invite_write(invite, coordinator, &identity, &agent);
@@ -127,18 +129,18 @@ bool authority_invite(const char *folder, const char *name, const char *region,
 
 bool authority_revoke(const char *folder, const char *name, struct error *error)
 {
-    struct path kept = path_of(folder, "agents/", name, ".pem");
-    if (!exists(&kept))
+    struct path issued = path_of(folder, "agents/", name, ".pem");
+    if (!exists(&issued))
         return FAIL(error, "the fleet in %s has no invite named %s", folder, name);
     struct credentials agent = {0};
     struct identity identity;
     bool revoked = read_pem(path_of(folder, "", "authority", ".pem"), &agent.authority, error) &&
-                   read_pem(kept, &agent.certificate, error) &&
+                   read_pem(issued, &agent.certificate, error) &&
                    credentials_identify(agent.authority, agent.certificate, &identity, error) &&
                    system_make_folder(path_of(folder, "revoked", "", "").text, error);
     if (revoked &&
-        rename(kept.text, path_of(folder, "revoked/", identity.serial, ".pem").text) != 0)
-        revoked = FAIL(error, "cannot move %s: %s", kept.text, strerror(errno));
+        rename(issued.text, path_of(folder, "revoked/", identity.serial, ".pem").text) != 0)
+        revoked = FAIL(error, "cannot move %s: %s", issued.text, strerror(errno));
     credentials_fini(&agent);
     return revoked;
 }
@@ -146,14 +148,14 @@ bool authority_revoke(const char *folder, const char *name, struct error *error)
 bool authority_is_revoked(const char *folder, const char *serial)
 {
     struct path path = path_of(folder, "revoked/", serial, ".pem");
-    /* A list that cannot be read must not let a revoked agent back in. */
+    /* If the folder cannot be read, every agent counts as revoked, so that none gets back in. */
     return exists(&path) || errno != ENOENT;
 }
 
 bool authority_load_coordinator(const char *folder, struct credentials *credentials,
                                 struct error *error)
 {
-    if (!load(folder, "coordinator", credentials, error))
+    if (!load_credentials(folder, "coordinator", credentials, error))
         return false;
     struct path revoked = path_of(folder, "revoked", "", "");
     if (access(revoked.text, X_OK) != 0 && errno != ENOENT)

@@ -17,7 +17,8 @@ struct extension {
     const char *value;
 };
 
-/* An agent has a DNS name of its own because, without one, its common name would be matched. */
+/* An agent's certificate has a DNS name because TLS would otherwise match host names against its
+ * common name, and an agent with the right name could pose as the coordinator. */
 static const struct extension EXTENSIONS[][EXTENSIONS_PER_ROLE] = {
     [ROLE_AUTHORITY] = {{NID_basic_constraints, "critical,CA:TRUE,pathlen:0"},
                         {NID_key_usage, "critical,keyCertSign"},
@@ -65,6 +66,7 @@ static bool set_serial_and_dates(X509 *certificate)
     return done;
 }
 
+/* With no issuer, the certificate signs itself. */
 static bool sign(X509 *certificate, EVP_PKEY *key, enum certificate_role role,
                  const struct credentials *issuer)
 {
@@ -90,19 +92,19 @@ static char *take_text(BIO *sink)
     return text;
 }
 
-static bool write_pem(X509 *certificate, EVP_PKEY *key, struct credentials *made)
+static bool write_pem(X509 *certificate, EVP_PKEY *key, struct credentials *issued)
 {
     BIO *sink = memory_checked(BIO_new(BIO_s_mem()));
     bool done = PEM_write_bio_X509(sink, certificate) == 1;
-    made->certificate = take_text(sink);
+    issued->certificate = take_text(sink);
     done = done && PEM_write_bio_PrivateKey(sink, key, NULL, NULL, 0, NULL, NULL) == 1;
-    made->key = take_text(sink);
+    issued->key = take_text(sink);
     BIO_free(sink);
     return done;
 }
 
 bool certificate_issue(enum certificate_role role, const char *name, const char *region,
-                       const struct credentials *issuer, struct credentials *made,
+                       const struct credentials *issuer, struct credentials *issued,
                        struct error *error)
 {
     EVP_PKEY *key = EVP_PKEY_Q_keygen(NULL, NULL, "EC", "P-256");
@@ -111,7 +113,7 @@ bool certificate_issue(enum certificate_role role, const char *name, const char 
                 X509_set_pubkey(certificate, key) == 1 && set_serial_and_dates(certificate) &&
                 add_to_subject(certificate, NID_organizationalUnitName, region) &&
                 add_to_subject(certificate, NID_commonName, name) &&
-                sign(certificate, key, role, issuer) && write_pem(certificate, key, made);
+                sign(certificate, key, role, issuer) && write_pem(certificate, key, issued);
     X509_free(certificate);
     EVP_PKEY_free(key);
     if (done)
