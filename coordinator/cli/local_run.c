@@ -9,37 +9,37 @@
 #include "coordinator/store/store.h"
 
 /* Time for the last acknowledgements to leave, so that agents can empty their spools. */
-static const int64_t FAREWELL_NS = 20 * MILLISECOND_NS;
+static const int64_t LINGER_NS = 20 * MILLISECOND_NS;
 
-struct measurement {
+struct local_run {
     struct run_context context;
-    struct local_agents local;
+    struct local_agents embedded;
     struct run_job *job; /* NULL once it has ended */
     struct live_view view;
-    struct timer *farewell;
+    struct timer *exit_timer;
     bool was_interrupted;
     struct outcome outcome;
 };
 
 static void on_fleet_note(void *argument, const char *note)
 {
-    struct measurement *measurement = argument;
-    live_view_note(&measurement->view, note);
+    struct local_run *run = argument;
+    live_view_note(&run->view, note);
 }
 
-static void on_campaign_note(void *measurement, const char *name, const char *note)
+static void on_job_note(void *run, const char *name, const char *note)
 {
     (void)name;
-    on_fleet_note(measurement, note);
+    on_fleet_note(run, note);
 }
 
-static void refresh(void *argument)
+static void show_progress(void *argument)
 {
-    struct measurement *measurement = argument;
-    if (!measurement->job || !measurement->job->has_begun)
+    struct local_run *run = argument;
+    if (!run->job || !run->job->has_begun)
         return;
-    json_t *progress = run_job_describe(measurement->job);
-    live_view_show(&measurement->view, progress);
+    json_t *progress = run_job_describe(run->job);
+    live_view_show(&run->view, progress);
     json_decref(progress);
 }
 
@@ -50,85 +50,80 @@ static void stop_loop(void *loop)
 
 static void on_end(void *argument, const struct outcome *outcome)
 {
-    struct measurement *measurement = argument;
-    measurement->outcome = *outcome;
-    measurement->job = NULL;
-    timer_start(measurement->farewell, measurement->local.count ? 0 : FAREWELL_NS);
+    struct local_run *run = argument;
+    run->outcome = *outcome;
+    run->job = NULL;
+    timer_start(run->exit_timer, run->embedded.count ? 0 : LINGER_NS);
 }
 
+/* The first signal cancels the load. A second one stops waiting for its records. */
 static void on_stop_signal(void *argument)
 {
-    struct measurement *measurement = argument;
-    struct run_job *job = measurement->job;
-    if (job && !measurement->was_interrupted)
+    struct local_run *run = argument;
+    struct run_job *job = run->job;
+    if (job && !run->was_interrupted)
         run_job_cancel(job, STOP_CAUSE_INTERRUPTED);
     else if (job && job->controller)
-        run_controller_stop_waiting(job->controller);
-    measurement->was_interrupted = true;
+        run_controller_end_now(job->controller);
+    run->was_interrupted = true;
 }
 
-static bool open_for_others(struct measurement *measurement, struct hub_settings settings,
-                            struct error *error)
+static bool listen_for_agents(struct local_run *run, struct hub_settings settings,
+                              struct error *error)
 {
-    struct run_context *context = &measurement->context;
+    struct run_context *context = &run->context;
     settings.on_note = on_fleet_note;
-    settings.owner = measurement;
+    settings.owner = run;
     context->hub = hub_new(context->loop, &settings, context->writer, error);
     if (context->hub)
         log_line("waiting for agents on %s:%d", settings.address.host, settings.address.port);
     return context->hub != NULL;
 }
 
-static bool give_way(sqlite3 *database, void *task, struct error *error)
+/* Embedded agents end with this process, as the store's writer does, so they need no spool on disk.
+ */
+static bool start_embedded_agents(struct local_run *run, const char *const *regions,
+                                  struct error *error)
 {
-    (void)database;
-    (void)task;
-    (void)error;
-    thread_set_low_priority();
-    return true;
-}
-
-/* They live and die with the store's writer, so a spool on disk would save nothing. */
-static bool open_for_embedded(struct measurement *measurement, const char *const *regions,
-                              struct error *error)
-{
-    struct run_context *context = &measurement->context;
-    struct hub_settings settings = {.embedded_address = &measurement->local.address};
-    writer_submit(context->writer, give_way, NULL, NULL); /* to the engine, if they share a core */
-    if (local_agents_make_address(&measurement->local, error))
+    struct run_context *context = &run->context;
+    struct hub_settings settings = {.embedded_address = &run->embedded.address};
+    /* If the writer shares a core with a measuring loop, the loop comes first. */
+    writer_lower_priority(context->writer);
+    if (local_agents_make_address(&run->embedded, error))
         context->hub = hub_new(context->loop, &settings, context->writer, error);
     bool is_open = context->hub != NULL;
-    for (; is_open && *regions; regions++)
-        is_open = local_agents_add(&measurement->local, context->loop,
-                                   (struct agent_settings){.region = *regions}, NULL, NULL, error);
+    for (size_t i = 0; is_open && regions[i]; i++) {
+        struct agent_settings agent = {.region = regions[i]};
+        is_open = local_agents_add(&run->embedded, context->loop, agent, NULL, NULL, error);
+    }
     return is_open;
 }
 
-static bool open_station(struct measurement *measurement, const struct local_run_settings *settings,
-                         struct error *error)
+static bool open_store_and_hub(struct local_run *run, const struct local_run_settings *settings,
+                               struct error *error)
 {
-    struct run_context *context = &measurement->context;
+    struct run_context *context = &run->context;
     context->writer = writer_new(context->loop, settings->store_path, error);
     if (!context->writer)
         return false;
-    return settings->local_regions ? open_for_embedded(measurement, settings->local_regions, error)
-                                   : open_for_others(measurement, settings->listening, error);
+    return settings->local_regions ? start_embedded_agents(run, settings->local_regions, error)
+                                   : listen_for_agents(run, settings->listening, error);
 }
 
-static void conduct(struct measurement *measurement, struct run_request *request)
+static void drive_to_end(struct local_run *run, struct run_request *request)
 {
-    static const struct run_job_handlers handlers = {on_campaign_note, on_end};
-    uv_loop_t *loop = measurement->context.loop;
-    struct dispatcher *dispatcher = dispatcher_new(&measurement->context, 0);
-    struct timer *redraw = timer_new(loop, refresh, measurement);
-    measurement->farewell = timer_new(loop, stop_loop, loop);
-    if (measurement->local.count > 0)
-        request->agents = measurement->local.count;
-    measurement->job = dispatcher_submit(dispatcher, request, &handlers, measurement);
+    static const struct run_job_handlers handlers = {on_job_note, on_end};
+    uv_loop_t *loop = run->context.loop;
+    struct dispatcher *dispatcher = dispatcher_new(&run->context, 0);
+    struct timer *redraw = timer_new(loop, show_progress, run);
+    run->exit_timer = timer_new(loop, stop_loop, loop);
+    if (run->embedded.count > 0)
+        request->agents = run->embedded.count;
+    run->job = dispatcher_submit(dispatcher, request, &handlers, run);
     timer_repeat(redraw, LIVE_VIEW_PERIOD_NS);
     uv_run(loop, UV_RUN_DEFAULT);
-    live_view_clear(&measurement->view);
-    timer_free(measurement->farewell);
+    live_view_clear(&run->view);
+    timer_free(run->exit_timer);
     timer_free(redraw);
     dispatcher_free(dispatcher);
 }
@@ -136,22 +131,21 @@ static void conduct(struct measurement *measurement, struct run_request *request
 static struct outcome measure(uv_loop_t *loop, const struct local_run_settings *settings,
                               struct run_request *request)
 {
-    struct measurement measurement = {.context.loop = loop, .outcome.status = EXIT_COULD_NOT_RUN};
-    struct stop_signals *signals = stop_signals_new(loop, on_stop_signal, &measurement);
-    live_view_init(&measurement.view);
+    struct local_run run = {.context.loop = loop, .outcome.status = EXIT_COULD_NOT_RUN};
+    struct stop_signals *signals = stop_signals_new(loop, on_stop_signal, &run);
+    live_view_init(&run.view);
     struct error error;
-    if (open_station(&measurement, settings, &error)) {
-        conduct(&measurement, request);
+    if (open_store_and_hub(&run, settings, &error)) {
+        drive_to_end(&run, request);
     } else {
-        measurement.outcome.stop_reason =
-            stop_reason_format(STOP_CAUSE_SETUP_FAILED, "%s", error.text);
+        run.outcome.stop_reason = stop_reason_format(STOP_CAUSE_SETUP_FAILED, "%s", error.text);
         run_request_free(request);
     }
-    local_agents_close(&measurement.local);
-    writer_free(measurement.context.writer);
-    hub_free(measurement.context.hub);
+    local_agents_close(&run.embedded);
+    writer_free(run.context.writer);
+    hub_free(run.context.hub);
     stop_signals_free(signals);
-    return measurement.outcome;
+    return run.outcome;
 }
 
 bool local_run_read_files(struct local_run_settings *settings, struct buffer *path,

@@ -21,14 +21,14 @@ static bool check_protocol(const json_t *hello, struct error *refusal)
                 oldest > PROTOCOL_VERSION ? "coordinator" : "agent");
 }
 
-static bool read_timezone(struct applicant *applicant, const json_t *hello, struct error *refusal)
+static bool read_timezone(struct agent_info *agent, const json_t *hello, struct error *refusal)
 {
     if (!field_is_set(hello, "timezone"))
         return true;
     struct zone *zone = zone_new(field_text(hello, "timezone"), refusal);
     if (!zone)
         return FAIL(refusal, "--timezone: %s", refusal->text);
-    text_clean(applicant->timezone, sizeof applicant->timezone, zone_name(zone));
+    text_clean(agent->timezone, sizeof agent->timezone, zone_name(zone));
     zone_free(zone);
     return true;
 }
@@ -39,7 +39,7 @@ static bool is_random_id(const char *text)
     return digits == RANDOM_ID_BYTES - 1 && text[digits] == '\0';
 }
 
-static bool read_hello(struct applicant *applicant, const json_t *hello, struct error *refusal)
+static bool read_hello(struct agent_info *agent, const json_t *hello, struct error *refusal)
 {
     const char *process = field_text(hello, "process");
     if (!field_is(hello, "type", "hello"))
@@ -49,44 +49,41 @@ static bool read_hello(struct applicant *applicant, const json_t *hello, struct 
     if (!is_random_id(process) || !text_is_name(field_text(hello, "name")) ||
         !text_is_name(field_text(hello, "region")))
         return FAIL(refusal, "its hello lacks a valid process, name or region");
-    text_clean(applicant->process, sizeof applicant->process, process);
-    text_clean(applicant->identity.name, NAME_BYTES, field_text(hello, "name"));
-    text_clean(applicant->identity.region, NAME_BYTES, field_text(hello, "region"));
-    return read_timezone(applicant, hello, refusal);
+    text_clean(agent->process, sizeof agent->process, process);
+    text_clean(agent->identity.name, NAME_BYTES, field_text(hello, "name"));
+    text_clean(agent->identity.region, NAME_BYTES, field_text(hello, "region"));
+    return read_timezone(agent, hello, refusal);
 }
 
-bool admission_is_revoked(const struct gate *gate, const struct applicant *applicant,
-                          struct error *refusal)
+bool admission_check_invite(const struct admission_policy *policy, const struct agent_info *agent,
+                            struct error *refusal)
 {
-    if (!gate->fleet_folder ||
-        !authority_is_revoked(gate->fleet_folder, applicant->identity.serial))
-        return false;
-    error_set(refusal, "the invite of %s was revoked", applicant->identity.name);
+    if (policy->fleet_folder && authority_is_revoked(policy->fleet_folder, agent->identity.serial))
+        return FAIL(refusal, "the invite of %s was revoked", agent->identity.name);
     return true;
 }
 
-static bool check_proof(const struct gate *gate, struct applicant *applicant,
+static bool check_proof(const struct admission_policy *policy, struct agent_info *agent,
                         const struct message *proof, struct error *refusal)
 {
     const char *certificate = field_text(proof->fields, "certificate");
-    if (!credentials_identify(gate->credentials->authority, certificate, &applicant->identity,
+    if (!credentials_identify(policy->credentials->authority, certificate, &agent->identity,
                               refusal))
         return false;
-    if (!credentials_verify(certificate, applicant->challenge, proof->payload))
+    if (!credentials_verify(certificate, agent->challenge, proof->payload))
         return FAIL(refusal, "it does not hold the key of the certificate that it shows");
-    return !admission_is_revoked(gate, applicant, refusal);
+    return admission_check_invite(policy, agent, refusal);
 }
 
-enum admission admission_step(const struct gate *gate, struct applicant *applicant,
+enum admission admission_step(const struct admission_policy *policy, struct agent_info *agent,
                               const struct message *message, struct error *refusal)
 {
-    if (applicant->challenge[0])
-        return check_proof(gate, applicant, message, refusal) ? ADMISSION_WELCOME
-                                                              : ADMISSION_REFUSE;
-    if (!read_hello(applicant, message->fields, refusal))
+    if (agent->challenge[0])
+        return check_proof(policy, agent, message, refusal) ? ADMISSION_WELCOME : ADMISSION_REFUSE;
+    if (!read_hello(agent, message->fields, refusal))
         return ADMISSION_REFUSE;
-    if (!gate->credentials)
+    if (!policy->credentials)
         return ADMISSION_WELCOME;
-    random_id(applicant->challenge);
+    random_id(agent->challenge);
     return ADMISSION_CHALLENGE;
 }

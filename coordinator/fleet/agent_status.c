@@ -3,9 +3,13 @@
 #include "common/clock.h"
 #include "common/json_fields.h"
 
-static void meter_cpu(struct cpu_meter *meter, const json_t *probe)
+/* Heartbeats come too often for a steady figure, so a reading is taken only once a second. */
+static void meter_cpu(struct cpu_meter *meter, const json_t *heartbeat)
 {
-    struct cpu_meter reading = {field_integer(probe, "sent_ns"), field_integer(probe, "cpu_ns"), 0};
+    struct cpu_meter reading = {
+        .read_ns = field_integer(heartbeat, "sent_ns"),
+        .used_ns = field_integer(heartbeat, "cpu_ns"),
+    };
     if (reading.read_ns - meter->read_ns < SECOND_NS)
         return;
     if (meter->read_ns > 0)
@@ -14,18 +18,18 @@ static void meter_cpu(struct cpu_meter *meter, const json_t *probe)
     *meter = reading;
 }
 
-void agent_status_read_heartbeat(struct agent_status *vitals, const json_t *probe)
+void agent_status_read_heartbeat(struct agent_status *status, const json_t *heartbeat)
 {
-    const json_t *jobs = json_object_get(probe, "jobs");
-    vitals->job_count = json_array_size(jobs);
-    vitals->in_flight = 0;
-    for (size_t i = 0; i < vitals->job_count; i++) {
+    const json_t *jobs = json_object_get(heartbeat, "jobs");
+    status->job_count = json_array_size(jobs);
+    status->in_flight = 0;
+    for (size_t i = 0; i < status->job_count; i++) {
         const json_t *job = json_array_get(jobs, i);
         int64_t in_flight = field_integer(job, "started") - field_integer(job, "ended");
-        vitals->in_flight += least(greatest(0, in_flight), INT32_MAX);
+        status->in_flight += least(greatest(0, in_flight), INT32_MAX);
     }
-    vitals->has_clock = field_is_set(probe, "clock_error_ns");
-    vitals->clock_offset_ns = field_integer(probe, "clock_offset_ns");
-    vitals->clock_error_ns = field_integer(probe, "clock_error_ns");
-    meter_cpu(&vitals->cpu, probe);
+    status->has_clock = field_is_set(heartbeat, "clock_error_ns");
+    status->clock_offset_ns = field_integer(heartbeat, "clock_offset_ns");
+    status->clock_error_ns = field_integer(heartbeat, "clock_error_ns");
+    meter_cpu(&status->cpu, heartbeat);
 }

@@ -1,4 +1,5 @@
-/* coordinator/fleet/agent_status.h: how an agent is doing, by its latest probe. No I/O. */
+/* coordinator/fleet/agent_status.h: an agent's clock, load and CPU use, from its latest heartbeat.
+ * No I/O. */
 #pragma once
 
 #include <jansson.h>
@@ -6,19 +7,19 @@
 #include <stdint.h>
 
 struct cpu_meter {
-    int64_t read_ns; /* on the agent's clock */
-    int64_t used_ns;
-    double cores; /* in use over the last second or so */
+    int64_t read_ns; /* when it was read, on the agent's clock */
+    int64_t used_ns; /* the agent's CPU time by then */
+    double cores;    /* in use over the last second or so */
 };
 
-/* A zeroed struct has seen no probe. */
+/* A zeroed struct has seen no heartbeat. */
 struct agent_status {
-    bool has_clock;
+    bool has_clock; /* the agent has measured its clock against the coordinator's */
     int64_t clock_offset_ns;
-    int64_t clock_error_ns;
-    size_t job_count;
-    int64_t in_flight;
+    int64_t clock_error_ns; /* the most that the offset can be wrong by */
+    size_t job_count;       /* the runs that it takes part in */
+    int64_t in_flight;      /* requests, in all of those */
     struct cpu_meter cpu;
 };
 
-void agent_status_read_heartbeat(struct agent_status *vitals, const json_t *probe);
+void agent_status_read_heartbeat(struct agent_status *status, const json_t *heartbeat);

@@ -5,30 +5,33 @@
 #include "common/event_loop.h"
 #include "common/json_fields.h"
 #include "common/memory.h"
+#include "common/reason.h"
 #include "common/wire/connector.h"
-#include "coordinator/fleet/batch_receiver.h"
 #include "coordinator/fleet/log_limiter.h"
 #include "coordinator/pki/authority.h"
+#include "coordinator/store/batches.h"
 
 enum {
-    MAX_APPLICANTS = 512,
-    MAX_BATCHES_IN_STORE = 2 * BATCH_WINDOW
+    MAX_UNADMITTED_PEERS = 512,
+    MAX_UNCOMMITTED_BATCHES = 2 * BATCH_WINDOW, /* of one peer */
 };
 
-static const struct gate OPEN_GATE = {0};
-static const int64_t WATCH_PERIOD_NS = 500 * MILLISECOND_NS;
+static const char HEARTBEAT_TYPE[] = "probe"; /* its name in the protocol */
 
-struct observation {
+static const int64_t WATCH_PERIOD_NS = 500 * MILLISECOND_NS;
+static const int64_t REFUSAL_LINGER_NS = SECOND_NS;
+
+struct subscription {
     const struct hub_observer *observer;
     void *owner;
-    TAILQ_ENTRY(observation) siblings;
+    TAILQ_ENTRY(subscription) siblings;
 };
 
 struct hub {
     uv_loop_t *loop;
     struct hub_settings settings;
     struct credentials credentials;
-    struct gate gate;
+    struct admission_policy policy; /* for peers that are not embedded */
     char id[RANDOM_ID_BYTES];
     struct connector *listener;
     struct connector *embedded_listener;
@@ -38,7 +41,7 @@ struct hub {
 
     TAILQ_HEAD(, peer) peers;
     uint64_t peers_so_far;
-    TAILQ_HEAD(, observation) observations;
+    TAILQ_HEAD(, subscription) subscriptions;
 };
 
 static void note(struct hub *hub, const char *text)
@@ -47,22 +50,22 @@ static void note(struct hub *hub, const char *text)
         hub->settings.on_note(hub->settings.owner, text);
 }
 
-static void note_seldom(struct hub *hub, const char *text)
+static void note_rate_limited(struct hub *hub, const char *text)
 {
     if (log_limiter_allows(&hub->log_limiter, text, clock_monotonic_ns()))
         note(hub, text);
 }
 
-static void note_parting(struct peer *peer, const char *reason)
+static void note_departure(struct peer *peer, const char *reason)
 {
-    struct error text;
+    struct reason line;
     if (peer->state == PEER_ADMITTED) {
-        error_set(&text, "agent %s in %s left: %s", peer->agent.identity.name,
-                  peer->agent.identity.region, reason);
-        note(peer->hub, text.text);
-    } else if (peer->state == PEER_APPLYING) {
-        error_set(&text, "refused a connection from %s: %s", link_peer(peer->link), reason);
-        note_seldom(peer->hub, text.text);
+        reason_set(&line, "agent %s in %s left: %s", peer->agent.identity.name,
+                   peer->agent.identity.region, reason);
+        note(peer->hub, line.text);
+    } else if (peer->state == PEER_IN_HANDSHAKE) {
+        reason_set(&line, "refused a connection from %s: %s", link_peer(peer->link), reason);
+        note_rate_limited(peer->hub, line.text);
     }
 }
 
@@ -75,36 +78,43 @@ static void free_peer(struct peer *peer)
 
 static void drop(void *argument, const char *reason)
 {
-    note_parting(argument, reason);
+    note_departure(argument, reason);
     free_peer(argument);
 }
 
-static void refuse(struct peer *peer, const char *reason, bool final)
+/* After a final refusal the agent exits; after any other it dials again. */
+static void refuse(struct peer *peer, const char *reason, bool is_final)
 {
-    note_parting(peer, reason);
+    note_departure(peer, reason);
     link_send(peer->link,
-              json_pack("{ss ss sb}", "type", "refusal", "reason", reason, "final", final));
+              json_pack("{ss ss sb}", "type", "refusal", "reason", reason, "final", is_final));
     peer->state = PEER_REFUSED;
-    peer->deadline_ns = clock_monotonic_ns() + SECOND_NS;
+    peer->deadline_ns = clock_monotonic_ns() + REFUSAL_LINGER_NS;
 }
 
 const char *hub_peer_address(const struct peer *peer)
 {
-    return peer->gate == &OPEN_GATE ? "this process" : link_peer(peer->link);
+    return peer->is_embedded ? "this process" : link_peer(peer->link);
+}
+
+static const struct admission_policy *policy_for(const struct peer *peer)
+{
+    static const struct admission_policy without_tls = {0};
+    return peer->is_embedded ? &without_tls : &peer->hub->policy;
 }
 
 static void welcome(struct peer *peer)
 {
     struct hub *hub = peer->hub;
     const struct identity *identity = &peer->agent.identity;
-    if (peer->gate == &OPEN_GATE)
+    if (peer->is_embedded)
         text_clean(peer->agent.identity.serial, NAME_BYTES, EMBEDDED_SERIAL);
     struct peer *earlier = hub_find_agent(hub, peer->agent.process);
     if (earlier && !text_equals(earlier->agent.identity.serial, identity->serial)) {
         refuse(peer, "another agent has its process id", false);
         return;
     }
-    /* It saw its old link fail before we did. */
+    /* The same agent has dialled again, having seen its old link fail before the hub did. */
     if (earlier)
         free_peer(earlier);
     peer->state = PEER_ADMITTED;
@@ -112,16 +122,16 @@ static void welcome(struct peer *peer)
     link_send(peer->link,
               json_pack("{ss si ss ss}", "type", "welcome", "protocol", PROTOCOL_VERSION,
                         "coordinator", hub->id, "name", identity->name));
-    struct error text;
-    error_set(&text, "agent %s in %s joined from %s", identity->name, identity->region,
-              hub_peer_address(peer));
-    note(hub, text.text);
+    struct reason line;
+    reason_set(&line, "agent %s in %s joined from %s", identity->name, identity->region,
+               hub_peer_address(peer));
+    note(hub, line.text);
 }
 
-static void apply(struct peer *peer, const struct message *message)
+static void continue_handshake(struct peer *peer, const struct message *message)
 {
     struct error refusal;
-    switch (admission_step(peer->gate, &peer->agent, message, &refusal)) {
+    switch (admission_step(policy_for(peer), &peer->agent, message, &refusal)) {
     case ADMISSION_CHALLENGE:
         link_send(peer->link,
                   json_pack("{ss ss}", "type", "challenge", "challenge", peer->agent.challenge));
@@ -148,13 +158,14 @@ static void cancel_undriven_jobs(const json_t *jobs, json_t *orders)
     }
 }
 
-static void answer_probe(struct peer *peer, const struct message *message)
+/* The reply carries the orders, and the times from which the agent works out its clock offset. */
+static void answer_heartbeat(struct peer *peer, const struct message *message)
 {
     const json_t *jobs = json_object_get(message->fields, "jobs");
     json_t *orders = json_array();
-    struct observation *each = NULL;
+    struct subscription *each = NULL;
     agent_status_read_heartbeat(&peer->vitals, message->fields);
-    TAILQ_FOREACH (each, &peer->hub->observations, siblings)
+    TAILQ_FOREACH (each, &peer->hub->subscriptions, siblings)
         each->observer->on_heartbeat(each->owner, peer, jobs, orders);
     cancel_undriven_jobs(jobs, orders);
     json_t *echo = json_pack("{ss so}", "type", "echo", "orders", orders);
@@ -172,81 +183,83 @@ static void acknowledge(struct peer *peer, const struct batch_key *key, const ch
     link_send(peer->link, message);
 }
 
-static void answer_batch(struct peer *peer, const struct incoming_batch *intake, bool is_committed)
+/* The agent sends a batch again until it is acknowledged. */
+static void answer_batch(struct peer *peer, const struct incoming_batch *incoming,
+                         bool is_committed)
 {
-    peer->batches_in_store--;
+    peer->uncommitted_batches--;
     if (!is_committed)
         return;
-    if (!intake->source_is_known)
-        acknowledge(peer, &intake->key, "unknown");
-    else if (intake->verdict != BATCH_EARLY)
-        acknowledge(peer, &intake->key, "stored");
+    if (!incoming->source_is_known)
+        acknowledge(peer, &incoming->key, "unknown");
+    else if (incoming->disposition != BATCH_EARLY)
+        acknowledge(peer, &incoming->key, "stored");
 }
 
-static void announce_batch(struct hub *hub, const struct incoming_batch *intake)
+static void announce_batch(struct hub *hub, const struct incoming_batch *incoming)
 {
     bool is_driven = false;
-    struct observation *each = NULL;
+    struct subscription *each = NULL;
     if (hub->settings.on_records)
-        hub->settings.on_records(hub->settings.owner, intake->run_name, &intake->batch.records);
-    TAILQ_FOREACH (each, &hub->observations, siblings)
-        is_driven |= each->observer->on_batch(each->owner, &intake->key, &intake->batch);
+        hub->settings.on_records(hub->settings.owner, incoming->run_name, &incoming->batch.records);
+    TAILQ_FOREACH (each, &hub->subscriptions, siblings)
+        is_driven |= each->observer->on_batch(each->owner, &incoming->key, &incoming->batch);
     if (is_driven)
         return;
-    struct error text;
-    error_set(&text, "storing late results of run %lld", (long long)intake->run);
-    note_seldom(hub, text.text);
+    struct reason line;
+    reason_set(&line, "storing late results of run %lld", (long long)incoming->run_id);
+    note_rate_limited(hub, line.text);
 }
 
 static void announce_failure(struct hub *hub, const char *failure)
 {
-    struct observation *each = NULL;
-    TAILQ_FOREACH (each, &hub->observations, siblings)
+    struct subscription *each = NULL;
+    TAILQ_FOREACH (each, &hub->subscriptions, siblings)
         each->observer->on_store_failure(each->owner, failure);
-    if (TAILQ_EMPTY(&hub->observations))
-        note_seldom(hub, failure);
+    if (TAILQ_EMPTY(&hub->subscriptions))
+        note_rate_limited(hub, failure);
 }
 
-static void on_delivered(void *argument, uint64_t peer_number, const struct incoming_batch *intake,
-                         const char *failure)
+static void on_batch_written(void *argument, const struct incoming_batch *incoming,
+                             const char *failure)
 {
     struct hub *hub = argument;
     struct peer *peer = NULL;
     TAILQ_FOREACH (peer, &hub->peers, siblings) {
-        if (peer->number == peer_number)
-            answer_batch(peer, intake, !failure);
+        if (peer->number == incoming->sender)
+            answer_batch(peer, incoming, !failure);
     }
     if (failure)
         announce_failure(hub, failure);
-    else if (intake->source_is_known && intake->verdict == BATCH_NEW)
-        announce_batch(hub, intake);
+    else if (incoming->source_is_known && incoming->disposition == BATCH_NEW)
+        announce_batch(hub, incoming);
 }
 
 static void receive_batch(struct peer *peer, const struct message *message)
 {
-    /* Only a dead process's spool is another's to deliver. Unanswered, a batch is sent again. */
+    /* An agent may deliver the spool of another process only if that one is no longer connected.
+     * A batch that is ignored here is sent again. */
     const struct peer *source = hub_find_agent(peer->hub, field_text(message->fields, "process"));
-    if ((source && source != peer) || peer->batches_in_store >= MAX_BATCHES_IN_STORE)
+    if ((source && source != peer) || peer->uncommitted_batches >= MAX_UNCOMMITTED_BATCHES)
         return;
-    struct receipt receipt = {on_delivered, peer->hub, peer->number};
-    if (batch_receiver_store(peer->hub->writer, message, receipt)) {
-        peer->batches_in_store++;
+    if (batches_submit(peer->hub->writer, message, peer->number, on_batch_written, peer->hub)) {
+        peer->uncommitted_batches++;
         return;
     }
     struct batch_key key = batch_key_from(message->fields);
-    struct error text;
-    error_set(&text, "agent %s sent a batch that cannot be read", peer->agent.identity.name);
-    note_seldom(peer->hub, text.text);
+    struct reason line;
+    reason_set(&line, "agent %s sent a batch that cannot be read", peer->agent.identity.name);
+    note_rate_limited(peer->hub, line.text);
     acknowledge(peer, &key, "unknown");
 }
 
 static void on_message(void *argument, const struct message *message)
 {
     struct peer *peer = argument;
-    if (peer->state == PEER_APPLYING)
-        apply(peer, message);
-    else if (peer->state == PEER_ADMITTED && field_is(message->fields, "type", "probe"))
-        answer_probe(peer, message);
+    if (peer->state == PEER_IN_HANDSHAKE)
+        continue_handshake(peer, message);
+    else if (peer->state == PEER_ADMITTED && field_is(message->fields, "type", HEARTBEAT_TYPE))
+        answer_heartbeat(peer, message);
     else if (peer->state == PEER_ADMITTED && field_is(message->fields, "type", "batch"))
         receive_batch(peer, message);
 }
@@ -254,62 +267,62 @@ static void on_message(void *argument, const struct message *message)
 static void on_drained(void *argument)
 {
     struct peer *peer = argument;
-    struct observation *each = NULL;
+    struct subscription *each = NULL;
     if (peer->state != PEER_ADMITTED)
         return;
-    TAILQ_FOREACH (each, &peer->hub->observations, siblings)
+    TAILQ_FOREACH (each, &peer->hub->subscriptions, siblings)
         each->observer->on_drained(each->owner, peer);
 }
 
-/* The oldest applicant makes way, so that silent connections cannot keep agents out. */
+/* At the limit, drops the oldest peer that is not admitted, so that silent connections cannot keep
+ * agents out. */
 static void make_room(struct hub *hub)
 {
-    size_t applicants = 0;
+    size_t unadmitted = 0;
     struct peer *oldest = NULL;
     struct peer *peer = NULL;
     TAILQ_FOREACH (peer, &hub->peers, siblings) {
-        if (peer->state != PEER_ADMITTED && applicants++ == 0)
+        if (peer->state != PEER_ADMITTED && unadmitted++ == 0)
             oldest = peer;
     }
-    if (oldest && applicants >= MAX_APPLICANTS)
+    if (oldest && unadmitted >= MAX_UNADMITTED_PEERS)
         drop(oldest, "too many connections have not said who they are");
 }
 
-static void add_peer(struct hub *hub, nng_stream *stream, const struct gate *gate)
+static void add_peer(struct hub *hub, nng_stream *stream, bool is_embedded)
 {
     static const struct link_handlers handlers = {on_message, on_drained, drop};
     make_room(hub);
     struct peer *peer = memory_new(1, sizeof *peer);
     peer->hub = hub;
-    peer->gate = gate;
+    peer->is_embedded = is_embedded;
     peer->number = ++hub->peers_so_far;
     peer->deadline_ns = clock_monotonic_ns() + LINK_SILENCE_NS;
     peer->link = link_new(hub->loop, stream, &handlers, peer);
     TAILQ_INSERT_TAIL(&hub->peers, peer, siblings);
 }
 
-static void on_accepted(void *argument, nng_stream *stream, const char *reason)
+static void on_accepted(void *hub, nng_stream *stream, const char *reason)
 {
     (void)reason;
-    struct hub *hub = argument;
-    add_peer(hub, stream, &hub->gate);
+    add_peer(hub, stream, false);
 }
 
 static void on_embedded_accepted(void *hub, nng_stream *stream, const char *reason)
 {
     (void)reason;
-    add_peer(hub, stream, &OPEN_GATE);
+    add_peer(hub, stream, true);
 }
 
-static void cut_off_if_revoked(struct peer *peer)
+static void refuse_if_revoked(struct peer *peer)
 {
     struct hub *hub = peer->hub;
     struct error refusal;
-    if (!admission_is_revoked(peer->gate, &peer->agent, &refusal))
+    if (admission_check_invite(policy_for(peer), &peer->agent, &refusal))
         return;
     refuse(peer, refusal.text, true);
-    struct observation *each = NULL;
-    TAILQ_FOREACH (each, &hub->observations, siblings)
+    struct subscription *each = NULL;
+    TAILQ_FOREACH (each, &hub->subscriptions, siblings)
         each->observer->on_revoked(each->owner, peer);
 }
 
@@ -326,7 +339,7 @@ static void watch_peers(void *argument)
         else if (admitted && now_ns - link_heard_ns(peer->link) > LINK_SILENCE_NS)
             drop(peer, "it has been silent for 5 s");
         else if (admitted)
-            cut_off_if_revoked(peer);
+            refuse_if_revoked(peer);
     }
 }
 
@@ -339,7 +352,7 @@ static bool listen_for_embedded(struct hub *hub, struct error *error)
     return !address || hub->embedded_listener;
 }
 
-static bool listen_for_others(struct hub *hub, struct error *error)
+static bool listen_for_external(struct hub *hub, struct error *error)
 {
     const char *folder = hub->settings.fleet_folder;
     if (!hub->settings.is_listening)
@@ -347,9 +360,9 @@ static bool listen_for_others(struct hub *hub, struct error *error)
     if (folder) {
         if (!authority_load_coordinator(folder, &hub->credentials, error))
             return false;
-        hub->gate = (struct gate){folder, &hub->credentials};
+        hub->policy = (struct admission_policy){folder, &hub->credentials};
     }
-    hub->listener = connector_listen(hub->loop, &hub->settings.address, hub->gate.credentials,
+    hub->listener = connector_listen(hub->loop, &hub->settings.address, hub->policy.credentials,
                                      on_accepted, hub, error);
     return hub->listener != NULL;
 }
@@ -362,9 +375,9 @@ struct hub *hub_new(uv_loop_t *loop, const struct hub_settings *settings, struct
     hub->settings = *settings;
     hub->writer = writer;
     TAILQ_INIT(&hub->peers);
-    TAILQ_INIT(&hub->observations);
+    TAILQ_INIT(&hub->subscriptions);
     random_id(hub->id);
-    if (!listen_for_embedded(hub, error) || !listen_for_others(hub, error)) {
+    if (!listen_for_embedded(hub, error) || !listen_for_external(hub, error)) {
         hub_free(hub);
         return NULL;
     }
@@ -392,19 +405,19 @@ void hub_free(struct hub *hub)
 
 void hub_observe(struct hub *hub, const struct hub_observer *observer, void *owner)
 {
-    struct observation *observation = memory_new(1, sizeof *observation);
-    observation->observer = observer;
-    observation->owner = owner;
-    TAILQ_INSERT_TAIL(&hub->observations, observation, siblings);
+    struct subscription *subscription = memory_new(1, sizeof *subscription);
+    subscription->observer = observer;
+    subscription->owner = owner;
+    TAILQ_INSERT_TAIL(&hub->subscriptions, subscription, siblings);
 }
 
 void hub_stop_observing(struct hub *hub, const void *owner)
 {
-    struct observation *observation = TAILQ_FIRST(&hub->observations);
-    while (observation->owner != owner)
-        observation = TAILQ_NEXT(observation, siblings);
-    TAILQ_REMOVE(&hub->observations, observation, siblings);
-    free(observation);
+    struct subscription *subscription = TAILQ_FIRST(&hub->subscriptions);
+    while (subscription->owner != owner)
+        subscription = TAILQ_NEXT(subscription, siblings);
+    TAILQ_REMOVE(&hub->subscriptions, subscription, siblings);
+    free(subscription);
 }
 
 struct peer *hub_next_agent(struct hub *hub, struct peer *previous)

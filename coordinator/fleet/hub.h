@@ -1,8 +1,8 @@
-/* coordinator/fleet/hub.h: the coordinator's end of every link.
+/* coordinator/fleet/hub.h: the coordinator's end of every agent's link.
  *
- * It admits agents, answers their probes, and stores and acknowledges their batches, from whichever
- * run. It outlives runs: each is driven through it by an observer. Load for a run that nobody
- * drives is cancelled. */
+ * It admits agents, answers their heartbeats, and stores and acknowledges their batches, whichever
+ * run they are from. It outlives runs: each run's controller observes it while the run lasts. An
+ * agent that reports a run which no observer drives is ordered to cancel that run. */
 #pragma once
 
 #include <sys/queue.h>
@@ -20,60 +20,70 @@
 struct hub;
 
 enum peer_state {
-    PEER_APPLYING,
+    PEER_IN_HANDSHAKE,
     PEER_ADMITTED,
-    PEER_REFUSED, /* it stays a moment, so that it can read why */
+    PEER_REFUSED, /* its link stays open for a moment, so that it can read why */
 };
 
+/* One connection. An agent that dials again is a new peer, with the same agent.process. */
 struct peer {
     struct hub *hub;
-    uint64_t number; /* no other link to this hub ever has it */
+    uint64_t number; /* no other peer of this hub ever has it */
     struct link *link;
+    bool is_embedded;
     enum peer_state state;
     int64_t deadline_ns; /* when it is dropped, unless it is admitted */
-    const struct gate *gate;
-    struct applicant agent;
+    struct agent_info agent;
     struct agent_status vitals;
-    size_t batches_in_store; /* that await their commit */
+    size_t uncommitted_batches;
     TAILQ_ENTRY(peer) siblings;
 };
 
+/* Every observer hears of every admitted peer, and ignores those that are not in its run. */
 struct hub_observer {
-    /* `jobs` is the probe's. Append to `orders` one for each job that is the observer's. */
+    /* `jobs` is the heartbeat's list. If the observer's run is in it, append its order to `orders`,
+     * which go back in the reply. */
     void (*on_heartbeat)(void *owner, struct peer *peer, const json_t *jobs, json_t *orders);
+    /* All that was queued on the peer's link has been sent. */
     void (*on_drained)(void *owner, struct peer *peer);
+    /* The peer was refused, because its invite has been revoked. */
     void (*on_revoked)(void *owner, const struct peer *peer);
-    /* A new batch is in the store. True if it is of the observer's run. */
+    /* A new batch is in the store. Return true if it belongs to the observer's run. */
     bool (*on_batch)(void *owner, const struct batch_key *key, const struct batch *batch);
+    /* A batch, of whichever run, could not be stored. */
     void (*on_store_failure)(void *owner, const char *failure);
 };
 
 struct hub_settings {
-    bool is_listening;
+    bool is_listening; /* on `address`, for agents in other processes */
     struct address address;
     const char *fleet_folder;               /* NULL for no TLS */
     const struct address *embedded_address; /* for agents inside this process, or NULL */
 
-    /* Comings, goings and refusals, for the operator. May be NULL. */
+    /* A line for the log, as when an agent joins, leaves or is refused. May be NULL. */
     void (*on_note)(void *owner, const char *note);
     /* Records that are new in the store, of whichever run. May be NULL. */
     void (*on_records)(void *owner, const char *run_name, const struct record_list *records);
     void *owner;
 };
 
+/* NULL on failure. */
 struct hub *hub_new(uv_loop_t *loop, const struct hub_settings *settings, struct writer *writer,
                     struct error *error);
 
 /* Free the writer first, so that the last batches are acknowledged. Accepts NULL. */
 void hub_free(struct hub *hub);
 
-/* Neither is for use inside an observer's handler. */
+/* Call neither from inside an observer's handler. */
 void hub_observe(struct hub *hub, const struct hub_observer *observer, void *owner);
 void hub_stop_observing(struct hub *hub, const void *owner);
 
-/* The admitted peers, starting from NULL. A peer is borrowed until the loop runs again. */
+/* Walks the admitted peers: pass NULL for the first, and get NULL after the last. A peer is
+ * borrowed until the loop runs again. */
 struct peer *hub_next_agent(struct hub *hub, struct peer *previous);
+
+/* The admitted peer with that process id, or NULL. */
 struct peer *hub_find_agent(struct hub *hub, const char *process);
 
-/* Where it dialled from, in words for the operator. */
+/* Where it dialled from, for people. */
 const char *hub_peer_address(const struct peer *peer);

@@ -1,5 +1,5 @@
-/* coordinator/fleet/local_agents.h: agents inside this process. They dial the hub like any other,
- * over IPC in a folder that only this user can enter. */
+/* coordinator/fleet/local_agents.h: agents inside this process. They dial the hub as any other
+ * agent does, but over a Unix socket in a folder that only this user can enter. */
 #pragma once
 
 #include "agent/agent.h"
@@ -16,10 +16,12 @@ struct local_agents {
     size_t count;
 };
 
+/* Makes the folder, and sets `address`. */
 bool local_agents_make_address(struct local_agents *local, struct error *error);
 
-/* It is named after its region, and dials the address above. `on_exit` is as for agent_new. */
+/* Starts an agent, which is named after its region. `on_exit` is as for agent_new. */
 bool local_agents_add(struct local_agents *local, uv_loop_t *loop, struct agent_settings settings,
                       loop_handler *on_exit, void *owner, struct error *error);
 
+/* Frees the agents, and removes the folder. */
 void local_agents_close(struct local_agents *local);

@@ -3,25 +3,31 @@
 #include "common/clock.h"
 
 enum {
-    MOST_IN_A_PERIOD = 20
+    MAX_LINES_PER_PERIOD = 20
 };
 
 static const int64_t PERIOD_NS = 60 * SECOND_NS;
 
-bool log_limiter_allows(struct log_limiter *log_limiter, const char *note, int64_t now_ns)
+static void begin_period(struct log_limiter *limiter, int64_t now_ns)
 {
-    if (!log_limiter->said || now_ns - log_limiter->since_ns > PERIOD_NS) {
-        json_decref(log_limiter->said);
-        *log_limiter = (struct log_limiter){.said = json_object(), .since_ns = now_ns};
-    }
-    if (json_object_get(log_limiter->said, note) ||
-        json_object_size(log_limiter->said) >= MOST_IN_A_PERIOD)
+    log_limiter_fini(limiter);
+    limiter->logged = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    limiter->period_start_ns = now_ns;
+}
+
+bool log_limiter_allows(struct log_limiter *limiter, const char *line, int64_t now_ns)
+{
+    if (!limiter->logged || now_ns - limiter->period_start_ns > PERIOD_NS)
+        begin_period(limiter, now_ns);
+    if (g_hash_table_contains(limiter->logged, line) ||
+        g_hash_table_size(limiter->logged) >= MAX_LINES_PER_PERIOD)
         return false;
-    json_object_set_new(log_limiter->said, note, json_true());
+    g_hash_table_add(limiter->logged, g_strdup(line));
     return true;
 }
 
-void log_limiter_fini(struct log_limiter *log_limiter)
+void log_limiter_fini(struct log_limiter *limiter)
 {
-    json_decref(log_limiter->said);
+    if (limiter->logged)
+        g_hash_table_destroy(limiter->logged);
 }

@@ -1,17 +1,17 @@
-/* coordinator/fleet/log_limiter.h: keeps notes that others can cause from flooding the log.
- *
- * A stranger that keeps dialling gets one line a minute, and many only so many. No I/O. */
+/* coordinator/fleet/log_limiter.h: rate-limits log lines that a remote peer can cause: each
+ * distinct line once a minute, with a cap overall. No I/O. */
 #pragma once
 
-#include <jansson.h>
+#include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 /* Start with a zeroed struct. */
 struct log_limiter {
-    json_t *said; /* a key for each note of this minute */
-    int64_t since_ns;
+    GHashTable *logged; /* the set of lines allowed in this period */
+    int64_t period_start_ns;
 };
 
-bool log_limiter_allows(struct log_limiter *log_limiter, const char *note, int64_t now_ns);
-void log_limiter_fini(struct log_limiter *log_limiter);
+/* Whether the line may be logged now; if so, it counts as logged. */
+bool log_limiter_allows(struct log_limiter *limiter, const char *line, int64_t now_ns);
+void log_limiter_fini(struct log_limiter *limiter);

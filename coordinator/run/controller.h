@@ -1,45 +1,55 @@
-/* coordinator/run/controller.h: drives one run through the hub, from shares to the last batch.
+/* coordinator/run/controller.h: drives one run, from sending each agent its share to storing the
+ * last batch.
  *
- * It carries out what run_state.h decides, and keeps the journal. */
+ * run_state.h makes the decisions. The controller feeds it what the hub hears, sends its orders to
+ * the agents, and writes what happens to the store. */
 #pragma once
 
+#include "coordinator/run/request.h"
+#include "coordinator/run/roster.h"
 #include "coordinator/run/run_state.h"
-#include "coordinator/store/run_writer.h"
 
-/* What every run of a coordinator goes through. */
+/* What all runs of one coordinator share. */
 struct run_context {
     uv_loop_t *loop;
     struct hub *hub;
     struct writer *writer;
 };
 
-struct run_controller;
+struct run_setup {
+    const char *key; /* the request's, unless the run is a step of a sweep */
+    const struct run_request *request;
+    const struct roster *roster;
+};
 
 struct run_controller_handlers {
     void (*on_note)(void *owner, const char *note);
     void (*on_records)(void *owner, const struct record_list *records);
-    /* Comes once. Nothing more will be written about the run. */
+    /* Comes once, when the run's end has been written. */
     void (*on_end)(void *owner);
 };
 
-/* The setup's spec and roster must outlive it. With `stored`, a run from runs_left_by_serve, it
- * takes that run up where it stands; else that is NULL. */
+struct run_controller;
+
+/* Stores the run and begins it or, if the request has a stored run, resumes that. The request and
+ * the roster must outlive the controller. */
 struct run_controller *run_controller_new(const struct run_context *context,
                                           const struct run_setup *setup,
-                                          const struct stored_run *stored,
                                           const struct run_controller_handlers *handlers,
                                           void *owner);
 
-/* After on_end or writer_free, and not from inside a handler. Accepts NULL. */
+/* Call it after on_end or writer_free, and not from inside a handler. Accepts NULL. */
 void run_controller_free(struct run_controller *controller);
 
-/* Cancels the load, and waits for its records. */
-void run_controller_stop(struct run_controller *controller, struct stop_reason reason);
-void run_controller_stop_waiting(struct run_controller *controller);
+/* Cancels the load. The run ends once the agents have delivered their records. */
+void run_controller_cancel(struct run_controller *controller, struct stop_reason reason);
 
-/* Marks both runs, if they have an agent in common. */
-void run_controller_note_sharing(struct run_controller *controller,
+/* Ends the run without waiting for any more records. */
+void run_controller_end_now(struct run_controller *controller);
+
+/* Marks both runs as shared, if they have an agent in common. */
+void run_controller_mark_sharing(struct run_controller *controller,
                                  const struct run_controller *other);
 
-/* Its members are in the order of the roster's seats. */
+/* Its participants are in the roster's order. */
 const struct run_state *run_controller_state(const struct run_controller *controller);

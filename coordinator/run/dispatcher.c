@@ -4,94 +4,100 @@
 
 #include "common/memory.h"
 
-static const int64_t EAGER_LOOK_NS = 5 * MILLISECOND_NS;
-static const int64_t LOOK_NS = 50 * MILLISECOND_NS;
+/* How often waiting jobs are checked: often in a job's first second, so that a run whose agents are
+ * about to connect starts promptly. */
+static const int64_t FAST_POLL_NS = 5 * MILLISECOND_NS;
+static const int64_t SLOW_POLL_NS = 50 * MILLISECOND_NS;
 
 struct dispatcher {
     struct run_context context;
     struct timer *timer;
-    int64_t opens_ns;
+    int64_t grace_ends_ns;
     bool is_halted;
-    TAILQ_HEAD(, run_job) jobs;
+    TAILQ_HEAD(, run_job) jobs; /* in the order that they were submitted */
 };
 
-/* NULL stands for every region. */
-static bool have_a_region_in_common(const json_t *some, json_t *others)
+static bool have_a_region_in_common(const struct spec *one, const struct spec *other)
 {
+    if (!one->regions || !other->regions)
+        return true; /* a spec that names no region uses them all */
     const char *region = NULL;
     json_t *weight = NULL;
-    json_object_foreach (others, region, weight) {
-        if (json_object_get(some, region))
+    json_object_foreach (other->regions, region, weight) {
+        if (json_object_get(one->regions, region))
             return true;
     }
-    return !some || !others;
+    return false;
 }
 
-static const struct run_job *find_one_ahead(const struct dispatcher *dispatcher,
+/* A job that this one must wait for, or NULL. */
+static const struct run_job *find_job_ahead(const struct dispatcher *dispatcher,
                                             const struct run_job *job)
 {
     const struct spec *spec = &job->request->spec;
-    const struct run_job *other = NULL;
-    bool came_earlier = true;
     if (spec->is_shared)
         return NULL;
+    bool came_earlier = true;
+    const struct run_job *other = NULL;
     TAILQ_FOREACH (other, &dispatcher->jobs, siblings) {
-        came_earlier &= other != job;
-        bool has_a_claim = other->has_begun || (came_earlier && !other->is_short_of_agents);
-        if (other != job && has_a_claim && other->phase < RUN_JOB_CLOSING &&
-            have_a_region_in_common(spec->regions, other->request->spec.regions))
+        if (other == job) {
+            came_earlier = false;
+            continue;
+        }
+        bool has_priority = other->has_begun || (came_earlier && !other->is_short_of_agents);
+        if (has_priority && other->phase < RUN_JOB_CLOSING &&
+            have_a_region_in_common(spec, &other->request->spec))
             return other;
     }
     return NULL;
 }
 
-static void let_go(struct dispatcher *dispatcher, struct run_job *job)
+static void start_run(struct dispatcher *dispatcher, struct run_job *job)
 {
+    run_job_start_run(job);
     const struct run_job *other = NULL;
-    job->lack.text[0] = '\0';
-    run_job_go(job);
     TAILQ_FOREACH (other, &dispatcher->jobs, siblings) {
         if (other != job && other->controller && job->controller)
-            run_controller_note_sharing(job->controller, other->controller);
+            run_controller_mark_sharing(job->controller, other->controller);
     }
 }
 
 static void wait_behind(struct run_job *job, const struct run_job *ahead, int64_t now_ns)
 {
     job->quorum.enough_since_ns = 0;
-    error_set(&job->lack, "the run '%s' is ahead of it on its agents", ahead->name);
+    reason_set(&job->waiting_reason, "the run '%s' is ahead of it on its agents", ahead->name);
     if (now_ns < job->quorum.deadline_ns)
         return;
     struct stop_reason reason =
         stop_reason_format(STOP_CAUSE_AGENTS_BUSY, "%s after %s; wait longer, or make it `shared`",
-                           job->lack.text, quorum_waited(&job->quorum, now_ns).text);
-    run_job_turn_away(job, reason);
+                           job->waiting_reason.text, quorum_waited(&job->quorum, now_ns).text);
+    run_job_give_up(job, reason);
 }
 
-static void consider(struct dispatcher *dispatcher, struct run_job *job, int64_t now_ns)
+static void check_waiting_job(struct dispatcher *dispatcher, struct run_job *job, int64_t now_ns)
 {
-    const struct run_job *ahead = find_one_ahead(dispatcher, job);
+    const struct run_job *ahead = find_job_ahead(dispatcher, job);
     if (ahead) {
         wait_behind(job, ahead, now_ns);
         return;
     }
     struct agent_counts counts = roster_count_agents(dispatcher->context.hub, &job->request->spec);
-    enum quorum_status verdict = quorum_check(&job->quorum, counts, now_ns, &job->lack);
-    job->is_short_of_agents = verdict == QUORUM_SHORT;
-    if (verdict == QUORUM_SETTLING)
-        job->lack.text[0] = '\0';
-    else if (verdict == QUORUM_MET)
-        let_go(dispatcher, job);
-    else if (verdict == QUORUM_FAILED)
-        run_job_turn_away(job, stop_reason_format(STOP_CAUSE_TOO_FEW_AGENTS, "%s", job->lack.text));
+    enum quorum_status status = quorum_check(&job->quorum, counts, now_ns, &job->waiting_reason);
+    job->is_short_of_agents = status == QUORUM_SHORT;
+    if (status == QUORUM_MET)
+        start_run(dispatcher, job);
+    else if (status == QUORUM_FAILED)
+        run_job_give_up(
+            job, stop_reason_format(STOP_CAUSE_TOO_FEW_AGENTS, "%s", job->waiting_reason.text));
 }
 
-static void release_ended(struct dispatcher *dispatcher)
+/* Advances every job, and frees those that have ended. */
+static void advance_jobs(struct dispatcher *dispatcher)
 {
     struct run_job *next = NULL;
     for (struct run_job *job = TAILQ_FIRST(&dispatcher->jobs); job; job = next) {
         next = TAILQ_NEXT(job, siblings);
-        run_job_tend(job);
+        run_job_advance(job);
         if (job->phase != RUN_JOB_ENDED)
             continue;
         TAILQ_REMOVE(&dispatcher->jobs, job, siblings);
@@ -100,7 +106,7 @@ static void release_ended(struct dispatcher *dispatcher)
     }
 }
 
-static void look(void *argument)
+static void poll_jobs(void *argument)
 {
     struct dispatcher *dispatcher = argument;
     int64_t now_ns = clock_monotonic_ns();
@@ -108,14 +114,14 @@ static void look(void *argument)
     struct run_job *job = NULL;
     if (dispatcher->is_halted)
         return;
-    release_ended(dispatcher);
+    advance_jobs(dispatcher);
     TAILQ_FOREACH (job, &dispatcher->jobs, siblings) {
         if (job->phase != RUN_JOB_WAITING)
             continue;
-        if (now_ns >= dispatcher->opens_ns)
-            consider(dispatcher, job, now_ns);
+        if (now_ns >= dispatcher->grace_ends_ns)
+            check_waiting_job(dispatcher, job, now_ns);
         bool is_new = now_ns - job->quorum.began_ns < SECOND_NS;
-        pause_ns = least(pause_ns, is_new ? EAGER_LOOK_NS : LOOK_NS);
+        pause_ns = least(pause_ns, is_new ? FAST_POLL_NS : SLOW_POLL_NS);
     }
     if (pause_ns != NEVER_NS)
         timer_start(dispatcher->timer, pause_ns);
@@ -125,8 +131,8 @@ struct dispatcher *dispatcher_new(const struct run_context *context, int64_t gra
 {
     struct dispatcher *dispatcher = memory_new(1, sizeof *dispatcher);
     dispatcher->context = *context;
-    dispatcher->timer = timer_new(context->loop, look, dispatcher);
-    dispatcher->opens_ns = clock_monotonic_ns() + grace_ns;
+    dispatcher->timer = timer_new(context->loop, poll_jobs, dispatcher);
+    dispatcher->grace_ends_ns = clock_monotonic_ns() + grace_ns;
     TAILQ_INIT(&dispatcher->jobs);
     return dispatcher;
 }
@@ -149,7 +155,7 @@ bool dispatcher_halt(struct dispatcher *dispatcher)
     const struct run_job *job = NULL;
     dispatcher->is_halted = true;
     TAILQ_FOREACH (job, &dispatcher->jobs, siblings) {
-        if (job->phase == RUN_JOB_JUDGING)
+        if (job->phase == RUN_JOB_BETWEEN_STEPS)
             return false;
     }
     return true;
@@ -161,8 +167,9 @@ struct run_job *dispatcher_submit(struct dispatcher *dispatcher, struct run_requ
     struct run_job *job =
         run_job_new(&dispatcher->context, request, dispatcher->timer, handlers, owner);
     TAILQ_INSERT_TAIL(&dispatcher->jobs, job, siblings);
+    /* A resumed run has its agents already. */
     if (request->stored)
-        run_job_go(job);
+        run_job_start_run(job);
     return job;
 }
 

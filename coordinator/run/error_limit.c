@@ -1,37 +1,38 @@
 #include "coordinator/run/error_limit.h"
 
 enum {
-    FEWEST_TO_JUDGE = 10,
-    PERIODS = 5
+    MIN_REQUESTS = 10,
+    PERIODS = 5, /* into which `errors_for` is divided; each must be over the limit */
 };
 
-void error_limit_add(struct error_limit *watch, bool failed, int64_t now_ns)
+void error_limit_add(struct error_limit *limit, bool failed, int64_t now_ns)
 {
-    if (watch->ended++ == 0)
-        watch->period_start_ns = now_ns;
-    watch->failed += failed;
+    if (limit->ended++ == 0)
+        limit->period_start_ns = now_ns;
+    limit->failed += failed;
 }
 
-static bool is_over_limit(const struct error_limit *watch)
+static bool is_over_limit(const struct error_limit *limit)
 {
-    /* Nothing can be over 100%, so that limit means that all of them failed. */
-    return (double)watch->failed > watch->limits->error_share * (double)watch->ended ||
-           watch->failed == watch->ended;
+    /* No share is over 100%, so a limit of 100% trips when every request has failed. */
+    return (double)limit->failed > limit->limits->error_share * (double)limit->ended ||
+           limit->failed == limit->ended;
 }
 
-bool error_limit_has_tripped(struct error_limit *watch, int64_t now_ns)
+bool error_limit_has_tripped(struct error_limit *limit, int64_t now_ns)
 {
-    const struct limits *limits = watch->limits;
-    if (!limits->watches_errors || watch->ended == 0)
+    const struct limits *limits = limit->limits;
+    if (!limits->watches_errors || limit->ended == 0)
         return false;
     if (limits->errors_for_ns == 0)
-        return watch->ended >= FEWEST_TO_JUDGE && is_over_limit(watch);
-    if (now_ns - watch->period_start_ns < limits->errors_for_ns / PERIODS)
+        return limit->ended >= MIN_REQUESTS && is_over_limit(limit);
+    if (now_ns - limit->period_start_ns < limits->errors_for_ns / PERIODS)
         return false;
-    if (!watch->failing)
-        watch->failing_since_ns = watch->period_start_ns;
-    watch->failing = is_over_limit(watch);
-    watch->ended = 0;
-    watch->failed = 0;
-    return watch->failing && now_ns - watch->failing_since_ns >= limits->errors_for_ns;
+
+    if (!limit->is_failing)
+        limit->failing_since_ns = limit->period_start_ns;
+    limit->is_failing = is_over_limit(limit);
+    limit->ended = 0;
+    limit->failed = 0;
+    return limit->is_failing && now_ns - limit->failing_since_ns >= limits->errors_for_ns;
 }

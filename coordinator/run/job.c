@@ -10,13 +10,13 @@ enum {
     NOTES_KEPT = 50
 };
 
-static void wake(void *argument)
+static void wake_dispatcher(void *argument)
 {
     struct run_job *job = argument;
-    timer_start(job->wake, 0);
+    timer_start(job->dispatcher_timer, 0);
 }
 
-static void note(void *argument, const char *text)
+static void add_note(void *argument, const char *text)
 {
     struct run_job *job = argument;
     json_array_append_new(job->notes, json_string(text));
@@ -25,9 +25,14 @@ static void note(void *argument, const char *text)
     job->handlers->on_note(job->owner, job->name, text);
 }
 
-static bool is_series(const struct run_job *job)
+static bool is_sweep(const struct run_job *job)
 {
-    return job->request->series.parameter != NULL;
+    return job->request->sweep.parameter != NULL;
+}
+
+static bool is_scheduled(const struct run_job *job)
+{
+    return job->request->schedule[0] != '\0';
 }
 
 static bool has_own_row(const struct run_job *job)
@@ -35,26 +40,36 @@ static bool has_own_row(const struct run_job *job)
     return job->run_writer.writer != NULL;
 }
 
-/* A series needs one to hold its steps, and a client needs a number to follow. */
+/* Stores the request before it has agents. A sweep needs a row for its steps to name as their
+ * parent, and a client needs a run number to watch. */
 static void write_own_row(struct run_job *job)
 {
     const struct run_request *request = job->request;
-    struct roster nobody = {0};
-    struct error unused;
-    struct run_setup setup = {request->key, run_request_resume_state(request), &request->spec,
-                              &nobody};
-    json_t *plan = json_copy(request->spec.plan);
-    if (is_series(job))
-        json_object_set_new(plan, "sweep",
-                            json_pack("{ss sb}", "parameter", request->series.parameter,
-                                      "finds_capacity", !request->series.values));
-    plan_init(&nobody.plan, plan, &unused);
-    run_writer_init(&job->run_writer, job->context->writer, request->key, wake, job);
-    run_writer_save_setup(&job->run_writer, &setup);
+    json_t *document = json_copy(request->spec.plan);
+    if (is_sweep(job))
+        json_object_set_new(document, "sweep",
+                            json_pack("{ss sb}", "parameter", request->sweep.parameter,
+                                      "finds_capacity", request->sweep.finds_capacity));
+    struct plan plan = {0};
+    struct error ignored;
+    plan_init(&plan, document, &ignored);
+    run_writer_init(&job->run_writer, job->context->writer, request->key, wake_dispatcher, job);
+    run_request_save(request, &plan, &job->run_writer);
     memcpy(job->outcome.run_key, request->key, RANDOM_ID_BYTES);
-    roster_fini(&nobody);
-    json_decref(plan);
-    json_decref(setup.served);
+    plan_fini(&plan);
+    json_decref(document);
+}
+
+static void begin_step(struct run_job *job)
+{
+    struct run_request *request = job->request;
+    double value = sweep_steps_value(&request->sweep);
+    field_set_text(request->spec.plan, "parent", request->key);
+    field_set_number(request->spec.plan, "step", value);
+    struct reason note;
+    reason_set(&note, "step %zu: %s %g", request->sweep.steps_done + 1, request->sweep.parameter,
+               value);
+    add_note(job, note.text);
 }
 
 static void begin_waiting(struct run_job *job)
@@ -62,41 +77,40 @@ static void begin_waiting(struct run_job *job)
     struct run_request *request = job->request;
     int64_t now_ns = clock_monotonic_ns();
     job->phase = RUN_JOB_WAITING;
-    /* Only shared runs can have come onto its agents since its first step. */
+    /* A sweep keeps its place after its first step. Only shared runs can have started on its agents
+     * since then, and its later steps do not wait for those. */
     request->spec.is_shared |= request->is_served && job->has_begun;
     job->quorum = (struct quorum){
         .wanted = request->agents,
-        .fleet_stands = request->is_served,
-        .takes_those_present = request->schedule[0],
+        .is_standing_fleet = request->is_served,
+        .allows_missing_regions = is_scheduled(job),
         .began_ns = now_ns,
         .deadline_ns = now_ns + request->wait_ns,
     };
-    if (is_series(job)) {
-        struct error text;
-        field_set_text(request->spec.plan, "parent", request->key);
-        field_set_number(request->spec.plan, "step", sweep_steps_value(&request->series));
-        error_set(&text, "step %zu: %s %g", request->series.steps_done + 1,
-                  request->series.parameter, sweep_steps_value(&request->series));
-        note(job, text.text);
-    }
-    wake(job);
+    if (is_sweep(job))
+        begin_step(job);
+    wake_dispatcher(job);
+}
+
+static void end_own_row(struct run_job *job)
+{
+    if (stop_reason_is_set(&job->outcome.stop_reason))
+        run_writer_save_stop(&job->run_writer, &job->outcome.stop_reason, 0);
+    if (job->outcome.stop_reason.cause == STOP_CAUSE_UNUSABLE_PLAN && !job->has_begun)
+        run_writer_save_refusal(&job->run_writer);
+    run_writer_save_end(&job->run_writer, clock_wall_ns());
 }
 
 static void finish(struct run_job *job)
 {
-    const struct stop_reason *reason = &job->outcome.stop_reason;
     job->phase = RUN_JOB_CLOSING;
-    if (has_own_row(job) && (is_series(job) || !job->has_begun)) {
-        if (stop_reason_is_set(reason))
-            run_writer_save_stop(&job->run_writer, reason, 0);
-        if (job->outcome.status == EXIT_USAGE && !job->has_begun)
-            run_writer_save_refusal(&job->run_writer);
-        run_writer_save_end(&job->run_writer, clock_wall_ns());
-    }
-    wake(job);
+    /* Once a single run has begun, its row is its controller's to end. */
+    if (has_own_row(job) && (is_sweep(job) || !job->has_begun))
+        end_own_row(job);
+    wake_dispatcher(job);
 }
 
-void run_job_turn_away(struct run_job *job, struct stop_reason reason)
+void run_job_give_up(struct run_job *job, struct stop_reason reason)
 {
     job->outcome.stop_reason = reason;
     finish(job);
@@ -108,88 +122,99 @@ static void on_records(void *argument, const struct record_list *records)
     progress_add(job->progress, records);
 }
 
-static void on_conductor_end(void *argument)
+static void on_run_end(void *argument)
 {
     struct run_job *job = argument;
-    job->run_controller_has_ended = true;
-    wake(job);
+    job->run_has_ended = true;
+    wake_dispatcher(job);
 }
 
-static void conduct(struct run_job *job)
+static void start_controller(struct run_job *job)
 {
-    static const struct run_controller_handlers handlers = {note, on_records, on_conductor_end};
+    static const struct run_controller_handlers handlers = {
+        .on_note = add_note,
+        .on_records = on_records,
+        .on_end = on_run_end,
+    };
     const struct run_request *request = job->request;
-    struct run_setup setup = {request->key, run_request_resume_state(request), &request->spec,
-                              &job->roster};
-    if (is_series(job)) {
+    struct run_setup setup = {.key = request->key, .request = request, .roster = &job->roster};
+    if (is_sweep(job)) {
         random_id(job->step_key);
         setup.key = job->step_key;
     }
     job->phase = RUN_JOB_RUNNING;
     job->has_begun = true;
-    job->controller = run_controller_new(job->context, &setup, request->stored, &handlers, job);
+    job->controller = run_controller_new(job->context, &setup, &handlers, job);
     job->progress = progress_new(&job->roster, run_controller_state(job->controller),
                                  request->stored ? request->stored->measured : 0);
     memcpy(job->outcome.run_key, request->key, RANDOM_ID_BYTES);
-    json_decref(setup.served);
 }
 
-void run_job_go(struct run_job *job)
+static void note_spare_agents(struct run_job *job)
+{
+    struct reason note;
+    reason_set(&note,
+               "%zu of the agents stay idle: the spec leaves out their region, or it has "
+               "fewer users than agents",
+               job->roster.spare_count);
+    add_note(job, note.text);
+}
+
+void run_job_start_run(struct run_job *job)
 {
     struct run_request *request = job->request;
     struct roster *roster = &job->roster;
-    struct error problem;
+    struct error error;
     bool has_roster = request->stored
-                          ? roster_restore(roster, request->stored, &problem)
-                          : roster_init(roster, job->context->hub, &request->spec, &problem);
+                          ? roster_restore(roster, request->stored, &error)
+                          : roster_init(roster, job->context->hub, &request->spec, &error);
     if (!has_roster) {
         job->outcome.status = EXIT_USAGE;
-        run_job_turn_away(job, stop_reason_format(STOP_CAUSE_UNUSABLE_PLAN, "%s", problem.text));
+        run_job_give_up(job, stop_reason_format(STOP_CAUSE_UNUSABLE_PLAN, "%s", error.text));
         return;
     }
-    /* Later steps wait for as many as this one has. */
+    /* A sweep's later steps wait for as many agents as this one found. */
     request->agents = roster->count + (request->is_served ? 0 : roster->spare_count);
-    if (roster->spare_count > 0 && !request->is_served) {
-        error_set(&problem,
-                  "%zu of the agents stay idle: the spec leaves out their region, or it has "
-                  "fewer users than agents",
-                  roster->spare_count);
-        note(job, problem.text);
-    }
-    conduct(job);
+    if (roster->spare_count > 0 && !request->is_served)
+        note_spare_agents(job);
+    start_controller(job);
 }
 
-static void judge_step(uv_work_t *work)
+/* On a worker thread. */
+static void work_out_next_step(uv_work_t *work)
 {
     struct run_job *job = work->data;
-    struct ended_step ended = {writer_path(job->context->writer), job->step_key,
-                               &job->request->spec};
-    job->has_next =
-        sweep_steps_advance(&job->request->series, ended, &job->outcome, &job->next_spec);
+    struct ended_step ended = {
+        .store_path = writer_path(job->context->writer),
+        .run_key = job->step_key,
+        .spec = &job->request->spec,
+    };
+    job->has_next_step =
+        sweep_steps_advance(&job->request->sweep, ended, &job->outcome, &job->next_spec);
 }
 
-static void on_step_judged(uv_work_t *work, int status)
+static void on_next_step_known(uv_work_t *work, int status)
 {
     (void)status;
     struct run_job *job = work->data;
     spec_fini(&job->request->spec);
     job->request->spec = job->next_spec;
-    if (!job->has_next)
+    if (!job->has_next_step)
         finish(job);
     else if (stop_reason_is_set(&job->cancellation))
-        run_job_turn_away(job, job->cancellation);
+        run_job_give_up(job, job->cancellation);
     else
         begin_waiting(job);
 }
 
-static void release_run(struct run_job *job)
+static void free_current_run(struct run_job *job)
 {
     progress_free(job->progress);
     run_controller_free(job->controller);
     roster_fini(&job->roster);
     job->progress = NULL;
     job->controller = NULL;
-    job->run_controller_has_ended = false;
+    job->run_has_ended = false;
 }
 
 static void end_run(struct run_job *job)
@@ -200,29 +225,29 @@ static void end_run(struct run_job *job)
     outcome->stop_reason = state->stop_reason;
     outcome->spent.tokens += state->spent_tokens;
     outcome->spent.cost += state->spent_cost;
-    release_run(job);
-    if (!is_series(job) || stop_reason_is_set(&outcome->stop_reason)) {
+    free_current_run(job);
+    if (!is_sweep(job) || stop_reason_is_set(&outcome->stop_reason)) {
         finish(job);
         return;
     }
-    job->phase = RUN_JOB_JUDGING;
-    job->judging.data = job;
-    uv_queue_work(job->context->loop, &job->judging, judge_step, on_step_judged);
+    job->phase = RUN_JOB_BETWEEN_STEPS;
+    job->next_step_work.data = job;
+    uv_queue_work(job->context->loop, &job->next_step_work, work_out_next_step, on_next_step_known);
 }
 
-void run_job_tend(struct run_job *job)
+void run_job_advance(struct run_job *job)
 {
-    if (job->phase == RUN_JOB_WAITING && job->run_writer.failure.text[0])
-        run_job_turn_away(
+    if (job->phase == RUN_JOB_WAITING && job->run_writer.has_failed)
+        run_job_give_up(
             job, stop_reason_format(STOP_CAUSE_STORE_FAILED, "%s", job->run_writer.failure.text));
-    if (job->run_controller_has_ended)
+    if (job->run_has_ended)
         end_run(job);
-    if (job->phase == RUN_JOB_CLOSING && run_writer_is_settled(&job->run_writer))
+    if (job->phase == RUN_JOB_CLOSING && run_writer_is_idle(&job->run_writer))
         job->phase = RUN_JOB_ENDED;
 }
 
 struct run_job *run_job_new(const struct run_context *context, struct run_request *request,
-                            struct timer *wake_timer, const struct run_job_handlers *handlers,
+                            struct timer *dispatcher_timer, const struct run_job_handlers *handlers,
                             void *owner)
 {
     struct run_job *job = memory_new(1, sizeof *job);
@@ -231,13 +256,13 @@ struct run_job *run_job_new(const struct run_context *context, struct run_reques
         .request = request,
         .handlers = handlers,
         .owner = owner,
-        .wake = wake_timer,
+        .dispatcher_timer = dispatcher_timer,
         .outcome = {.status = EXIT_COULD_NOT_RUN},
         .notes = json_array(),
     };
     text_clean(job->name, sizeof job->name, field_text(request->spec.plan, "name"));
-    bool has_client = request->is_served && !request->schedule[0] && !request->stored;
-    if (is_series(job) || has_client)
+    bool has_client = request->is_served && !is_scheduled(job) && !request->stored;
+    if (is_sweep(job) || has_client)
         write_own_row(job);
     begin_waiting(job);
     return job;
@@ -245,7 +270,7 @@ struct run_job *run_job_new(const struct run_context *context, struct run_reques
 
 void run_job_free(struct run_job *job)
 {
-    release_run(job);
+    free_current_run(job);
     run_writer_fini(&job->run_writer);
     run_request_free(job->request);
     json_decref(job->notes);
@@ -256,9 +281,9 @@ static void cancel(struct run_job *job, struct stop_reason reason)
 {
     job->cancellation = reason;
     if (job->phase == RUN_JOB_WAITING)
-        run_job_turn_away(job, reason);
+        run_job_give_up(job, reason);
     else if (job->controller)
-        run_controller_stop(job->controller, reason);
+        run_controller_cancel(job->controller, reason);
 }
 
 void run_job_cancel(struct run_job *job, enum stop_cause cause)
@@ -271,20 +296,23 @@ void run_job_stop(struct run_job *job, const char *reason)
     cancel(job, stop_reason_format(STOP_CAUSE_UNKNOWN, "%s", reason));
 }
 
-static json_t *describe_pause(const struct run_job *job)
+/* What progress_describe would give, for a job that has no current run. */
+static json_t *describe_without_run(const struct run_job *job)
 {
-    struct error text = {"working out the results"};
-    if (job->phase == RUN_JOB_WAITING && job->lack.text[0])
-        error_set(&text, "waiting: %s", job->lack.text);
-    else if (job->phase == RUN_JOB_WAITING)
-        error_set(&text, "waiting for its agents");
-    return json_pack("{sf ss si si s[]}", "fraction", 0.0, "text", text.text, "in_flight", 0,
+    struct reason line;
+    if (job->phase != RUN_JOB_WAITING)
+        reason_set(&line, "working out the results");
+    else if (reason_is_set(&job->waiting_reason))
+        reason_set(&line, "waiting: %s", job->waiting_reason.text);
+    else
+        reason_set(&line, "waiting for its agents");
+    return json_pack("{sf ss si si s[]}", "fraction", 0.0, "text", line.text, "in_flight", 0,
                      "errors", 0, "rows");
 }
 
 json_t *run_job_describe(const struct run_job *job)
 {
-    json_t *fields = job->progress ? progress_describe(job->progress) : describe_pause(job);
+    json_t *fields = job->progress ? progress_describe(job->progress) : describe_without_run(job);
     json_object_set_new(fields, "notes", json_deep_copy(job->notes));
     field_set_integer(fields, "note_count", job->note_count);
     return fields;

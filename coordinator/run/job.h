@@ -1,6 +1,8 @@
-/* coordinator/run/job.h: one run, or one series of runs, from its brief to its outcome.
+/* coordinator/run/job.h: carries out one request, which is a single run or a sweep of several, from
+ * the queue to its outcome.
  *
- * Before each run it waits, and the dispatcher lets it go or turns it away. */
+ * Before each of its runs a job waits, and the dispatcher either starts that run or ends the job.
+ */
 #pragma once
 
 #include "coordinator/run/controller.h"
@@ -8,16 +10,17 @@
 #include "coordinator/run/request.h"
 
 enum run_job_phase {
-    RUN_JOB_WAITING,
+    RUN_JOB_WAITING, /* for agents, or for the job ahead of it */
     RUN_JOB_RUNNING,
-    RUN_JOB_JUDGING, /* a worker thread has its brief and its outcome */
-    RUN_JOB_CLOSING,
+    RUN_JOB_BETWEEN_STEPS, /* a worker thread has its request and its outcome */
+    RUN_JOB_CLOSING,       /* its last writes are under way */
     RUN_JOB_ENDED,
 };
 
 struct run_job_handlers {
+    /* A line for the log. `name` is the run's. */
     void (*on_note)(void *owner, const char *name, const char *note);
-    /* Comes once. The campaign is freed after it. */
+    /* Comes once. The job is freed after it. */
     void (*on_end)(void *owner, const struct outcome *outcome);
 };
 
@@ -27,52 +30,64 @@ struct run_job {
     char name[NAME_BYTES];
     const struct run_job_handlers *handlers;
     void *owner;
-    struct timer *wake; /* the dispatcher's */
+    struct timer *dispatcher_timer;
 
     enum run_job_phase phase;
-    struct quorum quorum;
-    struct error lack; /* what it waits for */
-    bool is_short_of_agents;
-    bool has_begun;
+    bool has_begun;                  /* its first run has been given agents */
     struct stop_reason cancellation; /* set by run_job_cancel */
     struct outcome outcome;
-    struct run_writer run_writer; /* if it has a row before, or beside, its conductor's */
-    json_t *notes;
-    int64_t note_count;
+    json_t *notes;      /* the latest, for a client that watches the run */
+    int64_t note_count; /* all that there have been */
 
-    /* The run at hand. */
+    /* Writes the row of a sweep, or that of a client's run while it waits. Unused otherwise. */
+    struct run_writer run_writer;
+
+    /* While it waits; the dispatcher updates these. */
+    struct quorum quorum;
+    struct reason waiting_reason; /* may be empty */
+    bool is_short_of_agents;
+
+    /* The current run. */
     struct roster roster;
     struct run_controller *controller;
-    bool run_controller_has_ended;
+    bool run_has_ended;
     struct progress *progress;
 
-    uv_work_t judging;
-    char step_key[RANDOM_ID_BYTES];
+    /* For a sweep. */
+    char step_key[RANDOM_ID_BYTES]; /* of the current or latest step */
+    uv_work_t next_step_work;
+    bool has_next_step;
     struct spec next_spec;
-    bool has_next;
 
     TAILQ_ENTRY(run_job) siblings;
 };
 
-/* Takes over the brief. `wake_timer` is started whenever run_job_tend has something to do. */
-struct run_job *run_job_new(const struct run_context *context, struct run_request *request,
-                            struct timer *wake_timer, const struct run_job_handlers *handlers,
-                            void *owner);
-
-/* Once it has ended, or after writer_free unless it is judging. */
-void run_job_free(struct run_job *job);
-
-/* For one that waits. */
-void run_job_go(struct run_job *job);
-void run_job_turn_away(struct run_job *job, struct stop_reason reason);
-
-void run_job_tend(struct run_job *job);
-
-/* Cancels its load; on_end comes once the records are in. The cause has a fixed sentence. */
+/* Cancels its load, or its wait; on_end comes once any records are in. The cause must be one that
+ * has a fixed sentence. */
 void run_job_cancel(struct run_job *job, enum stop_cause cause);
 
 /* Obsolete: the same with no cause. */
 void run_job_stop(struct run_job *job, const char *reason);
 
-/* As progress_describe, with the latest "notes" and "note_count". The caller owns it. */
+/* As progress_describe, with "notes" and "note_count" added. The caller owns the result. */
 json_t *run_job_describe(const struct run_job *job);
+
+/* The rest is for the dispatcher. */
+
+/* Takes over the request. It starts `dispatcher_timer` whenever it needs run_job_advance, or has
+ * begun to wait. */
+struct run_job *run_job_new(const struct run_context *context, struct run_request *request,
+                            struct timer *dispatcher_timer, const struct run_job_handlers *handlers,
+                            void *owner);
+
+/* Call it once the job has ended, or after writer_free in any phase but RUN_JOB_BETWEEN_STEPS. */
+void run_job_free(struct run_job *job);
+
+/* For a job that waits: starts its next run on the agents that are free. */
+void run_job_start_run(struct run_job *job);
+
+/* For a job that waits: ends it with no further run. */
+void run_job_give_up(struct run_job *job, struct stop_reason reason);
+
+/* Moves it on to its next phase, if that is due. */
+void run_job_advance(struct run_job *job);

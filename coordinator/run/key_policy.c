@@ -9,43 +9,62 @@
 #include "coordinator/spec/endpoint.h"
 #include "coordinator/spec/secrets.h"
 
-static bool add_rule(struct key_policy *key_policy, const char *variable, const char *place,
+struct key_rule {
+    char *variable;
+    struct url_origin origin; /* its host, and its port if `has_port` */
+    bool has_port;
+};
+
+/* `place` is HOST or HOST:PORT. */
+static bool parse_place(struct key_rule *rule, const char *place)
+{
+    if (strpbrk(place, "/*@?"))
+        return false;
+    /* A colon inside the brackets of an IPv6 address does not start a port. */
+    const char *last_colon = strrchr(place, ':');
+    rule->has_port = last_colon && !strchr(last_colon, ']');
+    struct buffer url = {0};
+    struct error ignored;
+    buffer_format(&url, "https://%s", place);
+    bool is_valid = url_origin_parse(&rule->origin, url.data, &ignored);
+    buffer_fini(&url);
+    return is_valid;
+}
+
+static bool add_rule(struct key_policy *policy, const char *variable, const char *place,
                      struct error *error)
 {
     const char *value = getenv(variable);
-    const char *last_colon = strrchr(place, ':');
-    struct buffer url = {0};
-    struct url_origin origin;
-    buffer_format(&url, "https://%s", place);
-    bool is_host = !strpbrk(place, "/*@?") && url_origin_parse(&origin, url.data, error);
-    buffer_fini(&url);
-    if (!is_host || (!value && !secrets_is_safe_name(variable)))
+    struct key_rule rule = {0};
+    /* What stands for the variable may be a key that was pasted by mistake, so it is quoted only if
+     * it looks like a name. */
+    if (!parse_place(&rule, place) || (!value && !secrets_is_safe_name(variable)))
         return FAIL(error, "expected a variable's name and one host, "
                            "such as OPENAI_API_KEY=api.openai.com");
     if (!value || !value[0])
         return FAIL(error, "the environment variable %s is %s", variable,
                     value ? "empty" : "not set");
-    if (!key_policy->rules)
-        key_policy->rules = json_array();
-    bool has_port = last_colon && !strchr(last_colon, ']');
-    json_array_append_new(key_policy->rules,
-                          json_pack("{ss ss ss}", "variable", variable, "host", origin.host, "port",
-                                    has_port ? origin.port : ""));
+    rule.variable = memory_copy_text(variable);
+    policy->rules = memory_grow(policy->rules, &policy->capacity, policy->rule_count + 1,
+                                sizeof *policy->rules);
+    policy->rules[policy->rule_count++] = rule;
     return true;
 }
 
-bool key_policy_allow(struct key_policy *key_policy, const char *rule, struct error *error)
+bool key_policy_allow(struct key_policy *policy, const char *rule, struct error *error)
 {
     size_t length = strcspn(rule, "=");
     char *variable = memory_checked(strndup(rule, length));
-    bool added = add_rule(key_policy, variable, rule + length + (rule[length] != '\0'), error);
+    bool added = add_rule(policy, variable, rule + length + (rule[length] != '\0'), error);
     free(variable);
     return added;
 }
 
-void key_policy_fini(struct key_policy *key_policy)
+void key_policy_fini(struct key_policy *policy)
 {
-    json_decref(key_policy->rules);
+    for (size_t i = 0; i < policy->rule_count; i++)
+        free(policy->rules[i].variable);
+    free(policy->rules);
 }
 
 static bool has_host_header(const json_t *target)
@@ -59,11 +78,12 @@ static bool has_host_header(const json_t *target)
     return false;
 }
 
-static bool check_way(struct key_use use, struct error *error)
+static bool check_client_use(struct key_use use, struct error *error)
 {
-    /* A server may repeat a request's body in an answer, in spellings that masking cannot know. */
-    static const char *const carriers[] = {"api_key_env", "headers", "url", "metrics_url", NULL};
-    if (text_index(carriers, use.key) < 0)
+    /* Not the body: a server may repeat that in its answer, encoded so that masking misses it. */
+    static const char *const allowed_keys[] = {"api_key_env", "headers", "url", "metrics_url",
+                                               NULL};
+    if (text_index(allowed_keys, use.spec_key) < 0)
         return FAIL(error, "serve's key %s may go only in api_key_env, a header or a URL's query",
                     use.variable);
     if (field_is_set(use.target, "proxy") || field_is_set(use.target, "ca_file") ||
@@ -75,43 +95,54 @@ static bool check_way(struct key_use use, struct error *error)
     return true;
 }
 
+/* Where the key would be sent. */
 static bool find_destination(struct key_use use, struct url_origin *origin, struct error *error)
 {
-    bool is_side_url = text_equals(use.key, "proxy") || text_equals(use.key, "metrics_url");
-    const char *url = field_text(use.target, is_side_url ? use.key : "url");
+    bool has_own_url =
+        text_equals(use.spec_key, "proxy") || text_equals(use.spec_key, "metrics_url");
+    const char *url = field_text(use.target, has_own_url ? use.spec_key : "url");
     const char *reference = strstr(url, "${");
-    if (reference && !use.is_owners && (size_t)(reference - url) < strcspn(url, "?"))
+    if (reference && !use.is_from_owner && (size_t)(reference - url) < strcspn(url, "?"))
         return FAIL(error, "with serve's key %s, a variable may stand only in the URL's query",
                     use.variable);
     struct endpoint endpoint = {0};
-    struct buffer whole = {0};
-    buffer_format(&whole, "%s%s", is_side_url && !strstr(url, "://") ? "http://" : "", url);
-    bool found = endpoint_init(&endpoint, whole.data, "raw", false, error) &&
+    struct buffer full_url = {0};
+    buffer_format(&full_url, "%s%s", has_own_url && !strstr(url, "://") ? "http://" : "", url);
+    bool found = endpoint_init(&endpoint, full_url.data, "raw", false, error) &&
                  url_origin_parse(origin, buffer_text(&endpoint.url), error);
     endpoint_fini(&endpoint);
-    buffer_fini(&whole);
+    buffer_fini(&full_url);
     return found;
 }
 
-/* A rule without a port allows no plain HTTP over a network. */
-static bool allows(const json_t *rule, const char *variable, const struct url_origin *origin)
+/* A rule without a port allows any port, but no plain HTTP to another machine. */
+static bool allows(const struct key_rule *rule, const char *variable,
+                   const struct url_origin *origin)
 {
-    if (!field_is(rule, "variable", variable) ||
-        strcasecmp(field_text(rule, "host"), origin->host) != 0)
+    if (!text_equals(rule->variable, variable) || strcasecmp(rule->origin.host, origin->host) != 0)
         return false;
-    if (field_is(rule, "port", ""))
-        return origin->is_https || url_origin_is_local(origin);
-    return field_is(rule, "port", origin->port);
+    if (rule->has_port)
+        return text_equals(rule->origin.port, origin->port);
+    return origin->is_https || url_origin_is_local(origin);
 }
 
-static bool check_destination(const struct key_policy *key_policy, struct key_use use,
+static bool has_rule_for(const struct key_policy *policy, const char *variable)
+{
+    for (size_t i = 0; i < policy->rule_count; i++) {
+        if (text_equals(policy->rules[i].variable, variable))
+            return true;
+    }
+    return false;
+}
+
+static bool check_destination(const struct key_policy *policy, struct key_use use,
                               struct error *error)
 {
     struct url_origin origin;
     if (!find_destination(use, &origin, error))
         return false;
-    for (size_t i = 0; i < json_array_size(key_policy->rules); i++) {
-        if (allows(json_array_get(key_policy->rules, i), use.variable, &origin))
+    for (size_t i = 0; i < policy->rule_count; i++) {
+        if (allows(&policy->rules[i], use.variable, &origin))
             return true;
     }
     return FAIL(error,
@@ -121,17 +152,17 @@ static bool check_destination(const struct key_policy *key_policy, struct key_us
                 use.variable, origin.host, origin.port);
 }
 
-const char *key_policy_look_up(const struct key_policy *key_policy, struct key_use use,
+const char *key_policy_look_up(const struct key_policy *policy, struct key_use use,
                                struct error *error)
 {
-    if (!fields_find(key_policy->rules, "variable", use.variable)) {
+    if (!has_rule_for(policy, use.variable)) {
         error_set(error,
                   "serve has no key %s; start it with that variable set, and with --allow-key "
                   "%s=HOST. A client's own keys serve only for a run that starts now",
                   use.variable, use.variable);
         return NULL;
     }
-    bool allowed =
-        (use.is_owners || check_way(use, error)) && check_destination(key_policy, use, error);
+    bool allowed = (use.is_from_owner || check_client_use(use, error)) &&
+                   check_destination(policy, use, error);
     return allowed ? getenv(use.variable) : NULL;
 }

@@ -1,30 +1,35 @@
-/* coordinator/run/key_policy.h: the keys in the environment of `serve`, and where each may go.
+/* coordinator/run/key_policy.h: which API keys in the environment of `serve` a spec may use, and
+ * where each may be sent.
  *
- * A key goes only to a host that its owner named. No message tells which host that is. Once filled,
- * any thread may use it. A zeroed struct allows nothing. */
+ * A key goes only to a host that the owner of `serve` named with --allow-key. No error reveals
+ * which host that is. Once its rules are added, any thread may read the policy. */
 #pragma once
 
 #include <jansson.h>
+#include <stddef.h>
 
 #include "common/error.h"
 
+/* A zeroed struct allows nothing. */
 struct key_policy {
-    json_t *rules; /* [{"variable", "host", "port"}] */
+    struct key_rule *rules;
+    size_t rule_count;
+    size_t capacity;
 };
 
-/* "VAR=HOST" or "VAR=HOST:PORT". The variable must be set. */
-bool key_policy_allow(struct key_policy *key_policy, const char *rule, struct error *error);
-void key_policy_fini(struct key_policy *key_policy);
+/* Adds a rule, "VAR=HOST" or "VAR=HOST:PORT". The variable must be set. */
+bool key_policy_allow(struct key_policy *policy, const char *rule, struct error *error);
+void key_policy_fini(struct key_policy *policy);
 
-/* A variable that `key` of `target` refers to. */
+/* One place where a spec refers to a variable. */
 struct key_use {
     const char *variable;
-    const json_t *target;
-    const char *key;
-    bool is_owners;
+    const json_t *target; /* that section of the spec, as written */
+    const char *spec_key; /* within the target, such as "api_key_env" or "headers" */
+    bool is_from_owner;   /* the spec is a file given to `serve`, and not a client's */
 };
 
-/* The variable's value, or NULL if it is refused. Unless the target is the owner's own, it may not
- * bend the way to the host, as a proxy would. */
-const char *key_policy_look_up(const struct key_policy *key_policy, struct key_use use,
+/* The variable's value, or NULL if this use is refused. A client's spec may not put a key in a
+ * request's body, nor use one with anything that could divert the request, such as a proxy. */
+const char *key_policy_look_up(const struct key_policy *policy, struct key_use use,
                                struct error *error);

@@ -1,4 +1,5 @@
-/* coordinator/run/outcome.h: how a run ended, as its coordinator saw it. */
+/* coordinator/run/outcome.h: how a job ended, as its coordinator saw it. This is known even if the
+ * store could not be written. */
 #pragma once
 
 #include "common/random.h"
@@ -7,11 +8,11 @@
 #include "coordinator/store/stop_reason.h"
 
 struct outcome {
-    char run_key[RANDOM_ID_BYTES]; /* empty if it ended before there was a run */
-    enum exit_status status;       /* for that case */
-    bool has_started;
+    char run_key[RANDOM_ID_BYTES]; /* empty if the job ended before it had a row in the store */
+    enum exit_status status;       /* what the command exits with in that case */
+    bool has_started;              /* one of its runs got past the preflight */
     struct stop_reason stop_reason;
-    struct spending spent;
+    struct spending spent; /* as its agents reported at their ends */
 };
 
 /* Obsolete: use run_job_cancel with STOP_CAUSE_BY_HAND. */

@@ -11,11 +11,11 @@
 
 struct regions {
     const char *names[MAX_REGIONS];
-    struct share deal; /* only its weights are set */
-    int64_t users[MAX_REGIONS];
+    struct share weighting;     /* only its weights and their count are set */
+    int64_t users[MAX_REGIONS]; /* each one's part of the concurrency, or 0 if there is none */
 };
 
-static int64_t count_in(const char *region, const struct candidate *candidates, size_t count)
+static int64_t count_in_region(const char *region, const struct candidate *candidates, size_t count)
 {
     int64_t found = 0;
     for (size_t i = 0; i < count; i++)
@@ -29,7 +29,7 @@ const char *partition_missing_region(const struct spec *spec, const struct candi
     const char *region = NULL;
     json_t *weight = NULL;
     json_object_foreach (spec->regions, region, weight) {
-        if (count_in(region, candidates, count) == 0)
+        if (count_in_region(region, candidates, count) == 0)
             return region;
     }
     return NULL;
@@ -37,8 +37,8 @@ const char *partition_missing_region(const struct spec *spec, const struct candi
 
 static void add_region(struct regions *regions, const char *name, int64_t weight)
 {
-    regions->names[regions->deal.region_count] = name;
-    regions->deal.weights[regions->deal.region_count++] = weight;
+    regions->names[regions->weighting.region_count] = name;
+    regions->weighting.weights[regions->weighting.region_count++] = weight;
 }
 
 static int compare_names(const void *left, const void *right)
@@ -56,19 +56,19 @@ static bool list_regions(struct regions *regions, const struct spec *spec,
     if (spec->regions)
         return true;
     for (size_t i = 0; i < count; i++) {
-        if (count_in(candidates[i].region, candidates, i) > 0)
+        if (count_in_region(candidates[i].region, candidates, i) > 0)
             continue;
-        if (regions->deal.region_count == MAX_REGIONS)
+        if (regions->weighting.region_count == MAX_REGIONS)
             return FAIL(error, "the fleet has more than the limit of %d regions", MAX_REGIONS);
         add_region(regions, candidates[i].region, 1);
     }
-    /* So that the deal does not depend on who dialled first. */
-    qsort(regions->names, regions->deal.region_count, sizeof *regions->names, compare_names);
+    /* So that the shares do not depend on which agent dialled first. */
+    qsort(regions->names, regions->weighting.region_count, sizeof *regions->names, compare_names);
     return true;
 }
 
 /* A closed loop's most users; an open loop's tightest cap, or 0 if it has none. */
-static int64_t deciding_concurrency(const struct plan *plan)
+static int64_t concurrency_to_divide(const struct plan *plan)
 {
     if (!plan->open_loop)
         return plan_peak_concurrency(plan);
@@ -81,13 +81,13 @@ static int64_t deciding_concurrency(const struct plan *plan)
     return tightest;
 }
 
-static bool deal_users(struct regions *regions, const struct plan *plan, struct error *error)
+static bool divide_users(struct regions *regions, const struct plan *plan, struct error *error)
 {
-    int64_t concurrency = deciding_concurrency(plan);
-    struct round_robin round_robin = {.share = &regions->deal};
+    int64_t concurrency = concurrency_to_divide(plan);
+    struct round_robin round_robin = {.share = &regions->weighting};
     for (int64_t user = 0; user < concurrency; user++)
         regions->users[round_robin_next_region(&round_robin)]++;
-    for (size_t i = 0; concurrency > 0 && i < regions->deal.region_count; i++) {
+    for (size_t i = 0; concurrency > 0 && i < regions->weighting.region_count; i++) {
         if (regions->users[i] == 0)
             return FAIL(error,
                         "region %s gets a share of zero from a concurrency of %lld; raise "
@@ -97,22 +97,23 @@ static bool deal_users(struct regions *regions, const struct plan *plan, struct 
     return true;
 }
 
+/* Fails if some region would get no request. */
 static bool check_arrivals(const struct regions *regions, const struct plan *plan,
                            struct error *error)
 {
-    bool served[MAX_REGIONS] = {0};
-    size_t unserved = regions->deal.region_count;
-    struct round_robin round_robin = {.share = &regions->deal};
+    bool has_request[MAX_REGIONS] = {0};
+    size_t regions_left = regions->weighting.region_count;
+    struct round_robin round_robin = {.share = &regions->weighting};
     struct sequence sequence;
     struct arrival arrival;
     sequence_init(&sequence, plan, false);
-    while (unserved > 0 && sequence_next(&sequence, &arrival)) {
+    while (regions_left > 0 && sequence_next(&sequence, &arrival)) {
         size_t region = round_robin_next_region(&round_robin);
-        unserved -= !served[region];
-        served[region] = true;
+        regions_left -= !has_request[region];
+        has_request[region] = true;
     }
-    for (size_t i = 0; i < regions->deal.region_count; i++) {
-        if (!served[i])
+    for (size_t i = 0; i < regions->weighting.region_count; i++) {
+        if (!has_request[i])
             return FAIL(error,
                         "region %s gets a share of zero from the plan's %lld requests; ask for "
                         "more, or give them to each region with --per region",
@@ -121,12 +122,12 @@ static bool check_arrivals(const struct regions *regions, const struct plan *pla
     return true;
 }
 
-static void share_out(const struct regions *regions, size_t region, const struct spec *spec,
-                      bool open_loop, struct candidate *candidates, size_t count)
+static void assign_shares(const struct regions *regions, size_t region, const struct spec *spec,
+                          bool open_loop, struct candidate *candidates, size_t count)
 {
-    int64_t present = count_in(regions->names[region], candidates, count);
+    int64_t present = count_in_region(regions->names[region], candidates, count);
     int64_t users = regions->users[region];
-    struct share share = regions->deal;
+    struct share share = regions->weighting;
     share.region = region;
     share.agents = users > 0 ? least(present, users) : present;
     share.lanes = open_loop ? share.agents : users;
@@ -148,31 +149,31 @@ bool partition_make(const struct spec *spec, struct candidate *candidates, size_
     *plan = (struct plan){0};
     if (!list_regions(&regions, spec, candidates, count, error))
         return false;
-    json_t *document = spec_plan_for(spec, regions.deal.region_count);
+    json_t *document = spec_plan_for(spec, regions.weighting.region_count);
     bool valid = plan_init(plan, document, error) &&
                  plan_attach(plan, buffer_span(&spec->attachment), error) &&
-                 deal_users(&regions, plan, error) && check_arrivals(&regions, plan, error);
+                 divide_users(&regions, plan, error) && check_arrivals(&regions, plan, error);
     json_decref(document);
-    for (size_t region = 0; valid && region < regions.deal.region_count; region++)
-        share_out(&regions, region, spec, plan->open_loop, candidates, count);
+    for (size_t region = 0; valid && region < regions.weighting.region_count; region++)
+        assign_shares(&regions, region, spec, plan->open_loop, candidates, count);
     return valid;
 }
 
 bool partition_suppose(const struct spec *spec, size_t count, struct candidate *candidates,
                        struct plan *plan, struct error *error)
 {
-    struct spec supposed = *spec;
-    supposed.regions = spec->regions ? json_incref(spec->regions) : json_object();
+    struct spec imagined = *spec;
+    imagined.regions = spec->regions ? json_incref(spec->regions) : json_object();
     for (size_t i = 0; !spec->regions && i < count && i < MAX_REGIONS; i++)
-        field_set_integer(supposed.regions, label_count((double)i).text, 1);
+        field_set_integer(imagined.regions, label_count((double)i).text, 1);
     const char *region = NULL;
     json_t *weight = NULL;
     size_t found = 0;
-    json_object_foreach (supposed.regions, region, weight)
+    json_object_foreach (imagined.regions, region, weight)
         candidates[found++] = (struct candidate){.region = region};
-    bool valid = partition_make(&supposed, candidates, found, plan, error);
+    bool valid = partition_make(&imagined, candidates, found, plan, error);
     for (size_t i = 0; !spec->regions && i < found; i++)
         candidates[i].region = "";
-    json_decref(supposed.regions);
+    json_decref(imagined.regions);
     return valid;
 }

@@ -9,7 +9,7 @@
 #include "coordinator/statistics/samples.h"
 
 enum {
-    ROLLING_REQUESTS = 200
+    RECENT_REQUESTS = 200 /* that a row's percentiles are of */
 };
 
 /* One target, seen from one region. */
@@ -18,8 +18,8 @@ struct row {
     const char *target;
     int64_t ended;
     int64_t failed;
-    int64_t timed;
-    double recent_ttft_ms[ROLLING_REQUESTS];
+    int64_t succeeded;
+    double recent_ttft_ms[RECENT_REQUESTS]; /* a ring */
 };
 
 struct progress {
@@ -27,11 +27,11 @@ struct progress {
     const struct run_state *state;
     struct row *rows;
     size_t row_count;
-    int64_t measured;
+    int64_t measured; /* requests that have ended, less the warm-up */
     int64_t failed;
 };
 
-static struct row *row_of(struct progress *progress, const char *region, const char *target)
+static struct row *find_row(struct progress *progress, const char *region, const char *target)
 {
     for (struct row *row = progress->rows; row < progress->rows + progress->row_count; row++) {
         if (text_equals(row->region, region) && text_equals(row->target, target))
@@ -48,9 +48,9 @@ struct progress *progress_new(const struct roster *roster, const struct run_stat
     *progress = (struct progress){.roster = roster, .state = state, .measured = measured};
     size_t most_regions = (size_t)least((int64_t)roster->count, MAX_REGIONS);
     progress->rows = memory_new(most_regions * plan->target_count, sizeof *progress->rows);
-    for (size_t participant = 0; participant < roster->count; participant++) {
-        const char *region = roster->participants[participant].identity.region;
-        if (row_of(progress, region, plan->targets[0].name))
+    for (size_t i = 0; i < roster->count; i++) {
+        const char *region = roster->participants[i].identity.region;
+        if (find_row(progress, region, plan->targets[0].name))
             continue;
         for (size_t target = 0; target < plan->target_count; target++)
             progress->rows[progress->row_count++] =
@@ -70,7 +70,7 @@ void progress_add(struct progress *progress, const struct record_list *records)
 {
     for (size_t i = 0; i < records->count; i++) {
         const struct record *record = &records->items[i];
-        struct row *row = row_of(progress, record->region, record->target);
+        struct row *row = find_row(progress, record->region, record->target);
         if (!row)
             continue;
         progress->measured += record->warmup != 1;
@@ -78,14 +78,15 @@ void progress_add(struct progress *progress, const struct record_list *records)
         row->ended++;
         row->failed += record_failed(record);
         if (record_has_status(record, STATUS_OK))
-            row->recent_ttft_ms[row->timed++ % ROLLING_REQUESTS] = (double)record->ttft_us / 1000;
+            row->recent_ttft_ms[row->succeeded++ % RECENT_REQUESTS] =
+                (double)record->ttft_us / 1000;
     }
 }
 
 static json_t *describe_row(const struct row *row)
 {
     struct samples samples = {0};
-    for (int64_t i = 0; i < least(row->timed, ROLLING_REQUESTS); i++)
+    for (int64_t i = 0; i < least(row->succeeded, RECENT_REQUESTS); i++)
         samples_add(&samples, row->recent_ttft_ms[i], 0);
     json_t *fields = json_pack("{ss ss sI sI}", "region", row->region, "target", row->target,
                                "ended", (json_int_t)row->ended, "failed", (json_int_t)row->failed);
@@ -101,7 +102,7 @@ static struct label whole_seconds(double nanoseconds)
                           SECOND_NS);
 }
 
-/* Of a run that is counted and not timed. */
+/* For a run that is limited by a count of requests, and not by time. */
 static double planned_requests(const struct plan *plan)
 {
     double each_target = (double)plan->stages[0].requests;
@@ -111,7 +112,7 @@ static double planned_requests(const struct plan *plan)
     return each_target * (double)plan->target_count;
 }
 
-/* Gives the fraction that is done. */
+/* Appends the time gone and the time left, and returns the fraction that is done. */
 static double describe_running(const struct progress *progress, struct buffer *text)
 {
     const struct plan *plan = &progress->roster->plan;
@@ -144,9 +145,9 @@ static int64_t count_in_flight(const struct run_state *state)
 {
     int64_t in_flight = 0;
     for (size_t i = 0; i < state->participant_count; i++) {
-        const struct participant_state *member = &state->participants[i];
-        if (member->phase == PARTICIPANT_READY && member->has_job)
-            in_flight += least(member->started - member->ended, INT32_MAX);
+        const struct participant_state *participant = &state->participants[i];
+        if (participant->phase == PARTICIPANT_READY && participant->has_job)
+            in_flight += least(participant->started - participant->ended, INT32_MAX);
     }
     return in_flight;
 }

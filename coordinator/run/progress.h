@@ -1,4 +1,4 @@
-/* coordinator/run/progress.h: how far a run in progress is, for the live view and the API. */
+/* coordinator/run/progress.h: how far a run has come, for the live view and the API. */
 #pragma once
 
 #include "coordinator/run/roster.h"
@@ -14,5 +14,6 @@ void progress_free(struct progress *progress); /* accepts NULL */
 void progress_add(struct progress *progress, const struct record_list *records);
 
 /* {"fraction", "text", "in_flight", "errors", "rows": [{"region", "target", "ended", "failed",
- * "ttft_p50_ms", "ttft_p95_ms"}]}. The percentiles are of each row's latest requests. */
+ * "ttft_p50_ms", "ttft_p95_ms"}]}. The percentiles are of each row's latest successful requests.
+ * The caller owns the result. */
 json_t *progress_describe(const struct progress *progress);

@@ -1,45 +1,55 @@
 #include "coordinator/run/quorum.h"
-#include "common/label.h"
 
 struct label quorum_waited(const struct quorum *quorum, int64_t now_ns)
 {
     return label_duration((now_ns - quorum->began_ns) / SECOND_NS * SECOND_NS);
 }
 
-static void describe_lack(const struct quorum *quorum, struct agent_counts counts, int64_t now_ns,
-                          struct error *lack)
+static void describe_shortfall(const struct quorum *quorum, struct agent_counts counts,
+                               int64_t now_ns, struct reason *shortfall)
 {
-    error_set(lack, "%zu of %zu agents were there after %s", counts.idle_agents,
-              quorum->wanted ? quorum->wanted : counts.idle_agents + 1,
-              quorum_waited(quorum, now_ns).text);
+    size_t wanted = quorum->wanted ? quorum->wanted : counts.free_anywhere + 1;
+    reason_set(shortfall, "%zu of %zu agents were there after %s", counts.free_anywhere, wanted,
+               quorum_waited(quorum, now_ns).text);
     if (counts.missing_region)
-        error_set(lack, "%s, and none in region %s, which the spec names", lack->text,
-                  counts.missing_region);
+        reason_set(shortfall, "%s, and none in region %s, which the spec names", shortfall->text,
+                   counts.missing_region);
 }
 
 static bool may_expect_more(const struct quorum *quorum, struct agent_counts counts)
 {
     if (counts.missing_region)
         return true;
-    return quorum->fleet_stands ? counts.unready_agents > 0 : quorum->wanted == 0;
+    return quorum->is_standing_fleet ? counts.unready_in_regions > 0 : quorum->wanted == 0;
+}
+
+/* Whether there have been enough agents for a whole round of dialling. */
+static bool has_settled(struct quorum *quorum, bool has_enough, int64_t now_ns)
+{
+    if (!has_enough) {
+        quorum->enough_since_ns = 0;
+        return false;
+    }
+    if (!quorum->enough_since_ns)
+        quorum->enough_since_ns = now_ns;
+    return now_ns - quorum->enough_since_ns >= DIALLING_ROUND_NS;
 }
 
 enum quorum_status quorum_check(struct quorum *quorum, struct agent_counts counts, int64_t now_ns,
-                                struct error *lack)
+                                struct reason *shortfall)
 {
-    bool has_count = counts.idle_agents > 0 && counts.idle_agents >= quorum->wanted;
+    bool has_count = counts.free_anywhere > 0 && counts.free_anywhere >= quorum->wanted;
     bool has_regions =
-        quorum->takes_those_present ? counts.usable_agents > 0 : !counts.missing_region;
+        quorum->allows_missing_regions ? counts.free_in_regions > 0 : !counts.missing_region;
     /* When all of a stated number have dialled in, a region that is missing will not come. */
-    bool has_all = has_count && (has_regions || (quorum->wanted > 0 && !quorum->fleet_stands));
-    if (!has_all)
-        quorum->enough_since_ns = 0;
-    else if (!quorum->enough_since_ns)
-        quorum->enough_since_ns = now_ns;
-    bool is_time_up = now_ns >= quorum->deadline_ns ||
-                      (has_all && now_ns - quorum->enough_since_ns >= DIALLING_ROUND_NS);
-    describe_lack(quorum, counts, now_ns, lack);
-    if (has_count && has_regions)
+    bool count_is_final = quorum->wanted > 0 && !quorum->is_standing_fleet;
+    bool is_time_up = has_settled(quorum, has_count && (has_regions || count_is_final), now_ns) ||
+                      now_ns >= quorum->deadline_ns;
+
+    if (has_count && has_regions) {
+        *shortfall = (struct reason){0};
         return is_time_up || !may_expect_more(quorum, counts) ? QUORUM_MET : QUORUM_SETTLING;
+    }
+    describe_shortfall(quorum, counts, now_ns, shortfall);
     return is_time_up ? QUORUM_FAILED : QUORUM_SHORT;
 }

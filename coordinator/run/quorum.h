@@ -1,45 +1,47 @@
-/* coordinator/run/quorum.h: whether a run's agents are there, or are worth waiting for.
+/* coordinator/run/quorum.h: decides whether a run has the agents that it needs, should wait for
+ * more, or should give up.
  *
- * No I/O: the caller asks again and again, with monotonic time. */
+ * No I/O: the caller asks again and again, with the current counts and monotonic time. */
 #pragma once
 
 #include <stddef.h>
 #include <stdint.h>
 
 #include "common/clock.h"
-#include "common/error.h"
 #include "common/label.h"
+#include "common/reason.h"
 
 /* Time for every agent that is alive to dial once more. */
 #define DIALLING_ROUND_NS (3 * SECOND_NS)
 
+/* Of the agents that are connected. roster_count_agents says when one is free to take a run. */
 struct agent_counts {
-    size_t idle_agents;    /* that can take the run, in whichever region */
-    size_t usable_agents;  /* of those, in the run's regions */
-    size_t unready_agents; /* in its regions, that cannot take it yet */
-    const char *missing_region;
+    size_t free_anywhere;
+    size_t free_in_regions;     /* in the run's regions */
+    size_t unready_in_regions;  /* in the run's regions, and not free yet */
+    const char *missing_region; /* one that the spec names and that has no free agent, or NULL */
 };
 
 struct quorum {
-    size_t wanted;            /* 0 for all that there are */
-    bool fleet_stands;        /* agents have had their time to dial in */
-    bool takes_those_present; /* a missing region does not hold it up */
+    size_t wanted;               /* agents; 0 for all that there are */
+    bool is_standing_fleet;      /* as under `serve`, whose agents have had time to dial in */
+    bool allows_missing_regions; /* as in a scheduled run */
     int64_t began_ns;
     int64_t deadline_ns;
 
-    int64_t enough_since_ns; /* start with 0 */
+    int64_t enough_since_ns; /* since when there have been enough agents; start with 0 */
 };
 
 enum quorum_status {
     QUORUM_MET,
-    QUORUM_SETTLING, /* a moment more, for stragglers */
-    QUORUM_SHORT,    /* of agents, for now */
+    QUORUM_SETTLING, /* there are enough, and others get one round of dialling to join them */
+    QUORUM_SHORT,    /* an agent or a region is lacking, and may still come */
     QUORUM_FAILED,
 };
 
-/* `lack` says what is missing, if anything is. */
+/* With QUORUM_SHORT and QUORUM_FAILED, `shortfall` says what is lacking; otherwise it is empty. */
 enum quorum_status quorum_check(struct quorum *quorum, struct agent_counts counts, int64_t now_ns,
-                                struct error *lack);
+                                struct reason *shortfall);
 
-/* In whole seconds, for a message. */
+/* How long it has waited, in whole seconds, for a message. */
 struct label quorum_waited(const struct quorum *quorum, int64_t now_ns);

@@ -1,25 +1,30 @@
-/* coordinator/run/request.h: a compiled spec and the terms of its run, ready for dispatch. */
+/* coordinator/run/request.h: a compiled spec and the options of its run, ready for the dispatcher.
+ */
 #pragma once
 
+#include "common/plan/plan.h"
 #include "common/text.h"
 #include "coordinator/run/sweep_steps.h"
+#include "coordinator/store/run_writer.h"
 #include "coordinator/store/stored_run.h"
 
 struct run_request {
-    char key[RANDOM_ID_BYTES]; /* of its run */
-    struct spec spec;          /* of the step at hand */
-    struct submission *submission;
-    struct sweep_steps series;
-    int64_t wait_ns;
+    char key[RANDOM_ID_BYTES];     /* of its run or sweep, in the store */
+    struct spec spec;              /* in a sweep, that of the current step */
+    struct submission *submission; /* NULL for a scheduled or resumed run */
+    struct sweep_steps sweep;
+    int64_t wait_ns;           /* for agents, at most */
     size_t agents;             /* to wait for; 0 for all that there are */
-    bool is_served;            /* by `ttfleet serve`, which takes it up again after a restart */
+    bool is_served;            /* by `ttfleet serve`, which resumes it after a restart */
     char schedule[NAME_BYTES]; /* empty unless a schedule made it */
-    struct stored_run *stored; /* a run to take up again, or NULL */
+    struct stored_run *stored; /* the run to resume, or NULL */
 };
 
-/* Takes over the submission. It may read large files, so keep it off a loop that has runs. */
+/* Takes over the submission; NULL on failure. It may read large files, so keep it off a loop that
+ * has runs. */
 struct run_request *run_request_compile(struct submission *submission, struct error *error);
 
+/* For one slot of a schedule. It copies the spec. */
 struct run_request *run_request_for_slot(const char *schedule, const struct spec *spec,
                                          int64_t wait_ns);
 
@@ -27,10 +32,11 @@ struct run_request *run_request_for_slot(const char *schedule, const struct spec
 struct run_request *run_request_for_resuming(const struct stored_run *run);
 
 /* Obsolete: the same for a run from run_rows_left_by_serve. */
-struct run_request *run_request_for_stored(json_t *run);
-
-/* What the store must hold for run_request_for_resuming; NULL unless it is served. The caller owns
- * it. */
-json_t *run_request_resume_state(const struct run_request *request);
+struct run_request *run_request_for_stored(json_t *row);
 
 void run_request_free(struct run_request *request); /* accepts NULL */
+
+/* Writes a run's row, with the plan less its secrets, and with all that run_request_for_resuming
+ * needs if the request is served. */
+void run_request_save(const struct run_request *request, const struct plan *plan,
+                      struct run_writer *run_writer);

@@ -1,106 +1,126 @@
 #include "coordinator/run/roster.h"
 
+#include <glib.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/json_fields.h"
 #include "common/memory.h"
 
-struct idle_agents {
-    struct applicant *agents;
-    struct candidate *candidates;
+/* The agents that are free to take a run, by region and then name. */
+struct free_agents {
+    struct agent_info *infos;
+    struct candidate *candidates; /* one for each */
     size_t count;
 };
 
 static int compare_agents(const void *left, const void *right)
 {
-    const struct identity *first = &((const struct applicant *)left)->identity;
-    const struct identity *second = &((const struct applicant *)right)->identity;
+    const struct identity *first = &((const struct agent_info *)left)->identity;
+    const struct identity *second = &((const struct agent_info *)right)->identity;
     int by_region = strcmp(first->region, second->region);
     return by_region ? by_region : strcmp(first->name, second->name);
 }
 
-static bool can_take(const struct peer *peer, const struct spec *spec)
+static bool is_free(const struct peer *peer, const struct spec *spec)
 {
     return peer->vitals.has_clock &&
            peer->vitals.job_count < (spec->is_shared ? MAX_AGENT_JOBS : 1);
 }
 
-static struct idle_agents list_idle_agents(struct hub *hub, const struct spec *spec)
+static struct free_agents list_free_agents(struct hub *hub, const struct spec *spec)
 {
-    struct idle_agents idle = {0};
+    struct free_agents agents = {0};
     size_t capacity = 0;
     for (struct peer *peer = hub_next_agent(hub, NULL); peer; peer = hub_next_agent(hub, peer)) {
-        if (!can_take(peer, spec))
+        if (!is_free(peer, spec))
             continue;
-        idle.agents = memory_grow(idle.agents, &capacity, idle.count + 1, sizeof *idle.agents);
-        idle.agents[idle.count++] = peer->agent;
+        agents.infos = memory_grow(agents.infos, &capacity, agents.count + 1, sizeof *agents.infos);
+        agents.infos[agents.count++] = peer->agent;
     }
-    if (idle.count > 1)
-        qsort(idle.agents, idle.count, sizeof *idle.agents, compare_agents);
-    idle.candidates = memory_new(idle.count, sizeof *idle.candidates);
-    for (size_t i = 0; i < idle.count; i++)
-        idle.candidates[i].region = idle.agents[i].identity.region;
-    return idle;
+    if (agents.count > 1)
+        qsort(agents.infos, agents.count, sizeof *agents.infos, compare_agents);
+    agents.candidates = memory_new(agents.count, sizeof *agents.candidates);
+    for (size_t i = 0; i < agents.count; i++)
+        agents.candidates[i].region = agents.infos[i].identity.region;
+    return agents;
 }
 
-static void release(struct idle_agents *idle)
+static void free_agents_fini(struct free_agents *agents)
 {
-    free(idle->agents);
-    free(idle->candidates);
+    free(agents->infos);
+    free(agents->candidates);
 }
 
 struct agent_counts roster_count_agents(struct hub *hub, const struct spec *spec)
 {
-    struct idle_agents idle = list_idle_agents(hub, spec);
-    struct agent_counts counts = {.idle_agents = idle.count,
-                                  .missing_region =
-                                      partition_missing_region(spec, idle.candidates, idle.count)};
+    struct free_agents agents = list_free_agents(hub, spec);
+    struct agent_counts counts = {
+        .free_anywhere = agents.count,
+        .missing_region = partition_missing_region(spec, agents.candidates, agents.count)};
     for (struct peer *peer = hub_next_agent(hub, NULL); peer; peer = hub_next_agent(hub, peer)) {
         if (spec->regions && !json_object_get(spec->regions, peer->agent.identity.region))
             continue;
-        counts.usable_agents += can_take(peer, spec);
-        counts.unready_agents += !can_take(peer, spec);
+        counts.free_in_regions += is_free(peer, spec);
+        counts.unready_in_regions += !is_free(peer, spec);
     }
-    release(&idle);
+    free_agents_fini(&agents);
     return counts;
 }
 
-/* Replicas share an invite, and so a name; the second becomes "name-2", unless that is another's.
- * `names` holds every agent's own name, and whether it is in use. */
-static void make_name_unique(struct identity *identity, json_t *names)
+/* Replicas share an invite, and so a name. The first keeps it, and the next becomes "name-2", or
+ * the first such name that is not taken. */
+static void rename_replica(struct identity *identity, GHashTable *taken_names)
 {
-    char given[NAME_BYTES - sizeof "-4294967295"];
-    text_clean(given, sizeof given, identity->name);
-    bool is_replica = field_flag(names, identity->name);
-    for (unsigned copy = 2; is_replica && json_object_get(names, identity->name); copy++)
-        snprintf(identity->name, sizeof identity->name, "%s-%u", given, copy);
-    json_object_set_new(names, identity->name, json_true());
+    char shared_name[NAME_BYTES - sizeof "-4294967295"];
+    text_clean(shared_name, sizeof shared_name, identity->name);
+    for (unsigned copy = 2; g_hash_table_contains(taken_names, identity->name); copy++)
+        snprintf(identity->name, sizeof identity->name, "%s-%u", shared_name, copy);
+    g_hash_table_add(taken_names, identity->name);
+}
+
+/* The tables borrow their keys. No replica is given the name of any free agent, even a spare one.
+ */
+static void make_names_unique(struct roster *roster, struct free_agents *agents)
+{
+    GHashTable *taken_names = g_hash_table_new(g_str_hash, g_str_equal);
+    GHashTable *names_in_run = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < agents->count; i++)
+        g_hash_table_add(taken_names, agents->infos[i].identity.name);
+    for (size_t i = 0; i < roster->count; i++) {
+        struct identity *identity = &roster->participants[i].identity;
+        if (g_hash_table_contains(names_in_run, identity->name))
+            rename_replica(identity, taken_names);
+        g_hash_table_add(names_in_run, identity->name);
+    }
+    g_hash_table_destroy(names_in_run);
+    g_hash_table_destroy(taken_names);
+}
+
+static void add_participant(struct roster *roster, const struct agent_info *agent,
+                            const struct share *share)
+{
+    struct participant *participant = &roster->participants[roster->count++];
+    memcpy(participant->process, agent->process, sizeof participant->process);
+    memcpy(participant->timezone, agent->timezone, sizeof participant->timezone);
+    participant->identity = agent->identity;
+    participant->share = *share;
 }
 
 bool roster_init(struct roster *roster, struct hub *hub, const struct spec *spec,
                  struct error *error)
 {
-    struct idle_agents idle = list_idle_agents(hub, spec);
-    json_t *names = json_object();
-    *roster = (struct roster){.participants = memory_new(idle.count, sizeof *roster->participants)};
-    for (size_t i = 0; i < idle.count; i++)
-        json_object_set_new(names, idle.agents[i].identity.name, json_false());
-    bool divided = partition_make(spec, idle.candidates, idle.count, &roster->plan, error);
-    for (size_t i = 0; i < idle.count; i++) {
-        if (!idle.candidates[i].takes_part)
-            continue;
-        struct participant *participant = &roster->participants[roster->count++];
-        memcpy(participant->process, idle.agents[i].process, sizeof participant->process);
-        memcpy(participant->timezone, idle.agents[i].timezone, sizeof participant->timezone);
-        participant->identity = idle.agents[i].identity;
-        participant->share = idle.candidates[i].share;
-        make_name_unique(&participant->identity, names);
+    struct free_agents agents = list_free_agents(hub, spec);
+    *roster =
+        (struct roster){.participants = memory_new(agents.count, sizeof *roster->participants)};
+    bool divided = partition_make(spec, agents.candidates, agents.count, &roster->plan, error);
+    for (size_t i = 0; i < agents.count; i++) {
+        if (agents.candidates[i].takes_part)
+            add_participant(roster, &agents.infos[i], &agents.candidates[i].share);
     }
-    roster->spare_count = idle.count - roster->count;
-    json_decref(names);
-    release(&idle);
+    roster->spare_count = agents.count - roster->count;
+    make_names_unique(roster, &agents);
+    free_agents_fini(&agents);
     return divided;
 }
 

@@ -14,21 +14,22 @@ struct participant {
 };
 
 struct roster {
-    struct plan plan;
+    struct plan plan;                 /* made for these agents */
     struct participant *participants; /* by region, then name */
     size_t count;
-    size_t spare_count; /* agents that were there and got no share */
+    size_t spare_count; /* agents that were free, and got no share */
 };
 
-/* An agent can take a run if its clock is settled and it has no other run, or, for a shared run,
- * room for one more. */
+/* An agent is free once it has measured its clock offset, if it has no other run. For a shared run
+ * it needs only room for one more. */
 struct agent_counts roster_count_agents(struct hub *hub, const struct spec *spec);
 
-/* From the agents that can take it. Call roster_fini whether or not either succeeds. */
+/* Divides the spec's load among the free agents. Call roster_fini whether or not it succeeds. */
 bool roster_init(struct roster *roster, struct hub *hub, const struct spec *spec,
                  struct error *error);
 
-/* From a stored run. The seats have no shares, and the plan has no secrets. */
+/* From a stored run: the participants have no shares, and the plan has no secrets. Call roster_fini
+ * whether or not it succeeds. */
 bool roster_restore(struct roster *roster, const struct stored_run *run, struct error *error);
 
 void roster_fini(struct roster *roster);

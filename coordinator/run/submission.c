@@ -35,20 +35,26 @@ static struct variable look_up(const void *owner, const json_t *target, const ch
     const struct submission *submission = owner;
     if (field_is_set(submission->variables, name))
         return (struct variable){field_text(submission->variables, name), false};
-    struct key_use use = {name, target, key, submission->is_owners};
+    struct key_use use = {
+        .variable = name,
+        .target = target,
+        .spec_key = key,
+        .is_from_owner = submission->is_from_owner,
+    };
     return (struct variable){key_policy_look_up(submission->key_policy, use, error), true};
 }
 
 void submission_use_key_policy(struct submission *submission, const struct key_policy *key_policy,
-                               bool is_owners)
+                               bool is_from_owner)
 {
     submission->key_policy = key_policy;
-    submission->is_owners = is_owners;
+    submission->is_from_owner = is_from_owner;
     submission->document.look_up = look_up;
     submission->document.lookup_owner = submission;
 }
 
-/* An object goes through the reader too, which holds it to the limits of a file. */
+/* A spec that comes as an object is written out and read again, so that the limits on a spec file
+ * hold for it too. */
 static bool read_spec(struct document *document, const struct section *root)
 {
     const json_t *spec = json_object_get(root->value, "spec");

@@ -1,7 +1,8 @@
-/* coordinator/run/submission.h: a spec and the terms of its run, as a client hands them in.
+/* coordinator/run/submission.h: a spec and the options of its run, as a user gave them and before
+ * they are compiled.
  *
- * One that comes as JSON carries its files and keys with it, so compiling it reads no path, and no
- * variable but as the keyring allows. */
+ * One that a client sends as JSON carries its files and keys with it. Compiling that reads no file
+ * of this machine, and only those environment variables that the key policy allows. */
 #pragma once
 
 #include "common/input/options.h"
@@ -17,35 +18,38 @@ enum {
 struct submission {
     struct document document; /* with flags applied, and nothing masked */
     bool preflight;
-    int64_t wait_ns;
-    int64_t agents; /* to wait for; 0 for all that there are */
-    char *sweep;    /* as --sweep takes it, or NULL */
+    int64_t wait_ns; /* for agents, at most */
+    int64_t agents;  /* to wait for; 0 for all that there are */
+    char *sweep;     /* as --sweep takes it, or NULL */
     bool finds_capacity;
-    bool replaces; /* a schedule of its name */
+    bool replaces; /* as a schedule, it may replace one of the same name */
 
-    json_t *variables;
+    /* Where its variables come from, after submission_use_key_policy. */
+    json_t *variables; /* those that the client sent; may be NULL */
     const struct key_policy *key_policy;
-    bool is_owners;
+    bool is_from_owner;
 };
 
-/* With an empty document, and the default terms. */
+/* With an empty document, and the default options. */
 struct submission *submission_new(void);
 void submission_free(struct submission *submission); /* accepts NULL */
 
-/* From now on its variables are its own or the keyring's, which must outlive it. */
+/* From now on, a variable that it does not carry is looked up through the policy, which must
+ * outlive it. `is_from_owner` is as in struct key_use. */
 void submission_use_key_policy(struct submission *submission, const struct key_policy *key_policy,
-                               bool is_owners);
+                               bool is_from_owner);
 
+/* For a client's submission. NULL on failure. */
 struct submission *submission_from_json(json_t *fields, const struct key_policy *key_policy,
                                         struct error *error);
 
-/* Reads the files that its spec names. `with_keys` adds those of its variables that are set here.
- * The caller owns the result. */
+/* What a client sends, with the contents of the files that the spec names. `with_keys` adds the
+ * values of the spec's variables that are set in this environment. The caller owns the result. */
 json_t *submission_to_json(struct submission *submission, bool with_keys, struct error *error);
 
-/* Where it holds a key itself, and not just a variable's name; or NULL. */
+/* The name of a place where it holds an API key itself, and not just a variable's name; or NULL. */
 const char *submission_find_secret(const struct submission *submission);
 
-/* `overrides` may be NULL. Call spec_fini whether or not it succeeds. */
+/* `overrides` are flags to apply first, or NULL. Call spec_fini whether or not it succeeds. */
 bool submission_compile(const struct submission *submission, const struct options *overrides,
                         struct spec *spec, struct error *error);

@@ -9,38 +9,41 @@
 #include "coordinator/spec/slo_rule.h"
 
 enum {
-    MOST_STEPS = 100
+    MAX_STEPS = 100
 };
 
 /* Names as users may write them, and the flag that each stands for. */
-static const char *const PARAMETERS[][2] = {
+static const struct {
+    const char *name;
+    const char *flag;
+} PARAMETERS[] = {
     {"concurrency", "--concurrency"},     {"rate", "--rate"},
     {"prompt-tokens", "--prompt-tokens"}, {"prompt_tokens", "--prompt-tokens"},
     {"prompt.tokens", "--prompt-tokens"},
 };
 
-static bool load_step(const struct sweep_steps *series, double value, struct spec *spec,
-                      struct error *error)
+static bool compile_step(const struct sweep_steps *sweep, double value, struct spec *spec,
+                         struct error *error)
 {
     struct options options = {.values =
-                                  json_pack("{s[o]}", series->flag, json_sprintf("%.15g", value))};
-    bool valid = submission_compile(series->submission, &options, spec, error);
+                                  json_pack("{s[o]}", sweep->flag, json_sprintf("%.15g", value))};
+    bool valid = submission_compile(sweep->submission, &options, spec, error);
     json_decref(options.values);
     return valid;
 }
 
-static bool was_given(const struct sweep_steps *series, const char *flag)
+static bool was_given(const struct sweep_steps *sweep, const char *flag)
 {
     const char *path = NULL;
     json_t *origin = NULL;
-    json_object_foreach (series->submission->document.origins, path, origin) {
+    json_object_foreach (sweep->submission->document.origins, path, origin) {
         if (field_is(origin, "where", flag))
             return true;
     }
     return false;
 }
 
-static bool add_value(struct sweep_steps *series, struct span item, struct error *error)
+static bool add_value(struct sweep_steps *sweep, struct span item, struct error *error)
 {
     struct span bare = span_trimmed(item);
     char *text = memory_checked(strndup(bare.data, bare.length));
@@ -49,49 +52,50 @@ static bool add_value(struct sweep_steps *series, struct span item, struct error
     free(text);
     if (!is_number)
         return FAIL(error, "--sweep: %s", error->text);
-    json_array_append_new(series->values, json_real(value));
+    g_array_append_val(sweep->values, value);
     return true;
 }
 
-static bool read_values(struct sweep_steps *series, const char *list, struct error *error)
+static bool read_values(struct sweep_steps *sweep, const char *list, struct error *error)
 {
-    series->values = json_array();
+    sweep->values = g_array_new(false, false, sizeof(double));
     for (const char *rest = list; rest;) {
         size_t length = strcspn(rest, ",");
-        if (!add_value(series, (struct span){rest, length}, error))
+        if (!add_value(sweep, (struct span){rest, length}, error))
             return false;
         rest = rest[length] ? rest + length + 1 : NULL;
     }
-    return json_array_size(series->values) <= MOST_STEPS ||
-           FAIL(error, "--sweep: more than the limit of %d steps", MOST_STEPS);
+    return sweep->values->len <= MAX_STEPS ||
+           FAIL(error, "--sweep: more than the limit of %d steps", MAX_STEPS);
 }
 
-static bool read_sweep(struct sweep_steps *series, const char *text, struct spec *first,
-                       struct error *error)
+static bool read_fixed_steps(struct sweep_steps *sweep, const char *text, struct spec *first,
+                             struct error *error)
 {
     struct span name = {text, strcspn(text, "=")};
     for (size_t i = 0; i < ARRAY_LENGTH(PARAMETERS) && text[name.length]; i++) {
-        if (span_equals(name, PARAMETERS[i][0]))
-            series->flag = PARAMETERS[i][1];
+        if (span_equals(name, PARAMETERS[i].name))
+            sweep->flag = PARAMETERS[i].flag;
     }
-    if (!series->flag)
+    if (!sweep->flag)
         return FAIL(error, "--sweep: expected concurrency, rate or prompt-tokens, then values, "
                            "such as concurrency=1,8,64");
-    series->parameter = series->flag + strlen("--");
-    if (was_given(series, series->flag))
-        return FAIL(error, "--sweep sets %s for each step; leave that flag out", series->flag);
-    if (!read_values(series, text + name.length + 1, error))
+    sweep->parameter = sweep->flag + strlen("--");
+    if (was_given(sweep, sweep->flag))
+        return FAIL(error, "--sweep sets %s for each step; leave that flag out", sweep->flag);
+    if (!read_values(sweep, text + name.length + 1, error))
         return false;
-    /* Backwards, so that the first step's spec is the one that is left. */
-    for (size_t i = json_array_size(series->values); i-- > 0;) {
+    /* Compiles every step to check it: backwards, so that the first step's spec is what remains. */
+    for (size_t i = sweep->values->len; i-- > 0;) {
         spec_fini(first);
-        if (!load_step(series, json_number_value(json_array_get(series->values, i)), first, error))
+        if (!compile_step(sweep, g_array_index(sweep->values, double, i), first, error))
             return false;
     }
     return true;
 }
 
-/* The search takes a miss to mean too much load, which a floor on throughput does not. */
+/* The search takes a missed rule to mean too much load. A rule on throughput is missed by too
+ * little load, so it would send the search the wrong way. */
 static bool check_search_rules(const json_t *rules, struct error *error)
 {
     size_t i = 0;
@@ -106,48 +110,52 @@ static bool check_search_rules(const json_t *rules, struct error *error)
 }
 
 /* The search starts from the spec's rate, or from one a second. */
-static bool read_search(struct sweep_steps *series, struct spec *first, struct error *error)
+static bool read_search(struct sweep_steps *sweep, struct spec *first, struct error *error)
 {
-    series->parameter = "rate";
-    series->flag = "--rate";
-    /* Without a rate the spec may not compile yet. That counts only if --rate gave it one. */
-    submission_compile(series->submission, NULL, first, error);
+    sweep->finds_capacity = true;
+    sweep->parameter = "rate";
+    sweep->flag = "--rate";
+    /* A spec with no rate may not compile until a step gives it one. So a failure here counts only
+     * if --rate was given. */
+    submission_compile(sweep->submission, NULL, first, error);
     const json_t *stages = json_object_get(json_object_get(first->plan, "load"), "stages");
     double rate = field_number(json_array_get(stages, 0), "rate");
-    if (was_given(series, "--rate") && rate == 0)
+    if (was_given(sweep, "--rate") && rate == 0)
         return false;
-    if (field_is_set(json_object_get(series->submission->document.root, "load"), "stages"))
+    if (field_is_set(json_object_get(sweep->submission->document.root, "load"), "stages"))
         return FAIL(error, "--find-capacity sets one rate for each step; leave `stages` out");
-    series->search.rate = rate > 0 ? rate : 1;
+    sweep->search.rate = rate > 0 ? rate : 1;
     spec_fini(first);
-    if (!load_step(series, series->search.rate, first, error))
+    if (!compile_step(sweep, sweep->search.rate, first, error))
         return false;
     return check_search_rules(json_object_get(first->plan, "slo"), error);
 }
 
-bool sweep_steps_init(struct sweep_steps *series, const struct submission *submission,
+bool sweep_steps_init(struct sweep_steps *sweep, const struct submission *submission,
                       struct spec *first, struct error *error)
 {
-    *series = (struct sweep_steps){.submission = submission};
+    *sweep = (struct sweep_steps){.submission = submission};
     *first = (struct spec){0};
     if (submission->sweep && submission->finds_capacity)
         return FAIL(error, "give either --sweep or --find-capacity");
     if (submission->sweep)
-        return read_sweep(series, submission->sweep, first, error);
+        return read_fixed_steps(sweep, submission->sweep, first, error);
     if (submission->finds_capacity)
-        return read_search(series, first, error);
+        return read_search(sweep, first, error);
     return submission_compile(submission, NULL, first, error);
 }
 
-void sweep_steps_fini(struct sweep_steps *series)
+void sweep_steps_fini(struct sweep_steps *sweep)
 {
-    json_decref(series->values);
+    if (sweep->values)
+        g_array_unref(sweep->values);
 }
 
-double sweep_steps_value(const struct sweep_steps *series)
+double sweep_steps_value(const struct sweep_steps *sweep)
 {
-    return series->values ? json_number_value(json_array_get(series->values, series->steps_done))
-                          : series->search.rate;
+    if (sweep->finds_capacity)
+        return sweep->search.rate;
+    return g_array_index(sweep->values, double, sweep->steps_done);
 }
 
 /* Takes what earlier steps spent off the limits; false if nothing is left. */
@@ -160,42 +168,44 @@ static bool reduce_limits(struct limits *limits, struct spending spent, struct e
     return !is_spent || FAIL(error, "the token or cost limit was reached");
 }
 
-static bool has_same_files(const struct spec *spec, const struct spec *first, struct error *error)
+static bool has_same_files(const struct spec *spec, const struct spec *previous,
+                           struct error *error)
 {
     size_t length = spec->attachment.length;
-    bool same = length == first->attachment.length &&
-                (length == 0 || memcmp(spec->attachment.data, first->attachment.data, length) == 0);
+    bool same =
+        length == previous->attachment.length &&
+        (length == 0 || memcmp(spec->attachment.data, previous->attachment.data, length) == 0);
     return same || FAIL(error, "a file that the spec names changed between two steps");
 }
 
-/* Always false, as there is no next step. */
+/* Returns false, for "there is no next step". */
 static bool stop_sweep(struct outcome *outcome, enum stop_cause cause, const char *text)
 {
     outcome->stop_reason = stop_reason_format(cause, "%s", text);
     return false;
 }
 
-bool sweep_steps_advance(struct sweep_steps *series, struct ended_step ended, struct outcome *whole,
-                         struct spec *next)
+bool sweep_steps_advance(struct sweep_steps *sweep, struct ended_step ended,
+                         struct outcome *outcome, struct spec *next)
 {
     struct error error;
     struct assessment step;
     *next = (struct spec){0};
     if (!assessment_make(&step, ended.store_path, ended.run_key, &error))
-        return stop_sweep(whole, STOP_CAUSE_STORE_FAILED, error.text);
+        return stop_sweep(outcome, STOP_CAUSE_STORE_FAILED, error.text);
     if (!step.went_to_its_end)
-        return stop_sweep(whole, STOP_CAUSE_STEP_INCOMPLETE, step.reason.text);
+        return stop_sweep(outcome, STOP_CAUSE_STEP_INCOMPLETE, step.reason.text);
 
-    series->steps_done++;
-    bool goes_on = series->values ? series->steps_done < json_array_size(series->values)
-                                  : capacity_search_step(&series->search, step.passed);
+    sweep->steps_done++;
+    bool goes_on = sweep->finds_capacity ? capacity_search_step(&sweep->search, step.passed)
+                                         : sweep->steps_done < sweep->values->len;
     if (!goes_on)
         return false;
 
-    if (!load_step(series, sweep_steps_value(series), next, &error) ||
+    if (!compile_step(sweep, sweep_steps_value(sweep), next, &error) ||
         !has_same_files(next, ended.spec, &error))
-        return stop_sweep(whole, STOP_CAUSE_NEXT_STEP_FAILED, error.text);
-    if (!reduce_limits(&next->limits, whole->spent, &error))
-        return stop_sweep(whole, STOP_CAUSE_SPENDING_LIMIT, error.text);
+        return stop_sweep(outcome, STOP_CAUSE_NEXT_STEP_FAILED, error.text);
+    if (!reduce_limits(&next->limits, outcome->spent, &error))
+        return stop_sweep(outcome, STOP_CAUSE_SPENDING_LIMIT, error.text);
     return true;
 }

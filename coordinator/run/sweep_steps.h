@@ -4,6 +4,8 @@
  * token and cost limits hold for all of them together. */
 #pragma once
 
+#include <glib.h>
+
 #include "coordinator/run/outcome.h"
 #include "coordinator/run/submission.h"
 #include "coordinator/statistics/capacity_search.h"
@@ -11,20 +13,22 @@
 struct sweep_steps {
     const struct submission *submission;
     const char *parameter; /* NULL for a single run */
-    const char *flag;
-    json_t *values; /* a sweep's; NULL for a search */
-    struct capacity_search search;
+    const char *flag;      /* that sets the parameter */
+    bool finds_capacity;
+    struct capacity_search search; /* if it finds the capacity */
+    GArray *values;                /* otherwise: a double for each step */
     size_t steps_done;
 };
 
-/* Checks every step, and gives the spec of the first, or of a single run. The submission must
- * outlive it. Call sweep_steps_fini and spec_fini whether or not it succeeds. */
-bool sweep_steps_init(struct sweep_steps *series, const struct submission *submission,
+/* Checks that every known step compiles. `first` gets the spec of the first step, or of the single
+ * run. The submission must outlive it. Call sweep_steps_fini and spec_fini whether or not it
+ * succeeds. */
+bool sweep_steps_init(struct sweep_steps *sweep, const struct submission *submission,
                       struct spec *first, struct error *error);
-void sweep_steps_fini(struct sweep_steps *series);
+void sweep_steps_fini(struct sweep_steps *sweep);
 
-/* The parameter's, in the step at hand. */
-double sweep_steps_value(const struct sweep_steps *series);
+/* The parameter's value in the current step. */
+double sweep_steps_value(const struct sweep_steps *sweep);
 
 struct ended_step {
     const char *store_path;
@@ -32,8 +36,8 @@ struct ended_step {
     const struct spec *spec;
 };
 
-/* Judges the step that has ended, and gives the spec of the next. False if there is none; if that
- * is too early, whole->stop_reason says why. It reads the store and the spec's files, so keep it
- * off the loop. Call spec_fini whether or not it succeeds. */
-bool sweep_steps_advance(struct sweep_steps *series, struct ended_step ended, struct outcome *whole,
-                         struct spec *next);
+/* Assesses the step that has ended, and compiles the next. False if there is none; if that cuts the
+ * sweep short, outcome->stop_reason says why. `outcome` is that of the whole sweep so far. It reads
+ * the store and the spec's files, so keep it off the loop. Call spec_fini on `next` either way. */
+bool sweep_steps_advance(struct sweep_steps *sweep, struct ended_step ended,
+                         struct outcome *outcome, struct spec *next);

@@ -1,10 +1,22 @@
-/* coordinator/scrape/prometheus_parser.h: what an inference server's metrics page says about its
- * load, under names that are the same for vLLM, SGLang, TGI and llama.cpp. No I/O. */
+/* coordinator/scrape/prometheus_parser.h: reads an inference server's load from its Prometheus
+ * page. It knows the metric names of vLLM, SGLang, TGI and llama.cpp. No I/O. */
 #pragma once
 
-#include <jansson.h>
+enum server_metric {
+    SERVER_WAITING, /* requests */
+    SERVER_RUNNING,
+    SERVER_CACHE_USE, /* the share of the KV cache, from 0 to 1 */
+    SERVER_TTFT_SUM,  /* seconds, since the server started */
+    SERVER_TTFT_COUNT,
+    SERVER_METRIC_COUNT,
+};
 
-/* An object with those of "waiting", "running", "cache_use" (0 to 1), "ttft_sum" (seconds) and
- * "ttft_count" that the page has. Series that differ in labels are added up; cache use is the
- * highest. */
-json_t *prometheus_read(const char *page);
+/* The name under which it is stored. */
+const char *server_metric_name(enum server_metric metric);
+
+struct server_reading {
+    double values[SERVER_METRIC_COUNT]; /* NAN for a metric that the page lacks */
+};
+
+/* Series that differ only in their labels are added up, but cache use is the highest of them. */
+struct server_reading prometheus_parse(const char *page);

@@ -1,36 +1,41 @@
 #include "coordinator/scrape/scraper.h"
 
 #include <curl/curl.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/event_loop.h"
+#include "common/clock.h"
+#include "common/json_fields.h"
 #include "common/memory.h"
-#include "common/text.h"
+#include "common/reason.h"
 #include "common/url_origin.h"
 #include "coordinator/scrape/prometheus_parser.h"
 
 enum {
     TIMEOUT_MS = 3000,
-    MAX_PAGE_BYTES = 16 * 1024 * 1024
+    MAX_PAGE_BYTES = 16 * 1024 * 1024,
+    READINGS_IN_A_RUN = 1000, /* as far as the periods below allow */
 };
 
+static const int64_t SHORTEST_PERIOD_NS = SECOND_NS / 2;
+static const int64_t LONGEST_PERIOD_NS = 15 * SECOND_NS;
+
 struct scraper {
-    uv_loop_t *loop;
+    struct scraper_settings settings;
     char target[NAME_BYTES];
     struct timer *timer;
-    scraper_handler *handler; /* NULL once freed during a fetch */
-    void *owner;
-    bool has_complained;
+    bool has_noted_failure;
+    bool is_fetching;
+    bool is_abandoned; /* scraper_free came during a fetch, whose end frees it */
 
-    /* These belong to a worker thread while `fetching`. */
+    /* These belong to a worker thread during a fetch. */
     uv_work_t work;
-    bool fetching;
     CURL *easy;
     CURLcode result;
     char failure[CURL_ERROR_SIZE];
     struct buffer page;
-    json_t *readings;
+    struct server_reading reading;
 };
 
 static size_t on_bytes(char *bytes, size_t size, size_t count, void *argument)
@@ -45,36 +50,58 @@ static void fetch(uv_work_t *work)
     struct scraper *scraper = work->data;
     buffer_clear(&scraper->page);
     scraper->result = curl_easy_perform(scraper->easy);
-    json_decref(scraper->readings);
-    scraper->readings =
-        prometheus_read(scraper->result == CURLE_OK ? buffer_text(&scraper->page) : "");
+    scraper->reading =
+        prometheus_parse(scraper->result == CURLE_OK ? buffer_text(&scraper->page) : "");
+}
+
+/* False if the reading has no metric. */
+static bool save_reading(const struct scraper *scraper)
+{
+    json_t *metrics = json_object();
+    for (enum server_metric metric = 0; metric < SERVER_METRIC_COUNT; metric++) {
+        if (!isnan(scraper->reading.values[metric]))
+            field_set_number(metrics, server_metric_name(metric), scraper->reading.values[metric]);
+    }
+    if (json_object_size(metrics) == 0) {
+        json_decref(metrics);
+        return false;
+    }
+    run_writer_save_server_metrics(scraper->settings.run_writer, scraper->target, metrics);
+    return true;
+}
+
+static void note_failure_once(struct scraper *scraper)
+{
+    if (scraper->has_noted_failure)
+        return;
+    scraper->has_noted_failure = true;
+    struct reason note;
+    reason_set(&note, "nothing from the metrics_url of target %s: %s", scraper->target,
+               scraper->result == CURLE_OK ? "it has no metric of vLLM, SGLang, TGI or llama.cpp"
+                                           : scraper->failure);
+    scraper->settings.on_note(scraper->settings.owner, note.text);
 }
 
 static void on_fetched(uv_work_t *work, int status)
 {
     (void)status;
     struct scraper *scraper = work->data;
-    scraper->fetching = false;
-    if (!scraper->handler) {
+    scraper->is_fetching = false;
+    if (scraper->is_abandoned)
         scraper_free(scraper);
-    } else if (json_object_size(scraper->readings) > 0) {
-        scraper->handler(scraper->owner, scraper->target, scraper->readings, NULL);
-    } else if (!scraper->has_complained) {
-        scraper->has_complained = true;
-        scraper->handler(scraper->owner, scraper->target, NULL,
-                         scraper->result == CURLE_OK
-                             ? "it has no metric of vLLM, SGLang, TGI or llama.cpp"
-                             : scraper->failure);
-    }
+    else if (!save_reading(scraper))
+        note_failure_once(scraper);
 }
 
-static void on_period(void *argument)
+static void start_fetch(void *argument)
 {
     struct scraper *scraper = argument;
-    if (!scraper->fetching)
-        scraper->fetching = uv_queue_work(scraper->loop, &scraper->work, fetch, on_fetched) == 0;
+    if (!scraper->is_fetching)
+        scraper->is_fetching =
+            uv_queue_work(scraper->settings.loop, &scraper->work, fetch, on_fetched) == 0;
 }
 
+/* Refuses the same addresses as an agent does. */
 static curl_socket_t open_socket(void *owner, curlsocktype purpose, struct curl_sockaddr *address)
 {
     (void)owner;
@@ -84,7 +111,7 @@ static curl_socket_t open_socket(void *owner, curlsocktype purpose, struct curl_
     return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
 }
 
-static CURL *configure(const struct target *target, struct buffer *page)
+static CURL *new_transfer(const struct target *target, struct buffer *page)
 {
     CURL *easy = memory_checked(curl_easy_init());
     struct curl_blob trusted = {(void *)target->trusted_certificates,
@@ -103,23 +130,26 @@ static CURL *configure(const struct target *target, struct buffer *page)
     return easy;
 }
 
-struct scraper *scraper_new(uv_loop_t *loop, const struct target *target, int64_t period_ns,
-                            scraper_handler *handler, void *owner)
+static int64_t period_for(int64_t run_length_ns)
+{
+    return greatest(SHORTEST_PERIOD_NS,
+                    least(run_length_ns / READINGS_IN_A_RUN, LONGEST_PERIOD_NS));
+}
+
+struct scraper *scraper_new(const struct scraper_settings *settings, const struct target *target)
 {
     if (!target->metrics_url[0])
         return NULL;
     curl_global_init(CURL_GLOBAL_DEFAULT);
     struct scraper *scraper = memory_new(1, sizeof *scraper);
-    *scraper = (struct scraper){.loop = loop,
-                                .timer = timer_new(loop, on_period, scraper),
-                                .handler = handler,
-                                .owner = owner};
+    scraper->settings = *settings;
     text_clean(scraper->target, sizeof scraper->target, target->name);
+    scraper->timer = timer_new(settings->loop, start_fetch, scraper);
     scraper->work.data = scraper;
-    scraper->easy = configure(target, &scraper->page);
+    scraper->easy = new_transfer(target, &scraper->page);
     curl_easy_setopt(scraper->easy, CURLOPT_ERRORBUFFER, scraper->failure);
-    timer_repeat(scraper->timer, period_ns);
-    on_period(scraper);
+    timer_repeat(scraper->timer, period_for(settings->run_length_ns));
+    start_fetch(scraper);
     return scraper;
 }
 
@@ -129,12 +159,12 @@ void scraper_free(struct scraper *scraper)
         return;
     timer_free(scraper->timer);
     scraper->timer = NULL;
-    scraper->handler = NULL;
-    if (scraper->fetching)
+    if (scraper->is_fetching) {
+        scraper->is_abandoned = true;
         return;
+    }
     curl_easy_cleanup(scraper->easy);
     buffer_fini(&scraper->page);
-    json_decref(scraper->readings);
     free(scraper);
     curl_global_cleanup();
 }

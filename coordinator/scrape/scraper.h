@@ -1,18 +1,24 @@
-/* coordinator/scrape/scraper.h: reads one target's metrics page now and then, off the loop. */
+/* coordinator/scrape/scraper.h: fetches one target's metrics page periodically during a run, and
+ * stores the readings with that run. Each fetch runs in libuv's thread pool. */
 #pragma once
 
-#include <jansson.h>
-#include <uv.h>
-
 #include "common/plan/plan.h"
+#include "coordinator/store/run_writer.h"
+
+struct scraper_settings {
+    uv_loop_t *loop;
+    struct run_writer *run_writer;
+    int64_t run_length_ns; /* sets the period; 0 if the run is not timed */
+
+    /* Comes at most once, with why a fetch gave no reading. */
+    void (*on_note)(void *owner, const char *note);
+    void *owner;
+};
 
 struct scraper;
 
-/* Gets what prometheus_read found, borrowed; or, once, NULL and why there is nothing. */
-typedef void scraper_handler(void *owner, const char *target, const json_t *readings,
-                             const char *failure);
+/* Starts the first fetch at once. NULL if the target has no metrics_url. */
+struct scraper *scraper_new(const struct scraper_settings *settings, const struct target *target);
 
-/* NULL if the target has no metrics_url. */
-struct scraper *scraper_new(uv_loop_t *loop, const struct target *target, int64_t period_ns,
-                            scraper_handler *handler, void *owner);
-void scraper_free(struct scraper *scraper); /* accepts NULL */
+/* Nothing is written or noted after it, even if a fetch is under way. Accepts NULL. */
+void scraper_free(struct scraper *scraper);

@@ -1,39 +1,58 @@
 #include "coordinator/store/batches.h"
 
+#include <stdlib.h>
+
 #include "common/json_fields.h"
+#include "common/memory.h"
+#include "common/reason.h"
 #include "coordinator/store/records.h"
 #include "coordinator/store/sql.h"
 
-static bool store_ending(sqlite3 *database, const json_t *source, const json_t *event,
-                         struct error *error)
+struct batch_task {
+    struct incoming_batch incoming;
+    batch_handler *on_done;
+    void *owner;
+};
+
+/* The row of `run_agents` that a batch belongs to. */
+struct source {
+    json_int_t row_id;
+    json_int_t run_id;
+    const char *name;
+    const char *region;
+};
+
+/* The end reason is stored by the name that the agent gave, which a later version may know even if
+ * this one does not. */
+static bool store_agent_end(sqlite3 *database, const struct source *source, const json_t *event,
+                            struct error *error)
 {
-    char reason[NAME_BYTES];
-    struct error detail;
-    text_clean(reason, sizeof reason, field_text(event, "reason"));
-    error_set(&detail, "%s", field_text(event, "detail"));
-    return sql_run(
-        database, "UPDATE run_agents SET state = ?, detail = ?, ended_us = ? WHERE rowid = ?",
-        json_pack("[ssII]", reason, detail.text, (json_int_t)field_integer(event, "at_us"),
-                  (json_int_t)field_integer(source, "row")),
-        error);
+    char end_reason[NAME_BYTES];
+    struct reason detail;
+    text_clean(end_reason, sizeof end_reason, field_text(event, "reason"));
+    reason_set(&detail, "%s", field_text(event, "detail"));
+    json_int_t ended_us = field_integer(event, "at_us");
+    return sql_run(database,
+                   "UPDATE run_agents SET state = ?, detail = ?, ended_us = ? WHERE rowid = ?",
+                   json_pack("[ssII]", end_reason, detail.text, ended_us, source->row_id), error);
 }
 
-/* Each report of strain covers the run so far, so only the last is kept. */
-static bool store_event(sqlite3 *database, const json_t *source, json_t *event, struct error *error)
+static bool store_event(sqlite3 *database, const struct source *source, json_t *event,
+                        struct error *error)
 {
+    /* A `strain` event has the loop's statistics for the run so far, so only the last is kept. */
     if (field_is(event, "kind", "strain"))
         return sql_run(database, "UPDATE run_agents SET strain_json = ? WHERE rowid = ?",
-                       json_pack("[OI]", event, (json_int_t)field_integer(source, "row")), error);
-    if (field_is(event, "kind", "ended") && !store_ending(database, source, event, error))
+                       json_pack("[OI]", event, source->row_id), error);
+    if (field_is(event, "kind", "ended") && !store_agent_end(database, source, event, error))
         return false;
     return sql_run(database, "INSERT INTO events VALUES (?, ?, ?, ?, ?)",
-                   json_pack("[IsssO]", (json_int_t)field_integer(source, "run"),
-                             field_text(source, "name"), field_text(source, "region"),
+                   json_pack("[IsssO]", source->run_id, source->name, source->region,
                              field_text(event, "kind"), event),
                    error);
 }
 
-static bool store_events(sqlite3 *database, const json_t *source, const json_t *events,
+static bool store_events(sqlite3 *database, const struct source *source, const json_t *events,
                          struct error *error)
 {
     size_t i = 0;
@@ -45,49 +64,99 @@ static bool store_events(sqlite3 *database, const json_t *source, const json_t *
     return true;
 }
 
-static bool store_new_batch(sqlite3 *database, const json_t *source, struct incoming_batch *intake,
-                            struct error *error)
+static bool update_agent_counts(sqlite3 *database, const struct source *source,
+                                const struct incoming_batch *incoming, struct error *error)
 {
-    struct record_list *records = &intake->batch.records;
+    const struct record_list *records = &incoming->batch.records;
+    json_int_t started = field_integer(incoming->batch.notes, "started");
     json_int_t measured = 0;
     json_int_t succeeded = 0;
     for (size_t i = 0; i < records->count; i++) {
-        struct record *record = &records->items[i];
-        text_clean(record->agent, sizeof record->agent, field_text(source, "name"));
-        text_clean(record->region, sizeof record->region, field_text(source, "region"));
-        measured += record->warmup != 1;
-        succeeded += record->warmup != 1 && record_has_status(record, STATUS_OK);
+        const struct record *record = &records->items[i];
+        if (record->warmup == 1)
+            continue;
+        measured++;
+        succeeded += record_has_status(record, STATUS_OK);
     }
-    return records_insert(database, field_integer(source, "run"), records, error) &&
-           store_events(database, source, json_object_get(intake->batch.notes, "events"), error) &&
-           sql_run(database,
+    return sql_run(database,
                    "UPDATE run_agents SET last_sequence = ?, started = max(started, ?),"
                    " recorded = recorded + ?, measured = measured + ?, succeeded = succeeded + ?"
                    " WHERE rowid = ?",
-                   json_pack("[IIIIII]", (json_int_t)intake->key.sequence,
-                             (json_int_t)field_integer(intake->batch.notes, "started"),
-                             (json_int_t)records->count, measured, succeeded,
-                             (json_int_t)field_integer(source, "row")),
+                   json_pack("[IIIIII]", (json_int_t)incoming->key.sequence, started,
+                             (json_int_t)records->count, measured, succeeded, source->row_id),
                    error);
 }
 
-bool batches_store(sqlite3 *database, struct incoming_batch *intake, struct error *error)
+static bool store_new_batch(sqlite3 *database, const json_t *agent_row,
+                            struct incoming_batch *incoming, struct error *error)
 {
+    struct source source = {
+        .row_id = field_integer(agent_row, "row"),
+        .run_id = field_integer(agent_row, "run"),
+        .name = field_text(agent_row, "name"),
+        .region = field_text(agent_row, "region"),
+    };
+    struct record_list *records = &incoming->batch.records;
+    for (size_t i = 0; i < records->count; i++) {
+        struct record *record = &records->items[i];
+        text_clean(record->agent, sizeof record->agent, source.name);
+        text_clean(record->region, sizeof record->region, source.region);
+    }
+    const json_t *events = json_object_get(incoming->batch.notes, "events");
+    return records_insert(database, source.run_id, records, error) &&
+           store_events(database, &source, events, error) &&
+           update_agent_counts(database, &source, incoming, error);
+}
+
+static bool store_if_new(sqlite3 *database, void *argument, struct error *error)
+{
+    struct batch_task *task = argument;
+    struct incoming_batch *incoming = &task->incoming;
     json_t *rows = sql_rows(database,
                             "SELECT a.rowid AS row, a.run, a.name, a.region, a.last_sequence,"
                             " runs.name AS run_name FROM run_agents a JOIN runs ON runs.id = a.run"
                             " WHERE runs.key = ? AND a.process = ?",
-                            json_pack("[ss]", intake->key.run, intake->key.process), error);
+                            json_pack("[ss]", incoming->key.run, incoming->key.process), error);
     if (!rows)
         return false;
-    const json_t *source = json_array_get(rows, 0);
-    intake->source_is_known = source != NULL;
-    intake->run = field_integer(source, "run");
-    text_clean(intake->run_name, sizeof intake->run_name, field_text(source, "run_name"));
-    intake->verdict = batch_classify(field_integer(source, "last_sequence"), intake->key.sequence,
-                                     intake->oldest_held);
-    bool stored =
-        !source || intake->verdict != BATCH_NEW || store_new_batch(database, source, intake, error);
+    const json_t *agent_row = json_array_get(rows, 0);
+    incoming->source_is_known = agent_row != NULL;
+    incoming->run_id = field_integer(agent_row, "run");
+    text_clean(incoming->run_name, sizeof incoming->run_name, field_text(agent_row, "run_name"));
+    incoming->disposition = batch_classify(field_integer(agent_row, "last_sequence"),
+                                           incoming->key.sequence, incoming->oldest_held);
+    bool is_new = incoming->source_is_known && incoming->disposition == BATCH_NEW;
+    bool succeeded = !is_new || store_new_batch(database, agent_row, incoming, error);
     json_decref(rows);
-    return stored;
+    return succeeded;
+}
+
+static void free_task(struct batch_task *task)
+{
+    batch_fini(&task->incoming.batch);
+    free(task);
+}
+
+static void finish_task(void *argument, const char *failure)
+{
+    struct batch_task *task = argument;
+    task->on_done(task->owner, &task->incoming, failure);
+    free_task(task);
+}
+
+bool batches_submit(struct writer *writer, const struct message *message, uint64_t sender,
+                    batch_handler *on_done, void *owner)
+{
+    struct batch_task *task = memory_new(1, sizeof *task);
+    task->on_done = on_done;
+    task->owner = owner;
+    task->incoming.sender = sender;
+    task->incoming.key = batch_key_from(message->fields);
+    task->incoming.oldest_held = field_integer(message->fields, "oldest");
+    if (!batch_decode(&task->incoming.batch, message->payload)) {
+        free_task(task);
+        return false;
+    }
+    writer_submit(writer, store_if_new, finish_task, task);
+    return true;
 }

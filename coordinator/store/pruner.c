@@ -11,8 +11,9 @@
 #include "coordinator/store/sql.h"
 
 static const int64_t LONGEST_PAUSE_NS = 60 * SECOND_NS;
-static const int64_t PAUSE_BETWEEN_PIECES_NS = 20 * MILLISECOND_NS;
+static const int64_t PAUSE_BETWEEN_ROUNDS_NS = 20 * MILLISECOND_NS;
 
+/* The table `pruned_runs` lists the deleted runs that still have records. */
 #define PRUNED "(SELECT id FROM pruned_runs)"
 #define SOME_PRUNED_RECORDS "(SELECT rowid FROM records WHERE run IN " PRUNED " LIMIT 10000)"
 
@@ -20,9 +21,10 @@ struct pruner {
     struct writer *writer;
     struct timer *timer;
     int64_t keep_ns;
-    bool has_more; /* the writer's thread sets it */
+    bool has_more; /* the last round deleted something; set on the writer thread */
 };
 
+/* A sweep's steps go with the sweep. A run that is still driven stays, however old. */
 static bool mark_old_runs(sqlite3 *database, int64_t before_us, struct error *error)
 {
     json_t *runs = sql_rows(database,
@@ -78,7 +80,7 @@ static void on_pruned(void *task, const char *failure)
     if (failure)
         log_line("cannot prune %s", failure);
     if (pruner->has_more && !failure)
-        timer_start(pruner->timer, PAUSE_BETWEEN_PIECES_NS);
+        timer_start(pruner->timer, PAUSE_BETWEEN_ROUNDS_NS);
     else
         timer_start(pruner->timer, least(pruner->keep_ns / 4, LONGEST_PAUSE_NS));
 }

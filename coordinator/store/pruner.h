@@ -1,6 +1,8 @@
-/* coordinator/store/pruner.h: deletes runs that ended longer ago than the store is to keep them.
+/* coordinator/store/pruner.h: deletes the runs that ended more than `keep_ns` ago, and the slots of
+ * schedules that are as old.
  *
- * A run vanishes at once, and its records follow in pieces, so that no other write waits long. */
+ * A run's own row goes at once. Its records follow a limited number at a time, so that no other
+ * write waits long. */
 #pragma once
 
 #include "coordinator/store/writer_thread.h"
@@ -9,5 +11,5 @@ struct pruner;
 
 struct pruner *pruner_new(uv_loop_t *loop, struct writer *writer, int64_t keep_ns);
 
-/* After writer_free. Accepts NULL. */
+/* Call it after writer_free. Accepts NULL. */
 void pruner_free(struct pruner *pruner);

@@ -7,25 +7,32 @@
 #include "common/buffer.h"
 #include "common/random.h"
 
-/* A claim locks one byte of a file beside the store, which is never written. */
-static int open_claim(const char *store_path, const char *key, int flags, struct flock *lock)
+/* The lock file lies beside the store, and stays empty. */
+static int open_lock_file(const char *store_path, int flags)
 {
-    struct buffer claims = {0};
+    struct buffer path = {0};
     char *resolved = realpath(store_path, NULL);
-    buffer_format(&claims, "%s-live", resolved ? resolved : store_path);
-    int descriptor = open(claims.data, flags | O_CLOEXEC, 0644);
+    buffer_format(&path, "%s-live", resolved ? resolved : store_path);
+    int descriptor = open(path.data, flags | O_CLOEXEC, 0644);
     free(resolved);
-    buffer_fini(&claims);
-    *lock = (struct flock){
-        .l_type = F_WRLCK, .l_start = (off_t)(random_seed_from(key) >> 2), .l_len = 1};
+    buffer_fini(&path);
     return descriptor;
+}
+
+/* Each key locks one byte of the file, at an offset that is a hash of the key. */
+static struct flock lock_for(const char *key)
+{
+    off_t offset = (off_t)(random_seed_from(key) >> 2);
+    return (struct flock){.l_type = F_WRLCK, .l_start = offset, .l_len = 1};
 }
 
 int run_lock_take(const char *store_path, const char *key)
 {
-    struct flock lock;
-    int descriptor = open_claim(store_path, key, O_RDWR | O_CREAT, &lock);
-    if (descriptor < 0 || fcntl(descriptor, F_OFD_SETLK, &lock) == 0)
+    int descriptor = open_lock_file(store_path, O_RDWR | O_CREAT);
+    if (descriptor < 0)
+        return -1;
+    struct flock lock = lock_for(key);
+    if (fcntl(descriptor, F_OFD_SETLK, &lock) == 0)
         return descriptor;
     close(descriptor);
     return -1;
@@ -33,11 +40,11 @@ int run_lock_take(const char *store_path, const char *key)
 
 bool run_lock_is_held(const char *store_path, const char *key)
 {
-    struct flock lock;
-    int descriptor = open_claim(store_path, key, O_RDONLY, &lock);
+    int descriptor = open_lock_file(store_path, O_RDONLY);
     if (descriptor < 0)
         return false;
-    bool claimed = fcntl(descriptor, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    struct flock lock = lock_for(key);
+    bool is_held = fcntl(descriptor, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
     close(descriptor);
-    return claimed;
+    return is_held;
 }

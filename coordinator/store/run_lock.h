@@ -1,12 +1,13 @@
-/* coordinator/store/run_lock.h: who is at work on a store, across processes.
+/* coordinator/store/run_lock.h: named locks on a store, which hold across processes.
  *
- * A claim on a key, such as a run's, lasts until its descriptor is closed or its process dies. That
- * is how a reader tells a run in progress from one whose coordinator was killed. */
+ * A coordinator holds the lock named by a run's key while it drives that run. A lock lasts until
+ * its descriptor is closed or its process dies, so a reader can tell a run in progress from one
+ * whose coordinator was killed. */
 #pragma once
 
 #include <stdbool.h>
 
-/* Gives the descriptor; -1 on failure, or if another holds the key. */
+/* Returns the descriptor; -1 on failure, or if the lock is held already. */
 int run_lock_take(const char *store_path, const char *key);
 
 bool run_lock_is_held(const char *store_path, const char *key);

@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "common/json_fields.h"
+#include "common/clock.h"
 #include "coordinator/store/records.h"
 #include "coordinator/store/run_lock.h"
 #include "coordinator/store/runs.h"
@@ -19,12 +19,15 @@ static json_int_t whole_microseconds(int64_t nanoseconds)
 static void on_done(void *argument, const char *failure)
 {
     struct run_writer *run_writer = argument;
-    run_writer->written++;
-    if (failure && !run_writer->failure.text[0])
+    run_writer->finished++;
+    if (failure && !run_writer->has_failed) {
+        run_writer->has_failed = true;
         error_set(&run_writer->failure, "%s", failure);
+    }
     run_writer->on_written(run_writer->owner);
 }
 
+/* Takes over `parameters`, and puts the run's key before them. */
 static void submit(struct run_writer *run_writer, const char *sql, json_t *parameters)
 {
     json_array_insert_new(parameters, 0, json_string(run_writer->key));
@@ -37,56 +40,48 @@ void run_writer_init(struct run_writer *run_writer, struct writer *writer, const
 {
     *run_writer = (struct run_writer){.writer = writer, .on_written = on_written, .owner = owner};
     text_clean(run_writer->key, sizeof run_writer->key, key);
-    run_writer->claim = run_lock_take(writer_path(writer), key);
+    run_writer->lock = run_lock_take(writer_path(writer), key);
 }
 
 void run_writer_fini(struct run_writer *run_writer)
 {
-    if (run_writer->writer && run_writer->claim >= 0)
-        close(run_writer->claim);
+    if (run_writer->writer && run_writer->lock >= 0)
+        close(run_writer->lock);
 }
 
-bool run_writer_is_settled(const struct run_writer *run_writer)
+bool run_writer_is_idle(const struct run_writer *run_writer)
 {
-    return run_writer->written == run_writer->submitted;
+    return run_writer->finished == run_writer->submitted;
 }
 
-static void note_agents(struct run_writer *run_writer, const struct run_setup *setup)
+void run_writer_save_run(struct run_writer *run_writer, const struct new_run *run)
 {
-    for (size_t i = 0; i < setup->roster->count; i++) {
-        const struct participant *participant = &setup->roster->participants[i];
-        submit(run_writer,
-               "INSERT INTO run_agents (run, process, name, region, serial, timezone)"
-               " VALUES (" RUN_ID ", ?, ?, ?, nullif(?, ''), nullif(?, ''))",
-               json_pack("[sssss]", participant->process, participant->identity.name,
-                         participant->identity.region, participant->identity.serial,
-                         participant->timezone));
-    }
-    const char *region = NULL;
-    json_t *weight = NULL;
-    json_object_foreach (setup->spec->regions, region, weight) {
-        if (!roster_has_region(setup->roster, region))
-            submit(run_writer,
-                   "INSERT INTO run_agents (run, process, name, region, state)"
-                   " VALUES (" RUN_ID ", 'none in ' || ?2, '', ?2, 'absent')",
-                   json_pack("[s]", region));
-    }
-}
-
-void run_writer_save_setup(struct run_writer *run_writer, const struct run_setup *setup)
-{
-    const struct spec *spec = setup->spec;
     /* Not an upsert, which would use up a run's number each time. */
     submit(run_writer, "UPDATE runs SET plan_json = ?2 WHERE key = ?1",
-           json_pack("[o]", plan_without_secrets(&setup->roster->plan)));
+           json_pack("[O]", run->plan));
     submit(run_writer,
            "INSERT INTO runs (key, parent, name, created_at_us, spec_json, plan_json, served_json)"
            " SELECT ?1, nullif(?, ''), ?, ?, ?, ?, ? WHERE " RUN_ID " IS NULL",
-           json_pack("[ssIOoO?]", field_text(spec->plan, "parent"), field_text(spec->plan, "name"),
-                     (json_int_t)clock_wall_us(), spec->shown,
-                     plan_without_secrets(&setup->roster->plan), setup->served));
-    if (setup->roster->count > 0)
-        note_agents(run_writer, setup);
+           json_pack("[ssIOOO?]", run->parent, run->name, (json_int_t)clock_wall_us(), run->spec,
+                     run->plan, run->resume_state));
+}
+
+void run_writer_save_agent(struct run_writer *run_writer, const char *process,
+                           const struct identity *identity, const char *timezone)
+{
+    submit(run_writer,
+           "INSERT INTO run_agents (run, process, name, region, serial, timezone)"
+           " VALUES (" RUN_ID ", ?, ?, ?, nullif(?, ''), nullif(?, ''))",
+           json_pack("[sssss]", process, identity->name, identity->region, identity->serial,
+                     timezone));
+}
+
+void run_writer_save_absent_region(struct run_writer *run_writer, const char *region)
+{
+    submit(run_writer,
+           "INSERT INTO run_agents (run, process, name, region, state)"
+           " VALUES (" RUN_ID ", 'none in ' || ?2, '', ?2, ?3)",
+           json_pack("[ss]", region, agent_state_name(AGENT_ABSENT)));
 }
 
 void run_writer_save_sharing(struct run_writer *run_writer, const char *other_key)
@@ -104,33 +99,34 @@ void run_writer_save_refusal(struct run_writer *run_writer)
     submit(run_writer, "UPDATE runs SET was_refused = 1 WHERE key = ?1", json_array());
 }
 
-void run_writer_save_readiness(struct run_writer *run_writer, const struct participant *participant,
+void run_writer_save_readiness(struct run_writer *run_writer, const char *process,
                                json_t *readiness)
 {
     submit(run_writer, "UPDATE run_agents SET readiness_json = ?3" WHERE_AGENT,
-           json_pack("[sO]", participant->process, readiness));
+           json_pack("[sO]", process, readiness));
 }
 
-void run_writer_save_clock(struct run_writer *run_writer, const struct participant *participant,
-                           const struct agent_status *vitals)
+void run_writer_save_clock(struct run_writer *run_writer, const char *agent_name, int64_t offset_ns,
+                           int64_t error_ns)
 {
-    /* The bound is rounded up, past the rounding of the offset. */
+    json_int_t now_us = whole_microseconds(clock_wall_ns());
+    json_int_t offset_us = offset_ns / MICROSECOND_NS;
+    /* Both are cut to whole microseconds, so the bound grows by one for each. */
+    json_int_t error_us = whole_microseconds(error_ns) + 2;
     submit(run_writer,
            "INSERT INTO samples VALUES (" RUN_ID ", ?2, 'clock_offset_ms', ?3, ?4 / 1000.0),"
            " (" RUN_ID ", ?2, 'clock_error_ms', ?3, ?5 / 1000.0)",
-           json_pack("[sIII]", participant->identity.name, whole_microseconds(clock_wall_ns()),
-                     (json_int_t)(vitals->clock_offset_ns / MICROSECOND_NS),
-                     whole_microseconds(vitals->clock_error_ns) + 2));
+           json_pack("[sIII]", agent_name, now_us, offset_us, error_us));
 }
 
-void run_writer_save_server(struct run_writer *run_writer, const char *target,
-                            const json_t *readings)
+void run_writer_save_server_metrics(struct run_writer *run_writer, const char *target,
+                                    json_t *metrics)
 {
     json_int_t now_us = whole_microseconds(clock_wall_ns());
     submit(run_writer,
            "INSERT INTO samples SELECT " RUN_ID ", ?2, 'server_' || each.key, ?3, each.value"
            " FROM json_each(?4) AS each",
-           json_pack("[sIo]", target, now_us, json_deep_copy(readings)));
+           json_pack("[sIo]", target, now_us, metrics));
 }
 
 void run_writer_save_start(struct run_writer *run_writer, int64_t wall_ns)
@@ -147,15 +143,17 @@ void run_writer_save_stop(struct run_writer *run_writer, const struct stop_reaso
            json_pack("[sI]", reason->text, whole_microseconds(since_start_ns)));
 }
 
-void run_writer_save_loss(struct run_writer *run_writer, const struct participant *participant,
-                          const char *reason, int64_t since_start_ns, int64_t started)
+void run_writer_save_loss(struct run_writer *run_writer, const struct lost_agent *agent)
 {
-    json_t *ended_us =
-        since_start_ns == NEVER_NS ? json_null() : json_integer(whole_microseconds(since_start_ns));
+    json_t *ended_us = agent->last_heard_ns == NEVER_NS
+                           ? json_null()
+                           : json_integer(whole_microseconds(agent->last_heard_ns));
     submit(run_writer,
-           "UPDATE run_agents SET state = 'lost', detail = ?3, ended_us = ?4,"
-           " started = max(started, ?5)" WHERE_AGENT " AND state = 'working'",
-           json_pack("[ssoI]", participant->process, reason, ended_us, (json_int_t)started));
+           "UPDATE run_agents SET detail = ?3, ended_us = ?4, started = max(started, ?5),"
+           " state = ?6" WHERE_AGENT " AND state = ?7",
+           json_pack("[ssoIss]", agent->process, agent->detail, ended_us,
+                     (json_int_t)agent->started, agent_state_name(AGENT_LOST),
+                     agent_state_name(AGENT_WORKING)));
 }
 
 void run_writer_save_end(struct run_writer *run_writer, int64_t wall_ns)
@@ -164,7 +162,7 @@ void run_writer_save_end(struct run_writer *run_writer, int64_t wall_ns)
            json_pack("[I]", whole_microseconds(wall_ns)));
 }
 
-void run_writer_save_unseen_end(struct run_writer *run_writer)
+void run_writer_save_inferred_end(struct run_writer *run_writer)
 {
     submit(run_writer,
            "UPDATE runs SET ended_at_us = coalesce(started_at_us, created_at_us) + max("

@@ -1,56 +1,90 @@
-/* coordinator/store/run_writer.h: what the coordinator itself writes to the store about a run.
+/* coordinator/store/run_writer.h: writes what the coordinator itself knows about one run. What its
+ * agents report goes in through batches.h.
  *
- * The writes are done in order and in the background. The journal must stay until it is settled. */
+ * Each run_writer_save_ call queues work for the writer thread, which does it in order. The struct
+ * must stay where it is until run_writer_is_idle, or until writer_free. */
 #pragma once
 
+#include "common/credentials.h"
 #include "common/event_loop.h"
-#include "coordinator/run/roster.h"
-
-struct run_setup {
-    const char *key;
-    json_t *served; /* what `serve` needs to take the run up again; NULL for any other run */
-    const struct spec *spec;
-    const struct roster *roster;
-};
+#include "common/random.h"
+#include "coordinator/store/stop_reason.h"
+#include "coordinator/store/writer_thread.h"
 
 struct run_writer {
-    struct writer *writer;
+    struct writer *writer; /* NULL until run_writer_init */
     char key[RANDOM_ID_BYTES];
-    int claim;
+    int lock; /* from run_lock_take */
+
     uint64_t submitted; /* writes, so far */
-    uint64_t written;
-    struct error failure; /* the first, or empty */
+    uint64_t finished;  /* of those, the ones that were committed or that failed */
+    bool has_failed;
+    struct error failure; /* the first */
 
     loop_handler *on_written; /* after each write, whether or not it worked */
     void *owner;
 };
 
-/* Claims the run. A zeroed struct may be given to run_writer_fini. */
+/* Takes the run's lock, so that readers see the run as live until run_writer_fini. */
 void run_writer_init(struct run_writer *run_writer, struct writer *writer, const char *key,
                      loop_handler *on_written, void *owner);
-void run_writer_fini(struct run_writer *run_writer);
+void run_writer_fini(struct run_writer *run_writer); /* accepts a zeroed struct */
 
-bool run_writer_is_settled(const struct run_writer *run_writer);
+/* Whether every write has finished. */
+bool run_writer_is_idle(const struct run_writer *run_writer);
 
-/* The run's row and those of its agents. It may be written first with an empty roster. */
-void run_writer_save_setup(struct run_writer *run_writer, const struct run_setup *setup);
+/* All of it is borrowed for the call. */
+struct new_run {
+    const char *name;
+    const char *parent;   /* the key of the sweep that it is a step of, or empty */
+    json_t *spec;         /* as written, with secrets masked */
+    json_t *plan;         /* without secrets */
+    json_t *resume_state; /* what `serve` needs to resume it; NULL for any other run */
+};
+
+/* Adds the run. If it was added while it waited for agents, only its plan is replaced. */
+void run_writer_save_run(struct run_writer *run_writer, const struct new_run *run);
+
+/* `timezone` may be empty. */
+void run_writer_save_agent(struct run_writer *run_writer, const char *process,
+                           const struct identity *identity, const char *timezone);
+
+/* A region that the spec names, and that has no agent. */
+void run_writer_save_absent_region(struct run_writer *run_writer, const char *region);
+
+/* Marks this run and the other as having used an agent at the same time. */
 void run_writer_save_sharing(struct run_writer *run_writer, const char *other_key);
+
+/* Marks the run as one whose spec could not be run on the agents that were there. */
 void run_writer_save_refusal(struct run_writer *run_writer);
-void run_writer_save_readiness(struct run_writer *run_writer, const struct participant *participant,
+
+/* What the agent's preflight found, for each target. */
+void run_writer_save_readiness(struct run_writer *run_writer, const char *process,
                                json_t *readiness);
-void run_writer_save_clock(struct run_writer *run_writer, const struct participant *participant,
-                           const struct agent_status *vitals);
-void run_writer_save_server(struct run_writer *run_writer, const char *target,
-                            const json_t *readings);
+
+void run_writer_save_clock(struct run_writer *run_writer, const char *agent_name, int64_t offset_ns,
+                           int64_t error_ns);
+
+/* Takes over `metrics`, an object of numbers from one reading of the target's metrics page. */
+void run_writer_save_server_metrics(struct run_writer *run_writer, const char *target,
+                                    json_t *metrics);
+
 void run_writer_save_start(struct run_writer *run_writer, int64_t wall_ns);
 void run_writer_save_stop(struct run_writer *run_writer, const struct stop_reason *reason,
                           int64_t since_start_ns);
 
-/* `since_start_ns` is when it was last heard, or NEVER_NS if that is not known, and `started` its
- * count then. */
-void run_writer_save_loss(struct run_writer *run_writer, const struct participant *participant,
-                          const char *reason, int64_t since_start_ns, int64_t started);
+struct lost_agent {
+    const char *process;
+    const char *detail;    /* why it was given up on, for people */
+    int64_t last_heard_ns; /* since the run's start, or NEVER_NS if that is not known */
+    int64_t started;       /* the requests that it had started by then */
+};
+
+/* Does nothing if the agent's own end is stored already. */
+void run_writer_save_loss(struct run_writer *run_writer, const struct lost_agent *agent);
+
 void run_writer_save_end(struct run_writer *run_writer, int64_t wall_ns);
 
-/* For a run that may have ended unwatched: at the last sign of life in the store. */
-void run_writer_save_unseen_end(struct run_writer *run_writer);
+/* For a resumed run, which may have ended while no coordinator ran. Its end is taken to be that of
+ * its last agent or its last request, whichever is later. */
+void run_writer_save_inferred_end(struct run_writer *run_writer);

@@ -18,7 +18,7 @@
     " (SELECT json_group_array(json_extract(event_json, '$.run')) FROM events"                     \
     " WHERE run = runs.id AND agent IS NULL AND kind = 'shared') AS shared_with_json FROM runs"
 
-/* With the clock as it stood at the start, which is when it matters most. */
+/* With each agent's first clock sample, since its clock matters most at the start. */
 static const char SELECT_AGENTS[] =
     "SELECT a.*,"
     " (SELECT value FROM samples s WHERE s.run = a.run AND s.source = a.name"
@@ -40,11 +40,11 @@ static bool has_ended_by_now(const char *store_path, const char *key)
                  json_pack("[s]", key), &ignored);
     bool has_ended = json_array_size(rows) > 0;
     json_decref(rows);
-    sqlite3_close(database);
+    store_close(database);
     return has_ended;
 }
 
-/* Whether a coordinator was at work on the run when its row was read. That one may have ended the
+/* Whether a coordinator was driving the run when its row was read. It may have ended the
  * run and released its lock since. */
 static bool is_driven(sqlite3 *database, const json_t *row)
 {

@@ -29,13 +29,14 @@ enum run_lookup runs_find(sqlite3 *database, const char *reference, struct store
 /* The steps of a sweep, in order of value. */
 GPtrArray *runs_steps_of(sqlite3 *database, const struct stored_run *sweep, struct error *error);
 
-/* The newest, oldest first; of any name if `name` is empty. */
+/* The `most` newest runs, oldest first; of any name if `name` is empty. */
 GPtrArray *runs_list(sqlite3 *database, const char *name, int64_t most, struct error *error);
 
 /* Those that are waiting or running, however old. */
 GPtrArray *runs_list_live(sqlite3 *database, struct error *error);
 
-/* Those that a `serve` took and did not end. They read as they would if it were still at work. */
+/* The runs that a `serve` accepted and did not end. Their states, and those of their agents, are
+ * as if it were still running. */
 GPtrArray *runs_left_by_serve(sqlite3 *database, struct error *error);
 
 /* Ends one of those that cannot be resumed: a sweep, or a run that was still waiting for agents.

@@ -1,6 +1,7 @@
 /* coordinator/store/sql.h: small SQL statements, with parameters and rows as JSON.
  *
- * Each takes over `parameters`, an array or NULL. An object or array is bound as its JSON text. */
+ * Each function takes over `parameters`, which is an array or NULL. A parameter that is itself an
+ * object or an array is bound as its JSON text. */
 #pragma once
 
 #include <jansson.h>
@@ -10,8 +11,9 @@
 
 bool sql_run(sqlite3 *database, const char *sql, json_t *parameters, struct error *error);
 
-/* An array of objects keyed by column, or NULL. A column named NAME_json comes parsed, as NAME. */
+/* The caller owns the result: an array with an object for each row, keyed by column; NULL on
+ * failure. A column named NAME_json is parsed, and keyed as NAME. */
 json_t *sql_rows(sqlite3 *database, const char *sql, json_t *parameters, struct error *error);
 
-/* Explains the connection's last failure, and returns false. */
+/* Sets `error` from the connection's last failure, and returns false. */
 bool sql_fail(sqlite3 *database, struct error *error);

@@ -13,6 +13,7 @@ enum {
     APPLICATION_ID = 0x54544654, /* "TTFT" */
     BUSY_TIMEOUT_MS = 20 * 1000,
     WAL_ATTEMPTS = 200,
+    WAL_RETRY_MS = 10,
 };
 
 /* Entry n takes a store from format n to n + 1. A released entry never changes. Times named _at_us
@@ -113,7 +114,7 @@ static bool read_format(sqlite3 *database, int64_t *format, struct error *error)
     return true;
 }
 
-/* This one change does not wait for a busy database by itself. */
+/* SQLite's busy timeout does not apply to this pragma, so it is retried here. */
 static bool switch_to_wal(sqlite3 *database, struct error *error)
 {
     for (int attempt = 0; attempt < WAL_ATTEMPTS; attempt++) {
@@ -121,7 +122,7 @@ static bool switch_to_wal(sqlite3 *database, struct error *error)
             return true;
         if (sqlite3_errcode(database) != SQLITE_BUSY)
             break;
-        sqlite3_sleep(10);
+        sqlite3_sleep(WAL_RETRY_MS);
     }
     return false;
 }
@@ -156,11 +157,11 @@ static bool make_parent_folder(const char *path, struct error *error)
     return made;
 }
 
-static bool prepare(sqlite3 *database, struct error *error)
+static bool set_up_connection(sqlite3 *database, struct error *error)
 {
     int64_t format = 0;
     sqlite3_busy_timeout(database, BUSY_TIMEOUT_MS);
-    /* FULL, because an agent forgets a batch once it is acknowledged. */
+    /* A commit must reach the disk, because an agent deletes a batch once it is acknowledged. */
     return read_format(database, &format, error) &&
            execute(database, "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216",
                    error) &&
@@ -181,7 +182,7 @@ sqlite3 *store_open(const char *path, enum store_access mode, struct error *erro
     if (sqlite3_open_v2(path, &database, flags, NULL) != SQLITE_OK)
         error_set(error, "cannot open the store %s: %s", path,
                   strerror(sqlite3_system_errno(database)));
-    else if (prepare(database, error))
+    else if (set_up_connection(database, error))
         return database;
     sqlite3_close(database);
     return NULL;

@@ -18,5 +18,5 @@ enum store_access {
 sqlite3 *store_open(const char *path, enum store_access mode, struct error *error);
 void store_close(sqlite3 *database); /* accepts NULL */
 
-/* Appends `given`, or if that is NULL the default under the user's data folder. */
+/* Appends the path that --db gave or, if `given` is NULL, the default in the user's data folder. */
 bool store_choose_path(struct buffer *path, const char *given, struct error *error);

@@ -88,8 +88,8 @@ struct stored_run {
     enum stop_cause stop_cause;
     const char *stop_reason;         /* the same for people; NULL unless it was stopped */
     enum limit_kind preflight_limit; /* the limit that left no room even for the preflight */
-    bool was_refused;
-    int64_t *shared_with; /* the ids of the runs that used its agents at the same time */
+    bool was_refused;                /* its spec could not be run on the agents that were there */
+    int64_t *shared_with;            /* the ids of the runs that used its agents at the same time */
     size_t shared_count;
 
     struct stored_agent *agents; /* for a sweep, those of every step */
@@ -105,7 +105,7 @@ struct stored_run {
 };
 
 /* From the rows that runs.c selects; it keeps a reference to them. `is_driven` says whether a
- * coordinator is at work on the run. */
+ * coordinator is driving the run. */
 struct stored_run *stored_run_new(json_t *row, json_t *agent_rows, bool is_driven);
 struct stored_run *stored_run_copy(const struct stored_run *run); /* shares the JSON values */
 void stored_run_free(struct stored_run *run);                     /* accepts NULL */

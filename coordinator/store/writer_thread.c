@@ -7,31 +7,32 @@
 
 #include "common/event_loop.h"
 #include "common/memory.h"
+#include "common/system.h"
 #include "coordinator/store/sql.h"
 #include "coordinator/store/store.h"
 
-struct piece {
+struct queued_task {
     writer_work *work;
     writer_done *done;
     void *task;
-    char *failure;
-    STAILQ_ENTRY(piece) queue;
+    char *failure; /* NULL after a commit */
+    STAILQ_ENTRY(queued_task) siblings;
 };
 
-STAILQ_HEAD(pieces, piece);
+STAILQ_HEAD(task_queue, queued_task);
 
 struct writer {
     char *path;
     sqlite3 *database;
-    struct wakeup *bell;
+    struct wakeup *wakeup; /* runs call_handlers on the loop */
     pthread_t thread;
     uint64_t failure_count;
 
-    pthread_mutex_t lock;
+    pthread_mutex_t lock; /* guards the members below */
     pthread_cond_t has_work;
-    struct pieces waiting;
-    struct pieces finished;
-    bool closing;
+    struct task_queue waiting;
+    struct task_queue finished;
+    bool is_closing;
 };
 
 struct statement {
@@ -41,36 +42,37 @@ struct statement {
     void *owner;
 };
 
-static void commit_together(sqlite3 *database, struct pieces *pieces)
+static void commit_together(sqlite3 *database, struct task_queue *tasks)
 {
     struct error error;
     bool stored = sql_run(database, "BEGIN IMMEDIATE", NULL, &error);
-    for (struct piece *piece = STAILQ_FIRST(pieces); piece && stored;
-         piece = STAILQ_NEXT(piece, queue))
-        stored = piece->work(database, piece->task, &error);
+    for (struct queued_task *queued = STAILQ_FIRST(tasks); queued && stored;
+         queued = STAILQ_NEXT(queued, siblings))
+        stored = queued->work(database, queued->task, &error);
     if (stored && sql_run(database, "COMMIT", NULL, &error))
         return;
     sqlite3_exec(database, "ROLLBACK", NULL, NULL, NULL);
-    for (struct piece *piece = STAILQ_FIRST(pieces); piece; piece = STAILQ_NEXT(piece, queue))
-        piece->failure = memory_copy_text(error.text);
+    for (struct queued_task *queued = STAILQ_FIRST(tasks); queued;
+         queued = STAILQ_NEXT(queued, siblings))
+        queued->failure = memory_copy_text(error.text);
 }
 
 static void *write_until_closed(void *argument)
 {
     struct writer *writer = argument;
     pthread_mutex_lock(&writer->lock);
-    while (!writer->closing || !STAILQ_EMPTY(&writer->waiting)) {
+    while (!writer->is_closing || !STAILQ_EMPTY(&writer->waiting)) {
         if (STAILQ_EMPTY(&writer->waiting)) {
             pthread_cond_wait(&writer->has_work, &writer->lock);
             continue;
         }
-        struct pieces pieces = STAILQ_HEAD_INITIALIZER(pieces);
-        STAILQ_CONCAT(&pieces, &writer->waiting);
+        struct task_queue tasks = STAILQ_HEAD_INITIALIZER(tasks);
+        STAILQ_CONCAT(&tasks, &writer->waiting);
         pthread_mutex_unlock(&writer->lock);
-        commit_together(writer->database, &pieces);
+        commit_together(writer->database, &tasks);
         pthread_mutex_lock(&writer->lock);
-        STAILQ_CONCAT(&writer->finished, &pieces);
-        wakeup_signal(writer->bell);
+        STAILQ_CONCAT(&writer->finished, &tasks);
+        wakeup_signal(writer->wakeup);
     }
     pthread_mutex_unlock(&writer->lock);
     return NULL;
@@ -80,24 +82,24 @@ static void call_handlers(void *argument)
 {
     struct writer *writer = argument;
     pthread_mutex_lock(&writer->lock);
-    struct piece *piece = STAILQ_FIRST(&writer->finished);
+    struct queued_task *queued = STAILQ_FIRST(&writer->finished);
     STAILQ_INIT(&writer->finished);
     pthread_mutex_unlock(&writer->lock);
-    while (piece) {
-        struct piece *next = STAILQ_NEXT(piece, queue);
-        writer->failure_count += piece->failure != NULL;
-        if (piece->done)
-            piece->done(piece->task, piece->failure);
-        free(piece->failure);
-        free(piece);
-        piece = next;
+    while (queued) {
+        struct queued_task *next = STAILQ_NEXT(queued, siblings);
+        writer->failure_count += queued->failure != NULL;
+        if (queued->done)
+            queued->done(queued->task, queued->failure);
+        free(queued->failure);
+        free(queued);
+        queued = next;
     }
 }
 
-static void release(struct writer *writer)
+static void free_writer(struct writer *writer)
 {
-    wakeup_free(writer->bell);
-    sqlite3_close(writer->database);
+    wakeup_free(writer->wakeup);
+    store_close(writer->database);
     pthread_cond_destroy(&writer->has_work);
     pthread_mutex_destroy(&writer->lock);
     free(writer->path);
@@ -112,7 +114,7 @@ struct writer *writer_new(uv_loop_t *loop, const char *path, struct error *error
     struct writer *writer = memory_new(1, sizeof *writer);
     writer->path = memory_copy_text(path);
     writer->database = database;
-    writer->bell = wakeup_new(loop, call_handlers, writer);
+    writer->wakeup = wakeup_new(loop, call_handlers, writer);
     pthread_mutex_init(&writer->lock, NULL);
     pthread_cond_init(&writer->has_work, NULL);
     STAILQ_INIT(&writer->waiting);
@@ -121,7 +123,7 @@ struct writer *writer_new(uv_loop_t *loop, const char *path, struct error *error
     if (status == 0)
         return writer;
     error_set(error, "cannot start the store's thread: %s", strerror(status));
-    release(writer);
+    free_writer(writer);
     return NULL;
 }
 
@@ -130,16 +132,18 @@ void writer_free(struct writer *writer)
     if (!writer)
         return;
     pthread_mutex_lock(&writer->lock);
-    writer->closing = true;
+    writer->is_closing = true;
     pthread_cond_signal(&writer->has_work);
     pthread_mutex_unlock(&writer->lock);
     pthread_join(writer->thread, NULL);
-    /* A handler may give more work, which this thread now does itself. */
-    for (call_handlers(writer); !STAILQ_EMPTY(&writer->waiting); call_handlers(writer)) {
+    /* A handler may submit more tasks, which the calling thread now does itself. */
+    call_handlers(writer);
+    while (!STAILQ_EMPTY(&writer->waiting)) {
         commit_together(writer->database, &writer->waiting);
         STAILQ_CONCAT(&writer->finished, &writer->waiting);
+        call_handlers(writer);
     }
-    release(writer);
+    free_writer(writer);
 }
 
 const char *writer_path(const struct writer *writer)
@@ -154,10 +158,10 @@ uint64_t writer_failure_count(const struct writer *writer)
 
 void writer_submit(struct writer *writer, writer_work *work, writer_done *done, void *task)
 {
-    struct piece *piece = memory_new(1, sizeof *piece);
-    *piece = (struct piece){.work = work, .done = done, .task = task};
+    struct queued_task *queued = memory_new(1, sizeof *queued);
+    *queued = (struct queued_task){.work = work, .done = done, .task = task};
     pthread_mutex_lock(&writer->lock);
-    STAILQ_INSERT_TAIL(&writer->waiting, piece, queue);
+    STAILQ_INSERT_TAIL(&writer->waiting, queued, siblings);
     pthread_cond_signal(&writer->has_work);
     pthread_mutex_unlock(&writer->lock);
 }
@@ -184,4 +188,18 @@ void writer_submit_sql(struct writer *writer, const char *sql, json_t *parameter
     *statement = (struct statement){sql, json_deep_copy(parameters), done, owner};
     json_decref(parameters);
     writer_submit(writer, run_statement, finish_statement, statement);
+}
+
+static bool lower_priority(sqlite3 *database, void *task, struct error *error)
+{
+    (void)database;
+    (void)task;
+    (void)error;
+    thread_set_low_priority();
+    return true;
+}
+
+void writer_lower_priority(struct writer *writer)
+{
+    writer_submit(writer, lower_priority, NULL, NULL);
 }

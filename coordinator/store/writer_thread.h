@@ -1,8 +1,8 @@
-/* coordinator/store/writer_thread.h: the store's one writer thread, so that the loop never waits on
- * disk.
+/* coordinator/store/writer_thread.h: the one thread that writes to the store, so that the event
+ * loop never waits for the disk.
  *
- * Work is done in the order given. Whatever is waiting goes into one transaction, and each piece
- * hears of it only after the commit. */
+ * Tasks are done in the order that they were submitted. All that are waiting go into one
+ * transaction, and each one's handler is called only after the commit. */
 #pragma once
 
 #include <jansson.h>
@@ -13,25 +13,32 @@
 
 struct writer;
 
-/* On the writer's thread, inside a transaction. */
+/* On the writer thread, inside a transaction. A failure rolls back every task in that transaction.
+ */
 typedef bool writer_work(sqlite3 *database, void *task, struct error *error);
 
 /* On the loop. `failure` is NULL after a commit; otherwise nothing of the task was stored. */
 typedef void writer_done(void *task, const char *failure);
 
+/* Opens the store, making it if need be. NULL on failure. */
 struct writer *writer_new(uv_loop_t *loop, const char *path, struct error *error);
 
-/* Finishes all the work that was given, and calls its handlers. Accepts NULL. */
+/* First finishes every task, and calls its handler. Accepts NULL. */
 void writer_free(struct writer *writer);
 
 const char *writer_path(const struct writer *writer);
 
-/* How many pieces of work have been told of a failure. */
+/* How many tasks have failed so far. */
 uint64_t writer_failure_count(const struct writer *writer);
 
-/* The task belongs to the writer's thread until `done`, which may be NULL. */
+/* The task belongs to the writer thread until `done`, which may be NULL. */
 void writer_submit(struct writer *writer, writer_work *work, writer_done *done, void *task);
 
-/* One statement; `sql` is a literal, `parameters` is taken over, and `done` is needed. */
+/* Runs one statement, as sql_run does. `sql` must be a literal, `parameters` is taken over, and
+ * `done`, which gets `owner`, must not be NULL. */
 void writer_submit_sql(struct writer *writer, const char *sql, json_t *parameters,
                        writer_done *done, void *owner);
+
+/* Makes the thread yield the processor to the others, such as an embedded agent's measuring loop.
+ */
+void writer_lower_priority(struct writer *writer);
