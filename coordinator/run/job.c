@@ -277,23 +277,13 @@ void run_job_free(struct run_job *job)
     free(job);
 }
 
-static void cancel(struct run_job *job, struct stop_reason reason)
-{
-    job->cancellation = reason;
-    if (job->phase == RUN_JOB_WAITING)
-        run_job_give_up(job, reason);
-    else if (job->controller)
-        run_controller_cancel(job->controller, reason);
-}
-
 void run_job_cancel(struct run_job *job, enum stop_cause cause)
 {
-    cancel(job, stop_reason_for(cause));
-}
-
-void run_job_stop(struct run_job *job, const char *reason)
-{
-    cancel(job, stop_reason_format(STOP_CAUSE_UNKNOWN, "%s", reason));
+    job->cancellation = stop_reason_for(cause);
+    if (job->phase == RUN_JOB_WAITING)
+        run_job_give_up(job, job->cancellation);
+    else if (job->controller)
+        run_controller_cancel(job->controller, job->cancellation);
 }
 
 /* What progress_describe would give, for a job that has no current run. */

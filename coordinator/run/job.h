@@ -66,9 +66,6 @@ struct run_job {
  * has a fixed sentence. */
 void run_job_cancel(struct run_job *job, enum stop_cause cause);
 
-/* Obsolete: the same with no cause. */
-void run_job_stop(struct run_job *job, const char *reason);
-
 /* As progress_describe, with "notes" and "note_count" added. The caller owns the result. */
 json_t *run_job_describe(const struct run_job *job);
 

@@ -14,6 +14,3 @@ struct outcome {
     struct stop_reason stop_reason;
     struct spending spent; /* as its agents reported at their ends */
 };
-
-/* Obsolete: use run_job_cancel with STOP_CAUSE_BY_HAND. */
-#define STOPPED_BY_HAND "it was stopped by hand"

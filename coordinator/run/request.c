@@ -53,14 +53,6 @@ struct run_request *run_request_for_resuming(const struct stored_run *run)
     return request;
 }
 
-struct run_request *run_request_for_stored(json_t *row)
-{
-    struct stored_run *run = stored_run_new(row, json_object_get(row, "agents"), true);
-    struct run_request *request = run_request_for_resuming(run);
-    stored_run_free(run);
-    return request;
-}
-
 void run_request_free(struct run_request *request)
 {
     if (!request)

@@ -31,9 +31,6 @@ struct run_request *run_request_for_slot(const char *schedule, const struct spec
 /* Resumes a run from runs_left_by_serve, and keeps a copy of it. */
 struct run_request *run_request_for_resuming(const struct stored_run *run);
 
-/* Obsolete: the same for a run from run_rows_left_by_serve. */
-struct run_request *run_request_for_stored(json_t *row);
-
 void run_request_free(struct run_request *request); /* accepts NULL */
 
 /* Writes a run's row, with the plan less its secrets, and with all that run_request_for_resuming
