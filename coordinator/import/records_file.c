@@ -7,36 +7,11 @@
 #include "common/json_fields.h"
 #include "common/wire/batch.h"
 #include "coordinator/import/json_values.h"
-#include "coordinator/store/records.h"
-#include "coordinator/store/sql.h"
-#include "coordinator/store/store.h"
+#include "coordinator/store/imported_run.h"
 
 static const size_t MAX_FILE_BYTES = (size_t)64 << 30;
 
-/* The plan says only what reports need: the targets, and nothing that would raise a finding. */
-static const char INSERT_RUN[] =
-    "INSERT INTO runs (id, key, name, created_at_us, ended_at_us, spec_json, plan_json)"
-    " SELECT 1, 'file', ?1, min(due_us), max(" RECORD_END_SQL "), '{}', json_object("
-    "  'from_file', ?1,"
-    "  'prompt', json_object('cache', 'full'),"
-    "  'load', json_object('arrival', 'closed',"
-    "   'stages', json_array(json_object('requests', 1, 'concurrency', 1000000))),"
-    "  'targets', (SELECT json_group_array(json_object('name', target, 'timeout_ns', 1))"
-    "   FROM (SELECT DISTINCT target FROM records)))"
-    " FROM records";
-
-/* The file has Unix times, and the store counts from the run's start. */
-static const char SHIFT_TIMES[] =
-    "UPDATE records SET due_us = due_us - created_at_us, start_us = start_us - created_at_us"
-    " FROM runs WHERE runs.name = ?1";
-
-static const char INSERT_AGENTS[] =
-    "INSERT INTO run_agents"
-    " (run, process, name, region, state, detail, started, recorded, measured, succeeded)"
-    " SELECT 1, region || '/' || coalesce(agent, ''), coalesce(agent, region), region, 'done', ?1,"
-    "  count(*), count(*), sum(warmup IS NOT 1), sum(warmup IS NOT 1 AND status = 'ok')"
-    " FROM records GROUP BY region, agent ORDER BY region";
-
+/* Each pair is [gap in milliseconds, count]. */
 static void read_histogram(struct record *record, const json_t *pairs)
 {
     struct histogram gaps = {0};
@@ -54,6 +29,7 @@ static void read_histogram(struct record *record, const json_t *pairs)
 
 static bool read_field(struct record *record, const struct record_field *field, const json_t *value)
 {
+    /* From the units of the export to those of the store. */
     static const double scales[] = {
         [FIELD_COUNT] = 1, [FIELD_FLAG] = 1, [FIELD_DURATION] = 1e3, [FIELD_INSTANT] = 1e6};
     if (field->kind == FIELD_HISTOGRAM) {
@@ -117,7 +93,7 @@ static bool load_records(sqlite3 *database, struct json_values *values, struct e
     while (result == LINE_READ) {
         struct record_list batch = {0};
         result = read_batch(values, &batch, error);
-        bool stored = result != LINE_FAILED && records_insert(database, 1, &batch, error);
+        bool stored = result != LINE_FAILED && imported_run_add(database, &batch, error);
         count += batch.count;
         record_list_fini(&batch);
         if (!stored)
@@ -126,30 +102,17 @@ static bool load_records(sqlite3 *database, struct json_values *values, struct e
     return count > 0 || FAIL(error, "%s holds no record", text_file_name(values->file));
 }
 
-/* A request's id starts with twelve characters that name its run. */
 static bool check_one_run(sqlite3 *database, const char *name, struct error *error)
 {
-    json_t *runs = sql_rows(database,
-                            "SELECT DISTINCT substr(request_id, 1, 12) FROM records"
-                            " WHERE substr(request_id, 13, 1) = '-' LIMIT 2",
-                            NULL, error);
-    if (!runs)
+    bool has_several_runs = false;
+    if (!imported_run_has_several_runs(database, &has_several_runs, error))
         return false;
-    size_t count = json_array_size(runs);
-    json_decref(runs);
-    if (count > 1)
+    if (has_several_runs)
         return FAIL(error,
                     "%s holds several runs, as a sweep's records do; "
                     "export one step with `report RUN --format jsonl`",
                     name);
     return true;
-}
-
-static bool describe_run(sqlite3 *database, const char *name, struct error *error)
-{
-    return sql_run(database, INSERT_RUN, json_pack("[s]", name), error) &&
-           sql_run(database, SHIFT_TIMES, json_pack("[s]", name), error) &&
-           sql_run(database, INSERT_AGENTS, json_pack("[s]", name), error);
 }
 
 sqlite3 *records_file_load(const char *path, struct error *error)
@@ -159,14 +122,14 @@ sqlite3 *records_file_load(const char *path, struct error *error)
         return NULL;
     char name[NAME_BYTES];
     text_clean(name, sizeof name, basename(path));
-    sqlite3 *database = store_open("", STORE_TO_WRITE, error);
-    bool loaded = database && sql_run(database, "BEGIN", NULL, error) &&
-                  load_records(database, &values, error) && check_one_run(database, name, error) &&
-                  describe_run(database, name, error) && sql_run(database, "COMMIT", NULL, error);
+    sqlite3 *database = imported_run_begin(error);
+    bool loaded = database && load_records(database, &values, error) &&
+                  check_one_run(database, name, error) &&
+                  imported_run_finish(database, name, error);
     json_values_fini(&values);
     text_file_close(values.file);
     if (loaded)
         return database;
-    sqlite3_close(database);
+    store_close(database);
     return NULL;
 }
