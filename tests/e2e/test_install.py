@@ -72,7 +72,13 @@ def bash_offers(prefix, line):
         ("ttfleet r", ["run", "runs", "report"]),
         ("ttfleet run --con", ["--connection", "--concurrency"]),
         ("ttfleet run --arrival g", ["gamma"]),
+        ("ttfleet run --api c", ["chat", "completions"]),
+        ("ttfleet run --model ", []),
         ("ttfleet run spec", []),
+        ("ttfleet runs --arrival ", []),
+        ("ttfleet rnu --arrival ", []),
+        ("ttfleet schedule ", ["add", "list", "rm"]),
+        ("ttfleet schedule add --cache ", ["prefix", "none", "full"]),
         ("ttfleet fleet in", ["init", "invite"]),
         ("ttfleet-agent --max-", ["--max-streams", "--max-rate"]),
         ("ttfleet-agent ", []),
@@ -82,20 +88,30 @@ def test_bash_completes(prefix, line, offers):
     assert bash_offers(prefix, line) == offers
 
 
-@pytest.mark.parametrize(
-    "call",
-    [f"run {flag}" for flag in ("--api", "--arrival", "--cache", "--connection", "--per")]
-    + ["history --by", "history --format", "report --format", "runs --format"],
-)
-def test_bash_offers_only_values_that_the_help_names(prefix, call):
-    command, flag = call.split()
-    [line] = re.findall(f"^  {flag} .*", output_of(prefix, "ttfleet", command, "-h"), re.MULTILINE)
-    assert set() < set(bash_offers(prefix, f"ttfleet {call} ")) <= set(re.findall(r"\w+", line))
+def test_bash_offers_only_values_that_the_help_names(prefix):
+    completed = set()
+    for command in entries_of(prefix, "ttfleet"):
+        text = output_of(prefix, "ttfleet", command, "--help")
+        for line, flag in re.findall(r"^(  (--[-a-z]+) .*)", text, re.MULTILINE):
+            offers = set(bash_offers(prefix, f"ttfleet {command} {flag} "))
+            assert offers <= set(re.findall(r"[\w.]+", line)), (command, flag)
+            assert offers or flag != "--format", command
+            if offers:
+                completed.add(f"{command} {flag}")
+    assert completed >= {
+        *(f"run {flag}" for flag in ("--api", "--arrival", "--cache", "--connection", "--per")),
+        *("history --by", "history --format", "report --format", "runs --format"),
+    }
 
 
 @pytest.mark.parametrize(
     ("typed", "completed"),
-    [("ttfleet hi", "history"), ("ttfleet run --head", "--header"), ("ttfleet fleet r", "revoke")],
+    [
+        ("ttfleet hi", "history"),
+        ("ttfleet run --head", "--header"),
+        ("ttfleet fleet r", "revoke"),
+        ("ttfleet run --arrival g", "gamma"),
+    ],
 )
 def test_zsh_completes(prefix, typed, completed):
     script = r"""zmodload zsh/zpty
