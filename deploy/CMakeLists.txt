@@ -18,7 +18,7 @@ foreach(program ttfleet ttfleet-agent)
   install(FILES package/completion.bash RENAME ${program}
           DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 endforeach()
-# zsh looks in the first under /usr/local, and Debian's in the second under /usr.
+# Under /usr/local zsh looks in site-functions; under /usr, Debian's zsh looks in vendor-completions.
 foreach(folder site-functions vendor-completions)
   install(FILES package/completion.zsh RENAME _ttfleet
           DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/${folder})

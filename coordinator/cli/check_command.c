@@ -53,9 +53,8 @@ static void print_regions(const struct spec *spec, const struct candidate *candi
     terminal_entry(stdout, "Regions", &text);
 }
 
-static void print_rules(const struct spec *spec)
+static void print_slos(const struct spec *spec)
 {
-    const struct limits *limits = &spec->limits;
     struct buffer text = {0};
     size_t i = 0;
     const json_t *rule = NULL;
@@ -63,6 +62,11 @@ static void print_rules(const struct spec *spec)
         buffer_format(&text, "%s%s", i ? "; " : "", json_string_value(rule));
     if (text.length > 0)
         terminal_entry(stdout, "SLOs", &text);
+}
+
+static void print_limits(const struct limits *limits)
+{
+    struct buffer text = {0};
     if (limits->tokens > 0)
         buffer_format(&text, "%s tokens", label_count(limits->tokens).text);
     if (limits->cost > 0)
@@ -84,7 +88,8 @@ static bool print_plan(const struct spec *spec, struct error *error)
         terminal_wrapped(stdout, "Name", ENTRY_COLUMN, field_text(spec->plan, "name"));
         workload_print(stdout, &plan);
         print_regions(spec, candidates, (size_t)plan.region_count);
-        print_rules(spec);
+        print_slos(spec);
+        print_limits(&spec->limits);
         print_estimate(&plan, &spec->limits);
     }
     plan_fini(&plan);
@@ -109,14 +114,15 @@ static bool check_schedule(struct submission *submission, struct error *error)
 
 static bool check_run(const struct submission *submission, struct error *error)
 {
-    struct sweep_steps series;
-    struct spec first;
-    bool valid = sweep_steps_init(&series, submission, &first, error) && print_plan(&first, error);
-    if (valid && series.parameter)
+    struct sweep_steps steps;
+    struct spec first_step;
+    bool valid =
+        sweep_steps_init(&steps, submission, &first_step, error) && print_plan(&first_step, error);
+    if (valid && steps.parameter)
         terminal_wrapped(stdout, "Steps", ENTRY_COLUMN,
                          "the above is the first; each is a run of its own");
-    sweep_steps_fini(&series);
-    spec_fini(&first);
+    sweep_steps_fini(&steps);
+    spec_fini(&first_step);
     return valid;
 }
 
@@ -124,9 +130,9 @@ static enum exit_status check(const struct options *options, struct error *error
 {
     struct submission *submission =
         commands_read_submission(options_operand(options, 0), options, error);
-    bool valid = submission && (field_is_set(submission->document.root, "schedule")
-                                    ? check_schedule(submission, error)
-                                    : check_run(submission, error));
+    bool valid =
+        submission && (commands_has_schedule(submission) ? check_schedule(submission, error)
+                                                         : check_run(submission, error));
     submission_free(submission);
     return valid ? EXIT_DONE : EXIT_USAGE;
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/json_fields.h"
 #include "common/memory.h"
 #include "coordinator/spec/flags.h"
 
@@ -45,6 +46,11 @@ struct submission *commands_read_submission(const char *path, const struct optio
         return submission;
     submission_free(submission);
     return NULL;
+}
+
+bool commands_has_schedule(const struct submission *submission)
+{
+    return field_is_set(submission->document.root, key_name(KEY_SCHEDULE));
 }
 
 bool commands_refuse_flags(const struct options *options, const char *const *flags,

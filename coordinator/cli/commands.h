@@ -31,10 +31,12 @@ extern const struct option_rule STORE_FLAGS[]; /* --db */
 extern const struct option_rule SWEEP_FLAGS[]; /* --sweep and --find-capacity */
 extern const struct option_rule PREFLIGHT_FLAGS[];
 
-/* Reads the spec file, if `path` is not NULL, and the flags. */
+/* Reads the spec file, if `path` is not NULL, and applies the flags. NULL on failure. */
 struct submission *commands_read_submission(const char *path, const struct options *options,
                                             struct error *error);
 
-/* `flags` is NULL-terminated; `reason` follows the one that was given. */
+bool commands_has_schedule(const struct submission *submission);
+
+/* Fails if any of the NULL-terminated flags was given. The message is that flag, then `reason`. */
 bool commands_refuse_flags(const struct options *options, const char *const *flags,
                            const char *reason, struct error *error);

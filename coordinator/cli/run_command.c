@@ -24,11 +24,13 @@ static const struct option_rule RUN_FLAGS[] = {
     {0},
 };
 
-static bool read_local_fleet(const struct spec *spec, const char **region,
-                             const struct options *options, struct error *error)
+/* Without --listen the only agent is the embedded one, so the spec may name no other region. */
+static bool read_local_region(const struct spec *spec, const char **region,
+                              const struct options *options, struct error *error)
 {
-    static const char *const remote_flags[] = {"--agents", "--wait", "--fleet", "--insecure", NULL};
-    if (!commands_refuse_flags(options, remote_flags, "goes with --listen HOST:PORT", error) ||
+    static const char *const listen_only_flags[] = {"--agents", "--wait", "--fleet", "--insecure",
+                                                    NULL};
+    if (!commands_refuse_flags(options, listen_only_flags, "goes with --listen HOST:PORT", error) ||
         !options_name(options, "--region", region, error))
         return false;
     const char *wanted = NULL;
@@ -43,8 +45,8 @@ static bool read_local_fleet(const struct spec *spec, const char **region,
     return true;
 }
 
-static bool read_listening(struct hub_settings *settings, const struct options *options,
-                           struct error *error)
+static bool read_listen_flags(struct hub_settings *settings, const struct options *options,
+                              struct error *error)
 {
     if (options_text(options, "--region"))
         return FAIL(error, "--region names the embedded agent, and with --listen there is none");
@@ -68,20 +70,21 @@ static bool sleep_until_due(struct document *document, struct error *error)
     return due_us != NO_SLOT;
 }
 
+/* With this process as the coordinator. Both this and run_on_serve take over the submission. */
 static enum exit_status run_here(struct submission *submission, const struct options *options,
                                  struct error *error)
 {
-    static const char *const served_flags[] = {"--detach", NULL};
+    static const char *const serve_only_flags[] = {"--detach", NULL};
     const char *regions[] = {"local", NULL};
     bool listens = options_text(options, "--listen") != NULL;
     struct local_run_settings settings = {.local_regions = listens ? NULL : regions};
     struct buffer store_path = {0};
     struct run_request *request = run_request_compile(submission, error);
     enum exit_status status = EXIT_USAGE;
-    if (request && commands_refuse_flags(options, served_flags, "goes with --on URL", error) &&
+    if (request && commands_refuse_flags(options, serve_only_flags, "goes with --on URL", error) &&
         local_run_read_files(&settings, &store_path, options, error) &&
-        (listens ? read_listening(&settings.listening, options, error)
-                 : read_local_fleet(&request->spec, regions, options, error)) &&
+        (listens ? read_listen_flags(&settings.listening, options, error)
+                 : read_local_region(&request->spec, regions, options, error)) &&
         (!options_text(options, "--at") || sleep_until_due(&submission->document, error))) {
         status = local_run_execute(options, &settings, request, error);
         loop_finish(uv_default_loop());
@@ -92,8 +95,8 @@ static enum exit_status run_here(struct submission *submission, const struct opt
     return status;
 }
 
-static enum exit_status follow(struct client *client, const json_t *started,
-                               const struct options *options, struct error *error)
+static enum exit_status follow_run(struct client *client, const json_t *started,
+                                   const struct options *options, struct error *error)
 {
     long long number = field_integer(started, "id");
     log_line("run %lld on %s", number, client->url.data);
@@ -112,9 +115,9 @@ static enum exit_status follow(struct client *client, const json_t *started,
     return run_output_publish(options, client, &outcome, error);
 }
 
-static bool check_keys_may_travel(const struct client *client, const struct submission *submission,
-                                  const json_t *body, const struct options *options,
-                                  struct error *error)
+static bool check_keys_are_safe_to_send(const struct client *client,
+                                        const struct submission *submission, const json_t *body,
+                                        const struct options *options, struct error *error)
 {
     bool has_keys = json_object_size(json_object_get(body, "variables")) > 0 ||
                     submission_find_secret(submission);
@@ -131,29 +134,30 @@ static enum exit_status start_on_serve(struct client *client, struct submission 
     static const struct api_operation operation = {"POST", "/runs", NULL, false};
     struct exchange exchange = {.body = submission_to_json(submission, true, error)};
     enum exit_status status = EXIT_USAGE;
-    if (exchange.body && check_keys_may_travel(client, submission, exchange.body, options, error))
+    if (exchange.body &&
+        check_keys_are_safe_to_send(client, submission, exchange.body, options, error))
         status = api_call_status(client_ask(client, &operation, &exchange), &exchange, error);
     if (status == EXIT_DONE && options_text(options, "--detach"))
         printf("%lld\n", (long long)field_integer(exchange.answer, "id"));
     else if (status == EXIT_DONE)
-        status = follow(client, exchange.answer, options, error);
+        status = follow_run(client, exchange.answer, options, error);
     exchange_fini(&exchange);
     return status;
 }
 
-static bool check_served_call(const struct options *options, struct error *error)
+static bool check_flags_for_serve(const struct options *options, struct error *error)
 {
     static const char *const local_flags[] = {"--listen", "--fleet", "--region", NULL};
-    static const char *const outputs[] = {"--json", "--records", "--html", NULL};
-    static const char *const terms[] = {"--agents", "--wait", NULL};
-    bool is_booked = options_text(options, "--at") != NULL;
+    static const char *const output_flags[] = {"--json", "--records", "--html", NULL};
+    static const char *const waiting_flags[] = {"--agents", "--wait", NULL};
+    bool has_start_time = options_text(options, "--at") != NULL;
     return commands_refuse_flags(options, local_flags, "does not go with --on", error) &&
-           (!is_booked ||
-            commands_refuse_flags(options, terms,
+           (!has_start_time ||
+            commands_refuse_flags(options, waiting_flags,
                                   "does not go with --at; see `deadline` in the spec's schedule",
                                   error)) &&
-           ((!is_booked && !options_text(options, "--detach")) ||
-            commands_refuse_flags(options, outputs,
+           ((!has_start_time && !options_text(options, "--detach")) ||
+            commands_refuse_flags(options, output_flags,
                                   "needs the run to be followed; use `ttfleet report` afterwards",
                                   error)) &&
            run_output_check_files(options, NULL, error);
@@ -164,7 +168,7 @@ static enum exit_status run_on_serve(struct submission *submission, const struct
 {
     struct client client = {0};
     enum exit_status status = EXIT_USAGE;
-    if (check_served_call(options, error) && api_call_open(&client, options, error))
+    if (check_flags_for_serve(options, error) && api_call_open(&client, options, error))
         status = options_text(options, "--at")
                      ? schedule_command_add(submission, options, error)
                      : start_on_serve(&client, submission, options, error);
@@ -175,15 +179,16 @@ static enum exit_status run_on_serve(struct submission *submission, const struct
 
 static enum exit_status run(const struct options *options, struct error *error)
 {
-    static const char *const booking_flags[] = {"--timezone", NULL};
-    bool is_booked = options_text(options, "--at") != NULL;
-    if (!is_booked && !commands_refuse_flags(options, booking_flags, "goes with --at", error))
+    static const char *const start_time_flags[] = {"--timezone", NULL};
+    bool has_start_time = options_text(options, "--at") != NULL;
+    if (!has_start_time &&
+        !commands_refuse_flags(options, start_time_flags, "goes with --at", error))
         return EXIT_USAGE;
     struct submission *submission =
         commands_read_submission(options_operand(options, 0), options, error);
     if (!submission)
         return EXIT_USAGE;
-    if (!is_booked && field_is_set(submission->document.root, "schedule"))
+    if (!has_start_time && commands_has_schedule(submission))
         log_line("running it once, now; `ttfleet schedule add` follows its schedule");
     return api_call_url(options) ? run_on_serve(submission, options, error)
                                  : run_here(submission, options, error);

@@ -1,10 +1,12 @@
 /* `ttfleet sim`: the simulated server alone. */
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/event_loop.h"
 #include "common/input/quantity.h"
 #include "common/log.h"
+#include "common/memory.h"
 #include "coordinator/cli/commands.h"
 #include "coordinator/sim/server.h"
 
@@ -30,7 +32,9 @@ static const struct option_rule SIM_FLAGS[] = {
     {0},
 };
 
-static bool read_delays(json_t *delays, const struct options *options, struct error *error)
+/* `delays` has room for each --delay that was given. */
+static bool read_delays(struct sim_delay *delays, const struct options *options,
+                        struct error *error)
 {
     size_t i = 0;
     const json_t *given = NULL;
@@ -40,7 +44,7 @@ static bool read_delays(json_t *delays, const struct options *options, struct er
         int64_t delay_ns = 0;
         if (!equals || !quantity_duration(equals + 1, &delay_ns, error))
             return FAIL(error, "--delay: '%s' is not REGION=TIME, such as eu-west=80ms", text);
-        json_object_setn_new(delays, text, (size_t)(equals - text), json_integer(delay_ns));
+        delays[i] = (struct sim_delay){{text, (size_t)(equals - text)}, delay_ns};
     }
     return true;
 }
@@ -73,7 +77,7 @@ static bool read_address(struct sim_settings *settings, const struct options *op
     return true;
 }
 
-static enum exit_status serve(const struct sim_settings *settings, struct error *error)
+static enum exit_status serve_until_signal(const struct sim_settings *settings, struct error *error)
 {
     uv_loop_t *loop = uv_default_loop();
     struct sim *sim = sim_new(loop, settings, error);
@@ -91,12 +95,14 @@ static enum exit_status serve(const struct sim_settings *settings, struct error 
 
 static enum exit_status simulate(const struct options *options, struct error *error)
 {
-    json_t *delays = json_object();
-    struct sim_settings settings = {.model = MODEL_DEFAULTS, .delays = delays};
+    size_t delay_count = json_array_size(options_all(options, "--delay"));
+    struct sim_delay *delays = memory_new(delay_count, sizeof *delays);
+    struct sim_settings settings = {
+        .model = MODEL_DEFAULTS, .region_delays = delays, .region_delay_count = delay_count};
     bool valid = read_address(&settings, options, error) &&
                  read_model(&settings.model, options, error) && read_delays(delays, options, error);
-    enum exit_status status = valid ? serve(&settings, error) : EXIT_USAGE;
-    json_decref(delays);
+    enum exit_status status = valid ? serve_until_signal(&settings, error) : EXIT_USAGE;
+    free(delays);
     return status;
 }
 

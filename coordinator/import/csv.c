@@ -64,7 +64,7 @@ static void read_line(struct splitter *splitter, struct span line)
         end_cell(splitter);
 }
 
-/* The cells, or NULL if the quotes do not add up. */
+/* The cells, or NULL if a quote is left open or has text after it. */
 static json_t *finish(struct splitter *splitter)
 {
     buffer_fini(&splitter->cell);
@@ -105,10 +105,11 @@ enum line_result csv_next(struct text_file *file, char delimiter, json_t **cells
     return *cells ? LINE_READ : LINE_FAILED;
 }
 
-/* Less the spaces and apostrophes that group digits. */
+/* Copies a number without the spaces and apostrophes that group its digits. False if the cell holds
+ * anything else that a number cannot. */
 static bool copy_digits_and_marks(char out[NUMBER_BYTES], const char *cell)
 {
-    /* With the bytes of the no-break spaces, and of the apostrophe U+2019. */
+    /* The escapes are the UTF-8 bytes of the no-break spaces, and of the apostrophe U+2019. */
     static const char grouping[] = " '\xc2\xa0\xe2\x80\xaf\x99";
     size_t length = 0;
     for (; *cell && length + 1 < NUMBER_BYTES; cell++) {
@@ -119,9 +120,10 @@ static bool copy_digits_and_marks(char out[NUMBER_BYTES], const char *cell)
     return !*cell && length > 0 && !out[strspn(out, "0123456789.,eE+-")];
 }
 
+/* What the last '.' or ',' of a number is for. */
 enum mark_meaning {
     MARK_IS_DECIMAL,
-    MARK_GROUPS,
+    MARK_GROUPS_DIGITS,
     MARK_IS_AMBIGUOUS,
 };
 
@@ -130,18 +132,18 @@ static enum mark_meaning meaning_of(const char *text, const char *last_mark,
 {
     const char *first_mark = strpbrk(text, ".,");
     if (first_mark != last_mark)
-        return *first_mark == *last_mark ? MARK_GROUPS : MARK_IS_DECIMAL;
+        return *first_mark == *last_mark ? MARK_GROUPS_DIGITS : MARK_IS_DECIMAL;
     bool could_group = strlen(last_mark + 1) == 3 && last_mark > text && last_mark - text <= 3 &&
                        text[0] != '0' && !strpbrk(text, "eE");
     if (!could_group)
         return MARK_IS_DECIMAL;
     if (style->decimal_mark)
-        return *last_mark == style->decimal_mark ? MARK_IS_DECIMAL : MARK_GROUPS;
+        return *last_mark == style->decimal_mark ? MARK_IS_DECIMAL : MARK_GROUPS_DIGITS;
     bool is_usual_decimal_mark = *last_mark == (style->delimiter == ';' ? ',' : '.');
     if (!is_count)
         return is_usual_decimal_mark ? MARK_IS_DECIMAL : MARK_IS_AMBIGUOUS;
     return is_usual_decimal_mark && text_equals(last_mark + 1, "000") ? MARK_IS_AMBIGUOUS
-                                                                      : MARK_GROUPS;
+                                                                      : MARK_GROUPS_DIGITS;
 }
 
 bool csv_number(const char *cell, struct number_style *style, bool is_count, double *number)
@@ -153,7 +155,7 @@ bool csv_number(const char *cell, struct number_style *style, bool is_count, dou
     for (const char *at = strpbrk(text, ".,"); at; at = strpbrk(at + 1, ".,"))
         last_mark = at;
     enum mark_meaning meaning =
-        last_mark ? meaning_of(text, last_mark, style, is_count) : MARK_GROUPS;
+        last_mark ? meaning_of(text, last_mark, style, is_count) : MARK_GROUPS_DIGITS;
     if (last_mark && meaning == MARK_IS_DECIMAL)
         style->decimal_mark = *last_mark;
     char plain[NUMBER_BYTES];

@@ -21,7 +21,7 @@ static enum line_result refuse(const struct json_values *values, size_t line, co
 }
 
 /* Moves to the first byte of the next value. */
-static enum line_result skip_between(struct json_values *values, struct error *error)
+static enum line_result skip_to_value(struct json_values *values, struct error *error)
 {
     for (;;) {
         while (values->rest.length > 0 && strchr(" \t,[]", values->rest.data[0])) {
@@ -39,7 +39,7 @@ static enum line_result skip_between(struct json_values *values, struct error *e
     }
 }
 
-static void follow(struct nesting *nesting, char byte)
+static void track_nesting(struct nesting *nesting, char byte)
 {
     if (nesting->after_backslash)
         nesting->after_backslash = false;
@@ -51,22 +51,23 @@ static void follow(struct nesting *nesting, char byte)
         nesting->depth += (byte == '{' || byte == '[') - (byte == '}' || byte == ']');
 }
 
-/* Takes the line up to the value's end; false if the value goes on. */
+/* Collects the line up to the value's end; false if the value continues on the next line. */
 static bool collect_from_line(struct json_values *values, struct nesting *nesting)
 {
     size_t length = 0;
-    bool whole = false;
-    while (!whole && length < values->rest.length && nesting->depth <= MAX_DEPTH) {
-        follow(nesting, values->rest.data[length++]);
-        whole = nesting->depth == 0 && !nesting->in_string;
+    bool is_complete = false;
+    while (!is_complete && length < values->rest.length && nesting->depth <= MAX_DEPTH) {
+        track_nesting(nesting, values->rest.data[length++]);
+        is_complete = nesting->depth == 0 && !nesting->in_string;
     }
     buffer_append(&values->text, values->rest.data, length);
     buffer_append_byte(&values->text, '\n');
     values->rest = span_after(values->rest, length);
-    return whole;
+    return is_complete;
 }
 
-/* Stops early at what cannot be JSON, and leaves it to the parser to say why. */
+/* Collects the text of one value. It stops early at a string that a line does not close, and at the
+ * file's end, and leaves it to the parser to report those. */
 static enum line_result collect(struct json_values *values, struct error *error)
 {
     struct nesting nesting = {0};
@@ -87,7 +88,7 @@ static enum line_result collect(struct json_values *values, struct error *error)
 
 enum line_result json_values_next(struct json_values *values, json_t **value, struct error *error)
 {
-    enum line_result result = skip_between(values, error);
+    enum line_result result = skip_to_value(values, error);
     if (result != LINE_READ)
         return result;
     values->first_line = text_file_line_number(values->file);

@@ -13,9 +13,10 @@ struct json_values {
     struct text_file *file;
     struct span rest; /* of the current line */
     int open_arrays;
-    size_t first_line; /* of the last value */
-    struct buffer text;
+    size_t first_line;  /* of the last value */
+    struct buffer text; /* of the last value */
 };
 
+/* The caller owns the value. */
 enum line_result json_values_next(struct json_values *values, json_t **value, struct error *error);
 void json_values_fini(struct json_values *values);

@@ -11,9 +11,9 @@
 
 static const char *const COLUMNS[] = {"prompt", "prompts", "text", NULL};
 
-/* In the order that they win. The first few must be lists. */
+/* The keys that may hold a row's prompt, by priority. The first LIST_KEY_COUNT must hold lists. */
 enum {
-    KEYS_OF_LISTS = 4
+    LIST_KEY_COUNT = 4
 };
 static const char *const PROMPT_KEYS[] = {"messages", "conversations", "conversation",
                                           "turns",    "prompt",        "prompts",
@@ -40,7 +40,7 @@ static bool add_user_turn(json_t *prompt, json_t *text, struct error *error)
     return true;
 }
 
-/* A string, or a list of blocks with `text`. */
+/* Appends to the system prompt. `text` is a string, or a list of blocks that each have a `text`. */
 static void add_system(json_t *prompt, const json_t *text)
 {
     for (size_t i = 0; i < json_array_size(text); i++)
@@ -54,7 +54,8 @@ static void add_system(json_t *prompt, const json_t *text)
     buffer_fini(&joined);
 }
 
-/* One request with all the history. A closing answer, as in training data, is what is asked for. */
+/* Makes one request that holds all the messages. Answers at the end, as training data has them, are
+ * dropped, since the server is to give that answer. */
 static bool read_messages(json_t *prompt, const json_t *messages, struct error *error)
 {
     json_t *turn = json_array();
@@ -63,11 +64,11 @@ static bool read_messages(json_t *prompt, const json_t *messages, struct error *
     json_t *message = NULL;
     json_array_foreach (messages, i, message) {
         const json_t *content = json_object_get(message, "content");
-        bool instructs =
+        bool is_system =
             field_is(message, "role", "system") || field_is(message, "role", "developer");
         if (field_is(message, "role", "") || (!content && !field_is(message, "role", "assistant")))
             return FAIL(error, "message %zu needs a role and content", i + 1);
-        if (instructs && json_is_string(content) && json_array_size(turn) == 0)
+        if (is_system && json_is_string(content) && json_array_size(turn) == 0)
             add_system(prompt, content);
         else
             json_array_append(turn, message);
@@ -77,7 +78,7 @@ static bool read_messages(json_t *prompt, const json_t *messages, struct error *
     return json_array_size(turn) > 0 || FAIL(error, "the messages hold no question");
 }
 
-/* The user's turns alone: the answers will be the real ones. */
+/* Keeps only the user's turns, since the server will give the answers. */
 static bool read_conversation(json_t *prompt, const json_t *conversation, struct error *error)
 {
     static const char *const users[] = {"human", "user", NULL};
@@ -89,7 +90,7 @@ static bool read_conversation(json_t *prompt, const json_t *conversation, struct
     json_array_foreach (conversation, i, entry) {
         const char *written = field_text(entry, field_is_set(entry, "from") ? "from" : "role");
         json_t *text = json_object_get(entry, field_is_set(entry, "from") ? "value" : "content");
-        struct reduced speaker = rows_reduce(written);
+        struct normalized_name speaker = rows_normalize_name(written);
         bool is_user = text_index(users, speaker.text) >= 0;
         if (!is_user && text_index(others, speaker.text) < 0)
             return FAIL(
@@ -123,30 +124,31 @@ static bool read_content(json_t *prompt, const char *key, json_t *content, struc
 
 static void copy_tools(json_t *prompt, const json_t *row)
 {
-    static const char *const passed[][2] = {
+    /* Each has its normalized name, then its name in a request. */
+    static const char *const names[][2] = {
         {"tools", "tools"}, {"toolchoice", "tool_choice"}, {"responseformat", "response_format"}};
-    for (size_t i = 0; i < ARRAY_LENGTH(passed); i++) {
-        json_t *value = json_object_get(row, passed[i][0]);
-        if (field_is_set(row, passed[i][0]))
-            json_object_set(field_object(prompt, "fields"), passed[i][1], value);
+    for (size_t i = 0; i < ARRAY_LENGTH(names); i++) {
+        json_t *value = json_object_get(row, names[i][0]);
+        if (field_is_set(row, names[i][0]))
+            json_object_set(field_object(prompt, "fields"), names[i][1], value);
     }
 }
 
-/* A batch file's request keeps all but what the spec decides. */
+/* Keeps the fields of a batch file's request, except those that the spec decides. */
 static void copy_request_fields(json_t *prompt, json_t *body)
 {
-    static const char *const decided[] = {"model",
-                                          "stream",
-                                          "stream_options",
-                                          "system",
-                                          "max_tokens",
-                                          "max_completion_tokens",
-                                          "max_output_tokens",
-                                          NULL};
+    static const char *const set_by_spec[] = {"model",
+                                              "stream",
+                                              "stream_options",
+                                              "system",
+                                              "max_tokens",
+                                              "max_completion_tokens",
+                                              "max_output_tokens",
+                                              NULL};
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach (body, key, value) {
-        if (text_index(decided, key) < 0 && text_index(PROMPT_KEYS, key) < 0)
+        if (text_index(set_by_spec, key) < 0 && text_index(PROMPT_KEYS, key) < 0)
             json_object_set(field_object(prompt, "fields"), key, value);
     }
 }
@@ -156,7 +158,7 @@ static const char *prompt_key_of(const json_t *row)
 {
     for (size_t i = 0; PROMPT_KEYS[i]; i++) {
         const json_t *value = json_object_get(row, PROMPT_KEYS[i]);
-        if (json_is_array(value) || (json_is_string(value) && i >= KEYS_OF_LISTS))
+        if (json_is_array(value) || (json_is_string(value) && i >= LIST_KEY_COUNT))
             return PROMPT_KEYS[i];
     }
     return NULL;
@@ -225,8 +227,8 @@ static bool add_row(struct buffer *attachment, json_t *row, const json_t *shared
                      FAIL(error, "the prompts so far take more than the limit of 512 MiB"));
 }
 
-/* Sending a file of JSON entries as plain lines, because its first line is something else, would
- * measure the wrong prompts without a word. */
+/* Refuses JSON in a file that was taken for plain lines because of its first line. Sending that
+ * JSON as text would silently measure the wrong prompts. */
 static bool check_plain_line(const json_t *line, struct error *error)
 {
     const char *text = json_string_value(line);
@@ -248,15 +250,15 @@ static bool read_rows(struct rows *rows, struct buffer *attachment, struct promp
             return result == LINE_END;
         if ((rows_format(rows) == ROWS_LINES && !check_plain_line(row, error)) ||
             !add_row(attachment, row, NULL, facts, error))
-            return rows_blame(rows, error);
+            return rows_fail_at_row(rows, error);
     }
 }
 
 static bool check_format(const struct rows *rows, const char *path, struct error *error)
 {
-    if (rows_format(rows) != ROWS_LINES || rows_format_by_name(path) == ROWS_LINES)
+    if (rows_format(rows) != ROWS_LINES || rows_format_by_extension(path) == ROWS_LINES)
         return true;
-    if (rows_format_by_name(path) == ROWS_CSV)
+    if (rows_format_by_extension(path) == ROWS_CSV)
         return FAIL(error, "%s:1: no header with a column named prompt or text", path);
     return FAIL(error, "%s:1: it does not start with a JSON object or list", path);
 }

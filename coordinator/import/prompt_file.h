@@ -13,11 +13,12 @@
 struct prompt_facts {
     int64_t prompts;
     int64_t skipped; /* conversations in which no user says anything */
-    bool has_fields; /* such as tools, to go in the request as they are */
+    bool has_fields; /* some prompt brings request fields of its own, such as tools */
 };
 
+/* Appends the file's prompts to the attachment. */
 bool prompt_file_read(struct text_file *file, struct buffer *attachment, struct prompt_facts *facts,
                       struct error *error);
 
-/* One prompt of one turn. */
+/* Appends one prompt, of one turn. */
 void prompt_file_append_text(struct buffer *attachment, const char *text);

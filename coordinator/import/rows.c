@@ -11,37 +11,40 @@
 #include "coordinator/import/json_values.h"
 
 enum {
-    LINES_BEFORE_HEADER = 30,
+    MOST_LINES_BEFORE_HEADER = 30,
     LONGEST_HEADER_BYTES = 8192,
-    WORDS_IN_A_NAME = 5
+    MOST_WORDS_IN_A_NAME = 5
 };
 
 struct rows {
     struct text_file *file;
     enum rows_format format;
     struct json_values values;
-    json_t *header; /* reduced names */
+    json_t *header; /* normalized names */
     char delimiter;
 
-    json_t *skipped; /* [line number, text] of what was read while looking for a header */
+    /* [line number, text] of each line that was read while looking for a header. If there is none,
+     * they are the first rows. */
+    json_t *skipped;
     size_t next_skipped;
-    json_t *row;
-    size_t line;
+
+    json_t *row; /* the last one read */
+    size_t line; /* where it starts */
 };
 
-struct reduced rows_reduce(const char *name)
+struct normalized_name rows_normalize_name(const char *name)
 {
-    struct reduced reduced = {""};
-    for (size_t length = 0; *name && length + 1 < sizeof reduced.text; name++) {
+    struct normalized_name normalized = {""};
+    for (size_t length = 0; *name && length + 1 < sizeof normalized.text; name++) {
         bool is_no_break_space = text_starts_with(name, "\xc2\xa0");
         name += is_no_break_space;
         if (isalnum((unsigned char)*name) || (!is_no_break_space && (unsigned char)*name >= 0x80))
-            reduced.text[length++] = (char)tolower((unsigned char)*name);
+            normalized.text[length++] = (char)tolower((unsigned char)*name);
     }
-    return reduced;
+    return normalized;
 }
 
-enum rows_format rows_format_by_name(const char *path)
+enum rows_format rows_format_by_extension(const char *path)
 {
     const char *dot = strrchr(path, '.');
     if (dot && (strcasecmp(dot, ".csv") == 0 || strcasecmp(dot, ".tsv") == 0))
@@ -58,17 +61,18 @@ static bool opens_json(struct span line)
     return rest.length == 0 || strchr(line.data[0] == '{' ? "\"}" : "\"{[]", rest.data[0]);
 }
 
-/* As opposed to a piece of a sentence. */
+/* False for what looks like a piece of a sentence. */
 static bool may_be_column_name(const char *cell)
 {
     size_t spaces = 0;
     for (const char *at = cell; *at; at++)
         spaces += *at == ' ';
-    return spaces < WORDS_IN_A_NAME && !strpbrk(cell, "?!") && !text_ends_with(cell, ".");
+    return spaces < MOST_WORDS_IN_A_NAME && !strpbrk(cell, "?!") && !text_ends_with(cell, ".");
 }
 
+/* The line's normalized names, or NULL if it is no header with this delimiter. */
 static json_t *header_from(struct span line, char delimiter, const char *const *columns,
-                           bool is_known_table)
+                           bool is_named_csv)
 {
     json_t *cells = csv_split_line(line, delimiter);
     bool has_column = false;
@@ -76,9 +80,9 @@ static json_t *header_from(struct span line, char delimiter, const char *const *
     size_t i = 0;
     json_t *cell = NULL;
     json_array_foreach (cells, i, cell) {
-        struct reduced name = rows_reduce(json_string_value(cell));
+        struct normalized_name name = rows_normalize_name(json_string_value(cell));
         has_column |= text_index(columns, name.text) >= 0;
-        all_are_names &= is_known_table || may_be_column_name(json_string_value(cell));
+        all_are_names &= is_named_csv || may_be_column_name(json_string_value(cell));
         json_string_set(cell, name.text);
     }
     if (has_column && all_are_names)
@@ -99,11 +103,11 @@ static size_t count_names(const json_t *header)
 static bool find_header(struct rows *rows, struct span line, const char *const *columns,
                         size_t fewest)
 {
-    bool is_known_table = rows_format_by_name(text_file_name(rows->file)) == ROWS_CSV;
+    bool is_named_csv = rows_format_by_extension(text_file_name(rows->file)) == ROWS_CSV;
     bool found = false;
     for (const char *delimiter = ",;\t|"; *delimiter && line.length < LONGEST_HEADER_BYTES;
          delimiter++) {
-        json_t *header = header_from(line, *delimiter, columns, is_known_table);
+        json_t *header = header_from(line, *delimiter, columns, is_named_csv);
         bool is_wider = json_array_size(header) > json_array_size(rows->header) ||
                         count_names(header) > count_names(rows->header);
         if (is_wider && count_names(header) >= fewest) {
@@ -136,9 +140,9 @@ static bool look_for_wider_header(struct rows *rows, const char *const *columns,
 
 static bool find_format(struct rows *rows, const char *const *columns, struct error *error)
 {
-    enum rows_format named = rows_format_by_name(text_file_name(rows->file));
+    enum rows_format by_extension = rows_format_by_extension(text_file_name(rows->file));
     rows->format = ROWS_LINES;
-    while (json_array_size(rows->skipped) < LINES_BEFORE_HEADER) {
+    while (json_array_size(rows->skipped) < MOST_LINES_BEFORE_HEADER) {
         struct span line;
         enum line_result result = text_file_next(rows->file, &line, error);
         if (result != LINE_READ)
@@ -147,13 +151,13 @@ static bool find_format(struct rows *rows, const char *const *columns, struct er
         if (text.length == 0)
             continue;
         bool is_first = json_array_size(rows->skipped) == 0;
-        if (is_first && (opens_json(text) || (named == ROWS_JSON && text.data[0] == '"'))) {
+        if (is_first && (opens_json(text) || (by_extension == ROWS_JSON && text.data[0] == '"'))) {
             text_file_put_back(rows->file);
             rows->format = ROWS_JSON;
             return true;
         }
-        /* Further down a list of prompts, a lone "Text:" is just another of them. */
-        if (find_header(rows, line, columns, is_first || named == ROWS_CSV ? 1 : 2)) {
+        /* Below the first line, a header needs two names: "Text:" alone may be a prompt. */
+        if (find_header(rows, line, columns, is_first || by_extension == ROWS_CSV ? 1 : 2)) {
             rows->format = ROWS_CSV;
             return look_for_wider_header(rows, columns, error);
         }
@@ -193,7 +197,7 @@ char rows_delimiter(const struct rows *rows)
     return rows->delimiter;
 }
 
-bool rows_blame(const struct rows *rows, struct error *error)
+bool rows_fail_at_row(const struct rows *rows, struct error *error)
 {
     return FAIL(error, "%s:%zu: %s", text_file_name(rows->file), rows->line, error->text);
 }
@@ -207,13 +211,13 @@ static enum line_result read_json_row(struct rows *rows, struct error *error)
     const char *key = NULL;
     json_t *member = NULL;
     json_object_foreach (value, key, member)
-        json_object_set_nocheck(rows->row, rows_reduce(key).text, member);
+        json_object_set_nocheck(rows->row, rows_normalize_name(key).text, member);
     json_decref(value);
     return result;
 }
 
-/* False if a cell has no column. A blank row, or the header again, makes no row. */
-static bool name_cells(struct rows *rows, const json_t *cells)
+/* False if there are more cells than columns. A blank line or a repeated header makes no row. */
+static bool make_row_of_cells(struct rows *rows, const json_t *cells)
 {
     json_t *row = json_object();
     bool fits = true;
@@ -225,8 +229,8 @@ static bool name_cells(struct rows *rows, const json_t *cells)
         if (json_string_length(cell) == 0)
             continue;
         fits &= name != NULL;
-        repeats_header =
-            repeats_header && name && text_equals(name, rows_reduce(json_string_value(cell)).text);
+        repeats_header = repeats_header && name &&
+                         text_equals(name, rows_normalize_name(json_string_value(cell)).text);
         if (name && !json_object_get(row, name))
             json_object_set_nocheck(row, name, cell);
     }
@@ -239,10 +243,10 @@ static enum line_result read_csv_row(struct rows *rows, struct error *error)
 {
     json_t *cells = NULL;
     enum line_result result = csv_next(rows->file, rows->delimiter, &cells, &rows->line, error);
-    if (result == LINE_READ && !name_cells(rows, cells)) {
+    if (result == LINE_READ && !make_row_of_cells(rows, cells)) {
         error_set(error, "%zu cells under a header of %zu; put quotes around text that holds '%c'",
                   json_array_size(cells), json_array_size(rows->header), rows->delimiter);
-        rows_blame(rows, error);
+        rows_fail_at_row(rows, error);
         result = LINE_FAILED;
     }
     json_decref(cells);

@@ -1,8 +1,8 @@
-/* coordinator/import/rows.h: a file of entries, whose format is found by its content.
+/* coordinator/import/rows.h: reads a JSON, CSV or plain text file row by row, and detects which it
+ * is from its content.
  *
- * A row is an object, or a string: a plain line or a JSON string. Its own keys are reduced to small
- * letters and digits, so "Request tokens" is "requesttokens". Blank rows are passed over, and so is
- * a title above a CSV header. */
+ * A row is an object, or else a string: a plain line or a JSON string. An object's top-level keys
+ * are normalized. Blank rows are skipped, and so is a title above a CSV header. */
 #pragma once
 
 #include <jansson.h>
@@ -16,11 +16,12 @@ enum rows_format {
     ROWS_LINES,
 };
 
-struct reduced {
+struct normalized_name {
     char text[NAME_BYTES];
 };
 
-struct reduced rows_reduce(const char *name);
+/* Keeps only letters and digits, in lower case, so "Request tokens" is "requesttokens". */
+struct normalized_name rows_normalize_name(const char *name);
 
 struct rows;
 
@@ -30,14 +31,14 @@ struct rows *rows_open(struct text_file *file, const char *const *columns, struc
 void rows_close(struct rows *rows);
 
 enum rows_format rows_format(const struct rows *rows);
-enum rows_format rows_format_by_name(const char *path); /* only to settle doubts */
+enum rows_format rows_format_by_extension(const char *path); /* a hint; the content decides */
 char rows_delimiter(const struct rows *rows);
 
 /* The row is borrowed until the next call. */
 enum line_result rows_next(struct rows *rows, json_t **row, struct error *error);
 
 /* Puts the file and the last row's line before the message, and returns false. */
-bool rows_blame(const struct rows *rows, struct error *error);
+bool rows_fail_at_row(const struct rows *rows, struct error *error);
 
 /* The first of the NULL-terminated keys that the row has a value for, or NULL. */
 const char *rows_first_key(const json_t *row, const char *const *keys);

@@ -27,30 +27,30 @@ static const char *const INPUT_KEYS[] = {"inputlength", "contexttokens",    "req
 static const char *const OUTPUT_KEYS[] = {"outputlength", "generatedtokens",   "responsetokens",
                                           "outputtokens", "askedoutputtokens", NULL};
 
+/* One request of the trace. */
 struct entry {
-    int64_t time_us[DATE_ORDERS];
+    int64_t time_us[DATE_ORDERS]; /* under each order of day and month */
     int32_t input_tokens;
     int32_t output_tokens;
-    uint32_t blocks_at;
+    uint32_t blocks_offset; /* in the reader's `blocks` */
     uint32_t block_bytes;
-    uint32_t position; /* in the file, which orders equal times */
+    uint32_t position; /* in the file; it orders entries with equal times */
 };
 
-struct reading {
+struct trace_reader {
     struct rows *rows;
     struct number_style style;
     struct entry *entries;
     size_t count;
     size_t capacity;
-    struct buffer blocks;
+    struct buffer blocks; /* every entry's hash_ids, packed */
     bool order_is_ruled_out[DATE_ORDERS];
     bool has_dates;
-    double unit_us;
-    char target[NAME_BYTES]; /* of ttfleet's records, only the first target's are replayed */
+    double unit_us;          /* of times that are numbers */
+    char target[NAME_BYTES]; /* in ttfleet's own records, the first one; only it is replayed */
 };
 
-/* For messages. */
-static struct label spelled(const json_t *row, const char *key)
+static struct label value_as_written(const json_t *row, const char *key)
 {
     struct label label = {""};
     if (json_is_string(json_object_get(row, key)))
@@ -61,28 +61,29 @@ static struct label spelled(const json_t *row, const char *key)
     return label;
 }
 
-static bool read_number(struct reading *reading, const json_t *value, bool is_count, double *number)
+static bool read_number(struct trace_reader *reader, const json_t *value, bool is_count,
+                        double *number)
 {
     *number = json_number_value(value);
     if (json_is_string(value))
-        return csv_number(json_string_value(value), &reading->style, is_count, number);
+        return csv_number(json_string_value(value), &reader->style, is_count, number);
     return json_is_number(value);
 }
 
-static bool read_tokens(struct reading *reading, const json_t *row, const char *key,
+static bool read_tokens(struct trace_reader *reader, const json_t *row, const char *key,
                         int32_t *tokens, struct error *error)
 {
     double number = 0;
-    if (!read_number(reading, json_object_get(row, key), true, &number) ||
-        number != floor(number) || number < 0 || number > MAX_TOKENS)
+    if (!read_number(reader, json_object_get(row, key), true, &number) || number != floor(number) ||
+        number < 0 || number > MAX_TOKENS)
         return FAIL(error, "%s '%s' is not plainly a whole number of tokens from 0 to 10,000,000",
-                    key, spelled(row, key).text);
+                    key, value_as_written(row, key).text);
     *tokens = (int32_t)fmax(1, number);
     return true;
 }
 
-/* Mooncake counts milliseconds and the others seconds, unless the first time is plainly a date:
- * Unix time, or a spreadsheet's count of days where Azure has its dates. */
+/* Mooncake's times are milliseconds and the others' are seconds, unless the first time is clearly a
+ * date: a Unix time, or in Azure's format a spreadsheet's count of days. */
 static double unit_us_of(const json_t *row, double first)
 {
     if (first >= 1e9)
@@ -92,52 +93,52 @@ static double unit_us_of(const json_t *row, double first)
     return json_object_get(row, "inputlength") ? 1e3 : 1e6;
 }
 
-static bool read_time(struct reading *reading, const json_t *row, const char *key,
+static bool read_time(struct trace_reader *reader, const json_t *row, const char *key,
                       struct entry *entry, struct error *error)
 {
     double number = 0;
     struct date date;
     bool is_date = date_parse(field_text(row, key), &date);
     if (!is_date) {
-        bool is_number = read_number(reading, json_object_get(row, key), false, &number);
-        if (reading->count == 0)
-            reading->unit_us = unit_us_of(row, number);
-        number *= reading->unit_us;
+        bool is_number = read_number(reader, json_object_get(row, key), false, &number);
+        if (reader->count == 0)
+            reader->unit_us = unit_us_of(row, number);
+        number *= reader->unit_us;
         if (!is_number || fabs(number) > 1e17)
             return FAIL(error,
                         "%s '%s' is not plainly a number, nor a date with a time such as "
                         "2024-01-31 18:15:46.68",
-                        key, spelled(row, key).text);
+                        key, value_as_written(row, key).text);
         date =
             (struct date){.is_valid = {true, true}, .unix_us = {llround(number), llround(number)}};
     }
-    if (reading->count > 0 && is_date != reading->has_dates)
+    if (reader->count > 0 && is_date != reader->has_dates)
         return FAIL(error, "some times are dates and some are numbers");
-    reading->has_dates = is_date;
+    reader->has_dates = is_date;
     for (enum date_order order = MONTH_FIRST; order < DATE_ORDERS; order++) {
         entry->time_us[order] = date.unix_us[order];
-        reading->order_is_ruled_out[order] |= !date.is_valid[order];
+        reader->order_is_ruled_out[order] |= !date.is_valid[order];
     }
-    if (reading->order_is_ruled_out[MONTH_FIRST] && reading->order_is_ruled_out[DAY_FIRST])
+    if (reader->order_is_ruled_out[MONTH_FIRST] && reader->order_is_ruled_out[DAY_FIRST])
         return FAIL(error, "some dates have the day first and some the month");
     return true;
 }
 
-static bool read_block_id(struct reading *reading, const json_t *value, uint64_t *id)
+static bool read_block_id(struct trace_reader *reader, const json_t *value, uint64_t *id)
 {
     if (json_is_integer(value)) {
         *id = (uint64_t)json_integer_value(value);
         return true;
     }
     double number = 0;
-    if (!read_number(reading, value, true, &number) || fabs(number) >= 0x1p53 ||
+    if (!read_number(reader, value, true, &number) || fabs(number) >= 0x1p53 ||
         number != floor(number))
         return false;
     *id = (uint64_t)llround(number);
     return true;
 }
 
-static bool read_blocks(struct reading *reading, const json_t *row, struct entry *entry,
+static bool read_blocks(struct trace_reader *reader, const json_t *row, struct entry *entry,
                         struct error *error)
 {
     json_t *given = json_object_get(row, "hashids");
@@ -148,13 +149,13 @@ static bool read_blocks(struct reading *reading, const json_t *row, struct entry
     size_t count = json_array_size(list);
     uint64_t *ids = memory_new(count, sizeof *ids);
     for (size_t i = 0; valid && i < count; i++)
-        valid = read_block_id(reading, json_array_get(list, i), &ids[i]);
-    entry->blocks_at = (uint32_t)reading->blocks.length;
-    trace_append_blocks(&reading->blocks, ids, count);
-    entry->block_bytes = (uint32_t)reading->blocks.length - entry->blocks_at;
+        valid = read_block_id(reader, json_array_get(list, i), &ids[i]);
+    entry->blocks_offset = (uint32_t)reader->blocks.length;
+    trace_append_blocks(&reader->blocks, ids, count);
+    entry->block_bytes = (uint32_t)reader->blocks.length - entry->blocks_offset;
     free(ids);
     json_decref(list);
-    if (reading->blocks.length > MAX_ATTACHMENT_BYTES)
+    if (reader->blocks.length > MAX_ATTACHMENT_BYTES)
         return FAIL(error, "the hash_ids so far take more than the limit of 512 MiB");
     return valid || FAIL(error, "hash_ids is not a list of whole numbers");
 }
@@ -164,18 +165,19 @@ static bool is_own_record(const json_t *row)
     return field_is_set(row, "due") && field_is_set(row, "status");
 }
 
-/* A request that never got a count of its prompt has no length to replay. */
-static bool is_left_out(struct reading *reading, const json_t *row)
+/* Of ttfleet's own records, it skips the warm-up, other targets, and requests whose prompt has no
+ * known length. */
+static bool is_skipped(struct trace_reader *reader, const json_t *row)
 {
     if (!is_own_record(row))
         return false;
-    if (!reading->target[0])
-        text_clean(reading->target, sizeof reading->target, field_text(row, "target"));
+    if (!reader->target[0])
+        text_clean(reader->target, sizeof reader->target, field_text(row, "target"));
     return field_flag(row, "warmup") || strcasecmp(field_text(row, "warmup"), "true") == 0 ||
-           !field_is(row, "target", reading->target) || !rows_first_key(row, INPUT_KEYS);
+           !field_is(row, "target", reader->target) || !rows_first_key(row, INPUT_KEYS);
 }
 
-static bool add_row(struct reading *reading, const json_t *row, struct error *error)
+static bool add_row(struct trace_reader *reader, const json_t *row, struct error *error)
 {
     const char *time_key = rows_first_key(row, TIME_KEYS);
     const char *input_key = rows_first_key(row, INPUT_KEYS);
@@ -193,42 +195,43 @@ static bool add_row(struct reading *reading, const json_t *row, struct error *er
                     "Timestamp, Request tokens and Response tokens (BurstGPT), "
                     "or is ttfleet's records",
                     time_key ? "count of tokens" : "time");
-    if (reading->count == MAX_ROWS)
+    if (reader->count == MAX_ROWS)
         return FAIL(error, "more than the limit of 50,000,000 rows");
-    struct entry entry = {.position = (uint32_t)reading->count};
-    if (!read_time(reading, row, time_key, &entry, error) ||
-        !read_tokens(reading, row, input_key, &entry.input_tokens, error) ||
-        !read_tokens(reading, row, output_key, &entry.output_tokens, error) ||
-        !read_blocks(reading, row, &entry, error))
+    struct entry entry = {.position = (uint32_t)reader->count};
+    if (!read_time(reader, row, time_key, &entry, error) ||
+        !read_tokens(reader, row, input_key, &entry.input_tokens, error) ||
+        !read_tokens(reader, row, output_key, &entry.output_tokens, error) ||
+        !read_blocks(reader, row, &entry, error))
         return false;
-    reading->entries =
-        memory_grow(reading->entries, &reading->capacity, reading->count + 1, sizeof entry);
-    reading->entries[reading->count++] = entry;
+    reader->entries =
+        memory_grow(reader->entries, &reader->capacity, reader->count + 1, sizeof entry);
+    reader->entries[reader->count++] = entry;
     return true;
 }
 
-static bool read_rows(struct reading *reading, struct error *error)
+static bool read_rows(struct trace_reader *reader, struct error *error)
 {
     for (;;) {
         json_t *row = NULL;
-        enum line_result result = rows_next(reading->rows, &row, error);
+        enum line_result result = rows_next(reader->rows, &row, error);
         if (result != LINE_READ)
             return result == LINE_END;
-        if (!is_left_out(reading, row) && !add_row(reading, row, error))
-            return rows_blame(reading->rows, error);
+        if (!is_skipped(reader, row) && !add_row(reader, row, error))
+            return rows_fail_at_row(reader->rows, error);
     }
 }
 
-/* Leaves each time under MONTH_FIRST. Only differences matter, so in one day both orders agree. */
-static bool settle_date_order(struct reading *reading, struct error *error)
+/* Leaves each entry's true time in time_us[MONTH_FIRST]. Only the gaps matter, so the order may
+ * stay unknown if both give the same gaps, as they do within one day. */
+static bool resolve_date_order(struct trace_reader *reader, struct error *error)
 {
-    const struct entry *first = &reading->entries[0];
+    const struct entry *first = &reader->entries[0];
     int64_t shift_us = first->time_us[DAY_FIRST] - first->time_us[MONTH_FIRST];
-    for (size_t i = 0; i < reading->count; i++) {
-        struct entry *entry = &reading->entries[i];
-        if (reading->order_is_ruled_out[MONTH_FIRST])
+    for (size_t i = 0; i < reader->count; i++) {
+        struct entry *entry = &reader->entries[i];
+        if (reader->order_is_ruled_out[MONTH_FIRST])
             entry->time_us[MONTH_FIRST] = entry->time_us[DAY_FIRST];
-        else if (!reading->order_is_ruled_out[DAY_FIRST] &&
+        else if (!reader->order_is_ruled_out[DAY_FIRST] &&
                  entry->time_us[DAY_FIRST] - entry->time_us[MONTH_FIRST] != shift_us)
             return FAIL(
                 error, "its dates could have the day or the month first; write them as 2024-01-31");
@@ -245,13 +248,13 @@ static int compare_entries(const void *left, const void *right)
     return (first->position > second->position) - (first->position < second->position);
 }
 
-static bool pack(const struct reading *reading, double speed, struct buffer *packed,
+static bool pack(const struct trace_reader *reader, double speed, struct buffer *packed,
                  struct trace_facts *facts, struct error *error)
 {
-    int64_t origin_us = reading->entries[0].time_us[MONTH_FIRST];
+    int64_t origin_us = reader->entries[0].time_us[MONTH_FIRST];
     int64_t previous_us = 0;
-    for (size_t i = 0; i < reading->count; i++) {
-        const struct entry *entry = &reading->entries[i];
+    for (size_t i = 0; i < reader->count; i++) {
+        const struct entry *entry = &reader->entries[i];
         double at_us = (double)(entry->time_us[MONTH_FIRST] - origin_us) / speed;
         if (at_us * MICROSECOND_NS > (double)MAX_DURATION_NS)
             return FAIL(error,
@@ -260,39 +263,39 @@ static bool pack(const struct reading *reading, double speed, struct buffer *pac
             .gap_us = llround(at_us) - previous_us,
             .input_tokens = entry->input_tokens,
             .output_tokens = entry->output_tokens,
-            .blocks = {buffer_text(&reading->blocks) + entry->blocks_at, entry->block_bytes},
+            .blocks = {buffer_text(&reader->blocks) + entry->blocks_offset, entry->block_bytes},
         };
         trace_append_row(packed, &row);
         previous_us += row.gap_us;
     }
-    *facts = (struct trace_facts){(int64_t)reading->count, previous_us * MICROSECOND_NS};
+    *facts = (struct trace_facts){(int64_t)reader->count, previous_us * MICROSECOND_NS};
     return packed->length <= MAX_ATTACHMENT_BYTES ||
            FAIL(error, "packed, it is over the limit of 512 MiB");
 }
 
-static bool finish(struct reading *reading, double speed, struct buffer *packed,
-                   struct trace_facts *facts, struct error *error)
+static bool sort_and_pack(struct trace_reader *reader, double speed, struct buffer *packed,
+                          struct trace_facts *facts, struct error *error)
 {
-    if (reading->count == 0)
+    if (reader->count == 0)
         return FAIL(error, "it holds no request");
-    if (!settle_date_order(reading, error))
+    if (!resolve_date_order(reader, error))
         return false;
-    qsort(reading->entries, reading->count, sizeof *reading->entries, compare_entries);
-    return pack(reading, speed, packed, facts, error);
+    qsort(reader->entries, reader->count, sizeof *reader->entries, compare_entries);
+    return pack(reader, speed, packed, facts, error);
 }
 
 bool trace_file_read(struct text_file *file, double speed, struct buffer *packed,
                      struct trace_facts *facts, struct error *error)
 {
-    struct reading reading = {.rows = rows_open(file, INPUT_KEYS, error)};
-    if (!reading.rows)
+    struct trace_reader reader = {.rows = rows_open(file, INPUT_KEYS, error)};
+    if (!reader.rows)
         return false;
-    reading.style.delimiter = rows_delimiter(reading.rows);
+    reader.style.delimiter = rows_delimiter(reader.rows);
     bool valid =
-        read_rows(&reading, error) && (finish(&reading, speed, packed, facts, error) ||
-                                       FAIL(error, "%s: %s", text_file_name(file), error->text));
-    rows_close(reading.rows);
-    free(reading.entries);
-    buffer_fini(&reading.blocks);
+        read_rows(&reader, error) && (sort_and_pack(&reader, speed, packed, facts, error) ||
+                                      FAIL(error, "%s: %s", text_file_name(file), error->text));
+    rows_close(reader.rows);
+    free(reader.entries);
+    buffer_fini(&reader.blocks);
     return valid;
 }

@@ -1,7 +1,7 @@
 /* coordinator/import/trace_file.h: a recorded trace, packed as common/plan/trace.h says.
  *
- * It reads Mooncake's, Azure's, BurstGPT's and ttfleet's own records, as JSON or CSV and in any
- * order. The earliest row is time zero. */
+ * It reads the formats of Mooncake, Azure and BurstGPT, and ttfleet's own records, as JSON or CSV.
+ * The rows may be in any order. The earliest row is time zero. */
 #pragma once
 
 #include <stdint.h>
@@ -12,7 +12,7 @@
 
 struct trace_facts {
     int64_t rows;
-    int64_t span_ns; /* as replayed */
+    int64_t span_ns; /* from the first row to the last, at the given speed */
 };
 
 /* A `speed` of 2 replays it in half the time. */

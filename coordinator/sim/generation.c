@@ -15,17 +15,17 @@ void generator_init(struct generator *generator, uv_loop_t *loop,
                     const struct model_settings *settings)
 {
     *generator = (struct generator){.loop = loop};
-    model_init(&generator->model, settings);
+    latency_model_init(&generator->model, settings);
     TAILQ_INIT(&generator->queue);
 }
 
 void generator_fini(struct generator *generator)
 {
-    model_fini(&generator->model);
+    latency_model_fini(&generator->model);
 }
 
-/* From the last due time and not from now, so that late timers do not add up. */
-static void wait_for(struct generation *generation, int64_t wait_ns)
+/* Counts from the last due time and not from now, so that the timers' lateness does not add up. */
+static void schedule_next_token(struct generation *generation, int64_t wait_ns)
 {
     generation->due_ns += wait_ns;
     timer_start(generation->timer, greatest(1, generation->due_ns - clock_monotonic_ns()));
@@ -36,25 +36,26 @@ static void fill_slots(struct generator *generator)
     while (generator->busy_slots < generator->model.settings.slots &&
            !TAILQ_EMPTY(&generator->queue)) {
         struct generation *next = TAILQ_FIRST(&generator->queue);
-        TAILQ_REMOVE(&generator->queue, next, place);
+        TAILQ_REMOVE(&generator->queue, next, queue_entry);
         generator->busy_slots++;
         next->state = GENERATION_RUNNING;
         next->due_ns = clock_monotonic_ns();
-        wait_for(next, model_prefill_ns(&generator->model, &next->fate));
+        schedule_next_token(next, latency_model_prefill_ns(&generator->model, &next->profile));
     }
 }
 
-static void leave(struct generation *generation)
+/* Gives up its slot, or its place in the queue. */
+static void release_slot(struct generation *generation)
 {
     struct generator *generator = generation->generator;
     if (generation->state == GENERATION_QUEUED)
-        TAILQ_REMOVE(&generator->queue, generation, place);
+        TAILQ_REMOVE(&generator->queue, generation, queue_entry);
     generator->busy_slots -= generation->state == GENERATION_RUNNING;
     generation->state = GENERATION_DONE;
     fill_slots(generator);
 }
 
-/* Writes an event that holds `words` tokens, up to the brace that closes it. */
+/* Writes an event that holds `words` tokens, all but its closing brace. */
 static void begin_event(struct generation *generation, int64_t words, bool is_last)
 {
     struct buffer *out = &generation->output;
@@ -73,30 +74,31 @@ static void begin_event(struct generation *generation, int64_t words, bool is_la
 
 static void write_last_event(struct generation *generation)
 {
-    long long input = generation->fate.input_tokens;
+    long long input = generation->profile.input_tokens;
     long long output = generation->output_tokens;
     begin_event(generation, generation->streams ? 1 : output, true);
     buffer_format(
         &generation->output,
         ",\"usage\":{\"prompt_tokens\":%lld,\"completion_tokens\":%lld,\"total_tokens\":%lld,"
         "\"prompt_tokens_details\":{\"cached_tokens\":%lld}}}%s",
-        input, output, input + output, (long long)generation->fate.cached_tokens,
+        input, output, input + output, (long long)generation->profile.cached_tokens,
         generation->streams ? "\n\ndata: [DONE]\n\n" : "");
 }
 
 static void make_token(struct generation *generation)
 {
     struct generator *generator = generation->generator;
-    if (++generation->sent == generation->output_tokens) {
+    if (++generation->tokens_sent == generation->output_tokens) {
         write_last_event(generation);
-        leave(generation);
+        release_slot(generation);
     } else {
         if (generation->streams) {
             begin_event(generation, 1, false);
             buffer_append_text(&generation->output, "}\n\n");
         }
-        wait_for(generation, model_gap_ns(&generator->model, &generation->fate, generation->sent,
-                                          generator->busy_slots));
+        schedule_next_token(generation,
+                            latency_model_gap_ns(&generator->model, &generation->profile,
+                                                 generation->tokens_sent, generator->busy_slots));
     }
     if (generation->output.length > 0)
         generation->on_output(generation->owner);
@@ -110,7 +112,7 @@ static void on_timer(void *argument)
         return;
     }
     generation->state = GENERATION_QUEUED;
-    TAILQ_INSERT_TAIL(&generation->generator->queue, generation, place);
+    TAILQ_INSERT_TAIL(&generation->generator->queue, generation, queue_entry);
     fill_slots(generation->generator);
 }
 
@@ -154,9 +156,10 @@ struct generation *generation_new(struct generator *generator, const json_t *req
         .on_output = on_output,
         .owner = owner,
     };
-    generation->fate = model_admit(&generator->model, prompt.data, generation->output_tokens);
+    generation->profile =
+        latency_model_admit(&generator->model, prompt.data, generation->output_tokens);
     buffer_fini(&prompt);
-    if (!generation->fate.fails)
+    if (!generation->profile.fails)
         timer_start(generation->timer, delay_ns);
     return generation;
 }
@@ -165,7 +168,7 @@ void generation_free(struct generation *generation)
 {
     if (!generation)
         return;
-    leave(generation);
+    release_slot(generation);
     timer_free(generation->timer);
     buffer_fini(&generation->output);
     free(generation);

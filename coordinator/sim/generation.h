@@ -1,5 +1,5 @@
-/* coordinator/sim/generation.h: the simulated server's requests, from the queue to the last token,
- * as the bytes of OpenAI's answers. It knows nothing of HTTP. */
+/* coordinator/sim/generation.h: queues the simulated server's requests, and writes their answers in
+ * OpenAI's format, token by token. It knows nothing of HTTP. */
 #pragma once
 
 #include <jansson.h>
@@ -11,31 +11,33 @@
 
 #define SIM_MODEL_NAME "ttfleet-sim"
 
+/* A fixed number of slots, and the requests that wait for one. */
 struct generator {
     uv_loop_t *loop;
-    struct model model;
+    struct latency_model model;
     int64_t busy_slots;
     TAILQ_HEAD(, generation) queue;
 };
 
 enum generation_state {
-    GENERATION_TRAVELLING,
+    GENERATION_DELAYED, /* by its region's simulated distance */
     GENERATION_QUEUED,
     GENERATION_RUNNING,
     GENERATION_DONE,
 };
 
+/* The answer to one request. */
 struct generation {
     struct generator *generator;
     enum generation_state state;
-    struct fate fate;
+    struct request_profile profile;
     bool is_chat;
     bool streams;
     int64_t output_tokens;
-    int64_t sent;
-    int64_t due_ns;
+    int64_t tokens_sent;
+    int64_t due_ns; /* of the next token */
     struct timer *timer;
-    TAILQ_ENTRY(generation) place;
+    TAILQ_ENTRY(generation) queue_entry;
 
     struct buffer output; /* the owner takes bytes off its front */
     loop_handler *on_output;
@@ -50,5 +52,5 @@ void generator_fini(struct generator *generator);
 struct generation *generation_new(struct generator *generator, const json_t *request, bool is_chat,
                                   int64_t delay_ns, loop_handler *on_output, void *owner);
 
-/* Gives up its slot or its place. Accepts NULL. */
+/* Gives up its slot, or its place in the queue. Accepts NULL. */
 void generation_free(struct generation *generation);

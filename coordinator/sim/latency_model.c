@@ -25,18 +25,19 @@ const struct model_settings MODEL_DEFAULTS = {
     .seed = 1,
 };
 
-void model_init(struct model *model, const struct model_settings *settings)
+void latency_model_init(struct latency_model *model, const struct model_settings *settings)
 {
-    *model = (struct model){*settings, memory_new(CACHE_BLOCKS, sizeof *model->cached_blocks), 0};
+    *model = (struct latency_model){*settings,
+                                    memory_new(CACHE_BLOCKS, sizeof *model->cached_blocks), 0};
 }
 
-void model_fini(struct model *model)
+void latency_model_fini(struct latency_model *model)
 {
     free(model->cached_blocks);
 }
 
-/* Puts the block first in its set, which forgets the least recently used. True if it was there. */
-static bool touch_block(struct model *model, uint64_t hash)
+/* Puts the block first in its set; a new one evicts the least recently used. True on a hit. */
+static bool touch_block(struct latency_model *model, uint64_t hash)
 {
     uint64_t *set = &model->cached_blocks[(hash >> 24) % (CACHE_BLOCKS / CACHE_WAYS) * CACHE_WAYS];
     size_t way = 0;
@@ -49,44 +50,49 @@ static bool touch_block(struct model *model, uint64_t hash)
 }
 
 /* A block is known by a hash (FNV-1a) of all the text up to its end, as in vLLM. */
-static void read_prompt(struct model *model, const char *prompt, struct fate *fate)
+static void read_prompt(struct latency_model *model, const char *prompt,
+                        struct request_profile *profile)
 {
     uint64_t hash = UINT64_C(0xcbf29ce484222325);
     bool still_hitting = true;
     for (const unsigned char *at = (const unsigned char *)prompt; *at; at++) {
         hash = (hash ^ *at) * UINT64_C(0x100000001b3);
         bool ends_word = !isspace(at[0]) && (!at[1] || isspace(at[1]));
-        if (!ends_word || ++fate->input_tokens % BLOCK_TOKENS != 0)
+        if (!ends_word || ++profile->input_tokens % BLOCK_TOKENS != 0)
             continue;
         still_hitting &= touch_block(model, hash);
-        fate->cached_tokens += still_hitting ? BLOCK_TOKENS : 0;
+        profile->cached_tokens += still_hitting ? BLOCK_TOKENS : 0;
     }
 }
 
-struct fate model_admit(struct model *model, const char *prompt, int64_t output_tokens)
+struct request_profile latency_model_admit(struct latency_model *model, const char *prompt,
+                                           int64_t output_tokens)
 {
     const struct model_settings *settings = &model->settings;
     struct random random =
         random_for((uint64_t)settings->seed, RANDOM_OTHER, model->requests_so_far++);
-    struct fate fate = {.fails = random_unit(&random) < settings->error_share};
-    fate.jitter = random_gamma(&random, 16);
+    struct request_profile profile = {.fails = random_unit(&random) < settings->error_share};
+    profile.jitter = random_gamma(&random, 16);
     if (random_unit(&random) < settings->stall_share && output_tokens > 1)
-        fate.stall_after = 1 + (int64_t)random_below(&random, (uint64_t)output_tokens - 1);
-    read_prompt(model, prompt, &fate);
-    return fate;
+        profile.stall_after = 1 + (int64_t)random_below(&random, (uint64_t)output_tokens - 1);
+    read_prompt(model, prompt, &profile);
+    return profile;
 }
 
-int64_t model_prefill_ns(const struct model *model, const struct fate *fate)
+int64_t latency_model_prefill_ns(const struct latency_model *model,
+                                 const struct request_profile *profile)
 {
-    double thousands = (double)(fate->input_tokens - fate->cached_tokens) / 1000;
-    return llround((double)model->settings.base_ns * fate->jitter +
+    double thousands = (double)(profile->input_tokens - profile->cached_tokens) / 1000;
+    return llround((double)model->settings.base_ns * profile->jitter +
                    (double)model->settings.prefill_per_1k_ns * thousands);
 }
 
-int64_t model_gap_ns(const struct model *model, const struct fate *fate, int64_t sent,
-                     int64_t batch)
+int64_t latency_model_gap_ns(const struct latency_model *model,
+                             const struct request_profile *profile, int64_t tokens_sent,
+                             int64_t batch_size)
 {
     const struct model_settings *settings = &model->settings;
-    double gap_ns = (double)settings->token_ns * (1 + settings->slowdown * (double)(batch - 1));
-    return llround(gap_ns) + (sent == fate->stall_after ? settings->stall_ns : 0);
+    double gap_ns =
+        (double)settings->token_ns * (1 + settings->slowdown * (double)(batch_size - 1));
+    return llround(gap_ns) + (tokens_sent == profile->stall_after ? settings->stall_ns : 0);
 }

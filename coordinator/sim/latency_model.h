@@ -12,7 +12,7 @@ struct model_settings {
     int64_t base_ns;           /* before the first token, whatever the prompt */
     int64_t prefill_per_1k_ns; /* for each 1,000 tokens that are not cached */
     int64_t token_ns;          /* between tokens, for a request alone */
-    double slowdown;           /* the part of that which each other request adds */
+    double slowdown;           /* the share of token_ns that each other request adds */
     double error_share;
     double stall_share;
     int64_t stall_ns;
@@ -21,29 +21,32 @@ struct model_settings {
 
 extern const struct model_settings MODEL_DEFAULTS;
 
-struct model {
+struct latency_model {
     struct model_settings settings;
-    uint64_t *cached_blocks;
+    uint64_t *cached_blocks; /* hashes, in a set-associative cache */
     uint64_t requests_so_far;
 };
 
-/* What will become of one request. */
-struct fate {
+/* One request's size, and the random draws that decide how it is served. */
+struct request_profile {
     int64_t input_tokens;
     int64_t cached_tokens;
     bool fails;
-    int64_t stall_after; /* the token before a stall, or 0 */
+    int64_t stall_after; /* it stalls after this many tokens; 0 for never */
     double jitter;       /* multiplies the base time */
 };
 
-void model_init(struct model *model, const struct model_settings *settings);
-void model_fini(struct model *model);
+void latency_model_init(struct latency_model *model, const struct model_settings *settings);
+void latency_model_fini(struct latency_model *model);
 
 /* Also puts the prompt in the cache. */
-struct fate model_admit(struct model *model, const char *prompt, int64_t output_tokens);
+struct request_profile latency_model_admit(struct latency_model *model, const char *prompt,
+                                           int64_t output_tokens);
 
-int64_t model_prefill_ns(const struct model *model, const struct fate *fate);
+int64_t latency_model_prefill_ns(const struct latency_model *model,
+                                 const struct request_profile *profile);
 
-/* The wait after the token numbered `sent`, with `batch` requests in the slots. */
-int64_t model_gap_ns(const struct model *model, const struct fate *fate, int64_t sent,
-                     int64_t batch);
+/* The wait for the next token, with `batch_size` requests in the slots. */
+int64_t latency_model_gap_ns(const struct latency_model *model,
+                             const struct request_profile *profile, int64_t tokens_sent,
+                             int64_t batch_size);

@@ -2,11 +2,11 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
+#include <glib.h>
 #include <microhttpd.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/json_fields.h"
 #include "common/memory.h"
 #include "common/system.h"
 #include "common/text.h"
@@ -21,32 +21,32 @@ enum {
 
 struct sim {
     uv_poll_t poll;
-    uv_idle_t turn;
+    uv_idle_t idle; /* active while the daemon has work to do */
     size_t open_handles;
     struct MHD_Daemon *daemon;
     struct generator generator;
-    const json_t *delays;
-    struct sim_counts tally;
-    LIST_HEAD(, visit) visits;
+    GHashTable *delays_ns; /* region -> int64_t */
+    struct sim_counts counts;
+    LIST_HEAD(, sim_request) requests;
 };
 
 /* One HTTP request. Its connection is suspended while there is nothing to send. */
-struct visit {
+struct sim_request {
     struct sim *sim;
     struct MHD_Connection *connection;
     struct buffer body;
     struct generation *generation;
     bool suspended;
-    LIST_ENTRY(visit) siblings;
+    LIST_ENTRY(sim_request) list_entry;
 };
 
-static void take_turn(uv_idle_t *turn)
+static void run_daemon(uv_idle_t *idle)
 {
-    struct sim *sim = turn->data;
+    struct sim *sim = idle->data;
     MHD_UNSIGNED_LONG_LONG wait_ms = 0;
     MHD_run(sim->daemon);
     if (MHD_get_timeout(sim->daemon, &wait_ms) != MHD_YES || wait_ms > 0)
-        uv_idle_stop(turn);
+        uv_idle_stop(idle);
 }
 
 static void on_ready(uv_poll_t *poll, int status, int events)
@@ -54,33 +54,33 @@ static void on_ready(uv_poll_t *poll, int status, int events)
     (void)status;
     (void)events;
     struct sim *sim = poll->data;
-    uv_idle_start(&sim->turn, take_turn);
+    uv_idle_start(&sim->idle, run_daemon);
 }
 
 static void resume(void *argument)
 {
-    struct visit *visit = argument;
-    if (visit->suspended)
-        MHD_resume_connection(visit->connection);
-    visit->suspended = false;
-    uv_idle_start(&visit->sim->turn, take_turn);
+    struct sim_request *request = argument;
+    if (request->suspended)
+        MHD_resume_connection(request->connection);
+    request->suspended = false;
+    uv_idle_start(&request->sim->idle, run_daemon);
 }
 
-static ssize_t give_output(void *argument, uint64_t position, char *out, size_t room)
+static ssize_t read_output(void *argument, uint64_t position, char *out, size_t room)
 {
     (void)position;
-    struct visit *visit = argument;
-    struct buffer *output = &visit->generation->output;
+    struct sim_request *request = argument;
+    struct buffer *output = &request->generation->output;
     size_t length = output->length < room ? output->length : room;
     if (length > 0) {
         memcpy(out, output->data, length);
         buffer_drop_front(output, length);
         return (ssize_t)length;
     }
-    if (visit->generation->state == GENERATION_DONE)
+    if (request->generation->state == GENERATION_DONE)
         return MHD_CONTENT_READER_END_OF_STREAM;
-    visit->suspended = true;
-    MHD_suspend_connection(visit->connection);
+    request->suspended = true;
+    MHD_suspend_connection(request->connection);
     return 0;
 }
 
@@ -93,8 +93,8 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned statu
     return result;
 }
 
-static enum MHD_Result respond_with(struct MHD_Connection *connection, unsigned status,
-                                    const char *literal)
+static enum MHD_Result respond_with_json(struct MHD_Connection *connection, unsigned status,
+                                         const char *literal)
 {
     return respond(
         connection, status,
@@ -105,49 +105,54 @@ static enum MHD_Result respond_with(struct MHD_Connection *connection, unsigned 
 #define ERROR_BODY(message) "{\"error\":{\"message\":\"" message "\"}}"
 
 /* Agents name their region in the User-Agent. */
-static int64_t delay_for(const struct visit *visit)
+static int64_t delay_for(const struct sim_request *request)
 {
     const char *agent =
-        MHD_lookup_connection_value(visit->connection, MHD_HEADER_KIND, "User-Agent");
+        MHD_lookup_connection_value(request->connection, MHD_HEADER_KIND, "User-Agent");
     const char *region = agent ? strstr(agent, "region/") : NULL;
-    return region ? field_integer(visit->sim->delays, strchr(region, '/') + 1) : 0;
+    if (!region)
+        return 0;
+    const int64_t *delay_ns =
+        g_hash_table_lookup(request->sim->delays_ns, region + strlen("region/"));
+    return delay_ns ? *delay_ns : 0;
 }
 
-static enum MHD_Result generate(struct visit *visit, bool is_chat)
+static enum MHD_Result generate(struct sim_request *request, bool is_chat)
 {
-    json_t *request =
-        json_loadb(buffer_text(&visit->body), visit->body.length, JSON_ALLOW_NUL, NULL);
-    buffer_fini(&visit->body);
-    visit->generation =
-        generation_new(&visit->sim->generator, request, is_chat, delay_for(visit), resume, visit);
-    json_decref(request);
-    if (!visit->generation)
-        return respond_with(visit->connection, MHD_HTTP_BAD_REQUEST,
-                            ERROR_BODY("expected JSON with a prompt"));
-    visit->sim->tally.requests++;
-    visit->sim->tally.failures += visit->generation->fate.fails;
-    if (visit->generation->fate.fails)
-        return respond_with(visit->connection, MHD_HTTP_SERVICE_UNAVAILABLE,
-                            ERROR_BODY("simulated failure"));
+    json_t *body =
+        json_loadb(buffer_text(&request->body), request->body.length, JSON_ALLOW_NUL, NULL);
+    buffer_fini(&request->body);
+    request->generation = generation_new(&request->sim->generator, body, is_chat,
+                                         delay_for(request), resume, request);
+    json_decref(body);
+    if (!request->generation)
+        return respond_with_json(request->connection, MHD_HTTP_BAD_REQUEST,
+                                 ERROR_BODY("expected JSON with a prompt"));
+    request->sim->counts.requests++;
+    request->sim->counts.failures += request->generation->profile.fails;
+    if (request->generation->profile.fails)
+        return respond_with_json(request->connection, MHD_HTTP_SERVICE_UNAVAILABLE,
+                                 ERROR_BODY("simulated failure"));
     return respond(
-        visit->connection, MHD_HTTP_OK,
-        MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, SEND_BYTES, give_output, visit, NULL),
-        visit->generation->streams ? "text/event-stream" : "application/json");
+        request->connection, MHD_HTTP_OK,
+        MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, SEND_BYTES, read_output, request, NULL),
+        request->generation->streams ? "text/event-stream" : "application/json");
 }
 
-static enum MHD_Result route(struct visit *visit, const char *method, const char *path)
+static enum MHD_Result dispatch(struct sim_request *request, const char *method, const char *path)
 {
     bool is_post = text_equals(method, "POST");
     if (is_post && text_equals(path, "/v1/chat/completions"))
-        return generate(visit, true);
+        return generate(request, true);
     if (is_post && text_equals(path, "/v1/completions"))
-        return generate(visit, false);
+        return generate(request, false);
     if (!is_post && text_equals(path, "/v1/models"))
-        return respond_with(visit->connection, MHD_HTTP_OK,
-                            "{\"object\":\"list\",\"data\":[{\"id\":\"" SIM_MODEL_NAME "\"}]}");
+        return respond_with_json(request->connection, MHD_HTTP_OK,
+                                 "{\"object\":\"list\",\"data\":[{\"id\":\"" SIM_MODEL_NAME
+                                 "\"}]}");
     if (!is_post && text_equals(path, "/health"))
-        return respond_with(visit->connection, MHD_HTTP_OK, "{}");
-    return respond_with(visit->connection, MHD_HTTP_NOT_FOUND, ERROR_BODY("no such path"));
+        return respond_with_json(request->connection, MHD_HTTP_OK, "{}");
+    return respond_with_json(request->connection, MHD_HTTP_NOT_FOUND, ERROR_BODY("no such path"));
 }
 
 static enum MHD_Result on_request(void *argument, struct MHD_Connection *connection,
@@ -155,21 +160,21 @@ static enum MHD_Result on_request(void *argument, struct MHD_Connection *connect
                                   const char *upload, size_t *upload_bytes, void **state)
 {
     (void)version;
-    struct visit *visit = *state;
-    if (!visit) {
+    struct sim_request *request = *state;
+    if (!request) {
         struct sim *sim = argument;
-        visit = memory_new(1, sizeof *visit);
-        visit->sim = sim;
-        visit->connection = connection;
-        LIST_INSERT_HEAD(&sim->visits, visit, siblings);
-        *state = visit;
+        request = memory_new(1, sizeof *request);
+        request->sim = sim;
+        request->connection = connection;
+        LIST_INSERT_HEAD(&sim->requests, request, list_entry);
+        *state = request;
         return MHD_YES;
     }
     if (*upload_bytes == 0)
-        return route(visit, method, path);
-    buffer_append(&visit->body, upload, *upload_bytes);
+        return dispatch(request, method, path);
+    buffer_append(&request->body, upload, *upload_bytes);
     *upload_bytes = 0;
-    return visit->body.length <= MAX_BODY_BYTES ? MHD_YES : MHD_NO;
+    return request->body.length <= MAX_BODY_BYTES ? MHD_YES : MHD_NO;
 }
 
 static void on_completed(void *argument, struct MHD_Connection *connection, void **state,
@@ -178,13 +183,13 @@ static void on_completed(void *argument, struct MHD_Connection *connection, void
     (void)argument;
     (void)connection;
     (void)code;
-    struct visit *visit = *state;
-    if (!visit)
+    struct sim_request *request = *state;
+    if (!request)
         return;
-    LIST_REMOVE(visit, siblings);
-    generation_free(visit->generation);
-    buffer_fini(&visit->body);
-    free(visit);
+    LIST_REMOVE(request, list_entry);
+    generation_free(request->generation);
+    buffer_fini(&request->body);
+    free(request);
 }
 
 static struct MHD_Daemon *start_daemon(struct sim *sim, const struct sim_settings *settings,
@@ -208,6 +213,12 @@ static struct MHD_Daemon *start_daemon(struct sim *sim, const struct sim_setting
     return daemon;
 }
 
+static void add_delay(struct sim *sim, struct sim_delay delay)
+{
+    g_hash_table_insert(sim->delays_ns, g_strndup(delay.region.data, delay.region.length),
+                        g_memdup2(&delay.delay_ns, sizeof delay.delay_ns));
+}
+
 struct sim *sim_new(uv_loop_t *loop, const struct sim_settings *settings, struct error *error)
 {
     struct sim *sim = memory_new(1, sizeof *sim);
@@ -216,16 +227,22 @@ struct sim *sim_new(uv_loop_t *loop, const struct sim_settings *settings, struct
         free(sim);
         return NULL;
     }
-    sim->delays = settings->delays;
+    sim->delays_ns = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    for (size_t i = 0; i < settings->region_delay_count; i++)
+        add_delay(sim, settings->region_delays[i]);
+    const char *region = NULL;
+    json_t *delay_ns = NULL;
+    json_object_foreach ((json_t *)settings->delays, region, delay_ns)
+        add_delay(sim, (struct sim_delay){span_of(region), json_integer_value(delay_ns)});
     generator_init(&sim->generator, loop, &settings->model);
     uv_poll_init(loop, &sim->poll,
                  MHD_get_daemon_info(sim->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
-    uv_idle_init(loop, &sim->turn);
+    uv_idle_init(loop, &sim->idle);
     sim->poll.data = sim;
-    sim->turn.data = sim;
+    sim->idle.data = sim;
     sim->open_handles = 2;
     uv_poll_start(&sim->poll, UV_READABLE, on_ready);
-    uv_idle_start(&sim->turn, take_turn);
+    uv_idle_start(&sim->idle, run_daemon);
     return sim;
 }
 
@@ -236,7 +253,7 @@ int sim_port(const struct sim *sim)
 
 struct sim_counts sim_counts(const struct sim *sim)
 {
-    return sim->tally;
+    return sim->counts;
 }
 
 static void on_closed(uv_handle_t *handle)
@@ -249,11 +266,12 @@ static void on_closed(uv_handle_t *handle)
 void sim_free(struct sim *sim)
 {
     /* libmicrohttpd cannot stop while a connection is suspended. */
-    struct visit *visit = NULL;
-    LIST_FOREACH (visit, &sim->visits, siblings)
-        resume(visit);
+    struct sim_request *request = NULL;
+    LIST_FOREACH (request, &sim->requests, list_entry)
+        resume(request);
     uv_close((uv_handle_t *)&sim->poll, on_closed);
-    uv_close((uv_handle_t *)&sim->turn, on_closed);
+    uv_close((uv_handle_t *)&sim->idle, on_closed);
     MHD_stop_daemon(sim->daemon);
     generator_fini(&sim->generator);
+    g_hash_table_destroy(sim->delays_ns);
 }

@@ -5,19 +5,28 @@
 #include <jansson.h>
 #include <uv.h>
 
+#include "common/buffer.h"
 #include "common/error.h"
 #include "coordinator/sim/latency_model.h"
+
+/* Simulates a region's distance, by holding back each request from its agents. */
+struct sim_delay {
+    struct span region;
+    int64_t delay_ns;
+};
 
 struct sim_settings {
     const char *host;
     int port; /* 0 for any that is free */
     struct model_settings model;
-    const json_t *delays; /* region -> nanoseconds added to its requests; may be NULL */
+    const struct sim_delay *region_delays; /* for a region that is given twice, the last holds */
+    size_t region_delay_count;
+    const json_t *delays; /* more of them, as region -> nanoseconds; may be NULL */
 };
 
 struct sim;
 
-/* The settings' delays must outlive it. */
+/* NULL if it cannot listen. */
 struct sim *sim_new(uv_loop_t *loop, const struct sim_settings *settings, struct error *error);
 int sim_port(const struct sim *sim);
 

@@ -16,8 +16,8 @@ enum {
 
 /* The value of an environment variable that a spec refers to. */
 struct variable {
-    const char *value; /* NULL on failure */
-    bool is_borrowed;  /* `serve` supplied it, and the spec's author must not learn it */
+    const char *value;  /* NULL on failure */
+    bool is_from_serve; /* `serve` supplied it, and the spec's author must not learn it */
 };
 
 /* Finds the variable `name`, which the value of `key` in `target` refers to. */

@@ -92,7 +92,7 @@ bool secrets_read_variable(struct secret_place place, const char *name, struct b
                         name);
     }
     buffer_append(value, secret.data, secret.length);
-    add_secret(variable.is_borrowed ? place.serve_secrets : place.secrets, secret);
+    add_secret(variable.is_from_serve ? place.serve_secrets : place.secrets, secret);
     return true;
 }
 

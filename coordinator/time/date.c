@@ -5,6 +5,7 @@
 #include <string.h>
 #include <time.h>
 
+/* What stands before the time of day. */
 struct calendar_part {
     int numbers[3];
     size_t count;
@@ -13,18 +14,18 @@ struct calendar_part {
     int named_month; /* from 1, or 0 */
 };
 
-static int take_digits(const char **at, int most)
+static int take_digits(const char **at, int most_digits)
 {
     int value = 0;
-    for (; most > 0 && isdigit((unsigned char)**at); most--) {
+    for (; most_digits > 0 && isdigit((unsigned char)**at); most_digits--) {
         value = value * 10 + (**at - '0');
         (*at)++;
     }
     return value;
 }
 
-/* A weekday, or the T before the time, is passed over. */
-static void take_word(const char **at, struct calendar_part *part)
+/* Any other word, such as a weekday or the T before the time, is skipped. */
+static void take_month_name(const char **at, struct calendar_part *part)
 {
     static const char months[] = "janfebmaraprmayjunjulaugsepoctnovdec";
     for (size_t month = 0; month < 12; month++) {
@@ -40,7 +41,7 @@ static bool read_calendar(const char *at, const char *end, struct calendar_part 
     bool has_dashes = memchr(at, '-', (size_t)(end - at)) != NULL;
     while (at < end) {
         if (isalpha((unsigned char)*at)) {
-            take_word(&at, part);
+            take_month_name(&at, part);
         } else if (!isdigit((unsigned char)*at)) {
             part->has_dots |= *at == '.';
             at++;
@@ -77,7 +78,8 @@ static bool to_unix_seconds(const struct calendar_part *part, enum date_order or
     return parts.tm_mon == month - 1 && parts.tm_mday == day;
 }
 
-static bool take_word_if(const char **at, const char *word)
+/* Skips spaces, and then the word if it comes next. */
+static bool skip_if(const char **at, const char *word)
 {
     *at += strspn(*at, " \xc2\xa0\xe2\x80\xaf"); /* no-break spaces too */
     if (strncasecmp(*at, word, strlen(word)) != 0)
@@ -86,30 +88,31 @@ static bool take_word_if(const char **at, const char *word)
     return true;
 }
 
+/* The offset from UTC; 0 if there is none. */
 static int take_zone_seconds(const char **at)
 {
-    if (!take_word_if(at, "Z") && !take_word_if(at, "UTC"))
-        take_word_if(at, "GMT");
-    bool is_east = take_word_if(at, "+");
-    if (!is_east && !take_word_if(at, "-"))
+    if (!skip_if(at, "Z") && !skip_if(at, "UTC"))
+        skip_if(at, "GMT");
+    bool is_east = skip_if(at, "+");
+    if (!is_east && !skip_if(at, "-"))
         return 0;
     int hours = take_digits(at, 2);
-    take_word_if(at, ":");
+    skip_if(at, ":");
     return (hours * 3600 + take_digits(at, 2) * 60) * (is_east ? 1 : -1);
 }
 
 static bool read_time_of_day(const char *at, double *seconds, bool *has_zone)
 {
     int hour = take_digits(&at, 2);
-    int minute = take_word_if(&at, ":") ? take_digits(&at, 2) : 0;
-    double second = take_word_if(&at, ":") ? take_digits(&at, 2) : 0;
-    if (take_word_if(&at, ".") || take_word_if(&at, ",")) {
+    int minute = skip_if(&at, ":") ? take_digits(&at, 2) : 0;
+    double second = skip_if(&at, ":") ? take_digits(&at, 2) : 0;
+    if (skip_if(&at, ".") || skip_if(&at, ",")) {
         for (int place = 1; isdigit((unsigned char)*at); place++)
             second += (*at++ - '0') * pow(10, -place);
     }
-    if (take_word_if(&at, "PM"))
+    if (skip_if(&at, "PM"))
         hour = hour % 12 + 12;
-    else if (take_word_if(&at, "AM"))
+    else if (skip_if(&at, "AM"))
         hour %= 12;
     *has_zone = *at != '\0';
     *seconds = hour * 3600 + minute * 60 + second - take_zone_seconds(&at);

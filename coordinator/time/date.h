@@ -13,7 +13,8 @@ enum date_order {
     DATE_ORDERS,
 };
 
-/* 01/02/2024 has two readings; any other spelling has the same under both. */
+/* 01/02/2024 may have the month or the day first, so a date is read both ways. Where its spelling
+ * fixes the order, the two results are equal. */
 struct date {
     bool is_valid[DATE_ORDERS];
     int64_t unix_us[DATE_ORDERS];

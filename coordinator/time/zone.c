@@ -77,7 +77,7 @@ int64_t zone_first_moment_s(const struct zone *zone, int64_t local_s)
         return by_old_offset_s;
     if (by_new_offset_s + zone_offset_s(zone, by_new_offset_s) == local_s)
         return by_new_offset_s;
-    /* It was skipped, and the skip lies between the two. */
+    /* The clocks jumped over that time. The jump lies between the two, so search for it. */
     int64_t too_early_s = by_new_offset_s;
     int64_t late_enough_s = by_old_offset_s;
     while (late_enough_s - too_early_s > 1) {

@@ -22,8 +22,8 @@ int64_t zone_offset_s(const struct zone *zone, int64_t unix_s);
 
 const char *zone_name(const struct zone *zone);
 
-/* The first moment at which its clocks show `local_s` or later. So a time that they skip gives the
- * moment right after the skip, and one that they repeat gives the earlier. */
+/* The first moment at which its clocks show `local_s` or later. So a time that they jump over gives
+ * the moment right after the jump, and one that they show twice gives the earlier. */
 int64_t zone_first_moment_s(const struct zone *zone, int64_t local_s);
 
 /* Room for "2026-03-29 03:00:00 CEST". */

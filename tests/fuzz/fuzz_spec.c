@@ -6,7 +6,7 @@
 #include "coordinator/spec/spec.h"
 #include "tests/fuzz/target.h"
 
-static void follow_schedule(struct document *document)
+static void check_next_start_is_ahead(struct document *document)
 {
     const int64_t now_us = INT64_C(1800000000000000);
     struct error error;
@@ -37,10 +37,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct document document;
     struct error error;
     document_init(&document);
-    document.files = json_object(); /* so that it opens none of this machine's */
+    document.files = json_object(); /* so that no file on disk is opened */
     struct text_file *file = text_file_open_bytes("spec", (struct span){(const char *)data, size});
     if (document_read(&document, file, &error)) {
-        follow_schedule(&document);
+        check_next_start_is_ahead(&document);
         compile(&document);
     }
     text_file_close(file);

@@ -134,24 +134,25 @@ TEST(no_secret_is_in_what_gets_stored)
 {
     static const char text[] =
         "target:\n"
-        "  url: https://me:hush1@h/${TEST_SECRET}/v1?key=hush2&api-version=7\n"
+        "  url: https://me:hidden1@h/${TEST_SECRET}/v1?key=hidden2&api-version=7\n"
         "  api_key_env: TEST_SECRET\n"
         "  model: 3.10\n"
-        "  headers: {Authorization: Bearer hush3, X-Team: '${TEST_SECRET}'}\n"
-        "  extra_body: {nested: {api_keys: [hush4]}}\n";
-    setenv("TEST_SECRET", "hush5\n", 1);
+        "  headers: {Authorization: Bearer hidden3, X-Team: '${TEST_SECRET}'}\n"
+        "  extra_body: {nested: {api_keys: [hidden4]}}\n";
+    setenv("TEST_SECRET", "hidden5\n", 1);
     struct spec spec;
     struct plan plan;
     struct error error;
     assert_true(compile_text(&spec, text, &error));
     assert_true(plan_init(&plan, spec.plan, &error));
-    assert_string_equal(plan.targets[0].url,
-                        "https://me:hush1@h/hush5/v1/chat/completions?key=hush2&api-version=7");
-    assert_string_equal(plan.targets[0].key, "hush5");
+    assert_string_equal(
+        plan.targets[0].url,
+        "https://me:hidden1@h/hidden5/v1/chat/completions?key=hidden2&api-version=7");
+    assert_string_equal(plan.targets[0].key, "hidden5");
     assert_string_equal(plan.targets[0].model, "3.10");
     json_t *stored = json_pack("[oO]", plan_without_secrets(&plan), spec.shown);
     char *written = json_dumps(stored, 0);
-    assert_null(strstr(written, "hush"));
+    assert_null(strstr(written, "hidden"));
     assert_contains(written, "api-version=7");
     free(written);
     json_decref(stored);
