@@ -7,6 +7,7 @@ project(ttfleet VERSION ${version} LANGUAGES C ASM
 option(TTFLEET_TESTS "Build the tests" ON)
 option(TTFLEET_WERROR "Treat compiler warnings as errors" OFF)
 option(TTFLEET_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(TTFLEET_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 option(TTFLEET_FUZZ "Build the libFuzzer targets (needs clang and TTFLEET_SANITIZE)" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -32,6 +33,10 @@ endif()
 if(TTFLEET_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(TTFLEET_SANITIZE_THREADS)
+  add_compile_options(-fsanitize=thread)
+  add_link_options(-fsanitize=thread)
 endif()
 if(TTFLEET_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
@@ -65,6 +70,9 @@ add_folder_library(common PkgConfig::libuv PkgConfig::jansson PkgConfig::libcryp
                    ${NNG_LIBRARY} ${MSGPACK_LIBRARY} Threads::Threads m)
 add_folder_library(agent common PkgConfig::libssl PkgConfig::sqlite)
 add_folder_library(coordinator agent PkgConfig::yaml PkgConfig::libmicrohttpd PkgConfig::glib)
+if(TTFLEET_SANITIZE_THREADS)
+  target_sources(common INTERFACE ${PROJECT_SOURCE_DIR}/tests/thread_sanitizer/visible_close.c)
+endif()
 
 # The pages' files and the API's description are built into the program.
 find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)

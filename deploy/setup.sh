@@ -22,11 +22,16 @@ TEST_PACKAGES=(
 )
 PACKAGING_PACKAGES=(dpkg-dev file)
 DEPLOYMENT_PACKAGES=(bubblewrap curl debootstrap git procps systemd)
-SANITIZER_PACKAGES=(clang libclang-rt-14-dev)
+SANITIZER_PACKAGES=(clang libclang-rt-14-dev llvm-14) # the last names the functions in reports
 
 # Debian's own, since the test packages are installed for it.
 PYTHON=/usr/bin/python3
 ORDINARY_TESTS='not alone and not compatibility and not deploy'
+# Between them, they make every kind of thread work beside the others.
+THREADED_TESTS=(
+    tests/e2e/test_{agent_admission,concurrent_clients,crash_recovery,fleet}.py
+    tests/e2e/test_{http_api,schedules,serve}.py
+)
 
 as_root() {
     if ((EUID == 0)); then "$@"; else sudo "$@"; fi
@@ -99,6 +104,24 @@ run_tests() {
     "$PYTHON" -m pytest tests/e2e -q -m alone
 }
 
+# Reports go to files, so that one counts even if its process is killed or nobody reads its status.
+run_thread_tests() {
+    local reports=$PWD/build-threads/reports status=0
+    local suppressions=$PWD/tests/thread_sanitizer/suppressions.txt
+    rm -rf "$reports"
+    mkdir "$reports"
+    export TSAN_OPTIONS="log_path='$reports/process' suppressions='$suppressions'"
+    export G_SLICE=always-malloc # GLib's own allocator would pass memory between threads unseen
+    ctest --test-dir build-threads --output-on-failure --parallel "$(nproc)" || status=1
+    "$PYTHON" -m pytest "${THREADED_TESTS[@]}" -q -n 4 -m "$ORDINARY_TESTS" || status=1
+    if [[ -n $(ls "$reports") ]]; then
+        cat "$reports"/* >&2
+        echo "ThreadSanitizer made the reports above; they are in $reports." >&2
+        status=1
+    fi
+    return "$status"
+}
+
 case ${1:-} in
 build)
     build_programs
@@ -124,6 +147,11 @@ test)
 sanitize)
     build_sanitized
     ASAN_OPTIONS=detect_leaks=1 run_tests 3
+    ;;
+threads)
+    install_packages "${SANITIZER_PACKAGES[@]}"
+    build_tests build-threads -DCMAKE_C_COMPILER=clang -DTTFLEET_SANITIZE_THREADS=ON
+    run_thread_tests
     ;;
 libraries)
     install_packages clang
