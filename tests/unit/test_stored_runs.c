@@ -5,7 +5,9 @@
 
 #include "common/json_fields.h"
 #include "coordinator/api/store_handlers.h"
+#include "coordinator/store/batches.h"
 #include "coordinator/store/run_lock.h"
+#include "coordinator/store/run_writer.h"
 #include "coordinator/store/runs.h"
 #include "coordinator/store/store.h"
 #include "tests/unit/support.h"
@@ -23,6 +25,7 @@ struct fixture {
     char path[64];
     sqlite3 *coordinator;
     sqlite3 *reader;
+    uv_loop_t loop; /* for a writer; writer_free calls its handlers, so the loop need not run */
 };
 
 static void execute(sqlite3 *database, const char *script)
@@ -34,6 +37,7 @@ static void fixture_init(struct fixture *fixture)
 {
     struct error error;
     *fixture = (struct fixture){.folder = "/tmp/ttfleet-test-XXXXXX"};
+    assert_int_equal(uv_loop_init(&fixture->loop), 0);
     assert_non_null(mkdtemp(fixture->folder));
     snprintf(fixture->path, sizeof fixture->path, "%s/store", fixture->folder);
     fixture->coordinator = store_open(fixture->path, STORE_TO_WRITE, &error);
@@ -45,8 +49,9 @@ static void fixture_fini(struct fixture *fixture)
 {
     char lock_path[sizeof fixture->path + sizeof "-live"];
     snprintf(lock_path, sizeof lock_path, "%s-live", fixture->path);
-    sqlite3_close(fixture->reader);
-    sqlite3_close(fixture->coordinator);
+    loop_finish(&fixture->loop);
+    store_close(fixture->reader);
+    store_close(fixture->coordinator);
     unlink(lock_path);
     unlink(fixture->path);
     rmdir(fixture->folder);
@@ -144,7 +149,138 @@ TEST(the_stop_cause_comes_from_its_event_or_else_from_the_sentence_of_0_1_0)
     }
 }
 
-TEST(a_cut_takes_any_date_that_has_one_reading)
+static void ignore_write(void *owner)
+{
+    (void)owner;
+}
+
+TEST(every_stop_cause_is_read_as_it_was_written)
+{
+    struct fixture fixture;
+    fixture_init(&fixture);
+    for (enum stop_cause cause = STOP_CAUSE_BY_HAND; cause <= STOP_CAUSE_UNKNOWN; cause++) {
+        struct error error;
+        struct run_writer run_writer;
+        struct stop_reason reason = stop_reason_format(cause, "a sentence");
+        struct writer *writer = writer_new(&fixture.loop, fixture.path, &error);
+        run_writer_init(&run_writer, writer, "key", ignore_write, NULL);
+        run_writer_save_stop(&run_writer, &reason, 0);
+        writer_free(writer);
+        run_writer_fini(&run_writer);
+
+        struct stored_run *run = read_run(&fixture);
+        assert_int_equal(run->stop_cause, cause);
+        assert_string_equal(run->stop_reason, "a sentence");
+        stored_run_free(run);
+    }
+    fixture_fini(&fixture);
+}
+
+TEST(an_abandoned_run_keeps_an_earlier_stop_and_otherwise_ends_by_shutdown)
+{
+    static const struct {
+        const char *statements;
+        enum stop_cause cause;
+        const char *sentence;
+    } cases[] = {
+        {"", STOP_CAUSE_SHUTDOWN, "serve was stopped while it waited"},
+        {STOP_EVENT("NULL", "by_hand") SENTENCE("earlier"), STOP_CAUSE_BY_HAND, "earlier"},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        struct error error;
+        struct fixture fixture;
+        fixture_init(&fixture);
+        execute(fixture.coordinator, cases[i].statements);
+        struct stored_run *before = read_run(&fixture);
+        assert_true(runs_end_abandoned(fixture.coordinator, before, &error));
+
+        struct stored_run *after = read_run(&fixture);
+        assert_true(after->ended_at_us != NO_TIME);
+        assert_int_equal(after->stop_cause, cases[i].cause);
+        assert_string_equal(after->stop_reason, cases[i].sentence);
+        stored_run_free(after);
+        stored_run_free(before);
+        fixture_fini(&fixture);
+    }
+}
+
+static void expect_commit(void *owner, const struct incoming_batch *incoming, const char *failure)
+{
+    (void)owner;
+    assert_null(failure);
+    assert_true(incoming->source_is_known);
+}
+
+/* Stores a batch from the run's agent, with no records and one `ended` event. It takes that over.
+ */
+static void deliver_end(struct fixture *fixture, json_t *event)
+{
+    field_set_text(event, "kind", "ended");
+    json_t *notes = json_pack("{s[o]}", "events", event);
+    struct buffer body = {0};
+    batch_encode(&body, notes, NULL, 0);
+    struct batch_key key = {.run = "key", .process = "process", .sequence = 1};
+    struct message message = {.fields = batch_key_message("batch", &key),
+                              .payload = buffer_span(&body)};
+
+    struct error error;
+    struct writer *writer = writer_new(&fixture->loop, fixture->path, &error);
+    assert_true(batches_submit(writer, &message, 0, expect_commit, NULL));
+    writer_free(writer);
+    json_decref(message.fields);
+    buffer_fini(&body);
+    json_decref(notes);
+}
+
+TEST(an_end_reason_of_a_later_version_keeps_its_name)
+{
+    struct fixture fixture;
+    fixture_init(&fixture);
+    deliver_end(&fixture, json_pack("{ss}", "reason", "evicted"));
+    struct stored_run *run = read_run(&fixture);
+    assert_int_equal(run->agents[0].state, AGENT_STATE_UNKNOWN);
+    assert_string_equal(run->agents[0].state_name, "evicted");
+    assert_false(run->went_to_its_end);
+    stored_run_free(run);
+    fixture_fini(&fixture);
+}
+
+TEST(the_limit_that_stopped_a_preflight_comes_from_its_field_or_else_from_the_sentence_of_0_1_0)
+{
+    static const struct {
+        const char *name;
+        const char *limit; /* the event's field, or NULL */
+        const char *detail;
+        bool has_started;
+        enum limit_kind want;
+    } cases[] = {
+        {"the field, whatever the sentence", "cost", "reworded", false, LIMIT_COST},
+        {"the field wins", "token", "the cost limit is too small even for the preflight", false,
+         LIMIT_TOKENS},
+        {"a run that started got past its preflight", "token", "any", true, LIMIT_NONE},
+        {"0.1.0, tokens", NULL, "the token limit is too small even for the preflight", false,
+         LIMIT_TOKENS},
+        {"0.1.0, cost", NULL, "the cost limit is too small even for the preflight", false,
+         LIMIT_COST},
+        {"0.1.0, any other sentence", NULL, "the token limit was reached", false, LIMIT_NONE},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        struct fixture fixture;
+        fixture_init(&fixture);
+        if (!cases[i].has_started)
+            execute(fixture.coordinator, "UPDATE runs SET started_at_us = NULL");
+        deliver_end(&fixture, json_pack("{ss ss ss*}", "reason", "limit", "detail", cases[i].detail,
+                                        "limit", cases[i].limit));
+        struct stored_run *run = read_run(&fixture);
+        if (run->preflight_limit != cases[i].want)
+            fail_msg("%s: got '%s', want '%s'", cases[i].name,
+                     limit_kind_name(run->preflight_limit), limit_kind_name(cases[i].want));
+        stored_run_free(run);
+        fixture_fini(&fixture);
+    }
+}
+
+TEST(a_window_takes_any_date_that_has_one_reading)
 {
     static const struct {
         const char *from;
@@ -175,7 +311,12 @@ int main(void)
         cmocka_unit_test(a_run_that_ends_while_it_is_read_is_not_taken_for_abandoned),
         cmocka_unit_test(a_run_whose_coordinator_died_is_incomplete),
         cmocka_unit_test(the_stop_cause_comes_from_its_event_or_else_from_the_sentence_of_0_1_0),
-        cmocka_unit_test(a_cut_takes_any_date_that_has_one_reading),
+        cmocka_unit_test(every_stop_cause_is_read_as_it_was_written),
+        cmocka_unit_test(an_abandoned_run_keeps_an_earlier_stop_and_otherwise_ends_by_shutdown),
+        cmocka_unit_test(an_end_reason_of_a_later_version_keeps_its_name),
+        cmocka_unit_test(
+            the_limit_that_stopped_a_preflight_comes_from_its_field_or_else_from_the_sentence_of_0_1_0),
+        cmocka_unit_test(a_window_takes_any_date_that_has_one_reading),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
