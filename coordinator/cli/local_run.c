@@ -80,8 +80,7 @@ static bool listen_for_agents(struct local_run *run, struct hub_settings setting
     return context->hub != NULL;
 }
 
-/* Embedded agents end with this process, as the store's writer does, so they need no spool on disk.
- */
+/* They end with this process, as the store's writer does, so they need no spool on disk. */
 static bool start_embedded_agents(struct local_run *run, const char *const *regions,
                                   struct error *error)
 {

@@ -1,7 +1,6 @@
 /* coordinator/cli/watch_run.h: watches a run on a `serve` until it has ended, with the live view.
  *
- * It survives a restart of `serve`. The first signal stops the run, and a second stops watching it.
- */
+ * It survives a restart of `serve`. The first signal stops the run; a second ends the watch. */
 #pragma once
 
 #include "coordinator/api/client.h"

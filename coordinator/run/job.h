@@ -1,8 +1,7 @@
 /* coordinator/run/job.h: carries out one request, which is a single run or a sweep of several, from
  * the queue to its outcome.
  *
- * Before each of its runs a job waits, and the dispatcher either starts that run or ends the job.
- */
+ * A job waits before each of its runs, until the dispatcher starts that run or ends the job. */
 #pragma once
 
 #include "coordinator/run/controller.h"

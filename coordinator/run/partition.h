@@ -8,8 +8,8 @@
 /* One available agent. The caller sets its region, and zeroes the rest. */
 struct candidate {
     const char *region;
-    bool takes_part; /* false if the spec leaves out its region, or that has fewer users than agents
-                      */
+    /* An agent is left out if its region is, or if its region has more agents than users. */
+    bool takes_part;
     struct share share;
 };
 

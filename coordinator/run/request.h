@@ -1,5 +1,4 @@
-/* coordinator/run/request.h: a compiled spec and the options of its run, ready for the dispatcher.
- */
+/* coordinator/run/request.h: a compiled spec and the options of its run, ready to be queued. */
 #pragma once
 
 #include "common/plan/plan.h"

@@ -79,8 +79,7 @@ static void rename_replica(struct identity *identity, GHashTable *taken_names)
     g_hash_table_add(taken_names, identity->name);
 }
 
-/* The tables borrow their keys. No replica is given the name of any free agent, even a spare one.
- */
+/* No replica is given the name of a free agent, even a spare one. The tables borrow their keys. */
 static void make_names_unique(struct roster *roster, struct free_agents *agents)
 {
     GHashTable *taken_names = g_hash_table_new(g_str_hash, g_str_equal);

@@ -67,13 +67,13 @@ void run_writer_save_run(struct run_writer *run_writer, const struct new_run *ru
 }
 
 void run_writer_save_agent(struct run_writer *run_writer, const char *process,
-                           const struct identity *identity, const char *timezone)
+                           const struct identity *identity, const char *zone_name)
 {
     submit(run_writer,
            "INSERT INTO run_agents (run, process, name, region, serial, timezone)"
            " VALUES (" RUN_ID ", ?, ?, ?, nullif(?, ''), nullif(?, ''))",
            json_pack("[sssss]", process, identity->name, identity->region, identity->serial,
-                     timezone));
+                     zone_name));
 }
 
 void run_writer_save_absent_region(struct run_writer *run_writer, const char *region)

@@ -45,9 +45,9 @@ struct new_run {
 /* Adds the run. If it was added while it waited for agents, only its plan is replaced. */
 void run_writer_save_run(struct run_writer *run_writer, const struct new_run *run);
 
-/* `timezone` may be empty. */
+/* `zone_name` is that of its time zone, or empty. */
 void run_writer_save_agent(struct run_writer *run_writer, const char *process,
-                           const struct identity *identity, const char *timezone);
+                           const struct identity *identity, const char *zone_name);
 
 /* A region that the spec names, and that has no agent. */
 void run_writer_save_absent_region(struct run_writer *run_writer, const char *region);

@@ -13,8 +13,7 @@
 
 struct writer;
 
-/* On the writer thread, inside a transaction. A failure rolls back every task in that transaction.
- */
+/* On the writer thread, inside a transaction. A failure rolls back all of its tasks. */
 typedef bool writer_work(sqlite3 *database, void *task, struct error *error);
 
 /* On the loop. `failure` is NULL after a commit; otherwise nothing of the task was stored. */
@@ -39,6 +38,5 @@ void writer_submit(struct writer *writer, writer_work *work, writer_done *done, 
 void writer_submit_sql(struct writer *writer, const char *sql, json_t *parameters,
                        writer_done *done, void *owner);
 
-/* Makes the thread yield the processor to the others, such as an embedded agent's measuring loop.
- */
+/* Makes the thread yield to the others, such as an embedded agent's measuring loop. */
 void writer_lower_priority(struct writer *writer);

@@ -211,8 +211,7 @@ static void expect_commit(void *owner, const struct incoming_batch *incoming, co
     assert_true(incoming->source_is_known);
 }
 
-/* Stores a batch from the run's agent, with no records and one `ended` event. It takes that over.
- */
+/* Stores a batch from the run's agent that holds only this `ended` event. Takes over the event. */
 static void deliver_end(struct fixture *fixture, json_t *event)
 {
     field_set_text(event, "kind", "ended");
