@@ -1,14 +1,21 @@
-/* coordinator/analysis/aggregate.h: one pass over a stored run's records and unsent requests, which
- * gives every figure and verdict of its summary. */
+/* coordinator/analysis/aggregate.h: the one pass over a stored run's records that gives the groups
+ * and the SLO results of its summary. */
 #pragma once
 
 #include <sqlite3.h>
 
-#include "common/plan/plan.h"
+#include "coordinator/analysis/summary.h"
 #include "coordinator/statistics/window.h"
+#include "coordinator/store/run_events.h"
 
-/* `run` is from run_rows_find, and `plan` is its own. Only the requests that were due inside `cut`
- * count. Gives {"targets": {NAME: {"all", "regions", ...}}, "slo": [verdict]}, which the caller
- * owns. */
-json_t *aggregate_make(sqlite3 *database, const json_t *run, const struct plan *plan,
-                       struct window cut, struct error *error);
+/* A run, and the part of it to report on: the requests that were due inside `window`. */
+struct run_source {
+    sqlite3 *database;
+    const struct stored_run *run;
+    const struct run_events *events;
+    struct window window;
+};
+
+/* Sets the summary's targets and SLO results. Its plan must have been read. */
+bool aggregate_records(struct summary *summary, const struct run_source *source,
+                       struct error *error);

@@ -6,43 +6,51 @@
 
 #include "common/clock.h"
 #include "common/input/quantity.h"
-#include "common/json_fields.h"
 #include "common/memory.h"
-#include "coordinator/analysis/summary.h"
+#include "coordinator/analysis/comparison_warnings.h"
+#include "coordinator/analysis/slo.h"
 #include "coordinator/statistics/confidence_interval.h"
-#include "coordinator/statistics/figure.h"
 #include "coordinator/store/records.h"
 
 enum {
     MOST_UNSENT_SAMPLES = 1000 * 1000
 };
 
-#define WARN(warnings, ...) json_array_append_new((warnings), json_sprintf(__VA_ARGS__))
-
 /* So that a change of exactly what a gate allows passes it. */
 static const double ROUNDING = 1e-9;
 
+const char *const CHANGE_VERDICT_NAMES[] = {
+    [CHANGE_UNCLEAR] = "unclear", [CHANGE_SLOWER] = "slower",     [CHANGE_FASTER] = "faster",
+    [CHANGE_TOO_FEW] = "too few", [CHANGE_UNSTEADY] = "unsteady", NULL,
+};
+
+/* The figures that every comparison shows. */
 static const struct {
-    const char *metric;
-    const char *statistic;
-    double percent;
-} ROWS[] = {{"ttft", "p50", 50}, {"ttft", "p95", 95}, {"tpot", "p50", 50},
-            {"tpot", "p95", 95}, {"e2e", "p50", 50},  {"e2e", "p95", 95}};
+    enum metric_id metric;
+    enum percentile percentile;
+} COMPARED_FIGURES[] = {
+    {METRIC_TTFT, PERCENTILE_50}, {METRIC_TTFT, PERCENTILE_95}, {METRIC_TPOT, PERCENTILE_50},
+    {METRIC_TPOT, PERCENTILE_95}, {METRIC_E2E, PERCENTILE_50},  {METRIC_E2E, PERCENTILE_95},
+};
+
+struct gate_settings {
+    const struct gate_rule *rules;
+    size_t count;
+    bool open_loop;
+};
 
 /* One run's requests to one target from one region. */
 struct side {
     const char *target;
-    const char *region;
-    const json_t *fields; /* its group in the summary */
-    bool open_loop;
-    const struct gate_rule *gates;
-    size_t gate_count;
+    const struct group_summary *region;
     struct group group;
     struct downsampler downsampler;
-    struct samples *gate_samples;
+    struct samples *gate_samples; /* one for each gate */
 };
 
+/* All the sides of one run. */
 struct sides {
+    const struct gate_settings *gates;
     struct side *items;
     size_t count;
     size_t capacity;
@@ -76,7 +84,7 @@ static struct side *find_side(const struct sides *sides, const char *target, con
 {
     for (size_t i = 0; i < sides->count; i++) {
         if ((!target || text_equals(sides->items[i].target, target)) &&
-            text_equals(sides->items[i].region, region))
+            text_equals(sides->items[i].region->name, region))
             return &sides->items[i];
     }
     return NULL;
@@ -84,89 +92,106 @@ static struct side *find_side(const struct sides *sides, const char *target, con
 
 static void add_record(void *argument, const struct record *record)
 {
-    struct side *side = find_side(argument, record->target, record->region);
+    const struct sides *sides = argument;
+    const struct gate_settings *gates = sides->gates;
+    struct side *side = find_side(sides, record->target, record->region);
     if (!side || record->warmup == 1)
         return;
     bool is_kept = downsampler_keeps_next(&side->downsampler);
     group_add(&side->group, record, is_kept);
-    for (size_t i = 0; i < side->gate_count; i++)
-        slo_observe(&side->gates[i].subject, &side->gate_samples[i], record, side->open_loop,
+    for (size_t i = 0; i < gates->count; i++)
+        slo_observe(&gates->rules[i].subject, &side->gate_samples[i], record, gates->open_loop,
                     is_kept ? record->due_us : UNTIMED);
 }
 
-/* `side` comes with its names, its fields and the gates. */
-static void add_side(struct sides *sides, struct side side, int64_t all_requests)
+static void add_side(struct sides *sides, const char *target, const struct group_summary *region,
+                     int64_t all_requests)
 {
-    int64_t unsent = least(field_integer(side.fields, "unsent"), MOST_UNSENT_SAMPLES);
-    side.downsampler = downsampler_for_part(field_integer(side.fields, "requests"), all_requests);
-    side.gate_samples = memory_new(side.gate_count, sizeof *side.gate_samples);
-    for (size_t gate = 0; gate < side.gate_count; gate++)
-        slo_observe_unsent(&side.gates[gate].subject, &side.gate_samples[gate], unsent);
+    const struct gate_settings *gates = sides->gates;
+    struct side side = {
+        .target = target,
+        .region = region,
+        .downsampler = downsampler_for_part(region->requests.sent, all_requests),
+        .gate_samples = memory_new(gates->count, sizeof *side.gate_samples),
+    };
+    int64_t unsent = least(region->requests.unsent, MOST_UNSENT_SAMPLES);
+    for (size_t i = 0; i < gates->count; i++)
+        slo_observe_unsent(&gates->rules[i].subject, &side.gate_samples[i], unsent);
     sides->items = memory_grow(sides->items, &sides->capacity, sides->count + 1, sizeof side);
     sides->items[sides->count++] = side;
 }
 
-static bool gather(struct sides *sides, const struct compared_run *run, struct side pattern,
-                   struct error *error)
+static bool sides_read(struct sides *sides, const struct compared_run *run, struct error *error)
 {
-    for (size_t target = 0; target < summary_target_count(run->summary); target++) {
-        json_t *regions = json_object_get(summary_target(run->summary, target), "regions");
-        pattern.target = summary_target_name(run->summary, target);
-        json_object_foreach (regions, pattern.region, pattern.fields)
-            add_side(sides, pattern, field_integer(run->run, "measured"));
+    for (size_t i = 0; i < run->summary->target_count; i++) {
+        const struct target_summary *target = &run->summary->targets[i];
+        const struct group_list *regions = &target->groups[BY_REGION];
+        for (size_t region = 0; region < regions->count; region++)
+            add_side(sides, target->name, &regions->items[region], run->run->measured);
     }
-    return records_visit(run->database, field_integer(run->run, "id"), RECORDS_IN_ANY_ORDER,
-                         add_record, sides, error);
+    return records_visit(run->database, run->run->id, RECORDS_IN_ANY_ORDER, add_record, sides,
+                         error);
 }
 
-static void release(struct sides *sides)
+static void sides_fini(struct sides *sides)
 {
     for (size_t i = 0; i < sides->count; i++) {
         struct side *side = &sides->items[i];
         group_fini(&side->group);
-        for (size_t gate = 0; gate < side->gate_count; gate++)
+        for (size_t gate = 0; gate < sides->gates->count; gate++)
             samples_fini(&side->gate_samples[gate]);
         free(side->gate_samples);
     }
     free(sides->items);
 }
 
-static json_t *new_entry(const struct side *side, double before, double after,
-                         struct interval change)
+static bool has_bounds(struct interval change)
 {
-    json_t *entry = json_pack("{ss ss}", "target", side->target, "region", side->region);
-    figure_set(entry, "before", before);
-    figure_set(entry, "after", after);
-    field_set_number(entry, "change", change.value);
-    json_object_set_new(entry, "change_ci",
-                        isfinite(change.low + change.high)
-                            ? json_pack("[ff]", change.low, change.high)
-                            : json_null());
-    return entry;
+    return isfinite(change.low + change.high);
 }
 
-static const char *verdict_of(struct interval change)
+static struct difference make_difference(const struct side *side, double before, double after,
+                                         struct interval change, struct arena *arena)
 {
-    if (!isfinite(change.low + change.high))
-        return change.quality == INTERVAL_CORRELATED ? "unsteady" : "too few";
+    return (struct difference){
+        .target = arena_copy_text(arena, side->target),
+        .region = arena_copy_text(arena, side->region->name),
+        .before = reported_figure(before),
+        .after = reported_figure(after),
+        .change = isfinite(change.value) ? change.value : NAN,
+        .change_bounds = has_bounds(change) ? (struct bounds){change.low, change.high}
+                                            : (struct bounds){NAN, NAN},
+    };
+}
+
+static enum change_verdict judge_change(struct interval change)
+{
+    if (!has_bounds(change))
+        return change.quality == INTERVAL_CORRELATED ? CHANGE_UNSTEADY : CHANGE_TOO_FEW;
     if (change.low > 0)
-        return "slower";
-    return change.high < 0 ? "faster" : "unclear";
+        return CHANGE_SLOWER;
+    return change.high < 0 ? CHANGE_FASTER : CHANGE_UNCLEAR;
 }
 
-static void add_changes(json_t *changes, struct side *before, struct side *after)
+static void add_changes(struct comparison *comparison, struct side *before, struct side *after)
 {
-    for (size_t i = 0; i < ARRAY_LENGTH(ROWS); i++) {
-        size_t metric = (size_t)(metric_named(ROWS[i].metric) - METRICS);
+    struct arena *arena = &comparison->arena;
+    for (size_t i = 0; i < ARRAY_LENGTH(COMPARED_FIGURES); i++) {
+        enum metric_id metric = COMPARED_FIGURES[i].metric;
+        struct percentile_definition percentile = PERCENTILES[COMPARED_FIGURES[i].percentile];
         struct interval was =
-            interval_of_percentile(&before->group.samples[metric], ROWS[i].percent);
-        struct interval is = interval_of_percentile(&after->group.samples[metric], ROWS[i].percent);
+            interval_of_percentile(&before->group.samples[metric], percentile.percent);
+        struct interval is =
+            interval_of_percentile(&after->group.samples[metric], percentile.percent);
         struct interval change = interval_of_change(was, is);
-        json_t *entry = new_entry(after, was.value, is.value, change);
-        field_set_text(entry, "metric", ROWS[i].metric);
-        field_set_text(entry, "statistic", ROWS[i].statistic);
-        field_set_text(entry, "verdict", verdict_of(change));
-        json_array_append_new(changes, entry);
+        comparison->changes = arena_grow(arena, comparison->changes, comparison->change_count,
+                                         sizeof *comparison->changes);
+        comparison->changes[comparison->change_count++] = (struct metric_change){
+            .difference = make_difference(after, was.value, is.value, change, arena),
+            .metric = METRICS[metric].name,
+            .statistic = percentile.name,
+            .verdict = judge_change(change),
+        };
     }
 }
 
@@ -176,13 +201,14 @@ static struct interval without_bounds(double value)
 }
 
 /* `side` is NULL where a run lacks the region. */
-static struct interval measure_gate(struct side *side, size_t index)
+static struct interval measure_gate(const struct gate_settings *gates, size_t index,
+                                    struct side *side)
 {
+    const struct slo_rule *subject = &gates->rules[index].subject;
     if (!side)
         return without_bounds(NAN);
-    const struct slo_rule *subject = &side->gates[index].subject;
     if (!subject->metric)
-        return without_bounds(summary_missed_percent(side->fields));
+        return without_bounds(requests_missed_percent(&side->region->requests));
     return interval_of_percentile(&side->gate_samples[index], subject->percent);
 }
 
@@ -196,168 +222,119 @@ static bool is_tolerated(const struct gate_rule *gate, struct interval change)
     return worsening <= gate->allowed + ROUNDING || may_be_chance;
 }
 
-static json_t *judge_gate(size_t index, struct side *before, struct side *after)
+static struct gate_result judge_gate(const struct gate_settings *gates, size_t index,
+                                     struct side *before, struct side *after, struct arena *arena)
 {
-    const struct gate_rule *gate = &before->gates[index];
-    struct interval was = measure_gate(before, index);
-    struct interval is = measure_gate(after, index);
+    const struct gate_rule *gate = &gates->rules[index];
+    struct interval was = measure_gate(gates, index, before);
+    struct interval is = measure_gate(gates, index, after);
     struct interval change = gate->subject.metric ? interval_of_change(was, is)
                                                   : without_bounds((is.value - was.value) / 100);
     bool passed = isfinite(is.value) && (isinf(was.value) || is_tolerated(gate, change));
     if (!isfinite(was.value))
         change = without_bounds(NAN);
-    json_t *entry = new_entry(before, was.value, is.value, change);
-    field_set_text(entry, "rule", gate->subject.text);
-    field_set_flag(entry, "passed", passed);
+    struct gate_result result = {
+        .difference = make_difference(before, was.value, is.value, change, arena),
+        .rule = arena_copy_text(arena, gate->subject.text),
+        .passed = passed,
+    };
     if (!after)
-        field_set_text(entry, "reason", "the second run lacks this region");
+        result.reason = "the second run lacks this region";
     else if (!passed && !(isfinite(was.value) && isfinite(is.value)))
-        field_set_text(entry, "reason",
-                       "too many requests failed or were never sent, or there are no samples");
-    return entry;
-}
-
-static void warn_of_lengths(json_t *warnings, const struct side *before, const struct side *after,
-                            const char *key, const char *what)
-{
-    double was = field_number(json_object_get(before->fields, key), "mean");
-    double is = field_number(json_object_get(after->fields, key), "mean");
-    if (was > 0 && is > 0 && fabs(is / was - 1) > 0.1)
-        WARN(warnings, "the workloads differ: in %s, %s had %.0f tokens on average, and now %.0f",
-             after->region, what, was, is);
-}
-
-static void warn_of_misses(json_t *warnings, const struct side *before, const struct side *after)
-{
-    double was = summary_missed_percent(before->fields);
-    double is = summary_missed_percent(after->fields);
-    if (fmax(was, is) > 1)
-        WARN(warnings,
-             "in %s, %.3g%% of the requests failed or were never sent, and now %.3g%%; "
-             "the rows leave those out",
-             after->region, was, is);
-}
-
-static bool differ_in(const json_t *before, const json_t *after, const char *key)
-{
-    return !json_equal(json_object_get(before, key), json_object_get(after, key));
-}
-
-static void warn_of_plans(json_t *warnings, const json_t *before, const json_t *after)
-{
-    static const char *const sections[] = {"prompt", "output", "load"};
-    static const char *const manners[] = {"model", "api", "connection", "stream", "http"};
-    for (size_t i = 0; i < ARRAY_LENGTH(sections); i++) {
-        if (differ_in(before, after, sections[i]))
-            WARN(warnings, "the workloads differ in their `%s`", sections[i]);
-    }
-    const json_t *was = json_array_get(json_object_get(before, "targets"), 0);
-    const json_t *is = json_array_get(json_object_get(after, "targets"), 0);
-    for (size_t i = 0; i < ARRAY_LENGTH(manners); i++) {
-        if (differ_in(was, is, manners[i]))
-            WARN(warnings, "the targets differ in their `%s`", manners[i]);
-    }
-}
-
-static bool is_file(const struct compared_run *run)
-{
-    return field_is_set(summary_plan(run->summary), "from_file");
-}
-
-static void warn_of_runs(json_t *warnings, const struct compared_run runs[2])
-{
-    for (size_t i = 0; i < 2; i++) {
-        if (!field_is(runs[i].run, "state", "complete"))
-            WARN(warnings, "the %s run is %s", i ? "second" : "first",
-                 field_text(runs[i].run, "state"));
-    }
-    if (is_file(&runs[1]))
-        WARN(warnings, "a records file lacks unsent requests; "
-                       "give the second run by its number to count them");
-    else if (!is_file(&runs[0]))
-        warn_of_plans(warnings, summary_plan(runs[0].summary), summary_plan(runs[1].summary));
+        result.reason = "too many requests failed or were never sent, or there are no samples";
+    return result;
 }
 
 /* `after` is NULL if the second run lacks this side. */
-static void compare_side(json_t *comparison, struct side *before, struct side *after)
+static void compare_side(struct comparison *comparison, const struct gate_settings *gates,
+                         struct side *before, struct side *after)
 {
-    json_t *warnings = json_object_get(comparison, "warnings");
     if (after) {
-        add_changes(json_object_get(comparison, "changes"), before, after);
-        warn_of_lengths(warnings, before, after, "input_tokens", "prompts");
-        warn_of_lengths(warnings, before, after, "output_tokens", "answers");
-        warn_of_misses(warnings, before, after);
+        add_changes(comparison, before, after);
+        comparison_warn_of_region(comparison, before->region, after->region);
     } else {
-        WARN(warnings, "only the first run has %s in %s", before->target, before->region);
+        comparison_warn_of_unmatched(comparison, "first", before->target, before->region->name);
     }
-    for (size_t gate = 0; gate < before->gate_count; gate++)
-        json_array_append_new(json_object_get(comparison, "gates"),
-                              judge_gate(gate, before, after));
+    for (size_t i = 0; i < gates->count; i++) {
+        struct gate_result result = judge_gate(gates, i, before, after, &comparison->arena);
+        comparison->gates = arena_grow(&comparison->arena, comparison->gates,
+                                       comparison->gate_count, sizeof result);
+        comparison->gates[comparison->gate_count++] = result;
+    }
 }
 
 static struct side *counterpart(const struct sides *others, const struct side *side, bool by_name)
 {
-    return find_side(others, by_name ? side->target : NULL, side->region);
+    return find_side(others, by_name ? side->target : NULL, side->region->name);
 }
 
-static void compare_sides(json_t *comparison, const struct sides sides[2], bool by_name)
+static void compare_sides(struct comparison *comparison, const struct sides *before,
+                          const struct sides *after, bool by_name)
 {
-    for (size_t i = 0; i < sides[0].count; i++) {
-        struct side *before = &sides[0].items[i];
-        compare_side(comparison, before, counterpart(&sides[1], before, by_name));
+    for (size_t i = 0; i < before->count; i++) {
+        struct side *side = &before->items[i];
+        compare_side(comparison, before->gates, side, counterpart(after, side, by_name));
     }
-    for (size_t i = 0; i < sides[1].count; i++) {
-        const struct side *after = &sides[1].items[i];
-        if (!counterpart(&sides[0], after, by_name))
-            WARN(json_object_get(comparison, "warnings"), "only the second run has %s in %s",
-                 after->target, after->region);
+    for (size_t i = 0; i < after->count; i++) {
+        const struct side *side = &after->items[i];
+        if (!counterpart(before, side, by_name))
+            comparison_warn_of_unmatched(comparison, "second", side->target, side->region->name);
     }
 }
 
-static json_t *identify(const struct compared_run *run)
+static struct run_identity identify(const struct summary *summary, struct arena *arena)
 {
-    const json_t *fields = json_object_get(run->summary, "run");
-    json_t *id = is_file(run) ? json_null() : json_object_get(fields, "id");
-    return json_pack("{sO sO sO}", "id", id, "name", json_object_get(fields, "name"), "started_at",
-                     json_object_get(fields, "started_at"));
+    return (struct run_identity){
+        .has_id = !summary->is_from_file,
+        .id = summary->run.id,
+        .name = arena_copy_text(arena, summary->run.name),
+        .started_at = summary->run.started_at,
+    };
 }
 
 /* A records file does not say what kind of loop it was, so it counts as the other run does. Two
  * files count as open loops, so that no lag is hidden. */
-static bool counts_from_due(const struct compared_run runs[2])
+static bool counts_as_open_loop(const struct summary *first, const struct summary *second)
 {
-
-    for (size_t i = 0; i < 2; i++) {
-        if (!field_is(json_object_get(summary_plan(runs[i].summary), "load"), "arrival", "closed"))
-            return true;
-    }
-    return is_file(&runs[0]) && is_file(&runs[1]);
+    return first->plan.open_loop || second->plan.open_loop ||
+           (first->is_from_file && second->is_from_file);
 }
 
-json_t *comparison_make(const struct compared_run runs[2], const struct gate_rule *gates,
-                        size_t gate_count, struct error *error)
+bool comparison_make(struct comparison *comparison, const struct compared_run runs[2],
+                     const struct gate_rule *gates, size_t gate_count, struct error *error)
 {
-    struct side pattern = {
-        .gates = gates, .gate_count = gate_count, .open_loop = counts_from_due(runs)};
-    struct sides sides[2] = {0};
-    json_t *comparison = NULL;
-    if (gather(&sides[0], &runs[0], pattern, error) &&
-        (sides[0].count > 0 || FAIL(error, "the first run measured nothing")) &&
-        gather(&sides[1], &runs[1], pattern, error)) {
-        comparison = json_pack("{si so so s[] s[] s[]}", "format", 1, "before", identify(&runs[0]),
-                               "after", identify(&runs[1]), "warnings", "changes", "gates");
-        warn_of_runs(json_object_get(comparison, "warnings"), runs);
+    const struct summary *first = runs[0].summary;
+    const struct summary *second = runs[1].summary;
+    struct gate_settings settings = {gates, gate_count, counts_as_open_loop(first, second)};
+    struct sides before = {.gates = &settings};
+    struct sides after = {.gates = &settings};
+    *comparison = (struct comparison){0};
+    bool read = sides_read(&before, &runs[0], error) &&
+                (before.count > 0 || FAIL(error, "the first run measured nothing")) &&
+                sides_read(&after, &runs[1], error);
+    if (read) {
+        comparison->before = identify(first, &comparison->arena);
+        comparison->after = identify(second, &comparison->arena);
+        comparison_warn_of_runs(comparison, first, second);
         /* Two runs of one target each are compared whatever the targets are called. */
-        bool by_name =
-            summary_target_count(runs[0].summary) + summary_target_count(runs[1].summary) > 2;
-        compare_sides(comparison, sides, by_name);
+        bool by_name = first->target_count > 1 || second->target_count > 1;
+        compare_sides(comparison, &before, &after, by_name);
     }
-    release(&sides[0]);
-    release(&sides[1]);
-    return comparison;
+    sides_fini(&before);
+    sides_fini(&after);
+    return read;
 }
 
-bool comparison_passed(const json_t *comparison)
+void comparison_fini(struct comparison *comparison)
 {
-    return fields_all_flagged(json_object_get(comparison, "gates"), "passed");
+    arena_fini(&comparison->arena);
+}
+
+bool comparison_passed(const struct comparison *comparison)
+{
+    for (size_t i = 0; i < comparison->gate_count; i++) {
+        if (!comparison->gates[i].passed)
+            return false;
+    }
+    return true;
 }

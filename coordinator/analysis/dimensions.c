@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "common/clock.h"
-#include "common/json_fields.h"
 #include "common/memory.h"
 #include "common/plan/distribution.h"
 
@@ -18,31 +17,38 @@ enum cache_position {
     CACHE_MISS,
 };
 
-const char *const DIMENSION_KEYS[DIMENSION_COUNT] = {
-    [BY_REGION] = "regions", [BY_STAGE] = "stages",   [BY_PART] = "parts",
-    [BY_TURN] = "turns",     [BY_LENGTH] = "lengths", [BY_CACHE] = "cache",
-};
+const char *const DIMENSION_COLUMNS[] = {
+    "region", "stage", "part", "turn", "asked_input_tokens", "input_tokens", "cached_tokens", NULL};
 
-static int32_t position_named(struct dimensions *dimensions, enum dimension dimension,
-                              const char *name)
+static void add_slice(struct dimensions *dimensions, enum dimension dimension, const char *name)
 {
     struct slice_list *list = &dimensions->lists[dimension];
-    const json_t *position = json_object_get(list->positions, name);
-    if (position)
-        return (int32_t)json_integer_value(position);
-    field_set_integer(list->positions, name, (int64_t)list->count);
+    int32_t position = (int32_t)list->count;
+    g_hash_table_insert(list->positions, g_strdup(name), g_memdup2(&position, sizeof position));
     list->items = memory_grow(list->items, &list->capacity, list->count + 1, sizeof *list->items);
     struct slice *slice = &list->items[list->count++];
     *slice = (struct slice){0};
     text_clean(slice->name, sizeof slice->name, name);
-    if (dimension == BY_REGION) {
-        slice->group.is_analysed = true;
-        slice->tallies = memory_new(dimensions->rule_count, sizeof *slice->tallies);
-    }
+    if (dimension != BY_REGION)
+        return;
+    slice->group.has_details = true;
+    slice->slo_trackers = memory_new(dimensions->rules->count, sizeof *slice->slo_trackers);
+    for (size_t i = 0; i < dimensions->rules->count; i++)
+        slice->slo_trackers[i].rule = &dimensions->rules->items[i];
+}
+
+static int32_t position_named(struct dimensions *dimensions, enum dimension dimension,
+                              const char *name)
+{
+    const struct slice_list *list = &dimensions->lists[dimension];
+    const int32_t *position = g_hash_table_lookup(list->positions, name);
+    if (position)
+        return *position;
+    add_slice(dimensions, dimension, name);
     return (int32_t)list->count - 1;
 }
 
-/* They are made in order, from 1, whichever comes first. */
+/* Adds all the slices from 1 to `number`, so that they stay in order whichever is met first. */
 static int32_t position_numbered(struct dimensions *dimensions, enum dimension dimension,
                                  int64_t number)
 {
@@ -50,7 +56,7 @@ static int32_t position_numbered(struct dimensions *dimensions, enum dimension d
     char name[NAME_BYTES];
     while ((int64_t)list->count < number) {
         snprintf(name, sizeof name, "%zu", list->count + 1);
-        position_named(dimensions, dimension, name);
+        add_slice(dimensions, dimension, name);
     }
     return (int32_t)number - 1;
 }
@@ -62,29 +68,30 @@ static void add_length_classes(struct dimensions *dimensions)
     for (long long limit = SHORTEST_CLASS; limit / 2 <= MAX_TOKENS; limit *= 2) {
         long long shortest = limit == SHORTEST_CLASS ? 0 : limit / 2;
         snprintf(name, sizeof name, "%lld-%lld", shortest, limit - 1);
-        position_named(dimensions, BY_LENGTH, name);
+        add_slice(dimensions, BY_LENGTH, name);
     }
 }
 
-void dimensions_init(struct dimensions *dimensions, const struct plan *plan, size_t rule_count)
+void dimensions_init(struct dimensions *dimensions, const struct plan *plan,
+                     const struct slo_rules *rules)
 {
-    *dimensions =
-        (struct dimensions){.rule_count = rule_count, .has_turns = plan->prompt.turns != 1};
+    *dimensions = (struct dimensions){.rules = rules, .has_turns = plan->prompt.turns != 1};
     for (enum dimension dimension = BY_REGION; dimension < DIMENSION_COUNT; dimension++)
-        dimensions->lists[dimension].positions = json_object();
+        dimensions->lists[dimension].positions =
+            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     if (plan->stage_count > 1)
         position_numbered(dimensions, BY_STAGE, (int64_t)plan->stage_count);
     add_length_classes(dimensions);
-    position_named(dimensions, BY_CACHE, "hit");
-    position_named(dimensions, BY_CACHE, "miss");
+    add_slice(dimensions, BY_CACHE, CACHE_HIT_GROUP);
+    add_slice(dimensions, BY_CACHE, CACHE_MISS_GROUP);
 }
 
 static void slice_fini(struct slice *slice, size_t rule_count)
 {
     group_fini(&slice->group);
-    for (size_t rule = 0; slice->tallies && rule < rule_count; rule++)
-        slo_tally_fini(&slice->tallies[rule]);
-    free(slice->tallies);
+    for (size_t rule = 0; slice->slo_trackers && rule < rule_count; rule++)
+        slo_tracker_fini(&slice->slo_trackers[rule]);
+    free(slice->slo_trackers);
     free(slice->cells);
 }
 
@@ -93,9 +100,9 @@ void dimensions_fini(struct dimensions *dimensions)
     for (enum dimension dimension = BY_REGION; dimension < DIMENSION_COUNT; dimension++) {
         struct slice_list *list = &dimensions->lists[dimension];
         for (size_t i = 0; i < list->count; i++)
-            slice_fini(&list->items[i], dimensions->rule_count);
+            slice_fini(&list->items[i], dimensions->rules->count);
         free(list->items);
-        json_decref(list->positions);
+        g_hash_table_unref(list->positions);
     }
 }
 

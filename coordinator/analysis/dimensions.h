@@ -1,45 +1,36 @@
-/* coordinator/analysis/dimensions.h: the ways that one target's records are sliced, and which
- * slice of each a record falls in. Private to slices.c, which fills the slices. */
+/* coordinator/analysis/dimensions.h: the slices of one target's records, and which slice a record
+ * falls into in each dimension. A slice is a group that is still being filled. Only slices.c uses
+ * this, and it does the filling. */
 #pragma once
 
-#include "coordinator/analysis/slo_periods.h"
+#include "coordinator/analysis/slo_tracker.h"
 
-enum dimension {
-    BY_REGION,
-    BY_STAGE,
-    BY_PART,
-    BY_TURN,
-    BY_LENGTH,
-    BY_CACHE,
-    DIMENSION_COUNT,
-};
-
-/* Each one's key in the summary. */
-extern const char *const DIMENSION_KEYS[DIMENSION_COUNT];
+/* The record's columns that it reads; NULL-terminated. */
+extern const char *const DIMENSION_COLUMNS[];
 
 struct slice {
     char name[NAME_BYTES];
     struct group group;
-    size_t *cells; /* that make it up */
+    size_t *cells; /* the indexes of the cells that it consists of; see slices.c */
     size_t cell_count;
     size_t cell_capacity;
 
-    /* A region's. */
-    struct slo_tally *tallies; /* one for each rule */
+    /* For a region only. */
+    struct slo_tracker *slo_trackers; /* one for each rule */
     int64_t expected_records;
 };
 
-/* A slice keeps its position, but moves in memory when another is made. */
+/* A slice keeps its position, but may move in memory when another is added. */
 struct slice_list {
     struct slice *items;
     size_t count;
     size_t capacity;
-    json_t *positions; /* name -> index */
+    GHashTable *positions; /* by name */
 };
 
 struct dimensions {
     struct slice_list lists[DIMENSION_COUNT];
-    size_t rule_count;
+    const struct slo_rules *rules;
     bool has_turns;
 };
 
@@ -52,14 +43,16 @@ struct placement {
     int32_t positions[DIMENSION_COUNT];
 };
 
-void dimensions_init(struct dimensions *dimensions, const struct plan *plan, size_t rule_count);
+/* The rules must outlive it. */
+void dimensions_init(struct dimensions *dimensions, const struct plan *plan,
+                     const struct slo_rules *rules);
 void dimensions_fini(struct dimensions *dimensions);
 
-/* These two make any slice that is new. */
+/* These two add any slice that is new. */
 struct placement dimensions_place(struct dimensions *dimensions, const struct record *record);
 struct slice *dimensions_region(struct dimensions *dimensions, const char *name);
 
-/* From 1. NULL if there is no such stage, or the plan has only one. */
+/* Stages count from 1. NULL if there is no such stage, or the plan has only one. */
 struct slice *dimensions_stage(struct dimensions *dimensions, int64_t stage);
 
 /* False if its slices would only repeat the whole. */

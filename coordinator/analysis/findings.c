@@ -1,158 +1,167 @@
 #include "coordinator/analysis/findings.h"
 
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 
-#include "common/json_fields.h"
 #include "common/label.h"
-#include "common/text.h"
-#include "coordinator/analysis/summary.h"
+#include "coordinator/analysis/overload.h"
 #include "coordinator/analysis/target_findings.h"
 
 enum {
-    UNCERTAIN_CLOCK_MS = 150,
-    STALL_MS = 500,
-    LEAST_STRAIN_S = 2
+    UNCERTAIN_CLOCK_MS = 150
 };
 
-void findings_add(json_t *findings, const char *code, const char *target, const char *format, ...)
+static bool ended_by_accident(enum agent_state state)
 {
-    char text[sizeof(struct error)];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    struct error clean;
-    error_set(&clean, "%s%s%s", target ? target : "", target ? ": " : "", text);
-    json_array_append_new(findings, json_pack("{ss ss}", "code", code, "text", clean.text));
+    return state == AGENT_LOST || state == AGENT_LEASE_EXPIRED || state == AGENT_SHUT_DOWN ||
+           state == AGENT_SPOOL_FAILED || state == AGENT_STARTED_LATE;
 }
 
-static void find_lost_agent(json_t *findings, const json_t *agent)
+static void describe_loss(struct buffer *text, const struct agent_summary *agent)
 {
-    static const char *const losses[] = {"lost", "lease", "shutdown", "spool", "late", NULL};
-    if (text_index(losses, field_text(agent, "state")) < 0 && field_integer(agent, "missing") == 0)
+    bool ran_to_the_end = agent->state == AGENT_DONE || agent->state == AGENT_STARTED_LATE;
+    buffer_append_text(text, ran_to_the_end ? "fell short" : "was lost");
+    if (!ran_to_the_end && !isnan(agent->ended_after_s))
+        buffer_format(text, " %s into the run", label_seconds(agent->ended_after_s).text);
+    if (agent->detail && agent->detail[0])
+        buffer_format(text, ": %s", agent->detail);
+}
+
+static void find_lost_agent(struct summary *summary, const struct agent_summary *agent)
+{
+    if (!ended_by_accident(agent->state) && agent->missing == 0)
         return;
-    bool ran_to_the_end = field_is(agent, "state", "done") || field_is(agent, "state", "late");
-    struct buffer how = {0};
-    buffer_append_text(&how, ran_to_the_end ? "fell short" : "was lost");
-    if (!ran_to_the_end && field_is_set(agent, "ended_after_s"))
-        buffer_format(&how, " %s into the run",
-                      label_seconds(field_number(agent, "ended_after_s")).text);
-    if (field_text(agent, "detail")[0])
-        buffer_format(&how, ": %s", field_text(agent, "detail"));
-    bool is_unsettled = field_is(agent, "state", "lost");
-    findings_add(findings, "agent_lost", NULL,
-                 "Agent %s in %s %s. Its load was not handed on. "
-                 "It started %s%s requests, and %s are recorded.%s",
-                 field_text(agent, "name"), field_text(agent, "region"), how.data,
-                 is_unsettled ? "at least " : "", label_count(field_number(agent, "started")).text,
-                 label_count(field_number(agent, "recorded")).text,
-                 is_unsettled
-                     ? " Any spool that it left is added once an agent delivers it to this store."
-                     : "");
-    buffer_fini(&how);
+    bool may_deliver_more = agent->state == AGENT_LOST;
+    struct buffer loss = {0};
+    describe_loss(&loss, agent);
+    summary_add_finding(
+        summary, "agent_lost", NULL,
+        "Agent %s in %s %s. Its load was not handed on. "
+        "It started %s%s requests, and %s are recorded.%s",
+        agent->name, agent->region, loss.data, may_deliver_more ? "at least " : "",
+        label_count((double)agent->started).text, label_count((double)agent->recorded).text,
+        may_deliver_more
+            ? " Any spool that it left is added once an agent delivers it to this store."
+            : "");
+    buffer_fini(&loss);
 }
 
-static void find_absent_region(json_t *findings, const json_t *agent)
+static void find_absent_region(struct summary *summary, const struct agent_summary *agent)
 {
-    if (field_is(agent, "state", "absent"))
-        findings_add(
-            findings, "region_missing", NULL,
+    if (agent->state == AGENT_ABSENT)
+        summary_add_finding(
+            summary, "region_missing", NULL,
             "Region %s had no agent, so the run went ahead without it. Its load was not handed on.",
-            field_text(agent, "region"));
+            agent->region);
 }
 
-static void find_sharing(json_t *findings, const json_t *events)
+static void find_overloaded_loop(struct summary *summary, const struct agent_summary *agent)
 {
-    const json_t *first = json_object_get(fields_find(events, "kind", "shared"), "event");
-    if (!first)
+    const struct loop_summary *loop = &agent->loop;
+    enum loop_overload overload = overload_of_loop(loop);
+    if (overload == LOOP_STOOD_STILL)
+        summary_add_finding(
+            summary, "generator_overloaded", NULL,
+            "Agent %s stood still for %s, so the longest waits here may be its own. "
+            "Look for a pause, swapping or a busy machine.",
+            agent->name, label_seconds(loop->delay_max_ms / 1000).text);
+    else if (overload == LOOP_FELL_BEHIND)
+        summary_add_finding(
+            summary, "generator_overloaded", NULL,
+            "Agent %s could not keep up for %s of %s: it used up to %.0f%% of a core, "
+            "and its loop ran %s ms late at p99. Its times may be that much too high. "
+            "Add agents, or give it a core of its own.",
+            agent->name, label_seconds(loop->strained_s).text, label_seconds(loop->watched_s).text,
+            100 * loop->peak_cpu, label_value(loop->delay_p99_ms).text);
+}
+
+static void find_sharing(struct summary *summary, const struct run_events *events)
+{
+    if (events->shared_count == 0)
         return;
-    size_t count = 0;
-    for (size_t i = 0; i < json_array_size(events); i++)
-        count += field_is(json_array_get(events, i), "kind", "shared");
     struct buffer others = {0};
-    if (count > 1)
-        buffer_format(&others, " and %zu more", count - 1);
-    findings_add(findings, "shared", NULL,
-                 "It shared its agents with run %lld (%s)%s. "
-                 "If they load the same server, these numbers include that load.",
-                 (long long)field_integer(first, "run"), field_text(first, "name"),
-                 buffer_text(&others));
+    if (events->shared_count > 1)
+        buffer_format(&others, " and %zu more", events->shared_count - 1);
+    summary_add_finding(summary, "shared", NULL,
+                        "It shared its agents with run %lld (%s)%s. "
+                        "If they load the same server, these numbers include that load.",
+                        (long long)events->shared[0].run, events->shared[0].name,
+                        buffer_text(&others));
     buffer_fini(&others);
 }
 
-static void find_uncertain_clock(json_t *findings, const json_t *agents)
+static void describe_held_back_load(struct summary *summary, const struct held_back_event *event)
 {
-    const json_t *worst = NULL;
-    size_t i = 0;
-    const json_t *agent = NULL;
-    json_array_foreach (agents, i, agent) {
-        if (field_number(agent, "clock_error_ms") > field_number(worst, "clock_error_ms"))
+    summary_add_finding(summary, "generator_overloaded", NULL,
+                        "Agent %s held requests back, first %s into the run, because of %.64s. "
+                        "The server got less load than planned; raise that limit or add agents.",
+                        event->agent, label_seconds((double)event->at_us / 1e6).text, event->limit);
+}
+
+static void find_uncertain_clock(struct summary *summary)
+{
+    const struct agent_summary *worst = NULL;
+    for (size_t i = 0; i < summary->agent_count; i++) {
+        const struct agent_summary *agent = &summary->agents[i];
+        if (agent->clock_error_ms > (worst ? worst->clock_error_ms : UNCERTAIN_CLOCK_MS))
             worst = agent;
     }
-    if (field_number(worst, "clock_error_ms") > UNCERTAIN_CLOCK_MS)
-        findings_add(findings, "clock_uncertain", NULL,
-                     "The clock of agent %s is known only within %.0f ms. "
-                     "Its latencies are exact, but its start and its place on the timeline are "
-                     "that uncertain. Put the coordinator nearer to it.",
-                     field_text(worst, "name"), field_number(worst, "clock_error_ms"));
+    if (worst)
+        summary_add_finding(
+            summary, "clock_uncertain", NULL,
+            "The clock of agent %s is known only within %.0f ms. "
+            "Its latencies are exact, but its start and its place on the timeline are "
+            "that uncertain. Put the coordinator nearer to it.",
+            worst->name, worst->clock_error_ms);
 }
 
-static void find_strain(json_t *findings, const json_t *agent)
+void findings_add_for_run(struct summary *summary, const struct run_events *events)
 {
-    const json_t *loop = json_object_get(agent, "loop");
-    double strained_s = field_number(loop, "strained_s");
-    double stall_ms = field_number(loop, "delay_max_ms");
-    if (stall_ms >= STALL_MS)
-        findings_add(findings, "generator_overloaded", NULL,
-                     "Agent %s stood still for %s, so the longest waits here may be its own. "
-                     "Look for a pause, swapping or a busy machine.",
-                     field_text(agent, "name"), label_seconds(stall_ms / 1000).text);
-    else if (strained_s >= fmax(LEAST_STRAIN_S, field_number(loop, "watched_s") / 100))
-        findings_add(findings, "generator_overloaded", NULL,
-                     "Agent %s could not keep up for %s of %s: it used up to %.0f%% of a core, "
-                     "and its loop ran %s ms late at p99. Its times may be that much too high. "
-                     "Add agents, or give it a core of its own.",
-                     field_text(agent, "name"), label_seconds(strained_s).text,
-                     label_seconds(field_number(loop, "watched_s")).text,
-                     100 * field_number(loop, "peak_cpu"),
-                     label_value(field_number(loop, "delay_p99_ms")).text);
-}
-
-static void find_held_back_load(json_t *findings, const json_t *row)
-{
-    const json_t *event = json_object_get(row, "event");
-    if (field_is(row, "kind", "held_back"))
-        findings_add(findings, "generator_overloaded", NULL,
-                     "Agent %s held requests back, first %s into the run, because of %.64s. "
-                     "The server got less load than planned; raise that limit or add agents.",
-                     field_text(row, "agent"),
-                     label_seconds(field_number(event, "at_us") / 1e6).text,
-                     field_text(event, "limit"));
-}
-
-json_t *findings_make(const json_t *summary, const struct plan *plan, const json_t *events)
-{
-    json_t *findings = json_array();
-    size_t i = 0;
-    const json_t *item = NULL;
-    json_array_foreach (json_object_get(summary, "agents"), i, item) {
-        find_lost_agent(findings, item);
-        find_absent_region(findings, item);
-        find_strain(findings, item);
+    for (size_t i = 0; i < summary->agent_count; i++) {
+        find_lost_agent(summary, &summary->agents[i]);
+        find_absent_region(summary, &summary->agents[i]);
+        find_overloaded_loop(summary, &summary->agents[i]);
     }
-    find_sharing(findings, events);
-    json_array_foreach (events, i, item)
-        find_held_back_load(findings, item);
-    for (size_t target = 0; target < plan->target_count; target++)
-        target_findings_add(findings, summary_target(summary, target), plan,
-                            &plan->targets[target]);
-    find_uncertain_clock(findings, json_object_get(summary, "agents"));
-    return findings;
+    find_sharing(summary, events);
+    for (size_t i = 0; i < events->held_back_count; i++)
+        describe_held_back_load(summary, &events->held_back[i]);
+    for (size_t i = 0; i < summary->target_count; i++)
+        target_findings_add(summary, i);
+    find_uncertain_clock(summary);
 }
 
-void finding_describe(struct buffer *text, const json_t *finding)
+/* In a capacity search, only the steps on either side of the capacity matter. */
+static bool step_matters(const struct sweep_summary *sweep, size_t index)
 {
-    buffer_format(text, "%s [%s]", field_text(finding, "text"), field_text(finding, "code"));
+    if (!sweep->is_capacity_search)
+        return true;
+    if (sweep->steps[index].met)
+        return index + 1 == sweep->step_count || !sweep->steps[index + 1].met;
+    return index == 0 || sweep->steps[index - 1].met;
+}
+
+static bool has_finding(const struct summary *summary, const char *code)
+{
+    for (size_t i = 0; i < summary->finding_count; i++) {
+        if (text_equals(summary->findings[i].code, code))
+            return true;
+    }
+    return false;
+}
+
+static void add_new_findings_of_step(struct summary *summary, const struct sweep_step *step)
+{
+    for (size_t i = 0; i < step->summary->finding_count; i++) {
+        const struct finding *finding = &step->summary->findings[i];
+        if (!has_finding(summary, finding->code))
+            summary_add_finding(summary, finding->code, NULL, "At %s %g: %s",
+                                summary->sweep.parameter, step->value, finding->text);
+    }
+}
+
+void findings_add_for_sweep(struct summary *summary)
+{
+    for (size_t i = 0; i < summary->sweep.step_count; i++) {
+        if (step_matters(&summary->sweep, i))
+            add_new_findings_of_step(summary, &summary->sweep.steps[i]);
+    }
 }

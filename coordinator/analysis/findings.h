@@ -1,15 +1,15 @@
 /* coordinator/analysis/findings.h: a few plain sentences on why a run was slow, or why its numbers
- * are less than they seem. Each has its evidence and what to try. A healthy run has none. */
+ * mean less than they seem to. Each gives its evidence and what to try. A healthy run has none.
+ *
+ * Findings are for people. No decision depends on one. docs/findings.md lists their thresholds. */
 #pragma once
 
-#include "common/plan/plan.h"
+#include "coordinator/analysis/summary.h"
+#include "coordinator/store/run_events.h"
 
-/* An array of {"code", "text"}, from the rest of the summary and the run's rows of `events`. */
-json_t *findings_make(const json_t *summary, const struct plan *plan, const json_t *events);
+/* Adds the findings about a run and its agents, and those of target_findings.h. The rest of the
+ * summary must be complete. */
+void findings_add_for_run(struct summary *summary, const struct run_events *events);
 
-/* `target` opens the text, unless it is NULL. */
-void findings_add(json_t *findings, const char *code, const char *target, const char *format, ...)
-    __attribute__((format(printf, 4, 5)));
-
-/* Its text, and the code that the manual lists it under. */
-void finding_describe(struct buffer *text, const json_t *finding);
+/* Adds a sweep's findings: those of its steps, each kind once. */
+void findings_add_for_sweep(struct summary *summary);

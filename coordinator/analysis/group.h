@@ -1,83 +1,76 @@
-/* coordinator/analysis/group.h: the statistics of one slice of a run, such as a region.
+/* coordinator/analysis/group.h: accumulates the requests of one group, such as a region's, and
+ * gives the group's summary.
  *
- * Every slice is fed the records themselves, so no percentile is ever an average of others. */
+ * Every group is fed the records themselves, so no percentile is ever an average of others. */
 #pragma once
 
-#include <jansson.h>
-
-#include "common/histogram.h"
 #include "common/plan/plan.h"
+#include "coordinator/analysis/failure_counts.h"
 #include "coordinator/analysis/observations.h"
-#include "coordinator/analysis/symptoms.h"
 #include "coordinator/analysis/ttft_breakdown.h"
-#include "coordinator/statistics/metric.h"
 #include "coordinator/statistics/samples.h"
+#include "coordinator/statistics/token_gaps.h"
 #include "coordinator/statistics/window.h"
+
+/* The record's columns that a group reads besides those of the metrics; NULL-terminated. */
+extern const char *const GROUP_COLUMNS[];
 
 /* A zeroed struct is empty. */
 struct group {
-    int64_t requests;
-    int64_t ok;
-    int64_t cancelled;
-    int64_t unsent;
-    json_t *errors;         /* status -> count */
-    json_t *error_examples; /* cause -> {"count", "message"} */
-
+    struct request_counts requests;
+    struct failure_counts failures;
     struct samples samples[METRIC_COUNT];
-    struct histogram gaps;
-    int64_t gap_sum_us;
-    int64_t longest_gap_us;
-
-    int64_t input_tokens; /* of every request, failed ones too */
-    int64_t cached_tokens;
-    int64_t output_tokens;
-    int64_t counted_by_chunks; /* these two are of the successful requests */
+    struct token_gaps gaps;
+    struct token_totals tokens;
+    int64_t counted_by_chunks;
     int64_t new_connections;
+    int64_t good; /* requests that met every per-request bound of the SLOs */
 
-    struct symptoms symptoms;
-    bool is_analysed; /* set it first, for a breakdown, trends and a curve */
-    struct observations observations;
-    struct breakdown breakdown; /* set by group_to_json */
-    int64_t good;
-
-    /* For a timed run. */
+    /* Throughput in a timed run: what was delivered inside its window. */
     double window_s;
     double good_per_s;
     double requests_per_s;
     double output_tokens_per_s;
-    /* For a counted one. */
+
+    /* Throughput in a run of a set number of requests: from the first start to the last token. */
     int64_t delivered_tokens;
     int64_t first_start_us;
     int64_t last_token_us;
+
+    bool has_details; /* set it first, for symptoms, a breakdown, trends and a curve */
+    struct symptoms symptoms;
+    struct observations observations;
+    struct breakdown breakdown; /* set by group_summarize */
 };
 
 void group_fini(struct group *group);
 
-/* A measured request that belongs to the slice. `is_kept` is as thinning.h says. */
+/* Adds a measured request. `is_kept` says whether the downsampler chose it. */
 void group_add(struct group *group, const struct record *record, bool is_kept);
 
-/* The same, less the samples of its metrics. */
+/* The same, without keeping the samples of its metrics. */
 void group_count(struct group *group, const struct record *record);
 
 /* Adds all that group_add and group_count have put into `other`, which is not empty. */
-void group_add_all(struct group *group, struct group *other);
+void group_merge(struct group *group, struct group *other);
 
-/* For a group that is analysed: any request, a warm-up one too. Gives whether it was kept. */
+/* For a group with details: adds any request, a warm-up one too. Returns whether the downsampler
+ * chose it. */
 bool group_observe(struct group *group, const struct record *record);
 
-/* Once it has been described, to make room for the next. */
-void group_drop_samples(struct group *group);
-
-/* Credits whatever of the request, a warm-up one too, was delivered inside the window. */
+/* Credits whatever part of the request, a warm-up one too, was delivered inside the window. */
 void group_add_delivery(struct group *group, const struct record *record, struct window window);
 
-/* For a request that met every per-request bound, after the above. */
+/* Counts the request toward goodput. Call it after group_add_delivery. */
 void group_add_good(struct group *group, const struct record *record, struct window window);
 
-int64_t group_failed(const struct group *group);
+struct group_settings {
+    bool is_timed;
+    bool has_goodput;
+    const struct price *price; /* NULL if the target has none */
+};
 
-/* Within a bucket, but never past the longest gap, which is exact. NAN if there are none. */
-double gaps_percentile_ms(const struct histogram *gaps, int64_t longest_us, double percent);
-
-/* A GROUP of the summary. `price` may be NULL. */
-json_t *group_to_json(struct group *group, bool timed, const struct price *price);
+/* The result has no name yet. This frees the group's samples, to make room for the next group's;
+ * its counts and gaps stay. */
+struct group_summary group_summarize(struct group *group, const struct group_settings *settings,
+                                     struct arena *arena);

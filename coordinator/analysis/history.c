@@ -3,242 +3,242 @@
 #include <math.h>
 
 #include "common/clock.h"
-#include "common/json_fields.h"
-#include "coordinator/analysis/history_grid.h"
+#include "coordinator/analysis/slo.h"
+#include "coordinator/store/history_runs.h"
 #include "coordinator/store/records.h"
-#include "coordinator/store/sql.h"
+#include "coordinator/store/run_events.h"
 
-enum {
-    HISTORY_FORMAT = 1
-};
-
-/* A sweep's steps load the server in different ways on purpose, so they are left out. */
-static const char SELECT_RUNS[] =
-    "SELECT id, started_at_us, json_extract(plan_json, '$.targets') AS targets_json,"
-    " json_extract(plan_json, '$.prompt', '$.output', '$.load') AS workload,"
-    " (SELECT readiness_json FROM run_agents WHERE run = id ORDER BY rowid LIMIT 1)"
-    "  AS readiness_json,"
-    " (SELECT json_group_array(json_object('region', region, 'event', json(event_json)))"
-    "  FROM events WHERE run = id AND kind = 'unsent') AS unsent_json,"
-    " EXISTS (SELECT 1 FROM events WHERE run = id AND kind = 'shared') AS was_shared,"
-    " EXISTS (SELECT 1 FROM run_agents WHERE run = id AND state = 'failed') AS has_failed"
-    " FROM runs WHERE name = ?1 AND parent IS NULL AND json_extract(plan_json, '$.sweep') IS NULL"
-    " AND created_at_us < ?3 AND coalesce(ended_at_us, ?2) >= ?2 ORDER BY id";
-
-/* The last that each region's agents named. */
-static const char SELECT_ZONES[] =
-    "SELECT region, timezone, max(run) FROM run_agents"
-    " WHERE timezone IS NOT NULL AND run IN (SELECT id FROM runs WHERE name = ?) GROUP BY region";
-
-struct survey {
+/* The state of one pass over the runs. */
+struct history_reader {
+    sqlite3 *database;
+    struct history_runs runs;
     struct grid grid;
-    json_t *zones;
-    int64_t runs;
+
+    int64_t counted_runs; /* those with a request in some cell */
     int64_t shared_runs;
     int64_t failed_preflights;
-    json_t *workloads;
-    struct window seen;
+    GHashTable *workloads;  /* the set of the counted runs' workloads */
+    struct window requests; /* from the first counted request to the last, in Unix time */
 
-    /* The run at hand, and the row of its last record. */
-    const json_t *run;
-    int64_t origin_us;
-    bool run_counts;
+    /* The run being read. The row of its last record is cached. */
+    const struct history_run *run;
+    bool is_run_counted;
     char last_target[NAME_BYTES];
     char last_region[NAME_BYTES];
     struct grid_row *last_row;
 };
 
-static struct row_key key_of(const struct survey *survey, const char *target, const char *region)
+static struct row_key key_of(const struct history_reader *reader, const char *target,
+                             const char *region)
 {
-    const json_t *targets = json_object_get(survey->run, "targets");
-    size_t index = 0;
-    while (index < json_array_size(targets) &&
-           !field_is(json_array_get(targets, index), "name", target))
-        index++;
-    const json_t *planned = json_array_get(targets, index);
-    const json_t *found = json_array_get(json_object_get(survey->run, "readiness"), index);
-    return (struct row_key){
-        .target = target,
-        .url = field_text(planned, "url"),
-        .model = field_text(field_is(planned, "model", "") ? found : planned, "model"),
-        .region = region,
-        .timezone = field_text(fields_find(survey->zones, "region", region), "timezone"),
-    };
-}
-
-static struct grid_row *row_of(struct survey *survey, const char *target, const char *region)
-{
-    if (!survey->last_row || !text_equals(target, survey->last_target) ||
-        !text_equals(region, survey->last_region)) {
-        survey->last_row = grid_row_of(&survey->grid, key_of(survey, target, region));
-        text_clean(survey->last_target, NAME_BYTES, target);
-        text_clean(survey->last_region, NAME_BYTES, region);
+    const char *timezone = g_hash_table_lookup(reader->runs.timezones, region);
+    struct row_key key = {.target = target,
+                          .url = "",
+                          .model = "",
+                          .region = region,
+                          .timezone = timezone ? timezone : ""};
+    for (size_t i = 0; i < reader->run->target_count; i++) {
+        const struct history_target *planned = &reader->run->targets[i];
+        if (text_equals(planned->name, target)) {
+            key.url = planned->url;
+            key.model = planned->model;
+        }
     }
-    return survey->last_row;
+    return key;
 }
 
-static void note_counted(struct survey *survey, int64_t unix_us)
+static struct grid_row *row_of(struct history_reader *reader, const char *target,
+                               const char *region)
 {
-    survey->run_counts = true;
-    survey->seen = (struct window){least(survey->seen.from_us, unix_us),
-                                   greatest(survey->seen.to_us, unix_us)};
+    if (!reader->last_row || !text_equals(target, reader->last_target) ||
+        !text_equals(region, reader->last_region)) {
+        reader->last_row = grid_row_of(&reader->grid, key_of(reader, target, region));
+        text_clean(reader->last_target, NAME_BYTES, target);
+        text_clean(reader->last_region, NAME_BYTES, region);
+    }
+    return reader->last_row;
+}
+
+static void note_counted(struct history_reader *reader, int64_t unix_us)
+{
+    reader->is_run_counted = true;
+    reader->requests.from_us = least(reader->requests.from_us, unix_us);
+    reader->requests.to_us = greatest(reader->requests.to_us, unix_us);
 }
 
 static void add_record(void *argument, const struct record *record)
 {
-    struct survey *survey = argument;
-    int64_t unix_us = survey->origin_us + record->due_us;
-    if (record->warmup != 1 &&
-        grid_add_record(&survey->grid, row_of(survey, record->target, record->region), unix_us,
-                        record))
-        note_counted(survey, unix_us);
+    struct history_reader *reader = argument;
+    if (record->warmup == 1)
+        return;
+    int64_t unix_us = reader->run->started_at_us + record->due_us;
+    struct grid_row *row = row_of(reader, record->target, record->region);
+    if (grid_add_record(&reader->grid, row, unix_us, record))
+        note_counted(reader, unix_us);
 }
 
-static void add_unsent(struct survey *survey, const char *region, const json_t *event)
+static void add_unsent(struct history_reader *reader, const struct unsent_event *event)
 {
-    struct grid_row *row = row_of(survey, field_text(event, "target"), region);
-    struct unsent_span unsent = unsent_from_event(event);
-    unsent.due.from_us += survey->origin_us;
-    unsent.due.to_us += survey->origin_us;
-    unsent = unsent_within(unsent, survey->grid.query->span);
+    struct grid_row *row = row_of(reader, event->target, event->region);
+    struct unsent_span unsent =
+        unsent_span_make(event->count, event->first_due_us, event->last_due_us);
+    unsent.due.from_us += reader->run->started_at_us;
+    unsent.due.to_us += reader->run->started_at_us;
+    unsent = unsent_within(unsent, reader->grid.query->span);
     for (int64_t from_us = unsent.due.from_us; from_us < unsent.due.to_us;) {
         struct window quarter = {from_us, (from_us / QUARTER_HOUR_US + 1) * QUARTER_HOUR_US};
-        if (grid_add_unsent(&survey->grid, row, from_us, unsent_within(unsent, quarter).count))
-            note_counted(survey, from_us);
+        if (grid_add_unsent(&reader->grid, row, from_us, unsent_within(unsent, quarter).count))
+            note_counted(reader, from_us);
         from_us = quarter.to_us;
     }
 }
 
-/* The gaps are costly to read, and only their own metric needs them. */
-static const char *const *columns_for(const struct metric *metric)
+static bool read_unsent(struct history_reader *reader, struct error *error)
 {
-    static const char *const for_gaps[] = {"region",  "target", "warmup",     "due_us", "status",
-                                           "ttft_us", "e2e_us", "itl_max_us", "gaps",   NULL};
-    static const char *const for_others[] = {
-        "region",  "target", "warmup",  "due_us",       "status",        "lag_us", "ttft_us",
-        "ttfa_us", "e2e_us", "tpot_us", "input_tokens", "output_tokens", NULL};
-    return metric && !metric->value ? for_gaps : for_others;
+    struct run_events events;
+    bool read = run_events_read(&events, reader->database, reader->run->id, error);
+    for (size_t i = 0; i < events.unsent_count; i++)
+        add_unsent(reader, &events.unsent[i]);
+    run_events_fini(&events);
+    return read;
 }
 
-static bool add_run(struct survey *survey, sqlite3 *database, const json_t *run,
-                    struct error *error)
+static struct column_set needed_columns(const struct slo_rule *subject)
 {
-    survey->run = run;
-    survey->origin_us = field_integer(run, "started_at_us");
-    survey->run_counts = false;
-    survey->last_row = NULL;
-    if (!records_visit_columns(database, field_integer(run, "id"),
-                               columns_for(survey->grid.query->subject.metric), add_record, survey,
-                               error))
+    static const char *const own[] = {"region", "target", "warmup", "due_us", "status", NULL};
+    struct column_set columns = {0};
+    column_set_add(&columns, own);
+    if (subject->metric)
+        column_set_add(&columns, subject->metric->columns);
+    return columns;
+}
+
+static bool read_run(struct history_reader *reader, const struct history_run *run,
+                     struct error *error)
+{
+    reader->run = run;
+    reader->is_run_counted = false;
+    reader->last_row = NULL;
+    struct column_set columns = needed_columns(&reader->grid.query->subject);
+    if (!records_visit_columns(reader->database, run->id, columns, add_record, reader, error))
         return false;
-    size_t i = 0;
-    const json_t *unsent = NULL;
-    json_array_foreach (json_object_get(run, "unsent"), i, unsent)
-        add_unsent(survey, field_text(unsent, "region"), json_object_get(unsent, "event"));
-    survey->failed_preflights +=
-        !field_is_set(run, "started_at_us") && field_integer(run, "has_failed");
-    if (survey->run_counts) {
-        survey->runs++;
-        survey->shared_runs += field_integer(run, "was_shared");
-        field_set_flag(survey->workloads, field_text(run, "workload"), true);
+    if (run->has_unsent && !read_unsent(reader, error))
+        return false;
+    reader->failed_preflights += run->failed_preflight;
+    if (reader->is_run_counted) {
+        reader->counted_runs++;
+        reader->shared_runs += run->was_shared;
+        g_hash_table_add(reader->workloads, g_strdup(run->workload));
     }
     return true;
 }
 
-static void warn_of_missing_zones(json_t *warnings, const struct survey *survey, const json_t *rows)
+#define WARN(history, ...) add_warning((history), arena_format(&(history)->arena, __VA_ARGS__))
+
+static void add_warning(struct history *history, const char *text)
 {
+    history->warnings =
+        arena_grow(&history->arena, history->warnings, history->warning_count, sizeof text);
+    history->warnings[history->warning_count++] = text;
+}
+
+static void warn_of_missing_timezones(struct history *history, GHashTable *timezones)
+{
+    GHashTable *listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     struct buffer regions = {0};
-    size_t i = 0;
-    const json_t *row = NULL;
-    json_array_foreach (rows, i, row) {
-        const char *region = field_text(row, "region");
-        if (fields_find(rows, "region", region) == row &&
-            !fields_find(survey->zones, "region", region))
+    for (size_t i = 0; i < history->table.row_count; i++) {
+        const char *region = history->table.rows[i].key.region;
+        if (!g_hash_table_contains(timezones, region) && g_hash_table_add(listed, g_strdup(region)))
             buffer_format(&regions, "%s%s", regions.length ? ", " : "", region);
     }
     if (regions.length > 0)
-        json_array_append_new(
-            warnings,
-            json_sprintf("No agent in %s was given a --timezone, so UTC stands in.", regions.data));
+        WARN(history, "No agent in %s was given a --timezone, so UTC stands in.", regions.data);
     buffer_fini(&regions);
+    g_hash_table_unref(listed);
 }
 
-static json_t *list_warnings(const struct survey *survey, const json_t *rows)
+static void add_warnings(struct history *history, const struct history_reader *reader)
 {
-    json_t *warnings = json_array();
-    if (json_object_size(survey->workloads) > 1)
-        json_array_append_new(
-            warnings, json_sprintf("These runs had %zu different workloads (prompts, output, load "
-                                   "or regions), and are pooled. --from and --to can part them.",
-                                   json_object_size(survey->workloads)));
-    if (survey->failed_preflights > 0)
-        json_array_append_new(warnings,
-                              json_sprintf("Runs whose preflight failed sent no load, and are not "
-                                           "in these figures: %lld. `ttfleet runs` lists them.",
-                                           (long long)survey->failed_preflights));
-    if (survey->shared_runs > 0)
-        json_array_append_new(warnings,
-                              json_sprintf("Runs that shared their agents with another: %lld.",
-                                           (long long)survey->shared_runs));
-    if (!survey->grid.query->zone)
-        warn_of_missing_zones(warnings, survey, rows);
-    return warnings;
+    if (g_hash_table_size(reader->workloads) > 1)
+        WARN(history,
+             "These runs had %u different workloads (prompts, output, load or regions), "
+             "and are pooled. --from and --to can part them.",
+             g_hash_table_size(reader->workloads));
+    if (reader->failed_preflights > 0)
+        WARN(history,
+             "Runs whose preflight failed sent no load, and are not in these figures: %lld. "
+             "`ttfleet runs` lists them.",
+             (long long)reader->failed_preflights);
+    if (reader->shared_runs > 0)
+        WARN(history, "Runs that shared their agents with another: %lld.",
+             (long long)reader->shared_runs);
+    if (!reader->grid.query->zone)
+        warn_of_missing_timezones(history, reader->runs.timezones);
 }
 
-static void write_subject(json_t *history, const struct slo_rule *subject)
+static void describe_subject(struct history *history, const struct slo_rule *subject)
 {
     const struct metric *metric = subject->metric;
-    json_t *statistic = subject->subject == SLO_PERCENTILE ? json_sprintf("p%g", subject->percent)
-                                                           : json_string(metric ? "mean" : "share");
-    json_t *title = metric ? json_sprintf("%s %s", metric->title, json_string_value(statistic))
-                           : json_string("Errors");
-    field_set_text(history, "metric", metric ? metric->name : "errors");
-    json_object_set_new(history, "statistic", statistic);
-    json_object_set_new(history, "title", title);
-    field_set_text(history, "unit", slo_unit(subject));
-    field_set_flag(history, "more_is_better", metric && metric->unit == UNIT_PER_SECOND);
+    history->unit = slo_unit(subject);
+    if (!metric) {
+        history->metric = "errors";
+        history->statistic = "share";
+        history->title = "Errors";
+        return;
+    }
+    history->metric = metric->name;
+    history->statistic = subject->subject == SLO_MEAN
+                             ? "mean"
+                             : arena_format(&history->arena, "p%g", subject->percent);
+    history->title = arena_format(&history->arena, "%s %s", metric->title, history->statistic);
+    history->more_is_better = metric->unit == UNIT_PER_SECOND;
 }
 
-static json_t *describe_query(const struct history_query *query)
+static void describe_query(struct history *history, const struct history_query *query)
 {
-    json_t *history = json_pack("{si ss}", "format", HISTORY_FORMAT, "name", query->name);
-    write_subject(history, &query->subject);
-    field_set_text(history, "by", HISTORY_AXIS_NAMES[query->axis]);
-    field_set_text(history, "timezone", query->zone ? zone_name(query->zone) : "local");
-    json_object_set_new(history, "hour", query->hour < 0 ? json_null() : json_integer(query->hour));
-    return history;
+    history->name = arena_copy_text(&history->arena, query->name);
+    describe_subject(history, &query->subject);
+    history->axis = query->axis;
+    history->timezone =
+        arena_copy_text(&history->arena, query->zone ? zone_name(query->zone) : HISTORY_LOCAL_TIME);
+    history->has_hour = query->hour >= 0;
+    history->hour = query->hour;
 }
 
-static json_t *describe(struct survey *survey)
+static void add_results(struct history *history, struct history_reader *reader)
 {
-    json_t *history = describe_query(survey->grid.query);
-    field_set_integer(history, "runs", survey->runs);
-    field_set_number(history, "first_at",
-                     survey->runs ? floor((double)survey->seen.from_us / 1e6) : NAN);
-    field_set_number(history, "last_at",
-                     survey->runs ? floor((double)survey->seen.to_us / 1e6) : NAN);
-    grid_write(&survey->grid, history);
-    json_object_set_new(history, "warnings",
-                        list_warnings(survey, json_object_get(history, "rows")));
-    return history;
+    bool has_runs = reader->counted_runs > 0;
+    history->run_count = reader->counted_runs;
+    history->first_at = has_runs ? floor((double)reader->requests.from_us / 1e6) : NAN;
+    history->last_at = has_runs ? floor((double)reader->requests.to_us / 1e6) : NAN;
+    history->table = grid_summarize(&reader->grid, &history->arena);
+    add_warnings(history, reader);
 }
 
-json_t *history_make(sqlite3 *database, const struct history_query *query, struct error *error)
+bool history_make(struct history *history, sqlite3 *database, const struct history_query *query,
+                  struct error *error)
 {
-    struct survey survey = {
-        .grid = {.query = query}, .workloads = json_object(), .seen = {INT64_MAX, 0}};
-    json_t *runs = sql_rows(database, SELECT_RUNS,
-                            json_pack("[sII]", query->name, (json_int_t)query->span.from_us,
-                                      (json_int_t)query->span.to_us),
-                            error);
-    survey.zones = sql_rows(database, SELECT_ZONES, json_pack("[s]", query->name), error);
-    bool read = runs && survey.zones;
-    for (size_t i = 0; read && i < json_array_size(runs); i++)
-        read = add_run(&survey, database, json_array_get(runs, i), error);
-    json_t *history = read ? describe(&survey) : NULL;
-    grid_fini(&survey.grid);
-    json_decref(survey.zones);
-    json_decref(survey.workloads);
-    json_decref(runs);
-    return history;
+    struct history_reader reader = {
+        .database = database,
+        .grid = {.query = query},
+        .workloads = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .requests = {INT64_MAX, 0},
+    };
+    *history = (struct history){0};
+    describe_query(history, query);
+    bool read = history_runs_read(&reader.runs, database, query->name, query->span.from_us,
+                                  query->span.to_us, error);
+    for (size_t i = 0; read && i < reader.runs.count; i++)
+        read = read_run(&reader, &reader.runs.items[i], error);
+    if (read)
+        add_results(history, &reader);
+    grid_fini(&reader.grid);
+    g_hash_table_unref(reader.workloads);
+    history_runs_fini(&reader.runs);
+    return read;
+}
+
+void history_fini(struct history *history)
+{
+    arena_fini(&history->arena);
 }

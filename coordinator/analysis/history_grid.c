@@ -4,9 +4,7 @@
 #include <string.h>
 
 #include "common/clock.h"
-#include "common/json_fields.h"
 #include "common/memory.h"
-#include "coordinator/analysis/history_cell.h"
 
 struct placed_cell {
     int64_t column;
@@ -14,14 +12,15 @@ struct placed_cell {
 };
 
 struct grid_row {
-    json_t *fields;
+    struct row_key key;
     struct zone *own_zone;
     struct cell all;
     struct placed_cell *cells;
     size_t cell_count;
     size_t cell_capacity;
 
-    int64_t last_quarter; /* requests come in runs, so the last answer is worth keeping */
+    /* Requests come in order of time, so the cell of the last quarter hour is cached. */
+    int64_t last_quarter;
     struct cell *last_cell;
 };
 
@@ -31,22 +30,38 @@ static const struct zone *zone_of(const struct history_query *query, const struc
     return query->zone ? query->zone : row->own_zone;
 }
 
-static bool has_key(const struct grid_row *row, struct row_key key)
+/* The timezone follows from the region, so it is not compared. */
+static int compare_keys(const struct row_key *left, const struct row_key *right)
 {
-    const json_t *fields = row->fields;
-    return field_is(fields, "region", key.region) && field_is(fields, "target", key.target) &&
-           field_is(fields, "url", key.url) && field_is(fields, "model", key.model);
+    int order = strcmp(left->target, right->target);
+    if (order == 0)
+        order = strcmp(left->url, right->url);
+    if (order == 0)
+        order = strcmp(left->model, right->model);
+    if (order == 0)
+        order = strcmp(left->region, right->region);
+    return order;
 }
 
-static struct grid_row *row_new(const struct history_query *query, struct row_key key)
+static struct row_key copy_key(struct row_key key, struct arena *arena)
+{
+    return (struct row_key){
+        .target = arena_copy_text(arena, key.target),
+        .url = arena_copy_text(arena, key.url),
+        .model = arena_copy_text(arena, key.model),
+        .region = arena_copy_text(arena, key.region),
+        .timezone = arena_copy_text(arena, key.timezone),
+    };
+}
+
+static struct grid_row *row_new(struct grid *grid, struct row_key key)
 {
     struct grid_row *row = memory_new(1, sizeof *row);
     struct error unused;
-    row->own_zone = query->zone ? NULL : zone_new(key.timezone, &unused);
-    const struct zone *zone = zone_of(query, row);
-    row->fields =
-        json_pack("{ss ss ss ss ss}", "target", key.target, "url", key.url, "model", key.model,
-                  "region", key.region, "timezone", zone ? zone_name(zone) : "UTC");
+    row->own_zone = grid->query->zone ? NULL : zone_new(key.timezone, &unused);
+    const struct zone *zone = zone_of(grid->query, row);
+    key.timezone = zone ? zone_name(zone) : "UTC";
+    row->key = copy_key(key, &grid->names);
     row->last_quarter = -1;
     return row;
 }
@@ -54,12 +69,12 @@ static struct grid_row *row_new(const struct history_query *query, struct row_ke
 struct grid_row *grid_row_of(struct grid *grid, struct row_key key)
 {
     for (size_t i = 0; i < grid->row_count; i++) {
-        if (has_key(grid->rows[i], key))
+        if (compare_keys(&grid->rows[i]->key, &key) == 0)
             return grid->rows[i];
     }
     grid->rows = memory_grow(grid->rows, &grid->row_capacity, grid->row_count + 1,
                              sizeof(struct grid_row *));
-    grid->rows[grid->row_count] = row_new(grid->query, key);
+    grid->rows[grid->row_count] = row_new(grid, key);
     return grid->rows[grid->row_count++];
 }
 
@@ -109,20 +124,16 @@ bool grid_add_unsent(struct grid *grid, struct grid_row *row, int64_t unix_us, i
     struct cell *cell = cell_at(grid->query, row, unix_us);
     if (!cell)
         return false;
-    cell->failed += count;
-    row->all.failed += count;
+    cell->requests.unsent += count;
+    row->all.requests.unsent += count;
     return true;
 }
 
 static int compare_rows(const void *left, const void *right)
 {
-    static const char *const keys[] = {"target", "url", "model", "region"};
-    const json_t *first = (*(struct grid_row *const *)left)->fields;
-    const json_t *second = (*(struct grid_row *const *)right)->fields;
-    int order = 0;
-    for (size_t i = 0; order == 0 && i < ARRAY_LENGTH(keys); i++)
-        order = strcmp(field_text(first, keys[i]), field_text(second, keys[i]));
-    return order;
+    const struct grid_row *const *first = left;
+    const struct grid_row *const *second = right;
+    return compare_keys(&(*first)->key, &(*second)->key);
 }
 
 static bool is_shown(const struct grid *grid, int64_t column)
@@ -156,29 +167,52 @@ static int64_t next_column(const struct grid *grid, int64_t after)
     return NO_COLUMN;
 }
 
-void grid_write(struct grid *grid, json_t *history)
+/* The columns to show, as int64_t. */
+static GArray *list_columns(const struct grid *grid)
 {
-    const struct slo_rule *subject = &grid->query->subject;
-    json_t *columns = json_array();
-    json_t *rows = json_array();
+    GArray *columns = g_array_new(false, false, sizeof(int64_t));
+    for (int64_t column = next_column(grid, NO_COLUMN); column != NO_COLUMN;
+         column = next_column(grid, column))
+        g_array_append_val(columns, column);
+    return columns;
+}
+
+static struct history_row summarize_row(struct grid_row *row, const struct slo_rule *subject,
+                                        const GArray *columns, struct arena *arena)
+{
+    struct history_row summary = {
+        .key = copy_key(row->key, arena),
+        .all = cell_summarize(&row->all, subject),
+        .cells = arena_allocate(arena, columns->len, sizeof *summary.cells),
+        .cell_count = columns->len,
+    };
+    for (size_t i = 0; i < columns->len; i++)
+        summary.cells[i] =
+            cell_summarize(cell_in(row, g_array_index(columns, int64_t, i)), subject);
+    return summary;
+}
+
+struct history_table grid_summarize(struct grid *grid, struct arena *arena)
+{
+    GArray *columns = list_columns(grid);
+    struct history_table table = {
+        .columns = arena_allocate(arena, columns->len, sizeof *table.columns),
+        .column_count = columns->len,
+        .rows = arena_allocate(arena, grid->row_count, sizeof *table.rows),
+    };
+    for (size_t i = 0; i < columns->len; i++) {
+        struct label label = history_column_label(grid->query, g_array_index(columns, int64_t, i));
+        table.columns[i] = arena_copy_text(arena, label.text);
+    }
     if (grid->row_count > 1)
         qsort(grid->rows, grid->row_count, sizeof(struct grid_row *), compare_rows);
     for (size_t i = 0; i < grid->row_count; i++) {
-        struct grid_row *row = grid->rows[i];
-        json_object_set_new(row->fields, "all", cell_to_json(&row->all, subject));
-        json_object_set_new(row->fields, "cells", json_array());
-        if (row->cell_count > 0)
-            json_array_append(rows, row->fields);
+        if (grid->rows[i]->cell_count > 0)
+            table.rows[table.row_count++] =
+                summarize_row(grid->rows[i], &grid->query->subject, columns, arena);
     }
-    for (int64_t column = next_column(grid, NO_COLUMN); column != NO_COLUMN;
-         column = next_column(grid, column)) {
-        json_array_append_new(columns, json_string(history_column_label(grid->query, column).text));
-        for (size_t i = 0; i < grid->row_count; i++)
-            json_array_append_new(json_object_get(grid->rows[i]->fields, "cells"),
-                                  cell_to_json(cell_in(grid->rows[i], column), subject));
-    }
-    json_object_set_new(history, "columns", columns);
-    json_object_set_new(history, "rows", rows);
+    g_array_unref(columns);
+    return table;
 }
 
 void grid_fini(struct grid *grid)
@@ -189,9 +223,9 @@ void grid_fini(struct grid *grid)
             cell_fini(&row->cells[place].cell);
         cell_fini(&row->all);
         zone_free(row->own_zone);
-        json_decref(row->fields);
         free(row->cells);
         free(row);
     }
     free(grid->rows);
+    arena_fini(&grid->names);
 }

@@ -6,7 +6,6 @@
 
 #include "common/json_fields.h"
 #include "common/label.h"
-#include "coordinator/report/terminal.h"
 #include "coordinator/time/time_input.h"
 
 const char *const HISTORY_AXIS_NAMES[] = {"hour", "weekday", "day", NULL};
@@ -44,7 +43,7 @@ static bool read_times(struct history_query *query, const json_t *parameters, in
                        struct error *error)
 {
     const char *name = text_or(parameters, "timezone", "UTC");
-    bool is_local = text_equals(name, "local");
+    bool is_local = text_equals(name, HISTORY_LOCAL_TIME);
     query->zone = zone_new(is_local ? "UTC" : name, error);
     if (!query->zone)
         return FAIL(error, "--timezone: %s, or `local` for each region's own", error->text);

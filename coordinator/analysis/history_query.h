@@ -5,7 +5,8 @@
 #include <jansson.h>
 
 #include "common/label.h"
-#include "coordinator/analysis/slo.h"
+#include "coordinator/spec/slo_rule.h"
+#include "coordinator/statistics/window.h"
 #include "coordinator/time/zone.h"
 
 enum history_axis {
@@ -16,6 +17,9 @@ enum history_axis {
 
 /* Indexed by axis; NULL-terminated. */
 extern const char *const HISTORY_AXIS_NAMES[];
+
+/* Given in place of a zone's name, it shows each region in its own zone. */
+#define HISTORY_LOCAL_TIME "local"
 
 struct history_query {
     const char *name;
@@ -34,6 +38,7 @@ void history_query_fini(struct history_query *query);
 
 #define NO_COLUMN INT64_C(-1)
 
-/* An hour, a weekday from Monday, or a day since 1970; NO_COLUMN if it is not the query's hour. */
+/* The column of a local time: its hour, its weekday from Monday, or its day since 1970. NO_COLUMN
+ * if the query asks for another hour. */
 int64_t history_column_of(const struct history_query *query, int64_t local_s);
 struct label history_column_label(const struct history_query *query, int64_t column);

@@ -9,15 +9,34 @@
 enum {
     MOST_FLIGHTS_KEPT = 100 * 1000,
     FEWEST_MOMENTS = 128 * 1024,
-    MOMENTS_AN_ITEM = 8
+    MOMENTS_PER_ITEM = 8
 };
+
+const char *const OBSERVATION_COLUMNS[] = {"warmup",
+                                           "status",
+                                           "start_us",
+                                           "failed_after_us",
+                                           "ttft_us",
+                                           "e2e_us",
+                                           "tpot_us",
+                                           "input_tokens",
+                                           "cached_tokens",
+                                           "server_queue_us",
+                                           "server_prefill_us",
+                                           "reused",
+                                           "dns_us",
+                                           "connect_us",
+                                           "tls_us",
+                                           "upload_us",
+                                           "rtt_us",
+                                           NULL};
 
 static float milliseconds(int64_t microseconds)
 {
     return microseconds == UNKNOWN ? NAN : (float)microseconds / 1000;
 }
 
-/* Setting the connection up, handing over the prompt, and one round trip for it and the answer. */
+/* Connection set-up, the prompt's upload, and one round trip. */
 static int64_t network_us(const struct record *record)
 {
     const int64_t parts[] = {record->dns_us, record->connect_us, record->tls_us, record->upload_us,
@@ -75,7 +94,7 @@ void observations_expect(struct observations *observations, int64_t own_requests
         return;
     int64_t items = own_requests / observations_weight(observations);
     observations->in_flight_counts.most_moments =
-        (size_t)greatest(FEWEST_MOMENTS, MOMENTS_AN_ITEM * items);
+        (size_t)greatest(FEWEST_MOMENTS, MOMENTS_PER_ITEM * items);
 }
 
 static bool keeps_each_flight(const struct observations *observations)
@@ -145,7 +164,7 @@ static int compare_starts(const void *left, const void *right)
     return (first > second) - (first < second);
 }
 
-/* How many of the times are at or before `time_ms`, of which `known` are known to be. */
+/* How many of the times are at or before `time_ms`. The first `known` of them already are. */
 static int64_t count_until(struct samples *times, int64_t known, double time_ms)
 {
     while (known < (int64_t)times->count && samples_value_at(times, known + 1) <= time_ms)

@@ -7,6 +7,9 @@
 #include "coordinator/statistics/in_flight_counts.h"
 #include "coordinator/statistics/samples.h"
 
+/* The record's columns that it reads; NULL-terminated. */
+extern const char *const OBSERVATION_COLUMNS[];
+
 /* Times are milliseconds, and NAN where unknown. */
 struct observation {
     double start_ms; /* since the run's start */
@@ -17,7 +20,8 @@ struct observation {
     float server_queue_ms;
     float server_prefill_ms;
     float uncached_tokens;
-    int32_t in_flight; /* with it, at its start; set by observations_order */
+    int32_t
+        in_flight; /* requests in flight at its start, itself included; set by observations_order */
     bool ok;
     bool failed;
     bool reused;
@@ -28,7 +32,7 @@ struct mean {
     double count;
 };
 
-/* Of every successful request, kept or not. */
+/* Over every successful request, whether or not the downsampler chose it. */
 struct observed_sums {
     struct mean ttft;
     struct mean e2e;
@@ -41,25 +45,27 @@ struct observed_sums {
 
 struct observations {
     struct observed_sums sums;
-    struct observation first_answered; /* of them too; not `ok` while there is none */
+    struct observation first_answered; /* of all requests; not `ok` while there is none */
     struct downsampler downsampler;
-    struct observation *items; /* those that it keeps */
+    struct observation *items; /* those that the downsampler chose */
     size_t count;
     size_t capacity;
 
-    /* Of all that were in flight, measured or not: each time, or of very many, the counts. */
+    /* When requests were in flight, warm-up ones too: each start and end or, in a very large run,
+     * only counts at evenly spaced moments. */
     struct samples starts;
     struct samples ends;
     struct in_flight_counts in_flight_counts;
 };
 
-/* Before the first of about `own_requests`, in a run of about `all_requests`. */
+/* Call it before adding any: about `own_requests` will come, of the run's `all_requests`. */
 void observations_expect(struct observations *observations, int64_t own_requests,
                          int64_t all_requests);
 
 double observation_answered_ms(const struct observation *observation);
 
-/* A warm-up request only counts as in flight beside the others. Gives whether it was kept. */
+/* A warm-up request counts only toward how many were in flight. Returns whether the downsampler
+ * chose it. */
 bool observations_add(struct observations *observations, const struct record *record);
 
 /* How many requests each item stands for. */

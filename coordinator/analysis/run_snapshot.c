@@ -1,46 +1,41 @@
 #include "coordinator/analysis/run_snapshot.h"
 
-#include "coordinator/analysis/summary.h"
+#include "coordinator/analysis/summarize.h"
 #include "coordinator/import/records_file.h"
-#include "coordinator/store/run_rows.h"
 #include "coordinator/store/sql.h"
 #include "coordinator/store/store.h"
 
-static bool open_in(struct snapshot *snapshot, sqlite3 *database, const char *reference,
-                    struct error *error)
+/* Takes over the database, which is NULL if it could not be opened. */
+static enum run_lookup open_in(struct snapshot *snapshot, sqlite3 *database, const char *reference,
+                               struct error *error)
 {
-    *snapshot = (struct snapshot){.database = database, .cut = WHOLE_RUN};
-    if (database && sql_run(database, "BEGIN", NULL, error))
-        snapshot->run = run_rows_find(database, reference, error);
-    return snapshot->run != NULL;
+    *snapshot = (struct snapshot){.database = database, .window = WHOLE_RUN};
+    if (!database || !sql_run(database, "BEGIN", NULL, error))
+        return RUN_UNREADABLE;
+    return runs_find(database, reference, &snapshot->run, error);
 }
 
-bool snapshot_open(struct snapshot *snapshot, const char *store_path, const char *reference,
-                   struct error *error)
+enum run_lookup snapshot_open(struct snapshot *snapshot, const char *store_path,
+                              const char *reference, struct error *error)
 {
     return open_in(snapshot, store_open(store_path, STORE_TO_READ, error), reference, error);
 }
 
 bool snapshot_open_records_file(struct snapshot *snapshot, const char *path, struct error *error)
 {
-    return open_in(snapshot, records_file_load(path, error), "last", error);
+    return open_in(snapshot, records_file_load(path, error), "last", error) == RUN_FOUND;
 }
 
 void snapshot_close(struct snapshot *snapshot)
 {
-    json_decref(snapshot->summary);
-    json_decref(snapshot->run);
+    summary_free(snapshot->summary);
+    stored_run_free(snapshot->run);
     sqlite3_close(snapshot->database);
 }
 
-bool snapshot_lacks_run(const struct snapshot *snapshot)
-{
-    return snapshot->database && sqlite3_errcode(snapshot->database) == SQLITE_OK;
-}
-
-json_t *snapshot_summary(struct snapshot *snapshot, struct error *error)
+const struct summary *snapshot_summary(struct snapshot *snapshot, struct error *error)
 {
     if (!snapshot->summary)
-        snapshot->summary = summary_make(snapshot->database, snapshot->run, snapshot->cut, error);
+        snapshot->summary = summarize(snapshot->database, snapshot->run, snapshot->window, error);
     return snapshot->summary;
 }

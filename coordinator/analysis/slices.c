@@ -1,43 +1,57 @@
 #include "coordinator/analysis/slices.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/clock.h"
 #include "common/memory.h"
 #include "coordinator/analysis/dimensions.h"
 
-/* A request's values are kept once, in the cell that it shares with all of the same slices. A slice
- * gathers its cells only when it is described. */
+/* A cell holds the requests that have the same slice in every dimension. So each request's values
+ * are kept once, and a slice merges its cells only when it is summarized. */
 struct slices {
     struct group *cells;
     size_t cell_count;
     size_t cell_capacity;
-    json_t *cell_positions; /* the bytes of a placement -> index */
+    GHashTable *cell_indexes; /* struct placement -> size_t */
 
     const struct plan *plan;
     const struct target *target;
-    const struct slo_rule *rules;
-    size_t rule_count;
-    bool timed;
-    bool has_goodput;
+    const struct slo_rules *rules;
+    struct group_settings settings;
     struct group all;
     struct dimensions dimensions;
 };
 
+static guint hash_placement(const void *key)
+{
+    const struct placement *placement = key;
+    guint hash = 0;
+    for (size_t i = 0; i < DIMENSION_COUNT; i++)
+        hash = 1021 * hash + (guint)placement->positions[i];
+    return hash;
+}
+
+static gboolean placements_are_equal(const void *left, const void *right)
+{
+    return memcmp(left, right, sizeof(struct placement)) == 0;
+}
+
 struct slices *slices_new(const struct plan *plan, const struct target *target,
-                          const struct slo_rule *rules, size_t rule_count)
+                          const struct slo_rules *rules)
 {
     struct slices *slices = memory_new(1, sizeof *slices);
-    slices->cell_positions = json_object();
+    slices->cell_indexes =
+        g_hash_table_new_full(hash_placement, placements_are_equal, g_free, g_free);
     slices->plan = plan;
     slices->target = target;
     slices->rules = rules;
-    slices->rule_count = rule_count;
-    slices->timed = plan_duration_ns(plan) > 0;
-    for (size_t rule = 0; rule < rule_count; rule++)
-        slices->has_goodput |= slo_bounds_requests(&rules[rule]);
-    slices->all.is_analysed = true;
-    dimensions_init(&slices->dimensions, plan, rule_count);
+    slices->settings.is_timed = plan_duration_ns(plan) > 0;
+    slices->settings.price = target->priced ? &target->price : NULL;
+    for (size_t i = 0; i < rules->count; i++)
+        slices->settings.has_goodput |= slo_bounds_requests(&rules->items[i]);
+    slices->all.has_details = true;
+    dimensions_init(&slices->dimensions, plan, rules);
     return slices;
 }
 
@@ -46,7 +60,7 @@ void slices_free(struct slices *slices)
     for (size_t i = 0; i < slices->cell_count; i++)
         group_fini(&slices->cells[i]);
     free(slices->cells);
-    json_decref(slices->cell_positions);
+    g_hash_table_unref(slices->cell_indexes);
     group_fini(&slices->all);
     dimensions_fini(&slices->dimensions);
     free(slices);
@@ -61,41 +75,41 @@ void slices_add_region(struct slices *slices, const char *region, int64_t own_re
     observations_expect(&slices->all.observations, all_records, all_records);
 }
 
-/* A record on its way into the groups. */
-struct entry {
+/* A request, for crediting its tokens to the groups' throughput. */
+struct delivery {
     const struct record *record;
-    struct scope scope;
+    struct measured_time time;
     bool is_good;
 };
 
 static bool is_good(const struct slices *slices, const struct record *record)
 {
-    if (!slices->has_goodput || !record_has_status(record, STATUS_OK))
+    if (!slices->settings.has_goodput || !record_has_status(record, STATUS_OK))
         return false;
-    for (size_t i = 0; i < slices->rule_count; i++) {
-        const struct slo_rule *rule = &slices->rules[i];
+    for (size_t i = 0; i < slices->rules->count; i++) {
+        const struct slo_rule *rule = &slices->rules->items[i];
         if (slo_bounds_requests(rule) && !slo_admits(rule, record, slices->plan->open_loop))
             return false;
     }
     return true;
 }
 
-static void add_delivery(struct group *group, const struct entry *entry, struct window window)
+static void add_delivery(struct group *group, const struct delivery *delivery, struct window window)
 {
-    group_add_delivery(group, entry->record, window);
-    if (entry->is_good)
-        group_add_good(group, entry->record, window);
+    group_add_delivery(group, delivery->record, window);
+    if (delivery->is_good)
+        group_add_good(group, delivery->record, window);
 }
 
 /* A request belongs to the stage that it was due in, but its tokens to when they came. */
-static void deliver_to_stages(struct slices *slices, const struct entry *entry)
+static void deliver_to_stages(struct slices *slices, const struct delivery *delivery)
 {
     struct slice_list *list = &slices->dimensions.lists[BY_STAGE];
-    struct window shown = entry->scope.window;
-    int64_t from_us = entry->scope.origin_us;
+    struct window shown = delivery->time.window;
+    int64_t from_us = delivery->time.origin_us;
     for (size_t stage = 0; stage < list->count; stage++) {
         int64_t to_us = from_us + slices->plan->stages[stage].duration_ns / MICROSECOND_NS;
-        add_delivery(&list->items[stage].group, entry,
+        add_delivery(&list->items[stage].group, delivery,
                      (struct window){greatest(from_us, shown.from_us), least(to_us, shown.to_us)});
         from_us = to_us;
     }
@@ -108,7 +122,7 @@ static struct slice *slice_in(struct slices *slices, const struct placement *pla
     return position == NO_SLICE ? NULL : &slices->dimensions.lists[dimension].items[position];
 }
 
-/* Gives its index, which each of its slices keeps. */
+/* Returns the new cell's index, after adding it to each of its slices. */
 static size_t add_cell(struct slices *slices, const struct placement *placement)
 {
     size_t cell = slices->cell_count++;
@@ -128,120 +142,113 @@ static size_t add_cell(struct slices *slices, const struct placement *placement)
 
 static struct group *cell_at(struct slices *slices, const struct placement *placement)
 {
-    const char *key = (const char *)placement;
-    const json_t *position = json_object_getn(slices->cell_positions, key, sizeof *placement);
-    if (position)
-        return &slices->cells[json_integer_value(position)];
+    const size_t *known = g_hash_table_lookup(slices->cell_indexes, placement);
+    if (known)
+        return &slices->cells[*known];
     size_t cell = add_cell(slices, placement);
-    json_object_setn_new_nocheck(slices->cell_positions, key, sizeof *placement,
-                                 json_integer((json_int_t)cell));
+    g_hash_table_insert(slices->cell_indexes, g_memdup2(placement, sizeof *placement),
+                        g_memdup2(&cell, sizeof cell));
     return &slices->cells[cell];
 }
 
 static void deliver(struct slices *slices, const struct placement *placement,
-                    const struct entry *entry)
+                    const struct delivery *delivery)
 {
-    add_delivery(&slices->all, entry, entry->scope.window);
-    deliver_to_stages(slices, entry);
+    add_delivery(&slices->all, delivery, delivery->time.window);
+    deliver_to_stages(slices, delivery);
     for (enum dimension dimension = BY_REGION; dimension < DIMENSION_COUNT; dimension++) {
         struct slice *slice = slice_in(slices, placement, dimension);
         if (slice && dimension != BY_STAGE)
-            add_delivery(&slice->group, entry, entry->scope.window);
+            add_delivery(&slice->group, delivery, delivery->time.window);
     }
 }
 
-void slices_add_record(struct slices *slices, const struct record *record, struct scope scope)
+void slices_add_record(struct slices *slices, const struct record *record,
+                       struct measured_time time)
 {
     struct placement placement = dimensions_place(&slices->dimensions, record);
     struct slice *region =
         &slices->dimensions.lists[BY_REGION].items[placement.positions[BY_REGION]];
-    deliver(slices, &placement, &(struct entry){record, scope, is_good(slices, record)});
+    deliver(slices, &placement, &(struct delivery){record, time, is_good(slices, record)});
     group_observe(&slices->all, record);
     bool is_kept = group_observe(&region->group, record);
     if (record->warmup == 1)
         return;
     group_add(cell_at(slices, &placement), record, is_kept);
-    for (size_t rule = 0; rule < slices->rule_count; rule++)
-        slo_tally_add(&region->tallies[rule], &slices->rules[rule], record, slices->plan->open_loop,
-                      scope.origin_us);
+    for (size_t i = 0; i < slices->rules->count; i++)
+        slo_tracker_add(&region->slo_trackers[i], record, slices->plan->open_loop, time.origin_us);
 }
 
 void slices_add_unsent(struct slices *slices, const char *region, int64_t stage,
                        struct unsent_span unsent, int64_t origin_us)
 {
-    struct slice *slice = dimensions_region(&slices->dimensions, region);
-    slices->all.unsent += unsent.count;
-    slice->group.unsent += unsent.count;
-    for (size_t rule = 0; rule < slices->rule_count; rule++)
-        slo_tally_add_unsent(&slice->tallies[rule], &slices->rules[rule], unsent, origin_us);
+    struct slice *region_slice = dimensions_region(&slices->dimensions, region);
+    slices->all.requests.unsent += unsent.count;
+    region_slice->group.requests.unsent += unsent.count;
+    for (size_t i = 0; i < slices->rules->count; i++)
+        slo_tracker_add_unsent(&region_slice->slo_trackers[i], unsent, origin_us);
     struct slice *stage_slice = dimensions_stage(&slices->dimensions, stage);
     if (stage_slice)
-        stage_slice->group.unsent += unsent.count;
+        stage_slice->group.requests.unsent += unsent.count;
 }
 
-static void judge_region(const struct slices *slices, struct slice *region, const json_t *fields,
-                         json_t *verdicts)
+static void add_slo_results(struct summary *summary, const struct slices *slices,
+                            struct slice *region, const struct group_summary *region_summary)
 {
-    for (size_t i = 0; i < slices->rule_count; i++) {
-        const struct slo_rule *rule = &slices->rules[i];
-        json_t *entry = json_pack("{ss ss ss ss? sf}", "rule", rule->text, "target",
-                                  slices->target->name, "region", region->name, "metric",
-                                  rule->metric ? rule->metric->name : NULL, "bound", rule->bound);
-        json_object_update_new(entry,
-                               slo_tally_judge(&region->tallies[i], rule, &region->group, fields));
-        json_array_append_new(verdicts, entry);
+    for (size_t i = 0; i < slices->rules->count; i++) {
+        struct slo_result result = slo_tracker_result(&region->slo_trackers[i], &region->group,
+                                                      region_summary, &summary->arena);
+        result.target = slices->target->name;
+        result.region = region_summary->name;
+        summary->slo_results = arena_grow(&summary->arena, summary->slo_results,
+                                          summary->slo_result_count, sizeof result);
+        summary->slo_results[summary->slo_result_count++] = result;
     }
 }
 
-static json_t *describe(const struct slices *slices, struct group *group)
-{
-    json_t *fields =
-        group_to_json(group, slices->timed, slices->target->priced ? &slices->target->price : NULL);
-    if (!slices->has_goodput)
-        json_object_set_new(fields, "goodput_per_s", json_null());
-    group_drop_samples(group);
-    return fields;
-}
-
-static void merge_breakdowns(struct slices *slices, json_t *all)
-{
-    const struct slice_list *regions = &slices->dimensions.lists[BY_REGION];
-    struct breakdown *parts = memory_new(regions->count + 1, sizeof *parts);
-    for (size_t i = 0; i < regions->count; i++)
-        parts[i] = regions->items[i].group.breakdown;
-    breakdown_merge(&slices->all.breakdown, parts, regions->count);
-    json_object_set_new(all, "ttft_breakdown", breakdown_to_json(&slices->all.breakdown));
-    free(parts);
-}
-
-static json_t *describe_dimension(struct slices *slices, enum dimension dimension, json_t *verdicts)
+static struct group_list summarize_dimension(struct slices *slices, enum dimension dimension,
+                                             struct summary *summary)
 {
     const struct slice_list *list = &slices->dimensions.lists[dimension];
-    json_t *groups = json_object();
+    struct group_list groups = {
+        .items = arena_allocate(&summary->arena, list->count, sizeof *groups.items)};
     for (size_t i = 0; i < list->count; i++) {
         struct slice *slice = &list->items[i];
         if (dimension == BY_LENGTH && slice->cell_count == 0)
             continue;
         for (size_t cell = 0; cell < slice->cell_count; cell++)
-            group_add_all(&slice->group, &slices->cells[slice->cells[cell]]);
-        json_t *fields = describe(slices, &slice->group);
+            group_merge(&slice->group, &slices->cells[slice->cells[cell]]);
+        struct group_summary *group = &groups.items[groups.count++];
+        *group = group_summarize(&slice->group, &slices->settings, &summary->arena);
+        group->name = arena_copy_text(&summary->arena, slice->name);
         if (dimension == BY_REGION)
-            judge_region(slices, slice, fields, verdicts);
-        json_object_set_new(groups, slice->name, fields);
+            add_slo_results(summary, slices, slice, group);
     }
     return groups;
 }
 
-json_t *slices_to_json(struct slices *slices, json_t *verdicts)
+/* The regions must have been summarized. */
+static struct breakdown_summary merged_breakdown(struct slices *slices)
+{
+    const struct slice_list *regions = &slices->dimensions.lists[BY_REGION];
+    struct breakdown *parts = memory_new(regions->count, sizeof *parts);
+    for (size_t i = 0; i < regions->count; i++)
+        parts[i] = regions->items[i].group.breakdown;
+    breakdown_merge(&slices->all.breakdown, parts, regions->count);
+    free(parts);
+    return breakdown_summarize(&slices->all.breakdown);
+}
+
+void slices_summarize(struct slices *slices, struct target_summary *target, struct summary *summary)
 {
     for (size_t cell = 0; cell < slices->cell_count; cell++)
-        group_add_all(&slices->all, &slices->cells[cell]);
-    json_t *result = json_pack("{so}", "all", describe(slices, &slices->all));
+        group_merge(&slices->all, &slices->cells[cell]);
+    target->name = slices->target->name;
+    target->all = group_summarize(&slices->all, &slices->settings, &summary->arena);
+    target->all.name = ALL_GROUP;
     for (enum dimension dimension = BY_REGION; dimension < DIMENSION_COUNT; dimension++) {
         if (dimensions_is_worth_showing(&slices->dimensions, dimension))
-            json_object_set_new(result, DIMENSION_KEYS[dimension],
-                                describe_dimension(slices, dimension, verdicts));
+            target->groups[dimension] = summarize_dimension(slices, dimension, summary);
     }
-    merge_breakdowns(slices, json_object_get(result, "all"));
-    return result;
+    target->all.breakdown = merged_breakdown(slices);
 }

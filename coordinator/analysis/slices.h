@@ -1,31 +1,33 @@
-/* coordinator/analysis/slices.h: one target's records, sorted into groups: all of them, and by
- * region, stage, part, turn, prompt length and cache. Two targets are never pooled. No I/O. */
+/* coordinator/analysis/slices.h: sorts one target's records into groups (all of them, and by
+ * region, stage, part, turn, prompt length and cache) and summarizes each. No I/O. */
 #pragma once
 
 #include "coordinator/analysis/slo.h"
+#include "coordinator/analysis/summary.h"
 
 struct slices;
 
 /* The plan and the rules must outlive it. */
 struct slices *slices_new(const struct plan *plan, const struct target *target,
-                          const struct slo_rule *rules, size_t rule_count);
+                          const struct slo_rules *rules);
 void slices_free(struct slices *slices);
 
-/* For each agent, before any record, so that a region with none still shows and misses its SLOs.
- * The counts are about how many records are to come from it, and from all. */
+/* Call it for each agent before adding records, so that a region with none is still shown. The
+ * counts say about how many records will come from this agent, and from all of them. */
 void slices_add_region(struct slices *slices, const char *region, int64_t own_records,
                        int64_t all_records);
 
-/* What is being reported on, for one agent. */
-struct scope {
+/* The time that is reported on, for one agent. */
+struct measured_time {
     int64_t origin_us;    /* when the agent began to measure */
-    struct window window; /* from then, or from a later cut, until the run ended or was cut */
+    struct window window; /* the part of its measuring that lies in the summary's window */
 };
 
-void slices_add_record(struct slices *slices, const struct record *record, struct scope scope);
+void slices_add_record(struct slices *slices, const struct record *record,
+                       struct measured_time time);
 void slices_add_unsent(struct slices *slices, const char *region, int64_t stage,
                        struct unsent_span unsent, int64_t origin_us);
 
-/* Gives {"all": GROUP, "regions": {NAME: GROUP}, ...}, and appends a verdict for each rule in each
- * region. */
-json_t *slices_to_json(struct slices *slices, json_t *verdicts);
+/* Fills in `target`, and appends to the summary a result for each SLO rule in each region. */
+void slices_summarize(struct slices *slices, struct target_summary *target,
+                      struct summary *summary);

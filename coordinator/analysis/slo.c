@@ -2,8 +2,19 @@
 
 #include <math.h>
 
-#include "common/clock.h"
-#include "common/json_fields.h"
+const char *const SLO_COLUMNS[] = {"status", "due_us", "lag_us", NULL};
+
+bool slo_rules_of_plan(struct slo_rules *rules, const struct plan *plan, struct error *error)
+{
+    const json_t *texts = json_object_get(plan->document, "slo");
+    rules->count = MIN(json_array_size(texts), (size_t)MAX_SLO_RULES);
+    for (size_t i = 0; i < rules->count; i++) {
+        const char *text = json_string_value(json_array_get(texts, i));
+        if (!slo_parse(&rules->items[i], text ? text : "", error))
+            return false;
+    }
+    return true;
+}
 
 const char *slo_unit(const struct slo_rule *rule)
 {
@@ -52,7 +63,7 @@ bool slo_bounds_requests(const struct slo_rule *rule)
     return rule->metric && rule->metric->unit != UNIT_TOKENS;
 }
 
-/* For the gaps between tokens, the rule's own statistic over this request's. */
+/* The rule's statistic, over the gaps between the tokens of this one request. */
 static double own_gap_ms(const struct slo_rule *rule, const struct record *record)
 {
     struct histogram gaps = {0};
@@ -75,20 +86,18 @@ bool slo_admits(const struct slo_rule *rule, const struct record *record, bool o
     return isnan(value) ? !metric->waits_for_start : is_within(rule, rounded_to_thousandths(value));
 }
 
-/* A request that got no answer weighs as many infinite gaps as a good one has finite ones. */
+/* A missed request counts as many infinite gaps as the average successful one has finite gaps. */
 static double measure_gaps(const struct slo_rule *rule, const struct group *group)
 {
-    int64_t good = group->gaps.total;
-    int64_t unanswered = group_failed(group) + group->unsent;
-    if (good == 0)
+    int64_t finite = token_gaps_count(&group->gaps);
+    int64_t missed = requests_missed(&group->requests);
+    if (finite == 0)
         return NAN;
     if (rule->subject == SLO_MEAN)
-        return unanswered ? INFINITY : (double)group->gap_sum_us / (double)good / 1000;
-    int64_t infinite = (int64_t)ceil((double)unanswered * (double)good / (double)group->ok);
-    int64_t rank = nearest_rank(good + infinite, rule->percent);
-    if (rank >= good)
-        return rank == good ? (double)group->longest_gap_us / 1000 : INFINITY;
-    return (double)least(histogram_value_at(&group->gaps, rank), group->longest_gap_us) / 1000;
+        return missed ? INFINITY : token_gaps_mean_us(&group->gaps) / 1000;
+    int64_t infinite = (int64_t)ceil((double)missed * (double)finite / (double)group->requests.ok);
+    int64_t rank = nearest_rank(finite + infinite, rule->percent);
+    return rank > finite ? INFINITY : token_gaps_value_at_ms(&group->gaps, rank);
 }
 
 /* Unsent requests can be millions, so they shift the rank and are not kept one by one. */
@@ -106,23 +115,23 @@ static double measure_samples(const struct slo_rule *rule, struct samples *sampl
 }
 
 static double measure(const struct slo_rule *rule, struct samples *samples,
-                      const struct group *group, const json_t *fields)
+                      const struct group *group, const struct group_summary *summary)
 {
-    int64_t wanted = group->requests - group->cancelled + group->unsent;
-    if (wanted == 0)
+    if (requests_wanted(&group->requests) == 0)
         return NAN;
     if (rule->subject == SLO_ERRORS)
-        return 100 * (double)(wanted - group->ok) / (double)wanted;
+        return requests_missed_percent(&group->requests);
     if (rule->subject == SLO_THROUGHPUT)
-        return field_number(fields, rule->throughput_key);
-    return rounded_to_thousandths(rule->metric->value
-                                      ? measure_samples(rule, samples, group->unsent)
-                                      : measure_gaps(rule, group));
+        return text_equals(rule->throughput_key, "requests_per_s") ? summary->requests_per_s
+                                                                   : summary->output_tokens_per_s;
+    if (!rule->metric->value)
+        return rounded_to_thousandths(measure_gaps(rule, group));
+    return rounded_to_thousandths(measure_samples(rule, samples, group->requests.unsent));
 }
 
-struct slo_verdict slo_judge(const struct slo_rule *rule, struct samples *samples,
-                             const struct group *group, const json_t *fields)
+struct slo_measurement slo_judge(const struct slo_rule *rule, struct samples *samples,
+                                 const struct group *group, const struct group_summary *summary)
 {
-    double value = measure(rule, samples, group, fields);
-    return (struct slo_verdict){value, is_within(rule, value)};
+    double value = measure(rule, samples, group, summary);
+    return (struct slo_measurement){value, is_within(rule, value)};
 }

@@ -1,12 +1,22 @@
-/* coordinator/analysis/slo.h: rules such as "ttft p95 < 800ms", read and judged.
+/* coordinator/analysis/slo.h: measures requests against a rule such as "ttft p95 < 800ms".
  *
  * An overloaded server must not pass. So in an open loop the clock runs from when a request was
- * due, a failed or unsent request is infinitely slow, and no samples means not met. */
+ * due, a failed or unsent request is infinitely slow, and a rule with no samples is not met. */
 #pragma once
 
 #include "common/error.h"
 #include "coordinator/analysis/group.h"
 #include "coordinator/spec/slo_rule.h"
+
+/* The record's columns that it reads besides those of a rule's metric; NULL-terminated. */
+extern const char *const SLO_COLUMNS[];
+
+struct slo_rules {
+    struct slo_rule items[MAX_SLO_RULES];
+    size_t count;
+};
+
+bool slo_rules_of_plan(struct slo_rules *rules, const struct plan *plan, struct error *error);
 
 /* Whether the rule bounds something that a single request has, such as its TTFT. */
 bool slo_bounds_requests(const struct slo_rule *rule);
@@ -21,14 +31,16 @@ const char *slo_unit(const struct slo_rule *rule);
 void slo_observe(const struct slo_rule *rule, struct samples *samples, const struct record *record,
                  bool open_loop, int64_t at_us);
 
-/* For a user of the samples who is not slo_judge, which counts unsent requests by itself. */
+/* Adds unsent requests as infinitely slow samples. Do not use it on samples for slo_judge, which
+ * takes their number from the group. */
 void slo_observe_unsent(const struct slo_rule *rule, struct samples *samples, int64_t count);
 
-struct slo_verdict {
+struct slo_measurement {
     double value; /* not finite when it is infinitely slow, or there are no samples */
     bool met;
 };
 
-/* `fields` is the group's JSON. */
-struct slo_verdict slo_judge(const struct slo_rule *rule, struct samples *samples,
-                             const struct group *group, const json_t *fields);
+/* `samples` are from slo_observe, and `group` has counted the same requests. Only a rule on
+ * throughput needs `summary`, the group's own. */
+struct slo_measurement slo_judge(const struct slo_rule *rule, struct samples *samples,
+                                 const struct group *group, const struct group_summary *summary);

@@ -1,33 +1,180 @@
-/* coordinator/analysis/summary.h: a stored run as the summary that `--json` writes, and that every
- * other report is drawn from. docs/results.md gives its fields. */
+/* coordinator/analysis/summary.h: all that is reported of one run or sweep.
+ *
+ * summarize.h makes one from the store, and every report is drawn from one. docs/results.md
+ * describes its JSON. Unknown numbers are NAN. No I/O. */
 #pragma once
 
-#include <jansson.h>
-#include <sqlite3.h>
+#include "common/plan/plan.h"
+#include "coordinator/analysis/arena.h"
+#include "coordinator/analysis/group_summary.h"
+#include "coordinator/store/stored_run.h"
 
-#include "common/error.h"
-#include "coordinator/analysis/group.h"
+struct run_summary {
+    int64_t id;
+    const char *name;
+    enum stored_run_state state;
+    const char *reason; /* why it is not complete, or NULL */
+    double started_at;  /* Unix seconds */
+    double ended_at;
+    int64_t *shared_with; /* the ids of the runs that used its agents at the same time */
+    size_t shared_count;
+    const char *schedule; /* that started it, or NULL */
+    json_t *spec;
+    json_t *plan; /* as it ran, with the models that the servers named */
 
-#define WHOLE_RUN ((struct window){0, INT64_MAX})
+    /* The window that the summary is limited to, since the start; NAN at an open end. */
+    double from_s;
+    double to_s;
+};
 
-/* `run` is from run_rows_find. Only the requests that were due inside `cut` count. The caller owns
- * the result. */
-json_t *summary_make(sqlite3 *database, const json_t *run, struct window cut, struct error *error);
+/* The ways in which a target's requests are divided into groups. */
+enum dimension {
+    BY_REGION,
+    BY_STAGE,
+    BY_PART,
+    BY_TURN,
+    BY_LENGTH,
+    BY_CACHE,
+    DIMENSION_COUNT,
+};
 
-/* The document that plan_init reads. This and all below are borrowed from the summary. */
-json_t *summary_plan(const json_t *summary);
+/* The name of the group of all a target's requests. */
+#define ALL_GROUP "all"
 
-/* The object with "all" and "regions" for the plan's target at this index. */
-json_t *summary_target(const json_t *summary, size_t index);
-size_t summary_target_count(const json_t *summary);
-const char *summary_target_name(const json_t *summary, size_t index);
+/* The names of the two groups BY_CACHE. */
+#define CACHE_HIT_GROUP "hit"
+#define CACHE_MISS_GROUP "miss"
 
-/* A group's requests that somebody waited for, sent or not: all but the cancelled. */
-double summary_wanted_requests(const json_t *group);
+struct server_metrics_point {
+    double at_s;
+    double waiting;
+    double running;
+    double cache_use;
+    double ttft_ms;
+};
 
-/* Those of them that failed or were never sent. The percentage is NAN if none was wanted. */
-double summary_missed_requests(const json_t *group);
-double summary_missed_percent(const json_t *group);
+enum server_metrics_state {
+    SERVER_METRICS_NONE,    /* it has no metrics_url, or no scrape fell inside the window */
+    SERVER_METRICS_MISSING, /* its metrics_url gave nothing in the whole run */
+    SERVER_METRICS_PRESENT,
+};
 
-/* Of a sweep, in every step; of a capacity search, at any rate. True if there are no rules. */
-bool summary_meets_slos(const json_t *summary);
+/* What a target's own metrics page said. */
+struct server_metrics {
+    enum server_metrics_state state;
+    double mean_waiting;
+    struct server_metrics_point *timeline;
+    size_t timeline_count;
+};
+
+/* Two targets are never pooled. */
+struct target_summary {
+    const char *name;
+    struct group_summary all;
+    struct group_list groups[DIMENSION_COUNT]; /* empty where they would only repeat `all` */
+    struct server_metrics server_metrics;
+};
+
+/* How an agent's measuring loop kept up. */
+struct loop_summary {
+    bool is_known;
+    double cpu; /* shares of a core */
+    double peak_cpu;
+    double delay_p99_ms;
+    double delay_max_ms;
+    double strained_s; /* how long it ran late, of the time that it was watched */
+    double watched_s;
+};
+
+struct agent_summary {
+    const char *name;
+    const char *region;
+    enum agent_state state;
+    const char *state_name; /* a later version may report a state of its own */
+    const char *detail;     /* why it ended, or NULL */
+    double clock_offset_ms;
+    double clock_error_ms;
+    int64_t started; /* requests, the warm-up included */
+    int64_t recorded;
+    int64_t missing;
+    double ended_after_s;
+    struct loop_summary loop;
+};
+
+/* One SLO rule, judged for one target in one region. */
+struct slo_result {
+    const char *rule;
+    const char *target;
+    const char *region;
+    const char *metric; /* NULL for a rule on errors or throughput */
+    double bound;
+    double value; /* NAN if it is infinitely slow, or there are no samples */
+    const char *unit;
+    double worst_from_s; /* for a rule with `every`: when its worst period began */
+    bool met;
+};
+
+struct finding {
+    const char *code; /* as docs/findings.md lists it */
+    const char *text;
+};
+
+struct sweep_step {
+    struct summary *summary;
+    double value;       /* of the swept parameter */
+    bool met;           /* it is complete, and missed no SLO */
+    bool is_conclusive; /* every agent went to its end */
+};
+
+struct sweep_summary {
+    const char *parameter;    /* NULL if the run is not a sweep or a capacity search */
+    struct sweep_step *steps; /* in order of value */
+    size_t step_count;
+
+    bool is_capacity_search;
+    double capacity;          /* the highest rate that met the SLOs */
+    double capacity_fails_at; /* the lowest that was shown not to */
+};
+
+struct summary {
+    struct arena arena; /* owns everything below */
+    struct run_summary run;
+
+    /* Read from run.plan. */
+    struct plan plan;
+    bool is_simulated;
+    bool is_from_file; /* made from a records file, so its plan is only a stand-in */
+    bool has_slo_rules;
+
+    /* A sweep has findings, but no targets, agents or SLO results of its own. */
+    struct sweep_summary sweep;
+    struct target_summary *targets; /* in the plan's order */
+    size_t target_count;
+    struct agent_summary *agents;
+    size_t agent_count;
+    struct slo_result *slo_results;
+    size_t slo_result_count;
+    struct finding *findings;
+    size_t finding_count;
+
+    bool agents_were_overloaded; /* see overload.h; the JSON leaves this out */
+};
+
+/* An empty one, for its maker to fill in. */
+struct summary *summary_new(void);
+void summary_free(struct summary *summary); /* accepts NULL */
+
+/* For its maker, once run.plan is set. */
+bool summary_read_plan(struct summary *summary, struct error *error);
+
+/* `target` opens the text, unless it is NULL. */
+void summary_add_finding(struct summary *summary, const char *code, const char *target,
+                         const char *format, ...) __attribute__((format(printf, 4, 5)));
+
+static inline bool summary_is_sweep(const struct summary *summary)
+{
+    return summary->sweep.parameter != NULL;
+}
+
+/* NULL if there is none of that name. */
+const struct target_summary *summary_find_target(const struct summary *summary, const char *name);

@@ -2,7 +2,6 @@
 
 #include "common/clock.h"
 #include "common/histogram.h"
-#include "common/json_fields.h"
 
 enum {
     FEWEST_IN_A_BURST = 4,
@@ -11,6 +10,18 @@ enum {
     STALL_US = 500 * 1000,
     STALL_IN_USUAL_GAPS = 10,
 };
+
+const char *const SYMPTOM_COLUMNS[] = {"ttft_us",
+                                       "ttfa_us",
+                                       "itl_max_us",
+                                       "gaps",
+                                       "chunks",
+                                       "max_events_per_read",
+                                       "output_tokens",
+                                       "reasoning_tokens",
+                                       "asked_output_tokens",
+                                       "token_source",
+                                       NULL};
 
 static int64_t median_gap_us(const struct record *record)
 {
@@ -48,16 +59,4 @@ void symptoms_add(struct symptoms *symptoms, const struct record *record)
         symptoms->asked_output_tokens += record->asked_output_tokens;
         symptoms->given_output_tokens += record->output_tokens;
     }
-}
-
-json_t *symptoms_to_json(const struct symptoms *symptoms)
-{
-    json_t *fields = json_object();
-    field_set_integer(fields, "arrived_in_bursts", symptoms->arrived_in_bursts);
-    field_set_integer(fields, "stalled", symptoms->stalled);
-    field_set_integer(fields, "hid_reasoning", symptoms->hid_reasoning);
-    field_set_integer(fields, "hidden_tokens", symptoms->hidden_tokens);
-    field_set_integer(fields, "asked_output_tokens", symptoms->asked_output_tokens);
-    field_set_integer(fields, "given_output_tokens", symptoms->given_output_tokens);
-    return fields;
 }

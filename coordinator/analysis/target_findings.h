@@ -1,9 +1,8 @@
-/* coordinator/analysis/target_findings.h: the findings that are about one target. Their thresholds
- * are listed in docs/findings.md. */
+/* coordinator/analysis/target_findings.h: the findings that are about one target, such as queueing
+ * or a buffered stream. docs/findings.md lists their thresholds. */
 #pragma once
 
-#include "common/plan/plan.h"
+#include "coordinator/analysis/summary.h"
 
-/* `groups` is the target's part of the summary. */
-void target_findings_add(json_t *findings, json_t *groups, const struct plan *plan,
-                         const struct target *target);
+/* `target` is an index into the summary's targets. */
+void target_findings_add(struct summary *summary, size_t target);

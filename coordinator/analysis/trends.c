@@ -2,29 +2,18 @@
 
 #include <math.h>
 
-#include "common/json_fields.h"
-#include "coordinator/statistics/figure.h"
 #include "coordinator/statistics/samples.h"
 
 enum {
     MOST_POINTS = 80,
-    REQUESTS_A_POINT = 10,
-    QUARTERS = 4,
-    FEWEST_A_PART = 15,
-    FEWEST_LATER = 8
+    REQUESTS_PER_POINT = 10,
+    FEWEST_FOR_A_MEDIAN = 15,
+    FEWEST_LATER_REQUESTS = 8
 };
 
-/* Takes over the samples. */
-static json_t *median_if_enough(struct samples *samples)
-{
-    json_t *median =
-        figure_to_json(samples->count < FEWEST_A_PART ? NAN : samples_percentile(samples, 50));
-    samples_fini(samples);
-    return median;
-}
-
-static json_t *timeline_point(const struct observation *requests, size_t count, double middle_ms,
-                              double per_s)
+/* `rate_per_item` is what one of the requests adds to a rate per second. */
+static struct timeline_point make_point(const struct observation *requests, size_t count,
+                                        double middle_ms, double rate_per_item)
 {
     struct samples ttft = {0};
     double failed = 0;
@@ -35,65 +24,70 @@ static json_t *timeline_point(const struct observation *requests, size_t count, 
         failed += requests[i].failed;
         in_flight += requests[i].in_flight;
     }
-    json_t *point = json_object();
-    figure_set(point, "at_s", middle_ms / 1000);
-    figure_set(point, "requests_per_s", (double)count * per_s);
-    figure_set(point, "errors_per_s", failed * per_s);
-    figure_set(point, "in_flight", count ? in_flight / (double)count : NAN);
-    figure_set(point, "ttft_p50_ms", samples_percentile(&ttft, 50));
-    figure_set(point, "ttft_p95_ms", samples_percentile(&ttft, 95));
+    struct timeline_point point = {
+        .at_s = reported_figure(middle_ms / 1000),
+        .requests_per_s = reported_figure((double)count * rate_per_item),
+        .errors_per_s = reported_figure(failed * rate_per_item),
+        .in_flight = reported_figure(count ? in_flight / (double)count : NAN),
+        .ttft_p50_ms = reported_figure(samples_percentile(&ttft, 50)),
+        .ttft_p95_ms = reported_figure(samples_percentile(&ttft, 95)),
+    };
     samples_fini(&ttft);
     return point;
 }
 
-static json_t *timeline(const struct observations *observations)
+struct timeline_point *trends_timeline(const struct observations *observations, size_t *count,
+                                       struct arena *arena)
 {
-    json_t *points = json_array();
     const struct observation *items = observations->items;
+    *count = 0;
     if (observations->count < 2)
-        return points;
-    size_t point_count =
-        (size_t)fmax(2, fmin(MOST_POINTS, (double)observations->count / REQUESTS_A_POINT));
-    double step_ms =
-        (items[observations->count - 1].start_ms - items[0].start_ms + 1) / (double)point_count;
-    double per_s = (double)observations_weight(observations) * 1000 / step_ms; /* for each item */
+        return NULL;
+    *count = (size_t)fmax(2, fmin(MOST_POINTS, (double)observations->count / REQUESTS_PER_POINT));
+    struct timeline_point *points = arena_allocate(arena, *count, sizeof *points);
+    double span_ms = items[observations->count - 1].start_ms - items[0].start_ms + 1;
+    double step_ms = span_ms / (double)*count;
+    double rate_per_item = (double)observations_weight(observations) * 1000 / step_ms;
     size_t next = 0;
-    for (size_t point = 1; point <= point_count; point++) {
-        double end_ms = items[0].start_ms + step_ms * (double)point;
+    for (size_t i = 0; i < *count; i++) {
+        double end_ms = items[0].start_ms + step_ms * (double)(i + 1);
         size_t first = next;
         while (next < observations->count && items[next].start_ms < end_ms)
             next++;
-        json_array_append_new(
-            points, timeline_point(items + first, next - first, end_ms - step_ms / 2, per_s));
+        points[i] = make_point(items + first, next - first, end_ms - step_ms / 2, rate_per_item);
     }
     return points;
 }
 
-static void write_quarters(json_t *trends, const struct observations *observations,
-                           const struct breakdown *breakdown)
+/* NAN if there are too few. It frees the samples. */
+static double take_median(struct samples *samples)
 {
-    struct samples waits[QUARTERS] = {0};
-    struct samples tpots[QUARTERS] = {0};
+    double median = samples->count < FEWEST_FOR_A_MEDIAN ? NAN : samples_percentile(samples, 50);
+    samples_fini(samples);
+    return reported_figure(median);
+}
+
+static void measure_quarters(struct trends *trends, const struct observations *observations,
+                             const struct breakdown *breakdown)
+{
+    struct samples waits[QUARTER_COUNT] = {0};
+    struct samples tpots[QUARTER_COUNT] = {0};
     for (size_t i = 0; i < observations->count; i++) {
         const struct observation *request = &observations->items[i];
-        size_t quarter = i * QUARTERS / observations->count;
+        size_t quarter = i * QUARTER_COUNT / observations->count;
         if (request->ok)
             samples_add(&waits[quarter], breakdown_wait_of(breakdown, request), 0);
         if (request->ok && !isnan(request->tpot_ms))
             samples_add(&tpots[quarter], request->tpot_ms, 0);
     }
-    json_object_update_new(trends,
-                           json_pack("{s[] s[]}", "wait_ms_by_quarter", "tpot_ms_by_quarter"));
-    for (size_t quarter = 0; quarter < QUARTERS; quarter++) {
-        json_array_append_new(json_object_get(trends, "wait_ms_by_quarter"),
-                              median_if_enough(&waits[quarter]));
-        json_array_append_new(json_object_get(trends, "tpot_ms_by_quarter"),
-                              median_if_enough(&tpots[quarter]));
+    for (size_t quarter = 0; quarter < QUARTER_COUNT; quarter++) {
+        trends->wait_ms_by_quarter[quarter] = take_median(&waits[quarter]);
+        trends->tpot_ms_by_quarter[quarter] = take_median(&tpots[quarter]);
     }
 }
 
-static void write_load(json_t *trends, const struct observations *observations,
-                       const struct breakdown *breakdown)
+static void measure_load_levels(struct trends *trends, const struct observations *observations,
+                                const struct breakdown *breakdown)
 {
     struct samples loads = {0};
     for (size_t i = 0; i < observations->count; i++)
@@ -111,16 +105,14 @@ static void write_load(json_t *trends, const struct observations *observations,
         if (request->ok && request->in_flight >= heavy)
             samples_add(&heavy_waits, breakdown_wait_of(breakdown, request), 0);
     }
-    json_object_set_new(trends, "in_flight_by_load",
-                        json_pack("[oo]", figure_to_json(light), figure_to_json(heavy)));
-    json_object_set_new(
-        trends, "wait_ms_by_load",
-        json_pack("[oo]", median_if_enough(&light_waits), median_if_enough(&heavy_waits)));
+    trends->in_flight_by_load[LOAD_LIGHT] = light;
+    trends->in_flight_by_load[LOAD_HEAVY] = heavy;
+    trends->wait_ms_by_load[LOAD_LIGHT] = take_median(&light_waits);
+    trends->wait_ms_by_load[LOAD_HEAVY] = take_median(&heavy_waits);
 }
 
-/* The first wait is that of whichever request was answered first. */
-static void write_start(json_t *trends, const struct observations *observations,
-                        const struct breakdown *breakdown)
+static void measure_start(struct trends *trends, const struct observations *observations,
+                          const struct breakdown *breakdown)
 {
     const struct observation *first = &observations->first_answered;
     struct samples later = {0};
@@ -129,18 +121,17 @@ static void write_start(json_t *trends, const struct observations *observations,
         if (request->ok && request->start_ms > observation_answered_ms(first))
             samples_add(&later, breakdown_wait_of(breakdown, request), 0);
     }
-    figure_set(trends, "first_wait_ms", first->ok ? breakdown_wait_of(breakdown, first) : NAN);
-    figure_set(trends, "later_wait_p90_ms",
-               later.count < FEWEST_LATER ? NAN : samples_percentile(&later, 90));
+    trends->first_wait_ms = first->ok ? reported_figure(breakdown_wait_of(breakdown, first)) : NAN;
+    trends->later_wait_p90_ms =
+        later.count < FEWEST_LATER_REQUESTS ? NAN : reported_figure(samples_percentile(&later, 90));
     samples_fini(&later);
 }
 
-void trends_write(json_t *group, const struct observations *observations,
-                  const struct breakdown *breakdown)
+struct trends trends_of(const struct observations *observations, const struct breakdown *breakdown)
 {
-    json_t *trends = field_object(group, "trends");
-    write_quarters(trends, observations, breakdown);
-    write_load(trends, observations, breakdown);
-    write_start(trends, observations, breakdown);
-    json_object_set_new(group, "timeline", timeline(observations));
+    struct trends trends;
+    measure_quarters(&trends, observations, breakdown);
+    measure_load_levels(&trends, observations, breakdown);
+    measure_start(&trends, observations, breakdown);
+    return trends;
 }

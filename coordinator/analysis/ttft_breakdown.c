@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
-#include "coordinator/statistics/figure.h"
 #include "coordinator/statistics/samples.h"
 
 enum {
@@ -17,7 +16,7 @@ enum {
 /* The envelope leaves this share of the requests below it, so that no one request decides it. */
 static const double ENVELOPE_SHARE = 0.03;
 
-/* The server's word counts if it gave it for this share of the requests. */
+/* The server's own timings are used if it gave them for this share of the requests. */
 static const double MOST_REQUESTS = 0.9;
 
 struct point {
@@ -25,7 +24,7 @@ struct point {
     double time;
 };
 
-struct cloud {
+struct scatter {
     struct point *points;
     size_t count;
 };
@@ -41,61 +40,63 @@ static double or_zero(double value)
 }
 
 /* What is left of each TTFT after all that is measured, for an even sample of the requests. */
-static struct cloud gather(const struct observations *observations)
+static struct scatter sample_points(const struct observations *observations)
 {
     size_t stride = observations->count / MOST_TO_FIT + 1;
-    struct cloud cloud = {memory_new(MOST_TO_FIT + 1, sizeof *cloud.points), 0};
+    struct scatter scatter = {memory_new(MOST_TO_FIT + 1, sizeof *scatter.points), 0};
     for (size_t i = 0; i < observations->count; i += stride) {
         const struct observation *request = &observations->items[i];
         double known = request->network_ms + or_zero(request->server_queue_ms);
         if (request->ok && !isnan(request->uncached_tokens))
-            cloud.points[cloud.count++] =
+            scatter.points[scatter.count++] =
                 (struct point){request->uncached_tokens, request->ttft_ms - known};
     }
-    return cloud;
+    return scatter;
 }
 
-static bool has_spread(const struct cloud *cloud)
+static bool has_spread(const struct scatter *scatter)
 {
     struct samples tokens = {0};
-    for (size_t i = 0; i < cloud->count; i++)
-        samples_add(&tokens, cloud->points[i].tokens, 0);
+    for (size_t i = 0; i < scatter->count; i++)
+        samples_add(&tokens, scatter->points[i].tokens, 0);
     double spread = samples_percentile(&tokens, 96) - samples_percentile(&tokens, 4);
-    bool enough = cloud->count >= FEWEST_TO_FIT &&
+    bool enough = scatter->count >= FEWEST_TO_FIT &&
                   spread >= fmax(LEAST_SPREAD_TOKENS, samples_mean(&tokens) / 3);
     samples_fini(&tokens);
     return enough;
 }
 
-/* The best height for a line of this slope, not below zero, and its loss in quantile regression. */
-static double envelope_loss(const struct cloud *cloud, double slope, double *height)
+/* The quantile-regression loss of the best line with this slope. `height` gets that line's
+ * intercept, which is not below zero. */
+static double envelope_loss(const struct scatter *scatter, double slope, double *height)
 {
-    struct samples rests = {0};
-    for (size_t i = 0; i < cloud->count; i++)
-        samples_add(&rests, cloud->points[i].time - slope * cloud->points[i].tokens, 0);
-    *height = fmax(0, samples_percentile(&rests, 100 * ENVELOPE_SHARE));
+    struct samples residuals = {0};
+    for (size_t i = 0; i < scatter->count; i++)
+        samples_add(&residuals, scatter->points[i].time - slope * scatter->points[i].tokens, 0);
+    *height = fmax(0, samples_percentile(&residuals, 100 * ENVELOPE_SHARE));
     double loss = 0;
-    for (size_t i = 0; i < rests.count; i++) {
-        double above = rests.timed[i].value - *height;
+    for (size_t i = 0; i < residuals.count; i++) {
+        double above = residuals.timed[i].value - *height;
         loss += above * (above > 0 ? ENVELOPE_SHARE : ENVELOPE_SHARE - 1);
     }
-    samples_fini(&rests);
+    samples_fini(&residuals);
     return loss;
 }
 
-/* The loss is convex in the slope, so a search by thirds finds its least. */
-static double fit_slope(const struct cloud *cloud, double steepest, double *height)
+/* The loss is convex in the slope, so a ternary search finds its minimum. */
+static double fit_slope(const struct scatter *scatter, double steepest, double *height)
 {
     double low = 0;
     double high = steepest;
     for (int step = 0; step < SEARCH_STEPS; step++) {
         double third = (high - low) / 3;
-        if (envelope_loss(cloud, low + third, height) <= envelope_loss(cloud, high - third, height))
+        if (envelope_loss(scatter, low + third, height) <=
+            envelope_loss(scatter, high - third, height))
             high -= third;
         else
             low += third;
     }
-    envelope_loss(cloud, low, height);
+    envelope_loss(scatter, low, height);
     return low;
 }
 
@@ -133,14 +134,14 @@ static double find_prefill(struct breakdown *breakdown, const struct observed_su
         breakdown->prefill_per_token = breakdown->prefill / tokens;
         return floor_of_waits(breakdown, observations);
     }
-    struct cloud cloud = gather(observations);
+    struct scatter scatter = sample_points(observations);
     double height = NAN;
-    if (has_spread(&cloud)) {
-        breakdown->prefill_per_token = fit_slope(&cloud, value_of(sums->ttft) / tokens, &height);
+    if (has_spread(&scatter)) {
+        breakdown->prefill_per_token = fit_slope(&scatter, value_of(sums->ttft) / tokens, &height);
         breakdown->prefill = breakdown->prefill_per_token * tokens;
         breakdown->prefill_is_estimated = true;
     }
-    free(cloud.points);
+    free(scatter.points);
     return height;
 }
 
@@ -192,25 +193,25 @@ void breakdown_merge(struct breakdown *whole, const struct breakdown *regions, s
     whole->unattributed = at_the_server - or_zero(whole->prefill) - or_zero(whole->queue);
 }
 
-static void set_source(json_t *fields, const char *key, double value, bool is_estimated)
+static enum figure_source source_of(double value, bool is_estimated)
 {
-    json_object_set_new(fields, key,
-                        isnan(value) ? json_null()
-                                     : json_string(is_estimated ? "estimated" : "server"));
+    if (isnan(value))
+        return SOURCE_NONE;
+    return is_estimated ? SOURCE_ESTIMATED : SOURCE_SERVER;
 }
 
-json_t *breakdown_to_json(const struct breakdown *breakdown)
+struct breakdown_summary breakdown_summarize(const struct breakdown *breakdown)
 {
-    json_t *fields = json_object();
-    figure_set(fields, "network_ms", breakdown->network);
-    figure_set(fields, "queue_ms", breakdown->queue);
-    figure_set(fields, "prefill_ms", breakdown->prefill);
-    figure_set(fields, "unattributed_ms", breakdown->unattributed);
-    figure_set(fields, "prefill_ms_per_1k_tokens", breakdown->prefill_per_token * 1000);
-    figure_set(fields, "network_new_ms", breakdown->network_when_new);
-    figure_set(fields, "network_reused_ms", breakdown->network_when_reused);
-    set_source(fields, "queue_source", breakdown->queue, breakdown->queue_is_estimated);
-    set_source(fields, "prefill_source", breakdown->prefill, breakdown->prefill_is_estimated);
-    figure_set(fields, "share_before_first_token", breakdown->share_before_first_token);
-    return fields;
+    return (struct breakdown_summary){
+        .network_ms = reported_figure(breakdown->network),
+        .queue_ms = reported_figure(breakdown->queue),
+        .prefill_ms = reported_figure(breakdown->prefill),
+        .unattributed_ms = reported_figure(breakdown->unattributed),
+        .prefill_ms_per_1k_tokens = reported_figure(breakdown->prefill_per_token * 1000),
+        .network_new_ms = reported_figure(breakdown->network_when_new),
+        .network_reused_ms = reported_figure(breakdown->network_when_reused),
+        .queue_source = source_of(breakdown->queue, breakdown->queue_is_estimated),
+        .prefill_source = source_of(breakdown->prefill, breakdown->prefill_is_estimated),
+        .share_before_first_token = reported_figure(breakdown->share_before_first_token),
+    };
 }

@@ -5,8 +5,7 @@
  * are otherwise estimated from the lower envelope of TTFT over uncached tokens. */
 #pragma once
 
-#include <jansson.h>
-
+#include "coordinator/analysis/group_summary.h"
 #include "coordinator/analysis/observations.h"
 
 /* Milliseconds; NAN where the data cannot tell. */
@@ -26,12 +25,12 @@ struct breakdown {
 
 struct breakdown breakdown_of(const struct observations *observations);
 
-/* Each region has a constant part of its own, which one fit over all of them would take for a
- * queue. So the whole's prefill and queue are replaced by the regions' means, weighted by their
- * requests. */
+/* Replaces the prefill and queue of `whole` with the regions' means, weighted by their requests.
+ * Each region has a constant delay of its own, which one fit over all of them would take for a
+ * queue. */
 void breakdown_merge(struct breakdown *whole, const struct breakdown *regions, size_t count);
 
-json_t *breakdown_to_json(const struct breakdown *breakdown);
+struct breakdown_summary breakdown_summarize(const struct breakdown *breakdown);
 
 /* A request's TTFT less its network and its prefill, as far as those are known. */
 double breakdown_wait_of(const struct breakdown *breakdown, const struct observation *observation);

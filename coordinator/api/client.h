@@ -1,4 +1,5 @@
-/* coordinator/api/client.h: asks the API of a `serve`, or a store on this machine in its place. */
+/* coordinator/api/client.h: calls the API: that of a `serve` over HTTP, or else its read-only
+ * handlers directly, on a store on this machine. */
 #pragma once
 
 #include <curl/curl.h>
@@ -30,7 +31,7 @@ struct api_operation {
     const char *method;
     const char *path;     /* a {parameter} in it is filled in, and the others form the query */
     store_handler *local; /* NULL if only a `serve` can answer */
-    bool is_quick;        /* silence soon means that `serve` is gone */
+    bool is_quick;        /* it has a short timeout, since a live `serve` answers it at once */
 };
 
 extern const struct api_operation FIND_RUN;

@@ -1,4 +1,4 @@
-/* coordinator/api/exchange.h: one question to the API and its answer, whether or not it crosses a
+/* coordinator/api/exchange.h: one request to the API and its answer, whether or not it crosses a
  * network. openapi.json beside this file describes them all. */
 #pragma once
 
@@ -28,7 +28,7 @@ struct exchange {
 
     /* The answer is one of these three. */
     json_t *answer;
-    FILE *out; /* the asker's, for anything that is not JSON */
+    FILE *out; /* the caller's stream, for anything that is not JSON */
     const char *media_type;
     struct error error;
 };

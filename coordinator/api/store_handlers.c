@@ -10,10 +10,13 @@
 #include "coordinator/analysis/comparison.h"
 #include "coordinator/analysis/history.h"
 #include "coordinator/analysis/run_snapshot.h"
+#include "coordinator/report/comparison_json.h"
 #include "coordinator/report/formats.h"
+#include "coordinator/report/history_json.h"
 #include "coordinator/report/html.h"
 #include "coordinator/report/records_export.h"
-#include "coordinator/store/run_rows.h"
+#include "coordinator/report/run_list.h"
+#include "coordinator/report/summary_json.h"
 #include "coordinator/store/sql.h"
 #include "coordinator/store/store.h"
 #include "coordinator/time/time_input.h"
@@ -49,50 +52,19 @@ static enum http_status open_run(struct snapshot *snapshot, const struct store_c
     if (store->reads_files && run_reference_is_file(reference))
         return snapshot_open_records_file(snapshot, reference, &exchange->error) ? HTTP_OK
                                                                                  : HTTP_BAD_REQUEST;
-    if (snapshot_open(snapshot, store->store_path, reference, &exchange->error))
+    enum run_lookup lookup =
+        snapshot_open(snapshot, store->store_path, reference, &exchange->error);
+    if (lookup == RUN_FOUND)
         return HTTP_OK;
-    return snapshot_lacks_run(snapshot) ? HTTP_NOT_FOUND : HTTP_INTERNAL_ERROR;
+    return lookup == RUN_NOT_FOUND ? HTTP_NOT_FOUND : HTTP_INTERNAL_ERROR;
 }
 
-static json_t *list_urls(const json_t *targets)
-{
-    json_t *urls = json_array();
-    for (size_t i = 0; i < json_array_size(targets); i++)
-        json_array_append_new(urls, json_string(field_text(json_array_get(targets, i), "url")));
-    return urls;
-}
-
-static json_t *describe_run(const json_t *run)
-{
-    const json_t *plan = json_object_get(run, "plan");
-    json_t *fields = json_object();
-    field_set_integer(fields, "id", field_integer(run, "id"));
-    field_set_text(fields, "key", field_text(run, "key"));
-    field_set_text(fields, "name", field_text(run, "name"));
-    field_set_text(fields, "state", field_text(run, "state"));
-    field_set_integer(fields, "requests", field_integer(run, "measured"));
-    field_set_integer(fields, "ok", field_integer(run, "succeeded"));
-    json_object_set(fields, "shared_with", json_object_get(run, "shared_with"));
-    field_set_text_or_null(fields, "parent", field_text(run, "parent"));
-    json_object_set_new(fields, "targets", list_urls(json_object_get(plan, "targets")));
-    field_set_flag(fields, "has_started", field_flag(run, "has_started"));
-    field_set_flag(fields, "was_refused", field_integer(run, "was_refused"));
-    json_object_set_new(fields, "progress", json_null());
-    field_set_text_or_null(fields, "reason", field_text(run, "reason"));
-    field_set_text_or_null(fields, "schedule",
-                           field_text(json_object_get(run, "served"), "schedule"));
-    field_set_number(fields, "started_at", field_number(run, "origin_us") / 1e6);
-    field_set_number(fields, "ended_at", field_or_nan(run, "ended_at_us") / 1e6);
-    field_set_number(fields, "step", field_or_nan(plan, "step"));
-    return fields;
-}
-
-static json_t *select_runs(sqlite3 *database, const json_t *parameters, int64_t limit,
-                           struct error *error)
+static GPtrArray *select_runs(sqlite3 *database, const json_t *parameters, int64_t limit,
+                              struct error *error)
 {
     if (field_is(parameters, "live", "true"))
-        return run_rows_list_live(database, error);
-    return run_rows_list(database, field_text(parameters, "name"), limit, error);
+        return runs_list_live(database, error);
+    return runs_list(database, field_text(parameters, "name"), limit, error);
 }
 
 enum http_status store_handle_list_runs(const struct store_context *store,
@@ -103,12 +75,12 @@ enum http_status store_handle_list_runs(const struct store_context *store,
     if (!exchange_read_limit(exchange, &limit))
         return HTTP_BAD_REQUEST;
     sqlite3 *database = store_open(store->store_path, STORE_TO_READ, error);
-    json_t *runs = database ? select_runs(database, exchange->parameters, limit, error) : NULL;
-    json_t *names = runs ? run_rows_names(database, error) : NULL;
+    GPtrArray *runs = database ? select_runs(database, exchange->parameters, limit, error) : NULL;
+    json_t *names = runs ? runs_names(database, error) : NULL;
     sqlite3_close(database);
-    for (size_t i = 0; i < json_array_size(runs); i++)
-        json_array_set_new(runs, i, describe_run(json_array_get(runs, i)));
-    exchange->answer = json_pack("{so so}", "runs", runs, "names", names);
+    if (names)
+        exchange->answer = run_list_to_json(runs, names);
+    g_clear_pointer(&runs, g_ptr_array_unref);
     return exchange->answer ? HTTP_OK : HTTP_INTERNAL_ERROR;
 }
 
@@ -117,12 +89,12 @@ enum http_status store_handle_find_run(const struct store_context *store, struct
     struct snapshot snapshot;
     enum http_status reply = open_run(&snapshot, store, exchange, "run");
     if (reply == HTTP_OK)
-        exchange->answer = describe_run(snapshot.run);
+        exchange->answer = listed_run_to_json(snapshot.run);
     snapshot_close(&snapshot);
     return reply;
 }
 
-static bool read_moment(const json_t *parameters, const char *key, const json_t *run,
+static bool read_moment(const json_t *parameters, const char *key, const struct stored_run *run,
                         int64_t *since_start_us, struct error *error)
 {
     const char *text = field_text(parameters, key);
@@ -131,13 +103,13 @@ static bool read_moment(const json_t *parameters, const char *key, const json_t 
     bool has_zone = false;
     if (!field_is_set(parameters, key))
         return true;
-    if (run_rows_has_steps(run))
+    if (stored_run_has_steps(run))
         return FAIL(error, "--%s cuts a single run; give the number of one of this sweep's steps",
                     key);
     if (quantity_duration(text, &offset_ns, error))
         *since_start_us = offset_ns / MICROSECOND_NS;
     else if (time_input_read_date(text, &unix_us, &has_zone))
-        *since_start_us = unix_us - field_integer(run, "origin_us");
+        *since_start_us = unix_us - run->origin_us;
     else
         return FAIL(error,
                     "--%s: '%s' is neither a time since the start, such as 10m, nor a date such as "
@@ -146,18 +118,18 @@ static bool read_moment(const json_t *parameters, const char *key, const json_t 
     return true;
 }
 
-static bool read_cut(struct snapshot *snapshot, const json_t *parameters, struct error *error)
+static bool read_window(struct snapshot *snapshot, const json_t *parameters, struct error *error)
 {
-    struct window *cut = &snapshot->cut;
-    if (!read_moment(parameters, "from", snapshot->run, &cut->from_us, error) ||
-        !read_moment(parameters, "to", snapshot->run, &cut->to_us, error))
+    const struct stored_run *run = snapshot->run;
+    struct window *window = &snapshot->window;
+    if (!read_moment(parameters, "from", run, &window->from_us, error) ||
+        !read_moment(parameters, "to", run, &window->to_us, error))
         return false;
-    int64_t length_us =
-        field_integer(snapshot->run, "ended_at_us") - field_integer(snapshot->run, "origin_us");
-    if (cut->from_us > 0 && cut->from_us >= length_us && field_is_set(snapshot->run, "ended_at_us"))
+    int64_t length_us = run->ended_at_us == NO_TIME ? INT64_MAX : run->ended_at_us - run->origin_us;
+    if (window->from_us > 0 && window->from_us >= length_us)
         return FAIL(error, "--from is past the end of the run, which lasted %.1fs",
                     (double)length_us / 1e6);
-    return (cut->from_us < cut->to_us && cut->to_us > 0) ||
+    return (window->from_us < window->to_us && window->to_us > 0) ||
            FAIL(error, "--to must be after --from, and after the run's start");
 }
 
@@ -165,16 +137,17 @@ static bool write_report(struct snapshot *snapshot, enum output_format format,
                          struct exchange *exchange)
 {
     exchange->media_type = FORMATS[format].media_type;
-    if (!FORMATS[format].print)
-        return export_records(exchange->out, snapshot->database, snapshot->run, snapshot->cut,
+    if (FORMATS[format].lists_records)
+        return export_records(exchange->out, snapshot->database, snapshot->run, snapshot->window,
                               format == OUTPUT_CSV ? EXPORT_CSV : EXPORT_JSON_LINES,
                               &exchange->error);
-    if (!snapshot_summary(snapshot, &exchange->error))
+    const struct summary *summary = snapshot_summary(snapshot, &exchange->error);
+    if (!summary)
         return false;
     if (format == OUTPUT_JSON)
-        exchange->answer = json_incref(snapshot->summary);
+        exchange->answer = summary_to_json(summary);
     else
-        FORMATS[format].print(exchange->out, snapshot->summary);
+        FORMATS[format].print(exchange->out, summary);
     return true;
 }
 
@@ -187,7 +160,7 @@ enum http_status store_handle_report(const struct store_context *store, struct e
         !formats_find(field_text(parameters, "format"), &format, &exchange->error))
         return HTTP_BAD_REQUEST;
     enum http_status reply = open_run(&snapshot, store, exchange, "run");
-    if (reply == HTTP_OK && !read_cut(&snapshot, parameters, &exchange->error))
+    if (reply == HTTP_OK && !read_window(&snapshot, parameters, &exchange->error))
         reply = HTTP_BAD_REQUEST;
     if (reply == HTTP_OK && !write_report(&snapshot, format, exchange))
         reply = HTTP_INTERNAL_ERROR;
@@ -213,11 +186,22 @@ static enum http_status open_compared(struct snapshot *snapshot, const struct st
     enum http_status reply = open_run(snapshot, store, exchange, parameter);
     if (reply != HTTP_OK)
         return reply;
-    if (run_rows_has_steps(snapshot->run))
+    if (stored_run_has_steps(snapshot->run))
         return DECLINE(exchange, HTTP_BAD_REQUEST,
                        "'%s' is a sweep; compare its steps, by their numbers in its report",
                        field_text(exchange->parameters, parameter));
     return snapshot_summary(snapshot, &exchange->error) ? HTTP_OK : HTTP_INTERNAL_ERROR;
+}
+
+static enum http_status answer_comparison(const struct compared_run runs[2],
+                                          const struct gate_rule *gates, size_t gate_count,
+                                          struct exchange *exchange)
+{
+    struct comparison comparison;
+    if (comparison_make(&comparison, runs, gates, gate_count, &exchange->error))
+        exchange->answer = comparison_to_json(&comparison);
+    comparison_fini(&comparison);
+    return exchange->answer ? HTTP_OK : HTTP_INTERNAL_ERROR;
 }
 
 enum http_status store_handle_compare(const struct store_context *store, struct exchange *exchange)
@@ -234,50 +218,49 @@ enum http_status store_handle_compare(const struct store_context *store, struct 
         runs[i] =
             (struct compared_run){snapshots[i].database, snapshots[i].run, snapshots[i].summary};
     }
-    if (reply == HTTP_OK) {
-        exchange->answer = comparison_make(runs, gates, json_array_size(rules), &exchange->error);
-        reply = exchange->answer ? HTTP_OK : HTTP_INTERNAL_ERROR;
-    }
+    if (reply == HTTP_OK)
+        reply = answer_comparison(runs, gates, json_array_size(rules), exchange);
     snapshot_close(&snapshots[0]);
     snapshot_close(&snapshots[1]);
     return reply;
 }
 
-static enum http_status answer_history(const struct store_context *store,
-                                       const struct history_query *query, struct exchange *exchange)
+static enum http_status read_history(struct history *history, const struct store_context *store,
+                                     const struct history_query *query, struct exchange *exchange)
 {
     sqlite3 *database = store_open(store->store_path, STORE_TO_READ, &exchange->error);
-    if (database && sql_run(database, "BEGIN", NULL, &exchange->error))
-        exchange->answer = history_make(database, query, &exchange->error);
+    bool read = database && sql_run(database, "BEGIN", NULL, &exchange->error) &&
+                history_make(history, database, query, &exchange->error);
     sqlite3_close(database);
-    if (!exchange->answer)
+    if (!read)
         return HTTP_INTERNAL_ERROR;
-    if (field_integer(exchange->answer, "runs") > 0)
+    if (history->run_count > 0)
         return HTTP_OK;
-    const char *warning =
-        json_string_value(json_array_get(json_object_get(exchange->answer, "warnings"), 0));
-    return DECLINE(exchange, HTTP_NOT_FOUND, "no run named '%s' has a request in that time. %s",
-                   query->name, warning ? warning : "`ttfleet runs` lists the names.");
+    return DECLINE(
+        exchange, HTTP_NOT_FOUND, "no run named '%s' has a request in that time. %s", query->name,
+        history->warning_count > 0 ? history->warnings[0] : "`ttfleet runs` lists the names.");
 }
 
 enum http_status store_handle_history(const struct store_context *store, struct exchange *exchange)
 {
     const json_t *parameters = exchange->parameters;
     bool wants_page = field_is(parameters, "format", "html");
-    struct history_query query;
     if (field_is_set(parameters, "format") && !wants_page &&
         !field_is(parameters, "format", "json"))
         return DECLINE(exchange, HTTP_BAD_REQUEST, "format: expected json or html");
-    enum http_status reply =
-        history_query_init(&query, parameters, clock_wall_us(), &exchange->error)
-            ? answer_history(store, &query, exchange)
-            : HTTP_BAD_REQUEST;
-    history_query_fini(&query);
+
+    struct history_query query;
+    struct history history = {0};
+    enum http_status reply = HTTP_BAD_REQUEST;
+    if (history_query_init(&query, parameters, clock_wall_us(), &exchange->error))
+        reply = read_history(&history, store, &query, exchange);
     if (reply == HTTP_OK && wants_page) {
-        html_print_history(exchange->out, exchange->answer);
+        html_print_history(exchange->out, &history);
         exchange->media_type = FORMATS[OUTPUT_HTML].media_type;
-        json_decref(exchange->answer);
-        exchange->answer = NULL;
+    } else if (reply == HTTP_OK) {
+        exchange->answer = history_to_json(&history);
     }
+    history_fini(&history);
+    history_query_fini(&query);
     return reply;
 }

@@ -1,7 +1,7 @@
-/* coordinator/api/store_handlers.h: the questions that the store alone can answer.
+/* coordinator/api/store_handlers.h: the API's read-only handlers, which need only the store.
  *
  * `serve` and the commands without --on both go through these. Each opens its own connection, so
- * any thread may ask. */
+ * any thread may call them. */
 #pragma once
 
 #include <stdint.h>
@@ -10,7 +10,7 @@
 
 struct store_context {
     const char *store_path;
-    bool reads_files; /* a run may be a records file; never for a client's question */
+    bool reads_files; /* a run may be given as a records file; never over HTTP */
 };
 
 typedef enum http_status store_handler(const struct store_context *store,
@@ -25,5 +25,5 @@ store_handler store_handle_history;
 /* Whether a reference to a run is the path of a records file. */
 bool run_reference_is_file(const char *reference);
 
-/* The "limit" parameter; it is left alone if there is none. */
+/* Reads the "limit" parameter. If there is none, `limit` is left as it is. */
 bool exchange_read_limit(struct exchange *exchange, int64_t *limit);

@@ -1,8 +1,9 @@
 /* `ttfleet history`: the runs of one name, by hour, weekday or day. */
-#include "coordinator/analysis/history.h"
 #include "coordinator/cli/api_call.h"
 #include "coordinator/cli/commands.h"
 #include "coordinator/report/formats.h"
+#include "coordinator/report/history_json.h"
+#include "coordinator/report/history_table.h"
 #include "coordinator/report/html.h"
 
 static const struct option_rule HISTORY_FLAGS[] = {
@@ -20,27 +21,47 @@ static const struct option_rule HISTORY_FLAGS[] = {
     {0},
 };
 
-static enum exit_status history(const struct options *options, struct error *error)
+static bool read_format(const struct options *options, enum output_format *format,
+                        struct error *error)
+{
+    const char *name = options_text(options, "--format");
+    if (!name)
+        return true;
+    bool is_valid = formats_find(name, format, error) &&
+                    (*format == OUTPUT_TABLE || *format == OUTPUT_JSON || *format == OUTPUT_HTML);
+    return is_valid || FAIL(error, "--format: '%s' is not one of table, json and html", name);
+}
+
+static void print_history(const json_t *answer, enum output_format format)
+{
+    if (format == OUTPUT_JSON) {
+        formats_print_json(stdout, answer);
+        return;
+    }
+    struct history history;
+    history_from_json(&history, answer);
+    if (format == OUTPUT_HTML)
+        html_print_history(stdout, &history);
+    else
+        history_print(stdout, &history);
+    history_fini(&history);
+}
+
+static enum exit_status show_history(const struct options *options, struct error *error)
 {
     static const struct api_operation operation = {"GET", "/history/{name}", store_handle_history,
                                                    false};
     static const char *const flags[] = {"--metric", "--percentile", "--by", "--timezone",
                                         "--hour",   "--from",       "--to", NULL};
-    static const char *const formats[] = {"table", "json", "html", NULL};
-    static void (*const printers[])(FILE *, const json_t *) = {history_print, formats_print_json,
-                                                               html_print_history};
-    const char *name = options_text(options, "--format");
-    int format = name ? text_index(formats, name) : 0;
-    if (format < 0) {
-        error_set(error, "--format: '%s' is not one of table, json and html", name);
+    enum output_format format = OUTPUT_TABLE;
+    if (!read_format(options, &format, error))
         return EXIT_USAGE;
-    }
     struct exchange exchange = {.parameters = json_object()};
     json_object_set_new(exchange.parameters, "name", json_string(options_operand(options, 0)));
     api_call_copy_flags(exchange.parameters, options, flags);
     enum exit_status status = api_call_once(options, &operation, &exchange, error);
     if (status == EXIT_DONE)
-        printers[format](stdout, exchange.answer);
+        print_history(exchange.answer, format);
     exchange_fini(&exchange);
     return status;
 }
@@ -52,5 +73,5 @@ const struct command HISTORY_COMMAND = {
               .least_operands = 1,
               .most_operands = 1,
               .tables = {HISTORY_FLAGS, STORE_FLAGS, ON_FLAGS}},
-    .run = history,
+    .run = show_history,
 };

@@ -1,10 +1,9 @@
 /* `ttfleet runs` and `ttfleet report`: what is in the store. */
 #include "common/json_fields.h"
-#include "common/label.h"
 #include "coordinator/cli/api_call.h"
 #include "coordinator/cli/commands.h"
 #include "coordinator/report/formats.h"
-#include "coordinator/report/terminal.h"
+#include "coordinator/report/run_list.h"
 
 static const struct option_rule RUNS_FLAGS[] = {
     {"--last", "N", "how many of the newest to list (default 50)", NULL, false},
@@ -21,37 +20,6 @@ static const struct option_rule REPORT_FLAGS[] = {
     {0},
 };
 
-static void print_run(FILE *out, const json_t *run)
-{
-    const json_t *targets = json_object_get(run, "targets");
-    const char *first_url = json_string_value(json_array_get(targets, 0));
-    struct buffer what = {0};
-    if (field_is_set(run, "parent"))
-        buffer_format(&what, "the step at %g of ", field_number(run, "step"));
-    buffer_format(&what, "%s: %s", field_text(run, "name"), first_url ? first_url : "");
-    if (json_array_size(targets) > 1)
-        buffer_format(&what, " and %zu more", json_array_size(targets) - 1);
-    if (json_array_size(json_object_get(run, "shared_with")) > 0)
-        buffer_append_text(&what, " (shared)");
-    fprintf(out, "%5lld  %.16s  ", (long long)field_integer(run, "id"),
-            label_time(field_number(run, "started_at")).text);
-    terminal_label(out, field_text(run, "state"), sizeof "incomplete");
-    fprintf(out, "%10s %10s  ", label_count(field_number(run, "requests")).text,
-            label_count(field_number(run, "ok")).text);
-    terminal_label(out, what.data, 0);
-    fputc('\n', out);
-    buffer_fini(&what);
-}
-
-static void print_runs(FILE *out, const json_t *listing)
-{
-    const json_t *runs = json_object_get(listing, "runs");
-    fprintf(out, "%5s  %-16s  %-10s %10s %10s  %s\n", "run", "started (UTC)", "state", "requests",
-            "ok", "name: target");
-    for (size_t i = 0; i < json_array_size(runs); i++)
-        print_run(out, json_array_get(runs, i));
-}
-
 static enum exit_status list_runs(const struct options *options, struct error *error)
 {
     static const struct api_operation operation = {"GET", "/runs", store_handle_list_runs, false};
@@ -61,25 +29,28 @@ static enum exit_status list_runs(const struct options *options, struct error *e
     struct exchange exchange = {.parameters =
                                     json_pack("{ss* ss*}", "limit", options_text(options, "--last"),
                                               "name", options_text(options, "--name"))};
-    enum exit_status status = api_call_to_print(options, &operation, &exchange, print_runs, error);
+    enum exit_status status =
+        api_call_to_print(options, &operation, &exchange, run_list_print, error);
     exchange_fini(&exchange);
     return status;
 }
 
-/* What the summary holds is drawn here, so that no server's bytes reach the terminal. */
-static enum exit_status print_report(const struct options *options, const struct format *format,
+/* A summary is fetched as JSON and drawn here, so that no raw bytes of a `serve` reach the
+ * terminal. */
+static enum exit_status print_report(const struct options *options, enum output_format format,
                                      struct exchange *exchange, struct error *error)
 {
     static const char *const flags[] = {"--from", "--to", NULL};
     api_call_copy_flags(exchange->parameters, options, flags);
-    if (!format->print) {
-        field_set_text(exchange->parameters, "format", format->name);
+    if (FORMATS[format].lists_records) {
+        field_set_text(exchange->parameters, "format", FORMATS[format].name);
         exchange->out = stdout;
     }
     enum exit_status status = api_call_once(options, &REPORT_RUN, exchange, error);
-    if (status == EXIT_DONE && format->print)
-        format->print(stdout, exchange->answer);
-    return status;
+    if (status != EXIT_DONE || FORMATS[format].lists_records)
+        return status;
+    return formats_print_summary(stdout, format, exchange->answer, error) ? EXIT_DONE
+                                                                          : EXIT_COULD_NOT_RUN;
 }
 
 static enum exit_status report(const struct options *options, struct error *error)
@@ -92,7 +63,7 @@ static enum exit_status report(const struct options *options, struct error *erro
     if ((!name || formats_find(name, &format, error)) &&
         api_call_set_run(exchange.parameters, "run", reference ? reference : "last", options,
                          error))
-        status = print_report(options, &FORMATS[format], &exchange, error);
+        status = print_report(options, format, &exchange, error);
     exchange_fini(&exchange);
     return status;
 }

@@ -7,11 +7,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "common/json_fields.h"
 #include "common/memory.h"
 #include "common/text.h"
-#include "coordinator/analysis/summary.h"
+#include "coordinator/analysis/verdict.h"
 #include "coordinator/report/formats.h"
+#include "coordinator/report/summary_json.h"
 
 const struct option_rule RUN_OUTPUT_FLAGS[] = {
     {"--json", "FILE", "also write the summary as JSON; - for standard output", NULL, false},
@@ -73,16 +73,14 @@ bool run_output_check_files(const struct options *options, const char *store_pat
 struct result {
     struct client *client;
     const struct outcome *outcome;
-    const json_t *summary;
+    const json_t *summary_json;
 };
 
 static bool write_output(const struct result *result, FILE *out, enum output_format format,
                          struct error *error)
 {
-    if (FORMATS[format].print) {
-        FORMATS[format].print(out, result->summary);
-        return true;
-    }
+    if (!FORMATS[format].lists_records)
+        return formats_print_summary(out, format, result->summary_json, error);
     struct exchange exchange = {.parameters = json_pack("{ss ss}", "run", result->outcome->run_key,
                                                         "format", FORMATS[format].name),
                                 .out = out};
@@ -123,18 +121,31 @@ static bool write_outputs(const struct options *options, const struct result *re
     return written;
 }
 
+static enum exit_status status_of(const struct summary *summary, const struct outcome *outcome,
+                                  struct error *error)
+{
+    const struct run_summary *run = &summary->run;
+    if (run->state == RUN_COMPLETE)
+        return verdict_run_passed(summary) ? EXIT_DONE : EXIT_SLO_MISSED;
+
+    /* The reason in memory is there even when the store could not take it. */
+    const char *reason = outcome->stop_reason.text;
+    if (!reason[0] && run->reason)
+        reason = run->reason;
+    bool failed = run->state == RUN_FAILED;
+    error_set(error, "run %lld %s: %s", (long long)run->id,
+              failed ? "failed" : "is incomplete, and `ttfleet report` shows what it has", reason);
+    return failed ? EXIT_COULD_NOT_RUN : EXIT_INCOMPLETE;
+}
+
 static enum exit_status judge(const struct result *result, struct error *error)
 {
-    const json_t *run = json_object_get(result->summary, "run");
-    /* The reason in memory is there even when the store could not take it. */
-    const char *reason = result->outcome->stop_reason.text;
-    if (field_is(run, "state", "complete"))
-        return summary_meets_slos(result->summary) ? EXIT_DONE : EXIT_SLO_MISSED;
-    bool failed = field_is(run, "state", "failed");
-    error_set(error, "run %lld %s: %s", (long long)field_integer(run, "id"),
-              failed ? "failed" : "is incomplete, and `ttfleet report` shows what it has",
-              reason[0] ? reason : field_text(run, "reason"));
-    return failed ? EXIT_COULD_NOT_RUN : EXIT_INCOMPLETE;
+    struct summary *summary = summary_from_json(result->summary_json, error);
+    if (!summary)
+        return EXIT_COULD_NOT_RUN;
+    enum exit_status status = status_of(summary, result->outcome, error);
+    summary_free(summary);
+    return status;
 }
 
 enum exit_status run_output_publish(const struct options *options, struct client *client,

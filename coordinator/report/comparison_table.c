@@ -1,83 +1,93 @@
-/* A comparison as text for a terminal. */
-#include "common/json_fields.h"
+#include "coordinator/report/comparison_table.h"
+
+#include <math.h>
+
 #include "common/label.h"
-#include "coordinator/analysis/comparison.h"
 #include "coordinator/report/terminal.h"
 
 enum {
-    LABEL_COLUMNS = 30
+    LABEL_COLUMNS = 30,
+    REASON_COLUMN = 4
 };
 
-static void print_identity(FILE *out, const char *label, const json_t *run)
+static void print_identity(FILE *out, const char *label, const struct run_identity *run)
 {
     struct buffer text = {0};
-    if (field_is_set(run, "id"))
-        buffer_format(&text, "run %lld, ", (long long)field_integer(run, "id"));
-    buffer_format(&text, "%s, started %s", field_text(run, "name"),
-                  label_time(field_number(run, "started_at")).text);
+    if (run->has_id)
+        buffer_format(&text, "run %lld, ", (long long)run->id);
+    buffer_format(&text, "%s, started %s", run->name, label_time(run->started_at).text);
     terminal_entry(out, label, &text);
 }
 
-static void print_figures(FILE *out, const json_t *entry, const char *verdict)
+/* Only where the target or the region differs from that of `previous`, which may be NULL. */
+static void print_header(FILE *out, const char *title, const struct difference *difference,
+                         const struct difference *previous)
 {
-    const json_t *bounds = json_object_get(entry, "change_ci");
-    struct label change = {"-"};
-    struct label interval = {"-"};
-    if (field_is_set(entry, "change"))
-        snprintf(change.text, sizeof change.text, "%+.1f%%", 100 * field_number(entry, "change"));
-    if (json_is_array(bounds))
-        snprintf(interval.text, sizeof interval.text, "%+.1f%% to %+.1f%%",
-                 100 * json_number_value(json_array_get(bounds, 0)),
-                 100 * json_number_value(json_array_get(bounds, 1)));
-    fprintf(out, "%10s%10s%10s%24s  %s\n", label_value(field_or_nan(entry, "before")).text,
-            label_value(field_or_nan(entry, "after")).text, change.text, interval.text, verdict);
-}
-
-static void print_header(FILE *out, const char *title, const json_t *entry)
-{
+    if (previous && text_equals(previous->region, difference->region) &&
+        text_equals(previous->target, difference->target))
+        return;
     struct buffer text = {0};
-    buffer_format(&text, "%s%s", title, field_text(entry, "region"));
-    if (!field_is(entry, "target", "default"))
-        buffer_format(&text, " / %s", field_text(entry, "target"));
+    buffer_format(&text, "%s%s", title, difference->region);
+    if (!text_equals(difference->target, "default"))
+        buffer_format(&text, " / %s", difference->target);
     fputc('\n', out);
     terminal_label(out, text.data, LABEL_COLUMNS);
     fprintf(out, "%10s%10s%10s%24s\n", "before", "after", "change", "95% interval");
     buffer_fini(&text);
 }
 
-static void print_entries(FILE *out, const json_t *entries, bool are_gates)
+/* It empties the label. */
+static void print_row(FILE *out, struct buffer *label, const struct difference *difference,
+                      const char *verdict)
 {
-    size_t i = 0;
-    const json_t *entry = NULL;
-    const json_t *previous = NULL;
-    json_array_foreach (entries, i, entry) {
-        if (!field_is(previous, "region", field_text(entry, "region")) ||
-            !field_is(previous, "target", field_text(entry, "target")))
-            print_header(out, are_gates ? "Gates in " : "", entry);
-        previous = entry;
+    struct bounds bounds = difference->change_bounds;
+    struct label change = {"-"};
+    struct label interval = {"-"};
+    if (!isnan(difference->change))
+        snprintf(change.text, sizeof change.text, "%+.1f%%", 100 * difference->change);
+    if (!isnan(bounds.low))
+        snprintf(interval.text, sizeof interval.text, "%+.1f%% to %+.1f%%", 100 * bounds.low,
+                 100 * bounds.high);
+    terminal_label(out, label->data, LABEL_COLUMNS);
+    fprintf(out, "%10s%10s%10s%24s  %s\n", label_value(difference->before).text,
+            label_value(difference->after).text, change.text, interval.text, verdict);
+    buffer_fini(label);
+}
+
+static void print_changes(FILE *out, const struct comparison *comparison)
+{
+    for (size_t i = 0; i < comparison->change_count; i++) {
+        const struct metric_change *change = &comparison->changes[i];
+        const struct metric *metric = metric_named(change->metric);
         struct buffer label = {0};
-        if (are_gates)
-            buffer_format(&label, "  %s", field_text(entry, "rule"));
-        else
-            buffer_format(&label, "  %s %s (ms)", metric_named(field_text(entry, "metric"))->title,
-                          field_text(entry, "statistic"));
-        terminal_label(out, label.data, LABEL_COLUMNS);
-        const char *outcome = field_flag(entry, "passed") ? "passed" : "FAILED";
-        print_figures(out, entry, are_gates ? outcome : field_text(entry, "verdict"));
-        if (field_is_set(entry, "reason"))
-            terminal_wrapped(out, "", 4, field_text(entry, "reason"));
-        buffer_fini(&label);
+        print_header(out, "", &change->difference,
+                     i > 0 ? &comparison->changes[i - 1].difference : NULL);
+        buffer_format(&label, "  %s %s (ms)", metric ? metric->title : change->metric,
+                      change->statistic);
+        print_row(out, &label, &change->difference, CHANGE_VERDICT_NAMES[change->verdict]);
     }
 }
 
-void comparison_print(FILE *out, const json_t *comparison)
+static void print_gates(FILE *out, const struct comparison *comparison)
 {
-    size_t i = 0;
-    const json_t *warning = NULL;
-    print_identity(out, "Before", json_object_get(comparison, "before"));
-    print_identity(out, "After", json_object_get(comparison, "after"));
-    json_array_foreach (json_object_get(comparison, "warnings"), i, warning)
-        terminal_wrapped(out, "Warning", ENTRY_COLUMN, json_string_value(warning));
-    print_entries(out, json_object_get(comparison, "changes"), false);
-    print_entries(out, json_object_get(comparison, "gates"), true);
+    for (size_t i = 0; i < comparison->gate_count; i++) {
+        const struct gate_result *gate = &comparison->gates[i];
+        struct buffer label = {0};
+        print_header(out, "Gates in ", &gate->difference,
+                     i > 0 ? &comparison->gates[i - 1].difference : NULL);
+        buffer_format(&label, "  %s", gate->rule);
+        print_row(out, &label, &gate->difference, gate->passed ? "passed" : "FAILED");
+        if (gate->reason)
+            terminal_wrapped(out, "", REASON_COLUMN, gate->reason);
+    }
+}
+
+void comparison_print(FILE *out, const struct comparison *comparison)
+{
+    print_identity(out, "Before", &comparison->before);
+    print_identity(out, "After", &comparison->after);
+    for (size_t i = 0; i < comparison->warning_count; i++)
+        terminal_wrapped(out, "Warning", ENTRY_COLUMN, comparison->warnings[i]);
+    print_changes(out, comparison);
+    print_gates(out, comparison);
 }

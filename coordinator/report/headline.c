@@ -1,94 +1,108 @@
 #include "coordinator/report/headline.h"
 
-#include "common/json_fields.h"
-#include "common/label.h"
-#include "coordinator/analysis/summary.h"
-#include "coordinator/analysis/sweep.h"
+#include <math.h>
 
-static void describe_slowest_region(struct buffer *text, const json_t *summary)
+#include "common/label.h"
+#include "coordinator/analysis/verdict.h"
+
+struct slowest_region {
+    const struct target_summary *target;
+    const struct group_summary *region; /* NULL if none has a TTFT */
+    double ttft_p95_ms;
+};
+
+static struct slowest_region find_slowest_region(const struct summary *summary)
 {
-    const json_t *slowest = NULL;
-    const char *where = "";
-    size_t on_target = 0;
-    for (size_t target = 0; target < summary_target_count(summary); target++) {
-        const char *region = NULL;
-        json_t *group = NULL;
-        json_object_foreach (json_object_get(summary_target(summary, target), "regions"), region,
-                             group) {
-            const json_t *ttft = json_object_get(group, "ttft_ms");
-            if (field_number(ttft, "p95") <= field_number(slowest, "p95"))
-                continue;
-            slowest = ttft;
-            where = region;
-            on_target = target;
+    struct slowest_region slowest = {0};
+    for (size_t target = 0; target < summary->target_count; target++) {
+        const struct group_list *regions = &summary->targets[target].groups[BY_REGION];
+        for (size_t i = 0; i < regions->count; i++) {
+            double ttft_ms = group_percentile(&regions->items[i], METRIC_TTFT, PERCENTILE_95);
+            if (ttft_ms > slowest.ttft_p95_ms)
+                slowest =
+                    (struct slowest_region){&summary->targets[target], &regions->items[i], ttft_ms};
         }
     }
-    if (!slowest)
+    return slowest;
+}
+
+static void describe_slowest_region(struct buffer *text, const struct summary *summary)
+{
+    struct slowest_region slowest = find_slowest_region(summary);
+    if (!slowest.region)
         return;
     buffer_format(text, "95%% of answers began within %s ms in %s",
-                  label_value(field_number(slowest, "p95")).text, where);
-    if (summary_target_count(summary) > 1)
-        buffer_format(text, " on %s", summary_target_name(summary, on_target));
-    bool is_alone = summary_target_count(summary) == 1 &&
-                    json_object_size(json_object_get(summary, "regions")) == 1;
+                  label_value(slowest.ttft_p95_ms).text, slowest.region->name);
+    if (summary->target_count > 1)
+        buffer_format(text, " on %s", slowest.target->name);
+    bool is_alone = summary->target_count == 1 && slowest.target->groups[BY_REGION].count == 1;
     buffer_append_text(text, is_alone ? "." : ", the slowest.");
 }
 
-static void describe_steps(struct buffer *text, const json_t *sweep)
+static void describe_steps(struct buffer *text, const struct sweep_summary *sweep)
 {
-    const json_t *steps = json_object_get(sweep, "steps");
-    const json_t *highest_met = NULL;
-    size_t met = 0;
-    size_t i = 0;
-    const json_t *step = NULL;
-    json_array_foreach (steps, i, step) {
-        if (field_flag(step, "met")) {
-            met++;
-            highest_met = step;
+    size_t met_count = 0;
+    double highest_met = NAN;
+    for (size_t i = 0; i < sweep->step_count; i++) {
+        if (sweep->steps[i].met) {
+            met_count++;
+            highest_met = sweep->steps[i].value;
         }
     }
-    buffer_format(text, "A sweep of %s in %zu steps.", field_text(sweep, "parameter"),
-                  json_array_size(steps));
-    if (json_array_size(json_object_get(json_array_get(steps, 0), "slo")) == 0)
+    buffer_format(text, "A sweep of %s in %zu steps.", sweep->parameter, sweep->step_count);
+    if (sweep->step_count == 0 || sweep->steps[0].summary->slo_result_count == 0)
         return;
-    if (highest_met)
-        buffer_format(text, " The SLOs are met in %zu, of which the highest is %g.", met,
-                      field_number(highest_met, "value"));
+    if (met_count > 0)
+        buffer_format(text, " The SLOs are met in %zu, of which the highest is %g.", met_count,
+                      highest_met);
     else
         buffer_append_text(text, " None meets the SLOs.");
 }
 
-static void describe_sweep(struct buffer *text, const json_t *sweep)
+void headline_describe_capacity(struct buffer *text, const struct sweep_summary *search)
 {
-    if (json_object_get(sweep, "capacity")) {
+    bool has_failure = !isnan(search->capacity_fails_at);
+    if (isnan(search->capacity))
+        buffer_append_text(text, "no rate that was tried meets the SLOs");
+    else
+        buffer_format(text, "%s%g requests/s meets the SLOs in every region",
+                      has_failure ? "" : "at least ", search->capacity);
+    if (has_failure)
+        buffer_format(text, "; %g does not", search->capacity_fails_at);
+}
+
+static void describe_slo_results(struct buffer *text, const struct summary *summary)
+{
+    size_t unmet = 0;
+    for (size_t i = 0; i < summary->slo_result_count; i++)
+        unmet += !summary->slo_results[i].met;
+    if (unmet > 0)
+        buffer_format(text, "%zu of %zu SLO checks missed. ", unmet, summary->slo_result_count);
+    else if (summary->slo_result_count > 0)
+        buffer_append_text(text, "Every SLO is met. ");
+}
+
+void headline_describe(struct buffer *text, const struct summary *summary)
+{
+    if (summary->run.reason)
+        buffer_format(text, "The run %s: %s. ",
+                      summary->run.state == RUN_FAILED ? "failed" : "is incomplete",
+                      summary->run.reason);
+    describe_slo_results(text, summary);
+    if (summary->sweep.is_capacity_search) {
         buffer_append_text(text, "Capacity: ");
-        sweep_describe_capacity(text, sweep);
+        headline_describe_capacity(text, &summary->sweep);
         buffer_append_text(text, ".");
+    } else if (summary_is_sweep(summary)) {
+        describe_steps(text, &summary->sweep);
     } else {
-        describe_steps(text, sweep);
+        describe_slowest_region(text, summary);
     }
 }
 
-const char *headline_describe(struct buffer *text, const json_t *summary)
+const char *headline_tone(const struct summary *summary)
 {
-    const json_t *run = json_object_get(summary, "run");
-    const json_t *checks = json_object_get(summary, "slo");
-    size_t missed = 0;
-    for (size_t i = 0; i < json_array_size(checks); i++)
-        missed += !field_flag(json_array_get(checks, i), "met");
-    if (field_is_set(run, "reason"))
-        buffer_format(text, "The run %s: %s. ",
-                      field_is(run, "state", "failed") ? "failed" : "is incomplete",
-                      field_text(run, "reason"));
-    if (missed > 0)
-        buffer_format(text, "%zu of %zu SLO checks missed. ", missed, json_array_size(checks));
-    else if (json_array_size(checks) > 0)
-        buffer_append_text(text, "Every SLO is met. ");
-    if (json_object_get(summary, "sweep"))
-        describe_sweep(text, json_object_get(summary, "sweep"));
-    else
-        describe_slowest_region(text, summary);
-    if (field_is_set(run, "reason") || !summary_meets_slos(summary))
+    if (summary->run.reason || !verdict_is_passing(verdict_of(summary)))
         return "bad";
-    return json_array_size(checks) > 0 ? "good" : "plain";
+    return summary->slo_result_count > 0 ? "good" : "plain";
 }

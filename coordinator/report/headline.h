@@ -1,9 +1,12 @@
-/* coordinator/report/headline.h: a run in one sentence, for the top of a page. */
+/* coordinator/report/headline.h: a run's result in a sentence or two, for the top of a page. */
 #pragma once
 
-#include <jansson.h>
+#include "coordinator/analysis/summary.h"
 
-#include "common/buffer.h"
+void headline_describe(struct buffer *text, const struct summary *summary);
 
-/* Appends it, and gives its tone: "good", "bad" or "plain". */
-const char *headline_describe(struct buffer *text, const json_t *summary);
+/* "good", "bad" or "plain": the style that a page gives the headline. */
+const char *headline_tone(const struct summary *summary);
+
+/* What a capacity search found, with no full stop. */
+void headline_describe_capacity(struct buffer *text, const struct sweep_summary *search);

@@ -7,6 +7,8 @@
 #include "common/text.h"
 #include "coordinator/report/heading.h"
 #include "coordinator/report/headline.h"
+#include "coordinator/report/history_json.h"
+#include "coordinator/report/summary_json.h"
 
 /* The build makes these from coordinator/web/ and from Chart.js. */
 extern const char PAGE_HTML[];
@@ -24,48 +26,38 @@ enum {
     MAX_DATA_BYTES = 1500 * 1000
 };
 
-static const char *const NEVER_SHOWN[] = {
-    "trends",  "symptoms",         "plan",         "agents",        "lag_ms",
-    "ttfa_ms", "ttft_from_due_ms", "tokens_per_s", "output_tokens", NULL};
+/* The keys of a summary that the page has no use for. */
+static const char *const UNUSED_KEYS[] = {"trends",           "symptoms",     "plan",
+                                          "agents",           "lag_ms",       "ttfa_ms",
+                                          "ttft_from_due_ms", "tokens_per_s", "output_tokens"};
 
-/* What gives way, in this order, when a run has too much to show. */
-static const char *const SPARED[] = {"spec",     "turns",      "stages", "lengths",
-                                     "timeline", "ttft_curve", "parts",  "regions",
-                                     "slo",      "findings",   "steps",  NULL};
+/* The keys that are left out too, in this order, for as long as the page is too large. */
+static const char *const EXPENDABLE_KEYS[] = {"spec",     "turns",      "stages", "lengths",
+                                              "timeline", "ttft_curve", "parts",  "regions",
+                                              "slo",      "findings",   "steps"};
 
-static void remove_everywhere(json_t *value, const char *name)
+/* A list of {"label", "text"}; empty if it would fill too much of the page. */
+static json_t *describe_heading(const struct summary *summary)
 {
-    const char *key = NULL;
-    size_t index = 0;
-    json_t *member = NULL;
-    json_object_del(value, name);
-    json_object_foreach (value, key, member) {
-        bool holds_names =
-            text_equals(key, "regions") || text_equals(key, "targets") || text_equals(key, "parts");
-        const char *own_name = NULL;
-        json_t *named = NULL;
-        json_object_foreach (holds_names ? member : NULL, own_name, named)
-            remove_everywhere(named, name);
-        if (!holds_names && !text_equals(key, "spec"))
-            remove_everywhere(member, name);
+    struct entry_list entries = {0};
+    json_t *heading = json_array();
+    size_t bytes = 0;
+    heading_describe(&entries, summary);
+    for (size_t i = 0; i < entries.count; i++) {
+        const struct text_entry *entry = &entries.items[i];
+        char *text = memory_new(entry->text.length + 1, 1);
+        text_clean(text, entry->text.length + 1, buffer_text(&entry->text));
+        json_array_append_new(heading, json_pack("{ss ss}", "label", entry->label, "text", text));
+        bytes += entry->text.length;
+        free(text);
     }
-    json_array_foreach (value, index, member)
-        remove_everywhere(member, name);
+    if (bytes >= MAX_DATA_BYTES / 10)
+        json_array_clear(heading);
+    entry_list_fini(&entries);
+    return heading;
 }
 
-static json_t *heading_as_text(const json_t *summary)
-{
-    char *text = NULL;
-    size_t length = 0;
-    FILE *stream = memory_checked(open_memstream(&text, &length));
-    heading_print(stream, summary);
-    fclose(stream);
-    json_t *value = json_string(length < MAX_DATA_BYTES / 10 ? text : "");
-    free(text);
-    return value;
-}
-
-/* With no '<', no text in it can end the script element. */
+/* Every '<' is escaped, so that no text in the data can end its script element. */
 static void encode(struct buffer *text, const json_t *data)
 {
     char *encoded = memory_checked(
@@ -76,31 +68,41 @@ static void encode(struct buffer *text, const json_t *data)
     free(encoded);
 }
 
-static void write_data(struct buffer *text, const json_t *summary)
+/* All of the page's data but the summary itself. */
+static json_t *describe_report(const struct summary *summary)
 {
-    struct buffer verdict = {0};
-    const char *tone = headline_describe(&verdict, summary);
-    json_t *shown = json_deep_copy(summary);
-    json_t *data =
-        json_pack("{so ss ss so s[]}", "summary", shown, "verdict", buffer_text(&verdict), "tone",
-                  tone, "heading", heading_as_text(summary), "omitted");
-    for (const char *const *name = NEVER_SHOWN; *name; name++)
-        remove_everywhere(shown, *name);
+    struct buffer headline = {0};
+    headline_describe(&headline, summary);
+    json_t *data = json_pack("{sn ss ss so sb s[]}", "summary", "verdict", buffer_text(&headline),
+                             "tone", headline_tone(summary), "heading", describe_heading(summary),
+                             "is_simulated", summary->is_simulated, "omitted");
+    buffer_fini(&headline);
+    return data;
+}
+
+static void encode_report(struct buffer *text, const struct summary *summary)
+{
+    const char *omitted_keys[ARRAY_LENGTH(UNUSED_KEYS) + ARRAY_LENGTH(EXPENDABLE_KEYS) + 1] = {0};
+    memcpy(omitted_keys, UNUSED_KEYS, sizeof UNUSED_KEYS);
+    json_t *data = describe_report(summary);
+    json_object_set_new(data, "summary", summary_to_page_json(summary, omitted_keys));
     encode(text, data);
-    for (const char *const *name = SPARED; *name && text->length > MAX_DATA_BYTES; name++) {
-        size_t before = text->length;
-        remove_everywhere(shown, *name);
+    for (size_t i = 0; i < ARRAY_LENGTH(EXPENDABLE_KEYS) && text->length > MAX_DATA_BYTES; i++) {
+        size_t length_before = text->length;
+        omitted_keys[ARRAY_LENGTH(UNUSED_KEYS) + i] = EXPENDABLE_KEYS[i];
+        json_object_set_new(data, "summary", summary_to_page_json(summary, omitted_keys));
         encode(text, data);
-        if (text->length < before)
-            json_array_append_new(json_object_get(data, "omitted"), json_string(*name));
+        if (text->length < length_before) {
+            json_array_append_new(json_object_get(data, "omitted"),
+                                  json_string(EXPENDABLE_KEYS[i]));
+            encode(text, data);
+        }
     }
-    encode(text, data);
     json_decref(data);
-    buffer_fini(&verdict);
 }
 
 struct page {
-    const char *connections; /* what its policy lets it fetch */
+    const char *connections; /* its content security policy's connect-src */
     const char *scripts[5];  /* NULL-terminated */
 };
 
@@ -124,21 +126,23 @@ static void print_page(FILE *out, const struct page *page, const char *data)
     buffer_fini(&scripts);
 }
 
-void html_print(FILE *out, const json_t *summary)
+void html_print(FILE *out, const struct summary *summary)
 {
     static const struct page page = {"'none'",
                                      {ELEMENTS_JS, CHART_LIBRARY_JS, CHARTS_JS, REPORT_JS}};
     struct buffer data = {0};
-    write_data(&data, summary);
+    encode_report(&data, summary);
     print_page(out, &page, data.data);
     buffer_fini(&data);
 }
 
-void html_print_history(FILE *out, const json_t *history)
+void html_print_history(FILE *out, const struct history *history)
 {
     static const struct page page = {"'none'", {ELEMENTS_JS, HEAT_MAP_JS, HISTORY_JS}};
     struct buffer data = {0};
-    encode(&data, history);
+    json_t *json = history_to_json(history);
+    encode(&data, json);
+    json_decref(json);
     print_page(out, &page, data.data);
     buffer_fini(&data);
 }

@@ -4,13 +4,15 @@
  * set it only as text. */
 #pragma once
 
-#include <jansson.h>
 #include <stdio.h>
 
+#include "coordinator/analysis/history.h"
+#include "coordinator/analysis/summary.h"
+
 /* Under 2 MB, however large the run. */
-void html_print(FILE *out, const json_t *summary);
+void html_print(FILE *out, const struct summary *summary);
 
-void html_print_history(FILE *out, const json_t *history);
+void html_print_history(FILE *out, const struct history *history);
 
-/* It asks the API, at api/v1 beside it, for all that it shows. */
+/* It gets all that it shows from the API, at api/v1 beside it. */
 void html_print_dashboard(FILE *out);

@@ -2,7 +2,8 @@
  * they make no markup, link or mention. */
 #pragma once
 
-#include <jansson.h>
 #include <stdio.h>
 
-void markdown_print(FILE *out, const json_t *summary);
+#include "coordinator/analysis/summary.h"
+
+void markdown_print(FILE *out, const struct summary *summary);

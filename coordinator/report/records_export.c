@@ -3,14 +3,13 @@
 #include <string.h>
 
 #include "common/histogram.h"
-#include "common/json_fields.h"
 #include "coordinator/store/records.h"
-#include "coordinator/store/run_rows.h"
+#include "coordinator/store/runs.h"
 
 struct sink {
     FILE *out;
     int64_t origin_us;
-    struct window cut;
+    struct window window;
     record_visitor *write;
 };
 
@@ -115,24 +114,36 @@ static void write_csv_header(FILE *out)
 static void write_if_inside(void *argument, const struct record *record)
 {
     struct sink *sink = argument;
-    if (record->due_us >= sink->cut.from_us && record->due_us < sink->cut.to_us)
+    if (record->due_us >= sink->window.from_us && record->due_us < sink->window.to_us)
         sink->write(sink, record);
 }
 
-bool export_records(FILE *out, sqlite3 *database, const json_t *run, struct window cut,
-                    enum export_format format, struct error *error)
+static bool export_run(struct sink *sink, sqlite3 *database, const struct stored_run *run,
+                       struct error *error)
 {
-    struct sink sink = {out, 0, cut, format == EXPORT_CSV ? write_csv_line : write_json_line};
-    json_t *runs = run_rows_has_steps(run) ? run_rows_children(database, run, error)
-                                           : json_pack("[o]", json_deep_copy(run));
-    bool whole = runs != NULL;
+    sink->origin_us = run->origin_us;
+    return records_visit(database, run->id, RECORDS_BY_START, write_if_inside, sink, error);
+}
+
+static bool export_steps(struct sink *sink, sqlite3 *database, const struct stored_run *sweep,
+                         struct error *error)
+{
+    GPtrArray *steps = runs_steps_of(database, sweep, error);
+    if (!steps)
+        return false;
+    bool written = true;
+    for (size_t i = 0; written && i < steps->len; i++)
+        written = export_run(sink, database, steps->pdata[i], error);
+    g_ptr_array_unref(steps);
+    return written;
+}
+
+bool export_records(FILE *out, sqlite3 *database, const struct stored_run *run,
+                    struct window window, enum export_format format, struct error *error)
+{
+    struct sink sink = {out, 0, window, format == EXPORT_CSV ? write_csv_line : write_json_line};
     if (format == EXPORT_CSV)
         write_csv_header(out);
-    for (size_t i = 0; whole && i < json_array_size(runs); i++) {
-        sink.origin_us = field_integer(json_array_get(runs, i), "origin_us");
-        whole = records_visit(database, field_integer(json_array_get(runs, i), "id"),
-                              RECORDS_BY_START, write_if_inside, &sink, error);
-    }
-    json_decref(runs);
-    return whole;
+    return stored_run_has_steps(run) ? export_steps(&sink, database, run, error)
+                                     : export_run(&sink, database, run, error);
 }

@@ -2,7 +2,10 @@
  * scripts that read those. The numbers keep ttfleet's definitions. */
 #pragma once
 
-#include <jansson.h>
+#include <stdio.h>
 
-/* For one target, over all regions. */
-json_t *vllm_result(const json_t *summary, size_t target);
+#include "coordinator/analysis/summary.h"
+
+/* One line for each target of each step, over all regions, as vLLM's --append-result writes them.
+ */
+void vllm_json_print(FILE *out, const struct summary *summary);

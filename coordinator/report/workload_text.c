@@ -2,7 +2,6 @@
 
 #include "common/json_fields.h"
 #include "common/label.h"
-#include "coordinator/report/terminal.h"
 
 enum {
     STAGES_SPELLED_OUT = 6
@@ -185,17 +184,19 @@ static void describe_load(struct buffer *text, const struct plan *plan)
         describe_extent(text, load, &plan->warmup);
 }
 
+void workload_describe(struct entry_list *entries, const struct plan *plan)
+{
+    for (size_t i = 0; i < plan->target_count; i++)
+        describe_target(entry_list_add(entries, "Target"), plan, &plan->targets[i]);
+    describe_prompt(entry_list_add(entries, "Prompt"), plan);
+    describe_output(entry_list_add(entries, "Output"), &plan->output);
+    describe_load(entry_list_add(entries, "Load"), plan);
+}
+
 void workload_print(FILE *out, const struct plan *plan)
 {
-    struct buffer text = {0};
-    for (size_t i = 0; i < plan->target_count; i++) {
-        describe_target(&text, plan, &plan->targets[i]);
-        terminal_entry(out, "Target", &text);
-    }
-    describe_prompt(&text, plan);
-    terminal_entry(out, "Prompt", &text);
-    describe_output(&text, &plan->output);
-    terminal_entry(out, "Output", &text);
-    describe_load(&text, plan);
-    terminal_entry(out, "Load", &text);
+    struct entry_list entries = {0};
+    workload_describe(&entries, plan);
+    entry_list_print(out, &entries);
+    entry_list_fini(&entries);
 }

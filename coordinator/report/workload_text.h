@@ -1,9 +1,9 @@
-/* coordinator/report/workload_text.h: a plan in words: what must match for two percentiles to be
- * comparable. It heads every table, and `ttfleet check` prints it. */
+/* coordinator/report/workload_text.h: a plan's targets, prompts, output and load in words. They are
+ * part of every report's heading, and `ttfleet check` prints them. */
 #pragma once
 
-#include <stdio.h>
-
 #include "common/plan/plan.h"
+#include "coordinator/report/entry_list.h"
 
+void workload_describe(struct entry_list *entries, const struct plan *plan);
 void workload_print(FILE *out, const struct plan *plan);

@@ -122,3 +122,9 @@ double rounded_to_thousandths(double value)
 {
     return round(value * 1000) / 1000;
 }
+
+double reported_figure(double value)
+{
+    double rounded = rounded_to_thousandths(value);
+    return isfinite(rounded) ? rounded : NAN;
+}

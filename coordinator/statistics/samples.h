@@ -44,5 +44,8 @@ double samples_deviation(const struct samples *samples);
 
 double rounded_to_thousandths(double value);
 
+/* A measured number as every report gives it: to the thousandth, and NAN unless it is finite. */
+double reported_figure(double value);
+
 /* From 1 to `count`, in whole numbers, so that 95% of 100 is never 96. */
 int64_t nearest_rank(int64_t count, double percent);

@@ -3,23 +3,22 @@
 #include <math.h>
 
 #include "common/clock.h"
-#include "common/json_fields.h"
 #include "common/plan/plan.h"
 
 static const int64_t MOST_UNSENT = INT64_C(1) << 40;
 static const int64_t LATEST_DUE_US = MAX_DURATION_NS / MICROSECOND_NS;
 
-static int64_t read_bounded(const json_t *event, const char *key, int64_t most)
+static int64_t clamped(int64_t value, int64_t most)
 {
-    return greatest(0, least(field_integer(event, key), most));
+    return greatest(0, least(value, most));
 }
 
-struct unsent_span unsent_from_event(const json_t *event)
+struct unsent_span unsent_span_make(int64_t count, int64_t first_due_us, int64_t last_due_us)
 {
     return (struct unsent_span){
-        .count = read_bounded(event, "count", MOST_UNSENT),
-        .due.from_us = read_bounded(event, "first_due_us", LATEST_DUE_US),
-        .due.to_us = read_bounded(event, "last_due_us", LATEST_DUE_US) + 1,
+        .count = clamped(count, MOST_UNSENT),
+        .due.from_us = clamped(first_due_us, LATEST_DUE_US),
+        .due.to_us = clamped(last_due_us, LATEST_DUE_US) + 1,
     };
 }
 

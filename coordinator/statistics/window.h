@@ -1,15 +1,16 @@
 /* coordinator/statistics/window.h: a span of time, and how many of a run's unsent requests were due
- * inside it. Windows that adjoin share them out with none lost or counted twice. */
+ * inside it. Adjoining windows divide those requests with none lost or counted twice. */
 #pragma once
 
-#include <jansson.h>
 #include <stdint.h>
 
-/* In microseconds, since the run's start unless its user says otherwise. It leaves out `to_us`. */
+/* In microseconds, since the run's start unless its user says otherwise. `to_us` is excluded. */
 struct window {
     int64_t from_us;
     int64_t to_us;
 };
+
+#define WHOLE_RUN ((struct window){0, INT64_MAX})
 
 /* Requests that were never sent, taken as spread evenly over when they were due. */
 struct unsent_span {
@@ -17,7 +18,7 @@ struct unsent_span {
     struct window due;
 };
 
-/* From an agent's "unsent" event, whose numbers are held to what a run can have. */
-struct unsent_span unsent_from_event(const json_t *event);
+/* From the numbers that an agent reported, which are clamped to what a run can have. */
+struct unsent_span unsent_span_make(int64_t count, int64_t first_due_us, int64_t last_due_us);
 
 struct unsent_span unsent_within(struct unsent_span unsent, struct window window);

@@ -1,6 +1,7 @@
 #include "coordinator/store/records.h"
 
 #include <assert.h>
+#include <glib.h>
 
 #include "coordinator/store/sql.h"
 
@@ -15,13 +16,33 @@ struct selection {
     size_t count;
 };
 
-/* With NULL, all of them. */
-static struct selection select_fields(const char *const *columns)
+static const struct column_set ALL_COLUMNS = {UINT64_MAX};
+
+static uint64_t bit_of_column(const char *column)
+{
+    for (size_t i = 0; i < RECORD_FIELD_COUNT; i++) {
+        if (text_equals(RECORD_FIELDS[i].column, column))
+            return UINT64_C(1) << i;
+    }
+    return 0;
+}
+
+void column_set_add(struct column_set *set, const char *const *columns)
+{
+    for (; *columns; columns++) {
+        uint64_t bit = bit_of_column(*columns);
+        if (bit == 0)
+            g_error("records have no column '%s'", *columns);
+        set->bits |= bit;
+    }
+}
+
+static struct selection select_fields(struct column_set columns)
 {
     struct selection selection = {0};
     assert(RECORD_FIELD_COUNT <= MAX_FIELDS);
     for (size_t i = 0; i < RECORD_FIELD_COUNT; i++) {
-        if (!columns || text_index(columns, RECORD_FIELDS[i].column) >= 0)
+        if (columns.bits & (UINT64_C(1) << i))
             selection.fields[selection.count++] = &RECORD_FIELDS[i];
     }
     return selection;
@@ -70,7 +91,7 @@ bool records_insert(sqlite3 *database, int64_t run, const struct record_list *re
     for (size_t i = 0; i < RECORD_FIELD_COUNT; i++)
         buffer_append_text(&values, ", ?");
     buffer_append_text(&values, ")");
-    struct selection all = select_fields(NULL);
+    struct selection all = select_fields(ALL_COLUMNS);
     sqlite3_stmt *insert = prepare(database, run, "INSERT INTO records (run, ", &all, values.data);
     buffer_fini(&values);
 
@@ -135,14 +156,14 @@ static bool visit_rows(sqlite3 *database, sqlite3_stmt *select, const struct sel
 bool records_visit(sqlite3 *database, int64_t run, enum record_order order, record_visitor *visit,
                    void *owner, struct error *error)
 {
-    struct selection all = select_fields(NULL);
+    struct selection all = select_fields(ALL_COLUMNS);
     const char *end =
         order == RECORDS_BY_START ? OF_THE_RUN " ORDER BY start_us, rowid" : OF_THE_RUN;
     return visit_rows(database, prepare(database, run, "SELECT ", &all, end), &all, visit, owner,
                       error);
 }
 
-bool records_visit_columns(sqlite3 *database, int64_t run, const char *const *columns,
+bool records_visit_columns(sqlite3 *database, int64_t run, struct column_set columns,
                            record_visitor *visit, void *owner, struct error *error)
 {
     struct selection some = select_fields(columns);

@@ -6,7 +6,7 @@
 #include "common/error.h"
 #include "coordinator/store/prefetch.h"
 
-/* record_end_us, of a row of `records`. */
+/* record_end_us, for a row of `records`. */
 #define RECORD_END_SQL "start_us + max(coalesce(e2e_us, 0), coalesce(failed_after_us, 0))"
 
 bool records_insert(sqlite3 *database, int64_t run, const struct record_list *records,
@@ -21,6 +21,14 @@ enum record_order {
 bool records_visit(sqlite3 *database, int64_t run, enum record_order order, record_visitor *visit,
                    void *owner, struct error *error);
 
-/* Faster, in any order: only the NULL-terminated `columns` are read, and the rest is unknown. */
-bool records_visit_columns(sqlite3 *database, int64_t run, const char *const *columns,
+/* Some of a record's columns. A zeroed struct is empty. */
+struct column_set {
+    uint64_t bits; /* one for each entry of RECORD_FIELDS */
+};
+
+/* `columns` is NULL-terminated. Each must be the name of a column. */
+void column_set_add(struct column_set *set, const char *const *columns);
+
+/* Faster, and in any order: only `columns` are read, and the other fields are unknown. */
+bool records_visit_columns(sqlite3 *database, int64_t run, struct column_set columns,
                            record_visitor *visit, void *owner, struct error *error);

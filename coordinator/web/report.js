@@ -45,11 +45,6 @@ function totalsOf(result) {
   return targetsOf(result).map(([target, { all }]) => ({ label: target ? `all / ${target}` : "all", group: all }));
 }
 
-/** @param {object} group @returns {number} */
-function notOk(group) {
-  return group.requests - group.cancelled - group.ok + group.unsent;
-}
-
 /** @param {string} first @param {Row[]} rows @returns {HTMLElement} */
 function groupTable(first, rows) {
   const hasGoodput = rows.some(({ group }) => group.goodput_per_s !== null);
@@ -58,7 +53,7 @@ function groupTable(first, rows) {
     ["TTFT p95", (group) => figure(group.ttft_ms.p95)],
     ["95% interval", (group) => group.ttft_ms.p95_ci?.map(figure).join(" to ") ?? "–"],
     ["ok", (group) => figure(group.ok)],
-    ["not ok", (group) => element("span", notOk(group) > 0 ? "missed" : "", figure(notOk(group)))],
+    ["not ok", (group) => element("span", group.missed > 0 ? "missed" : "", figure(group.missed))],
     ["TPOT p50", (group) => figure(group.tpot_ms.p50)],
     ["ITL p99", (group) => figure(group.itl_ms.p99)],
     ["end-to-end p95", (group) => figure(group.e2e_ms.p95)],
@@ -74,7 +69,7 @@ function groupTable(first, rows) {
 
 function showVerdict() {
   const started = utcTime(summary.run.started_at);
-  const simulated = data.heading.startsWith("SIMULATED") ? " · SIMULATED" : "";
+  const simulated = data.is_simulated ? " · SIMULATED" : "";
   document.title = `${summary.run.name} · ttfleet`;
   const origin = element("p", "note", `ttfleet · ${summary.run.name} · ${started} UTC${simulated}`);
   const [, headline, detail] = data.verdict.match(/^(.*?(?:\. |$))(.*)$/s);
@@ -215,7 +210,7 @@ function sweepCurves(rowsIn, place) {
   }
   const curves = [...series.values()];
   const right = Math.max(0, ...curves.flatMap(({ points }) => points.map(({ x }) => x)));
-  const checks = steps.flatMap((step) => step.slo ?? []).filter(({ rule }) => /\bp95(?![.\d])/.test(rule));
+  const checks = steps.flatMap((step) => step.slo ?? []).filter(({ percentile }) => percentile === 95);
   return [...curves, ...sloLines(checks, (y) => [0, right].map((x) => ({ x, y })))];
 }
 
@@ -252,9 +247,8 @@ function showSweep() {
 }
 
 function showMethod() {
-  const entries = data.heading.replace(/\n {10}/g, " ").matchAll(/^(\w+) {2,}(.*)$/gm);
   const list = element("dl", "");
-  for (const [, label, text] of entries) list.append(element("dt", "", label), element("dd", "", text));
+  for (const { label, text } of data.heading) list.append(element("dt", "", label), element("dd", "", text));
   const section = card("How it was measured", "wide", list);
   if (summary.run.spec) {
     const spec = element("pre", "", JSON.stringify(summary.run.spec, null, 2));

@@ -1,6 +1,6 @@
 /* The number that a spec or a rule states is the one that is planned and judged by. */
 #include "common/json_fields.h"
-#include "coordinator/analysis/slo_periods.h"
+#include "coordinator/analysis/slo_tracker.h"
 #include "coordinator/spec/flags.h"
 #include "tests/unit/support.h"
 
@@ -66,7 +66,7 @@ TEST(a_share_of_errors_is_judged_alike_however_it_is_written)
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
         struct slo_rule rule;
         struct error error;
-        struct group group = {.requests = 1000, .ok = cases[i].ok};
+        struct group group = {.requests = {.sent = 1000, .ok = cases[i].ok}};
         assert_true(slo_parse(&rule, cases[i].rule, &error));
         if (slo_judge(&rule, NULL, &group, NULL).met != cases[i].met)
             fail_msg("%s: the wrong verdict", cases[i].rule);
@@ -78,14 +78,14 @@ TEST(unsent_requests_count_however_many_periods_came_before)
     const int64_t two_days_us = 48 * 3600 * SECOND_US;
     struct slo_rule rule;
     struct error error;
-    struct slo_tally tally = {0};
+    struct arena arena = {0};
+    struct slo_tracker tracker = {.rule = &rule};
     assert_true(slo_parse(&rule, "errors < 1% every 1s", &error));
     struct unsent_span unsent = {500, {two_days_us, two_days_us + 5 * SECOND_US}};
-    slo_tally_add_unsent(&tally, &rule, unsent, 0);
-    json_t *verdict = slo_tally_judge(&tally, &rule, NULL, NULL);
-    assert_near(field_number(verdict, "value"), 100, 0);
-    json_decref(verdict);
-    slo_tally_fini(&tally);
+    slo_tracker_add_unsent(&tracker, unsent, 0);
+    assert_near(slo_tracker_result(&tracker, NULL, NULL, &arena).value, 100, 0);
+    slo_tracker_fini(&tracker);
+    arena_fini(&arena);
 }
 
 int main(void)

@@ -120,12 +120,12 @@ struct verdict_case {
     bool met;
 };
 
-static struct slo_verdict judge(const struct verdict_case *given)
+static struct slo_measurement judge(const struct verdict_case *given)
 {
     struct slo_rule rule;
     struct error error;
     struct samples samples = {0};
-    struct group group = {.unsent = given->unsent};
+    struct group group = {.requests.unsent = given->unsent};
     assert_true(slo_parse(&rule, given->rule, &error));
     for (int i = 0; i < given->ok + given->failed + given->cancelled; i++) {
         enum request_status other = i < given->ok + given->failed ? STATUS_HTTP : STATUS_CANCELLED;
@@ -133,7 +133,7 @@ static struct slo_verdict judge(const struct verdict_case *given)
         group_add(&group, &record, true);
         slo_observe(&rule, &samples, &record, given->open_loop, 0);
     }
-    struct slo_verdict verdict = slo_judge(&rule, &samples, &group, NULL);
+    struct slo_measurement verdict = slo_judge(&rule, &samples, &group, NULL);
     samples_fini(&samples);
     group_fini(&group);
     return verdict;
@@ -159,7 +159,7 @@ TEST(an_overloaded_server_does_not_pass)
         {"errors < 7%", false, 93, 7, 0, 0, 7, false},
     };
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
-        struct slo_verdict verdict = judge(&cases[i]);
+        struct slo_measurement verdict = judge(&cases[i]);
         bool same =
             isnan(cases[i].value) ? !isfinite(verdict.value) : verdict.value == cases[i].value;
         if (!same || verdict.met != cases[i].met)

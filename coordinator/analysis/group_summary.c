@@ -1,0 +1,32 @@
+#include "coordinator/analysis/group_summary.h"
+
+const struct percentile_definition PERCENTILES[PERCENTILE_COUNT] = {
+    [PERCENTILE_MIN] = {"min", 0},      [PERCENTILE_5] = {"p5", 5},
+    [PERCENTILE_50] = {"p50", 50},      [PERCENTILE_90] = {"p90", 90},
+    [PERCENTILE_95] = {"p95", 95},      [PERCENTILE_99] = {"p99", 99},
+    [PERCENTILE_99_9] = {"p999", 99.9}, [PERCENTILE_MAX] = {"max", 100},
+};
+
+double group_percentile(const struct group_summary *group, enum metric_id metric,
+                        enum percentile percentile)
+{
+    return group->metrics[metric].percentiles[percentile];
+}
+
+const struct group_summary *group_list_find(const struct group_list *list, const char *name)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (text_equals(list->items[i].name, name))
+            return &list->items[i];
+    }
+    return NULL;
+}
+
+int64_t group_failures_with_cause(const struct group_summary *group, const char *cause)
+{
+    for (size_t i = 0; i < group->failures.cause_count; i++) {
+        if (text_equals(group->failures.causes[i].name, cause))
+            return group->failures.causes[i].count;
+    }
+    return 0;
+}

@@ -1,0 +1,176 @@
+/* coordinator/analysis/group_summary.h: the figures of one group of requests, such as a region's.
+ * This is the GROUP of docs/results.md.
+ *
+ * A number that the data cannot give is NAN, so every comparison with it is false. Times are
+ * rounded as reports show them. Strings and lists belong to the summary's arena. */
+#pragma once
+
+#include "coordinator/statistics/metric.h"
+#include "coordinator/statistics/request_counts.h"
+
+/* A 95% confidence interval; both ends are NAN if there is none. */
+struct bounds {
+    double low;
+    double high;
+};
+
+enum percentile {
+    PERCENTILE_MIN,
+    PERCENTILE_5,
+    PERCENTILE_50,
+    PERCENTILE_90,
+    PERCENTILE_95,
+    PERCENTILE_99,
+    PERCENTILE_99_9,
+    PERCENTILE_MAX,
+    PERCENTILE_COUNT,
+};
+
+struct percentile_definition {
+    const char *name;
+    double percent;
+};
+
+extern const struct percentile_definition PERCENTILES[PERCENTILE_COUNT];
+
+/* One metric, over the successful requests that have a value for it. */
+struct metric_summary {
+    int64_t count;
+    double mean;
+    double percentiles[PERCENTILE_COUNT];
+    struct bounds p95_bounds;
+    double stddev;
+    int64_t sum; /* not kept for the gaps between tokens */
+};
+
+struct status_count {
+    const char *name; /* a record's status */
+    int64_t count;
+};
+
+struct failure_cause {
+    const char *name; /* the status, or "http" and its code */
+    int64_t count;
+    const char *message; /* of the first such failure */
+};
+
+/* Each list is in order of first appearance. */
+struct failure_summary {
+    struct status_count *statuses;
+    size_t status_count;
+    struct failure_cause *causes;
+    size_t cause_count;
+};
+
+struct token_totals {
+    int64_t input; /* includes the cached */
+    int64_t cached;
+    int64_t output;
+};
+
+enum figure_source {
+    SOURCE_NONE,
+    SOURCE_SERVER,
+    SOURCE_ESTIMATED,
+};
+
+/* Where the mean TTFT goes. The first four add up to it. */
+struct breakdown_summary {
+    double network_ms;
+    double queue_ms;
+    double prefill_ms;
+    double unattributed_ms;
+    double prefill_ms_per_1k_tokens;
+    double network_new_ms; /* on new connections */
+    double network_reused_ms;
+    enum figure_source queue_source;
+    enum figure_source prefill_source;
+    double share_before_first_token; /* of end-to-end time */
+};
+
+struct curve_point {
+    double percent;
+    double ttft_ms;
+};
+
+/* Counts of the successful requests that show a sign of trouble. Findings are drawn from them. */
+struct symptoms {
+    int64_t arrived_in_bursts;
+    int64_t stalled;
+    int64_t hid_reasoning;
+    int64_t hidden_tokens;
+    int64_t asked_output_tokens; /* these two only where the server counted the tokens */
+    int64_t given_output_tokens;
+};
+
+enum {
+    QUARTER_COUNT = 4
+};
+
+/* The thirds of the requests that started with the fewest and with the most others in flight. */
+enum load_level {
+    LOAD_LIGHT,
+    LOAD_HEAVY,
+    LOAD_LEVEL_COUNT,
+};
+
+/* A wait is TTFT less network and prefill. The arrays of times hold medians. */
+struct trends {
+    double wait_ms_by_quarter[QUARTER_COUNT];
+    double tpot_ms_by_quarter[QUARTER_COUNT];
+    double in_flight_by_load[LOAD_LEVEL_COUNT]; /* where each level ends or begins */
+    double wait_ms_by_load[LOAD_LEVEL_COUNT];
+    double first_wait_ms;     /* of the request that was answered first */
+    double later_wait_p90_ms; /* of those that started after that answer */
+};
+
+struct timeline_point {
+    double at_s;
+    double requests_per_s;
+    double errors_per_s;
+    double in_flight;
+    double ttft_p50_ms;
+    double ttft_p95_ms;
+};
+
+struct group_summary {
+    const char *name;
+    struct request_counts requests;
+    struct failure_summary failures;
+
+    double duration_s;
+    double goodput_per_s; /* NAN unless an SLO rule bounds single requests */
+    double requests_per_s;
+    double output_tokens_per_s;
+
+    struct metric_summary metrics[METRIC_COUNT];
+
+    struct token_totals tokens; /* of every request, failed ones too */
+    int64_t new_connections;    /* these two count successful requests */
+    int64_t counted_by_chunks;
+    double cost;
+
+    /* The rest is there only for a region, and for all of a target's requests. */
+    bool has_details;
+    struct breakdown_summary breakdown;
+    struct curve_point *ttft_curve;
+    size_t ttft_curve_count;
+    struct symptoms symptoms;
+    struct trends trends;
+    struct timeline_point *timeline;
+    size_t timeline_count;
+};
+
+struct group_list {
+    struct group_summary *items;
+    size_t count;
+};
+
+double group_percentile(const struct group_summary *group, enum metric_id metric,
+                        enum percentile percentile);
+
+/* NULL if there is none of that name. */
+const struct group_summary *group_list_find(const struct group_list *list, const char *name);
+
+/* 0 if no request failed with the cause of that name. */
+int64_t group_failures_with_cause(const struct group_summary *group, const char *cause);

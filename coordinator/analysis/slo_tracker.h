@@ -1,0 +1,30 @@
+/* coordinator/analysis/slo_tracker.h: follows one SLO rule in one region, and gives its result.
+ *
+ * A rule that ends in `every` is judged separately in each period, by the requests that were due in
+ * it. Its result is that of the worst period. */
+#pragma once
+
+#include "coordinator/analysis/slo.h"
+#include "coordinator/analysis/summary.h"
+
+/* Start with {.rule = ...}. The rule must outlive it. */
+struct slo_tracker {
+    const struct slo_rule *rule;
+    struct samples samples; /* for a rule over the whole run */
+
+    int64_t origin_us;
+    GPtrArray *periods; /* in the order of their first requests */
+    GHashTable *periods_by_number;
+};
+
+/* `origin_us` is when measuring began, and so when the first period does. */
+void slo_tracker_add(struct slo_tracker *tracker, const struct record *record, bool open_loop,
+                     int64_t origin_us);
+void slo_tracker_add_unsent(struct slo_tracker *tracker, struct unsent_span unsent,
+                            int64_t origin_us);
+
+/* `group` and `summary` are the region's. The caller fills in the result's target and region. */
+struct slo_result slo_tracker_result(struct slo_tracker *tracker, const struct group *group,
+                                     const struct group_summary *summary, struct arena *arena);
+
+void slo_tracker_fini(struct slo_tracker *tracker);

@@ -1,0 +1,152 @@
+#include "coordinator/report/group_json.h"
+
+static void map_requests(struct json_mapper *mapper, struct request_counts *requests)
+{
+    int64_t missed = requests_missed(requests);
+    map_integer(mapper, "requests", &requests->sent);
+    map_integer(mapper, "ok", &requests->ok);
+    map_integer(mapper, "cancelled", &requests->cancelled);
+    map_integer(mapper, "unsent", &requests->unsent);
+    map_integer(mapper, PAGE_KEY_MISSED, &missed);
+}
+
+static void map_status_count(struct json_mapper *parent, const char *key,
+                             struct status_count *status)
+{
+    map_integer(parent, key, &status->count);
+}
+
+static void map_failure_cause(struct json_mapper *parent, const char *key,
+                              struct failure_cause *cause)
+{
+    struct json_mapper mapper = map_object(parent, key);
+    map_integer(&mapper, "count", &cause->count);
+    map_text(&mapper, "message", &cause->message);
+}
+
+static void map_failures(struct json_mapper *mapper, struct failure_summary *failures)
+{
+    MAP_BY_NAME(mapper, "errors", failures->statuses, failures->status_count, map_status_count);
+    MAP_BY_NAME(mapper, "error_examples", failures->causes, failures->cause_count,
+                map_failure_cause);
+}
+
+static void map_metric(struct json_mapper *parent, const struct metric *metric,
+                       struct metric_summary *summary)
+{
+    struct json_mapper mapper = map_object(parent, metric->key);
+    map_integer(&mapper, "count", &summary->count);
+    map_number(&mapper, "mean", &summary->mean);
+    for (size_t i = 0; i < PERCENTILE_COUNT; i++)
+        map_number(&mapper, PERCENTILES[i].name, &summary->percentiles[i]);
+    map_bounds(&mapper, "p95_ci", &summary->p95_bounds);
+    map_number(&mapper, "stddev", &summary->stddev);
+    if (metric->value)
+        map_integer(&mapper, "sum", &summary->sum);
+}
+
+static void map_token_totals(struct json_mapper *parent, const char *key,
+                             struct token_totals *tokens)
+{
+    struct json_mapper mapper = map_object(parent, key);
+    map_integer(&mapper, "input", &tokens->input);
+    map_integer(&mapper, "cached", &tokens->cached);
+    map_integer(&mapper, "output", &tokens->output);
+}
+
+static void map_source(struct json_mapper *mapper, const char *key, enum figure_source *source)
+{
+    static const char *const names[] = {
+        [SOURCE_NONE] = "", [SOURCE_SERVER] = "server", [SOURCE_ESTIMATED] = "estimated", NULL};
+    if (!map_is_null(mapper, key, *source == SOURCE_NONE))
+        *source = (enum figure_source)map_name_index(mapper, key, names, (int)*source);
+}
+
+static void map_breakdown(struct json_mapper *parent, const char *key,
+                          struct breakdown_summary *breakdown)
+{
+    struct json_mapper mapper = map_object(parent, key);
+    map_number(&mapper, "network_ms", &breakdown->network_ms);
+    map_number(&mapper, "queue_ms", &breakdown->queue_ms);
+    map_number(&mapper, "prefill_ms", &breakdown->prefill_ms);
+    map_number(&mapper, "unattributed_ms", &breakdown->unattributed_ms);
+    map_number(&mapper, "prefill_ms_per_1k_tokens", &breakdown->prefill_ms_per_1k_tokens);
+    map_number(&mapper, "network_new_ms", &breakdown->network_new_ms);
+    map_number(&mapper, "network_reused_ms", &breakdown->network_reused_ms);
+    map_source(&mapper, "queue_source", &breakdown->queue_source);
+    map_source(&mapper, "prefill_source", &breakdown->prefill_source);
+    map_number(&mapper, "share_before_first_token", &breakdown->share_before_first_token);
+}
+
+static void map_curve_point(struct json_mapper *parent, const char *key, struct curve_point *point)
+{
+    size_t length = 2;
+    struct json_mapper pair = map_array(parent, key, &length);
+    map_number(&pair, NULL, &point->percent);
+    map_number(&pair, NULL, &point->ttft_ms);
+}
+
+static void map_symptoms(struct json_mapper *parent, const char *key, struct symptoms *symptoms)
+{
+    struct json_mapper mapper = map_object(parent, key);
+    map_integer(&mapper, "arrived_in_bursts", &symptoms->arrived_in_bursts);
+    map_integer(&mapper, "stalled", &symptoms->stalled);
+    map_integer(&mapper, "hid_reasoning", &symptoms->hid_reasoning);
+    map_integer(&mapper, "hidden_tokens", &symptoms->hidden_tokens);
+    map_integer(&mapper, "asked_output_tokens", &symptoms->asked_output_tokens);
+    map_integer(&mapper, "given_output_tokens", &symptoms->given_output_tokens);
+}
+
+static void map_trends(struct json_mapper *parent, const char *key, struct trends *trends)
+{
+    struct json_mapper mapper = map_object(parent, key);
+    map_numbers(&mapper, "wait_ms_by_quarter", trends->wait_ms_by_quarter, QUARTER_COUNT);
+    map_numbers(&mapper, "tpot_ms_by_quarter", trends->tpot_ms_by_quarter, QUARTER_COUNT);
+    map_numbers(&mapper, "in_flight_by_load", trends->in_flight_by_load, LOAD_LEVEL_COUNT);
+    map_numbers(&mapper, "wait_ms_by_load", trends->wait_ms_by_load, LOAD_LEVEL_COUNT);
+    map_number(&mapper, "first_wait_ms", &trends->first_wait_ms);
+    map_number(&mapper, "later_wait_p90_ms", &trends->later_wait_p90_ms);
+}
+
+static void map_timeline_point(struct json_mapper *parent, const char *key,
+                               struct timeline_point *point)
+{
+    struct json_mapper mapper = map_object(parent, key);
+    map_number(&mapper, "at_s", &point->at_s);
+    map_number(&mapper, "requests_per_s", &point->requests_per_s);
+    map_number(&mapper, "errors_per_s", &point->errors_per_s);
+    map_number(&mapper, "in_flight", &point->in_flight);
+    map_number(&mapper, "ttft_p50_ms", &point->ttft_p50_ms);
+    map_number(&mapper, "ttft_p95_ms", &point->ttft_p95_ms);
+}
+
+static void map_details(struct json_mapper *mapper, struct group_summary *group)
+{
+    static const char breakdown_key[] = "ttft_breakdown";
+    group->has_details = map_is_present(mapper, breakdown_key, group->has_details);
+    if (!group->has_details)
+        return;
+    map_breakdown(mapper, breakdown_key, &group->breakdown);
+    MAP_ARRAY(mapper, "ttft_curve", group->ttft_curve, group->ttft_curve_count, map_curve_point);
+    map_symptoms(mapper, "symptoms", &group->symptoms);
+    map_trends(mapper, "trends", &group->trends);
+    MAP_ARRAY(mapper, "timeline", group->timeline, group->timeline_count, map_timeline_point);
+}
+
+void map_group(struct json_mapper *parent, const char *key, struct group_summary *group)
+{
+    struct json_mapper mapper = map_object(parent, key);
+    map_requests(&mapper, &group->requests);
+    map_failures(&mapper, &group->failures);
+    map_number(&mapper, "duration_s", &group->duration_s);
+    map_number(&mapper, "goodput_per_s", &group->goodput_per_s);
+    map_number(&mapper, "requests_per_s", &group->requests_per_s);
+    map_number(&mapper, "output_tokens_per_s", &group->output_tokens_per_s);
+    for (size_t i = 0; i < METRIC_COUNT; i++)
+        map_metric(&mapper, &METRICS[i], &group->metrics[i]);
+    map_token_totals(&mapper, "total_tokens", &group->tokens);
+    map_integer(&mapper, "new_connections", &group->new_connections);
+    map_integer(&mapper, "counted_by_chunks", &group->counted_by_chunks);
+    map_number(&mapper, "cost", &group->cost);
+    map_details(&mapper, group);
+}

@@ -1,0 +1,257 @@
+#include "coordinator/report/summary_json.h"
+
+#include <math.h>
+
+#include "coordinator/report/group_json.h"
+#include "coordinator/spec/slo_rule.h"
+
+enum {
+    SUMMARY_FORMAT = 1
+};
+
+/* The percentile that an SLO rule bounds, or null. */
+#define PAGE_KEY_PERCENTILE "percentile"
+
+static const char *const PAGE_KEYS[] = {PAGE_KEY_MISSED, PAGE_KEY_PERCENTILE, NULL};
+
+static const char *const DIMENSION_KEYS[DIMENSION_COUNT] = {
+    [BY_REGION] = "regions", [BY_STAGE] = "stages",   [BY_PART] = "parts",
+    [BY_TURN] = "turns",     [BY_LENGTH] = "lengths", [BY_CACHE] = "cache",
+};
+
+static void map_run(struct json_mapper *parent, const char *key, struct run_summary *run)
+{
+    struct json_mapper mapper = map_object(parent, key);
+    map_integer(&mapper, "id", &run->id);
+    map_text(&mapper, "name", &run->name);
+    map_run_state(&mapper, "state", &run->state);
+    map_text_or_null(&mapper, "reason", &run->reason);
+    map_number(&mapper, "started_at", &run->started_at);
+    map_number(&mapper, "ended_at", &run->ended_at);
+    MAP_ARRAY(&mapper, "shared_with", run->shared_with, run->shared_count, map_integer);
+    map_text_or_null(&mapper, "schedule", &run->schedule);
+    map_json(&mapper, "spec", &run->spec);
+    map_json(&mapper, "plan", &run->plan);
+    map_optional_number(&mapper, "from_s", &run->from_s);
+    map_optional_number(&mapper, "to_s", &run->to_s);
+}
+
+static void map_groups(struct json_mapper *mapper, struct target_summary *target)
+{
+    target->all.name = ALL_GROUP;
+    map_group(mapper, ALL_GROUP, &target->all);
+    for (enum dimension dimension = BY_REGION; dimension < DIMENSION_COUNT; dimension++) {
+        struct group_list *groups = &target->groups[dimension];
+        const char *key = DIMENSION_KEYS[dimension];
+        if (map_is_present(mapper, key, dimension == BY_REGION || groups->count > 0))
+            MAP_BY_NAME(mapper, key, groups->items, groups->count, map_group);
+    }
+}
+
+static void map_server_point(struct json_mapper *parent, const char *key,
+                             struct server_metrics_point *point)
+{
+    struct json_mapper mapper = map_object(parent, key);
+    map_number(&mapper, "at_s", &point->at_s);
+    map_number(&mapper, "waiting", &point->waiting);
+    map_number(&mapper, "running", &point->running);
+    map_number(&mapper, "cache_use", &point->cache_use);
+    map_number(&mapper, "ttft_ms", &point->ttft_ms);
+}
+
+static void map_server_metrics(struct json_mapper *parent, struct server_metrics *metrics)
+{
+    static const char key[] = "server_metrics";
+    if (!map_is_present(parent, key, metrics->state != SERVER_METRICS_NONE))
+        return;
+    bool is_missing = map_is_null(parent, key, metrics->state == SERVER_METRICS_MISSING);
+    metrics->state = is_missing ? SERVER_METRICS_MISSING : SERVER_METRICS_PRESENT;
+    if (is_missing)
+        return;
+    struct json_mapper mapper = map_object(parent, key);
+    map_number(&mapper, "mean_waiting", &metrics->mean_waiting);
+    MAP_ARRAY(&mapper, "timeline", metrics->timeline, metrics->timeline_count, map_server_point);
+}
+
+static void map_target(struct json_mapper *parent, const char *key, struct target_summary *target)
+{
+    struct json_mapper mapper = map_object(parent, key);
+    map_groups(&mapper, target);
+    map_server_metrics(&mapper, &target->server_metrics);
+}
+
+static void map_loop(struct json_mapper *parent, const char *key, struct loop_summary *loop)
+{
+    loop->is_known = !map_is_null(parent, key, !loop->is_known);
+    if (!loop->is_known)
+        return;
+    struct json_mapper mapper = map_object(parent, key);
+    map_number(&mapper, "cpu", &loop->cpu);
+    map_number(&mapper, "peak_cpu", &loop->peak_cpu);
+    map_number(&mapper, "delay_p99_ms", &loop->delay_p99_ms);
+    map_number(&mapper, "delay_max_ms", &loop->delay_max_ms);
+    map_number(&mapper, "strained_s", &loop->strained_s);
+    map_number(&mapper, "watched_s", &loop->watched_s);
+}
+
+static void map_agent(struct json_mapper *parent, const char *key, struct agent_summary *agent)
+{
+    struct json_mapper mapper = map_object(parent, key);
+    map_text(&mapper, "name", &agent->name);
+    map_text(&mapper, "region", &agent->region);
+    map_text(&mapper, "state", &agent->state_name);
+    agent->state = agent_state_named(agent->state_name);
+    map_text_or_null(&mapper, "detail", &agent->detail);
+    map_number(&mapper, "clock_offset_ms", &agent->clock_offset_ms);
+    map_number(&mapper, "clock_error_ms", &agent->clock_error_ms);
+    map_integer(&mapper, "started", &agent->started);
+    map_integer(&mapper, "recorded", &agent->recorded);
+    map_integer(&mapper, "missing", &agent->missing);
+    map_number(&mapper, "ended_after_s", &agent->ended_after_s);
+    map_loop(&mapper, "loop", &agent->loop);
+}
+
+static double percentile_of_rule(const char *text)
+{
+    struct slo_rule rule;
+    struct error unused;
+    return slo_parse(&rule, text, &unused) && rule.subject == SLO_PERCENTILE ? rule.percent : NAN;
+}
+
+static void map_slo_result(struct json_mapper *parent, const char *key, struct slo_result *result)
+{
+    struct json_mapper mapper = map_object(parent, key);
+    map_text(&mapper, "rule", &result->rule);
+    map_text(&mapper, "target", &result->target);
+    map_text(&mapper, "region", &result->region);
+    map_text_or_null(&mapper, "metric", &result->metric);
+    map_number(&mapper, "bound", &result->bound);
+    map_number(&mapper, "value", &result->value);
+    map_text(&mapper, "unit", &result->unit);
+    map_optional_number(&mapper, "worst_from_s", &result->worst_from_s);
+    map_flag(&mapper, "met", &result->met);
+    double percentile = percentile_of_rule(result->rule);
+    map_number(&mapper, PAGE_KEY_PERCENTILE, &percentile);
+}
+
+static void map_finding(struct json_mapper *parent, const char *key, struct finding *finding)
+{
+    struct json_mapper mapper = map_object(parent, key);
+    map_text(&mapper, "code", &finding->code);
+    map_text(&mapper, "text", &finding->text);
+}
+
+static void map_format_and_run(struct json_mapper *mapper, struct summary *summary)
+{
+    int64_t format = SUMMARY_FORMAT;
+    map_integer(mapper, "format", &format);
+    map_run(mapper, "run", &summary->run);
+}
+
+static void map_agents_and_slo(struct json_mapper *mapper, struct summary *summary)
+{
+    MAP_ARRAY(mapper, "agents", summary->agents, summary->agent_count, map_agent);
+    MAP_ARRAY(mapper, "slo", summary->slo_results, summary->slo_result_count, map_slo_result);
+}
+
+/* What belongs to an only target stands at the top level. Its name is read later, from the plan. */
+static void map_results(struct json_mapper *mapper, struct summary *summary)
+{
+    static const char targets_key[] = "targets";
+    if (map_is_present(mapper, targets_key, summary->target_count > 1)) {
+        MAP_BY_NAME(mapper, targets_key, summary->targets, summary->target_count, map_target);
+        map_agents_and_slo(mapper, summary);
+    } else {
+        summary->target_count = 1;
+        summary->targets =
+            json_mapper_storage(mapper, summary->targets, 1, sizeof *summary->targets);
+        map_groups(mapper, &summary->targets[0]);
+        map_agents_and_slo(mapper, summary);
+        map_server_metrics(mapper, &summary->targets[0].server_metrics);
+    }
+    MAP_ARRAY(mapper, "findings", summary->findings, summary->finding_count, map_finding);
+}
+
+/* A step is a summary with a few more keys, two of which repeat those of its run. */
+static void map_step(struct json_mapper *parent, const char *key, struct sweep_step *step)
+{
+    struct json_mapper mapper = map_object(parent, key);
+    if (json_mapper_is_reading(&mapper))
+        step->summary = summary_new();
+    map_format_and_run(&mapper, step->summary);
+    map_results(&mapper, step->summary);
+    map_number(&mapper, "value", &step->value);
+    map_integer(&mapper, "id", &step->summary->run.id);
+    map_run_state(&mapper, "state", &step->summary->run.state);
+    map_flag(&mapper, "met", &step->met);
+    map_flag(&mapper, "is_conclusive", &step->is_conclusive);
+}
+
+static void map_sweep(struct json_mapper *parent, const char *key, struct sweep_summary *sweep)
+{
+    static const char capacity_key[] = "capacity";
+    struct json_mapper mapper = map_object(parent, key);
+    map_text(&mapper, "parameter", &sweep->parameter);
+    MAP_ARRAY(&mapper, "steps", sweep->steps, sweep->step_count, map_step);
+    sweep->is_capacity_search = map_is_present(&mapper, capacity_key, sweep->is_capacity_search);
+    if (!sweep->is_capacity_search)
+        return;
+    struct json_mapper capacity = map_object(&mapper, capacity_key);
+    map_number(&capacity, "rate", &sweep->capacity);
+    map_number(&capacity, "fails_at", &sweep->capacity_fails_at);
+}
+
+static void map_summary(struct json_mapper *mapper, struct summary *summary)
+{
+    static const char sweep_key[] = "sweep";
+    map_format_and_run(mapper, summary);
+    if (!map_is_present(mapper, sweep_key, summary_is_sweep(summary))) {
+        map_results(mapper, summary);
+        return;
+    }
+    map_sweep(mapper, sweep_key, &summary->sweep);
+    map_agents_and_slo(mapper, summary);
+    MAP_ARRAY(mapper, "findings", summary->findings, summary->finding_count, map_finding);
+}
+
+json_t *summary_to_page_json(const struct summary *summary, const char *const *omitted_keys)
+{
+    struct json_mapper mapper = json_mapper_to_write(omitted_keys);
+    map_summary(&mapper, (struct summary *)summary);
+    return mapper.json;
+}
+
+json_t *summary_to_json(const struct summary *summary)
+{
+    return summary_to_page_json(summary, PAGE_KEYS);
+}
+
+/* Reads the plan, and checks that it has the summary's targets. */
+static bool read_plans(struct summary *summary, struct error *error)
+{
+    if (!summary_read_plan(summary, error))
+        return false;
+    for (size_t i = 0; i < summary->sweep.step_count; i++) {
+        if (!read_plans(summary->sweep.steps[i].summary, error))
+            return false;
+    }
+    if (summary_is_sweep(summary))
+        return true;
+    if (summary->target_count != summary->plan.target_count)
+        return FAIL(error, "it has other targets than its plan");
+    for (size_t i = 0; i < summary->target_count; i++)
+        summary->targets[i].name = summary->plan.targets[i].name;
+    return true;
+}
+
+struct summary *summary_from_json(const json_t *json, struct error *error)
+{
+    struct summary *summary = summary_new();
+    struct json_mapper mapper = json_mapper_to_read(json, &summary->arena);
+    map_summary(&mapper, summary);
+    if (read_plans(summary, error))
+        return summary;
+    error_set(error, "cannot read the run's summary: %s", error->text);
+    summary_free(summary);
+    return NULL;
+}
