@@ -4,7 +4,6 @@
 
 #include "common/label.h"
 #include "coordinator/analysis/run_snapshot.h"
-#include "coordinator/analysis/verdict.h"
 #include "coordinator/store/run_events.h"
 
 static struct spending recorded_spending(const struct summary *summary)
@@ -61,8 +60,7 @@ static void judge(struct assessment *assessment, const struct stored_run *run,
 {
     enum verdict verdict = verdict_of(summary);
     assessment->passed = verdict_run_passed(summary);
-    assessment->has_verdict = run->stop_cause != STOP_CAUSE_BY_HAND &&
-                              (verdict == VERDICT_MET || verdict == VERDICT_MISSED);
+    assessment->verdict = run->stop_cause == STOP_CAUSE_BY_HAND ? VERDICT_NONE : verdict;
     if (verdict == VERDICT_MISSED && verdict_preflight_failed(summary))
         assessment->misses = run->reason;
     else

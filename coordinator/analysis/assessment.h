@@ -7,6 +7,7 @@
 #include "common/error.h"
 #include "common/reason.h"
 #include "common/wire/agent_state.h"
+#include "coordinator/analysis/verdict.h"
 
 struct spending {
     double tokens;
@@ -17,8 +18,8 @@ struct assessment {
     int64_t run;
     bool went_to_its_end;
     enum limit_kind preflight_limit; /* the limit that left no room even for the preflight */
-    bool has_verdict;                /* it has SLOs, and says something about the server */
-    bool passed;                     /* it is complete, and meets its SLOs */
+    enum verdict verdict;            /* VERDICT_NONE too for a run that was stopped by hand */
+    bool passed;                     /* it is complete, and its verdict is passing */
     struct reason reason;            /* why it is not complete, or empty */
     struct reason misses;            /* how it missed its SLOs, or empty */
     struct spending spent;

@@ -65,18 +65,32 @@ static void warn_of_lengths(struct comparison *comparison, const struct group_su
              after->name, what, was, is);
 }
 
+static void warn_of_missed_requests(struct comparison *comparison,
+                                    const struct group_summary *before,
+                                    const struct group_summary *after)
+{
+    double was = requests_missed_percent(&before->requests);
+    double is = requests_missed_percent(&after->requests);
+    if (!(fmax(was, is) > 1))
+        return;
+    if (isnan(was) || isnan(is))
+        WARN(comparison,
+             "in %s, %.3g%% of the %s run's requests failed or were never sent; "
+             "the rows leave those out",
+             after->name, fmax(was, is), isnan(is) ? "first" : "second");
+    else
+        WARN(comparison,
+             "in %s, %.3g%% of the requests failed or were never sent, and now %.3g%%; "
+             "the rows leave those out",
+             after->name, was, is);
+}
+
 void comparison_warn_of_region(struct comparison *comparison, const struct group_summary *before,
                                const struct group_summary *after)
 {
     warn_of_lengths(comparison, before, after, METRIC_INPUT_TOKENS, "prompts");
     warn_of_lengths(comparison, before, after, METRIC_OUTPUT_TOKENS, "answers");
-    double was = requests_missed_percent(&before->requests);
-    double is = requests_missed_percent(&after->requests);
-    if (fmax(was, is) > 1)
-        WARN(comparison,
-             "in %s, %.3g%% of the requests failed or were never sent, and now %.3g%%; "
-             "the rows leave those out",
-             after->name, was, is);
+    warn_of_missed_requests(comparison, before, after);
 }
 
 void comparison_warn_of_unmatched(struct comparison *comparison, const char *run,

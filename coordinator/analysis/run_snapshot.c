@@ -30,7 +30,7 @@ void snapshot_close(struct snapshot *snapshot)
 {
     summary_free(snapshot->summary);
     stored_run_free(snapshot->run);
-    sqlite3_close(snapshot->database);
+    store_close(snapshot->database);
 }
 
 const struct summary *snapshot_summary(struct snapshot *snapshot, struct error *error)

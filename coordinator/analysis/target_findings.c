@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "agent/agent.h"
 #include "common/label.h"
 #include "common/memory.h"
 #include "coordinator/analysis/overload.h"
@@ -269,7 +270,8 @@ static void find_short_outputs(const struct evidence *evidence)
 static void find_estimated_tokens(const struct evidence *evidence)
 {
     int64_t estimated = evidence->all->counted_by_chunks;
-    if (estimated > 0 && text_equals(evidence->planned->api, "raw"))
+    const struct api *api = agent_api_named(evidence->planned->api);
+    if (estimated > 0 && api && api->has_opaque_answers)
         FIND(evidence, "tokens_estimated",
              "A raw answer is not parsed, so each read counts as one token. "
              "Go by TTFT and end-to-end time.");

@@ -77,7 +77,7 @@ enum http_status store_handle_list_runs(const struct store_context *store,
     sqlite3 *database = store_open(store->store_path, STORE_TO_READ, error);
     GPtrArray *runs = database ? select_runs(database, exchange->parameters, limit, error) : NULL;
     json_t *names = runs ? runs_names(database, error) : NULL;
-    sqlite3_close(database);
+    store_close(database);
     if (names)
         exchange->answer = run_list_to_json(runs, names);
     g_clear_pointer(&runs, g_ptr_array_unref);
@@ -231,7 +231,7 @@ static enum http_status read_history(struct history *history, const struct store
     sqlite3 *database = store_open(store->store_path, STORE_TO_READ, &exchange->error);
     bool read = database && sql_run(database, "BEGIN", NULL, &exchange->error) &&
                 history_make(history, database, query, &exchange->error);
-    sqlite3_close(database);
+    store_close(database);
     if (!read)
         return HTTP_INTERNAL_ERROR;
     if (history->run_count > 0)

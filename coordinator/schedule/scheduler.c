@@ -79,9 +79,9 @@ static void close_slot(struct entry *entry, struct slot_result result)
 
 static enum slot_slo slo_result_of(const struct assessment *run)
 {
-    if (!run->has_verdict)
-        return SLOT_SLO_UNKNOWN;
-    return reason_is_set(&run->misses) ? SLOT_SLO_MISSED : SLOT_SLO_MET;
+    if (run->verdict == VERDICT_MET)
+        return SLOT_SLO_MET;
+    return run->verdict == VERDICT_MISSED ? SLOT_SLO_MISSED : SLOT_SLO_UNKNOWN;
 }
 
 /* Gives true if the schedule has just started or stopped missing its SLO. */
