@@ -20,34 +20,34 @@ KEY(KEY_TARGETS, KEY_ROOT, "targets", TYPE_MAPPING_LIST,
     .help = "several servers, each with a name")
 
 KEY(KEY_TARGET_URL, KEY_TARGET, "url", TYPE_URL,
-    .flag = {"--url", "URL"},
+    .flag = {.name = "--url", .value_name = "URL"},
     .help = "the server: a host, a base URL or a full endpoint")
 KEY(KEY_TARGET_NAME, KEY_TARGET, "name", TYPE_NAME,
     .default_text = "default",
     .help = "what reports call the target")
 KEY(KEY_TARGET_API, KEY_TARGET, "api", TYPE_CHOICE,
     .list_choices = agent_api_names,
-    .flag = {"--api", "API"},
+    .flag = {.name = "--api", .value_name = "API"},
     .help = "{choices}")
 KEY(KEY_TARGET_MODEL, KEY_TARGET, "model", TYPE_TEXT,
-    .flag = {"--model", "NAME"},
+    .flag = {.name = "--model", .value_name = "NAME"},
     .help = "the model (default: the one that the server lists)")
 KEY(KEY_TARGET_API_KEY_ENV, KEY_TARGET, "api_key_env", TYPE_TEXT,
-    .flag = {"--api-key-env", "VAR"},
+    .flag = {.name = "--api-key-env", .value_name = "VAR"},
     .help = "the environment variable that holds the key")
 KEY(KEY_TARGET_HEADERS, KEY_TARGET, "headers", TYPE_HEADERS,
-    .flag = {"--header", "'NAME: VALUE'"},
+    .flag = {.name = "--header", .value_name = "'NAME: VALUE'"},
     .help = "an extra header; ${VAR} is read as a key")
 KEY(KEY_TARGET_EXTRA_BODY, KEY_TARGET, "extra_body", TYPE_JSON,
-    .flag = {"--extra-body", "JSON"},
+    .flag = {.name = "--extra-body", .value_name = "JSON"},
     .help = "merged into each request; null removes a field")
 KEY(KEY_TARGET_TIMEOUT, KEY_TARGET, "timeout", TYPE_DURATION,
     .lowest = MILLISECOND_NS, .default_text = "120s",
-    .flag = {"--timeout", "TIME"},
+    .flag = {.name = "--timeout", .value_name = "TIME"},
     .help = "for a whole request (default {default})")
 KEY(KEY_TARGET_CONNECTION, KEY_TARGET, "connection", TYPE_CHOICE,
     .choices = CHOICES("reuse", "fresh"), .default_text = "reuse",
-    .flag = {"--connection", "MODE"},
+    .flag = {.name = "--connection", .value_name = "MODE"},
     .help = "{choices}")
 KEY(KEY_TARGET_PRICE, KEY_TARGET, "price", TYPE_MAPPING,
     .help = "what a million tokens cost")
@@ -62,7 +62,7 @@ KEY(KEY_TARGET_HTTP, KEY_TARGET, "http", TYPE_CHOICE,
 KEY(KEY_TARGET_PROXY, KEY_TARGET, "proxy", TYPE_URL,
     .help = "an HTTP or HTTPS proxy")
 KEY(KEY_TARGET_BODY, KEY_TARGET, "body", TYPE_JSON,
-    .flag = {"--body", "JSON", .listed_after = KEY_TARGET_EXTRA_BODY},
+    .flag = {.name = "--body", .value_name = "JSON", .listed_after = KEY_TARGET_EXTRA_BODY},
     .help = "for the raw API: the request, with \"{{prompt}}\" in it")
 KEY(KEY_TARGET_METRICS_URL, KEY_TARGET, "metrics_url", TYPE_URL,
     .help = "the server's Prometheus page")
@@ -81,7 +81,7 @@ KEY(KEY_PRICE_CACHED, KEY_TARGET_PRICE, "cached", TYPE_NUMBER,
 
 KEY(KEY_NAME, KEY_ROOT, "name", TYPE_TEXT,
     .default_text = "run",
-    .flag = {"--name", "NAME", .listed_after = KEY_SLO},
+    .flag = {.name = "--name", .value_name = "NAME", .listed_after = KEY_SLO},
     .help = "the run's name")
 
 /* ---- prompt ---- */
@@ -91,15 +91,15 @@ KEY(KEY_PROMPT, KEY_ROOT, "prompt", TYPE_MAPPING,
 
 KEY(KEY_PROMPT_TOKENS, KEY_PROMPT, "tokens", TYPE_LENGTH,
     .default_text = "512",
-    .flag = {"--prompt-tokens", "N", .listed_after = KEY_PROMPT_FILE},
+    .flag = {.name = "--prompt-tokens", .value_name = "N", .listed_after = KEY_PROMPT_FILE},
     .help = "send random words of this length (default {default})")
 KEY(KEY_PROMPT_TEXT, KEY_PROMPT, "text", TYPE_TEXT,
     .instead_of = KEY_PROMPT_TOKENS,
-    .flag = {"--prompt", "TEXT"},
+    .flag = {.name = "--prompt", .value_name = "TEXT"},
     .help = "send this text")
 KEY(KEY_PROMPT_FILE, KEY_PROMPT, "file", TYPE_FILE,
     .instead_of = KEY_PROMPT_TOKENS,
-    .flag = {"--prompt-file", "FILE"},
+    .flag = {.name = "--prompt-file", .value_name = "FILE"},
     .help = "send the prompts of a text, CSV or JSON file")
 KEY(KEY_PROMPT_PREFIX, KEY_PROMPT, "prefix", TYPE_CUSTOM,
     .help = "shared system prompts: a number of tokens, or a mapping")
@@ -110,11 +110,11 @@ KEY(KEY_PROMPT_SYSTEM_FILE, KEY_PROMPT, "system_file", TYPE_FILE,
     .help = "a file that holds the system prompt")
 KEY(KEY_PROMPT_CACHE, KEY_PROMPT, "cache", TYPE_CHOICE,
     .choices = CACHE_MODE_NAMES, .default_text = "prefix",
-    .flag = {"--cache", "MODE"},
+    .flag = {.name = "--cache", .value_name = "MODE"},
     .help = "what may hit the cache: {choices}")
 KEY(KEY_PROMPT_TURNS, KEY_PROMPT, "turns", TYPE_COUNT,
     .lowest = 1, .highest = MAX_TURNS, .default_text = "1",
-    .flag = {"--turns", "N"},
+    .flag = {.name = "--turns", .value_name = "N"},
     .help = "requests in each conversation")
 KEY(KEY_PROMPT_THINK_TIME, KEY_PROMPT, "think_time", TYPE_DURATION,
     .default_text = "0",
@@ -139,7 +139,7 @@ KEY(KEY_OUTPUT, KEY_ROOT, "output", TYPE_MAPPING,
 
 KEY(KEY_OUTPUT_TOKENS, KEY_OUTPUT, "tokens", TYPE_LENGTH,
     .default_text = "256",
-    .flag = {"--output-tokens", "N"},
+    .flag = {.name = "--output-tokens", .value_name = "N"},
     .help = "the longest answer (default {default})")
 KEY(KEY_OUTPUT_EXACT, KEY_OUTPUT, "exact", TYPE_BOOLEAN,
     .default_text = "false",
@@ -159,43 +159,43 @@ KEY(KEY_LOAD, KEY_ROOT, "load", TYPE_MAPPING,
 
 KEY(KEY_LOAD_CONCURRENCY, KEY_LOAD, "concurrency", TYPE_COUNT,
     .lowest = 1, .highest = MAX_CONCURRENCY,
-    .flag = {"--concurrency", "N"},
+    .flag = {.name = "--concurrency", .value_name = "N"},
     .help = "users in a closed loop; with --rate, a cap")
 KEY(KEY_LOAD_RATE, KEY_LOAD, "rate", TYPE_NUMBER,
     .lowest = 1e-6, .highest = MAX_RATE,
-    .flag = {"--rate", "N"},
+    .flag = {.name = "--rate", .value_name = "N"},
     .help = "requests a second, in an open loop")
 KEY(KEY_LOAD_ARRIVAL, KEY_LOAD, "arrival", TYPE_CHOICE,
     .choices = CHOICES("poisson", "constant", "gamma"), .default_text = "poisson",
-    .flag = {"--arrival", "PATTERN"},
+    .flag = {.name = "--arrival", .value_name = "PATTERN"},
     .help = "{choices}")
 KEY(KEY_LOAD_BURSTINESS, KEY_LOAD, "burstiness", TYPE_NUMBER,
     .lowest = 0.01, .highest = 1000, .default_text = "0.5",
     .help = "gamma's shape: under 1 is burstier than Poisson, over 1 steadier")
 KEY(KEY_LOAD_DURATION, KEY_LOAD, "duration", TYPE_DURATION,
     .lowest = MILLISECOND_NS, .default_text = "60s",
-    .flag = {"--duration", "TIME"},
+    .flag = {.name = "--duration", .value_name = "TIME"},
     .help = "how long to measure")
 KEY(KEY_LOAD_REQUESTS, KEY_LOAD, "requests", TYPE_COUNT,
     .lowest = 1, .highest = MAX_REQUESTS, .instead_of = KEY_LOAD_DURATION,
-    .flag = {"--requests", "N"},
+    .flag = {.name = "--requests", .value_name = "N"},
     .help = "how many requests to measure")
 KEY(KEY_LOAD_STAGES, KEY_LOAD, "stages", TYPE_MAPPING_LIST,
     .instead_of = KEY_LOAD_DURATION,
     .help = "steps and ramps, one after another")
 KEY(KEY_LOAD_TRACE, KEY_LOAD, "trace", TYPE_FILE,
-    .flag = {"--trace", "FILE", .listed_after = KEY_LOAD_ARRIVAL},
+    .flag = {.name = "--trace", .value_name = "FILE", .listed_after = KEY_LOAD_ARRIVAL},
     .help = "replay the arrivals and lengths of a trace")
 KEY(KEY_LOAD_SPEED, KEY_LOAD, "speed", TYPE_NUMBER,
     .lowest = 0.001, .highest = 1e6, .default_text = "1",
-    .flag = {"--speed", "N", .listed_after = KEY_LOAD_TRACE},
+    .flag = {.name = "--speed", .value_name = "N", .listed_after = KEY_LOAD_TRACE},
     .help = "replay it this many times as fast")
 KEY(KEY_LOAD_WARMUP, KEY_LOAD, "warmup", TYPE_CUSTOM,
-    .flag = {"--warmup", "TIME|N"},
+    .flag = {.name = "--warmup", .value_name = "TIME|N"},
     .help = "unmeasured load first: a time with a unit, or a count")
 KEY(KEY_LOAD_PER, KEY_LOAD, "per", TYPE_CHOICE,
     .choices = CHOICES("fleet", "region"), .default_text = "fleet",
-    .flag = {"--per", "SCOPE"},
+    .flag = {.name = "--per", .value_name = "SCOPE"},
     .help = "the load is that of the fleet (default) or of each region")
 
 KEY(KEY_STAGE_DURATION, KEY_LOAD_STAGES, "duration", TYPE_DURATION,
@@ -216,7 +216,7 @@ KEY(KEY_STAGE_RAMP, KEY_LOAD_STAGES, "ramp", TYPE_BOOLEAN,
 KEY(KEY_REGIONS, KEY_ROOT, "regions", TYPE_CUSTOM,
     .help = "a list of regions, or a weight for each (default: all that are connected)")
 KEY(KEY_SLO, KEY_ROOT, "slo", TYPE_TEXT_LIST,
-    .flag = {"--slo", "RULE"},
+    .flag = {.name = "--slo", .value_name = "RULE"},
     .help = "such as 'ttft p95 < 800ms'; exit status 3 if missed")
 KEY(KEY_LIMITS, KEY_ROOT, "limits", TYPE_MAPPING,
     .help = "what stops the run early")
@@ -225,7 +225,7 @@ KEY(KEY_LEASE, KEY_ROOT, "lease", TYPE_DURATION,
     .help = "how long an agent goes on without its coordinator")
 KEY(KEY_SEED, KEY_ROOT, "seed", TYPE_COUNT,
     .lowest = 0, .highest = 0x1p53, .default_text = "1",
-    .flag = {"--seed", "N"},
+    .flag = {.name = "--seed", .value_name = "N"},
     .help = "fixes arrival times and lengths (default {default})")
 
 KEY(KEY_LIMITS_TOKENS, KEY_LIMITS, "tokens", TYPE_NUMBER,
@@ -246,29 +246,30 @@ KEY(KEY_SCHEDULE, KEY_ROOT, "schedule", TYPE_MAPPING,
     .help = "when `serve` runs the spec")
 
 KEY(KEY_SCHEDULE_CRON, KEY_SCHEDULE, "cron", TYPE_TEXT,
-    .flag = {"--cron", "LINE", .group = FLAG_GROUP_RECURRING},
+    .flag = {.name = "--cron", .value_name = "LINE", .group = FLAG_GROUP_RECURRING},
     .help = "such as '0 9-17 * * mon-fri' or @hourly")
 KEY(KEY_SCHEDULE_EVERY, KEY_SCHEDULE, "every", TYPE_DURATION,
     .lowest = SECOND_NS, .instead_of = KEY_SCHEDULE_CRON,
-    .flag = {"--every", "TIME", .group = FLAG_GROUP_RECURRING},
+    .flag = {.name = "--every", .value_name = "TIME", .group = FLAG_GROUP_RECURRING},
     .help = "such as 15m")
 KEY(KEY_SCHEDULE_AT, KEY_SCHEDULE, "at", TYPE_TEXT,
     .instead_of = KEY_SCHEDULE_CRON,
-    .flag = {"--at", "TIME", .group = FLAG_GROUP_ONCE},
+    .flag = {.name = "--at", .value_name = "TIME", .group = FLAG_GROUP_ONCE},
     .help = "run once, at '2026-03-01 21:00', at 21:00 or in 2h")
 KEY(KEY_SCHEDULE_TIMEZONE, KEY_SCHEDULE, "timezone", TYPE_TEXT,
     .default_text = "UTC",
-    .flag = {"--timezone", "ZONE", .group = FLAG_GROUP_ONCE},
+    .flag = {.name = "--timezone", .value_name = "ZONE", .group = FLAG_GROUP_ONCE},
     .help = "of the times given, such as Europe/Madrid (default {default})")
 KEY(KEY_SCHEDULE_UNTIL, KEY_SCHEDULE, "until", TYPE_TEXT,
-    .flag = {"--until", "TIME", .group = FLAG_GROUP_RECURRING, .listed_after = KEY_SCHEDULE_JITTER},
+    .flag = {.name = "--until", .value_name = "TIME", .group = FLAG_GROUP_RECURRING,
+             .listed_after = KEY_SCHEDULE_JITTER},
     .help = "a last date, or a distance such as 7d")
 KEY(KEY_SCHEDULE_JITTER, KEY_SCHEDULE, "jitter", TYPE_DURATION,
-    .flag = {"--jitter", "TIME", .group = FLAG_GROUP_RECURRING},
+    .flag = {.name = "--jitter", .value_name = "TIME", .group = FLAG_GROUP_RECURRING},
     .help = "start each run up to this much later")
 KEY(KEY_SCHEDULE_DEADLINE, KEY_SCHEDULE, "deadline", TYPE_DURATION,
     .lowest = SECOND_NS, .default_text = "10m",
-    .flag = {"--deadline", "TIME", .group = FLAG_GROUP_RECURRING},
+    .flag = {.name = "--deadline", .value_name = "TIME", .group = FLAG_GROUP_RECURRING},
     .help = "how late a run may still start (default {default})")
 KEY(KEY_SCHEDULE_BUDGET, KEY_SCHEDULE, "budget", TYPE_MAPPING,
     .help = "what all of the schedule's runs together may spend")
@@ -284,7 +285,7 @@ KEY(KEY_BUDGET_TOKENS, KEY_SCHEDULE_BUDGET, "tokens", TYPE_NUMBER,
 
 KEY(KEY_SHARED, KEY_ROOT, "shared", TYPE_BOOLEAN,
     .default_text = "false",
-    .flag = {"--shared"},
+    .flag = {.name = "--shared"},
     .help = "do not wait for other runs on the same agents")
 
 /* ---- a distribution, which may be the value of any key of TYPE_LENGTH ---- */

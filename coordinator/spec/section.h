@@ -2,8 +2,7 @@
  * the line and the key.
  *
  * These functions take a key's name as text, and leave their output alone when it is absent. They
- * are for names that the table of keys lacks, such as a header's; keys.h reads those that it has.
- */
+ * are for names that the table of keys lacks, such as a header's; keys.h reads the rest. */
 #pragma once
 
 #include <stdint.h>

@@ -1,8 +1,7 @@
 /* coordinator/store/imported_run.h: builds a temporary store whose only run is made from bare
  * records. The run's plan and its agents are inferred from them.
  *
- * Begin, add the records, and finish. Close the store with store_close, whether or not that works.
- */
+ * Begin, add the records, and finish. Close the store with store_close, even after a failure. */
 #pragma once
 
 #include "common/record.h"
