@@ -19,7 +19,7 @@ struct share {
     int64_t weights[MAX_REGIONS];
     size_t region_count;
     size_t region;
-    int64_t lanes;  /* the region's slots: its users in a closed loop, else its agents */
+    int64_t slots;  /* the region's slots: its users in a closed loop, else its agents */
     int64_t agents; /* in the region */
     int64_t rank;   /* among them, from 0 */
 

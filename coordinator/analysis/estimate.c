@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "common/clock.h"
-#include "common/json_fields.h"
 #include "common/plan/distribution.h"
 #include "common/plan/sequence.h"
 
@@ -102,7 +101,7 @@ struct usage_estimate estimate_usage(const struct plan *plan)
     return total;
 }
 
-json_t *estimate_describe(const struct plan *plan)
+struct plan_estimate estimate_plan(const struct plan *plan)
 {
     struct usage_estimate each = estimate_usage(plan);
     double targets = (double)plan->target_count;
@@ -113,12 +112,11 @@ json_t *estimate_describe(const struct plan *plan)
                     ? price_cost(&target->price, each.input_tokens, 0, each.output_tokens)
                     : NAN;
     }
-    json_t *fields = json_object();
-    field_set_integer(fields, "regions", plan->region_count);
-    field_set_integer(fields, "requests", llround(targets * each.requests));
-    field_set_integer(fields, "tokens",
-                      llround(targets * (each.input_tokens + each.output_tokens)));
-    field_set_number(fields, "cost", cost);
-    field_set_flag(fields, "is_open_ended", each.is_open_ended);
-    return fields;
+    return (struct plan_estimate){
+        .regions = plan->region_count,
+        .requests = llround(targets * each.requests),
+        .tokens = llround(targets * (each.input_tokens + each.output_tokens)),
+        .cost = cost,
+        .is_open_ended = each.is_open_ended,
+    };
 }

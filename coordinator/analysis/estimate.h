@@ -3,16 +3,23 @@
 
 #include "common/plan/plan.h"
 
-/* For one target. Output is at most this; input is about this. */
+/* For one target. The input is approximate, and the output an upper bound. */
 struct usage_estimate {
     double requests;
     double input_tokens;
     double output_tokens;
-    bool is_open_ended; /* a timed closed loop, so `requests` is only a yardstick */
+    bool is_open_ended; /* a timed closed loop: the figures are for an arbitrary 1,000 requests */
 };
 
 struct usage_estimate estimate_usage(const struct plan *plan);
 
-/* Over all targets: {"regions", "requests", "tokens", "cost", "is_open_ended"}. The cost is null if
- * a target has no price. The caller owns it. */
-json_t *estimate_describe(const struct plan *plan);
+/* The same over all targets. */
+struct plan_estimate {
+    int64_t regions;
+    int64_t requests;
+    int64_t tokens;
+    double cost; /* NAN if a target has no price */
+    bool is_open_ended;
+};
+
+struct plan_estimate estimate_plan(const struct plan *plan);

@@ -2,7 +2,6 @@
 
 #include "coordinator/analysis/summarize.h"
 #include "coordinator/import/records_file.h"
-#include "coordinator/store/sql.h"
 #include "coordinator/store/store.h"
 
 /* Takes over the database, which is NULL if it could not be opened. */
@@ -10,7 +9,7 @@ static enum run_lookup open_in(struct snapshot *snapshot, sqlite3 *database, con
                                struct error *error)
 {
     *snapshot = (struct snapshot){.database = database, .window = WHOLE_RUN};
-    if (!database || !sql_run(database, "BEGIN", NULL, error))
+    if (!database || !store_begin_snapshot(database, error))
         return RUN_UNREADABLE;
     return runs_find(database, reference, &snapshot->run, error);
 }

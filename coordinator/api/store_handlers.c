@@ -17,7 +17,6 @@
 #include "coordinator/report/records_export.h"
 #include "coordinator/report/run_list.h"
 #include "coordinator/report/summary_json.h"
-#include "coordinator/store/sql.h"
 #include "coordinator/store/store.h"
 #include "coordinator/time/time_input.h"
 
@@ -229,7 +228,7 @@ static enum http_status read_history(struct history *history, const struct store
                                      const struct history_query *query, struct exchange *exchange)
 {
     sqlite3 *database = store_open(store->store_path, STORE_TO_READ, &exchange->error);
-    bool read = database && sql_run(database, "BEGIN", NULL, &exchange->error) &&
+    bool read = database && store_begin_snapshot(database, &exchange->error) &&
                 history_make(history, database, query, &exchange->error);
     store_close(database);
     if (!read)

@@ -164,7 +164,7 @@ static void answer_heartbeat(struct peer *peer, const struct message *message)
     const json_t *jobs = json_object_get(message->fields, "jobs");
     json_t *orders = json_array();
     struct subscription *each = NULL;
-    agent_status_read_heartbeat(&peer->vitals, message->fields);
+    agent_status_read_heartbeat(&peer->status, message->fields);
     TAILQ_FOREACH (each, &peer->hub->subscriptions, siblings)
         each->observer->on_heartbeat(each->owner, peer, jobs, orders);
     cancel_undriven_jobs(jobs, orders);

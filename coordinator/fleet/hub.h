@@ -34,7 +34,7 @@ struct peer {
     enum peer_state state;
     int64_t deadline_ns; /* when it is dropped, unless it is admitted */
     struct agent_info agent;
-    struct agent_status vitals;
+    struct agent_status status;
     size_t uncommitted_batches;
     TAILQ_ENTRY(peer) siblings;
 };

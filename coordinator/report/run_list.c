@@ -8,6 +8,7 @@
 #include "coordinator/report/terminal.h"
 
 static const char RUNS_KEY[] = "runs";
+static const char PROGRESS_KEY[] = "progress";
 
 static const char *null_if_empty(const char *text)
 {
@@ -56,7 +57,7 @@ static void map_listed_run(struct json_mapper *mapper, struct listed_run *run)
     MAP_ARRAY(mapper, "targets", run->target_urls, run->target_count, map_text);
     map_flag(mapper, "has_started", &run->has_started);
     map_flag(mapper, "was_refused", &run->was_refused);
-    map_json(mapper, "progress", &run->progress);
+    map_json(mapper, PROGRESS_KEY, &run->progress);
     map_text_or_null(mapper, "reason", &run->reason);
     map_text_or_null(mapper, "schedule", &run->schedule);
     map_number(mapper, "started_at", &run->started_at);
@@ -80,6 +81,16 @@ json_t *run_list_to_json(const GPtrArray *runs, json_t *names)
     for (size_t i = 0; i < runs->len; i++)
         json_array_append_new(listed, listed_run_to_json(runs->pdata[i]));
     return json_pack("{so so}", RUNS_KEY, listed, "names", names);
+}
+
+json_t *run_list_runs(const json_t *list)
+{
+    return json_object_get(list, RUNS_KEY);
+}
+
+void listed_run_set_progress(json_t *json, json_t *progress)
+{
+    json_object_set_new(json, PROGRESS_KEY, progress);
 }
 
 struct listed_run listed_run_from_json(const json_t *json, struct arena *arena)
@@ -111,7 +122,7 @@ static void print_run(FILE *out, const struct listed_run *run)
 
 void run_list_print(FILE *out, const json_t *list)
 {
-    const json_t *runs = json_object_get(list, RUNS_KEY);
+    const json_t *runs = run_list_runs(list);
     struct arena arena = {0};
     fprintf(out, "%5s  %-16s  %-10s %10s %10s  %s\n", "run", "started (UTC)", "state", "requests",
             "ok", "name: target");

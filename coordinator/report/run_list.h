@@ -34,6 +34,12 @@ struct listed_run {
 json_t *listed_run_to_json(const struct stored_run *run);
 json_t *run_list_to_json(const GPtrArray *runs, json_t *names);
 
+/* The array of listed runs in the result of run_list_to_json. Borrowed. */
+json_t *run_list_runs(const json_t *list);
+
+/* For `serve` to add to a listed run. It takes over `progress`. */
+void listed_run_set_progress(json_t *json, json_t *progress);
+
 /* The arena owns what the result points to. */
 struct listed_run listed_run_from_json(const json_t *json, struct arena *arena);
 

@@ -185,9 +185,9 @@ static void sample_clock(struct run_controller *controller, struct participant_l
                          const struct peer *peer)
 {
     link->clock_sampled_ns = clock_monotonic_ns();
-    if (peer && peer->vitals.has_clock)
+    if (peer && peer->status.has_clock)
         run_writer_save_clock(&controller->run_writer, link->participant->identity.name,
-                              peer->vitals.clock_offset_ns, peer->vitals.clock_error_ns);
+                              peer->status.clock_offset_ns, peer->status.clock_error_ns);
 }
 
 static void start_scrapers(struct run_controller *controller)
@@ -250,7 +250,7 @@ static int64_t start_lead_ns(const struct run_controller *controller)
     bool is_local = true;
     for (size_t i = 0; i < controller->roster->count; i++) {
         const struct peer *peer = peer_of(controller, &controller->links[i]);
-        round_trip_ns = greatest(round_trip_ns, 2 * least(peer->vitals.clock_error_ns, SECOND_NS));
+        round_trip_ns = greatest(round_trip_ns, 2 * least(peer->status.clock_error_ns, SECOND_NS));
         is_local &= link_is_ipc(peer->link);
     }
     int64_t margin_ms = is_local ? LOCAL_LEAD_MS : NETWORK_LEAD_MS;

@@ -6,6 +6,7 @@
 #include "common/clock.h"
 #include "common/json_fields.h"
 #include "common/label.h"
+#include "common/plan/features.h"
 #include "common/plan/sequence.h"
 #include "common/text.h"
 
@@ -130,7 +131,7 @@ static void assign_shares(const struct regions *regions, size_t region, const st
     struct share share = regions->weighting;
     share.region = region;
     share.agents = users > 0 ? least(present, users) : present;
-    share.lanes = open_loop ? share.agents : users;
+    share.slots = open_loop ? share.agents : users;
     for (size_t i = 0; i < count && share.rank < share.agents; i++) {
         if (!text_equals(candidates[i].region, regions->names[region]))
             continue;
@@ -154,6 +155,8 @@ bool partition_make(const struct spec *spec, struct candidate *candidates, size_
                  plan_attach(plan, buffer_span(&spec->attachment), error) &&
                  divide_users(&regions, plan, error) && check_arrivals(&regions, plan, error);
     json_decref(document);
+    if (valid)
+        plan_write_needs(plan, PLAN_FEATURES);
     for (size_t region = 0; valid && region < regions.weighting.region_count; region++)
         assign_shares(&regions, region, spec, plan->open_loop, candidates, count);
     return valid;

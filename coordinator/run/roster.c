@@ -24,8 +24,8 @@ static int compare_agents(const void *left, const void *right)
 
 static bool is_free(const struct peer *peer, const struct spec *spec)
 {
-    return peer->vitals.has_clock &&
-           peer->vitals.job_count < (spec->is_shared ? MAX_AGENT_JOBS : 1);
+    return peer->status.has_clock &&
+           peer->status.job_count < (spec->is_shared ? MAX_AGENT_JOBS : 1);
 }
 
 static struct free_agents list_free_agents(struct hub *hub, const struct spec *spec)

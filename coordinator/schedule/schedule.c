@@ -371,14 +371,25 @@ json_t *schedule_describe(const struct schedule *schedule)
     return fields;
 }
 
+static json_t *describe_estimate(const struct schedule *schedule, struct plan_estimate estimate)
+{
+    json_t *fields = json_object();
+    field_set_integer(fields, "regions", estimate.regions);
+    field_set_integer(fields, "requests", estimate.requests);
+    field_set_integer(fields, "tokens", estimate.tokens);
+    field_set_number(fields, "cost", estimate.cost);
+    field_set_flag(fields, "is_open_ended", estimate.is_open_ended);
+    field_set_number(fields, "runs_per_day", timetable_slots_per_day(schedule->timetable));
+    return fields;
+}
+
 json_t *schedule_estimate(const struct schedule *schedule, size_t regions, struct error *error)
 {
     struct candidate candidates[MAX_REGIONS];
     struct plan plan;
     json_t *estimate = partition_suppose(&schedule->spec, regions, candidates, &plan, error)
-                           ? estimate_describe(&plan)
+                           ? describe_estimate(schedule, estimate_plan(&plan))
                            : NULL;
-    field_set_number(estimate, "runs_per_day", timetable_slots_per_day(schedule->timetable));
     plan_fini(&plan);
     return estimate;
 }

@@ -20,7 +20,7 @@ static double clock_error_ms(const struct agent_status *status)
 
 static json_t *describe_agent(const struct peer *peer)
 {
-    const struct agent_status *status = &peer->vitals;
+    const struct agent_status *status = &peer->status;
     double offset_ms = clock_ms(status, status->clock_offset_ns);
     json_t *agent = json_object();
     field_set_text(agent, "name", peer->agent.identity.name);
@@ -90,8 +90,8 @@ static enum http_status make_metrics_page(void *owner, struct loop_call *call)
     struct hub *hub = context->hub;
     struct metrics_page *page = metrics_page_new(context->exporter);
     for (struct peer *peer = hub_next_agent(hub, NULL); peer; peer = hub_next_agent(hub, peer))
-        metrics_page_add_agent(page, peer->agent.identity.region, peer->vitals.in_flight,
-                               clock_error_ms(&peer->vitals) / 1000);
+        metrics_page_add_agent(page, peer->agent.identity.region, peer->status.in_flight,
+                               clock_error_ms(&peer->status) / 1000);
 
     GPtrArray *schedules = scheduler_list(context->scheduler);
     for (guint i = 0; i < schedules->len; i++) {

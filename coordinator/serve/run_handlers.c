@@ -1,26 +1,23 @@
 /* Handlers that start, list and stop runs. */
 #include "common/json_fields.h"
 #include "common/log.h"
+#include "coordinator/report/run_list.h"
 #include "coordinator/serve/handlers.h"
-#include "coordinator/store/stored_run.h"
 
-/* `run` is as the store's handlers describe it. */
-static bool is_live(const json_t *run)
-{
-    return stored_run_state_is_live(stored_run_state_named(field_text(run, "state")));
-}
-
-/* The argument is an array of described runs. */
+/* The argument is a JSON array of listed runs. */
 static enum http_status set_progress_fields(void *owner, struct loop_call *call)
 {
     struct serve_context *context = owner;
+    struct arena arena = {0};
     size_t i = 0;
-    json_t *run = NULL;
-    json_array_foreach ((json_t *)call->argument, i, run) {
-        const struct run_job *job = dispatcher_find(context->dispatcher, field_text(run, "key"));
-        if (job && is_live(run))
-            json_object_set_new(run, "progress", run_job_describe(job));
+    json_t *fields = NULL;
+    json_array_foreach ((json_t *)call->argument, i, fields) {
+        struct listed_run run = listed_run_from_json(fields, &arena);
+        const struct run_job *job = dispatcher_find(context->dispatcher, run.key);
+        if (job && stored_run_state_is_live(run.state))
+            listed_run_set_progress(fields, run_job_describe(job));
     }
+    arena_fini(&arena);
     return HTTP_OK;
 }
 
@@ -35,9 +32,8 @@ static enum http_status add_progress(struct serve_context *context, struct excha
 enum http_status handle_list_runs(struct serve_context *context, struct exchange *exchange)
 {
     enum http_status status = store_handle_list_runs(&context->store, exchange);
-    return status == HTTP_OK
-               ? add_progress(context, exchange, json_object_get(exchange->answer, "runs"))
-               : status;
+    return status == HTTP_OK ? add_progress(context, exchange, run_list_runs(exchange->answer))
+                             : status;
 }
 
 enum http_status handle_find_run(struct serve_context *context, struct exchange *exchange)
@@ -83,16 +79,16 @@ enum http_status handle_start_run(struct serve_context *context, struct exchange
     return status == HTTP_OK ? HTTP_CREATED : status;
 }
 
-/* The exchange already has the described run. Stopping a step stops its whole sweep. */
+/* The argument is the listed run. Stopping a step stops its whole sweep. */
 static enum http_status stop_run(void *owner, struct loop_call *call)
 {
     struct serve_context *context = owner;
-    const json_t *run = call->exchange->answer;
-    struct run_job *job = dispatcher_find(context->dispatcher, field_text(run, "key"));
-    long long id = field_integer(run, "id");
-    if (!job)
-        job = dispatcher_find(context->dispatcher, field_text(run, "parent"));
-    if (!is_live(run))
+    const struct listed_run *run = call->argument;
+    struct run_job *job = dispatcher_find(context->dispatcher, run->key);
+    long long id = run->id;
+    if (!job && run->parent)
+        job = dispatcher_find(context->dispatcher, run->parent);
+    if (!stored_run_state_is_live(run->state))
         return DECLINE(call->exchange, HTTP_CONFLICT, "run %lld has already ended", id);
     if (!job)
         return DECLINE(call->exchange, HTTP_CONFLICT, "run %lld is not one of this serve's", id);
@@ -106,6 +102,11 @@ enum http_status handle_stop_run(struct serve_context *context, struct exchange 
     enum http_status status = store_handle_find_run(&context->store, exchange);
     if (status != HTTP_OK)
         return status;
-    struct loop_call call = {.function = stop_run, .exchange = exchange, .awaits_commit = true};
-    return loop_calls_run(context->loop_calls, &call);
+    struct arena arena = {0};
+    struct listed_run run = listed_run_from_json(exchange->answer, &arena);
+    struct loop_call call = {
+        .function = stop_run, .exchange = exchange, .argument = &run, .awaits_commit = true};
+    status = loop_calls_run(context->loop_calls, &call);
+    arena_fini(&arena);
+    return status;
 }

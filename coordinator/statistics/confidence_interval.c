@@ -27,7 +27,7 @@ static const uint64_t GOLDEN_STEP = 0x9E3779B97F4A7C15U;
 struct timed_value {
     double value;
     int64_t at_us;
-    uint64_t turn; /* among those of the same instant */
+    uint64_t tie_breaker; /* orders the samples of one instant */
 };
 
 struct range {
@@ -37,7 +37,7 @@ struct range {
 
 struct blocks {
     double share_below[BLOCKS];
-    double mean[BLOCKS]; /* of values held to the usual range, so that one outlier rules nothing */
+    double mean[BLOCKS]; /* of values clamped to the usual range, so that no one outlier decides */
 };
 
 int64_t interval_samples_needed(double percent)
@@ -52,10 +52,10 @@ static int compare_times(const void *left, const void *right)
     const struct timed_value *second = right;
     if (first->at_us != second->at_us)
         return first->at_us > second->at_us ? 1 : -1;
-    return (first->turn > second->turn) - (first->turn < second->turn);
+    return (first->tie_breaker > second->tie_breaker) - (first->tie_breaker < second->tie_breaker);
 }
 
-/* Samples of one instant are dealt out evenly: left in order of value, they would look like a
+/* Samples of one instant are shuffled evenly: left in order of value, they would look like a
  * drift. The caller frees the result. */
 static struct timed_value *in_order_of_time(struct samples *samples)
 {
@@ -155,13 +155,14 @@ static int64_t binomial_quantile(int64_t count, double share, double chance)
     return count;
 }
 
-/* The textbook ranks among `worth` samples, scaled to all of them. */
+/* The textbook ranks among `effective_size` samples, scaled to all of them. */
 static void set_bounds(struct interval *interval, struct samples *samples, double share,
-                       int64_t worth)
+                       int64_t effective_size)
 {
-    double scale = (double)samples->count / (double)worth;
-    int64_t low = (int64_t)floor((double)binomial_quantile(worth, share, TAIL) * scale);
-    int64_t high = (int64_t)ceil((double)(binomial_quantile(worth, share, 1 - TAIL) + 1) * scale);
+    double scale = (double)samples->count / (double)effective_size;
+    int64_t low = (int64_t)floor((double)binomial_quantile(effective_size, share, TAIL) * scale);
+    int64_t high =
+        (int64_t)ceil((double)(binomial_quantile(effective_size, share, 1 - TAIL) + 1) * scale);
     interval->low = fmin(interval->low, samples_value_at(samples, greatest(1, low)));
     interval->high =
         fmax(interval->high, samples_value_at(samples, least((int64_t)samples->count, high)));
@@ -175,7 +176,7 @@ struct interval interval_of_percentile(struct samples *samples, double percent)
     if (count < needed)
         return interval;
     if ((int64_t)samples->timed_count < needed) {
-        /* Thinning left too few to judge their worth, so they get the widest interval. */
+        /* Downsampling left too few to estimate the effective size, so take the widest interval. */
         interval.quality = INTERVAL_GIVEN;
         set_bounds(&interval, samples, percent / 100, needed);
         return interval;
@@ -184,9 +185,9 @@ struct interval interval_of_percentile(struct samples *samples, double percent)
     interval.quality = neighbours_correlate(&blocks) ? INTERVAL_CORRELATED : INTERVAL_GIVEN;
     if (interval.quality != INTERVAL_GIVEN)
         return interval;
-    double worth = fmin((double)count, independent_samples(&blocks));
+    double effective_size = fmin((double)count, independent_samples(&blocks));
     set_bounds(&interval, samples, percent / 100, count);
-    set_bounds(&interval, samples, percent / 100, llround(fmax(1, worth)));
+    set_bounds(&interval, samples, percent / 100, llround(fmax(1, effective_size)));
     return interval;
 }
 
@@ -195,7 +196,7 @@ static double log_ratio(double above, double below)
     return above == 0 && below == 0 ? 0 : log(above / below);
 }
 
-/* Zou and Donner's way (2008) of joining two intervals, on the logarithms. */
+/* Zou and Donner's method (2008) for combining two intervals, on the logarithms. */
 struct interval interval_of_change(struct interval before, struct interval after)
 {
     double change = log_ratio(after.value, before.value);

@@ -1,8 +1,8 @@
 /* coordinator/statistics/confidence_interval.h: 95% intervals for a percentile, and for its change.
  *
  * Requests that share a queue are correlated, and the textbook interval is then far too narrow. So
- * the run is cut into blocks of time, and the interval is for as many independent samples as the
- * spread between blocks is worth, never more than there are. docs/analysis.md has the coverage. */
+ * the run is cut into blocks of time, and the spread between the blocks gives an effective sample
+ * size, which is never above the real one. docs/analysis.md has the coverage. */
 #pragma once
 
 #include "coordinator/statistics/samples.h"

@@ -1,7 +1,7 @@
 /* coordinator/statistics/downsampling.h: picks the requests that the analyses keep one by one.
  *
  * Counts, sums and percentiles take in every request. Timelines, trends and the width of intervals
- * need each request's time, so in a large run they use one, at random, of each few in a row. The
+ * need each request's time, so in a large run they use one at random out of every `stride`. The
  * same records give the same choice. A zeroed struct keeps all. */
 #pragma once
 
@@ -16,7 +16,7 @@ struct downsampler {
     struct random random;
 };
 
-/* A small part of a large run is thinned less. */
+/* A small part of a large run keeps a larger share of its requests. */
 struct downsampler downsampler_for_part(int64_t own_requests, int64_t all_requests);
 
 bool downsampler_keeps_next(struct downsampler *downsampler);

@@ -10,7 +10,7 @@ static size_t next_moment(const struct in_flight_counts *in_flight_counts, int64
     return at_us <= 0 ? 0 : (size_t)((at_us - 1) >> in_flight_counts->spacing_bits) + 1;
 }
 
-/* Every second moment goes, and hands its change on to the next. */
+/* Drops every second moment, and adds its change to the next one. */
 static void double_spacing(struct in_flight_counts *in_flight_counts)
 {
     for (size_t moment = 1; moment < in_flight_counts->most_moments; moment++) {

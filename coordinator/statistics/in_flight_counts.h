@@ -1,5 +1,5 @@
-/* coordinator/statistics/in_flight_counts.h: how many requests were in flight at each moment of a
- * run too large to keep whole.
+/* coordinator/statistics/in_flight_counts.h: how many requests were in flight over time, for a
+ * run that is too large to keep every start and end.
  *
  * Every request is counted, at evenly spaced moments. Their spacing doubles as the run grows, so
  * memory is bounded. A zeroed struct with `most_moments` set is empty. */
@@ -20,7 +20,7 @@ void in_flight_counts_add(struct in_flight_counts *in_flight_counts, struct wind
 /* After the last request. */
 void in_flight_counts_finish(struct in_flight_counts *in_flight_counts);
 
-/* At the first of its moments that is not before this start of an added request. */
+/* The count at the first moment from `start_us`, which is the start of a request that was added. */
 int32_t in_flight_counts_at(const struct in_flight_counts *in_flight_counts, int64_t start_us);
 
 void in_flight_counts_fini(struct in_flight_counts *in_flight_counts);

@@ -113,7 +113,7 @@ static void push_run(struct multiset *multiset, struct sorted_run run)
     multiset->runs =
         memory_grow(multiset->runs, &multiset->run_capacity, multiset->run_count + 1, sizeof run);
     multiset->runs[multiset->run_count++] = run;
-    multiset->bookmark = (struct run_reader){0};
+    multiset->cursor = (struct run_reader){0};
     while (multiset->run_count > 1 && multiset->runs[multiset->run_count - 2].count <=
                                           multiset->runs[multiset->run_count - 1].count)
         merge_last_two(multiset);
@@ -193,7 +193,7 @@ void multiset_add_all(struct multiset *multiset, struct multiset *other)
 uint64_t multiset_value_at(struct multiset *multiset, int64_t rank)
 {
     settle(multiset);
-    struct run_reader *reader = &multiset->bookmark;
+    struct run_reader *reader = &multiset->cursor;
     int64_t above = multiset->runs[0].count - rank;
     if (!reader->next || above >= reader->left + reader->repeats)
         *reader = read_run(&multiset->runs[0]);

@@ -1,4 +1,5 @@
-/* coordinator/statistics/multiset.h: very many whole numbers, each kept exactly, in a byte or two.
+/* coordinator/statistics/multiset.h: a compact set of integers with repeats, for exact ranks. Each
+ * value takes a byte or two.
  *
  * They are held as a few sorted runs, each a list of the steps between values and of how often a
  * value repeats. Runs of like size are merged, as in a merge sort. A zeroed struct is empty. */
@@ -27,7 +28,7 @@ struct multiset {
     struct sorted_run *runs; /* largest first */
     size_t run_count;
     size_t run_capacity;
-    struct run_reader bookmark; /* where the last rank was found */
+    struct run_reader cursor; /* where the last rank was found */
 };
 
 /* The value is below 2^62. */

@@ -31,7 +31,7 @@ static void keep_timed(struct samples *samples, struct sample sample)
     samples->sorted = false;
 }
 
-/* Chan's way to join two sums of squares, which loses no digits to a large mean. */
+/* Chan's formula for combining two sums of squares, which loses no digits to a large mean. */
 static void add_moments(struct samples *samples, size_t count, double sum, double squares)
 {
     double before = (double)samples->count;
@@ -95,9 +95,9 @@ double samples_value_at(struct samples *samples, int64_t rank)
         samples_sort_timed(samples);
         return samples->timed[rank - 1].value;
     }
-    for (size_t i = 0; !samples->is_whole && i < samples->timed_count; i++)
+    for (size_t i = 0; !samples->has_packed_timed && i < samples->timed_count; i++)
         multiset_add(&samples->packed, pack(samples->timed[i].value));
-    samples->is_whole = true;
+    samples->has_packed_timed = true;
     return unpack(multiset_value_at(&samples->packed, rank));
 }
 

@@ -25,8 +25,8 @@ struct samples {
     size_t timed_capacity;
     bool sorted;
 
-    struct multiset packed; /* the others, and once there are any and a rank is asked, all */
-    bool is_whole;
+    struct multiset packed; /* the untimed values */
+    bool has_packed_timed;  /* the timed ones were added to `packed`, to find a rank among all */
 };
 
 /* Add nothing after asking for a rank. */

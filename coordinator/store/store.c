@@ -188,6 +188,11 @@ sqlite3 *store_open(const char *path, enum store_access mode, struct error *erro
     return NULL;
 }
 
+bool store_begin_snapshot(sqlite3 *database, struct error *error)
+{
+    return sql_run(database, "BEGIN", NULL, error);
+}
+
 void store_close(sqlite3 *database)
 {
     sqlite3_close(database);

@@ -18,5 +18,8 @@ enum store_access {
 sqlite3 *store_open(const char *path, enum store_access mode, struct error *error);
 void store_close(sqlite3 *database); /* accepts NULL */
 
+/* Until it is closed, the connection sees the store as it is at its next read. */
+bool store_begin_snapshot(sqlite3 *database, struct error *error);
+
 /* Appends the path that --db gave or, if `given` is NULL, the default in the user's data folder. */
 bool store_choose_path(struct buffer *path, const char *given, struct error *error);

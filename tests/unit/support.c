@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "common/histogram.h"
+
 void check_near(const char *what, double got, double want, double tolerance)
 {
     if (!(fabs(got - want) <= tolerance))
@@ -13,6 +15,25 @@ void assert_contains(const char *text, const char *part)
 {
     if (!strstr(text, part))
         fail_msg("'%s' does not hold '%s'", text, part);
+}
+
+struct record fully_measured_record(void)
+{
+    struct record record;
+    record_init(&record);
+    for (size_t i = 0; i < RECORD_FIELD_COUNT; i++) {
+        const struct record_field *field = &RECORD_FIELDS[i];
+        if (field->kind == FIELD_FLAG)
+            record_set_number(&record, field, 0);
+        else if (field->kind != FIELD_TEXT && field->kind != FIELD_HISTOGRAM)
+            record_set_number(&record, field, 100 * (int64_t)(i + 1));
+    }
+    record_set_status(&record, STATUS_OK);
+    struct histogram gaps = {0};
+    histogram_add(&gaps, record.itl_max_us);
+    histogram_encode(&gaps, &record.gaps);
+    histogram_fini(&gaps);
+    return record;
 }
 
 bool compile_text(struct spec *spec, const char *text, struct error *error)

@@ -1,4 +1,4 @@
-/* tests/unit/support.h: cmocka, and specs from text. */
+/* tests/unit/support.h: cmocka, and records, specs and fleets for tests. */
 #pragma once
 
 #include <setjmp.h>
@@ -10,6 +10,7 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
+#include "common/record.h"
 #include "coordinator/run/partition.h"
 
 #define TEST(name) static void name(void **state __attribute__((unused)))
@@ -17,6 +18,9 @@
 #define assert_near(got, want, tolerance) check_near(#got, (got), (want), (tolerance))
 void check_near(const char *what, double got, double want, double tolerance);
 void assert_contains(const char *text, const char *part);
+
+/* A successful request in which every number is known, and no two are equal. Call record_fini. */
+struct record fully_measured_record(void);
 
 /* Reads it as the file "spec.yaml". Call spec_fini whether or not it succeeds. */
 bool compile_text(struct spec *spec, const char *text, struct error *error);

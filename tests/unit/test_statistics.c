@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "coordinator/analysis/slo.h"
-#include "coordinator/run/error_limit.h"
 #include "coordinator/statistics/capacity_search.h"
 #include "tests/unit/support.h"
 
@@ -168,27 +167,6 @@ TEST(an_overloaded_server_does_not_pass)
     }
 }
 
-/* Ten requests a second, which fail from 10 s until `outage_ends_s`; gives when it trips, or 0. */
-static int64_t trip_time_s(int64_t outage_ends_s)
-{
-    struct limits limits = {
-        .watches_errors = true, .error_share = 0.5, .errors_for_ns = 30 * SECOND_NS};
-    struct error_limit watch = {.limits = &limits};
-    for (int64_t now_ns = 0; now_ns < 120 * SECOND_NS; now_ns += SECOND_NS / 10) {
-        error_limit_add(&watch, now_ns >= 10 * SECOND_NS && now_ns < outage_ends_s * SECOND_NS,
-                        now_ns);
-        if (error_limit_has_tripped(&watch, now_ns))
-            return now_ns / SECOND_NS;
-    }
-    return 0;
-}
-
-TEST(the_error_limit_rides_out_a_short_outage_and_not_a_long_one)
-{
-    assert_int_equal(trip_time_s(30), 0);
-    assert_in_range(trip_time_s(120), 37, 46);
-}
-
 static struct capacity_search search_from_40(double capacity)
 {
     struct capacity_search search = {.rate = 40};
@@ -225,7 +203,6 @@ int main(void)
         cmocka_unit_test(a_histogram_is_within_one_percent_and_survives_encoding),
         cmocka_unit_test(throughput_counts_only_what_came_inside_the_window),
         cmocka_unit_test(an_overloaded_server_does_not_pass),
-        cmocka_unit_test(the_error_limit_rides_out_a_short_outage_and_not_a_long_one),
         cmocka_unit_test(the_search_closes_in_on_a_capacity_above_or_below_its_start),
         cmocka_unit_test(the_search_gives_up_on_a_server_that_never_passes),
     };

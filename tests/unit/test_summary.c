@@ -1,0 +1,219 @@
+/* The summary of a stored run: its metrics, its verdict, a search's capacity, and its JSON. */
+
+#include "coordinator/analysis/summarize.h"
+#include "coordinator/analysis/verdict.h"
+#include "coordinator/report/summary_json.h"
+#include "coordinator/store/records.h"
+#include "coordinator/store/runs.h"
+#include "coordinator/store/sql.h"
+#include "coordinator/store/store.h"
+#include "tests/unit/support.h"
+
+static const char SPEC[] = "load: {rate: 1, requests: 10}\nslo: ['errors < 10%']";
+
+struct fixture {
+    sqlite3 *database;
+    struct test_fleet fleet;
+    int64_t run; /* the last that was added */
+};
+
+static void fixture_init(struct fixture *fixture)
+{
+    struct error error;
+    *fixture = (struct fixture){.database = store_open(":memory:", STORE_TO_WRITE, &error)};
+    assert_non_null(fixture->database);
+    test_fleet_init(&fixture->fleet, SPEC, "a");
+}
+
+static void fixture_fini(struct fixture *fixture)
+{
+    store_close(fixture->database);
+    test_fleet_fini(&fixture->fleet);
+}
+
+static void execute(const struct fixture *fixture, const char *sql, json_t *parameters)
+{
+    struct error error;
+    if (!sql_run(fixture->database, sql, parameters, &error))
+        fail_msg("%s", error.text);
+}
+
+/* Its key is its id. `more_plan` is taken over. */
+static void add_run(struct fixture *fixture, const char *parent, json_t *more_plan)
+{
+    json_t *plan = plan_without_secrets(&fixture->fleet.plan);
+    json_object_update_new(plan, more_plan);
+    execute(fixture,
+            "INSERT INTO runs (key, parent, name, created_at_us, ended_at_us, spec_json, plan_json)"
+            " VALUES (?, ?, 'test', 1000000, 9000000, '{}', ?)",
+            json_pack("[Is?o]", (json_int_t)++fixture->run, parent, plan));
+}
+
+struct agent_case {
+    const char *region;
+    const char *state;
+    int ok;
+    int failed;
+    int64_t longest_delay_us; /* of its loop */
+};
+
+static void add_records(const struct fixture *fixture, const struct agent_case *agent)
+{
+    struct record_list records = {0};
+    struct error error;
+    for (int i = 0; i < agent->ok + agent->failed; i++) {
+        struct record record = fully_measured_record();
+        text_clean(record.region, sizeof record.region, agent->region);
+        text_clean(record.target, sizeof record.target, fixture->fleet.plan.targets[0].name);
+        record_set_status(&record, i < agent->ok ? STATUS_OK : STATUS_HTTP);
+        record_list_add(&records, &record);
+    }
+    assert_true(records_insert(fixture->database, fixture->run, &records, &error));
+    record_list_fini(&records);
+}
+
+static void add_agent(const struct fixture *fixture, const struct agent_case *agent)
+{
+    execute(fixture,
+            "INSERT INTO run_agents"
+            " (run, process, name, region, state, measured, succeeded, strain_json)"
+            " VALUES (?1, ?2, ?2, ?2, ?3, ?4, ?5, ?6)",
+            json_pack("[Issii{sI}]", (json_int_t)fixture->run, agent->region, agent->state,
+                      agent->ok + agent->failed, agent->ok, "delay_max_us",
+                      (json_int_t)agent->longest_delay_us));
+    add_records(fixture, agent);
+}
+
+static struct summary *summarize_first_run(const struct fixture *fixture)
+{
+    struct stored_run *run = NULL;
+    struct error error;
+    assert_int_equal(runs_find(fixture->database, "1", &run, &error), RUN_FOUND);
+    struct summary *summary = summarize(fixture->database, run, WHOLE_RUN, &error);
+    stored_run_free(run);
+    if (!summary)
+        fail_msg("%s", error.text);
+    return summary;
+}
+
+/* As a command gets it from the API. Checks that nothing is lost on the way. */
+static struct summary *through_json(const struct summary *summary)
+{
+    struct error error;
+    json_t *written = summary_to_json(summary);
+    struct summary *read = summary_from_json(written, &error);
+    if (!read)
+        fail_msg("%s", error.text);
+    json_t *rewritten = summary_to_json(read);
+    assert_true(json_equal(written, rewritten));
+    json_decref(written);
+    json_decref(rewritten);
+    return read;
+}
+
+TEST(every_metric_in_the_table_reaches_the_summary)
+{
+    struct fixture fixture;
+    fixture_init(&fixture);
+    add_run(&fixture, NULL, json_object());
+    add_agent(&fixture, &(struct agent_case){"eu", "done", .ok = 3});
+    struct summary *summary = summarize_first_run(&fixture);
+    for (size_t i = 0; i < METRIC_COUNT; i++) {
+        if (summary->targets[0].all.metrics[i].count == 0)
+            fail_msg("%s has no samples", METRICS[i].name);
+    }
+    summary_free(summary);
+    fixture_fini(&fixture);
+}
+
+TEST(the_verdict_is_that_of_the_worst_region_on_both_sides_of_the_api)
+{
+    static const struct {
+        const char *name;
+        struct agent_case agents[2];
+        enum verdict want;
+    } cases[] = {
+        {"both meet it", {{"eu", "done", .ok = 10}, {"us", "done", .ok = 10}}, VERDICT_MET},
+        {"one misses it",
+         {{"eu", "done", .ok = 10}, {"us", "done", .ok = 9, .failed = 1}},
+         VERDICT_MISSED},
+        {"one has no agent",
+         {{"eu", "done", .ok = 10}, {"us", "absent", .ok = 0}},
+         VERDICT_NO_DATA},
+        {"a miss outweighs a region with no agent",
+         {{"eu", "done", .failed = 10}, {"us", "absent", .ok = 0}},
+         VERDICT_MISSED},
+        {"a failed preflight is a miss",
+         {{"eu", "failed", .ok = 0}, {"us", "stopped", .ok = 0}},
+         VERDICT_MISSED},
+        {"a refusal says nothing of the server",
+         {{"eu", "refused", .ok = 0}, {"us", "stopped", .ok = 0}},
+         VERDICT_NO_DATA},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        struct fixture fixture;
+        fixture_init(&fixture);
+        add_run(&fixture, NULL, json_object());
+        add_agent(&fixture, &cases[i].agents[0]);
+        add_agent(&fixture, &cases[i].agents[1]);
+        struct summary *made = summarize_first_run(&fixture);
+        struct summary *received = through_json(made);
+        if (verdict_of(made) != cases[i].want || verdict_of(received) != cases[i].want)
+            fail_msg("%s: got %d, and %d from its JSON", cases[i].name, verdict_of(made),
+                     verdict_of(received));
+        summary_free(received);
+        summary_free(made);
+        fixture_fini(&fixture);
+    }
+}
+
+TEST(a_step_that_the_agents_could_not_keep_up_with_does_not_bound_the_capacity)
+{
+    static const struct {
+        double rate;
+        struct agent_case agent;
+    } steps[] = {
+        {1, {"eu", "done", .ok = 10}},
+        {2, {"eu", "done", .ok = 5, .failed = 5, .longest_delay_us = 600000}},
+        {3, {"eu", "stopped", .ok = 5, .failed = 5}},
+        {4, {"eu", "done", .ok = 5, .failed = 5}},
+    };
+    struct fixture fixture;
+    fixture_init(&fixture);
+    add_run(&fixture, NULL,
+            json_pack("{s{ss sb}}", "sweep", "parameter", "rate", "finds_capacity", true));
+    for (size_t i = 0; i < ARRAY_LENGTH(steps); i++) {
+        add_run(&fixture, "1", json_pack("{sf}", "step", steps[i].rate));
+        add_agent(&fixture, &steps[i].agent);
+    }
+    struct summary *made = summarize_first_run(&fixture);
+    struct summary *received = through_json(made);
+    assert_near(received->sweep.capacity, 1, 0);
+    assert_near(received->sweep.capacity_fails_at, 4, 0);
+    summary_free(received);
+    summary_free(made);
+    fixture_fini(&fixture);
+}
+
+TEST(json_that_is_no_summary_is_refused)
+{
+    static const char *const answers[] = {"{}", "[]", "{\"run\": 1, \"sweep\": {\"steps\": [1]}}"};
+    for (size_t i = 0; i < ARRAY_LENGTH(answers); i++) {
+        struct error error;
+        json_t *answer = json_loads(answers[i], 0, NULL);
+        assert_null(summary_from_json(answer, &error));
+        assert_contains(error.text, "cannot read the run's summary");
+        json_decref(answer);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_metric_in_the_table_reaches_the_summary),
+        cmocka_unit_test(the_verdict_is_that_of_the_worst_region_on_both_sides_of_the_api),
+        cmocka_unit_test(a_step_that_the_agents_could_not_keep_up_with_does_not_bound_the_capacity),
+        cmocka_unit_test(json_that_is_no_summary_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
