@@ -113,7 +113,7 @@ def test_each_exit_status_keeps_its_meaning(rig, old, server):
     for version, store in ((old, "old.db"), (rig, "new.db")):
         for status, line in [
             (0, f"{run} --requests 3 --slo 'errors < 1%'"),
-            (1, f"{run} --requests 3 --model broken --no-preflight --slo 'errors < 1%'"),
+            (1, f"{run} --requests 1 --model broken --no-preflight --slo 'errors < 1%'"),
             (1, f"run --url 127.0.0.1:{free_port()}"),
             (2, f"{run} --rate -1"),
             (3, f"{run} --requests 3 --slo 'ttft p50 < 1ms'"),
@@ -160,7 +160,8 @@ def write_varied_runs(rig, server):
     rig.run("--requests", 2, "--sweep", "concurrency=1,2", spec=spec_for(server))
     search = ["--find-capacity", "--rate", 50, "--requests", 3, "--slo", "ttft p95 < 20s"]
     rig.run(*search, spec=spec_for(server, limits={"tokens": 400}), status=4)
-    rig.run("--model", "broken", "--no-preflight", spec=spec_for(server), status=1)
+    broken = ["--model", "broken", "--no-preflight", "--requests", 1]
+    rig.run(*broken, spec=spec_for(server), status=1)
 
 
 @pytest.fixture(scope="module")
