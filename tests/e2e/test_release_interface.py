@@ -204,7 +204,7 @@ def test_a_store_of_the_release_opens_whole_and_gives_each_field(rig, outputs):
         "report 1 --format vllm",
         "report 1 --from 500ms --to 1.5s --format json",
         "report chat.jsonl --format json",
-        "compare 1 1 --fail-over 'ttft p95 10%' --fail-over 'errors 1%' --format json",
+        "compare 1 1 --fail-over 'ttft p50 10%' --fail-over 'errors 1%' --format json",
         "compare chat.jsonl chat@last --format json",
         "history chat --timezone local --format json",
         "history chat --metric errors --by day --format json",
