@@ -18,11 +18,11 @@ BROWSER_FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
 
-# The series of each chart that has ink on its canvas, by title.
+# The series of each chart that has something drawn on its canvas, by title.
 DRAWN_CHARTS = """
-const hasInk = ({ctx, canvas}) =>
+const isDrawn = ({ctx, canvas}) =>
   ctx.getImageData(0, 0, canvas.width, canvas.height).data.some(Boolean);
-return Object.fromEntries(Object.values(Chart.instances).filter(hasInk).map(({canvas, data}) =>
+return Object.fromEntries(Object.values(Chart.instances).filter(isDrawn).map(({canvas, data}) =>
   [canvas.ariaLabel, data.datasets.map(({label}) => label.trim())]));
 """
 
@@ -48,7 +48,7 @@ class Page:
         urls = {request["params"]["request"]["url"] for request in requests}
         return {url for url in urls if not url.startswith(("data:", "chrome:"))}
 
-    def visit(self, url, width=1200):
+    def go_to(self, url, width=1200):
         screen = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
         self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
         self.set_theme("light")
@@ -61,8 +61,8 @@ class Page:
         return self.driver.find_element("css selector", selector)
 
     def open(self, path, width=1200):
-        """Also checks what must hold for every page that is a file."""
-        self.visit(path.as_uri(), width)
+        """Opens a file, and checks that it works offline, fits the width and shows no errors."""
+        self.go_to(path.as_uri(), width)
         assert self.driver.get_log("browser") == []
         assert self.requested() == {path.as_uri()}
         assert self.evaluate("document.documentElement.scrollWidth") <= width

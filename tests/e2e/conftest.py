@@ -4,9 +4,9 @@ import subprocess
 import pytest
 
 from browser import open_browser
-from container_sandbox import Site
+from container_sandbox import Sandbox
 from forbid_skips import fail_unless_allowed
-from mock_llm_server import Server
+from mock_llm_server import MockServer
 from processes import Rig, fetch, free_port, outside_file, program, wait_until
 from releases import read_releases
 
@@ -40,15 +40,15 @@ def old(rig, release):
 
 
 @pytest.fixture
-def site(rig):
-    site = Site(rig)
-    yield site
-    site.close()
+def sandbox(rig):
+    sandbox = Sandbox(rig)
+    yield sandbox
+    sandbox.close()
 
 
 @pytest.fixture
 def server():
-    server = Server()
+    server = MockServer()
     yield server
     server.stop()
 
@@ -68,7 +68,7 @@ def certificate(tmp_path):
 def https_server(certificate):
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(certificate, certificate.with_suffix(".key"))
-    server = Server(tls=context)
+    server = MockServer(tls=context)
     yield server
     server.stop()
 

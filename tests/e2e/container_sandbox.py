@@ -1,7 +1,8 @@
 """Runs a deployment's own command lines, at its own paths and ports, with no container engine.
 
-Each runs in a box: as a plain user, on a read-only root that has only the volumes it declares. All
-the boxes of a site share one network namespace, so nothing outside can reach them.
+Each runs in a container made with bubblewrap: as a plain user, on a read-only root that has only
+the volumes it declares. The containers of a sandbox share one network namespace, so nothing outside
+can reach them.
 """
 
 import json
@@ -11,21 +12,21 @@ import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from mock_llm_server import Server
+from mock_llm_server import MockServer
 from network_namespaces import Network
 from processes import PROGRAMS, json_lines, program, wait_until
 
 SYSTEM = ["/usr", "/bin", "/lib", "/lib64", "/etc/ld.so.cache", "/etc/ssl"]
 
 
-class Site:
+class Sandbox:
     def __init__(self, rig):
         self.rig = rig
         self.network = Network(rig)
         self.inside = self.network.inside(self.network.hub)
         self.hosts = rig.write("hosts", "127.0.0.1 localhost\n")
         self.hosts.chmod(0o644)
-        self.boxes = []
+        self.containers = []
 
     def add_host(self, name):
         with self.hosts.open("a") as hosts:
@@ -40,20 +41,20 @@ class Site:
             os.chown(path, user, user)
         return folder
 
-    def box(self, command, user, **parts):
-        self.boxes.append(Box(self, command, user, **parts))
-        return self.boxes[-1]
+    def container(self, command, user, **parts):
+        self.containers.append(Container(self, command, user, **parts))
+        return self.containers[-1]
 
     def close(self):
-        for box in self.boxes:
-            if box.is_running():
-                os.kill(box.process_id(), signal.SIGKILL)
+        for container in self.containers:
+            if container.is_running():
+                os.kill(container.process_id(), signal.SIGKILL)
         self.network.close()
 
 
 @dataclass
-class Box:
-    site: Site
+class Container:
+    sandbox: Sandbox
     command: list
     user: int
     writable: dict = field(default_factory=dict)
@@ -63,7 +64,7 @@ class Box:
 
     def launch(self, *command):
         files = {path: path for path in SYSTEM if Path(path).exists()}
-        files |= {"/usr/local/bin": PROGRAMS, "/etc/hosts": self.site.hosts, **self.read_only}
+        files |= {"/usr/local/bin": PROGRAMS, "/etc/hosts": self.sandbox.hosts, **self.read_only}
         words = ["--die-with-parent", "--dev", "/dev", "--proc", "/proc", "--clearenv"]
         for flag, mounts in (("--ro-bind", files), ("--bind", self.writable)):
             for inside, outside in mounts.items():
@@ -71,8 +72,8 @@ class Box:
         for name, value in {"PATH": "/usr/local/bin:/usr/bin:/bin", **self.environment}.items():
             words += ["--setenv", name, value]
         as_user = ["setpriv", "--reuid", self.user, "--regid", self.user, "--clear-groups"]
-        boxed = [program("bwrap"), *words, "--remount-ro", "/", "--chdir", "/", *as_user]
-        return self.site.rig.start(*self.site.inside, *boxed, *command)
+        bwrap = [program("bwrap"), *words, "--remount-ro", "/", "--chdir", "/", *as_user]
+        return self.sandbox.rig.start(*self.sandbox.inside, *bwrap, *command)
 
     def run(self, *command, status=0):
         return self.launch(*command).wait(status).out
@@ -97,7 +98,7 @@ class Box:
         self.process.wait(seconds=10)
 
 
-def check_that_sigterm_loses_nothing(site, coordinator, agents):
+def check_that_sigterm_loses_nothing(sandbox, coordinator, agents):
     """In mid-run the coordinator is stopped, and then an agent, which must keep its results."""
 
     def ask(*words):
@@ -106,7 +107,7 @@ def check_that_sigterm_loses_nothing(site, coordinator, agents):
     def the_run():
         return json.loads(ask("runs", "--name", "stops", "--format", "json"))["runs"][0]
 
-    server = site.network.in_hub(Server)
+    server = sandbox.network.in_hub(MockServer)
     load = ["--rate", 20, "--per", "region", "--duration", "8s", "--agents", len(agents)]
     ask("run", "--url", server.url, "--name", "stops", "--output-tokens", 3, *load, "--detach")
     wait_until(lambda: the_run()["requests"] > 0)
@@ -122,7 +123,7 @@ def check_that_sigterm_loses_nothing(site, coordinator, agents):
 
     summary = json.loads(ask("report", "stops@last", "--format", "json"))
     records = json_lines(ask("report", "stops@last", "--format", "jsonl"))
-    served = {visit.id for visit in server.log}
+    served = {request.id for request in server.log}
     # One that was cancelled may not have reached the server.
     recorded = [
         record["request_id"]

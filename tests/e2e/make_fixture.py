@@ -14,12 +14,12 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from mock_llm_server import Server
+from mock_llm_server import MockServer
 from processes import Rig, wait_until
 from serve_process import Serve, spec_for
 
 
-def store_schedules(rig: Rig, server: Server) -> None:
+def store_schedules(rig: Rig, server: MockServer) -> None:
     serve = Serve(rig)
     rig.write("prompts.txt", "What is a token?\n¿Qué es un token?\n")
     probe = spec_for(server, prompt={"file": "prompts.txt"}, load={"requests": 4})
@@ -31,9 +31,9 @@ def store_schedules(rig: Rig, server: Server) -> None:
     serve.stop()
 
 
-def store_interrupted_run(rig: Rig, server: Server) -> list[str]:
+def store_interrupted_run(rig: Rig, server: MockServer) -> list[str]:
     """Gives the ids of the requests that the server saw."""
-    server.visits.clear()
+    server.requests.clear()
     agent = rig.agent("eu", "--state", "spool")
     load = {"rate": 10, "arrival": "constant", "duration": "4s"}
     run = rig.coordinate(1, spec=spec_for(server, name="killed", load=load))
@@ -42,7 +42,7 @@ def store_interrupted_run(rig: Rig, server: Server) -> list[str]:
     agent.says("ended after")
     agent.popen.terminate()
     agent.wait()
-    return sorted(visit.id for visit in server.log)
+    return sorted(request.id for request in server.log)
 
 
 def describe_runs(rig: Rig) -> dict[str, Any]:
@@ -56,7 +56,7 @@ def describe_runs(rig: Rig) -> dict[str, Any]:
     }
 
 
-def make(fixture: Path, rig: Rig, server: Server) -> None:
+def make(fixture: Path, rig: Rig, server: MockServer) -> None:
     store_schedules(rig, server)
     rig.run("--requests", 3, "--sweep", "concurrency=1,2", spec=spec_for(server, name="sweep"))
     served = store_interrupted_run(rig, server)
@@ -70,7 +70,7 @@ def make(fixture: Path, rig: Rig, server: Server) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        rig, server = Rig(Path(folder)), Server()
+        rig, server = Rig(Path(folder)), MockServer()
         try:
             make(Path(sys.argv[1]), rig, server)
         finally:

@@ -1,4 +1,4 @@
-"""An OpenAI-style server in a thread, which logs what it was asked and what it really did."""
+"""An OpenAI-style server in a thread, which logs each request and how it answered."""
 
 import contextlib
 import json
@@ -12,7 +12,9 @@ TEMPLATE_TOKENS = 7
 
 
 @dataclass
-class Visit:
+class ReceivedRequest:
+    """What the server got, and the truth about its answer. Times are Unix seconds."""
+
     path: str
     headers: object
     body: dict
@@ -73,47 +75,48 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         if self.server.metrics_page and self.path.endswith("/metrics"):
             self.reply(200, self.server.metrics_page)
-        elif self.server.refuses_models:
-            self.reply(401, self.server.refuses_models)
+        elif self.server.model_list_error:
+            self.reply(401, self.server.model_list_error)
         else:
             self.reply(200, {"data": [{"id": model} for model in self.server.models]})
 
     def do_POST(self):
         arrived = time.time()
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        visit = Visit(self.path, self.headers, body, self.client_address, arrived)
-        self.server.visits.append(visit)
+        request = ReceivedRequest(self.path, self.headers, body, self.client_address, arrived)
+        self.server.requests.append(request)
         # A test's own behaviour comes first, and returns True if it has answered.
-        if not (self.server.behaviour and self.server.behaviour(self, visit)):
-            self.generate(visit)
+        if not (self.server.behaviour and self.server.behaviour(self, request)):
+            self.generate(request)
 
-    def choice(self, visit, text, key):
-        return {key: {"content": text}} if "messages" in visit.body else {"text": text}
+    def choice(self, request, text, key):
+        return {key: {"content": text}} if "messages" in request.body else {"text": text}
 
-    def generate(self, visit, headers=None):
+    def generate(self, request, headers=None):
         server = self.server
-        count = visit.body.get("max_tokens") or visit.body["max_completion_tokens"]
-        words = [f" w{len(server.visits)}x{number}" for number in range(count)]
-        visit.answer = "".join(words)
-        visit.input_tokens = TEMPLATE_TOKENS + int(len(visit.text.split()) * server.tokens_per_word)
-        visit.output_tokens = count
-        usage = {"prompt_tokens": visit.input_tokens, "completion_tokens": count}
-        if not visit.body["stream"]:
+        count = request.body.get("max_tokens") or request.body["max_completion_tokens"]
+        words = [f" w{len(server.requests)}x{number}" for number in range(count)]
+        request.answer = "".join(words)
+        prompt_words = len(request.text.split())
+        request.input_tokens = TEMPLATE_TOKENS + int(prompt_words * server.tokens_per_word)
+        request.output_tokens = count
+        usage = {"prompt_tokens": request.input_tokens, "completion_tokens": count}
+        if not request.body["stream"]:
             time.sleep(server.ttft)
-            choice = {**self.choice(visit, visit.answer, "message"), "finish_reason": "length"}
+            choice = {**self.choice(request, request.answer, "message"), "finish_reason": "length"}
             self.reply(200, {"choices": [choice], "usage": usage})
             return
         self.begin_stream(headers)
         for number, word in enumerate(words):
             time.sleep(server.itl if number else server.ttft)
-            visit.first_token = visit.first_token or time.time()
-            self.event({"choices": [self.choice(visit, word, "delta")]})
+            request.first_token = request.first_token or time.time()
+            self.event({"choices": [self.choice(request, word, "delta")]})
         last = json.dumps({"choices": [{"finish_reason": "length"}], "usage": usage})
         data = f"data: {last}\n\ndata: [DONE]\n\n".encode()
         self.wfile.write(b"%x\r\n%s\r\n0\r\n\r\n" % (len(data), data))
 
 
-class Server(ThreadingHTTPServer):
+class MockServer(ThreadingHTTPServer):
     request_queue_size = 512
 
     def __init__(self, address=("127.0.0.1", 0), tls=None):
@@ -126,10 +129,10 @@ class Server(ThreadingHTTPServer):
         self.itl = 0.001
         self.tokens_per_word = 1
         self.models = ["m"]
-        self.refuses_models = None
+        self.model_list_error = None
         self.metrics_page = None
         self.behaviour = None
-        self.visits = []
+        self.requests = []
         self.connections = []
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
@@ -141,7 +144,8 @@ class Server(ThreadingHTTPServer):
 
     @property
     def log(self):
-        return [visit for visit in self.visits if not visit.id.startswith("preflight")]
+        """The requests that ttfleet should have recorded: all but the preflight's."""
+        return [request for request in self.requests if not request.id.startswith("preflight")]
 
     def stop(self):
         self.shutdown()

@@ -24,16 +24,16 @@ DEPLOY = ROOT / "deploy"
 TTFLEET = PROGRAMS / "ttfleet"
 SANITIZED = "ASAN_OPTIONS" in os.environ or "TSAN_OPTIONS" in os.environ
 
-# Below the range that the kernel hands out, and apart for each worker.
+# Ports below the kernel's ephemeral range, in a separate block for each pytest worker.
 WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
 PORTS = itertools.count(12000 + 2000 * WORKER + os.getpid() % 1000)
 
 
 def free_port():
     for port in PORTS:
-        with socket.socket() as probe:
+        with socket.socket() as attempt:
             try:
-                probe.bind(("127.0.0.1", port))
+                attempt.bind(("127.0.0.1", port))
             except OSError:
                 continue
             return port
@@ -41,12 +41,12 @@ def free_port():
 
 
 def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
+    with socket.socket() as attempt:
+        return attempt.connect_ex(("127.0.0.1", port)) == 0
 
 
 def outside_file(name):
-    """A file too large or too foreign to keep here; the test is skipped without it."""
+    """A large or third-party file that is not in the repository. Without it the test is skipped."""
     folder = Path(os.environ.get("TTFLEET_TEST_DATA", ROOT.parent / "shared")).resolve()
     if not folder.exists():
         pytest.skip(NO_TEST_DATA)
@@ -106,6 +106,8 @@ def json_lines(text):
 
 
 class Process:
+    """A started program. Its output, summary and records are in files named STEM.SUFFIX."""
+
     def __init__(self, command, stem, folder, environment):
         self.stem = stem
         with open(f"{stem}.out", "w") as out, open(f"{stem}.err", "w") as err:
@@ -132,6 +134,7 @@ class Process:
         return self
 
     def says(self, text):
+        """Waits until the text is in its standard error."""
         wait_until(lambda: text in self.err or self.popen.poll() is not None)
         assert text in self.err
         return self
@@ -142,6 +145,8 @@ class Process:
 
 
 class Rig:
+    """One test's scratch folder, store, coordinator address and processes."""
+
     def __init__(self, folder):
         self.folder = folder
         self.programs = PROGRAMS
@@ -191,6 +196,7 @@ class Rig:
         return self.start_run(*flags, **options).wait(status)
 
     def coordinate(self, agents, *flags, **options):
+        """Starts a run that waits for this many agents to dial in."""
         return self.start_run("--listen", self.address, "--agents", agents, *flags, **options)
 
     def start_agent(self, *flags, under=(), env=None):
@@ -217,11 +223,11 @@ class Rig:
         process = self.start_ttfleet("sim", "--port", 0, *flags)
         return wait_until(lambda: process.out.strip())
 
-    def nginx(self, port, site):
+    def nginx(self, port, server_block):
         kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
         temporary = "".join(f"{kind}_temp_path .;" for kind in kinds)
         settings = f"""daemon off; master_process off; pid {port}.pid; events {{}}
-            http {{ access_log off; {temporary} server {{ {site} }} }}"""
+            http {{ access_log off; {temporary} server {{ {server_block} }} }}"""
         file = self.write(f"{port}.conf", settings)
         self.start(program("nginx"), "-e", "stderr", "-p", self.folder, "-c", file)
         wait_until(lambda: is_listening(port))

@@ -1,4 +1,4 @@
-"""A `ttfleet serve` on a rig, and the ways to ask it."""
+"""Starts a `ttfleet serve`, and talks to it through its HTTP API or the command line."""
 
 import http.client
 import json
@@ -72,10 +72,12 @@ class Serve:
         return self.get(f"runs/{number}")
 
     def under_load(self, number):
+        """Waits until the run has stored a request."""
         wait_until(lambda: self.run(number)["requests"] > 0)
         return number
 
     def ended(self, number):
+        """Waits for the run's end, and gives it."""
         wait_until(lambda: self.run(number)["state"] not in ("waiting", "running"), 60)
         return self.run(number)
 

@@ -52,7 +52,7 @@ class Relay:
                 link.shutdown(socket.SHUT_RD if reset else socket.SHUT_RDWR)
 
     def freeze(self):
-        """Bytes are taken and held, and nobody is told."""
+        """Stops forwarding, and keeps both connections open."""
         self.flowing.clear()
 
     def thaw(self):

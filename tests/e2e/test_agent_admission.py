@@ -161,7 +161,7 @@ def test_a_newer_agent_joins_while_the_protocols_overlap(rig):
 
 
 @pytest.mark.parametrize("tls", [False, True])
-def test_strangers_are_dropped_and_disturb_no_one(rig, server, tls):
+def test_peers_that_are_not_agents_are_dropped_and_disturb_no_one(rig, server, tls):
     invite = rig.invite("eu")
     load = ["--url", server.url, *SHORT, "--rate", 20, "--arrival", "constant", "--duration", "7s"]
     run = rig.coordinate(1, *load, *(["--fleet", "fleet"] if tls else [])).says("waiting for")

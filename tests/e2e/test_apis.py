@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from mock_llm_server import Server
+from mock_llm_server import MockServer
 from processes import ROOT, free_port, is_listening, program, wait_until
 
 SHORT = ["--output-tokens", 4, "--prompt-tokens", 32]
@@ -79,10 +79,10 @@ def test_each_api_is_asked_in_its_own_terms(rig, server, api):
     ]
     run = rig.run(*flags, "--requests", 1, spec=spec, env={"KEY": "hush"})
     path, headers, body = REQUESTS[api]
-    (visit,) = server.log
-    assert visit.path == path
-    assert {name: visit.headers[name] for name in headers} == headers
-    assert visit.body == (body if api == "gemini" else {**body, "model": "m", "stream": True})
+    (request,) = server.log
+    assert request.path == path
+    assert {name: request.headers[name] for name in headers} == headers
+    assert request.body == (body if api == "gemini" else {**body, "model": "m", "stream": True})
     assert run.records[0]["token_source"] == "usage"
 
 
@@ -91,7 +91,7 @@ def test_anthropic_gets_cache_marks_only_where_the_cache_may_help(rig, server, c
     server.behaviour = replaying("anthropic-plain")
     spec = {"prompt": {"prefix": 50, "turns": 2, "cache": cache}}
     rig.run("--url", f"{server.url}/messages", "--requests", 2, spec=spec)
-    assert [json.dumps(visit.body).count("cache_control") for visit in server.log] == marks
+    assert [json.dumps(request.body).count("cache_control") for request in server.log] == marks
 
 
 def test_azure_gets_its_own_header_and_field_and_keeps_its_query(rig, server):
@@ -99,10 +99,10 @@ def test_azure_gets_its_own_header_and_field_and_keeps_its_query(rig, server):
     run = rig.run(
         "--url", url, *SHORT, "--requests", 1, "--api-key-env", "KEY", env={"KEY": "hush"}
     )
-    (visit,) = server.log
-    assert visit.path == "/openai/deployments/mine/chat/completions?api-version=2024-10-21"
-    assert (visit.headers["api-key"], visit.headers["Authorization"]) == ("hush", None)
-    assert (visit.body["max_completion_tokens"], "max_tokens" in visit.body) == (4, False)
+    (request,) = server.log
+    assert request.path == "/openai/deployments/mine/chat/completions?api-version=2024-10-21"
+    assert (request.headers["api-key"], request.headers["Authorization"]) == ("hush", None)
+    assert (request.body["max_completion_tokens"], "max_tokens" in request.body) == (4, False)
     assert "model mine" in run.out
 
 
@@ -131,8 +131,8 @@ def test_raw_escapes_the_prompt_and_times_the_first_byte_of_the_body(rig, server
 
 
 def test_the_preflight_corrects_the_fields_that_a_server_rejects(rig, server):
-    def be_strict(handler, visit):
-        for name in {"max_tokens", "stream_options"} & set(visit.body):
+    def be_strict(handler, request):
+        for name in {"max_tokens", "stream_options"} & set(request.body):
             handler.reply(400, {"error": {"message": f"Unsupported parameter: '{name}'"}})
             return True
         return False
@@ -143,8 +143,8 @@ def test_the_preflight_corrects_the_fields_that_a_server_rejects(rig, server):
 
 
 def test_the_preflight_corrects_a_limit_that_the_server_ignores(rig, server):
-    def run_on(_, visit):
-        visit.body["max_tokens"] = visit.body.get("max_completion_tokens", 100_000)
+    def run_on(_, request):
+        request.body["max_tokens"] = request.body.get("max_completion_tokens", 100_000)
 
     server.behaviour = run_on
     (record,) = rig.run("--url", server.url, *SHORT, "--requests", 1).records
@@ -152,13 +152,15 @@ def test_the_preflight_corrects_a_limit_that_the_server_ignores(rig, server):
 
 
 def test_targets_get_the_same_prompts_at_the_same_times_and_are_never_pooled(rig, server):
-    slow = Server()
+    slow = MockServer()
     slow.ttft = 1.5
     targets = [{"name": "quick", "url": server.url}, {"name": "slow", "url": slow.url}]
     load = ["--rate", 40, "--requests", 20, "--slo", "ttft p50 < 1490ms"]
     run = rig.run(*SHORT, *load, spec={"targets": targets}, status=3)
     slow.stop()
-    assert sorted(visit.text for visit in server.log) == sorted(visit.text for visit in slow.log)
+    assert sorted(request.text for request in server.log) == sorted(
+        request.text for request in slow.log
+    )
     due = [
         sorted(r["due"] for r in run.records if r["target"] == name) for name in ("quick", "slow")
     ]
@@ -177,13 +179,13 @@ def test_targets_get_the_same_prompts_at_the_same_times_and_are_never_pooled(rig
 
 def target_through_nginx(rig, server, certificate):
     port = free_port()
-    site = f"""listen 127.0.0.1:{port} ssl http2;
+    server_block = f"""listen 127.0.0.1:{port} ssl http2;
         ssl_certificate {certificate};
         ssl_certificate_key {certificate.with_suffix(".key")};
         location / {{ proxy_pass http://127.0.0.1:{server.port}; proxy_buffering off;
             proxy_http_version 1.1;
             proxy_set_header X-Protocol $server_protocol; }}"""
-    rig.nginx(port, site)
+    rig.nginx(port, server_block)
     return {"url": f"https://localhost:{port}", "ca_file": str(certificate)}
 
 
@@ -210,7 +212,7 @@ def test_http2_on_request_through_nginx(rig, server, https_server, certificate):
     for http, protocol in ((None, "HTTP/1.1"), (2, "HTTP/2.0")):
         run = rig.run(*load, spec={"target": {**target, "http": http}})
         assert {(r["status"], r["chunks"]) for r in run.records} == {("ok", 4)}
-        assert {visit.headers["X-Protocol"] for visit in server.log[-100:]} == {protocol}
+        assert {request.headers["X-Protocol"] for request in server.log[-100:]} == {protocol}
     older = {"target": {**target, "url": https_server.url, "http": 2}}
     assert "does not offer it" in rig.run(*load, spec=older, status=1).err
 
@@ -236,5 +238,5 @@ def test_a_flag_overrides_its_key_in_every_target(rig, server):
     flags = ["--model", "both", "--header", "X-Team: red", "--requests", 2, "--output-tokens", 2]
     run = rig.run(*flags, spec={"targets": targets})
     assert sorted(record["target"] for record in run.records) == ["one", "one", "two", "two"]
-    asked = {(visit.body["model"], visit.headers["X-Team"]) for visit in server.log}
+    asked = {(request.body["model"], request.headers["X-Team"]) for request in server.log}
     assert asked == {("both", "red")}

@@ -31,7 +31,7 @@ def test_the_preflight_fails_with_the_servers_own_words(rig, server, status, mes
     run = rig.run("--url", server.url, status=1)
     assert f"HTTP {status}: {message}" in run.err
     assert advice in run.err
-    assert len(server.visits) == 1
+    assert len(server.requests) == 1
     assert (run.summary["run"]["state"], run.records) == ("failed", [])
 
 
@@ -48,8 +48,8 @@ def test_a_server_with_several_models_must_be_told_which(rig, server):
 
 
 def test_a_model_that_only_thinks_is_told_to_get_more_tokens(rig, server):
-    def think_for_100_tokens(handler, visit):
-        limit = visit.body["max_tokens"]
+    def think_for_100_tokens(handler, request):
+        limit = request.body["max_tokens"]
         if limit > 100:
             return False
         usage = {
@@ -75,12 +75,14 @@ def test_a_request_on_a_dying_connection_is_not_sent_twice(rig, server):
     server.behaviour = hang_up_on_the_second
     run = rig.run("--url", server.url, "--output-tokens", 2, "--requests", 3)
     assert [record["status"] for record in run.records] == ["ok", "truncated", "ok"]
-    assert [record["request_id"] for record in run.records] == [visit.id for visit in server.log]
+    assert [record["request_id"] for record in run.records] == [
+        request.id for request in server.log
+    ]
 
 
 def test_a_server_that_closes_after_each_answer_unannounced_fails_no_request(rig, server):
-    def close_soon(handler, visit):
-        handler.generate(visit)
+    def close_soon(handler, request):
+        handler.generate(request)
         time.sleep(0.003)
         handler.close_connection = True
         return True
@@ -151,9 +153,9 @@ def test_too_many_errors_stop_the_run(rig, server):
 
 
 def test_keys_reach_no_file_even_when_the_server_echoes_them(rig, server):
-    def echo(handler, visit):
-        told = f"{visit.headers['Authorization']} {visit.headers['X-Team']} {visit.path}"
-        return refusing(401, "x" * 280 + told + told)(handler, visit)
+    def echo(handler, request):
+        told = f"{request.headers['Authorization']} {request.headers['X-Team']} {request.path}"
+        return refusing(401, "x" * 280 + told + told)(handler, request)
 
     server.behaviour = echo
     flags = [
@@ -235,7 +237,7 @@ def test_a_spec_as_windows_saves_it_means_the_same(rig, server, encoding):
 
 
 def test_a_refused_list_of_models_gives_the_cause_without_the_key(rig, server):
-    server.refuses_models = {"error": {"message": "sk-secret-123456 has expired"}}
+    server.model_list_error = {"error": {"message": "sk-secret-123456 has expired"}}
     key = {"KEY": "sk-secret-123456"}
     run = rig.run("--url", server.url, "--api-key-env", "KEY", env=key, status=1)
     assert "HTTP 401" in run.err

@@ -50,7 +50,7 @@ def test_a_sweep_keeps_its_agents(rig, server):
 def test_the_token_limit_holds_over_all_steps_of_a_search(rig, server):
     search = ["--find-capacity", "--slo", "ttft p95 < 20s", "--rate", 10, "--duration", 1]
     run = rig.run("--url", server.url, *TINY, *search, spec={"limits": {"tokens": 1500}}, status=4)
-    assert 750 < sum(visit.input_tokens + visit.output_tokens for visit in server.log) <= 1500
+    assert 750 < sum(request.input_tokens + request.output_tokens for request in server.log) <= 1500
     assert run.summary["sweep"]["capacity"]["fails_at"] is None
 
 
@@ -64,6 +64,6 @@ def test_the_token_limit_holds_over_all_steps_of_a_search(rig, server):
         (["--sweep", "concurrency=1,-2"], "is negative"),
     ],
 )
-def test_a_wrong_series_is_refused_before_anything_is_sent(rig, server, flags, cause):
+def test_a_wrong_sweep_is_refused_before_anything_is_sent(rig, server, flags, cause):
     assert cause in rig.run("--url", server.url, *flags, status=2).err
-    assert server.visits == []
+    assert server.requests == []

@@ -15,26 +15,30 @@ pytestmark = pytest.mark.deploy
 USER = 10001
 
 
-def box_of(site, service):
-    box = site.box(service["command"], USER, writable={"/tmp": site.volume("tmp", USER)})
+def container_of(sandbox, service):
+    container = sandbox.container(
+        service["command"], USER, writable={"/tmp": sandbox.volume("tmp", USER)}
+    )
     for volume in service.get("volumes", []):
         if volume["type"] == "bind":
-            box.read_only[volume["target"]] = volume["source"]
+            container.read_only[volume["target"]] = volume["source"]
         else:
-            box.writable[volume["target"]] = site.volume(volume["source"], USER)
+            container.writable[volume["target"]] = sandbox.volume(volume["source"], USER)
     for secret in service.get("secrets", []):
-        folder = site.volume("secrets", USER, {secret["source"]: "a-token"})
-        box.read_only[secret["target"]] = folder / secret["source"]
-    return box
+        folder = sandbox.volume("secrets", USER, {secret["source"]: "a-token"})
+        container.read_only[secret["target"]] = folder / secret["source"]
+    return container
 
 
-def test_the_services_fill_every_panel_of_the_dashboard(site):
+def test_the_services_fill_every_panel_of_the_dashboard(sandbox):
     reading = [program("docker-compose"), "-f", DEPLOY / "compose/compose.yaml", "config"]
-    config = site.rig.start(*reading, "--format", "json", env={"TTFLEET_TOKEN": "a-token"}).wait()
+    config = sandbox.rig.start(
+        *reading, "--format", "json", env={"TTFLEET_TOKEN": "a-token"}
+    ).wait()
     assert config.err == ""
     services = json.loads(config.out)["services"]
     for name in services:
-        site.add_host(name)
+        sandbox.add_host(name)
     grafana = services.pop("grafana")
     files = [Path(mount["source"]) for mount in grafana["volumes"]]
     source, dashboard = [yaml.safe_load(file.read_text()) for file in files]
@@ -43,12 +47,14 @@ def test_the_services_fill_every_panel_of_the_dashboard(site):
         "--config.file=/etc/prometheus/prometheus.yml",
         "--storage.tsdb.path=/tmp/series",
     ]
-    boxes = {name: box_of(site, service).start() for name, service in services.items()}
+    containers = {
+        name: container_of(sandbox, service).start() for name, service in services.items()
+    }
 
     def has_figures(panel):
         query = panel["targets"][0]["expr"].replace("$window", "5m")
         url = source["datasources"][0]["url"].replace("prometheus", "127.0.0.1")
-        page = site.network.in_hub(
+        page = sandbox.network.in_hub(
             lambda: fetch(f"{url}/api/v1/query?{urlencode({'query': query})}")
         )
         series = json.loads(page)["data"]["result"] if page else []
@@ -57,4 +63,4 @@ def test_the_services_fill_every_panel_of_the_dashboard(site):
     assert dashboard["panels"]
     wait_until(lambda: all(map(has_figures, dashboard["panels"])), 90)
     history = ["ttfleet", "history", "probe", "--db", "/data/ttfleet.db"]
-    assert {"eu-west", "us-east"} <= set(boxes["coordinator"].run(*history).split())
+    assert {"eu-west", "us-east"} <= set(containers["coordinator"].run(*history).split())

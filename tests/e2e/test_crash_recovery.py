@@ -9,7 +9,7 @@ import time
 import pytest
 
 from forbid_skips import NO_MOUNTS
-from mock_llm_server import Server
+from mock_llm_server import MockServer
 from processes import TTFLEET, json_lines, wait_until
 from tcp_relay import Relay
 
@@ -115,7 +115,7 @@ def test_when_the_coordinator_is_killed_load_ends_with_the_lease_and_nothing_is_
     for agent in agents:
         agent.says("lease ended")
     time.sleep(1)
-    assert 1 < max(visit.arrived for visit in server.log) - killed < 2.2
+    assert 1 < max(request.arrived for request in server.log) - killed < 2.2
     assert "incomplete" in rig.ttfleet("runs").out
 
     rig.coordinate(2, "--url", server.url, *SHORT, "--requests", 2).wait()
@@ -146,10 +146,10 @@ def test_a_run_that_ends_during_a_partition_becomes_complete_when_its_results_ar
 
 
 def test_an_agent_that_is_told_to_start_late_does_not_blame_the_server(rig, server, relays):
-    def freeze_the_other_once_it_is_ready(_, visit):
-        if visit.headers["User-Agent"].endswith("prompt") and not server.log:
+    def freeze_the_other_once_it_is_ready(_, request):
+        if request.headers["User-Agent"].endswith("prompt") and not server.log:
             time.sleep(0.3)
-            if len(server.visits) == 4:
+            if len(server.requests) == 4:
                 relays[0].freeze()
 
     server.behaviour = freeze_the_other_once_it_is_ready
@@ -173,7 +173,11 @@ def test_a_token_limit_holds_during_a_partition(rig, server, relays):
         relay.freeze()
     for agent in agents:
         agent.says("ended after")
-    assert 5000 < sum(visit.input_tokens + visit.output_tokens for visit in server.visits) <= 6000
+    assert (
+        5000
+        < sum(request.input_tokens + request.output_tokens for request in server.requests)
+        <= 6000
+    )
     for relay in relays:
         relay.thaw()
     assert ids(run.wait(4).records) == logged(server)
@@ -190,12 +194,12 @@ def test_an_agent_that_is_stopped_delivers_everything_first(rig, server):
 
 
 def test_a_target_that_restarts_leaves_an_outage_in_the_records(rig):
-    before = Server()
+    before = MockServer()
     run = rig.start_run("--url", before.url, *SHORT, spec=steady(4))
     wait_until(lambda: len(before.log) > 30)
     before.stop()
     time.sleep(1)
-    after = Server(("127.0.0.1", before.port))
+    after = MockServer(("127.0.0.1", before.port))
     statuses = [record["status"] for record in run.wait().records]
     after.stop()
     assert (len(statuses), statuses[0], statuses[-1]) == (240, "ok", "ok")

@@ -14,7 +14,7 @@ def done_in_first_row(page):
 def test_it_follows_a_live_run_and_stops_it(rig, server, page):
     serve = Serve(rig, regions=["eu", "us"])
     serve.add(spec_for(server, name="nightly", schedule={"cron": "0 3 29 2 *"}))
-    page.visit(serve.url)
+    page.go_to(serve.url)
     wait_until(lambda: "2 agents in 2 regions, 0 live runs" in page.text)
     assert "0 3 29 2 * in UTC" in page.text
     assert "±" in page.text
@@ -41,7 +41,7 @@ def test_it_follows_a_live_run_and_stops_it(rig, server, page):
 def test_it_asks_for_the_token_and_opens_a_report_on_a_phone(rig, server, page):
     serve = Serve(rig, token="right")
     serve.ended(serve.detach(spec_for(server)))
-    page.visit(serve.url, 390)
+    page.go_to(serve.url, 390)
     for prompt, token in (("wants its token", "wrong"), ("not its token", "right")):
         wait_until(lambda prompt=prompt: prompt in page.text)
         page.find("input").send_keys(f"{token}\n")

@@ -5,7 +5,7 @@ import glob
 import pytest
 
 from forbid_skips import SANITIZER_BREAKS_FAKETIME
-from mock_llm_server import Server
+from mock_llm_server import MockServer
 from network_namespaces import Network
 from processes import SANITIZED, percentile, wait_until
 
@@ -36,8 +36,8 @@ def network(rig):
 
 def error_ms(record, server):
     """What the record's TTFT holds beyond the time that the server itself took."""
-    visit = next(visit for visit in server.log if visit.id == record["request_id"])
-    return record["ttft_ms"] - (visit.first_token - visit.arrived) * 1000
+    request = next(request for request in server.log if request.id == record["request_id"])
+    return record["ttft_ms"] - (request.first_token - request.arrived) * 1000
 
 
 @pytest.mark.alone
@@ -58,7 +58,7 @@ def test_ttft_rises_by_the_round_trip_and_all_start_together(rig, network):
         rig.start_agent(
             rig.invite(name), under=[*network.inside(namespace), *own_uptime], env=clock
         )
-    server = network.in_hub(lambda: Server((HUB, 0)))
+    server = network.in_hub(lambda: MockServer((HUB, 0)))
     flags = [
         "--fleet",
         "fleet",
@@ -77,7 +77,7 @@ def test_ttft_rises_by_the_round_trip_and_all_start_together(rig, network):
         records = [record for record in run.records if record["region"] == agent["region"]]
         round_trip_ms = percentile([record["rtt_ms"] for record in records], 50)
         rise_ms = percentile([error_ms(record, server) for record in records], 50)
-        first = next(visit for visit in server.log if visit.id == records[0]["request_id"])
+        first = next(request for request in server.log if request.id == records[0]["request_id"])
         late_ms = (first.arrived - run.summary["run"]["started_at"]) * 1000 - round_trip_ms / 2
         clock_miss_ms = agent["clock_offset_ms"] - offset_s * 1000
         print(
@@ -99,7 +99,7 @@ def test_wall_clocks_that_step_in_mid_run_change_no_latency_and_no_start(rig, se
         wait_until(lambda count=count: len(server.log) >= count)
         rig.write("next.clock", step).replace(clocks[clock])
     run.wait()
-    arrivals = {visit.id: visit.arrived for visit in server.log}
+    arrivals = {request.id: request.arrived for request in server.log}
     assert len(run.records) == 60
     for record in run.records:
         assert 0 <= error_ms(record, server) < 1000

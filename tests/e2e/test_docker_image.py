@@ -39,14 +39,14 @@ class System:
         user, group = self.user.split(":")
         passwd = [line.split(":") for line in self.path("/etc/passwd").read_text().splitlines()]
         [home] = [entry[5] for entry in passwd if entry[2] == user]
-        box = [program("bwrap"), "--bind", self.root, "/", "--dev", "/dev", "--proc", "/proc"]
+        bwrap = [program("bwrap"), "--bind", self.root, "/", "--dev", "/dev", "--proc", "/proc"]
         for file in ("/etc/resolv.conf", "/etc/hosts"):
-            box += ["--ro-bind", file, file]
-        box += ["--chdir", self.folder, "--unshare-pid", *([] if network else ["--unshare-net"])]
+            bwrap += ["--ro-bind", file, file]
+        bwrap += ["--chdir", self.folder, "--unshare-pid", *([] if network else ["--unshare-net"])]
         as_user = ["setpriv", "--reuid", user, "--regid", group, "--clear-groups"]
         environment = ["env", "-i", f"PATH={PATH}", f"HOME={home}"]
         done = subprocess.run(
-            [*box, *as_user, *environment, *command],
+            [*bwrap, *as_user, *environment, *command],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

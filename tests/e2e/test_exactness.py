@@ -16,15 +16,15 @@ PARTS = ("network", "queue", "prefill", "unattributed")
 def answer_with_an_early_role(server, agent, wait):
     """The role is in the socket long before the token, and both before the agent reads."""
 
-    def behave(handler, visit):
+    def behave(handler, request):
         time.sleep(0.3)  # until it is idle: a turn that has begun by sending has no stamp
         with frozen(agent.popen.pid):
             handler.begin_stream()
             handler.event({"choices": [{"delta": {"role": "assistant"}}]})
             time.sleep(wait)
-            visit.first_token = time.time()
+            request.first_token = time.time()
             handler.event({"choices": [{"delta": {"content": "word"}}]})
-            visit.handed_over = time.time()
+            request.handed_over = time.time()
             time.sleep(0.8)
         time.sleep(0.5)
         handler.chunk("data: [DONE]\n\n")
@@ -40,10 +40,10 @@ def test_a_token_is_timed_by_its_arrival_and_not_by_a_late_read(rig, request, ce
     answer_with_an_early_role(server, rig.agent("eu"), 0.2)
     spec = spec_for(server, target={"ca_file": str(certificate)})
     run = rig.coordinate(1, "--requests", 1, "--no-preflight", spec=spec).wait()
-    [record], [visit] = run.records, server.log
+    [record], [served] = run.records, server.log
     stamped = record["start"] + record["ttft_ms"] / 1000
     clock_error = run.summary["agents"][0]["clock_error_ms"] / 1000 + 0.001
-    assert visit.first_token - clock_error <= stamped <= visit.handed_over + clock_error + 0.05
+    assert served.first_token - clock_error <= stamped <= served.handed_over + clock_error + 0.05
     assert "stood still" in run.summary["findings"][0]["text"]
 
 
@@ -51,16 +51,16 @@ def test_a_token_that_comes_while_older_bytes_are_read_is_not_stamped_early(rig,
     agent = rig.agent("eu")
     role = json.dumps({"choices": [{"delta": {"role": "assistant"}}], "padding": "x" * 300})
 
-    def send_as_the_agent_wakes(handler, visit):
+    def send_as_the_agent_wakes(handler, request):
         handler.begin_stream()
         time.sleep(0.01)
         with frozen(agent.popen.pid):
             handler.chunk(f"data: {role}\n\n" * 150)
             time.sleep(0.03)
-        until = time.time() + len(server.visits) * 10e-6
+        until = time.time() + len(server.requests) * 10e-6
         while (now := time.time()) < until:
             pass
-        visit.first_token = now
+        request.first_token = now
         handler.event({"choices": [{"delta": {"content": "word"}}]})
         handler.chunk("data: [DONE]\n\n")
         handler.chunk("")
@@ -68,8 +68,8 @@ def test_a_token_that_comes_while_older_bytes_are_read_is_not_stamped_early(rig,
 
     server.behaviour = send_as_the_agent_wakes
     run = rig.coordinate(1, "--requests", 60, "--no-preflight", spec=spec_for(server)).wait()
-    for record, visit in zip(run.records, server.log, strict=True):
-        assert record["ttft_ms"] >= (visit.first_token - visit.arrived) * 1000
+    for record, request in zip(run.records, server.log, strict=True):
+        assert record["ttft_ms"] >= (request.first_token - request.arrived) * 1000
 
 
 def test_an_agent_that_is_kept_from_its_core_says_so(rig, server):
@@ -115,7 +115,7 @@ def large_run(rig, server, changes):
     rig.run("--rate", 100, "--requests", 1, spec=spec_for(server))
     synthetic_history.fill(rig.store, "large", [1_800_000_000 * 10**6], 1)
     with sqlite3.connect(rig.store) as store:
-        rest = synthetic_history.columns_but(store, "records", "due_us, start_us")
+        rest = synthetic_history.other_columns(store, "records", "due_us, start_us")
         store.execute(
             f"WITH numbers(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers LIMIT 299999)"
             f" INSERT INTO records (due_us, start_us, {rest}) SELECT n * 6000, n * 6000, {rest}"
@@ -144,7 +144,7 @@ def test_a_large_run_counts_all_in_flight_and_knows_its_first_answer(rig, server
 def test_a_small_region_of_a_large_run_counts_its_bursts(rig, server):
     large_run(rig, server, "e2e_us = 300000")
     with sqlite3.connect(rig.store) as store:
-        rest = synthetic_history.columns_but(store, "run_agents", "process, name, region, measured")
+        rest = synthetic_history.other_columns(store, "run_agents", "process, name, region, measured")
         store.execute(
             f"INSERT INTO run_agents (process, name, region, measured, {rest})"
             f" SELECT 'quiet', 'quiet', 'quiet', 6000, {rest} FROM run_agents WHERE run = 2"

@@ -12,9 +12,9 @@ from tcp_relay import Relay
 LOAD = ["--concurrency", 4, "--requests", 120, "--output-tokens", 8, "--prompt-tokens", 40]
 
 
-def number_of(server, visit):
+def number_of(server, request):
     """From 0; None for the preflight."""
-    return None if visit.id.startswith("preflight") else server.log.index(visit)
+    return None if request.id.startswith("preflight") else server.log.index(request)
 
 
 def stream(handler, words=8, usage=None, pause=0, headers=None):
@@ -72,8 +72,8 @@ def test_a_healthy_run_has_no_finding(rig):
 
 @pytest.mark.parametrize("code", CAUSES)
 def test_a_finding_is_raised_by_its_cause_and_shown(rig, server, code):
-    def behave(handler, visit):
-        number = number_of(server, visit)
+    def behave(handler, request):
+        number = number_of(server, request)
         return number is not None and CAUSES[code](handler, number)
 
     server.behaviour = behave
@@ -84,7 +84,7 @@ def test_a_finding_is_raised_by_its_cause_and_shown(rig, server, code):
 
 
 def test_what_was_asked_for_is_no_finding(rig, server):
-    server.behaviour = lambda handler, visit: stream(handler, words=2, usage=CACHED)
+    server.behaviour = lambda handler, request: stream(handler, words=2, usage=CACHED)
     spec = {"prompt": {"cache": "full"}}
     run = rig.run("--url", server.url, *LOAD[:6], "--prompt", "Hello", spec=spec)
     assert not {"cache_hits", "short_outputs"} & set(run.findings)

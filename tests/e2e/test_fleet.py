@@ -40,7 +40,9 @@ def test_weights_split_the_load_and_percentiles_merge_exactly(rig, server):
     for region in ("eu", "eu", "us", "asia"):
         rig.agent(region)
     run.wait()
-    assert sorted(r["request_id"] for r in run.records) == sorted(visit.id for visit in server.log)
+    assert sorted(r["request_id"] for r in run.records) == sorted(
+        request.id for request in server.log
+    )
     measured = [record for record in run.records if not record["warmup"]]
     counts = collections.Counter(record["agent"] for record in measured)
     assert counts == {"eu": 150, "eu-2": 150, "us": 200, "asia": 100}
@@ -89,7 +91,7 @@ def test_a_missing_region_or_agent_is_named_before_the_start(rig, server):
         (["--max-rate", 5], ["--rate", 6]),
     ],
 )
-def test_the_agents_owner_has_the_last_word(rig, server, rule, load):
+def test_an_agent_refuses_what_its_owners_rules_forbid(rig, server, rule, load):
     agent = rig.agent("eu", *rule)
     run = rig.coordinate(1, "--url", server.url, *load).wait(1)
     assert rule[0] in run.err
@@ -133,6 +135,8 @@ def test_200_agents_finish_a_run_with_exact_counts(rig, server):
     for number in range(count):
         rig.start_agent(invites[number % 10])
     run.wait(seconds=140)
-    assert sorted(r["request_id"] for r in run.records) == sorted(visit.id for visit in server.log)
+    assert sorted(r["request_id"] for r in run.records) == sorted(
+        request.id for request in server.log
+    )
     assert run.summary["all"]["ok"] == 5 * count
     assert list(collections.Counter(r["agent"] for r in run.records).values()) == [5] * count

@@ -53,9 +53,9 @@ def test_the_versions_agree(rig):
         assert f"ttfleet:{version} " in (DEPLOY / file).read_text().replace("\n", " ")
 
 
-def start_control_plane(site, certificate):
+def start_control_plane(sandbox, certificate):
     """With no nodes: pods are made and admitted, and never run."""
-    rig, key = site.rig, certificate.with_suffix(".key")
+    rig, key = sandbox.rig, certificate.with_suffix(".key")
     cluster = {"server": "https://127.0.0.1:6443", "certificate-authority": str(certificate)}
     config = {
         "clusters": [{"name": "test", "cluster": cluster}],
@@ -66,47 +66,47 @@ def start_control_plane(site, certificate):
     rig.environment["KUBECONFIG"] = str(rig.write("kubeconfig", json.dumps(config)))
     rig.environment["KUBECACHEDIR"] = str(rig.folder / "cache")
     rig.write("tokens.csv", "test,test,test,system:masters\n")
-    rig.start(*site.inside, program("etcd"), "--data-dir", "etcd")
+    rig.start(*sandbox.inside, program("etcd"), "--data-dir", "etcd")
     api_flags = f"""--etcd-servers=http://127.0.0.1:2379 --bind-address=127.0.0.1
         --advertise-address=127.0.0.1 --endpoint-reconciler-type=none --token-auth-file=tokens.csv
         --tls-cert-file={certificate} --tls-private-key-file={key}
         --service-account-key-file={certificate} --service-account-signing-key-file={key}
         --service-account-issuer=test --service-cluster-ip-range=10.77.0.0/24"""
-    rig.start(*site.inside, program("kube-apiserver"), *api_flags.split())
-    ready = [*site.inside, program("kubectl"), "get", "--raw", "/readyz"]
+    rig.start(*sandbox.inside, program("kube-apiserver"), *api_flags.split())
+    ready = [*sandbox.inside, program("kubectl"), "get", "--raw", "/readyz"]
     wait_until(lambda: rig.start(*ready).popen.wait() == 0, 90)
     controller_flags = """--kubeconfig=kubeconfig --secure-port=0 --leader-elect=false
         --controllers=statefulset,serviceaccount"""
-    rig.start(*site.inside, program("kube-controller-manager"), *controller_flags.split())
+    rig.start(*sandbox.inside, program("kube-controller-manager"), *controller_flags.split())
 
 
-def test_a_real_api_server_admits_its_pods_as_restricted(site, certificate):
+def test_a_real_api_server_admits_its_pods_as_restricted(sandbox, certificate):
     def kubectl(*words):
-        return site.rig.start(*site.inside, "kubectl", *words).wait().out
+        return sandbox.rig.start(*sandbox.inside, "kubectl", *words).wait().out
 
     def names(kind):
         return sorted(kubectl("get", kind, "-o", "jsonpath={.items[*].metadata.name}").split())
 
-    start_control_plane(site, certificate)
+    start_control_plane(sandbox, certificate)
     kubectl("label", "namespace", "default", "pod-security.kubernetes.io/enforce=restricted")
     for release, values in (("ttfleet", WHOLE), ("far", AGENTS_ALONE)):
-        helm(site.rig, "install", release, values=values, under=site.inside)
+        helm(sandbox.rig, "install", release, values=values, under=sandbox.inside)
     pods = ["far-ap-0", "ttfleet-0", "ttfleet-eu-0", "ttfleet-eu-1", "ttfleet-us-0"]
     wait_until(lambda: names("pods") == pods, 60)
     assert names("persistentvolumeclaims") == [f"data-{pod}" for pod in pods[:-1]]
     assert names("services") == ["kubernetes", "ttfleet", "ttfleet-agents"]
 
     none = {**AGENTS_ALONE, "regions": {"ap": {"invite": "pune", "replicas": 0}}}
-    helm(site.rig, "upgrade", "far", values=none, under=site.inside)
+    helm(sandbox.rig, "upgrade", "far", values=none, under=sandbox.inside)
     wait_until(lambda: names("pods") == pods[1:], 60)
 
 
 class Release:
     """Does a kubelet's work for the rendered chart."""
 
-    def __init__(self, site, values):
-        self.site = site
-        rendered = yaml.safe_load_all(helm(site.rig, "template", "ttfleet", values=values).out)
+    def __init__(self, sandbox, values):
+        self.sandbox = sandbox
+        rendered = yaml.safe_load_all(helm(sandbox.rig, "template", "ttfleet", values=values).out)
         self.objects = {(item["kind"], item["metadata"]["name"]): item for item in rendered if item}
         self.secrets = {}
 
@@ -119,17 +119,21 @@ class Release:
             for item in secret["items"]
         }
 
-    def box_of(self, container, user, volumes):
-        box = self.site.box(container["command"] + (container.get("args") or []), user)
-        for mount in container["volumeMounts"]:
-            mounts = box.read_only if mount.get("readOnly") else box.writable
+    def container_of(self, definition, user, volumes):
+        container = self.sandbox.container(
+            definition["command"] + (definition.get("args") or []), user
+        )
+        for mount in definition["volumeMounts"]:
+            mounts = container.read_only if mount.get("readOnly") else container.writable
             mounts[mount["mountPath"]] = volumes[mount["name"]]
-        for source in container.get("envFrom", []):
-            box.environment |= self.secrets[source["secretRef"]["name"]]
-        box.environment |= {entry["name"]: entry["value"] for entry in container.get("env", [])}
-        return box
+        for source in definition.get("envFrom", []):
+            container.environment |= self.secrets[source["secretRef"]["name"]]
+        container.environment |= {
+            entry["name"]: entry["value"] for entry in definition.get("env", [])
+        }
+        return container
 
-    def container(self, name):
+    def definition_of(self, name):
         return self.objects["StatefulSet", name]["spec"]["template"]["spec"]["containers"][0]
 
     def start_pod(self, name, replica):
@@ -138,34 +142,34 @@ class Release:
         user = pod["securityContext"]["runAsUser"]
         claims = [claim["metadata"] for claim in spec.get("volumeClaimTemplates", [])]
         volumes = {
-            volume["name"]: self.site.volume(
+            volume["name"]: self.sandbox.volume(
                 f"{volume['name']}-{name}-{replica}", user, self.files_of(volume)
             )
             for volume in pod["volumes"] + claims
         }
-        for container in pod.get("initContainers", []):
-            self.box_of(container, user, volumes).start().process.wait()
-        return self.box_of(self.container(name), user, volumes).start()
+        for definition in pod.get("initContainers", []):
+            self.container_of(definition, user, volumes).start().process.wait()
+        return self.container_of(self.definition_of(name), user, volumes).start()
 
     def port_behind(self, service, name):
         spec = self.objects["Service", service]["spec"]
         pod = self.objects["StatefulSet", name]["spec"]["template"]
         assert spec["selector"].items() <= pod["metadata"]["labels"].items()
-        self.site.add_host(service)
+        self.sandbox.add_host(service)
         return spec["ports"][0]["port"]
 
-    def passes(self, box, name, kind):
-        container = self.container(name)
-        if "exec" in container[kind]:
-            return box.succeeds(*container[kind]["exec"]["command"])
-        request = container[kind]["httpGet"]
-        [port] = [port for port in container["ports"] if port["name"] == request["port"]]
+    def passes(self, container, name, kind):
+        definition = self.definition_of(name)
+        if "exec" in definition[kind]:
+            return container.succeeds(*definition[kind]["exec"]["command"])
+        request = definition[kind]["httpGet"]
+        [port] = [port for port in definition["ports"] if port["name"] == request["port"]]
         url = f"http://127.0.0.1:{port['containerPort']}{request['path']}"
-        return box.succeeds("curl", "-f", "-H", "Host: 10.77.0.9", url)
+        return container.succeeds("curl", "-f", "-H", "Host: 10.77.0.9", url)
 
 
-def test_the_pods_make_a_fleet_that_sigterm_costs_nothing(site):
-    release = Release(site, WHOLE)
+def test_the_pods_make_a_fleet_that_sigterm_costs_nothing(sandbox):
+    release = Release(sandbox, WHOLE)
     release.secrets["ttfleet"] = {"TTFLEET_TOKEN": "a token"}
     coordinator = release.start_pod("ttfleet", 0)
     wait_until(lambda: release.passes(coordinator, "ttfleet", "startupProbe"))
@@ -174,14 +178,14 @@ def test_the_pods_make_a_fleet_that_sigterm_costs_nothing(site):
     api = f"http://ttfleet:{release.port_behind('ttfleet', 'ttfleet')}"
     assert "Each night" in coordinator.run("ttfleet", "schedule", "list", "--on", api)
 
-    door = f"ttfleet-agents:{release.port_behind('ttfleet-agents', 'ttfleet')}"
+    agent_address = f"ttfleet-agents:{release.port_behind('ttfleet-agents', 'ttfleet')}"
     for name, region in (("paris", "eu"), ("ohio", "us")):
-        where = ["--region", region, "--coordinator", door, "--fleet", "/data/fleet"]
+        where = ["--region", region, "--coordinator", agent_address, "--fleet", "/data/fleet"]
         invite = coordinator.run("ttfleet", "fleet", "invite", name, *where)
         release.secrets[name] = {"invite": invite}
     pods = [("ttfleet-eu", 0), ("ttfleet-eu", 1), ("ttfleet-us", 0)]
     agents = [release.start_pod(*pod) for pod in pods]
-    summary = check_that_sigterm_loses_nothing(site, coordinator, agents)
+    summary = check_that_sigterm_loses_nothing(sandbox, coordinator, agents)
     assert sorted(agent["region"] for agent in summary["agents"]) == ["eu", "eu", "us"]
 
     def passes(kind):

@@ -90,7 +90,7 @@ def test_the_terminal_and_the_heat_map_show_the_same(rig, requests, page):
 
 def test_it_agrees_with_a_report_and_never_pools_two_targets(rig, server):
     def fail_some(handler, _):
-        if len(server.visits) % 5:
+        if len(server.requests) % 5:
             return False
         handler.reply(500, "no")
         return True

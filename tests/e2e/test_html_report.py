@@ -60,7 +60,7 @@ def test_the_servers_own_metrics_are_drawn(rig, server, page, monkeypatch):
 @pytest.mark.parametrize("period", [1, 2], ids=["all fail", "half fail"])
 def test_names_and_server_messages_stay_text(rig, server, page, period):
     def fail(handler, _):
-        if len(server.visits) % period:
+        if len(server.requests) % period:
             return False
         handler.reply(500, {"error": {"message": f"{MARKUP} {'long' * 30}"}})
         return True

@@ -12,7 +12,7 @@ import jsonschema
 import pytest
 import yaml
 
-from mock_llm_server import Server
+from mock_llm_server import MockServer
 from processes import Rig, free_port, json_lines, wait_until
 from serve_process import Serve, spec_for
 
@@ -166,7 +166,7 @@ def write_varied_runs(rig, server):
 
 @pytest.fixture(scope="module")
 def store_of_release(release, tmp_path_factory):
-    rig, server = Rig(tmp_path_factory.mktemp("store")).using(release.programs), Server()
+    rig, server = Rig(tmp_path_factory.mktemp("store")).using(release.programs), MockServer()
     server.behaviour = fail_one_model
     server.metrics_page = METRICS_PAGE
     try:

@@ -82,7 +82,7 @@ def assert_matches_the_server(records, server):
 
 def run_over_tls(coordinator, server, workload, agent_rigs):
     """With one agent in each region, which joins by the invite that lies in the folder."""
-    server.visits.clear()
+    server.requests.clear()
     run = coordinator.coordinate(2, "--fleet", "fleet", spec=spec_for(server, **workload))
     run.says("waiting for")
     agents = [rig.start_agent(f"fleet-{region}.invite") for region, rig in agent_rigs.items()]
@@ -139,7 +139,7 @@ def test_a_schedule_learns_which_limit_was_too_small_for_the_preflight(
     serve.add(spec_for(server, name="probe", schedule=schedule, limits=limits, target=priced))
     serve.process.says("fell short")
     assert serve.get("schedules/probe")["state"] == state
-    assert server.visits == []
+    assert server.requests == []
 
 
 def test_the_command_line_drives_a_serve_of_the_other_version(sides, server):

@@ -12,7 +12,7 @@ STEADY = [*TINY, "--rate", 50, "--arrival", "constant", "--duration", 4]
 
 
 def test_good_minutes_do_not_hide_a_bad_one(rig, server):
-    def slow_for_a_while(handler, visit):
+    def slow_for_a_while(handler, request):
         time.sleep(1.2 if 110 <= len(server.log) < 135 else 0)
 
     server.behaviour = slow_for_a_while
@@ -31,7 +31,7 @@ def test_good_minutes_do_not_hide_a_bad_one(rig, server):
 
 
 def test_rules_on_the_gaps_between_tokens_hold_the_run_and_each_request(rig, server):
-    def stall_the_first_two(handler, visit):
+    def stall_the_first_two(handler, request):
         server.itl = 0.5 if len(server.log) <= 2 else 0
 
     server.behaviour = stall_the_first_two
@@ -47,8 +47,8 @@ def test_rules_on_the_gaps_between_tokens_hold_the_run_and_each_request(rig, ser
 
 
 def test_a_failed_request_weighs_on_a_rule_for_gaps_as_much_as_a_good_one(rig, server):
-    def fail_every_fifth(handler, visit):
-        fails = server.log.index(visit) % 5 == 4
+    def fail_every_fifth(handler, request):
+        fails = server.log.index(request) % 5 == 4
         if fails:
             handler.reply(500, "down")
         return fails
@@ -157,8 +157,8 @@ def test_vllms_keys_hold_the_summarys_numbers(rig, server):
 
 
 def test_markdown_says_which_target_failed(rig, server):
-    def fail_one_model(handler, visit):
-        if fails := visit.body["model"] == "bad":
+    def fail_one_model(handler, request):
+        if fails := request.body["model"] == "bad":
             handler.reply(500, "down")
         return fails
 
@@ -169,7 +169,7 @@ def test_markdown_says_which_target_failed(rig, server):
 
 
 def test_a_servers_message_stays_text_in_markdown(rig, server):
-    def fail_sometimes(handler, visit):
+    def fail_sometimes(handler, request):
         if len(server.log) % 5 == 4:
             handler.reply(500, {"error": {"message": "<img src=x> [a](b) | ``` @team"}})
             return True

@@ -18,7 +18,9 @@ SHORT = ["--output-tokens", 4]
 def test_a_url_is_all_that_is_needed(rig, server):
     server.itl = 0
     run = rig.run("--url", f"127.0.0.1:{server.port}")
-    assert [record["request_id"] for record in run.records] == [visit.id for visit in server.log]
+    assert [record["request_id"] for record in run.records] == [
+        request.id for request in server.log
+    ]
     assert {(r["input_tokens"], r["output_tokens"], r["reused"]) for r in run.records} == {
         (512, 256, True)
     }
@@ -41,7 +43,7 @@ def test_both_apis_streaming_or_not(rig, server, api, stream):
 def test_no_token_is_stamped_before_it_was_sent(rig, server):
     server.ttft = 0.05
     run = rig.run("--url", server.url, *SHORT, "--concurrency", 8, "--requests", 40)
-    truth = {visit.id: (visit.first_token - visit.arrived) * 1000 for visit in server.log}
+    truth = {request.id: (request.first_token - request.arrived) * 1000 for request in server.log}
     assert all(record["ttft_ms"] >= truth[record["request_id"]] for record in run.records)
 
 
@@ -54,7 +56,7 @@ def test_https_checks_the_certificate_and_fresh_connections_show_their_phases(
     reused = rig.run(*SHORT, spec=spec).records
     assert {(r["reused"], r["tls_ms"]) for r in reused} == {(True, None)}
     fresh = rig.run(*SHORT, "--connection", "fresh", spec=spec).records
-    assert len({visit.peer for visit in https_server.log[3:]}) == 3
+    assert len({request.peer for request in https_server.log[3:]}) == 3
     for record in fresh:
         phases = [record[f"{name}_ms"] for name in ("dns", "connect", "tls", "upload", "headers")]
         assert not record["reused"]
@@ -81,14 +83,14 @@ def test_a_second_run_has_the_same_shape_and_other_words(rig, server):
         start = run.summary["run"]["started_at"]
         shapes.append([(round((r["due"] - start) * 1e6), r["input_tokens"]) for r in run.records])
     assert shapes[0] == shapes[1] != shapes[2]
-    assert len({visit.text[:40] for visit in server.log}) == 60
+    assert len({request.text[:40] for request in server.log}) == 60
 
 
 def test_given_text_is_marked_unless_the_cache_may_have_it(rig, server):
     flags = ["--url", server.url, *SHORT, "--requests", 3, "--prompt", '¿Qué "tal"?']
     rig.run(*flags)
     rig.run(*flags, "--cache", "full")
-    texts = [visit.text for visit in server.log]
+    texts = [request.text for request in server.log]
     assert len(set(texts[:3])) == 3
     assert all(text.endswith('] ¿Qué "tal"?') for text in texts[:3])
     assert texts[3:] == ['¿Qué "tal"?'] * 3
@@ -103,10 +105,10 @@ def test_flags_override_the_spec_and_extra_fields_merge(rig, server):
     extra = '{"temperature": 0.7, "stream_options": null}'
     flags = ["--url", server.url, "--requests", 1, "--header", "X-Team: new", "--extra-body", extra]
     rig.run(*flags, *SHORT, spec=spec)
-    (visit,) = server.log
-    assert visit.headers.get_all("X-Team") == ["new"]
-    assert (visit.body["temperature"], visit.body["ignore_eos"]) == (0.7, True)
-    assert "stream_options" not in visit.body
+    (request,) = server.log
+    assert request.headers.get_all("X-Team") == ["new"]
+    assert (request.body["temperature"], request.body["ignore_eos"]) == (0.7, True)
+    assert "stream_options" not in request.body
 
 
 def test_warmup_is_on_top_and_kept_out_of_the_statistics(rig, server):
@@ -137,20 +139,24 @@ def test_an_overloaded_server_misses_its_slo_though_a_cap_keeps_ttft_low(rig, se
 def test_a_token_limit_holds_preflights_included(rig, server):
     spec = {"limits": {"tokens": 5000}, "load": {"concurrency": 3, "duration": "1m"}}
     run = rig.run("--url", server.url, *SHORT, spec=spec, status=4)
-    assert 4000 < sum(visit.input_tokens + visit.output_tokens for visit in server.visits) <= 5000
+    assert (
+        4000
+        < sum(request.input_tokens + request.output_tokens for request in server.requests)
+        <= 5000
+    )
     assert "token limit" in run.summary["run"]["reason"]
 
 
 def test_a_limit_is_not_reached_by_reservations_alone_nor_dilutes_throughput(rig, server):
-    def answer_briefly(_, visit):
-        visit.body["max_tokens"] = 2
+    def answer_briefly(_, request):
+        request.body["max_tokens"] = 2
         time.sleep(3 if len(server.log) == 5 else 0)
 
     server.behaviour = answer_briefly
     spec = {"limits": {"tokens": 20_000}, "load": {"concurrency": 8, "duration": "1m"}}
     flags = ["--url", server.url, "--output-tokens", 3000, "--prompt-tokens", 200, "--no-preflight"]
     run = rig.run(*flags, spec=spec, status=4)
-    assert 13_000 < sum(v.input_tokens + v.output_tokens for v in server.visits) <= 20_000
+    assert 13_000 < sum(v.input_tokens + v.output_tokens for v in server.requests) <= 20_000
     lasted = run.summary["agents"][0]["ended_after_s"]
     assert run.summary["all"]["requests_per_s"] == pytest.approx(len(run.records) / lasted, rel=0.2)
 

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from mock_llm_server import Server
+from mock_llm_server import MockServer
 from processes import wait_until
 from serve_process import Serve, spec_for
 
@@ -57,7 +57,7 @@ def test_every_slot_and_every_request_is_there_once_across_kills(rig, server):
     )
     records = [record for run in runs for record in rig.stored_records(run["id"])]
     assert sorted(record["request_id"] for record in records) == sorted(
-        visit.id for visit in server.log
+        request.id for request in server.log
     )
     assert {record["region"] for record in records} == {"ap", "eu", "us"}
 
@@ -93,7 +93,7 @@ def test_runs_never_overlap_and_each_skip_says_why(rig, server):
     assert serve.get("schedules") == {"schedules": []}
 
 
-def test_a_slot_waits_its_turn_until_its_deadline(rig, server):
+def test_a_slot_waits_in_the_queue_until_its_deadline(rig, server):
     serve = Serve(rig)
     serve.under_load(serve.detach(spec_for(server, name="soak", load={"rate": 5, "duration": 60})))
     serve.add(probe(server, {"every": "2s", "deadline": "1s"}))
@@ -125,7 +125,7 @@ def test_a_budget_holds_over_all_runs_and_a_restart(rig, server):
     serve.start()
     wait_until(lambda: "budget" in "".join(reasons_of(serve)))
     schedule = serve.get("schedules/probe")
-    used = sum(visit.input_tokens + visit.output_tokens for visit in server.visits)
+    used = sum(request.input_tokens + request.output_tokens for request in server.requests)
     assert (schedule["state"], schedule["next_at"]) == ("spent", None)
     assert 120 < used <= 200
     assert schedule["spent"]["cost"] == pytest.approx(used, abs=35)
@@ -177,7 +177,7 @@ def test_a_run_that_cannot_be_read_back_still_counts_against_the_budget(rig, ser
         )
     serve.add(probe(server, {"every": "1s", "budget": {"tokens": 100}}), "--no-preflight")
     serve.process.says("budget")
-    used = sum(visit.input_tokens + visit.output_tokens for visit in server.visits)
+    used = sum(request.input_tokens + request.output_tokens for request in server.requests)
     assert 0 < used <= 100
 
 
@@ -192,8 +192,8 @@ def test_a_change_of_a_schedule_loses_no_slot(rig, server):
 
 @pytest.mark.parametrize("query", ["?${KEY}", "?alt=" + "A" * 36 + "${KEY}"])
 def test_no_part_of_a_key_of_serve_is_shown_or_stored(rig, server, query):
-    def echo(handler, visit):
-        handler.reply(404, {"error": {"message": visit.path}})
+    def echo(handler, request):
+        handler.reply(404, {"error": {"message": request.path}})
         return True
 
     server.behaviour = echo
@@ -211,7 +211,7 @@ def test_no_part_of_a_key_of_serve_is_shown_or_stored(rig, server, query):
 def test_a_key_of_serve_goes_to_its_host_alone(rig, server, certificate):
     allowed = ["--allow-key", f"KEY=127.0.0.1:{server.port}"]
     serve = Serve(rig, *allowed, env={"KEY": "sk-of-serve", "OTHER": "sk-other"})
-    other = Server()
+    other = MockServer()
     keyed = {"api_key_env": "KEY"}
     for target, refusal in [
         ({"api_key_env": "OTHER"}, "serve has no key OTHER"),
@@ -231,7 +231,7 @@ def test_a_key_of_serve_goes_to_its_host_alone(rig, server, certificate):
         written = probe(server, {"every": "1s"}, target={"headers": headers})
         assert "in `headers` looks like a key" in serve.add(written, status=2).err
     other.stop()
-    assert server.visits == other.visits == []
+    assert server.requests == other.requests == []
 
     serve.add(probe(server, {"every": "1s"}, target=keyed), env={"KEY": "sk-of-the-client"})
     assert wait_until(lambda: server.log)[0].headers["Authorization"] == "Bearer sk-of-serve"
@@ -252,7 +252,7 @@ def test_files_are_stored_with_a_schedule_and_no_path_is_read(rig, server):
     serve.add(spec)
     serve.stop()
     prompts.unlink()
-    server.visits.clear()
+    server.requests.clear()
     serve.start()
     assert wait_until(lambda: server.log)[0].text.endswith("remembered")
 
@@ -304,10 +304,10 @@ def test_check_prints_the_next_start_times(rig, server):
 
 
 def test_the_webhook_hears_when_an_slo_starts_and_stops_being_missed(rig, server):
-    hook = Server()
+    hook = MockServer()
 
     def take_after_one_failure(handler, _):
-        handler.reply(500 if len(hook.visits) == 1 else 200, "ok")
+        handler.reply(500 if len(hook.requests) == 1 else 200, "ok")
         return True
 
     def fail(handler, _):
@@ -318,14 +318,14 @@ def test_the_webhook_hears_when_an_slo_starts_and_stops_being_missed(rig, server
     serve = Serve(rig, "--webhook", "${HOOK}", env={"HOOK": f"{hook.url}/T000/secret"})
     serve.add(probe(server, {"every": "1s"}, slo=["errors < 1%"]))
     wait_until(lambda: any(slot["met"] for slot in serve.slots("probe")))
-    assert hook.visits == []
+    assert hook.requests == []
     server.behaviour = fail
     wait_until(lambda: sum(slot["met"] is False for slot in serve.slots("probe")) >= 2)
     assert 'ttfleet_schedule_misses_slo{schedule="probe"} 1' in serve.request("GET", "/metrics")[1]
     server.behaviour = None
-    wait_until(lambda: "again" in hook.visits[-1].body["text"])
+    wait_until(lambda: "again" in hook.requests[-1].body["text"])
     hook.stop()
-    refused, missed, met = (visit.body["text"] for visit in hook.visits)
+    refused, missed, met = (request.body["text"] for request in hook.requests)
     assert refused == missed
     assert missed.startswith("probe misses its SLO in run")
     assert "<" not in missed

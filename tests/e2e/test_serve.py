@@ -1,4 +1,4 @@
-"""Runs on a standing coordinator: as a local run, in turn, and across its restarts."""
+"""Runs on `ttfleet serve`: they act as local ones, queue for agents, and survive its restarts."""
 
 import json
 import signal
@@ -20,17 +20,17 @@ def test_a_run_on_serve_behaves_as_a_local_one(rig, server):
     assert run.summary == rig.stored_summary()
     assert run.records == rig.stored_records()
     assert sorted(record["request_id"] for record in run.records) == sorted(
-        visit.id for visit in server.log
+        request.id for request in server.log
     )
     assert list(run.summary["regions"]) == ["eu", "us"]
-    assert {visit.text.split()[-1] for visit in server.log} == {"¿uno?", "dos"}
-    assert {visit.headers["Authorization"] for visit in server.log} == {"Bearer sk-mine"}
+    assert {request.text.split()[-1] for request in server.log} == {"¿uno?", "dos"}
+    assert {request.headers["Authorization"] for request in server.log} == {"Bearer sk-mine"}
     assert (rig.folder / "page.html").read_text() == rig.ttfleet("report", "--format", "html").out
     serve.stop()
     assert b"sk-mine" not in rig.store.read_bytes()
 
 
-def test_each_question_has_one_answer_with_or_without_serve(rig, server):
+def test_each_command_prints_the_same_with_or_without_serve(rig, server):
     serve = Serve(rig, "--region", "home", "--timezone", "Asia/Tokyo")
     for _ in range(2):
         serve.ended(serve.detach(spec_for(server, name="a/b c")))
@@ -59,7 +59,7 @@ def test_a_run_that_cannot_go_has_the_status_of_a_local_one(rig, server):
     assert "share of zero" in rig.run(*on, "--concurrency", 1, spec=spec_for(server), status=2).err
     absent = spec_for(server, regions=["eu", "mars"])
     assert "none in region mars" in rig.run(*on, "--wait", "1s", spec=absent, status=1).err
-    assert server.visits == []
+    assert server.requests == []
     serve.stop()
     assert "no answer from" in rig.run(*on, spec=spec_for(server), status=1).err
 
@@ -71,10 +71,12 @@ def test_an_interrupt_stops_the_run_and_prints_what_it_has(rig, server):
     run.popen.send_signal(signal.SIGINT)
     run.wait(4)
     assert "stopped by hand" in run.err
-    assert {visit.id for visit in server.log} <= {record["request_id"] for record in run.records}
+    assert {request.id for request in server.log} <= {
+        record["request_id"] for record in run.records
+    }
 
 
-def test_runs_take_turns_and_a_shared_one_goes_at_once(rig, server):
+def test_runs_queue_and_a_shared_one_goes_at_once(rig, server):
     serve = Serve(rig, regions=["eu", "us"])
     soak = serve.under_load(serve.detach(spec_for(server, name="soak", load=SOAK, regions=["eu"])))
     impatient = rig.run("--on", serve.url, "--wait", "1s", spec=spec_for(server), status=1)
@@ -127,7 +129,7 @@ def test_a_followed_run_rides_out_a_kill_of_serve(rig, server):
     serve.start()
     run.wait()
     assert sorted(record["request_id"] for record in run.records) == sorted(
-        visit.id for visit in server.log
+        request.id for request in server.log
     )
     assert serve.run(waiting)["reason"] == "serve was stopped while it waited"
 
@@ -136,7 +138,9 @@ def test_stopping_serve_keeps_all_that_its_own_agent_measured(rig, server):
     serve = Serve(rig)
     number = serve.under_load(serve.detach(spec_for(server, load=SOAK)))
     serve.stop()
-    assert {visit.id for visit in server.log} <= {row["request_id"] for row in rig.stored_records()}
+    assert {request.id for request in server.log} <= {
+        row["request_id"] for row in rig.stored_records()
+    }
     serve.start()
     assert serve.ended(number)["state"] == "incomplete"
 
@@ -181,6 +185,6 @@ def test_a_local_run_can_wait_for_its_time(rig, server):
     run = rig.start(
         TTFLEET, "run", "--url", server.url, "--requests", 1, "--at", "2s", "--json", "-"
     )
-    before = run.says("waiting to run once").popen.poll(), len(server.visits)
+    before = run.says("waiting to run once").popen.poll(), len(server.requests)
     assert before == (None, 0)
     assert json.loads(run.wait().out)["all"]["ok"] == 1

@@ -44,7 +44,7 @@ def test_the_fit_finds_a_known_prefill_and_queue(rig):
 
 @pytest.mark.alone
 def test_the_fit_agrees_with_llama_servers_own_timings(rig, llama):
-    """With its quick ones: a shared CPU slows some prefills, and the fit takes that for a queue."""
+    """Only with the fastest: a shared CPU slows some prefills, which the fit counts as queueing."""
     run = rig.run("--url", llama, "--requests", 100, "--output-tokens", 2, spec=varied(2000))
     blind = [{**record, "server_prefill_ms": None} for record in run.records]
     file = rig.write("blind.jsonl", "".join(json.dumps(record) + "\n" for record in blind))

@@ -51,8 +51,8 @@ def test_a_large_prompt_file_reaches_agents_that_have_no_copy(rig, server):
     rig.agent("eu")
     rig.agent("us")
     run.wait()
-    assert sorted(visit.text for visit in server.log) == sorted(prompts)
-    assert all(visit.body["tools"] == tools for visit in server.log)
+    assert sorted(request.text for request in server.log) == sorted(prompts)
+    assert all(request.body["tools"] == tools for request in server.log)
 
 
 @pytest.mark.parametrize("per", ["fleet", "region"])
@@ -108,7 +108,7 @@ def test_prefix_groups_are_shared_across_agents_but_not_across_runs(rig, server)
     systems = []
     for cache in ("prefix", "prefix", "none"):
         run = rig.coordinate(2, "--url", server.url, *SHORT, "--cache", cache, spec=spec).wait()
-        systems.append({visit.body["messages"][0]["content"] for visit in server.log[-30:]})
+        systems.append({request.body["messages"][0]["content"] for request in server.log[-30:]})
         assert {record["input_tokens"] for record in run.records} == {332}
     assert list(map(len, systems)) == [3, 3, 30]
     assert not systems[0] & systems[1]
@@ -201,7 +201,7 @@ def test_a_trace_is_divided_over_the_fleet_with_its_times_lengths_and_prefixes(r
     ]
     assert collections.Counter(record["region"] for record in records) == {"eu": 2, "us": 2}
     first, *others = (
-        visit.text.split() for visit in sorted(server.log, key=lambda visit: visit.id)
+        request.text.split() for request in sorted(server.log, key=lambda request: request.id)
     )
     shared = [len(os.path.commonprefix([first, other])) for other in others]
     assert shared == pytest.approx([1024, 512, 0], abs=2)
@@ -239,7 +239,8 @@ def test_a_replayed_trace_arrives_at_its_timestamps(rig, server):
     run = rig.run("--url", server.url, "--trace", rig.write("trace", BURSTGPT_HEADER + rows))
     start = run.summary["run"]["started_at"] - times[0]
     late_ms = [
-        (visit.arrived - start - time) * 1000 for visit, time in zip(server.log, times, strict=True)
+        (request.arrived - start - time) * 1000
+        for request, time in zip(server.log, times, strict=True)
     ]
     assert -1 <= min(late_ms) <= percentile(late_ms, 50) < 2
 
@@ -251,4 +252,4 @@ def test_a_part_of_a_mix_may_hold_its_distribution_beside_its_name(rig, server):
     ]
     spec = {"output": {"tokens": {"dist": "mix", "parts": parts}}}
     rig.run("--url", server.url, "--requests", 60, "--concurrency", 6, spec=spec)
-    assert {visit.output_tokens for visit in server.log} == {2, 7, 8, 9}
+    assert {request.output_tokens for request in server.log} == {2, 7, 8, 9}
