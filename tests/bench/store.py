@@ -58,7 +58,7 @@ def seed_store(folder: Path) -> Path:
 def fill_with_a_day(path: Path, count: int) -> None:
     store = sqlite3.connect(path)
     changed = ", ".join(MADE_UP_COLUMNS)
-    rest = synthetic_history.columns_but(store, "records", changed)
+    rest = synthetic_history.other_columns(store, "records", changed)
     store.execute("PRAGMA journal_mode = OFF")
     store.execute(
         "CREATE TEMP TABLE pattern AS SELECT *, ? AS step FROM records",
@@ -71,7 +71,9 @@ def fill_with_a_day(path: Path, count: int) -> None:
         f"SELECT {made_up}, {rest} FROM draws CROSS JOIN pattern",
         {"count": count},
     )
-    add_agent = synthetic_history.copying(store, "run_agents", "process, name, region, measured")
+    add_agent = synthetic_history.copy_statement(
+        store, "run_agents", "process, name, region, measured"
+    )
     store.executemany(add_agent, [(*[f"region-{place}"] * 3, count // 5) for place in range(5)])
     store.execute("DELETE FROM run_agents WHERE rowid = 1")
     store.commit()
@@ -144,7 +146,7 @@ def read_frame(link: BinaryIO) -> dict[str, Any]:
 
 def batch_of_the_pattern(store: sqlite3.Connection) -> bytes:
     rows = store.execute(
-        f"SELECT {synthetic_history.columns_but(store, 'records', 'run')} FROM records"
+        f"SELECT {synthetic_history.other_columns(store, 'records', 'run')} FROM records"
     )
     parts = [
         {"started": 1},

@@ -144,7 +144,9 @@ def test_a_large_run_counts_all_in_flight_and_knows_its_first_answer(rig, server
 def test_a_small_region_of_a_large_run_counts_its_bursts(rig, server):
     large_run(rig, server, "e2e_us = 300000")
     with sqlite3.connect(rig.store) as store:
-        rest = synthetic_history.other_columns(store, "run_agents", "process, name, region, measured")
+        rest = synthetic_history.other_columns(
+            store, "run_agents", "process, name, region, measured"
+        )
         store.execute(
             f"INSERT INTO run_agents (process, name, region, measured, {rest})"
             f" SELECT 'quiet', 'quiet', 'quiet', 6000, {rest} FROM run_agents WHERE run = 2"
