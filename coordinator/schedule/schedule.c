@@ -10,7 +10,7 @@
 #include "common/memory.h"
 #include "coordinator/analysis/estimate.h"
 #include "coordinator/run/partition.h"
-#include "coordinator/spec/section.h"
+#include "coordinator/spec/keys.h"
 
 enum {
     NEXT_TIMES_SHOWN = 5
@@ -69,10 +69,11 @@ static bool compile(struct schedule *schedule, struct submission *submission, st
         return FAIL(error,
                     "a schedule takes the agents that are there, and waits until its `deadline`");
     if (timetable_rules(schedule->timetable)->cost_budget > 0 && !spec_has_prices(&schedule->spec))
-        return REFUSE(&root, "schedule", "a budget for the cost needs a `price` on every target");
-    if (!section_has(&root, "name") && timetable_slots_per_day(schedule->timetable) > 0)
-        return REFUSE(&root, "schedule",
-                      "it needs a `name` or --name, by which its runs are found");
+        return REFUSE_KEY(&root, KEY_SCHEDULE,
+                          "a budget for the cost needs a `price` on every target");
+    if (!key_is_set(&root, KEY_NAME) && timetable_slots_per_day(schedule->timetable) > 0)
+        return REFUSE_KEY(&root, KEY_SCHEDULE,
+                          "it needs a `name` or --name, by which its runs are found");
     return true;
 }
 
@@ -178,10 +179,13 @@ struct schedule *schedule_from_store(const struct stored_schedule *stored,
 
 static bool have_same_slots(const json_t *source, const json_t *other)
 {
-    static const char *const keys[] = {"cron", "every", "timezone"};
+    static const enum spec_key keys[] = {KEY_SCHEDULE_CRON, KEY_SCHEDULE_EVERY,
+                                         KEY_SCHEDULE_TIMEZONE};
     for (size_t i = 0; i < ARRAY_LENGTH(keys); i++) {
-        const json_t *value = json_object_get(json_object_get(source, "schedule"), keys[i]);
-        const json_t *other_value = json_object_get(json_object_get(other, "schedule"), keys[i]);
+        const json_t *value =
+            json_object_get(json_object_get(source, "schedule"), key_name(keys[i]));
+        const json_t *other_value =
+            json_object_get(json_object_get(other, "schedule"), key_name(keys[i]));
         if (value != other_value && !json_equal(value, other_value))
             return false;
     }
@@ -225,12 +229,12 @@ struct schedule *schedule_from_file(const char *path, const struct key_policy *k
     struct schedule *schedule = schedule_new(clock_wall_us());
     struct submission *submission = submission_new();
     struct section root = section_root(&submission->document, error);
-    const char *name = "run";
+    const char *name = "";
     schedule->is_from_file = true;
     submission_use_key_policy(submission, key_policy, true);
     bool valid = document_read_path(&submission->document, path, error) &&
-                 section_text(&root, "name", &name);
-    *source = json_pack("{sO*}", "schedule", json_object_get(root.value, "schedule"));
+                 key_read_text(&root, KEY_NAME, &name);
+    *source = json_pack("{sO*}", "schedule", json_object_get(root.value, key_name(KEY_SCHEDULE)));
     restore_progress(&schedule->progress, schedules_find(stored, name), *source);
     valid = valid && compile(schedule, submission, error) && choose_name(schedule, error);
     submission_free(submission);

@@ -7,10 +7,8 @@
 #include "common/memory.h"
 #include "common/random.h"
 #include "coordinator/schedule/cron.h"
-#include "coordinator/spec/section.h"
+#include "coordinator/spec/keys.h"
 #include "coordinator/time/time_input.h"
-
-static const int64_t DEFAULT_DEADLINE_NS = SECOND_NS * 10 * MINUTE_S;
 
 struct timetable {
     struct zone *zone;
@@ -27,34 +25,34 @@ struct timetable {
 
 static bool read_zone(struct timetable *timetable, const struct section *section)
 {
-    const char *name = "UTC";
+    const char *name = "";
     struct error error;
-    if (!section_text(section, "timezone", &name))
+    if (!key_read_text(section, KEY_SCHEDULE_TIMEZONE, &name))
         return false;
     timetable->zone = zone_new(name, &error);
-    return timetable->zone || REFUSE(section, "timezone", "%s", error.text);
+    return timetable->zone || REFUSE_KEY(section, KEY_SCHEDULE_TIMEZONE, "%s", error.text);
 }
 
-static bool read_time(const struct section *section, const char *key,
+static bool read_time(const struct section *section, enum spec_key key,
                       struct time_input_context context, int64_t *unix_us)
 {
     const char *text = NULL;
     struct error error;
-    if (!section_text(section, key, &text))
+    if (!key_read_text(section, key, &text))
         return false;
     if (text && !time_input_parse(text, context, unix_us, &error))
-        return REFUSE(section, key, "%s", error.text);
-    return *unix_us > 0 || REFUSE(section, key, "that time has passed");
+        return REFUSE_KEY(section, key, "%s", error.text);
+    return *unix_us > 0 || REFUSE_KEY(section, key, "that time has passed");
 }
 
 static bool read_cron(struct timetable *timetable, const struct section *section)
 {
     const char *line = "";
     struct error error;
-    if (!section_text(section, "cron", &line))
+    if (!key_read_text(section, KEY_SCHEDULE_CRON, &line))
         return false;
     if (!cron_parse(&timetable->cron, line, &error))
-        return REFUSE(section, "cron", "%s", error.text);
+        return REFUSE_KEY(section, KEY_SCHEDULE_CRON, "%s", error.text);
     buffer_format(&timetable->text, "%s in %s", line, zone_name(timetable->zone));
     return true;
 }
@@ -62,7 +60,7 @@ static bool read_cron(struct timetable *timetable, const struct section *section
 static bool read_period(struct timetable *timetable, const struct section *section)
 {
     int64_t period_ns = 0;
-    if (!section_duration(section, "every", SECOND_NS, &period_ns))
+    if (!key_read_duration(section, KEY_SCHEDULE_EVERY, &period_ns))
         return false;
     timetable->period_us = period_ns / MICROSECOND_NS;
     buffer_format(&timetable->text, "every %s", label_duration(period_ns).text);
@@ -72,19 +70,18 @@ static bool read_period(struct timetable *timetable, const struct section *secti
 static bool read_recurrence(struct timetable *timetable, const struct section *section,
                             int64_t now_us)
 {
-    static const char *const keys[] = {"cron", "every", "at", NULL};
-    if (!section_expect_one_of(section, keys))
+    if (!key_check_alternatives(section, KEY_SCHEDULE_CRON))
         return false;
-    if (section_has(section, "cron"))
+    if (key_is_set(section, KEY_SCHEDULE_CRON))
         return read_cron(timetable, section);
-    if (section_has(section, "every"))
+    if (key_is_set(section, KEY_SCHEDULE_EVERY))
         return read_period(timetable, section);
-    if (!section_has(section, "at"))
+    if (!key_is_set(section, KEY_SCHEDULE_AT))
         return REFUSE(section, NULL,
                       "when should it run? Give --cron, --every or --at, or `cron`, `every` or "
                       "`at` under `schedule`");
     struct time_input_context context = {.zone = timetable->zone, .now_us = now_us};
-    if (!read_time(section, "at", context, &timetable->one_off_slot_us))
+    if (!read_time(section, KEY_SCHEDULE_AT, context, &timetable->one_off_slot_us))
         return false;
     buffer_format(&timetable->text, "once, at %s",
                   zone_describe(timetable->zone, timetable->one_off_slot_us / SECOND_US).text);
@@ -97,11 +94,11 @@ static bool read_jitter_deadline_and_until(struct timetable *timetable,
     struct time_input_context context = {
         .zone = timetable->zone, .now_us = now_us, .is_an_end = true};
     int64_t jitter_ns = 0;
-    int64_t deadline_ns = DEFAULT_DEADLINE_NS;
+    int64_t deadline_ns = 0;
     timetable->until_us = NO_SLOT;
-    if (!section_duration(section, "jitter", 0, &jitter_ns) ||
-        !section_duration(section, "deadline", SECOND_NS, &deadline_ns) ||
-        !read_time(section, "until", context, &timetable->until_us))
+    if (!key_read_duration(section, KEY_SCHEDULE_JITTER, &jitter_ns) ||
+        !key_read_duration(section, KEY_SCHEDULE_DEADLINE, &deadline_ns) ||
+        !read_time(section, KEY_SCHEDULE_UNTIL, context, &timetable->until_us))
         return false;
     timetable->jitter_us = jitter_ns / MICROSECOND_NS;
     timetable->rules.deadline_us = deadline_ns / MICROSECOND_NS;
@@ -115,21 +112,18 @@ static bool read_jitter_deadline_and_until(struct timetable *timetable,
 
 static bool read_budget(struct schedule_rules *rules, const struct section *schedule)
 {
-    static const char *const keys[] = {"cost", "tokens", NULL};
-    struct section budget = section_at(schedule, "budget");
-    return section_expect_keys(&budget, keys) &&
-           section_number(&budget, "tokens", 1, 1e15, &rules->token_budget) &&
-           section_number(&budget, "cost", 1e-9, 1e12, &rules->cost_budget);
+    struct section budget = key_section(schedule, KEY_SCHEDULE_BUDGET);
+    return key_check_mapping(&budget, KEY_SCHEDULE_BUDGET) &&
+           key_read_number(&budget, KEY_BUDGET_TOKENS, &rules->token_budget) &&
+           key_read_number(&budget, KEY_BUDGET_COST, &rules->cost_budget);
 }
 
 struct timetable *timetable_new(struct document *document, int64_t added_at_us, struct error *error)
 {
-    static const char *const keys[] = {"cron",   "every",    "at",     "timezone", "until",
-                                       "jitter", "deadline", "budget", NULL};
     struct section root = section_root(document, error);
-    struct section section = section_at(&root, "schedule");
+    struct section section = key_section(&root, KEY_SCHEDULE);
     struct timetable *timetable = memory_new(1, sizeof *timetable);
-    if (section_expect_keys(&section, keys) && read_zone(timetable, &section) &&
+    if (key_check_mapping(&section, KEY_SCHEDULE) && read_zone(timetable, &section) &&
         read_recurrence(timetable, &section, added_at_us) &&
         read_jitter_deadline_and_until(timetable, &section, added_at_us) &&
         read_budget(&timetable->rules, &section))
