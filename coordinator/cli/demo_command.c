@@ -35,10 +35,13 @@ static struct run_request *compile_request(int port, struct error *error)
 static enum exit_status run_demo(const struct options *options,
                                  const struct local_run_settings *settings, struct error *error)
 {
-    json_t *delays = json_object();
+    struct sim_delay delays[ARRAY_LENGTH(DELAYS_MS)];
     for (size_t i = 0; i < ARRAY_LENGTH(DELAYS_MS); i++)
-        field_set_integer(delays, REGIONS[i], DELAYS_MS[i] * MILLISECOND_NS);
-    struct sim_settings server = {.host = "127.0.0.1", .model = MODEL_DEFAULTS, .delays = delays};
+        delays[i] = (struct sim_delay){span_of(REGIONS[i]), DELAYS_MS[i] * MILLISECOND_NS};
+    struct sim_settings server = {.host = "127.0.0.1",
+                                  .model = MODEL_DEFAULTS,
+                                  .region_delays = delays,
+                                  .region_delay_count = ARRAY_LENGTH(delays)};
     struct sim *sim = sim_new(uv_default_loop(), &server, error);
     struct run_request *request = sim ? compile_request(sim_port(sim), error) : NULL;
     enum exit_status status =
@@ -46,7 +49,6 @@ static enum exit_status run_demo(const struct options *options,
     if (sim)
         sim_free(sim);
     loop_finish(uv_default_loop());
-    json_decref(delays);
     return status;
 }
 

@@ -230,10 +230,6 @@ struct sim *sim_new(uv_loop_t *loop, const struct sim_settings *settings, struct
     sim->delays_ns = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     for (size_t i = 0; i < settings->region_delay_count; i++)
         add_delay(sim, settings->region_delays[i]);
-    const char *region = NULL;
-    json_t *delay_ns = NULL;
-    json_object_foreach ((json_t *)settings->delays, region, delay_ns)
-        add_delay(sim, (struct sim_delay){span_of(region), json_integer_value(delay_ns)});
     generator_init(&sim->generator, loop, &settings->model);
     uv_poll_init(loop, &sim->poll,
                  MHD_get_daemon_info(sim->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);

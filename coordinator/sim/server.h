@@ -2,7 +2,6 @@
  * on the caller's loop. It listens on IPv4. */
 #pragma once
 
-#include <jansson.h>
 #include <uv.h>
 
 #include "common/buffer.h"
@@ -21,7 +20,6 @@ struct sim_settings {
     struct model_settings model;
     const struct sim_delay *region_delays; /* for a region that is given twice, the last holds */
     size_t region_delay_count;
-    const json_t *delays; /* more of them, as region -> nanoseconds; may be NULL */
 };
 
 struct sim;
