@@ -10,12 +10,15 @@
 
 #include "common/error.h"
 
+/* A NULL-terminated list of words, for a table's row. */
+#define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 /* A table of these ends with a zeroed entry. */
 struct option_rule {
     const char *flag;       /* with its dashes */
     const char *value_name; /* NULL for a switch */
     const char *help;
-    const char *spec_key; /* the key that it overrides, or NULL */
+    const char *const *choices; /* for shell completion: NULL-terminated, or NULL */
     bool repeats;
 };
 

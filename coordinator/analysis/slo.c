@@ -122,8 +122,8 @@ static double measure(const struct slo_rule *rule, struct samples *samples,
     if (rule->subject == SLO_ERRORS)
         return requests_missed_percent(&group->requests);
     if (rule->subject == SLO_THROUGHPUT)
-        return text_equals(rule->throughput_key, "requests_per_s") ? summary->requests_per_s
-                                                                   : summary->output_tokens_per_s;
+        return rule->throughput == THROUGHPUT_REQUESTS ? summary->requests_per_s
+                                                       : summary->output_tokens_per_s;
     if (!rule->metric->value)
         return rounded_to_thousandths(measure_gaps(rule, group));
     return rounded_to_thousandths(measure_samples(rule, samples, group->requests.unsent));

@@ -15,7 +15,7 @@ const struct option_rule ON_FLAGS[] = {
 };
 
 const struct option_rule TABLE_OR_JSON_FLAGS[] = {
-    {"--format", "FORMAT", "table (default) or json", NULL, false},
+    {"--format", "FORMAT", "table (default) or json", CHOICES("table", "json"), false},
     {0},
 };
 

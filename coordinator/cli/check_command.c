@@ -83,7 +83,7 @@ static bool print_plan(const struct spec *spec, struct error *error)
 {
     struct candidate candidates[MAX_REGIONS];
     struct plan plan;
-    bool valid = partition_suppose(spec, 1, candidates, &plan, error);
+    bool valid = partition_preview(spec, 1, candidates, &plan, error);
     if (valid) {
         terminal_wrapped(stdout, "Name", ENTRY_COLUMN, field_text(spec->plan, "name"));
         workload_print(stdout, &plan);

@@ -9,6 +9,7 @@
 struct command {
     const char *name;
     struct usage usage;
+    const char *const *actions; /* what its first operand may be: NULL-terminated, or NULL */
     /* With any status but EXIT_DONE, it may leave a message for main to print. */
     enum exit_status (*run)(const struct options *options, struct error *error);
 };

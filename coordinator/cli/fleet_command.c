@@ -51,10 +51,9 @@ static enum exit_status invite(const char *folder, const char *name, const struc
 static bool check_arguments(const char *action, const char *name, const char *folder,
                             struct error *error)
 {
-    static const char *const actions[] = {"init", "invite", "revoke", NULL};
-    if (text_index(actions, action) < 0)
+    if (text_index(FLEET_COMMAND.actions, action) < 0)
         return FAIL(error, "unknown action '%s'; did you mean '%s'?", action,
-                    text_nearest(actions, action));
+                    text_nearest(FLEET_COMMAND.actions, action));
     if (!folder || !folder[0])
         return FAIL(error, "which fleet? Give --fleet DIR");
     if (text_equals(action, "init"))
@@ -115,6 +114,7 @@ static enum exit_status fleet(const struct options *options, struct error *error
 
 const struct command FLEET_COMMAND = {
     .name = "fleet",
+    .actions = CHOICES("init", "invite", "revoke"),
     .usage = {.synopsis =
                   "ttfleet fleet init | invite NAME --region R --coordinator ADDR | revoke NAME",
               .purpose = "Makes a fleet's certificates, and invites or revokes agents.\n"

@@ -11,13 +11,14 @@ static const struct option_rule HISTORY_FLAGS[] = {
      false},
     {"--percentile", "P", "such as 50 or p99, or mean (default p95; p5 for tokens_per_s)", NULL,
      false},
-    {"--by", "AXIS", "hour of the day (default), weekday or day", NULL, false},
+    {"--by", "AXIS", "hour of the day (default), weekday or day", HISTORY_AXIS_NAMES, false},
     {"--timezone", "ZONE", "such as Europe/Madrid, or `local` for each region's own (default UTC)",
      NULL, false},
     {"--hour", "H", "only this hour of each day, from 0 to 23", NULL, false},
     {"--from", "TIME", "a date, or how long ago, such as 7d", NULL, false},
     {"--to", "TIME", "the same, for the end", NULL, false},
-    {"--format", "FORMAT", "table (default), json, or html for a heat map", NULL, false},
+    {"--format", "FORMAT", "table (default), json, or html for a heat map",
+     CHOICES("table", "json", "html"), false},
     {0},
 };
 

@@ -18,7 +18,7 @@ struct local_run {
     struct live_view view;
     struct timer *exit_timer;
     bool was_interrupted;
-    struct outcome outcome;
+    struct run_outcome outcome;
 };
 
 static void on_fleet_note(void *argument, const char *note)
@@ -48,7 +48,7 @@ static void stop_loop(void *loop)
     uv_stop(loop);
 }
 
-static void on_end(void *argument, const struct outcome *outcome)
+static void on_end(void *argument, const struct run_outcome *outcome)
 {
     struct local_run *run = argument;
     run->outcome = *outcome;
@@ -127,8 +127,8 @@ static void drive_to_end(struct local_run *run, struct run_request *request)
     dispatcher_free(dispatcher);
 }
 
-static struct outcome measure(uv_loop_t *loop, const struct local_run_settings *settings,
-                              struct run_request *request)
+static struct run_outcome measure(uv_loop_t *loop, const struct local_run_settings *settings,
+                                  struct run_request *request)
 {
     struct local_run run = {.context.loop = loop, .outcome.status = EXIT_COULD_NOT_RUN};
     struct stop_signals *signals = stop_signals_new(loop, on_stop_signal, &run);
@@ -160,7 +160,7 @@ enum exit_status local_run_execute(const struct options *options,
                                    const struct local_run_settings *settings,
                                    struct run_request *request, struct error *error)
 {
-    struct outcome outcome = measure(uv_default_loop(), settings, request);
+    struct run_outcome outcome = measure(uv_default_loop(), settings, request);
     struct client client;
     client_init(&client, &(struct client_settings){.store_path = settings->store_path}, error);
     enum exit_status status = run_output_publish(options, &client, &outcome, error);

@@ -13,7 +13,7 @@ static const struct option_rule RUNS_FLAGS[] = {
 
 static const struct option_rule REPORT_FLAGS[] = {
     {"--format", "FORMAT", "table (default), json, html, md or vllm; jsonl or csv for the records",
-     NULL, false},
+     CHOICES("table", "json", "html", "md", "vllm", "jsonl", "csv"), false},
     {"--from", "TIME", "only requests due from this long after the start, or from this date", NULL,
      false},
     {"--to", "TIME", "and before this", NULL, false},

@@ -18,8 +18,7 @@ static const struct option_rule RUN_FLAGS[] = {
     {"--region", "NAME", "what to call this machine's region (default: local)", NULL, false},
     {"--agents", "N", "with --listen or --on: how many to wait for (default: all there are)", NULL,
      false},
-    {"--wait", "TIME", "and how long to wait for them, or for their turn (default 2m)", NULL,
-     false},
+    {"--wait", "TIME", "and how long to wait for them, or in the queue (default 2m)", NULL, false},
     {"--detach", NULL, "with --on: print the run's number, and leave it going", NULL, false},
     {0},
 };
@@ -95,23 +94,22 @@ static enum exit_status run_here(struct submission *submission, const struct opt
     return status;
 }
 
-static enum exit_status follow_run(struct client *client, const json_t *started,
-                                   const struct options *options, struct error *error)
+static enum exit_status follow_run(struct client *client, struct listed_run run,
+                                   struct arena *arena, const struct options *options,
+                                   struct error *error)
 {
-    long long number = field_integer(started, "id");
+    long long number = run.id;
     log_line("run %lld on %s", number, client->url.data);
-    json_t *run = watch_run_to_end(client, field_text(started, "key"), error);
-    if (!run) {
+    if (!watch_run_to_end(client, &run, arena, error)) {
         error_set(error, "no longer following run %lld, which may go on: %s", number, error->text);
         return EXIT_COULD_NOT_RUN;
     }
-    struct outcome outcome = {.status = EXIT_USAGE, .has_started = field_flag(run, "has_started")};
-    if (field_flag(run, "was_refused"))
+    struct run_outcome outcome = {.status = EXIT_USAGE, .has_started = run.has_started};
+    if (run.was_refused)
         outcome.stop_reason =
-            stop_reason_format(STOP_CAUSE_UNKNOWN, "%s", field_text(run, "reason"));
+            stop_reason_format(STOP_CAUSE_UNKNOWN, "%s", run.reason ? run.reason : "");
     else
-        text_clean(outcome.run_key, sizeof outcome.run_key, field_text(run, "key"));
-    json_decref(run);
+        text_clean(outcome.run_key, sizeof outcome.run_key, run.key);
     return run_output_publish(options, client, &outcome, error);
 }
 
@@ -137,10 +135,13 @@ static enum exit_status start_on_serve(struct client *client, struct submission 
     if (exchange.body &&
         check_keys_are_safe_to_send(client, submission, exchange.body, options, error))
         status = api_call_status(client_ask(client, &operation, &exchange), &exchange, error);
+    struct arena arena = {0};
+    struct listed_run run = listed_run_from_json(exchange.answer, &arena);
     if (status == EXIT_DONE && options_text(options, "--detach"))
-        printf("%lld\n", (long long)field_integer(exchange.answer, "id"));
+        printf("%lld\n", (long long)run.id);
     else if (status == EXIT_DONE)
-        status = follow_run(client, exchange.answer, options, error);
+        status = follow_run(client, run, &arena, options, error);
+    arena_fini(&arena);
     exchange_fini(&exchange);
     return status;
 }

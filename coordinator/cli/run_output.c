@@ -72,7 +72,7 @@ bool run_output_check_files(const struct options *options, const char *store_pat
 
 struct result {
     struct client *client;
-    const struct outcome *outcome;
+    const struct run_outcome *outcome;
     const json_t *summary_json;
 };
 
@@ -121,7 +121,7 @@ static bool write_outputs(const struct options *options, const struct result *re
     return written;
 }
 
-static enum exit_status status_of(const struct summary *summary, const struct outcome *outcome,
+static enum exit_status status_of(const struct summary *summary, const struct run_outcome *outcome,
                                   struct error *error)
 {
     const struct run_summary *run = &summary->run;
@@ -149,7 +149,7 @@ static enum exit_status judge(const struct result *result, struct error *error)
 }
 
 enum exit_status run_output_publish(const struct options *options, struct client *client,
-                                    const struct outcome *outcome, struct error *error)
+                                    const struct run_outcome *outcome, struct error *error)
 {
     error_set(error, "%s", outcome->stop_reason.text);
     if (!outcome->run_key[0])

@@ -13,4 +13,4 @@ bool run_output_check_files(const struct options *options, const char *store_pat
                             struct error *error);
 
 enum exit_status run_output_publish(const struct options *options, struct client *client,
-                                    const struct outcome *outcome, struct error *error);
+                                    const struct run_outcome *outcome, struct error *error);

@@ -88,6 +88,7 @@ static enum exit_status schedule(const struct options *options, struct error *er
 
 const struct command SCHEDULE_COMMAND = {
     .name = "schedule",
+    .actions = CHOICES("add", "list", "rm"),
     .usage = {.synopsis = "ttfleet schedule add [SPEC] [flags] | list [NAME] | rm NAME",
               .purpose = "Adds, lists or removes the schedules of a `serve`.\n"
                          "`list NAME` shows each slot, with its run or why it was skipped.",

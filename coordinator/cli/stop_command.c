@@ -1,5 +1,4 @@
 /* `ttfleet stop`: ends a run on a `serve`, and keeps what it has measured. */
-#include "common/json_fields.h"
 #include "common/log.h"
 #include "coordinator/cli/api_call.h"
 #include "coordinator/cli/commands.h"
@@ -12,13 +11,14 @@ static enum exit_status stop_and_wait(struct client *client, struct exchange *ex
         api_call_status(client_ask(client, &STOP_RUN, exchange), exchange, error);
     if (status != EXIT_DONE)
         return status;
-    json_t *run = watch_run_to_end(client, field_text(exchange->answer, "key"), error);
-    if (!run)
-        return EXIT_COULD_NOT_RUN;
-    log_line("stopped run %lld, after %lld requests", (long long)field_integer(run, "id"),
-             (long long)field_integer(run, "requests"));
-    json_decref(run);
-    return EXIT_DONE;
+    struct arena arena = {0};
+    struct listed_run run = listed_run_from_json(exchange->answer, &arena);
+    bool has_ended = watch_run_to_end(client, &run, &arena, error);
+    if (has_ended)
+        log_line("stopped run %lld, after %lld requests", (long long)run.id,
+                 (long long)run.requests);
+    arena_fini(&arena);
+    return has_ended ? EXIT_DONE : EXIT_COULD_NOT_RUN;
 }
 
 static enum exit_status stop(const struct options *options, struct error *error)

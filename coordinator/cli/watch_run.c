@@ -5,7 +5,6 @@
 #include "common/json_fields.h"
 #include "common/reason.h"
 #include "coordinator/cli/live_view.h"
-#include "coordinator/store/stored_run.h"
 
 /* How long `serve` may be unreachable, as during a restart. */
 static const int64_t MAX_OUTAGE_NS = 120 * SECOND_NS;
@@ -55,14 +54,16 @@ static bool tolerate_outage(struct watcher *watcher, const struct error *cause)
 /* False once the run has ended, or cannot be watched any longer. */
 static bool read_reply(struct watcher *watcher, enum http_status reply, struct exchange *exchange)
 {
-    const json_t *run = exchange->answer;
     *watcher->error = exchange->error;
     if (reply != HTTP_OK)
         return reply == HTTP_UNAVAILABLE && tolerate_outage(watcher, &exchange->error);
     watcher->unreachable_since_ns = 0;
-    show_progress(watcher, json_object_get(run, "progress"));
-    if (!stored_run_state_is_live(stored_run_state_named(field_text(run, "state"))))
+    struct arena arena = {0};
+    struct listed_run run = listed_run_from_json(exchange->answer, &arena);
+    show_progress(watcher, run.progress);
+    if (!stored_run_state_is_live(run.state))
         watcher->ended_run = json_incref(exchange->answer);
+    arena_fini(&arena);
     return !watcher->ended_run;
 }
 
@@ -98,10 +99,11 @@ static void on_signal(void *argument)
     uv_stop(watcher->loop);
 }
 
-json_t *watch_run_to_end(struct client *client, const char *run_key, struct error *error)
+bool watch_run_to_end(struct client *client, struct listed_run *run, struct arena *arena,
+                      struct error *error)
 {
     uv_loop_t *loop = uv_default_loop();
-    struct watcher watcher = {.loop = loop, .client = client, .run_key = run_key, .error = error};
+    struct watcher watcher = {.loop = loop, .client = client, .run_key = run->key, .error = error};
     struct stop_signals *signals = stop_signals_new(loop, on_signal, &watcher);
     watcher.timer = timer_new(loop, poll_run, &watcher);
     live_view_init(&watcher.view);
@@ -111,5 +113,9 @@ json_t *watch_run_to_end(struct client *client, const char *run_key, struct erro
     timer_free(watcher.timer);
     stop_signals_free(signals);
     loop_finish(loop);
-    return watcher.ended_run;
+    if (!watcher.ended_run)
+        return false;
+    *run = listed_run_from_json(watcher.ended_run, arena);
+    json_decref(watcher.ended_run);
+    return true;
 }

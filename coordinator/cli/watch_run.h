@@ -4,7 +4,9 @@
 #pragma once
 
 #include "coordinator/api/client.h"
+#include "coordinator/report/run_list.h"
 
-/* Returns the ended run as the API describes it, which the caller owns; NULL if it could not be
- * watched to its end. */
-json_t *watch_run_to_end(struct client *client, const char *run_key, struct error *error);
+/* `run` is as the API last listed it. On success it is replaced by the run as it ended, whose
+ * parts the arena owns. Fails if the run could not be watched to its end. */
+bool watch_run_to_end(struct client *client, struct listed_run *run, struct arena *arena,
+                      struct error *error);

@@ -220,7 +220,7 @@ static void free_current_run(struct run_job *job)
 static void end_run(struct run_job *job)
 {
     const struct run_state *state = run_controller_state(job->controller);
-    struct outcome *outcome = &job->outcome;
+    struct run_outcome *outcome = &job->outcome;
     outcome->has_started |= state->has_started;
     outcome->stop_reason = state->stop_reason;
     outcome->spent.tokens += state->spent_tokens;

@@ -20,7 +20,7 @@ struct run_job_handlers {
     /* A line for the log. `name` is the run's. */
     void (*on_note)(void *owner, const char *name, const char *note);
     /* Comes once. The job is freed after it. */
-    void (*on_end)(void *owner, const struct outcome *outcome);
+    void (*on_end)(void *owner, const struct run_outcome *outcome);
 };
 
 struct run_job {
@@ -34,7 +34,7 @@ struct run_job {
     enum run_job_phase phase;
     bool has_begun;                  /* its first run has been given agents */
     struct stop_reason cancellation; /* set by run_job_cancel */
-    struct outcome outcome;
+    struct run_outcome outcome;
     json_t *notes;      /* the latest, for a client that watches the run */
     int64_t note_count; /* all that there have been */
 

@@ -7,6 +7,7 @@
 #include "common/memory.h"
 #include "common/url_origin.h"
 #include "coordinator/spec/endpoint.h"
+#include "coordinator/spec/keys.h"
 #include "coordinator/spec/secrets.h"
 
 struct key_rule {
@@ -71,7 +72,7 @@ static bool has_host_header(const json_t *target)
 {
     const char *name = NULL;
     json_t *value = NULL;
-    json_object_foreach (json_object_get(target, "headers"), name, value) {
+    json_object_foreach (json_object_get(target, key_name(KEY_TARGET_HEADERS)), name, value) {
         if (strcasecmp(name, "Host") == 0)
             return true;
     }
@@ -81,13 +82,14 @@ static bool has_host_header(const json_t *target)
 static bool check_client_use(struct key_use use, struct error *error)
 {
     /* Not the body: a server may repeat that in its answer, encoded so that masking misses it. */
-    static const char *const allowed_keys[] = {"api_key_env", "headers", "url", "metrics_url",
-                                               NULL};
+    const char *const allowed_keys[] = {key_name(KEY_TARGET_API_KEY_ENV),
+                                        key_name(KEY_TARGET_HEADERS), key_name(KEY_TARGET_URL),
+                                        key_name(KEY_TARGET_METRICS_URL), NULL};
     if (text_index(allowed_keys, use.spec_key) < 0)
         return FAIL(error, "serve's key %s may go only in api_key_env, a header or a URL's query",
                     use.variable);
-    if (field_is_set(use.target, "proxy") || field_is_set(use.target, "ca_file") ||
-        has_host_header(use.target))
+    if (field_is_set(use.target, key_name(KEY_TARGET_PROXY)) ||
+        field_is_set(use.target, key_name(KEY_TARGET_CA_FILE)) || has_host_header(use.target))
         return FAIL(error,
                     "serve's key %s may not go with a proxy, ca_file or Host header that a client "
                     "chose; give the spec to `ttfleet serve` itself",
@@ -98,9 +100,9 @@ static bool check_client_use(struct key_use use, struct error *error)
 /* Where the key would be sent. */
 static bool find_destination(struct key_use use, struct url_origin *origin, struct error *error)
 {
-    bool has_own_url =
-        text_equals(use.spec_key, "proxy") || text_equals(use.spec_key, "metrics_url");
-    const char *url = field_text(use.target, has_own_url ? use.spec_key : "url");
+    bool has_own_url = text_equals(use.spec_key, key_name(KEY_TARGET_PROXY)) ||
+                       text_equals(use.spec_key, key_name(KEY_TARGET_METRICS_URL));
+    const char *url = field_text(use.target, has_own_url ? use.spec_key : key_name(KEY_TARGET_URL));
     const char *reference = strstr(url, "${");
     if (reference && !use.is_from_owner && (size_t)(reference - url) < strcspn(url, "?"))
         return FAIL(error, "with serve's key %s, a variable may stand only in the URL's query",

@@ -7,7 +7,7 @@
 #include "coordinator/analysis/assessment.h"
 #include "coordinator/store/stop_reason.h"
 
-struct outcome {
+struct run_outcome {
     char run_key[RANDOM_ID_BYTES]; /* empty if the job ended before it had a row in the store */
     enum exit_status status;       /* what the command exits with in that case */
     bool has_started;              /* one of its runs got past the preflight */

@@ -162,7 +162,7 @@ bool partition_make(const struct spec *spec, struct candidate *candidates, size_
     return valid;
 }
 
-bool partition_suppose(const struct spec *spec, size_t count, struct candidate *candidates,
+bool partition_preview(const struct spec *spec, size_t count, struct candidate *candidates,
                        struct plan *plan, struct error *error)
 {
     struct spec imagined = *spec;

@@ -26,5 +26,5 @@ bool partition_make(const struct spec *spec, struct candidate *candidates, size_
 /* The same for an imagined fleet, to preview a run: one agent in each region of the spec or, if
  * it names none, in each of `count` unnamed regions. `candidates` must have room for MAX_REGIONS,
  * and plan->region_count of them are set. */
-bool partition_suppose(const struct spec *spec, size_t count, struct candidate *candidates,
+bool partition_preview(const struct spec *spec, size_t count, struct candidate *candidates,
                        struct plan *plan, struct error *error);

@@ -179,14 +179,14 @@ static bool has_same_files(const struct spec *spec, const struct spec *previous,
 }
 
 /* Returns false, for "there is no next step". */
-static bool stop_sweep(struct outcome *outcome, enum stop_cause cause, const char *text)
+static bool stop_sweep(struct run_outcome *outcome, enum stop_cause cause, const char *text)
 {
     outcome->stop_reason = stop_reason_format(cause, "%s", text);
     return false;
 }
 
 bool sweep_steps_advance(struct sweep_steps *sweep, struct ended_step ended,
-                         struct outcome *outcome, struct spec *next)
+                         struct run_outcome *outcome, struct spec *next)
 {
     struct error error;
     struct assessment step;

@@ -40,4 +40,4 @@ struct ended_step {
  * sweep short, outcome->stop_reason says why. `outcome` is that of the whole sweep so far. It reads
  * the store and the spec's files, so keep it off the loop. Call spec_fini on `next` either way. */
 bool sweep_steps_advance(struct sweep_steps *sweep, struct ended_step ended,
-                         struct outcome *outcome, struct spec *next);
+                         struct run_outcome *outcome, struct spec *next);

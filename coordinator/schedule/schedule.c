@@ -391,7 +391,7 @@ json_t *schedule_estimate(const struct schedule *schedule, size_t regions, struc
 {
     struct candidate candidates[MAX_REGIONS];
     struct plan plan;
-    json_t *estimate = partition_suppose(&schedule->spec, regions, candidates, &plan, error)
+    json_t *estimate = partition_preview(&schedule->spec, regions, candidates, &plan, error)
                            ? describe_estimate(schedule, estimate_plan(&plan))
                            : NULL;
     plan_fini(&plan);

@@ -53,7 +53,7 @@ static void log_note(void *owner, const char *name, const char *note)
     log_line("%s: %s", name, note);
 }
 
-static void ignore_end(void *owner, const struct outcome *outcome)
+static void ignore_end(void *owner, const struct run_outcome *outcome)
 {
     (void)owner;
     (void)outcome;
@@ -146,7 +146,7 @@ static void on_assessed(uv_work_t *work, int status)
 }
 
 /* If the job made a run, its slot stays open until the next tick has that run assessed. */
-static void on_job_end(void *argument, const struct outcome *outcome)
+static void on_job_end(void *argument, const struct run_outcome *outcome)
 {
     struct entry *entry = argument;
     entry->job = NULL;

@@ -51,6 +51,7 @@ static struct option_rule rule_for(enum spec_key key)
         .flag = definition->flag.name,
         .value_name = definition->flag.value_name,
         .help = buffer_text(&help_texts[key]),
+        .choices = key_choices(key),
         .repeats = definition->type == TYPE_TEXT_LIST || definition->type == TYPE_HEADERS,
     };
 }
@@ -62,18 +63,6 @@ void spec_flags_init(void)
         for (size_t i = 0; i < list.count; i++)
             RULES_OF_GROUP[group][i] = rule_for(list.keys[i]);
     }
-}
-
-enum spec_key spec_flags_key_of(const struct option_rule *rule)
-{
-    for (enum flag_group group = 0; group < FLAG_GROUP_COUNT; group++) {
-        struct key_list list = keys_with_flags(group);
-        for (size_t i = 0; i < list.count; i++) {
-            if (rule == &RULES_OF_GROUP[group][i])
-                return list.keys[i];
-        }
-    }
-    return KEY_NONE;
 }
 
 /* One flag as it was given. */

@@ -13,9 +13,6 @@ extern struct option_rule RECURRING_FLAGS[];
 /* Call it before a command line is parsed, and before any thread is started. */
 void spec_flags_init(void);
 
-/* The key that a rule of those tables sets; KEY_NONE for any other rule. */
-enum spec_key spec_flags_key_of(const struct option_rule *rule);
-
 /* Writes the value of each such flag that was given into the document. */
 bool spec_flags_apply(struct document *document, const struct options *options,
                       struct error *error);

@@ -5,12 +5,11 @@
 
 #include "agent/agent.h"
 #include "common/clock.h"
+#include "common/input/options.h"
 #include "common/input/quantity.h"
 #include "common/plan/distribution.h"
 #include "common/plan/plan.h"
 #include "common/text.h"
-
-#define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 static const struct key_definition DEFINITIONS[KEY_COUNT] = {
 #define KEY(identifier, parent_key, written, value_type, ...)                                      \

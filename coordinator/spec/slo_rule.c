@@ -13,11 +13,13 @@ enum {
     LARGEST_BARE_SECONDS = 30
 };
 
-static const char *const THROUGHPUT_KEYS[] = {"requests_per_s", "output_tokens_per_s", NULL};
+static const char *const THROUGHPUT_NAMES[] = {[THROUGHPUT_REQUESTS] = "requests_per_s",
+                                               [THROUGHPUT_OUTPUT_TOKENS] = "output_tokens_per_s",
+                                               NULL};
 
 static bool refuse_subject(const char *name, struct error *error)
 {
-    const char *names[METRIC_COUNT + 4] = {"errors", THROUGHPUT_KEYS[0], THROUGHPUT_KEYS[1]};
+    const char *names[METRIC_COUNT + 4] = {"errors", THROUGHPUT_NAMES[0], THROUGHPUT_NAMES[1]};
     for (size_t i = 0; i < METRIC_COUNT; i++)
         names[3 + i] = METRICS[i].name;
     return FAIL(error, "unknown metric '%s'; did you mean '%s'?", name, text_nearest(names, name));
@@ -59,11 +61,12 @@ bool slo_parse_subject(struct slo_rule *rule, char *words, struct error *error)
     rule->metric = metric_named(name);
     if (rule->metric)
         return read_statistic(rule, statistic ? statistic : "", error);
-    int throughput = text_index(THROUGHPUT_KEYS, name);
+    int throughput = text_index(THROUGHPUT_NAMES, name);
     if (throughput < 0 && !text_equals(name, "errors"))
         return refuse_subject(name, error);
     rule->subject = throughput < 0 ? SLO_ERRORS : SLO_THROUGHPUT;
-    rule->throughput_key = throughput < 0 ? NULL : THROUGHPUT_KEYS[throughput];
+    if (throughput >= 0)
+        rule->throughput = (enum throughput)throughput;
     return !statistic || FAIL(error, "'%s' takes no statistic", name);
 }
 

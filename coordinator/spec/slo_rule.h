@@ -17,11 +17,16 @@ enum slo_subject {
     SLO_THROUGHPUT, /* requests or output tokens a second */
 };
 
+enum throughput {
+    THROUGHPUT_REQUESTS,
+    THROUGHPUT_OUTPUT_TOKENS,
+};
+
 struct slo_rule {
     char text[128];
     enum slo_subject subject;
     const struct metric *metric; /* for a percentile or a mean */
-    const char *throughput_key;  /* for a throughput: its name in the summary */
+    enum throughput throughput;  /* for a throughput */
     double percent;              /* which percentile */
     bool wants_less;             /* the comparison is < or <= */
     bool allows_equal;

@@ -131,6 +131,31 @@ def test_vllms_keys_do_not_hide_unsent_requests(rig, server):
     assert result["num_prompts"] == result["completed"] + result["failed"] == 50
 
 
+def test_users_who_hang_up_are_not_among_the_wanted_requests(rig, server):
+    output = {"tokens": 20, "hang_up": {"share": 0.5, "after": 2}}
+    all_requests = rig.run("--url", server.url, "--requests", 20, spec={"output": output}).summary[
+        "all"
+    ]
+    ok = all_requests["ok"]
+    assert 0 < ok == 20 - all_requests["cancelled"] < 20
+    result = json.loads(rig.ttfleet("report", "--format", "vllm").out)
+    assert (result["num_prompts"], result["completed"], result["failed"]) == (ok, ok, 0)
+    assert f"| local | {ok} of {ok} |" in rig.ttfleet("report", "--format", "md").out
+
+
+def test_compare_gives_no_share_of_errors_for_a_run_without_requests(rig, server):
+    def fail(handler, _):
+        handler.reply(503, {"error": {"message": "down"}})
+        return True
+
+    server.behaviour = fail
+    flags = ["--url", server.url, "--model", "m", *TINY, "--requests", 2]
+    rig.run(*flags, "--no-preflight", status=1)
+    rig.run(*flags, status=1)
+    warnings = json.loads(rig.ttfleet("compare", 1, 2, "--format", "json").out)["warnings"]
+    assert warnings[-1].startswith("in local, 100% of the first run's requests failed")
+
+
 def test_compare_warns_when_the_workloads_differ(rig, server):
     for tokens in (20, 200):
         rig.run("--url", server.url, "--output-tokens", 2, "--prompt-tokens", tokens)

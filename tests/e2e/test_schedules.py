@@ -111,7 +111,31 @@ def test_a_run_goes_ahead_without_a_missing_region(rig, server):
     assert run["requests"] == 5
     summary = rig.stored_summary(run["id"])
     assert "region_missing" in [finding["code"] for finding in summary["findings"]]
-    assert wait_until(lambda: serve.slots("probe")[0]["met"])
+    assert [result["met"] for result in summary["slo"]] == [True, False]
+
+
+def test_a_region_without_an_agent_is_neither_a_miss_nor_a_recovery(rig, server):
+    def fail(handler, _):
+        handler.reply(503, {"error": {"message": "down"}})
+        return True
+
+    def results_of_half_runs():
+        """Without the latest run, which may not be judged yet."""
+        slots = sorted((s for s in serve.slots("probe") if s["run"]), key=lambda s: s["run"])
+        runs = [(serve.run(slot["run"]), slot["met"]) for slot in slots[:-1]]
+        return [met for run, met in runs if run["reason"] == "region us had no agent" and run["ok"]]
+
+    server.behaviour = fail
+    serve = Serve(rig, regions=["eu"])
+    settings = {"load": {"rate": 20, "requests": 2}, "regions": ["eu", "us"]}
+    serve.add(probe(server, {"every": "1s"}, slo=["errors < 1%"], **settings))
+    wait_until(lambda: serve.get("schedules/probe")["misses_slo"])
+    server.behaviour = None
+    assert set(wait_until(results_of_half_runs)) == {None}
+    assert serve.get("schedules/probe")["misses_slo"]
+    rig.agent("us")
+    wait_until(lambda: not serve.get("schedules/probe")["misses_slo"])
+    assert any(slot["met"] for slot in serve.slots("probe"))
 
 
 def test_a_budget_holds_over_all_runs_and_a_restart(rig, server):

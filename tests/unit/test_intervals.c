@@ -28,7 +28,7 @@ static const struct source INDEPENDENT = {"independent", 0};
 static const struct source HALF_LOAD = {"queue at 50%", 0.5};
 static const struct source HEAVY_LOAD = {"queue at 80%", 0.8};
 
-struct outcome {
+struct run_outcome {
     struct interval of[ARRAY_LENGTH(PERCENTILES)];
 };
 
@@ -79,12 +79,12 @@ static struct interval consume(struct samples samples, double percent)
     return interval;
 }
 
-static struct outcome simulate(struct source source, uint64_t trial)
+static struct run_outcome simulate(struct source source, uint64_t trial)
 {
     struct random random = random_for(SEED, RANDOM_OTHER, trial);
     struct samples samples =
         source.load > 0 ? queue(&random, source.load) : lognormal(&random, REQUESTS, 1);
-    struct outcome outcome;
+    struct run_outcome outcome;
     for (size_t i = 0; i < ARRAY_LENGTH(PERCENTILES); i++)
         outcome.of[i] = interval_of_percentile(&samples, PERCENTILES[i].percent);
     samples_fini(&samples);
@@ -101,7 +101,7 @@ static void assert_coverage(struct source source, double least_covered, double l
 {
     struct tally tallies[ARRAY_LENGTH(PERCENTILES)] = {0};
     for (uint64_t trial = 0; trial < TRIALS; trial++) {
-        struct outcome outcome = simulate(source, trial);
+        struct run_outcome outcome = simulate(source, trial);
         for (size_t i = 0; i < ARRAY_LENGTH(PERCENTILES); i++)
             count_in(&tallies[i], outcome.of[i], truth(source, i));
     }
@@ -118,8 +118,8 @@ static void assert_few_false_alarms(struct source source)
 {
     struct tally tallies[ARRAY_LENGTH(PERCENTILES)] = {0};
     for (uint64_t trial = 0; trial < TRIALS; trial++) {
-        struct outcome before = simulate(source, 2 * trial);
-        struct outcome after = simulate(source, 2 * trial + 1);
+        struct run_outcome before = simulate(source, 2 * trial);
+        struct run_outcome after = simulate(source, 2 * trial + 1);
         for (size_t i = 0; i < ARRAY_LENGTH(PERCENTILES); i++)
             count_in(&tallies[i], interval_of_change(before.of[i], after.of[i]), 0);
     }
