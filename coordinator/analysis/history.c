@@ -31,12 +31,12 @@ struct history_reader {
 static struct row_key key_of(const struct history_reader *reader, const char *target,
                              const char *region)
 {
-    const char *timezone = g_hash_table_lookup(reader->runs.timezones, region);
+    const char *own_zone = g_hash_table_lookup(reader->runs.timezones, region);
     struct row_key key = {.target = target,
                           .url = "",
                           .model = "",
                           .region = region,
-                          .timezone = timezone ? timezone : ""};
+                          .timezone = own_zone ? own_zone : ""};
     for (size_t i = 0; i < reader->run->target_count; i++) {
         const struct history_target *planned = &reader->run->targets[i];
         if (text_equals(planned->name, target)) {
