@@ -70,17 +70,18 @@ static bool read_spec(struct document *document, const struct section *root)
             : REFUSE(root, "spec", "larger than the limit of %d MiB", MAX_SPEC_BYTES >> 20);
     if (dumped) {
         json_object_clear(document->origins);
-        json_object_update(document->origins, origins);
+        json_object_update_new(document->origins, json_deep_copy(origins));
     }
     text_file_close(file);
     free(dumped);
     return valid;
 }
 
+/* A copy, since the request body belongs to an HTTP thread and the submission to the loop. */
 static bool read_texts(const struct section *root, const char *key, json_t **texts)
 {
     json_t *given = section_at(root, key).value;
-    *texts = given ? json_incref(given) : json_object();
+    *texts = given ? json_deep_copy(given) : json_object();
     return json_is_object(*texts) || REFUSE(root, key, "expected an object of texts");
 }
 

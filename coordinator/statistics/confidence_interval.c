@@ -136,6 +136,13 @@ static double independent_samples(const struct blocks *blocks)
     return share * (1 - share) / variance * pow(NORMAL_975 / STUDENT_975, 2);
 }
 
+/* lgamma() writes a global, and reports are made on several threads. */
+static double log_factorial(double number)
+{
+    int sign = 0;
+    return lgamma_r(number + 1, &sign);
+}
+
 /* The least number of successes in `count` trials that has at least `chance` at or below it. */
 static int64_t binomial_quantile(int64_t count, double share, double chance)
 {
@@ -147,7 +154,7 @@ static int64_t binomial_quantile(int64_t count, double share, double chance)
     double below = 0;
     for (int64_t successes = (int64_t)first; successes < count; successes++) {
         double hits = (double)successes;
-        below += exp(lgamma(trials + 1) - lgamma(hits + 1) - lgamma(trials - hits + 1) +
+        below += exp(log_factorial(trials) - log_factorial(hits) - log_factorial(trials - hits) +
                      hits * log(share) + (trials - hits) * log1p(-share));
         if (below >= chance)
             return successes;
