@@ -37,10 +37,10 @@ struct agent {
     void *owner;
 };
 
-static void drop_job(struct agent *agent, size_t slot)
+static void drop_job(struct agent *agent, size_t index)
 {
-    job_free(agent->jobs[slot]);
-    agent->jobs[slot] = NULL;
+    job_free(agent->jobs[index]);
+    agent->jobs[index] = NULL;
 }
 
 static bool has_jobs(const struct agent *agent)
@@ -110,7 +110,7 @@ static void apply_order(struct agent *agent, const json_t *order, int64_t heartb
 
 static void prepare(struct agent *agent, const json_t *fields)
 {
-    struct job **free_slot = NULL;
+    struct job **free_entry = NULL;
     int64_t streams_taken = 0;
     if (agent->shutting_down || job_of(agent, fields) ||
         json_object_get(agent->ended_runs, field_text(fields, "run")))
@@ -119,10 +119,10 @@ static void prepare(struct agent *agent, const json_t *fields)
         if (agent->jobs[i])
             streams_taken += job_reserved_streams(agent->jobs[i]);
         else
-            free_slot = &agent->jobs[i];
+            free_entry = &agent->jobs[i];
     }
-    if (free_slot)
-        *free_slot = job_new(&agent->context, fields, streams_taken);
+    if (free_entry)
+        *free_entry = job_new(&agent->context, fields, streams_taken);
 }
 
 static void read_echo(struct agent *agent, const json_t *fields)

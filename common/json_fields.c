@@ -36,15 +36,6 @@ double field_or_nan(const json_t *object, const char *key)
     return field_is_set(object, key) ? field_number(object, key) : NAN;
 }
 
-bool fields_all_flagged(const json_t *array, const char *key)
-{
-    for (size_t i = 0; i < json_array_size(array); i++) {
-        if (!field_flag(json_array_get(array, i), key))
-            return false;
-    }
-    return true;
-}
-
 json_t *fields_find(const json_t *array, const char *key, const char *text)
 {
     for (size_t i = 0; i < json_array_size(array); i++) {

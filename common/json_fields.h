@@ -15,9 +15,6 @@ bool field_flag(const json_t *object, const char *key);
 double field_number(const json_t *object, const char *key);
 double field_or_nan(const json_t *object, const char *key);
 
-/* Whether the flag is set in every object of the array. */
-bool fields_all_flagged(const json_t *array, const char *key);
-
 /* The first object of the array with that text under the key, or NULL. Borrowed. */
 json_t *fields_find(const json_t *array, const char *key, const char *text);
 

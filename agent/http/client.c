@@ -1,13 +1,14 @@
 #include "agent/http/client.h"
 
 #include <fcntl.h>
+#include <openssl/err.h>
+#include <openssl/pem.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "agent/http/resolver.h"
 #include "agent/http/transfer.h"
-#include "agent/http/trust_store.h"
 #include "common/clock.h"
 #include "common/label.h"
 #include "common/memory.h"
@@ -215,6 +216,37 @@ void http_client_cancel_all(struct http_client *client)
     cancel_list(LIST_FIRST(&client->transfers));
 }
 
+static bool add_certificates(X509_STORE *store, const char *certificates)
+{
+    BIO *source = memory_checked(BIO_new_mem_buf(certificates, -1));
+    bool added = false;
+    for (;;) {
+        X509 *certificate = PEM_read_bio_X509(source, NULL, NULL, "");
+        if (!certificate)
+            break;
+        added |= X509_STORE_add_cert(store, certificate) == 1;
+        X509_free(certificate);
+    }
+    BIO_free(source);
+    ERR_clear_error();
+    return added;
+}
+
+/* From PEM text, or the system's authorities if that is empty. They are loaded once: left to
+ * libcurl, each new connection would spend 40 ms parsing them. */
+static X509_STORE *load_trust_store(const char *certificates, struct error *error)
+{
+    X509_STORE *store = memory_checked(X509_STORE_new());
+    X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN | X509_V_FLAG_TRUSTED_FIRST);
+    bool loaded = certificates[0] ? add_certificates(store, certificates)
+                                  : X509_STORE_set_default_paths(store) == 1;
+    if (loaded)
+        return store;
+    X509_STORE_free(store);
+    error_set(error, "no certificate authority could be loaded for HTTPS");
+    return NULL;
+}
+
 struct http_client *http_client_new(uv_loop_t *loop, const struct target *target,
                                     struct between_reads_hook between_reads, struct error *error)
 {
@@ -225,7 +257,7 @@ struct http_client *http_client_new(uv_loop_t *loop, const struct target *target
         return NULL;
     X509_STORE *trust = NULL;
     if (server.is_https || first_hop.is_https) {
-        trust = trust_store_load(target->trusted_certificates, error);
+        trust = load_trust_store(target->trusted_certificates, error);
         if (!trust)
             return NULL;
     }

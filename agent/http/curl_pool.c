@@ -37,7 +37,7 @@ struct shard {
 };
 
 /* Room for one transfer in a shard. */
-struct slot {
+struct vacancy {
     struct shard *shard;
 };
 
@@ -48,7 +48,7 @@ struct pool {
     struct pool_pass pass;
     struct clock_step_detector clock_steps;
     struct shard *newest;
-    struct slot *free_slots; /* a stack */
+    struct vacancy *vacancies; /* a stack */
     size_t free_count;
     size_t free_capacity;
 };
@@ -176,12 +176,12 @@ static int on_timer_change(CURLM *multi, long delay_ms, void *argument)
     return 0;
 }
 
-static void release_slot(struct shard *shard)
+static void add_vacancy(struct shard *shard)
 {
     struct pool *pool = shard->pool;
-    pool->free_slots = memory_grow(pool->free_slots, &pool->free_capacity, pool->free_count + 1,
-                                   sizeof *pool->free_slots);
-    pool->free_slots[pool->free_count++].shard = shard;
+    pool->vacancies = memory_grow(pool->vacancies, &pool->free_capacity, pool->free_count + 1,
+                                  sizeof *pool->vacancies);
+    pool->vacancies[pool->free_count++].shard = shard;
 }
 
 static void add_shard(struct pool *pool)
@@ -200,7 +200,7 @@ static void add_shard(struct pool *pool)
     curl_multi_setopt(shard->multi, CURLMOPT_MAXCONNECTS, (long)POOL_SHARD_TRANSFERS);
     curl_multi_setopt(shard->multi, CURLMOPT_MAX_CONCURRENT_STREAMS, (long)STREAMS_PER_CONNECTION);
     for (int i = 0; i < POOL_SHARD_TRANSFERS; i++)
-        release_slot(shard);
+        add_vacancy(shard);
 }
 
 struct pool *pool_new(uv_loop_t *loop, pool_handler *on_done,
@@ -232,7 +232,7 @@ void pool_free(struct pool *pool)
         pool->newest = shard->older;
         free_shard(shard);
     }
-    free(pool->free_slots);
+    free(pool->vacancies);
     free(pool);
 }
 
@@ -240,7 +240,7 @@ struct shard *pool_add(struct pool *pool, CURL *easy)
 {
     if (pool->free_count == 0)
         add_shard(pool);
-    struct shard *shard = pool->free_slots[--pool->free_count].shard;
+    struct shard *shard = pool->vacancies[--pool->free_count].shard;
     curl_multi_add_handle(shard->multi, easy);
     return shard;
 }
@@ -248,7 +248,7 @@ struct shard *pool_add(struct pool *pool, CURL *easy)
 void pool_remove(struct shard *shard, CURL *easy)
 {
     curl_multi_remove_handle(shard->multi, easy);
-    release_slot(shard);
+    add_vacancy(shard);
 }
 
 const struct pool_pass *pool_current_pass(const struct pool *pool)

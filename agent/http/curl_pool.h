@@ -2,7 +2,7 @@
  * called shards.
  *
  * Adding a transfer costs time in proportion to its multi handle's connections, so each shard holds
- * only a few. A new transfer takes the slot that was freed last, whose shard has an idle
+ * only a few. A new transfer takes the place that was freed last, whose shard has an idle
  * connection. */
 #pragma once
 

@@ -23,7 +23,7 @@ static const int64_t MONITOR_REPORT_PERIOD_NS = 10 * SECOND_NS;
 
 struct engine {
     uv_loop_t loop;
-    uv_idle_t step;
+    uv_idle_t iteration;
     struct precise_timer *wake_timer;
     struct wakeup *wakeup;
     struct mailbox *mailbox;
@@ -39,8 +39,8 @@ struct engine {
     int64_t started;
     int64_t in_flight;
     struct target_runner *starting; /* whose next request waits for the budget, or NULL */
-    int64_t wake_ns;                /* when wake_timer fires; NEVER_NS if a step is coming anyway */
-    int64_t late_ns;                /* how late it started, if that was past LATEST_START_NS */
+    int64_t wake_ns; /* when wake_timer fires; NEVER_NS if an iteration is coming anyway */
+    int64_t late_ns; /* how late it started, if that was past LATEST_START_NS */
     struct precise_timer *sample_timer;
     struct loop_monitor monitor;
     int64_t monitor_reported_ns; /* since the run's start */
@@ -51,14 +51,14 @@ struct engine {
     int64_t stopped_ns; /* since the run's start */
 };
 
-/* One step checks the lease, starts at most one request, and sets the timer for the next. */
-static void run_step(uv_idle_t *step);
+/* One iteration checks the lease, starts at most one request, and sets the timer for the next. */
+static void run_iteration(uv_idle_t *iteration);
 
-/* A step runs after the loop has read every socket that was ready. */
-static void schedule_step(void *argument)
+/* An iteration runs after the loop has read every socket that was ready. */
+static void schedule_iteration(void *argument)
 {
     struct engine *engine = argument;
-    uv_idle_start(&engine->step, run_step);
+    uv_idle_start(&engine->iteration, run_iteration);
 }
 
 static int64_t run_time_ns(const struct engine *engine)
@@ -75,7 +75,7 @@ static void stop(struct engine *engine, enum stop_mode mode, struct end_cause ca
     }
     if (mode > engine->stop)
         engine->stop = mode;
-    schedule_step(engine);
+    schedule_iteration(engine);
 }
 
 static void on_record(void *argument, const struct record *record)
@@ -83,7 +83,7 @@ static void on_record(void *argument, const struct record *record)
     struct engine *engine = argument;
     engine->in_flight--;
     mailbox_post_record(engine->mailbox, record);
-    schedule_step(engine);
+    schedule_iteration(engine);
 }
 
 static struct loop_sample sample_loop(void)
@@ -124,7 +124,7 @@ static void on_orders(void *argument)
         begin_running(engine);
     if (orders.stop != STOP_NONE)
         stop(engine, orders.stop, orders.stop_cause);
-    schedule_step(engine);
+    schedule_iteration(engine);
 }
 
 /* The agent's own limits change the load, so the report must say so. */
@@ -235,9 +235,9 @@ static void cancel_requests(struct engine *engine)
         llm_client_cancel_all(&engine->runners[i].client);
 }
 
-static void run_step(uv_idle_t *step)
+static void run_iteration(uv_idle_t *iteration)
 {
-    struct engine *engine = step->data;
+    struct engine *engine = iteration->data;
     int64_t wake_ns = engine->lease.expires_ns;
     engine->wake_ns = NEVER_NS;
     if (!lease_holds(&engine->lease, clock_monotonic_ns()))
@@ -245,14 +245,14 @@ static void run_step(uv_idle_t *step)
     if (engine->running && engine->stop == STOP_NONE) {
         int64_t next_ns = pace(engine);
         if (next_ns <= run_time_ns(engine))
-            return; /* the idle handle stays on, so another step follows */
+            return; /* the idle handle stays on, so another iteration follows */
         if (next_ns == NEVER_NS && engine->in_flight == 0)
             stop_at_the_end(engine);
         wake_ns = least(wake_ns, engine->context.origin_ns + next_ns);
     }
     if (engine->stop == STOP_CANCEL)
         cancel_requests(engine);
-    uv_idle_stop(step);
+    uv_idle_stop(iteration);
     if (engine->stop != STOP_NONE && engine->in_flight == 0)
         uv_stop(&engine->loop);
     engine->wake_ns = wake_ns;
@@ -265,8 +265,8 @@ static void start_if_due(void *argument)
 {
     struct engine *engine = argument;
     if (engine->running && clock_monotonic_ns() >= engine->wake_ns) {
-        schedule_step(engine);
-        run_step(&engine->step);
+        schedule_iteration(engine);
+        run_iteration(&engine->iteration);
     }
 }
 
@@ -316,11 +316,11 @@ static void preflight_next_target(struct engine *engine)
 
 static bool open_engine(struct engine *engine, struct error *error)
 {
-    uv_idle_init(&engine->loop, &engine->step);
-    engine->step.data = engine;
+    uv_idle_init(&engine->loop, &engine->iteration);
+    engine->iteration.data = engine;
     engine->wakeup = wakeup_new(&engine->loop, on_orders, engine);
     engine->sample_timer = precise_timer_new(&engine->loop, on_sample_timer, engine, error);
-    engine->wake_timer = precise_timer_new(&engine->loop, schedule_step, engine, error);
+    engine->wake_timer = precise_timer_new(&engine->loop, schedule_iteration, engine, error);
     if (!engine->sample_timer || !engine->wake_timer)
         return false;
     while (engine->runner_count < engine->context.assignment->plan.target_count) {
@@ -367,7 +367,7 @@ static void close_engine(struct engine *engine)
     precise_timer_free(engine->sample_timer);
     precise_timer_free(engine->wake_timer);
     wakeup_free(engine->wakeup);
-    uv_close((uv_handle_t *)&engine->step, NULL);
+    uv_close((uv_handle_t *)&engine->iteration, NULL);
 }
 
 /* False if it could not be set up. Otherwise it returns once stop() has given a cause. */

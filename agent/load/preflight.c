@@ -29,15 +29,15 @@ static const double FEWEST_TOKENS_PER_WORD = 0.2;
 static const double MOST_TOKENS_PER_WORD = 10;
 static const double CUT_PROMPT_SHARE = 0.95;
 
-/* STEP_CHECK sends a short request to check the target. STEP_FIT sends one of half the usual
- * length, which gives the tokens per word. Unless that is exactly one, STEP_REFIT refines it at the
- * usual length. */
-enum step {
-    STEP_DISCOVER,
-    STEP_CHECK,
-    STEP_FIT,
-    STEP_REFIT,
-    STEP_DONE,
+/* PHASE_CHECK sends a short request to check the target. PHASE_FIT sends one of half the usual
+ * length, which gives the tokens per word. Unless that is exactly one, PHASE_REFIT refines it at
+ * the usual length. */
+enum phase {
+    PHASE_DISCOVER,
+    PHASE_CHECK,
+    PHASE_FIT,
+    PHASE_REFIT,
+    PHASE_DONE,
 };
 
 struct preflight {
@@ -50,7 +50,7 @@ struct preflight {
     struct timer *timer;
     char id[RANDOM_ID_BYTES];
 
-    enum step step;
+    enum phase phase;
     struct error failure;
     enum limit_kind exceeded_limit;
     int request_count;
@@ -82,9 +82,9 @@ static bool has_system_prompt(const struct plan *plan)
     return plan->prompt.prefix_tokens > 0 || plan->prompt.system[0];
 }
 
-static void go_to(struct preflight *preflight, enum step step, int64_t pause_ns)
+static void go_to(struct preflight *preflight, enum phase phase, int64_t pause_ns)
 {
-    preflight->step = step;
+    preflight->phase = phase;
     timer_start(preflight->timer, pause_ns);
 }
 
@@ -98,7 +98,7 @@ static void give_up(struct preflight *preflight, const struct record *record)
                   record->error, advice);
     else
         error_set(&preflight->failure, "%s: %s%s", record->status, record->error, advice);
-    go_to(preflight, STEP_DONE, 0);
+    go_to(preflight, PHASE_DONE, 0);
 }
 
 static bool try_other_limit_field(struct preflight *preflight)
@@ -162,7 +162,7 @@ static bool is_transient(const struct record *record)
 static void retry_or_give_up(struct preflight *preflight, const struct record *record)
 {
     if (is_transient(record) && preflight->retries++ < RETRIES)
-        go_to(preflight, preflight->step, RETRY_PAUSE_NS);
+        go_to(preflight, preflight->phase, RETRY_PAUSE_NS);
     else
         give_up(preflight, record);
 }
@@ -174,14 +174,14 @@ static void retry_with_full_output_limit(struct preflight *preflight)
     int64_t real_limit = usual_tokens(plan_of(preflight)->output.tokens);
     if (preflight->reservation.output_tokens < real_limit) {
         preflight->reservation.output_tokens = real_limit;
-        go_to(preflight, STEP_CHECK, 0);
+        go_to(preflight, PHASE_CHECK, 0);
         return;
     }
     error_set(&preflight->failure,
               "the model spent all %lld output tokens on reasoning that it does not show, "
               "so there is no first token to time; raise --output-tokens",
               (long long)real_limit);
-    go_to(preflight, STEP_DONE, 0);
+    go_to(preflight, PHASE_DONE, 0);
 }
 
 static void begin_fit(struct preflight *preflight, const struct record *record)
@@ -191,14 +191,14 @@ static void begin_fit(struct preflight *preflight, const struct record *record)
     preflight->words = greatest(FEWEST_FIT_WORDS, tokens_to_fit(plan) / 2);
     preflight->reservation.output_tokens =
         least(preflight->reservation.output_tokens, SHORT_OUTPUT_TOKENS);
-    go_to(preflight, plan->prompts || record->input_tokens == UNKNOWN ? STEP_DONE : STEP_FIT, 0);
+    go_to(preflight, plan->prompts || record->input_tokens == UNKNOWN ? PHASE_DONE : PHASE_FIT, 0);
 }
 
 static void on_check_answer(struct preflight *preflight, const struct llm_result *result)
 {
     const struct record *record = &result->record;
     if (correct_rejected_field(preflight, result) || correct_ignored_limit(preflight, record)) {
-        go_to(preflight, STEP_CHECK, 0);
+        go_to(preflight, PHASE_CHECK, 0);
     } else if (had_only_hidden_reasoning(preflight, record)) {
         retry_with_full_output_limit(preflight);
     } else if (record_failed(record)) {
@@ -206,7 +206,7 @@ static void on_check_answer(struct preflight *preflight, const struct llm_result
     } else if (preflight->client->target->http2 && !result->used_http2) {
         error_set(&preflight->failure,
                   "the spec asks for HTTP/2, and the server does not offer it");
-        go_to(preflight, STEP_DONE, 0);
+        go_to(preflight, PHASE_DONE, 0);
     } else {
         begin_fit(preflight, record);
     }
@@ -222,25 +222,26 @@ static void on_fit_answer(struct preflight *preflight, const struct record *reco
     struct word_fit *fit = &preflight->source->fit;
     double slope = (double)(record->input_tokens - preflight->check_input_tokens) /
                    (double)(preflight->words - SHORT_WORDS);
-    bool was_cut = preflight->step == STEP_REFIT && slope < CUT_PROMPT_SHARE * fit->tokens_per_word;
+    bool was_cut =
+        preflight->phase == PHASE_REFIT && slope < CUT_PROMPT_SHARE * fit->tokens_per_word;
     if (slope < FEWEST_TOKENS_PER_WORD || slope > MOST_TOKENS_PER_WORD || was_cut) {
-        go_to(preflight, STEP_DONE, 0);
+        go_to(preflight, PHASE_DONE, 0);
         return;
     }
     int check_words = SHORT_WORDS * (has_system_prompt(plan) ? 2 : 1);
     fit->tokens_per_word = slope;
     fit->overhead_tokens = (double)preflight->check_input_tokens - slope * check_words;
     int64_t words = words_for_tokens(fit, (double)tokens_to_fit(plan) - fit->overhead_tokens);
-    bool refit = preflight->step == STEP_FIT && slope != 1 && words > preflight->words;
+    bool refit = preflight->phase == PHASE_FIT && slope != 1 && words > preflight->words;
     preflight->words = words;
-    go_to(preflight, refit ? STEP_REFIT : STEP_DONE, 0);
+    go_to(preflight, refit ? PHASE_REFIT : PHASE_DONE, 0);
 }
 
 static void on_answer(void *argument, struct llm_result *result)
 {
     struct preflight *preflight = argument;
     budget_settle(preflight->budget, &preflight->reservation, &result->record);
-    if (preflight->step == STEP_CHECK)
+    if (preflight->phase == PHASE_CHECK)
         on_check_answer(preflight, result);
     else
         on_fit_answer(preflight, &result->record);
@@ -281,7 +282,7 @@ static void on_discovered(void *argument, const char *failure)
     struct preflight *preflight = argument;
     if (failure)
         error_set(&preflight->failure, "%s", failure);
-    go_to(preflight, failure || !plan_of(preflight)->preflight ? STEP_DONE : STEP_CHECK, 0);
+    go_to(preflight, failure || !plan_of(preflight)->preflight ? PHASE_DONE : PHASE_CHECK, 0);
 }
 
 static void discover_model(struct preflight *preflight)
@@ -297,7 +298,7 @@ static void send_within_limits(struct preflight *preflight)
 {
     int64_t wait_ns = rate_limiter_take(preflight->rate_limiter, clock_monotonic_ns());
     if (wait_ns > 0) {
-        go_to(preflight, preflight->step, wait_ns);
+        go_to(preflight, preflight->phase, wait_ns);
         return;
     }
     preflight->reservation.input_tokens = preflight->words;
@@ -310,16 +311,16 @@ static void send_within_limits(struct preflight *preflight)
     /* A coordinator of 0.1.0 matches this sentence, so it must not change. */
     error_set(&preflight->failure, "the %s limit is too small even for the preflight",
               limit_kind_name(limit));
-    go_to(preflight, STEP_DONE, 0);
+    go_to(preflight, PHASE_DONE, 0);
 }
 
-static void run_step(void *argument)
+static void run_phase(void *argument)
 {
     struct preflight *preflight = argument;
     const char *failure = preflight->failure.text[0] ? preflight->failure.text : NULL;
-    if (preflight->step == STEP_DONE)
+    if (preflight->phase == PHASE_DONE)
         preflight->handler(preflight->owner, failure);
-    else if (preflight->step == STEP_DISCOVER)
+    else if (preflight->phase == PHASE_DISCOVER)
         discover_model(preflight);
     else
         send_within_limits(preflight);
@@ -339,12 +340,12 @@ struct preflight *preflight_start(uv_loop_t *loop, struct target_runner *runner,
         .rate_limiter = runner->context->assignment->rate_limiter,
         .handler = handler,
         .owner = owner,
-        .timer = timer_new(loop, run_step, preflight),
+        .timer = timer_new(loop, run_phase, preflight),
         .words = SHORT_WORDS,
         .reservation = {.price = &client->target->price, .output_tokens = output_tokens},
     };
     random_id(preflight->id);
-    go_to(preflight, STEP_DISCOVER, 0);
+    go_to(preflight, PHASE_DISCOVER, 0);
     return preflight;
 }
 

@@ -22,6 +22,9 @@ enum {
 
 #define MAX_REQUESTS INT64_C(1000000000)
 
+/* The name of an only target that was given none. */
+#define DEFAULT_TARGET_NAME "default"
+
 struct price {
     double input; /* each per million tokens */
     double cached;

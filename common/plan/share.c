@@ -9,7 +9,7 @@ json_t *share_to_json(const struct share *share)
         json_array_append_new(weights, json_integer(share->weights[i]));
     json_t *fields = json_pack("{so}", "weights", weights);
     field_set_integer(fields, "region", (int64_t)share->region);
-    field_set_integer(fields, "lanes", share->slots);
+    field_set_integer(fields, "lanes", share->senders);
     field_set_integer(fields, "agents", share->agents);
     field_set_integer(fields, "rank", share->rank);
     field_set_number(fields, "token_budget", share->token_budget);
@@ -23,14 +23,14 @@ bool share_from_json(struct share *share, const json_t *fields, struct error *er
     *share = (struct share){
         .region_count = json_array_size(weights),
         .region = (size_t)field_integer(fields, "region"),
-        .slots = field_integer(fields, "lanes"),
+        .senders = field_integer(fields, "lanes"),
         .agents = field_integer(fields, "agents"),
         .rank = field_integer(fields, "rank"),
         .token_budget = field_number(fields, "token_budget"),
         .cost_budget = field_number(fields, "cost_budget"),
     };
     if (share->region_count > MAX_REGIONS || share->region >= share->region_count ||
-        share->rank < 0 || share->rank >= share->agents || share->agents > share->slots)
+        share->rank < 0 || share->rank >= share->agents || share->agents > share->senders)
         return FAIL(error, "the agent's share is out of range");
     for (size_t i = 0; i < share->region_count; i++) {
         share->weights[i] = json_integer_value(json_array_get(weights, i));
@@ -50,9 +50,9 @@ static int64_t total_weight(const struct share *share)
 
 double share_fraction(const struct share *share)
 {
-    int64_t own_slots = (share->slots - share->rank + share->agents - 1) / share->agents;
+    int64_t own_senders = (share->senders - share->rank + share->agents - 1) / share->agents;
     double of_fleet = (double)share->weights[share->region] / (double)total_weight(share);
-    return of_fleet * (double)own_slots / (double)share->slots;
+    return of_fleet * (double)own_senders / (double)share->senders;
 }
 
 size_t round_robin_next_region(struct round_robin *round_robin)
@@ -73,6 +73,6 @@ bool round_robin_next_is_ours(struct round_robin *round_robin)
     const struct share *share = round_robin->share;
     if (round_robin_next_region(round_robin) != share->region)
         return false;
-    int64_t slot = round_robin->region_item_count++ % share->slots;
-    return slot % share->agents == share->rank;
+    int64_t sender = round_robin->region_item_count++ % share->senders;
+    return sender % share->agents == share->rank;
 }

@@ -1,8 +1,8 @@
 /* common/plan/share.h: which part of the fleet's sequence is one agent's.
  *
  * Arrivals, and a closed loop's users, are assigned to regions by smooth weighted round-robin,
- * which is exact after every round of the weights. Within a region they go to its slots in
- * rotation, and slot i belongs to the agent whose rank is i modulo the number of agents. Every
+ * which is exact after every round of the weights. Within a region they go to its senders in
+ * rotation, and sender i belongs to the agent whose rank is i modulo the number of agents. Every
  * agent computes the same assignment, so each arrival has exactly one owner. */
 #pragma once
 
@@ -19,9 +19,9 @@ struct share {
     int64_t weights[MAX_REGIONS];
     size_t region_count;
     size_t region;
-    int64_t slots;  /* the region's slots: its users in a closed loop, else its agents */
-    int64_t agents; /* in the region */
-    int64_t rank;   /* among them, from 0 */
+    int64_t senders; /* the region's senders: its users in a closed loop, else its agents */
+    int64_t agents;  /* in the region */
+    int64_t rank;    /* among them, from 0 */
 
     double token_budget; /* this agent's part of the limits; 0 for none */
     double cost_budget;

@@ -19,9 +19,17 @@ enum {
 /* So that a change of exactly what a gate allows passes it. */
 static const double ROUNDING = 1e-9;
 
-const char *const CHANGE_VERDICT_NAMES[] = {
+enum change_kind {
+    CHANGE_UNCLEAR, /* its interval includes zero */
+    CHANGE_SLOWER,
+    CHANGE_FASTER,
+    CHANGE_TOO_FEW,  /* there is no interval, for lack of samples */
+    CHANGE_UNSTEADY, /* there is no interval, because the samples are correlated */
+};
+
+static const char *const CHANGE_KIND_NAMES[] = {
     [CHANGE_UNCLEAR] = "unclear", [CHANGE_SLOWER] = "slower",     [CHANGE_FASTER] = "faster",
-    [CHANGE_TOO_FEW] = "too few", [CHANGE_UNSTEADY] = "unsteady", NULL,
+    [CHANGE_TOO_FEW] = "too few", [CHANGE_UNSTEADY] = "unsteady",
 };
 
 /* The figures that every comparison shows. */
@@ -164,7 +172,7 @@ static struct difference make_difference(const struct side *side, double before,
     };
 }
 
-static enum change_verdict judge_change(struct interval change)
+static enum change_kind kind_of_change(struct interval change)
 {
     if (!has_bounds(change))
         return change.quality == INTERVAL_CORRELATED ? CHANGE_UNSTEADY : CHANGE_TOO_FEW;
@@ -190,7 +198,7 @@ static void add_changes(struct comparison *comparison, struct side *before, stru
             .difference = make_difference(after, was.value, is.value, change, arena),
             .metric = METRICS[metric].name,
             .statistic = percentile.name,
-            .verdict = judge_change(change),
+            .kind = CHANGE_KIND_NAMES[kind_of_change(change)],
         };
     }
 }

@@ -32,22 +32,11 @@ struct difference {
     struct bounds change_bounds;
 };
 
-enum change_verdict {
-    CHANGE_UNCLEAR, /* its interval includes zero */
-    CHANGE_SLOWER,
-    CHANGE_FASTER,
-    CHANGE_TOO_FEW,  /* there is no interval, for lack of samples */
-    CHANGE_UNSTEADY, /* there is no interval, because the samples are correlated */
-};
-
-/* Indexed by verdict; NULL-terminated. */
-extern const char *const CHANGE_VERDICT_NAMES[];
-
 struct metric_change {
     struct difference difference;
     const char *metric; /* its name */
     const char *statistic;
-    enum change_verdict verdict;
+    const char *kind; /* for display: "slower", "faster", "unclear", "too few" or "unsteady" */
 };
 
 struct gate_result {

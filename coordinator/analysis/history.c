@@ -198,7 +198,7 @@ static void describe_query(struct history *history, const struct history_query *
 {
     history->name = arena_copy_text(&history->arena, query->name);
     describe_subject(history, &query->subject);
-    history->axis = query->axis;
+    history->axis = HISTORY_AXIS_NAMES[query->axis];
     history->timezone =
         arena_copy_text(&history->arena, query->zone ? zone_name(query->zone) : HISTORY_LOCAL_TIME);
     history->has_hour = query->hour >= 0;

@@ -17,7 +17,7 @@ struct history {
     const char *title;
     const char *unit;
     bool more_is_better;
-    enum history_axis axis;
+    const char *axis; /* its name */
     const char *timezone;
     bool has_hour;
     int64_t hour;

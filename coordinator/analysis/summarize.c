@@ -37,6 +37,7 @@ static struct run_summary describe_run(const struct stored_run *run, struct wind
         .id = run->id,
         .name = arena_copy_text(arena, run->name),
         .state = run->state,
+        .state_name = stored_run_state_name(run->state),
         .reason = reason_is_set(&run->reason) ? arena_copy_text(arena, run->reason.text) : NULL,
         .started_at = seconds_of(run->origin_us),
         .ended_at = seconds_of(run->ended_at_us),

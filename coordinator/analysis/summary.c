@@ -28,7 +28,10 @@ bool summary_read_plan(struct summary *summary, struct error *error)
     summary->is_simulated = field_flag(document, "simulated");
     summary->is_from_file = field_is_set(document, "from_file");
     summary->has_slo_rules = json_array_size(json_object_get(document, "slo")) > 0;
-    return plan_init(&summary->plan, document, error);
+    if (plan_init(&summary->plan, document, error))
+        return true;
+    summary->plan_problem = arena_copy_text(&summary->arena, error->text);
+    return false;
 }
 
 void summary_add_finding(struct summary *summary, const char *code, const char *target,

@@ -13,8 +13,9 @@ struct run_summary {
     int64_t id;
     const char *name;
     enum stored_run_state state;
-    const char *reason; /* why it is not complete, or NULL */
-    double started_at;  /* Unix seconds */
+    const char *state_name; /* for display: a later version may have a state of its own */
+    const char *reason;     /* why it is not complete, or NULL */
+    double started_at;      /* Unix seconds */
     double ended_at;
     int64_t *shared_with; /* the ids of the runs that used its agents at the same time */
     size_t shared_count;
@@ -142,6 +143,7 @@ struct summary {
 
     /* Read from run.plan. */
     struct plan plan;
+    const char *plan_problem; /* NULL, or why the plan of another version cannot be read */
     bool is_simulated;
     bool is_from_file; /* made from a records file, so its plan is only a stand-in */
     bool has_slo_rules;
@@ -164,7 +166,7 @@ struct summary {
 struct summary *summary_new(void);
 void summary_free(struct summary *summary); /* accepts NULL */
 
-/* For its maker, once run.plan is set. */
+/* For its maker, once run.plan is set. On failure it sets plan_problem too. */
 bool summary_read_plan(struct summary *summary, struct error *error);
 
 /* `target` opens the text, unless it is NULL. */

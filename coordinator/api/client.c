@@ -202,8 +202,8 @@ static enum http_status ask_remotely(struct client *client, const struct api_ope
     return reply;
 }
 
-enum http_status client_ask(struct client *client, const struct api_operation *operation,
-                            struct exchange *exchange)
+enum http_status client_call(struct client *client, const struct api_operation *operation,
+                             struct exchange *exchange)
 {
     struct store_context store = {buffer_text(&client->store_path), .reads_files = true};
     if (client->easy)

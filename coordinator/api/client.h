@@ -39,5 +39,5 @@ extern const struct api_operation REPORT_RUN;
 extern const struct api_operation STOP_RUN;
 
 /* With exchange->out set, the answer goes there. HTTP_UNAVAILABLE if `serve` cannot be reached. */
-enum http_status client_ask(struct client *client, const struct api_operation *operation,
-                            struct exchange *exchange);
+enum http_status client_call(struct client *client, const struct api_operation *operation,
+                             struct exchange *exchange);

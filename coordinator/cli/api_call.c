@@ -88,7 +88,7 @@ enum exit_status api_call_once(const struct options *options, const struct api_o
     struct client client;
     enum exit_status status = EXIT_USAGE;
     if (api_call_open(&client, options, error))
-        status = api_call_status(client_ask(&client, operation, exchange), exchange, error);
+        status = api_call_status(client_call(&client, operation, exchange), exchange, error);
     client_fini(&client);
     return status;
 }

@@ -6,7 +6,6 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/cli/commands.h"
-#include "coordinator/cli/completion.h"
 #include "coordinator/spec/flags.h"
 
 static const struct command *const COMMANDS[] = {
@@ -67,12 +66,35 @@ static enum exit_status check_output(enum exit_status status)
     return status == EXIT_USAGE ? status : EXIT_COULD_NOT_RUN;
 }
 
+static const struct option_rule *find_rule(const struct command *command, const char *flag)
+{
+    for (const struct option_rule *const *table = command->usage.tables; *table; table++) {
+        for (const struct option_rule *rule = *table; rule->flag; rule++) {
+            if (text_equals(rule->flag, flag))
+                return rule;
+        }
+    }
+    return NULL;
+}
+
+/* NULL-terminated, or NULL. */
+static const char *const *words_after(const struct command *command, const char *word)
+{
+    if (text_equals(word, command->name))
+        return command->actions;
+    const struct option_rule *rule = find_rule(command, word);
+    return rule ? rule->choices : NULL;
+}
+
+/* For the completion scripts in deploy/package/, which take commands and flags from --help. Prints
+ * the fixed words that may follow `word`: a flag's choices, or a command's actions. */
 static enum exit_status complete(const char *command_name, const char *word)
 {
     const struct command *command = find_command(command_name);
     if (!command)
         return EXIT_USAGE;
-    completion_print(stdout, command, word);
+    for (const char *const *next = words_after(command, word); next && *next; next++)
+        puts(*next);
     return EXIT_DONE;
 }
 

@@ -47,10 +47,9 @@ static enum exit_status print_report(const struct options *options, enum output_
         exchange->out = stdout;
     }
     enum exit_status status = api_call_once(options, &REPORT_RUN, exchange, error);
-    if (status != EXIT_DONE || FORMATS[format].lists_records)
-        return status;
-    return formats_print_summary(stdout, format, exchange->answer, error) ? EXIT_DONE
-                                                                          : EXIT_COULD_NOT_RUN;
+    if (status == EXIT_DONE && !FORMATS[format].lists_records)
+        formats_print_summary(stdout, format, exchange->answer);
+    return status;
 }
 
 static enum exit_status report(const struct options *options, struct error *error)

@@ -134,7 +134,7 @@ static enum exit_status start_on_serve(struct client *client, struct submission 
     enum exit_status status = EXIT_USAGE;
     if (exchange.body &&
         check_keys_are_safe_to_send(client, submission, exchange.body, options, error))
-        status = api_call_status(client_ask(client, &operation, &exchange), &exchange, error);
+        status = api_call_status(client_call(client, &operation, &exchange), &exchange, error);
     struct arena arena = {0};
     struct listed_run run = listed_run_from_json(exchange.answer, &arena);
     if (status == EXIT_DONE && options_text(options, "--detach"))

@@ -79,12 +79,14 @@ struct result {
 static bool write_output(const struct result *result, FILE *out, enum output_format format,
                          struct error *error)
 {
-    if (!FORMATS[format].lists_records)
-        return formats_print_summary(out, format, result->summary_json, error);
+    if (!FORMATS[format].lists_records) {
+        formats_print_summary(out, format, result->summary_json);
+        return true;
+    }
     struct exchange exchange = {.parameters = json_pack("{ss ss}", "run", result->outcome->run_key,
                                                         "format", FORMATS[format].name),
                                 .out = out};
-    bool written = client_ask(result->client, &REPORT_RUN, &exchange) == HTTP_OK ||
+    bool written = client_call(result->client, &REPORT_RUN, &exchange) == HTTP_OK ||
                    FAIL(error, "%s", exchange.error.text);
     exchange_fini(&exchange);
     return written;
@@ -140,9 +142,7 @@ static enum exit_status status_of(const struct summary *summary, const struct ru
 
 static enum exit_status judge(const struct result *result, struct error *error)
 {
-    struct summary *summary = summary_from_json(result->summary_json, error);
-    if (!summary)
-        return EXIT_COULD_NOT_RUN;
+    struct summary *summary = summary_from_json(result->summary_json);
     enum exit_status status = status_of(summary, result->outcome, error);
     summary_free(summary);
     return status;
@@ -155,7 +155,7 @@ enum exit_status run_output_publish(const struct options *options, struct client
     if (!outcome->run_key[0])
         return outcome->status;
     struct exchange exchange = {.parameters = json_pack("{ss}", "run", outcome->run_key)};
-    enum http_status reply = client_ask(client, &REPORT_RUN, &exchange);
+    enum http_status reply = client_call(client, &REPORT_RUN, &exchange);
     struct result result = {client, outcome, exchange.answer};
     enum exit_status status = EXIT_COULD_NOT_RUN;
     if (reply == HTTP_OK && write_outputs(options, &result, error))

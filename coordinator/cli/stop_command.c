@@ -8,7 +8,7 @@ static enum exit_status stop_and_wait(struct client *client, struct exchange *ex
                                       struct error *error)
 {
     enum exit_status status =
-        api_call_status(client_ask(client, &STOP_RUN, exchange), exchange, error);
+        api_call_status(client_call(client, &STOP_RUN, exchange), exchange, error);
     if (status != EXIT_DONE)
         return status;
     struct arena arena = {0};

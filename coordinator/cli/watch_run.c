@@ -71,7 +71,7 @@ static void ask_to_stop(struct watcher *watcher)
 {
     struct exchange exchange = {.parameters = json_pack("{ss}", "run", watcher->run_key)};
     watcher->has_asked_to_stop =
-        client_ask(watcher->client, &STOP_RUN, &exchange) != HTTP_UNAVAILABLE;
+        client_call(watcher->client, &STOP_RUN, &exchange) != HTTP_UNAVAILABLE;
     exchange_fini(&exchange);
 }
 
@@ -81,7 +81,7 @@ static void poll_run(void *argument)
     struct exchange exchange = {.parameters = json_pack("{ss}", "run", watcher->run_key)};
     if (watcher->signal_count > 0 && !watcher->has_asked_to_stop)
         ask_to_stop(watcher);
-    if (read_reply(watcher, client_ask(watcher->client, &FIND_RUN, &exchange), &exchange))
+    if (read_reply(watcher, client_call(watcher->client, &FIND_RUN, &exchange), &exchange))
         timer_start(watcher->timer, LIVE_VIEW_PERIOD_NS);
     else
         uv_stop(watcher->loop);

@@ -30,8 +30,7 @@ static void map_change(struct json_mapper *parent, const char *key, struct metri
     map_difference(&mapper, &change->difference);
     map_text(&mapper, "metric", &change->metric);
     map_text(&mapper, "statistic", &change->statistic);
-    change->verdict = (enum change_verdict)map_name_index(&mapper, "verdict", CHANGE_VERDICT_NAMES,
-                                                          (int)change->verdict);
+    map_text(&mapper, "verdict", &change->kind);
 }
 
 static void map_gate(struct json_mapper *parent, const char *key, struct gate_result *gate)

@@ -28,7 +28,7 @@ static void print_header(FILE *out, const char *title, const struct difference *
         return;
     struct buffer text = {0};
     buffer_format(&text, "%s%s", title, difference->region);
-    if (!text_equals(difference->target, "default"))
+    if (!text_equals(difference->target, DEFAULT_TARGET_NAME))
         buffer_format(&text, " / %s", difference->target);
     fputc('\n', out);
     terminal_label(out, text.data, LABEL_COLUMNS);
@@ -38,7 +38,7 @@ static void print_header(FILE *out, const char *title, const struct difference *
 
 /* It empties the label. */
 static void print_row(FILE *out, struct buffer *label, const struct difference *difference,
-                      const char *verdict)
+                      const char *conclusion)
 {
     struct bounds bounds = difference->change_bounds;
     struct label change = {"-"};
@@ -50,7 +50,7 @@ static void print_row(FILE *out, struct buffer *label, const struct difference *
                  100 * bounds.high);
     terminal_label(out, label->data, LABEL_COLUMNS);
     fprintf(out, "%10s%10s%10s%24s  %s\n", label_value(difference->before).text,
-            label_value(difference->after).text, change.text, interval.text, verdict);
+            label_value(difference->after).text, change.text, interval.text, conclusion);
     buffer_fini(label);
 }
 
@@ -64,7 +64,7 @@ static void print_changes(FILE *out, const struct comparison *comparison)
                      i > 0 ? &comparison->changes[i - 1].difference : NULL);
         buffer_format(&label, "  %s %s (ms)", metric ? metric->title : change->metric,
                       change->statistic);
-        print_row(out, &label, &change->difference, CHANGE_VERDICT_NAMES[change->verdict]);
+        print_row(out, &label, &change->difference, change->kind);
     }
 }
 

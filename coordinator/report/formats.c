@@ -36,17 +36,13 @@ bool formats_find(const char *name, enum output_format *format, struct error *er
                 name);
 }
 
-bool formats_print_summary(FILE *out, enum output_format format, const json_t *summary_json,
-                           struct error *error)
+void formats_print_summary(FILE *out, enum output_format format, const json_t *summary_json)
 {
     if (format == OUTPUT_JSON) {
         formats_print_json(out, summary_json);
-        return true;
+        return;
     }
-    struct summary *summary = summary_from_json(summary_json, error);
-    if (!summary)
-        return false;
+    struct summary *summary = summary_from_json(summary_json);
     FORMATS[format].print(out, summary);
     summary_free(summary);
-    return true;
 }

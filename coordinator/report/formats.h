@@ -34,5 +34,4 @@ void formats_print_json(FILE *out, const json_t *value);
 
 /* Prints a summary that the API gave, in a format that does not list records. JSON is printed as it
  * came, with any fields that a later version added. */
-bool formats_print_summary(FILE *out, enum output_format format, const json_t *summary_json,
-                           struct error *error);
+void formats_print_summary(FILE *out, enum output_format format, const json_t *summary_json);

@@ -58,8 +58,10 @@ static void map_source(struct json_mapper *mapper, const char *key, enum figure_
 {
     static const char *const names[] = {
         [SOURCE_NONE] = "", [SOURCE_SERVER] = "server", [SOURCE_ESTIMATED] = "estimated", NULL};
-    if (!map_is_null(mapper, key, *source == SOURCE_NONE))
-        *source = (enum figure_source)map_name_index(mapper, key, names, (int)*source);
+    const char *name = *source == SOURCE_NONE ? NULL : names[*source];
+    map_text_or_null(mapper, key, &name);
+    int index = name ? text_index(names, name) : -1;
+    *source = index < 0 ? SOURCE_NONE : (enum figure_source)index;
 }
 
 static void map_breakdown(struct json_mapper *parent, const char *key,

@@ -19,7 +19,7 @@ static void describe_run(struct buffer *text, const struct summary *summary)
     if (!isnan(run->ended_at))
         buffer_format(text, ", lasted %s",
                       label_seconds(fmax(0, run->ended_at - run->started_at)).text);
-    buffer_format(text, ", %s", stored_run_state_name(run->state));
+    buffer_format(text, ", %s", run->state_name);
     if (run->reason)
         buffer_format(text, ": %s", run->reason);
 }
@@ -105,14 +105,17 @@ static void describe_samples(struct buffer *text, const struct group_summary *al
         buffer_format(text, ", at a cost of %.4g", all->cost);
 }
 
-/* A sweep with no step yet has targets only in its plan. */
 static void add_samples(struct entry_list *entries, const struct summary *summary)
 {
-    for (size_t i = 0; i < summary->plan.target_count; i++) {
+    /* A sweep with no step yet has targets only in its plan. */
+    bool has_results = !summary_is_sweep(summary);
+    size_t count = has_results ? summary->target_count : summary->plan.target_count;
+    for (size_t i = 0; i < count; i++) {
         struct buffer *text = entry_list_add(entries, "Samples");
-        if (summary->plan.target_count > 1)
-            buffer_format(text, "%s: ", summary->plan.targets[i].name);
-        if (i < summary->target_count)
+        if (count > 1)
+            buffer_format(text, "%s: ",
+                          has_results ? summary->targets[i].name : summary->plan.targets[i].name);
+        if (has_results)
             describe_samples(text, &summary->targets[i].all);
         else
             buffer_append_text(text, "0 of 0 requests succeeded");
@@ -121,7 +124,11 @@ static void add_samples(struct entry_list *entries, const struct summary *summar
 
 static void add_method(struct entry_list *entries, const struct summary *summary)
 {
-    if (!summary->is_from_file)
+    if (summary->plan_problem)
+        buffer_format(entry_list_add(entries, "Workload"),
+                      "not shown, since this version cannot read the plan: %s",
+                      summary->plan_problem);
+    else if (!summary->is_from_file)
         workload_describe(entries, &summary->plan);
     describe_origin(entry_list_add(entries, "Origin"), summary);
     buffer_append_text(entry_list_add(entries, "Clock"),

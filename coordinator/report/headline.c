@@ -11,6 +11,11 @@ struct slowest_region {
     double ttft_p95_ms;
 };
 
+static struct buffer *next_sentence(struct headline *headline)
+{
+    return headline->lead.length == 0 ? &headline->lead : &headline->detail;
+}
+
 static struct slowest_region find_slowest_region(const struct summary *summary)
 {
     struct slowest_region slowest = {0};
@@ -39,7 +44,7 @@ static void describe_slowest_region(struct buffer *text, const struct summary *s
     buffer_append_text(text, is_alone ? "." : ", the slowest.");
 }
 
-static void describe_steps(struct buffer *text, const struct sweep_summary *sweep)
+static void describe_steps(struct headline *headline, const struct sweep_summary *sweep)
 {
     size_t met_count = 0;
     double highest_met = NAN;
@@ -49,14 +54,15 @@ static void describe_steps(struct buffer *text, const struct sweep_summary *swee
             highest_met = sweep->steps[i].value;
         }
     }
-    buffer_format(text, "A sweep of %s in %zu steps.", sweep->parameter, sweep->step_count);
+    buffer_format(next_sentence(headline), "A sweep of %s in %zu steps.", sweep->parameter,
+                  sweep->step_count);
     if (sweep->step_count == 0 || sweep->steps[0].summary->slo_result_count == 0)
         return;
     if (met_count > 0)
-        buffer_format(text, " The SLOs are met in %zu, of which the highest is %g.", met_count,
-                      highest_met);
+        buffer_format(&headline->detail, " The SLOs are met in %zu, of which the highest is %g.",
+                      met_count, highest_met);
     else
-        buffer_append_text(text, " None meets the SLOs.");
+        buffer_append_text(&headline->detail, " None meets the SLOs.");
 }
 
 void headline_describe_capacity(struct buffer *text, const struct sweep_summary *search)
@@ -82,22 +88,31 @@ static void describe_slo_results(struct buffer *text, const struct summary *summ
         buffer_append_text(text, "Every SLO is met. ");
 }
 
-void headline_describe(struct buffer *text, const struct summary *summary)
+struct headline headline_of(const struct summary *summary)
 {
+    struct headline headline = {0};
     if (summary->run.reason)
-        buffer_format(text, "The run %s: %s. ",
+        buffer_format(&headline.lead, "The run %s: %s. ",
                       summary->run.state == RUN_FAILED ? "failed" : "is incomplete",
                       summary->run.reason);
-    describe_slo_results(text, summary);
+    describe_slo_results(next_sentence(&headline), summary);
     if (summary->sweep.is_capacity_search) {
+        struct buffer *text = next_sentence(&headline);
         buffer_append_text(text, "Capacity: ");
         headline_describe_capacity(text, &summary->sweep);
         buffer_append_text(text, ".");
     } else if (summary_is_sweep(summary)) {
-        describe_steps(text, &summary->sweep);
+        describe_steps(&headline, &summary->sweep);
     } else {
-        describe_slowest_region(text, summary);
+        describe_slowest_region(next_sentence(&headline), summary);
     }
+    return headline;
+}
+
+void headline_fini(struct headline *headline)
+{
+    buffer_fini(&headline->lead);
+    buffer_fini(&headline->detail);
 }
 
 const char *headline_tone(const struct summary *summary)

@@ -3,7 +3,14 @@
 
 #include "coordinator/analysis/summary.h"
 
-void headline_describe(struct buffer *text, const struct summary *summary);
+struct headline {
+    struct buffer lead;   /* the first sentence */
+    struct buffer detail; /* the others, to follow it directly */
+};
+
+/* Call headline_fini on the result. */
+struct headline headline_of(const struct summary *summary);
+void headline_fini(struct headline *headline);
 
 /* "good", "bad" or "plain": the style that a page gives the headline. */
 const char *headline_tone(const struct summary *summary);

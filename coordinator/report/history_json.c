@@ -38,8 +38,7 @@ static void map_history(struct json_mapper *mapper, struct history *history)
     map_text(mapper, "title", &history->title);
     map_text(mapper, "unit", &history->unit);
     map_flag(mapper, "more_is_better", &history->more_is_better);
-    history->axis =
-        (enum history_axis)map_name_index(mapper, "by", HISTORY_AXIS_NAMES, (int)history->axis);
+    map_text(mapper, "by", &history->axis);
     map_text(mapper, "timezone", &history->timezone);
     map_integer_or_null(mapper, "hour", &history->hour, &history->has_hour);
     map_integer(mapper, "runs", &history->run_count);

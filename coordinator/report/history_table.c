@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "common/plan/plan.h"
 #include "coordinator/report/terminal.h"
 
 enum {
@@ -53,13 +54,13 @@ static void print_block_header(FILE *out, const struct history *history, struct 
 {
     const struct row_key *key = &block.rows[0].key;
     struct buffer target = {0};
-    if (!text_equals(key->target, "default"))
+    if (!text_equals(key->target, DEFAULT_TARGET_NAME))
         buffer_format(&target, "%s: ", key->target);
     buffer_format(&target, "%s, %s", key->url, key->model);
     fputc('\n', out);
     terminal_entry(out, "Target", &target);
 
-    terminal_label(out, HISTORY_AXIS_NAMES[history->axis], LABEL_COLUMNS);
+    terminal_label(out, history->axis, LABEL_COLUMNS);
     for (size_t i = 0; i < block.count; i++)
         print_right_aligned(out, block.rows[i].key.region);
     fputc('\n', out);
@@ -117,7 +118,7 @@ static void print_heading(FILE *out, const struct history *history)
     buffer_format(&text, "%s: %s", history->name, history->title);
     if (history->unit[0])
         buffer_format(&text, " (%s)", history->unit);
-    buffer_format(&text, " by %s", HISTORY_AXIS_NAMES[history->axis]);
+    buffer_format(&text, " by %s", history->axis);
     if (history->has_hour)
         buffer_format(&text, ", from %02lld:00 to %02lld:59", (long long)history->hour,
                       (long long)history->hour);

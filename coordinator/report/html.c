@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/json_fields.h"
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/report/heading.h"
@@ -71,12 +72,15 @@ static void encode(struct buffer *text, const json_t *data)
 /* All of the page's data but the summary itself. */
 static json_t *describe_report(const struct summary *summary)
 {
-    struct buffer headline = {0};
-    headline_describe(&headline, summary);
-    json_t *data = json_pack("{sn ss ss so sb s[]}", "summary", "verdict", buffer_text(&headline),
-                             "tone", headline_tone(summary), "heading", describe_heading(summary),
-                             "is_simulated", summary->is_simulated, "omitted");
-    buffer_fini(&headline);
+    struct headline headline = headline_of(summary);
+    json_t *data = json_object();
+    field_set_text(data, "headline", buffer_text(&headline.lead));
+    field_set_text(data, "detail", buffer_text(&headline.detail));
+    field_set_text(data, "tone", headline_tone(summary));
+    field_set_flag(data, "is_simulated", summary->is_simulated);
+    json_object_set_new(data, "heading", describe_heading(summary));
+    json_object_set_new(data, "omitted", json_array());
+    headline_fini(&headline);
     return data;
 }
 

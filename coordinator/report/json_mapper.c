@@ -139,18 +139,11 @@ void map_json(struct json_mapper *mapper, const char *key, json_t **value)
         write_value(mapper, key, *value ? json_incref(*value) : json_null());
 }
 
-int map_name_index(struct json_mapper *mapper, const char *key, const char *const *names, int index)
+void map_run_state(struct json_mapper *mapper, const char *key, enum stored_run_state *state,
+                   const char **name)
 {
-    const char *name = names[index];
-    map_text(mapper, key, &name);
-    return MAX(0, text_index(names, name));
-}
-
-void map_run_state(struct json_mapper *mapper, const char *key, enum stored_run_state *state)
-{
-    const char *name = stored_run_state_name(*state);
-    map_text(mapper, key, &name);
-    *state = stored_run_state_named(name);
+    map_text(mapper, key, name);
+    *state = stored_run_state_named(*name);
 }
 
 static struct json_mapper map_container(struct json_mapper *mapper, const char *key,

@@ -56,12 +56,9 @@ void map_numbers(struct json_mapper *mapper, const char *key, double *values, si
 /* JSON that is kept as it is. */
 void map_json(struct json_mapper *mapper, const char *key, json_t **value);
 
-/* An enum, as one of `names`, which is NULL-terminated. Returns `index` when writing, and the index
- * that was read when reading; that is 0 for an unknown name. */
-int map_name_index(struct json_mapper *mapper, const char *key, const char *const *names,
-                   int index);
-
-void map_run_state(struct json_mapper *mapper, const char *key, enum stored_run_state *state);
+/* The name is kept as it was read, since a later version may have states that this one lacks. */
+void map_run_state(struct json_mapper *mapper, const char *key, enum stored_run_state *state,
+                   const char **name);
 
 /* Returns the mapper for the members of a nested object. */
 struct json_mapper map_object(struct json_mapper *mapper, const char *key);

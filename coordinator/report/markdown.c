@@ -124,16 +124,22 @@ static void print_conclusions(FILE *out, const struct summary *summary)
     }
 }
 
+static void print_headline(FILE *out, const struct summary *summary)
+{
+    struct headline headline = headline_of(summary);
+    struct reason text;
+    reason_set(&text, "%s%s", buffer_text(&headline.lead), buffer_text(&headline.detail));
+    fputs("\n\n**", out);
+    print_text(out, text.text);
+    fputs("**\n\n", out);
+    headline_fini(&headline);
+}
+
 void markdown_print(FILE *out, const struct summary *summary)
 {
-    struct buffer headline = {0};
-    headline_describe(&headline, summary);
     fputs("### ttfleet: ", out);
     print_text(out, summary->run.name);
-    fputs("\n\n**", out);
-    print_text(out, buffer_text(&headline));
-    fputs("**\n\n", out);
-    buffer_fini(&headline);
+    print_headline(out, summary);
 
     /* No line of these starts with text from outside, so none can close the fence. */
     if (summary_is_sweep(summary)) {

@@ -24,6 +24,7 @@ static struct listed_run describe_run(const struct stored_run *run, struct arena
         .key = run->key,
         .name = run->name,
         .state = run->state,
+        .state_name = stored_run_state_name(run->state),
         .requests = run->measured,
         .ok = run->succeeded,
         .shared_with = run->shared_with,
@@ -49,7 +50,7 @@ static void map_listed_run(struct json_mapper *mapper, struct listed_run *run)
     map_integer(mapper, "id", &run->id);
     map_text(mapper, "key", &run->key);
     map_text(mapper, "name", &run->name);
-    map_run_state(mapper, "state", &run->state);
+    map_run_state(mapper, "state", &run->state, &run->state_name);
     map_integer(mapper, "requests", &run->requests);
     map_integer(mapper, "ok", &run->ok);
     MAP_ARRAY(mapper, "shared_with", run->shared_with, run->shared_count, map_integer);
@@ -112,7 +113,7 @@ static void print_run(FILE *out, const struct listed_run *run)
     if (run->shared_count > 0)
         buffer_append_text(&description, " (shared)");
     fprintf(out, "%5lld  %.16s  ", (long long)run->id, label_time(run->started_at).text);
-    terminal_label(out, stored_run_state_name(run->state), sizeof "incomplete");
+    terminal_label(out, run->state_name, sizeof "incomplete");
     fprintf(out, "%10s %10s  ", label_count((double)run->requests).text,
             label_count((double)run->ok).text);
     terminal_label(out, description.data, 0);

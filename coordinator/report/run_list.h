@@ -12,7 +12,8 @@ struct listed_run {
     const char *key;
     const char *name;
     enum stored_run_state state;
-    int64_t requests; /* recorded, less the warm-up */
+    const char *state_name; /* for display: a later version may have a state of its own */
+    int64_t requests;       /* recorded, less the warm-up */
     int64_t ok;
     int64_t *shared_with;
     size_t shared_count;

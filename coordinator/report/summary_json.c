@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "common/json_fields.h"
 #include "coordinator/report/group_json.h"
 #include "coordinator/spec/slo_rule.h"
 
@@ -24,7 +25,7 @@ static void map_run(struct json_mapper *parent, const char *key, struct run_summ
     struct json_mapper mapper = map_object(parent, key);
     map_integer(&mapper, "id", &run->id);
     map_text(&mapper, "name", &run->name);
-    map_run_state(&mapper, "state", &run->state);
+    map_run_state(&mapper, "state", &run->state, &run->state_name);
     map_text_or_null(&mapper, "reason", &run->reason);
     map_number(&mapper, "started_at", &run->started_at);
     map_number(&mapper, "ended_at", &run->ended_at);
@@ -154,7 +155,12 @@ static void map_agents_and_slo(struct json_mapper *mapper, struct summary *summa
     MAP_ARRAY(mapper, "slo", summary->slo_results, summary->slo_result_count, map_slo_result);
 }
 
-/* What belongs to an only target stands at the top level. Its name is read later, from the plan. */
+static const char *name_of_first_target(const json_t *plan)
+{
+    return field_text(json_array_get(json_object_get(plan, "targets"), 0), "name");
+}
+
+/* What belongs to an only target stands at the top level, and its name only in the plan. */
 static void map_results(struct json_mapper *mapper, struct summary *summary)
 {
     static const char targets_key[] = "targets";
@@ -165,6 +171,7 @@ static void map_results(struct json_mapper *mapper, struct summary *summary)
         summary->target_count = 1;
         summary->targets =
             json_mapper_storage(mapper, summary->targets, 1, sizeof *summary->targets);
+        summary->targets[0].name = name_of_first_target(summary->run.plan);
         map_groups(mapper, &summary->targets[0]);
         map_agents_and_slo(mapper, summary);
         map_server_metrics(mapper, &summary->targets[0].server_metrics);
@@ -182,7 +189,7 @@ static void map_step(struct json_mapper *parent, const char *key, struct sweep_s
     map_results(&mapper, step->summary);
     map_number(&mapper, "value", &step->value);
     map_integer(&mapper, "id", &step->summary->run.id);
-    map_run_state(&mapper, "state", &step->summary->run.state);
+    map_text(&mapper, "state", &step->summary->run.state_name);
     map_flag(&mapper, "met", &step->met);
     map_flag(&mapper, "is_conclusive", &step->is_conclusive);
 }
@@ -226,32 +233,20 @@ json_t *summary_to_json(const struct summary *summary)
     return summary_to_page_json(summary, PAGE_KEYS);
 }
 
-/* Reads the plan, and checks that it has the summary's targets. */
-static bool read_plans(struct summary *summary, struct error *error)
+/* The results stand whether or not this version can read the plan. */
+static void read_plans(struct summary *summary)
 {
-    if (!summary_read_plan(summary, error))
-        return false;
-    for (size_t i = 0; i < summary->sweep.step_count; i++) {
-        if (!read_plans(summary->sweep.steps[i].summary, error))
-            return false;
-    }
-    if (summary_is_sweep(summary))
-        return true;
-    if (summary->target_count != summary->plan.target_count)
-        return FAIL(error, "it has other targets than its plan");
-    for (size_t i = 0; i < summary->target_count; i++)
-        summary->targets[i].name = summary->plan.targets[i].name;
-    return true;
+    struct error kept_as_plan_problem;
+    summary_read_plan(summary, &kept_as_plan_problem);
+    for (size_t i = 0; i < summary->sweep.step_count; i++)
+        read_plans(summary->sweep.steps[i].summary);
 }
 
-struct summary *summary_from_json(const json_t *json, struct error *error)
+struct summary *summary_from_json(const json_t *json)
 {
     struct summary *summary = summary_new();
     struct json_mapper mapper = json_mapper_to_read(json, &summary->arena);
     map_summary(&mapper, summary);
-    if (read_plans(summary, error))
-        return summary;
-    error_set(error, "cannot read the run's summary: %s", error->text);
-    summary_free(summary);
-    return NULL;
+    read_plans(summary);
+    return summary;
 }

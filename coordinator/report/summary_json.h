@@ -10,5 +10,5 @@ json_t *summary_to_json(const struct summary *summary);
  * more, so that the scripts need not work them out again. */
 json_t *summary_to_page_json(const struct summary *summary, const char *const *omitted_keys);
 
-/* NULL if it has no valid plan, and so is not a summary. */
-struct summary *summary_from_json(const json_t *json, struct error *error);
+/* The JSON may be of another version, so the result may have a plan_problem. */
+struct summary *summary_from_json(const json_t *json);

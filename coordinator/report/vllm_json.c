@@ -97,7 +97,8 @@ static void print_target(FILE *out, const struct summary *summary, size_t target
 {
     json_t *result = json_object();
     write_date(result, summary->run.started_at);
-    write_settings(result, summary, &summary->plan.targets[target]);
+    if (!summary->plan_problem && target < summary->plan.target_count)
+        write_settings(result, summary, &summary->plan.targets[target]);
     write_totals(result, &summary->targets[target].all);
     write_latencies(result, &summary->targets[target].all);
     json_dumpf(result, out, JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));

@@ -16,7 +16,6 @@
 #include "common/memory.h"
 #include "common/plan/sequence.h"
 #include "coordinator/run/error_limit.h"
-#include "coordinator/run/resume.h"
 #include "coordinator/scrape/scraper.h"
 
 enum {
@@ -499,8 +498,8 @@ static void resume(struct run_controller *controller, const struct stored_run *r
 {
     controller->is_stored = true;
     controller->is_resumed = true;
-    resume_run_state(&controller->state, controller->roster, run, controller->wall_lead_ns,
-                     clock_monotonic_ns());
+    roster_restore_state(&controller->state, controller->roster, run, controller->wall_lead_ns,
+                         clock_monotonic_ns());
     /* A start or a stop that is stored counts as announced, so that it is not written again. */
     if (run->stop_cause != STOP_CAUSE_NONE)
         controller->announced_order = ORDER_CANCEL;

@@ -131,7 +131,7 @@ static void assign_shares(const struct regions *regions, size_t region, const st
     struct share share = regions->weighting;
     share.region = region;
     share.agents = users > 0 ? least(present, users) : present;
-    share.slots = open_loop ? share.agents : users;
+    share.senders = open_loop ? share.agents : users;
     for (size_t i = 0; i < count && share.rank < share.agents; i++) {
         if (!text_equals(candidates[i].region, regions->names[region]))
             continue;

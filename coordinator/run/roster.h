@@ -4,6 +4,7 @@
 #include "coordinator/fleet/hub.h"
 #include "coordinator/run/partition.h"
 #include "coordinator/run/quorum.h"
+#include "coordinator/run/run_state.h"
 #include "coordinator/store/stored_run.h"
 
 struct participant {
@@ -31,6 +32,12 @@ bool roster_init(struct roster *roster, struct hub *hub, const struct spec *spec
 /* From a stored run: the participants have no shares, and the plan has no secrets. Call roster_fini
  * whether or not it succeeds. */
 bool roster_restore(struct roster *roster, const struct stored_run *run, struct error *error);
+
+/* Rebuilds the state of the same run, which a stopped `serve` left in the store. `state` is new,
+ * and has the roster's participants in the same order. `wall_lead_ns` is from clock_wall_lead_ns.
+ */
+void roster_restore_state(struct run_state *state, const struct roster *roster,
+                          const struct stored_run *run, int64_t wall_lead_ns, int64_t now_ns);
 
 void roster_fini(struct roster *roster);
 

@@ -6,21 +6,27 @@
 #include "common/input/quantity.h"
 #include "common/json_fields.h"
 #include "common/memory.h"
+#include "coordinator/spec/keys.h"
 #include "coordinator/spec/slo_rule.h"
 
 enum {
     MAX_STEPS = 100
 };
 
-/* Names as users may write them, and the flag that each stands for. */
+/* Names as users may write them, and the key that each stands for. */
 static const struct {
     const char *name;
-    const char *flag;
+    enum spec_key key;
 } PARAMETERS[] = {
-    {"concurrency", "--concurrency"},     {"rate", "--rate"},
-    {"prompt-tokens", "--prompt-tokens"}, {"prompt_tokens", "--prompt-tokens"},
-    {"prompt.tokens", "--prompt-tokens"},
+    {"concurrency", KEY_LOAD_CONCURRENCY}, {"rate", KEY_LOAD_RATE},
+    {"prompt-tokens", KEY_PROMPT_TOKENS},  {"prompt_tokens", KEY_PROMPT_TOKENS},
+    {"prompt.tokens", KEY_PROMPT_TOKENS},
 };
+
+static const char *flag_of(enum spec_key key)
+{
+    return key_definition(key)->flag.name;
+}
 
 static bool compile_step(const struct sweep_steps *sweep, double value, struct spec *spec,
                          struct error *error)
@@ -75,7 +81,7 @@ static bool read_fixed_steps(struct sweep_steps *sweep, const char *text, struct
     struct span name = {text, strcspn(text, "=")};
     for (size_t i = 0; i < ARRAY_LENGTH(PARAMETERS) && text[name.length]; i++) {
         if (span_equals(name, PARAMETERS[i].name))
-            sweep->flag = PARAMETERS[i].flag;
+            sweep->flag = flag_of(PARAMETERS[i].key);
     }
     if (!sweep->flag)
         return FAIL(error, "--sweep: expected concurrency, rate or prompt-tokens, then values, "
@@ -113,16 +119,17 @@ static bool check_search_rules(const json_t *rules, struct error *error)
 static bool read_search(struct sweep_steps *sweep, struct spec *first, struct error *error)
 {
     sweep->finds_capacity = true;
-    sweep->parameter = "rate";
-    sweep->flag = "--rate";
+    sweep->parameter = key_name(KEY_LOAD_RATE);
+    sweep->flag = flag_of(KEY_LOAD_RATE);
     /* A spec with no rate may not compile until a step gives it one. So a failure here counts only
      * if --rate was given. */
     submission_compile(sweep->submission, NULL, first, error);
     const json_t *stages = json_object_get(json_object_get(first->plan, "load"), "stages");
     double rate = field_number(json_array_get(stages, 0), "rate");
-    if (was_given(sweep, "--rate") && rate == 0)
+    if (was_given(sweep, sweep->flag) && rate == 0)
         return false;
-    if (field_is_set(json_object_get(sweep->submission->document.root, "load"), "stages"))
+    const json_t *load = json_object_get(sweep->submission->document.root, key_name(KEY_LOAD));
+    if (field_is_set(load, key_name(KEY_LOAD_STAGES)))
         return FAIL(error, "--find-capacity sets one rate for each step; leave `stages` out");
     sweep->search.rate = rate > 0 ? rate : 1;
     spec_fini(first);

@@ -23,7 +23,7 @@ KEY(KEY_TARGET_URL, KEY_TARGET, "url", TYPE_URL,
     .flag = {.name = "--url", .value_name = "URL"},
     .help = "the server: a host, a base URL or a full endpoint")
 KEY(KEY_TARGET_NAME, KEY_TARGET, "name", TYPE_NAME,
-    .default_text = "default",
+    .default_text = DEFAULT_TARGET_NAME,
     .help = "what reports call the target")
 KEY(KEY_TARGET_API, KEY_TARGET, "api", TYPE_CHOICE,
     .list_choices = agent_api_names,

@@ -7,13 +7,13 @@
 #include "common/memory.h"
 
 enum {
-    TRAY_RECORDS = 512,
-    TRAYS = 4
+    RECORDS_PER_BLOCK = 512,
+    BLOCK_COUNT = 4
 };
 
-/* One that is not full is the last. */
-struct tray {
-    struct record records[TRAY_RECORDS];
+/* A block that is not full is the last. */
+struct block {
+    struct record records[RECORDS_PER_BLOCK];
     size_t count;
     size_t initialized;
 };
@@ -21,25 +21,25 @@ struct tray {
 struct prefetch {
     record_source *source;
     void *owner;
-    struct tray trays[TRAYS];
-    sem_t empty_trays;
-    sem_t filled_trays;
+    struct block blocks[BLOCK_COUNT];
+    sem_t empty_blocks;
+    sem_t filled_blocks;
 };
 
-static bool fill(struct prefetch *prefetch, struct tray *tray)
+static bool fill(struct prefetch *prefetch, struct block *block)
 {
-    for (tray->count = 0; tray->count < TRAY_RECORDS; tray->count++) {
-        if (tray->count == tray->initialized)
-            record_init(&tray->records[tray->initialized++]);
-        if (!prefetch->source(prefetch->owner, &tray->records[tray->count]))
+    for (block->count = 0; block->count < RECORDS_PER_BLOCK; block->count++) {
+        if (block->count == block->initialized)
+            record_init(&block->records[block->initialized++]);
+        if (!prefetch->source(prefetch->owner, &block->records[block->count]))
             return false;
     }
     return true;
 }
 
-static void wait_for(sem_t *trays)
+static void wait_for(sem_t *blocks)
 {
-    while (sem_wait(trays) != 0)
+    while (sem_wait(blocks) != 0)
         continue;
 }
 
@@ -48,21 +48,21 @@ static void *fill_all_but_the_first(void *argument)
     struct prefetch *prefetch = argument;
     bool has_more = true;
     for (size_t number = 1; has_more; number++) {
-        wait_for(&prefetch->empty_trays);
-        has_more = fill(prefetch, &prefetch->trays[number % TRAYS]);
-        sem_post(&prefetch->filled_trays);
+        wait_for(&prefetch->empty_blocks);
+        has_more = fill(prefetch, &prefetch->blocks[number % BLOCK_COUNT]);
+        sem_post(&prefetch->filled_blocks);
     }
     return NULL;
 }
 
 static void release(struct prefetch *prefetch)
 {
-    for (struct tray *tray = prefetch->trays; tray < prefetch->trays + TRAYS; tray++) {
-        for (size_t i = 0; i < tray->initialized; i++)
-            record_fini(&tray->records[i]);
+    for (struct block *block = prefetch->blocks; block < prefetch->blocks + BLOCK_COUNT; block++) {
+        for (size_t i = 0; i < block->initialized; i++)
+            record_fini(&block->records[i]);
     }
-    sem_destroy(&prefetch->empty_trays);
-    sem_destroy(&prefetch->filled_trays);
+    sem_destroy(&prefetch->empty_blocks);
+    sem_destroy(&prefetch->filled_blocks);
     free(prefetch);
 }
 
@@ -73,21 +73,21 @@ void prefetch_records(record_source *source, void *source_owner, record_visitor 
     pthread_t thread;
     prefetch->source = source;
     prefetch->owner = source_owner;
-    sem_init(&prefetch->empty_trays, 0, TRAYS - 1);
-    sem_init(&prefetch->filled_trays, 0, 0);
-    bool has_thread = fill(prefetch, &prefetch->trays[0]) &&
+    sem_init(&prefetch->empty_blocks, 0, BLOCK_COUNT - 1);
+    sem_init(&prefetch->filled_blocks, 0, 0);
+    bool has_thread = fill(prefetch, &prefetch->blocks[0]) &&
                       pthread_create(&thread, NULL, fill_all_but_the_first, prefetch) == 0;
     for (size_t number = 0;; number++) {
-        const struct tray *tray = &prefetch->trays[number % TRAYS];
-        for (size_t i = 0; i < tray->count; i++)
-            visit(visitor_owner, &tray->records[i]);
-        if (tray->count < TRAY_RECORDS)
+        const struct block *block = &prefetch->blocks[number % BLOCK_COUNT];
+        for (size_t i = 0; i < block->count; i++)
+            visit(visitor_owner, &block->records[i]);
+        if (block->count < RECORDS_PER_BLOCK)
             break;
-        sem_post(&prefetch->empty_trays);
+        sem_post(&prefetch->empty_blocks);
         if (has_thread)
-            wait_for(&prefetch->filled_trays);
+            wait_for(&prefetch->filled_blocks);
         else
-            fill(prefetch, &prefetch->trays[(number + 1) % TRAYS]);
+            fill(prefetch, &prefetch->blocks[(number + 1) % BLOCK_COUNT]);
     }
     if (has_thread)
         pthread_join(thread, NULL);

@@ -21,7 +21,7 @@ const char *stored_run_state_name(enum stored_run_state state)
 enum stored_run_state stored_run_state_named(const char *name)
 {
     int index = text_index(STATE_NAMES, name);
-    return index < 0 ? RUN_FAILED : (enum stored_run_state)index;
+    return index < 0 ? RUN_INCOMPLETE : (enum stored_run_state)index;
 }
 
 bool stored_run_state_is_live(enum stored_run_state state)
@@ -112,6 +112,16 @@ static void read_sweep_settings(struct stored_run *run)
     run->step_value = field_or_nan(run->plan, "step");
 }
 
+static const struct stored_agent *first_agent_in(const struct stored_run *run,
+                                                 enum agent_state state)
+{
+    for (size_t i = 0; i < run->agent_count; i++) {
+        if (run->agents[i].state == state)
+            return &run->agents[i];
+    }
+    return NULL;
+}
+
 /* COMPATIBILITY WITH 0.1.0. Its agents and its stores give these two facts only as sentences, which
  * are therefore frozen here. Nothing else may match text that is meant for people. */
 static void read_sentences_of_0_1_0(struct stored_run *run)
@@ -120,7 +130,7 @@ static void read_sentences_of_0_1_0(struct stored_run *run)
         text_equals(run->stop_reason, "it was stopped by hand"))
         run->stop_cause = STOP_CAUSE_BY_HAND;
 
-    const struct stored_agent *agent = stored_run_agent_in(run, AGENT_REACHED_LIMIT);
+    const struct stored_agent *agent = first_agent_in(run, AGENT_REACHED_LIMIT);
     if (run->preflight_limit != LIMIT_NONE || run->has_started || !agent || !agent->detail)
         return;
     if (strstr(agent->detail, "token limit is too small even for the preflight"))
@@ -233,15 +243,6 @@ void stored_run_free(struct stored_run *run)
     free(run->agents);
     free(run->shared_with);
     free(run);
-}
-
-const struct stored_agent *stored_run_agent_in(const struct stored_run *run, enum agent_state state)
-{
-    for (size_t i = 0; i < run->agent_count; i++) {
-        if (run->agents[i].state == state)
-            return &run->agents[i];
-    }
-    return NULL;
 }
 
 int64_t stored_agent_missing_records(const struct stored_agent *agent)

@@ -26,7 +26,7 @@ enum stored_run_state {
 
 const char *stored_run_state_name(enum stored_run_state state);
 
-/* RUN_FAILED for a name that this version does not know. */
+/* RUN_INCOMPLETE for a name that this version does not know. */
 enum stored_run_state stored_run_state_named(const char *name);
 
 bool stored_run_state_is_live(enum stored_run_state state);
@@ -114,10 +114,6 @@ static inline bool stored_run_has_steps(const struct stored_run *run)
 {
     return run->swept_parameter != NULL;
 }
-
-/* The first in that state, or NULL. */
-const struct stored_agent *stored_run_agent_in(const struct stored_run *run,
-                                               enum agent_state state);
 
 /* Requests that it is known to have started, and whose records will not come. */
 int64_t stored_agent_missing_records(const struct stored_agent *agent);

@@ -67,13 +67,12 @@ function groupTable(first, rows) {
   );
 }
 
-function showVerdict() {
+function showHeadline() {
   const started = utcTime(summary.run.started_at);
   const simulated = data.is_simulated ? " · SIMULATED" : "";
   document.title = `${summary.run.name} · ttfleet`;
   const origin = element("p", "note", `ttfleet · ${summary.run.name} · ${started} UTC${simulated}`);
-  const [, headline, detail] = data.verdict.match(/^(.*?(?:\. |$))(.*)$/s);
-  const words = [element("h1", "", headline), element("p", "detail", detail)];
+  const words = [element("h1", "", data.headline), element("p", "detail", data.detail)];
   main.append(element("section", `wide verdict ${data.tone}`, origin, ...words));
 }
 
@@ -260,7 +259,7 @@ function showMethod() {
   }
 }
 
-showVerdict();
+showHeadline();
 if (summary.sweep) showSweep();
 else showRun();
 showMethod();

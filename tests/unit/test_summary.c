@@ -1,7 +1,10 @@
 /* The summary of a stored run: its metrics, its verdict, a search's capacity, and its JSON. */
 
+#include <stdlib.h>
+
 #include "coordinator/analysis/summarize.h"
 #include "coordinator/analysis/verdict.h"
+#include "coordinator/report/formats.h"
 #include "coordinator/report/summary_json.h"
 #include "coordinator/store/records.h"
 #include "coordinator/store/runs.h"
@@ -99,11 +102,9 @@ static struct summary *summarize_first_run(const struct fixture *fixture)
 /* As a command gets it from the API. Checks that nothing is lost on the way. */
 static struct summary *through_json(const struct summary *summary)
 {
-    struct error error;
     json_t *written = summary_to_json(summary);
-    struct summary *read = summary_from_json(written, &error);
-    if (!read)
-        fail_msg("%s", error.text);
+    struct summary *read = summary_from_json(written);
+    assert_null(read->plan_problem);
     json_t *rewritten = summary_to_json(read);
     assert_true(json_equal(written, rewritten));
     json_decref(written);
@@ -195,16 +196,36 @@ TEST(a_step_that_the_agents_could_not_keep_up_with_does_not_bound_the_capacity)
     fixture_fini(&fixture);
 }
 
-TEST(json_that_is_no_summary_is_refused)
+/* The caller frees the result. */
+static char *print_table(const json_t *summary_json)
 {
-    static const char *const answers[] = {"{}", "[]", "{\"run\": 1, \"sweep\": {\"steps\": [1]}}"};
-    for (size_t i = 0; i < ARRAY_LENGTH(answers); i++) {
-        struct error error;
-        json_t *answer = json_loads(answers[i], 0, NULL);
-        assert_null(summary_from_json(answer, &error));
-        assert_contains(error.text, "cannot read the run's summary");
-        json_decref(answer);
-    }
+    char *text = NULL;
+    size_t length = 0;
+    FILE *out = open_memstream(&text, &length);
+    formats_print_summary(out, OUTPUT_TABLE, summary_json);
+    fclose(out);
+    return text;
+}
+
+TEST(a_later_versions_summary_is_shown_with_its_own_state_and_without_its_plan)
+{
+    struct fixture fixture;
+    fixture_init(&fixture);
+    add_run(&fixture, NULL, json_object());
+    add_agent(&fixture, &(struct agent_case){"eu", "done", .ok = 10});
+    struct summary *summary = summarize_first_run(&fixture);
+    json_t *json = summary_to_json(summary);
+    json_t *run = json_object_get(json, "run");
+    json_object_set_new(run, "state", json_string("paused"));
+    json_object_del(json_object_get(run, "plan"), "load");
+    char *table = print_table(json);
+    assert_contains(table, ", paused\n");
+    assert_contains(table, "this version cannot read the plan");
+    assert_contains(table, "10 of 10 requests succeeded");
+    free(table);
+    json_decref(json);
+    summary_free(summary);
+    fixture_fini(&fixture);
 }
 
 int main(void)
@@ -213,7 +234,7 @@ int main(void)
         cmocka_unit_test(every_metric_in_the_table_reaches_the_summary),
         cmocka_unit_test(the_verdict_is_that_of_the_worst_region_on_both_sides_of_the_api),
         cmocka_unit_test(a_step_that_the_agents_could_not_keep_up_with_does_not_bound_the_capacity),
-        cmocka_unit_test(json_that_is_no_summary_is_refused),
+        cmocka_unit_test(a_later_versions_summary_is_shown_with_its_own_state_and_without_its_plan),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
