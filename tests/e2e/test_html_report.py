@@ -1,5 +1,7 @@
 """The HTML report, opened from a file in a real browser."""
 
+import json
+
 import pytest
 
 from mock_llm_server import Handler
@@ -38,6 +40,14 @@ def test_charts_follow_a_change_of_theme(rig, server, page):
     page.set_theme("dark")
     wait_until(lambda: page.evaluate(colour) != light)
     assert page.charts == charts
+
+
+def test_a_page_that_would_be_too_large_says_what_it_leaves_out(rig, server, page):
+    record = rig.run("--url", server.url, *SHORT, "--requests", 1).records[0]
+    lines = (json.dumps({**record, "region": f"region-{number}"}) for number in range(2500))
+    records = rig.write("many-regions.jsonl", "\n".join(lines))
+    page.open(rig.write("report.html", rig.ttfleet("report", records, "--format", "html").out))
+    assert "Left out to keep this file small: spec, timeline, ttft_curve, regions" in page.text
 
 
 def test_a_sweep_shows_its_steps_against_the_slo(rig, server, page):
