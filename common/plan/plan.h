@@ -124,8 +124,9 @@ struct plan {
 bool plan_init(struct plan *plan, json_t *document, struct error *error);
 void plan_fini(struct plan *plan);
 
-/* Hands over the attachment, which must outlive the plan: a trace (trace.h), or given prompts as
- * JSON Lines of {"turns": [[each turn's new messages]], "system": text, "fields": {more body}}. */
+/* Hands over the attachment, which must outlive the plan: a trace (packed_trace.h), or given
+ * prompts as JSON Lines of {"turns": [[each turn's new messages]], "system": text, "fields": {more
+ * body}}. */
 bool plan_attach(struct plan *plan, struct span attachment, struct error *error);
 
 /* A copy of the document that is safe to store and show. */

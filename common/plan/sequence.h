@@ -5,8 +5,8 @@
  * a sequence of its own, so it never changes what is measured. No I/O. */
 #pragma once
 
+#include "common/plan/packed_trace.h"
 #include "common/plan/plan.h"
-#include "common/plan/trace.h"
 
 struct arrival {
     bool warmup;

@@ -4,7 +4,7 @@
 
 #include "common/clock.h"
 #include "common/json_fields.h"
-#include "common/wire/packing.h"
+#include "common/wire/msgpack_packing.h"
 
 enum {
     MAX_COLUMNS = 256

@@ -3,7 +3,7 @@
 #include <arpa/inet.h>
 #include <string.h>
 
-#include "common/wire/packing.h"
+#include "common/wire/msgpack_packing.h"
 
 enum {
     TLS_HANDSHAKE_START = 0x1603

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "common/label.h"
-#include "coordinator/analysis/overload.h"
+#include "coordinator/analysis/agent_overload.h"
 #include "coordinator/analysis/target_findings.h"
 
 enum {

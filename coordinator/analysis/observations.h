@@ -3,8 +3,8 @@
 #pragma once
 
 #include "common/record.h"
-#include "coordinator/statistics/downsampling.h"
 #include "coordinator/statistics/in_flight_counts.h"
+#include "coordinator/statistics/request_downsampling.h"
 #include "coordinator/statistics/samples.h"
 
 /* The record's columns that it reads; NULL-terminated. */

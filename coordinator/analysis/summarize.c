@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "common/json_fields.h"
+#include "coordinator/analysis/agent_overload.h"
 #include "coordinator/analysis/aggregate.h"
 #include "coordinator/analysis/findings.h"
-#include "coordinator/analysis/overload.h"
 #include "coordinator/analysis/server_metrics.h"
 #include "coordinator/analysis/verdict.h"
 #include "coordinator/statistics/samples.h"

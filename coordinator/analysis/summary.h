@@ -159,7 +159,7 @@ struct summary {
     struct finding *findings;
     size_t finding_count;
 
-    bool agents_were_overloaded; /* see overload.h; the JSON leaves this out */
+    bool agents_were_overloaded; /* see agent_overload.h; the JSON leaves this out */
 };
 
 /* An empty one, for its maker to fill in. */

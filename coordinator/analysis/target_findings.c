@@ -5,7 +5,7 @@
 #include "agent/agent.h"
 #include "common/label.h"
 #include "common/memory.h"
-#include "coordinator/analysis/overload.h"
+#include "coordinator/analysis/agent_overload.h"
 #include "coordinator/analysis/slo.h"
 #include "coordinator/statistics/confidence_interval.h"
 

@@ -2,7 +2,7 @@
 #include "common/clock.h"
 #include "common/json_fields.h"
 #include "common/label.h"
-#include "coordinator/analysis/estimate.h"
+#include "coordinator/analysis/spend_estimate.h"
 #include "coordinator/cli/commands.h"
 #include "coordinator/cli/schedule_view.h"
 #include "coordinator/report/terminal.h"

@@ -5,7 +5,7 @@
 #include "coordinator/cli/live_view.h"
 #include "coordinator/cli/run_output.h"
 #include "coordinator/fleet/local_agents.h"
-#include "coordinator/run/dispatcher.h"
+#include "coordinator/run/job_queue.h"
 #include "coordinator/store/store.h"
 
 /* Time for the last acknowledgements to leave, so that agents can empty their spools. */

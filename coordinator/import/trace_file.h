@@ -1,4 +1,4 @@
-/* coordinator/import/trace_file.h: a recorded trace, packed as common/plan/trace.h says.
+/* coordinator/import/trace_file.h: a recorded trace, packed as common/plan/packed_trace.h says.
  *
  * It reads the formats of Mooncake, Azure and BurstGPT, and ttfleet's own records, as JSON or CSV.
  * The rows may be in any order. The earliest row is time zero. */

@@ -8,7 +8,7 @@
 #include "common/clock.h"
 #include "common/json_fields.h"
 #include "common/memory.h"
-#include "coordinator/analysis/estimate.h"
+#include "coordinator/analysis/spend_estimate.h"
 #include "coordinator/run/partition.h"
 #include "coordinator/spec/keys.h"
 

@@ -2,7 +2,7 @@
  * time, and records each result. It belongs to the loop. */
 #pragma once
 
-#include "coordinator/run/dispatcher.h"
+#include "coordinator/run/job_queue.h"
 #include "coordinator/schedule/schedule.h"
 
 enum {

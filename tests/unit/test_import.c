@@ -1,5 +1,5 @@
 /* Prompt files and traces, clean and as people save them. */
-#include "common/plan/trace.h"
+#include "common/plan/packed_trace.h"
 #include "common/text.h"
 #include "coordinator/import/prompt_file.h"
 #include "coordinator/import/trace_file.h"

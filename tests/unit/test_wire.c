@@ -1,7 +1,7 @@
 /* Frames, batches, and the text that they carry. */
 #include "common/wire/batch.h"
 #include "common/wire/message.h"
-#include "common/wire/packing.h"
+#include "common/wire/msgpack_packing.h"
 #include "tests/unit/support.h"
 
 TEST(a_frame_is_incomplete_until_its_last_byte)

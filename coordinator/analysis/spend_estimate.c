@@ -1,4 +1,4 @@
-#include "coordinator/analysis/estimate.h"
+#include "coordinator/analysis/spend_estimate.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "coordinator/statistics/downsampling.h"
+#include "coordinator/statistics/request_downsampling.h"
 
 #include "common/clock.h"
 

@@ -1,4 +1,4 @@
-#include "coordinator/run/dispatcher.h"
+#include "coordinator/run/job_queue.h"
 
 #include <stdlib.h>
 

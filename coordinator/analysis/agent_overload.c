@@ -1,4 +1,4 @@
-#include "coordinator/analysis/overload.h"
+#include "coordinator/analysis/agent_overload.h"
 
 #include <math.h>
 

@@ -1,4 +1,5 @@
-/* common/wire/packing.h: writes msgpack into buffers, and reads it safely from untrusted bytes. */
+/* common/wire/msgpack_packing.h: writes msgpack into buffers, and reads it safely from untrusted
+ * bytes. */
 #pragma once
 
 #include <jansson.h>

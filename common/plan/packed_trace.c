@@ -1,4 +1,4 @@
-#include "common/plan/trace.h"
+#include "common/plan/packed_trace.h"
 
 #include "common/clock.h"
 #include "common/plan/distribution.h"

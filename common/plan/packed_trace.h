@@ -1,4 +1,4 @@
-/* common/plan/trace.h: a trace packed for the wire, a few bytes a request.
+/* common/plan/packed_trace.h: a trace packed for the wire, a few bytes a request.
  *
  * A row is varints: microseconds since the row before, input tokens, output tokens, and the length
  * in bytes of its blocks. Blocks are runs of consecutive ids, each a first id and a count. */

@@ -1,4 +1,5 @@
-/* coordinator/statistics/downsampling.h: picks the requests that the analyses keep one by one.
+/* coordinator/statistics/request_downsampling.h: picks the requests that the analyses keep one by
+ * one.
  *
  * Counts, sums and percentiles take in every request. Timelines, trends and the width of intervals
  * need each request's time, so in a large run they use one at random out of every `stride`. The

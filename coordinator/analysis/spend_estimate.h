@@ -1,4 +1,4 @@
-/* coordinator/analysis/estimate.h: what a plan would send and spend, with no request sent. */
+/* coordinator/analysis/spend_estimate.h: what a plan would send and spend, with no request sent. */
 #pragma once
 
 #include "common/plan/plan.h"

@@ -1,4 +1,4 @@
-/* coordinator/analysis/overload.h: whether ttfleet's own agents kept up with a run.
+/* coordinator/analysis/agent_overload.h: whether ttfleet's own agents kept up with a run.
  *
  * If they did not, its figures may show their limits and not the server's. The findings describe
  * that, and a capacity search does not take such a step as a failure of the server. No I/O. */

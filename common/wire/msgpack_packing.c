@@ -1,4 +1,4 @@
-#include "common/wire/packing.h"
+#include "common/wire/msgpack_packing.h"
 
 #include <string.h>
 

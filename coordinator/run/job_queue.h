@@ -1,4 +1,4 @@
-/* coordinator/run/dispatcher.h: the queue of jobs, which starts each one when it has its agents.
+/* coordinator/run/job_queue.h: the queue of jobs, which starts each one when it has its agents.
  *
  * Jobs that have a region in common run one at a time, in the order that they were submitted, but
  * one that lacks agents holds up no other. A `shared` job does not wait for others; it and the runs
