@@ -93,6 +93,8 @@ set_target_properties(ttfleet ttfleet-agent PROPERTIES RUNTIME_OUTPUT_DIRECTORY 
 add_custom_target(folder_rules ALL VERBATIM
                   COMMAND ${CMAKE_COMMAND} -P ${PROJECT_SOURCE_DIR}/.ci/folder_rules.cmake
                   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+add_dependencies(ttfleet folder_rules)
+add_dependencies(ttfleet-agent folder_rules)
 
 add_subdirectory(deploy)
 

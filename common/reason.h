@@ -1,5 +1,5 @@
-/* common/reason.h: one line of text for people that is not a failure: why a run stopped, what it
- * waits for, or a note for the log. Code never decides anything by reading one. */
+/* common/reason.h: one line of explanation for people, such as why a run stopped or what it waits
+ * for. Code never decides anything by reading one. For a failure, use struct error. */
 #pragma once
 
 #include <stdbool.h>

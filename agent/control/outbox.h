@@ -1,8 +1,8 @@
 /* agent/control/outbox.h: which batches still await their acknowledgement, and which to send next.
  *
- * A batch's source is its run and process. The batches of one source go in order, with at most
- * BATCH_WINDOW unacknowledged in all. When acknowledgements stop coming, or the link is new,
- * everything is sent again. No I/O. */
+ * The batches that one process made for one run (a "source") are sent in order. At most
+ * BATCH_WINDOW batches are unacknowledged at a time. When acknowledgements stop coming, or the link
+ * is new, everything is sent again. No I/O. */
 #pragma once
 
 #include <sys/queue.h>

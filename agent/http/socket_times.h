@@ -1,8 +1,8 @@
 /* agent/http/socket_times.h: what the kernel knows of a connection: its round-trip time, and when
  * the unread bytes arrived.
  *
- * An arrival time is never earlier than the true one. It is that of the newest unread byte, so it
- * corrects a late read only back to that byte. */
+ * The kernel keeps only the time of the newest unread byte. So when a late read finds several
+ * events, the earlier ones get a time that is too late; no time is ever too early. */
 #pragma once
 
 #include <stdbool.h>

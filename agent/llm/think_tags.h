@@ -1,7 +1,8 @@
 /* agent/llm/think_tags.h: finds where the answer starts in text that may open with reasoning.
  *
- * Reasoning runs up to the first </think>. The opening tag may be missing, so text counts as the
- * answer until a closing tag proves otherwise. Either tag may be split anywhere. */
+ * Reasoning runs up to the first </think>. Some models leave out the opening tag. So text with no
+ * tag before it is taken as the answer, and becomes reasoning after all if a </think> follows.
+ * Either tag may be split anywhere. */
 #pragma once
 
 #include "common/buffer.h"

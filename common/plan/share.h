@@ -1,9 +1,9 @@
 /* common/plan/share.h: which part of the fleet's sequence is one agent's.
  *
  * Arrivals, and a closed loop's users, are assigned to regions by smooth weighted round-robin,
- * which is exact after every round of the weights. Within a region they go to its senders in
- * rotation, and sender i belongs to the agent whose rank is i modulo the number of agents. Every
- * agent computes the same assignment, so each arrival has exactly one owner. */
+ * which is exact after every round of the weights. Within a region they go round its senders: its
+ * users in a closed loop, or else its agents. The senders are dealt round the agents.
+ * Every agent computes the same assignment, so each arrival has exactly one owner. */
 #pragma once
 
 #include <jansson.h>

@@ -1,6 +1,6 @@
 /* coordinator/analysis/dimensions.h: the slices of one target's records, and which slice a record
- * falls into in each dimension. A slice is a group that is still being filled. Only slices.c uses
- * this, and it does the filling. */
+ * falls into in each dimension. A slice is a group, such as one region, that slices.c is still
+ * adding records to. */
 #pragma once
 
 #include "coordinator/analysis/slo_tracker.h"

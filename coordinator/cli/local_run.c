@@ -113,18 +113,18 @@ static void drive_to_end(struct local_run *run, struct run_request *request)
 {
     static const struct run_job_handlers handlers = {on_job_note, on_end};
     uv_loop_t *loop = run->context.loop;
-    struct dispatcher *dispatcher = dispatcher_new(&run->context, 0);
+    struct job_queue *job_queue = job_queue_new(&run->context, 0);
     struct timer *redraw = timer_new(loop, show_progress, run);
     run->exit_timer = timer_new(loop, stop_loop, loop);
     if (run->embedded.count > 0)
         request->agents = run->embedded.count;
-    run->job = dispatcher_submit(dispatcher, request, &handlers, run);
+    run->job = job_queue_submit(job_queue, request, &handlers, run);
     timer_repeat(redraw, LIVE_VIEW_PERIOD_NS);
     uv_run(loop, UV_RUN_DEFAULT);
     live_view_clear(&run->view);
     timer_free(run->exit_timer);
     timer_free(redraw);
-    dispatcher_free(dispatcher);
+    job_queue_free(job_queue);
 }
 
 static struct run_outcome measure(uv_loop_t *loop, const struct local_run_settings *settings,

@@ -2,9 +2,11 @@
  * once.
  *
  * One function for each struct lists its members as map_ calls. Run with a writing mapper, that
- * function builds the JSON; run with a reading one, it fills in the struct. Commands read, because
- * a result may come from a `serve` of another version. So reading forgives: unknown keys are
- * ignored, and a missing value reads as NAN, 0, false, empty or NULL.
+ * function builds the JSON; run with a reading one, it fills in the struct.
+ *
+ * A command gets its results from the API as JSON, perhaps from a `serve` of another version. So
+ * reading is lenient: unknown keys are ignored, and a missing value reads as NAN, 0, false, empty
+ * or NULL.
  *
  * Writing leaves the struct's values as they are, so a const struct may be cast for it.
  * A NULL `key` stands for the next element of an array. */

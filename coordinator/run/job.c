@@ -10,10 +10,10 @@ enum {
     NOTES_KEPT = 50
 };
 
-static void wake_dispatcher(void *argument)
+static void wake_queue(void *argument)
 {
     struct run_job *job = argument;
-    timer_start(job->dispatcher_timer, 0);
+    timer_start(job->job_queue_timer, 0);
 }
 
 static void add_note(void *argument, const char *text)
@@ -53,7 +53,7 @@ static void write_own_row(struct run_job *job)
     struct plan plan = {0};
     struct error ignored;
     plan_init(&plan, document, &ignored);
-    run_writer_init(&job->run_writer, job->context->writer, request->key, wake_dispatcher, job);
+    run_writer_init(&job->run_writer, job->context->writer, request->key, wake_queue, job);
     run_request_save(request, &plan, &job->run_writer);
     memcpy(job->outcome.run_key, request->key, RANDOM_ID_BYTES);
     plan_fini(&plan);
@@ -89,7 +89,7 @@ static void begin_waiting(struct run_job *job)
     };
     if (is_sweep(job))
         begin_step(job);
-    wake_dispatcher(job);
+    wake_queue(job);
 }
 
 static void end_own_row(struct run_job *job)
@@ -107,7 +107,7 @@ static void finish(struct run_job *job)
     /* Once a single run has begun, its row is its controller's to end. */
     if (has_own_row(job) && (is_sweep(job) || !job->has_begun))
         end_own_row(job);
-    wake_dispatcher(job);
+    wake_queue(job);
 }
 
 void run_job_give_up(struct run_job *job, struct stop_reason reason)
@@ -126,7 +126,7 @@ static void on_run_end(void *argument)
 {
     struct run_job *job = argument;
     job->run_has_ended = true;
-    wake_dispatcher(job);
+    wake_queue(job);
 }
 
 static void start_controller(struct run_job *job)
@@ -247,7 +247,7 @@ void run_job_advance(struct run_job *job)
 }
 
 struct run_job *run_job_new(const struct run_context *context, struct run_request *request,
-                            struct timer *dispatcher_timer, const struct run_job_handlers *handlers,
+                            struct timer *job_queue_timer, const struct run_job_handlers *handlers,
                             void *owner)
 {
     struct run_job *job = memory_new(1, sizeof *job);
@@ -256,7 +256,7 @@ struct run_job *run_job_new(const struct run_context *context, struct run_reques
         .request = request,
         .handlers = handlers,
         .owner = owner,
-        .dispatcher_timer = dispatcher_timer,
+        .job_queue_timer = job_queue_timer,
         .outcome = {.status = EXIT_COULD_NOT_RUN},
         .notes = json_array(),
     };

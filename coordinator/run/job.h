@@ -1,7 +1,6 @@
-/* coordinator/run/job.h: carries out one request, which is a single run or a sweep of several, from
- * the queue to its outcome.
+/* coordinator/run/job.h: takes a single run, or a whole sweep, from the queue to its outcome.
  *
- * A job waits before each of its runs, until the dispatcher starts that run or ends the job. */
+ * A job waits before each of its runs, until the job queue starts that run or ends the job. */
 #pragma once
 
 #include "coordinator/run/controller.h"
@@ -29,7 +28,7 @@ struct run_job {
     char name[NAME_BYTES];
     const struct run_job_handlers *handlers;
     void *owner;
-    struct timer *dispatcher_timer;
+    struct timer *job_queue_timer;
 
     enum run_job_phase phase;
     bool has_begun;                  /* its first run has been given agents */
@@ -41,7 +40,7 @@ struct run_job {
     /* Writes the row of a sweep, or that of a client's run while it waits. Unused otherwise. */
     struct run_writer run_writer;
 
-    /* While it waits; the dispatcher updates these. */
+    /* While it waits; the job queue updates these. */
     struct quorum quorum;
     struct reason waiting_reason; /* may be empty */
     bool is_short_of_agents;
@@ -68,12 +67,12 @@ void run_job_cancel(struct run_job *job, enum stop_cause cause);
 /* As progress_describe, with "notes" and "note_count" added. The caller owns the result. */
 json_t *run_job_describe(const struct run_job *job);
 
-/* The rest is for the dispatcher. */
+/* The rest is for the job queue. */
 
-/* Takes over the request. It starts `dispatcher_timer` whenever it needs run_job_advance, or has
+/* Takes over the request. It starts `job_queue_timer` whenever it needs run_job_advance, or has
  * begun to wait. */
 struct run_job *run_job_new(const struct run_context *context, struct run_request *request,
-                            struct timer *dispatcher_timer, const struct run_job_handlers *handlers,
+                            struct timer *job_queue_timer, const struct run_job_handlers *handlers,
                             void *owner);
 
 /* Call it once the job has ended, or after writer_free in any phase but RUN_JOB_BETWEEN_STEPS. */

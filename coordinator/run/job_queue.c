@@ -9,7 +9,7 @@
 static const int64_t FAST_POLL_NS = 5 * MILLISECOND_NS;
 static const int64_t SLOW_POLL_NS = 50 * MILLISECOND_NS;
 
-struct dispatcher {
+struct job_queue {
     struct run_context context;
     struct timer *timer;
     int64_t grace_ends_ns;
@@ -31,7 +31,7 @@ static bool have_a_region_in_common(const struct spec *one, const struct spec *o
 }
 
 /* A job that this one must wait for, or NULL. */
-static const struct run_job *find_job_ahead(const struct dispatcher *dispatcher,
+static const struct run_job *find_job_ahead(const struct job_queue *queue,
                                             const struct run_job *job)
 {
     const struct spec *spec = &job->request->spec;
@@ -39,7 +39,7 @@ static const struct run_job *find_job_ahead(const struct dispatcher *dispatcher,
         return NULL;
     bool came_earlier = true;
     const struct run_job *other = NULL;
-    TAILQ_FOREACH (other, &dispatcher->jobs, siblings) {
+    TAILQ_FOREACH (other, &queue->jobs, siblings) {
         if (other == job) {
             came_earlier = false;
             continue;
@@ -52,11 +52,11 @@ static const struct run_job *find_job_ahead(const struct dispatcher *dispatcher,
     return NULL;
 }
 
-static void start_run(struct dispatcher *dispatcher, struct run_job *job)
+static void start_run(struct job_queue *queue, struct run_job *job)
 {
     run_job_start_run(job);
     const struct run_job *other = NULL;
-    TAILQ_FOREACH (other, &dispatcher->jobs, siblings) {
+    TAILQ_FOREACH (other, &queue->jobs, siblings) {
         if (other != job && other->controller && job->controller)
             run_controller_mark_sharing(job->controller, other->controller);
     }
@@ -74,33 +74,33 @@ static void wait_behind(struct run_job *job, const struct run_job *ahead, int64_
     run_job_give_up(job, reason);
 }
 
-static void check_waiting_job(struct dispatcher *dispatcher, struct run_job *job, int64_t now_ns)
+static void check_waiting_job(struct job_queue *queue, struct run_job *job, int64_t now_ns)
 {
-    const struct run_job *ahead = find_job_ahead(dispatcher, job);
+    const struct run_job *ahead = find_job_ahead(queue, job);
     if (ahead) {
         wait_behind(job, ahead, now_ns);
         return;
     }
-    struct agent_counts counts = roster_count_agents(dispatcher->context.hub, &job->request->spec);
+    struct agent_counts counts = roster_count_agents(queue->context.hub, &job->request->spec);
     enum quorum_status status = quorum_check(&job->quorum, counts, now_ns, &job->waiting_reason);
     job->is_short_of_agents = status == QUORUM_SHORT;
     if (status == QUORUM_MET)
-        start_run(dispatcher, job);
+        start_run(queue, job);
     else if (status == QUORUM_FAILED)
         run_job_give_up(
             job, stop_reason_format(STOP_CAUSE_TOO_FEW_AGENTS, "%s", job->waiting_reason.text));
 }
 
 /* Advances every job, and frees those that have ended. */
-static void advance_jobs(struct dispatcher *dispatcher)
+static void advance_jobs(struct job_queue *queue)
 {
     struct run_job *next = NULL;
-    for (struct run_job *job = TAILQ_FIRST(&dispatcher->jobs); job; job = next) {
+    for (struct run_job *job = TAILQ_FIRST(&queue->jobs); job; job = next) {
         next = TAILQ_NEXT(job, siblings);
         run_job_advance(job);
         if (job->phase != RUN_JOB_ENDED)
             continue;
-        TAILQ_REMOVE(&dispatcher->jobs, job, siblings);
+        TAILQ_REMOVE(&queue->jobs, job, siblings);
         job->handlers->on_end(job->owner, &job->outcome);
         run_job_free(job);
     }
@@ -108,84 +108,83 @@ static void advance_jobs(struct dispatcher *dispatcher)
 
 static void poll_jobs(void *argument)
 {
-    struct dispatcher *dispatcher = argument;
+    struct job_queue *queue = argument;
     int64_t now_ns = clock_monotonic_ns();
     int64_t pause_ns = NEVER_NS;
     struct run_job *job = NULL;
-    if (dispatcher->is_halted)
+    if (queue->is_halted)
         return;
-    advance_jobs(dispatcher);
-    TAILQ_FOREACH (job, &dispatcher->jobs, siblings) {
+    advance_jobs(queue);
+    TAILQ_FOREACH (job, &queue->jobs, siblings) {
         if (job->phase != RUN_JOB_WAITING)
             continue;
-        if (now_ns >= dispatcher->grace_ends_ns)
-            check_waiting_job(dispatcher, job, now_ns);
+        if (now_ns >= queue->grace_ends_ns)
+            check_waiting_job(queue, job, now_ns);
         bool is_new = now_ns - job->quorum.began_ns < SECOND_NS;
         pause_ns = least(pause_ns, is_new ? FAST_POLL_NS : SLOW_POLL_NS);
     }
     if (pause_ns != NEVER_NS)
-        timer_start(dispatcher->timer, pause_ns);
+        timer_start(queue->timer, pause_ns);
 }
 
-struct dispatcher *dispatcher_new(const struct run_context *context, int64_t grace_ns)
+struct job_queue *job_queue_new(const struct run_context *context, int64_t grace_ns)
 {
-    struct dispatcher *dispatcher = memory_new(1, sizeof *dispatcher);
-    dispatcher->context = *context;
-    dispatcher->timer = timer_new(context->loop, poll_jobs, dispatcher);
-    dispatcher->grace_ends_ns = clock_monotonic_ns() + grace_ns;
-    TAILQ_INIT(&dispatcher->jobs);
-    return dispatcher;
+    struct job_queue *queue = memory_new(1, sizeof *queue);
+    queue->context = *context;
+    queue->timer = timer_new(context->loop, poll_jobs, queue);
+    queue->grace_ends_ns = clock_monotonic_ns() + grace_ns;
+    TAILQ_INIT(&queue->jobs);
+    return queue;
 }
 
-void dispatcher_free(struct dispatcher *dispatcher)
+void job_queue_free(struct job_queue *queue)
 {
-    if (!dispatcher)
+    if (!queue)
         return;
     struct run_job *next = NULL;
-    for (struct run_job *job = TAILQ_FIRST(&dispatcher->jobs); job; job = next) {
+    for (struct run_job *job = TAILQ_FIRST(&queue->jobs); job; job = next) {
         next = TAILQ_NEXT(job, siblings);
         run_job_free(job);
     }
-    timer_free(dispatcher->timer);
-    free(dispatcher);
+    timer_free(queue->timer);
+    free(queue);
 }
 
-bool dispatcher_halt(struct dispatcher *dispatcher)
+bool job_queue_halt(struct job_queue *queue)
 {
     const struct run_job *job = NULL;
-    dispatcher->is_halted = true;
-    TAILQ_FOREACH (job, &dispatcher->jobs, siblings) {
+    queue->is_halted = true;
+    TAILQ_FOREACH (job, &queue->jobs, siblings) {
         if (job->phase == RUN_JOB_BETWEEN_STEPS)
             return false;
     }
     return true;
 }
 
-struct run_job *dispatcher_submit(struct dispatcher *dispatcher, struct run_request *request,
-                                  const struct run_job_handlers *handlers, void *owner)
+struct run_job *job_queue_submit(struct job_queue *queue, struct run_request *request,
+                                 const struct run_job_handlers *handlers, void *owner)
 {
-    struct run_job *job =
-        run_job_new(&dispatcher->context, request, dispatcher->timer, handlers, owner);
-    TAILQ_INSERT_TAIL(&dispatcher->jobs, job, siblings);
+    struct run_job *job = run_job_new(&queue->context, request, queue->timer, handlers, owner);
+    TAILQ_INSERT_TAIL(&queue->jobs, job, siblings);
     /* A resumed run has its agents already. */
     if (request->stored)
         run_job_start_run(job);
     return job;
 }
 
-struct run_job *dispatcher_find(struct dispatcher *dispatcher, const char *key)
+struct run_job *job_queue_find(struct job_queue *queue, const char *key)
 {
-    struct run_job *job = TAILQ_FIRST(&dispatcher->jobs);
+    struct run_job *job = TAILQ_FIRST(&queue->jobs);
     while (job && !text_equals(job->request->key, key))
         job = TAILQ_NEXT(job, siblings);
     return job;
 }
 
-size_t dispatcher_count(const struct dispatcher *dispatcher)
+size_t job_queue_count(const struct job_queue *queue)
 {
     size_t count = 0;
     const struct run_job *job = NULL;
-    TAILQ_FOREACH (job, &dispatcher->jobs, siblings)
+    TAILQ_FOREACH (job, &queue->jobs, siblings)
         count++;
     return count;
 }

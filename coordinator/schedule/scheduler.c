@@ -39,7 +39,7 @@ struct entry {
 
 struct scheduler {
     struct run_context context;
-    struct dispatcher *dispatcher;
+    struct job_queue *job_queue;
     scheduler_alert_handler *on_alert;
     void *owner;
     struct timer *tick;
@@ -161,7 +161,7 @@ static void on_job_end(void *argument, const struct run_outcome *outcome)
 static void dispatch(struct entry *entry, struct run_request *request)
 {
     static const struct run_job_handlers handlers = {log_note, on_job_end};
-    entry->job = dispatcher_submit(entry->scheduler->dispatcher, request, &handlers, entry);
+    entry->job = job_queue_submit(entry->scheduler->job_queue, request, &handlers, entry);
 }
 
 static void start_run(struct entry *entry, int64_t slot_us, int64_t longest_wait_us)
@@ -246,12 +246,12 @@ static void on_tick(void *argument)
     }
 }
 
-struct scheduler *scheduler_new(const struct run_context *context, struct dispatcher *dispatcher,
+struct scheduler *scheduler_new(const struct run_context *context, struct job_queue *job_queue,
                                 scheduler_alert_handler *on_alert, void *owner)
 {
     struct scheduler *scheduler = memory_new(1, sizeof *scheduler);
     scheduler->context = *context;
-    scheduler->dispatcher = dispatcher;
+    scheduler->job_queue = job_queue;
     scheduler->on_alert = on_alert;
     scheduler->owner = owner;
     scheduler->tick = timer_new(context->loop, on_tick, scheduler);
@@ -324,7 +324,7 @@ void scheduler_resume(struct scheduler *scheduler, struct run_request *request)
     if (entry && text_equals(entry->run_key, request->key))
         dispatch(entry, request);
     else
-        dispatcher_submit(scheduler->dispatcher, request, &LOGGING_JOB_HANDLERS, NULL);
+        job_queue_submit(scheduler->job_queue, request, &LOGGING_JOB_HANDLERS, NULL);
 }
 
 static bool check_not_from_file(const struct schedule *schedule, struct error *error)

@@ -16,7 +16,7 @@ struct scheduler;
 typedef void scheduler_alert_handler(void *owner, const char *message);
 
 /* If `on_alert` is NULL, alerts are only logged. */
-struct scheduler *scheduler_new(const struct run_context *context, struct dispatcher *dispatcher,
+struct scheduler *scheduler_new(const struct run_context *context, struct job_queue *job_queue,
                                 scheduler_alert_handler *on_alert, void *owner);
 
 /* Call it after writer_free. Accepts NULL. */

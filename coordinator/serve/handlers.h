@@ -16,7 +16,7 @@ struct serve_context {
 
     /* Only the loop may use these. */
     struct hub *hub;
-    struct dispatcher *dispatcher;
+    struct job_queue *job_queue;
     struct scheduler *scheduler;
     struct exporter *exporter;
 };

@@ -13,7 +13,7 @@ static enum http_status set_progress_fields(void *owner, struct loop_call *call)
     json_t *fields = NULL;
     json_array_foreach ((json_t *)call->argument, i, fields) {
         struct listed_run run = listed_run_from_json(fields, &arena);
-        const struct run_job *job = dispatcher_find(context->dispatcher, run.key);
+        const struct run_job *job = job_queue_find(context->job_queue, run.key);
         if (job && stored_run_state_is_live(run.state))
             listed_run_set_progress(fields, run_job_describe(job));
     }
@@ -47,16 +47,16 @@ enum http_status handle_find_run(struct serve_context *context, struct exchange 
     return status;
 }
 
-/* The argument is a run request. If the dispatcher takes that over, it is set to NULL. */
+/* The argument is a run request. If the job queue takes that over, it is set to NULL. */
 static enum http_status submit_run(void *owner, struct loop_call *call)
 {
     struct serve_context *context = owner;
     struct run_request *request = call->argument;
-    if (dispatcher_count(context->dispatcher) >= MAX_RUN_JOBS)
+    if (job_queue_count(context->job_queue) >= MAX_RUN_JOBS)
         return DECLINE(call->exchange, HTTP_UNAVAILABLE,
                        "serve has its limit of %d runs going or waiting", MAX_RUN_JOBS);
     field_set_text(call->exchange->parameters, "run", request->key);
-    dispatcher_submit(context->dispatcher, request, &LOGGING_JOB_HANDLERS, NULL);
+    job_queue_submit(context->job_queue, request, &LOGGING_JOB_HANDLERS, NULL);
     call->argument = NULL;
     return HTTP_OK;
 }
@@ -84,10 +84,10 @@ static enum http_status stop_run(void *owner, struct loop_call *call)
 {
     struct serve_context *context = owner;
     const struct listed_run *run = call->argument;
-    struct run_job *job = dispatcher_find(context->dispatcher, run->key);
+    struct run_job *job = job_queue_find(context->job_queue, run->key);
     long long id = run->id;
     if (!job && run->parent)
-        job = dispatcher_find(context->dispatcher, run->parent);
+        job = job_queue_find(context->job_queue, run->parent);
     if (!stored_run_state_is_live(run->state))
         return DECLINE(call->exchange, HTTP_CONFLICT, "run %lld has already ended", id);
     if (!job)

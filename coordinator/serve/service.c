@@ -98,10 +98,10 @@ static void create_context(struct service *service)
     context->key_policy = settings->key_policy;
     context->loop_calls = loop_calls_new(runs->loop, runs->writer, context);
     context->hub = runs->hub;
-    context->dispatcher = dispatcher_new(
-        runs, settings->listening.is_listening ? DIALLING_ROUND_NS : EMBEDDED_GRACE_NS);
+    context->job_queue = job_queue_new(runs, settings->listening.is_listening ? DIALLING_ROUND_NS
+                                                                              : EMBEDDED_GRACE_NS);
     context->scheduler =
-        scheduler_new(runs, context->dispatcher, service->webhook ? on_alert : NULL, service);
+        scheduler_new(runs, context->job_queue, service->webhook ? on_alert : NULL, service);
     context->exporter = exporter_new();
 }
 
@@ -140,8 +140,8 @@ static void stop_if_idle(void *argument)
 {
     struct service *service = argument;
     bool scheduler_is_idle = scheduler_halt(service->context.scheduler);
-    bool dispatcher_is_idle = dispatcher_halt(service->context.dispatcher);
-    if (scheduler_is_idle && dispatcher_is_idle && !service->local_agent_is_running)
+    bool job_queue_is_idle = job_queue_halt(service->context.job_queue);
+    if (scheduler_is_idle && job_queue_is_idle && !service->local_agent_is_running)
         uv_stop(service->runs.loop);
 }
 
@@ -166,7 +166,7 @@ static void release(struct service *service)
     pruner_free(service->pruner);
     scheduler_free(service->context.scheduler);
     webhook_free(service->webhook);
-    dispatcher_free(service->context.dispatcher);
+    job_queue_free(service->context.job_queue);
     hub_free(service->runs.hub);
     exporter_free(service->context.exporter);
     if (service->store_lock >= 0)

@@ -1,8 +1,8 @@
 /* coordinator/spec/section.h: reads typed values out of a document, with errors that give the file,
  * the line and the key.
  *
- * These functions take a key's name as text, and leave their output alone when it is absent. They
- * are for names that the table of keys lacks, such as a header's; keys.h reads the rest. */
+ * These functions take a key's name as text, and leave their output alone when it is absent. Use
+ * them for names that users choose, such as a header's. For the spec's own keys, use keys.h. */
 #pragma once
 
 #include <stdint.h>

@@ -1,7 +1,7 @@
 /* coordinator/statistics/metric.h: the one table of what is measured for each request.
  *
- * The summary, the reports, SLO rules, `compare` and `history` all work from it. docs/metrics.md
- * defines each metric. */
+ * The summary, the terminal report, SLO rules, gates and `history` all work from it.
+ * docs/metrics.md defines each metric. */
 #pragma once
 
 #include "common/record.h"

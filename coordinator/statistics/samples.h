@@ -1,7 +1,7 @@
 /* coordinator/statistics/samples.h: every value of one metric, for exact percentiles.
  *
- * A value that comes with its time takes 16 bytes. One without takes about one, and is exact to the
- * thousandth, as every report is. A zeroed struct is empty. */
+ * A value that comes with its time takes 16 bytes. A value without a time takes about one byte, and
+ * is kept to the thousandth, as reports show it. A zeroed struct is empty. */
 #pragma once
 
 #include <stdbool.h>

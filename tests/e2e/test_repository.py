@@ -1,4 +1,4 @@
-"""The repository's own rules: what each folder may use, and that every link to the manual holds."""
+"""The repository's own rules: what each folder may use, read spec keys, and links that hold."""
 
 import re
 
@@ -133,3 +133,12 @@ def test_every_page_that_the_code_cites_is_there():
     cited = {page for file in files for page in re.findall(r"docs/[-\w/]+\.md", file.read_text())}
     assert cited
     assert [page for page in cited if not (ROOT / page).exists()] == []
+
+
+def test_every_spec_key_is_read_by_some_code():
+    """A key's value is checked only when it is read, so one that is not would accept anything."""
+    table = (ROOT / "coordinator/spec/key_table.h").read_text()
+    code = "".join(path.read_text() for path in ROOT.glob("coordinator/**/*.c"))
+    keys = set(re.findall(r"^KEY\((\w+)", table, re.MULTILINE))
+    assert keys
+    assert keys - set(re.findall(r"\bKEY_\w+", code)) == set()
