@@ -1,5 +1,7 @@
 #include "coordinator/fleet/agent_status.h"
 
+#include <math.h>
+
 #include "common/clock.h"
 #include "common/json_fields.h"
 
@@ -32,4 +34,9 @@ void agent_status_read_heartbeat(struct agent_status *status, const json_t *hear
     status->clock_offset_ns = field_integer(heartbeat, "clock_offset_ns");
     status->clock_error_ns = field_integer(heartbeat, "clock_error_ns");
     meter_cpu(&status->cpu, heartbeat);
+}
+
+double agent_status_clock_error_ms(const struct agent_status *status)
+{
+    return status->has_clock ? ceil((double)status->clock_error_ns / MICROSECOND_NS) / 1000 : NAN;
 }

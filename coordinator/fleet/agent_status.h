@@ -23,3 +23,6 @@ struct agent_status {
 };
 
 void agent_status_read_heartbeat(struct agent_status *status, const json_t *heartbeat);
+
+/* Rounded up to a microsecond, since it is a bound. NAN if the clock has not been measured. */
+double agent_status_clock_error_ms(const struct agent_status *status);

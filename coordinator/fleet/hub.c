@@ -63,6 +63,8 @@ static void note_departure(struct peer *peer, const char *reason)
         reason_set(&line, "agent %s in %s left: %s", peer->agent.identity.name,
                    peer->agent.identity.region, reason);
         note(peer->hub, line.text);
+        if (peer->hub->settings.on_left)
+            peer->hub->settings.on_left(peer->hub->settings.owner, peer, reason);
     } else if (peer->state == PEER_IN_HANDSHAKE) {
         reason_set(&line, "refused a connection from %s: %s", link_peer(peer->link), reason);
         note_rate_limited(peer->hub, line.text);
@@ -126,6 +128,8 @@ static void welcome(struct peer *peer)
     reason_set(&line, "agent %s in %s joined from %s", identity->name, identity->region,
                hub_peer_address(peer));
     note(hub, line.text);
+    if (hub->settings.on_joined)
+        hub->settings.on_joined(hub->settings.owner, peer);
 }
 
 static void continue_handshake(struct peer *peer, const struct message *message)

@@ -35,6 +35,7 @@ struct peer {
     int64_t deadline_ns; /* when it is dropped, unless it is admitted */
     struct agent_info agent;
     struct agent_status status;
+    bool is_leaving; /* it has said goodbye, and is given no more runs */
     size_t uncommitted_batches;
     TAILQ_ENTRY(peer) siblings;
 };
@@ -64,6 +65,10 @@ struct hub_settings {
     void (*on_note)(void *owner, const char *note);
     /* Records that are new in the store, of whichever run. May be NULL. */
     void (*on_records)(void *owner, const char *run_name, const struct record_list *records);
+    /* An agent has been admitted, perhaps again after its link failed. May be NULL. */
+    void (*on_joined)(void *owner, const struct peer *peer);
+    /* An admitted agent's link has ended. `reason` is for people. May be NULL. */
+    void (*on_left)(void *owner, const struct peer *peer, const char *reason);
     void *owner;
 };
 

@@ -1,4 +1,4 @@
-/* Handlers for the fleet as a whole: its agents, its health and its metrics. */
+/* Handlers for the fleet as a whole: its agents and its health. */
 #include <math.h>
 #include <string.h>
 
@@ -10,12 +10,6 @@
 static double clock_ms(const struct agent_status *status, int64_t ns)
 {
     return status->has_clock ? (double)ns * (1.0 / MILLISECOND_NS) : NAN;
-}
-
-/* Rounded up to a microsecond, since it is a bound. */
-static double clock_error_ms(const struct agent_status *status)
-{
-    return ceil(clock_ms(status, status->clock_error_ns) * 1000) / 1000;
 }
 
 static json_t *describe_agent(const struct peer *peer)
@@ -30,7 +24,7 @@ static json_t *describe_agent(const struct peer *peer)
     field_set_integer(agent, "in_flight", status->in_flight);
     field_set_text_or_null(agent, "timezone", peer->agent.timezone);
     field_set_number(agent, "clock_offset_ms", rounded_to_thousandths(offset_ms));
-    field_set_number(agent, "clock_error_ms", clock_error_ms(status));
+    field_set_number(agent, "clock_error_ms", agent_status_clock_error_ms(status));
     field_set_number(agent, "cpu", rounded_to_thousandths(status->cpu.cores));
     return agent;
 }
@@ -81,37 +75,4 @@ enum http_status handle_check_health(struct serve_context *context, struct excha
 {
     struct loop_call call = {.function = report_health, .exchange = exchange};
     return loop_calls_run(context->loop_calls, &call);
-}
-
-/* The argument is where to put the page. */
-static enum http_status make_metrics_page(void *owner, struct loop_call *call)
-{
-    struct serve_context *context = owner;
-    struct hub *hub = context->hub;
-    struct metrics_page *page = metrics_page_new(context->exporter);
-    for (struct peer *peer = hub_next_agent(hub, NULL); peer; peer = hub_next_agent(hub, peer))
-        metrics_page_add_agent(page, peer->agent.identity.region, peer->status.in_flight,
-                               clock_error_ms(&peer->status) / 1000);
-
-    GPtrArray *schedules = scheduler_list(context->scheduler);
-    for (guint i = 0; i < schedules->len; i++) {
-        const struct schedule *schedule = schedules->pdata[i];
-        metrics_page_add_schedule(page, schedule->name, schedule_is_missing_slo(schedule));
-    }
-    g_ptr_array_unref(schedules);
-    *(struct metrics_page **)call->argument = page;
-    return HTTP_OK;
-}
-
-enum http_status handle_expose_metrics(struct serve_context *context, struct exchange *exchange)
-{
-    struct metrics_page *page = NULL;
-    struct loop_call call = {
-        .function = make_metrics_page, .exchange = exchange, .argument = &page};
-    enum http_status status = loop_calls_run(context->loop_calls, &call);
-    if (status == HTTP_OK)
-        metrics_page_print(page, exchange->out);
-    exchange->media_type = "text/plain; version=0.0.4; charset=utf-8";
-    metrics_page_free(page);
-    return status;
 }
