@@ -1,6 +1,7 @@
 #include "coordinator/store/runs.h"
 
 #include "common/json_fields.h"
+#include "common/text.h"
 #include "coordinator/store/run_lock.h"
 #include "coordinator/store/sql.h"
 #include "coordinator/store/store.h"
@@ -100,15 +101,26 @@ static GPtrArray *select_runs(sqlite3 *database, const char *sql, json_t *parame
     return runs;
 }
 
+#define LAST_THAT_IS_NO_STEP " parent IS NULL ORDER BY id DESC LIMIT 1"
+
+/* Each kind of reference has its own statement, so that each is answered from an index. */
+static const char *statement_to_find(const char *reference)
+{
+    if (text_equals(reference, "last"))
+        return SELECT_RUNS " INDEXED BY runs_by_parent WHERE" LAST_THAT_IS_NO_STEP;
+    if (text_ends_with(reference, "@last"))
+        return SELECT_RUNS " INDEXED BY runs_by_name"
+                           " WHERE name = substr(?1, 1, length(?1) - length('@last'))"
+                           " AND" LAST_THAT_IS_NO_STEP;
+    return SELECT_RUNS " WHERE key = ?1 OR (id = ?1 AND '' || id = ?1)";
+}
+
 enum run_lookup runs_find(sqlite3 *database, const char *reference, struct stored_run **run,
                           struct error *error)
 {
-    static const char SELECT_ONE[] =
-        SELECT_RUNS " WHERE ?1 IN (key, '' || id)"
-                    " OR (parent IS NULL AND ?1 IN ('last', name || '@last'))"
-                    " ORDER BY id DESC LIMIT 1";
     json_t *parameters = json_pack("[o]", json_string_nocheck(reference));
-    GPtrArray *runs = select_runs(database, SELECT_ONE, parameters, CHECK_FOR_DRIVER, error);
+    GPtrArray *runs =
+        select_runs(database, statement_to_find(reference), parameters, CHECK_FOR_DRIVER, error);
     *run = runs && runs->len > 0 ? g_ptr_array_steal_index(runs, 0) : NULL;
     if (!runs)
         return RUN_UNREADABLE;
@@ -131,9 +143,11 @@ GPtrArray *runs_steps_of(sqlite3 *database, const struct stored_run *sweep, stru
 
 GPtrArray *runs_list(sqlite3 *database, const char *name, int64_t most, struct error *error)
 {
-    return select_runs(database,
-                       "SELECT * FROM (" SELECT_RUNS " WHERE ?1 IN ('', name)"
-                       " ORDER BY id DESC LIMIT ?2) ORDER BY id",
+    static const char OF_ANY_NAME[] =
+        "SELECT * FROM (" SELECT_RUNS " ORDER BY id DESC LIMIT ?2) ORDER BY id";
+    static const char OF_ONE_NAME[] =
+        "SELECT * FROM (" SELECT_RUNS " WHERE name = ?1 ORDER BY id DESC LIMIT ?2) ORDER BY id";
+    return select_runs(database, name[0] ? OF_ONE_NAME : OF_ANY_NAME,
                        json_pack("[sI]", name, (json_int_t)most), CHECK_FOR_DRIVER, error);
 }
 
