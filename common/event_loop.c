@@ -25,6 +25,7 @@ struct stop_signals {
     uv_signal_t handles[ARRAY_LENGTH(STOP_SIGNALS)];
     size_t open_handles;
     loop_handler *handler;
+    loop_handler *hangup_handler;
     void *owner;
 };
 
@@ -103,9 +104,9 @@ void wakeup_free(struct wakeup *wakeup)
 
 static void on_signal(uv_signal_t *handle, int number)
 {
-    (void)number;
     struct stop_signals *signals = handle->data;
-    signals->handler(signals->owner);
+    loop_handler *handler = number == SIGHUP ? signals->hangup_handler : signals->handler;
+    handler(signals->owner);
 }
 
 static bool hangup_is_ignored(void)
@@ -118,6 +119,7 @@ struct stop_signals *stop_signals_new(uv_loop_t *loop, loop_handler *handler, vo
 {
     struct stop_signals *signals = memory_new(1, sizeof *signals);
     signals->handler = handler;
+    signals->hangup_handler = handler;
     signals->owner = owner;
     signals->open_handles = ARRAY_LENGTH(STOP_SIGNALS);
     for (size_t i = 0; i < ARRAY_LENGTH(STOP_SIGNALS); i++) {
@@ -127,6 +129,15 @@ struct stop_signals *stop_signals_new(uv_loop_t *loop, loop_handler *handler, vo
             uv_signal_start(&signals->handles[i], on_signal, STOP_SIGNALS[i]);
     }
     return signals;
+}
+
+void stop_signals_divert_hangup(struct stop_signals *signals, loop_handler *handler)
+{
+    signals->hangup_handler = handler;
+    for (size_t i = 0; i < ARRAY_LENGTH(STOP_SIGNALS); i++) {
+        if (STOP_SIGNALS[i] == SIGHUP)
+            uv_signal_start(&signals->handles[i], on_signal, SIGHUP);
+    }
 }
 
 static void on_signal_closed(uv_handle_t *handle)

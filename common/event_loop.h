@@ -24,6 +24,8 @@ void wakeup_free(struct wakeup *wakeup); /* once no other thread can signal it *
 /* Runs the handler on SIGINT, SIGTERM and SIGHUP, unless SIGHUP is ignored, as under nohup. */
 struct stop_signals;
 struct stop_signals *stop_signals_new(uv_loop_t *loop, loop_handler *handler, void *owner);
+/* From now on SIGHUP runs this handler instead, under nohup too. It gets the same owner. */
+void stop_signals_divert_hangup(struct stop_signals *signals, loop_handler *handler);
 void stop_signals_free(struct stop_signals *signals);
 
 void loop_run_until_signal(uv_loop_t *loop);

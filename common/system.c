@@ -77,6 +77,15 @@ bool system_user_folder(struct buffer *path, const char *variable, const char *u
     return true;
 }
 
+bool system_check_rereadable(const char *path, struct error *error)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return FAIL(error, "cannot read %s: %s", path, strerror(errno));
+    return S_ISREG(status.st_mode) ||
+           FAIL(error, "%s is not a regular file, so it cannot be read again", path);
+}
+
 bool system_make_folder(const char *path, struct error *error)
 {
     char *partial = memory_copy_text(path);

@@ -34,5 +34,8 @@ void thread_set_low_priority(void);
 bool system_user_folder(struct buffer *path, const char *variable, const char *under_home,
                         struct error *error);
 
+/* Fails for a pipe or a device, which may block, or give its text only once. */
+bool system_check_rereadable(const char *path, struct error *error);
+
 /* Like `mkdir -p`; new folders are private to the user. */
 bool system_make_folder(const char *path, struct error *error);

@@ -93,17 +93,25 @@ enum exit_status api_call_once(const struct options *options, const struct api_o
     return status;
 }
 
-enum exit_status api_call_to_print(const struct options *options,
-                                   const struct api_operation *operation, struct exchange *exchange,
-                                   void (*print)(FILE *, const json_t *), struct error *error)
+answer_printer *api_call_choose_printer(const struct options *options, answer_printer *print_table,
+                                        struct error *error)
 {
     const char *format = options_text(options, "--format");
-    if (format && text_equals(format, "json")) {
-        print = formats_print_json;
-    } else if (format && !text_equals(format, "table")) {
-        error_set(error, "--format: '%s' is neither table nor json", format);
+    if (!format || text_equals(format, "table"))
+        return print_table;
+    if (text_equals(format, "json"))
+        return formats_print_json;
+    error_set(error, "--format: '%s' is neither table nor json", format);
+    return NULL;
+}
+
+enum exit_status api_call_to_print(const struct options *options,
+                                   const struct api_operation *operation, struct exchange *exchange,
+                                   answer_printer *print_table, struct error *error)
+{
+    answer_printer *print = api_call_choose_printer(options, print_table, error);
+    if (!print)
         return EXIT_USAGE;
-    }
     enum exit_status status = api_call_once(options, operation, exchange, error);
     if (status == EXIT_DONE)
         print(stdout, exchange->answer);

@@ -30,7 +30,13 @@ bool api_call_set_run(json_t *parameters, const char *key, const char *reference
 enum exit_status api_call_once(const struct options *options, const struct api_operation *operation,
                                struct exchange *exchange, struct error *error);
 
-/* The same, and prints the answer: as JSON under `--format json`, else with `print`. */
+typedef void answer_printer(FILE *out, const json_t *answer);
+
+/* One for JSON under `--format json`, and else `print_table`. NULL for an unknown format. */
+answer_printer *api_call_choose_printer(const struct options *options, answer_printer *print_table,
+                                        struct error *error);
+
+/* As api_call_once, and prints the answer in the format asked for. */
 enum exit_status api_call_to_print(const struct options *options,
                                    const struct api_operation *operation, struct exchange *exchange,
-                                   void (*print)(FILE *, const json_t *), struct error *error);
+                                   answer_printer *print_table, struct error *error);

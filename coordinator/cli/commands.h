@@ -21,6 +21,8 @@ extern const struct command RUNS_COMMAND;
 extern const struct command REPORT_COMMAND;
 extern const struct command COMPARE_COMMAND;
 extern const struct command HISTORY_COMMAND;
+extern const struct command NOTE_COMMAND;
+extern const struct command NOTES_COMMAND;
 extern const struct command SERVE_COMMAND;
 extern const struct command AGENTS_COMMAND;
 extern const struct command STOP_COMMAND;

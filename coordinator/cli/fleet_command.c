@@ -1,18 +1,29 @@
-/* `ttfleet fleet`: makes the fleet's certificate authority, and issues and revokes invites. */
+/* `ttfleet fleet`: makes the fleet's certificate authority, and issues, lists and revokes invites.
+ */
 #include <pwd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/address.h"
+#include "common/json_fields.h"
+#include "common/label.h"
 #include "common/log.h"
+#include "coordinator/cli/api_call.h"
 #include "coordinator/cli/commands.h"
 #include "coordinator/pki/authority.h"
+#include "coordinator/report/terminal.h"
+
+enum {
+    NAME_COLUMNS = 20,
+    TIME_COLUMNS = 25
+};
 
 static const struct option_rule FLEET_FLAGS[] = {
     {"--fleet", "DIR", "the fleet folder", NULL, false},
     {"--if-missing", NULL, "for init: leave a fleet that is there, and succeed", NULL, false},
     {"--region", "NAME", "for invite: where the agent is", NULL, false},
     {"--coordinator", "ADDR", "for invite: the host:port that the agent will dial", NULL, false},
+    {"--format", "FORMAT", "for list: table (default) or json", CHOICES("table", "json"), false},
     {0},
 };
 
@@ -56,8 +67,9 @@ static bool check_arguments(const char *action, const char *name, const char *fo
                     text_nearest(FLEET_COMMAND.actions, action));
     if (!folder || !folder[0])
         return FAIL(error, "which fleet? Give --fleet DIR");
-    if (text_equals(action, "init"))
-        return !name || FAIL(error, "`fleet init` takes no name; the folder goes after --fleet");
+    if (text_equals(action, "init") || text_equals(action, "list"))
+        return !name ||
+               FAIL(error, "`fleet %s` takes no name; the folder goes after --fleet", action);
     return (name && text_is_name(name)) ||
            FAIL(error, "`fleet %s` needs a name of " NAME_RULE, action);
 }
@@ -97,12 +109,61 @@ static enum exit_status revoke_invite(const char *folder, const char *name, stru
     return EXIT_DONE;
 }
 
+static json_t *describe_invites(const GArray *invites)
+{
+    json_t *described = json_array();
+    for (guint i = 0; i < invites->len; i++) {
+        const struct issued_invite *issued = &g_array_index(invites, struct issued_invite, i);
+        json_array_append_new(described, json_pack("{ss ss sI sb}", "name", issued->identity.name,
+                                                   "region", issued->identity.region, "made_at",
+                                                   (json_int_t)issued->made_at_s, "revoked",
+                                                   issued->is_revoked));
+    }
+    return json_pack("{so}", "invites", described);
+}
+
+static void print_invites(FILE *out, const json_t *listing)
+{
+    size_t i = 0;
+    const json_t *issued = NULL;
+    fprintf(out, "%-*s%-*s%-*sstate\n", NAME_COLUMNS, "invite", NAME_COLUMNS, "region",
+            TIME_COLUMNS, "made");
+    json_array_foreach (json_object_get(listing, "invites"), i, issued) {
+        terminal_column(out, field_text(issued, "name"), NAME_COLUMNS);
+        terminal_column(out, field_text(issued, "region"), NAME_COLUMNS);
+        terminal_column(out, label_time(field_number(issued, "made_at")).text, TIME_COLUMNS);
+        fputs(field_flag(issued, "revoked") ? "revoked\n" : "valid\n", out);
+    }
+}
+
+static enum exit_status list_invites(const char *folder, const struct options *options,
+                                     struct error *error)
+{
+    answer_printer *print = api_call_choose_printer(options, print_invites, error);
+    if (!print ||
+        !commands_refuse_flags(options, CHOICES("--region", "--coordinator", "--if-missing"),
+                               "does not go with `fleet list`", error))
+        return EXIT_USAGE;
+    GArray *invites = authority_list_invites(folder, error);
+    if (!invites)
+        return EXIT_COULD_NOT_RUN;
+    json_t *listing = describe_invites(invites);
+    print(stdout, listing);
+    json_decref(listing);
+    g_array_unref(invites);
+    return EXIT_DONE;
+}
+
 static enum exit_status fleet(const struct options *options, struct error *error)
 {
     const char *action = options_operand(options, 0);
     const char *name = options_operand(options, 1);
     const char *folder = options_text(options, "--fleet");
     if (!check_arguments(action, name, folder, error))
+        return EXIT_USAGE;
+    if (text_equals(action, "list"))
+        return list_invites(folder, options, error);
+    if (!commands_refuse_flags(options, CHOICES("--format"), "goes with `fleet list`", error))
         return EXIT_USAGE;
     if (text_equals(action, "init"))
         return make_fleet(folder, options, error);
@@ -114,13 +175,14 @@ static enum exit_status fleet(const struct options *options, struct error *error
 
 const struct command FLEET_COMMAND = {
     .name = "fleet",
-    .actions = CHOICES("init", "invite", "revoke"),
-    .usage = {.synopsis =
-                  "ttfleet fleet init | invite NAME --region R --coordinator ADDR | revoke NAME",
-              .purpose = "Makes a fleet's certificates, and invites or revokes agents.\n"
-                         "`invite` prints a file, which is all that `ttfleet-agent FILE` needs.",
-              .least_operands = 1,
-              .most_operands = 2,
-              .tables = {FLEET_FLAGS}},
+    .actions = CHOICES("init", "invite", "list", "revoke"),
+    .usage =
+        {.synopsis =
+             "ttfleet fleet init | invite NAME --region R --coordinator ADDR | list | revoke NAME",
+         .purpose = "Makes a fleet's certificates, and makes, lists or revokes invites.\n"
+                    "`invite` prints a file, which is all that `ttfleet-agent FILE` needs.",
+         .least_operands = 1,
+         .most_operands = 2,
+         .tables = {FLEET_FLAGS}},
     .run = fleet,
 };

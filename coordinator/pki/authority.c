@@ -1,10 +1,14 @@
 #include "coordinator/pki/authority.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "common/input/invite.h"
@@ -17,6 +21,10 @@
 enum {
     MAX_PEM_BYTES = 1024 * 1024
 };
+
+/* A certificate is valid from 1970, so its file starts with a line that says when it was made. PEM
+ * readers skip that. */
+#define MADE_AT_PREFIX "Made at Unix time "
 
 struct path {
     char text[PATH_MAX + 2 * NAME_BYTES];
@@ -60,16 +68,21 @@ static bool read_pem(struct path path, char **text, struct error *error)
     return was_read;
 }
 
+static bool read_authority(const char *folder, char **certificate, struct error *error)
+{
+    struct path authority = path_of(folder, "", "authority", ".pem");
+    if (!exists(&authority) && errno == ENOENT)
+        return FAIL(error, "%s is not a fleet folder; make it with `ttfleet fleet init --fleet %s`",
+                    folder, folder);
+    return read_pem(authority, certificate, error);
+}
+
 /* `holder` is "authority" or "coordinator". */
 static bool load_credentials(const char *folder, const char *holder,
                              struct credentials *credentials, struct error *error)
 {
     *credentials = (struct credentials){0};
-    struct path authority = path_of(folder, "", "authority", ".pem");
-    if (!exists(&authority) && errno == ENOENT)
-        return FAIL(error, "%s is not a fleet folder; make it with `ttfleet fleet init --fleet %s`",
-                    folder, folder);
-    return read_pem(authority, &credentials->authority, error) &&
+    return read_authority(folder, &credentials->authority, error) &&
            read_pem(path_of(folder, "", holder, ".pem"), &credentials->certificate, error) &&
            read_pem(path_of(folder, "", holder, ".key"), &credentials->key, error);
 }
@@ -103,6 +116,15 @@ bool authority_create(const char *folder, struct error *error)
     return made;
 }
 
+static bool save_issued(struct path path, const char *certificate, struct error *error)
+{
+    struct buffer text = {0};
+    buffer_format(&text, MADE_AT_PREFIX "%lld\n%s", (long long)time(NULL), certificate);
+    bool written = write_new_file(path, text.data, error);
+    buffer_fini(&text);
+    return written;
+}
+
 bool authority_invite(const char *folder, const char *name, const char *region,
                       const char *coordinator, struct buffer *invite, struct error *error)
 {
@@ -117,7 +139,7 @@ bool authority_invite(const char *folder, const char *name, const char *region,
                 certificate_issue(ROLE_AGENT, name, region, &authority, &agent, error) &&
                 credentials_identify(authority.authority, agent.certificate, &identity, error) &&
                 system_make_folder(path_of(folder, "agents", "", "").text, error) &&
-                write_new_file(issued, agent.certificate, error);
+                save_issued(issued, agent.certificate, error);
     if (made) {
         agent.authority = memory_copy_text(authority.authority);
         invite_write(invite, coordinator, &identity, &agent);
@@ -143,6 +165,77 @@ bool authority_revoke(const char *folder, const char *name, struct error *error)
         revoked = FAIL(error, "cannot move %s: %s", issued.text, strerror(errno));
     credentials_fini(&agent);
     return revoked;
+}
+
+/* A file from 0.1.0 does not say, so its modification time stands in. */
+static int64_t read_made_at_s(const struct path *path, const char *text)
+{
+    struct stat status = {0};
+    if (text_starts_with(text, MADE_AT_PREFIX))
+        return strtoll(text + strlen(MADE_AT_PREFIX), NULL, 10);
+    stat(path->text, &status);
+    return status.st_mtime;
+}
+
+static bool append_invite(GArray *invites, const char *folder, struct path path,
+                          const char *authority, struct error *error)
+{
+    struct issued_invite invite = {0};
+    char *text = NULL;
+    bool valid = read_pem(path, &text, error) &&
+                 (credentials_identify(authority, text, &invite.identity, error) ||
+                  FAIL(error, "%s: %s", path.text, error->text));
+    if (valid) {
+        invite.made_at_s = read_made_at_s(&path, text);
+        invite.is_revoked = authority_is_revoked(folder, invite.identity.serial);
+        g_array_append_val(invites, invite);
+    }
+    free(text);
+    return valid;
+}
+
+/* `subfolder` ends with a slash, and need not exist. */
+static bool append_invites(GArray *invites, const char *folder, const char *subfolder,
+                           const char *authority, struct error *error)
+{
+    struct path path = path_of(folder, subfolder, "", "");
+    DIR *listing = opendir(path.text);
+    if (!listing)
+        return errno == ENOENT || FAIL(error, "cannot read %s: %s", path.text, strerror(errno));
+    bool valid = true;
+    for (struct dirent *entry = readdir(listing); valid && entry; entry = readdir(listing)) {
+        if (text_ends_with(entry->d_name, ".pem"))
+            valid = append_invite(invites, folder, path_of(folder, subfolder, entry->d_name, ""),
+                                  authority, error);
+    }
+    closedir(listing);
+    return valid;
+}
+
+static int compare_invites(const void *left, const void *right)
+{
+    const struct issued_invite *one = left;
+    const struct issued_invite *other = right;
+    int order = strcmp(one->identity.region, other->identity.region);
+    if (order == 0)
+        order = strcmp(one->identity.name, other->identity.name);
+    if (order == 0)
+        order = (one->made_at_s > other->made_at_s) - (one->made_at_s < other->made_at_s);
+    return order ? order : other->is_revoked - one->is_revoked;
+}
+
+GArray *authority_list_invites(const char *folder, struct error *error)
+{
+    GArray *invites = g_array_new(false, false, sizeof(struct issued_invite));
+    char *authority = NULL;
+    if (read_authority(folder, &authority, error) &&
+        append_invites(invites, folder, "agents/", authority, error) &&
+        append_invites(invites, folder, "revoked/", authority, error))
+        g_array_sort(invites, compare_invites);
+    else
+        g_clear_pointer(&invites, g_array_unref);
+    free(authority);
+    return invites;
 }
 
 bool authority_is_revoked(const char *folder, const char *serial)

@@ -3,11 +3,20 @@
  *
  *   authority.pem, authority.key        the authority's certificate and key
  *   coordinator.pem, coordinator.key    the coordinator's
- *   agents/NAME.pem                     each invite's certificate; its key is not kept
+ *   agents/NAME.pem                     each invite's certificate, and when it was made;
+ *                                       its key is not kept
  *   revoked/SERIAL.pem                  the certificates of revoked invites */
 #pragma once
 
+#include <glib.h>
+
 #include "common/credentials.h"
+
+struct issued_invite {
+    struct identity identity;
+    int64_t made_at_s; /* Unix time */
+    bool is_revoked;
+};
 
 /* Fails if the folder holds a fleet already. */
 bool authority_create(const char *folder, struct error *error);
@@ -18,6 +27,10 @@ bool authority_invite(const char *folder, const char *name, const char *region,
                       const char *coordinator, struct buffer *invite, struct error *error);
 
 bool authority_revoke(const char *folder, const char *name, struct error *error);
+
+/* Every struct issued_invite, by region, name and age; NULL on failure. It reads no key. Free it
+ * with g_array_unref. */
+GArray *authority_list_invites(const char *folder, struct error *error);
 
 /* Looks at the folder each time, so a running coordinator sees a revocation. */
 bool authority_is_revoked(const char *folder, const char *serial);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/memory.h"
+#include "coordinator/api/note_handlers.h"
 #include "coordinator/report/formats.h"
 #include "coordinator/report/html.h"
 
@@ -22,6 +23,21 @@ static enum http_status describe_api(struct serve_context *context, struct excha
     (void)context;
     exchange->answer = memory_checked(json_loads(OPENAPI_JSON, 0, NULL));
     return HTTP_OK;
+}
+
+static enum http_status list_notes(struct serve_context *context, struct exchange *exchange)
+{
+    return store_handle_list_notes(&context->store, exchange);
+}
+
+static enum http_status add_note(struct serve_context *context, struct exchange *exchange)
+{
+    return store_handle_add_note(&context->store, exchange);
+}
+
+static enum http_status remove_note(struct serve_context *context, struct exchange *exchange)
+{
+    return store_handle_remove_note(&context->store, exchange);
 }
 
 /* The first match wins. A {parameter} may hold slashes, so "/runs/{run}" comes after the longer
@@ -50,6 +66,9 @@ static const struct route ROUTES[] = {
      {"metric", "percentile", "by", "timezone", "from", "to", "hour", "format"},
      .report_handler = store_handle_history,
      .writes_file = true},
+    {"GET", API_ROOT "/notes", {"from", "to", "timezone"}, .handler = list_notes},
+    {"POST", API_ROOT "/notes", .handler = add_note, .takes_body = true},
+    {"DELETE", API_ROOT "/notes/{note}", .handler = remove_note},
     {"GET", API_ROOT "/schedules", {"limit"}, .handler = handle_list_schedules},
     {"POST", API_ROOT "/schedules", .handler = handle_add_schedule, .takes_body = true},
     {"GET", API_ROOT "/schedules/{name}", {"limit"}, .handler = handle_find_schedule},

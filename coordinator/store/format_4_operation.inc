@@ -1,2 +1,6 @@
 "CREATE TABLE notes ("
 " id INTEGER PRIMARY KEY AUTOINCREMENT, at_us INTEGER NOT NULL, text TEXT NOT NULL);"
+
+"CREATE TABLE known_agents ("
+" process TEXT PRIMARY KEY, name TEXT NOT NULL, region TEXT NOT NULL, state TEXT NOT NULL,"
+" last_seen_us INTEGER NOT NULL, reason TEXT NOT NULL);"

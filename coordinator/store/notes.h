@@ -1,6 +1,6 @@
 /* coordinator/store/notes.h: notes, which mark a moment in history, such as a deploy.
  *
- * A note belongs to no name or run, and pruning leaves it. Times are Unix microseconds. */
+ * A note belongs to no name or run. Times are Unix microseconds. */
 #pragma once
 
 #include <glib.h>

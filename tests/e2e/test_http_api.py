@@ -128,6 +128,9 @@ def test_each_route_answers_as_its_description_says(rig, server):
     check("get", "comparison", "comparison?before=1&after=2")
     check("get", "history/{name}", "history/probe")
     check("get", "schedules/{name}", "schedules/probe")
+    check("post", "notes", body={"text": "deployed"})
+    check("get", "notes")
+    check("delete", "notes/{note}", "notes/1")
     check("delete", "schedules/{name}", "schedules/probe")
     assert unseen == set()
 
