@@ -31,6 +31,9 @@ static void show_progress(struct watcher *watcher, const json_t *progress)
     int64_t kept = (int64_t)json_array_size(notes);
     if (!json_is_object(progress))
         return;
+    /* A restarted `serve` counts from zero. */
+    if (count < watcher->notes_shown)
+        watcher->notes_shown = 0;
     for (int64_t i = greatest(0, kept - (count - watcher->notes_shown)); i < kept; i++) {
         const char *note = json_string_value(json_array_get(notes, (size_t)i));
         live_view_note(&watcher->view, note ? note : "");

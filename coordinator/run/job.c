@@ -5,6 +5,7 @@
 
 #include "common/json_fields.h"
 #include "common/memory.h"
+#include "coordinator/store/submissions.h"
 
 enum {
     NOTES_KEPT = 50
@@ -40,6 +41,13 @@ static bool has_own_row(const struct run_job *job)
     return job->run_writer.writer != NULL;
 }
 
+static void open_own_row(struct run_job *job)
+{
+    const char *key = job->request->key;
+    run_writer_init(&job->run_writer, job->context->writer, key, wake_queue, job);
+    memcpy(job->outcome.run_key, key, RANDOM_ID_BYTES);
+}
+
 /* Stores the request before it has agents. A sweep needs a row for its steps to name as their
  * parent, and a client needs a run number to watch. */
 static void write_own_row(struct run_job *job)
@@ -53,9 +61,8 @@ static void write_own_row(struct run_job *job)
     struct plan plan = {0};
     struct error ignored;
     plan_init(&plan, document, &ignored);
-    run_writer_init(&job->run_writer, job->context->writer, request->key, wake_queue, job);
+    open_own_row(job);
     run_request_save(request, &plan, &job->run_writer);
-    memcpy(job->outcome.run_key, request->key, RANDOM_ID_BYTES);
     plan_fini(&plan);
     json_decref(document);
 }
@@ -67,8 +74,8 @@ static void begin_step(struct run_job *job)
     field_set_text(request->spec.plan, "parent", request->key);
     field_set_number(request->spec.plan, "step", value);
     struct reason note;
-    reason_set(&note, "step %zu: %s %g", request->sweep.steps_done + 1, request->sweep.parameter,
-               value);
+    reason_set(&note, "step %zu: %s %g", request->sweep.position.steps_done + 1,
+               request->sweep.parameter, value);
     add_note(job, note.text);
 }
 
@@ -139,14 +146,19 @@ static void start_controller(struct run_job *job)
     const struct run_request *request = job->request;
     struct run_setup setup = {.key = request->key, .request = request, .roster = &job->roster};
     if (is_sweep(job)) {
-        random_id(job->step_key);
+        if (request->stored)
+            text_clean(job->step_key, sizeof job->step_key, request->stored->key);
+        else
+            random_id(job->step_key);
         setup.key = job->step_key;
     }
     job->phase = RUN_JOB_RUNNING;
     job->has_begun = true;
     job->controller = run_controller_new(job->context, &setup, &handlers, job);
-    job->progress = progress_new(&job->roster, run_controller_state(job->controller),
-                                 request->stored ? request->stored->measured : 0);
+    job->progress = progress_new(&job->roster, run_controller_state(job->controller));
+    if (request->stored)
+        progress_resume(job->progress, job->context->loop, writer_path(job->context->writer),
+                        request->stored);
     memcpy(job->outcome.run_key, request->key, RANDOM_ID_BYTES);
 }
 
@@ -174,7 +186,8 @@ void run_job_start_run(struct run_job *job)
         return;
     }
     /* A sweep's later steps wait for as many agents as this one found. */
-    request->agents = roster->count + (request->is_served ? 0 : roster->spare_count);
+    if (!request->stored)
+        request->agents = roster->count + (request->is_served ? 0 : roster->spare_count);
     if (roster->spare_count > 0 && !request->is_served)
         note_spare_agents(job);
     start_controller(job);
@@ -217,15 +230,21 @@ static void free_current_run(struct run_job *job)
     job->run_has_ended = false;
 }
 
-static void end_run(struct run_job *job)
+static void take_outcome_of_run(struct run_outcome *outcome, const struct run_state *state)
 {
-    const struct run_state *state = run_controller_state(job->controller);
-    struct run_outcome *outcome = &job->outcome;
     outcome->has_started |= state->has_started;
     outcome->stop_reason = state->stop_reason;
     outcome->spent.tokens += state->spent_tokens;
     outcome->spent.cost += state->spent_cost;
+}
+
+static void end_run(struct run_job *job)
+{
+    struct run_outcome *outcome = &job->outcome;
+    if (job->controller)
+        take_outcome_of_run(outcome, run_controller_state(job->controller));
     free_current_run(job);
+    g_clear_pointer(&job->request->stored, stored_run_free);
     if (!is_sweep(job) || stop_reason_is_set(&outcome->stop_reason)) {
         finish(job);
         return;
@@ -246,6 +265,83 @@ void run_job_advance(struct run_job *job)
         job->phase = RUN_JOB_ENDED;
 }
 
+static void cancel(struct run_job *job, struct stop_reason reason)
+{
+    job->cancellation = reason;
+    if (job->phase == RUN_JOB_WAITING)
+        run_job_give_up(job, reason);
+    else if (job->controller)
+        run_controller_cancel(job->controller, reason);
+    else if (job->phase < RUN_JOB_CLOSING)
+        /* Between two steps. It is stored at once, so that no restart takes the sweep up again. */
+        run_writer_save_stop(&job->run_writer, &reason, 0);
+}
+
+/* A submission holds the whole text of its files. */
+static void free_submission_unless_sweep(struct run_job *job)
+{
+    if (is_sweep(job))
+        return;
+    job->request->sweep.submission = NULL;
+    g_clear_pointer(&job->request->submission, submission_free);
+}
+
+static void on_submission_saved(void *argument, const char *failure)
+{
+    struct run_job *job = argument;
+    if (failure)
+        cancel(job, stop_reason_format(STOP_CAUSE_STORE_FAILED, "%s", failure));
+    free_submission_unless_sweep(job);
+}
+
+/* Call it before write_own_row. The job waits for that write, and so outlasts this one. */
+static void save_submission(struct run_job *job)
+{
+    const struct run_request *request = job->request;
+    struct new_submission submission = {
+        .run_key = request->key,
+        .fields = submission_to_stored_json(request->submission),
+        .files = request->submission->document.files,
+    };
+    submissions_save(job->context->writer, submission, on_submission_saved, job);
+}
+
+static void begin(struct run_job *job)
+{
+    const struct run_request *request = job->request;
+    bool has_client = request->is_served && !is_scheduled(job);
+    if (has_client && !reason_is_set(&request->secret))
+        save_submission(job);
+    else
+        free_submission_unless_sweep(job);
+    if (is_sweep(job) || has_client)
+        write_own_row(job);
+    begin_waiting(job);
+}
+
+/* As if the step had only just ended. */
+static void resume_after_step(struct run_job *job, const struct stored_run *step)
+{
+    text_clean(job->step_key, sizeof job->step_key, step->key);
+    if (step->stop_cause != STOP_CAUSE_NONE)
+        job->outcome.stop_reason = stop_reason_format(step->stop_cause, "%s", step->stop_reason);
+    job->phase = RUN_JOB_RUNNING;
+    job->has_begun = true;
+    on_run_end(job);
+}
+
+static void resume(struct run_job *job)
+{
+    const struct run_request *request = job->request;
+    free_submission_unless_sweep(job);
+    if (is_sweep(job) || !request->stored)
+        open_own_row(job);
+    if (request->ended_step)
+        resume_after_step(job, request->ended_step);
+    else
+        begin_waiting(job);
+}
+
 struct run_job *run_job_new(const struct run_context *context, struct run_request *request,
                             struct timer *job_queue_timer, const struct run_job_handlers *handlers,
                             void *owner)
@@ -261,10 +357,10 @@ struct run_job *run_job_new(const struct run_context *context, struct run_reques
         .notes = json_array(),
     };
     text_clean(job->name, sizeof job->name, field_text(request->spec.plan, "name"));
-    bool has_client = request->is_served && !is_scheduled(job) && !request->stored;
-    if (is_sweep(job) || has_client)
-        write_own_row(job);
-    begin_waiting(job);
+    if (request->is_resumed)
+        resume(job);
+    else
+        begin(job);
     return job;
 }
 
@@ -279,11 +375,7 @@ void run_job_free(struct run_job *job)
 
 void run_job_cancel(struct run_job *job, enum stop_cause cause)
 {
-    job->cancellation = stop_reason_for(cause);
-    if (job->phase == RUN_JOB_WAITING)
-        run_job_give_up(job, job->cancellation);
-    else if (job->controller)
-        run_controller_cancel(job->controller, job->cancellation);
+    cancel(job, stop_reason_for(cause));
 }
 
 /* What progress_describe would give, for a job that has no current run. */

@@ -1,99 +1,117 @@
 #include "coordinator/run/progress.h"
 
 #include <math.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "common/json_fields.h"
 #include "common/label.h"
+#include "common/log.h"
 #include "common/memory.h"
-#include "coordinator/statistics/samples.h"
+#include "coordinator/run/live_counts.h"
+#include "coordinator/store/earlier_records.h"
 
-enum {
-    RECENT_REQUESTS = 200 /* that a row's percentiles are of */
-};
+/* Counts the records from before a restart. It may outlive its progress, and frees itself. */
+struct recount {
+    uv_work_t work;
+    struct progress *progress;
+    atomic_bool is_abandoned; /* the progress has been freed */
 
-/* One target, seen from one region. */
-struct row {
-    const char *region;
-    const char *target;
-    int64_t ended;
-    int64_t failed;
-    int64_t succeeded;
-    double recent_ttft_ms[RECENT_REQUESTS]; /* a ring */
+    /* These belong to the worker thread until it is done. */
+    char *store_path;
+    struct earlier_records records;
+    struct live_counts counts;
+    bool is_whole;
+    struct error error;
 };
 
 struct progress {
     const struct roster *roster;
     const struct run_state *state;
-    struct row *rows;
-    size_t row_count;
-    int64_t measured; /* requests that have ended, less the warm-up */
-    int64_t failed;
+    struct live_counts counts;
+    int64_t measured;        /* requests that have ended, less the warm-up */
+    struct recount *recount; /* NULL unless one is under way */
+    bool lacks_earlier_counts;
 };
 
-static struct row *find_row(struct progress *progress, const char *region, const char *target)
+struct progress *progress_new(const struct roster *roster, const struct run_state *state)
 {
-    for (struct row *row = progress->rows; row < progress->rows + progress->row_count; row++) {
-        if (text_equals(row->region, region) && text_equals(row->target, target))
-            return row;
-    }
-    return NULL;
-}
-
-struct progress *progress_new(const struct roster *roster, const struct run_state *state,
-                              int64_t measured)
-{
-    const struct plan *plan = &roster->plan;
     struct progress *progress = memory_new(1, sizeof *progress);
-    *progress = (struct progress){.roster = roster, .state = state, .measured = measured};
-    size_t most_regions = (size_t)least((int64_t)roster->count, MAX_REGIONS);
-    progress->rows = memory_new(most_regions * plan->target_count, sizeof *progress->rows);
-    for (size_t i = 0; i < roster->count; i++) {
-        const char *region = roster->participants[i].identity.region;
-        if (find_row(progress, region, plan->targets[0].name))
-            continue;
-        for (size_t target = 0; target < plan->target_count; target++)
-            progress->rows[progress->row_count++] =
-                (struct row){.region = region, .target = plan->targets[target].name};
-    }
+    *progress = (struct progress){.roster = roster, .state = state};
+    live_counts_init(&progress->counts, roster);
     return progress;
 }
 
 void progress_free(struct progress *progress)
 {
-    if (progress)
-        free(progress->rows);
+    if (!progress)
+        return;
+    if (progress->recount)
+        atomic_store(&progress->recount->is_abandoned, true);
+    live_counts_fini(&progress->counts);
     free(progress);
+}
+
+static bool count_earlier_record(void *argument, const struct record *record)
+{
+    struct recount *recount = argument;
+    live_counts_add(&recount->counts, record);
+    return !atomic_load(&recount->is_abandoned);
+}
+
+static void recount_on_worker(uv_work_t *work)
+{
+    struct recount *recount = work->data;
+    recount->is_whole =
+        earlier_records_visit(recount->records, count_earlier_record, recount, &recount->error);
+}
+
+static void use_recount(struct progress *progress, const struct recount *recount)
+{
+    progress->recount = NULL;
+    progress->lacks_earlier_counts = !recount->is_whole;
+    if (recount->is_whole)
+        live_counts_add_earlier(&progress->counts, &recount->counts);
+    else
+        log_line("cannot count the earlier requests of run %lld: %s",
+                 (long long)recount->records.run, recount->error.text);
+}
+
+static void on_recounted(uv_work_t *work, int status)
+{
+    (void)status;
+    struct recount *recount = work->data;
+    if (!atomic_load(&recount->is_abandoned))
+        use_recount(recount->progress, recount);
+    live_counts_fini(&recount->counts);
+    free(recount->store_path);
+    free(recount);
+}
+
+void progress_resume(struct progress *progress, uv_loop_t *loop, const char *store_path,
+                     const struct stored_run *run)
+{
+    struct recount *recount = memory_new(1, sizeof *recount);
+    recount->work.data = recount;
+    recount->progress = progress;
+    recount->store_path = memory_copy_text(store_path);
+    recount->records = (struct earlier_records){.store_path = recount->store_path, .run = run->id};
+    for (size_t i = 0; i < run->agent_count; i++)
+        recount->records.count += run->agents[i].recorded;
+    live_counts_init(&recount->counts, progress->roster);
+
+    progress->measured = run->measured;
+    progress->recount = recount;
+    progress->lacks_earlier_counts = true;
+    uv_queue_work(loop, &recount->work, recount_on_worker, on_recounted);
 }
 
 void progress_add(struct progress *progress, const struct record_list *records)
 {
     for (size_t i = 0; i < records->count; i++) {
-        const struct record *record = &records->items[i];
-        struct row *row = find_row(progress, record->region, record->target);
-        if (!row)
-            continue;
-        progress->measured += record->warmup != 1;
-        progress->failed += record_failed(record);
-        row->ended++;
-        row->failed += record_failed(record);
-        if (record_has_status(record, STATUS_OK))
-            row->recent_ttft_ms[row->succeeded++ % RECENT_REQUESTS] =
-                (double)record->ttft_us / 1000;
+        progress->measured += records->items[i].warmup != 1;
+        live_counts_add(&progress->counts, &records->items[i]);
     }
-}
-
-static json_t *describe_row(const struct row *row)
-{
-    struct samples samples = {0};
-    for (int64_t i = 0; i < least(row->succeeded, RECENT_REQUESTS); i++)
-        samples_add(&samples, row->recent_ttft_ms[i], 0);
-    json_t *fields = json_pack("{ss ss sI sI}", "region", row->region, "target", row->target,
-                               "ended", (json_int_t)row->ended, "failed", (json_int_t)row->failed);
-    field_set_number(fields, "ttft_p50_ms", samples_percentile(&samples, 50));
-    field_set_number(fields, "ttft_p95_ms", samples_percentile(&samples, 95));
-    samples_fini(&samples);
-    return fields;
 }
 
 static struct label whole_seconds(double nanoseconds)
@@ -166,13 +184,13 @@ json_t *progress_describe(const struct progress *progress)
     if (state->has_started)
         buffer_format(&text, "%s in flight, %s failed",
                       label_count((double)count_in_flight(state)).text,
-                      label_count((double)progress->failed).text);
-    json_t *rows = json_array();
-    for (size_t i = 0; state->has_started && i < progress->row_count; i++)
-        json_array_append_new(rows, describe_row(&progress->rows[i]));
+                      label_count((double)progress->counts.failed).text);
+    if (state->has_started && progress->lacks_earlier_counts)
+        buffer_append_text(&text, " (counted since the restart)");
+    json_t *rows = state->has_started ? live_counts_describe(&progress->counts) : json_array();
     json_t *fields = json_pack("{sf ss sI sI so}", "fraction", fraction, "text", text.data,
                                "in_flight", (json_int_t)count_in_flight(state), "errors",
-                               (json_int_t)progress->failed, "rows", rows);
+                               (json_int_t)progress->counts.failed, "rows", rows);
     buffer_fini(&text);
     return fields;
 }

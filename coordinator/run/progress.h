@@ -6,14 +6,19 @@
 
 struct progress;
 
-/* The roster and the state must outlive it. `measured` is how many requests are stored already. */
-struct progress *progress_new(const struct roster *roster, const struct run_state *state,
-                              int64_t measured);
+/* The roster and the state must outlive it. Both may gain participants, in regions that they
+ * have. */
+struct progress *progress_new(const struct roster *roster, const struct run_state *state);
+
+/* For a resumed run, before any record is added: carries on from those that are stored. They are
+ * counted on libuv's pool, and until then the description says so. */
+void progress_resume(struct progress *progress, uv_loop_t *loop, const char *store_path,
+                     const struct stored_run *run);
+
 void progress_free(struct progress *progress); /* accepts NULL */
 
 void progress_add(struct progress *progress, const struct record_list *records);
 
-/* {"fraction", "text", "in_flight", "errors", "rows": [{"region", "target", "ended", "failed",
- * "ttft_p50_ms", "ttft_p95_ms"}]}. The percentiles are of each row's latest successful requests.
- * The caller owns the result. */
+/* {"fraction", "text", "in_flight", "errors", "rows"}, with the rows of live_counts_describe. The
+ * caller owns the result. */
 json_t *progress_describe(const struct progress *progress);

@@ -77,11 +77,10 @@ static bool read_spec(struct document *document, const struct section *root)
     return valid;
 }
 
-/* A copy, since the request body belongs to an HTTP thread and the submission to the loop. */
 static bool read_texts(const struct section *root, const char *key, json_t **texts)
 {
     json_t *given = section_at(root, key).value;
-    *texts = given ? json_deep_copy(given) : json_object();
+    *texts = given ? json_incref(given) : json_object();
     return json_is_object(*texts) || REFUSE(root, key, "expected an object of texts");
 }
 
@@ -119,16 +118,11 @@ struct submission *submission_from_json(json_t *fields, const struct key_policy 
     return NULL;
 }
 
-json_t *submission_to_json(struct submission *submission, bool with_keys, struct error *error)
+/* Takes over `origins`. */
+static json_t *describe_spec_and_options(const struct submission *submission, json_t *origins)
 {
-    struct document *document = &submission->document;
-    json_t *files = bundle_files(document, MAX_SUBMISSION_BYTES, error);
-    if (!files)
-        return NULL;
-    json_t *fields = json_pack("{sO sO so ss*}", "spec", document->root, "origins",
-                               document->origins, "files", files, "sweep", submission->sweep);
-    if (with_keys)
-        json_object_set_new(fields, "variables", bundle_variables(document));
+    json_t *fields = json_pack("{sO so ss*}", "spec", submission->document.root, "origins", origins,
+                               "sweep", submission->sweep);
     field_set_flag(fields, "preflight", submission->preflight);
     field_set_number(fields, "wait", (double)submission->wait_ns / SECOND_NS);
     field_set_integer(fields, "agents", submission->agents);
@@ -137,14 +131,55 @@ json_t *submission_to_json(struct submission *submission, bool with_keys, struct
     return fields;
 }
 
-const char *submission_find_secret(const struct submission *submission)
+json_t *submission_to_json(struct submission *submission, bool with_keys, struct error *error)
 {
-    json_t *targets = bundle_targets(&submission->document);
-    const char *place = json_object_size(submission->variables) > 0 ? "variables" : NULL;
+    struct document *document = &submission->document;
+    json_t *files = bundle_files(document, MAX_SUBMISSION_BYTES, error);
+    if (!files)
+        return NULL;
+    json_t *fields = describe_spec_and_options(submission, json_incref(document->origins));
+    json_object_set_new(fields, "files", files);
+    if (with_keys)
+        json_object_set_new(fields, "variables", bundle_variables(document));
+    return fields;
+}
+
+json_t *submission_to_stored_json(const struct submission *submission)
+{
+    return describe_spec_and_options(submission, bundle_origins(&submission->document));
+}
+
+static const char *find_in_targets(const struct document *document,
+                                   const char *(*find)(const json_t *target))
+{
+    json_t *targets = bundle_targets(document);
+    const char *place = NULL;
     for (size_t i = 0; !place && i < json_array_size(targets); i++)
-        place = secrets_find_written(json_array_get(targets, i));
+        place = find(json_array_get(targets, i));
     json_decref(targets);
     return place;
+}
+
+const char *submission_find_secret(const struct submission *submission)
+{
+    if (json_object_size(submission->variables) > 0)
+        return "variables";
+    return find_in_targets(&submission->document, secrets_find_written);
+}
+
+struct reason submission_describe_secret(const struct submission *submission,
+                                         const struct spec *spec)
+{
+    struct reason reason = {0};
+    const char *variable = json_object_iter_key(json_object_iter(submission->variables));
+    const char *place = find_in_targets(&(struct document){.root = spec->shown}, secrets_find_mask);
+    if (variable)
+        reason_set(&reason, "its client's key%s%s was never stored",
+                   secrets_is_safe_name(variable) ? " " : "",
+                   secrets_is_safe_name(variable) ? variable : "");
+    else if (place)
+        reason_set(&reason, "a value in `%s` may be a key, so it was never stored", place);
+    return reason;
 }
 
 bool submission_compile(const struct submission *submission, const struct options *overrides,

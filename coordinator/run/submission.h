@@ -6,6 +6,7 @@
 #pragma once
 
 #include "common/input/options.h"
+#include "common/reason.h"
 #include "coordinator/run/key_policy.h"
 #include "coordinator/spec/spec.h"
 
@@ -39,7 +40,8 @@ void submission_free(struct submission *submission); /* accepts NULL */
 void submission_use_key_policy(struct submission *submission, const struct key_policy *key_policy,
                                bool is_from_owner);
 
-/* For a client's submission. NULL on failure. */
+/* For a client's submission. NULL on failure. It shares the files of `fields`, so release those
+ * fields before another thread gets the submission. */
 struct submission *submission_from_json(json_t *fields, const struct key_policy *key_policy,
                                         struct error *error);
 
@@ -49,6 +51,14 @@ json_t *submission_to_json(struct submission *submission, bool with_keys, struct
 
 /* The name of a place where it holds an API key itself, and not just a variable's name; or NULL. */
 const char *submission_find_secret(const struct submission *submission);
+
+/* Why it must not be stored, or nothing: it came with a client's key, or has a value that is masked
+ * in `spec`, which was compiled from it. */
+struct reason submission_describe_secret(const struct submission *submission,
+                                         const struct spec *spec);
+
+/* As submission_to_json, but with neither files nor keys, and with nothing that a flag replaced. */
+json_t *submission_to_stored_json(const struct submission *submission);
 
 /* `overrides` are flags to apply first, or NULL. Call spec_fini whether or not it succeeds. */
 bool submission_compile(const struct submission *submission, const struct options *overrides,

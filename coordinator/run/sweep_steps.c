@@ -75,8 +75,7 @@ static bool read_values(struct sweep_steps *sweep, const char *list, struct erro
            FAIL(error, "--sweep: more than the limit of %d steps", MAX_STEPS);
 }
 
-static bool read_fixed_steps(struct sweep_steps *sweep, const char *text, struct spec *first,
-                             struct error *error)
+static bool read_fixed_steps(struct sweep_steps *sweep, const char *text, struct error *error)
 {
     struct span name = {text, strcspn(text, "=")};
     for (size_t i = 0; i < ARRAY_LENGTH(PARAMETERS) && text[name.length]; i++) {
@@ -89,9 +88,13 @@ static bool read_fixed_steps(struct sweep_steps *sweep, const char *text, struct
     sweep->parameter = sweep->flag + strlen("--");
     if (was_given(sweep, sweep->flag))
         return FAIL(error, "--sweep sets %s for each step; leave that flag out", sweep->flag);
-    if (!read_values(sweep, text + name.length + 1, error))
-        return false;
-    /* Compiles every step to check it: backwards, so that the first step's spec is what remains. */
+    return read_values(sweep, text + name.length + 1, error);
+}
+
+/* Backwards, so that the first step's spec is what remains. */
+static bool check_fixed_steps(const struct sweep_steps *sweep, struct spec *first,
+                              struct error *error)
+{
     for (size_t i = sweep->values->len; i-- > 0;) {
         spec_fini(first);
         if (!compile_step(sweep, g_array_index(sweep->values, double, i), first, error))
@@ -116,11 +119,8 @@ static bool check_search_rules(const json_t *rules, struct error *error)
 }
 
 /* The search starts from the spec's rate, or from one a second. */
-static bool read_search(struct sweep_steps *sweep, struct spec *first, struct error *error)
+static bool begin_search(struct sweep_steps *sweep, struct spec *first, struct error *error)
 {
-    sweep->finds_capacity = true;
-    sweep->parameter = key_name(KEY_LOAD_RATE);
-    sweep->flag = flag_of(KEY_LOAD_RATE);
     /* A spec with no rate may not compile until a step gives it one. So a failure here counts only
      * if --rate was given. */
     submission_compile(sweep->submission, NULL, first, error);
@@ -131,25 +131,52 @@ static bool read_search(struct sweep_steps *sweep, struct spec *first, struct er
     const json_t *load = json_object_get(sweep->submission->document.root, key_name(KEY_LOAD));
     if (field_is_set(load, key_name(KEY_LOAD_STAGES)))
         return FAIL(error, "--find-capacity sets one rate for each step; leave `stages` out");
-    sweep->search.rate = rate > 0 ? rate : 1;
+    sweep->position.search.rate = rate > 0 ? rate : 1;
     spec_fini(first);
-    if (!compile_step(sweep, sweep->search.rate, first, error))
+    if (!compile_step(sweep, sweep->position.search.rate, first, error))
         return false;
     return check_search_rules(json_object_get(first->plan, "slo"), error);
+}
+
+static bool read_options(struct sweep_steps *sweep, const struct submission *submission,
+                         struct error *error)
+{
+    *sweep = (struct sweep_steps){.submission = submission,
+                                  .finds_capacity = submission->finds_capacity};
+    if (submission->sweep && submission->finds_capacity)
+        return FAIL(error, "give either --sweep or --find-capacity");
+    if (submission->finds_capacity) {
+        sweep->parameter = key_name(KEY_LOAD_RATE);
+        sweep->flag = flag_of(KEY_LOAD_RATE);
+    }
+    return !submission->sweep || read_fixed_steps(sweep, submission->sweep, error);
 }
 
 bool sweep_steps_init(struct sweep_steps *sweep, const struct submission *submission,
                       struct spec *first, struct error *error)
 {
-    *sweep = (struct sweep_steps){.submission = submission};
     *first = (struct spec){0};
-    if (submission->sweep && submission->finds_capacity)
-        return FAIL(error, "give either --sweep or --find-capacity");
+    if (!read_options(sweep, submission, error))
+        return false;
     if (submission->sweep)
-        return read_fixed_steps(sweep, submission->sweep, first, error);
+        return check_fixed_steps(sweep, first, error);
     if (submission->finds_capacity)
-        return read_search(sweep, first, error);
+        return begin_search(sweep, first, error);
     return submission_compile(submission, NULL, first, error);
+}
+
+bool sweep_steps_resume(struct sweep_steps *sweep, const struct submission *submission,
+                        struct sweep_position position, struct spec *current, struct error *error)
+{
+    *current = (struct spec){0};
+    if (!read_options(sweep, submission, error))
+        return false;
+    if (!sweep->parameter)
+        return submission_compile(submission, NULL, current, error);
+    if (sweep->values && position.steps_done >= sweep->values->len)
+        return FAIL(error, "the store has more steps of it than --sweep gives");
+    sweep->position = position;
+    return compile_step(sweep, sweep_steps_value(sweep), current, error);
 }
 
 void sweep_steps_fini(struct sweep_steps *sweep)
@@ -161,8 +188,8 @@ void sweep_steps_fini(struct sweep_steps *sweep)
 double sweep_steps_value(const struct sweep_steps *sweep)
 {
     if (sweep->finds_capacity)
-        return sweep->search.rate;
-    return g_array_index(sweep->values, double, sweep->steps_done);
+        return sweep->position.search.rate;
+    return g_array_index(sweep->values, double, sweep->position.steps_done);
 }
 
 /* Takes what earlier steps spent off the limits; false if nothing is left. */
@@ -203,16 +230,19 @@ bool sweep_steps_advance(struct sweep_steps *sweep, struct ended_step ended,
     if (!step.went_to_its_end)
         return stop_sweep(outcome, STOP_CAUSE_STEP_INCOMPLETE, step.reason.text);
 
-    sweep->steps_done++;
-    bool goes_on = sweep->finds_capacity ? capacity_search_step(&sweep->search, step.passed)
-                                         : sweep->steps_done < sweep->values->len;
+    struct sweep_position *position = &sweep->position;
+    position->steps_done++;
+    position->spent.tokens += step.spent.tokens;
+    position->spent.cost += step.spent.cost;
+    bool goes_on = sweep->finds_capacity ? capacity_search_step(&position->search, step.passed)
+                                         : position->steps_done < sweep->values->len;
     if (!goes_on)
         return false;
 
     if (!compile_step(sweep, sweep_steps_value(sweep), next, &error) ||
         !has_same_files(next, ended.spec, &error))
         return stop_sweep(outcome, STOP_CAUSE_NEXT_STEP_FAILED, error.text);
-    if (!reduce_limits(&next->limits, outcome->spent, &error))
+    if (!reduce_limits(&next->limits, position->spent, &error))
         return stop_sweep(outcome, STOP_CAUSE_SPENDING_LIMIT, error.text);
     return true;
 }

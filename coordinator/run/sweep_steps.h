@@ -10,14 +10,20 @@
 #include "coordinator/run/submission.h"
 #include "coordinator/statistics/capacity_search.h"
 
+/* All that the steps before the current one have decided. */
+struct sweep_position {
+    size_t steps_done;
+    struct spending spent;
+    struct capacity_search search; /* if it finds the capacity */
+};
+
 struct sweep_steps {
     const struct submission *submission;
     const char *parameter; /* NULL for a single run */
     const char *flag;      /* that sets the parameter */
     bool finds_capacity;
-    struct capacity_search search; /* if it finds the capacity */
-    GArray *values;                /* otherwise: a double for each step */
-    size_t steps_done;
+    GArray *values; /* unless it finds the capacity: a double for each step */
+    struct sweep_position position;
 };
 
 /* Checks that every known step compiles. `first` gets the spec of the first step, or of the single
@@ -25,6 +31,11 @@ struct sweep_steps {
  * succeeds. */
 bool sweep_steps_init(struct sweep_steps *sweep, const struct submission *submission,
                       struct spec *first, struct error *error);
+
+/* The same for a submission that was checked before. It compiles only the step at that position. */
+bool sweep_steps_resume(struct sweep_steps *sweep, const struct submission *submission,
+                        struct sweep_position position, struct spec *current, struct error *error);
+
 void sweep_steps_fini(struct sweep_steps *sweep);
 
 /* The parameter's value in the current step. */
@@ -37,7 +48,7 @@ struct ended_step {
 };
 
 /* Assesses the step that has ended, and compiles the next. False if there is none; if that cuts the
- * sweep short, outcome->stop_reason says why. `outcome` is that of the whole sweep so far. It reads
+ * sweep short, outcome->stop_reason says why. It reads
  * the store and the spec's files, so keep it off the loop. Call spec_fini on `next` either way. */
 bool sweep_steps_advance(struct sweep_steps *sweep, struct ended_step ended,
                          struct run_outcome *outcome, struct spec *next);

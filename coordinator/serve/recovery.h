@@ -11,7 +11,7 @@ struct recovery {
     const json_t *spec_paths; /* an array: the schedule files on the command line */
 };
 
-/* Gives the scheduler the schedules of the files and of the store, and resumes the runs that were
- * in progress. It ends sweeps and runs that were still waiting, since the API keys that they would
- * need are not stored. */
+/* Gives the scheduler the schedules of the files and of the store, and resumes the runs and sweeps
+ * that were in progress or waiting. A sweep or a waiting run that cannot be compiled again, as
+ * without its client's key, is ended with that reason. */
 enum exit_status recovery_run(const struct recovery *recovery, struct error *error);

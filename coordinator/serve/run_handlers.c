@@ -65,6 +65,7 @@ enum http_status handle_start_run(struct serve_context *context, struct exchange
 {
     struct submission *submission =
         submission_from_json(exchange->body, context->key_policy, &exchange->error);
+    g_clear_pointer(&exchange->body, json_decref);
     struct run_request *request =
         submission ? run_request_compile(submission, &exchange->error) : NULL;
     if (!request)

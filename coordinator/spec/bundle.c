@@ -140,6 +140,35 @@ json_t *bundle_variables(const struct document *document)
     return variables;
 }
 
+static void add_origins(json_t *origins, const struct document *document, const char *path,
+                        json_t *value)
+{
+    json_t *origin = json_copy(json_object_get(document->origins, path));
+    if (!json_is_number(value) && !json_is_boolean(value))
+        json_object_del(origin, "text");
+    json_object_set_new(origins, path, origin);
+
+    char inner[PATH_BYTES];
+    const char *key = NULL;
+    size_t index = 0;
+    json_t *member = NULL;
+    json_object_foreach (value, key, member) {
+        document_key_path(inner, path, key);
+        add_origins(origins, document, inner, member);
+    }
+    json_array_foreach (value, index, member) {
+        document_item_path(inner, path, index);
+        add_origins(origins, document, inner, member);
+    }
+}
+
+json_t *bundle_origins(const struct document *document)
+{
+    json_t *origins = json_object();
+    add_origins(origins, document, "", document->root);
+    return origins;
+}
+
 json_t *bundle_targets(const struct document *document)
 {
     json_t *targets = json_array();

@@ -12,5 +12,9 @@ json_t *bundle_files(struct document *document, size_t limit_bytes, struct error
 /* Name -> value, of the variables that its targets refer to and that are set. */
 json_t *bundle_variables(const struct document *document);
 
+/* The origins of the values that the spec has now. Only numbers and booleans keep their spellings,
+ * so nothing is left of a text that a flag has replaced. */
+json_t *bundle_origins(const struct document *document);
+
 /* The spec's `target` or `targets`, as an array. */
 json_t *bundle_targets(const struct document *document);

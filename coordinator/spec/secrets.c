@@ -302,6 +302,20 @@ const char *secrets_find_written(const json_t *target)
     return NULL;
 }
 
+const char *secrets_find_mask(const json_t *target)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach ((json_t *)target, key, value) {
+        char *text = memory_checked(json_dumps(value, JSON_ENCODE_ANY));
+        bool has_mask = strstr(text, MASK) != NULL;
+        free(text);
+        if (has_mask)
+            return key;
+    }
+    return NULL;
+}
+
 void secrets_mask_text(const json_t *secrets, struct buffer *text)
 {
     size_t i = 0;

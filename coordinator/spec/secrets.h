@@ -41,5 +41,8 @@ void secrets_mask_fields(json_t *secrets, json_t *fields);
 /* The name of a key of the target whose value has a secret written out, not as ${VAR}; or NULL. */
 const char *secrets_find_written(const json_t *target);
 
+/* The name of a key of a compiled target in whose value something was masked; or NULL. */
+const char *secrets_find_mask(const json_t *target);
+
 /* Masks each of the secrets wherever it occurs. */
 void secrets_mask_text(const json_t *secrets, struct buffer *text);

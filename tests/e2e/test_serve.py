@@ -123,7 +123,6 @@ def test_a_followed_run_rides_out_a_kill_of_serve(rig, server):
     spec = spec_for(server, load={"rate": 40, "duration": "6s"})
     run = rig.start_run("--on", serve.url, spec=spec)
     wait_until(lambda: len(server.log) > 20)
-    waiting = serve.detach(spec_for(server))
     serve.process.kill()
     run.says("trying again")
     serve.start()
@@ -131,7 +130,6 @@ def test_a_followed_run_rides_out_a_kill_of_serve(rig, server):
     assert sorted(record["request_id"] for record in run.records) == sorted(
         request.id for request in server.log
     )
-    assert serve.run(waiting)["reason"] == "serve was stopped while it waited"
 
 
 def test_stopping_serve_keeps_all_that_its_own_agent_measured(rig, server):
