@@ -18,6 +18,7 @@ struct run_request {
     size_t agents;             /* to wait for; 0 for all that there are */
     bool is_served;            /* by `ttfleet serve`, which resumes it after a restart */
     char schedule[NAME_BYTES]; /* empty unless a schedule made it */
+    int64_t next_slot_ns; /* when that schedule's next slot is due, on the monotonic clock; or 0 */
 
     /* `spec` has its secrets and its attachment, so a share can be sent to an agent. False only for
      * a resumed run that could not be compiled again. */
