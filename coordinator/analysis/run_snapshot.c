@@ -35,9 +35,20 @@ static void save_status(const struct snapshot *snapshot)
                          verdict_status_name(snapshot->summary->verdict.status));
 }
 
+/* False if they should have been saved, and could not be. Before its start, a run's hour is not
+ * settled. */
+static bool save_usual_values(const struct snapshot *snapshot)
+{
+    const struct stored_run *run = snapshot->run;
+    if (!snapshot->summary || !snapshot->summary->usuals.is_unsaved || !run->has_started)
+        return true;
+    return usual_values_save(snapshot->database, run->id, snapshot->summary->usuals.entries);
+}
+
 void snapshot_close(struct snapshot *snapshot)
 {
-    save_status(snapshot);
+    if (save_usual_values(snapshot))
+        save_status(snapshot);
     summary_free(snapshot->summary);
     stored_run_free(snapshot->run);
     store_close(snapshot->database);

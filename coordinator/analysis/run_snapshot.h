@@ -20,7 +20,8 @@ enum run_lookup snapshot_open(struct snapshot *snapshot, const char *store_path,
                               const char *reference, struct error *error);
 bool snapshot_open_records_file(struct snapshot *snapshot, const char *path, struct error *error);
 
-/* If a whole run that has ended was summarized, this saves its status, for lists of runs. */
+/* If a whole run that has ended was summarized, this saves its status, for lists of runs.
+ * It also saves the usual values that the summary was the first to work out. */
 void snapshot_close(struct snapshot *snapshot);
 
 /* Borrowed; NULL on failure. */

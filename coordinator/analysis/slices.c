@@ -211,9 +211,13 @@ static void add_slo_results(struct summary *summary, const struct slices *slices
                             struct slice *region, const struct group_summary *region_summary)
 {
     for (size_t i = 0; i < slices->rules->count; i++) {
-        slo_tracker_add_silences(&region->slo_trackers[i], &region->group, slices->plan);
-        struct slo_result result = slo_tracker_result(&region->slo_trackers[i], &region->group,
-                                                      region_summary, &summary->arena);
+        struct slo_tracker *tracker = &region->slo_trackers[i];
+        if (slo_is_against_usual(tracker->rule))
+            slo_tracker_set_usual(
+                tracker, summary_find_usual(summary, i, slices->target->name, region->name));
+        slo_tracker_add_silences(tracker, &region->group, slices->plan);
+        struct slo_result result =
+            slo_tracker_result(tracker, &region->group, region_summary, &summary->arena);
         result.target = slices->target->name;
         result.region = region_summary->name;
         summary->slo_results = arena_grow(&summary->arena, summary->slo_results,

@@ -60,7 +60,14 @@ static bool is_within(const struct slo_rule *rule, double value)
 
 bool slo_bounds_requests(const struct slo_rule *rule)
 {
-    return rule->metric && rule->metric->unit != UNIT_TOKENS;
+    return rule->metric && rule->metric->unit != UNIT_TOKENS && !slo_is_against_usual(rule);
+}
+
+struct slo_rule slo_with_usual(const struct slo_rule *rule, double usual)
+{
+    struct slo_rule resolved = *rule;
+    resolved.bound = reported_figure(rule->usual_factor * usual);
+    return resolved;
 }
 
 /* The rule's statistic, over the gaps between the tokens of this one request. */

@@ -18,8 +18,12 @@ struct slo_rules {
 
 bool slo_rules_of_plan(struct slo_rules *rules, const struct plan *plan, struct error *error);
 
-/* Whether the rule bounds something that a single request has, such as its TTFT. */
+/* Whether the rule bounds something that a single request has, such as its TTFT, by a fixed
+ * number. Goodput goes by those, since it would not compare between runs if the bound moved. */
 bool slo_bounds_requests(const struct slo_rule *rule);
+
+/* A rule against the usual, with the bound that this usual value gives. */
+struct slo_rule slo_with_usual(const struct slo_rule *rule, double usual);
 
 /* Whether a successful request is itself within such a bound. */
 bool slo_admits(const struct slo_rule *rule, const struct record *record, bool open_loop);

@@ -80,6 +80,14 @@ void slo_tracker_add_unsent(struct slo_tracker *tracker, struct unsent_span unse
     }
 }
 
+void slo_tracker_set_usual(struct slo_tracker *tracker, struct usual_comparison comparison)
+{
+    tracker->against_usual = comparison;
+    tracker->against_usual.factor = tracker->rule->usual_factor;
+    tracker->resolved = slo_with_usual(tracker->rule, comparison.usual.value);
+    tracker->rule = &tracker->resolved;
+}
+
 /* Counts an unsent request in the first period that lies wholly inside the span. */
 static void miss_period_within(struct slo_tracker *tracker, struct window span)
 {
@@ -201,7 +209,9 @@ struct slo_result slo_tracker_result(struct slo_tracker *tracker, const struct g
         .unit = slo_unit(rule),
         .worst_from_s = worst_from_s,
         .prevented = llround(tracker->prevented),
+        .against_usual = tracker->against_usual,
         .met = measurement.met,
+        .lacks_past = isnan(rule->bound) && isfinite(measurement.value),
     };
 }
 

@@ -11,6 +11,8 @@
 /* Start with {.rule = ...}. The rule must outlive it. */
 struct slo_tracker {
     const struct slo_rule *rule;
+    struct slo_rule resolved; /* what `rule` points to after slo_tracker_set_usual */
+    struct usual_comparison against_usual;
 
     struct samples samples; /* for a rule over the whole run */
     double prevented;       /* requests that outages and lockouts kept users from making */
@@ -25,6 +27,10 @@ void slo_tracker_add(struct slo_tracker *tracker, const struct record *record, b
                      int64_t origin_us);
 void slo_tracker_add_unsent(struct slo_tracker *tracker, struct unsent_span unsent,
                             int64_t origin_us);
+
+/* For a rule against the usual: call it before the two below. The tracker must not move after it.
+ */
+void slo_tracker_set_usual(struct slo_tracker *tracker, struct usual_comparison comparison);
 
 /* Call it once the region's `group` is summarized. An open loop keeps sending through an outage,
  * but the users of a closed loop fall silent, as they do when locked out. This counts that silence

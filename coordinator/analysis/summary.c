@@ -1,5 +1,6 @@
 #include "coordinator/analysis/summary.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 
@@ -17,6 +18,7 @@ void summary_free(struct summary *summary)
         return;
     for (size_t i = 0; i < summary->sweep.step_count; i++)
         summary_free(summary->sweep.steps[i].summary);
+    g_clear_pointer(&summary->usuals.entries, g_array_unref);
     plan_fini(&summary->plan);
     arena_fini(&summary->arena);
     free(summary);
@@ -83,11 +85,38 @@ const struct slo_result *summary_first_unmet(const struct summary *summary, cons
 {
     for (size_t i = 0; i < summary->slo_result_count; i++) {
         const struct slo_result *result = &summary->slo_results[i];
-        if (!result->met && text_equals(result->target, target) &&
+        if (!result->met && !result->lacks_past && text_equals(result->target, target) &&
             text_equals(result->region, region))
             return result;
     }
     return NULL;
+}
+
+const struct slo_result *summary_first_lacking_past(const struct summary *summary,
+                                                    const char *target, const char *region)
+{
+    for (size_t i = 0; i < summary->slo_result_count; i++) {
+        const struct slo_result *result = &summary->slo_results[i];
+        if (result->lacks_past && (!target || text_equals(result->target, target)) &&
+            (!region || text_equals(result->region, region)))
+            return result;
+    }
+    return NULL;
+}
+
+struct usual_comparison summary_find_usual(const struct summary *summary, size_t rule,
+                                           const char *target, const char *region)
+{
+    const struct usual_table *table = &summary->usuals;
+    struct usual_comparison found = {
+        .usual.value = NAN, .hour = table->hour, .timezone = table->timezone};
+    for (guint i = 0; table->entries && i < table->entries->len; i++) {
+        const struct usual_entry *entry = &g_array_index(table->entries, struct usual_entry, i);
+        if (entry->rule == (int64_t)rule && text_equals(entry->target, target) &&
+            text_equals(entry->region, region))
+            found.usual = entry->usual;
+    }
+    return found;
 }
 
 struct request_counts summary_count_requests(const struct summary *summary)

@@ -8,6 +8,7 @@
 #include "coordinator/analysis/arena.h"
 #include "coordinator/analysis/group_summary.h"
 #include "coordinator/store/stored_run.h"
+#include "coordinator/store/usual_values.h"
 
 struct run_summary {
     int64_t id;
@@ -103,19 +104,42 @@ struct agent_summary {
     struct loop_summary loop;
 };
 
+/* What a rule such as "ttft p50 < 1.5x usual" was compared with; see usual.h. */
+struct usual_comparison {
+    double factor; /* 0 for any other rule */
+    struct usual usual;
+    int64_t hour; /* of the day, in `timezone` */
+    const char *timezone;
+};
+
+/* The usual values for all of a run's rules, targets and regions. */
+struct usual_table {
+    GArray *entries; /* of struct usual_entry; NULL if no rule is against the usual */
+    int64_t hour;
+    const char *timezone;
+    bool is_unsaved; /* they were worked out just now */
+};
+
 /* One SLO rule, judged for one target in one region. */
 struct slo_result {
     const char *rule;
     const char *target;
     const char *region;
     const char *metric; /* NULL for a rule on errors or throughput */
-    double bound;
-    double value; /* NAN if it is infinitely slow, or there are no samples */
+    double bound;       /* NAN if there is too little past for it */
+    double value;       /* NAN if it is infinitely slow, or there are no samples */
     const char *unit;
     double worst_from_s; /* for a rule with `every`: when its worst period began */
     int64_t prevented;   /* requests that users could not make, and that it counts as unsent */
+    struct usual_comparison against_usual;
     bool met;
+    bool lacks_past; /* it has a value and no bound, so it is neither met nor missed */
 };
+
+static inline bool slo_result_is_against_usual(const struct slo_result *result)
+{
+    return result->against_usual.factor > 0;
+}
 
 struct finding {
     const char *code; /* as docs/findings.md lists it */
@@ -194,7 +218,9 @@ struct summary {
     struct finding *findings;
     size_t finding_count;
 
-    bool agents_were_overloaded; /* see agent_overload.h; the JSON leaves this out */
+    /* The JSON leaves these out. */
+    bool agents_were_overloaded; /* see agent_overload.h */
+    struct usual_table usuals;
 };
 
 /* An empty one, for its maker to fill in. */
@@ -221,6 +247,14 @@ const struct agent_summary *summary_first_agent_in(const struct summary *summary
                                                    const char *region);
 const struct slo_result *summary_first_unmet(const struct summary *summary, const char *target,
                                              const char *region);
+
+/* The first result there that is neither met nor missed, or NULL. A NULL name stands for any. */
+const struct slo_result *summary_first_lacking_past(const struct summary *summary,
+                                                    const char *target, const char *region);
+
+/* From summary->usuals, for the rule at that position. Its factor is not set. */
+struct usual_comparison summary_find_usual(const struct summary *summary, size_t rule,
+                                           const char *target, const char *region);
 
 /* Whether it ended by accident, or some of its records are missing. */
 bool summary_agent_was_lost(const struct agent_summary *agent);

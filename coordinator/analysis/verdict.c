@@ -148,10 +148,18 @@ const struct sweep_step *verdict_step_of(const struct summary *sweep,
     return NULL;
 }
 
+enum rule_outcome verdict_outcome_of(const struct summary *summary, const struct slo_result *result)
+{
+    if (result->met)
+        return RULE_MET;
+    if (verdict_status_of(&summary->verdict, result->target, result->region) == VERDICT_NO_DATA)
+        return RULE_WITHOUT_DATA;
+    return result->lacks_past ? RULE_WITHOUT_PAST : RULE_MISSED;
+}
+
 bool verdict_is_miss(const struct summary *summary, const struct slo_result *result)
 {
-    return !result->met &&
-           verdict_status_of(&summary->verdict, result->target, result->region) != VERDICT_NO_DATA;
+    return verdict_outcome_of(summary, result) == RULE_MISSED;
 }
 
 bool verdict_run_passed(const struct summary *summary)

@@ -30,6 +30,16 @@ const struct sweep_step *verdict_step_of(const struct summary *sweep,
 const struct agent_summary *verdict_failed_preflight(const struct summary *summary,
                                                      const char *target, const char *region);
 
+enum rule_outcome {
+    RULE_MET,
+    RULE_MISSED,
+    RULE_WITHOUT_DATA,
+    RULE_WITHOUT_PAST, /* it is against the usual, and too little is known of that */
+};
+
+enum rule_outcome verdict_outcome_of(const struct summary *summary,
+                                     const struct slo_result *result);
+
 /* Whether the result is not met although there was something to judge it by. */
 bool verdict_is_miss(const struct summary *summary, const struct slo_result *result);
 

@@ -4,6 +4,7 @@
 
 #include "common/label.h"
 #include "coordinator/analysis/capacity.h"
+#include "coordinator/analysis/usual_text.h"
 #include "coordinator/analysis/verdict.h"
 
 enum {
@@ -27,6 +28,13 @@ static void describe_value(struct buffer *text, const struct slo_result *result)
     else
         buffer_format(text, " was %s", rounded.text);
     buffer_format(text, "%s%s", text_equals(result->unit, "ms") ? " " : "", result->unit);
+}
+
+static void describe_usual(struct buffer *text, const struct slo_result *result)
+{
+    buffer_append_text(text, " (");
+    usual_describe(text, result);
+    buffer_append_text(text, ")");
 }
 
 const char *verdict_why_no_value(const struct summary *summary, const struct slo_result *result)
@@ -59,6 +67,8 @@ void verdict_describe_miss(struct buffer *text, const struct summary *summary,
         buffer_format(text, " in the period from %s", label_seconds(result->worst_from_s).text);
     if (isnan(result->value))
         buffer_format(text, ", since %s", verdict_why_no_value(summary, result));
+    else if (slo_result_is_against_usual(result))
+        describe_usual(text, result);
 }
 
 static void describe_down(struct buffer *text, const struct summary *summary,
@@ -174,7 +184,7 @@ static void describe_longest_outage(struct buffer *text, const struct summary *s
 static void describe_success(struct buffer *text, const struct summary *summary)
 {
     struct request_counts requests = summary_count_requests(summary);
-    if (summary->has_slo_rules)
+    if (summary->has_slo_rules && !summary_first_lacking_past(summary, NULL, NULL))
         buffer_format(text, "Every SLO is met%s. ",
                       summary_is_sweep(summary) ? " in every step" : "");
     buffer_format(text, "%s of %s requests succeeded.", label_count((double)requests.ok).text,
@@ -198,6 +208,25 @@ static void describe_status(struct buffer *text, const struct summary *summary)
     } else {
         describe_success(text, summary);
     }
+}
+
+static void describe_missing_past(struct buffer *text, const struct summary *summary)
+{
+    const struct slo_result *first = summary_first_lacking_past(summary, NULL, NULL);
+    if (!first)
+        return;
+    size_t count = 0;
+    size_t met = 0;
+    for (size_t i = 0; i < summary->slo_result_count; i++) {
+        count += summary->slo_results[i].lacks_past;
+        met += summary->slo_results[i].met;
+    }
+    buffer_format(text, " There is too little past to judge %s in ", first->rule);
+    describe_place(text, summary, first->target, first->region);
+    if (count > 1)
+        buffer_format(text, ", and %zu more", count - 1);
+    bool others_are_met = met > 0 && met + count == summary->slo_result_count;
+    buffer_append_text(text, others_are_met ? "; the rest are met." : ".");
 }
 
 static void describe_state(struct buffer *text, const struct summary *summary)
@@ -226,6 +255,7 @@ void verdict_describe(struct summary *summary)
 {
     struct buffer text = {0};
     describe_status(&text, summary);
+    describe_missing_past(&text, summary);
     describe_state(&text, summary);
     describe_window(&text, &summary->run);
     summary->verdict.text = arena_copy_text(&summary->arena, text.data);

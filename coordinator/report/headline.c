@@ -107,5 +107,7 @@ const char *headline_tone(const struct summary *summary)
 {
     if (is_bad(summary))
         return "bad";
-    return summary->has_slo_rules && summary->run.state == RUN_COMPLETE ? "good" : "plain";
+    bool meets_every_rule =
+        summary->has_slo_rules && !summary_first_lacking_past(summary, NULL, NULL);
+    return meets_every_rule && summary->run.state == RUN_COMPLETE ? "good" : "plain";
 }

@@ -5,6 +5,7 @@
 
 #include "common/label.h"
 #include "common/memory.h"
+#include "coordinator/analysis/usual_text.h"
 #include "coordinator/analysis/verdict.h"
 #include "coordinator/report/heading.h"
 #include "coordinator/report/headline.h"
@@ -84,15 +85,29 @@ static void print_regions(FILE *out, const struct summary *summary)
 static void print_slo_result(FILE *out, const struct summary *summary,
                              const struct slo_result *result)
 {
-    const char *unmet = verdict_is_miss(summary, result) ? "- **Missed:** " : "- **No data:** ";
-    fputs(result->met ? "- Met: " : unmet, out);
+    static const char *const labels[] = {
+        [RULE_MET] = "- Met: ",
+        [RULE_MISSED] = "- **Missed:** ",
+        [RULE_WITHOUT_DATA] = "- **No data:** ",
+        [RULE_WITHOUT_PAST] = "- Not judged: ",
+    };
+    fputs(labels[verdict_outcome_of(summary, result)], out);
     print_text(out, result->rule);
     fputs(" in ", out);
     print_place(out, summary, result->region, result->target);
+    struct buffer figures = {0};
     if (isnan(result->value))
-        fputs(" (no value)\n", out);
+        buffer_append_text(&figures, "no value");
     else
-        fprintf(out, " (%s%s)\n", label_value(result->value).text, result->unit);
+        buffer_format(&figures, "%s%s", label_value(result->value).text, result->unit);
+    if (slo_result_is_against_usual(result)) {
+        buffer_append_text(&figures, "; ");
+        usual_describe(&figures, result);
+    }
+    fputs(" (", out);
+    print_text(out, figures.data);
+    fputs(")\n", out);
+    buffer_fini(&figures);
 }
 
 static void print_failures(FILE *out, const struct summary *summary,

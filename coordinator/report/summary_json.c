@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/json_fields.h"
+#include "coordinator/analysis/usual_text.h"
 #include "coordinator/analysis/verdict.h"
 #include "coordinator/analysis/verdict_text.h"
 #include "coordinator/report/group_json.h"
@@ -121,6 +122,28 @@ static double percentile_of_rule(const char *text)
     return slo_parse(&rule, text, &unused) && rule.subject == SLO_PERCENTILE ? rule.percent : NAN;
 }
 
+static void map_usual(struct json_mapper *parent, struct slo_result *result)
+{
+    static const char key[] = "usual";
+    struct usual_comparison *comparison = &result->against_usual;
+    if (!map_is_present(parent, key, slo_result_is_against_usual(result)))
+        return;
+    struct json_mapper mapper = map_object(parent, key);
+    map_number(&mapper, "factor", &comparison->factor);
+    map_number(&mapper, "value", &comparison->usual.value);
+    map_integer(&mapper, "runs", &comparison->usual.runs);
+    map_integer(&mapper, "days", &comparison->usual.days);
+    map_integer(&mapper, "left_out", &comparison->usual.left_out);
+    map_integer(&mapper, "hour", &comparison->hour);
+    map_text(&mapper, "timezone", &comparison->timezone);
+    if (json_mapper_is_reading(&mapper))
+        return;
+    struct buffer text = {0};
+    usual_describe(&text, result);
+    map_text(&mapper, "text", &(const char *){text.data});
+    buffer_fini(&text);
+}
+
 static void map_slo_result(struct json_mapper *parent, const char *key, struct slo_result *result)
 {
     struct json_mapper mapper = map_object(parent, key);
@@ -133,7 +156,10 @@ static void map_slo_result(struct json_mapper *parent, const char *key, struct s
     map_text(&mapper, "unit", &result->unit);
     map_optional_number(&mapper, "worst_from_s", &result->worst_from_s);
     map_integer(&mapper, "prevented", &result->prevented);
-    map_flag(&mapper, "met", &result->met);
+    map_usual(&mapper, result);
+    result->lacks_past = map_is_null(&mapper, "met", result->lacks_past);
+    if (!result->lacks_past)
+        map_flag(&mapper, "met", &result->met);
     double percentile = percentile_of_rule(result->rule);
     map_number(&mapper, PAGE_KEY_PERCENTILE, &percentile);
 }

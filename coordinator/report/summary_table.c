@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/label.h"
+#include "coordinator/analysis/usual_text.h"
 #include "coordinator/analysis/verdict.h"
 #include "coordinator/analysis/verdict_text.h"
 #include "coordinator/report/group_tables.h"
@@ -13,6 +14,13 @@
 enum {
     ERROR_COLUMN = 22,
     FINDING_COLUMN = 4
+};
+
+static const char *const OUTCOME_LABELS[] = {
+    [RULE_MET] = "  met",
+    [RULE_MISSED] = "  MISSED",
+    [RULE_WITHOUT_DATA] = "  no data",
+    [RULE_WITHOUT_PAST] = "  no past",
 };
 
 static void print_failure_cause(FILE *out, const struct target_summary *target,
@@ -65,8 +73,11 @@ static void print_slo_result(FILE *out, const struct summary *summary,
     if (result->prevented > 0)
         buffer_format(&text, "; it counts %s requests that waiting users could not make",
                       label_count((double)result->prevented).text);
-    const char *unmet = verdict_is_miss(summary, result) ? "  MISSED" : "  no data";
-    terminal_entry(out, result->met ? "  met" : unmet, &text);
+    if (slo_result_is_against_usual(result)) {
+        buffer_append_text(&text, "; ");
+        usual_describe(&text, result);
+    }
+    terminal_entry(out, OUTCOME_LABELS[verdict_outcome_of(summary, result)], &text);
 }
 
 static void print_slo_results(FILE *out, const struct summary *summary)

@@ -1,6 +1,7 @@
 #include "coordinator/spec/slo_rule.h"
 
 #include <ctype.h>
+#include <glib.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,9 @@
 enum {
     LARGEST_BARE_SECONDS = 30
 };
+
+static const char EVERY[] = " every ";
+static const char USUAL[] = "usual";
 
 static const char *const THROUGHPUT_NAMES[] = {[THROUGHPUT_REQUESTS] = "requests_per_s",
                                                [THROUGHPUT_OUTPUT_TOKENS] = "output_tokens_per_s",
@@ -86,8 +90,26 @@ static bool read_time_bound(struct slo_rule *rule, const char *text, struct erro
     return true;
 }
 
-static bool read_bound(struct slo_rule *rule, const char *text, struct error *error)
+/* Reads "1.5x usual", and overwrites `text`. */
+static bool read_usual_factor(struct slo_rule *rule, char *text, struct error *error)
 {
+    if (rule->subject == SLO_ERRORS)
+        return FAIL(error, "errors are usually 0, and so is any multiple of that; "
+                           "give a share, as in 'errors < 1%%'");
+    char *times = strpbrk(text, "xX");
+    bool is_well_formed = times && strcasecmp(g_strstrip(times + 1), USUAL) == 0;
+    if (is_well_formed)
+        *times = '\0';
+    if (!is_well_formed || !quantity_number(g_strstrip(text), &rule->usual_factor, error))
+        return FAIL(error, "expected a multiple of the usual, such as '1.5x usual'");
+    rule->bound = NAN;
+    return rule->usual_factor > 0 || FAIL(error, "a multiple of the usual must be above 0");
+}
+
+static bool read_bound(struct slo_rule *rule, char *text, struct error *error)
+{
+    if (strcasestr(text, USUAL))
+        return read_usual_factor(rule, text, error);
     if (rule->metric && rule->metric->unit == UNIT_MILLISECONDS)
         return read_time_bound(rule, text, error);
     if (rule->subject != SLO_ERRORS)
@@ -102,13 +124,12 @@ static bool read_bound(struct slo_rule *rule, const char *text, struct error *er
 /* Takes "every 5m" off the end. */
 static bool read_period(struct slo_rule *rule, char *bound, struct error *error)
 {
-    static const char every[] = " every ";
-    char *found = strstr(bound, every);
+    char *found = strstr(bound, EVERY);
     int64_t period_ns = 0;
     if (!found)
         return true;
     *found = '\0';
-    if (!quantity_duration(found + strlen(every), &period_ns, error))
+    if (!quantity_duration(found + strlen(EVERY), &period_ns, error))
         return false;
     rule->every_us = period_ns / MICROSECOND_NS;
     if (rule->subject == SLO_THROUGHPUT)
@@ -129,6 +150,12 @@ static bool read_rule(struct slo_rule *rule, struct error *error)
     *comparison = '\0';
     return slo_parse_subject(rule, words, error) && read_period(rule, bound, error) &&
            read_bound(rule, bound + strspn(bound, " "), error);
+}
+
+size_t slo_length_without_period(const struct slo_rule *rule)
+{
+    const char *period = strstr(rule->text, EVERY);
+    return period ? (size_t)(period - rule->text) : strlen(rule->text);
 }
 
 bool slo_parse(struct slo_rule *rule, const char *text, struct error *error)

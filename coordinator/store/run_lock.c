@@ -38,13 +38,23 @@ int run_lock_take(const char *store_path, const char *key)
     return -1;
 }
 
-bool run_lock_is_held(const char *store_path, const char *key)
+static bool is_in_the_way_of(const char *store_path, struct flock lock)
 {
     int descriptor = open_lock_file(store_path, O_RDONLY);
     if (descriptor < 0)
         return false;
-    struct flock lock = lock_for(key);
     bool is_held = fcntl(descriptor, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
     close(descriptor);
     return is_held;
+}
+
+bool run_lock_is_held(const char *store_path, const char *key)
+{
+    return is_in_the_way_of(store_path, lock_for(key));
+}
+
+/* A length of 0 stands for the whole file. */
+bool run_lock_any_is_held(const char *store_path)
+{
+    return is_in_the_way_of(store_path, (struct flock){.l_type = F_WRLCK, .l_len = 0});
 }

@@ -7,7 +7,11 @@
 
 #include <stdbool.h>
 
+/* A `serve` of any version holds this one while it runs. It takes it after opening the store. */
+#define SERVE_LOCK_KEY "serve"
+
 /* Returns the descriptor; -1 on failure, or if the lock is held already. */
 int run_lock_take(const char *store_path, const char *key);
 
 bool run_lock_is_held(const char *store_path, const char *key);
+bool run_lock_any_is_held(const char *store_path);

@@ -8,6 +8,7 @@
 #include "common/memory.h"
 #include "common/system.h"
 #include "coordinator/store/migrations.h"
+#include "coordinator/store/run_lock.h"
 #include "coordinator/store/sql.h"
 
 enum {
@@ -59,12 +60,31 @@ static bool switch_to_wal(sqlite3 *database, struct error *error)
     return false;
 }
 
+/* Whoever holds a lock on a store of an older format is an older ttfleet. After an upgrade it would
+ * refuse its own store each time that it opened it again, as it does for every report. */
+static bool check_not_in_use(sqlite3 *database, int64_t format, struct error *error)
+{
+    const char *path = sqlite3_db_filename(database, "main");
+    if (format == 0 || format == CURRENT_FORMAT || !run_lock_any_is_held(path))
+        return true;
+    if (run_lock_is_held(path, SERVE_LOCK_KEY))
+        return FAIL(error,
+                    "an older `ttfleet serve` is running on the store %s, which this version would "
+                    "have to upgrade under it; go through that serve with --on URL, or stop it and "
+                    "start this version's",
+                    path);
+    return FAIL(error,
+                "an older `ttfleet run` is writing to the store %s, which this version would have "
+                "to upgrade under it; wait for its end, or give another --db",
+                path);
+}
+
 static bool migrate(sqlite3 *database, struct error *error)
 {
     int64_t format = 0;
     /* Read again under the lock: another process may have got here first. */
     if (!switch_to_wal(database, error) || !execute(database, "BEGIN IMMEDIATE", error) ||
-        !read_format(database, &format, error))
+        !read_format(database, &format, error) || !check_not_in_use(database, format, error))
         return false;
     for (; format < CURRENT_FORMAT; format++) {
         if (!execute(database, MIGRATIONS[format], error))

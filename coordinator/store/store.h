@@ -1,7 +1,8 @@
 /* coordinator/store/store.h: the SQLite file that holds runs and their records.
  *
  * It is in WAL mode, so readers never wait for the writer. Its format is numbered: an older file is
- * brought up to date when opened, and a newer one is refused. */
+ * brought up to date when opened, unless an older ttfleet is running on it. A newer one is refused.
+ */
 #pragma once
 
 #include <sqlite3.h>

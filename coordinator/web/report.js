@@ -101,9 +101,15 @@ function showFindings() {
   listCard("What to know", (summary.findings ?? []).map(({ text, code }) => `${text} [${code}]`));
 }
 
-/** @param {object[]} checks @param {function(number): object[]} pointsAt @returns {object[]} a line for each rule */
+/** @param {object} check @returns {string} */
+function placeOfCheck({ region, target }) {
+  return summary.targets ? `${region} / ${target}` : region;
+}
+
+/** @param {object[]} checks @param {function(number): object[]} pointsAt @returns {object[]} a line for each bound */
 function sloLines(checks, pointsAt) {
-  const bounds = checks.filter(({ metric }) => metric === "ttft").map(({ rule, bound }) => [rule, bound]);
+  const drawn = checks.filter(({ metric, bound }) => metric === "ttft" && bound !== null);
+  const bounds = drawn.map((check) => [check.usual ? `${check.rule} in ${placeOfCheck(check)}` : check.rule, check.bound]);
   return [...new Map(bounds)].map(([rule, bound]) => ({ label: `SLO: ${rule}`, faint: true, points: pointsAt(bound) }));
 }
 
@@ -114,14 +120,18 @@ function statusOfCheck({ met, target, region }) {
 }
 
 function showSlos() {
-  const rows = (summary.slo ?? []).map((check) => [
-    mark(statusOfCheck(check)),
+  const checks = summary.slo ?? [];
+  const hasUsual = checks.some(({ usual }) => usual);
+  const columns = ["result", "rule", "region", "value", ...(hasUsual ? ["against the usual"] : [])];
+  const rows = checks.map((check) => [
+    check.met === null ? "○ not judged" : mark(statusOfCheck(check)),
     check.rule,
-    summary.targets ? `${check.region} / ${check.target}` : check.region,
+    placeOfCheck(check),
     check.value === null ? "no value" : `${figure(check.value)} ${check.unit}`,
+    ...(hasUsual ? [check.usual?.text ?? ""] : []),
   ]);
   const note = "A failed or unsent request counts as infinitely slow; an open loop is timed from when each was due.";
-  if (rows.length > 0) card("SLOs", "wide words", table(["result", "rule", "region", "value"], rows), element("p", "note", note));
+  if (rows.length > 0) card("SLOs", "wide words", table(columns, rows), element("p", "note", note));
 }
 
 /** @param {Row[]} regions */
