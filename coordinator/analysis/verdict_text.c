@@ -92,44 +92,69 @@ static void describe_down(struct buffer *text, const struct summary *summary,
                       region->failures.causes[0].message);
 }
 
-static void describe_no_data(struct buffer *text, const struct summary *summary, const char *region)
+/* The last, since an agent that takes over a share comes after the one that lost it. NULL if all of
+ * the region's agents are working or done. */
+static const struct agent_summary *last_agent_cut_short(const struct summary *summary,
+                                                        const char *region)
 {
-    const struct agent_summary *agent = summary_first_agent_in(summary, region);
-    enum agent_state state = agent ? agent->state : AGENT_DONE;
-    if (state == AGENT_ABSENT)
-        buffer_append_text(text, "it had no agent");
-    else if (state == AGENT_REFUSED)
-        buffer_format(text, "agent %s refused the run", agent->name);
-    else if (state == AGENT_LOST)
-        buffer_format(text, "agent %s was lost", agent->name);
-    else
-        buffer_append_text(text, "no request was answered or failed there");
+    for (size_t i = summary->agent_count; i-- > 0;) {
+        const struct agent_summary *agent = &summary->agents[i];
+        if (text_equals(agent->region, region) && agent->state != AGENT_DONE &&
+            agent->state != AGENT_WORKING)
+            return agent;
+    }
+    return NULL;
 }
 
-/* For a cell that is not ok, of a summary that is not a sweep. */
-static void describe_cell(struct buffer *text, const struct summary *summary,
-                          const struct verdict_cell *cell)
+static void describe_no_data(struct buffer *text, const struct summary *summary, const char *region)
 {
-    if (cell->status == VERDICT_MISSED) {
-        buffer_append_text(text, "SLO missed: ");
-        verdict_describe_miss(text, summary,
-                              summary_first_unmet(summary, cell->target, cell->region));
+    const struct agent_summary *agent = last_agent_cut_short(summary, region);
+    if (!agent) {
+        buffer_append_text(text, "no request was answered or failed there");
         return;
     }
-    buffer_append_text(text, cell->status == VERDICT_DOWN ? "Down in " : "No data from ");
-    describe_place(text, summary, cell->target, cell->region);
-    buffer_append_text(text, ": ");
-    if (cell->status == VERDICT_DOWN)
+    if (agent->state == AGENT_ABSENT)
+        buffer_append_text(text, "it had no agent");
+    else if (agent->state == AGENT_REFUSED)
+        buffer_format(text, "agent %s refused the run", agent->name);
+    else if (agent->state == AGENT_LOST)
+        buffer_format(text, "agent %s was lost", agent->name);
+    else
+        buffer_format(text, "agent %s ended early", agent->name);
+    if (agent->detail && agent->detail[0])
+        buffer_format(text, ": %s", agent->detail);
+}
+
+void verdict_describe_cause(struct buffer *text, const struct summary *summary,
+                            const struct verdict_cell *cell)
+{
+    if (cell->status == VERDICT_MISSED)
+        verdict_describe_miss(text, summary,
+                              summary_first_unmet(summary, cell->target, cell->region));
+    else if (cell->status == VERDICT_DOWN)
         describe_down(text, summary, cell);
     else
         describe_no_data(text, summary, cell->region);
+}
+
+void verdict_describe_cell(struct buffer *text, const struct summary *summary,
+                           const struct verdict_cell *cell)
+{
+    if (cell->status == VERDICT_MISSED) {
+        buffer_append_text(text, "SLO missed");
+    } else {
+        buffer_append_text(text, cell->status == VERDICT_DOWN ? "Down in " : "No data from ");
+        describe_place(text, summary, cell->target, cell->region);
+    }
+    buffer_append_text(text, ": ");
+    verdict_describe_cause(text, summary, cell);
 }
 
 static void describe_worst_cell(struct buffer *text, const struct summary *summary,
                                 const struct verdict_cell *worst)
 {
     const struct sweep_step *step = verdict_step_of(summary, worst);
-    describe_cell(text, step ? step->summary : summary, worst);
+    verdict_describe_cell(text, step ? step->summary : summary, worst);
     if (step)
         buffer_format(text, ", at %s %g", summary->sweep.parameter, step->value);
     buffer_append_text(text, text_ends_with(text->data, ".") ? "" : ".");

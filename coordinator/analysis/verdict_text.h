@@ -7,6 +7,13 @@
  * the run is partial, windowed or still going. */
 void verdict_describe(struct summary *summary);
 
+/* For a cell that is not ok, of a summary that is not a sweep. The first appends why, and the
+ * second puts the status and the place before that. */
+void verdict_describe_cause(struct buffer *text, const struct summary *summary,
+                            const struct verdict_cell *cell);
+void verdict_describe_cell(struct buffer *text, const struct summary *summary,
+                           const struct verdict_cell *cell);
+
 /* Appends one missed rule with its place and value, with no full stop. */
 void verdict_describe_miss(struct buffer *text, const struct summary *summary,
                            const struct slo_result *result);

@@ -1,39 +1,23 @@
 #include "coordinator/report/markdown.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "common/label.h"
 #include "common/memory.h"
 #include "coordinator/analysis/usual_text.h"
 #include "coordinator/analysis/verdict.h"
+#include "coordinator/report/escaped_text.h"
 #include "coordinator/report/heading.h"
 #include "coordinator/report/headline.h"
 #include "coordinator/report/sweep_table.h"
 
-static void print_text(FILE *out, const char *text)
-{
-    struct reason clean;
-    reason_set(&clean, "%s", text);
-    for (const char *at = clean.text; *at; at++) {
-        /* GitHub finds mentions and links after it has undone backslashes, so a word joiner
-         * breaks them up. */
-        bool may_link = *at == '@' || *at == '#' || (*at == ':' && at[1] == '/') ||
-                        (*at == '.' && at > clean.text && at[-1] == 'w');
-        if (strchr("\\`*_[]<>|~&$!#", *at))
-            fputc('\\', out);
-        fputc(*at, out);
-        fputs(may_link ? "&#8288;" : "", out);
-    }
-}
-
 static void print_place(FILE *out, const struct summary *summary, const char *region,
                         const char *target)
 {
-    print_text(out, region);
+    print_markdown_text(out, region);
     if (summary->target_count > 1) {
         fputs(" / ", out);
-        print_text(out, target);
+        print_markdown_text(out, target);
     }
 }
 
@@ -92,7 +76,7 @@ static void print_slo_result(FILE *out, const struct summary *summary,
         [RULE_WITHOUT_PAST] = "- Not judged: ",
     };
     fputs(labels[verdict_outcome_of(summary, result)], out);
-    print_text(out, result->rule);
+    print_markdown_text(out, result->rule);
     fputs(" in ", out);
     print_place(out, summary, result->region, result->target);
     struct buffer figures = {0};
@@ -105,7 +89,7 @@ static void print_slo_result(FILE *out, const struct summary *summary,
         usual_describe(&figures, result);
     }
     fputs(" (", out);
-    print_text(out, figures.data);
+    print_markdown_text(out, figures.data);
     fputs(")\n", out);
     buffer_fini(&figures);
 }
@@ -118,12 +102,12 @@ static void print_failures(FILE *out, const struct summary *summary,
         fprintf(out, "- **%s failed**", label_count((double)cause->count).text);
         if (summary->target_count > 1) {
             fputs(" for ", out);
-            print_text(out, target->name);
+            print_markdown_text(out, target->name);
         }
         fputs(" with ", out);
-        print_text(out, cause->name);
+        print_markdown_text(out, cause->name);
         fputs(": ", out);
-        print_text(out, cause->message);
+        print_markdown_text(out, cause->message);
         fputc('\n', out);
     }
 }
@@ -136,7 +120,7 @@ static void print_conclusions(FILE *out, const struct summary *summary)
         print_failures(out, summary, &summary->targets[i]);
     for (size_t i = 0; i < summary->finding_count; i++) {
         fprintf(out, "- `%s`: ", summary->findings[i].code);
-        print_text(out, summary->findings[i].text);
+        print_markdown_text(out, summary->findings[i].text);
         fputc('\n', out);
     }
 }
@@ -145,9 +129,9 @@ static void print_headline(FILE *out, const struct summary *summary)
 {
     struct headline headline = headline_of(summary);
     fputs("\n\n**", out);
-    print_text(out, buffer_text(&headline.lead));
+    print_markdown_text(out, buffer_text(&headline.lead));
     fputs(headline.detail.length > 0 ? "** " : "**", out);
-    print_text(out, buffer_text(&headline.detail));
+    print_markdown_text(out, buffer_text(&headline.detail));
     fputs("\n\n", out);
     headline_fini(&headline);
 }
@@ -155,7 +139,7 @@ static void print_headline(FILE *out, const struct summary *summary)
 void markdown_print(FILE *out, const struct summary *summary)
 {
     fputs("### ttfleet: ", out);
-    print_text(out, summary->run.name);
+    print_markdown_text(out, summary->run.name);
     print_headline(out, summary);
 
     /* No line of these starts with text from outside, so none can close the fence. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/histogram.h"
+#include "coordinator/report/escaped_text.h"
 #include "coordinator/store/records.h"
 #include "coordinator/store/runs.h"
 
@@ -28,13 +29,12 @@ static void write_number(const struct sink *sink, enum field_kind kind, long lon
 }
 
 /* A record's text holds no control characters. */
-static void write_quoted(FILE *out, const char *opening, const char *text, const char *special,
-                         char escape)
+static void write_json_text(FILE *out, const char *text)
 {
-    fputs(opening, out);
+    fputc('"', out);
     for (; *text; text++) {
-        if (strchr(special, *text))
-            fputc(escape, out);
+        if (*text == '"' || *text == '\\')
+            fputc('\\', out);
         fputc(*text, out);
     }
     fputc('"', out);
@@ -71,17 +71,11 @@ static void write_json_line(void *argument, const struct record *record)
         else if (is_unknown(record, field))
             fputs("null", sink->out);
         else if (field->kind == FIELD_TEXT)
-            write_quoted(sink->out, "\"", record_text(record, field), "\"\\", '\\');
+            write_json_text(sink->out, record_text(record, field));
         else
             write_number(sink, field->kind, record_number(record, field));
     }
     fputs("}\n", sink->out);
-}
-
-static void write_csv_text(FILE *out, const char *text)
-{
-    char first = text[strspn(text, " ")];
-    write_quoted(out, first && strchr("=+-@", first) ? "\"'" : "\"", text, "\"", '"');
 }
 
 static void write_csv_line(void *argument, const struct record *record)
@@ -95,7 +89,7 @@ static void write_csv_line(void *argument, const struct record *record)
         if (is_unknown(record, field))
             continue;
         if (field->kind == FIELD_TEXT)
-            write_csv_text(sink->out, record_text(record, field));
+            print_csv_text(sink->out, record_text(record, field));
         else
             write_number(sink, field->kind, record_number(record, field));
     }
