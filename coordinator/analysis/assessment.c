@@ -4,7 +4,6 @@
 
 #include "coordinator/analysis/run_snapshot.h"
 #include "coordinator/analysis/verdict.h"
-#include "coordinator/analysis/verdict_text.h"
 #include "coordinator/store/run_events.h"
 
 static struct spending recorded_spending(const struct summary *summary)
@@ -33,19 +32,6 @@ static bool read_spending(struct spending *spent, const struct snapshot *snapsho
     return read;
 }
 
-static void describe_misses(struct reason *misses, const struct summary *summary)
-{
-    struct buffer text = {0};
-    for (size_t i = 0; i < summary->slo_result_count; i++) {
-        if (!verdict_is_miss(summary, &summary->slo_results[i]))
-            continue;
-        buffer_append_text(&text, text.length ? "; " : "");
-        verdict_describe_miss(&text, summary, &summary->slo_results[i]);
-    }
-    reason_set(misses, "%s", buffer_text(&text));
-    buffer_fini(&text);
-}
-
 static bool lost_an_agent(const struct summary *summary)
 {
     for (size_t i = 0; i < summary->agent_count; i++) {
@@ -66,33 +52,45 @@ static enum slot_slo slo_outcome_of(const struct stored_run *run, const struct s
     return status == VERDICT_OK && !lost_an_agent(summary) ? SLOT_SLO_MET : SLOT_SLO_UNKNOWN;
 }
 
-static void judge(struct assessment *assessment, const struct stored_run *run,
-                  const struct summary *summary)
+static bool assess(struct assessment *assessment, struct snapshot *snapshot, struct error *error)
 {
-    assessment->passed = verdict_run_passed(summary);
-    assessment->slo = slo_outcome_of(run, summary);
-    if (summary->verdict.status == VERDICT_DOWN)
-        reason_set(&assessment->misses, "%s", summary->verdict.text);
-    else
-        describe_misses(&assessment->misses, summary);
+    const struct stored_run *run = snapshot->run;
+    if (!snapshot_summary(snapshot, error) || !read_spending(&assessment->spent, snapshot, error))
+        return false;
+    assessment->run = run->id;
+    assessment->went_to_its_end = run->went_to_its_end;
+    assessment->was_stopped_by_hand = run->stop_cause == STOP_CAUSE_BY_HAND;
+    assessment->preflight_limit = run->preflight_limit;
+    assessment->reason = run->reason;
+    assessment->passed = verdict_run_passed(snapshot->summary);
+    assessment->slo = slo_outcome_of(run, snapshot->summary);
+    return true;
 }
 
 bool assessment_make(struct assessment *assessment, const char *store_path, const char *run_key,
                      struct error *error)
 {
+    bool made = assessment_make_with_cells(assessment, store_path, run_key, error);
+    assessment_fini(assessment);
+    return made;
+}
+
+bool assessment_make_with_cells(struct assessment *assessment, const char *store_path,
+                                const char *run_key, struct error *error)
+{
     struct snapshot snapshot;
     *assessment = (struct assessment){0};
     bool made = snapshot_open(&snapshot, store_path, run_key, error) == RUN_FOUND &&
-                snapshot_summary(&snapshot, error) &&
-                read_spending(&assessment->spent, &snapshot, error);
-    if (made) {
-        const struct stored_run *run = snapshot.run;
-        assessment->run = run->id;
-        assessment->went_to_its_end = run->went_to_its_end;
-        assessment->preflight_limit = run->preflight_limit;
-        assessment->reason = run->reason;
-        judge(assessment, run, snapshot.summary);
-    }
+                assess(assessment, &snapshot, error);
+    if (made)
+        assessment->cells = cell_assessments_make(snapshot.summary);
     snapshot_close(&snapshot);
     return made;
+}
+
+void assessment_fini(struct assessment *assessment)
+{
+    if (assessment->cells)
+        g_array_unref(assessment->cells);
+    assessment->cells = NULL;
 }

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/url_origin.h"
+#include "coordinator/cli/alert_flags.h"
 #include "coordinator/cli/commands.h"
 #include "coordinator/cli/listen_flags.h"
 #include "coordinator/serve/service.h"
@@ -22,8 +22,6 @@ static const struct option_rule HTTP_FLAGS[] = {
 
 static const struct option_rule SERVICE_FLAGS[] = {
     {"--allow-key", "VAR=HOST", "let specs send the key in this variable to that host", NULL, true},
-    {"--webhook", "URL", "told when a schedule starts or stops missing its SLO; may be '${VAR}'",
-     NULL, false},
     {"--keep", "TIME", "delete runs older than this, such as 90d (default: keep all)", NULL, false},
     {0},
 };
@@ -45,7 +43,7 @@ struct setup {
     struct buffer token;
     struct buffer certificate;
     struct buffer key;
-    struct buffer webhook_url;
+    struct alert_urls alert_urls;
 };
 
 static bool check_timezone(const char *name, struct error *error)
@@ -121,20 +119,6 @@ static bool read_http(struct setup *setup, const struct options *options, struct
                 address);
 }
 
-static bool read_webhook(struct setup *setup, const struct options *options, struct error *error)
-{
-    const char *url = options_text(options, "--webhook");
-    struct secret_place place = {.document = &(struct document){0}};
-    struct url_origin origin;
-    if (!url)
-        return true;
-    if (!secrets_expand(place, url, &setup->webhook_url, error))
-        return FAIL(error, "--webhook: %s", error->text);
-    setup->service.webhook_url = buffer_text(&setup->webhook_url);
-    return url_origin_parse(&origin, setup->service.webhook_url, error) ||
-           FAIL(error, "--webhook: expected an http or https URL");
-}
-
 static bool read_key_policy(struct setup *setup, const struct options *options, struct error *error)
 {
     const json_t *rules = options_all(options, "--allow-key");
@@ -167,7 +151,7 @@ static bool read_setup(struct setup *setup, const struct options *options, struc
     setup->service.key_policy = &setup->key_policy;
     setup->service.spec_paths = options->operands;
     return read_agents(setup, options, error) && read_http(setup, options, error) &&
-           read_webhook(setup, options, error);
+           alert_flags_read(&setup->service.alerts, &setup->alert_urls, options, error);
 }
 
 static enum exit_status serve(const struct options *options, struct error *error)
@@ -186,7 +170,7 @@ static enum exit_status serve(const struct options *options, struct error *error
     buffer_fini(&setup.token);
     buffer_fini(&setup.certificate);
     buffer_fini(&setup.key);
-    buffer_fini(&setup.webhook_url);
+    alert_urls_fini(&setup.alert_urls);
     return status;
 }
 
@@ -197,7 +181,7 @@ const struct command SERVE_COMMAND = {
                   "Keeps agents connected, takes runs, follows schedules, and shows a dashboard.\n"
                   "Each SPEC is a file with a `schedule`.",
               .most_operands = MAX_SCHEDULES,
-              .tables = {LISTEN_FLAGS, HTTP_FLAGS, SERVICE_FLAGS, STORE_FLAGS, LOCAL_AGENT_FLAGS,
-                         AGENT_FLAGS}},
+              .tables = {LISTEN_FLAGS, HTTP_FLAGS, SERVICE_FLAGS, ALERT_FLAGS, STORE_FLAGS,
+                         LOCAL_AGENT_FLAGS, AGENT_FLAGS}},
     .run = serve,
 };

@@ -16,18 +16,9 @@ enum {
     NEXT_TIMES_SHOWN = 5
 };
 
-enum schedule_state {
-    SCHEDULE_ACTIVE,
-    SCHEDULE_ENDED,  /* no slot is to come */
-    SCHEDULE_SPENT,  /* its budget has no room for another run */
-    SCHEDULE_BROKEN, /* it no longer compiles */
-};
-
 static const char *const STATE_NAMES[] = {
-    [SCHEDULE_ACTIVE] = "active",
-    [SCHEDULE_ENDED] = "ended",
-    [SCHEDULE_SPENT] = "spent",
-    [SCHEDULE_BROKEN] = "broken",
+    [SCHEDULE_ACTIVE] = "active", [SCHEDULE_PAUSED] = "paused", [SCHEDULE_ENDED] = "ended",
+    [SCHEDULE_SPENT] = "spent",   [SCHEDULE_BROKEN] = "broken",
 };
 
 static struct schedule *schedule_new(int64_t added_at_us)
@@ -314,7 +305,7 @@ int64_t schedule_start_of(const struct schedule *schedule, int64_t slot_us)
     return timetable_start_of(schedule->timetable, schedule->name, slot_us);
 }
 
-static enum schedule_state state_of(const struct schedule *schedule)
+enum schedule_state schedule_state_of(const struct schedule *schedule)
 {
     if (reason_is_set(&schedule->problem))
         return SCHEDULE_BROKEN;
@@ -325,7 +316,7 @@ static enum schedule_state state_of(const struct schedule *schedule)
 
 bool schedule_is_missing_slo(const struct schedule *schedule)
 {
-    return schedule->progress.misses_slo && state_of(schedule) == SCHEDULE_ACTIVE &&
+    return schedule->progress.misses_slo && schedule_state_of(schedule) == SCHEDULE_ACTIVE &&
            json_array_size(json_object_get(schedule->spec.plan, "slo")) > 0;
 }
 
@@ -333,7 +324,7 @@ static void describe_next_starts(json_t *fields, const struct schedule *schedule
 {
     const struct timetable *timetable = schedule->timetable;
     int64_t slot_us =
-        state_of(schedule) == SCHEDULE_ACTIVE ? schedule_next_slot(schedule) : NO_SLOT;
+        schedule_state_of(schedule) == SCHEDULE_ACTIVE ? schedule_next_slot(schedule) : NO_SLOT;
     json_t *next = json_array();
     json_object_set_new(fields, "next_at", json_null());
     while (slot_us != NO_SLOT && json_array_size(next) < NEXT_TIMES_SHOWN) {
@@ -369,7 +360,7 @@ json_t *schedule_describe(const struct schedule *schedule)
     json_t *fields = json_object();
     field_set_text(fields, "name", schedule->name);
     field_set_text(fields, "source", schedule->is_from_file ? "file" : "api");
-    field_set_text(fields, "state", STATE_NAMES[state_of(schedule)]);
+    field_set_text(fields, "state", STATE_NAMES[schedule_state_of(schedule)]);
     field_set_text(fields, "when", timetable ? timetable_text(timetable) : "");
     field_set_text(fields, "timezone", timetable ? zone_name(timetable_zone(timetable)) : "UTC");
     describe_next_starts(fields, schedule);

@@ -10,6 +10,14 @@
 #include "coordinator/schedule/timetable.h"
 #include "coordinator/store/schedules.h"
 
+enum schedule_state {
+    SCHEDULE_ACTIVE,
+    SCHEDULE_PAUSED,
+    SCHEDULE_ENDED,  /* no slot is to come */
+    SCHEDULE_SPENT,  /* its budget has no room for another run */
+    SCHEDULE_BROKEN, /* it no longer compiles */
+};
+
 /* It is kept in the store, so it outlasts a restart. */
 struct schedule_progress {
     int64_t added_at_us;
@@ -70,6 +78,8 @@ void schedule_apply_budget(const struct schedule *schedule, struct limits *limit
 
 /* Counts a run that has ended against the budget, and learns from it what a run takes. */
 void schedule_count_spending(struct schedule *schedule, const struct assessment *run);
+
+enum schedule_state schedule_state_of(const struct schedule *schedule);
 
 /* Whether to show it as missing its SLO: it is active, has an SLO, and its latest verdict is a
  * miss. */

@@ -25,6 +25,7 @@ struct entry {
     int64_t slot_us;
     char run_key[RANDOM_ID_BYTES];
     struct run_job *job;
+    bool is_wait_noted;                /* by the observer */
     struct spending reported_spending; /* by agents; used if the stored run cannot be read */
 
     /* These belong to a worker thread while `is_assessing`. */
@@ -40,7 +41,7 @@ struct entry {
 struct scheduler {
     struct run_context context;
     struct job_queue *job_queue;
-    scheduler_alert_handler *on_alert;
+    const struct schedule_observer *observer;
     void *owner;
     struct timer *tick;
     int64_t serving_since_us;
@@ -67,6 +68,12 @@ static void update_next_start(struct entry *entry)
     entry->next_start_us = schedule_start_of(entry->schedule, slot_us);
 }
 
+static void announce_change(const struct entry *entry)
+{
+    if (!entry->is_removed)
+        entry->scheduler->observer->on_change(entry->scheduler->owner, entry->schedule);
+}
+
 static void close_slot(struct entry *entry, struct slot_result result)
 {
     result.slot_us = entry->slot_us;
@@ -74,52 +81,29 @@ static void close_slot(struct entry *entry, struct slot_result result)
         schedules_close_slot(entry->scheduler->context.writer, schedule_to_row(entry->schedule),
                              result);
     entry->run_key[0] = '\0';
+    entry->is_wait_noted = false;
     entry->reported_spending = (struct spending){0};
+    announce_change(entry);
 }
 
-/* Gives true if the schedule has just started or stopped missing its SLO. */
-static bool update_slo_state(struct schedule *schedule, enum slot_slo slo)
-{
-    bool missed_before = schedule->progress.misses_slo;
-    if (slo != SLOT_SLO_UNKNOWN)
-        schedule->progress.misses_slo = slo == SLOT_SLO_MISSED;
-    return schedule->progress.misses_slo != missed_before;
-}
-
-static void format_alert(struct reason *alert, const struct schedule *schedule,
-                         const struct assessment *run)
-{
-    if (schedule->progress.misses_slo)
-        reason_set(alert, "%s misses its SLO in run %lld: %s", schedule->name, (long long)run->run,
-                   run->misses.text);
-    else
-        reason_set(alert, "%s meets its SLO again in run %lld", schedule->name,
-                   (long long)run->run);
-}
-
-/* An alert is stored together with the slot's result, so that it outlasts a restart. */
 static void record_run(struct entry *entry, const struct assessment *run)
 {
     struct scheduler *scheduler = entry->scheduler;
     struct slot_result result = {.slo = run->slo};
-    struct reason alert;
     schedule_count_spending(entry->schedule, run);
-    if (update_slo_state(entry->schedule, result.slo) && !entry->is_removed) {
-        format_alert(&alert, entry->schedule, run);
-        log_line("%s", alert.text);
-        result.alert = scheduler->on_alert ? alert.text : NULL;
-    }
+    if (!entry->is_removed)
+        result.slo = scheduler->observer->on_run(scheduler->owner, entry->schedule, run);
+    if (result.slo != SLOT_SLO_UNKNOWN)
+        entry->schedule->progress.misses_slo = result.slo == SLOT_SLO_MISSED;
     close_slot(entry, result);
-    if (result.alert)
-        scheduler->on_alert(scheduler->owner, result.alert);
 }
 
 static void assess_on_worker(uv_work_t *work)
 {
     struct entry *entry = work->data;
-    entry->is_assessed =
-        assessment_make(&entry->assessment, writer_path(entry->scheduler->context.writer),
-                        entry->run_key, &entry->assessment_error);
+    entry->is_assessed = assessment_make_with_cells(&entry->assessment,
+                                                    writer_path(entry->scheduler->context.writer),
+                                                    entry->run_key, &entry->assessment_error);
 }
 
 static void on_assessed(uv_work_t *work, int status)
@@ -131,11 +115,13 @@ static void on_assessed(uv_work_t *work, int status)
     if (!entry->is_assessed) {
         log_line("%s: %s", entry->schedule->name, entry->assessment_error.text);
         run->spent = entry->reported_spending;
+        reason_set(&run->reason, "%s", entry->assessment_error.text);
     } else if (reason_is_set(&run->reason)) {
         log_line("%s: run %lld fell short: %s", entry->schedule->name, (long long)run->run,
                  run->reason.text);
     }
     record_run(entry, run);
+    assessment_fini(run);
 }
 
 /* If the job made a run, its slot stays open until the next tick has that run assessed. */
@@ -148,6 +134,9 @@ static void on_job_end(void *argument, const struct run_outcome *outcome)
         return;
     struct skip skip = {.reason = SKIP_RUN_NOT_STARTED, .detail = outcome->stop_reason.text};
     log_line("%s: skipped a slot: %s", entry->schedule->name, skip_text(skip));
+    if (!entry->is_removed)
+        entry->scheduler->observer->on_give_up(entry->scheduler->owner, entry->schedule,
+                                               &outcome->stop_reason, entry->is_wait_noted);
     close_slot(entry, (struct slot_result){.skip = skip});
 }
 
@@ -188,6 +177,8 @@ static void record_skips(const struct entry *entry, const GArray *skipped)
              skip_text(last->skip));
     schedules_skip_slots(entry->scheduler->context.writer, schedule_to_row(entry->schedule),
                          skipped);
+    entry->scheduler->observer->on_skip(entry->scheduler->owner, entry->schedule, last->skip,
+                                        entry->job);
 }
 
 static void handle_due_slots(struct entry *entry, int64_t now_us)
@@ -203,6 +194,8 @@ static void handle_due_slots(struct entry *entry, int64_t now_us)
     g_array_unref(due.skipped);
     if (due.slot_to_run_us != NO_SLOT)
         start_run(entry, due.slot_to_run_us, due.latest_start_us - now_us);
+    else
+        announce_change(entry);
     update_next_start(entry);
 }
 
@@ -213,6 +206,14 @@ static void free_entry(struct entry *entry)
     free(entry);
 }
 
+static void announce_wait(struct entry *entry)
+{
+    struct scheduler *scheduler = entry->scheduler;
+    if (entry->job && !entry->job->has_begun && !entry->is_wait_noted && !entry->is_removed)
+        entry->is_wait_noted =
+            scheduler->observer->on_wait(scheduler->owner, entry->schedule, entry->job);
+}
+
 static void advance_entry(struct entry *entry, int64_t now_us)
 {
     struct scheduler *scheduler = entry->scheduler;
@@ -220,6 +221,7 @@ static void advance_entry(struct entry *entry, int64_t now_us)
                               now_us - scheduler->serving_since_us < RESUME_GRACE_US;
     if (entry->is_assessing || is_in_resume_grace)
         return;
+    announce_wait(entry);
     if (entry->run_key[0] && !entry->job)
         entry->is_assessing = uv_queue_work(scheduler->context.loop, &entry->work, assess_on_worker,
                                             on_assessed) == 0;
@@ -240,12 +242,12 @@ static void on_tick(void *argument)
 }
 
 struct scheduler *scheduler_new(const struct run_context *context, struct job_queue *job_queue,
-                                scheduler_alert_handler *on_alert, void *owner)
+                                const struct schedule_observer *observer, void *owner)
 {
     struct scheduler *scheduler = memory_new(1, sizeof *scheduler);
     scheduler->context = *context;
     scheduler->job_queue = job_queue;
-    scheduler->on_alert = on_alert;
+    scheduler->observer = observer;
     scheduler->owner = owner;
     scheduler->tick = timer_new(context->loop, on_tick, scheduler);
     scheduler->serving_since_us = clock_wall_us();
@@ -304,8 +306,6 @@ void scheduler_restore(struct scheduler *scheduler, struct schedule *schedule,
     if (stored) {
         entry->slot_us = stored->open_slot_us;
         text_clean(entry->run_key, sizeof entry->run_key, stored->open_run_key);
-        if (stored->pending_alert && scheduler->on_alert)
-            scheduler->on_alert(scheduler->owner, stored->pending_alert);
     }
     if (reason_is_set(&schedule->problem))
         log_line("the schedule %s cannot run: %s", schedule->name, schedule->problem.text);
@@ -361,9 +361,10 @@ bool scheduler_add(struct scheduler *scheduler, struct schedule *schedule, const
     } else {
         /* The store may hold a schedule of this name from a file that is no longer given. */
         schedules_remove(scheduler->context.writer, schedule->name);
-        add_entry(scheduler, schedule);
+        entry = add_entry(scheduler, schedule);
     }
     schedules_add(scheduler->context.writer, schedule_to_row(schedule), source);
+    announce_change(entry);
     return true;
 }
 
@@ -375,6 +376,7 @@ bool scheduler_remove(struct scheduler *scheduler, const char *name, struct erro
     entry->is_removed = true;
     update_next_start(entry);
     schedules_remove(scheduler->context.writer, name);
+    scheduler->observer->on_remove(scheduler->owner, name);
     if (entry->job && !entry->job->has_begun)
         run_job_cancel(entry->job, STOP_CAUSE_SCHEDULE_REMOVED);
     return true;
@@ -397,7 +399,8 @@ GPtrArray *scheduler_list(const struct scheduler *scheduler)
     return schedules;
 }
 
-void scheduler_clear_alert(struct scheduler *scheduler, const char *message)
+bool scheduler_has_open_slot(const struct scheduler *scheduler, const char *name)
 {
-    schedules_clear_alert(scheduler->context.writer, message);
+    const struct entry *entry = find_entry(scheduler, name);
+    return entry && entry->run_key[0];
 }

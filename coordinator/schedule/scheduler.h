@@ -3,7 +3,7 @@
 #pragma once
 
 #include "coordinator/run/job_queue.h"
-#include "coordinator/schedule/schedule.h"
+#include "coordinator/schedule/observer.h"
 
 enum {
     MAX_SCHEDULES = 1000
@@ -11,13 +11,8 @@ enum {
 
 struct scheduler;
 
-/* A schedule has started or stopped missing its SLO. The message is borrowed. The store keeps it
- * until scheduler_clear_alert, and until then it is raised again after each restart. */
-typedef void scheduler_alert_handler(void *owner, const char *message);
-
-/* If `on_alert` is NULL, alerts are only logged. */
 struct scheduler *scheduler_new(const struct run_context *context, struct job_queue *job_queue,
-                                scheduler_alert_handler *on_alert, void *owner);
+                                const struct schedule_observer *observer, void *owner);
 
 /* Call it after writer_free. Accepts NULL. */
 void scheduler_free(struct scheduler *scheduler);
@@ -25,9 +20,9 @@ void scheduler_free(struct scheduler *scheduler);
 /* No slot fires after this. Run the loop until it gives true, and only then free the scheduler. */
 bool scheduler_halt(struct scheduler *scheduler);
 
-/* For the start of `serve`: takes over a schedule without writing it to the store. `stored` is what
- * the store held of it, or NULL. If that has an open slot, the slot's run is taken to have ended,
- * unless it is given to scheduler_resume before the loop runs. */
+/* For the start of `serve`: takes over a schedule without telling the store or the observer.
+ * `stored` is what the store held of it, or NULL. If that has an open slot, the slot's run is taken
+ * to have ended, unless it is given to scheduler_resume before the loop runs. */
 void scheduler_restore(struct scheduler *scheduler, struct schedule *schedule,
                        const struct stored_schedule *stored);
 
@@ -48,8 +43,8 @@ const struct schedule *scheduler_find(const struct scheduler *scheduler, const c
 /* Every schedule, borrowed, in the order of adding. Free the list with g_ptr_array_unref. */
 GPtrArray *scheduler_list(const struct scheduler *scheduler);
 
-/* The alert was delivered, or given up. */
-void scheduler_clear_alert(struct scheduler *scheduler, const char *message);
+/* Whether a slot of that schedule waits, runs or is being judged. */
+bool scheduler_has_open_slot(const struct scheduler *scheduler, const char *name);
 
 /* For a job whose notes go to the log, and whose end nobody waits for. */
 extern const struct run_job_handlers LOGGING_JOB_HANDLERS;

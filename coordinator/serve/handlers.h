@@ -3,6 +3,7 @@
  * Each runs on an HTTP thread, and reaches live state through a loop call. */
 #pragma once
 
+#include "coordinator/alert/alerter.h"
 #include "coordinator/api/store_handlers.h"
 #include "coordinator/schedule/scheduler.h"
 #include "coordinator/serve/loop_call.h"
@@ -18,6 +19,7 @@ struct serve_context {
     struct hub *hub;
     struct job_queue *job_queue;
     struct scheduler *scheduler;
+    struct alerter *alerter;
     struct exporter *exporter;
 };
 

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "common/log.h"
-#include "coordinator/alert/webhook.h"
 #include "coordinator/fleet/local_agents.h"
 #include "coordinator/serve/recovery.h"
 #include "coordinator/store/pruner.h"
@@ -21,7 +20,6 @@ struct service {
     struct serve_context context;
     struct local_agents local;
     bool local_agent_is_running;
-    struct webhook *webhook; /* NULL if alerts are only logged */
     struct pruner *pruner;
     struct http_server *http;
     struct timer *shutdown_poll;
@@ -37,18 +35,6 @@ static void on_records(void *argument, const char *run_name, const struct record
 {
     struct service *service = argument;
     exporter_add(service->context.exporter, run_name, records);
-}
-
-static void on_alert(void *argument, const char *message)
-{
-    struct service *service = argument;
-    webhook_send(service->webhook, message);
-}
-
-static void on_webhook_done(void *argument, const char *message)
-{
-    struct service *service = argument;
-    scheduler_clear_alert(service->context.scheduler, message);
 }
 
 static void on_local_agent_exit(void *argument)
@@ -100,8 +86,7 @@ static void create_context(struct service *service)
     context->hub = runs->hub;
     context->job_queue = job_queue_new(runs, settings->listening.is_listening ? DIALLING_ROUND_NS
                                                                               : EMBEDDED_GRACE_NS);
-    context->scheduler =
-        scheduler_new(runs, context->job_queue, service->webhook ? on_alert : NULL, service);
+    context->scheduler = scheduler_new(runs, context->job_queue, &ALERTING_OBSERVER, context);
     context->exporter = exporter_new();
 }
 
@@ -111,9 +96,11 @@ static enum exit_status start(struct service *service, struct error *error)
     const struct address *address = &settings->listening.address;
     if (!open_store(service, error) || !open_hub(service, error))
         return EXIT_COULD_NOT_RUN;
-    if (settings->webhook_url)
-        service->webhook =
-            webhook_new(service->runs.loop, settings->webhook_url, on_webhook_done, service);
+    service->context.alerter =
+        alerter_new(service->runs.loop, service->runs.writer, settings->alerts.webhook_url,
+                    settings->alerts.alertmanager_url, error);
+    if (!service->context.alerter)
+        return EXIT_COULD_NOT_RUN;
     create_context(service);
     struct recovery recovery = {
         .writer = service->runs.writer,
@@ -127,6 +114,8 @@ static enum exit_status start(struct service *service, struct error *error)
     service->http = http_server_new(&settings->http, &service->context, error);
     if (!service->http)
         return EXIT_COULD_NOT_RUN;
+    alerting_start(&service->context, &settings->alerts, http_server_url(service->http),
+                   settings->http.token != NULL);
     if (settings->keep_ns > 0)
         service->pruner = pruner_new(service->runs.loop, service->runs.writer, settings->keep_ns);
     if (settings->listening.is_listening)
@@ -141,7 +130,9 @@ static void stop_if_idle(void *argument)
     struct service *service = argument;
     bool scheduler_is_idle = scheduler_halt(service->context.scheduler);
     bool job_queue_is_idle = job_queue_halt(service->context.job_queue);
-    if (scheduler_is_idle && job_queue_is_idle && !service->local_agent_is_running)
+    bool alerter_is_idle = alerter_halt(service->context.alerter);
+    if (scheduler_is_idle && job_queue_is_idle && alerter_is_idle &&
+        !service->local_agent_is_running)
         uv_stop(service->runs.loop);
 }
 
@@ -165,7 +156,7 @@ static void release(struct service *service)
     loop_calls_free(service->context.loop_calls);
     pruner_free(service->pruner);
     scheduler_free(service->context.scheduler);
-    webhook_free(service->webhook);
+    alerter_free(service->context.alerter);
     job_queue_free(service->context.job_queue);
     hub_free(service->runs.hub);
     exporter_free(service->context.exporter);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "agent/agent.h"
+#include "coordinator/serve/alerting.h"
 #include "coordinator/serve/http_server.h"
 
 struct service_settings {
@@ -15,8 +16,8 @@ struct service_settings {
     const struct agent_settings *local_agent; /* may be NULL */
     const struct key_policy *key_policy;
     const json_t *spec_paths; /* an array: the files that hold schedules */
-    const char *webhook_url;  /* may be NULL */
-    int64_t keep_ns;          /* 0 keeps every run */
+    struct alert_settings alerts;
+    int64_t keep_ns; /* 0 keeps every run */
 };
 
 /* Serves until a signal stops it. */

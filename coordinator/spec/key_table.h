@@ -316,6 +316,24 @@ KEY(KEY_BUDGET_TOKENS, KEY_SCHEDULE_BUDGET, "tokens", TYPE_NUMBER,
     .lowest = 1, .highest = 1e15,
     .help = "in input and output tokens together")
 
+/* ---- alerts ---- */
+
+KEY(KEY_ALERTS, KEY_ROOT, "alerts", TYPE_MAPPING,
+    .help = "when a schedule's alerts fire and clear")
+
+KEY(KEY_ALERTS_AFTER, KEY_ALERTS, "after", TYPE_COUNT,
+    .lowest = 1, .highest = 10000, .default_text = "1",
+    .help = "fire after this many runs in a row that are not ok")
+KEY(KEY_ALERTS_CLEAR_AFTER, KEY_ALERTS, "clear_after", TYPE_COUNT,
+    .lowest = 1, .highest = 10000, .default_text = "1",
+    .help = "clear after this many ok runs in a row")
+KEY(KEY_ALERTS_REGIONS, KEY_ALERTS, "regions", TYPE_COUNT,
+    .lowest = 1, .highest = MAX_REGIONS, .default_text = "1",
+    .help = "how many regions must agree that a target fails")
+KEY(KEY_ALERTS_REMIND, KEY_ALERTS, "remind", TYPE_DURATION,
+    .lowest = SECOND_NS,
+    .help = "repeat the message this often while it fires (default: never)")
+
 /* ---- shared ---- */
 
 KEY(KEY_SHARED, KEY_ROOT, "shared", TYPE_BOOLEAN,

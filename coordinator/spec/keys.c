@@ -9,6 +9,7 @@
 #include "common/input/quantity.h"
 #include "common/plan/distribution.h"
 #include "common/plan/plan.h"
+#include "common/plan/share.h"
 #include "common/text.h"
 #include "coordinator/import/trace_times.h"
 

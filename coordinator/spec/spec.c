@@ -132,6 +132,23 @@ static bool compile_limits(struct spec *spec, const struct section *root)
     return true;
 }
 
+static bool compile_alerts(struct spec *spec, const struct section *root)
+{
+    struct section section = key_section(root, KEY_ALERTS);
+    struct alert_rules *rules = &spec->alerts;
+    if (!key_check_mapping(&section, KEY_ALERTS) ||
+        !key_read_count(&section, KEY_ALERTS_AFTER, &rules->after) ||
+        !key_read_count(&section, KEY_ALERTS_CLEAR_AFTER, &rules->clear_after) ||
+        !key_read_count(&section, KEY_ALERTS_REGIONS, &rules->regions))
+        return false;
+    if (spec->regions && (size_t)rules->regions > json_object_size(spec->regions))
+        return REFUSE_KEY(&section, KEY_ALERTS_REGIONS,
+                          "it would never alert, since the spec's `regions` names only %zu",
+                          json_object_size(spec->regions));
+    return field_is(section.value, key_name(KEY_ALERTS_REMIND), "never") ||
+           key_read_duration(&section, KEY_ALERTS_REMIND, &rules->remind_ns);
+}
+
 /* The top-level keys that hold a single value. */
 static bool compile_settings(struct spec *spec, const struct section *root)
 {
@@ -161,7 +178,8 @@ bool spec_compile(struct spec *spec, struct document *document, struct error *er
     return key_check_mapping(&root, KEY_ROOT) && compile_settings(spec, &root) &&
            compile_load(spec, &root) && compile_prompt(spec, &root) &&
            compile_output(spec, &root) && compile_regions(spec, &root) &&
-           compile_slo(spec, &root) && compile_targets(spec, &root) && compile_limits(spec, &root);
+           compile_slo(spec, &root) && compile_targets(spec, &root) &&
+           compile_limits(spec, &root) && compile_alerts(spec, &root);
 }
 
 void spec_init_copy(struct spec *spec, const struct spec *original)

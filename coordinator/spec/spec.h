@@ -17,6 +17,14 @@ struct limits {
     int64_t errors_for_ns; /* how long it may be exceeded; 0 judges the whole run so far */
 };
 
+/* When a schedule's alerts fire and clear; see alert/alert_state.h. */
+struct alert_rules {
+    int64_t after; /* these two count runs in a row */
+    int64_t clear_after;
+    int64_t regions;   /* in which a target must fail */
+    int64_t remind_ns; /* 0 for never */
+};
+
 /* How many requests of the prompt file or the trace have an output length of their own. */
 struct file_lengths {
     int64_t given;
@@ -33,6 +41,7 @@ struct spec {
     bool is_shared;           /* it does not wait for other runs on its agents */
     bool has_optional_fields; /* in the attachment's prompts, until they are settled */
     struct limits limits;
+    struct alert_rules alerts;
     struct file_lengths file_lengths;
 };
 

@@ -60,7 +60,6 @@ static struct stored_schedule *stored_schedule_new(json_t *columns)
         .columns = json_incref(columns),
         .row = read_schedule_row(columns),
         .source = json_object_get(columns, "source"),
-        .pending_alert = json_string_value(json_object_get(columns, "untold")),
         .last_slot_us = field_integer(columns, "last_slot_us"),
         .open_slot_us = field_integer(columns, "open_slot_us"),
         .open_run_key = field_text(columns, "open_run_key"),
@@ -195,22 +194,21 @@ static void submit(struct writer *writer, const struct statement *statements, si
     writer_submit(writer, run_statements, on_written, task);
 }
 
-/* With a NULL `alert`, the one that is pending stays. */
-static struct statement statement_to_save(struct schedule_row row, const char *alert)
+static struct statement statement_to_save(struct schedule_row row)
 {
     return (struct statement){
-        "REPLACE INTO schedules VALUES (?1, ?, ?, ?, ?, ?, ?, ?, ?,"
-        " coalesce(?, (SELECT untold FROM schedules WHERE name = ?1)))",
-        json_pack("[siIffffiis?]", row.name, row.is_from_file, (json_int_t)row.added_at_us,
+        "REPLACE INTO schedules (name, is_from_file, added_at_us, spent_tokens, spent_cost,"
+        " last_tokens, last_cost, is_spent, misses_slo) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        json_pack("[siIffffii]", row.name, row.is_from_file, (json_int_t)row.added_at_us,
                   row.spent_tokens, row.spent_cost, row.tokens_per_run, row.cost_per_run,
-                  row.is_spent, row.misses_slo, alert),
+                  row.is_spent, row.misses_slo),
     };
 }
 
 void schedules_add(struct writer *writer, struct schedule_row row, const json_t *source)
 {
     struct statement statements[] = {
-        statement_to_save(row, NULL),
+        statement_to_save(row),
         {"REPLACE INTO schedule_sources VALUES (?, ?)",
          json_pack("[so]", row.name, json_deep_copy(source))},
     };
@@ -240,7 +238,7 @@ void schedules_skip_slots(struct writer *writer, struct schedule_row row, const 
                                                 (json_int_t)slot->count, skip_text(slot->skip)));
     }
     struct statement statements[] = {
-        statement_to_save(row, NULL),
+        statement_to_save(row),
         {INSERT_SLOTS, json_pack("[so]", row.name, values)},
     };
     submit(writer, statements, ARRAY_LENGTH(statements));
@@ -264,18 +262,9 @@ void schedules_close_slot(struct writer *writer, struct schedule_row row, struct
     json_t *met =
         result.slo == SLOT_SLO_UNKNOWN ? json_null() : json_integer(result.slo == SLOT_SLO_MET);
     struct statement statements[] = {
-        statement_to_save(row, result.alert),
+        statement_to_save(row),
         {CLOSE_SLOT,
          json_pack("[sIs?o]", row.name, (json_int_t)result.slot_us, skip_text(result.skip), met)},
     };
     submit(writer, statements, ARRAY_LENGTH(statements));
-}
-
-void schedules_clear_alert(struct writer *writer, const char *message)
-{
-    struct statement statement = {
-        "UPDATE schedules SET untold = NULL WHERE untold = ?",
-        json_pack("[s]", message),
-    };
-    submit(writer, &statement, 1);
 }

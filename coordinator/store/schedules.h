@@ -28,9 +28,8 @@ struct stored_schedule {
     json_t *columns; /* owns the strings and the source */
 
     struct schedule_row row;
-    json_t *source;            /* as given to schedules_add */
-    const char *pending_alert; /* a message that was not yet delivered, or NULL */
-    int64_t last_slot_us;      /* 0 if it has had no slot */
+    json_t *source;       /* as given to schedules_add */
+    int64_t last_slot_us; /* 0 if it has had no slot */
     int64_t open_slot_us;
     const char *open_run_key; /* empty if no slot is open */
 };
@@ -74,7 +73,6 @@ struct slot_result {
     int64_t slot_us;
     struct skip skip; /* why it had no run after all; zeroed if it had one */
     enum slot_slo slo;
-    const char *alert; /* a message to keep until it is delivered, or NULL */
 };
 
 struct stored_slot {
@@ -108,7 +106,7 @@ bool slot_history_read(struct slot_history *history, sqlite3 *database, const ch
                        int64_t most_slots, struct error *error);
 void slot_history_fini(struct slot_history *history);
 
-/* Replaces any schedule of that name, but keeps its slots and its pending alert. */
+/* Replaces any schedule of that name, but keeps its slots. */
 void schedules_add(struct writer *writer, struct schedule_row row, const json_t *source);
 
 /* Its slots go too. */
@@ -121,6 +119,3 @@ void schedules_open_slot(struct writer *writer, const char *name, int64_t slot_u
                          const char *run_key);
 void schedules_close_slot(struct writer *writer, struct schedule_row row,
                           struct slot_result result);
-
-/* The message is no longer pending, for whichever schedule holds it. */
-void schedules_clear_alert(struct writer *writer, const char *message);

@@ -1,0 +1,138 @@
+#include "coordinator/analysis/cell_assessment.h"
+
+#include <math.h>
+
+#include "common/label.h"
+#include "coordinator/analysis/verdict.h"
+#include "coordinator/analysis/verdict_text.h"
+
+static void begin_clause(struct buffer *text)
+{
+    buffer_append_text(text, text->length > 0 ? "; " : "");
+}
+
+static void describe_miss(struct buffer *text, const struct summary *summary,
+                          const struct slo_result *result)
+{
+    begin_clause(text);
+    if (isnan(result->value)) {
+        buffer_format(text, "%s was not met, since %s", result->rule,
+                      verdict_why_no_value(summary, result));
+        return;
+    }
+    buffer_format(text, "%s was %s%s%s", result->rule, label_value(result->value).text,
+                  text_equals(result->unit, "ms") ? " " : "", result->unit);
+}
+
+static void describe_misses(struct buffer *text, const struct summary *summary,
+                            const struct verdict_cell *cell)
+{
+    for (size_t i = 0; i < summary->slo_result_count; i++) {
+        const struct slo_result *result = &summary->slo_results[i];
+        if (text_equals(result->target, cell->target) &&
+            text_equals(result->region, cell->region) && verdict_is_miss(summary, result))
+            describe_miss(text, summary, result);
+    }
+}
+
+/* NULL if no request failed. */
+static const struct failure_cause *commonest_failure(const struct failure_summary *failures)
+{
+    const struct failure_cause *commonest = NULL;
+    for (size_t i = 0; i < failures->cause_count; i++) {
+        const struct failure_cause *cause = &failures->causes[i];
+        if (!commonest || cause->count > commonest->count)
+            commonest = cause;
+    }
+    return commonest;
+}
+
+static void describe_failures(struct buffer *text, const struct summary *summary,
+                              const struct verdict_cell *cell)
+{
+    const struct group_summary *region = summary_find_region(summary, cell->target, cell->region);
+    const struct failure_cause *failure = region ? commonest_failure(&region->failures) : NULL;
+    const struct agent_summary *agent =
+        verdict_failed_preflight(summary, cell->target, cell->region);
+    if (failure) {
+        begin_clause(text);
+        if (cell->status != VERDICT_DOWN)
+            buffer_format(text, "%s of %s requests had ", label_count((double)failure->count).text,
+                          label_count((double)requests_wanted(&region->requests)).text);
+        buffer_format(text, "%s: %s", failure->name, failure->message);
+    } else if (cell->status == VERDICT_DOWN && agent) {
+        buffer_append_text(text, agent->detail ? agent->detail : "the preflight failed");
+    } else if (cell->status == VERDICT_DOWN) {
+        buffer_append_text(text, "the server stopped answering");
+    }
+}
+
+static void describe_no_data(struct buffer *text, const struct summary *summary, const char *region)
+{
+    for (size_t i = 0; i < summary->agent_count; i++) {
+        const struct agent_summary *agent = &summary->agents[i];
+        if (!text_equals(agent->region, region) || agent->state == AGENT_DONE)
+            continue;
+        if (agent->state == AGENT_ABSENT) {
+            buffer_append_text(text, NO_AGENT_CAUSE);
+            return;
+        }
+        buffer_format(text, "agent %s %s", agent->name,
+                      agent->state == AGENT_REFUSED ? "refused the run" : "measured nothing");
+        buffer_format(text, ": %s", agent->detail ? agent->detail : agent->state_name);
+        return;
+    }
+    buffer_append_text(text, summary->run.reason ? summary->run.reason
+                                                 : "no request was answered or failed there");
+}
+
+static void gather_evidence(struct evidence *evidence, const struct summary *summary,
+                            const struct verdict_cell *cell)
+{
+    struct buffer text = {0};
+    if (cell->status == VERDICT_NO_DATA) {
+        describe_no_data(&text, summary, cell->region);
+    } else {
+        if (cell->status == VERDICT_MISSED)
+            describe_misses(&text, summary, cell);
+        describe_failures(&text, summary, cell);
+    }
+    reason_set(&evidence->cause, "%s", buffer_text(&text));
+    buffer_fini(&text);
+
+    const struct slo_result *missed = summary_first_unmet(summary, cell->target, cell->region);
+    if (!missed || cell->status == VERDICT_NO_DATA)
+        return;
+    text_clean(evidence->rule, sizeof evidence->rule, missed->rule);
+    text_clean(evidence->unit, sizeof evidence->unit, missed->unit);
+    evidence->value = missed->value;
+    evidence->bound = missed->bound;
+}
+
+static bool lost_an_agent_in(const struct summary *summary, const char *region)
+{
+    for (size_t i = 0; i < summary->agent_count; i++) {
+        const struct agent_summary *agent = &summary->agents[i];
+        if (text_equals(agent->region, region) && summary_agent_was_lost(agent))
+            return true;
+    }
+    return false;
+}
+
+GArray *cell_assessments_make(const struct summary *summary)
+{
+    GArray *cells = g_array_new(false, false, sizeof(struct cell_assessment));
+    for (size_t i = 0; i < summary->verdict.cell_count; i++) {
+        const struct verdict_cell *cell = &summary->verdict.cells[i];
+        struct cell_assessment assessed = {
+            .status = cell->status,
+            .lost_an_agent = lost_an_agent_in(summary, cell->region),
+        };
+        text_clean(assessed.target, sizeof assessed.target, cell->target);
+        text_clean(assessed.region, sizeof assessed.region, cell->region);
+        if (cell->status != VERDICT_OK)
+            gather_evidence(&assessed.evidence, summary, cell);
+        g_array_append_val(cells, assessed);
+    }
+    return cells;
+}

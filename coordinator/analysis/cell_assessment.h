@@ -1,0 +1,32 @@
+/* coordinator/analysis/cell_assessment.h: what one run showed of each target in each region, and
+ * why, in a form that outlives its summary. No I/O. */
+#pragma once
+
+#include <glib.h>
+
+#include "common/reason.h"
+#include "coordinator/analysis/summary.h"
+
+#define NO_AGENT_CAUSE "no agent was there"
+
+/* Why a status is not ok. A zeroed struct is empty. */
+struct evidence {
+    struct reason cause; /* the missed rules, the commonest failure, or why there is no data */
+
+    /* The first SLO rule that was missed. The rest applies only if `rule` is not empty. */
+    char rule[128];
+    double value; /* NAN if there is none */
+    double bound;
+    char unit[16];
+};
+
+struct cell_assessment {
+    char target[NAME_BYTES];
+    char region[NAME_BYTES];
+    enum verdict_status status;
+    bool lost_an_agent; /* in that region; its requests may be the ones that would have missed */
+    struct evidence evidence;
+};
+
+/* A struct cell_assessment for each cell of a single run's verdict. The caller frees the array. */
+GArray *cell_assessments_make(const struct summary *summary);
