@@ -3,6 +3,7 @@ import subprocess
 
 import pytest
 
+from alert_receivers import Alertmanager, Webhook
 from browser import open_browser
 from container_sandbox import Sandbox
 from forbid_skips import fail_unless_allowed
@@ -52,6 +53,20 @@ def server():
     server = MockServer()
     yield server
     server.stop()
+
+
+@pytest.fixture
+def webhook():
+    webhook = Webhook()
+    yield webhook
+    webhook.stop()
+
+
+@pytest.fixture
+def alertmanager(rig):
+    alertmanager = Alertmanager(rig)
+    yield alertmanager
+    alertmanager.receiver.stop()
 
 
 @pytest.fixture
