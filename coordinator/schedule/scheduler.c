@@ -146,12 +146,23 @@ static void dispatch(struct entry *entry, struct run_request *request)
     entry->job = job_queue_submit(entry->scheduler->job_queue, request, &handlers, entry);
 }
 
+/* On the monotonic clock; 0 if no slot is to come. */
+static int64_t next_start_ns(const struct schedule *schedule)
+{
+    int64_t start_us = schedule_start_of(schedule, schedule_next_slot(schedule));
+    if (start_us == NO_SLOT)
+        return 0;
+    int64_t wait_us = least(start_us - clock_wall_us(), MAX_DURATION_NS / MICROSECOND_NS);
+    return clock_monotonic_ns() + wait_us * MICROSECOND_NS;
+}
+
 static void start_run(struct entry *entry, int64_t slot_us, int64_t longest_wait_us)
 {
     const struct schedule *schedule = entry->schedule;
     struct run_request *request =
         run_request_for_slot(schedule->name, &schedule->spec, longest_wait_us * MICROSECOND_NS);
     schedule_apply_budget(schedule, &request->spec.limits);
+    request->next_slot_ns = next_start_ns(schedule);
     entry->slot_us = slot_us;
     memcpy(entry->run_key, request->key, RANDOM_ID_BYTES);
     schedules_open_slot(entry->scheduler->context.writer, schedule->name, slot_us, request->key);
