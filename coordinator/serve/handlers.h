@@ -5,6 +5,7 @@
 
 #include "coordinator/alert/alerter.h"
 #include "coordinator/api/store_handlers.h"
+#include "coordinator/fleet/known_agents.h"
 #include "coordinator/schedule/scheduler.h"
 #include "coordinator/serve/loop_call.h"
 #include "coordinator/serve/prometheus_exporter.h"
@@ -17,6 +18,7 @@ struct serve_context {
 
     /* Only the loop may use these. */
     struct hub *hub;
+    struct known_agents *known_agents;
     struct job_queue *job_queue;
     struct scheduler *scheduler;
     struct alerter *alerter;

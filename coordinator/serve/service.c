@@ -13,6 +13,9 @@ static const int64_t SHUTDOWN_POLL_NS = 10 * MILLISECOND_NS;
 /* How long the first run waits for agents to connect, when only the embedded one can. */
 static const int64_t EMBEDDED_GRACE_NS = 100 * MILLISECOND_NS;
 
+/* After a crash, this is how far off the time can be at which an agent was last seen. */
+static const int64_t PRESENCE_PERIOD_NS = 30 * SECOND_NS;
+
 struct service {
     const struct service_settings *settings;
     struct run_context runs;
@@ -22,6 +25,7 @@ struct service {
     bool local_agent_is_running;
     struct pruner *pruner;
     struct http_server *http;
+    struct timer *presence_timer;
     struct timer *shutdown_poll;
 };
 
@@ -35,6 +39,52 @@ static void on_records(void *argument, const char *run_name, const struct record
 {
     struct service *service = argument;
     exporter_add(service->context.exporter, run_name, records);
+}
+
+static void on_joined(void *argument, const struct peer *peer)
+{
+    struct service *service = argument;
+    known_agents_join(service->context.known_agents, &peer->agent, clock_wall_us());
+}
+
+static void on_left(void *argument, const struct peer *peer, const char *reason)
+{
+    struct service *service = argument;
+    int64_t silence_ns = clock_monotonic_ns() - link_heard_ns(peer->link);
+    struct departure departure = {
+        .last_seen_us = clock_wall_us() - nearest_us(silence_ns),
+        .said_goodbye = peer->is_leaving,
+        .reason = reason,
+    };
+    if (service->context.known_agents)
+        known_agents_leave(service->context.known_agents, peer->agent.process, departure);
+}
+
+static void store_presence(void *argument)
+{
+    struct service *service = argument;
+    known_agents_tick(service->context.known_agents, clock_wall_us());
+}
+
+static bool track_agents(struct service *service, struct error *error)
+{
+    service->context.known_agents = known_agents_load(service->runs.writer, error);
+    if (!service->context.known_agents)
+        return false;
+    service->presence_timer = timer_new(service->runs.loop, store_presence, service);
+    timer_repeat(service->presence_timer, PRESENCE_PERIOD_NS);
+    return true;
+}
+
+/* The links that are closed after this are closed by `serve`, so no agent has left. */
+static void stop_tracking_agents(struct service *service)
+{
+    if (!service->context.known_agents)
+        return;
+    store_presence(service);
+    timer_free(service->presence_timer);
+    known_agents_free(service->context.known_agents);
+    service->context.known_agents = NULL;
 }
 
 static void on_local_agent_exit(void *argument)
@@ -65,6 +115,8 @@ static bool open_hub(struct service *service, struct error *error)
     settings.embedded_address = local_agent ? &service->local.address : NULL;
     settings.on_note = on_note;
     settings.on_records = on_records;
+    settings.on_joined = on_joined;
+    settings.on_left = on_left;
     settings.owner = service;
     if (local_agent && !local_agents_make_address(&service->local, error))
         return false;
@@ -94,7 +146,7 @@ static enum exit_status start(struct service *service, struct error *error)
 {
     const struct service_settings *settings = service->settings;
     const struct address *address = &settings->listening.address;
-    if (!open_store(service, error) || !open_hub(service, error))
+    if (!open_store(service, error) || !track_agents(service, error) || !open_hub(service, error))
         return EXIT_COULD_NOT_RUN;
     service->context.alerter =
         alerter_new(service->runs.loop, service->runs.writer, settings->alerts.webhook_url,
@@ -150,6 +202,7 @@ static void on_stop_signal(void *argument)
 static void release(struct service *service)
 {
     loop_calls_close(service->context.loop_calls);
+    stop_tracking_agents(service);
     local_agents_close(&service->local);
     writer_free(service->runs.writer);
     http_server_free(service->http);
