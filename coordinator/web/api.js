@@ -30,13 +30,32 @@ async function ask(path, method = "GET") {
   return (await call(path, method)).json();
 }
 
+/** @param {string} path @returns {Promise<string>} an address of the page that needs no token */
+async function fetchPage(path) {
+  return URL.createObjectURL(await (await call(path, "GET")).blob());
+}
+
 /** A link cannot carry the token, so with one the page is fetched first. @param {string} path @param {string} text @returns {HTMLElement} */
 function linkTo(path, text) {
   const link = Object.assign(element("a", "", text), { href: `api/v1/${path}` });
   link.addEventListener("click", async (event) => {
     if (!sessionStorage.getItem("token")) return;
     event.preventDefault();
-    location.assign(URL.createObjectURL(await (await call(path, "GET")).blob()));
+    location.assign(await fetchPage(path));
   });
   return link;
 }
+
+/** An alert links to `#run=N` if the report needs the token. Without the token, the form asks for it and reloads. */
+async function openLinkedRun() {
+  const run = /^#run=(\d+)$/.exec(location.hash)?.[1];
+  if (!run) return;
+  try {
+    location.replace(await fetchPage(`runs/${run}/report?format=html`));
+  } catch ({ message }) {
+    if (!document.querySelector("form.token")) main.prepend(element("section", "wide verdict bad", `Cannot open run ${run}: ${message}`));
+  }
+}
+
+addEventListener("hashchange", openLinkedRun);
+openLinkedRun();
