@@ -134,8 +134,8 @@ static void append_evidence(struct buffer *text, const struct alert *alert)
     if (isnan(evidence->value))
         buffer_format(text, " (%s was not met)", evidence->rule);
     else
-        buffer_format(text, " (%s was %s%s)", evidence->rule, label_value(evidence->value).text,
-                      evidence->unit);
+        buffer_format(text, " (%s was %s%s%s)", evidence->rule, label_value(evidence->value).text,
+                      text_equals(evidence->unit, "ms") ? " " : "", evidence->unit);
 }
 
 /* All of a notice's line but its place. */

@@ -82,6 +82,7 @@ json_t *saved_alerts_write(const struct schedule_alerts *alerts)
     json_t *saved = json_pack("{so}", "alerts", list);
     field_set_integer(saved, "last_run", alerts->last_run);
     field_set_integer(saved, "reminded_at_us", alerts->reminded_at_us);
+    field_set_integer(saved, "remind_ns", alerts->rules.remind_ns);
     field_set_flag(saved, "skipped_since_last_run", alerts->skipped_since_last_run);
     field_set_flag(saved, "missed_before_upgrade", alerts->missed_before_upgrade);
     return saved;
@@ -99,6 +100,7 @@ struct schedule_alerts *saved_alerts_read(const char *name, const json_t *saved)
     }
     alerts->last_run = field_integer(saved, "last_run");
     alerts->reminded_at_us = field_integer(saved, "reminded_at_us");
+    alerts->rules.remind_ns = field_integer(saved, "remind_ns");
     alerts->skipped_since_last_run = field_flag(saved, "skipped_since_last_run");
     alerts->missed_before_upgrade = field_flag(saved, "missed_before_upgrade");
     return alerts;

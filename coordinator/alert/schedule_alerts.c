@@ -264,7 +264,7 @@ void schedule_alerts_add_no_data(struct schedule_alerts *alerts, int64_t run, co
                                  int64_t now_us)
 {
     bool has_cells = false;
-    if (run != 0 && !take_run(alerts, run))
+    if (alerts->is_slot_interrupted || (run != 0 && !take_run(alerts, run)))
         return;
     add_named_cells(alerts);
     for (guint i = 0; i < alerts->alerts->len; i++) {
@@ -280,11 +280,23 @@ void schedule_alerts_add_no_data(struct schedule_alerts *alerts, int64_t run, co
         raise_problem(alerts, ALERT_NO_REGIONS, &alerts->rules, cause, now_us);
 }
 
+static bool is_excused(const struct schedule_alerts *alerts, const struct cell_assessment *cell)
+{
+    return alerts->is_slot_interrupted && (!cell || cell->status == VERDICT_NO_DATA);
+}
+
+/* `cell` is NULL if the run lacks it. */
 static void observe_cell(struct schedule_alerts *alerts, struct alert *alert,
                          const struct cell_assessment *cell, int64_t now_us)
 {
-    bool is_new = alert->state.since_us == 0;
-    if (cell->status == VERDICT_OK && cell->lost_an_agent && !is_new)
+    if (is_excused(alerts, cell))
+        return;
+    if (!cell) {
+        observe_no_data(alert, &alerts->rules, alerts->last_run, NO_AGENT_CAUSE, now_us);
+        return;
+    }
+    bool is_in_doubt = alert->state.is_failing || alert->state.runs_not_ok > 0;
+    if (cell->status == VERDICT_OK && cell->lost_an_agent && is_in_doubt)
         return;
     alert_state_observe(&alert->state, &alerts->rules, cell->status, now_us);
     alert->evidence = cell->evidence;
@@ -322,6 +334,8 @@ static void adopt_earlier_miss(struct schedule_alerts *alerts, const GArray *cel
         alert->state.is_firing = true;
         alert->state.fired_at_us = now_us;
         alert->state.told_status = any_misses ? cell->status : VERDICT_MISSED;
+        alert->state.status = alert->state.told_status;
+        alert->state.since_us = now_us;
     }
     alerts->reminded_at_us = now_us;
     alerts->missed_before_upgrade = false;
@@ -333,7 +347,7 @@ static void add_measured_cells(struct schedule_alerts *alerts, const GArray *cel
 {
     for (guint i = 0; i < cells->len; i++) {
         const struct cell_assessment *cell = &g_array_index(cells, struct cell_assessment, i);
-        if (is_in_spec(alerts, cell->target, cell->region))
+        if (is_in_spec(alerts, cell->target, cell->region) && !is_excused(alerts, cell))
             find_or_add_alert(alerts, ALERT_CELL, cell->target, cell->region);
     }
 }
@@ -354,15 +368,12 @@ bool schedule_alerts_add_run(struct schedule_alerts *alerts, int64_t run, const 
     if (!take_run(alerts, run))
         return covers_known_cells(alerts, cells);
     add_measured_cells(alerts, cells);
-    if (alerts->missed_before_upgrade)
+    if (alerts->missed_before_upgrade && alerts->alerts->len > 0)
         adopt_earlier_miss(alerts, cells, now_us);
     for (guint i = 0; i < alerts->alerts->len; i++) {
         struct alert *alert = alerts->alerts->pdata[i];
-        const struct cell_assessment *cell = find_cell(cells, alert);
-        if (cell)
-            observe_cell(alerts, alert, cell, now_us);
-        else if (alert->kind == ALERT_CELL)
-            observe_no_data(alert, &alerts->rules, run, NO_AGENT_CAUSE, now_us);
+        if (alert->kind == ALERT_CELL)
+            observe_cell(alerts, alert, find_cell(cells, alert), now_us);
     }
     decide_cells(alerts, now_us);
     clear_problem(alerts, ALERT_NO_REGIONS, &AT_ONCE, now_us);

@@ -64,7 +64,12 @@ struct schedule_alerts {
     bool skipped_since_last_run;
     bool missed_before_upgrade; /* 0.1.0 told of a miss, and did not keep where it was */
 
-    /* From the latest schedule_alerts_watch. */
+    /* The caller sets it while a slot is open that `serve` was stopped in. Data that such a slot
+     * lacks says nothing of the fleet, and counts for nothing. */
+    bool is_slot_interrupted;
+
+    /* From the latest schedule_alerts_watch. Of the rules, `remind_ns` is also stored, for a
+     * schedule that no longer compiles. */
     enum watch_state state;
     struct alert_rules rules;
     bool has_slo;

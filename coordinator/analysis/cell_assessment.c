@@ -1,7 +1,5 @@
 #include "coordinator/analysis/cell_assessment.h"
 
-#include <math.h>
-
 #include "common/label.h"
 #include "coordinator/analysis/verdict.h"
 #include "coordinator/analysis/verdict_text.h"
@@ -15,13 +13,8 @@ static void describe_miss(struct buffer *text, const struct summary *summary,
                           const struct slo_result *result)
 {
     begin_clause(text);
-    if (isnan(result->value)) {
-        buffer_format(text, "%s was not met, since %s", result->rule,
-                      verdict_why_no_value(summary, result));
-        return;
-    }
-    buffer_format(text, "%s was %s%s%s", result->rule, label_value(result->value).text,
-                  text_equals(result->unit, "ms") ? " " : "", result->unit);
+    buffer_append_text(text, result->rule);
+    verdict_describe_shortfall(text, summary, result);
 }
 
 static void describe_misses(struct buffer *text, const struct summary *summary,
@@ -47,43 +40,22 @@ static const struct failure_cause *commonest_failure(const struct failure_summar
     return commonest;
 }
 
+/* A cell that is down gets no count, so that regions with the same failure have the same text. */
 static void describe_failures(struct buffer *text, const struct summary *summary,
                               const struct verdict_cell *cell)
 {
     const struct group_summary *region = summary_find_region(summary, cell->target, cell->region);
     const struct failure_cause *failure = region ? commonest_failure(&region->failures) : NULL;
-    const struct agent_summary *agent =
-        verdict_failed_preflight(summary, cell->target, cell->region);
-    if (failure) {
-        begin_clause(text);
-        if (cell->status != VERDICT_DOWN)
-            buffer_format(text, "%s of %s requests had ", label_count((double)failure->count).text,
-                          label_count((double)requests_wanted(&region->requests)).text);
-        buffer_format(text, "%s: %s", failure->name, failure->message);
-    } else if (cell->status == VERDICT_DOWN && agent) {
-        buffer_append_text(text, agent->detail ? agent->detail : "the preflight failed");
-    } else if (cell->status == VERDICT_DOWN) {
-        buffer_append_text(text, "the server stopped answering");
-    }
-}
-
-static void describe_no_data(struct buffer *text, const struct summary *summary, const char *region)
-{
-    for (size_t i = 0; i < summary->agent_count; i++) {
-        const struct agent_summary *agent = &summary->agents[i];
-        if (!text_equals(agent->region, region) || agent->state == AGENT_DONE)
-            continue;
-        if (agent->state == AGENT_ABSENT) {
-            buffer_append_text(text, NO_AGENT_CAUSE);
-            return;
-        }
-        buffer_format(text, "agent %s %s", agent->name,
-                      agent->state == AGENT_REFUSED ? "refused the run" : "measured nothing");
-        buffer_format(text, ": %s", agent->detail ? agent->detail : agent->state_name);
+    if (!failure) {
+        if (cell->status == VERDICT_DOWN)
+            verdict_describe_cause(text, summary, cell);
         return;
     }
-    buffer_append_text(text, summary->run.reason ? summary->run.reason
-                                                 : "no request was answered or failed there");
+    begin_clause(text);
+    if (cell->status != VERDICT_DOWN)
+        buffer_format(text, "%s of %s requests had ", label_count((double)failure->count).text,
+                      label_count((double)requests_wanted(&region->requests)).text);
+    buffer_format(text, "%s: %s", failure->name, failure->message);
 }
 
 static void gather_evidence(struct evidence *evidence, const struct summary *summary,
@@ -91,7 +63,7 @@ static void gather_evidence(struct evidence *evidence, const struct summary *sum
 {
     struct buffer text = {0};
     if (cell->status == VERDICT_NO_DATA) {
-        describe_no_data(&text, summary, cell->region);
+        verdict_describe_cause(&text, summary, cell);
     } else {
         if (cell->status == VERDICT_MISSED)
             describe_misses(&text, summary, cell);

@@ -7,7 +7,7 @@
 #include "common/reason.h"
 #include "coordinator/analysis/summary.h"
 
-#define NO_AGENT_CAUSE "no agent was there"
+#define NO_AGENT_CAUSE "it had no agent"
 
 /* Why a status is not ok. A zeroed struct is empty. */
 struct evidence {

@@ -54,11 +54,9 @@ const char *verdict_why_no_value(const struct summary *summary, const struct slo
     return "no answer had a value for it";
 }
 
-void verdict_describe_miss(struct buffer *text, const struct summary *summary,
-                           const struct slo_result *result)
+void verdict_describe_shortfall(struct buffer *text, const struct summary *summary,
+                                const struct slo_result *result)
 {
-    buffer_format(text, "%s in ", result->rule);
-    describe_place(text, summary, result->target, result->region);
     if (isnan(result->value))
         buffer_append_text(text, " was not met");
     else
@@ -69,6 +67,14 @@ void verdict_describe_miss(struct buffer *text, const struct summary *summary,
         buffer_format(text, ", since %s", verdict_why_no_value(summary, result));
     else if (slo_result_is_against_usual(result))
         describe_usual(text, result);
+}
+
+void verdict_describe_miss(struct buffer *text, const struct summary *summary,
+                           const struct slo_result *result)
+{
+    buffer_format(text, "%s in ", result->rule);
+    describe_place(text, summary, result->target, result->region);
+    verdict_describe_shortfall(text, summary, result);
 }
 
 static void describe_down(struct buffer *text, const struct summary *summary,

@@ -18,5 +18,9 @@ void verdict_describe_cell(struct buffer *text, const struct summary *summary,
 void verdict_describe_miss(struct buffer *text, const struct summary *summary,
                            const struct slo_result *result);
 
+/* The same without the rule and its place: " was 412 ms". */
+void verdict_describe_shortfall(struct buffer *text, const struct summary *summary,
+                                const struct slo_result *result);
+
 /* For a result whose value is NAN. */
 const char *verdict_why_no_value(const struct summary *summary, const struct slo_result *result);

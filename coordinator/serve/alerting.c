@@ -57,6 +57,8 @@ static void on_change(void *owner, const struct schedule *schedule)
     if (watched.state == WATCH_SPENT)
         describe_budget(&problem, schedule);
     struct schedule_alerts *alerts = alerter_open(context->alerter, schedule->name);
+    if (!scheduler_has_open_slot(context->scheduler, schedule->name))
+        alerts->is_slot_interrupted = false;
     schedule_alerts_watch(alerts, &watched, clock_wall_us());
     alerter_publish(context->alerter, alerts);
 }
@@ -194,7 +196,11 @@ void alerting_start(struct serve_context *context, const struct alert_settings *
     g_ptr_array_unref(stored);
 
     GPtrArray *schedules = scheduler_list(context->scheduler);
-    for (guint i = 0; i < schedules->len; i++)
-        on_change(context, schedules->pdata[i]);
+    for (guint i = 0; i < schedules->len; i++) {
+        const struct schedule *schedule = schedules->pdata[i];
+        alerter_open(context->alerter, schedule->name)->is_slot_interrupted =
+            scheduler_has_open_slot(context->scheduler, schedule->name);
+        on_change(context, schedule);
+    }
     g_ptr_array_unref(schedules);
 }

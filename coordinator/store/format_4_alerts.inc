@@ -4,5 +4,6 @@
 " FROM schedules WHERE misses_slo;"
 "INSERT INTO alert_outbox (receiver, body) SELECT 'webhook', json_object("
 " 'text', replace(replace(replace(untold, '&', '&amp;'), '<', '&lt;'), '>', '&gt;'),"
-" 'mrkdwn', json('false'), 'schedule', name) FROM schedules WHERE untold IS NOT NULL;"
+" 'mrkdwn', json('false'), 'schedule', name, 'alerts', json_array())"
+" FROM schedules WHERE untold IS NOT NULL;"
 "UPDATE schedules SET untold = NULL;"
