@@ -1,6 +1,7 @@
 #include "agent/agent.h"
 
 #include <curl/curl.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "agent/control/connection.h"
@@ -11,12 +12,14 @@
 #include "common/memory.h"
 
 enum {
-    REMEMBERED_RUNS = 256
+    REMEMBERED_JOBS = 256
 };
 
 /* Results are spooled, and the lease is renewed, this often. */
 static const int64_t TICK_NS = 250 * MILLISECOND_NS;
 static const int64_t SHUTDOWN_GRACE_NS = 3 * SECOND_NS;
+
+static const char SHUT_DOWN_DETAIL[] = "the agent was shut down";
 
 struct agent {
     struct agent_settings settings;
@@ -28,10 +31,12 @@ struct agent {
     struct job_context context;
 
     struct job *jobs[MAX_AGENT_JOBS]; /* NULL where there is none */
-    json_t *ended_runs; /* a set of ids, so that a repeated "prepare" starts nothing */
+    json_t *ended_jobs;               /* a set, so that a repeated "prepare" starts nothing */
 
     bool shutting_down;
+    int64_t shutdown_began_ns;
     int64_t shutdown_deadline_ns;
+    bool has_said_goodbye; /* the coordinator has answered a heartbeat that said so */
     struct reason refusal;
     loop_handler *on_exit;
     void *owner;
@@ -64,7 +69,8 @@ static struct job *job_of(const struct agent *agent, const json_t *fields)
 
 static void exit_when_ready(struct agent *agent)
 {
-    bool delivering = agent->batch_sender.link && outbox_has_work(&agent->batch_sender.outbox) &&
+    bool has_more_to_say = outbox_has_work(&agent->batch_sender.outbox) || !agent->has_said_goodbye;
+    bool delivering = agent->batch_sender.link && has_more_to_say &&
                       clock_monotonic_ns() < agent->shutdown_deadline_ns;
     if (!agent->shutting_down || has_jobs(agent) || delivering || !agent->on_exit)
         return;
@@ -73,11 +79,22 @@ static void exit_when_ready(struct agent *agent)
     on_exit(agent->owner);
 }
 
-static void remember_ended(struct agent *agent, const char *run)
+struct job_name {
+    char text[2 * RANDOM_ID_BYTES];
+};
+
+static struct job_name name_of_job(struct batch_key key)
 {
-    json_t *ended = agent->ended_runs;
-    json_object_set_new(ended, run, json_true());
-    if (json_object_size(ended) > REMEMBERED_RUNS)
+    struct job_name name;
+    snprintf(name.text, sizeof name.text, "%s/%s", key.run, key.process);
+    return name;
+}
+
+static void remember_ended(struct agent *agent, struct batch_key key)
+{
+    json_t *ended = agent->ended_jobs;
+    json_object_set_new(ended, name_of_job(key).text, json_true());
+    if (json_object_size(ended) > REMEMBERED_JOBS)
         json_object_del(ended, json_object_iter_key(json_object_iter(ended)));
 }
 
@@ -90,7 +107,7 @@ static void service_jobs(void *argument)
             continue;
         job_send_results(agent->jobs[i]);
         if (job_has_ended(agent->jobs[i])) {
-            remember_ended(agent, job_run(agent->jobs[i]));
+            remember_ended(agent, *job_key(agent->jobs[i]));
             drop_job(agent, i);
         }
     }
@@ -112,8 +129,8 @@ static void prepare(struct agent *agent, const json_t *fields)
 {
     struct job **free_entry = NULL;
     int64_t streams_taken = 0;
-    if (agent->shutting_down || job_of(agent, fields) ||
-        json_object_get(agent->ended_runs, field_text(fields, "run")))
+    struct batch_key key = job_key_for(&agent->context, fields);
+    if (job_of(agent, fields) || json_object_get(agent->ended_jobs, name_of_job(key).text))
         return;
     for (size_t i = 0; i < MAX_AGENT_JOBS; i++) {
         if (agent->jobs[i])
@@ -121,8 +138,15 @@ static void prepare(struct agent *agent, const json_t *fields)
         else
             free_entry = &agent->jobs[i];
     }
-    if (free_entry)
+    if (free_entry && !agent->shutting_down) {
         *free_entry = job_new(&agent->context, fields, streams_taken);
+        return;
+    }
+    if (agent->shutting_down)
+        job_decline(&agent->context, fields, AGENT_SHUT_DOWN, SHUT_DOWN_DETAIL);
+    else
+        job_decline(&agent->context, fields, AGENT_REFUSED, "it has as many runs as it can take");
+    remember_ended(agent, key);
 }
 
 static void read_echo(struct agent *agent, const json_t *fields)
@@ -131,6 +155,9 @@ static void read_echo(struct agent *agent, const json_t *fields)
     const json_t *order = NULL;
     json_array_foreach (json_object_get(fields, "orders"), i, order)
         apply_order(agent, order, field_integer(fields, "sent_ns"));
+    agent->has_said_goodbye |=
+        agent->shutting_down && field_integer(fields, "sent_ns") > agent->shutdown_began_ns;
+    exit_when_ready(agent);
 }
 
 static void read_chunk(struct agent *agent, const struct message *message)
@@ -171,7 +198,7 @@ static void on_link(void *argument, struct link *link)
     }
 }
 
-static json_t *describe_jobs(void *argument)
+static void describe_state(void *argument, json_t *heartbeat)
 {
     const struct agent *agent = argument;
     json_t *jobs = json_array();
@@ -179,7 +206,10 @@ static json_t *describe_jobs(void *argument)
         if (agent->jobs[i])
             json_array_append_new(jobs, job_describe(agent->jobs[i]));
     }
-    return jobs;
+    json_object_set_new(heartbeat, "jobs", jobs);
+    field_set_flag(heartbeat, agent->shutting_down ? "leaving" : "takes_over", true);
+    if (json_array_size(agent->batch_sender.dead_processes) > 0)
+        json_object_set(heartbeat, "dead", agent->batch_sender.dead_processes);
 }
 
 static void begin_shutdown(struct agent *agent, const char *why)
@@ -188,6 +218,7 @@ static void begin_shutdown(struct agent *agent, const char *why)
     agent->shutdown_deadline_ns =
         agent->shutting_down ? 0 : clock_monotonic_ns() + SHUTDOWN_GRACE_NS;
     agent->shutting_down = true;
+    agent->shutdown_began_ns = clock_monotonic_ns();
     for (size_t i = 0; i < MAX_AGENT_JOBS; i++) {
         if (agent->jobs[i])
             job_stop(agent->jobs[i], STOP_CANCEL, AGENT_SHUT_DOWN, why);
@@ -204,7 +235,7 @@ static void on_refused(void *argument, const char *reason)
 
 void agent_shut_down(struct agent *agent)
 {
-    begin_shutdown(agent, "the agent was shut down");
+    begin_shutdown(agent, SHUT_DOWN_DETAIL);
 }
 
 bool agent_has_joined(const struct agent *agent)
@@ -223,7 +254,7 @@ struct agent *agent_new(uv_loop_t *loop, const struct agent_settings *settings,
     static const struct connection_handlers handlers = {
         .on_link = on_link,
         .on_message = on_message,
-        .describe_jobs = describe_jobs,
+        .describe_state = describe_state,
         .on_refused = on_refused,
     };
     struct agent *agent = memory_new(1, sizeof *agent);
@@ -238,7 +269,7 @@ struct agent *agent_new(uv_loop_t *loop, const struct agent_settings *settings,
     agent->rate_limiter.rate = settings->policy.max_rate;
     agent->on_exit = on_exit;
     agent->owner = owner;
-    agent->ended_runs = json_object();
+    agent->ended_jobs = json_object();
     agent->context = (struct job_context){
         .settings = &agent->settings,
         .process = agent->process,
@@ -265,7 +296,7 @@ void agent_free(struct agent *agent)
     batch_sender_fini(&agent->batch_sender);
     timer_free(agent->tick);
     wakeup_free(agent->context.wakeup);
-    json_decref(agent->ended_runs);
+    json_decref(agent->ended_jobs);
     free(agent);
     curl_global_cleanup();
 }

@@ -16,7 +16,7 @@ struct adopted_spool {
 bool batch_sender_init(struct batch_sender *sender, const char *folder, const char *process,
                        struct error *error)
 {
-    *sender = (struct batch_sender){.folder = folder};
+    *sender = (struct batch_sender){.folder = folder, .dead_processes = json_array()};
     outbox_init(&sender->outbox);
     if (folder)
         sender->own_spool = spool_create(folder, process, error);
@@ -49,6 +49,7 @@ void batch_sender_fini(struct batch_sender *sender)
     release_adopted_spools(sender);
     outbox_fini(&sender->outbox);
     spool_close(sender->own_spool);
+    json_decref(sender->dead_processes);
 }
 
 static void send_pending(struct batch_sender *sender, struct pending_batch *pending)
@@ -67,6 +68,19 @@ static void send_pending(struct batch_sender *sender, struct pending_batch *pend
     buffer_fini(&loaded);
 }
 
+/* A spool that could be adopted proves that its process has ended, so the coordinator need not wait
+ * for that one's lease. */
+static void note_dead_processes(struct batch_sender *sender)
+{
+    for (struct adopted_spool *adopted = sender->adopted_spools; adopted; adopted = adopted->next) {
+        char process[RANDOM_ID_BYTES];
+        spool_process(adopted->spool, process);
+        json_array_append_new(sender->dead_processes, json_string(process));
+        if (json_array_size(sender->dead_processes) > MAX_DEAD_PROCESSES)
+            json_array_remove(sender->dead_processes, 0);
+    }
+}
+
 void batch_sender_send(struct batch_sender *sender)
 {
     while (sender->link) {
@@ -75,8 +89,10 @@ void batch_sender_send(struct batch_sender *sender)
             break;
         send_pending(sender, pending);
     }
-    if (!outbox_has_work(&sender->outbox))
-        release_adopted_spools(sender);
+    if (outbox_has_work(&sender->outbox))
+        return;
+    note_dead_processes(sender);
+    release_adopted_spools(sender);
 }
 
 bool batch_sender_add(struct batch_sender *sender, const struct batch_key *key, struct span body,

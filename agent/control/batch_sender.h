@@ -12,7 +12,8 @@ struct batch_sender {
     struct spool *own_spool; /* NULL without a folder */
     struct outbox outbox;
     struct adopted_spool *adopted_spools;
-    struct link *link; /* borrowed; NULL while there is none */
+    json_t *dead_processes; /* the ids of the latest whose spools it has adopted and delivered */
+    struct link *link;      /* borrowed; NULL while there is none */
 };
 
 /* Call batch_sender_fini whether or not it succeeds. */

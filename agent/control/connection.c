@@ -96,8 +96,8 @@ void connection_send_heartbeat(struct connection *connection)
 {
     if (!connection->admitted)
         return;
-    json_t *heartbeat = json_pack("{ss so}", "type", "probe", "jobs",
-                                  connection->handlers->describe_jobs(connection->owner));
+    json_t *heartbeat = json_pack("{ss}", "type", "probe");
+    connection->handlers->describe_state(connection->owner, heartbeat);
     struct clock_estimate estimate;
     if (connection_clock(connection, &estimate)) {
         /* Reported as people think of it: our wall clock minus the coordinator's. */

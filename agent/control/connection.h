@@ -14,8 +14,8 @@ struct connection_handlers {
      * is borrowed between the two calls. */
     void (*on_link)(void *owner, struct link *link);
     void (*on_message)(void *owner, const struct message *message);
-    /* Gives the state of the agent's jobs, as an array, for a heartbeat to carry. */
-    json_t *(*describe_jobs)(void *owner);
+    /* Adds the state of the agent and its jobs to a heartbeat. */
+    void (*describe_state)(void *owner, json_t *heartbeat);
     /* The coordinator has refused the agent for good, so it will not dial again. */
     void (*on_refused)(void *owner, const char *reason);
 };

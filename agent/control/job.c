@@ -1,5 +1,6 @@
 #include "agent/control/job.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,6 +16,8 @@
 /* As the clock estimate changes, the run's start is moved by at most this share of the time that
  * has passed, so that no due time jumps. */
 static const double MAX_SLEW = 500e-6;
+
+static const double UNREPORTED_RISES = 2;
 
 enum job_state {
     JOB_RECEIVING,
@@ -37,8 +40,23 @@ struct job {
     json_t *readiness;
     int64_t started;
     int64_t ended;
+    struct commitment commitment;
+    struct commitment largest_rise; /* of that, from one batch to the next */
     struct batch_key last_key;
 };
+
+/* Should this batch be the last, the agent that takes the share over must not spend what this one
+ * may have: all that it has committed, and what it commits before it would have made another. */
+static void note_spending(const struct job *job, json_t *notes)
+{
+    const struct share *share = &job->assignment.share;
+    if (job->started == 0 || (share->token_budget == 0 && share->cost_budget == 0))
+        return;
+    field_set_number(notes, "most_tokens",
+                     job->commitment.tokens + UNREPORTED_RISES * job->largest_rise.tokens);
+    field_set_number(notes, "most_cost",
+                     job->commitment.cost + UNREPORTED_RISES * job->largest_rise.cost);
+}
 
 /* Takes over the events. */
 static void send_batch(struct job *job, const struct record *records, size_t count, json_t *events)
@@ -46,6 +64,7 @@ static void send_batch(struct job *job, const struct record *records, size_t cou
     struct buffer body = {0};
     struct error error;
     json_t *notes = json_pack("{sI so*}", "started", (json_int_t)job->started, "events", events);
+    note_spending(job, notes);
     batch_encode(&body, notes, records, count);
     job->last_key.sequence++;
     if (!batch_sender_add(job->context->batch_sender, &job->last_key, buffer_span(&body), &error))
@@ -87,7 +106,6 @@ static void start_engine(struct job *job)
         end_unstarted(job, AGENT_FAILED, error.text);
         return;
     }
-    job->orders.lease_until_ns = clock_monotonic_ns() + job->assignment.plan.lease_ns;
     mailbox_send_orders(&job->mailbox, &job->orders);
     int status = pthread_create(&job->thread, NULL, run_engine, job);
     if (status == 0)
@@ -108,6 +126,9 @@ static bool read_prepare(struct job *job, const json_t *prepare, int64_t streams
     json_decref(document);
     if (!valid)
         return false;
+    job->orders.lease_until_ns = clock_monotonic_ns() + assignment->plan.lease_ns;
+    assignment->is_scheduled = field_is_set(prepare, "patience_ns");
+    assignment->patience_ends_ns = clock_monotonic_ns() + field_integer(prepare, "patience_ns");
     job->attachment_bytes = (size_t)field_integer(prepare, "attachment_bytes");
     if (job->attachment_bytes > MAX_ATTACHMENT_BYTES)
         return FAIL(error, "the run's files are larger than this agent takes");
@@ -115,23 +136,46 @@ static bool read_prepare(struct job *job, const json_t *prepare, int64_t streams
                         assignment, error);
 }
 
-struct job *job_new(const struct job_context *context, const json_t *prepare, int64_t streams_taken)
+struct batch_key job_key_for(const struct job_context *context, const json_t *prepare)
+{
+    struct takeover takeover = takeover_from_json(json_object_get(prepare, "takeover"));
+    struct batch_key key = batch_key_from(prepare);
+    key.sequence = 0;
+    memcpy(key.process, takeover_is_set(&takeover) ? takeover.source : context->process,
+           RANDOM_ID_BYTES);
+    return key;
+}
+
+static struct job *create_job(const struct job_context *context, const json_t *prepare)
 {
     struct job *job = memory_new(1, sizeof *job);
-    struct error error;
     job->context = context;
     job->assignment.region = context->settings->region;
     job->assignment.rate_limiter = context->rate_limiter;
-    job->last_key = batch_key_from(prepare);
-    job->last_key.sequence = 0;
-    memcpy(job->last_key.process, context->process, RANDOM_ID_BYTES);
+    job->assignment.takeover = takeover_from_json(json_object_get(prepare, "takeover"));
+    job->last_key = job_key_for(context, prepare);
     memcpy(job->assignment.run, job->last_key.run, RANDOM_ID_BYTES);
     mailbox_init(&job->mailbox, context->wakeup);
+    return job;
+}
+
+struct job *job_new(const struct job_context *context, const json_t *prepare, int64_t streams_taken)
+{
+    struct job *job = create_job(context, prepare);
+    struct error error;
     if (!read_prepare(job, prepare, streams_taken, &error))
         end_unstarted(job, AGENT_REFUSED, error.text);
     else if (job->attachment_bytes == 0)
         start_engine(job);
     return job;
+}
+
+void job_decline(const struct job_context *context, const json_t *prepare, enum agent_state state,
+                 const char *detail)
+{
+    struct job *job = create_job(context, prepare);
+    end_unstarted(job, state, detail);
+    job_free(job);
 }
 
 void job_add_chunk(struct job *job, struct span chunk)
@@ -182,12 +226,12 @@ void job_apply_order(struct job *job, const json_t *order, int64_t heartbeat_sen
         job_stop(job, STOP_CANCEL, AGENT_STOPPED, field_text(order, "why"));
     if (field_is(order, "order", "drain"))
         job_stop(job, STOP_DRAIN, AGENT_STOPPED, field_text(order, "why"));
+    if (heartbeat_sent_ns > 0)
+        renew_lease(job, heartbeat_sent_ns);
     if (job->state != JOB_WORKING)
         return;
     if (field_is(order, "order", "go") && clock)
         follow_start(job, field_integer(order, "start_ns"), clock);
-    if (heartbeat_sent_ns > 0)
-        renew_lease(job, heartbeat_sent_ns);
     mailbox_send_orders(&job->mailbox, &job->orders);
 }
 
@@ -204,6 +248,14 @@ static void send_results(struct job *job, struct engine_results *results)
     send_batch(job, records, count, results->events);
 }
 
+static void follow_commitment(struct job *job, struct commitment latest)
+{
+    struct commitment *rise = &job->largest_rise;
+    rise->tokens = fmax(rise->tokens, latest.tokens - job->commitment.tokens);
+    rise->cost = fmax(rise->cost, latest.cost - job->commitment.cost);
+    job->commitment = latest;
+}
+
 static void take_results(struct job *job)
 {
     struct engine_results results = mailbox_take_results(&job->mailbox);
@@ -211,8 +263,11 @@ static void take_results(struct job *job)
         results.started != job->started || results.records.count > 0 || results.events;
     job->started = results.started;
     job->ended = results.ended;
-    if (results.readiness)
+    follow_commitment(job, results.commitment);
+    if (results.readiness) {
+        json_decref(job->readiness);
         job->readiness = results.readiness;
+    }
     if (results.is_last) {
         job->state = JOB_ENDED;
         log_ending(job, results.events);
@@ -258,6 +313,11 @@ void job_free(struct job *job)
 const char *job_run(const struct job *job)
 {
     return job->assignment.run;
+}
+
+const struct batch_key *job_key(const struct job *job)
+{
+    return &job->last_key;
 }
 
 int64_t job_reserved_streams(const struct job *job)

@@ -27,6 +27,15 @@ struct job_context {
 struct job *job_new(const struct job_context *context, const json_t *prepare,
                     int64_t streams_taken);
 
+/* Answers a "prepare" message with the end of a job that never began. */
+void job_decline(const struct job_context *context, const json_t *prepare, enum agent_state state,
+                 const char *detail);
+
+/* The run and the source that the batches of such a message's job would have, and this one's have.
+ */
+struct batch_key job_key_for(const struct job_context *context, const json_t *prepare);
+const struct batch_key *job_key(const struct job *job);
+
 /* Cancels it if need be, waits for the engine, and hands its last batches to the batch sender. */
 void job_free(struct job *job);
 

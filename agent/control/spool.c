@@ -157,6 +157,11 @@ void spool_adopt_orphans(const char *folder, void (*adopt)(void *owner, struct s
     closedir(listing);
 }
 
+void spool_process(const struct spool *spool, char process[RANDOM_ID_BYTES])
+{
+    text_clean(process, RANDOM_ID_BYTES, strrchr(spool->path.data, '/') + 1);
+}
+
 static sqlite3_stmt *prepare_with_key(struct spool *spool, const char *sql,
                                       const struct batch_key *key)
 {

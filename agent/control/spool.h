@@ -16,6 +16,9 @@ struct spool *spool_create(const char *folder, const char *process, struct error
 void spool_adopt_orphans(const char *folder, void (*adopt)(void *owner, struct spool *orphan),
                          void *owner);
 
+/* The process that made it, which is the start of the file's name. */
+void spool_process(const struct spool *spool, char process[RANDOM_ID_BYTES]);
+
 bool spool_put(struct spool *spool, const struct batch_key *key, struct span body,
                struct error *error);
 bool spool_get(struct spool *spool, const struct batch_key *key, struct buffer *body);

@@ -235,6 +235,14 @@ static enum request_status classify(struct active_call *active,
         return classify_body(active, response, BODY_BROKEN, message);
     case HTTP_TIMED_OUT:
         return classify_body(active, response, BODY_TIMED_OUT, message);
+    default:
+        return llm_status_without_body(response);
+    }
+}
+
+enum request_status llm_status_without_body(const struct http_response *response)
+{
+    switch (response->ending) {
     case HTTP_NOT_HTTP:
         return STATUS_MALFORMED;
     case HTTP_COMPRESSED:
@@ -245,10 +253,9 @@ static enum request_status classify(struct active_call *active,
         return STATUS_CONNECT;
     case HTTP_TLS_FAILED:
         return STATUS_TLS;
-    case HTTP_CANCELLED:
-        break;
+    default:
+        return STATUS_CANCELLED;
     }
-    return STATUS_CANCELLED;
 }
 
 static int64_t phase_us(int64_t from_ns, int64_t to_ns)

@@ -61,5 +61,8 @@ struct curl_slist *llm_client_headers(const struct llm_client *client, const cha
 
 void llm_client_mask_secrets(const struct llm_client *client, struct buffer *text);
 
+/* For a response that ended before any of its body could be read. */
+enum request_status llm_status_without_body(const struct http_response *response);
+
 /* What the user should try after this HTTP status, as the end of a sentence; may be empty. */
 const char *llm_client_advice(const struct llm_client *client, long http_status);

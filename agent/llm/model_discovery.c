@@ -65,6 +65,15 @@ static void choose_model(struct discovery *discovery, struct buffer *failure)
     buffer_fini(&names);
 }
 
+static enum request_status status_of_failure(const struct http_response *response)
+{
+    if (response->ending == HTTP_COMPLETE)
+        return response->status == 200 ? STATUS_MALFORMED : STATUS_HTTP;
+    if (response->ending == HTTP_TIMED_OUT)
+        return STATUS_TIMEOUT;
+    return response->ending == HTTP_BROKEN ? STATUS_TRUNCATED : llm_status_without_body(response);
+}
+
 static void on_end(void *argument, const struct http_response *response)
 {
     struct discovery *discovery = argument;
@@ -77,7 +86,12 @@ static void on_end(void *argument, const struct http_response *response)
         choose_model(discovery, &failure);
     if (failure.data)
         llm_client_mask_secrets(discovery->client, &failure);
-    discovery->handler(discovery->owner, failure.data);
+    struct discovery_failure described = {
+        .text = failure.data,
+        .status = status_of_failure(response),
+        .http_status = response->status > 0 ? response->status : UNKNOWN,
+    };
+    discovery->handler(discovery->owner, failure.data ? &described : NULL);
     buffer_fini(&failure);
     buffer_fini(&discovery->body);
     free(discovery);

@@ -5,6 +5,7 @@
 #include "agent/load/rate_limiter.h"
 #include "common/plan/plan.h"
 #include "common/plan/share.h"
+#include "common/plan/takeover.h"
 #include "common/random.h"
 
 struct assignment {
@@ -12,6 +13,14 @@ struct assignment {
     const char *region;
     struct plan plan;
     struct share share;
+    struct takeover takeover;
+
+    /* In a scheduled run a target that fails is a result, and the others go on. One that gives no
+     * answer is given up at `patience_ends_ns`, on our monotonic clock, as the next slot is near.
+     */
+    bool is_scheduled;
+    int64_t patience_ends_ns;
+
     int64_t stream_limit;              /* for each target */
     int64_t reserved_streams;          /* not available to the agent's other runs */
     struct rate_limiter *rate_limiter; /* shared by all the agent's runs */

@@ -31,6 +31,7 @@ enum limit_kind budget_reserve(struct budget *budget, const struct reservation *
         return LIMIT_COST;
     budget->tokens = tokens;
     budget->cost = cost;
+    budget->reservation_count++;
     return LIMIT_NONE;
 }
 
@@ -49,6 +50,7 @@ void budget_settle(struct budget *budget, const struct reservation *reservation,
     budget->cost += cost - reserved_cost(reservation);
     budget->spent_tokens += used.input + used.output;
     budget->spent_cost += cost;
+    budget->reservation_count--;
 }
 
 double budget_room_for_output(const struct budget *budget, const struct price *price)

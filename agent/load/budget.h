@@ -15,6 +15,7 @@ struct budget {
     double cost;
     double spent_tokens;
     double spent_cost;
+    int64_t reservation_count; /* that are not settled yet */
 };
 
 struct reservation {

@@ -6,17 +6,13 @@
 #include "agent/load/lease.h"
 #include "agent/load/loop_monitor.h"
 #include "agent/load/precise_timer.h"
-#include "agent/load/preflight.h"
+#include "agent/load/preparation.h"
 #include "agent/load/target_runner.h"
 #include "common/clock.h"
 #include "common/json_fields.h"
 #include "common/label.h"
 #include "common/memory.h"
 #include "common/system.h"
-
-/* If the order to start comes later than this, what was due before is skipped: catching up would
- * send a burst, and blame the server for it. */
-static const int64_t LATEST_START_NS = SECOND_NS;
 
 /* Reported during the run too, for a report on a run in progress or on an agent that was lost. */
 static const int64_t MONITOR_REPORT_PERIOD_NS = 10 * SECOND_NS;
@@ -31,16 +27,17 @@ struct engine {
     struct target_runner_context context;
     struct target_runner runners[MAX_TARGETS];
     size_t runner_count;
-    size_t ready_count; /* runners that have passed their preflight */
-    struct preflight *preflight;
+    struct preparation *preparation;
 
     struct lease lease;
+    bool has_order_to_go;
+    bool was_ready_in_time; /* some target was, before that order */
     bool running;
     int64_t started;
     int64_t in_flight;
     struct target_runner *starting; /* whose next request waits for the budget, or NULL */
     int64_t wake_ns; /* when wake_timer fires; NEVER_NS if an iteration is coming anyway */
-    int64_t late_ns; /* how late it started, if that was past LATEST_START_NS */
+    struct end_cause cause_at_the_end; /* if nothing stops it before */
     struct precise_timer *sample_timer;
     struct loop_monitor monitor;
     int64_t monitor_reported_ns; /* since the run's start */
@@ -48,7 +45,8 @@ struct engine {
 
     enum stop_mode stop;
     struct end_cause stop_cause;
-    int64_t stopped_ns; /* since the run's start */
+    int64_t stopped_ns;                  /* since the run's start */
+    struct sequence_positions positions; /* where it stopped */
 };
 
 /* One iteration checks the lease, starts at most one request, and sets the timer for the next. */
@@ -91,16 +89,60 @@ static struct loop_sample sample_loop(void)
     return (struct loop_sample){clock_monotonic_ns(), clock_thread_cpu_ns()};
 }
 
-static void begin_running(struct engine *engine)
+static size_t count_runners(const struct engine *engine, enum runner_phase phase)
 {
+    size_t count = 0;
+    for (size_t i = 0; i < engine->runner_count; i++)
+        count += engine->runners[i].phase == phase;
+    return count;
+}
+
+static void post_start(struct engine *engine)
+{
+    const struct budget *budget = &engine->context.budget;
+    engine->started++;
+    mailbox_post_start(engine->mailbox, engine->started,
+                       (struct commitment){budget->tokens, budget->cost});
+}
+
+/* `culprit` is what came late, should the runner have to leave something out. */
+static void begin_runner(struct engine *engine, struct target_runner *runner, const char *culprit)
+{
+    if (runner->has_failed_preflight) {
+        struct record record = target_runner_record_failed_preflight(runner);
+        post_start(engine);
+        mailbox_post_record(engine->mailbox, &record);
+        return;
+    }
+    int64_t late_ns = target_runner_begin(runner);
+    if (late_ns == 0)
+        return;
+    engine->cause_at_the_end.state = AGENT_STARTED_LATE;
+    reason_set(&engine->cause_at_the_end.detail, "%s %s late, and it left out what was due by then",
+               culprit, label_duration(late_ns).text);
+}
+
+/* A scheduled run begins on time with the targets that are ready, and the others follow. */
+static void begin_running_if_ready(struct engine *engine)
+{
+    const struct assignment *assignment = engine->context.assignment;
+    size_t needed = assignment->is_scheduled ? 1 : engine->runner_count;
+    if (!engine->has_order_to_go || engine->running || engine->stop != STOP_NONE ||
+        count_runners(engine, RUNNER_READY) < needed)
+        return;
     engine->running = true;
+    for (size_t i = 0; i < engine->runner_count; i++) {
+        if (engine->runners[i].phase == RUNNER_READY)
+            begin_runner(engine, &engine->runners[i],
+                         engine->was_ready_in_time ? "the order to start reached it"
+                                                   : "its preflight ended");
+    }
+    if (takeover_is_set(&assignment->takeover))
+        mailbox_post_event(
+            engine->mailbox,
+            event_took_over(greatest(run_time_ns(engine), assignment->takeover.from_ns)));
     loop_monitor_begin(&engine->monitor, sample_loop());
     precise_timer_set(engine->sample_timer, engine->monitor.last.at_ns + LOOP_SAMPLE_PERIOD_NS);
-    if (run_time_ns(engine) < LATEST_START_NS)
-        return;
-    engine->late_ns = run_time_ns(engine);
-    for (size_t i = 0; i < engine->runner_count; i++)
-        pacer_skip_to(&engine->runners[i].pacer, engine->late_ns);
 }
 
 static void on_sample_timer(void *argument)
@@ -120,8 +162,8 @@ static void on_orders(void *argument)
     struct orders orders = mailbox_read_orders(engine->mailbox);
     lease_renew(&engine->lease, orders.lease_until_ns, clock_monotonic_ns());
     engine->context.origin_ns = orders.origin_ns;
-    if (orders.go && engine->ready_count == engine->runner_count && !engine->running)
-        begin_running(engine);
+    engine->has_order_to_go = orders.go;
+    begin_running_if_ready(engine);
     if (orders.stop != STOP_NONE)
         stop(engine, orders.stop, orders.stop_cause);
     schedule_iteration(engine);
@@ -159,12 +201,12 @@ static int64_t start_taken_request(struct engine *engine, int64_t now_ns)
     enum limit_kind limit = target_runner_start_next(runner);
     if (limit == LIMIT_NONE) {
         engine->starting = NULL;
-        engine->started++;
-        mailbox_post_start(engine->mailbox, engine->started);
+        post_start(engine);
         return now_ns;
     }
     engine->in_flight--;
-    if (engine->in_flight == 0 || budget_is_nearly_spent(&engine->context.budget))
+    const struct budget *budget = &engine->context.budget;
+    if (budget->reservation_count == 0 || budget_is_nearly_spent(budget))
         stop_at_limit(engine, limit);
     else
         note_holding_back(engine, "what `limits` must reserve for the longest answers", now_ns);
@@ -197,6 +239,8 @@ static int64_t pace(struct engine *engine)
         /* Rotated, so that no target always goes first. */
         size_t first = (size_t)engine->started / engine->runner_count;
         struct target_runner *runner = &engine->runners[(first + i) % engine->runner_count];
+        if (runner->phase != RUNNER_SENDING)
+            continue;
         int64_t next_ns = pacer_next_ns(&runner->pacer, now_ns);
         if (pacer_is_at_stream_limit(&runner->pacer, now_ns))
             note_holding_back(engine, "--max-streams or its open-file limit", now_ns);
@@ -210,28 +254,19 @@ static int64_t pace(struct engine *engine)
     return earliest_ns;
 }
 
-static void stop_at_the_end(struct engine *engine)
-{
-    if (engine->late_ns == 0) {
-        stop(engine, STOP_DRAIN, end_cause_of(AGENT_DONE, ""));
-        return;
-    }
-    struct end_cause cause = {.state = AGENT_STARTED_LATE};
-    reason_set(&cause.detail,
-               "the order to start reached it %s late, and it left out what was due by then",
-               label_duration(engine->late_ns).text);
-    stop(engine, STOP_DRAIN, cause);
-}
-
-/* A timed run lasts its time, even if no more requests are due in it. Gives when to look again. */
+/* A timed run lasts its time, even if no more requests are due in it, and a run for a count waits
+ * for its last preflight. Gives when to look again. */
 static int64_t stop_once_time_is_up(struct engine *engine)
 {
     int64_t end_ns = 0;
-    for (size_t i = 0; i < engine->runner_count; i++)
-        end_ns = greatest(end_ns, pacer_least_length_ns(&engine->runners[i].pacer));
+    for (size_t i = 0; i < engine->runner_count; i++) {
+        if (engine->runners[i].phase != RUNNER_GIVEN_UP)
+            end_ns = greatest(end_ns, pacer_least_length_ns(&engine->runners[i].pacer));
+    }
     if (run_time_ns(engine) < end_ns)
         return end_ns;
-    stop_at_the_end(engine);
+    if (count_runners(engine, RUNNER_PREPARING) == 0)
+        stop(engine, STOP_DRAIN, engine->cause_at_the_end);
     return NEVER_NS;
 }
 
@@ -290,41 +325,49 @@ static json_t *describe_readiness(const struct engine *engine)
     return targets;
 }
 
-static void preflight_next_target(struct engine *engine);
-
-static void stop_at_failed_preflight(struct engine *engine, const char *failure)
+static void stop_at_failed_preflight(struct engine *engine, const struct target *target,
+                                     const struct preflight_failure *failure)
 {
-    enum limit_kind limit = preflight_exceeded_limit(engine->preflight);
-    const struct target *target = engine->runners[engine->ready_count].client.target;
     struct end_cause cause = {
-        .state = limit == LIMIT_NONE ? AGENT_FAILED : AGENT_REACHED_LIMIT,
-        .preflight_limit = limit,
+        .state = failure->exceeded_limit == LIMIT_NONE ? AGENT_FAILED : AGENT_REACHED_LIMIT,
+        .preflight_limit = failure->exceeded_limit,
         .preflight_target = target->name,
     };
-    reason_set(&cause.detail, "the preflight to %s failed: %s", target->shown_url, failure);
+    reason_set(&cause.detail, "the preflight to %s failed: %s", target->shown_url,
+               failure->cause.text);
     stop(engine, STOP_CANCEL, cause);
 }
 
-static void on_preflight_done(void *argument, const char *failure)
+static void report_readiness(struct engine *engine)
 {
-    struct engine *engine = argument;
-    if (failure) {
-        stop_at_failed_preflight(engine, failure);
-        return;
-    }
-    preflight_free(engine->preflight);
-    engine->preflight = NULL;
-    engine->ready_count++;
-    if (engine->ready_count < engine->runner_count)
-        preflight_next_target(engine);
+    if (engine->has_order_to_go)
+        mailbox_post_event(engine->mailbox, event_ready(describe_readiness(engine)));
     else
         mailbox_post_readiness(engine->mailbox, describe_readiness(engine));
+    engine->was_ready_in_time |= !engine->has_order_to_go;
 }
 
-static void preflight_next_target(struct engine *engine)
+static void on_preflight_done(void *argument, struct target_runner *runner,
+                              const struct preflight_failure *failure)
 {
-    struct target_runner *runner = &engine->runners[engine->ready_count];
-    engine->preflight = preflight_start(&engine->loop, runner, on_preflight_done, engine);
+    struct engine *engine = argument;
+    bool is_scheduled = engine->context.assignment->is_scheduled;
+    if (engine->stop != STOP_NONE)
+        return;
+    if (failure && (!is_scheduled || failure->exceeded_limit != LIMIT_NONE)) {
+        stop_at_failed_preflight(engine, runner->client.target, failure);
+        return;
+    }
+    runner->phase = RUNNER_READY;
+    runner->has_failed_preflight = failure != NULL;
+    if (failure)
+        runner->preflight_failure = *failure;
+    if (is_scheduled || count_runners(engine, RUNNER_PREPARING) == 0)
+        report_readiness(engine);
+    if (engine->running)
+        begin_runner(engine, runner, "a preflight ended");
+    begin_running_if_ready(engine);
+    schedule_iteration(engine);
 }
 
 static bool open_engine(struct engine *engine, struct error *error)
@@ -345,7 +388,8 @@ static bool open_engine(struct engine *engine, struct error *error)
     mailbox_listen(engine->mailbox, engine->wakeup);
     engine->lease.expires_ns = mailbox_read_orders(engine->mailbox).lease_until_ns;
     on_orders(engine);
-    preflight_next_target(engine);
+    engine->preparation = preparation_start(&engine->loop, engine->runners, engine->runner_count,
+                                            on_preflight_done, engine);
     return true;
 }
 
@@ -354,7 +398,12 @@ static void post_unsent(struct engine *engine, struct target_runner *runner)
     const struct plan *plan = runner->source.plan;
     const char *target = runner->client.target->name;
     struct unsent *unsent = memory_new(plan->stage_count, sizeof *unsent);
-    target_runner_count_unsent(runner, engine->stopped_ns, unsent);
+    /* After any other end, the rest may go to another agent, or is no longer wanted. */
+    if (runner->phase == RUNNER_GIVEN_UP &&
+        engine->stop_cause.state == engine->cause_at_the_end.state)
+        target_runner_count_remaining(runner, unsent);
+    else if (runner->phase >= RUNNER_SENDING)
+        target_runner_count_unsent(runner, engine->stopped_ns, unsent);
     for (size_t stage = 0; stage < plan->stage_count; stage++) {
         if (unsent[stage].count > 0)
             mailbox_post_event(engine->mailbox, event_unsent(target, stage, &unsent[stage]));
@@ -370,10 +419,11 @@ static void close_engine(struct engine *engine)
         mailbox_post_event(engine->mailbox, loop_monitor_to_event(&engine->monitor));
     }
     cancel_requests(engine);
-    preflight_free(engine->preflight);
+    preparation_free(engine->preparation);
     for (size_t i = 0; i < engine->runner_count; i++) {
-        if (engine->running)
-            post_unsent(engine, &engine->runners[i]);
+        post_unsent(engine, &engine->runners[i]);
+        engine->positions.items[engine->positions.count++] =
+            pacer_position(&engine->runners[i].pacer);
         target_runner_fini(&engine->runners[i]);
     }
     loop_monitor_fini(&engine->monitor);
@@ -401,6 +451,7 @@ void engine_run(const struct assignment *assignment, struct mailbox *mailbox)
 {
     struct engine *engine = memory_new(1, sizeof *engine);
     engine->mailbox = mailbox;
+    engine->cause_at_the_end = end_cause_of(AGENT_DONE, "");
     engine->context = (struct target_runner_context){
         .assignment = assignment,
         .budget = {.token_limit = assignment->share.token_budget,
@@ -417,6 +468,8 @@ void engine_run(const struct assignment *assignment, struct mailbox *mailbox)
     json_t *ended = event_ended(&engine->stop_cause, engine->stopped_ns);
     field_set_number(ended, "spent_tokens", engine->context.budget.spent_tokens);
     field_set_number(ended, "spent_cost", engine->context.budget.spent_cost);
+    if (agent_state_leaves_share(engine->stop_cause.state))
+        json_object_set_new(ended, "positions", sequence_positions_to_json(&engine->positions));
     free(engine);
     mailbox_post_last_event(mailbox, ended);
 }

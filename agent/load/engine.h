@@ -2,7 +2,8 @@
  *
  * It runs the preflights, reports that it is ready, starts when ordered, and ends when the plan, a
  * limit, the lease or an order says so. Every request that starts gets a record, and the last event
- * is always "ended". It touches no disk and no global. */
+ * is always "ended". In a scheduled run, a failed preflight gets a record too. It touches no disk
+ * and no global. */
 #pragma once
 
 #include "agent/load/assignment.h"

@@ -41,6 +41,20 @@ json_t *event_limit(const char *detail)
     return event;
 }
 
+json_t *event_took_over(int64_t at_ns)
+{
+    json_t *event = new_event("took_over");
+    field_set_integer(event, "at_us", nearest_us(at_ns));
+    return event;
+}
+
+json_t *event_ready(json_t *readiness)
+{
+    json_t *event = new_event("ready");
+    json_object_set_new(event, "targets", readiness);
+    return event;
+}
+
 json_t *event_ended(const struct end_cause *cause, int64_t at_ns)
 {
     json_t *event = new_event("ended");

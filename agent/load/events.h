@@ -21,6 +21,10 @@ struct end_cause end_cause_of(enum agent_state state, const char *detail);
 json_t *event_unsent(const char *target, size_t stage, const struct unsent *unsent);
 json_t *event_held_back(const char *limit, int64_t at_ns);
 json_t *event_limit(const char *detail);
+json_t *event_took_over(int64_t at_ns);
+
+/* For preflights that end after the start. It takes over `readiness`. */
+json_t *event_ready(json_t *readiness);
 
 /* The last event of an agent's part of a run. */
 json_t *event_ended(const struct end_cause *cause, int64_t at_ns);

@@ -29,7 +29,11 @@ struct engine_results mailbox_take_results(struct mailbox *mailbox)
 {
     pthread_mutex_lock(&mailbox->lock);
     struct engine_results results = mailbox->results;
-    mailbox->results = (struct engine_results){.started = results.started, .ended = results.ended};
+    mailbox->results = (struct engine_results){
+        .started = results.started,
+        .ended = results.ended,
+        .commitment = results.commitment,
+    };
     pthread_mutex_unlock(&mailbox->lock);
     return results;
 }
@@ -52,14 +56,16 @@ struct orders mailbox_read_orders(struct mailbox *mailbox)
 void mailbox_post_readiness(struct mailbox *mailbox, json_t *readiness)
 {
     pthread_mutex_lock(&mailbox->lock);
+    json_decref(mailbox->results.readiness);
     mailbox->results.readiness = readiness;
     pthread_mutex_unlock(&mailbox->lock);
     wakeup_signal(mailbox->control_wakeup);
 }
 
-void mailbox_post_start(struct mailbox *mailbox, int64_t started)
+void mailbox_post_start(struct mailbox *mailbox, int64_t started, struct commitment commitment)
 {
     pthread_mutex_lock(&mailbox->lock);
+    mailbox->results.commitment = commitment;
     mailbox->results.started = started;
     pthread_mutex_unlock(&mailbox->lock);
 }

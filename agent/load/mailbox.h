@@ -26,13 +26,20 @@ struct orders {
     struct end_cause stop_cause;
 };
 
+/* What it has spent so far, and what the requests in flight have reserved. */
+struct commitment {
+    double tokens;
+    double cost;
+};
+
 /* What the engine has produced since the control loop last took it. */
 struct engine_results {
-    json_t *readiness; /* once, when the preflights have passed */
+    json_t *readiness; /* when it has changed; else NULL */
     json_t *events;    /* an array, or NULL */
     struct record_list records;
     int64_t started; /* requests so far */
     int64_t ended;
+    struct commitment commitment;
     bool is_last; /* then the last of the events is "ended" */
 };
 
@@ -55,7 +62,7 @@ struct engine_results mailbox_take_results(struct mailbox *mailbox);
 void mailbox_listen(struct mailbox *mailbox, struct wakeup *engine_wakeup);
 struct orders mailbox_read_orders(struct mailbox *mailbox);
 void mailbox_post_readiness(struct mailbox *mailbox, json_t *readiness);
-void mailbox_post_start(struct mailbox *mailbox, int64_t started);
+void mailbox_post_start(struct mailbox *mailbox, int64_t started, struct commitment commitment);
 void mailbox_post_record(struct mailbox *mailbox, const struct record *record);
 void mailbox_post_event(struct mailbox *mailbox, json_t *event);
 void mailbox_post_last_event(struct mailbox *mailbox, json_t *event);

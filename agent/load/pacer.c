@@ -14,6 +14,8 @@ static const int64_t LONGEST_WARMUP_OVERRUN_NS = 200 * MILLISECOND_NS;
 static void begin_sequence(struct pacer *pacer, bool warmup)
 {
     sequence_init(&pacer->sequence, pacer->plan, warmup);
+    pacer->sequence.next.conversation = pacer->first_conversation;
+    pacer->sequence.next.first_request = pacer->first_conversation;
     pacer->round_robin = (struct round_robin){.share = pacer->round_robin.share};
 }
 
@@ -27,8 +29,17 @@ static void fetch_upcoming(struct pacer *pacer)
         else if (!pacer->has_upcoming || round_robin_next_is_ours(&pacer->round_robin))
             break;
     }
-    if (pacer->has_upcoming && pacer->plan->open_loop && !pacer->upcoming.warmup)
-        pacer->upcoming.due_ns += pacer->measuring_start_ns;
+    if (pacer->has_upcoming && pacer->plan->open_loop)
+        pacer->upcoming.due_ns +=
+            pacer->upcoming.warmup ? pacer->delay_ns : pacer->measuring_start_ns;
+}
+
+static void leave_warmup(struct pacer *pacer)
+{
+    if (!pacer->has_upcoming || !pacer->upcoming.warmup)
+        return;
+    begin_sequence(pacer, false);
+    fetch_upcoming(pacer);
 }
 
 /* The first time in the stage, from `from_ns` on, at which its concurrency includes this user. */
@@ -124,7 +135,7 @@ int64_t pacer_least_length_ns(const struct pacer *pacer)
     return end_ns(pacer) == NEVER_NS ? 0 : end_ns(pacer);
 }
 
-static size_t stage_at(const struct pacer *pacer, int64_t at_ns)
+size_t pacer_stage_at(const struct pacer *pacer, int64_t at_ns)
 {
     return sequence_stage_at(pacer->plan, at_ns - pacer->measuring_start_ns);
 }
@@ -132,7 +143,7 @@ static size_t stage_at(const struct pacer *pacer, int64_t at_ns)
 /* Our part of the cap at this moment of an open loop. */
 static int64_t planned_cap(const struct pacer *pacer, int64_t now_ns)
 {
-    int64_t fleet_cap = pacer->plan->stages[stage_at(pacer, now_ns)].concurrency;
+    int64_t fleet_cap = pacer->plan->stages[pacer_stage_at(pacer, now_ns)].concurrency;
     if (!pacer->plan->open_loop || fleet_cap == 0)
         return INT64_MAX;
     size_t low = 0;
@@ -193,10 +204,8 @@ bool pacer_is_at_stream_limit(const struct pacer *pacer, int64_t now_ns)
 static bool open_conversation(struct pacer *pacer, struct planned_request *planned)
 {
     bool closed = !pacer->plan->open_loop;
-    if (closed && pacer->upcoming.warmup && planned->due_ns >= pacer->measuring_start_ns) {
-        begin_sequence(pacer, false);
-        fetch_upcoming(pacer);
-    }
+    if (closed && planned->due_ns >= pacer->measuring_start_ns)
+        leave_warmup(pacer);
     bool opens = pacer->has_upcoming;
     if (opens) {
         if (!pacer->upcoming.warmup && pacer->measuring_start_ns == NEVER_NS)
@@ -226,7 +235,7 @@ static bool take_earliest(struct pacer *pacer, struct planned_request *planned)
     if (!planned->history && !open_conversation(pacer, planned))
         return false;
     planned->warmup = is_warmup(pacer, planned);
-    planned->stage = stage_at(pacer, planned->due_ns);
+    planned->stage = pacer_stage_at(pacer, planned->due_ns);
     return true;
 }
 
@@ -244,6 +253,62 @@ void pacer_skip_to(struct pacer *pacer, int64_t now_ns)
         planned.due_ns = next_active_ns(pacer, planned.user, now_ns);
         request_queue_push(&pacer->waiting, planned);
     }
+}
+
+void pacer_delay_to(struct pacer *pacer, int64_t now_ns)
+{
+    int64_t delay_ns = now_ns - earliest_due_ns(pacer);
+    if (delay_ns <= 0)
+        return;
+    pacer->delay_ns += delay_ns;
+    if (pacer->measuring_start_ns != NEVER_NS)
+        pacer->measuring_start_ns += delay_ns;
+    if (pacer->plan->open_loop)
+        pacer->upcoming.due_ns += delay_ns;
+    pacer_skip_to(pacer, now_ns);
+}
+
+static void go_to_position(struct pacer *pacer, struct sequence_position position)
+{
+    if (!position.warmup)
+        leave_warmup(pacer);
+    while (pacer->has_upcoming && pacer->upcoming.warmup == position.warmup &&
+           pacer->upcoming.conversation < position.conversation)
+        fetch_upcoming(pacer);
+    if (!pacer->has_upcoming)
+        request_queue_keep_conversations(&pacer->waiting);
+}
+
+static void renumber_conversations(struct pacer *pacer, const struct takeover *takeover)
+{
+    pacer->first_conversation = takeover->first_conversation;
+    begin_sequence(pacer, pacer->plan->warmup.duration_ns > 0);
+    fetch_upcoming(pacer);
+    if (pacer->measuring_start_ns != NEVER_NS)
+        return;
+    /* Only now is it known when each user is first wanted. */
+    pacer->measuring_start_ns = takeover->measuring_start_ns;
+    request_queue_keep_conversations(&pacer->waiting);
+    for (size_t i = 0; i < pacer->user_count; i++)
+        queue_user(pacer, pacer->users[i], 0);
+}
+
+void pacer_take_over(struct pacer *pacer, const struct takeover *takeover, size_t target)
+{
+    if (target < takeover->positions.count) {
+        go_to_position(pacer, takeover->positions.items[target]);
+        return;
+    }
+    if (takeover->first_conversation > 0)
+        renumber_conversations(pacer, takeover);
+    pacer_skip_to(pacer, takeover->from_ns);
+}
+
+struct sequence_position pacer_position(const struct pacer *pacer)
+{
+    if (!pacer->has_upcoming)
+        return (struct sequence_position){.conversation = pacer->sequence.next.conversation};
+    return (struct sequence_position){pacer->upcoming.warmup, pacer->upcoming.conversation};
 }
 
 bool pacer_take(struct pacer *pacer, int64_t now_ns, struct planned_request *planned)
@@ -289,5 +354,22 @@ void pacer_count_unsent(struct pacer *pacer, int64_t until_ns, struct unsent *by
         take_earliest(pacer, &planned);
         json_decref(planned.history);
         unsent_add(by_stage, &planned);
+    }
+}
+
+void pacer_count_remaining(struct pacer *pacer, int64_t now_ns, struct unsent *by_stage)
+{
+    bool closed = !pacer->plan->open_loop;
+    struct planned_request planned = {.due_ns = now_ns, .stage = pacer_stage_at(pacer, now_ns)};
+    if (closed && pacer->duration_ns > 0) {
+        for (size_t i = 0; i < pacer->user_count; i++)
+            unsent_add(by_stage, &planned);
+        return;
+    }
+    for (leave_warmup(pacer); pacer->has_upcoming; fetch_upcoming(pacer)) {
+        planned.due_ns = closed ? now_ns : pacer->upcoming.due_ns;
+        planned.stage = pacer_stage_at(pacer, planned.due_ns);
+        for (int64_t turn = 0; turn < pacer->upcoming.turns; turn++)
+            unsent_add(by_stage, &planned);
     }
 }

@@ -7,6 +7,7 @@
 
 #include "agent/load/request_queue.h"
 #include "common/plan/share.h"
+#include "common/plan/takeover.h"
 
 struct pacer {
     const struct plan *plan;
@@ -14,6 +15,8 @@ struct pacer {
     int64_t in_flight;
     int64_t measuring_start_ns; /* NEVER_NS until it is known */
     int64_t duration_ns;
+    int64_t delay_ns;           /* by which every due time is later than planned */
+    int64_t first_conversation; /* as in struct takeover */
 
     struct sequence sequence;
     struct round_robin round_robin;
@@ -47,11 +50,23 @@ void pacer_end_request(struct pacer *pacer, struct planned_request planned, int6
 /* Whether the run's time is up for a request with that due time. */
 bool pacer_is_too_late(const struct pacer *pacer, int64_t due_ns, int64_t now_ns);
 
+size_t pacer_stage_at(const struct pacer *pacer, int64_t at_ns);
+
 /* Whether a timed run is past its warm-up. */
 bool pacer_is_measuring_time(const struct pacer *pacer, int64_t now_ns);
 
 /* For an agent that starts late: drops what was due before now, without counting it as unsent. */
 void pacer_skip_to(struct pacer *pacer, int64_t now_ns);
+
+/* For a run for a count that starts late: makes all that is left so much later that none of it was
+ * due before now. Call it before the first pacer_take. */
+void pacer_delay_to(struct pacer *pacer, int64_t now_ns);
+
+/* Passes over all that the share's earlier owners may have sent to that target. Call it first. */
+void pacer_take_over(struct pacer *pacer, const struct takeover *takeover, size_t target);
+
+/* Where another agent would have to go on. */
+struct sequence_position pacer_position(const struct pacer *pacer);
 
 /* Whether a request that is due is held back by the agent's own limit, and not by the plan's
  * cap. */
@@ -70,6 +85,10 @@ void unsent_add(struct unsent *by_stage, const struct planned_request *planned);
 
 /* Adds to each stage's count what was due before `until_ns` and never started. Call it last. */
 void pacer_count_unsent(struct pacer *pacer, int64_t until_ns, struct unsent *by_stage);
+
+/* For a target that was given up at `now_ns`: adds all that is left of the share, or in a timed
+ * closed loop one request for each user. Call it last. */
+void pacer_count_remaining(struct pacer *pacer, int64_t now_ns, struct unsent *by_stage);
 
 /* How many of the first `concurrency` users of the fleet are this agent's. */
 int64_t pacer_own_users(const struct share *share, int64_t concurrency);

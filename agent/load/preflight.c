@@ -29,6 +29,9 @@ enum {
 
 static const int64_t CONNECT_TIMEOUT_NS = 5 * SECOND_NS;
 
+/* While other targets' requests have reserved the room that this one needs. */
+static const int64_t BUDGET_PAUSE_NS = 50 * MILLISECOND_NS;
+
 /* A fit is discarded if the token count does not grow with the prompt, as with a mock server or a
  * truncated prompt. */
 static const double FEWEST_TOKENS_PER_WORD = 0.2;
@@ -55,8 +58,10 @@ struct preflight {
     char id[RANDOM_ID_BYTES];
 
     enum phase phase;
-    struct error failure;
-    enum limit_kind exceeded_limit;
+    int64_t began_ns;
+    bool is_cut_short;
+    struct preflight_failure failure; /* what it would fail with, if it ended now */
+    bool has_failed;
     int request_count;
     struct retry_schedule retries;
     struct request_corrections corrections;
@@ -102,6 +107,21 @@ static void go_to(struct preflight *preflight, enum phase phase, int64_t pause_n
     timer_start(preflight->timer, pause_ns);
 }
 
+static void note_failure(struct preflight *preflight, enum request_status status,
+                         int64_t http_status, const char *text)
+{
+    preflight->failure.status = status;
+    preflight->failure.http_status = http_status;
+    error_set(&preflight->failure.cause, "%s", text);
+}
+
+/* Ends with the failure that was noted last. */
+static void fail(struct preflight *preflight)
+{
+    preflight->has_failed = true;
+    go_to(preflight, PHASE_DONE, 0);
+}
+
 /* Ends without a failure, once the quota that its requests took is back. */
 static void pass(struct preflight *preflight)
 {
@@ -125,13 +145,16 @@ static struct error describe_failure(const struct preflight *preflight,
     return problem;
 }
 
-static void give_up(struct preflight *preflight, const struct llm_result *result)
+static void note_failed_answer(struct preflight *preflight, const struct llm_result *result)
 {
-    const char *advice = llm_client_advice(preflight->client, result->record.http_status);
-    if (record_has_status(&result->record, STATUS_MALFORMED))
+    const struct record *record = &result->record;
+    const char *advice = llm_client_advice(preflight->client, record->http_status);
+    if (record_has_status(record, STATUS_MALFORMED))
         advice = "; check --url and --api";
-    error_set(&preflight->failure, "%s%s", describe_failure(preflight, result).text, advice);
-    go_to(preflight, PHASE_DONE, 0);
+    struct error cause;
+    error_set(&cause, "%s%s", describe_failure(preflight, result).text, advice);
+    note_failure(preflight, text_index(REQUEST_STATUS_NAMES, record->status), record->http_status,
+                 cause.text);
 }
 
 /* False if the request is not worth sending again. */
@@ -162,20 +185,25 @@ static void begin_fit(struct preflight *preflight, const struct record *record)
 static void on_limit_spent_on_reasoning(struct preflight *preflight, const struct record *record)
 {
     bool limits_vary = !field_is(plan_of(preflight)->output.tokens, "dist", "constant");
-    error_set(limits_vary ? &preflight->runner->warning : &preflight->failure,
+    struct error cause;
+    error_set(&cause,
               "the model spent all %lld output tokens on reasoning that it does not show, "
               "so there is no first token to time; raise --output-tokens",
               (long long)preflight->corrections.limit);
-    if (limits_vary)
+    if (limits_vary) {
+        preflight->runner->warning = cause;
         begin_fit(preflight, record);
-    else
-        go_to(preflight, PHASE_DONE, 0);
+    } else {
+        note_failure(preflight, STATUS_EMPTY, record->http_status, cause.text);
+        fail(preflight);
+    }
 }
 
 /* Gateways report a limit that their provider rejects as a fault of their own. */
 static void on_failed_check(struct preflight *preflight, const struct llm_result *result)
 {
     const struct record *record = &result->record;
+    note_failed_answer(preflight, result);
     if (retry(preflight, result))
         return;
     bool may_be_the_limit = record->http_status >= 500 || record_has_status(record, STATUS_EMPTY) ||
@@ -185,7 +213,7 @@ static void on_failed_check(struct preflight *preflight, const struct llm_result
         go_to(preflight, PHASE_CHECK, 0);
         return;
     }
-    give_up(preflight, result);
+    fail(preflight);
 }
 
 static void on_check_answer(struct preflight *preflight, const struct llm_result *result)
@@ -200,9 +228,9 @@ static void on_check_answer(struct preflight *preflight, const struct llm_result
     } else if (record_failed(record) && !was_refused) {
         on_failed_check(preflight, result);
     } else if (preflight->client->target->http2 && !result->used_http2) {
-        error_set(&preflight->failure,
-                  "the spec asks for HTTP/2, and the server does not offer it");
-        go_to(preflight, PHASE_DONE, 0);
+        note_failure(preflight, STATUS_MALFORMED, record->http_status,
+                     "the spec asks for HTTP/2, and the server does not offer it");
+        fail(preflight);
     } else {
         begin_fit(preflight, record);
     }
@@ -269,7 +297,7 @@ static void on_answer(void *argument, struct llm_result *result)
                         clock_monotonic_ns());
     if (preflight->phase == PHASE_CHECK)
         on_check_answer(preflight, result);
-    else
+    else if (preflight->phase != PHASE_DONE) /* or else it was cut short */
         on_fit_answer(preflight, result);
     record_fini(&result->record);
 }
@@ -311,12 +339,17 @@ static void send_request(struct preflight *preflight)
     buffer_fini(&text);
 }
 
-static void on_discovered(void *argument, const char *failure)
+static void on_discovered(void *argument, const struct discovery_failure *failure)
 {
     struct preflight *preflight = argument;
-    if (failure)
-        error_set(&preflight->failure, "%s", failure);
-    go_to(preflight, failure || !plan_of(preflight)->preflight ? PHASE_DONE : PHASE_CHECK, 0);
+    if (preflight->is_cut_short)
+        return;
+    if (failure) {
+        note_failure(preflight, failure->status, failure->http_status, failure->text);
+        fail(preflight);
+    } else {
+        go_to(preflight, plan_of(preflight)->preflight ? PHASE_CHECK : PHASE_DONE, 0);
+    }
 }
 
 static void discover_model(struct preflight *preflight)
@@ -352,23 +385,27 @@ static void send_within_limits(struct preflight *preflight)
         send_request(preflight);
         return;
     }
+    if (context->budget.reservation_count > 0) {
+        go_to(preflight, preflight->phase, BUDGET_PAUSE_NS);
+        return;
+    }
     if (preflight->phase == PHASE_REFIT) {
         abandon_fit(preflight, "`limits` left no room for another request");
         return;
     }
-    preflight->exceeded_limit = limit;
+    preflight->failure.exceeded_limit = limit;
     /* A coordinator of 0.1.0 matches this sentence, so it must not change. */
-    error_set(&preflight->failure, "the %s limit is too small even for the preflight",
+    error_set(&preflight->failure.cause, "the %s limit is too small even for the preflight",
               limit_kind_name(limit));
-    go_to(preflight, PHASE_DONE, 0);
+    fail(preflight);
 }
 
 static void run_phase(void *argument)
 {
     struct preflight *preflight = argument;
-    const char *failure = preflight->failure.text[0] ? preflight->failure.text : NULL;
+    const struct preflight_failure *failure = preflight->has_failed ? &preflight->failure : NULL;
     if (preflight->phase == PHASE_DONE)
-        preflight->handler(preflight->owner, failure);
+        preflight->handler(preflight->owner, preflight->runner, failure);
     else if (preflight->phase == PHASE_DISCOVER)
         discover_model(preflight);
     else
@@ -385,6 +422,7 @@ struct preflight *preflight_start(uv_loop_t *loop, struct target_runner *runner,
         .handler = handler,
         .owner = owner,
         .timer = timer_new(loop, run_phase, preflight),
+        .began_ns = clock_monotonic_ns(),
         .words = SHORT_WORDS,
     };
     corrections_init(&preflight->corrections, &runner->client,
@@ -403,7 +441,24 @@ void preflight_free(struct preflight *preflight)
     free(preflight);
 }
 
-enum limit_kind preflight_exceeded_limit(const struct preflight *preflight)
+static void fail_for_lack_of_time(struct preflight *preflight)
 {
-    return preflight->exceeded_limit;
+    int64_t waited_ns = clock_monotonic_ns() - preflight->began_ns;
+    struct error cause;
+    error_set(&cause, "no answer in %s, and the schedule could wait no longer",
+              label_duration((waited_ns + SECOND_NS / 2) / SECOND_NS * SECOND_NS).text);
+    if (!preflight->failure.cause.text[0])
+        note_failure(preflight, STATUS_TIMEOUT, UNKNOWN, cause.text);
+    fail(preflight);
+}
+
+void preflight_cut_short(struct preflight *preflight)
+{
+    preflight->is_cut_short = true;
+    if (preflight->phase < PHASE_FIT)
+        fail_for_lack_of_time(preflight);
+    else if (preflight->phase != PHASE_DONE)
+        abandon_fit(preflight, "the schedule could wait no longer for its answer");
+    go_to(preflight, PHASE_DONE, 0);
+    llm_client_cancel_all(preflight->client);
 }

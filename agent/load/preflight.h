@@ -10,7 +10,8 @@
 struct preflight;
 
 /* Called once, from the loop; `failure` is NULL on success. */
-typedef void preflight_handler(void *owner, const char *failure);
+typedef void preflight_handler(void *owner, struct target_runner *runner,
+                               const struct preflight_failure *failure);
 
 /* Changes the runner's model, quirks, word fit and warning, and spends from the budget. */
 struct preflight *preflight_start(uv_loop_t *loop, struct target_runner *runner,
@@ -19,5 +20,5 @@ struct preflight *preflight_start(uv_loop_t *loop, struct target_runner *runner,
 /* Cancel the runner's requests first. Safe inside the handler. Accepts NULL. */
 void preflight_free(struct preflight *preflight);
 
-/* The limit that left no room for its requests, if that is why it failed; else LIMIT_NONE. */
-enum limit_kind preflight_exceeded_limit(const struct preflight *preflight);
+/* Ends it without waiting for any more answers. It passes if the target has answered by now. */
+void preflight_cut_short(struct preflight *preflight);

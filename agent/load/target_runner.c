@@ -11,6 +11,13 @@
 /* The most that a chat template or a gateway is taken to add to a prompt. */
 static const int64_t MOST_ADDED_TOKENS = 1000;
 
+/* If the load begins later than this, what was due before is skipped: catching up would send a
+ * burst, and blame the server for it. */
+static const int64_t LATEST_START_NS = SECOND_NS;
+
+/* A scheduled run gives a target up only for failures that each take this long. */
+static const int64_t LONG_FAILURE_NS = 5 * SECOND_NS;
+
 struct request {
     struct target_runner *runner;
     struct planned_request planned;
@@ -33,6 +40,8 @@ bool target_runner_init(struct target_runner *runner, uv_loop_t *loop,
         .fit = WORD_FIT_UNMEASURED,
     };
     pacer_init(&runner->pacer, plan, &assignment->share, assignment->stream_limit);
+    if (takeover_is_set(&assignment->takeover))
+        pacer_take_over(&runner->pacer, &assignment->takeover, index);
     return llm_client_init(&runner->client, loop, &plan->targets[index], assignment->region,
                            context->between_reads, error);
 }
@@ -59,6 +68,8 @@ void target_runner_fini(struct target_runner *runner)
 
 json_t *target_runner_describe(const struct target_runner *runner)
 {
+    if (runner->has_failed_preflight || runner->phase == RUNNER_PREPARING)
+        return json_pack("{sb}", runner->has_failed_preflight ? "failed" : "pending", true);
     char model[256];
     text_clean(model, sizeof model, buffer_text(&runner->client.model));
     json_t *description = json_pack("{ss}", "model", model);
@@ -69,6 +80,72 @@ json_t *target_runner_describe(const struct target_runner *runner)
     if (warning[0])
         field_set_text(description, "warning", warning);
     return description;
+}
+
+static int64_t run_time_ns(const struct target_runner *runner)
+{
+    return clock_monotonic_ns() - runner->context->origin_ns;
+}
+
+/* A light probe would else be left with few requests, or with none. */
+static bool sends_all_however_late(const struct assignment *assignment)
+{
+    if (takeover_is_set(&assignment->takeover))
+        return assignment->takeover.positions.count > 0;
+    return assignment->is_scheduled && plan_duration_ns(&assignment->plan) == 0;
+}
+
+int64_t target_runner_begin(struct target_runner *runner)
+{
+    const struct assignment *assignment = runner->context->assignment;
+    bool is_successor = takeover_is_set(&assignment->takeover);
+    int64_t now_ns = run_time_ns(runner);
+    runner->phase = RUNNER_SENDING;
+    if (sends_all_however_late(assignment)) {
+        pacer_delay_to(&runner->pacer, now_ns);
+        return 0;
+    }
+    if (now_ns < LATEST_START_NS && !is_successor)
+        return 0;
+    pacer_skip_to(&runner->pacer, now_ns);
+    /* Skipping hours of arrivals takes time itself. */
+    pacer_skip_to(&runner->pacer, run_time_ns(runner));
+    return is_successor ? 0 : now_ns;
+}
+
+static void give_up(struct target_runner *runner, int64_t now_ns)
+{
+    runner->phase = RUNNER_GIVEN_UP;
+    runner->given_up_ns = now_ns;
+}
+
+/* Within the measured time, so that every report counts it. */
+static int64_t time_of_failed_preflight(const struct target_runner *runner)
+{
+    const struct assignment *assignment = runner->context->assignment;
+    return greatest(assignment->takeover.from_ns, sequence_measuring_start_ns(&assignment->plan));
+}
+
+struct record target_runner_record_failed_preflight(struct target_runner *runner)
+{
+    const struct preflight_failure *failure = &runner->preflight_failure;
+    give_up(runner, time_of_failed_preflight(runner));
+    struct record record;
+    char id[RANDOM_ID_BYTES];
+    struct error message;
+    record_init(&record);
+    random_id(id);
+    snprintf(record.request_id, sizeof record.request_id, "preflight-%.8s", id);
+    text_clean(record.target, sizeof record.target, runner->client.target->name);
+    record.warmup = false;
+    record.stage = (int64_t)pacer_stage_at(&runner->pacer, runner->given_up_ns) + 1;
+    record.due_us = nearest_us(runner->given_up_ns);
+    record.start_us = record.due_us;
+    record_set_status(&record, failure->status);
+    record.http_status = failure->http_status;
+    error_set(&message, "the preflight failed: %s", failure->cause.text);
+    text_clean(record.error, sizeof record.error, message.text);
+    return record;
 }
 
 void target_runner_note_output(struct target_runner *runner, int64_t limit,
@@ -149,12 +226,29 @@ static int64_t pause_after(const struct plan *plan, const struct llm_result *res
     return greatest(pause_ns, plan->prompt.think_ns);
 }
 
+/* A run for a count waits for each request in turn, so a target that hangs, or sends its users away
+ * for long, would keep the schedule's next slot from all the others. */
+static bool would_outlast_patience(const struct target_runner *runner,
+                                   const struct llm_result *result)
+{
+    const struct assignment *assignment = runner->context->assignment;
+    if (!assignment->is_scheduled || runner->pacer.duration_ns > 0 ||
+        !record_failed(&result->record) || runner->last_request_succeeded)
+        return false;
+    int64_t now_ns = clock_monotonic_ns();
+    int64_t attempt_ns = now_ns - result->start_ns + result->retry_after_ns;
+    return attempt_ns >= LONG_FAILURE_NS && now_ns + attempt_ns > assignment->patience_ends_ns;
+}
+
 static void on_answer(void *argument, struct llm_result *result)
 {
     struct request *request = argument;
     struct target_runner *runner = request->runner;
     struct target_runner_context *context = runner->context;
-    int64_t now_ns = clock_monotonic_ns() - context->origin_ns;
+    int64_t now_ns = run_time_ns(runner);
+    if (would_outlast_patience(runner, result))
+        give_up(runner, now_ns);
+    runner->last_request_succeeded = record_has_status(&result->record, STATUS_OK);
     /* A warm-up request that fails in the measured time is counted, or else a server that hangs
      * could hide its failures. */
     if (record_failed(&result->record) && pacer_is_measuring_time(&runner->pacer, now_ns))
@@ -257,4 +351,18 @@ void target_runner_count_unsent(struct target_runner *runner, int64_t until_ns,
     if (runner->next && runner->source.plan->open_loop)
         unsent_add(by_stage, &runner->next->planned);
     pacer_count_unsent(&runner->pacer, until_ns, by_stage);
+}
+
+void target_runner_count_remaining(struct target_runner *runner, struct unsent *by_stage)
+{
+    pacer_count_remaining(&runner->pacer, runner->given_up_ns, by_stage);
+    if (!runner->has_failed_preflight)
+        return;
+    /* The preflight's record stands for the first of them. */
+    for (size_t stage = 0; stage < runner->source.plan->stage_count; stage++) {
+        if (by_stage[stage].count > 0) {
+            by_stage[stage].count--;
+            return;
+        }
+    }
 }

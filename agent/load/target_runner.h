@@ -20,7 +20,22 @@ struct target_runner_context {
     struct between_reads_hook between_reads;
 };
 
+enum runner_phase {
+    RUNNER_PREPARING,
+    RUNNER_READY, /* its preflight has passed, and the load has yet to begin */
+    RUNNER_SENDING,
+    RUNNER_GIVEN_UP, /* in a scheduled run: it starts no more requests, and the others go on */
+};
+
+struct preflight_failure {
+    struct error cause;
+    enum request_status status;     /* of the request that failed */
+    int64_t http_status;            /* or UNKNOWN */
+    enum limit_kind exceeded_limit; /* the limit that left no room for a request, if any */
+};
+
 struct target_runner {
+    enum runner_phase phase;
     struct target_runner_context *context;
     size_t index;
     struct llm_client client;
@@ -29,6 +44,11 @@ struct target_runner {
     struct request *next;    /* taken from the pacer, and waiting for room in the budget */
     int64_t largest_overrun; /* the most tokens by which an answer has passed its limit */
     struct error warning;    /* from the preflight; its text may be empty */
+
+    bool has_failed_preflight;
+    struct preflight_failure preflight_failure;
+    bool last_request_succeeded;
+    int64_t given_up_ns; /* since the run's start */
 };
 
 /* Call target_runner_fini whether or not it succeeds. */
@@ -36,8 +56,16 @@ bool target_runner_init(struct target_runner *runner, uv_loop_t *loop,
                         struct target_runner_context *context, size_t index, struct error *error);
 void target_runner_fini(struct target_runner *runner);
 
-/* The model, the word fit and any warning, as the preflight left them. */
+/* The model, the word fit and any warning, as the preflight left them; or that it is "pending", or
+ * has "failed". */
 json_t *target_runner_describe(const struct target_runner *runner);
+
+/* For a runner that is ready: lets its requests start. Gives how long after the run's start that
+ * was, if it had to leave out what was due by then; else 0. */
+int64_t target_runner_begin(struct target_runner *runner);
+
+/* Gives the runner up, and makes the record that stands for its failed preflight. */
+struct record target_runner_record_failed_preflight(struct target_runner *runner);
 
 /* Some servers count reasoning outside the limit, or ignore the limit. Later requests then reserve
  * as much more as this answer took. */
@@ -62,3 +90,6 @@ void target_runner_drop_next(struct target_runner *runner);
 /* As pacer_count_unsent, but it also counts runner->next. */
 void target_runner_count_unsent(struct target_runner *runner, int64_t until_ns,
                                 struct unsent *by_stage);
+
+/* For a runner that was given up: the rest of its share. */
+void target_runner_count_remaining(struct target_runner *runner, struct unsent *by_stage);

@@ -37,6 +37,11 @@ enum agent_state agent_state_named(const char *name)
     return index < 0 ? AGENT_STATE_UNKNOWN : (enum agent_state)index;
 }
 
+bool agent_state_leaves_share(enum agent_state state)
+{
+    return state == AGENT_SHUT_DOWN || state == AGENT_LEASE_EXPIRED || state == AGENT_LOST;
+}
+
 const char *limit_kind_name(enum limit_kind limit)
 {
     return LIMIT_NAMES[limit];

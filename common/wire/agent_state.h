@@ -3,6 +3,8 @@
  * The names go over the wire in the `ended` event, into the store, and into the summary. */
 #pragma once
 
+#include <stdbool.h>
+
 enum agent_state {
     AGENT_WORKING,
 
@@ -26,6 +28,9 @@ enum agent_state {
 
 const char *agent_state_name(enum agent_state state);
 enum agent_state agent_state_named(const char *name);
+
+/* Whether an agent that ends so leaves a share that another could take over. */
+bool agent_state_leaves_share(enum agent_state state);
 
 /* The spending limit behind AGENT_REACHED_LIMIT. */
 enum limit_kind {

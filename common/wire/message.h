@@ -15,7 +15,8 @@ enum {
     OLDEST_PROTOCOL_VERSION = 1,
     GREETING_FRAME_BYTES = 16 * 1024, /* the limit until a peer is admitted */
     MAX_FRAME_BYTES = 8 * 1024 * 1024,
-    MAX_AGENT_JOBS = 8, /* runs that one agent takes at once */
+    MAX_AGENT_JOBS = 8,      /* runs that one agent takes at once */
+    MAX_DEAD_PROCESSES = 16, /* that one heartbeat names */
     MAX_ATTACHMENT_BYTES = 512 * 1024 * 1024,
 };
 
