@@ -98,19 +98,19 @@ static bool sends_all_however_late(const struct assignment *assignment)
 int64_t target_runner_begin(struct target_runner *runner)
 {
     const struct assignment *assignment = runner->context->assignment;
-    bool is_successor = takeover_is_set(&assignment->takeover);
+    bool follows_gap = assignment->takeover.from_ns > 0;
     int64_t now_ns = run_time_ns(runner);
     runner->phase = RUNNER_SENDING;
     if (sends_all_however_late(assignment)) {
         pacer_delay_to(&runner->pacer, now_ns);
         return 0;
     }
-    if (now_ns < LATEST_START_NS && !is_successor)
+    if (now_ns < LATEST_START_NS && !follows_gap)
         return 0;
     pacer_skip_to(&runner->pacer, now_ns);
     /* Skipping hours of arrivals takes time itself. */
     pacer_skip_to(&runner->pacer, run_time_ns(runner));
-    return is_successor ? 0 : now_ns;
+    return follows_gap ? 0 : now_ns;
 }
 
 static void give_up(struct target_runner *runner, int64_t now_ns)
@@ -284,6 +284,7 @@ static void send_request(struct request *request)
     /* The request keeps only what a next turn needs, and may be gone when the call returns. */
     struct prompt sent = request->prompt;
     request->prompt.system = (struct buffer){0};
+    request->prompt.more_fields = NULL;
     request->prompt.messages = has_next_turn(planned) ? json_incref(sent.messages) : NULL;
     struct llm_call call = {
         .request_id = request_id,

@@ -43,6 +43,16 @@ static struct column_set needed_columns(void)
     return columns;
 }
 
+static void inherit_starts(GHashTable *agent_starts, const struct stored_run *run)
+{
+    for (size_t i = 0; i < run->agent_count; i++) {
+        const struct stored_agent *agent = &run->agents[i];
+        if (agent->inherited_start_us != NO_TIME)
+            g_hash_table_insert(agent_starts, g_strdup(agent->name),
+                                g_memdup2(&agent->inherited_start_us, sizeof(int64_t)));
+    }
+}
+
 static bool read_agent_starts(struct aggregation *aggregation, struct error *error)
 {
     const struct run_source *source = aggregation->source;
@@ -53,6 +63,7 @@ static bool read_agent_starts(struct aggregation *aggregation, struct error *err
             source->database, source->run->id, aggregation->plan->targets[i].name, error);
         if (!aggregation->targets[i].agent_starts)
             return false;
+        inherit_starts(aggregation->targets[i].agent_starts, source->run);
     }
     return true;
 }

@@ -15,14 +15,27 @@ void availability_fini(struct availability *availability)
 {
     outage_log_fini(&availability->log);
     g_clear_pointer(&availability->lockouts, g_array_unref);
+    g_clear_pointer(&availability->sending, g_array_unref);
     g_clear_pointer(&availability->outages, g_array_unref);
 }
 
 /* After any other end, a silence may be the agent's own. */
-void availability_add_agent(struct availability *availability, enum agent_state state)
+static bool lasted_to_the_end(enum agent_state state)
 {
-    availability->has_agent_to_the_end |= state == AGENT_DONE || state == AGENT_STARTED_LATE ||
-                                          state == AGENT_STOPPED || state == AGENT_REACHED_LIMIT;
+    return state == AGENT_DONE || state == AGENT_STARTED_LATE || state == AGENT_STOPPED ||
+           state == AGENT_REACHED_LIMIT;
+}
+
+void availability_add_agent(struct availability *availability, const struct stored_agent *agent)
+{
+    availability->has_agent_to_the_end |= lasted_to_the_end(agent->state);
+    if (agent->started == 0)
+        return;
+    struct window sending = {
+        .from_us = greatest(0, agent->took_over_us),
+        .to_us = agent->ended_us == NO_TIME ? INT64_MAX : agent->ended_us,
+    };
+    windows_append(&availability->sending, sending);
 }
 
 /* The part of a Retry-After that the user would not have paused anyway. */
@@ -75,6 +88,28 @@ static void leave_out_pauses(struct availability *availability, const struct pla
     g_clear_pointer(&pauses, g_array_unref);
 }
 
+static int compare_starts(const void *left, const void *right)
+{
+    int64_t left_us = ((const struct window *)left)->from_us;
+    int64_t right_us = ((const struct window *)right)->from_us;
+    return (left_us > right_us) - (left_us < right_us);
+}
+
+/* While no agent sent, as before a takeover, nothing is known of the server. */
+static void leave_out_gaps(struct availability *availability)
+{
+    int64_t sent_until_us = 0;
+    if (availability->sending)
+        g_array_sort(availability->sending, compare_starts);
+    for (guint i = 0; i < windows_count(availability->sending); i++) {
+        const struct window *sending = windows_at(availability->sending, i);
+        if (sending->from_us > sent_until_us)
+            outage_log_add_pause(&availability->log,
+                                 (struct window){sent_until_us, sending->from_us});
+        sent_until_us = greatest(sent_until_us, sending->to_us);
+    }
+}
+
 /* An outage with failures already counts for every user. */
 static void take_outages_out_of_lockouts(struct availability *availability)
 {
@@ -107,6 +142,7 @@ void availability_find_outages(struct availability *availability, const struct p
         .usual_e2e_us = median_us(group, METRIC_E2E),
     };
     leave_out_pauses(availability, plan);
+    leave_out_gaps(availability);
     availability->outages = outage_log_find(&availability->log, &settings);
     outage_log_fini(&availability->log);
     take_outages_out_of_lockouts(availability);

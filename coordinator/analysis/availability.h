@@ -3,10 +3,10 @@
 #pragma once
 
 #include "common/plan/plan.h"
-#include "common/wire/agent_state.h"
 #include "coordinator/analysis/arena.h"
 #include "coordinator/analysis/group_summary.h"
 #include "coordinator/statistics/outages.h"
+#include "coordinator/store/stored_run.h"
 
 /* The time that is reported on, for one agent. */
 struct measured_time {
@@ -23,6 +23,7 @@ struct availability {
     bool has_requests;
     struct measured_time time; /* of all its agents together */
     bool has_agent_to_the_end;
+    GArray *sending; /* a struct window for each agent */
     GArray *lockouts; /* a struct window for each time that the server told a user to stay away */
 
     /* Set by availability_find_outages. */
@@ -32,7 +33,7 @@ struct availability {
 
 void availability_fini(struct availability *availability);
 
-void availability_add_agent(struct availability *availability, enum agent_state state);
+void availability_add_agent(struct availability *availability, const struct stored_agent *agent);
 void availability_add_request(struct availability *availability, const struct record *record,
                               const struct plan *plan, struct measured_time time);
 

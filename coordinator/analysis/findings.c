@@ -21,22 +21,56 @@ static void describe_loss(struct buffer *text, const struct agent_summary *agent
         buffer_format(text, ": %s", agent->detail);
 }
 
+/* The last that was given its share, directly or not; NULL if none was. */
+static const struct agent_summary *last_successor(const struct summary *summary,
+                                                  const struct agent_summary *agent)
+{
+    const struct agent_summary *last = agent;
+    for (size_t i = 0; i < summary->agent_count; i++) {
+        const struct agent_summary *each = &summary->agents[i];
+        if (each->predecessor && text_equals(each->predecessor, last->name))
+            last = each;
+    }
+    return last == agent ? NULL : last;
+}
+
+static void describe_takeover(struct buffer *text, const struct summary *summary,
+                              const struct agent_summary *agent)
+{
+    const struct agent_summary *last = last_successor(summary, agent);
+    if (agent->successor)
+        buffer_format(text,
+                      "Agent %s took its share over after a gap of %s. "
+                      "What was due in the gap was not sent, and rates count it as idle time.",
+                      agent->successor, label_seconds(agent->gap_s).text);
+    else if (last && last->state == AGENT_WORKING)
+        buffer_format(text, "Agent %s is about to take its share over.", last->name);
+    else if (last && last->detail && last->detail[0])
+        buffer_format(text, "Agent %s could not take its share over: %s.", last->name,
+                      last->detail);
+    else
+        buffer_append_text(text, "Its load was not handed on.");
+}
+
 static void find_lost_agent(struct summary *summary, const struct agent_summary *agent)
 {
     if (!summary_agent_was_lost(agent))
         return;
     bool may_deliver_more = agent->state == AGENT_LOST;
     struct buffer loss = {0};
+    struct buffer takeover = {0};
     describe_loss(&loss, agent);
+    describe_takeover(&takeover, summary, agent);
     summary_add_finding(
         summary, "agent_lost", NULL,
-        "Agent %s in %s %s. Its load was not handed on. "
-        "It started %s%s requests, and %s are recorded.%s",
+        "Agent %s in %s %s. It started %s%s requests, and %s are recorded. %s%s",
         agent->name, agent->region, loss.data, may_deliver_more ? "at least " : "",
         label_count((double)agent->started).text, label_count((double)agent->recorded).text,
-        may_deliver_more
+        takeover.data,
+        may_deliver_more && !agent->successor
             ? " Any spool that it left is added once an agent delivers it to this store."
             : "");
+    buffer_fini(&takeover);
     buffer_fini(&loss);
 }
 

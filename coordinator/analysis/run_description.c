@@ -71,6 +71,21 @@ static struct loop_summary describe_loop(const struct loop_stats *loop)
     };
 }
 
+static void describe_succession(struct agent_summary *summary, const struct stored_agent *agent,
+                                struct arena *arena)
+{
+    struct share_gap gap = stored_agent_gap(agent);
+    summary->took_over_after_s = seconds_of(agent->took_over_us);
+    summary->handed_on_whole = stored_agent_handed_on_whole(agent);
+    summary->gap_s = NAN;
+    if (agent->predecessor)
+        summary->predecessor = arena_copy_text(arena, agent->predecessor->name);
+    if (!gap.ended_by)
+        return;
+    summary->successor = arena_copy_text(arena, gap.ended_by->name);
+    summary->gap_s = seconds_of(gap.to_us - gap.from_us);
+}
+
 static struct agent_summary describe_agent(const struct stored_agent *agent, struct arena *arena)
 {
     return (struct agent_summary){
@@ -94,8 +109,10 @@ static void add_agents(struct summary *summary, const struct stored_run *run)
 {
     summary->agent_count = run->agent_count;
     summary->agents = arena_allocate(&summary->arena, run->agent_count, sizeof *summary->agents);
-    for (size_t i = 0; i < run->agent_count; i++)
+    for (size_t i = 0; i < run->agent_count; i++) {
         summary->agents[i] = describe_agent(&run->agents[i], &summary->arena);
+        describe_succession(&summary->agents[i], &run->agents[i], &summary->arena);
+    }
 }
 
 void run_description_add(struct summary *summary, const struct stored_run *run,

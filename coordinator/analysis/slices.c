@@ -75,8 +75,8 @@ void slices_add_agent(struct slices *slices, const struct stored_agent *agent, i
                       int64_t all_records)
 {
     struct slice *slice = dimensions_region(&slices->dimensions, agent->region);
-    availability_add_agent(&slice->group.availability, agent->state);
-    availability_add_agent(&slices->all.availability, agent->state);
+    availability_add_agent(&slice->group.availability, agent);
+    availability_add_agent(&slices->all.availability, agent);
     slice->expected_records += own_records;
     observations_expect(&slice->group.observations, slice->expected_records, all_records);
     observations_expect(&slices->all.observations, all_records, all_records);

@@ -134,6 +134,10 @@ struct request_counts summary_count_requests(const struct summary *summary)
 bool summary_agent_was_lost(const struct agent_summary *agent)
 {
     enum agent_state state = agent->state;
+    bool has_not_taken_over =
+        agent->predecessor && isnan(agent->took_over_after_s) && agent->started == 0;
+    if (agent->handed_on_whole || has_not_taken_over)
+        return false;
     return state == AGENT_LOST || state == AGENT_LEASE_EXPIRED || state == AGENT_SHUT_DOWN ||
            state == AGENT_SPOOL_FAILED || state == AGENT_STARTED_LATE || agent->missing > 0;
 }

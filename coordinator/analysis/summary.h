@@ -102,6 +102,13 @@ struct agent_summary {
     int64_t missing;
     double ended_after_s;
     struct loop_summary loop;
+
+    /* Names and times, or NULL and NAN. */
+    const char *predecessor;  /* whose share it was given */
+    double took_over_after_s; /* when it began to send that share */
+    const char *successor;    /* that took its share over after a gap */
+    double gap_s;
+    bool handed_on_whole; /* a successor went on exactly where it stopped */
 };
 
 /* What a rule such as "ttft p50 < 1.5x usual" was compared with; see usual.h. */

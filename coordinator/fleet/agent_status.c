@@ -33,6 +33,7 @@ void agent_status_read_heartbeat(struct agent_status *status, const json_t *hear
     status->has_clock = field_is_set(heartbeat, "clock_error_ns");
     status->clock_offset_ns = field_integer(heartbeat, "clock_offset_ns");
     status->clock_error_ns = field_integer(heartbeat, "clock_error_ns");
+    status->takes_over = field_flag(heartbeat, "takes_over");
     meter_cpu(&status->cpu, heartbeat);
 }
 

@@ -38,6 +38,7 @@ struct hub {
     struct timer *watchdog;
     struct writer *writer;
     struct log_limiter log_limiter;
+    struct departures departures;
 
     TAILQ_HEAD(, peer) peers;
     uint64_t peers_so_far;
@@ -60,6 +61,8 @@ static void note_departure(struct peer *peer, const char *reason)
 {
     struct reason line;
     if (peer->state == PEER_ADMITTED) {
+        if (peer->is_leaving)
+            reason = "it was stopped, and said goodbye";
         reason_set(&line, "agent %s in %s left: %s", peer->agent.identity.name,
                    peer->agent.identity.region, reason);
         note(peer->hub, line.text);
@@ -78,10 +81,19 @@ static void free_peer(struct peer *peer)
     free(peer);
 }
 
-static void drop(void *argument, const char *reason)
+static void drop(struct peer *peer, const char *reason)
 {
-    note_departure(argument, reason);
-    free_peer(argument);
+    note_departure(peer, reason);
+    free_peer(peer);
+}
+
+static void on_link_failure(void *argument, const char *reason)
+{
+    struct peer *peer = argument;
+    if (peer->state == PEER_ADMITTED)
+        departures_add(&peer->hub->departures, peer->agent.identity.region, peer->is_leaving,
+                       clock_monotonic_ns());
+    drop(peer, reason);
 }
 
 /* After a final refusal the agent exits; after any other it dials again. */
@@ -169,8 +181,11 @@ static void answer_heartbeat(struct peer *peer, const struct message *message)
     json_t *orders = json_array();
     struct subscription *each = NULL;
     agent_status_read_heartbeat(&peer->status, message->fields);
+    peer->is_leaving = field_flag(message->fields, "leaving");
+    size_t promised_jobs = 0;
     TAILQ_FOREACH (each, &peer->hub->subscriptions, siblings)
-        each->observer->on_heartbeat(each->owner, peer, jobs, orders);
+        promised_jobs += each->observer->on_heartbeat(each->owner, peer, message->fields, orders);
+    peer->promised_jobs = promised_jobs;
     cancel_undriven_jobs(jobs, orders);
     json_t *echo = json_pack("{ss so}", "type", "echo", "orders", orders);
     field_set_integer(echo, "sent_ns", field_integer(message->fields, "sent_ns"));
@@ -200,12 +215,26 @@ static void answer_batch(struct peer *peer, const struct incoming_batch *incomin
         acknowledge(peer, &incoming->key, "stored");
 }
 
+static void announce_unsent(struct hub *hub, const struct incoming_batch *incoming)
+{
+    size_t i = 0;
+    const json_t *event = NULL;
+    json_array_foreach (json_object_get(incoming->batch.notes, "events"), i, event) {
+        if (field_is(event, "kind", "unsent"))
+            hub->settings.on_unsent(hub->settings.owner, incoming->run_name,
+                                    field_text(event, "target"), incoming->region,
+                                    greatest(0, field_integer(event, "count")));
+    }
+}
+
 static void announce_batch(struct hub *hub, const struct incoming_batch *incoming)
 {
     bool is_driven = false;
     struct subscription *each = NULL;
     if (hub->settings.on_records)
         hub->settings.on_records(hub->settings.owner, incoming->run_name, &incoming->batch.records);
+    if (hub->settings.on_unsent)
+        announce_unsent(hub, incoming);
     TAILQ_FOREACH (each, &hub->subscriptions, siblings)
         is_driven |= each->observer->on_batch(each->owner, &incoming->key, &incoming->batch);
     if (is_driven)
@@ -295,7 +324,7 @@ static void make_room(struct hub *hub)
 
 static void add_peer(struct hub *hub, nng_stream *stream, bool is_embedded)
 {
-    static const struct link_handlers handlers = {on_message, on_drained, drop};
+    static const struct link_handlers handlers = {on_message, on_drained, on_link_failure};
     make_room(hub);
     struct peer *peer = memory_new(1, sizeof *peer);
     peer->hub = hub;
@@ -403,6 +432,7 @@ void hub_free(struct hub *hub)
     }
     timer_free(hub->watchdog);
     credentials_fini(&hub->credentials);
+    departures_fini(&hub->departures);
     log_limiter_fini(&hub->log_limiter);
     free(hub);
 }
@@ -438,4 +468,9 @@ struct peer *hub_find_agent(struct hub *hub, const char *process)
     while (peer && !text_equals(peer->agent.process, process))
         peer = hub_next_agent(hub, peer);
     return peer;
+}
+
+const struct departures *hub_departures(const struct hub *hub)
+{
+    return &hub->departures;
 }

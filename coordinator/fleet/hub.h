@@ -12,6 +12,7 @@
 #include "common/wire/link.h"
 #include "coordinator/fleet/admission.h"
 #include "coordinator/fleet/agent_status.h"
+#include "coordinator/fleet/departures.h"
 #include "coordinator/store/writer_thread.h"
 
 /* In place of a certificate's serial, for an agent inside this process. */
@@ -35,16 +36,17 @@ struct peer {
     int64_t deadline_ns; /* when it is dropped, unless it is admitted */
     struct agent_info agent;
     struct agent_status status;
-    bool is_leaving; /* it has said goodbye, and is given no more runs */
+    bool is_leaving;      /* it has said goodbye, and is given no more runs */
+    size_t promised_jobs; /* runs that count on it, and that its heartbeats do not list yet */
     size_t uncommitted_batches;
     TAILQ_ENTRY(peer) siblings;
 };
 
 /* Every observer hears of every admitted peer, and ignores those that are not in its run. */
 struct hub_observer {
-    /* `jobs` is the heartbeat's list. If the observer's run is in it, append its order to `orders`,
-     * which go back in the reply. */
-    void (*on_heartbeat)(void *owner, struct peer *peer, const json_t *jobs, json_t *orders);
+    /* If the observer's run is among the heartbeat's jobs, append its order to `orders`, which go
+     * back in the reply. Return true if it is not, and the run counts on this agent. */
+    bool (*on_heartbeat)(void *owner, struct peer *peer, const json_t *heartbeat, json_t *orders);
     /* All that was queued on the peer's link has been sent. */
     void (*on_drained)(void *owner, struct peer *peer);
     /* The peer was refused, because its invite has been revoked. */
@@ -65,6 +67,9 @@ struct hub_settings {
     void (*on_note)(void *owner, const char *note);
     /* Records that are new in the store, of whichever run. May be NULL. */
     void (*on_records)(void *owner, const char *run_name, const struct record_list *records);
+    /* Likewise, requests that were due and never started. May be NULL. */
+    void (*on_unsent)(void *owner, const char *run_name, const char *target, const char *region,
+                      int64_t count);
     /* An agent has been admitted, perhaps again after its link failed. May be NULL. */
     void (*on_joined)(void *owner, const struct peer *peer);
     /* An admitted agent's link has ended. `reason` is for people. May be NULL. */
@@ -89,6 +94,14 @@ struct peer *hub_next_agent(struct hub *hub, struct peer *previous);
 
 /* The admitted peer with that process id, or NULL. */
 struct peer *hub_find_agent(struct hub *hub, const char *process);
+
+const struct departures *hub_departures(const struct hub *hub);
+
+/* The runs that it has, or is about to get. */
+static inline size_t peer_job_count(const struct peer *peer)
+{
+    return peer->status.job_count + peer->promised_jobs;
+}
 
 /* Where it dialled from, for people. */
 const char *hub_peer_address(const struct peer *peer);

@@ -47,7 +47,7 @@ static GHashTable *count_agents_by_region(const struct summary *summary)
     GHashTable *counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     for (size_t i = 0; i < summary->agent_count; i++) {
         const struct agent_summary *agent = &summary->agents[i];
-        if (!took_part(agent))
+        if (!took_part(agent) || agent->predecessor)
             continue;
         size_t *count = g_hash_table_lookup(counts, agent->region);
         if (!count) {

@@ -113,6 +113,10 @@ static void map_agent(struct json_mapper *parent, const char *key, struct agent_
     map_integer(&mapper, "missing", &agent->missing);
     map_number(&mapper, "ended_after_s", &agent->ended_after_s);
     map_loop(&mapper, "loop", &agent->loop);
+    map_optional_text(&mapper, "predecessor", &agent->predecessor);
+    map_optional_number(&mapper, "took_over_after_s", &agent->took_over_after_s);
+    map_optional_text(&mapper, "successor", &agent->successor);
+    map_optional_number(&mapper, "gap_s", &agent->gap_s);
 }
 
 static double percentile_of_rule(const char *text)

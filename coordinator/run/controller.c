@@ -3,7 +3,8 @@
  *   1. Its rows are written. Only then is each agent sent its share, and the attachment.
  *   2. Each agent does its preflight, and reports in a heartbeat that it is ready.
  *   3. When all are ready, the controller picks the start time and orders ORDER_GO.
- *   4. Batches come in, until every agent has ended or is lost.
+ *   4. Batches come in, until every agent has ended or is lost. Meanwhile, an agent whose heartbeat
+ *      shows it to be free may take over a share that another has left; it joins at step 1.
  *   5. The run's end is written, and on_end is called.
  *
  * A stop, whatever its cause, only changes the order, and the run still goes through 4 and 5. It
@@ -16,54 +17,32 @@
 #include "common/memory.h"
 #include "common/plan/sequence.h"
 #include "coordinator/run/error_limit.h"
+#include "coordinator/run/participants.h"
+#include "coordinator/run/start_conditions.h"
 #include "coordinator/scrape/scraper.h"
 
 enum {
-    CHUNK_BYTES = 64 * 1024,
     SLOWEST_BYTES_PER_S = 100 * 1000, /* that an agent is given time for, to get the attachment */
     PREFLIGHT_TIMEOUTS = 4,           /* request timeouts that one target's preflight may take */
 };
 
-/* The parts of the time between deciding on the start and the start itself. */
-enum {
-    LOCAL_LEAD_MS = 15,
-    NETWORK_LEAD_MS = 300,
-    LEAD_PER_AGENT_MS = 2,
-    COMMIT_MS = 200,
-};
-
+static const int64_t COMMIT_NS = 200 * MILLISECOND_NS;
 static const int64_t TICK_NS = 100 * MILLISECOND_NS;
 static const int64_t CLOCK_SAMPLE_PERIOD_NS = 30 * SECOND_NS;
 static const int64_t PREPARING_MARGIN_NS = 60 * SECOND_NS;
 
-/* Their names in the protocol. */
-static const char *const ORDER_NAMES[] = {
-    [ORDER_HOLD] = "hold",
-    [ORDER_GO] = "go",
-    [ORDER_DRAIN] = "drain",
-    [ORDER_CANCEL] = "cancel",
-};
-
-/* What the controller has sent to one participant, and received from it. */
-struct participant_link {
-    const struct participant *participant;
-    struct participant_state *state;
-    uint64_t share_peer_number; /* the peer that its share was sent to, or 0 */
-    size_t attachment_bytes_sent;
-    int64_t clock_sampled_ns;
-    json_t *readiness; /* what its preflight found, for each target; NULL until it is ready */
-    bool has_sent_heartbeat;
-};
+/* A scheduled run aims to be over this long before the next slot. */
+static const int64_t SLOT_MARGIN_NS = SECOND_NS;
 
 struct run_controller {
     struct run_context context;
-    const struct spec *spec;
-    const struct roster *roster;
+    struct run_terms terms;
+    struct roster *roster;
     const struct run_controller_handlers *handlers;
     void *owner;
 
     struct run_state state;
-    struct participant_link *links; /* in the roster's order */
+    struct participants participants;
     struct run_writer run_writer;
     struct error_limit error_limit;
     struct scraper *scrapers[MAX_TARGETS];
@@ -73,30 +52,28 @@ struct run_controller {
     enum run_order announced_order;
     uint64_t start_write; /* the start time is stored once this many writes have finished */
     bool is_resumable;    /* `serve` would resume it after a restart */
-    bool is_resumed;      /* then its plan has no secrets, so it can send no share */
+    bool is_resumed;
+    bool can_send_shares; /* a resumed run may lack the secrets, the files or the shares */
     bool is_stored; /* until then no agent hears of the run, since its batches would be unknown */
     bool store_failed;
     bool is_closing; /* its end is being written */
     bool has_ended;
 };
 
-/* NULL while the participant is not connected. */
-static struct peer *peer_of(const struct run_controller *controller,
-                            const struct participant_link *link)
+static struct participant_link *link_at(const struct run_controller *controller, size_t index)
 {
-    return hub_find_agent(controller->context.hub, link->participant->process);
+    return &controller->participants.links[index];
 }
 
-/* NULL for an agent that is not in this run. */
-static struct participant_link *link_of(const struct run_controller *controller,
-                                        const struct peer *peer)
+static struct peer *peer_at(const struct run_controller *controller, size_t index)
 {
-    ptrdiff_t index = roster_index_of(controller->roster, peer->agent.process);
-    if (index < 0)
-        return NULL;
-    struct participant_link *link = &controller->links[index];
-    return text_equals(link->participant->identity.serial, peer->agent.identity.serial) ? link
-                                                                                        : NULL;
+    return participants_peer_of(&controller->participants, link_at(controller, index));
+}
+
+static void note(struct run_controller *controller, const struct reason *text)
+{
+    if (!controller->store_failed)
+        controller->handlers->on_note(controller->owner, text->text);
 }
 
 static int64_t since_start_ns(const struct run_state *state, int64_t moment_ns)
@@ -104,42 +81,28 @@ static int64_t since_start_ns(const struct run_state *state, int64_t moment_ns)
     return state->has_started ? moment_ns - state->start_ns : 0;
 }
 
-/* Sends it once on each connection. An agent ignores a share that it already has. */
+/* No agent hears of its share before its row is stored, since its batches would be unknown. */
 static void send_share(struct run_controller *controller, struct participant_link *link,
                        struct peer *peer)
 {
-    if (!controller->is_stored || !peer || link->share_peer_number == peer->number ||
-        link->state->phase != PARTICIPANT_PREPARING)
+    if (!controller->is_stored || controller->run_writer.finished < link->stored_write ||
+        controller->store_failed || !peer || link->state->phase != PARTICIPANT_PREPARING ||
+        link->state->loss != LOSS_NONE)
         return;
-    if (controller->is_resumed) {
+    if (!controller->can_send_shares)
         run_state_give_up_on(link->state, LOSS_SHARE_NOT_SENT);
-        return;
-    }
-    link->share_peer_number = peer->number;
-    link->attachment_bytes_sent = 0;
-    json_t *message = json_pack("{ss ss}", "type", "prepare", "run", controller->run_writer.key);
-    json_object_set(message, "plan", controller->roster->plan.document);
-    json_object_set_new(message, "share", share_to_json(&link->participant->share));
-    field_set_integer(message, "attachment_bytes", (int64_t)controller->spec->attachment.length);
-    link_send(peer->link, message);
+    else if (peer->is_leaving && link->share_peer_number == 0 && !controller->is_resumed)
+        run_state_give_up_on(link->state, LOSS_SAID_GOODBYE);
+    else
+        participant_send_share(link, &controller->terms, peer);
 }
 
-/* The attachment goes one chunk each time that the link drains, so that the replies to heartbeats
- * are not stuck behind a large file. */
 static void send_next_chunk(void *argument, struct peer *peer)
 {
     struct run_controller *controller = argument;
-    struct participant_link *link = link_of(controller, peer);
-    if (!link || link->share_peer_number != peer->number)
-        return;
-    struct span chunk =
-        span_after(buffer_span(&controller->spec->attachment), link->attachment_bytes_sent);
-    if (chunk.length == 0 || controller->state.order != ORDER_HOLD)
-        return;
-    chunk.length = (size_t)least((int64_t)chunk.length, CHUNK_BYTES);
-    link->attachment_bytes_sent += chunk.length;
-    json_t *message = json_pack("{ss ss}", "type", "chunk", "run", controller->run_writer.key);
-    link_send_with_payload(peer->link, message, chunk);
+    struct participant_link *link = participants_link_of(&controller->participants, peer);
+    if (link)
+        participant_send_next_chunk(link, &controller->terms, peer);
 }
 
 /* A resumable run holds back ORDER_GO until its start time is stored. Otherwise a restarted `serve`
@@ -153,16 +116,8 @@ static enum run_order order_for_agents(const struct run_controller *controller)
     return controller->state.order;
 }
 
-static json_t *order_message(const struct run_controller *controller)
-{
-    json_t *message = json_pack("{ss ss}", "type", "order", "run", controller->run_writer.key);
-    field_set_text(message, "order", ORDER_NAMES[order_for_agents(controller)]);
-    field_set_integer(message, "start_ns", controller->state.start_ns);
-    field_set_text(message, "why", controller->state.stop_reason.text);
-    return message;
-}
-
-/* A new order goes out at once, rather than with the reply to each agent's next heartbeat. */
+/* A new order goes out at once, rather than with the reply to each agent's next heartbeat. But one
+ * that is not known to have the run is not told to go, so that it can be replaced at once. */
 static void announce_new_order(struct run_controller *controller)
 {
     const struct run_state *state = &controller->state;
@@ -174,9 +129,12 @@ static void announce_new_order(struct run_controller *controller)
                              since_start_ns(state, state->ordered_ns));
     controller->announced_order = order;
     for (size_t i = 0; i < controller->roster->count; i++) {
-        struct peer *peer = peer_of(controller, &controller->links[i]);
-        if (peer)
-            link_send(peer->link, order_message(controller));
+        struct participant_link *link = link_at(controller, i);
+        struct peer *peer = peer_at(controller, i);
+        bool has_run = link->state->has_job &&
+                       clock_monotonic_ns() - link->state->heard_ns <= AGENT_SILENCE_NS;
+        if (peer && participant_is_active(link->state) && (has_run || order > ORDER_GO))
+            link_send(peer->link, participant_order(link, &controller->terms, order));
     }
 }
 
@@ -211,64 +169,33 @@ static void stop_scrapers(struct run_controller *controller)
     }
 }
 
-static const char *model_found(const struct participant_link *link, size_t target)
+/* A scheduled run does not wait for one that is away. */
+static bool may_start(const struct run_controller *controller, int64_t now_ns)
 {
-    return field_text(json_array_get(link->readiness, target), "model");
-}
-
-/* Behind one URL, regions may reach different servers; their numbers would not be comparable. */
-static bool check_models_agree(const struct run_controller *controller, struct error *error)
-{
-    for (size_t i = 1; i < controller->roster->count; i++) {
-        for (size_t target = 0; target < controller->roster->plan.target_count; target++) {
-            const char *first = model_found(&controller->links[0], target);
-            const char *other = model_found(&controller->links[i], target);
-            if (!text_equals(first, other))
-                return FAIL(error,
-                            "the agents found different models, %s and %s; choose with --model",
-                            first, other);
-        }
-    }
-    return true;
-}
-
-static bool all_are_connected(const struct run_controller *controller)
-{
-    for (size_t i = 0; i < controller->roster->count; i++) {
-        if (!peer_of(controller, &controller->links[i]))
+    /* While writes are held up, so would the order be, and the start would pass. */
+    if (!run_state_may_start(&controller->state, now_ns) ||
+        (controller->is_resumable && !run_writer_is_idle(&controller->run_writer)))
+        return false;
+    for (size_t i = 0; !controller->state.timing.is_scheduled && i < controller->roster->count;
+         i++) {
+        if (!peer_at(controller, i))
             return false;
     }
     return true;
 }
 
-/* Long enough for the order to reach every agent, even if a packet is sent twice. An agent's clock
- * error stands for half its round trip. Every participant must be connected. */
-static int64_t start_lead_ns(const struct run_controller *controller)
-{
-    int64_t round_trip_ns = 0;
-    bool is_local = true;
-    for (size_t i = 0; i < controller->roster->count; i++) {
-        const struct peer *peer = peer_of(controller, &controller->links[i]);
-        round_trip_ns = greatest(round_trip_ns, 2 * least(peer->status.clock_error_ns, SECOND_NS));
-        is_local &= link_is_ipc(peer->link);
-    }
-    int64_t margin_ms = is_local ? LOCAL_LEAD_MS : NETWORK_LEAD_MS;
-    margin_ms += LEAD_PER_AGENT_MS * (int64_t)controller->roster->count;
-    if (controller->is_resumable)
-        margin_ms += COMMIT_MS;
-    return margin_ms * MILLISECOND_NS + 2 * round_trip_ns;
-}
-
 static void start(struct run_controller *controller, int64_t now_ns)
 {
     struct error error;
-    if (!check_models_agree(controller, &error)) {
+    if (!check_models_agree(controller->participants.links, controller->roster, &error)) {
         struct stop_reason reason = stop_reason_format(STOP_CAUSE_MODELS_DIFFER, "%s", error.text);
         run_state_stop(&controller->state, ORDER_CANCEL, reason, now_ns);
         return;
     }
     controller->wall_lead_ns = clock_wall_lead_ns();
-    int64_t wall_ns = now_ns + start_lead_ns(controller) + controller->wall_lead_ns;
+    int64_t lead_ns = start_lead_ns(controller->context.hub, controller->roster) +
+                      (controller->is_resumable ? COMMIT_NS : 0);
+    int64_t wall_ns = now_ns + lead_ns + controller->wall_lead_ns;
     /* On a whole millisecond, so that the summary states it exactly. */
     wall_ns -= wall_ns % MILLISECOND_NS;
     run_state_start(&controller->state, wall_ns - controller->wall_lead_ns, now_ns);
@@ -277,26 +204,43 @@ static void start(struct run_controller *controller, int64_t now_ns)
 
     start_scrapers(controller);
     for (size_t i = 0; i < controller->roster->count; i++)
-        sample_clock(controller, &controller->links[i], peer_of(controller, &controller->links[i]));
+        sample_clock(controller, link_at(controller, i), peer_at(controller, i));
 }
 
 static void report_loss(struct run_controller *controller, const struct participant_state *lost)
 {
-    const struct participant_link *link = &controller->links[lost - controller->state.participants];
+    const struct participant_link *link =
+        link_at(controller, (size_t)(lost - controller->state.participants));
     /* A resumed run does not know when an agent was last heard before the restart. */
     bool knows_when = !controller->is_resumed || link->has_sent_heartbeat;
     struct lost_agent agent = {
-        .process = link->participant->process,
+        .source = link->participant->source,
         .detail = loss_cause_text(lost->loss),
         .last_heard_ns = knows_when ? since_start_ns(&controller->state, lost->heard_ns) : NEVER_NS,
         .started = lost->started,
     };
     run_writer_save_loss(&controller->run_writer, &agent);
-    if (controller->store_failed)
-        return;
-    struct reason note;
-    reason_set(&note, "gave up on agent %s: %s", lost->name, agent.detail);
-    controller->handlers->on_note(controller->owner, note.text);
+    struct reason text;
+    reason_set(&text, "gave up on agent %s: %s", lost->name, agent.detail);
+    note(controller, &text);
+}
+
+/* Says once why a share that was left is not handed on. */
+static void report_obstacles(struct run_controller *controller, int64_t now_ns)
+{
+    for (size_t i = 0; controller->state.order <= ORDER_GO && i < controller->roster->count; i++) {
+        struct participant_link *link = link_at(controller, i);
+        if (!link->state->has_left_share || link->has_noted_obstacle)
+            continue;
+        const char *why = takeover_obstacle_text(
+            participants_find_obstacle(&controller->participants, link, now_ns));
+        if (!why)
+            continue;
+        link->has_noted_obstacle = true;
+        struct reason text;
+        reason_set(&text, "no agent can take over from %s: %s", link->state->name, why);
+        note(controller, &text);
+    }
 }
 
 static void close_run(struct run_controller *controller)
@@ -320,52 +264,85 @@ static void advance(void *argument)
     int64_t now_ns = clock_monotonic_ns();
     if (controller->is_closing)
         return;
-    if (run_state_may_start(state, now_ns) && all_are_connected(controller))
+    if (writer_is_locked_out(controller->context.writer))
+        run_state_excuse_all(state, now_ns);
+    if (may_start(controller, now_ns))
         start(controller, now_ns);
     if (error_limit_has_tripped(&controller->error_limit, now_ns))
         run_state_stop(state, ORDER_DRAIN, stop_reason_for(STOP_CAUSE_ERROR_LIMIT), now_ns);
     for (struct participant_state *lost = run_state_advance(state, now_ns); lost;
          lost = run_state_advance(state, now_ns))
         report_loss(controller, lost);
+    report_obstacles(controller, now_ns);
     announce_new_order(controller);
     if (run_state_is_over(state))
         close_run(controller);
 }
 
-static void on_heartbeat(void *argument, struct peer *peer, const json_t *jobs, json_t *orders)
+static void read_readiness(struct run_controller *controller, struct participant_link *link,
+                           json_t *readiness)
 {
-    struct run_controller *controller = argument;
-    struct participant_link *link = link_of(controller, peer);
-    if (!link || controller->is_closing)
+    if (!readiness || json_equal(readiness, link->readiness))
         return;
-    const json_t *job = fields_find(jobs, "run", controller->run_writer.key);
-    json_t *readiness = json_object_get(job, "ready");
-    int64_t now_ns = clock_monotonic_ns();
-    struct job_report report = {
-        .exists = job != NULL,
-        .ready = readiness != NULL,
-        .started = field_integer(job, "started"),
-        .ended = field_integer(job, "ended"),
-    };
-    run_state_on_heartbeat(link->state, report, now_ns);
-    link->has_sent_heartbeat = true;
+    json_decref(link->readiness);
+    link->readiness = json_incref(readiness);
+    run_writer_save_readiness(&controller->run_writer, link->participant->source, readiness);
+    advance(controller);
+}
 
+static void read_job(struct run_controller *controller, struct participant_link *link,
+                     struct peer *peer, const json_t *job)
+{
+    int64_t now_ns = clock_monotonic_ns();
+    run_state_on_heartbeat(&controller->state, link->state, job_report_from_json(job), now_ns);
+    link->has_sent_heartbeat = true;
     if (!job)
         send_share(controller, link, peer);
-    if (readiness && !link->readiness) {
-        link->readiness = json_incref(readiness);
-        run_writer_save_readiness(&controller->run_writer, link->participant->process, readiness);
-        advance(controller);
-    }
+    read_readiness(controller, link, json_object_get(job, "ready"));
     if (controller->state.has_started && now_ns - link->clock_sampled_ns > CLOCK_SAMPLE_PERIOD_NS)
         sample_clock(controller, link, peer);
-    if (job)
-        json_array_append_new(orders, order_message(controller));
+}
+
+/* Gives the agent's new link, or NULL. */
+static struct participant_link *offer_takeover(struct run_controller *controller,
+                                               const struct peer *peer)
+{
+    if (!controller->can_send_shares || !controller->is_stored)
+        return NULL;
+    struct participant_link *link =
+        participants_try_takeover(&controller->participants, peer, clock_monotonic_ns());
+    if (!link)
+        return NULL;
+    struct reason text;
+    reason_set(&text, "agent %s takes over from %s", link->state->name,
+               link_at(controller, link->participant->predecessor)->state->name);
+    note(controller, &text);
+    return link;
+}
+
+static bool on_heartbeat(void *argument, struct peer *peer, const json_t *heartbeat, json_t *orders)
+{
+    struct run_controller *controller = argument;
+    if (controller->is_closing)
+        return false;
+    participants_note_deaths(&controller->participants, heartbeat);
+    const json_t *job =
+        fields_find(json_object_get(heartbeat, "jobs"), "run", controller->terms.key);
+    struct participant_link *link = participants_link_of(&controller->participants, peer);
+    if (link && participant_is_active(link->state))
+        read_job(controller, link, peer, job);
+    else if (!job)
+        link = offer_takeover(controller, peer);
+    if (link && job)
+        json_array_append_new(
+            orders, participant_order(link, &controller->terms, order_for_agents(controller)));
+    return link && !job && link->state->phase == PARTICIPANT_PREPARING;
 }
 
 static void on_revoked(void *argument, const struct peer *peer)
 {
-    struct participant_link *link = link_of(argument, peer);
+    struct run_controller *controller = argument;
+    struct participant_link *link = participants_link_of(&controller->participants, peer);
     if (link)
         run_state_give_up_on(link->state, LOSS_INVITE_REVOKED);
 }
@@ -390,12 +367,13 @@ static void read_event(struct run_state *state, struct participant_state *partic
 static bool on_batch(void *argument, const struct batch_key *key, const struct batch *batch)
 {
     struct run_controller *controller = argument;
-    ptrdiff_t index = roster_index_of(controller->roster, key->process);
+    ptrdiff_t index = roster_index_of_source(controller->roster, key->process);
     if (index < 0 || !text_equals(key->run, controller->run_writer.key))
         return false;
     struct participant_state *participant = &controller->state.participants[index];
     int64_t now_ns = clock_monotonic_ns();
     run_state_on_batch(participant, now_ns);
+    share_use_add_batch(&link_at(controller, (size_t)index)->use, batch);
 
     for (size_t i = 0; i < batch->records.count; i++) {
         const struct record *record = &batch->records.items[i];
@@ -441,13 +419,15 @@ static void on_written(void *argument)
     } else if (!controller->is_stored) {
         controller->is_stored = true;
         for (size_t i = 0; i < controller->roster->count; i++)
-            send_share(controller, &controller->links[i],
-                       peer_of(controller, &controller->links[i]));
+            send_share(controller, link_at(controller, i), peer_at(controller, i));
+    } else if (!controller->state.has_started) {
+        advance(controller);
     }
 }
 
-static struct run_timing timing_of(const struct plan *plan, size_t attachment_bytes)
+static struct run_timing timing_of(const struct plan *plan, const struct run_request *request)
 {
+    size_t attachment_bytes = request->spec.attachment.length;
     int64_t timeout_ns = plan_longest_timeout_ns(plan);
     int64_t transfer_ns = (int64_t)attachment_bytes * (SECOND_NS / SLOWEST_BYTES_PER_S);
     int64_t preflight_ns = PREFLIGHT_TIMEOUTS * timeout_ns * (int64_t)plan->target_count;
@@ -455,56 +435,53 @@ static struct run_timing timing_of(const struct plan *plan, size_t attachment_by
         .lease_ns = plan->lease_ns,
         .timeout_ns = timeout_ns,
         .preparing_ns = PREPARING_MARGIN_NS + transfer_ns + preflight_ns,
+        .awaits_successors = request->is_served && request->spec_is_complete,
+        .is_scheduled = request->schedule[0] != '\0',
+        .patience_ends_ns = request->next_slot_ns ? request->next_slot_ns - SLOT_MARGIN_NS
+                                                  : clock_monotonic_ns() + MAX_DURATION_NS,
     };
     if (plan_duration_ns(plan))
         timing.length_ns = greatest(0, sequence_measuring_start_ns(plan)) + plan_duration_ns(plan);
     return timing;
 }
 
-static void init_participants(struct run_controller *controller)
+static void init_participants(struct run_controller *controller, const struct run_request *request)
 {
-    const struct roster *roster = controller->roster;
-    run_state_init(&controller->state,
-                   timing_of(&roster->plan, controller->spec->attachment.length), roster->count,
-                   clock_monotonic_ns());
-    controller->links = memory_new(roster->count, sizeof *controller->links);
-    for (size_t i = 0; i < roster->count; i++) {
-        struct participant_link *link = &controller->links[i];
-        link->participant = &roster->participants[i];
-        link->state = &controller->state.participants[i];
-        link->state->name = link->participant->identity.name;
-    }
+    struct roster *roster = controller->roster;
+    struct run_timing timing = timing_of(&roster->plan, request);
+    run_state_init(&controller->state, timing, roster->count, clock_monotonic_ns());
+    controller->participants = (struct participants){
+        .hub = controller->context.hub,
+        .roster = roster,
+        .state = &controller->state,
+        .run_writer = &controller->run_writer,
+        .stores_shares = controller->is_resumable && (timing.length_ns > 0 || !timing.is_scheduled),
+    };
+    participants_init(&controller->participants);
 }
 
-static void save_agents(struct run_controller *controller)
+static void resume(struct run_controller *controller, const struct run_request *request)
 {
-    const struct roster *roster = controller->roster;
-    if (roster->count == 0)
-        return;
-    for (size_t i = 0; i < roster->count; i++) {
-        const struct participant *participant = &roster->participants[i];
-        run_writer_save_agent(&controller->run_writer, participant->process, &participant->identity,
-                              participant->timezone);
-    }
-    const char *region = NULL;
-    json_t *weight = NULL;
-    json_object_foreach (controller->spec->regions, region, weight) {
-        if (!roster_has_region(roster, region))
-            run_writer_save_absent_region(&controller->run_writer, region);
-    }
-}
-
-static void resume(struct run_controller *controller, const struct stored_run *run)
-{
+    const struct stored_run *run = request->stored;
+    struct roster *roster = controller->roster;
+    struct error unused;
     controller->is_stored = true;
     controller->is_resumed = true;
-    roster_restore_state(&controller->state, controller->roster, run, controller->wall_lead_ns,
+    bool has_access =
+        request->spec_is_complete && roster_restore_access(roster, &request->spec, &unused);
+    controller->can_send_shares =
+        has_access && roster->count > 0 && roster->participants[0].share.region_count > 0;
+    controller->state.timing.awaits_successors = controller->can_send_shares;
+    roster_restore_state(&controller->state, roster, run, controller->wall_lead_ns,
                          clock_monotonic_ns());
+    participants_restore(&controller->participants, run);
     /* A start or a stop that is stored counts as announced, so that it is not written again. */
     if (run->stop_cause != STOP_CAUSE_NONE)
         controller->announced_order = ORDER_CANCEL;
     else if (controller->state.has_started)
         controller->announced_order = ORDER_GO;
+    if (controller->announced_order == ORDER_GO)
+        start_scrapers(controller);
 }
 
 struct run_controller *run_controller_new(const struct run_context *context,
@@ -523,7 +500,10 @@ struct run_controller *run_controller_new(const struct run_context *context,
     struct run_controller *controller = memory_new(1, sizeof *controller);
     *controller = (struct run_controller){
         .context = *context,
-        .spec = &request->spec,
+        .terms = {.key = controller->run_writer.key,
+                  .plan = &setup->roster->plan,
+                  .spec = &request->spec,
+                  .state = &controller->state},
         .roster = setup->roster,
         .handlers = handlers,
         .owner = owner,
@@ -531,14 +511,15 @@ struct run_controller *run_controller_new(const struct run_context *context,
         .tick = timer_new(context->loop, advance, controller),
         .wall_lead_ns = clock_wall_lead_ns(),
         .is_resumable = request->is_served,
+        .can_send_shares = true,
     };
-    init_participants(controller);
+    init_participants(controller, request);
     run_writer_init(&controller->run_writer, context->writer, setup->key, on_written, controller);
     if (request->stored) {
-        resume(controller, request->stored);
+        resume(controller, request);
     } else {
         run_request_save(request, &setup->roster->plan, &controller->run_writer);
-        save_agents(controller);
+        participants_save(&controller->participants, &request->spec);
     }
     hub_observe(context->hub, &observer, controller);
     timer_repeat(controller->tick, TICK_NS);
@@ -551,9 +532,7 @@ void run_controller_free(struct run_controller *controller)
         return;
     hub_stop_observing(controller->context.hub, controller);
     stop_scrapers(controller);
-    for (size_t i = 0; i < controller->roster->count; i++)
-        json_decref(controller->links[i].readiness);
-    free(controller->links);
+    participants_fini(&controller->participants);
     run_writer_fini(&controller->run_writer);
     run_state_fini(&controller->state);
     timer_free(controller->tick);
@@ -568,6 +547,7 @@ void run_controller_cancel(struct run_controller *controller, struct stop_reason
 
 void run_controller_end_now(struct run_controller *controller)
 {
+    writer_stop_waiting(controller->context.writer);
     close_run(controller);
 }
 
@@ -577,7 +557,8 @@ void run_controller_mark_sharing(struct run_controller *controller,
     if (other->is_closing)
         return;
     for (size_t i = 0; i < controller->roster->count; i++) {
-        if (roster_index_of(other->roster, controller->roster->participants[i].process) >= 0) {
+        if (roster_index_of_process(other->roster, controller->roster->participants[i].process) >=
+            0) {
             run_writer_save_sharing(&controller->run_writer, other->run_writer.key);
             return;
         }

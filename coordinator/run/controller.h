@@ -19,7 +19,7 @@ struct run_context {
 struct run_setup {
     const char *key; /* the request's, unless the run is a step of a sweep */
     const struct run_request *request;
-    const struct roster *roster;
+    struct roster *roster; /* it grows with each takeover */
 };
 
 struct run_controller_handlers {

@@ -9,6 +9,8 @@
 static const int64_t FAST_POLL_NS = 5 * MILLISECOND_NS;
 static const int64_t SLOW_POLL_NS = 50 * MILLISECOND_NS;
 
+static const int64_t LONGEST_WAIT_FOR_REGION_NS = 30 * SECOND_NS;
+
 struct job_queue {
     struct run_context context;
     struct timer *timer;
@@ -74,6 +76,14 @@ static void wait_behind(struct run_job *job, const struct run_job *ahead, int64_
     run_job_give_up(job, reason);
 }
 
+/* Half of its time to the next slot, so that the run itself has the other half. */
+static int64_t patience_for_regions_ns(const struct run_job *job)
+{
+    int64_t next_slot_ns = job->request->next_slot_ns;
+    int64_t half_ns = next_slot_ns ? (next_slot_ns - job->quorum.began_ns) / 2 : NEVER_NS;
+    return greatest(DIALLING_ROUND_NS, least(half_ns, LONGEST_WAIT_FOR_REGION_NS));
+}
+
 static void check_waiting_job(struct job_queue *queue, struct run_job *job, int64_t now_ns)
 {
     const struct run_job *ahead = find_job_ahead(queue, job);
@@ -82,6 +92,7 @@ static void check_waiting_job(struct job_queue *queue, struct run_job *job, int6
         return;
     }
     struct agent_counts counts = roster_count_agents(queue->context.hub, &job->request->spec);
+    job->quorum.patience_ns = patience_for_regions_ns(job);
     enum quorum_status status = quorum_check(&job->quorum, counts, now_ns, &job->waiting_reason);
     job->is_short_of_agents = status == QUORUM_SHORT;
     if (status == QUORUM_MET)

@@ -14,11 +14,14 @@ static void describe_shortfall(const struct quorum *quorum, struct agent_counts 
     if (counts.missing_region)
         reason_set(shortfall, "%s, and none in region %s, which the spec names", shortfall->text,
                    counts.missing_region);
+    if (counts.busy_in_regions > 0)
+        reason_set(shortfall, "%s; %zu more had no room for another run", shortfall->text,
+                   counts.busy_in_regions);
 }
 
 static bool may_expect_more(const struct quorum *quorum, struct agent_counts counts)
 {
-    if (counts.missing_region)
+    if (counts.missing_region && !quorum->allows_missing_regions)
         return true;
     return quorum->is_standing_fleet ? counts.unready_in_regions > 0 : quorum->wanted == 0;
 }
@@ -48,6 +51,9 @@ enum quorum_status quorum_check(struct quorum *quorum, struct agent_counts count
 
     if (has_count && has_regions) {
         *shortfall = (struct reason){0};
+        if (quorum->allows_missing_regions && counts.expects_a_region &&
+            now_ns < least(quorum->began_ns + quorum->patience_ns, quorum->deadline_ns))
+            return QUORUM_SETTLING;
         return is_time_up || !may_expect_more(quorum, counts) ? QUORUM_MET : QUORUM_SETTLING;
     }
     describe_shortfall(quorum, counts, now_ns, shortfall);

@@ -20,12 +20,15 @@ struct agent_counts {
     size_t free_in_regions;     /* in the run's regions */
     size_t unready_in_regions;  /* in the run's regions, and not free yet */
     const char *missing_region; /* one that the spec names and that has no free agent, or NULL */
+    size_t busy_in_regions;     /* of the unready: those that have no room for another run */
+    bool expects_a_region;      /* one that has no free agent, and should have one soon */
 };
 
 struct quorum {
     size_t wanted;               /* agents; 0 for all that there are */
     bool is_standing_fleet;      /* as under `serve`, whose agents have had time to dial in */
     bool allows_missing_regions; /* as in a scheduled run */
+    int64_t patience_ns;         /* how long such a run waits for a region that it expects */
     int64_t began_ns;
     int64_t deadline_ns;
 

@@ -23,10 +23,19 @@ static int compare_agents(const void *left, const void *right)
     return by_region ? by_region : strcmp(first->name, second->name);
 }
 
+static bool has_room(const struct peer *peer, const struct spec *spec)
+{
+    return peer_job_count(peer) < (spec->is_shared ? MAX_AGENT_JOBS : 1);
+}
+
+static bool is_silent(const struct peer *peer)
+{
+    return clock_monotonic_ns() - link_heard_ns(peer->link) > AGENT_SILENCE_NS;
+}
+
 static bool is_free(const struct peer *peer, const struct spec *spec)
 {
-    return peer->status.has_clock &&
-           peer->status.job_count < (spec->is_shared ? MAX_AGENT_JOBS : 1);
+    return peer->status.has_clock && has_room(peer, spec) && !peer->is_leaving && !is_silent(peer);
 }
 
 static struct free_agents list_free_agents(struct hub *hub, const struct spec *spec)
@@ -53,17 +62,50 @@ static void free_agents_fini(struct free_agents *agents)
     free(agents->candidates);
 }
 
+static bool wants_region(const struct spec *spec, const char *region)
+{
+    return !spec->regions || json_object_get(spec->regions, region);
+}
+
+static int compare_region_with_agent(const void *region, const void *agent)
+{
+    return strcmp(region, ((const struct agent_info *)agent)->identity.region);
+}
+
+static bool lacks_region(const struct free_agents *agents, const char *region)
+{
+    return agents->count == 0 || !bsearch(region, agents->infos, agents->count,
+                                          sizeof *agents->infos, compare_region_with_agent);
+}
+
+static bool expects_return(const struct departures *departures, const struct free_agents *agents,
+                           const struct spec *spec)
+{
+    for (size_t i = 0; i < departures->count; i++) {
+        const struct departure *departure = &departures->items[i];
+        if (clock_monotonic_ns() < departure->expected_until_ns &&
+            wants_region(spec, departure->region) && lacks_region(agents, departure->region))
+            return true;
+    }
+    return false;
+}
+
 struct agent_counts roster_count_agents(struct hub *hub, const struct spec *spec)
 {
     struct free_agents agents = list_free_agents(hub, spec);
     struct agent_counts counts = {
         .free_anywhere = agents.count,
-        .missing_region = partition_missing_region(spec, agents.candidates, agents.count)};
+        .missing_region = partition_missing_region(spec, agents.candidates, agents.count),
+        .expects_a_region = expects_return(hub_departures(hub), &agents, spec),
+    };
     for (struct peer *peer = hub_next_agent(hub, NULL); peer; peer = hub_next_agent(hub, peer)) {
-        if (spec->regions && !json_object_get(spec->regions, peer->agent.identity.region))
+        const char *region = peer->agent.identity.region;
+        if (!wants_region(spec, region) || is_silent(peer))
             continue;
         counts.free_in_regions += is_free(peer, spec);
         counts.unready_in_regions += !is_free(peer, spec);
+        counts.busy_in_regions += !has_room(peer, spec);
+        counts.expects_a_region |= lacks_region(&agents, region);
     }
     free_agents_fini(&agents);
     return counts;
@@ -97,14 +139,30 @@ static void make_names_unique(struct roster *roster, struct free_agents *agents)
     g_hash_table_destroy(taken_names);
 }
 
-static void add_participant(struct roster *roster, const struct agent_info *agent,
-                            const struct share *share)
+static struct participant *add_participant(struct roster *roster, const struct agent_info *agent)
 {
     struct participant *participant = &roster->participants[roster->count++];
+    *participant = (struct participant){.identity = agent->identity};
+    memcpy(participant->source, agent->process, sizeof participant->source);
     memcpy(participant->process, agent->process, sizeof participant->process);
     memcpy(participant->timezone, agent->timezone, sizeof participant->timezone);
-    participant->identity = agent->identity;
-    participant->share = *share;
+    return participant;
+}
+
+struct participant *roster_add_successor(struct roster *roster, const struct agent_info *agent,
+                                         size_t predecessor)
+{
+    size_t capacity = roster->count;
+    roster->participants =
+        memory_grow(roster->participants, &capacity, capacity + 1, sizeof *roster->participants);
+    GHashTable *taken_names = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t i = 0; i < roster->count; i++)
+        g_hash_table_add(taken_names, roster->participants[i].identity.name);
+    struct participant *successor = add_participant(roster, agent);
+    successor->predecessor = predecessor;
+    rename_replica(&successor->identity, taken_names);
+    g_hash_table_destroy(taken_names);
+    return successor;
 }
 
 bool roster_init(struct roster *roster, struct hub *hub, const struct spec *spec,
@@ -116,7 +174,7 @@ bool roster_init(struct roster *roster, struct hub *hub, const struct spec *spec
     bool divided = partition_make(spec, agents.candidates, agents.count, &roster->plan, error);
     for (size_t i = 0; i < agents.count; i++) {
         if (agents.candidates[i].takes_part)
-            add_participant(roster, &agents.infos[i], &agents.candidates[i].share);
+            add_participant(roster, &agents.infos[i])->share = agents.candidates[i].share;
     }
     roster->spare_count = agents.count - roster->count;
     make_names_unique(roster, &agents);
@@ -124,21 +182,50 @@ bool roster_init(struct roster *roster, struct hub *hub, const struct spec *spec
     return divided;
 }
 
+static void restore_participant(struct roster *roster, const struct stored_agent *agent)
+{
+    struct participant *participant = &roster->participants[roster->count++];
+    text_clean(participant->source, sizeof participant->source, agent->source);
+    text_clean(participant->process, sizeof participant->process, agent->process);
+    text_clean(participant->identity.name, NAME_BYTES, agent->name);
+    text_clean(participant->identity.region, NAME_BYTES, agent->region);
+    text_clean(participant->identity.serial, NAME_BYTES, agent->serial);
+    struct error unused;
+    if (!share_from_json(&participant->share, agent->share, &unused))
+        participant->share = (struct share){0};
+    participant->takeover = takeover_from_json(agent->takeover);
+    if (agent->predecessor)
+        participant->predecessor =
+            (size_t)roster_index_of_source(roster, agent->predecessor->source);
+}
+
 bool roster_restore(struct roster *roster, const struct stored_run *run, struct error *error)
 {
     *roster =
         (struct roster){.participants = memory_new(run->agent_count, sizeof *roster->participants)};
     for (size_t i = 0; i < run->agent_count; i++) {
-        const struct stored_agent *agent = &run->agents[i];
-        if (agent->state == AGENT_ABSENT)
-            continue;
-        struct participant *participant = &roster->participants[roster->count++];
-        text_clean(participant->process, sizeof participant->process, agent->process);
-        text_clean(participant->identity.name, NAME_BYTES, agent->name);
-        text_clean(participant->identity.region, NAME_BYTES, agent->region);
-        text_clean(participant->identity.serial, NAME_BYTES, agent->serial);
+        if (run->agents[i].state != AGENT_ABSENT)
+            restore_participant(roster, &run->agents[i]);
     }
     return plan_init(&roster->plan, run->plan, error);
+}
+
+bool roster_restore_access(struct roster *roster, const struct spec *spec, struct error *error)
+{
+    json_t *document = json_deep_copy(roster->plan.document);
+    size_t i = 0;
+    json_t *target = NULL;
+    json_array_foreach (json_object_get(document, "targets"), i, target) {
+        const json_t *compiled = json_array_get(json_object_get(spec->plan, "targets"), i);
+        json_object_set_new(target, "access", json_deep_copy(json_object_get(compiled, "access")));
+    }
+    struct plan plan = {0};
+    bool valid = plan_init(&plan, document, error);
+    json_decref(document);
+    plan_fini(valid ? &roster->plan : &plan);
+    if (valid)
+        roster->plan = plan;
+    return valid;
 }
 
 void roster_fini(struct roster *roster)
@@ -148,9 +235,18 @@ void roster_fini(struct roster *roster)
     *roster = (struct roster){0};
 }
 
-ptrdiff_t roster_index_of(const struct roster *roster, const char *process)
+ptrdiff_t roster_index_of_source(const struct roster *roster, const char *source)
 {
     for (size_t i = 0; i < roster->count; i++) {
+        if (text_equals(roster->participants[i].source, source))
+            return (ptrdiff_t)i;
+    }
+    return -1;
+}
+
+ptrdiff_t roster_index_of_process(const struct roster *roster, const char *process)
+{
+    for (size_t i = roster->count; i-- > 0;) {
         if (text_equals(roster->participants[i].process, process))
             return (ptrdiff_t)i;
     }
@@ -166,23 +262,21 @@ bool roster_has_region(const struct roster *roster, const char *region)
     return false;
 }
 
-static enum participant_phase phase_of(const struct stored_agent *agent, bool run_has_started)
-{
-    if (agent->state == AGENT_LOST)
-        return PARTICIPANT_LOST;
-    if (agent->state != AGENT_WORKING)
-        return PARTICIPANT_ENDED;
-    return run_has_started ? PARTICIPANT_READY : PARTICIPANT_PREPARING;
-}
-
-static void restore_participant(struct participant_state *participant,
-                                const struct stored_agent *agent, bool run_has_started)
+static void restore_state_of(struct run_state *state, struct participant_state *participant,
+                             const struct stored_agent *agent, int64_t now_ns)
 {
     participant->started = agent->started;
     participant->ended = agent->recorded;
-    participant->phase = phase_of(agent, run_has_started);
-    if (text_equals(agent->serial, EMBEDDED_SERIAL))
+    participant->is_successor = agent->predecessor != NULL;
+    participant->was_ordered_to_go = state->has_started;
+    bool may_lack_share = !state->has_started || (agent->predecessor && agent->batches == 0);
+    participant->phase = may_lack_share ? PARTICIPANT_PREPARING : PARTICIPANT_READY;
+    if (agent->state != AGENT_WORKING)
+        run_state_on_ended(state, participant, agent->state, agent->detail ? agent->detail : "",
+                           now_ns);
+    else if (text_equals(agent->serial, EMBEDDED_SERIAL))
         run_state_give_up_on(participant, LOSS_STOPPED_WITH_SERVE);
+    participant->has_left_share &= !agent->successor;
 }
 
 void roster_restore_state(struct run_state *state, const struct roster *roster,
@@ -196,17 +290,9 @@ void roster_restore_state(struct run_state *state, const struct roster *roster,
         run_state_stop(state, ORDER_CANCEL,
                        stop_reason_format(run->stop_cause, "%s", run->stop_reason), now_ns);
 
-    bool any_has_left = false;
     for (size_t i = 0; i < run->agent_count; i++) {
-        ptrdiff_t index = roster_index_of(roster, run->agents[i].process);
-        if (index < 0)
-            continue;
-        restore_participant(&state->participants[index], &run->agents[i], state->has_started);
-        any_has_left |= run->agents[i].state != AGENT_WORKING;
-    }
-    if (any_has_left && !state->has_started) {
-        struct stop_reason reason =
-            stop_reason_format(STOP_CAUSE_AGENT_LEFT, "an agent had left it before the start");
-        run_state_stop(state, ORDER_CANCEL, reason, now_ns);
+        ptrdiff_t index = roster_index_of_source(roster, run->agents[i].source);
+        if (index >= 0)
+            restore_state_of(state, &state->participants[index], &run->agents[i], now_ns);
     }
 }

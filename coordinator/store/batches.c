@@ -33,8 +33,13 @@ static bool store_agent_end(sqlite3 *database, const struct source *source, cons
     reason_set(&detail, "%s", field_text(event, "detail"));
     json_int_t ended_us = field_integer(event, "at_us");
     return sql_run(database,
-                   "UPDATE run_agents SET state = ?, detail = ?, ended_us = ? WHERE rowid = ?",
-                   json_pack("[ssII]", end_reason, detail.text, ended_us, source->row_id), error);
+                   "UPDATE run_agents SET state = ?, detail = ?, ended_us = ?,"
+                   " most_tokens = CASE WHEN share_json IS NOT NULL THEN ? END,"
+                   " most_cost = CASE WHEN share_json IS NOT NULL THEN ? END WHERE rowid = ?",
+                   json_pack("[ssIffI]", end_reason, detail.text, ended_us,
+                             field_number(event, "spent_tokens"), field_number(event, "spent_cost"),
+                             source->row_id),
+                   error);
 }
 
 static bool store_event(sqlite3 *database, const struct source *source, json_t *event,
@@ -44,6 +49,14 @@ static bool store_event(sqlite3 *database, const struct source *source, json_t *
     if (field_is(event, "kind", "strain"))
         return sql_run(database, "UPDATE run_agents SET strain_json = ? WHERE rowid = ?",
                        json_pack("[OI]", event, source->row_id), error);
+    if (field_is(event, "kind", "ready"))
+        return sql_run(database, "UPDATE run_agents SET readiness_json = ? WHERE rowid = ?",
+                       json_pack("[O?I]", json_object_get(event, "targets"), source->row_id),
+                       error);
+    if (field_is(event, "kind", "took_over"))
+        return sql_run(database, "UPDATE run_agents SET took_over_us = ? WHERE rowid = ?",
+                       json_pack("[II]", (json_int_t)field_integer(event, "at_us"), source->row_id),
+                       error);
     if (field_is(event, "kind", "ended") && !store_agent_end(database, source, event, error))
         return false;
     return sql_run(database, "INSERT INTO events VALUES (?, ?, ?, ?, ?)",
@@ -87,6 +100,16 @@ static bool update_agent_counts(sqlite3 *database, const struct source *source,
                    error);
 }
 
+static bool update_spending(sqlite3 *database, const struct source *source, const json_t *notes,
+                            struct error *error)
+{
+    return !field_is_set(notes, "most_tokens") ||
+           sql_run(database, "UPDATE run_agents SET most_tokens = ?, most_cost = ? WHERE rowid = ?",
+                   json_pack("[ffI]", field_number(notes, "most_tokens"),
+                             field_number(notes, "most_cost"), source->row_id),
+                   error);
+}
+
 static bool store_new_batch(sqlite3 *database, const json_t *agent_row,
                             struct incoming_batch *incoming, struct error *error)
 {
@@ -104,6 +127,7 @@ static bool store_new_batch(sqlite3 *database, const json_t *agent_row,
     }
     const json_t *events = json_object_get(incoming->batch.notes, "events");
     return records_insert(database, source.run_id, records, error) &&
+           update_spending(database, &source, incoming->batch.notes, error) &&
            store_events(database, &source, events, error) &&
            update_agent_counts(database, &source, incoming, error);
 }
@@ -123,6 +147,7 @@ static bool store_if_new(sqlite3 *database, void *argument, struct error *error)
     incoming->source_is_known = agent_row != NULL;
     incoming->run_id = field_integer(agent_row, "run");
     text_clean(incoming->run_name, sizeof incoming->run_name, field_text(agent_row, "run_name"));
+    text_clean(incoming->region, sizeof incoming->region, field_text(agent_row, "region"));
     incoming->disposition = batch_classify(field_integer(agent_row, "last_sequence"),
                                            incoming->key.sequence, incoming->oldest_held);
     bool is_new = incoming->source_is_known && incoming->disposition == BATCH_NEW;

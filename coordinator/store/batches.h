@@ -19,6 +19,7 @@ struct incoming_batch {
     bool source_is_known; /* it has that run, with that agent; if not, the rest is not set */
     int64_t run_id;
     char run_name[NAME_BYTES];
+    char region[NAME_BYTES];            /* of its agent */
     enum batch_disposition disposition; /* only BATCH_NEW is stored */
 };
 

@@ -66,22 +66,27 @@ void run_writer_save_run(struct run_writer *run_writer, const struct new_run *ru
                      run->plan, run->resume_state));
 }
 
-void run_writer_save_agent(struct run_writer *run_writer, const char *process,
-                           const struct identity *identity, const char *zone_name)
+void run_writer_save_agent(struct run_writer *run_writer, const struct new_agent *agent)
 {
+    const struct identity *identity = agent->identity;
     submit(run_writer,
-           "INSERT INTO run_agents (run, process, name, region, serial, timezone)"
-           " VALUES (" RUN_ID ", ?, ?, ?, nullif(?, ''), nullif(?, ''))",
-           json_pack("[sssss]", process, identity->name, identity->region, identity->serial,
-                     zone_name));
+           "INSERT INTO run_agents (run, process, name, region, serial, timezone, share_json,"
+           " agent_process, predecessor, takeover_json)"
+           " VALUES (" RUN_ID ", ?, ?, ?, nullif(?, ''), nullif(?, ''), ?, ?, ?, ?)",
+           json_pack("[sssss o? s? s? o?]", agent->source, identity->name, identity->region,
+                     identity->serial, agent->zone_name,
+                     agent->share ? share_to_json(agent->share) : NULL, agent->process,
+                     agent->predecessor,
+                     agent->takeover ? takeover_to_json(agent->takeover) : NULL));
 }
 
-void run_writer_save_absent_region(struct run_writer *run_writer, const char *region)
+void run_writer_save_absent_region(struct run_writer *run_writer, const char *region,
+                                   const char *detail)
 {
     submit(run_writer,
-           "INSERT INTO run_agents (run, process, name, region, state)"
-           " VALUES (" RUN_ID ", 'none in ' || ?2, '', ?2, ?3)",
-           json_pack("[ss]", region, agent_state_name(AGENT_ABSENT)));
+           "INSERT INTO run_agents (run, process, name, region, state, detail)"
+           " VALUES (" RUN_ID ", 'none in ' || ?2, '', ?2, ?3, ?4)",
+           json_pack("[sss?]", region, agent_state_name(AGENT_ABSENT), detail));
 }
 
 void run_writer_save_sharing(struct run_writer *run_writer, const char *other_key)
@@ -99,11 +104,11 @@ void run_writer_save_refusal(struct run_writer *run_writer)
     submit(run_writer, "UPDATE runs SET was_refused = 1 WHERE key = ?1", json_array());
 }
 
-void run_writer_save_readiness(struct run_writer *run_writer, const char *process,
-                               json_t *readiness)
+void run_writer_save_readiness(struct run_writer *run_writer, const char *source,
+ json_t *readiness)
 {
     submit(run_writer, "UPDATE run_agents SET readiness_json = ?3" WHERE_AGENT,
-           json_pack("[sO]", process, readiness));
+           json_pack("[sO]", source, readiness));
 }
 
 void run_writer_save_clock(struct run_writer *run_writer, const char *agent_name, int64_t offset_ns,
@@ -151,7 +156,7 @@ void run_writer_save_loss(struct run_writer *run_writer, const struct lost_agent
     submit(run_writer,
            "UPDATE run_agents SET detail = ?3, ended_us = ?4, started = max(started, ?5),"
            " state = ?6" WHERE_AGENT " AND state = ?7",
-           json_pack("[ssoIss]", agent->process, agent->detail, ended_us,
+           json_pack("[ssoIss]", agent->source, agent->detail, ended_us,
                      (json_int_t)agent->started, agent_state_name(AGENT_LOST),
                      agent_state_name(AGENT_WORKING)));
 }

@@ -7,6 +7,8 @@
 
 #include "common/credentials.h"
 #include "common/event_loop.h"
+#include "common/plan/share.h"
+#include "common/plan/takeover.h"
 #include "common/random.h"
 #include "coordinator/store/stop_reason.h"
 #include "coordinator/store/writer_thread.h"
@@ -45,12 +47,24 @@ struct new_run {
 /* Adds the run. If it was added while it waited for agents, only its plan is replaced. */
 void run_writer_save_run(struct run_writer *run_writer, const struct new_run *run);
 
-/* `zone_name` is that of its time zone, or empty. */
-void run_writer_save_agent(struct run_writer *run_writer, const char *process,
-                           const struct identity *identity, const char *zone_name);
+/* All of it is borrowed for the call. */
+struct new_agent {
+    const char *source; /* of its batches */
+    const struct identity *identity;
+    const char *zone_name;     /* may be empty */
+    const struct share *share; /* NULL unless a resumed run could hand it on */
 
-/* A region that the spec names, and that has no agent. */
-void run_writer_save_absent_region(struct run_writer *run_writer, const char *region);
+    /* NULL unless it is a successor. */
+    const char *process;
+    const char *predecessor; /* that one's source */
+    const struct takeover *takeover;
+};
+
+void run_writer_save_agent(struct run_writer *run_writer, const struct new_agent *agent);
+
+/* A region that the spec names, and that has no agent. `detail` says why, and may be NULL. */
+void run_writer_save_absent_region(struct run_writer *run_writer, const char *region,
+                                   const char *detail);
 
 /* Marks this run and the other as having used an agent at the same time. */
 void run_writer_save_sharing(struct run_writer *run_writer, const char *other_key);
@@ -59,8 +73,8 @@ void run_writer_save_sharing(struct run_writer *run_writer, const char *other_ke
 void run_writer_save_refusal(struct run_writer *run_writer);
 
 /* What the agent's preflight found, for each target. */
-void run_writer_save_readiness(struct run_writer *run_writer, const char *process,
-                               json_t *readiness);
+void run_writer_save_readiness(struct run_writer *run_writer, const char *source,
+ json_t *readiness);
 
 void run_writer_save_clock(struct run_writer *run_writer, const char *agent_name, int64_t offset_ns,
                            int64_t error_ns);
@@ -74,7 +88,7 @@ void run_writer_save_stop(struct run_writer *run_writer, const struct stop_reaso
                           int64_t since_start_ns);
 
 struct lost_agent {
-    const char *process;
+    const char *source;
     const char *detail;    /* why it was given up on, for people */
     int64_t last_heard_ns; /* since the run's start, or NEVER_NS if that is not known */
     int64_t started;       /* the requests that it had started by then */

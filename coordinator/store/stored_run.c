@@ -6,6 +6,7 @@
 #include "common/clock.h"
 #include "common/json_fields.h"
 #include "common/memory.h"
+#include "common/plan/takeover.h"
 #include "common/text.h"
 
 static const char *const STATE_NAMES[] = {
@@ -61,7 +62,8 @@ static struct loop_stats read_loop_stats(const json_t *event)
 static struct stored_agent read_agent(const json_t *row, bool is_driven)
 {
     struct stored_agent agent = {
-        .process = field_text(row, "process"),
+        .source = field_text(row, "process"),
+        .process = field_text(row, field_is_set(row, "agent_process") ? "agent_process" : "process"),
         .name = field_text(row, "name"),
         .region = field_text(row, "region"),
         .serial = field_text(row, "serial"),
@@ -79,12 +81,33 @@ static struct stored_agent read_agent(const json_t *row, bool is_driven)
         .clock_error_ms = field_or_nan(row, "clock_error_ms"),
         .loop = read_loop_stats(json_object_get(row, "strain")),
         .readiness = read_document(row, "readiness"),
+        .took_over_us = read_time(row, "took_over_us"),
+        .share = read_document(row, "share"),
+        .takeover = read_document(row, "takeover"),
+        .most_tokens = field_or_nan(row, "most_tokens"),
+        .most_cost = field_or_nan(row, "most_cost"),
     };
+    struct takeover takeover = takeover_from_json(agent.takeover);
+    agent.is_seamless = agent.takeover && takeover.from_ns == 0;
+    agent.inherited_start_us =
+        takeover.from_ns > 0 ? takeover.measuring_start_ns / MICROSECOND_NS : NO_TIME;
     if (agent.state == AGENT_WORKING && !is_driven) {
         agent.state = AGENT_LOST;
         agent.state_name = agent_state_name(AGENT_LOST);
     }
     return agent;
+}
+
+/* The nearest before it, since a sweep lists the agents of all its steps. */
+static void link_to_predecessor(struct stored_run *run, size_t index, const char *source)
+{
+    for (size_t i = index; source && i-- > 0;) {
+        if (text_equals(run->agents[i].source, source)) {
+            run->agents[i].successor = &run->agents[index];
+            run->agents[index].predecessor = &run->agents[i];
+            return;
+        }
+    }
 }
 
 static void read_agents(struct stored_run *run, const json_t *rows, bool is_driven)
@@ -93,6 +116,7 @@ static void read_agents(struct stored_run *run, const json_t *rows, bool is_driv
     run->agents = memory_new(run->agent_count, sizeof *run->agents);
     for (size_t i = 0; i < run->agent_count; i++) {
         run->agents[i] = read_agent(json_array_get(rows, i), is_driven);
+        link_to_predecessor(run, i, read_text_or_null(json_array_get(rows, i), "predecessor"));
         run->measured += run->agents[i].measured;
         run->succeeded += run->agents[i].succeeded;
         run->batches += run->agents[i].batches;
@@ -125,13 +149,39 @@ static const struct stored_agent *first_agent_in(const struct stored_run *run,
     return NULL;
 }
 
-/* COMPATIBILITY WITH 0.1.0. Its agents and its stores give these two facts only as sentences, which
+/* The target whose URL stands between those words at the start of the sentence; NULL unless there
+ * is exactly one. */
+static const char *only_target_in(const struct stored_run *run, const char *sentence,
+                                  const char *before, const char *after)
+{
+    const char *name = NULL;
+    size_t matches = 0;
+    const json_t *targets = json_object_get(run->plan, "targets");
+    for (size_t i = 0; i < json_array_size(targets); i++) {
+        const json_t *target = json_array_get(targets, i);
+        struct reason start;
+        reason_set(&start, "%s%s%s", before, field_text(target, "url"), after);
+        if (text_starts_with(sentence, start.text)) {
+            name = field_text(target, "name");
+            matches++;
+        }
+    }
+    return matches == 1 ? name : NULL;
+}
+
+/* COMPATIBILITY WITH 0.1.0. Its agents and its stores give these facts only as sentences, which
  * are therefore frozen here. Nothing else may match text that is meant for people. */
 static void read_sentences_of_0_1_0(struct stored_run *run)
 {
     if (run->stop_cause == STOP_CAUSE_UNKNOWN &&
         text_equals(run->stop_reason, "it was stopped by hand"))
         run->stop_cause = STOP_CAUSE_BY_HAND;
+
+    for (size_t i = 0; i < run->agent_count; i++) {
+        struct stored_agent *failed = &run->agents[i];
+        if (failed->state == AGENT_FAILED && !failed->failed_target && failed->detail)
+            failed->failed_target = only_target_in(run, failed->detail, "the preflight to ", " failed: ");
+    }
 
     const struct stored_agent *agent = first_agent_in(run, AGENT_REACHED_LIMIT);
     if (run->preflight_limit != LIMIT_NONE || run->has_started || !agent || !agent->detail)
@@ -142,12 +192,41 @@ static void read_sentences_of_0_1_0(struct stored_run *run)
         run->preflight_limit = LIMIT_COST;
 }
 
+bool stored_agent_has_not_taken_over(const struct stored_agent *agent)
+{
+    return agent->predecessor && agent->took_over_us == NO_TIME && agent->started == 0;
+}
+
+bool stored_agent_handed_on_whole(const struct stored_agent *agent)
+{
+    if (agent->recorded < agent->started)
+        return false;
+    for (agent = agent->successor; agent && agent->is_seamless; agent = agent->successor) {
+        if (agent->state == AGENT_WORKING || !stored_agent_has_not_taken_over(agent))
+            return true;
+    }
+    return false;
+}
+
+struct share_gap stored_agent_gap(const struct stored_agent *agent)
+{
+    const struct stored_agent *next = agent->successor;
+    while (next && next->took_over_us == NO_TIME)
+        next = next->successor;
+    if (!next || stored_agent_has_not_taken_over(agent) || stored_agent_handed_on_whole(agent))
+        return (struct share_gap){0};
+    int64_t from_us = agent->ended_us == NO_TIME ? next->took_over_us : agent->ended_us;
+    return (struct share_gap){least(from_us, next->took_over_us), next->took_over_us, next};
+}
+
 /* The first that did not do and deliver its whole share, or NULL. */
 static const struct stored_agent *find_unfinished(const struct stored_run *run)
 {
     for (size_t i = 0; i < run->agent_count; i++) {
         const struct stored_agent *agent = &run->agents[i];
-        if (agent->state != AGENT_DONE || agent->recorded < agent->started)
+        bool is_done = agent->state == AGENT_DONE && agent->recorded >= agent->started;
+        bool was_passed_over = agent->successor && stored_agent_has_not_taken_over(agent);
+        if (!is_done && !was_passed_over && !stored_agent_handed_on_whole(agent))
             return agent;
     }
     return NULL;
@@ -161,6 +240,11 @@ static void explain_shortfall(struct stored_run *run, const struct stored_agent 
         reason_set(&run->reason, "its coordinator ended before it did");
     else if (unfinished && unfinished->state == AGENT_ABSENT)
         reason_set(&run->reason, "region %s had no agent", unfinished->region);
+    else if (unfinished && unfinished->state == AGENT_REFUSED)
+        reason_set(&run->reason, "agent %s refused the run: %s", unfinished->name, unfinished->detail);
+    else if (unfinished && stored_agent_gap(unfinished).ended_by)
+        reason_set(&run->reason, "region %s had a gap before agent %s took over from %s",
+                   unfinished->region, stored_agent_gap(unfinished).ended_by->name, unfinished->name);
     else
         reason_set(&run->reason, "agent %s did not do, or deliver, its whole share",
                    unfinished ? unfinished->name : "");

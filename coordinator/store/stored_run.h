@@ -43,6 +43,7 @@ struct loop_stats {
 };
 
 struct stored_agent {
+    const char *source;  /* of its batches: its process, unless it is a successor */
     const char *process;
     const char *name;
     const char *region;
@@ -63,6 +64,19 @@ struct stored_agent {
     double clock_error_ms;
     struct loop_stats loop;
     const json_t *readiness; /* what its preflight found, for each target; may be NULL */
+
+    /* The agents that had its share before and after it, or NULL. */
+    const struct stored_agent *predecessor;
+    const struct stored_agent *successor;
+    bool is_seamless;     /* as a successor, it left nothing of the share out */
+    int64_t took_over_us; /* when it began to send; NO_TIME unless it is a successor that did */
+    int64_t inherited_start_us; /* of the measured time, if it came after a gap; else NO_TIME */
+
+    /* For handing its share on after a restart. */
+    const json_t *share;    /* may be NULL */
+    const json_t *takeover; /* may be NULL */
+    double most_tokens;     /* that it may have spent; NAN if unknown */
+    double most_cost;
 };
 
 struct stored_run {
@@ -118,6 +132,20 @@ static inline bool stored_run_has_steps(const struct stored_run *run)
 {
     return run->swept_parameter != NULL;
 }
+
+/* Whether it was made a successor, and has not begun to send. */
+bool stored_agent_has_not_taken_over(const struct stored_agent *agent);
+
+/* Whether a successor went on, or is about to, exactly where it stopped. */
+bool stored_agent_handed_on_whole(const struct stored_agent *agent);
+
+/* The time after it in which nobody sent its share, until a successor did. Empty if none did. */
+struct share_gap {
+    int64_t from_us;
+    int64_t to_us;
+    const struct stored_agent *ended_by;
+};
+struct share_gap stored_agent_gap(const struct stored_agent *agent);
 
 /* Requests that it is known to have started, and whose records will not come. */
 int64_t stored_agent_missing_records(const struct stored_agent *agent);

@@ -1,15 +1,22 @@
 #include "coordinator/store/writer_thread.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/queue.h>
 
 #include "common/event_loop.h"
+#include "common/log.h"
 #include "common/memory.h"
 #include "common/system.h"
 #include "coordinator/store/sql.h"
 #include "coordinator/store/store.h"
+
+enum {
+    LOCK_ATTEMPT_MS = 1000,
+    LOCK_ATTEMPTS_BEFORE_LOGGING = 5,
+};
 
 struct queued_task {
     writer_work *work;
@@ -27,6 +34,8 @@ struct writer {
     struct wakeup *wakeup; /* runs call_handlers on the loop */
     pthread_t thread;
     uint64_t failure_count;
+    atomic_bool is_locked_out;
+    atomic_bool waits_for_locks;
 
     pthread_mutex_t lock; /* guards the members below */
     pthread_cond_t has_work;
@@ -42,10 +51,29 @@ struct statement {
     void *owner;
 };
 
-static void commit_together(sqlite3 *database, struct task_queue *tasks)
+/* Agents spool their results meanwhile, so nothing is lost by waiting. */
+static bool begin_transaction(struct writer *writer, struct error *error)
 {
+    int attempts = 1;
+    bool has_begun = sql_run(writer->database, "BEGIN IMMEDIATE", NULL, error);
+    while (!has_begun && sqlite3_errcode(writer->database) == SQLITE_BUSY &&
+           (writer->waits_for_locks || attempts < LOCK_ATTEMPTS_BEFORE_LOGGING)) {
+        writer->is_locked_out = true;
+        if (attempts++ == LOCK_ATTEMPTS_BEFORE_LOGGING)
+            log_line("another process has locked the store %s; waiting for it", writer->path);
+        has_begun = sql_run(writer->database, "BEGIN IMMEDIATE", NULL, error);
+    }
+    if (has_begun && attempts > LOCK_ATTEMPTS_BEFORE_LOGGING)
+        log_line("the store %s is free again", writer->path);
+    writer->is_locked_out = false;
+    return has_begun;
+}
+
+static void commit_together(struct writer *writer, struct task_queue *tasks)
+{
+    sqlite3 *database = writer->database;
     struct error error;
-    bool stored = sql_run(database, "BEGIN IMMEDIATE", NULL, &error);
+    bool stored = begin_transaction(writer, &error);
     for (struct queued_task *queued = STAILQ_FIRST(tasks); queued && stored;
          queued = STAILQ_NEXT(queued, siblings))
         stored = queued->work(database, queued->task, &error);
@@ -69,7 +97,7 @@ static void *write_until_closed(void *argument)
         struct task_queue tasks = STAILQ_HEAD_INITIALIZER(tasks);
         STAILQ_CONCAT(&tasks, &writer->waiting);
         pthread_mutex_unlock(&writer->lock);
-        commit_together(writer->database, &tasks);
+        commit_together(writer, &tasks);
         pthread_mutex_lock(&writer->lock);
         STAILQ_CONCAT(&writer->finished, &tasks);
         wakeup_signal(writer->wakeup);
@@ -114,6 +142,8 @@ struct writer *writer_new(uv_loop_t *loop, const char *path, struct error *error
     struct writer *writer = memory_new(1, sizeof *writer);
     writer->path = memory_copy_text(path);
     writer->database = database;
+    writer->waits_for_locks = true;
+    sqlite3_busy_timeout(database, LOCK_ATTEMPT_MS);
     writer->wakeup = wakeup_new(loop, call_handlers, writer);
     pthread_mutex_init(&writer->lock, NULL);
     pthread_cond_init(&writer->has_work, NULL);
@@ -131,6 +161,7 @@ void writer_free(struct writer *writer)
 {
     if (!writer)
         return;
+    writer_stop_waiting(writer);
     pthread_mutex_lock(&writer->lock);
     writer->is_closing = true;
     pthread_cond_signal(&writer->has_work);
@@ -139,7 +170,7 @@ void writer_free(struct writer *writer)
     /* A handler may submit more tasks, which the calling thread now does itself. */
     call_handlers(writer);
     while (!STAILQ_EMPTY(&writer->waiting)) {
-        commit_together(writer->database, &writer->waiting);
+        commit_together(writer, &writer->waiting);
         STAILQ_CONCAT(&writer->finished, &writer->waiting);
         call_handlers(writer);
     }
@@ -149,6 +180,16 @@ void writer_free(struct writer *writer)
 const char *writer_path(const struct writer *writer)
 {
     return writer->path;
+}
+
+bool writer_is_locked_out(struct writer *writer)
+{
+    return writer->is_locked_out;
+}
+
+void writer_stop_waiting(struct writer *writer)
+{
+    writer->waits_for_locks = false;
 }
 
 uint64_t writer_failure_count(const struct writer *writer)

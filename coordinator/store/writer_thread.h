@@ -2,7 +2,8 @@
  * loop never waits for the disk.
  *
  * Tasks are done in the order that they were submitted. All that are waiting go into one
- * transaction, and each one's handler is called only after the commit. */
+ * transaction, and each one's handler is called only after the commit. While another process has
+ * the store locked, they wait for it. */
 #pragma once
 
 #include <jansson.h>
@@ -26,6 +27,12 @@ struct writer *writer_new(uv_loop_t *loop, const char *path, struct error *error
 void writer_free(struct writer *writer);
 
 const char *writer_path(const struct writer *writer);
+
+/* Whether it has been waiting for another process's lock for a second or more. */
+bool writer_is_locked_out(struct writer *writer);
+
+/* From now on a locked store fails a task, as it does during writer_free. */
+void writer_stop_waiting(struct writer *writer);
 
 /* How many tasks have failed so far. */
 uint64_t writer_failure_count(const struct writer *writer);

@@ -1,0 +1,91 @@
+#include "coordinator/run/participant_link.h"
+
+#include "common/json_fields.h"
+
+enum {
+    CHUNK_BYTES = 64 * 1024
+};
+
+/* Even the shortest schedule gives a target this long to answer. */
+static const int64_t LEAST_PATIENCE_NS = 5 * SECOND_NS;
+
+/* Their names in the protocol. */
+static const char *const ORDER_NAMES[] = {
+    [ORDER_HOLD] = "hold",
+    [ORDER_GO] = "go",
+    [ORDER_DRAIN] = "drain",
+    [ORDER_CANCEL] = "cancel",
+};
+
+void participant_send_share(struct participant_link *link, const struct run_terms *terms,
+                            struct peer *peer)
+{
+    const struct participant *participant = link->participant;
+    const struct run_timing *timing = &terms->state->timing;
+    if (link->share_peer_number == peer->number)
+        return;
+    link->share_peer_number = peer->number;
+    link->attachment_bytes_sent = 0;
+    json_t *message = json_pack("{ss ss}", "type", "prepare", "run", terms->key);
+    json_object_set(message, "plan", terms->plan->document);
+    json_object_set_new(message, "share", share_to_json(&participant->share));
+    field_set_integer(message, "attachment_bytes", (int64_t)terms->spec->attachment.length);
+    if (takeover_is_set(&participant->takeover))
+        json_object_set_new(message, "takeover", takeover_to_json(&participant->takeover));
+    if (timing->is_scheduled)
+        field_set_integer(message, "patience_ns",
+                          greatest(LEAST_PATIENCE_NS, timing->patience_ends_ns - clock_monotonic_ns()));
+    link_send(peer->link, message);
+}
+
+void participant_send_next_chunk(struct participant_link *link, const struct run_terms *terms,
+                                 struct peer *peer)
+{
+    if (link->share_peer_number != peer->number || terms->state->order > ORDER_GO ||
+        !participant_is_active(link->state))
+        return;
+    struct span chunk =
+        span_after(buffer_span(&terms->spec->attachment), link->attachment_bytes_sent);
+    if (chunk.length == 0)
+        return;
+    chunk.length = (size_t)least((int64_t)chunk.length, CHUNK_BYTES);
+    link->attachment_bytes_sent += chunk.length;
+    json_t *message = json_pack("{ss ss}", "type", "chunk", "run", terms->key);
+    link_send_with_payload(peer->link, message, chunk);
+}
+
+json_t *participant_order(struct participant_link *link, const struct run_terms *terms,
+                          enum run_order order)
+{
+    const char *why = terms->state->stop_reason.text;
+    if (!participant_is_active(link->state) && order <= ORDER_GO) {
+        order = ORDER_CANCEL;
+        why = loss_cause_text(link->state->loss);
+    }
+    link->state->was_ordered_to_go |= order == ORDER_GO;
+    json_t *message = json_object();
+    field_set_text(message, "type", "order");
+    field_set_text(message, "run", terms->key);
+    field_set_text(message, "order", ORDER_NAMES[order]);
+    field_set_integer(message, "start_ns", terms->state->start_ns);
+    field_set_text(message, "why", why);
+    return message;
+}
+
+struct job_report job_report_from_json(const json_t *job)
+{
+    struct job_report report = {
+        .exists = job != NULL,
+        .started = field_integer(job, "started"),
+        .ended = field_integer(job, "ended"),
+    };
+    const json_t *targets = json_object_get(job, "ready");
+    report.ready = targets != NULL;
+    for (size_t i = 0; i < json_array_size(targets); i++) {
+        const json_t *target = json_array_get(targets, i);
+        bool is_pending = field_flag(target, "pending");
+        report.ready &= !is_pending;
+        report.has_target_ready |= !is_pending && !field_flag(target, "failed");
+    }
+    return report;
+}
