@@ -140,12 +140,14 @@ def test_stopping_serve_keeps_all_that_its_own_agent_measured(rig, server):
         row["request_id"] for row in rig.stored_records()
     }
     serve.start()
+    serve.process.says("takes over from")
+    serve.ttfleet("stop", number)
     assert serve.ended(number)["state"] == "incomplete"
 
 
 def test_downtime_is_not_counted_into_a_run_whose_agent_died_with_serve(rig, server):
     serve = Serve(rig)
-    load = {"rate": 50, "arrival": "constant", "duration": "1h"}
+    load = {"rate": 50, "arrival": "constant", "duration": "9m"}
     number = serve.detach(spec_for(server, load=load))
     wait_until(lambda: serve.run(number)["requests"] > 100)
     serve.process.kill()
