@@ -24,7 +24,7 @@ void departures_add(struct departures *departures, const char *region, bool said
     forget_the_overdue(departures, now_ns);
     departures->items = memory_grow(departures->items, &departures->capacity, departures->count + 1,
                                     sizeof *departures->items);
-    struct departure *departure = &departures->items[departures->count++];
+    struct region_departure *departure = &departures->items[departures->count++];
     text_clean(departure->region, sizeof departure->region, region);
     departure->expected_until_ns = now_ns + (said_goodbye ? RESTART_NS : REDIAL_NS);
 }

@@ -6,13 +6,13 @@
 
 #include "common/text.h"
 
-struct departure {
+struct region_departure {
     char region[NAME_BYTES];
     int64_t expected_until_ns;
 };
 
 struct departures {
-    struct departure *items; /* some may no longer be expected */
+    struct region_departure *items; /* some may no longer be expected */
     size_t count;
     size_t capacity;
 };

@@ -82,7 +82,7 @@ static bool expects_return(const struct departures *departures, const struct fre
                            const struct spec *spec)
 {
     for (size_t i = 0; i < departures->count; i++) {
-        const struct departure *departure = &departures->items[i];
+        const struct region_departure *departure = &departures->items[i];
         if (clock_monotonic_ns() < departure->expected_until_ns &&
             wants_region(spec, departure->region) && lacks_region(agents, departure->region))
             return true;
