@@ -1,5 +1,7 @@
 #include "coordinator/run/share_use.h"
 
+#include <string.h>
+
 #include "common/json_fields.h"
 
 /* Covers the difference between two agents' idea of the run's time, and the drift of a lease. */
@@ -158,4 +160,5 @@ void vacancy_hand_over(const struct vacancy *vacancy, struct participant *succes
     if (share->cost_budget > 0)
         share->cost_budget -= vacancy->use->most_cost;
     successor->takeover = plan_takeover(vacancy, number, now_ns);
+    memcpy(successor->source, successor->takeover.source, sizeof successor->source);
 }

@@ -47,7 +47,7 @@ enum takeover_obstacle vacancy_find_obstacle(const struct vacancy *vacancy, int6
 /* For people; NULL for an obstacle that needs no explaining. */
 const char *takeover_obstacle_text(enum takeover_obstacle obstacle);
 
-/* For a vacancy with no obstacle: sets the successor's share and takeover. `number`
+/* For a vacancy with no obstacle: sets the successor's share, takeover and source. `number`
  * must be above that of any earlier takeover in the run. */
 void vacancy_hand_over(const struct vacancy *vacancy, struct participant *successor, int64_t number,
                        int64_t now_ns);
