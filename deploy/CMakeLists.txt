@@ -10,7 +10,7 @@ install(FILES ../LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 install(FILES ../README.md ../LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY ../docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY helm DESTINATION ${CMAKE_INSTALL_DOCDIR}/deploy)
-install(FILES cloud-init.yaml github-actions.yaml grafana-dashboard.json
+install(FILES cloud-init.yaml github-actions.yaml grafana-dashboard.json prometheus-rules.yaml
         DESTINATION ${CMAKE_INSTALL_DOCDIR}/deploy)
 install(FILES ../coordinator/api/openapi.json DESTINATION ${CMAKE_INSTALL_DOCDIR}/coordinator/api)
 

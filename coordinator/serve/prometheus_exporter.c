@@ -3,17 +3,24 @@
 #include <glib.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
+#include "common/clock.h"
 #include "common/histogram.h"
+#include "common/log.h"
 #include "common/memory.h"
 #include "common/text.h"
+#include "coordinator/serve/prometheus_text.h"
+#include "coordinator/store/recent_cells.h"
+#include "coordinator/store/store.h"
+#include "coordinator/time/zone.h"
 
 enum {
-    MAX_SERIES = 2000,
+    MAX_LABEL_SETS = 2000,
     MAX_BOUNDS = 32,
     STATUS_COUNT = STATUS_CANCELLED + 1,
 };
+
+static const int64_t RECENT_US = 7 * SECOND_US * DAY_S;
 
 /* The buckets' upper bounds: OpenTelemetry's, which double from 10 ms, and between them the round
  * figures that SLOs use. Each list ends with infinity. */
@@ -57,56 +64,141 @@ struct buckets {
 
 /* The counts for one set of labels. */
 struct request_series {
-    char run_name[NAME_BYTES];
-    char target[NAME_BYTES];
-    char region[NAME_BYTES];
+    char *labels; /* as they are printed */
+    bool is_scheduled;
+    uint64_t last_use; /* the exporter's `uses` when it last counted something */
     int64_t requests[STATUS_COUNT];
+    int64_t unsent;
     struct buckets measures[MEASURE_COUNT];
 };
 
 struct exporter {
-    struct request_series *series;
-    size_t count;
-    size_t capacity;
-    size_t last_used; /* where a search starts, since the records of a batch are alike */
-    int64_t left_out; /* requests that would have needed more than MAX_SERIES */
+    GPtrArray *series;     /* of struct request_series, in order of first appearance */
+    GHashTable *by_labels; /* the same, by their `labels` */
+    uint64_t uses;
+    int64_t left_out; /* requests that would have needed more than MAX_LABEL_SETS */
 };
+
+static void free_series(void *argument)
+{
+    struct request_series *series = argument;
+    free(series->labels);
+    free(series);
+}
 
 struct exporter *exporter_new(void)
 {
-    return memory_new(1, sizeof(struct exporter));
+    struct exporter *exporter = memory_new(1, sizeof *exporter);
+    exporter->series = g_ptr_array_new_with_free_func(free_series);
+    exporter->by_labels = g_hash_table_new(g_str_hash, g_str_equal);
+    return exporter;
 }
 
 void exporter_free(struct exporter *exporter)
 {
-    if (exporter)
-        free(exporter->series);
+    if (!exporter)
+        return;
+    g_hash_table_unref(exporter->by_labels);
+    g_ptr_array_unref(exporter->series);
     free(exporter);
 }
 
-/* NULL if there is no room for another. */
-static struct request_series *find_or_add_series(struct exporter *exporter, const char *run_name,
-                                                 const struct record *record)
+/* Adds a copy of `model`. */
+static struct request_series *add_series(struct exporter *exporter,
+                                         const struct request_series *model)
 {
-    for (size_t i = 0; i < exporter->count; i++) {
-        size_t index = (exporter->last_used + i) % exporter->count;
-        struct request_series *series = &exporter->series[index];
-        if (text_equals(series->region, record->region) &&
-            text_equals(series->target, record->target) &&
-            text_equals(series->run_name, run_name)) {
-            exporter->last_used = index;
-            return series;
-        }
+    struct request_series *series = memory_new(1, sizeof *series);
+    *series = *model;
+    series->labels = memory_copy_text(model->labels);
+    g_ptr_array_add(exporter->series, series);
+    g_hash_table_insert(exporter->by_labels, series->labels, series);
+    return series;
+}
+
+/* NULL if it is new, and there is no room for another. */
+static struct request_series *find_or_add_series(struct exporter *exporter, struct label_set set)
+{
+    struct buffer labels = {0};
+    prometheus_add_label(&labels, "test", set.run_name);
+    prometheus_add_label(&labels, "target", set.target);
+    prometheus_add_label(&labels, "region", set.region);
+    struct request_series *series = g_hash_table_lookup(exporter->by_labels, labels.data);
+    if (!series && exporter->series->len < MAX_LABEL_SETS)
+        series = add_series(exporter, &(struct request_series){.labels = labels.data});
+    buffer_fini(&labels);
+    return series;
+}
+
+static void declare(void *exporter, const char *run_name, const char *target, const char *region)
+{
+    find_or_add_series(exporter, (struct label_set){run_name, target, region});
+}
+
+void exporter_declare_recent(struct exporter *exporter, const char *store_path)
+{
+    struct error error;
+    int64_t since_us = clock_wall_us() - RECENT_US;
+    sqlite3 *database = store_open(store_path, STORE_TO_READ, &error);
+    if (!database ||
+        !recent_cells_visit(database, since_us, MAX_LABEL_SETS / 2, declare, exporter, &error))
+        log_line("/metrics starts without the series of recent runs: %s", error.text);
+    store_close(database);
+}
+
+/* False if every series is a schedule's. */
+static bool drop_idlest_unscheduled(struct exporter *exporter)
+{
+    struct request_series *idlest = NULL;
+    for (guint i = 0; i < exporter->series->len; i++) {
+        struct request_series *series = exporter->series->pdata[i];
+        if (!series->is_scheduled && (!idlest || series->last_use < idlest->last_use))
+            idlest = series;
     }
-    if (exporter->count == MAX_SERIES)
-        return NULL;
-    exporter->series = memory_grow(exporter->series, &exporter->capacity, exporter->count + 1,
-                                   sizeof *exporter->series);
-    struct request_series *series = &exporter->series[exporter->count++];
-    *series = (struct request_series){0};
-    text_clean(series->run_name, NAME_BYTES, run_name);
-    text_clean(series->target, NAME_BYTES, record->target);
-    text_clean(series->region, NAME_BYTES, record->region);
+    if (!idlest)
+        return false;
+    g_hash_table_remove(exporter->by_labels, idlest->labels);
+    g_ptr_array_remove(exporter->series, idlest);
+    return true;
+}
+
+/* False if there is no room for it. */
+static bool mark_scheduled(struct exporter *exporter, struct label_set labels)
+{
+    struct request_series *series = find_or_add_series(exporter, labels);
+    if (series)
+        series->is_scheduled = true;
+    return series != NULL;
+}
+
+/* Those that exist are marked first, so that none of them gives way to another. */
+void exporter_declare_scheduled(struct exporter *exporter, const GArray *label_sets)
+{
+    for (guint i = 0; i < exporter->series->len; i++) {
+        struct request_series *series = exporter->series->pdata[i];
+        series->is_scheduled = false;
+    }
+    bool all_fit = true;
+    for (guint i = 0; i < label_sets->len; i++)
+        all_fit &= mark_scheduled(exporter, g_array_index(label_sets, struct label_set, i));
+    for (guint i = 0; !all_fit && i < label_sets->len; i++) {
+        struct label_set labels = g_array_index(label_sets, struct label_set, i);
+        if (mark_scheduled(exporter, labels))
+            continue;
+        if (!drop_idlest_unscheduled(exporter))
+            return;
+        mark_scheduled(exporter, labels);
+    }
+}
+
+/* For counting that many requests. NULL if there is no room, and they are then left out. */
+static struct request_series *use_series(struct exporter *exporter, struct label_set labels,
+                                         int64_t count)
+{
+    struct request_series *series = find_or_add_series(exporter, labels);
+    if (series)
+        series->last_use = ++exporter->uses;
+    else
+        exporter->left_out += count;
     return series;
 }
 
@@ -151,113 +243,52 @@ static void add_record(struct request_series *series, const struct record *recor
     observe_gaps(series, record);
 }
 
+static bool are_of_same_series(const struct record *one, const struct record *other)
+{
+    return text_equals(one->target, other->target) && text_equals(one->region, other->region);
+}
+
 void exporter_add(struct exporter *exporter, const char *run_name,
                   const struct record_list *records)
 {
+    struct request_series *series = NULL;
+    const struct record *previous = NULL;
     for (size_t i = 0; i < records->count; i++) {
         const struct record *record = &records->items[i];
         if (record->warmup == 1)
             continue;
-        struct request_series *series = find_or_add_series(exporter, run_name, record);
+        struct label_set labels = {run_name, record->target, record->region};
+        if (!series || !are_of_same_series(record, previous))
+            series = use_series(exporter, labels, 1);
+        previous = record;
         if (series)
             add_record(series, record);
-        else
-            exporter->left_out++;
     }
 }
 
-enum region_gauge {
-    REGION_AGENTS,
-    REGION_IN_FLIGHT,
-    REGION_CLOCK_ERROR_S,
-    REGION_GAUGE_COUNT,
-};
-
-static const struct {
-    const char *name;
-    const char *help;
-} REGION_GAUGES[REGION_GAUGE_COUNT] = {
-    [REGION_AGENTS] = {"ttfleet_agents", "Agents that are connected."},
-    [REGION_IN_FLIGHT] = {"ttfleet_requests_in_flight", "Requests that are open."},
-    [REGION_CLOCK_ERROR_S] = {"ttfleet_clock_error_seconds",
-                              "The widest error of an agent's clock."},
-};
-
-struct schedule_gauge {
-    char name[NAME_BYTES];
-    bool misses_slo;
-};
-
-struct metrics_page {
-    struct exporter requests;
-    GHashTable *regions; /* name -> a double for each enum region_gauge */
-    GArray *schedules;   /* of struct schedule_gauge */
-};
-
-struct metrics_page *metrics_page_new(const struct exporter *exporter)
+void exporter_add_unsent(struct exporter *exporter, struct label_set labels, int64_t count)
 {
-    struct metrics_page *page = memory_new(1, sizeof *page);
-    page->requests = *exporter;
-    page->requests.capacity = exporter->count;
-    page->requests.series = memory_new(exporter->count, sizeof *exporter->series);
-    for (size_t i = 0; i < exporter->count; i++)
-        page->requests.series[i] = exporter->series[i];
-    page->regions = g_hash_table_new_full(g_str_hash, g_str_equal, free, free);
-    page->schedules = g_array_new(false, false, sizeof(struct schedule_gauge));
-    return page;
+    struct request_series *series = use_series(exporter, labels, count);
+    if (series)
+        series->unsent += count;
 }
 
-void metrics_page_free(struct metrics_page *page)
+struct exporter *exporter_copy(const struct exporter *exporter)
 {
-    if (!page)
-        return;
-    free(page->requests.series);
-    g_hash_table_unref(page->regions);
-    g_array_unref(page->schedules);
-    free(page);
+    struct exporter *copy = exporter_new();
+    for (guint i = 0; i < exporter->series->len; i++)
+        add_series(copy, exporter->series->pdata[i]);
+    copy->left_out = exporter->left_out;
+    return copy;
 }
 
-void metrics_page_add_agent(struct metrics_page *page, const char *region, int64_t in_flight,
-                            double clock_error_s)
+/* A page may be tens of megabytes, so it is printed as it is made. */
+static void print_family(FILE *out, const char *name, const char *type, const char *help)
 {
-    double *gauges = g_hash_table_lookup(page->regions, region);
-    if (!gauges) {
-        gauges = memory_new(REGION_GAUGE_COUNT, sizeof *gauges);
-        g_hash_table_insert(page->regions, memory_copy_text(region), gauges);
-    }
-    gauges[REGION_AGENTS]++;
-    gauges[REGION_IN_FLIGHT] += (double)in_flight;
-    gauges[REGION_CLOCK_ERROR_S] = fmax(gauges[REGION_CLOCK_ERROR_S], clock_error_s);
-}
-
-void metrics_page_add_schedule(struct metrics_page *page, const char *name, bool misses_slo)
-{
-    struct schedule_gauge gauge = {.misses_slo = misses_slo};
-    snprintf(gauge.name, sizeof gauge.name, "%s", name);
-    g_array_append_val(page->schedules, gauge);
-}
-
-/* No name holds a line break, but a run's may hold a quote or a backslash. */
-static void append_label(struct buffer *labels, const char *name, const char *value)
-{
-    buffer_format(labels, "%s%s=\"", labels->length ? "," : "", name);
-    for (; *value; value++)
-        buffer_format(labels, "%s%c", strchr("\"\\", *value) ? "\\" : "", *value);
-    buffer_append_byte(labels, '"');
-}
-
-static struct buffer labels_of(const struct request_series *series)
-{
-    struct buffer labels = {0};
-    append_label(&labels, "test", series->run_name);
-    append_label(&labels, "target", series->target);
-    append_label(&labels, "region", series->region);
-    return labels;
-}
-
-static void print_family_header(FILE *out, const char *name, const char *type, const char *help)
-{
-    fprintf(out, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, type);
+    struct buffer text = {0};
+    prometheus_add_family(&text, name, type, help);
+    fputs(text.data, out);
+    buffer_fini(&text);
 }
 
 static void print_histogram(FILE *out, const struct request_series *series, enum measure measure)
@@ -265,9 +296,9 @@ static void print_histogram(FILE *out, const struct request_series *series, enum
     const char *name = FAMILIES[measure].name;
     const double *bounds = FAMILIES[measure].bounds;
     const int64_t *counts = series->measures[measure].counts;
-    struct buffer labels = labels_of(series);
+    struct buffer labels = {0};
     long long count = 0;
-    buffer_append_text(&labels, FAMILIES[measure].extra_label);
+    buffer_format(&labels, "%s%s", series->labels, FAMILIES[measure].extra_label);
     size_t bucket = 0;
     for (; isfinite(bounds[bucket]); bucket++) {
         count += counts[bucket];
@@ -280,69 +311,34 @@ static void print_histogram(FILE *out, const struct request_series *series, enum
     buffer_fini(&labels);
 }
 
-static void print_requests(FILE *out, const struct exporter *exporter)
+static void print_counters(FILE *out, const struct exporter *exporter)
 {
-    print_family_header(out, "ttfleet_requests_total", "counter",
-                        "Requests that ended, by status.");
-    for (size_t i = 0; i < exporter->count; i++) {
-        struct buffer labels = labels_of(&exporter->series[i]);
+    print_family(out, "ttfleet_requests_total", "counter", "Requests that ended, by status.");
+    for (guint i = 0; i < exporter->series->len; i++) {
+        const struct request_series *series = exporter->series->pdata[i];
         for (size_t status = 0; status < STATUS_COUNT; status++)
-            fprintf(out, "ttfleet_requests_total{%s,status=\"%s\"} %lld\n", labels.data,
-                    REQUEST_STATUS_NAMES[status], (long long)exporter->series[i].requests[status]);
-        buffer_fini(&labels);
+            fprintf(out, "ttfleet_requests_total{%s,status=\"%s\"} %lld\n", series->labels,
+                    REQUEST_STATUS_NAMES[status], (long long)series->requests[status]);
     }
-    print_family_header(out, "ttfleet_requests_left_out_total", "counter",
-                        "Requests past the limit of series.");
+    print_family(out, "ttfleet_requests_unsent_total", "counter",
+                 "Requests that were due and never started.");
+    for (guint i = 0; i < exporter->series->len; i++) {
+        const struct request_series *series = exporter->series->pdata[i];
+        fprintf(out, "ttfleet_requests_unsent_total{%s} %lld\n", series->labels,
+                (long long)series->unsent);
+    }
+    print_family(out, "ttfleet_requests_left_out_total", "counter",
+                 "Requests past the limit of series.");
     fprintf(out, "ttfleet_requests_left_out_total %lld\n", (long long)exporter->left_out);
 }
 
-static void print_gauge(FILE *out, const char *name, const char *label, const char *label_value,
-                        double value)
+void exporter_print(const struct exporter *exporter, FILE *out)
 {
-    struct buffer labels = {0};
-    append_label(&labels, label, label_value);
-    fprintf(out, "%s{%s} %.15g\n", name, labels.data, value);
-    buffer_fini(&labels);
-}
-
-static int compare_names(const void *left, const void *right)
-{
-    return strcmp(left, right);
-}
-
-static void print_region_gauges(FILE *out, GHashTable *regions)
-{
-    GList *names = g_list_sort(g_hash_table_get_keys(regions), compare_names);
-    for (size_t gauge = 0; gauge < REGION_GAUGE_COUNT; gauge++) {
-        print_family_header(out, REGION_GAUGES[gauge].name, "gauge", REGION_GAUGES[gauge].help);
-        for (const GList *name = names; name; name = name->next) {
-            const double *values = g_hash_table_lookup(regions, name->data);
-            print_gauge(out, REGION_GAUGES[gauge].name, "region", name->data, values[gauge]);
-        }
-    }
-    g_list_free(names);
-}
-
-static void print_schedule_gauges(FILE *out, const GArray *schedules)
-{
-    static const char NAME[] = "ttfleet_schedule_misses_slo";
-    print_family_header(out, NAME, "gauge", "1 while a schedule misses its SLO.");
-    for (guint i = 0; i < schedules->len; i++) {
-        const struct schedule_gauge *gauge = &g_array_index(schedules, struct schedule_gauge, i);
-        print_gauge(out, NAME, "schedule", gauge->name, gauge->misses_slo ? 1 : 0);
-    }
-}
-
-void metrics_page_print(const struct metrics_page *page, FILE *out)
-{
-    const struct exporter *requests = &page->requests;
     for (enum measure measure = FIRST_CHUNK; measure < MEASURE_COUNT; measure++) {
         if (FAMILIES[measure].help)
-            print_family_header(out, FAMILIES[measure].name, "histogram", FAMILIES[measure].help);
-        for (size_t i = 0; i < requests->count; i++)
-            print_histogram(out, &requests->series[i], measure);
+            print_family(out, FAMILIES[measure].name, "histogram", FAMILIES[measure].help);
+        for (guint i = 0; i < exporter->series->len; i++)
+            print_histogram(out, exporter->series->pdata[i], measure);
     }
-    print_requests(out, requests);
-    print_region_gauges(out, page->regions);
-    print_schedule_gauges(out, page->schedules);
+    print_counters(out, exporter);
 }

@@ -41,6 +41,14 @@ static void on_records(void *argument, const char *run_name, const struct record
     exporter_add(service->context.exporter, run_name, records);
 }
 
+static void on_unsent(void *argument, const char *run_name, const char *target, const char *region,
+                      int64_t count)
+{
+    struct service *service = argument;
+    exporter_add_unsent(service->context.exporter, (struct label_set){run_name, target, region},
+                        count);
+}
+
 static void on_joined(void *argument, const struct peer *peer)
 {
     struct service *service = argument;
@@ -115,6 +123,7 @@ static bool open_hub(struct service *service, struct error *error)
     settings.embedded_address = local_agent ? &service->local.address : NULL;
     settings.on_note = on_note;
     settings.on_records = on_records;
+    settings.on_unsent = on_unsent;
     settings.on_joined = on_joined;
     settings.on_left = on_left;
     settings.owner = service;
@@ -140,6 +149,7 @@ static void create_context(struct service *service)
                                                                               : EMBEDDED_GRACE_NS);
     context->scheduler = scheduler_new(runs, context->job_queue, &ALERTING_OBSERVER, context);
     context->exporter = exporter_new();
+    exporter_declare_recent(context->exporter, settings->store_path);
 }
 
 static enum exit_status start(struct service *service, struct error *error)

@@ -33,7 +33,9 @@ services:
     image: prom/prometheus:v3.5.0
     restart: unless-stopped
     secrets: [token]
-    volumes: ["./prometheus.yaml:/etc/prometheus/prometheus.yml:ro"]
+    volumes:
+      - ./prometheus.yaml:/etc/prometheus/prometheus.yml:ro
+      - ../prometheus-rules.yaml:/etc/prometheus/ttfleet-rules.yaml:ro
   grafana:
     image: grafana/grafana:12.1.0
     restart: unless-stopped

@@ -1,3 +1,4 @@
+rule_files: [/etc/prometheus/ttfleet-rules.yaml]
 scrape_configs:
   - job_name: ttfleet
     scrape_interval: 5s

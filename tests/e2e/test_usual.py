@@ -82,7 +82,9 @@ def test_the_usual_is_of_good_runs_at_this_hour_and_outlasts_them(rig, server, p
     add_past(rig, [0, *range(15, 30)], 700)
     add_past(rig, [3, 4, 6, 7, 8, 10], 700, status="http")
 
-    met = rig.run(spec=probe(server, slo=[f"{LOOSE} every 10s", "tokens_per_s mean > 0.001x usual"]))
+    met = rig.run(
+        spec=probe(server, slo=[f"{LOOSE} every 10s", "tokens_per_s mean > 0.001x usual"])
+    )
     assert usual_of(met) == (100, 5, 5, 6)
     assert met.summary["slo"][0]["bound"] == 100_000
     assert met.summary["verdict"]["text"].startswith("Every SLO is met.")
@@ -133,6 +135,18 @@ def test_each_region_has_its_own_usual_however_many_there_are(rig, server):
     wait_until(lambda: len(serve.get("agents")["agents"]) == 2)
     results = rig.run("--on", serve.url, spec=spec).summary["slo"]
     assert {result["region"]: result["met"] for result in results} == {"eu": True, "us": None}
+
+
+def test_an_alert_gives_the_usual_value_and_the_bound_that_follows(rig, server, webhook):
+    rig.run(spec=probe(server))
+    add_past(rig, [1, 2, 3], 100)
+    serve = Serve(rig, "--webhook", webhook.url)
+    serve.add(probe(server, slo=TIGHT, schedule={"every": "1s"}, alerts={"after": 3}))
+    message = webhook.message(1)
+    (alert,) = message["alerts"]
+    assert (alert["status"], alert["rule"]) == ("missed", TIGHT)
+    assert alert["bound"] == pytest.approx(0.01)
+    assert "usually 100.0 ms" in message["text"]
 
 
 def test_a_schedule_goes_by_the_clocks_of_its_time_zone(rig, server):
