@@ -1,5 +1,5 @@
 // The dashboard's way to the API. The token stays in this tab.
-/* global element, main */
+/* global addEventListener, element, main */
 /* exported ask, linkTo */
 "use strict";
 
