@@ -13,6 +13,18 @@ foreach(source ${unit_tests})
   set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
 endforeach()
 
+# Its stand-ins for the clock, the network and the disks come first, so the linker takes them.
+file(GLOB simulation_sources CONFIGURE_DEPENDS simulation/*.c)
+add_executable(test_protocol_simulation ${simulation_sources})
+target_link_libraries(test_protocol_simulation PRIVATE test_support)
+target_link_options(test_protocol_simulation PRIVATE LINKER:--allow-multiple-definition)
+if(TTFLEET_SANITIZE OR TTFLEET_SANITIZE_THREADS)
+  target_compile_definitions(test_protocol_simulation PRIVATE SIMULATED_SCHEDULES=2000)
+else()
+  target_compile_definitions(test_protocol_simulation PRIVATE SIMULATED_SCHEDULES=100000)
+endif()
+add_test(NAME test_protocol_simulation COMMAND test_protocol_simulation)
+
 # Always compiled, so that they cannot rot; linked only where libFuzzer is.
 file(GLOB fuzz_targets CONFIGURE_DEPENDS fuzz/fuzz_*.c)
 foreach(source ${fuzz_targets})

@@ -289,6 +289,8 @@ void job_send_results(struct job *job)
 json_t *job_describe(const struct job *job)
 {
     json_t *entry = json_pack("{ss}", "run", job->assignment.run);
+    if (takeover_is_set(&job->assignment.takeover))
+        field_set_text(entry, "source", job->last_key.process);
     field_set_integer(entry, "started", job->started);
     field_set_integer(entry, "ended", job->ended);
     if (job->readiness && !job->orders.go)

@@ -109,8 +109,10 @@ static void add_agents(struct summary *summary, const struct stored_run *run)
 {
     summary->agent_count = run->agent_count;
     summary->agents = arena_allocate(&summary->arena, run->agent_count, sizeof *summary->agents);
+    bool ended_unstopped = run->stop_cause == STOP_CAUSE_NONE && run->ended_at_us != NO_TIME;
     for (size_t i = 0; i < run->agent_count; i++) {
         summary->agents[i] = describe_agent(&run->agents[i], &summary->arena);
+        summary->agents[i].was_given_up = ended_unstopped && run->agents[i].state == AGENT_STOPPED;
         describe_succession(&summary->agents[i], &run->agents[i], &summary->arena);
     }
 }

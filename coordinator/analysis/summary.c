@@ -139,5 +139,6 @@ bool summary_agent_was_lost(const struct agent_summary *agent)
     if (agent->handed_on_whole || has_not_taken_over)
         return false;
     return state == AGENT_LOST || state == AGENT_LEASE_EXPIRED || state == AGENT_SHUT_DOWN ||
-           state == AGENT_SPOOL_FAILED || state == AGENT_STARTED_LATE || agent->missing > 0;
+           state == AGENT_SPOOL_FAILED || state == AGENT_STARTED_LATE || agent->missing > 0 ||
+           agent->was_given_up;
 }

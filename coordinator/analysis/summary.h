@@ -108,6 +108,7 @@ struct agent_summary {
     double took_over_after_s; /* when it began to send that share */
     const char *successor;    /* that took its share over after a gap */
     double gap_s;
+    bool was_given_up;    /* it was told to stop, and the run went on without it */
     bool handed_on_whole; /* a successor went on exactly where it stopped */
 };
 

@@ -29,6 +29,7 @@ enum {
 static const int64_t COMMIT_NS = 200 * MILLISECOND_NS;
 static const int64_t TICK_NS = 100 * MILLISECOND_NS;
 static const int64_t CLOCK_SAMPLE_PERIOD_NS = 30 * SECOND_NS;
+static const int64_t DELIVERY_WAIT_NS = 6 * SECOND_NS;
 static const int64_t PREPARING_MARGIN_NS = 60 * SECOND_NS;
 
 /* A scheduled run aims to be over this long before the next slot. */
@@ -81,6 +82,15 @@ static int64_t since_start_ns(const struct run_state *state, int64_t moment_ns)
     return state->has_started ? moment_ns - state->start_ns : 0;
 }
 
+/* An agent that has no job may have finished it while `serve` was away. */
+static void give_up_unless_delivering(const struct run_controller *controller,
+                                      struct participant_state *participant)
+{
+    if (!controller->state.has_started ||
+        clock_monotonic_ns() - participant->progress_ns > DELIVERY_WAIT_NS)
+        run_state_give_up_on(participant, LOSS_SHARE_NOT_SENT);
+}
+
 /* No agent hears of its share before its row is stored, since its batches would be unknown. */
 static void send_share(struct run_controller *controller, struct participant_link *link,
                        struct peer *peer)
@@ -90,7 +100,7 @@ static void send_share(struct run_controller *controller, struct participant_lin
         link->state->loss != LOSS_NONE)
         return;
     if (!controller->can_send_shares)
-        run_state_give_up_on(link->state, LOSS_SHARE_NOT_SENT);
+        give_up_unless_delivering(controller, link->state);
     else if (peer->is_leaving && link->share_peer_number == 0 && !controller->is_resumed)
         run_state_give_up_on(link->state, LOSS_SAID_GOODBYE);
     else
@@ -329,6 +339,12 @@ static bool on_heartbeat(void *argument, struct peer *peer, const json_t *heartb
     const json_t *job =
         fields_find(json_object_get(heartbeat, "jobs"), "run", controller->terms.key);
     struct participant_link *link = participants_link_of(&controller->participants, peer);
+    if (link && job && !participant_owns_job(link, job)) {
+        /* A share that was long on its way. With no order from here the hub cancels it, and the
+         * agent ignores any other until then. */
+        link->share_peer_number = 0;
+        return false;
+    }
     if (link && participant_is_active(link->state))
         read_job(controller, link, peer, job);
     else if (!job)

@@ -33,8 +33,9 @@ void participant_send_share(struct participant_link *link, const struct run_term
     if (takeover_is_set(&participant->takeover))
         json_object_set_new(message, "takeover", takeover_to_json(&participant->takeover));
     if (timing->is_scheduled)
-        field_set_integer(message, "patience_ns",
-                          greatest(LEAST_PATIENCE_NS, timing->patience_ends_ns - clock_monotonic_ns()));
+        field_set_integer(
+            message, "patience_ns",
+            greatest(LEAST_PATIENCE_NS, timing->patience_ends_ns - clock_monotonic_ns()));
     link_send(peer->link, message);
 }
 
@@ -70,6 +71,11 @@ json_t *participant_order(struct participant_link *link, const struct run_terms 
     field_set_integer(message, "start_ns", terms->state->start_ns);
     field_set_text(message, "why", why);
     return message;
+}
+
+bool participant_owns_job(const struct participant_link *link, const json_t *job)
+{
+    return text_equals(field_text(job, "source"), link->participant->takeover.source);
 }
 
 struct job_report job_report_from_json(const json_t *job)

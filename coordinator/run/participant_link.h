@@ -42,5 +42,9 @@ void participant_send_next_chunk(struct participant_link *link, const struct run
 json_t *participant_order(struct participant_link *link, const struct run_terms *terms,
                           enum run_order order);
 
+/* Whether the entry in its agent's heartbeat is for this participant, and not for an earlier one.
+ */
+bool participant_owns_job(const struct participant_link *link, const json_t *job);
+
 /* From its entry in a heartbeat, which may be NULL. */
 struct job_report job_report_from_json(const json_t *job);

@@ -269,7 +269,8 @@ static void restore_state_of(struct run_state *state, struct participant_state *
     participant->ended = agent->recorded;
     participant->is_successor = agent->predecessor != NULL;
     participant->was_ordered_to_go = state->has_started;
-    bool may_lack_share = !state->has_started || (agent->predecessor && agent->batches == 0);
+    bool may_join_late = agent->predecessor || state->timing.is_scheduled;
+    bool may_lack_share = !state->has_started || (may_join_late && agent->batches == 0);
     participant->phase = may_lack_share ? PARTICIPANT_PREPARING : PARTICIPANT_READY;
     if (agent->state != AGENT_WORKING)
         run_state_on_ended(state, participant, agent->state, agent->detail ? agent->detail : "",
