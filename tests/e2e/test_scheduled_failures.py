@@ -1,0 +1,133 @@
+"""In a scheduled run, the failure of a target or a region is a result, and the others go on."""
+
+import threading
+
+import pytest
+
+from mock_llm_server import MockServer
+from processes import frozen, wait_until
+from serve_process import SHORT, Serve
+
+PROBE = {"concurrency": 1, "requests": 3, "warmup": 0}
+
+
+@pytest.fixture
+def other_server():
+    server = MockServer()
+    yield server
+    server.stop()
+
+
+def add_probe(serve, servers, **more):
+    """Its next slot is far off, so it runs only when it is told to."""
+    targets = [{"name": name, "url": each.url, "model": "m"} for name, each in servers.items()]
+    schedule = {"cron": "0 0 29 2 *"}
+    spec = {"name": "probe", "targets": targets, "load": PROBE, "schedule": schedule, **SHORT}
+    serve.add({**spec, "regions": list(serve.agents), "per_region": True, **more})
+
+
+def start_probe(serve):
+    known = len(serve.get("runs")["runs"])
+    serve.ttfleet("schedule", "run", "probe")
+    return wait_until(lambda: serve.get("runs")["runs"][known:])[0]["id"]
+
+
+def summary_of(serve, number):
+    serve.ended(number)
+    return serve.rig.stored_summary(number)
+
+
+def statuses(summary):
+    cells = summary["verdict"]["cells"]
+    return {(cell["target"], cell["region"]): cell["status"] for cell in cells}
+
+
+def requests_to(summary, target, region):
+    (found,) = [each for each in summary["targets"] if each["name"] == target]
+    group = found["regions"][region]
+    return group["ok"], group["errors"], group["unsent"]
+
+
+def test_a_target_that_fails_its_preflight_is_down_and_the_other_is_measured(
+    rig, server, other_server
+):
+    def refuse_the_us(handler, request):
+        if request.headers["User-Agent"].endswith("us"):
+            handler.reply(403, {"error": {"message": "not in your country"}})
+            return True
+        return False
+
+    other_server.behaviour = refuse_the_us
+    serve = Serve(rig, regions=["eu", "us"])
+    add_probe(serve, {"good": server, "bad": other_server})
+    number = start_probe(serve)
+    summary = summary_of(serve, number)
+
+    assert statuses(summary) == {
+        ("good", "eu"): "ok",
+        ("good", "us"): "ok",
+        ("bad", "eu"): "ok",
+        ("bad", "us"): "down",
+    }
+    assert requests_to(summary, "good", "us") == (3, 0, 0)
+    assert requests_to(summary, "bad", "us") == (0, 1, 2)
+    assert "not in your country" in summary["verdict"]["text"]
+    assert "not in your country" in serve.ttfleet("report", number).out
+
+
+def test_a_target_that_hangs_does_not_hold_the_other_up(rig, server, other_server):
+    released = threading.Event()
+    other_server.behaviour = lambda *_: not released.wait(60)
+    serve = Serve(rig, regions=["eu"])
+    add_probe(serve, {"good": server, "slow": other_server})
+    number = start_probe(serve)
+    wait_until(lambda: len(server.log) == 3)
+    assert other_server.log == []
+    released.set()
+
+    summary = summary_of(serve, number)
+    assert requests_to(summary, "good", "eu") == requests_to(summary, "slow", "eu") == (3, 0, 0)
+    assert summary["run"]["state"] == "complete"
+
+
+def test_a_region_that_refuses_the_run_has_no_data_and_says_why(rig, server):
+    serve = Serve(rig, regions=["eu"])
+    serve.agents["us"] = rig.agent("us", "--allow-target", "other.example")
+    wait_until(lambda: len(serve.get("agents")["agents"]) == 2)
+    add_probe(serve, {"good": server})
+    summary = summary_of(serve, start_probe(serve))
+
+    assert statuses(summary) == {("good", "eu"): "ok", ("good", "us"): "no_data"}
+    assert "agent us refused the run" in summary["verdict"]["text"]
+    assert "--allow-target" in summary["verdict"]["text"]
+
+
+def test_a_region_that_freezes_has_no_data_and_the_other_is_measured(rig, server):
+    serve = Serve(rig, regions=["eu", "us"])
+    add_probe(serve, {"good": server})
+    with frozen(serve.agents["us"].popen.pid):
+        summary = summary_of(serve, start_probe(serve))
+    assert statuses(summary) == {("good", "eu"): "ok", ("good", "us"): "no_data"}
+    assert len(server.log) == 3
+
+
+def test_a_probe_waits_for_an_agent_that_said_goodbye(rig, server):
+    serve = Serve(rig, regions=["eu", "us"])
+    add_probe(serve, {"good": server})
+    serve.agents["us"].popen.terminate()
+    serve.process.says("said goodbye")
+    serve.ttfleet("schedule", "run", "probe")
+    rig.agent("us")
+    number = wait_until(lambda: serve.get("runs")["runs"])[0]["id"]
+    summary = summary_of(serve, number)
+    assert (summary["verdict"]["status"], summary["run"]["state"]) == ("ok", "complete")
+    assert len(server.log) == 6
+
+
+def test_a_run_typed_by_hand_still_fails_before_its_start(rig, server, other_server):
+    other_server.behaviour = lambda handler, _: handler.reply(403, "no") or True
+    serve = Serve(rig, regions=["eu"])
+    targets = [{"name": "good", "url": server.url}, {"name": "bad", "url": other_server.url}]
+    number = serve.detach({"targets": targets, "load": PROBE, **SHORT})
+    assert serve.ended(number)["state"] == "failed"
+    assert server.log == []
