@@ -18,12 +18,14 @@ def other_server():
     server.stop()
 
 
-def add_probe(serve, servers, **more):
-    """Its next slot is far off, so it runs only when it is told to."""
+def add_probe(serve, servers):
+    """Its next slot is far off, so it runs only when told to: three requests a region."""
     targets = [{"name": name, "url": each.url, "model": "m"} for name, each in servers.items()]
     schedule = {"cron": "0 0 29 2 *"}
-    spec = {"name": "probe", "targets": targets, "load": PROBE, "schedule": schedule, **SHORT}
-    serve.add({**spec, "regions": list(serve.agents), "per_region": True, **more})
+    regions = list(serve.agents)
+    load = {**PROBE, "concurrency": len(regions), "requests": 3 * len(regions)}
+    spec = {"name": "probe", "targets": targets, "load": load, "schedule": schedule, **SHORT}
+    serve.add({**spec, "regions": regions})
 
 
 def start_probe(serve):
@@ -43,8 +45,7 @@ def statuses(summary):
 
 
 def requests_to(summary, target, region):
-    (found,) = [each for each in summary["targets"] if each["name"] == target]
-    group = found["regions"][region]
+    group = summary["targets"][target]["regions"][region]
     return group["ok"], group["errors"], group["unsent"]
 
 

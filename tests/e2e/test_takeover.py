@@ -60,8 +60,8 @@ def test_a_restarted_agent_takes_its_share_up_from_the_present(rig, server, endi
     assert agents["us"]["gap_s"] > 1.5
     assert "Agent us-2 took its share over after a gap of" in finding(summary, "agent_lost")
     records = [row for row in rig.stored_records(number) if row["agent"] == "us-2"]
-    due_ms = sorted(row["due_ms"] for row in records)
-    assert due_ms[0] >= 1000 * agents["us-2"]["took_over_after_s"] - 1000 / RATE - 50
+    due_ms = sorted(1000 * (row["due"] - summary["run"]["started_at"]) for row in records)
+    assert due_ms[0] >= 1000 * agents["us-2"]["took_over_after_s"] - 50
     assert {round(later - one) for one, later in zip(due_ms, due_ms[1:], strict=False)} == {50}
     assert len(records) == agents["us-2"]["started"] >= 40
 
