@@ -280,9 +280,12 @@ void schedule_alerts_add_no_data(struct schedule_alerts *alerts, int64_t run, co
         raise_problem(alerts, ALERT_NO_REGIONS, &alerts->rules, cause, now_us);
 }
 
+/* Whether it lacks data only because `serve` or an agent was restarted. */
 static bool is_excused(const struct schedule_alerts *alerts, const struct cell_assessment *cell)
 {
-    return alerts->is_slot_interrupted && (!cell || cell->status == VERDICT_NO_DATA);
+    if (!cell)
+        return alerts->is_slot_interrupted;
+    return cell->status == VERDICT_NO_DATA && (alerts->is_slot_interrupted || cell->was_restarted);
 }
 
 /* `cell` is NULL if the run lacks it. */

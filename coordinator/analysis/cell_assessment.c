@@ -91,6 +91,20 @@ static bool lost_an_agent_in(const struct summary *summary, const char *region)
     return false;
 }
 
+static bool was_only_restarted(const struct summary *summary, const char *region)
+{
+    bool was_restarted = false;
+    for (size_t i = 0; i < summary->agent_count; i++) {
+        const struct agent_summary *agent = &summary->agents[i];
+        if (!text_equals(agent->region, region) || agent->state == AGENT_DONE)
+            continue;
+        if (!agent->handed_on_whole)
+            return false;
+        was_restarted = true;
+    }
+    return was_restarted;
+}
+
 GArray *cell_assessments_make(const struct summary *summary)
 {
     GArray *cells = g_array_new(false, false, sizeof(struct cell_assessment));
@@ -99,6 +113,7 @@ GArray *cell_assessments_make(const struct summary *summary)
         struct cell_assessment assessed = {
             .status = cell->status,
             .lost_an_agent = lost_an_agent_in(summary, cell->region),
+            .was_restarted = was_only_restarted(summary, cell->region),
         };
         text_clean(assessed.target, sizeof assessed.target, cell->target);
         text_clean(assessed.region, sizeof assessed.region, cell->region);

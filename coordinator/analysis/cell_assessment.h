@@ -25,6 +25,7 @@ struct cell_assessment {
     char region[NAME_BYTES];
     enum verdict_status status;
     bool lost_an_agent; /* in that region; its requests may be the ones that would have missed */
+    bool was_restarted; /* an agent there was stopped and handed on, and nothing else went wrong */
     struct evidence evidence;
 };
 

@@ -127,6 +127,16 @@ static void skip_behind_waiting_job(struct serve_context *context, const struct 
     add_skip(context, schedule, cause.text);
 }
 
+/* A run whose agents have all died stays open for as long as their leases last. */
+static void skip_behind_running_job(struct serve_context *context, const struct schedule *schedule,
+                                    struct skip skip)
+{
+    struct reason cause;
+    reason_set(&cause, "%s%s", skip_text(skip),
+               hub_next_agent(context->hub, NULL) ? "" : ", and no agent is connected");
+    add_skip(context, schedule, cause.text);
+}
+
 static void on_skip(void *owner, const struct schedule *schedule, struct skip skip,
                     const struct run_job *job)
 {
@@ -135,6 +145,8 @@ static void on_skip(void *owner, const struct schedule *schedule, struct skip sk
                      skip.reason == SKIP_SERVE_NOT_RUNNING;
     if (job && !job->has_begun)
         skip_behind_waiting_job(owner, schedule, job, skip);
+    else if (skip.reason == SKIP_PREVIOUS_RUN_GOING)
+        skip_behind_running_job(owner, schedule, skip);
     else if (!is_exempt || (is_one_off(schedule) && skip.reason != SKIP_SCHEDULE_BROKEN))
         add_skip(owner, schedule, skip_text(skip));
 }

@@ -28,13 +28,14 @@ def fail(handler, _):
     return True
 
 
-def hold_requests(server):
+def hold_requests(server, in_preflight=True):
     """Gives two events: one is set once a request is held, and setting the other lets all go."""
     arrived, released = threading.Event(), threading.Event()
 
-    def hold(*_):
-        arrived.set()
-        released.wait(90)
+    def hold(_, request):
+        if in_preflight or not request.id.startswith("preflight"):
+            arrived.set()
+            released.wait(90)
 
     server.behaviour = hold
     return arrived, released
@@ -257,6 +258,21 @@ def test_a_restart_in_the_middle_of_a_run_pages_nobody(rig, server, webhook, sig
     serve.start("--webhook", webhook.url)
     let_runs_pass(serve)
     assert serve.run(1)["status"] == "no_data"
+    assert news_of_probes(webhook) == []
+
+
+def test_an_agent_that_is_restarted_amid_its_only_request_pages_nobody(rig, server, webhook):
+    serve = Serve(rig, "--webhook", webhook.url, regions=["eu"])
+    arrived, released = hold_requests(server, in_preflight=False)
+    serve.add(probe(server, slo=["errors < 1%"]))
+    assert arrived.wait(90)
+    rig.agent("eu", "--state", "replacement")
+    wait_until(lambda: len(serve.get("agents")["agents"]) == 2)
+    serve.agents["eu"].popen.terminate()
+    serve.agents["eu"].wait()
+    released.set()
+    let_runs_pass(serve)
+    assert [record["status"] for record in rig.stored_records(1)] == ["cancelled"]
     assert news_of_probes(webhook) == []
 
 

@@ -68,6 +68,7 @@ static struct cell_assessment cell_for(char region, char letter)
 {
     struct cell_assessment cell = {.target = "m", .region = {region}};
     cell.lost_an_agent = letter == 'l';
+    cell.was_restarted = letter == 'R';
     if (letter == 'D') {
         cell.status = VERDICT_DOWN;
         reason_set(&cell.evidence.cause, "http: <!channel> & co");
@@ -75,7 +76,7 @@ static struct cell_assessment cell_for(char region, char letter)
         cell.status = VERDICT_MISSED;
         cell.evidence =
             (struct evidence){{"ttft p95 < 300ms was 412 ms"}, "ttft p95 < 300ms", 412, 300, "ms"};
-    } else if (letter == 'N') {
+    } else if (letter == 'N' || letter == 'R') {
         cell.status = VERDICT_NO_DATA;
         reason_set(&cell.evidence.cause, NO_AGENT_CAUSE);
     }
@@ -83,7 +84,7 @@ static struct cell_assessment cell_for(char region, char letter)
 }
 
 /* A letter for each of the regions a, b, c...: o is ok, l is ok with a lost agent, M is missed, D
- * is down, N has no data, and - is not in the run. */
+ * is down, N has no data, R has none after its agent's restart, and - is not in the run. */
 static bool add_run(struct probe *probe, const char *letters)
 {
     GArray *cells = g_array_new(false, false, sizeof(struct cell_assessment));
@@ -266,7 +267,7 @@ TEST(a_change_to_the_schedule_closes_alerts_and_resolves_none)
     play_all(scenarios, ARRAY_LENGTH(scenarios));
 }
 
-TEST(a_restart_of_serve_is_no_news)
+TEST(a_restart_is_no_news)
 {
     static const struct scenario scenarios[] = {
         {"counts carry on", "alerts: {after: 2, clear_after: 2}",
@@ -277,6 +278,8 @@ TEST(a_restart_of_serve_is_no_news)
           {"No", "firing a"}}},
         {"what that slot did measure counts", "",
          {{"oD", "firing b"}, {"interrupted", NULL}, {"Do", "firing a, resolved b"}}},
+        {"an agent's restart neither fires nor clears", "",
+         {{"Ro", NULL}, {"Do", "firing a"}, {"RR", NULL}, {"oo", "resolved a"}}},
     };
     play_all(scenarios, ARRAY_LENGTH(scenarios));
 }
@@ -494,7 +497,7 @@ int main(void)
         cmocka_unit_test(the_spec_says_when_an_alert_fires_and_clears),
         cmocka_unit_test(a_schedule_that_measures_nothing_alerts),
         cmocka_unit_test(a_change_to_the_schedule_closes_alerts_and_resolves_none),
-        cmocka_unit_test(a_restart_of_serve_is_no_news),
+        cmocka_unit_test(a_restart_is_no_news),
         cmocka_unit_test(a_run_that_is_judged_twice_counts_once),
         cmocka_unit_test(a_run_that_lacks_a_known_region_is_not_whole),
         cmocka_unit_test(in_any_history_alerts_alternate_and_restarts_change_nothing),
