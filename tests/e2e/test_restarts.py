@@ -125,12 +125,13 @@ def test_a_search_that_was_between_two_steps_keeps_its_bounds(rig, server):
     sweep = rig.stored_summary(number)["sweep"]
     steps = sorted(sweep["steps"], key=lambda step: step["id"])
     assert [step["value"] for step in steps] == [100, 200, 141, 168, 183, 191]
-    assert (sweep["capacity"]["offered"], sweep["capacity"]["fails_at"]) == (191, 200)
+    assert [step["value"] for step in steps if step["all"]["ok"] != 2] == [200]
+    assert sweep["capacity"]["fails_at"] == 200
 
 
 def test_runs_that_waited_go_on_in_order_unless_they_need_a_key_that_is_gone(rig, server):
     serve = Serve(rig, "--allow-key", "OWN_KEY=127.0.0.1", env={"OWN_KEY": SERVES_KEY})
-    serve.under_load(serve.detach(spec_for(server, load=SOAK)))
+    soak = serve.under_load(serve.detach(spec_for(server, load=SOAK)))
 
     def submit(*flags, **target):
         spec = serve.spec_file(spec_for(server, target=target, load={"requests": 2}))
@@ -156,6 +157,8 @@ def test_runs_that_waited_go_on_in_order_unless_they_need_a_key_that_is_gone(rig
 
     for number, reason in reasons.items():
         assert reason in serve.run(number)["reason"]
+    assert [serve.run(number)["state"] for number in (soak, first)] == ["running", "waiting"]
+    serve.ttfleet("stop", soak)
     runs = [serve.ended(number) for number in (first, sweep, last)]
     assert [(run["state"], run["requests"]) for run in runs] == [
         ("complete", 2),
