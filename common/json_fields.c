@@ -85,3 +85,14 @@ json_t *field_object(json_t *object, const char *key)
         json_object_set_new(object, key, json_object());
     return json_object_get(object, key);
 }
+
+static int append_piece(const char *bytes, size_t length, void *buffer)
+{
+    buffer_append(buffer, bytes, length);
+    return 0;
+}
+
+bool buffer_append_json(struct buffer *buffer, const json_t *value)
+{
+    return json_dump_callback(value, append_piece, buffer, JSON_COMPACT) == 0;
+}

@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "common/buffer.h"
+
 /* Borrowed from the object; never NULL. */
 const char *field_text(const json_t *object, const char *key);
 bool field_is(const json_t *object, const char *key, const char *text);
@@ -29,3 +31,6 @@ void field_set_number(json_t *object, const char *key, double value); /* null un
 
 /* The object under `key`, which is made if it is not there. Borrowed. */
 json_t *field_object(json_t *object, const char *key);
+
+/* Appends the value as compact JSON. False if a text in it is not UTF-8. */
+bool buffer_append_json(struct buffer *buffer, const json_t *value);

@@ -29,7 +29,7 @@ struct job {
     const struct job_context *context;
     enum job_state state;
     struct assignment assignment;
-    struct buffer attachment;
+    struct attachment *attachment; /* NULL if the plan could not be read */
     size_t attachment_bytes;
 
     pthread_t thread;
@@ -102,7 +102,7 @@ static void *run_engine(void *argument)
 static void start_engine(struct job *job)
 {
     struct error error;
-    if (!plan_attach(&job->assignment.plan, buffer_span(&job->attachment), &error)) {
+    if (!plan_attach(&job->assignment.plan, job->attachment, &error)) {
         end_unstarted(job, AGENT_FAILED, error.text);
         return;
     }
@@ -129,6 +129,8 @@ static bool read_prepare(struct job *job, const json_t *prepare, int64_t streams
     job->orders.lease_until_ns = clock_monotonic_ns() + assignment->plan.lease_ns;
     assignment->is_scheduled = field_is_set(prepare, "patience_ns");
     assignment->patience_ends_ns = clock_monotonic_ns() + field_integer(prepare, "patience_ns");
+    job->attachment =
+        attachment_new(assignment->plan.replays_trace ? ATTACHMENT_TRACE : ATTACHMENT_PROMPTS);
     job->attachment_bytes = (size_t)field_integer(prepare, "attachment_bytes");
     if (job->attachment_bytes > MAX_ATTACHMENT_BYTES)
         return FAIL(error, "the run's files are larger than this agent takes");
@@ -182,8 +184,10 @@ void job_add_chunk(struct job *job, struct span chunk)
 {
     if (job->state != JOB_RECEIVING)
         return;
-    buffer_append(&job->attachment, chunk.data, chunk.length);
-    if (job->attachment.length >= job->attachment_bytes)
+    struct error error;
+    if (!attachment_receive(job->attachment, chunk, &error))
+        end_unstarted(job, AGENT_FAILED, error.text);
+    else if (attachment_wire_bytes(job->attachment) >= job->attachment_bytes)
         start_engine(job);
 }
 
@@ -307,7 +311,7 @@ void job_free(struct job *job)
     }
     mailbox_fini(&job->mailbox);
     plan_fini(&job->assignment.plan);
-    buffer_fini(&job->attachment);
+    attachment_release(job->attachment);
     json_decref(job->readiness);
     free(job);
 }

@@ -91,8 +91,12 @@ static int64_t usual_output_tokens(const struct plan *plan)
     struct arrival arrival;
     int64_t longest = 1;
     sequence_init(&sequence, plan, false);
-    for (int row = 0; row < SAMPLED_ROWS && sequence_next(&sequence, &arrival); row++)
-        longest = greatest(longest, sequence_output_tokens(plan, &arrival, 0));
+    for (int row = 0; row < SAMPLED_ROWS && sequence_next(&sequence, &arrival); row++) {
+        struct given_turn given;
+        given_turn_init(&given, plan, &arrival, 0);
+        longest = greatest(longest, given.output_tokens);
+        given_turn_fini(&given);
+    }
     return longest;
 }
 

@@ -27,19 +27,10 @@ static struct random random_for_conversation(uint64_t seed, enum random_purpose 
                       (uint64_t)planned->arrival.conversation * 2 + planned->arrival.warmup);
 }
 
-/* The rows of one history may hit each other's cache, as the turns of a conversation do. */
-static int64_t shared_history(const struct plan *plan, const struct planned_request *planned)
-{
-    return plan->prompt.cache == CACHE_NONE ? NOT_IN_HISTORY
-                                            : sequence_history(plan, &planned->arrival);
-}
-
 /* The same on every turn, and on every row of a history. */
-static struct random random_for_history(uint64_t seed, enum random_purpose purpose,
-                                        const struct plan *plan,
+static struct random random_for_history(uint64_t seed, enum random_purpose purpose, int64_t history,
                                         const struct planned_request *planned)
 {
-    int64_t history = shared_history(plan, planned);
     if (history == NOT_IN_HISTORY)
         return random_for_conversation(seed, purpose, planned);
     /* Inverted, so that it is no conversation's index. */
@@ -60,23 +51,24 @@ void prompt_add_message(json_t *messages, const char *role, struct span text)
 
 /* A few random words that are unique to the conversation or the history. The server cannot have
  * cached any text that follows them. */
-static void append_unique_tag(struct buffer *out, const struct prompt_source *source,
+static void append_unique_tag(struct buffer *out, const struct prompt *prompt,
+                              const struct prompt_source *source,
                               const struct planned_request *planned)
 {
     struct random random =
-        random_for_history(source->nonce, RANDOM_UNIQUE_TAG, source->plan, planned);
+        random_for_history(source->nonce, RANDOM_UNIQUE_TAG, prompt->history, planned);
     struct buffer words = {0};
     random_text_append(&words, &random, TAG_WORDS);
     buffer_format(out, "[%s] ", words.data);
     buffer_fini(&words);
 }
 
-static void tag_message(json_t *messages, size_t index, const struct prompt_source *source,
+static void tag_message(struct prompt *prompt, size_t index, const struct prompt_source *source,
                         const struct planned_request *planned)
 {
     struct buffer text = {0};
-    append_unique_tag(&text, source, planned);
-    json_t *tagged = json_copy(json_array_get(messages, index));
+    append_unique_tag(&text, prompt, source, planned);
+    json_t *tagged = json_copy(json_array_get(prompt->messages, index));
     json_t *content = json_object_get(tagged, "content");
     if (json_is_array(content)) {
         json_t *parts = json_pack("[{ss ss}]", "type", "text", "text", text.data);
@@ -86,7 +78,7 @@ static void tag_message(json_t *messages, size_t index, const struct prompt_sour
         buffer_append(&text, json_string_value(content), json_string_length(content));
         json_object_set_new(tagged, "content", json_stringn(text.data, text.length));
     }
-    json_array_set_new(messages, index, tagged);
+    json_array_set_new(prompt->messages, index, tagged);
     buffer_fini(&text);
 }
 
@@ -100,7 +92,7 @@ static void tag_conversation(struct prompt *prompt, const struct prompt_source *
     const json_t *message = NULL;
     json_array_foreach (prompt->messages, i, message) {
         if (cache == CACHE_NONE || field_is(message, "role", "user")) {
-            tag_message(prompt->messages, i, source, planned);
+            tag_message(prompt, i, source, planned);
             return;
         }
     }
@@ -110,7 +102,8 @@ static void write_synthetic_prefix(struct prompt *prompt, const struct prompt_so
                                    const struct planned_request *planned)
 {
     const struct plan *plan = source->plan;
-    struct random choice = random_for_history(plan->seed, RANDOM_PREFIX_GROUP, plan, planned);
+    struct random choice =
+        random_for_history(plan->seed, RANDOM_PREFIX_GROUP, prompt->history, planned);
     uint64_t group = random_below(&choice, (uint64_t)plan->prompt.prefix_groups);
     struct random words = plan->prompt.cache == CACHE_NONE
                               ? random_for_conversation(source->nonce, RANDOM_UNIQUE_TAG, planned)
@@ -121,11 +114,11 @@ static void write_synthetic_prefix(struct prompt *prompt, const struct prompt_so
 }
 
 static void write_system(struct prompt *prompt, const struct prompt_source *source,
-                         const struct planned_request *planned)
+                         const struct planned_request *planned, const struct given_turn *given)
 {
     const struct plan *plan = source->plan;
-    const json_t *given = sequence_given_prompt(plan, &planned->arrival, 0);
-    const char *texts[] = {plan->prompt.system, field_text(given, "system")};
+    const char *given_text = json_is_string(given->system) ? json_string_value(given->system) : "";
+    const char *texts[] = {plan->prompt.system, given_text};
     if (plan->prompt.prefix_tokens > 0)
         write_synthetic_prefix(prompt, source, planned);
     for (size_t i = 0; i < ARRAY_LENGTH(texts); i++) {
@@ -134,20 +127,17 @@ static void write_system(struct prompt *prompt, const struct prompt_source *sour
         if (prompt->system.length > 0)
             buffer_append_text(&prompt->system, "\n\n");
         else if (plan->prompt.cache == CACHE_NONE)
-            append_unique_tag(&prompt->system, source, planned);
+            append_unique_tag(&prompt->system, prompt, source, planned);
         buffer_append_text(&prompt->system, texts[i]);
     }
 }
 
 static void write_given_turn(struct prompt *prompt, const struct prompt_source *source,
-                             const struct planned_request *planned)
+                             const struct planned_request *planned, const struct given_turn *given)
 {
-    const struct plan *plan = source->plan;
-    const json_t *given = sequence_given_prompt(plan, &planned->arrival, 0);
-    prompt->more_fields = json_object_get(given, "fields");
-    prompt->shares_messages = shared_history(plan, planned) != NOT_IN_HISTORY;
-    json_array_extend(prompt->messages,
-                      (json_t *)sequence_given_turn(plan, &planned->arrival, planned->turn));
+    prompt->more_fields = json_incref(given->fields);
+    prompt->shares_messages = prompt->history != NOT_IN_HISTORY;
+    json_array_extend(prompt->messages, given->messages);
     if (planned->turn == 0)
         tag_conversation(prompt, source, planned);
 }
@@ -215,14 +205,14 @@ static int64_t estimate_tokens(const struct prompt *prompt)
 }
 
 static void choose_output(struct prompt *prompt, const struct plan *plan,
-                          const struct planned_request *planned)
+                          const struct planned_request *planned, const struct given_turn *given)
 {
     struct random random = random_for_request(plan->seed, RANDOM_OUTPUT_LENGTH, planned);
     struct length length = {0, ""};
     if (plan->output.tokens)
         length = distribution_draw(plan->output.tokens, &random);
     else
-        length.tokens = sequence_output_tokens(plan, &planned->arrival, planned->turn);
+        length.tokens = given->output_tokens;
     prompt->output_tokens = length.tokens;
     if (!prompt->part[0])
         prompt->part = length.part;
@@ -241,27 +231,33 @@ static void choose_hang_up(struct prompt *prompt, const struct plan *plan,
 void prompt_init(struct prompt *prompt, const struct prompt_source *source,
                  const struct planned_request *planned)
 {
+    struct given_turn given;
+    given_turn_init(&given, source->plan, &planned->arrival, planned->turn);
     *prompt = (struct prompt){
         .messages = planned->history ? json_copy(planned->history) : json_array(),
         .part = "",
         .prefix_group = UNKNOWN,
         .asked_input_tokens = UNKNOWN,
+        .history = source->plan->prompt.cache == CACHE_NONE ? NOT_IN_HISTORY : given.history,
     };
-    write_system(prompt, source, planned);
+    write_system(prompt, source, planned, &given);
     if (source->plan->prompts)
-        write_given_turn(prompt, source, planned);
+        write_given_turn(prompt, source, planned, &given);
     else
         write_synthetic_turn(prompt, source, planned);
     prompt->likely_input_tokens = prompt->asked_input_tokens == UNKNOWN
                                       ? estimate_tokens(prompt)
                                       : prompt->asked_input_tokens;
-    choose_output(prompt, source->plan, planned);
+    choose_output(prompt, source->plan, planned, &given);
     choose_hang_up(prompt, source->plan, planned);
+    given_turn_fini(&given);
 }
 
 void prompt_fini(struct prompt *prompt)
 {
     buffer_fini(&prompt->system);
     json_decref(prompt->messages);
+    json_decref(prompt->more_fields);
     prompt->messages = NULL;
+    prompt->more_fields = NULL;
 }

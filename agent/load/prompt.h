@@ -17,13 +17,14 @@ struct prompt_source {
 struct prompt {
     struct buffer system;
     json_t *messages;            /* the earlier turns, then the new user message */
-    json_t *more_fields;         /* borrowed from a given prompt; may be NULL */
+    json_t *more_fields;         /* from a given prompt; may be NULL */
     const char *part;            /* the name of the mix's part, or "" */
     int64_t prefix_group;        /* or UNKNOWN */
     int64_t asked_input_tokens;  /* UNKNOWN if any of it is given text */
     int64_t likely_input_tokens; /* the same, or else an estimate */
     int64_t output_tokens;
     int64_t hang_up_after;
+    int64_t history;      /* whose rows may hit each other's cache, as in struct given_turn */
     bool shares_messages; /* it is a row of a history, whose other rows repeat its messages */
 };
 

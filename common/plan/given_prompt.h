@@ -1,4 +1,4 @@
-/* common/plan/given_prompt.h: what the user's own prompts hold, in the form that plan_attach
+/* common/plan/given_prompt.h: what the user's own prompts hold, in the form that attachment.h
  * describes. No I/O. */
 #pragma once
 

@@ -163,27 +163,20 @@ bool plan_init(struct plan *plan, json_t *document, struct error *error)
 void plan_fini(struct plan *plan)
 {
     json_decref(plan->document);
-    json_decref(plan->prompts);
     free(plan->stages);
     *plan = (struct plan){0};
 }
 
-bool plan_attach(struct plan *plan, struct span attachment, struct error *error)
+bool plan_attach(struct plan *plan, const struct attachment *attachment, struct error *error)
 {
     if (plan->replays_trace)
-        plan->trace = attachment;
+        plan->trace = attachment_trace(attachment);
     if (plan->replays_trace || plan->prompt.tokens)
         return true;
-    plan->prompts = json_array();
-    while (attachment.length > 0) {
-        const char *end = memchr(attachment.data, '\n', attachment.length);
-        size_t length = end ? (size_t)(end - attachment.data) + 1 : attachment.length;
-        json_t *prompt = json_loadb(attachment.data, length, JSON_ALLOW_NUL, NULL);
-        if (json_array_append_new(plan->prompts, prompt) != 0)
-            return FAIL(error, "the plan's prompts are damaged");
-        attachment = span_after(attachment, length);
-    }
-    return json_array_size(plan->prompts) > 0 || FAIL(error, "the plan has no prompts");
+    if (attachment_is_cut_short(attachment))
+        return FAIL(error, "the plan's prompts are damaged");
+    plan->prompts = attachment;
+    return attachment_prompt_count(attachment) > 0 || FAIL(error, "the plan has no prompts");
 }
 
 json_t *plan_without_secrets(const struct plan *plan)

@@ -11,6 +11,7 @@
 #include "common/buffer.h"
 #include "common/clock.h"
 #include "common/error.h"
+#include "common/plan/attachment.h"
 
 enum {
     MAX_TARGETS = 16,
@@ -132,7 +133,7 @@ struct plan {
     size_t stage_count;
 
     /* What is too big for the document is sent as an attachment; see plan_attach. */
-    json_t *prompts;
+    const struct attachment *prompts; /* NULL unless the prompts are given */
     struct span trace;
 };
 
@@ -140,12 +141,8 @@ struct plan {
 bool plan_init(struct plan *plan, json_t *document, struct error *error);
 void plan_fini(struct plan *plan);
 
-/* Hands over the attachment, which must outlive the plan: a trace (packed_trace.h), or given
- * prompts as JSON Lines of {"turns": [[each turn's new messages]], "system": text, "fields": {more
- * body}, "output_tokens": [each turn's limit, or 0], "history": number}. All but "turns" may be
- * absent. Messages and tools are in the form of OpenAI's chat API. Prompts with the same "history"
- * repeat and extend each other's messages. */
-bool plan_attach(struct plan *plan, struct span attachment, struct error *error);
+/* The attachment, which may be NULL, must outlive the plan. It takes no time, whatever its size. */
+bool plan_attach(struct plan *plan, const struct attachment *attachment, struct error *error);
 
 /* A copy of the document that is safe to store and show. */
 json_t *plan_without_secrets(const struct plan *plan);

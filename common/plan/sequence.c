@@ -38,64 +38,78 @@ static int64_t rotate_within_block(int64_t position, int64_t count)
     return first + (index - first + block + pass) % length;
 }
 
-const json_t *sequence_given_prompt(const struct plan *plan, const struct arrival *arrival,
-                                    int64_t further)
+/* Of the given prompt that a conversation opens with, or the one `further` places after it. */
+static size_t prompt_index(const struct plan *plan, const struct arrival *arrival, int64_t further)
 {
-    int64_t count = (int64_t)json_array_size(plan->prompts);
-    if (count == 0)
-        return NULL;
+    int64_t count = (int64_t)attachment_prompt_count(plan->prompts);
     /* With `per: region`, every region gets every prompt. */
     int64_t position = arrival->conversation / plan->copies;
     int64_t index =
         plan->region_count > plan->copies ? rotate_within_block(position, count) : position;
     index = (index + further) % count;
     /* The warm-up works back from the end, so as not to leave the measured prompts in the cache. */
-    return json_array_get(plan->prompts, (size_t)(arrival->warmup ? count - 1 - index : index));
+    return (size_t)(arrival->warmup ? count - 1 - index : index);
 }
 
-/* The prompt that supplies a turn; `turn` becomes its index there. */
-static const json_t *find_turn(const struct plan *plan, const struct arrival *arrival,
-                               int64_t *turn)
+static int64_t count_given_turns(const struct plan *plan, const struct arrival *arrival)
 {
-    const json_t *given = sequence_given_prompt(plan, arrival, 0);
-    if ((size_t)*turn < json_array_size(json_object_get(given, "turns")))
-        return given;
-    given = sequence_given_prompt(plan, arrival, *turn);
-    *turn = 0;
-    return given;
+    if (!plan->prompts)
+        return 0;
+    return (int64_t)attachment_turn_count(plan->prompts, prompt_index(plan, arrival, 0));
 }
 
-const json_t *sequence_given_turn(const struct plan *plan, const struct arrival *arrival,
-                                  int64_t turn)
+static int64_t history_of(const struct plan *plan, const struct arrival *arrival,
+                          const json_t *prompt)
 {
-    const json_t *given = find_turn(plan, arrival, &turn);
-    return json_array_get(json_object_get(given, "turns"), (size_t)turn);
-}
-
-int64_t sequence_output_tokens(const struct plan *plan, const struct arrival *arrival, int64_t turn)
-{
-    const json_t *lengths = json_object_get(find_turn(plan, arrival, &turn), "output_tokens");
-    int64_t tokens = plan->replays_trace
-                         ? arrival->row.output_tokens
-                         : json_integer_value(json_array_get(lengths, (size_t)turn));
-    return greatest(1, least(tokens > 0 ? tokens : plan->output.default_tokens, MAX_TOKENS));
-}
-
-int64_t sequence_history(const struct plan *plan, const struct arrival *arrival)
-{
-    const json_t *given = sequence_given_prompt(plan, arrival, 0);
-    if (!field_is_set(given, "history"))
+    if (!field_is_set(prompt, "history"))
         return NOT_IN_HISTORY;
-    int64_t count = (int64_t)json_array_size(plan->prompts);
+    int64_t count = (int64_t)attachment_prompt_count(plan->prompts);
     int64_t pass = arrival->conversation / plan->copies / count;
-    int64_t first_row = greatest(0, least(field_integer(given, "history"), count - 1));
+    int64_t first_row = greatest(0, least(field_integer(prompt, "history"), count - 1));
     return (pass * count + first_row) * plan->copies + arrival->conversation % plan->copies;
+}
+
+static void read_given_turn(struct given_turn *given, const struct plan *plan,
+                            const struct arrival *arrival, int64_t turn)
+{
+    json_t *opening = attachment_prompt(plan->prompts, prompt_index(plan, arrival, 0));
+    bool has_turn = turn < count_given_turns(plan, arrival);
+    json_t *supplier = has_turn
+                           ? json_incref(opening)
+                           : attachment_prompt(plan->prompts, prompt_index(plan, arrival, turn));
+    size_t place = has_turn ? (size_t)turn : 0;
+    const json_t *lengths = json_object_get(supplier, "output_tokens");
+    *given = (struct given_turn){
+        .system = json_object_get(opening, "system"),
+        .fields = json_object_get(opening, "fields"),
+        .messages = json_array_get(json_object_get(supplier, "turns"), place),
+        .output_tokens = json_integer_value(json_array_get(lengths, place)),
+        .history = history_of(plan, arrival, opening),
+        .opening_prompt = opening,
+        .turns_prompt = supplier,
+    };
+}
+
+void given_turn_init(struct given_turn *given, const struct plan *plan,
+                     const struct arrival *arrival, int64_t turn)
+{
+    *given = (struct given_turn){.history = NOT_IN_HISTORY};
+    if (plan->prompts)
+        read_given_turn(given, plan, arrival, turn);
+    int64_t tokens = plan->replays_trace ? arrival->row.output_tokens : given->output_tokens;
+    given->output_tokens =
+        greatest(1, least(tokens > 0 ? tokens : plan->output.default_tokens, MAX_TOKENS));
+}
+
+void given_turn_fini(struct given_turn *given)
+{
+    json_decref(given->opening_prompt);
+    json_decref(given->turns_prompt);
 }
 
 static int64_t turn_count(const struct plan *plan, const struct arrival *arrival)
 {
-    const json_t *given = json_object_get(sequence_given_prompt(plan, arrival, 0), "turns");
-    int64_t given_turns = (int64_t)json_array_size(given);
+    int64_t given_turns = count_given_turns(plan, arrival);
     if (given_turns <= 1)
         return greatest(1, plan->prompt.turns);
     return plan->prompt.turns ? least(plan->prompt.turns, given_turns) : given_turns;

@@ -46,21 +46,25 @@ int64_t sequence_measuring_start_ns(const struct plan *plan);
 /* The stage that holds a time since the measured stages began; the last one after the end. */
 size_t sequence_stage_at(const struct plan *plan, int64_t measured_ns);
 
-/* The prompt from the user's file that a conversation opens with, or the one `further` places after
- * it. NULL if the plan has no such file. */
-const json_t *sequence_given_prompt(const struct plan *plan, const struct arrival *arrival,
-                                    int64_t further);
-
-/* The new messages of one turn of that conversation, or NULL if the plan has no given prompts. If
- * the plan asks for more turns than a prompt has, the prompts that follow it supply them. */
-const json_t *sequence_given_turn(const struct plan *plan, const struct arrival *arrival,
-                                  int64_t turn);
-
-/* A turn's output limit, for a plan that takes it from its trace or its given prompts. */
-int64_t sequence_output_tokens(const struct plan *plan, const struct arrival *arrival,
-                               int64_t turn);
-
-/* A number that the rows of one history have in common. It differs for each pass through the file,
- * and for each region that gets a copy of it. NOT_IN_HISTORY for any other prompt. */
 #define NOT_IN_HISTORY INT64_C(-1)
-int64_t sequence_history(const struct plan *plan, const struct arrival *arrival);
+
+/* What the user's file says about one turn of a conversation. The values live until
+ * given_turn_fini, and each is NULL if the file has none, or the plan has no given prompts. */
+struct given_turn {
+    const json_t *system;
+    json_t *fields;
+    json_t *messages;      /* the turn's new ones */
+    int64_t output_tokens; /* for a plan that takes the limit from its prompts or its trace */
+
+    /* A number that the rows of one history have in common. It differs for each pass through the
+     * file, and for each region that gets a copy of it. NOT_IN_HISTORY for any other prompt. */
+    int64_t history;
+
+    json_t *opening_prompt; /* the conversation's */
+    json_t *turns_prompt;   /* the one that supplies the turn */
+};
+
+/* If the plan asks for more turns than a prompt has, the prompts that follow it supply them. */
+void given_turn_init(struct given_turn *given, const struct plan *plan,
+                     const struct arrival *arrival, int64_t turn);
+void given_turn_fini(struct given_turn *given);

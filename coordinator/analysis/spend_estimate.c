@@ -29,24 +29,26 @@ static double given_tokens(const json_t *value)
 }
 
 static double new_tokens(const struct plan *plan, const struct means *means,
-                         const struct arrival *arrival, int64_t turn)
+                         const struct arrival *arrival, const struct given_turn *given)
 {
     if (plan->replays_trace && !plan->prompt.tokens)
         return (double)arrival->row.input_tokens;
-    return plan->prompts ? given_tokens(sequence_given_turn(plan, arrival, turn)) : means->prompt;
+    return plan->prompts ? given_tokens(given->messages) : means->prompt;
 }
 
 static void add_conversation(struct usage_estimate *total, const struct plan *plan,
                              const struct means *means, const struct arrival *arrival)
 {
-    const json_t *given = sequence_given_prompt(plan, arrival, 0);
-    double context = means->prefix + given_tokens(json_object_get(given, "system")) +
-                     given_tokens(json_object_get(given, "fields"));
+    double context = means->prefix;
     for (int64_t turn = 0; turn < arrival->turns; turn++) {
-        double output = plan->output.tokens ? means->output
-                                            : (double)sequence_output_tokens(plan, arrival, turn);
+        struct given_turn given;
+        given_turn_init(&given, plan, arrival, turn);
+        if (turn == 0)
+            context += given_tokens(given.system) + given_tokens(given.fields);
+        double output = plan->output.tokens ? means->output : (double)given.output_tokens;
         output = fmax(output, means->least_output);
-        context += new_tokens(plan, means, arrival, turn);
+        context += new_tokens(plan, means, arrival, &given);
+        given_turn_fini(&given);
         total->requests++;
         total->input_tokens += context;
         total->output_tokens += output;
@@ -69,10 +71,8 @@ static double planned_requests(const struct stage *stages, size_t count)
 static double requests_in_whole_passes(const struct plan *plan)
 {
     double pass = 0;
-    for (size_t i = 0; i < json_array_size(plan->prompts); i++) {
-        const json_t *turns = json_object_get(json_array_get(plan->prompts, i), "turns");
-        pass += (double)json_array_size(turns);
-    }
+    for (size_t i = 0; i < attachment_prompt_count(plan->prompts); i++)
+        pass += (double)attachment_turn_count(plan->prompts, i);
     return pass * ceil(GIVEN_PROMPTS_WALKED / fmax(1, pass));
 }
 

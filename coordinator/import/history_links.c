@@ -2,10 +2,15 @@
 
 #include <glib.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/json_fields.h"
 #include "common/memory.h"
 #include "coordinator/import/text_prefixes.h"
+
+enum {
+    SHA1_BYTES = 20
+};
 
 /* The messages of a prompt that is one request; NULL for a conversation of several turns. */
 static const json_t *messages_of(const json_t *prompt)
@@ -41,105 +46,168 @@ static void hash_message(GChecksum *checksum, const json_t *message)
         hash_value(checksum, field_is(part, "type", "text") ? json_object_get(part, "text") : part);
 }
 
-/* For each of the prompt's messages, a digest of all up to its end. The caller frees the array. */
-static GPtrArray *digests_of(const json_t *prompt)
+/* The first 64 bits. A collision would only let two prompts share their mark against the cache. */
+static uint64_t digest_so_far(const GChecksum *checksum)
 {
-    GPtrArray *digests = g_ptr_array_new_with_free_func(g_free);
-    GChecksum *checksum = g_checksum_new(G_CHECKSUM_SHA1);
-    hash_value(checksum, json_object_get(prompt, "system"));
-    for (size_t i = 0; i < json_array_size(messages_of(prompt)); i++) {
-        hash_message(checksum, json_array_get(messages_of(prompt), i));
-        GChecksum *so_far = g_checksum_copy(checksum);
-        g_ptr_array_add(digests, g_strdup(g_checksum_get_string(so_far)));
-        g_checksum_free(so_far);
-    }
-    g_checksum_free(checksum);
-    return digests;
+    uint8_t bytes[SHA1_BYTES];
+    size_t length = sizeof bytes;
+    GChecksum *copy = g_checksum_copy(checksum);
+    g_checksum_get_digest(copy, bytes, &length);
+    g_checksum_free(copy);
+    uint64_t digest = 0;
+    memcpy(&digest, bytes, sizeof digest);
+    return digest;
 }
 
-/* A forest of the rows, in which each tree is a history. */
+/* A forest of the rows, in which each tree is a history. A file may have millions of rows, so it
+ * holds only a few numbers for each. */
 struct forest {
-    const json_t *prompts;
-    size_t count;
-    size_t *text_prefixes; /* of the rows that are one text */
-    GPtrArray *digests;    /* for each row, those of digests_of */
-    size_t *parents;       /* a root is its own */
+    const struct attachment *prompts;
+    uint32_t count;
+    bool may_have_history;
+
+    /* A root is its own parent. Until link_rows, a row that is one text has its text prefix. */
+    uint32_t *parents;
+
+    GArray *digests;          /* for each message of each row, a uint64_t of all up to its end */
+    uint32_t *first_digests;  /* where each row's are among them, and where the last one's end */
+    uint32_t *first_exchange; /* each row's messages up to its first answer, or 0 */
+    uint32_t *by_digest;      /* the rows, in the order of their whole digests and then their own */
 };
 
-static size_t *find_text_prefixes(const json_t *prompts)
+static const char *only_text_of(const json_t *messages)
 {
-    size_t count = json_array_size(prompts);
-    const char **texts = (const char **)memory_new(count, sizeof *texts);
-    for (size_t i = 0; i < count; i++) {
-        const json_t *messages = messages_of(json_array_get(prompts, i));
-        if (json_array_size(messages) == 1)
-            texts[i] = json_string_value(json_object_get(json_array_get(messages, 0), "content"));
-    }
-    size_t *prefixes = text_prefixes_find(texts, count);
-    free((void *)texts);
-    return prefixes;
+    return json_array_size(messages) == 1 ? field_text(json_array_get(messages, 0), "content") : "";
 }
 
-static bool may_have_history(const struct forest *forest)
+static void find_text_prefixes(struct forest *forest)
 {
-    for (size_t i = 0; i < forest->count; i++) {
-        if (json_array_size(messages_of(json_array_get(forest->prompts, i))) > 1 ||
-            forest->text_prefixes[i] != i)
-            return true;
+    struct text_list texts;
+    text_list_init(&texts);
+    for (uint32_t row = 0; row < forest->count; row++) {
+        json_t *prompt = attachment_prompt(forest->prompts, row);
+        forest->may_have_history |= json_array_size(messages_of(prompt)) > 1;
+        text_list_add(&texts, only_text_of(messages_of(prompt)));
+        json_decref(prompt);
     }
-    return false;
+    forest->parents = text_prefixes_find(&texts);
+    text_list_fini(&texts);
+    for (uint32_t row = 0; row < forest->count; row++)
+        forest->may_have_history |= forest->parents[row] != row;
 }
 
-static size_t count_messages(const struct forest *forest, size_t row)
+static void add_digests(struct forest *forest, uint32_t row)
 {
-    return json_array_size(messages_of(json_array_get(forest->prompts, row)));
+    json_t *prompt = attachment_prompt(forest->prompts, row);
+    GChecksum *checksum = g_checksum_new(G_CHECKSUM_SHA1);
+    hash_value(checksum, json_object_get(prompt, "system"));
+    size_t i = 0;
+    const json_t *message = NULL;
+    json_array_foreach (messages_of(prompt), i, message) {
+        hash_message(checksum, message);
+        uint64_t digest = digest_so_far(checksum);
+        g_array_append_val(forest->digests, digest);
+        if (i > 0 && forest->first_exchange[row] == 0 && field_is(message, "role", "assistant"))
+            forest->first_exchange[row] = (uint32_t)i + 1;
+    }
+    forest->first_digests[row + 1] = forest->digests->len;
+    g_checksum_free(checksum);
+    json_decref(prompt);
+}
+
+static uint32_t count_messages(const struct forest *forest, uint32_t row)
+{
+    return forest->first_digests[row + 1] - forest->first_digests[row];
 }
 
 /* Of the row's first `length` messages. */
-static const char *digest_of(const struct forest *forest, size_t row, size_t length)
+static uint64_t *digest_of(const struct forest *forest, uint32_t row, uint32_t length)
 {
-    const GPtrArray *digests = g_ptr_array_index(forest->digests, row);
-    return g_ptr_array_index(digests, length - 1);
+    return &g_array_index(forest->digests, uint64_t, forest->first_digests[row] + length - 1);
 }
 
-/* `rows` maps the digest of a whole prompt to its index. */
-static void enter_row(const struct forest *forest, json_t *rows, size_t row)
+static uint64_t whole_digest_of(const struct forest *forest, uint32_t row)
 {
-    size_t length = count_messages(forest, row);
-    if (length > 0)
-        field_set_integer(rows, digest_of(forest, row, length), (int64_t)row);
+    uint32_t length = count_messages(forest, row);
+    return length > 0 ? *digest_of(forest, row, length) : 0;
+}
+
+/* Where a row stands in `by_digest`, beside one with that digest and index. */
+static int compare_row(const struct forest *forest, uint32_t row, uint64_t digest, uint32_t other)
+{
+    uint64_t own = whole_digest_of(forest, row);
+    if (own != digest)
+        return own < digest ? -1 : 1;
+    return (row > other) - (row < other);
+}
+
+static int compare_rows(const void *left, const void *right, void *forest)
+{
+    uint32_t other = *(const uint32_t *)right;
+    return compare_row(forest, *(const uint32_t *)left, whole_digest_of(forest, other), other);
+}
+
+static void index_rows(struct forest *forest)
+{
+    forest->digests = g_array_new(false, false, sizeof(uint64_t));
+    forest->first_digests = memory_new(forest->count + 1, sizeof(uint32_t));
+    forest->first_exchange = memory_new(forest->count, sizeof(uint32_t));
+    forest->by_digest = memory_new(forest->count, sizeof(uint32_t));
+    for (uint32_t row = 0; row < forest->count; row++) {
+        add_digests(forest, row);
+        forest->by_digest[row] = row;
+    }
+    qsort_r(forest->by_digest, forest->count, sizeof(uint32_t), compare_rows, forest);
+}
+
+static void free_index(struct forest *forest)
+{
+    g_array_unref(forest->digests);
+    free(forest->first_digests);
+    free(forest->first_exchange);
+    free(forest->by_digest);
+}
+
+/* A row with that whole digest, or else `row`. Two conversations may open with the same words. So
+ * of equal rows it is the nearest one above `row`, and one below only if there is none. */
+static uint32_t find_nearest(const struct forest *forest, uint64_t digest, uint32_t row)
+{
+    const uint32_t *rows = forest->by_digest;
+    uint32_t low = 0;
+    for (uint32_t high = forest->count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (compare_row(forest, rows[middle], digest, row) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low > 0 && whole_digest_of(forest, rows[low - 1]) == digest)
+        return rows[low - 1];
+    return low < forest->count && whole_digest_of(forest, rows[low]) == digest ? rows[low] : row;
+}
+
+static bool have_same_system(const struct forest *forest, uint32_t row, uint32_t other_row)
+{
+    json_t *prompt = attachment_prompt(forest->prompts, row);
+    json_t *other = attachment_prompt(forest->prompts, other_row);
+    bool same = field_is(other, "system", field_text(prompt, "system"));
+    json_decref(prompt);
+    json_decref(other);
+    return same;
 }
 
 /* The longest row that this one extends, or else itself. */
-static size_t find_parent(const struct forest *forest, const json_t *rows, size_t row)
+static uint32_t find_parent(const struct forest *forest, uint32_t row, uint32_t text_prefix)
 {
-    size_t prefix = forest->text_prefixes[row];
-    const char *system = field_text(json_array_get(forest->prompts, row), "system");
-    if (prefix != row && field_is(json_array_get(forest->prompts, prefix), "system", system))
-        return (size_t)field_integer(rows, digest_of(forest, prefix, 1));
-    for (size_t length = count_messages(forest, row); length > 1; length--) {
-        const char *digest = digest_of(forest, row, length - 1);
-        if (field_is_set(rows, digest))
-            return (size_t)field_integer(rows, digest);
-    }
-    return row;
+    if (text_prefix != row && have_same_system(forest, row, text_prefix))
+        return find_nearest(forest, whole_digest_of(forest, text_prefix), row);
+    uint32_t parent = row;
+    for (uint32_t length = count_messages(forest, row); parent == row && length > 1; length--)
+        parent = find_nearest(forest, *digest_of(forest, row, length - 1), row);
+    return parent;
 }
 
-/* Two conversations may open with the same words. So of equal rows, the parent is the nearest one
- * above, and one below only if there is none. */
-static void link_extensions(const struct forest *forest)
-{
-    json_t *rows = json_object();
-    for (size_t i = forest->count; i-- > 0;)
-        enter_row(forest, rows, i);
-    for (size_t i = 0; i < forest->count; i++) {
-        forest->parents[i] = find_parent(forest, rows, i);
-        enter_row(forest, rows, i);
-    }
-    json_decref(rows);
-}
-
-static size_t find_root(const struct forest *forest, size_t row)
+static uint32_t find_root(const struct forest *forest, uint32_t row)
 {
     while (forest->parents[row] != row)
         row = forest->parents[row];
@@ -147,69 +215,87 @@ static size_t find_root(const struct forest *forest, size_t row)
 }
 
 /* The digest of the row up to its first answer, or NULL if it has none. */
-static const char *digest_of_first_exchange(const struct forest *forest, size_t row)
+static uint64_t *digest_of_first_exchange(const struct forest *forest, uint32_t row)
 {
-    const json_t *messages = messages_of(json_array_get(forest->prompts, row));
-    for (size_t i = 1; i < json_array_size(messages); i++) {
-        if (field_is(json_array_get(messages, i), "role", "assistant"))
-            return digest_of(forest, row, i + 1);
-    }
-    return NULL;
+    uint32_t length = forest->first_exchange[row];
+    return length > 0 ? digest_of(forest, row, length) : NULL;
 }
 
 /* A row with an edited question extends no other, but has the first exchange of its history. Rows
  * that only share worked examples have that too, so some row must have extended another. */
 static void link_branches(const struct forest *forest)
 {
-    json_t *histories = json_object(); /* the digest of a first exchange -> a row */
-    for (size_t i = 0; i < forest->count; i++) {
-        const char *digest = digest_of_first_exchange(forest, i);
-        if (digest && forest->parents[i] != i && !field_is_set(histories, digest))
-            field_set_integer(histories, digest, (int64_t)i);
+    /* The digest of a first exchange -> where the parent of a row that has it is kept. */
+    GHashTable *histories = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (uint32_t row = 0; row < forest->count; row++) {
+        uint64_t *digest = digest_of_first_exchange(forest, row);
+        if (digest && forest->parents[row] != row && !g_hash_table_contains(histories, digest))
+            g_hash_table_insert(histories, digest, &forest->parents[row]);
     }
-    for (size_t i = 0; i < forest->count; i++) {
-        const char *digest = digest_of_first_exchange(forest, i);
-        if (digest && forest->parents[i] == i && field_is_set(histories, digest))
-            forest->parents[i] = find_root(forest, (size_t)field_integer(histories, digest));
+    for (uint32_t row = 0; row < forest->count; row++) {
+        const uint64_t *digest = digest_of_first_exchange(forest, row);
+        const uint32_t *relative = digest ? g_hash_table_lookup(histories, digest) : NULL;
+        if (relative && forest->parents[row] == row)
+            forest->parents[row] = find_root(forest, *relative);
     }
-    json_decref(histories);
+    g_hash_table_unref(histories);
 }
 
-static int64_t mark(json_t *prompt, size_t history)
+static void link_rows(struct forest *forest)
 {
-    bool is_new = !field_is_set(prompt, "history");
-    field_set_integer(prompt, "history", (int64_t)history);
-    return is_new;
-}
-
-static int64_t link_and_mark(struct forest *forest)
-{
-    forest->digests = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
-    forest->parents = memory_new(forest->count, sizeof *forest->parents);
-    for (size_t i = 0; i < forest->count; i++)
-        g_ptr_array_add(forest->digests, digests_of(json_array_get(forest->prompts, i)));
-    link_extensions(forest);
+    index_rows(forest);
+    for (uint32_t row = 0; row < forest->count; row++)
+        forest->parents[row] = find_parent(forest, row, forest->parents[row]);
     link_branches(forest);
-    int64_t linked = 0;
-    for (size_t i = 0; i < forest->count; i++) {
-        size_t root = find_root(forest, i);
-        if (root != i)
-            linked += mark(json_array_get(forest->prompts, i), root) +
-                      mark(json_array_get(forest->prompts, root), root);
-    }
-    free(forest->parents);
-    g_ptr_array_unref(forest->digests);
-    return linked;
+    free_index(forest);
 }
 
-int64_t history_links_add(json_t *prompts)
+/* Sets `is_linked` for each row that is in a history, and counts them. */
+static int64_t find_linked_rows(const struct forest *forest, bool *is_linked)
 {
-    struct forest forest = {
-        .prompts = prompts,
-        .count = json_array_size(prompts),
-        .text_prefixes = find_text_prefixes(prompts),
-    };
-    int64_t linked = may_have_history(&forest) ? link_and_mark(&forest) : 0;
-    free(forest.text_prefixes);
+    for (uint32_t row = 0; row < forest->count; row++) {
+        if (forest->parents[row] == row)
+            continue;
+        is_linked[row] = true;
+        is_linked[forest->parents[row]] = true;
+    }
+    int64_t count = 0;
+    for (uint32_t row = 0; row < forest->count; row++)
+        count += is_linked[row];
+    return count;
+}
+
+static struct attachment *mark_linked_rows(const struct forest *forest, const bool *is_linked)
+{
+    struct attachment *marked = attachment_new(ATTACHMENT_PROMPTS);
+    for (uint32_t row = 0; row < forest->count; row++) {
+        if (!is_linked[row]) {
+            attachment_copy_prompt(marked, forest->prompts, row);
+            continue;
+        }
+        json_t *prompt = attachment_prompt(forest->prompts, row);
+        field_set_integer(prompt, "history", find_root(forest, row));
+        attachment_add_prompt(marked, prompt);
+        json_decref(prompt);
+    }
+    return marked;
+}
+
+int64_t history_links_add(struct attachment **prompts)
+{
+    struct forest forest = {.prompts = *prompts,
+                            .count = (uint32_t)attachment_prompt_count(*prompts)};
+    find_text_prefixes(&forest);
+    if (forest.may_have_history)
+        link_rows(&forest);
+    bool *is_linked = memory_new(forest.count, sizeof *is_linked);
+    int64_t linked = find_linked_rows(&forest, is_linked);
+    if (linked > 0) {
+        struct attachment *marked = mark_linked_rows(&forest, is_linked);
+        attachment_release(*prompts);
+        *prompts = marked;
+    }
+    free(is_linked);
+    free(forest.parents);
     return linked;
 }

@@ -6,8 +6,8 @@
  * only open alike, are not linked. */
 #pragma once
 
-#include <jansson.h>
-#include <stdint.h>
+#include "common/plan/attachment.h"
 
-/* Sets "history" to one number in all prompts of a history, and gives the count of such prompts. */
-int64_t history_links_add(json_t *prompts);
+/* Replaces the prompts with ones in which all of a history have the same number as "history", and
+ * gives the count of such prompts. */
+int64_t history_links_add(struct attachment **prompts);

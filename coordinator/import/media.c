@@ -133,7 +133,7 @@ static json_t *data_url_of_file(const char *path, struct error *error)
 /* Borrowed from the source; NULL on failure. */
 static const char *load_file(struct media_source *source, const char *name, struct error *error)
 {
-    char *key = g_strconcat("media:", name, NULL);
+    char *key = g_strconcat(MEDIA_PATH_PREFIX, name, NULL);
     if (!source->folder) {
         error_set(error, "%.200s is not among the `files` that were sent", key);
     } else if (!field_is_set(source->files, key)) {

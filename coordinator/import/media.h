@@ -9,6 +9,8 @@
 
 #include "common/error.h"
 
+#define MEDIA_PATH_PREFIX "media:"
+
 /* Where the files that prompts name are found. */
 struct media_source {
     const char *folder; /* empty, or ending with a slash; NULL to read nothing from disk */

@@ -21,26 +21,23 @@ struct prompt_reader {
     struct prompt_facts *facts;
     struct error *error;
 
-    json_t *prompts;
+    bool removes_cache_marks;
+    bool had_cache_marks;
+
+    struct attachment *prompts; /* until the last is read, a session's rows are still apart */
+    json_t *first_prompt;
     struct prompt_sessions sessions;
     int64_t entries;
     bool has_entry_of_columns;
-    size_t bytes; /* that the prompts will take */
 };
 
-void prompt_file_append(struct buffer *attachment, const json_t *prompt)
+struct attachment *prompt_file_of_text(const char *text)
 {
-    char *line = memory_checked(json_dumps(prompt, JSON_COMPACT));
-    buffer_append_text(attachment, line);
-    buffer_append_byte(attachment, '\n');
-    free(line);
-}
-
-void prompt_file_append_text(struct buffer *attachment, const char *text)
-{
+    struct attachment *attachment = attachment_new(ATTACHMENT_PROMPTS);
     json_t *prompt = json_pack("{s[[{ss ss}]]}", "turns", "role", "user", "content", text);
-    prompt_file_append(attachment, prompt);
+    attachment_add_prompt(attachment, prompt);
     json_decref(prompt);
+    return attachment;
 }
 
 static size_t count_turns(const json_t *prompt)
@@ -48,20 +45,49 @@ static size_t count_turns(const json_t *prompt)
     return json_array_size(json_object_get(prompt, "turns"));
 }
 
+static void add_turns_to_facts(struct prompt_facts *facts, const json_t *prompt)
+{
+    const json_t *lengths = json_object_get(prompt, "output_tokens");
+    facts->turns += (int64_t)count_turns(prompt);
+    for (size_t i = 0; i < count_turns(prompt); i++)
+        facts->turns_without_length += json_integer_value(json_array_get(lengths, i)) == 0;
+}
+
+static bool have_equal(const json_t *first, const json_t *second, const char *key)
+{
+    const json_t *value = json_object_get(first, key);
+    return value ? json_equal(value, json_object_get(second, key)) : !field_is_set(second, key);
+}
+
+static void add_settings_to_facts(struct prompt_reader *reader, json_t *prompt)
+{
+    if (!reader->first_prompt)
+        reader->first_prompt = json_incref(prompt);
+    const json_t *first = reader->first_prompt;
+    reader->facts->has_optional_fields |= field_is_set(prompt, OPTIONAL_FIELDS_KEY);
+    reader->facts->settings_differ |= !have_equal(first, prompt, "system") ||
+                                      !have_equal(first, prompt, "fields") ||
+                                      !have_equal(first, prompt, OPTIONAL_FIELDS_KEY);
+}
+
 static bool keep_prompt(struct prompt_reader *reader, json_t *prompt, const json_t *session_id)
 {
-    reader->bytes += json_dumpb(prompt, NULL, 0, JSON_COMPACT) + 1;
-    if (reader->bytes > MAX_ATTACHMENT_BYTES)
-        return FAIL(reader->error, "the prompts so far take more than the limit of 512 MiB");
-    const json_t *session = prompt_sessions_join(&reader->sessions, session_id, prompt);
-    if (session)
-        return count_turns(session) <= MAX_TURNS ||
-               FAIL(reader->error, "its session has more than the limit of %d turns", MAX_TURNS);
-    if (count_turns(prompt) == 0)
+    if (count_turns(prompt) == 0) {
         reader->facts->skipped++;
-    else
-        json_array_append(reader->prompts, prompt);
-    return true;
+        return true;
+    }
+    if (reader->removes_cache_marks)
+        reader->had_cache_marks |= cache_marks_remove(prompt);
+    size_t earlier_turns = prompt_sessions_add(&reader->sessions, session_id, prompt,
+                                               attachment_prompt_count(reader->prompts));
+    if (earlier_turns == 0)
+        add_settings_to_facts(reader, prompt);
+    else if (earlier_turns + count_turns(prompt) > MAX_TURNS)
+        return FAIL(reader->error, "its session has more than the limit of %d turns", MAX_TURNS);
+    add_turns_to_facts(reader->facts, prompt);
+    attachment_add_prompt(reader->prompts, prompt);
+    return attachment_wire_bytes(reader->prompts) <= MAX_ATTACHMENT_BYTES ||
+           FAIL(reader->error, "the prompts so far take more than the limit of 512 MiB");
 }
 
 /* The last two are those of the entry that the row stands in, or NULL. */
@@ -153,7 +179,7 @@ static bool may_be_columns(const struct row *row)
 static bool check_not_columns(const struct prompt_reader *reader, const char *path)
 {
     if (reader->entries > 1 || !reader->has_entry_of_columns ||
-        count_turns(json_array_get(reader->prompts, 0)) < 2)
+        count_turns(reader->first_prompt) < 2)
         return true;
     return FAIL(reader->error,
                 "%s is one object of equally long lists, which could be a table's columns or one "
@@ -217,52 +243,24 @@ static bool check_format(const struct prompt_reader *reader, const char *path)
     return FAIL(reader->error, "%s:1: %s", path, reader->error->text);
 }
 
-static int64_t count_turns_without_length(const json_t *prompt)
+static bool check_has_prompts(const struct prompt_reader *reader, const char *path)
 {
-    const json_t *lengths = json_object_get(prompt, "output_tokens");
-    int64_t count = 0;
-    for (size_t i = 0; i < count_turns(prompt); i++)
-        count += json_integer_value(json_array_get(lengths, i)) == 0;
-    return count;
+    return reader->first_prompt || FAIL(reader->error, "%s holds no prompt", path);
 }
 
-static bool have_equal(const json_t *first, const json_t *second, const char *key)
-{
-    const json_t *value = json_object_get(first, key);
-    return value ? json_equal(value, json_object_get(second, key)) : !field_is_set(second, key);
-}
-
-static bool have_different_settings(const json_t *prompts)
-{
-    const json_t *first = json_array_get(prompts, 0);
-    for (size_t i = 1; i < json_array_size(prompts); i++) {
-        const json_t *other = json_array_get(prompts, i);
-        if (!have_equal(first, other, "system") || !have_equal(first, other, "fields") ||
-            !have_equal(first, other, OPTIONAL_FIELDS_KEY))
-            return true;
-    }
-    return false;
-}
-
-static void write_prompts(const struct prompt_reader *reader, struct buffer *attachment)
+static void link_prompts(struct prompt_reader *reader)
 {
     struct prompt_facts *facts = reader->facts;
-    facts->prompts = (int64_t)json_array_size(reader->prompts);
-    facts->settings_differ = have_different_settings(reader->prompts);
-    facts->in_histories = history_links_add(reader->prompts);
-    for (size_t i = 0; i < json_array_size(reader->prompts); i++) {
-        const json_t *prompt = json_array_get(reader->prompts, i);
-        facts->turns += (int64_t)count_turns(prompt);
-        facts->has_optional_fields |= field_is_set(prompt, OPTIONAL_FIELDS_KEY);
-        facts->has_single_turns |= count_turns(prompt) == 1;
-        facts->turns_without_length += count_turns_without_length(prompt);
-        prompt_file_append(attachment, prompt);
-        json_array_set_new(reader->prompts, i, json_null());
-    }
+    prompt_sessions_join(&reader->sessions, &reader->prompts);
+    facts->in_histories = history_links_add(&reader->prompts);
+    facts->prompts = (int64_t)attachment_prompt_count(reader->prompts);
+    for (size_t i = 0; i < attachment_prompt_count(reader->prompts); i++)
+        facts->has_single_turns |= attachment_turn_count(reader->prompts, i) == 1;
 }
 
-bool prompt_file_read(struct text_file *file, const struct prompt_file_options *options,
-                      struct buffer *attachment, struct prompt_facts *facts, struct error *error)
+struct attachment *prompt_file_read(struct text_file *file,
+                                    const struct prompt_file_options *options,
+                                    struct prompt_facts *facts, struct error *error)
 {
     const char *path = text_file_name(file);
     const char **columns = prompt_row_columns();
@@ -271,7 +269,7 @@ bool prompt_file_read(struct text_file *file, const struct prompt_file_options *
     g_free(columns);
     *facts = (struct prompt_facts){0};
     if (!rows)
-        return false;
+        return NULL;
     struct prompt_reader reader = {
         .rows = rows,
         .named = &options->named,
@@ -279,18 +277,20 @@ bool prompt_file_read(struct text_file *file, const struct prompt_file_options *
         .number_style = {.delimiter = rows_delimiter(rows)},
         .facts = facts,
         .error = error,
-        .prompts = json_array(),
+        .removes_cache_marks = options->removes_cache_marks,
+        .prompts = attachment_new(ATTACHMENT_PROMPTS),
     };
     bool valid = check_format(&reader, path) && read_rows(&reader) &&
-                 check_not_columns(&reader, path) &&
-                 (json_array_size(reader.prompts) > 0 || FAIL(error, "%s holds no prompt", path)) &&
+                 check_not_columns(&reader, path) && check_has_prompts(&reader, path) &&
                  rows_check_named(rows, &options->named, &facts->reading, error);
-    if (valid && options->removes_cache_marks && cache_marks_remove(reader.prompts))
+    if (valid && reader.had_cache_marks)
         reading_note_field(&facts->reading, ROLE_UNUSED, "cache_control");
     if (valid)
-        write_prompts(&reader, attachment);
+        link_prompts(&reader);
+    else
+        g_clear_pointer(&reader.prompts, attachment_release);
     prompt_sessions_fini(&reader.sessions, &facts->reading);
-    json_decref(reader.prompts);
+    json_decref(reader.first_prompt);
     rows_close(rows, &facts->reading);
-    return valid;
+    return reader.prompts;
 }

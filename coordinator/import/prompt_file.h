@@ -1,4 +1,4 @@
-/* coordinator/import/prompt_file.h: the user's own prompts, in the form that plan_attach reads.
+/* coordinator/import/prompt_file.h: the user's own prompts, as an attachment.
  *
  * It reads plain lines, CSV and JSON, in the shapes that docs/traffic.md lists. */
 #pragma once
@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "common/input/text_file.h"
+#include "common/plan/attachment.h"
 #include "coordinator/import/media.h"
 #include "coordinator/import/row.h"
 
@@ -33,12 +34,11 @@ struct prompt_facts {
     struct reading reading;
 };
 
-/* Appends the file's prompts to the attachment. Call reading_fini on the facts' reading whether or
- * not it succeeds. */
-bool prompt_file_read(struct text_file *file, const struct prompt_file_options *options,
-                      struct buffer *attachment, struct prompt_facts *facts, struct error *error);
+/* The caller releases the prompts; NULL on failure. Call reading_fini on the facts' reading whether
+ * or not it succeeds. Only one row at a time is held as JSON values. */
+struct attachment *prompt_file_read(struct text_file *file,
+                                    const struct prompt_file_options *options,
+                                    struct prompt_facts *facts, struct error *error);
 
-void prompt_file_append(struct buffer *attachment, const json_t *prompt);
-
-/* Appends one prompt, of one turn. */
-void prompt_file_append_text(struct buffer *attachment, const char *text);
+/* One prompt, of one turn. The caller releases it. */
+struct attachment *prompt_file_of_text(const char *text);

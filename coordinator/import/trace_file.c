@@ -218,6 +218,16 @@ static int compare_entries(const void *left, const void *right)
     return (first->position > second->position) - (first->position < second->position);
 }
 
+/* Most traces are in order already, and qsort would take memory of its own. */
+static void sort_entries(struct trace_reader *reader)
+{
+    bool is_sorted = true;
+    for (size_t i = 1; is_sorted && i < reader->count; i++)
+        is_sorted = compare_entries(&reader->entries[i - 1], &reader->entries[i]) < 0;
+    if (!is_sorted)
+        qsort(reader->entries, reader->count, sizeof *reader->entries, compare_entries);
+}
+
 static bool pack(const struct trace_reader *reader, struct buffer *packed, struct error *error)
 {
     int64_t origin_us = reader->entries[0].time.us;
@@ -257,7 +267,7 @@ static bool sort_and_pack(struct trace_reader *reader, struct buffer *packed, st
     for (size_t i = 0; i < reader->count; i++)
         reader->entries[i].time.us =
             trace_times_us(&reader->times, reader->entries[i].time.as_read);
-    qsort(reader->entries, reader->count, sizeof *reader->entries, compare_entries);
+    sort_entries(reader);
     return pack(reader, packed, error);
 }
 

@@ -443,7 +443,7 @@ static void on_written(void *argument)
 
 static struct run_timing timing_of(const struct plan *plan, const struct run_request *request)
 {
-    size_t attachment_bytes = request->spec.attachment.length;
+    size_t attachment_bytes = attachment_wire_bytes(request->spec.attachment);
     int64_t timeout_ns = plan_longest_timeout_ns(plan);
     int64_t transfer_ns = (int64_t)attachment_bytes * (SECOND_NS / SLOWEST_BYTES_PER_S);
     int64_t preflight_ns = PREFLIGHT_TIMEOUTS * timeout_ns * (int64_t)plan->target_count;

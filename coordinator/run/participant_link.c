@@ -25,11 +25,12 @@ void participant_send_share(struct participant_link *link, const struct run_term
     if (link->share_peer_number == peer->number)
         return;
     link->share_peer_number = peer->number;
-    link->attachment_bytes_sent = 0;
+    link->attachment_sent = (struct attachment_cursor){0};
     json_t *message = json_pack("{ss ss}", "type", "prepare", "run", terms->key);
     json_object_set(message, "plan", terms->plan->document);
     json_object_set_new(message, "share", share_to_json(&participant->share));
-    field_set_integer(message, "attachment_bytes", (int64_t)terms->spec->attachment.length);
+    field_set_integer(message, "attachment_bytes",
+                      (int64_t)attachment_wire_bytes(terms->spec->attachment));
     if (takeover_is_set(&participant->takeover))
         json_object_set_new(message, "takeover", takeover_to_json(&participant->takeover));
     if (timing->is_scheduled)
@@ -45,14 +46,13 @@ void participant_send_next_chunk(struct participant_link *link, const struct run
     if (link->share_peer_number != peer->number || terms->state->order > ORDER_GO ||
         !participant_is_active(link->state))
         return;
-    struct span chunk =
-        span_after(buffer_span(&terms->spec->attachment), link->attachment_bytes_sent);
-    if (chunk.length == 0)
-        return;
-    chunk.length = (size_t)least((int64_t)chunk.length, CHUNK_BYTES);
-    link->attachment_bytes_sent += chunk.length;
-    json_t *message = json_pack("{ss ss}", "type", "chunk", "run", terms->key);
-    link_send_with_payload(peer->link, message, chunk);
+    struct buffer chunk = {0};
+    attachment_next_chunk(terms->spec->attachment, &link->attachment_sent, CHUNK_BYTES, &chunk);
+    if (chunk.length > 0) {
+        json_t *message = json_pack("{ss ss}", "type", "chunk", "run", terms->key);
+        link_send_with_payload(peer->link, message, buffer_span(&chunk));
+    }
+    buffer_fini(&chunk);
 }
 
 json_t *participant_order(struct participant_link *link, const struct run_terms *terms,

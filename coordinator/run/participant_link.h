@@ -13,7 +13,7 @@ struct participant_link {
 
     uint64_t stored_write;      /* its row is stored once this many writes have finished */
     uint64_t share_peer_number; /* the peer that its share was sent to, or 0 */
-    size_t attachment_bytes_sent;
+    struct attachment_cursor attachment_sent;
     int64_t clock_sampled_ns;
     json_t *readiness; /* what its preflight found, for each target; NULL until it has told */
     bool has_sent_heartbeat;

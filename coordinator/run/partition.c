@@ -151,8 +151,7 @@ bool partition_make(const struct spec *spec, struct candidate *candidates, size_
     if (!list_regions(&regions, spec, candidates, count, error))
         return false;
     json_t *document = spec_plan_for(spec, regions.weighting.region_count);
-    bool valid = plan_init(plan, document, error) &&
-                 plan_attach(plan, buffer_span(&spec->attachment), error) &&
+    bool valid = plan_init(plan, document, error) && plan_attach(plan, spec->attachment, error) &&
                  divide_users(&regions, plan, error) && check_arrivals(&regions, plan, error);
     json_decref(document);
     if (valid)

@@ -53,6 +53,7 @@ json_t *resumption_state_of(const struct run_request *request)
     json_t *state =
         json_pack("{ss sO*}", "schedule", request->schedule, "regions", request->spec.regions);
     write_limits(state, &request->spec.limits);
+    field_set_integer(state, "checksum", attachment_checksum(request->spec.attachment));
     field_set_integer(state, "agents", (int64_t)request->agents);
     if (request->sweep.parameter)
         write_position(field_object(state, "sweep"), &request->sweep.position);
@@ -92,8 +93,12 @@ struct run_request *resumption_from_plan(const struct stored_run *run)
 static bool check_spec_is_unchanged(const struct spec *spec, const struct stored_run *run,
                                     struct error *error)
 {
+    if (!field_is_set(run->resume_state, "checksum"))
+        return FAIL(error, "an earlier version began it");
     if (!json_equal(spec->shown, run->spec))
         return FAIL(error, "its spec has changed since it began");
+    if (attachment_checksum(spec->attachment) != field_integer(run->resume_state, "checksum"))
+        return FAIL(error, "its prompts or its trace have changed since it began");
     return true;
 }
 

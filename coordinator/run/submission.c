@@ -134,7 +134,7 @@ static json_t *describe_spec_and_options(const struct submission *submission, js
 json_t *submission_to_json(struct submission *submission, bool with_keys, struct error *error)
 {
     struct document *document = &submission->document;
-    json_t *files = bundle_files(document, MAX_SUBMISSION_BYTES, error);
+    json_t *files = bundle_files(document, error);
     if (!files)
         return NULL;
     json_t *fields = describe_spec_and_options(submission, json_incref(document->origins));

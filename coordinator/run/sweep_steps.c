@@ -205,10 +205,7 @@ static bool reduce_limits(struct limits *limits, struct spending spent, struct e
 static bool has_same_files(const struct spec *spec, const struct spec *previous,
                            struct error *error)
 {
-    size_t length = spec->attachment.length;
-    bool same =
-        length == previous->attachment.length &&
-        (length == 0 || memcmp(spec->attachment.data, previous->attachment.data, length) == 0);
+    bool same = attachment_checksum(spec->attachment) == attachment_checksum(previous->attachment);
     return same || FAIL(error, "a file that the spec names changed between two steps");
 }
 

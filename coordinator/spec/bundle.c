@@ -1,5 +1,6 @@
 #include "coordinator/spec/bundle.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,97 +8,116 @@
 #include "common/memory.h"
 #include "coordinator/spec/input_files.h"
 
-struct file_bundle {
-    json_t *files;      /* path in the spec -> text */
-    size_t limit_bytes; /* for each file */
-};
+static size_t size_of_file(const char *path, const json_t *text)
+{
+    size_t length = json_string_length(text);
+    if (text_starts_with(path, MEDIA_PATH_PREFIX))
+        return length / 4 * 3;
+    /* Reading a file adds the last line end, if it has none. */
+    return length > 0 && json_string_value(text)[length - 1] == '\n' ? length - 1 : length;
+}
+
+bool bundle_check_size(const json_t *files, struct error *error)
+{
+    size_t bytes = 0;
+    const char *path = NULL;
+    const json_t *text = NULL;
+    json_object_foreach ((json_t *)files, path, text)
+        bytes += size_of_file(path, text);
+    if (bytes <= MAX_BUNDLE_BYTES)
+        return true;
+    /* Rounded up, so that it never reads as the limit itself. */
+    double mebibytes = ceil((double)bytes * 10 / (1 << 20)) / 10;
+    return FAIL(
+        error, "the spec's files have %.1f MiB together, more than the limit of %d MiB for `serve`",
+        mebibytes, MAX_BUNDLE_BYTES >> 20);
+}
 
 /* A path from a flag starts from the current folder, and one in the spec from the spec's. So equal
  * paths may name different files, and then the later one gets "./" in front. */
-static void put_file(struct file_bundle *bundle, const struct section *section, enum spec_key key,
+static void put_file(json_t *files, const struct section *section, enum spec_key key,
                      const char *written_path, const char *text)
 {
     struct buffer path = {0};
     buffer_append_text(&path, written_path);
-    while (field_is_set(bundle->files, path.data) && !field_is(bundle->files, path.data, text)) {
+    while (field_is_set(files, path.data) && !field_is(files, path.data, text)) {
         struct buffer longer = {0};
         buffer_format(&longer, "./%s", path.data);
         buffer_fini(&path);
         path = longer;
     }
-    field_set_text(bundle->files, path.data, text);
+    field_set_text(files, path.data, text);
     field_set_text(section->value, key_name(key), path.data);
     buffer_fini(&path);
 }
 
 /* Reads the prompts only to find the images and sounds that they name. */
-static bool add_media_files(struct file_bundle *bundle, const struct section *prompt,
-                            const char *path, struct span text)
+static bool add_media_files(json_t *files, const struct section *prompt, const char *path,
+                            struct span text)
 {
     struct text_file *file = text_file_open_bytes(path, text);
-    struct buffer attachment = {0};
     struct prompt_facts facts;
-    bool valid = input_files_read_prompts(prompt, file, bundle->files, &attachment, &facts);
+    struct attachment *prompts = input_files_read_prompts(prompt, file, files, &facts);
+    bool valid = prompts != NULL;
     reading_fini(&facts.reading);
-    buffer_fini(&attachment);
+    attachment_release(prompts);
     text_file_close(file);
     return valid;
 }
 
-static bool add_file(struct file_bundle *bundle, const struct section *section, enum spec_key key)
+static bool add_file(json_t *files, const struct section *section, enum spec_key key)
 {
     const json_t *value = key_section(section, key).value;
     if (!value || (key_definition(key)->short_for != KEY_NONE && json_is_object(value)))
         return true;
     const char *written_path = "";
     struct buffer text = {0};
-    struct text_file *file = section_open_file(section, key_name(key), bundle->limit_bytes);
+    struct text_file *file = section_open_file(section, key_name(key), MAX_BUNDLE_BYTES);
     bool valid = file && key_read_text(section, key, &written_path) &&
                  text_file_read_rest(file, &text, section->error) &&
                  (key != KEY_PROMPT_FILE ||
-                  add_media_files(bundle, section, text_file_name(file), buffer_span(&text)));
+                  add_media_files(files, section, text_file_name(file), buffer_span(&text)));
     section_close_file(section, key_name(key), file);
     if (valid)
-        put_file(bundle, section, key, written_path, buffer_text(&text));
+        put_file(files, section, key, written_path, buffer_text(&text));
     buffer_fini(&text);
-    return valid;
+    return valid && bundle_check_size(files, section->error);
 }
 
 /* Adds the files that a mapping names, then those of the mappings in it, but not the targets'. */
-static bool add_files_within(struct file_bundle *bundle, const struct section *section,
-                             enum spec_key mapping)
+static bool add_files_within(json_t *files, const struct section *section, enum spec_key mapping)
 {
     for (enum spec_key key = FIRST_KEY; key < KEY_COUNT; key++) {
         const struct key_definition *definition = key_definition(key);
         if (definition->parent == mapping && definition->type == TYPE_FILE &&
-            !add_file(bundle, section, key))
+            !add_file(files, section, key))
             return false;
     }
     for (enum spec_key key = FIRST_KEY; key < KEY_COUNT; key++) {
         if (key_definition(key)->parent != mapping || key == KEY_TARGET)
             continue;
         struct section inner = key_section(section, key);
-        if (!add_files_within(bundle, &inner, key))
+        if (!add_files_within(files, &inner, key))
             return false;
     }
     return true;
 }
 
-json_t *bundle_files(struct document *document, size_t limit_bytes, struct error *error)
+json_t *bundle_files(struct document *document, struct error *error)
 {
-    struct file_bundle bundle = {json_object(), limit_bytes};
+    json_t *files = json_object();
     struct section root = section_root(document, error);
     struct section target = key_section(&root, KEY_TARGET);
     struct section targets = key_section(&root, KEY_TARGETS);
-    bool valid = add_files_within(&bundle, &root, KEY_ROOT) &&
-                 add_files_within(&bundle, &target, KEY_TARGET);
+    bool valid =
+        add_files_within(files, &root, KEY_ROOT) && add_files_within(files, &target, KEY_TARGET);
     for (size_t i = 0; valid && i < json_array_size(targets.value); i++) {
         target = section_item(&targets, i);
-        valid = add_files_within(&bundle, &target, KEY_TARGET);
+        valid = add_files_within(files, &target, KEY_TARGET);
     }
     if (valid)
-        return bundle.files;
-    json_decref(bundle.files);
+        return files;
+    json_decref(files);
     return NULL;
 }
 

@@ -4,10 +4,18 @@
 
 #include "coordinator/spec/document.h"
 
+/* For all of a spec's files together. */
+enum {
+    MAX_BUNDLE_BYTES = 64 * 1024 * 1024
+};
+
 /* Path -> text, of the files that the spec names; NULL on failure. If one path names two different
  * files, it is changed in the document for the second. The images and sounds that a prompt file
  * names are among them, as struct media_source has them. */
-json_t *bundle_files(struct document *document, size_t limit_bytes, struct error *error);
+json_t *bundle_files(struct document *document, struct error *error);
+
+/* Whether such files are within the limit. An image or a sound counts as it was before base64. */
+bool bundle_check_size(const json_t *files, struct error *error);
 
 /* Name -> value, of the variables that its targets refer to and that are set. */
 json_t *bundle_variables(const struct document *document);

@@ -138,22 +138,19 @@ static bool check_prompt(struct carrier *carrier, const json_t *prompt)
 }
 
 /* The number of the first prompt that it cannot carry, from 1; or 0. */
-static size_t find_refused_prompt(struct carrier *carrier, struct span prompts)
+static size_t find_refused_prompt(struct carrier *carrier, const struct attachment *prompts)
 {
-    for (size_t number = 1; prompts.length > 0; number++) {
-        const char *end = memchr(prompts.data, '\n', prompts.length);
-        size_t length = end ? (size_t)(end - prompts.data) + 1 : prompts.length;
-        json_t *prompt = json_loadb(prompts.data, length, JSON_ALLOW_NUL, NULL);
+    for (size_t i = 0; i < attachment_prompt_count(prompts); i++) {
+        json_t *prompt = attachment_prompt(prompts, i);
         bool is_carried = check_prompt(carrier, prompt);
         json_decref(prompt);
         if (!is_carried)
-            return number;
-        prompts = span_after(prompts, length);
+            return i + 1;
     }
     return 0;
 }
 
-bool target_check_prompts(const struct target_draft *draft, struct span prompts)
+bool target_check_prompts(const struct target_draft *draft, const struct attachment *prompts)
 {
     json_t *plan = json_object_get(draft->plan, "prompt");
     struct carrier carrier = {.api = draft->api, .carries = draft->api->carries};

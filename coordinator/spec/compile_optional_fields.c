@@ -1,8 +1,6 @@
 /* Settles the request fields that stand beside a prompt, such as `reasoning_effort`. Each is sent
  * if every target can carry it, so that all get the same load; otherwise it is listed as not used.
  */
-#include <string.h>
-
 #include "agent/agent.h"
 #include "common/json_fields.h"
 #include "coordinator/import/prompt_file.h"
@@ -70,19 +68,17 @@ static void add_to_account(json_t *account, const struct reading *reading)
 
 void compile_optional_fields(struct spec *spec)
 {
-    struct buffer settled = {0};
+    struct attachment *settled = attachment_new(ATTACHMENT_PROMPTS);
     struct reading reading = {0};
-    for (const char *line = buffer_text(&spec->attachment); *line;) {
-        size_t length = strcspn(line, "\n") + 1;
-        json_t *prompt = json_loadb(line, length, JSON_ALLOW_NUL, NULL);
+    for (size_t i = 0; i < attachment_prompt_count(spec->attachment); i++) {
+        json_t *prompt = attachment_prompt(spec->attachment, i);
         settle_prompt(spec->plan, prompt, &reading);
-        prompt_file_append(&settled, prompt);
+        attachment_add_prompt(settled, prompt);
         json_decref(prompt);
-        line += length;
     }
     add_to_account(find_prompt_files_account(spec->plan), &reading);
     reading_fini(&reading);
-    buffer_fini(&spec->attachment);
+    attachment_release(spec->attachment);
     spec->attachment = settled;
     spec->has_optional_fields = false;
 }

@@ -19,7 +19,7 @@ static bool compile_text(struct spec *spec, const struct section *section, json_
         return false;
     if (span_trimmed(span_of(text)).length == 0)
         return REFUSE_KEY(section, KEY_PROMPT_TEXT, "the prompt is empty");
-    prompt_file_append_text(&spec->attachment, text);
+    spec->attachment = prompt_file_of_text(text);
     field_set_integer(prompt, "given", 1);
     return true;
 }
@@ -44,7 +44,8 @@ static bool compile_file(struct spec *spec, const struct section *section, json_
     if (!file)
         return false;
     struct prompt_facts facts;
-    bool valid = input_files_read_prompts(section, file, NULL, &spec->attachment, &facts);
+    spec->attachment = input_files_read_prompts(section, file, NULL, &facts);
+    bool valid = spec->attachment != NULL;
     if (valid)
         write_file_facts(spec, text_file_name(file), &facts, prompt);
     if (field_integer(prompt, "turns") > 1 && facts.has_single_turns && facts.settings_differ)

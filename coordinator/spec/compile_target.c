@@ -105,8 +105,7 @@ static bool compile_target(const struct spec *spec, const struct section *root,
         .serve_secrets = json_array(),
     };
     draft.extra_body_limit = extra_body_limit;
-    bool valid =
-        compile_draft(&draft) && target_check_prompts(&draft, buffer_span(&spec->attachment));
+    bool valid = compile_draft(&draft) && target_check_prompts(&draft, spec->attachment);
 
     /* Agents mask secrets in this order, and serve's must go first. */
     json_t *all_secrets = draft.serve_secrets;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/api.h"
+#include "common/plan/attachment.h"
 #include "coordinator/spec/keys.h"
 #include "coordinator/spec/secrets.h"
 
@@ -49,7 +50,7 @@ bool target_compile_body(const struct target_draft *draft);
 bool target_body_holds_messages(const struct target_draft *draft);
 
 /* In check_prompts.c; it comes after target_compile_body. `prompts` is the spec's attachment. */
-bool target_check_prompts(const struct target_draft *draft, struct span prompts);
+bool target_check_prompts(const struct target_draft *draft, const struct attachment *prompts);
 
 /* The API that a `body` goes with. */
 const struct api *target_body_template_api(void);

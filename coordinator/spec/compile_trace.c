@@ -42,7 +42,9 @@ static bool read_file(struct spec *spec, const struct section *parent, enum spec
     if (!file)
         return false;
     struct trace_facts facts;
-    bool valid = trace_file_read(file, options, &spec->attachment, &facts, parent->error);
+    struct buffer packed = {0};
+    bool valid = trace_file_read(file, options, &packed, &facts, parent->error);
+    spec->attachment = attachment_of_trace(&packed);
     if (valid)
         write_facts(spec, text_file_name(file), options->speed, &facts);
     section_close_file(parent, key_name(key), file);

@@ -70,14 +70,13 @@ bool input_files_read_fields(const struct section *parent, enum spec_key key, js
     return true;
 }
 
-bool input_files_read_prompts(const struct section *prompt, struct text_file *file,
-                              json_t *media_files, struct buffer *attachment,
-                              struct prompt_facts *facts)
+struct attachment *input_files_read_prompts(const struct section *prompt, struct text_file *file,
+                                            json_t *media_files, struct prompt_facts *facts)
 {
     const char *cache = "";
     *facts = (struct prompt_facts){0};
     if (!key_read_text(prompt, KEY_PROMPT_CACHE, &cache))
-        return false;
+        return NULL;
     json_t *sent_files = prompt->document->files;
     const char *path = text_file_name(file);
     struct buffer folder = {0};
@@ -89,12 +88,13 @@ bool input_files_read_prompts(const struct section *prompt, struct text_file *fi
         .removes_cache_marks = text_equals(cache, "none"),
     };
     json_t *storage = json_array();
-    bool valid = input_files_read_fields(prompt, KEY_PROMPT_FIELDS, storage, &options.named) &&
-                 prompt_file_read(file, &options, attachment, facts, prompt->error);
+    struct attachment *prompts = NULL;
+    if (input_files_read_fields(prompt, KEY_PROMPT_FIELDS, storage, &options.named))
+        prompts = prompt_file_read(file, &options, facts, prompt->error);
     json_decref(storage);
     json_decref(options.media.files);
     buffer_fini(&folder);
-    return valid;
+    return prompts;
 }
 
 static void set_clean_text(json_t *object, const char *key, const char *text)

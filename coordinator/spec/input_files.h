@@ -12,11 +12,10 @@ bool input_files_read_fields(const struct section *parent, enum spec_key key, js
                              struct named_columns *named);
 
 /* Reads the open `file` of the section `prompt`, as its `fields` say. `media_files` is as in struct
- * media_source; NULL stands for the document's own files, or else the disk. Call reading_fini on
- * the facts' reading whether or not it succeeds. */
-bool input_files_read_prompts(const struct section *prompt, struct text_file *file,
-                              json_t *media_files, struct buffer *attachment,
-                              struct prompt_facts *facts);
+ * media_source; NULL stands for the document's own files, or else the disk. The rest is as in
+ * prompt_file_read. */
+struct attachment *input_files_read_prompts(const struct section *prompt, struct text_file *file,
+                                            json_t *media_files, struct prompt_facts *facts);
 
 /* Adds the file that the key names to the plan's "files". Without a reading, it is added only if it
  * was not plain UTF-8. */

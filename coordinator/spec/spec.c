@@ -188,9 +188,7 @@ void spec_init_copy(struct spec *spec, const struct spec *original)
     spec->shown = json_deep_copy(original->shown);
     spec->plan = json_deep_copy(original->plan);
     spec->regions = json_deep_copy(original->regions);
-    spec->attachment = (struct buffer){0};
-    buffer_append(&spec->attachment, buffer_text(&original->attachment),
-                  original->attachment.length);
+    spec->attachment = attachment_share(original->attachment);
 }
 
 void spec_fini(struct spec *spec)
@@ -198,7 +196,7 @@ void spec_fini(struct spec *spec)
     json_decref(spec->shown);
     json_decref(spec->plan);
     json_decref(spec->regions);
-    buffer_fini(&spec->attachment);
+    attachment_release(spec->attachment);
     *spec = (struct spec){0};
 }
 

@@ -6,6 +6,7 @@
 
 #include <stdint.h>
 
+#include "common/plan/attachment.h"
 #include "coordinator/spec/document.h"
 
 /* What stops a run early. */
@@ -32,14 +33,14 @@ struct file_lengths {
 };
 
 struct spec {
-    json_t *shown;            /* as written, with flags applied and secrets masked */
-    json_t *plan;             /* as common/plan/plan.h reads it; spec_plan_for completes it */
-    struct buffer attachment; /* the prompts or the trace, packed for agents */
-    json_t *regions;          /* name -> whole weight; NULL for all that are connected */
-    bool per_region;          /* each region gets the whole load, and not a share of it */
-    bool one_user_a_region;   /* the spec states no concurrency and no rate */
-    bool is_shared;           /* it does not wait for other runs on its agents */
-    bool has_optional_fields; /* in the attachment's prompts, until they are settled */
+    json_t *shown;                 /* as written, with flags applied and secrets masked */
+    json_t *plan;                  /* as common/plan/plan.h reads it; spec_plan_for completes it */
+    struct attachment *attachment; /* the prompts or the trace, or NULL; copies share it */
+    json_t *regions;               /* name -> whole weight; NULL for all that are connected */
+    bool per_region;               /* each region gets the whole load, and not a share of it */
+    bool one_user_a_region;        /* the spec states no concurrency and no rate */
+    bool is_shared;                /* it does not wait for other runs on its agents */
+    bool has_optional_fields;      /* in the attachment's prompts, until they are settled */
     struct limits limits;
     struct alert_rules alerts;
     struct file_lengths file_lengths;

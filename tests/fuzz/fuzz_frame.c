@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "common/histogram.h"
+#include "common/memory.h"
 #include "common/plan/plan.h"
 #include "common/plan/share.h"
 #include "common/wire/batch.h"
@@ -25,9 +26,15 @@ static void read_share(const struct message *message)
     struct plan plan;
     struct share share;
     struct error error;
+    struct attachment *prompts = attachment_new(ATTACHMENT_PROMPTS);
+    if (attachment_receive(prompts, message->payload, &error)) {
+        for (size_t i = 0; i < attachment_prompt_count(prompts); i++)
+            json_decref(memory_checked(attachment_prompt(prompts, i)));
+    }
     if (plan_init(&plan, json_object_get(message->fields, "plan"), &error))
-        plan_attach(&plan, message->payload, &error);
+        plan_attach(&plan, prompts, &error);
     plan_fini(&plan);
+    attachment_release(prompts);
     if (share_from_json(&share, json_object_get(message->fields, "share"), &error) &&
         share_fraction(&share) > 1)
         abort();

@@ -120,8 +120,12 @@ static void describe_prompts(struct text_file *file, struct buffer *text)
     struct prompt_facts facts;
     struct error error;
     buffer_append_text(text, "<");
-    bool valid = prompt_file_read(file, &(struct prompt_file_options){0}, text, &facts, &error);
-    buffer_append_text(text, valid ? ">" : error.text);
+    struct attachment *prompts =
+        prompt_file_read(file, &(struct prompt_file_options){0}, &facts, &error);
+    attachment_next_chunk(prompts, &(struct attachment_cursor){0}, attachment_wire_bytes(prompts),
+                          text);
+    buffer_append_text(text, prompts ? ">" : error.text);
+    attachment_release(prompts);
     reading_fini(&facts.reading);
     text_replace(text, "{\"role\":\"user\",\"content\":", "U");
     text_replace(text, "\"", "'");
@@ -328,14 +332,14 @@ TEST(tools_of_any_api_become_those_of_the_chat_api)
 /* Each prompt's history, or "-". */
 static void describe_histories(struct text_file *file, struct buffer *text)
 {
-    struct buffer attachment = {0};
     struct prompt_facts facts;
     struct error error;
-    assert_true(
-        prompt_file_read(file, &(struct prompt_file_options){0}, &attachment, &facts, &error));
+    struct attachment *prompts =
+        prompt_file_read(file, &(struct prompt_file_options){0}, &facts, &error);
+    assert_non_null(prompts);
     buffer_append_text(text, "<");
-    for (const char *line = attachment.data; *line; line = strchr(line, '\n') + 1) {
-        json_t *prompt = json_loads(line, JSON_DISABLE_EOF_CHECK, NULL);
+    for (size_t i = 0; i < attachment_prompt_count(prompts); i++) {
+        json_t *prompt = attachment_prompt(prompts, i);
         if (field_is_set(prompt, "history"))
             buffer_format(text, "%lld", (long long)field_integer(prompt, "history"));
         else
@@ -344,7 +348,7 @@ static void describe_histories(struct text_file *file, struct buffer *text)
     }
     buffer_append_text(text, ">");
     reading_fini(&facts.reading);
-    buffer_fini(&attachment);
+    attachment_release(prompts);
 }
 
 #define ASKS(text) "{'role': 'user', 'content': '" text "'}"
