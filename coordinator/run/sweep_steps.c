@@ -152,17 +152,32 @@ static bool read_options(struct sweep_steps *sweep, const struct submission *sub
     return !submission->sweep || read_fixed_steps(sweep, submission->sweep, error);
 }
 
+static bool check_no_rule_needs_a_usual(const struct spec *step, struct error *error)
+{
+    size_t i = 0;
+    const json_t *text = NULL;
+    json_array_foreach (json_object_get(step->plan, "slo"), i, text) {
+        struct slo_rule rule;
+        if (slo_parse(&rule, json_string_value(text), error) && slo_is_against_usual(&rule))
+            return FAIL(error,
+                        "each step loads the server differently, so none has a usual; give '%s' a "
+                        "fixed bound",
+                        rule.text);
+    }
+    return true;
+}
+
 bool sweep_steps_init(struct sweep_steps *sweep, const struct submission *submission,
                       struct spec *first, struct error *error)
 {
     *first = (struct spec){0};
     if (!read_options(sweep, submission, error))
         return false;
-    if (submission->sweep)
-        return check_fixed_steps(sweep, first, error);
-    if (submission->finds_capacity)
-        return begin_search(sweep, first, error);
-    return submission_compile(submission, NULL, first, error);
+    if (!sweep->parameter)
+        return submission_compile(submission, NULL, first, error);
+    bool compiles = sweep->finds_capacity ? begin_search(sweep, first, error)
+                                          : check_fixed_steps(sweep, first, error);
+    return compiles && check_no_rule_needs_a_usual(first, error);
 }
 
 bool sweep_steps_resume(struct sweep_steps *sweep, const struct submission *submission,

@@ -176,3 +176,10 @@ def test_a_schedule_goes_by_the_clocks_of_its_time_zone(rig, server):
 def test_a_rule_that_cannot_be_held_is_refused(rig, rule, complaint):
     flags = ["--url", "http://127.0.0.1:1", "--slo", rule]
     assert complaint in rig.ttfleet("check", *flags, status=2).err
+
+
+@pytest.mark.parametrize("steps", [["--sweep", "concurrency=1,2"], ["--find-capacity"]])
+def test_the_steps_of_a_sweep_have_no_usual(rig, server, steps):
+    run = rig.run(*steps, spec=probe(server, slo=[LOOSE]), status=2)
+    assert f"give '{LOOSE}' a fixed bound" in run.err
+    assert server.requests == []
