@@ -141,17 +141,15 @@ static void set_url(struct client *client, const char *path, json_t *parameters)
     buffer_fini(&url);
 }
 
-static bool set_body(struct client *client, const char *method, struct exchange *exchange)
+/* libcurl borrows `body` until the transfer ends. It would copy no more than 8 MB. */
+static void set_method(struct client *client, const char *method, struct span body)
 {
-    char *text = exchange->body ? json_dumps(exchange->body, JSON_COMPACT) : memory_copy_text("");
-    if (!text)
-        return FAIL(&exchange->error, "the path of a file is not valid UTF-8");
     curl_easy_setopt(client->easy, CURLOPT_HTTPGET, 1L);
-    if (text_equals(method, "POST"))
-        curl_easy_setopt(client->easy, CURLOPT_COPYPOSTFIELDS, text);
+    if (text_equals(method, "POST")) {
+        curl_easy_setopt(client->easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)body.length);
+        curl_easy_setopt(client->easy, CURLOPT_POSTFIELDS, body.data);
+    }
     curl_easy_setopt(client->easy, CURLOPT_CUSTOMREQUEST, method);
-    free(text);
-    return true;
 }
 
 static enum http_status read_answer(const struct client *client, const struct reception *reception,
@@ -187,8 +185,12 @@ static enum http_status ask_remotely(struct client *client, const struct api_ope
 {
     struct reception reception = {.easy = client->easy, .out = exchange->out};
     char detail[CURL_ERROR_SIZE] = "";
-    if (!set_body(client, operation->method, exchange))
-        return HTTP_BAD_REQUEST;
+    struct buffer body = {0};
+    if (exchange->body && !buffer_append_json(&body, exchange->body)) {
+        buffer_fini(&body);
+        return DECLINE(exchange, HTTP_BAD_REQUEST, "the path of a file is not valid UTF-8");
+    }
+    set_method(client, operation->method, buffer_span(&body));
     set_url(client, operation->path, exchange->parameters);
     curl_easy_setopt(client->easy, CURLOPT_LOW_SPEED_TIME,
                      (long)(operation->is_quick ? QUICK_SILENCE_S : SLOW_SILENCE_S));
@@ -199,6 +201,7 @@ static enum http_status ask_remotely(struct client *client, const struct api_ope
     enum http_status reply = result == CURLE_OK ? read_answer(client, &reception, exchange)
                                                 : explain_silence(client, result, detail, exchange);
     buffer_fini(&reception.text);
+    buffer_fini(&body);
     return reply;
 }
 

@@ -10,10 +10,6 @@
 #include "coordinator/run/key_policy.h"
 #include "coordinator/spec/spec.h"
 
-enum {
-    MAX_SUBMISSION_BYTES = 64 * 1024 * 1024
-};
-
 #define DEFAULT_WAIT_NS (120 * SECOND_NS)
 
 struct submission {

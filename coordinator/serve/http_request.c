@@ -10,13 +10,14 @@
 #include "common/memory.h"
 #include "coordinator/report/formats.h"
 #include "coordinator/serve/auth.h"
+#include "coordinator/serve/request_body.h"
 #include "coordinator/serve/routes.h"
 
 struct http_request {
     struct MHD_Connection *connection;
     const struct route *route;
     struct exchange exchange;
-    struct buffer body;
+    struct request_body body;
     enum http_status status;
 };
 
@@ -53,10 +54,8 @@ static enum http_status check_body_headers(struct http_request *request)
     static const char json[] = "application/json";
     const char *type = find_header(request, MHD_HTTP_HEADER_CONTENT_TYPE);
     const char *length = find_header(request, MHD_HTTP_HEADER_CONTENT_LENGTH);
-    if (length && strtod(length, NULL) > MAX_SUBMISSION_BYTES)
-        return DECLINE(&request->exchange, HTTP_CONTENT_TOO_LARGE,
-                       "the spec and its files are larger than the limit of %d MiB",
-                       MAX_SUBMISSION_BYTES >> 20);
+    if (length && strtod(length, NULL) > MAX_BODY_BYTES)
+        return request_body_refuse_size(&request->exchange);
     if (request->route->takes_body && (!type || strncasecmp(type, json, strlen(json)) != 0))
         return DECLINE(&request->exchange, HTTP_UNSUPPORTED_MEDIA_TYPE,
                        "send the body with Content-Type: %s", json);
@@ -94,32 +93,21 @@ static enum http_status make_report(struct http_context *context, struct http_re
     return status;
 }
 
-static enum http_status parse_body(struct http_request *request)
-{
-    struct exchange *exchange = &request->exchange;
-    json_error_t problem;
-    exchange->body = json_loadb(buffer_text(&request->body), request->body.length,
-                                JSON_REJECT_DUPLICATES, &problem);
-    buffer_fini(&request->body);
-    if (json_is_object(exchange->body))
-        return HTTP_OK;
-    return DECLINE(exchange, HTTP_BAD_REQUEST, "the body is not a JSON object; see character %d",
-                   problem.position);
-}
-
 static enum http_status call_handler(struct http_context *context, struct http_request *request)
 {
     struct exchange *exchange = &request->exchange;
     const struct route *route = request->route;
-    if (route->takes_body && parse_body(request) != HTTP_OK)
-        return HTTP_BAD_REQUEST;
+    enum http_status status =
+        route->takes_body ? request_body_parse(&request->body, exchange) : HTTP_OK;
+    if (status != HTTP_OK)
+        return status;
     /* With a file, a long list of records takes no memory, and a slow client holds no permit. */
     exchange->out = route->writes_file ? tmpfile() : NULL;
     if (route->writes_file && !exchange->out)
         return DECLINE(exchange, HTTP_INTERNAL_ERROR, "cannot make a temporary file: %s",
                        strerror(errno));
-    enum http_status status = route->report_handler ? make_report(context, request)
-                                                    : route->handler(context->serve, exchange);
+    status = route->report_handler ? make_report(context, request)
+                                   : route->handler(context->serve, exchange);
     if (exchange->out && (fflush(exchange->out) != 0 || ferror(exchange->out)))
         return DECLINE(exchange, HTTP_INTERNAL_ERROR, "cannot write a temporary file: %s",
                        strerror(errno));
@@ -183,10 +171,10 @@ enum MHD_Result http_request_step(void *context, struct MHD_Connection *connecti
         return request->status == HTTP_OK ? MHD_YES : respond(request);
     }
     if (*upload_bytes > 0) {
-        /* No response can be sent in the middle of a body, so past the limit it disconnects. */
-        buffer_append(&request->body, upload, *upload_bytes);
+        /* No response can be sent in the middle of a body, so an endless one is disconnected. */
+        bool goes_on = request_body_add(&request->body, (struct span){upload, *upload_bytes});
         *upload_bytes = 0;
-        return request->body.length > MAX_SUBMISSION_BYTES ? MHD_NO : MHD_YES;
+        return goes_on ? MHD_YES : MHD_NO;
     }
     request->status = call_handler(context, request);
     return respond(request);
@@ -204,7 +192,7 @@ void http_request_end(void *unused, struct MHD_Connection *connection, void **st
     if (request->exchange.out)
         fclose(request->exchange.out);
     exchange_fini(&request->exchange);
-    buffer_fini(&request->body);
+    request_body_fini(&request->body);
     free(request);
     *state = NULL;
 }

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 import fleet
+import large_files
 import store
 import streams
 from harness import Figures
@@ -26,6 +27,7 @@ BENCHMARKS: dict[str, Callable[[], Figures]] = {
     "report": partial(store.report, 10_000_000),
     "history": store.history,
     "fleet": partial(fleet.many_agents, 1000),
+    **large_files.BENCHMARKS,
 }
 
 

@@ -86,7 +86,7 @@ def test_bad_requests_are_refused_with_their_cause(rig, server):
     ]:
         got, text = serve.request(method, path, body)
         assert (got, cause in json.loads(text)["error"]) == (status, True), text
-    assert serve.request("POST", "runs", headers={"Content-Length": str(65 << 20)})[0] == 413
+    assert serve.request("POST", "runs", headers={"Content-Length": str(500 << 20)})[0] == 413
 
 
 def test_an_idle_connection_is_closed_and_holds_nobody_up(rig):
