@@ -13,7 +13,7 @@ enum {
 
 /* A block that is not full is the last. */
 struct block {
-    struct record records[RECORDS_PER_BLOCK];
+    struct record *records; /* NULL until it is first filled, since most runs need one block */
     size_t count;
     size_t initialized;
 };
@@ -28,6 +28,8 @@ struct prefetch {
 
 static bool fill(struct prefetch *prefetch, struct block *block)
 {
+    if (!block->records)
+        block->records = memory_checked(malloc(RECORDS_PER_BLOCK * sizeof *block->records));
     for (block->count = 0; block->count < RECORDS_PER_BLOCK; block->count++) {
         if (block->count == block->initialized)
             record_init(&block->records[block->initialized++]);
@@ -60,6 +62,7 @@ static void release(struct prefetch *prefetch)
     for (struct block *block = prefetch->blocks; block < prefetch->blocks + BLOCK_COUNT; block++) {
         for (size_t i = 0; i < block->initialized; i++)
             record_fini(&block->records[i]);
+        free(block->records);
     }
     sem_destroy(&prefetch->empty_blocks);
     sem_destroy(&prefetch->filled_blocks);
