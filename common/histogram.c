@@ -9,10 +9,9 @@ enum {
     STEP_BITS = 6,
     STEPS_PER_DOUBLING = 1 << STEP_BITS,
     EXACT_BELOW = 2 * STEPS_PER_DOUBLING,
-    BUCKET_LIMIT = 48 * STEPS_PER_DOUBLING,
 };
 
-static int bucket_number(int64_t value)
+int histogram_bucket_number(int64_t value)
 {
     if (value < EXACT_BELOW)
         return value < 0 ? 0 : (int)value;
@@ -63,12 +62,12 @@ static size_t add_to_bucket(struct histogram *histogram, int number, int64_t cou
 
 void histogram_add(struct histogram *histogram, int64_t value_us)
 {
-    add_to_bucket(histogram, bucket_number(value_us), 1, 0);
+    add_to_bucket(histogram, histogram_bucket_number(value_us), 1, 0);
 }
 
 void histogram_add_many(struct histogram *histogram, int64_t value_us, int64_t count)
 {
-    add_to_bucket(histogram, bucket_number(value_us), count, 0);
+    add_to_bucket(histogram, histogram_bucket_number(value_us), count, 0);
 }
 
 int64_t histogram_value_at(const struct histogram *histogram, int64_t rank)
@@ -107,7 +106,7 @@ bool histogram_merge_encoded(struct histogram *histogram, struct span encoded)
         uint64_t count = 0;
         if (!span_take_varint(&encoded, &step) || !span_take_varint(&encoded, &count))
             return false;
-        if (step >= BUCKET_LIMIT - number || count > UINT32_MAX)
+        if (step >= HISTOGRAM_BUCKET_LIMIT - number || count > UINT32_MAX)
             return false;
         number += step;
         at = add_to_bucket(histogram, (int)number, (int64_t)count, at + step);

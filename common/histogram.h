@@ -7,6 +7,11 @@
 
 #include "common/buffer.h"
 
+/* Buckets are numbered from 0, and a valid encoding stays below this. */
+enum {
+    HISTOGRAM_BUCKET_LIMIT = 48 * 64
+};
+
 struct histogram_bucket {
     int number;
     int64_t count;
@@ -21,6 +26,7 @@ struct histogram {
 
 void histogram_add(struct histogram *histogram, int64_t value_us);
 void histogram_add_many(struct histogram *histogram, int64_t value_us, int64_t count);
+int histogram_bucket_number(int64_t value_us);
 int64_t histogram_bucket_value(const struct histogram_bucket *bucket);
 
 /* The value at a rank from 1 to the total. */

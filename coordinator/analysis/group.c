@@ -210,8 +210,7 @@ static void summarize_throughput(struct group_summary *summary, const struct gro
     summary->output_tokens_per_s = reported_figure(tokens_per_s);
 }
 
-static void summarize_cost(struct group_summary *summary, const struct group *group,
-                           const struct price *price)
+double group_least_cost(const struct group *group, const struct price *price)
 {
     struct priced_tokens tokens = {
         .input = (double)group->tokens.input,
@@ -219,9 +218,19 @@ static void summarize_cost(struct group_summary *summary, const struct group *gr
         .cache_written = (double)group->tokens.cache_written,
         .output = (double)group->tokens.output,
     };
-    bool is_known = (double)group->uncounted <= MOST_UNCOUNTED_SHARE * (double)group->answered;
-    summary->least_cost = price ? price_cost(price, tokens) : NAN;
-    summary->cost = is_known ? summary->least_cost : NAN;
+    return price ? price_cost(price, tokens) : NAN;
+}
+
+bool cost_is_known(int64_t answered, int64_t uncounted)
+{
+    return (double)uncounted <= MOST_UNCOUNTED_SHARE * (double)answered;
+}
+
+static void summarize_cost(struct group_summary *summary, const struct group *group,
+                           const struct price *price)
+{
+    summary->least_cost = group_least_cost(group, price);
+    summary->cost = cost_is_known(group->answered, group->uncounted) ? summary->least_cost : NAN;
 }
 
 /* A point for every 2%, and for every 0.5% in the tail. */

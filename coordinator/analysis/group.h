@@ -70,6 +70,12 @@ void group_add_delivery(struct group *group, const struct record *record, struct
 /* Counts the request toward goodput. Call it after group_add_delivery. */
 void group_add_good(struct group *group, const struct record *record, struct window window);
 
+/* What the tokens that are known cost; NAN if `price` is NULL. */
+double group_least_cost(const struct group *group, const struct price *price);
+
+/* Whether that is the whole cost, given a group's counts of those names. */
+bool cost_is_known(int64_t answered, int64_t uncounted);
+
 struct group_settings {
     const struct plan *plan;
     bool is_timed;

@@ -3,135 +3,11 @@
 #include <math.h>
 
 #include "common/clock.h"
+#include "coordinator/analysis/history_reader.h"
+#include "coordinator/analysis/rollup_backlog.h"
 #include "coordinator/analysis/slo.h"
-#include "coordinator/store/history_runs.h"
-#include "coordinator/store/records.h"
-#include "coordinator/store/run_events.h"
-
-/* The state of one pass over the runs. */
-struct history_reader {
-    sqlite3 *database;
-    struct history_runs runs;
-    struct grid grid;
-
-    int64_t counted_runs; /* those with a request in some cell */
-    int64_t shared_runs;
-    int64_t failed_preflights;
-    GHashTable *workloads;  /* the set of the counted runs' workloads */
-    struct window requests; /* from the first counted request to the last, in Unix time */
-
-    /* The run being read. The row of its last record is cached. */
-    const struct history_run *run;
-    bool is_run_counted;
-    char last_target[NAME_BYTES];
-    char last_region[NAME_BYTES];
-    struct grid_row *last_row;
-};
-
-static struct row_key key_of(const struct history_reader *reader, const char *target,
-                             const char *region)
-{
-    const char *own_zone = g_hash_table_lookup(reader->runs.timezones, region);
-    struct row_key key = {.target = target,
-                          .url = "",
-                          .model = "",
-                          .region = region,
-                          .timezone = own_zone ? own_zone : ""};
-    for (size_t i = 0; i < reader->run->target_count; i++) {
-        const struct history_target *planned = &reader->run->targets[i];
-        if (text_equals(planned->name, target)) {
-            key.url = planned->url;
-            key.model = planned->model;
-        }
-    }
-    return key;
-}
-
-static struct grid_row *row_of(struct history_reader *reader, const char *target,
-                               const char *region)
-{
-    if (!reader->last_row || !text_equals(target, reader->last_target) ||
-        !text_equals(region, reader->last_region)) {
-        reader->last_row = grid_row_of(&reader->grid, key_of(reader, target, region));
-        text_clean(reader->last_target, NAME_BYTES, target);
-        text_clean(reader->last_region, NAME_BYTES, region);
-    }
-    return reader->last_row;
-}
-
-static void note_counted(struct history_reader *reader, int64_t unix_us)
-{
-    reader->is_run_counted = true;
-    reader->requests.from_us = least(reader->requests.from_us, unix_us);
-    reader->requests.to_us = greatest(reader->requests.to_us, unix_us);
-}
-
-static void add_record(void *argument, const struct record *record)
-{
-    struct history_reader *reader = argument;
-    if (record->warmup == 1)
-        return;
-    int64_t unix_us = reader->run->started_at_us + record->due_us;
-    struct grid_row *row = row_of(reader, record->target, record->region);
-    if (grid_add_record(&reader->grid, row, unix_us, record))
-        note_counted(reader, unix_us);
-}
-
-static void add_unsent(struct history_reader *reader, const struct unsent_event *event)
-{
-    struct grid_row *row = row_of(reader, event->target, event->region);
-    struct unsent_span unsent =
-        unsent_span_make(event->count, event->first_due_us, event->last_due_us);
-    unsent.due.from_us += reader->run->started_at_us;
-    unsent.due.to_us += reader->run->started_at_us;
-    unsent = unsent_within(unsent, reader->grid.query->span);
-    for (int64_t from_us = unsent.due.from_us; from_us < unsent.due.to_us;) {
-        struct window quarter = {from_us, (from_us / QUARTER_HOUR_US + 1) * QUARTER_HOUR_US};
-        if (grid_add_unsent(&reader->grid, row, from_us, unsent_within(unsent, quarter).count))
-            note_counted(reader, from_us);
-        from_us = quarter.to_us;
-    }
-}
-
-static bool read_unsent(struct history_reader *reader, struct error *error)
-{
-    struct run_events events;
-    bool read = run_events_read(&events, reader->database, reader->run->id, error);
-    for (size_t i = 0; i < events.unsent_count; i++)
-        add_unsent(reader, &events.unsent[i]);
-    run_events_fini(&events);
-    return read;
-}
-
-static struct column_set needed_columns(const struct slo_rule *subject)
-{
-    static const char *const own[] = {"region", "target", "warmup", "due_us", "status", NULL};
-    struct column_set columns = {0};
-    column_set_add(&columns, own);
-    if (subject->metric)
-        column_set_add(&columns, subject->metric->columns);
-    return columns;
-}
-
-static bool read_run(struct history_reader *reader, const struct history_run *run,
-                     struct error *error)
-{
-    reader->run = run;
-    reader->is_run_counted = false;
-    reader->last_row = NULL;
-    struct column_set columns = needed_columns(&reader->grid.query->subject);
-    if (!records_visit_columns(reader->database, run->id, columns, add_record, reader, error))
-        return false;
-    if (run->has_unsent && !read_unsent(reader, error))
-        return false;
-    reader->failed_preflights += run->failed_preflight;
-    if (reader->is_run_counted) {
-        reader->counted_runs++;
-        reader->shared_runs += run->was_shared;
-        g_hash_table_add(reader->workloads, g_strdup(run->workload));
-    }
-    return true;
-}
+#include "coordinator/store/notes.h"
+#include "coordinator/store/store.h"
 
 #define WARN(history, ...) add_warning((history), arena_format(&(history)->arena, __VA_ARGS__))
 
@@ -142,14 +18,15 @@ static void add_warning(struct history *history, const char *text)
     history->warnings[history->warning_count++] = text;
 }
 
-static void warn_of_missing_timezones(struct history *history, GHashTable *timezones)
+static void warn_of_missing_timezones(struct history *history, const struct grid *grid)
 {
-    GHashTable *listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    GHashTable *listed = g_hash_table_new(g_str_hash, g_str_equal);
     struct buffer regions = {0};
-    for (size_t i = 0; i < history->table.row_count; i++) {
-        const char *region = history->table.rows[i].key.region;
-        if (!g_hash_table_contains(timezones, region) && g_hash_table_add(listed, g_strdup(region)))
-            buffer_format(&regions, "%s%s", regions.length ? ", " : "", region);
+    for (guint i = 0; i < grid->rows->len; i++) {
+        const struct grid_row *row = grid->rows->pdata[i];
+        bool is_shown = g_hash_table_size(row->cells) > 0;
+        if (is_shown && !row->own_zone && g_hash_table_add(listed, (void *)row->key.region))
+            buffer_format(&regions, "%s%s", regions.length ? ", " : "", row->key.region);
     }
     if (regions.length > 0)
         WARN(history, "No agent in %s was given a --timezone, so UTC stands in.", regions.data);
@@ -157,23 +34,43 @@ static void warn_of_missing_timezones(struct history *history, GHashTable *timez
     g_hash_table_unref(listed);
 }
 
-static void add_warnings(struct history *history, const struct history_reader *reader)
+static void warn_of_approximation(struct history *history, const struct metric *metric)
 {
-    if (g_hash_table_size(reader->workloads) > 1)
+    if (metric->value)
         WARN(history,
-             "These runs had %u different workloads (prompts, output, load or regions), "
+             "Percentiles come from histograms, and are within 1%%, since there are over %s "
+             "requests or %s runs. --exact reads every record instead.",
+             label_count(MOST_EXACT_REQUESTS).text, label_count(MOST_EXACT_RUNS).text);
+    else
+        WARN(history, "Percentiles of %s always come from histograms, and are within 1%%.",
+             metric->title);
+}
+
+static void add_warnings(struct history *history, const struct history_totals *totals,
+                         const struct grid *grid)
+{
+    if (totals->workloads > 1)
+        WARN(history,
+             "These runs had %lld different workloads (prompts, output, load or regions), "
              "and are pooled. --from and --to can part them.",
-             g_hash_table_size(reader->workloads));
-    if (reader->failed_preflights > 0)
+             (long long)totals->workloads);
+    if (totals->failed_preflights > 0)
         WARN(history,
-             "Runs whose preflight failed sent no load, and are not in these figures: %lld. "
-             "`ttfleet runs` lists them.",
-             (long long)reader->failed_preflights);
-    if (reader->shared_runs > 0)
+             "Runs started by hand whose preflight failed sent no load, and are not in these "
+             "figures: %lld. `ttfleet runs` lists them.",
+             (long long)totals->failed_preflights);
+    if (totals->shared_runs > 0)
         WARN(history, "Runs that shared their agents with another: %lld.",
-             (long long)reader->shared_runs);
-    if (!reader->grid.query->zone)
-        warn_of_missing_timezones(history, reader->runs.timezones);
+             (long long)totals->shared_runs);
+    if (totals->unjudged_runs > 0)
+        WARN(history,
+             "Runs that this version cannot judge, whose requests count but whose status does "
+             "not: %lld.",
+             (long long)totals->unjudged_runs);
+    if (!grid->query->zone)
+        warn_of_missing_timezones(history, grid);
+    if (history->is_approximate)
+        warn_of_approximation(history, grid->query->subject.metric);
 }
 
 static void describe_subject(struct history *history, const struct slo_rule *subject)
@@ -205,37 +102,80 @@ static void describe_query(struct history *history, const struct history_query *
     history->hour = query->hour;
 }
 
-static void add_results(struct history *history, struct history_reader *reader)
+/* A note belongs to no name, so those from long before this name's first run are left out. */
+static GPtrArray *read_notes(const struct history *history, sqlite3 *database, struct window span,
+                             struct error *error)
 {
-    bool has_runs = reader->counted_runs > 0;
-    history->run_count = reader->counted_runs;
-    history->first_at = has_runs ? floor((double)reader->requests.from_us / 1e6) : NAN;
-    history->last_at = has_runs ? floor((double)reader->requests.to_us / 1e6) : NAN;
-    history->table = grid_summarize(&reader->grid, &history->arena);
-    add_warnings(history, reader);
+    double first_at = history->first_at;
+    for (size_t i = 0; i < history->skip_count; i++)
+        first_at = fmin(first_at, history->skips[i].first_at);
+    if (span.from_us == 0 && !isnan(first_at))
+        span.from_us = ((int64_t)first_at - DAY_S) * SECOND_US;
+    return notes_read(database, span.from_us, span.to_us, error);
 }
 
-bool history_make(struct history *history, sqlite3 *database, const struct history_query *query,
-                  struct error *error)
+static void add_notes(struct history *history, const GPtrArray *notes)
 {
-    struct history_reader reader = {
-        .database = database,
-        .grid = {.query = query},
-        .workloads = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-        .requests = {INT64_MAX, 0},
-    };
+    history->notes = arena_allocate(&history->arena, notes->len, sizeof *history->notes);
+    history->note_count = notes->len;
+    for (guint i = 0; i < notes->len; i++) {
+        const struct note *note = notes->pdata[i];
+        history->notes[i] = (struct history_note){
+            .id = note->id,
+            .at = (double)note->at_us / 1e6,
+            .text = arena_copy_text(&history->arena, note->text),
+        };
+    }
+}
+
+static bool add_results(struct history *history, struct grid *grid, struct history_skips *skips,
+                        sqlite3 *database, struct error *error)
+{
+    struct history_totals totals;
+    if (!history_reader_fill(grid, skips, &totals, database, error))
+        return false;
+    bool has_runs = totals.runs > 0;
+    history->run_count = totals.runs;
+    history->first_at = has_runs ? floor((double)totals.times.from_us / 1e6) : NAN;
+    history->last_at = has_runs ? floor((double)(totals.times.to_us - 1) / 1e6) : NAN;
+    history->is_approximate = has_runs && grid->query->subject.metric && !totals.has_samples;
+    history->skips = history_skips_totals(skips, &history->skip_count, &history->arena);
+    GPtrArray *notes = read_notes(history, database, grid->query->span, error);
+    if (!notes)
+        return false;
+    add_notes(history, notes);
+    history->table = history_rows_make(grid, notes, &history->arena);
+    add_warnings(history, &totals, grid);
+    g_ptr_array_unref(notes);
+    return true;
+}
+
+bool history_make(struct history *history, const char *store_path,
+                  const struct history_query *query, struct error *error)
+{
     *history = (struct history){0};
     describe_query(history, query);
-    bool read = history_runs_read(&reader.runs, database, query->name, query->span.from_us,
-                                  query->span.to_us, error);
-    for (size_t i = 0; read && i < reader.runs.count; i++)
-        read = read_run(&reader, &reader.runs.items[i], error);
-    if (read)
-        add_results(history, &reader);
-    grid_fini(&reader.grid);
-    g_hash_table_unref(reader.workloads);
-    history_runs_fini(&reader.runs);
-    return read;
+    sqlite3 *database = store_open(store_path, STORE_TO_READ, error);
+    if (!database)
+        return false;
+    /* Before the snapshot, which would keep the store's log from being emptied meanwhile. */
+    rollup_backlog_clear(store_path, query->name, query->span);
+
+    struct grid grid;
+    struct history_skips skips = {0};
+    grid_init(&grid, query);
+    bool made = store_begin_snapshot(database, error) &&
+                history_skips_read(&skips, &grid, database, error) &&
+                add_results(history, &grid, &skips, database, error);
+    history_skips_fini(&skips);
+    grid_fini(&grid);
+    store_close(database);
+    return made;
+}
+
+bool history_is_empty(const struct history *history)
+{
+    return history->run_count == 0 && history->skip_count == 0;
 }
 
 void history_fini(struct history *history)

@@ -1,11 +1,16 @@
-/* coordinator/analysis/history.h: all the runs of one name, by hour of day, weekday or day.
+/* coordinator/analysis/history.h: all the runs of one name, by hour of day, weekday, day or week.
  *
- * Each cell is pooled from the records themselves. docs/schedules.md describes its JSON. */
+ * docs/history.md describes it. */
 #pragma once
 
-#include <sqlite3.h>
+#include "coordinator/analysis/history_rows.h"
+#include "coordinator/analysis/history_skips.h"
 
-#include "coordinator/analysis/history_grid.h"
+struct history_note {
+    int64_t id;
+    double at; /* Unix seconds */
+    const char *text;
+};
 
 struct history {
     struct arena arena; /* owns everything below */
@@ -26,12 +31,20 @@ struct history {
     double first_at; /* Unix seconds; NAN if there is no run */
     double last_at;
     struct history_table table;
+    bool is_approximate; /* its percentiles come from histograms, and a warning says so */
+    struct skip_total *skips;
+    size_t skip_count;
+    struct history_note *notes; /* oldest first */
+    size_t note_count;
     const char **warnings;
     size_t warning_count;
 };
 
-/* Its run_count is 0 if the store has no run of that name and time. Call history_fini whether or
- * not it succeeds. */
-bool history_make(struct history *history, sqlite3 *database, const struct history_query *query,
-                  struct error *error);
+/* It saves the rollups that it had to make, if the store can be written. Call history_fini whether
+ * or not it succeeds. */
+bool history_make(struct history *history, const char *store_path,
+                  const struct history_query *query, struct error *error);
 void history_fini(struct history *history);
+
+/* Whether the store has no run or skipped slot of that name and time. */
+bool history_is_empty(const struct history *history);

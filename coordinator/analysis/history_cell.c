@@ -2,42 +2,65 @@
 
 #include <math.h>
 
-static bool pools_gaps(const struct slo_rule *subject)
+bool cell_add_part(struct cell *cell, const struct rollup_series *series,
+                   const struct rollup_part *part)
 {
-    return subject->metric && !subject->metric->value;
-}
-
-void cell_add(struct cell *cell, const struct slo_rule *subject, const struct record *record)
-{
-    request_counts_add(&cell->requests, record);
-    if (!subject->metric || !record_has_status(record, STATUS_OK))
-        return;
-    if (pools_gaps(subject)) {
-        token_gaps_add(&cell->gaps, record);
-        return;
+    request_counts_merge(&cell->requests, &part->requests);
+    if (!isnan(part->least_cost)) {
+        cell->has_price = true;
+        cell->least_cost += part->least_cost;
     }
-    double value = subject->metric->value(record);
-    if (!isnan(value))
-        samples_add(&cell->samples, value, UNTIMED);
+    cell->has_unknown_cost |= part->requests.sent > 0 && !series->cost_is_known;
+    return sketch_merge_encoded(&cell->sketch, part->sketch);
 }
 
-static double value_of(struct cell *cell, const struct slo_rule *subject)
+void cell_add_verdict(struct cell *cell, const struct rollup_series *series)
 {
-    if (subject->subject == SLO_ERRORS)
-        return requests_missed_percent(&cell->requests);
-    if (pools_gaps(subject) && subject->subject == SLO_MEAN)
-        return token_gaps_mean_us(&cell->gaps) / 1000;
-    if (pools_gaps(subject))
-        return token_gaps_percentile_ms(&cell->gaps, subject->percent);
-    return subject->subject == SLO_MEAN ? samples_mean(&cell->samples)
-                                        : samples_percentile(&cell->samples, subject->percent);
+    cell->runs[series->status]++;
+    cell->runs_with_slo += series->counts_for_slo;
+    cell->runs_within_slo += series->counts_for_slo && series->status == VERDICT_OK;
 }
 
-static int64_t count_of(const struct cell *cell, const struct slo_rule *subject)
+void cell_merge(struct cell *cell, struct cell *other)
 {
-    if (subject->subject == SLO_ERRORS)
-        return requests_wanted(&cell->requests);
-    return pools_gaps(subject) ? cell->requests.ok : (int64_t)cell->samples.count;
+    request_counts_merge(&cell->requests, &other->requests);
+    sketch_merge(&cell->sketch, &other->sketch);
+    samples_add_all(&cell->samples, &other->samples);
+    for (size_t status = 0; status < VERDICT_STATUS_COUNT; status++)
+        cell->runs[status] += other->runs[status];
+    cell->runs_with_slo += other->runs_with_slo;
+    cell->runs_within_slo += other->runs_within_slo;
+    cell->skipped_slots += other->skipped_slots;
+    cell->least_cost += other->least_cost;
+    cell->has_price |= other->has_price;
+    cell->has_unknown_cost |= other->has_unknown_cost;
+}
+
+void cell_fini(struct cell *cell)
+{
+    samples_fini(&cell->samples);
+    sketch_fini(&cell->sketch);
+}
+
+/* One failure in a year of requests must not be rounded away. */
+static double reported_percent(double percent)
+{
+    double rounded = reported_figure(percent);
+    return rounded == 0 || rounded == 100 ? percent : rounded;
+}
+
+static double percentile_of(struct cell *cell, const struct metric *metric, double percent)
+{
+    if (cell->samples.count > 0)
+        return reported_figure(samples_percentile(&cell->samples, percent));
+    return reported_figure(sketch_percentile(&cell->sketch, metric, percent));
+}
+
+static double mean_of(const struct cell *cell, const struct metric *metric)
+{
+    if (cell->samples.count > 0)
+        return reported_figure(samples_mean(&cell->samples));
+    return reported_figure(sketch_mean(&cell->sketch, metric));
 }
 
 static bool is_thin(int64_t count, const struct slo_rule *subject)
@@ -47,19 +70,60 @@ static bool is_thin(int64_t count, const struct slo_rule *subject)
            (double)count * tail_percent < 100 - 1e-6;
 }
 
-struct cell_summary cell_summarize(struct cell *cell, const struct slo_rule *subject)
+static void summarize_metric(struct cell_summary *summary, struct cell *cell,
+                             const struct slo_rule *subject)
 {
-    int64_t count = count_of(cell, subject);
-    return (struct cell_summary){
-        .value = reported_figure(value_of(cell, subject)),
-        .count = count,
-        .missed = requests_missed(&cell->requests),
-        .is_thin = is_thin(pools_gaps(subject) ? token_gaps_count(&cell->gaps) : count, subject),
-    };
+    const struct metric *metric = subject->metric;
+    bool pools_gaps = !metric->value;
+    summary->median = percentile_of(cell, metric, 50);
+    summary->value = subject->subject == SLO_MEAN ? mean_of(cell, metric)
+                                                  : percentile_of(cell, metric, subject->percent);
+    summary->count = pools_gaps ? cell->requests.ok : cell->sketch.count;
+    summary->is_thin = is_thin(cell->sketch.count, subject);
 }
 
-void cell_fini(struct cell *cell)
+static double slo_percent_of(const struct cell *cell)
 {
-    samples_fini(&cell->samples);
-    token_gaps_fini(&cell->gaps);
+    if (cell->runs_with_slo == 0)
+        return NAN;
+    return reported_percent(100 * (double)cell->runs_within_slo / (double)cell->runs_with_slo);
+}
+
+struct cell_summary cell_summarize(struct cell *cell, const struct slo_rule *subject)
+{
+    struct cell_summary summary = {
+        .median = NAN,
+        .wanted = requests_wanted(&cell->requests),
+        .missed = requests_missed(&cell->requests),
+        .missed_percent = reported_percent(requests_missed_percent(&cell->requests)),
+        .slo_percent = slo_percent_of(cell),
+        .skipped_slots = cell->skipped_slots,
+        .least_cost = cell->has_price ? cell->least_cost : NAN,
+    };
+    summary.cost = cell->has_unknown_cost ? NAN : summary.least_cost;
+    for (size_t status = 0; status < VERDICT_STATUS_COUNT; status++)
+        summary.runs[status] = cell->runs[status];
+    if (subject->metric) {
+        summarize_metric(&summary, cell, subject);
+    } else {
+        summary.value = summary.missed_percent;
+        summary.count = summary.wanted;
+    }
+    return summary;
+}
+
+int64_t cell_summary_runs(const struct cell_summary *cell)
+{
+    int64_t count = 0;
+    for (size_t status = 0; status < VERDICT_STATUS_COUNT; status++)
+        count += cell->runs[status];
+    return count;
+}
+
+/* An older `serve` gives only the first two. */
+bool cell_summary_is_empty(const struct cell_summary *cell)
+{
+    return cell->count + cell->missed + cell->wanted + cell->skipped_slots +
+               cell_summary_runs(cell) ==
+           0;
 }

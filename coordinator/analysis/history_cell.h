@@ -1,27 +1,65 @@
-/* coordinator/analysis/history_cell.h: pools the requests behind one figure of a history. */
+/* coordinator/analysis/history_cell.h: pools the requests and the runs of one target and region in
+ * one hour, weekday, day or week. No I/O. */
 #pragma once
 
+#include "coordinator/analysis/rollup.h"
 #include "coordinator/spec/slo_rule.h"
-#include "coordinator/statistics/request_counts.h"
 #include "coordinator/statistics/samples.h"
-#include "coordinator/statistics/token_gaps.h"
+
+enum {
+    VERDICT_STATUS_COUNT = VERDICT_DOWN + 1
+};
 
 /* A zeroed struct is empty. */
 struct cell {
     struct request_counts requests;
-    struct samples samples;
-    struct token_gaps gaps;
+    struct sketch sketch;
+    struct samples samples; /* empty, or all of the values that the sketch has */
+
+    int64_t runs[VERDICT_STATUS_COUNT];
+    int64_t runs_with_slo;
+    int64_t runs_within_slo;
+    int64_t skipped_slots;
+
+    double least_cost;
+    bool has_price;
+    bool has_unknown_cost;
 };
 
+/* Unknown numbers are NAN. */
 struct cell_summary {
-    double value;   /* NAN if there is none */
-    int64_t count;  /* of the requests behind it */
-    int64_t missed; /* requests that failed or were never sent */
+    double value;
+    double median;  /* of the same metric */
+    int64_t count;  /* of the requests behind the value */
     bool is_thin;   /* too few for this percentile to be anything but their extreme */
+    int64_t wanted; /* as in request_counts.h */
+    int64_t missed;
+    double missed_percent;
+
+    int64_t runs[VERDICT_STATUS_COUNT]; /* that started then, by their status there */
+    double slo_percent;                 /* of the runs with an SLO, those that were ok */
+    int64_t skipped_slots;
+
+    double cost;
+    double least_cost; /* of the requests whose price and tokens are known */
+
+    /* The grid sets these. */
+    bool is_partial; /* a day or a week that is still going, or that the query cuts short */
+    int64_t *note_ids;
+    size_t note_count;
 };
 
-/* `subject` says which figure is wanted, and must be the same in every call. */
-void cell_add(struct cell *cell, const struct slo_rule *subject, const struct record *record);
+/* False if the part's sketch is damaged. */
+bool cell_add_part(struct cell *cell, const struct rollup_series *series,
+                   const struct rollup_part *part);
+void cell_add_verdict(struct cell *cell, const struct rollup_series *series);
+void cell_merge(struct cell *cell, struct cell *other);
+void cell_fini(struct cell *cell);
+
 struct cell_summary cell_summarize(struct cell *cell, const struct slo_rule *subject);
 
-void cell_fini(struct cell *cell);
+/* Of any status. */
+int64_t cell_summary_runs(const struct cell_summary *cell);
+
+/* Whether it has no request, run or skipped slot. */
+bool cell_summary_is_empty(const struct cell_summary *cell);

@@ -1,231 +1,207 @@
 #include "coordinator/analysis/history_grid.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "common/clock.h"
 #include "common/memory.h"
 
-struct placed_cell {
-    int64_t column;
-    struct cell cell;
-};
+/* Earlier moments are left out, so that no local time or week is negative. */
+static const int64_t EARLIEST_US = SECOND_US * 7 * DAY_S;
 
-struct grid_row {
-    struct row_key key;
-    struct zone *own_zone;
-    struct cell all;
-    struct placed_cell *cells;
-    size_t cell_count;
-    size_t cell_capacity;
-
-    /* Requests come in order of time, so the cell of the last quarter hour is cached. */
-    int64_t last_quarter;
-    struct cell *last_cell;
-};
-
-/* NULL stands for UTC. */
-static const struct zone *zone_of(const struct history_query *query, const struct grid_row *row)
+static void free_cell(void *cell)
 {
-    return query->zone ? query->zone : row->own_zone;
+    cell_fini(cell);
+    free(cell);
 }
 
-/* The timezone follows from the region, so it is not compared. */
-static int compare_keys(const struct row_key *left, const struct row_key *right)
+static void free_row(void *argument)
 {
-    int order = strcmp(left->target, right->target);
-    if (order == 0)
-        order = strcmp(left->url, right->url);
-    if (order == 0)
-        order = strcmp(left->model, right->model);
-    if (order == 0)
-        order = strcmp(left->region, right->region);
-    return order;
+    struct grid_row *row = argument;
+    g_hash_table_unref(row->cells);
+    zone_free(row->own_zone);
+    free(row);
 }
 
-static struct row_key copy_key(struct row_key key, struct arena *arena)
+void grid_init(struct grid *grid, const struct history_query *query)
 {
-    return (struct row_key){
-        .target = arena_copy_text(arena, key.target),
-        .url = arena_copy_text(arena, key.url),
-        .model = arena_copy_text(arena, key.model),
-        .region = arena_copy_text(arena, key.region),
-        .timezone = arena_copy_text(arena, key.timezone),
+    *grid = (struct grid){
+        .query = query,
+        .rows = g_ptr_array_new_with_free_func(free_row),
+        .texts = g_string_chunk_new(1024),
     };
-}
-
-static struct grid_row *row_new(struct grid *grid, struct row_key key)
-{
-    struct grid_row *row = memory_new(1, sizeof *row);
-    struct error unused;
-    row->own_zone = grid->query->zone ? NULL : zone_new(key.timezone, &unused);
-    const struct zone *zone = zone_of(grid->query, row);
-    key.timezone = zone ? zone_name(zone) : "UTC";
-    row->key = copy_key(key, &grid->names);
-    row->last_quarter = -1;
-    return row;
-}
-
-struct grid_row *grid_row_of(struct grid *grid, struct row_key key)
-{
-    for (size_t i = 0; i < grid->row_count; i++) {
-        if (compare_keys(&grid->rows[i]->key, &key) == 0)
-            return grid->rows[i];
-    }
-    grid->rows = memory_grow(grid->rows, &grid->row_capacity, grid->row_count + 1,
-                             sizeof(struct grid_row *));
-    grid->rows[grid->row_count] = row_new(grid, key);
-    return grid->rows[grid->row_count++];
-}
-
-static struct cell *cell_in(struct grid_row *row, int64_t column)
-{
-    for (size_t i = row->cell_count; i-- > 0;) {
-        if (row->cells[i].column == column)
-            return &row->cells[i].cell;
-    }
-    row->cells =
-        memory_grow(row->cells, &row->cell_capacity, row->cell_count + 1, sizeof *row->cells);
-    row->cells[row->cell_count] = (struct placed_cell){.column = column};
-    return &row->cells[row->cell_count++].cell;
-}
-
-/* NULL if the query does not ask for that moment. The first day of 1970 is left out, so that no
- * local time is negative. */
-static struct cell *cell_at(const struct history_query *query, struct grid_row *row,
-                            int64_t unix_us)
-{
-    if (unix_us < greatest(DAY_S * SECOND_US, query->span.from_us) || unix_us >= query->span.to_us)
-        return NULL;
-    if (unix_us / QUARTER_HOUR_US != row->last_quarter) {
-        const struct zone *zone = zone_of(query, row);
-        int64_t unix_s = unix_us / SECOND_US;
-        int64_t column =
-            history_column_of(query, unix_s + (zone ? zone_offset_s(zone, unix_s) : 0));
-        row->last_quarter = unix_us / QUARTER_HOUR_US;
-        row->last_cell = column == NO_COLUMN ? NULL : cell_in(row, column);
-    }
-    return row->last_cell;
-}
-
-bool grid_add_record(struct grid *grid, struct grid_row *row, int64_t unix_us,
-                     const struct record *record)
-{
-    struct cell *cell = cell_at(grid->query, row, unix_us);
-    if (!cell)
-        return false;
-    cell_add(cell, &grid->query->subject, record);
-    cell_add(&row->all, &grid->query->subject, record);
-    return true;
-}
-
-bool grid_add_unsent(struct grid *grid, struct grid_row *row, int64_t unix_us, int64_t count)
-{
-    struct cell *cell = cell_at(grid->query, row, unix_us);
-    if (!cell)
-        return false;
-    cell->requests.unsent += count;
-    row->all.requests.unsent += count;
-    return true;
-}
-
-static int compare_rows(const void *left, const void *right)
-{
-    const struct grid_row *const *first = left;
-    const struct grid_row *const *second = right;
-    return compare_keys(&(*first)->key, &(*second)->key);
-}
-
-static bool is_shown(const struct grid *grid, int64_t column)
-{
-    if (grid->query->axis == BY_HOUR)
-        return column < 24 && (grid->query->hour < 0 || column == grid->query->hour);
-    return column < 7;
-}
-
-/* The first day after `after` that has a request, or NO_COLUMN. */
-static int64_t next_day(const struct grid *grid, int64_t after)
-{
-    int64_t next = INT64_MAX;
-    for (size_t i = 0; i < grid->row_count; i++) {
-        for (size_t place = 0; place < grid->rows[i]->cell_count; place++) {
-            if (grid->rows[i]->cells[place].column > after)
-                next = least(next, grid->rows[i]->cells[place].column);
-        }
-    }
-    return next == INT64_MAX ? NO_COLUMN : next;
-}
-
-static int64_t next_column(const struct grid *grid, int64_t after)
-{
-    if (grid->query->axis == BY_DAY)
-        return next_day(grid, after);
-    for (int64_t column = after + 1; column < 24; column++) {
-        if (is_shown(grid, column))
-            return column;
-    }
-    return NO_COLUMN;
-}
-
-/* The columns to show, as int64_t. */
-static GArray *list_columns(const struct grid *grid)
-{
-    GArray *columns = g_array_new(false, false, sizeof(int64_t));
-    for (int64_t column = next_column(grid, NO_COLUMN); column != NO_COLUMN;
-         column = next_column(grid, column))
-        g_array_append_val(columns, column);
-    return columns;
-}
-
-static struct history_row summarize_row(struct grid_row *row, const struct slo_rule *subject,
-                                        const GArray *columns, struct arena *arena)
-{
-    struct history_row summary = {
-        .key = copy_key(row->key, arena),
-        .all = cell_summarize(&row->all, subject),
-        .cells = arena_allocate(arena, columns->len, sizeof *summary.cells),
-        .cell_count = columns->len,
-    };
-    for (size_t i = 0; i < columns->len; i++)
-        summary.cells[i] =
-            cell_summarize(cell_in(row, g_array_index(columns, int64_t, i)), subject);
-    return summary;
-}
-
-struct history_table grid_summarize(struct grid *grid, struct arena *arena)
-{
-    GArray *columns = list_columns(grid);
-    struct history_table table = {
-        .columns = arena_allocate(arena, columns->len, sizeof *table.columns),
-        .column_count = columns->len,
-        .rows = arena_allocate(arena, grid->row_count, sizeof *table.rows),
-    };
-    for (size_t i = 0; i < columns->len; i++) {
-        struct label label = history_column_label(grid->query, g_array_index(columns, int64_t, i));
-        table.columns[i] = arena_copy_text(arena, label.text);
-    }
-    if (grid->row_count > 1)
-        qsort(grid->rows, grid->row_count, sizeof(struct grid_row *), compare_rows);
-    for (size_t i = 0; i < grid->row_count; i++) {
-        if (grid->rows[i]->cell_count > 0)
-            table.rows[table.row_count++] =
-                summarize_row(grid->rows[i], &grid->query->subject, columns, arena);
-    }
-    g_array_unref(columns);
-    return table;
 }
 
 void grid_fini(struct grid *grid)
 {
-    for (size_t i = 0; i < grid->row_count; i++) {
-        struct grid_row *row = grid->rows[i];
-        for (size_t place = 0; place < row->cell_count; place++)
-            cell_fini(&row->cells[place].cell);
-        cell_fini(&row->all);
-        zone_free(row->own_zone);
-        free(row->cells);
-        free(row);
+    g_ptr_array_unref(grid->rows);
+    g_string_chunk_free(grid->texts);
+}
+
+static bool has_same_server(const struct grid_row *row, const struct rollup_series *series)
+{
+    return text_equals(row->key.target, series->target) && text_equals(row->key.url, series->url);
+}
+
+static const char *last_model_of(const struct grid *grid, const struct rollup_series *series)
+{
+    const struct grid_row *last = NULL;
+    for (guint i = 0; i < grid->rows->len; i++) {
+        const struct grid_row *row = grid->rows->pdata[i];
+        if (has_same_server(row, series) && (!last || row->last_use > last->last_use))
+            last = row;
     }
-    free(grid->rows);
-    arena_fini(&grid->names);
+    return last ? last->key.model : "";
+}
+
+static void name_unknown_models(struct grid *grid, const struct rollup_series *series)
+{
+    for (guint i = 0; i < grid->rows->len; i++) {
+        struct grid_row *row = grid->rows->pdata[i];
+        if (!row->key.model[0] && has_same_server(row, series))
+            row->key.model = g_string_chunk_insert_const(grid->texts, series->model);
+    }
+}
+
+static struct grid_row *find_row(const struct grid *grid, const struct rollup_series *series,
+                                 const char *model)
+{
+    for (guint i = grid->rows->len; i-- > 0;) {
+        struct grid_row *row = grid->rows->pdata[i];
+        if (text_equals(row->key.region, series->region) && has_same_server(row, series) &&
+            text_equals(row->key.model, model))
+            return row;
+    }
+    return NULL;
+}
+
+static struct grid_row *add_row(struct grid *grid, const struct rollup_series *series,
+                                const char *model)
+{
+    struct grid_row *row = memory_new(1, sizeof *row);
+    row->key = (struct row_key){
+        .target = g_string_chunk_insert_const(grid->texts, series->target),
+        .url = g_string_chunk_insert_const(grid->texts, series->url),
+        .model = g_string_chunk_insert_const(grid->texts, model),
+        .region = g_string_chunk_insert_const(grid->texts, series->region),
+        .timezone = grid->query->zone ? zone_name(grid->query->zone) : "UTC",
+    };
+    row->cells = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, free_cell);
+    row->last_quarter = -1;
+    g_ptr_array_add(grid->rows, row);
+    return row;
+}
+
+struct grid_row *grid_row_of(struct grid *grid, const struct rollup_series *series)
+{
+    const char *model = series->model[0] ? series->model : last_model_of(grid, series);
+    struct grid_row *row = find_row(grid, series, model);
+    if (!row) {
+        name_unknown_models(grid, series);
+        row = find_row(grid, series, model);
+    }
+    if (!row)
+        row = add_row(grid, series, model);
+    row->last_use = ++grid->use_count;
+    return row;
+}
+
+void grid_set_own_zone(struct grid_row *row, const char *name)
+{
+    struct error unused;
+    row->own_zone = zone_new(name, &unused);
+    if (row->own_zone)
+        row->key.timezone = zone_name(row->own_zone);
+}
+
+int64_t grid_local_s(const struct grid *grid, const struct grid_row *row, int64_t unix_us)
+{
+    const struct zone *zone = row && row->own_zone ? row->own_zone : grid->query->zone;
+    int64_t unix_s = unix_us / SECOND_US;
+    return unix_s + (zone ? zone_offset_s(zone, unix_s) : 0);
+}
+
+static bool is_in_span(const struct grid *grid, int64_t unix_us)
+{
+    return unix_us >= EARLIEST_US && window_contains(grid->query->span, unix_us);
+}
+
+bool grid_wants(const struct grid *grid, const struct grid_row *row, int64_t unix_us)
+{
+    return is_in_span(grid, unix_us) &&
+           history_wants_hour(grid->query, grid_local_s(grid, row, unix_us));
+}
+
+struct cell *grid_cell_in(struct grid_row *row, int64_t column)
+{
+    struct cell *cell = g_hash_table_lookup(row->cells, &column);
+    if (!cell) {
+        cell = memory_new(1, sizeof *cell);
+        g_hash_table_insert(row->cells, g_memdup2(&column, sizeof column), cell);
+    }
+    return cell;
+}
+
+struct cell *grid_cell_at(struct grid *grid, struct grid_row *row, int64_t unix_us)
+{
+    if (!is_in_span(grid, unix_us))
+        return NULL;
+    if (unix_us / QUARTER_HOUR_US != row->last_quarter) {
+        int64_t local_s = grid_local_s(grid, row, unix_us);
+        row->last_quarter = unix_us / QUARTER_HOUR_US;
+        row->last_cell = history_wants_hour(grid->query, local_s)
+                             ? grid_cell_in(row, history_column_of(grid->query, local_s))
+                             : NULL;
+    }
+    return row->last_cell;
+}
+
+static void append_column(void *column, void *cell, void *columns)
+{
+    (void)cell;
+    g_array_append_vals(columns, column, 1);
+}
+
+static int compare_columns(const void *left, const void *right)
+{
+    int64_t first = *(const int64_t *)left;
+    int64_t second = *(const int64_t *)right;
+    return (first > second) - (first < second);
+}
+
+static void append_dates(GArray *columns, const struct grid *grid)
+{
+    GArray *used = g_array_new(false, false, sizeof(int64_t));
+    for (guint i = 0; i < grid->rows->len; i++) {
+        const struct grid_row *row = grid->rows->pdata[i];
+        g_hash_table_foreach(row->cells, append_column, used);
+    }
+    g_array_sort(used, compare_columns);
+    for (guint i = 0; i < used->len; i++) {
+        int64_t day = g_array_index(used, int64_t, i);
+        int64_t week_before = day - 7;
+        if (i > 0 && grid->query->axis == BY_WEEK &&
+            g_array_index(used, int64_t, i - 1) < week_before)
+            g_array_append_val(columns, week_before);
+        if (i == 0 || g_array_index(used, int64_t, i - 1) < day)
+            g_array_append_val(columns, day);
+    }
+    g_array_unref(used);
+}
+
+GArray *grid_columns(const struct grid *grid)
+{
+    const struct history_query *query = grid->query;
+    GArray *columns = g_array_new(false, false, sizeof(int64_t));
+    if (query->axis == BY_HOUR) {
+        for (int64_t hour = 0; hour < 24; hour++) {
+            if (history_wants_hour(query, hour * HOUR_S))
+                g_array_append_val(columns, hour);
+        }
+    } else if (query->axis == BY_WEEKDAY) {
+        for (int64_t weekday = 0; weekday < 7; weekday++)
+            g_array_append_val(columns, weekday);
+    } else {
+        append_dates(columns, grid);
+    }
+    return columns;
 }

@@ -8,7 +8,7 @@
 #include "common/label.h"
 #include "coordinator/time/time_input.h"
 
-const char *const HISTORY_AXIS_NAMES[] = {"hour", "weekday", "day", NULL};
+const char *const HISTORY_AXIS_NAMES[] = {"hour", "weekday", "day", "week", NULL};
 
 static const char *text_or(const json_t *parameters, const char *key, const char *fallback)
 {
@@ -70,17 +70,30 @@ static bool read_hour(struct history_query *query, const json_t *parameters, str
     return (is_whole && query->hour < 24) || FAIL(error, "--hour: expected an hour from 0 to 23");
 }
 
+static bool read_exact(struct history_query *query, const json_t *parameters, struct error *error)
+{
+    const char *text = text_or(parameters, "exact", "false");
+    query->wants_exact = text_equals(text, "true");
+    return query->wants_exact || text_equals(text, "false") ||
+           FAIL(error, "exact: expected true or false");
+}
+
 bool history_query_init(struct history_query *query, const json_t *parameters, int64_t now_us,
                         struct error *error)
 {
     *query = (struct history_query){
-        .name = field_text(parameters, "name"), .span = {0, INT64_C(1) << 60}, .hour = -1};
+        .name = field_text(parameters, "name"),
+        .span = {0, INT64_C(1) << 60},
+        .hour = -1,
+        .now_us = now_us,
+    };
     int axis = text_index(HISTORY_AXIS_NAMES, text_or(parameters, "by", "hour"));
     if (axis < 0)
-        return FAIL(error, "--by: expected hour, weekday or day");
+        return FAIL(error, "--by: expected hour, weekday, day or week");
     query->axis = (enum history_axis)axis;
     return read_subject(&query->subject, parameters, error) &&
-           read_times(query, parameters, now_us, error) && read_hour(query, parameters, error);
+           read_times(query, parameters, now_us, error) && read_hour(query, parameters, error) &&
+           read_exact(query, parameters, error);
 }
 
 void history_query_fini(struct history_query *query)
@@ -91,12 +104,25 @@ void history_query_fini(struct history_query *query)
 int64_t history_column_of(const struct history_query *query, int64_t local_s)
 {
     const int64_t first_weekday = 3; /* 1970 began on a Thursday */
-    int64_t hour = local_s % DAY_S / HOUR_S;
-    if (query->hour >= 0 && hour != query->hour)
-        return NO_COLUMN;
+    int64_t day = local_s / DAY_S;
+    int64_t weekday = (day + first_weekday) % 7;
     if (query->axis == BY_HOUR)
-        return hour;
-    return query->axis == BY_DAY ? local_s / DAY_S : (local_s / DAY_S + first_weekday) % 7;
+        return local_s % DAY_S / HOUR_S;
+    if (query->axis == BY_WEEKDAY)
+        return weekday;
+    return query->axis == BY_DAY ? day : day - weekday;
+}
+
+bool history_wants_hour(const struct history_query *query, int64_t local_s)
+{
+    return query->hour < 0 || local_s % DAY_S / HOUR_S == query->hour;
+}
+
+int64_t history_column_days(const struct history_query *query)
+{
+    if (query->axis == BY_WEEK)
+        return 7;
+    return query->axis == BY_DAY ? 1 : 0;
 }
 
 struct label history_column_label(const struct history_query *query, int64_t column)

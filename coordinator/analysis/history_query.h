@@ -13,6 +13,7 @@ enum history_axis {
     BY_HOUR,
     BY_WEEKDAY,
     BY_DAY,
+    BY_WEEK,
 };
 
 /* Indexed by axis; NULL-terminated. */
@@ -28,17 +29,25 @@ struct history_query {
     struct zone *zone;  /* NULL for each region's own */
     struct window span; /* in Unix microseconds */
     int64_t hour;       /* the one hour of the day that counts, or -1 */
+    bool wants_exact;   /* however many requests there are */
+    int64_t now_us;
 };
 
 /* `parameters` holds texts, which must outlive it: "name", and optionally "metric", "percentile",
- * "by", "timezone", "from", "to" and "hour". Call history_query_fini whether or not it succeeds. */
+ * "by", "timezone", "from", "to", "hour" and "exact". Call history_query_fini whether or not it
+ * succeeds. */
 bool history_query_init(struct history_query *query, const json_t *parameters, int64_t now_us,
                         struct error *error);
 void history_query_fini(struct history_query *query);
 
-#define NO_COLUMN INT64_C(-1)
-
-/* The column of a local time: its hour, its weekday from Monday, or its day since 1970. NO_COLUMN
- * if the query asks for another hour. */
+/* The column of a local time: its hour, its weekday from Monday, its day since 1970, or the day of
+ * its week's Monday. */
 int64_t history_column_of(const struct history_query *query, int64_t local_s);
+
+/* False if the query asks for another hour of the day. */
+bool history_wants_hour(const struct history_query *query, int64_t local_s);
+
+/* How many days a column covers; 0 if the columns repeat, as hours and weekdays do. */
+int64_t history_column_days(const struct history_query *query);
+
 struct label history_column_label(const struct history_query *query, int64_t column);

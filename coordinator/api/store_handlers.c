@@ -13,8 +13,8 @@
 #include "coordinator/analysis/run_snapshot.h"
 #include "coordinator/report/comparison_json.h"
 #include "coordinator/report/formats.h"
+#include "coordinator/report/history_formats.h"
 #include "coordinator/report/history_json.h"
-#include "coordinator/report/html.h"
 #include "coordinator/report/records_export.h"
 #include "coordinator/report/run_list.h"
 #include "coordinator/report/summary_json.h"
@@ -232,13 +232,9 @@ enum http_status store_handle_compare(const struct store_context *store, struct 
 static enum http_status read_history(struct history *history, const struct store_context *store,
                                      const struct history_query *query, struct exchange *exchange)
 {
-    sqlite3 *database = store_open(store->store_path, STORE_TO_READ, &exchange->error);
-    bool read = database && store_begin_snapshot(database, &exchange->error) &&
-                history_make(history, database, query, &exchange->error);
-    store_close(database);
-    if (!read)
+    if (!history_make(history, store->store_path, query, &exchange->error))
         return HTTP_INTERNAL_ERROR;
-    if (history->run_count > 0)
+    if (!history_is_empty(history))
         return HTTP_OK;
     return DECLINE(
         exchange, HTTP_NOT_FOUND, "no run named '%s' has a request in that time. %s", query->name,
@@ -248,19 +244,20 @@ static enum http_status read_history(struct history *history, const struct store
 enum http_status store_handle_history(const struct store_context *store, struct exchange *exchange)
 {
     const json_t *parameters = exchange->parameters;
-    bool wants_page = field_is(parameters, "format", "html");
-    if (field_is_set(parameters, "format") && !wants_page &&
-        !field_is(parameters, "format", "json"))
-        return DECLINE(exchange, HTTP_BAD_REQUEST, "format: expected json or html");
+    enum output_format format = OUTPUT_JSON;
+    if (field_is_set(parameters, "format") &&
+        (!history_formats_find(field_text(parameters, "format"), &format) ||
+         format == OUTPUT_TABLE))
+        return DECLINE(exchange, HTTP_BAD_REQUEST, "format: expected json, html, md or csv");
 
     struct history_query query;
     struct history history = {0};
     enum http_status reply = HTTP_BAD_REQUEST;
     if (history_query_init(&query, parameters, clock_wall_us(), &exchange->error))
         reply = read_history(&history, store, &query, exchange);
-    if (reply == HTTP_OK && wants_page) {
-        html_print_history(exchange->out, &history);
-        exchange->media_type = FORMATS[OUTPUT_HTML].media_type;
+    if (reply == HTTP_OK && format != OUTPUT_JSON) {
+        history_formats_print(exchange->out, format, &history);
+        exchange->media_type = FORMATS[format].media_type;
     } else if (reply == HTTP_OK) {
         exchange->answer = history_to_json(&history);
     }

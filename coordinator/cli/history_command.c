@@ -1,24 +1,25 @@
-/* `ttfleet history`: the runs of one name, by hour, weekday or day. */
+/* `ttfleet history`: the runs of one name, by hour, weekday, day or week. */
 #include "coordinator/cli/api_call.h"
 #include "coordinator/cli/commands.h"
-#include "coordinator/report/formats.h"
+#include "coordinator/report/history_formats.h"
 #include "coordinator/report/history_json.h"
-#include "coordinator/report/history_table.h"
-#include "coordinator/report/html.h"
+#include "coordinator/report/terminal.h"
 
 static const struct option_rule HISTORY_FLAGS[] = {
     {"--metric", "NAME", "ttft (default), e2e, tpot, itl or any other of an SLO, or errors", NULL,
      false},
     {"--percentile", "P", "such as 50 or p99, or mean (default p95; p5 for tokens_per_s)", NULL,
      false},
-    {"--by", "AXIS", "hour of the day (default), weekday or day", HISTORY_AXIS_NAMES, false},
+    {"--by", "AXIS", "hour of the day (default), weekday, day or week", HISTORY_AXIS_NAMES, false},
     {"--timezone", "ZONE", "such as Europe/Madrid, or `local` for each region's own (default UTC)",
      NULL, false},
     {"--hour", "H", "only this hour of each day, from 0 to 23", NULL, false},
     {"--from", "TIME", "a date, or how long ago, such as 7d", NULL, false},
     {"--to", "TIME", "the same, for the end", NULL, false},
-    {"--format", "FORMAT", "table (default), json, or html for a heat map",
-     CHOICES("table", "json", "html"), false},
+    {"--exact", NULL, "exact percentiles however many requests there are, which is slower", NULL,
+     false},
+    {"--format", "FORMAT", "table (default), json, html for a heat map, or a summary as md or csv",
+     CHOICES("table", "json", "html", "md", "csv"), false},
     {0},
 };
 
@@ -26,11 +27,8 @@ static bool read_format(const struct options *options, enum output_format *forma
                         struct error *error)
 {
     const char *name = options_text(options, "--format");
-    if (!name)
-        return true;
-    bool is_valid = formats_find(name, format, error) &&
-                    (*format == OUTPUT_TABLE || *format == OUTPUT_JSON || *format == OUTPUT_HTML);
-    return is_valid || FAIL(error, "--format: '%s' is not one of table, json and html", name);
+    return !name || history_formats_find(name, format) ||
+           FAIL(error, "--format: '%s' is not one of table, json, html, md and csv", name);
 }
 
 static void print_history(const json_t *answer, enum output_format format)
@@ -41,10 +39,9 @@ static void print_history(const json_t *answer, enum output_format format)
     }
     struct history history;
     history_from_json(&history, answer);
-    if (format == OUTPUT_HTML)
-        html_print_history(stdout, &history);
-    else
-        history_print(stdout, &history);
+    history_formats_print(stdout, format, &history);
+    for (size_t i = 0; format == OUTPUT_CSV && i < history.warning_count; i++)
+        terminal_wrapped(stderr, "Warning", ENTRY_COLUMN, history.warnings[i]);
     history_fini(&history);
 }
 
@@ -60,6 +57,8 @@ static enum exit_status show_history(const struct options *options, struct error
     struct exchange exchange = {.parameters = json_object()};
     json_object_set_new(exchange.parameters, "name", json_string(options_operand(options, 0)));
     api_call_copy_flags(exchange.parameters, options, flags);
+    if (options_text(options, "--exact"))
+        json_object_set_new(exchange.parameters, "exact", json_string("true"));
     enum exit_status status = api_call_once(options, &operation, &exchange, error);
     if (status == EXIT_DONE)
         print_history(exchange.answer, format);
@@ -70,7 +69,7 @@ static enum exit_status show_history(const struct options *options, struct error
 const struct command HISTORY_COMMAND = {
     .name = "history",
     .usage = {.synopsis = "ttfleet history NAME",
-              .purpose = "Pools all the runs of one name by hour of the day, weekday or day.",
+              .purpose = "Pools all the runs of one name by hour of the day, weekday, day or week.",
               .least_operands = 1,
               .most_operands = 1,
               .tables = {HISTORY_FLAGS, STORE_FLAGS, ON_FLAGS}},

@@ -1,5 +1,6 @@
 #include "coordinator/report/history_json.h"
 
+#include "coordinator/analysis/verdict.h"
 #include "coordinator/report/json_mapper.h"
 
 enum {
@@ -13,6 +14,46 @@ static void map_cell(struct json_mapper *parent, const char *key, struct cell_su
     map_integer(&mapper, "count", &cell->count);
     map_integer(&mapper, "failed", &cell->missed);
     map_flag(&mapper, "is_thin", &cell->is_thin);
+    map_number(&mapper, "median", &cell->median);
+    map_integer(&mapper, "requests", &cell->wanted);
+    map_number(&mapper, "error_percent", &cell->missed_percent);
+    struct json_mapper runs = map_object(&mapper, "runs");
+    for (int status = 0; status < VERDICT_STATUS_COUNT; status++)
+        map_integer(&runs, verdict_status_name((enum verdict_status)status), &cell->runs[status]);
+    map_number(&mapper, "slo_percent", &cell->slo_percent);
+    map_integer(&mapper, "skipped", &cell->skipped_slots);
+    map_number(&mapper, "cost", &cell->cost);
+    map_number(&mapper, "least_cost", &cell->least_cost);
+    map_flag(&mapper, "is_partial", &cell->is_partial);
+    MAP_ARRAY(&mapper, "notes", cell->note_ids, cell->note_count, map_integer);
+}
+
+static void map_failure(struct json_mapper *parent, const char *key, struct row_failure *failure)
+{
+    if (!map_is_present(parent, key, failure->cause != NULL))
+        return;
+    struct json_mapper mapper = map_object(parent, key);
+    map_text(&mapper, "status", &failure->status);
+    map_text(&mapper, "cause", &failure->cause);
+    map_number(&mapper, "at", &failure->at);
+    map_integer(&mapper, "run", &failure->run);
+}
+
+static void map_skip(struct json_mapper *parent, const char *key, struct skip_total *skip)
+{
+    struct json_mapper mapper = map_object(parent, key);
+    map_text(&mapper, "reason", &skip->reason);
+    map_integer(&mapper, "count", &skip->count);
+    map_number(&mapper, "first_at", &skip->first_at);
+    map_number(&mapper, "last_at", &skip->last_at);
+}
+
+static void map_note(struct json_mapper *parent, const char *key, struct history_note *note)
+{
+    struct json_mapper mapper = map_object(parent, key);
+    map_integer(&mapper, "id", &note->id);
+    map_number(&mapper, "at", &note->at);
+    map_text(&mapper, "text", &note->text);
 }
 
 static void map_row(struct json_mapper *parent, const char *key, struct history_row *row)
@@ -25,6 +66,7 @@ static void map_row(struct json_mapper *parent, const char *key, struct history_
     map_text(&mapper, "timezone", &row->key.timezone);
     map_cell(&mapper, "all", &row->all);
     MAP_ARRAY(&mapper, "cells", row->cells, row->cell_count, map_cell);
+    map_failure(&mapper, "last_failure", &row->last_failure);
 }
 
 static void map_history(struct json_mapper *mapper, struct history *history)
@@ -46,6 +88,9 @@ static void map_history(struct json_mapper *mapper, struct history *history)
     map_number(mapper, "last_at", &history->last_at);
     MAP_ARRAY(mapper, "columns", table->columns, table->column_count, map_text);
     MAP_ARRAY(mapper, "rows", table->rows, table->row_count, map_row);
+    map_flag(mapper, "is_approximate", &history->is_approximate);
+    MAP_ARRAY(mapper, "skips", history->skips, history->skip_count, map_skip);
+    MAP_ARRAY(mapper, "notes", history->notes, history->note_count, map_note);
     MAP_ARRAY(mapper, "warnings", history->warnings, history->warning_count, map_text);
 }
 

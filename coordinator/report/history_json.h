@@ -1,4 +1,4 @@
-/* coordinator/report/history_json.h: a history to and from the JSON that docs/schedules.md
+/* coordinator/report/history_json.h: a history to and from the JSON that docs/history.md
  * describes. */
 #pragma once
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "common/plan/plan.h"
+#include "coordinator/report/history_text.h"
 #include "coordinator/report/terminal.h"
 
 enum {
@@ -17,17 +17,6 @@ struct block {
     size_t count;
 };
 
-static bool have_same_target(const struct row_key *key, const struct row_key *other)
-{
-    return text_equals(key->target, other->target) && text_equals(key->url, other->url) &&
-           text_equals(key->model, other->model);
-}
-
-static bool is_in_local_time(const struct history *history)
-{
-    return text_equals(history->timezone, HISTORY_LOCAL_TIME);
-}
-
 static void print_right_aligned(FILE *out, const char *text)
 {
     char shown[CELL_COLUMNS + 16];
@@ -36,15 +25,16 @@ static void print_right_aligned(FILE *out, const char *text)
             shown);
 }
 
-static void print_cell(FILE *out, const struct cell_summary *cell)
+static void print_cell(FILE *out, const struct history *history, const struct cell_summary *cell)
 {
+    struct label value = history_is_of_errors(history) ? history_label_percent(cell->value)
+                                                       : label_value(cell->value);
     struct buffer text = {0};
     struct buffer counts = {0};
     buffer_format(&counts, "(%s", label_count((double)cell->count).text);
     if (cell->missed > 0)
         buffer_format(&counts, " !%s", label_count((double)cell->missed).text);
-    buffer_format(&text, "%s%s %8s)", cell->is_thin ? "~" : "", label_value(cell->value).text,
-                  counts.data);
+    buffer_format(&text, "%s%s %8s)", cell->is_thin ? "~" : "", value.text, counts.data);
     print_right_aligned(out, text.data);
     buffer_fini(&counts);
     buffer_fini(&text);
@@ -52,11 +42,8 @@ static void print_cell(FILE *out, const struct cell_summary *cell)
 
 static void print_block_header(FILE *out, const struct history *history, struct block block)
 {
-    const struct row_key *key = &block.rows[0].key;
     struct buffer target = {0};
-    if (!text_equals(key->target, DEFAULT_TARGET_NAME))
-        buffer_format(&target, "%s: ", key->target);
-    buffer_format(&target, "%s, %s", key->url, key->model);
+    history_describe_target(&target, &block.rows[0].key);
     fputc('\n', out);
     terminal_entry(out, "Target", &target);
 
@@ -64,7 +51,7 @@ static void print_block_header(FILE *out, const struct history *history, struct 
     for (size_t i = 0; i < block.count; i++)
         print_right_aligned(out, block.rows[i].key.region);
     fputc('\n', out);
-    if (!is_in_local_time(history))
+    if (!history_is_in_local_time(history))
         return;
     terminal_label(out, "", LABEL_COLUMNS);
     for (size_t i = 0; i < block.count; i++)
@@ -72,42 +59,78 @@ static void print_block_header(FILE *out, const struct history *history, struct 
     fputc('\n', out);
 }
 
-/* The column past the last stands for all of them together. */
-static const struct cell_summary *cell_of(const struct history_row *row, size_t column)
+/* What is counted on a line of its own, under a line of figures. */
+enum remark {
+    REMARK_DOWN,
+    REMARK_NO_DATA,
+    REMARK_MISSED,
+    REMARK_SKIPPED,
+    REMARK_NOTES,
+    REMARK_COUNT,
+};
+
+static int64_t count_of(const struct cell_summary *cell, enum remark remark)
 {
-    return column < row->cell_count ? &row->cells[column] : &row->all;
+    const int64_t counts[REMARK_COUNT] = {
+        [REMARK_DOWN] = cell->runs[VERDICT_DOWN],
+        [REMARK_NO_DATA] = cell->runs[VERDICT_NO_DATA],
+        [REMARK_MISSED] = cell->runs[VERDICT_MISSED],
+        [REMARK_SKIPPED] = cell->skipped_slots,
+        [REMARK_NOTES] = (int64_t)cell->note_count,
+    };
+    return counts[remark];
 }
 
-/* A line with no request is left out. */
-static void print_line(FILE *out, struct block block, const char *label, size_t column)
+static void print_remark(FILE *out, struct block block, size_t column, enum remark remark)
 {
-    bool has_requests = false;
-    for (size_t i = 0; i < block.count; i++) {
-        const struct cell_summary *cell = cell_of(&block.rows[i], column);
-        has_requests |= cell->count > 0 || cell->missed > 0;
-    }
-    if (!has_requests)
+    static const char *const labels[REMARK_COUNT] = {
+        [REMARK_DOWN] = "  down",     [REMARK_NO_DATA] = "  no_data",
+        [REMARK_MISSED] = "  missed", [REMARK_SKIPPED] = "  skipped",
+        [REMARK_NOTES] = "  notes",
+    };
+    size_t shown = block.count;
+    while (shown > 0 && count_of(history_cell_of(&block.rows[shown - 1], column), remark) == 0)
+        shown--;
+    if (shown == 0)
         return;
-    terminal_label(out, label, LABEL_COLUMNS);
-    for (size_t i = 0; i < block.count; i++)
-        print_cell(out, cell_of(&block.rows[i], column));
+    terminal_label(out, labels[remark], LABEL_COLUMNS);
+    for (size_t i = 0; i < shown; i++) {
+        int64_t count = count_of(history_cell_of(&block.rows[i], column), remark);
+        print_right_aligned(out, count > 0 ? label_count((double)count).text : "");
+    }
     fputc('\n', out);
+}
+
+/* A line in which nothing happened is left out. */
+static void print_line(FILE *out, const struct history *history, struct block block, size_t column)
+{
+    const struct history_table *table = &history->table;
+    bool is_empty = true;
+    for (size_t i = 0; i < block.count; i++)
+        is_empty &= cell_summary_is_empty(history_cell_of(&block.rows[i], column));
+    if (is_empty)
+        return;
+    terminal_label(out, column < table->column_count ? table->columns[column] : "all",
+                   LABEL_COLUMNS);
+    for (size_t i = 0; i < block.count; i++)
+        print_cell(out, history, history_cell_of(&block.rows[i], column));
+    fputc('\n', out);
+    for (enum remark remark = 0; remark < REMARK_COUNT; remark++)
+        print_remark(out, block, column, remark);
 }
 
 static void print_block(FILE *out, const struct history *history, struct block block)
 {
-    const struct history_table *table = &history->table;
     print_block_header(out, history, block);
-    for (size_t column = 0; column < table->column_count; column++)
-        print_line(out, block, table->columns[column], column);
-    print_line(out, block, "all", table->column_count);
+    for (size_t column = 0; column <= history->table.column_count; column++)
+        print_line(out, history, block, column);
 }
 
 static struct block block_starting_at(const struct history_table *table, size_t first)
 {
     struct block block = {&table->rows[first], 1};
     while (block.count < ROWS_SIDE_BY_SIDE && first + block.count < table->row_count &&
-           have_same_target(&block.rows[0].key, &block.rows[block.count].key))
+           history_have_same_target(&block.rows[0].key, &block.rows[block.count].key))
         block.count++;
     return block;
 }
@@ -118,16 +141,31 @@ static void print_heading(FILE *out, const struct history *history)
     buffer_format(&text, "%s: %s", history->name, history->title);
     if (history->unit[0])
         buffer_format(&text, " (%s)", history->unit);
-    buffer_format(&text, " by %s", history->axis);
-    if (history->has_hour)
-        buffer_format(&text, ", from %02lld:00 to %02lld:59", (long long)history->hour,
-                      (long long)history->hour);
-    buffer_format(&text, ", in %s",
-                  is_in_local_time(history) ? "each region's own time" : history->timezone);
+    history_describe_columns(&text, history);
     terminal_entry(out, "History", &text);
-    buffer_format(&text, "%s, from %s to %s", label_count((double)history->run_count).text,
-                  label_time(history->first_at).text, label_time(history->last_at).text);
+    history_describe_runs(&text, history);
     terminal_entry(out, "Runs", &text);
+}
+
+static void print_footer(FILE *out, const struct history *history)
+{
+    struct buffer text = {0};
+    for (size_t i = 0; i < history->table.row_count; i++) {
+        if (history->table.rows[i].last_failure.cause) {
+            history_describe_failure(&text, &history->table.rows[i]);
+            terminal_entry(out, "Failure", &text);
+        }
+    }
+    for (size_t i = 0; i < history->skip_count; i++) {
+        history_describe_skip(&text, &history->skips[i]);
+        terminal_entry(out, "Skipped", &text);
+    }
+    for (size_t i = 0; i < history->note_count; i++) {
+        history_describe_note(&text, &history->notes[i]);
+        terminal_entry(out, "Note", &text);
+    }
+    for (size_t i = 0; i < history->warning_count; i++)
+        terminal_wrapped(out, "Warning", ENTRY_COLUMN, history->warnings[i]);
 }
 
 void history_print(FILE *out, const struct history *history)
@@ -140,6 +178,5 @@ void history_print(FILE *out, const struct history *history)
     }
     fputs("\n(N) requests behind the figure; !N failed or unsent; ~ too few for this percentile\n",
           out);
-    for (size_t i = 0; i < history->warning_count; i++)
-        terminal_wrapped(out, "Note", ENTRY_COLUMN, history->warnings[i]);
+    print_footer(out, history);
 }

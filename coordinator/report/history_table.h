@@ -1,5 +1,5 @@
-/* coordinator/report/history_table.h: a history as text for a terminal: a line for each hour or
- * day, with the regions side by side. */
+/* coordinator/report/history_table.h: a history as text for a terminal: a line for each hour,
+ * day or week, with the regions side by side. */
 #pragma once
 
 #include <stdio.h>

@@ -63,7 +63,7 @@ static const struct route ROUTES[] = {
      .report_handler = store_handle_compare},
     {"GET",
      API_ROOT "/history/{name}",
-     {"metric", "percentile", "by", "timezone", "from", "to", "hour", "format"},
+     {"metric", "percentile", "by", "timezone", "from", "to", "hour", "exact", "format"},
      .report_handler = store_handle_history,
      .writes_file = true},
     {"GET", API_ROOT "/notes", {"from", "to", "timezone"}, .handler = list_notes},

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "common/log.h"
+#include "coordinator/analysis/rollup_backlog.h"
 #include "coordinator/fleet/local_agents.h"
 #include "coordinator/serve/recovery.h"
 #include "coordinator/store/pruner.h"
@@ -24,6 +25,7 @@ struct service {
     struct local_agents local;
     bool local_agent_is_running;
     struct pruner *pruner;
+    struct rollup_thread *rollup_thread;
     struct http_server *http;
     struct timer *presence_timer;
     struct timer *shutdown_poll;
@@ -180,6 +182,7 @@ static enum exit_status start(struct service *service, struct error *error)
                    settings->http.token != NULL);
     if (settings->keep_ns > 0)
         service->pruner = pruner_new(service->runs.loop, service->runs.writer, settings->keep_ns);
+    service->rollup_thread = rollup_thread_new(writer_path(service->runs.writer));
     if (settings->listening.is_listening)
         log_line("agents dial in at %s:%d", address->host, address->port);
     log_line("listening on %s for the dashboard and --on; Ctrl-C stops",
@@ -214,6 +217,7 @@ static void release(struct service *service)
     loop_calls_close(service->context.loop_calls);
     stop_tracking_agents(service);
     local_agents_close(&service->local);
+    rollup_thread_free(service->rollup_thread);
     writer_free(service->runs.writer);
     http_server_free(service->http);
     loop_calls_free(service->context.loop_calls);

@@ -20,6 +20,11 @@ bool window_is_whole_run(struct window window);
 int64_t window_length_us(struct window window);
 double window_length_s(struct window window);
 
+static inline bool window_contains(struct window window, int64_t moment_us)
+{
+    return moment_us >= window.from_us && moment_us < window.to_us;
+}
+
 /* The time that lies in both; its length may be 0. */
 struct window window_overlap(struct window one, struct window other);
 

@@ -1,88 +1,62 @@
 #include "coordinator/store/history_runs.h"
 
-#include <stdlib.h>
-
 #include "common/json_fields.h"
-#include "common/memory.h"
 #include "coordinator/store/sql.h"
 
-static const char SELECT_RUNS[] =
-    "SELECT id, started_at_us, json_extract(plan_json, '$.targets') AS targets_json,"
-    " json_extract(plan_json, '$.prompt', '$.output', '$.load') AS workload,"
-    " (SELECT readiness_json FROM run_agents WHERE run = id ORDER BY rowid LIMIT 1)"
-    "  AS readiness_json,"
-    " EXISTS (SELECT 1 FROM events WHERE run = id AND kind = 'unsent') AS has_unsent,"
-    " EXISTS (SELECT 1 FROM events WHERE run = id AND kind = 'shared') AS was_shared,"
-    " EXISTS (SELECT 1 FROM run_agents WHERE run = id AND state = 'failed') AS has_failed"
-    " FROM runs WHERE name = ?1 AND parent IS NULL AND json_extract(plan_json, '$.sweep') IS NULL"
-    " AND created_at_us < ?3 AND coalesce(ended_at_us, ?2) >= ?2 ORDER BY id";
-
-/* With max(), SQLite takes the other columns from the row that has the maximum. */
-static const char SELECT_TIMEZONES[] =
-    "SELECT region, timezone, max(run) FROM run_agents"
-    " WHERE timezone IS NOT NULL AND run IN (SELECT id FROM runs WHERE name = ?) GROUP BY region";
-
-static struct history_target read_target(const json_t *planned, const json_t *readiness)
+GArray *history_runs_list(sqlite3 *database, const char *name, int64_t from_us, int64_t to_us,
+                          struct error *error)
 {
-    return (struct history_target){
-        .name = field_text(planned, "name"),
-        .url = field_text(planned, "url"),
-        .model = field_text(field_is(planned, "model", "") ? readiness : planned, "model"),
-    };
+    return sql_integers(database,
+                        "SELECT id FROM runs INDEXED BY runs_by_start WHERE name = ?1"
+                        " AND parent IS NULL AND created_at_us < ?3"
+                        " AND coalesce(ended_at_us, ?2) >= ?2"
+                        " ORDER BY coalesce(started_at_us, created_at_us), id",
+                        json_pack("[sII]", name, (json_int_t)from_us, (json_int_t)to_us), error);
 }
 
-static struct history_run read_run(const json_t *row)
+bool history_runs_timezone(sqlite3 *database, const char *name, const char *region,
+                           struct buffer *timezone, struct error *error)
 {
-    const json_t *targets = json_object_get(row, "targets");
-    const json_t *readiness = json_object_get(row, "readiness");
-    struct history_run run = {
-        .id = field_integer(row, "id"),
-        .started_at_us = field_integer(row, "started_at_us"),
-        .failed_preflight = !field_is_set(row, "started_at_us") && field_integer(row, "has_failed"),
-        .was_shared = field_integer(row, "was_shared") != 0,
-        .has_unsent = field_integer(row, "has_unsent") != 0,
-        .workload = field_text(row, "workload"),
-        .target_count = json_array_size(targets),
-    };
-    run.targets = memory_new(run.target_count, sizeof *run.targets);
-    for (size_t i = 0; i < run.target_count; i++)
-        run.targets[i] = read_target(json_array_get(targets, i), json_array_get(readiness, i));
-    return run;
-}
-
-static bool read_timezones(GHashTable *timezones, sqlite3 *database, const char *name,
-                           struct error *error)
-{
-    json_t *rows = sql_rows(database, SELECT_TIMEZONES, json_pack("[s]", name), error);
+    json_t *rows = sql_rows(database,
+                            "SELECT timezone FROM run_agents INDEXED BY zones_by_region"
+                            " CROSS JOIN runs INDEXED BY runs_by_name ON runs.id = run"
+                            " WHERE runs.name = ? AND region = ? AND timezone IS NOT NULL"
+                            " ORDER BY run DESC LIMIT 1",
+                            json_pack("[ss]", name, region), error);
     if (!rows)
         return false;
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const json_t *row = json_array_get(rows, i);
-        g_hash_table_insert(timezones, g_strdup(field_text(row, "region")),
-                            g_strdup(field_text(row, "timezone")));
-    }
+    buffer_append_text(timezone, field_text(json_array_get(rows, 0), "timezone"));
     json_decref(rows);
     return true;
 }
 
-bool history_runs_read(struct history_runs *runs, sqlite3 *database, const char *name,
-                       int64_t from_us, int64_t to_us, struct error *error)
-{
-    json_t *parameters = json_pack("[sII]", name, (json_int_t)from_us, (json_int_t)to_us);
-    runs->rows = sql_rows(database, SELECT_RUNS, parameters, error);
-    runs->count = json_array_size(runs->rows);
-    runs->items = memory_new(runs->count, sizeof *runs->items);
-    runs->timezones = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    for (size_t i = 0; i < runs->count; i++)
-        runs->items[i] = read_run(json_array_get(runs->rows, i));
-    return runs->rows && read_timezones(runs->timezones, database, name, error);
-}
+static const char SELECT_SKIPPED[] =
+    "SELECT count, due_at_us, coalesce(CASE WHEN count > 1 THEN"
+    " (SELECT max(due_at_us) FROM slots earlier"
+    "  WHERE earlier.schedule = ?1 AND earlier.due_at_us < slots.due_at_us) END, due_at_us),"
+    " skipped FROM slots WHERE schedule = ?1 AND due_at_us >= ?2 AND skipped IS NOT NULL"
+    " ORDER BY due_at_us";
 
-void history_runs_fini(struct history_runs *runs)
+GArray *history_runs_skipped(sqlite3 *database, const char *schedule, int64_t from_us,
+                             GStringChunk *reasons, struct error *error)
 {
-    for (size_t i = 0; i < runs->count; i++)
-        free(runs->items[i].targets);
-    free(runs->items);
-    g_hash_table_unref(runs->timezones);
-    json_decref(runs->rows);
+    sqlite3_stmt *select = sql_prepare(database, SELECT_SKIPPED, error);
+    if (!select)
+        return NULL;
+    sqlite3_bind_text(select, 1, schedule, -1, SQLITE_STATIC);
+    sqlite3_bind_int64(select, 2, from_us);
+    GArray *skipped = g_array_new(false, false, sizeof(struct skipped_slots));
+    while (sqlite3_step(select) == SQLITE_ROW) {
+        const char *reason = (const char *)sqlite3_column_text(select, 3);
+        struct skipped_slots slots = {
+            .count = sqlite3_column_int64(select, 0),
+            .last_us = sqlite3_column_int64(select, 1),
+            .previous_us = sqlite3_column_int64(select, 2),
+            .reason = g_string_chunk_insert_const(reasons, reason),
+        };
+        g_array_append_val(skipped, slots);
+    }
+    if (!sql_finish(select, error))
+        g_clear_pointer(&skipped, g_array_unref);
+    return skipped;
 }

@@ -1,39 +1,31 @@
-/* coordinator/store/history_runs.h: what a history needs to know of the runs of one name, besides
- * their records and events. It reads far less of each run than runs.h does. */
+/* coordinator/store/history_runs.h: chooses the runs and the skipped slots of a history, from
+ * indexes alone. Times are Unix microseconds. */
 #pragma once
 
 #include <glib.h>
-#include <jansson.h>
 #include <sqlite3.h>
 
+#include "common/buffer.h"
 #include "common/error.h"
 
-struct history_target {
-    const char *name;
-    const char *url;
-    const char *model; /* as planned, or else as the server named it */
+/* The ids of the runs that overlap those times, as int64_t, in order of start; NULL on failure.
+ * The steps of sweeps are left out, since they load the server in different ways on purpose. */
+GArray *history_runs_list(sqlite3 *database, const char *name, int64_t from_us, int64_t to_us,
+                          struct error *error);
+
+/* Appends the last zone that the region's agents gave in a run of that name, if there is one. */
+bool history_runs_timezone(sqlite3 *database, const char *name, const char *region,
+                           struct buffer *timezone, struct error *error);
+
+/* Consecutive slots that were skipped for one reason. Only the time of the last is stored. */
+struct skipped_slots {
+    int64_t count;
+    int64_t last_us;
+    int64_t previous_us; /* of the slot before them all; last_us if unknown, or if count is 1 */
+    const char *reason;  /* for people */
 };
 
-struct history_run {
-    int64_t id;
-    int64_t started_at_us; /* Unix time; 0 if it never started */
-    bool failed_preflight;
-    bool was_shared;
-    bool has_unsent;
-    const char *workload; /* equal for runs with the same prompts, output and load */
-    struct history_target *targets;
-    size_t target_count;
-};
-
-struct history_runs {
-    json_t *rows;              /* owns the strings */
-    struct history_run *items; /* oldest first */
-    size_t count;
-    GHashTable *timezones; /* region -> the last zone that its agents named */
-};
-
-/* The runs that overlap the Unix times given. Sweeps and their steps are left out, since they load
- * the server in different ways on purpose. Call history_runs_fini whether or not it succeeds. */
-bool history_runs_read(struct history_runs *runs, sqlite3 *database, const char *name,
-                       int64_t from_us, int64_t to_us, struct error *error);
-void history_runs_fini(struct history_runs *runs);
+/* The struct skipped_slots of that schedule from `from_us` on, oldest first; NULL on failure.
+ * `reasons` gets one copy of each reason. */
+GArray *history_runs_skipped(sqlite3 *database, const char *schedule, int64_t from_us,
+                             GStringChunk *reasons, struct error *error);

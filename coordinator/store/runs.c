@@ -1,5 +1,7 @@
 #include "coordinator/store/runs.h"
 
+#include <stdio.h>
+
 #include "common/json_fields.h"
 #include "common/text.h"
 #include "coordinator/store/run_lock.h"
@@ -132,6 +134,14 @@ enum run_lookup runs_find(sqlite3 *database, const char *reference, struct store
               "NAME@last",
               sqlite3_db_filename(database, "main"), reference);
     return RUN_NOT_FOUND;
+}
+
+enum run_lookup runs_find_id(sqlite3 *database, int64_t id, struct stored_run **run,
+                             struct error *error)
+{
+    char number[24];
+    snprintf(number, sizeof number, "%lld", (long long)id);
+    return runs_find(database, number, run, error);
 }
 
 GPtrArray *runs_steps_of(sqlite3 *database, const struct stored_run *sweep, struct error *error)

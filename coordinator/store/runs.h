@@ -25,6 +25,8 @@ enum run_lookup {
 /* `reference` is a number, "last", "NAME@last" or a run's key. A sweep's step is never "last". */
 enum run_lookup runs_find(sqlite3 *database, const char *reference, struct stored_run **run,
                           struct error *error);
+enum run_lookup runs_find_id(sqlite3 *database, int64_t id, struct stored_run **run,
+                             struct error *error);
 
 /* The steps of a sweep, in order of value. */
 GPtrArray *runs_steps_of(sqlite3 *database, const struct stored_run *sweep, struct error *error);

@@ -26,6 +26,12 @@ static void bind_value(sqlite3_stmt *statement, int position, const json_t *valu
         sqlite3_bind_text(statement, position, json_dumps(value, JSON_COMPACT), -1, free);
 }
 
+static void bind_values(sqlite3_stmt *statement, const json_t *parameters)
+{
+    for (size_t i = 0; i < json_array_size(parameters); i++)
+        bind_value(statement, (int)i + 1, json_array_get(parameters, i));
+}
+
 static json_t *read_value(sqlite3_stmt *statement, int column, bool is_json)
 {
     int type = sqlite3_column_type(statement, column);
@@ -58,8 +64,7 @@ json_t *sql_rows(sqlite3 *database, const char *sql, json_t *parameters, struct 
     sqlite3_stmt *statement = NULL;
     int result = sqlite3_prepare_v2(database, sql, -1, &statement, NULL);
     if (result == SQLITE_OK) {
-        for (size_t i = 0; i < json_array_size(parameters); i++)
-            bind_value(statement, (int)i + 1, json_array_get(parameters, i));
+        bind_values(statement, parameters);
         for (result = sqlite3_step(statement); result == SQLITE_ROW;
              result = sqlite3_step(statement))
             json_array_append_new(rows, read_row(statement));
@@ -72,6 +77,38 @@ json_t *sql_rows(sqlite3 *database, const char *sql, json_t *parameters, struct 
     sqlite3_finalize(statement);
     json_decref(parameters);
     return rows;
+}
+
+sqlite3_stmt *sql_prepare(sqlite3 *database, const char *sql, struct error *error)
+{
+    sqlite3_stmt *statement = NULL;
+    if (sqlite3_prepare_v2(database, sql, -1, &statement, NULL) != SQLITE_OK)
+        sql_fail(database, error);
+    return statement;
+}
+
+bool sql_finish(sqlite3_stmt *statement, struct error *error)
+{
+    sqlite3 *database = sqlite3_db_handle(statement);
+    return sqlite3_finalize(statement) == SQLITE_OK || sql_fail(database, error);
+}
+
+GArray *sql_integers(sqlite3 *database, const char *sql, json_t *parameters, struct error *error)
+{
+    sqlite3_stmt *statement = sql_prepare(database, sql, error);
+    GArray *integers = NULL;
+    if (statement) {
+        integers = g_array_new(false, false, sizeof(int64_t));
+        bind_values(statement, parameters);
+        while (sqlite3_step(statement) == SQLITE_ROW) {
+            int64_t integer = sqlite3_column_int64(statement, 0);
+            g_array_append_val(integers, integer);
+        }
+        if (!sql_finish(statement, error))
+            g_clear_pointer(&integers, g_array_unref);
+    }
+    json_decref(parameters);
+    return integers;
 }
 
 bool sql_run(sqlite3 *database, const char *sql, json_t *parameters, struct error *error)

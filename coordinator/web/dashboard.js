@@ -167,7 +167,7 @@ function historyChoices() {
     choice("name", "Test", {}),
     choice("metric", "Metric", metrics),
     choice("percentile", "Percentile", { p95: "p95", p50: "p50", p99: "p99" }),
-    choice("by", "By", { hour: "hour", weekday: "weekday", day: "day" }),
+    choice("by", "By", { hour: "hour", weekday: "weekday", day: "day", week: "week" }),
     choice("timezone", "Time zone", { UTC: "UTC", local: "each region's own", [browserZone]: browserZone }),
     choice("from", "Last", { "30d": "30 days", "7d": "7 days", "1d": "day", "365d": "year" }),
   );

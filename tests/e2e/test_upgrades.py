@@ -62,6 +62,15 @@ def test_schedules_and_their_history_are_there(rig, expected):
     assert "local" in serve.ttfleet("history", "probe").out
 
 
+def test_history_counts_what_the_stored_runs_reported(rig, expected):
+    summaries = [then["summary"] for then in expected["runs"].values()]
+    probes = [summary["all"] for summary in summaries if summary["run"]["name"] == "probe"]
+    for _ in ("making the rollups", "reading them"):
+        [row] = json.loads(rig.ttfleet("history", "probe", "--format", "json").out)["rows"]
+        assert row["all"]["count"] == sum(group["ok"] for group in probes) > 0
+        assert row["all"]["runs"]["ok"] == len(probes)
+
+
 def test_the_spool_is_delivered(rig, expected):
     def stored_ids():
         return sorted(record["request_id"] for record in rig.stored_records("killed@last"))
