@@ -7,15 +7,22 @@
 #include "common/json_fields.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "coordinator/store/rollups.h"
 #include "coordinator/store/run_lock.h"
 #include "coordinator/store/sql.h"
 
 static const int64_t LONGEST_PAUSE_NS = 60 * SECOND_NS;
 static const int64_t PAUSE_BETWEEN_ROUNDS_NS = 20 * MILLISECOND_NS;
 
-/* The table `pruned_runs` lists the deleted runs that still have records. */
+enum {
+    RUNS_IN_A_ROUND = 20
+};
+
+/* The table `pruned_runs` lists the deleted runs that still have rows in other tables. */
 #define PRUNED "(SELECT id FROM pruned_runs)"
-#define SOME_PRUNED_RECORDS "(SELECT rowid FROM records WHERE run IN " PRUNED " LIMIT 10000)"
+#define DELETE_SOME_OF(table)                                                                      \
+    "DELETE FROM " table " WHERE rowid IN"                                                         \
+    " (SELECT rowid FROM " table " WHERE run IN " PRUNED " LIMIT 2000)"
 
 struct pruner {
     struct writer *writer;
@@ -24,53 +31,83 @@ struct pruner {
     bool has_more; /* the last round deleted something; set on the writer thread */
 };
 
-/* A sweep's steps go with the sweep. A run that is still driven stays, however old. */
+/* A sweep's steps go with the sweep. */
+static bool mark_run(sqlite3 *database, const json_t *run, struct error *error)
+{
+    return sql_run(database,
+                   "INSERT INTO pruned_runs SELECT id FROM runs WHERE key = ?1 OR parent = ?1",
+                   json_pack("[s]", field_text(run, "key")), error) &&
+           rollups_delete(database, field_integer(run, "id"), error);
+}
+
+/* Only once the last ones are gone. A run that is still driven stays, however old. */
 static bool mark_old_runs(sqlite3 *database, int64_t before_us, struct error *error)
 {
     json_t *runs = sql_rows(database,
-                            "SELECT key FROM runs WHERE parent IS NULL"
-                            " AND coalesce(ended_at_us, created_at_us) < ? LIMIT 100",
+                            "SELECT id, key FROM runs INDEXED BY runs_by_age"
+                            " WHERE NOT EXISTS " PRUNED " AND parent IS NULL"
+                            " AND coalesce(ended_at_us, created_at_us) < ?1 LIMIT 100",
                             json_pack("[I]", (json_int_t)before_us), error);
     bool marked = runs != NULL;
-    for (size_t i = 0; marked && i < json_array_size(runs); i++) {
-        const char *key = field_text(json_array_get(runs, i), "key");
-        if (!run_lock_is_held(sqlite3_db_filename(database, "main"), key))
-            marked = sql_run(database,
-                             "INSERT INTO pruned_runs SELECT id FROM runs WHERE ? IN (key, parent)",
-                             json_pack("[s]", key), error);
+    size_t count = 0;
+    for (size_t i = 0; marked && i < json_array_size(runs) && count < RUNS_IN_A_ROUND; i++) {
+        const json_t *run = json_array_get(runs, i);
+        if (run_lock_is_held(sqlite3_db_filename(database, "main"), field_text(run, "key")))
+            continue;
+        marked = mark_run(database, run, error);
+        count++;
     }
     json_decref(runs);
     return marked;
 }
 
-/* A schedule's newest slot stays, since it says how far the schedule has come. */
-static bool delete_old_slots(sqlite3 *database, int64_t before_us, struct error *error)
-{
-    return sql_run(
-        database,
-        "DELETE FROM slots WHERE is_settled AND due_at_us < min(?,"
-        " (SELECT max(due_at_us) FROM slots others WHERE others.schedule = slots.schedule))",
-        json_pack("[I]", (json_int_t)before_us), error);
-}
-
-static bool prune(sqlite3 *database, void *task, struct error *error)
+static bool delete_marked_runs(sqlite3 *database, struct error *error)
 {
     static const char *const deletions[] = {
         "DELETE FROM runs WHERE id IN " PRUNED,
         "DELETE FROM run_agents WHERE run IN " PRUNED,
-        "DELETE FROM events WHERE run IN " PRUNED,
-        "DELETE FROM samples WHERE run IN " PRUNED,
-        "DELETE FROM records WHERE rowid IN " SOME_PRUNED_RECORDS,
-        "DELETE FROM pruned_runs WHERE NOT EXISTS (SELECT 1 FROM records WHERE run = id)",
+        DELETE_SOME_OF("events"),
+        DELETE_SOME_OF("samples"),
+        DELETE_SOME_OF("records"),
+        "DELETE FROM pruned_runs"
+        " WHERE NOT EXISTS (SELECT 1 FROM events WHERE run = pruned_runs.id)"
+        " AND NOT EXISTS (SELECT 1 FROM samples WHERE run = pruned_runs.id)"
+        " AND NOT EXISTS (SELECT 1 FROM records WHERE run = pruned_runs.id)",
     };
+    for (size_t i = 0; i < ARRAY_LENGTH(deletions); i++) {
+        if (!sql_run(database, deletions[i], NULL, error))
+            return false;
+    }
+    return true;
+}
+
+/* A schedule's newest slot stays, since it says how far the schedule has come. */
+static bool delete_old_slots(sqlite3 *database, int64_t before_us, struct error *error)
+{
+    return sql_run(database,
+                   "DELETE FROM slots WHERE rowid IN (SELECT slots.rowid FROM schedules"
+                   " CROSS JOIN slots ON slots.schedule = schedules.name WHERE is_settled"
+                   " AND due_at_us < min(?, (SELECT max(due_at_us) FROM slots newest"
+                   "  WHERE newest.schedule = schedules.name)) LIMIT 200)",
+                   json_pack("[I]", (json_int_t)before_us), error);
+}
+
+static bool delete_old_notes(sqlite3 *database, int64_t before_us, struct error *error)
+{
+    return sql_run(database,
+                   "DELETE FROM notes WHERE id IN (SELECT id FROM notes WHERE at_us < ? LIMIT 200)",
+                   json_pack("[I]", (json_int_t)before_us), error);
+}
+
+static bool prune(sqlite3 *database, void *task, struct error *error)
+{
     struct pruner *pruner = task;
     int64_t before_us = clock_wall_us() - pruner->keep_ns / MICROSECOND_NS;
-    int changes = sqlite3_total_changes(database);
-    bool done =
-        mark_old_runs(database, before_us, error) && delete_old_slots(database, before_us, error);
-    for (size_t i = 0; done && i < ARRAY_LENGTH(deletions); i++)
-        done = sql_run(database, deletions[i], NULL, error);
-    pruner->has_more = sqlite3_total_changes(database) != changes;
+    int64_t changes = sqlite3_total_changes64(database);
+    bool done = mark_old_runs(database, before_us, error) && delete_marked_runs(database, error) &&
+                delete_old_slots(database, before_us, error) &&
+                delete_old_notes(database, before_us, error);
+    pruner->has_more = sqlite3_total_changes64(database) != changes;
     return done;
 }
 

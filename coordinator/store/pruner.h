@@ -1,8 +1,9 @@
-/* coordinator/store/pruner.h: deletes the runs that ended more than `keep_ns` ago, and the slots of
- * schedules that are as old.
+/* coordinator/store/pruner.h: deletes the runs that ended more than `keep_ns` ago, and the notes
+ * and the slots of schedules that are as old.
  *
- * A run's own row goes at once. Its records follow a limited number at a time, so that no other
- * write waits long. */
+ * It works in small rounds, with a pause after each, and finds everything by an index. So however
+ * large the store is, another write waits for at most one round. A run's own row goes at once, and
+ * its records follow. */
 #pragma once
 
 #include "coordinator/store/writer_thread.h"
