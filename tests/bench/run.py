@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 import fleet
+import history_year
 import large_files
 import store
 import streams
@@ -26,6 +27,7 @@ BENCHMARKS: dict[str, Callable[[], Figures]] = {
     "intake": partial(store.intake, 1_000_000),
     "report": partial(store.report, 10_000_000),
     "history": store.history,
+    "history-year": history_year.views_and_pruning,
     "fleet": partial(fleet.many_agents, 1000),
     **large_files.BENCHMARKS,
 }
@@ -33,7 +35,9 @@ BENCHMARKS: dict[str, Callable[[], Figures]] = {
 
 def faults_of(run: Figures) -> list[str]:
     """What no run may have, however fast it is."""
-    faults = [name for name in ("failed", "missing", "p99_off_ms") if run.get(name)]
+    faults = [
+        name for name in ("failed", "missing", "p99_off_ms", "over_1_percent_off") if run.get(name)
+    ]
     return faults + (["a token stamped early"] if run.get("error_min_ms", 0) < -ROUNDING_MS else [])
 
 
