@@ -17,7 +17,10 @@ enum {
 
 /* Results are spooled, and the lease is renewed, this often. */
 static const int64_t TICK_NS = 250 * MILLISECOND_NS;
-static const int64_t SHUTDOWN_GRACE_NS = 3 * SECOND_NS;
+
+/* Together they stay within the 10 s that Docker allows for a stop. */
+static const int64_t PROBE_DRAIN_NS = 6 * SECOND_NS;
+static const int64_t DELIVERY_GRACE_NS = 3 * SECOND_NS;
 
 static const char SHUT_DOWN_DETAIL[] = "the agent was shut down";
 
@@ -35,7 +38,8 @@ struct agent {
 
     bool shutting_down;
     int64_t shutdown_began_ns;
-    int64_t shutdown_deadline_ns;
+    int64_t drain_deadline_ns; /* of its probes; 0 once they are cancelled, or if it has none */
+    int64_t delivery_deadline_ns;
     bool has_said_goodbye; /* the coordinator has answered a heartbeat that said so */
     struct reason refusal;
     loop_handler *on_exit;
@@ -71,7 +75,7 @@ static void exit_when_ready(struct agent *agent)
 {
     bool has_more_to_say = outbox_has_work(&agent->batch_sender.outbox) || !agent->has_said_goodbye;
     bool delivering = agent->batch_sender.link && has_more_to_say &&
-                      clock_monotonic_ns() < agent->shutdown_deadline_ns;
+                      clock_monotonic_ns() < agent->delivery_deadline_ns;
     if (!agent->shutting_down || has_jobs(agent) || delivering || !agent->on_exit)
         return;
     loop_handler *on_exit = agent->on_exit;
@@ -98,6 +102,29 @@ static void remember_ended(struct agent *agent, struct batch_key key)
         json_object_del(ended, json_object_iter_key(json_object_iter(ended)));
 }
 
+/* A probe has so few requests that cancelling those in flight could leave it with none. */
+static void stop_jobs(struct agent *agent, bool drains_probes, const char *why)
+{
+    int64_t now_ns = clock_monotonic_ns();
+    agent->drain_deadline_ns = 0;
+    for (size_t i = 0; i < MAX_AGENT_JOBS; i++) {
+        if (!agent->jobs[i])
+            continue;
+        bool drains = drains_probes && job_is_probe(agent->jobs[i]);
+        job_stop(agent->jobs[i], drains ? STOP_DRAIN : STOP_CANCEL, AGENT_SHUT_DOWN, why);
+        if (drains)
+            agent->drain_deadline_ns = now_ns + PROBE_DRAIN_NS;
+    }
+    agent->delivery_deadline_ns = now_ns + DELIVERY_GRACE_NS;
+}
+
+static void end_drain_if_due(struct agent *agent)
+{
+    if (agent->drain_deadline_ns &&
+        (!has_jobs(agent) || clock_monotonic_ns() >= agent->drain_deadline_ns))
+        stop_jobs(agent, false, SHUT_DOWN_DETAIL);
+}
+
 /* Runs on every tick, and when a job signals the wakeup. */
 static void service_jobs(void *argument)
 {
@@ -111,6 +138,7 @@ static void service_jobs(void *argument)
             drop_job(agent, i);
         }
     }
+    end_drain_if_due(agent);
     connection_send_heartbeat(agent->connection);
     batch_sender_send(&agent->batch_sender);
     exit_when_ready(agent);
@@ -214,15 +242,12 @@ static void describe_state(void *argument, json_t *heartbeat)
 
 static void begin_shutdown(struct agent *agent, const char *why)
 {
+    stop_jobs(agent, !agent->shutting_down && !agent_refusal(agent), why);
     /* A second request to shut down ends the wait for delivery. */
-    agent->shutdown_deadline_ns =
-        agent->shutting_down ? 0 : clock_monotonic_ns() + SHUTDOWN_GRACE_NS;
+    if (agent->shutting_down)
+        agent->delivery_deadline_ns = 0;
     agent->shutting_down = true;
     agent->shutdown_began_ns = clock_monotonic_ns();
-    for (size_t i = 0; i < MAX_AGENT_JOBS; i++) {
-        if (agent->jobs[i])
-            job_stop(agent->jobs[i], STOP_CANCEL, AGENT_SHUT_DOWN, why);
-    }
     wakeup_signal(agent->context.wakeup);
 }
 

@@ -27,7 +27,8 @@ struct agent;
 struct agent *agent_new(uv_loop_t *loop, const struct agent_settings *settings,
                         loop_handler *on_exit, void *owner, struct error *error);
 
-/* Cancels its load, and delivers what it can within a few seconds; the rest stays in the spool. */
+/* Cancels its load, but lets a probe's requests in flight finish for a few seconds. Then it
+ * delivers what it can within a few more; the rest stays in the spool. */
 void agent_shut_down(struct agent *agent);
 
 bool agent_has_joined(const struct agent *agent);

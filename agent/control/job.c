@@ -336,6 +336,11 @@ bool job_is_receiving(const struct job *job)
     return job->state == JOB_RECEIVING;
 }
 
+bool job_is_probe(const struct job *job)
+{
+    return assignment_is_probe(&job->assignment);
+}
+
 bool job_has_ended(const struct job *job)
 {
     return job->state == JOB_ENDED;

@@ -42,6 +42,7 @@ void job_free(struct job *job);
 const char *job_run(const struct job *job);
 int64_t job_reserved_streams(const struct job *job);
 bool job_is_receiving(const struct job *job); /* it waits for chunks of the attachment */
+bool job_is_probe(const struct job *job);
 bool job_has_ended(const struct job *job);
 
 /* Takes the next part of the plan's attachment. The last part starts the engine. */

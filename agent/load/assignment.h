@@ -25,3 +25,9 @@ struct assignment {
     int64_t reserved_streams;          /* not available to the agent's other runs */
     struct rate_limiter *rate_limiter; /* shared by all the agent's runs */
 };
+
+/* A scheduled run for a count of requests. */
+static inline bool assignment_is_probe(const struct assignment *assignment)
+{
+    return assignment->is_scheduled && plan_duration_ns(&assignment->plan) == 0;
+}

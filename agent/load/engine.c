@@ -411,8 +411,26 @@ static void post_unsent(struct engine *engine, struct target_runner *runner)
     free(unsent);
 }
 
+/* As when it was shut down amid a probe's last requests, and those finished. */
+static bool has_drained_whole_share(const struct engine *engine)
+{
+    if (engine->stop != STOP_DRAIN || engine->stop_cause.state != AGENT_SHUT_DOWN ||
+        engine->starting)
+        return false;
+    for (size_t i = 0; i < engine->runner_count; i++) {
+        const struct target_runner *runner = &engine->runners[i];
+        bool has_sent_all = runner->phase == RUNNER_SENDING &&
+                            pacer_next_ns(&runner->pacer, run_time_ns(engine)) == NEVER_NS;
+        if (!has_sent_all && runner->phase != RUNNER_GIVEN_UP)
+            return false;
+    }
+    return true;
+}
+
 static void close_engine(struct engine *engine)
 {
+    if (has_drained_whole_share(engine))
+        engine->stop_cause = engine->cause_at_the_end;
     mailbox_listen(engine->mailbox, NULL);
     if (engine->running) {
         loop_monitor_add(&engine->monitor, sample_loop());

@@ -211,6 +211,7 @@ static bool open_conversation(struct pacer *pacer, struct planned_request *plann
         if (!pacer->upcoming.warmup && pacer->measuring_start_ns == NEVER_NS)
             pacer->measuring_start_ns = planned->due_ns;
         planned->arrival = pacer->upcoming;
+        pacer->has_opened_several_turns |= planned->arrival.turns > 1;
         fetch_upcoming(pacer);
     }
     /* Once the count is used up, only users in mid-conversation have more to do. */
@@ -306,9 +307,12 @@ void pacer_take_over(struct pacer *pacer, const struct takeover *takeover, size_
 
 struct sequence_position pacer_position(const struct pacer *pacer)
 {
-    if (!pacer->has_upcoming)
-        return (struct sequence_position){.conversation = pacer->sequence.next.conversation};
-    return (struct sequence_position){pacer->upcoming.warmup, pacer->upcoming.conversation};
+    const struct arrival *next = pacer->has_upcoming ? &pacer->upcoming : &pacer->sequence.next;
+    return (struct sequence_position){
+        .warmup = next->warmup,
+        .conversation = next->conversation,
+        .may_skip_turns = pacer->has_opened_several_turns,
+    };
 }
 
 bool pacer_take(struct pacer *pacer, int64_t now_ns, struct planned_request *planned)

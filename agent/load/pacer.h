@@ -18,6 +18,8 @@ struct pacer {
     int64_t delay_ns;           /* by which every due time is later than planned */
     int64_t first_conversation; /* as in struct takeover */
 
+    bool has_opened_several_turns;
+
     struct sequence sequence;
     struct round_robin round_robin;
     bool has_upcoming;

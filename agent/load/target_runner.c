@@ -92,7 +92,7 @@ static bool sends_all_however_late(const struct assignment *assignment)
 {
     if (takeover_is_set(&assignment->takeover))
         return assignment->takeover.positions.count > 0;
-    return assignment->is_scheduled && plan_duration_ns(&assignment->plan) == 0;
+    return assignment_is_probe(assignment);
 }
 
 int64_t target_runner_begin(struct target_runner *runner)
@@ -232,8 +232,8 @@ static bool would_outlast_patience(const struct target_runner *runner,
                                    const struct llm_result *result)
 {
     const struct assignment *assignment = runner->context->assignment;
-    if (!assignment->is_scheduled || runner->pacer.duration_ns > 0 ||
-        !record_failed(&result->record) || runner->last_request_succeeded)
+    if (!assignment_is_probe(assignment) || !record_failed(&result->record) ||
+        runner->last_request_succeeded)
         return false;
     int64_t now_ns = clock_monotonic_ns();
     int64_t attempt_ns = now_ns - result->start_ns + result->retry_after_ns;

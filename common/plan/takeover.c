@@ -10,6 +10,7 @@ json_t *sequence_positions_to_json(const struct sequence_positions *positions)
         json_t *fields = json_object();
         field_set_flag(fields, "warmup", positions->items[i].warmup);
         field_set_integer(fields, "conversation", positions->items[i].conversation);
+        field_set_flag(fields, "may_skip_turns", positions->items[i].may_skip_turns);
         json_array_append_new(array, fields);
     }
     return array;
@@ -23,6 +24,7 @@ struct sequence_positions sequence_positions_from_json(const json_t *array)
         positions.items[positions.count++] = (struct sequence_position){
             .warmup = field_flag(fields, "warmup"),
             .conversation = field_integer(fields, "conversation"),
+            .may_skip_turns = field_flag(fields, "may_skip_turns"),
         };
     }
     return positions;

@@ -12,6 +12,7 @@
 struct sequence_position {
     bool warmup;
     int64_t conversation;
+    bool may_skip_turns; /* of the conversations before it, which a successor cannot carry on */
 };
 
 /* One for each target. */
@@ -28,7 +29,8 @@ struct takeover {
      * share more than once. */
     char source[RANDOM_ID_BYTES];
 
-    /* Nothing that was due before this, since the run's start, may be sent. */
+    /* Nothing that was due before this, since the run's start, may be sent. It is 0 only if none of
+     * the share is left out. */
     int64_t from_ns;
 
     /* For a timed closed loop, in which nobody knows how far the last owner came: the successor's

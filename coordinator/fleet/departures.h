@@ -17,8 +17,8 @@ struct departures {
     size_t capacity;
 };
 
-/* An agent that said goodbye is being restarted, as a rule, which takes longer than dialling again.
- */
+/* It replaces the region's last. An agent that said goodbye is being restarted, as a rule, which
+ * takes longer than dialling again. */
 void departures_add(struct departures *departures, const char *region, bool said_goodbye,
                     int64_t now_ns);
 

@@ -258,8 +258,10 @@ static bool waits_only_for_silent(const struct run_state *state, int64_t now_ns)
     }
     if (state->order != ORDER_GO)
         return state->order != ORDER_HOLD;
-    return state->timing.length_ns ? now_ns >= state->start_ns + state->timing.length_ns
-                                   : any_finished;
+    if (state->timing.length_ns)
+        return now_ns >= state->start_ns + state->timing.length_ns;
+    return any_finished ||
+           (state->timing.is_scheduled && now_ns + GRACE_NS >= state->timing.patience_ends_ns);
 }
 
 /* When an agent that still sends heartbeats must have shown some progress. */

@@ -130,6 +130,15 @@ static bool goes_on_by_position(const struct vacancy *vacancy)
     return !is_timed(vacancy) && (!vacancy->plan->open_loop || vacancy->run->timing.is_scheduled);
 }
 
+static bool leaves_nothing_out(const struct sequence_positions *positions)
+{
+    for (size_t i = 0; i < positions->count; i++) {
+        if (positions->items[i].may_skip_turns)
+            return false;
+    }
+    return positions->count > 0;
+}
+
 static struct takeover plan_takeover(const struct vacancy *vacancy, int64_t number, int64_t now_ns)
 {
     const struct run_state *run = vacancy->run;
@@ -138,10 +147,10 @@ static struct takeover plan_takeover(const struct vacancy *vacancy, int64_t numb
     random_id(takeover.source);
     if (goes_on_by_position(vacancy))
         takeover.positions = positions_of(vacancy);
-    if (!run->has_started || takeover.positions.count > 0)
+    if (!run->has_started || leaves_nothing_out(&takeover.positions))
         return takeover;
     takeover.from_ns = greatest(0, now_ns - run->start_ns) + CLOCK_MARGIN_NS;
-    if (vacancy->plan->open_loop)
+    if (vacancy->plan->open_loop || takeover.positions.count > 0)
         return takeover;
     takeover.first_conversation = number * CONVERSATIONS_PER_OWNER * vacancy->plan->copies;
     takeover.measuring_start_ns = vacancy->use->has_measured && earlier->first_conversation == 0

@@ -125,6 +125,36 @@ def test_a_probe_waits_for_an_agent_that_said_goodbye(rig, server):
     assert len(server.log) == 6
 
 
+@pytest.mark.parametrize(("held", "states"), [(1, ["shutdown", "done"]), (3, ["done"])])
+def test_an_agent_that_is_stopped_amid_a_probe_lets_its_request_finish(rig, server, held, states):
+    released = threading.Event()
+    server.behaviour = lambda *_: len(server.log) == held and not released.wait(60)
+    serve = Serve(rig, regions=["eu"])
+    add_probe(serve, {"good": server})
+    number = start_probe(serve)
+    wait_until(lambda: len(server.log) == held)
+    serve.agents["eu"].popen.terminate()
+    rig.agent("eu").says("joined")
+    released.set()
+
+    summary = summary_of(serve, number)
+    assert (summary["run"]["state"], summary["regions"]["eu"]["ok"]) == ("complete", 3)
+    assert [agent["state"] for agent in summary["agents"]] == states
+
+
+def test_a_probe_that_hangs_does_not_keep_an_agent_from_stopping(rig, server):
+    released = threading.Event()
+    server.behaviour = lambda _, request: request in server.log and released.wait(60)
+    serve = Serve(rig, regions=["eu"])
+    add_probe(serve, {"good": server})
+    number = start_probe(serve)
+    wait_until(lambda: server.log)
+    serve.agents["eu"].popen.terminate()
+    serve.agents["eu"].wait()
+    released.set()
+    assert [row["status"] for row in rig.stored_records(number)] == ["cancelled"]
+
+
 def test_a_run_typed_by_hand_still_fails_before_its_start(rig, server, other_server):
     other_server.behaviour = lambda handler, _: handler.reply(403, "no") or True
     serve = Serve(rig, regions=["eu"])

@@ -175,6 +175,20 @@ def test_a_run_for_a_count_loses_nothing_to_a_goodbye(rig, server):
     assert "2 agents" not in serve.ttfleet("report", number).out
 
 
+def test_a_run_whose_conversations_were_cut_short_by_a_goodbye_is_not_complete(rig, server):
+    server.ttft = 0.05
+    serve = Serve(rig, regions=["us"])
+    load = {"concurrency": 1, "requests": 100, "warmup": 0}
+    number = serve.detach(spec_for(server, load=load, prompt={"tokens": 20, "turns": 10}))
+    wait_for_more(server, "us", 12)
+    serve.agents["us"].popen.terminate()
+    serve.agents["us"].wait()
+    rig.agent("us")
+    assert serve.ended(number)["state"] == "incomplete"
+    assert_none_was_sent_twice(server)
+    assert rig.stored_summary(number)["agents"][-1]["state"] == "done"
+
+
 def test_a_takeover_that_fails_is_in_the_report(rig, server):
     serve = Serve(rig, regions=["eu", "us"])
     number = serve.detach(spec_for(server, load=STEADY, lease="5m"))

@@ -289,6 +289,11 @@ bool job_is_receiving(const struct job *job G_GNUC_UNUSED)
     return false;
 }
 
+bool job_is_probe(const struct job *job)
+{
+    return assignment_is_probe(&job->assignment);
+}
+
 bool job_has_ended(const struct job *job)
 {
     return job->has_ended;
