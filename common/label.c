@@ -73,6 +73,23 @@ struct label label_seconds(double seconds)
     return label_duration(llround(seconds * 10) * (SECOND_NS / 10));
 }
 
+struct label label_age(double seconds)
+{
+    struct label label;
+    long long whole_seconds = (long long)fmin(fmax(seconds, 0), INT32_MAX);
+    long long minutes = whole_seconds / 60;
+    long long hours = minutes / 60;
+    if (minutes == 0)
+        snprintf(label.text, sizeof label.text, "%llds", whole_seconds);
+    else if (hours == 0)
+        snprintf(label.text, sizeof label.text, "%lldm", minutes);
+    else if (hours < 24)
+        snprintf(label.text, sizeof label.text, "%lldh%02lldm", hours, minutes % 60);
+    else
+        snprintf(label.text, sizeof label.text, "%lldd%lldh", hours / 24, hours % 24);
+    return label;
+}
+
 struct label label_time(double unix_seconds)
 {
     struct label label = {"-"};

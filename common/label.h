@@ -19,5 +19,8 @@ struct label label_duration(int64_t duration_ns);
 /* A duration, to a tenth of a second. */
 struct label label_seconds(double seconds);
 
+/* How long something has lasted, rounded down: "45s", "12m", "3h05m", "2d4h". */
+struct label label_age(double seconds);
+
 /* "2026-03-01 14:05:09 UTC" */
 struct label label_time(double unix_seconds);

@@ -25,6 +25,7 @@ enum http_status {
 struct exchange {
     json_t *parameters; /* from the path and the query: name -> text, or array of texts */
     json_t *body;
+    bool is_read_only; /* it came with the read-only token */
 
     /* The answer is one of these three. */
     json_t *answer;

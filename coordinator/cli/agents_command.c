@@ -1,13 +1,17 @@
-/* `ttfleet agents`: lists the agents that are connected to a `serve`. */
+/* `ttfleet agents`: lists the agents of a `serve`: those that are connected, and those that left.
+ */
 #include "common/json_fields.h"
 #include "common/label.h"
+#include "common/log.h"
+#include "common/text.h"
 #include "coordinator/cli/api_call.h"
 #include "coordinator/cli/commands.h"
 #include "coordinator/report/terminal.h"
 
 enum {
     NAME_COLUMNS = 18,
-    ZONE_COLUMNS = 21
+    ZONE_COLUMNS = 21,
+    TIME_COLUMNS = 25
 };
 
 static void print_names(FILE *out, const char *name, const char *region, const char *zone)
@@ -15,6 +19,21 @@ static void print_names(FILE *out, const char *name, const char *region, const c
     terminal_column(out, name, NAME_COLUMNS);
     terminal_column(out, region, NAME_COLUMNS);
     terminal_column(out, zone[0] ? zone : "-", ZONE_COLUMNS);
+}
+
+static void print_departed(FILE *out, const json_t *departed)
+{
+    size_t i = 0;
+    const json_t *agent = NULL;
+    fprintf(out, "\n%-*s%-*s%-*swhy\n", NAME_COLUMNS, "left", NAME_COLUMNS, "region", TIME_COLUMNS,
+            "last seen");
+    json_array_foreach (departed, i, agent) {
+        terminal_column(out, field_text(agent, "name"), NAME_COLUMNS);
+        terminal_column(out, field_text(agent, "region"), NAME_COLUMNS);
+        terminal_column(out, label_time(field_number(agent, "last_seen_at")).text, TIME_COLUMNS);
+        terminal_label(out, field_text(agent, "reason"), 0);
+        fputs(field_is(agent, "state", "replaced") ? "; replaced\n" : "\n", out);
+    }
 }
 
 static void print_agents(FILE *out, const json_t *listing)
@@ -31,6 +50,9 @@ static void print_agents(FILE *out, const json_t *listing)
                 field_number(agent, "runs"), label_count(field_number(agent, "in_flight")).text,
                 100 * field_number(agent, "cpu"));
     }
+    const json_t *departed = json_object_get(listing, "departed");
+    if (json_array_size(departed) > 0)
+        print_departed(out, departed);
 }
 
 static enum exit_status list_agents(const struct options *options, struct error *error)
@@ -43,10 +65,38 @@ static enum exit_status list_agents(const struct options *options, struct error 
     return status;
 }
 
+static enum exit_status forget_agents(const char *name, const struct options *options,
+                                      struct error *error)
+{
+    static const struct api_operation operation = {"DELETE", "/agents/{name}", NULL, true};
+    struct exchange exchange = {.parameters = json_pack("{ss}", "name", name)};
+    enum exit_status status = api_call_once(options, &operation, &exchange, error);
+    long long count = field_integer(exchange.answer, "removed");
+    if (status == EXIT_DONE)
+        log_line("forgot %lld agent%s that had left", count, count == 1 ? "" : "s");
+    exchange_fini(&exchange);
+    return status;
+}
+
+static enum exit_status agents(const struct options *options, struct error *error)
+{
+    const char *action = options_operand(options, 0);
+    const char *name = options_operand(options, 1);
+    if (!action || (text_equals(action, "list") && !name))
+        return list_agents(options, error);
+    if (text_equals(action, "rm") && name && text_is_name(name))
+        return forget_agents(name, options, error);
+    error_set(error, "expected `agents`, or `agents rm NAME` with an agent's or a region's name");
+    return EXIT_USAGE;
+}
+
 const struct command AGENTS_COMMAND = {
     .name = "agents",
-    .usage = {.synopsis = "ttfleet agents --on URL",
-              .purpose = "Lists the agents that are connected to a `serve`.",
+    .actions = CHOICES("list", "rm"),
+    .usage = {.synopsis = "ttfleet agents [list | rm NAME] --on URL",
+              .purpose = "Lists the agents of a `serve`, with those that left and when.\n"
+                         "`rm` forgets those of that name or region that have left for good.",
+              .most_operands = 2,
               .tables = {TABLE_OR_JSON_FLAGS, ON_FLAGS}},
-    .run = list_agents,
+    .run = agents,
 };

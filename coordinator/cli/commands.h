@@ -24,6 +24,7 @@ extern const struct command HISTORY_COMMAND;
 extern const struct command NOTE_COMMAND;
 extern const struct command NOTES_COMMAND;
 extern const struct command SERVE_COMMAND;
+extern const struct command STATUS_COMMAND;
 extern const struct command AGENTS_COMMAND;
 extern const struct command STOP_COMMAND;
 extern const struct command SCHEDULE_COMMAND;

@@ -1,13 +1,15 @@
 #include "coordinator/cli/schedule_command.h"
 
 #include "common/log.h"
+#include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/cli/api_call.h"
 #include "coordinator/cli/schedule_view.h"
 #include "coordinator/spec/flags.h"
 
-static const struct option_rule REPLACE_FLAGS[] = {
+static const struct option_rule ACTION_FLAGS[] = {
     {"--replace", NULL, "take the place of the schedule of that name", NULL, false},
+    {"--for", "TIME", "with `pause`: resume by itself after this long, such as 2h", NULL, false},
     {0},
 };
 
@@ -58,43 +60,91 @@ static enum exit_status remove_schedule(const char *name, const struct options *
     return status;
 }
 
-static bool refuse_flags_of_add(const struct options *options, struct error *error)
+static enum exit_status change_schedule(const char *name, const char *path, answer_printer *print,
+                                        const struct options *options, struct error *error)
+{
+    struct api_operation operation = {"POST", path, NULL, false};
+    struct exchange exchange = {.parameters = json_pack("{ss}", "name", name)};
+    api_call_copy_flags(exchange.parameters, options, (const char *const[]){"--for", NULL});
+    enum exit_status status = api_call_to_print(options, &operation, &exchange, print, error);
+    exchange_fini(&exchange);
+    return status;
+}
+
+static enum exit_status pause_schedule(const char *name, const struct options *options,
+                                       struct error *error)
+{
+    return change_schedule(name, "/schedules/{name}/pause", schedule_view_print_state, options,
+                           error);
+}
+
+static enum exit_status resume_schedule(const char *name, const struct options *options,
+                                        struct error *error)
+{
+    return change_schedule(name, "/schedules/{name}/resume", schedule_view_print_state, options,
+                           error);
+}
+
+static enum exit_status run_schedule(const char *name, const struct options *options,
+                                     struct error *error)
+{
+    return change_schedule(name, "/schedules/{name}/run", schedule_view_print_latest_slot, options,
+                           error);
+}
+
+static const struct action {
+    const char *name;
+    bool needs_name;
+    enum exit_status (*run)(const char *operand, const struct options *options,
+                            struct error *error);
+} ACTIONS[] = {
+    {"add", false, add_schedule},      {"list", false, list_schedules},
+    {"show", true, list_schedules},    {"pause", true, pause_schedule},
+    {"resume", true, resume_schedule}, {"run", true, run_schedule},
+    {"rm", true, remove_schedule},
+};
+
+static bool check_flags(const char *action, const struct options *options, struct error *error)
 {
     const char *flag = NULL;
     json_t *texts = NULL;
     json_object_foreach (options->values, flag, texts) {
-        if (!text_equals(flag, "--on") && !text_equals(flag, "--format"))
-            return FAIL(error, "%s goes with `schedule add`", flag);
+        const char *owner = text_equals(flag, "--for") ? "pause" : "add";
+        if (!text_equals(flag, "--on") && !text_equals(flag, "--format") &&
+            !text_equals(action, owner))
+            return FAIL(error, "%s goes with `schedule %s`", flag, owner);
     }
     return true;
 }
 
 static enum exit_status schedule(const struct options *options, struct error *error)
 {
-    const char *action = options_operand(options, 0);
-    const char *subject = options_operand(options, 1);
-    if (text_equals(action, "add"))
-        return add_schedule(subject, options, error);
-    if (!refuse_flags_of_add(options, error))
-        return EXIT_USAGE;
-    if (text_equals(action, "list"))
-        return list_schedules(subject, options, error);
-    if (text_equals(action, "rm") && subject)
-        return remove_schedule(subject, options, error);
+    const char *word = options_operand(options, 0);
+    const char *operand = options_operand(options, 1);
+    for (const struct action *action = ACTIONS; action < ACTIONS + ARRAY_LENGTH(ACTIONS);
+         action++) {
+        if (text_equals(action->name, word) && (operand || !action->needs_name))
+            return check_flags(word, options, error) ? action->run(operand, options, error)
+                                                     : EXIT_USAGE;
+    }
     error_set(error,
-              "expected `schedule add [SPEC]`, `schedule list [NAME]` or `schedule rm NAME`");
+              "expected `schedule add [SPEC]`, `schedule list [NAME]`, or one of show, pause, "
+              "resume, run and rm with a schedule's name");
     return EXIT_USAGE;
 }
 
 const struct command SCHEDULE_COMMAND = {
     .name = "schedule",
-    .actions = CHOICES("add", "list", "rm"),
-    .usage = {.synopsis = "ttfleet schedule add [SPEC] [flags] | list [NAME] | rm NAME",
-              .purpose = "Adds, lists or removes the schedules of a `serve`.\n"
-                         "`list NAME` shows each slot, with its run or why it was skipped.",
+    .actions = CHOICES("add", "list", "show", "pause", "resume", "run", "rm"),
+    .usage = {.synopsis =
+                  "ttfleet schedule add [SPEC] [flags] | list | show|pause|resume|run|rm NAME",
+              .purpose =
+                  "Adds, lists, pauses, runs or removes the schedules of a `serve`.\n"
+                  "`show` gives each slot, with its run or why it was skipped. `pause` skips slots "
+                  "and\ncloses alerts until `resume`. `run` starts one more run now.",
               .least_operands = 1,
               .most_operands = 2,
-              .tables = {ON_FLAGS, TABLE_OR_JSON_FLAGS, RECURRING_FLAGS, ONCE_FLAGS, REPLACE_FLAGS,
+              .tables = {ON_FLAGS, TABLE_OR_JSON_FLAGS, RECURRING_FLAGS, ONCE_FLAGS, ACTION_FLAGS,
                          SPEC_FLAGS, PREFLIGHT_FLAGS}},
     .run = schedule,
 };

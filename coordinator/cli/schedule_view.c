@@ -121,24 +121,55 @@ static void print_slot(FILE *out, const json_t *slot)
         buffer_format(&text, "skipped: %s", field_text(slot, "skipped"));
     else if (field_is_set(slot, "run"))
         buffer_format(&text, "run %lld", (long long)field_integer(slot, "run"));
+    else if (field_is(slot, "state", "waiting"))
+        buffer_append_text(&text, "waiting to start");
     else
-        buffer_append_text(&text, "waiting for agents, or pruned");
+        buffer_append_text(&text, "its run is not in the store");
+    if (field_is(slot, "state", "running"))
+        buffer_append_text(&text, ", in progress");
+    if (field_flag(slot, "by_hand"))
+        buffer_append_text(&text, ", asked for by hand");
     if (field_is_set(slot, "met"))
         buffer_append_text(&text, field_flag(slot, "met") ? ", SLO met" : ", SLO missed");
     terminal_wrapped(out, label_time(field_number(slot, "due_at")).text, TIME_COLUMNS, text.data);
     buffer_fini(&text);
 }
 
-void schedule_view_print(FILE *out, const json_t *schedule)
+void schedule_view_print_latest_slot(FILE *out, const json_t *schedule)
 {
-    const json_t *estimate = json_object_get(schedule, "estimate");
     const json_t *slots = json_object_get(schedule, "slots");
+    if (json_array_size(slots) > 0)
+        print_slot(out, json_array_get(slots, json_array_size(slots) - 1));
+}
+
+static void print_pause(FILE *out, const json_t *schedule)
+{
+    struct buffer text = {0};
+    if (!field_is_set(schedule, "paused_at"))
+        return;
+    buffer_format(&text, "from %s until %s", label_time(field_number(schedule, "paused_at")).text,
+                  field_is_set(schedule, "paused_until")
+                      ? label_time(field_number(schedule, "paused_until")).text
+                      : "it is resumed");
+    terminal_entry(out, "Paused", &text);
+}
+
+void schedule_view_print_state(FILE *out, const json_t *schedule)
+{
     struct buffer text = {0};
     buffer_format(&text, "%s (%s)", field_text(schedule, "name"), state_label(schedule));
     if (field_is_set(schedule, "problem"))
         buffer_format(&text, ": %s", field_text(schedule, "problem"));
     terminal_entry(out, "Schedule", &text);
+    print_pause(out, schedule);
     schedule_view_print_times(out, schedule);
+}
+
+void schedule_view_print(FILE *out, const json_t *schedule)
+{
+    const json_t *estimate = json_object_get(schedule, "estimate");
+    const json_t *slots = json_object_get(schedule, "slots");
+    schedule_view_print_state(out, schedule);
     if (estimate) {
         print_use_per_run(out, estimate);
         schedule_view_print_daily_use(out, estimate);

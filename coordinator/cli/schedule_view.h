@@ -10,6 +10,11 @@ void schedule_view_print_list(FILE *out, const json_t *listing);
 /* One schedule in full: with its estimate if it has one, and else with its slots. */
 void schedule_view_print(FILE *out, const json_t *schedule);
 
+/* The same, without its slots. */
+void schedule_view_print_state(FILE *out, const json_t *schedule);
+
+void schedule_view_print_latest_slot(FILE *out, const json_t *schedule);
+
 /* Its timetable, next starts and budget. */
 void schedule_view_print_times(FILE *out, const json_t *schedule);
 

@@ -15,6 +15,7 @@ static const struct option_rule HTTP_FLAGS[] = {
     {"--http", "ADDR", "host:port of the API and the dashboard (default " DEFAULT_HTTP ")", NULL,
      false},
     {"--token-file", "FILE", "holds the bearer token (default: $TTFLEET_TOKEN)", NULL, false},
+    {"--read-token-file", "FILE", "holds a second token, which can only read", NULL, false},
     {"--tls-cert", "FILE", "serve HTTPS with this PEM certificate chain", NULL, false},
     {"--tls-key", "FILE", "and its key", NULL, false},
     {0},
@@ -40,7 +41,6 @@ struct setup {
     struct key_policy key_policy;
     struct buffer store_path;
     struct buffer state_folder;
-    struct buffer token;
     struct buffer certificate;
     struct buffer key;
     struct alert_urls alert_urls;
@@ -75,19 +75,15 @@ static bool read_agents(struct setup *setup, const struct options *options, stru
            check_timezone(setup->agent.timezone, error);
 }
 
-static bool read_token(struct setup *setup, const struct options *options, struct error *error)
+static bool read_tokens(struct setup *setup, const struct options *options, struct error *error)
 {
-    const char *path = options_text(options, "--token-file");
-    const char *variable = getenv("TTFLEET_TOKEN");
-    struct buffer text = {0};
-    bool read = !path || text_file_read(path, MAX_SPEC_BYTES, &text, error);
-    struct span token = span_trimmed(path || !variable ? buffer_span(&text) : span_of(variable));
-    buffer_append(&setup->token, token.data, token.length);
-    setup->service.http.token = token.length > 0 ? setup->token.data : NULL;
-    buffer_fini(&text);
-    if (read && ((path && token.length == 0) || strpbrk(buffer_text(&setup->token), "\r\n")))
-        return FAIL(error, "the token must be one line of text");
-    return read;
+    struct token_sources sources = {
+        .path = options_text(options, "--token-file"),
+        .variable = getenv("TTFLEET_TOKEN"),
+        .read_only_path = options_text(options, "--read-token-file"),
+    };
+    setup->service.http.tokens = tokens_new(sources, error);
+    return setup->service.http.tokens != NULL;
 }
 
 static bool read_tls(struct setup *setup, const struct options *options, struct error *error)
@@ -111,9 +107,9 @@ static bool read_http(struct setup *setup, const struct options *options, struct
     http->may_use_other_port = !address;
     if (!address_parse(&http->address, address ? address : DEFAULT_HTTP, error))
         return FAIL(error, "--http: %s", error->text);
-    if (!read_token(setup, options, error) || !read_tls(setup, options, error))
+    if (!read_tokens(setup, options, error) || !read_tls(setup, options, error))
         return false;
-    return http->token || address_is_local(&http->address) ||
+    return tokens_are_required(http->tokens) || address_is_local(&http->address) ||
            FAIL(error,
                 "anyone who reaches %s could start runs; set TTFLEET_TOKEN, or give --token-file",
                 address);
@@ -167,7 +163,7 @@ static enum exit_status serve(const struct options *options, struct error *error
     key_policy_fini(&setup.key_policy);
     buffer_fini(&setup.store_path);
     buffer_fini(&setup.state_folder);
-    buffer_fini(&setup.token);
+    tokens_free(setup.service.http.tokens);
     buffer_fini(&setup.certificate);
     buffer_fini(&setup.key);
     alert_urls_fini(&setup.alert_urls);
@@ -176,12 +172,13 @@ static enum exit_status serve(const struct options *options, struct error *error
 
 const struct command SERVE_COMMAND = {
     .name = "serve",
-    .usage = {.synopsis = "ttfleet serve [SPEC...] --listen ADDR | --local-agent",
-              .purpose =
-                  "Keeps agents connected, takes runs, follows schedules, and shows a dashboard.\n"
-                  "Each SPEC is a file with a `schedule`.",
-              .most_operands = MAX_SCHEDULES,
-              .tables = {LISTEN_FLAGS, HTTP_FLAGS, SERVICE_FLAGS, ALERT_FLAGS, STORE_FLAGS,
-                         LOCAL_AGENT_FLAGS, AGENT_FLAGS}},
+    .usage =
+        {.synopsis = "ttfleet serve [SPEC...] --listen ADDR | --local-agent",
+         .purpose =
+             "Keeps agents connected, takes runs, follows schedules, and shows a dashboard.\n"
+             "Each SPEC is a file with a `schedule`. SIGHUP reads those and the token files again.",
+         .most_operands = MAX_SCHEDULES,
+         .tables = {LISTEN_FLAGS, HTTP_FLAGS, SERVICE_FLAGS, ALERT_FLAGS, STORE_FLAGS,
+                    LOCAL_AGENT_FLAGS, AGENT_FLAGS}},
     .run = serve,
 };

@@ -16,10 +16,18 @@ static void add_skipped(GArray *skipped, int64_t slot_us, struct skip skip)
     rest->count++;
 }
 
-/* For a slot that is past its deadline, or that a later one has overtaken. */
-static struct skip why_too_late(int64_t start_us, struct slot_conditions conditions)
+static bool falls_in_pause(const struct schedule *schedule, int64_t slot_us)
 {
-    if (start_us < conditions.serving_since_us)
+    return slot_us < schedule->progress.pause.until_us;
+}
+
+/* For a slot that is past its deadline, or that a later one has overtaken. */
+static struct skip why_too_late(const struct schedule *schedule, int64_t slot_us,
+                                struct slot_conditions conditions)
+{
+    if (falls_in_pause(schedule, slot_us))
+        return (struct skip){.reason = SKIP_PAUSED};
+    if (schedule_start_of(schedule, slot_us) < conditions.serving_since_us)
         return (struct skip){.reason = SKIP_SERVE_NOT_RUNNING};
     if (conditions.obstacle != SKIP_NONE)
         return (struct skip){.reason = conditions.obstacle};
@@ -27,11 +35,14 @@ static struct skip why_too_late(int64_t start_us, struct slot_conditions conditi
 }
 
 /* For the latest due slot. The reason is SKIP_NONE if it can run. */
-static struct skip why_not_now(const struct schedule *schedule, int64_t start_us,
+static struct skip why_not_now(const struct schedule *schedule, int64_t slot_us,
                                struct slot_conditions conditions)
 {
+    int64_t start_us = schedule_start_of(schedule, slot_us);
+    if (falls_in_pause(schedule, slot_us))
+        return (struct skip){.reason = SKIP_PAUSED};
     if (conditions.now_us - start_us > timetable_rules(schedule->timetable)->deadline_us)
-        return why_too_late(start_us, conditions);
+        return why_too_late(schedule, slot_us, conditions);
     if (reason_is_set(&schedule->problem))
         return (struct skip){.reason = SKIP_SCHEDULE_BROKEN, .detail = schedule->problem.text};
     if (conditions.obstacle != SKIP_NONE)
@@ -49,8 +60,7 @@ static int64_t advance_to_latest(struct schedule *schedule, struct slot_conditio
     int64_t slot_us = schedule_next_slot(schedule);
     while (slot_us != NO_SLOT && schedule_start_of(schedule, slot_us) <= conditions.now_us) {
         if (latest_us != NO_SLOT)
-            add_skipped(skipped, latest_us,
-                        why_too_late(schedule_start_of(schedule, latest_us), conditions));
+            add_skipped(skipped, latest_us, why_too_late(schedule, latest_us, conditions));
         latest_us = slot_us;
         schedule->progress.reached_us = slot_us;
         slot_us = schedule_next_slot(schedule);
@@ -69,7 +79,7 @@ struct due_slots due_slots_take(struct schedule *schedule, struct slot_condition
         return due;
 
     int64_t start_us = schedule_start_of(schedule, slot_us);
-    struct skip skip = why_not_now(schedule, start_us, conditions);
+    struct skip skip = why_not_now(schedule, slot_us, conditions);
     if (skip.reason == SKIP_BUDGET_SPENT)
         schedule->progress.is_spent = true;
     if (skip.reason != SKIP_NONE) {

@@ -135,6 +135,7 @@ static struct schedule_progress progress_from_store(const struct stored_schedule
         .per_run = {.tokens = row->tokens_per_run, .cost = row->cost_per_run},
         .is_spent = row->is_spent,
         .misses_slo = row->misses_slo,
+        .pause = {.since_us = row->paused_at_us, .until_us = row->paused_until_us},
     };
 }
 
@@ -151,6 +152,8 @@ struct schedule_row schedule_to_row(const struct schedule *schedule)
         .cost_per_run = progress->per_run.cost,
         .is_spent = progress->is_spent,
         .misses_slo = progress->misses_slo,
+        .paused_at_us = progress->pause.since_us,
+        .paused_until_us = progress->pause.until_us,
     };
 }
 
@@ -200,9 +203,16 @@ static void restore_progress(struct schedule_progress *progress,
     progress->is_spent = false;
 }
 
-void schedule_inherit(struct schedule *schedule, const struct schedule *old)
+void schedule_inherit(struct schedule *schedule, const struct schedule *old, int64_t now_us)
 {
     struct schedule_progress *progress = &schedule->progress;
+    bool has_same_plan = json_equal(schedule->spec.plan, old->spec.plan);
+    schedule->changed_at_us = has_same_plan ? old->changed_at_us : now_us;
+    /* A file that was read again, and whose `schedule` section is as it was. */
+    if (schedule->is_from_file && progress->added_at_us == old->progress.added_at_us) {
+        *progress = old->progress;
+        return;
+    }
     int64_t pending_us = schedule_next_slot(old);
     bool has_same_slot = pending_us <= progress->reached_us &&
                          timetable_next(schedule->timetable, pending_us - 1) == pending_us;
@@ -210,8 +220,14 @@ void schedule_inherit(struct schedule *schedule, const struct schedule *old)
         has_same_slot ? pending_us - 1 : greatest(progress->reached_us, old->progress.reached_us);
     progress->spent = old->progress.spent;
     progress->misses_slo = old->progress.misses_slo;
-    if (json_equal(schedule->spec.plan, old->spec.plan))
+    progress->pause = old->progress.pause;
+    if (has_same_plan)
         progress->per_run = old->progress.per_run;
+}
+
+bool schedule_is_one_off(const struct schedule *schedule)
+{
+    return schedule->timetable && timetable_slots_per_day(schedule->timetable) == 0;
 }
 
 struct schedule *schedule_from_file(const char *path, const struct key_policy *key_policy,
@@ -307,11 +323,16 @@ int64_t schedule_start_of(const struct schedule *schedule, int64_t slot_us)
 
 enum schedule_state schedule_state_of(const struct schedule *schedule)
 {
+    const struct schedule_progress *progress = &schedule->progress;
+    bool has_ended =
+        schedule->timetable && timetable_next(schedule->timetable, progress->reached_us) == NO_SLOT;
+    if (progress->pause.since_us != 0 && !has_ended)
+        return SCHEDULE_PAUSED;
     if (reason_is_set(&schedule->problem))
         return SCHEDULE_BROKEN;
-    if (schedule->progress.is_spent || schedule_lacks_budget(schedule))
+    if (progress->is_spent || schedule_lacks_budget(schedule))
         return SCHEDULE_SPENT;
-    return schedule_next_slot(schedule) == NO_SLOT ? SCHEDULE_ENDED : SCHEDULE_ACTIVE;
+    return has_ended ? SCHEDULE_ENDED : SCHEDULE_ACTIVE;
 }
 
 bool schedule_is_missing_slo(const struct schedule *schedule)
@@ -320,11 +341,30 @@ bool schedule_is_missing_slo(const struct schedule *schedule)
            json_array_size(json_object_get(schedule->spec.plan, "slo")) > 0;
 }
 
+/* The first that is to have a run, or NO_SLOT. */
+static int64_t next_slot_to_run(const struct schedule *schedule)
+{
+    const struct schedule_progress *progress = &schedule->progress;
+    if (reason_is_set(&schedule->problem) || progress->is_spent ||
+        schedule_lacks_budget(schedule) || progress->pause.until_us == NO_SLOT)
+        return NO_SLOT;
+    return timetable_next(schedule->timetable,
+                          greatest(progress->reached_us, progress->pause.until_us - 1));
+}
+
+static void describe_pause(json_t *fields, const struct schedule *schedule)
+{
+    struct pause pause = schedule->progress.pause;
+    bool is_paused = schedule_state_of(schedule) == SCHEDULE_PAUSED;
+    bool has_end = is_paused && pause.until_us != NO_SLOT;
+    field_set_number(fields, "paused_at", is_paused ? (double)pause.since_us / 1e6 : NAN);
+    field_set_number(fields, "paused_until", has_end ? (double)pause.until_us / 1e6 : NAN);
+}
+
 static void describe_next_starts(json_t *fields, const struct schedule *schedule)
 {
     const struct timetable *timetable = schedule->timetable;
-    int64_t slot_us =
-        schedule_state_of(schedule) == SCHEDULE_ACTIVE ? schedule_next_slot(schedule) : NO_SLOT;
+    int64_t slot_us = next_slot_to_run(schedule);
     json_t *next = json_array();
     json_object_set_new(fields, "next_at", json_null());
     while (slot_us != NO_SLOT && json_array_size(next) < NEXT_TIMES_SHOWN) {
@@ -364,6 +404,7 @@ json_t *schedule_describe(const struct schedule *schedule)
     field_set_text(fields, "when", timetable ? timetable_text(timetable) : "");
     field_set_text(fields, "timezone", timetable ? zone_name(timetable_zone(timetable)) : "UTC");
     describe_next_starts(fields, schedule);
+    describe_pause(fields, schedule);
     describe_budget(field_object(fields, "budget"), timetable);
     describe_spending(field_object(fields, "spent"), schedule);
     field_set_flag(fields, "misses_slo", schedule_is_missing_slo(schedule));

@@ -18,6 +18,11 @@ enum schedule_state {
     SCHEDULE_BROKEN, /* it no longer compiles */
 };
 
+struct pause {
+    int64_t since_us; /* 0 unless it is paused now */
+    int64_t until_us; /* slots before it are skipped; NO_SLOT for a pause with no end */
+};
+
 /* It is kept in the store, so it outlasts a restart. */
 struct schedule_progress {
     int64_t added_at_us;
@@ -26,6 +31,7 @@ struct schedule_progress {
     struct spending per_run; /* the least that a whole run is known to take */
     bool is_spent;           /* a slot was skipped for lack of budget, so there are no more */
     bool misses_slo;         /* by the latest run that had a verdict */
+    struct pause pause;
 };
 
 struct schedule {
@@ -36,6 +42,7 @@ struct schedule {
     struct timetable *timetable; /* NULL if it cannot be read */
     struct reason problem;       /* why it cannot run, or empty */
     struct schedule_progress progress;
+    int64_t changed_at_us; /* when it replaced one that measured something else; or 0 */
 };
 
 /* Fails if no slot is to come. */
@@ -57,9 +64,12 @@ struct schedule *schedule_from_file(const char *path, const struct key_policy *k
 
 void schedule_free(struct schedule *schedule); /* accepts NULL */
 
-/* For a schedule that replaces `old`. It keeps what that one has spent, and a slot that both have
- * and that has not yet fired. */
-void schedule_inherit(struct schedule *schedule, const struct schedule *old);
+/* For a schedule that replaces `old`. It keeps what that one has spent, its pause, and a slot that
+ * both have and that has not yet fired. */
+void schedule_inherit(struct schedule *schedule, const struct schedule *old, int64_t now_us);
+
+/* Whether it has a single slot, at a set time. */
+bool schedule_is_one_off(const struct schedule *schedule);
 
 /* Borrows the name. */
 struct schedule_row schedule_to_row(const struct schedule *schedule);

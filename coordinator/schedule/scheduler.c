@@ -20,6 +20,7 @@ struct entry {
     struct schedule *schedule;
     int64_t next_start_us;
     bool is_removed; /* it stays until its run has ended */
+    bool is_retired; /* it is removed, but the store keeps it, and gets its last slot's result */
 
     /* The slot that is open, if `run_key` is not empty. */
     int64_t slot_us;
@@ -77,7 +78,7 @@ static void announce_change(const struct entry *entry)
 static void close_slot(struct entry *entry, struct slot_result result)
 {
     result.slot_us = entry->slot_us;
-    if (!entry->is_removed)
+    if (!entry->is_removed || entry->is_retired)
         schedules_close_slot(entry->scheduler->context.writer, schedule_to_row(entry->schedule),
                              result);
     entry->run_key[0] = '\0';
@@ -133,6 +134,9 @@ static void on_job_end(void *argument, const struct run_outcome *outcome)
     if (outcome->run_key[0])
         return;
     struct skip skip = {.reason = SKIP_RUN_NOT_STARTED, .detail = outcome->stop_reason.text};
+    if (outcome->stop_reason.cause == STOP_CAUSE_BY_HAND &&
+        entry->schedule->progress.pause.since_us)
+        skip = (struct skip){.reason = SKIP_PAUSED};
     log_line("%s: skipped a slot: %s", entry->schedule->name, skip_text(skip));
     if (!entry->is_removed)
         entry->scheduler->observer->on_give_up(entry->scheduler->owner, entry->schedule,
@@ -156,7 +160,8 @@ static int64_t next_start_ns(const struct schedule *schedule)
     return clock_monotonic_ns() + wait_us * MICROSECOND_NS;
 }
 
-static void start_run(struct entry *entry, int64_t slot_us, int64_t longest_wait_us)
+static void start_run(struct entry *entry, int64_t slot_us, int64_t longest_wait_us,
+                      bool is_by_hand)
 {
     const struct schedule *schedule = entry->schedule;
     struct run_request *request =
@@ -165,7 +170,8 @@ static void start_run(struct entry *entry, int64_t slot_us, int64_t longest_wait
     request->next_slot_ns = next_start_ns(schedule);
     entry->slot_us = slot_us;
     memcpy(entry->run_key, request->key, RANDOM_ID_BYTES);
-    schedules_open_slot(entry->scheduler->context.writer, schedule->name, slot_us, request->key);
+    schedules_open_slot(entry->scheduler->context.writer, schedule->name, slot_us, request->key,
+                        is_by_hand);
     dispatch(entry, request);
 }
 
@@ -184,10 +190,12 @@ static void record_skips(const struct entry *entry, const GArray *skipped)
 {
     const struct skipped_slot *last =
         &g_array_index(skipped, struct skipped_slot, skipped->len - 1);
-    log_line("%s: skipped %s: %s", entry->schedule->name, skipped->len > 1 ? "slots" : "a slot",
-             skip_text(last->skip));
     schedules_skip_slots(entry->scheduler->context.writer, schedule_to_row(entry->schedule),
                          skipped);
+    if (last->skip.reason == SKIP_PAUSED)
+        return;
+    log_line("%s: skipped %s: %s", entry->schedule->name, skipped->len > 1 ? "slots" : "a slot",
+             skip_text(last->skip));
     entry->scheduler->observer->on_skip(entry->scheduler->owner, entry->schedule, last->skip,
                                         entry->job);
 }
@@ -204,7 +212,7 @@ static void handle_due_slots(struct entry *entry, int64_t now_us)
         record_skips(entry, due.skipped);
     g_array_unref(due.skipped);
     if (due.slot_to_run_us != NO_SLOT)
-        start_run(entry, due.slot_to_run_us, due.latest_start_us - now_us);
+        start_run(entry, due.slot_to_run_us, due.latest_start_us - now_us, false);
     else
         announce_change(entry);
     update_next_start(entry);
@@ -225,11 +233,27 @@ static void announce_wait(struct entry *entry)
             scheduler->observer->on_wait(scheduler->owner, entry->schedule, entry->job);
 }
 
+static void set_pause(struct entry *entry, struct pause pause)
+{
+    entry->schedule->progress.pause = pause;
+    schedules_save(entry->scheduler->context.writer, schedule_to_row(entry->schedule));
+    announce_change(entry);
+}
+
+static void end_pause(struct entry *entry, int64_t ended_at_us)
+{
+    log_line("%s: resumed", entry->schedule->name);
+    set_pause(entry, (struct pause){.until_us = ended_at_us});
+}
+
 static void advance_entry(struct entry *entry, int64_t now_us)
 {
     struct scheduler *scheduler = entry->scheduler;
     bool is_in_resume_grace = entry->job && entry->job->request->stored &&
                               now_us - scheduler->serving_since_us < RESUME_GRACE_US;
+    struct pause pause = entry->schedule->progress.pause;
+    if (pause.since_us != 0 && now_us >= pause.until_us && !entry->is_removed)
+        end_pause(entry, pause.until_us);
     if (entry->is_assessing || is_in_resume_grace)
         return;
     announce_wait(entry);
@@ -299,6 +323,14 @@ static struct entry *find_entry(const struct scheduler *scheduler, const char *n
     return entry;
 }
 
+static struct entry *find_retired_entry(const struct scheduler *scheduler, const char *name)
+{
+    struct entry *entry = TAILQ_FIRST(&scheduler->entries);
+    while (entry && !(entry->is_retired && text_equals(entry->schedule->name, name)))
+        entry = TAILQ_NEXT(entry, siblings);
+    return entry;
+}
+
 static struct entry *add_entry(struct scheduler *scheduler, struct schedule *schedule)
 {
     struct entry *entry = memory_new(1, sizeof *entry);
@@ -341,7 +373,7 @@ static bool check_not_from_file(const struct schedule *schedule, struct error *e
 
 static void replace_schedule(struct entry *entry, struct schedule *schedule)
 {
-    schedule_inherit(schedule, entry->schedule);
+    schedule_inherit(schedule, entry->schedule, clock_wall_us());
     schedule_free(entry->schedule);
     entry->schedule = schedule;
     update_next_start(entry);
@@ -371,6 +403,9 @@ bool scheduler_add(struct scheduler *scheduler, struct schedule *schedule, const
         replace_schedule(entry, schedule);
     } else {
         /* The store may hold a schedule of this name from a file that is no longer given. */
+        struct entry *retired = find_retired_entry(scheduler, schedule->name);
+        if (retired)
+            retired->is_retired = false;
         schedules_remove(scheduler->context.writer, schedule->name);
         entry = add_entry(scheduler, schedule);
     }
@@ -379,18 +414,118 @@ bool scheduler_add(struct scheduler *scheduler, struct schedule *schedule, const
     return true;
 }
 
+void scheduler_reload(struct scheduler *scheduler, struct schedule *schedule, const json_t *source,
+                      const struct stored_schedule *stored)
+{
+    struct entry *entry = find_retired_entry(scheduler, schedule->name);
+    if (entry) {
+        entry->is_removed = false;
+        entry->is_retired = false;
+    } else {
+        entry = find_entry(scheduler, schedule->name);
+    }
+    if (entry)
+        replace_schedule(entry, schedule);
+    else
+        scheduler_restore(scheduler, schedule, stored);
+    schedules_add(scheduler->context.writer, schedule_to_row(schedule), source);
+    scheduler->observer->on_change(scheduler->owner, schedule);
+}
+
+static void remove_entry(struct entry *entry)
+{
+    entry->is_removed = true;
+    update_next_start(entry);
+    entry->scheduler->observer->on_remove(entry->scheduler->owner, entry->schedule->name);
+    if (entry->job && !entry->job->has_begun)
+        run_job_cancel(entry->job, STOP_CAUSE_SCHEDULE_REMOVED);
+}
+
+void scheduler_retire(struct scheduler *scheduler, const char *name)
+{
+    struct entry *entry = find_entry(scheduler, name);
+    entry->is_retired = true;
+    remove_entry(entry);
+}
+
 bool scheduler_remove(struct scheduler *scheduler, const char *name, struct error *error)
 {
     struct entry *entry = find_entry(scheduler, name);
     if (!check_not_from_file(entry->schedule, error))
         return false;
-    entry->is_removed = true;
-    update_next_start(entry);
     schedules_remove(scheduler->context.writer, name);
-    scheduler->observer->on_remove(scheduler->owner, name);
-    if (entry->job && !entry->job->has_begun)
-        run_job_cancel(entry->job, STOP_CAUSE_SCHEDULE_REMOVED);
+    remove_entry(entry);
     return true;
+}
+
+bool scheduler_pause(struct scheduler *scheduler, const char *name, int64_t until_us,
+                     struct error *error)
+{
+    struct entry *entry = find_entry(scheduler, name);
+    int64_t since_us = entry->schedule->progress.pause.since_us;
+    if (schedule_state_of(entry->schedule) == SCHEDULE_ENDED)
+        return FAIL(error, "the schedule %s has ended, so there is nothing to pause", name);
+    set_pause(entry, (struct pause){since_us ? since_us : clock_wall_us(), until_us});
+    if (entry->job && !entry->job->has_begun)
+        run_job_cancel(entry->job, STOP_CAUSE_BY_HAND);
+    return true;
+}
+
+void scheduler_end_pause(struct scheduler *scheduler, const char *name)
+{
+    struct entry *entry = find_entry(scheduler, name);
+    if (entry->schedule->progress.pause.since_us != 0)
+        end_pause(entry, clock_wall_us());
+}
+
+static bool check_can_run_now(const struct entry *entry, struct error *error)
+{
+    const struct schedule *schedule = entry->schedule;
+    if (reason_is_set(&schedule->problem))
+        return FAIL(error, "%s", schedule->problem.text);
+    if (schedule->progress.is_spent || schedule_lacks_budget(schedule))
+        return FAIL(error, "%s", skip_text((struct skip){.reason = SKIP_BUDGET_SPENT}));
+    if (schedule_next_slot(schedule) == NO_SLOT)
+        return FAIL(error, "it has ended");
+    if (entry->run_key[0] || find_obstacle(entry) != SKIP_NONE)
+        return FAIL(error,
+                    "it has a run that is waiting or in progress, and its runs never overlap");
+    return true;
+}
+
+bool scheduler_run_now(struct scheduler *scheduler, const char *name, struct error *error)
+{
+    struct entry *entry = find_entry(scheduler, name);
+    struct schedule *schedule = entry->schedule;
+    int64_t now_us = clock_wall_us();
+    if (!entry->run_key[0] && now_us >= entry->next_start_us) {
+        handle_due_slots(entry, now_us);
+        if (entry->run_key[0])
+            return true;
+    }
+    if (!check_can_run_now(entry, error))
+        return FAIL(error, "the schedule %s cannot run now: %s", name, error->text);
+
+    /* A slot that is due, and waits out its jitter, starts now in place of a new one. */
+    int64_t slot_us =
+        least(schedule_next_slot(schedule), greatest(now_us, schedule->progress.reached_us + 1));
+    schedule->progress.reached_us = slot_us;
+    start_run(entry, slot_us, timetable_rules(schedule->timetable)->deadline_us, true);
+    update_next_start(entry);
+    return true;
+}
+
+bool scheduler_result_is_stale(const struct scheduler *scheduler, const char *name,
+                               int64_t result_us)
+{
+    const struct entry *entry = find_entry(scheduler, name);
+    const struct schedule *schedule = entry->schedule;
+    if (!schedule->timetable)
+        return true;
+    int64_t slot_us = timetable_next(schedule->timetable, result_us);
+    if (entry->run_key[0] && slot_us == entry->slot_us)
+        slot_us = timetable_next(schedule->timetable, slot_us);
+    return slot_us <= schedule->progress.reached_us;
 }
 
 const struct schedule *scheduler_find(const struct scheduler *scheduler, const char *name)

@@ -37,6 +37,32 @@ bool scheduler_add(struct scheduler *scheduler, struct schedule *schedule, const
 /* The schedule must exist. Its runs stay in the store, and one that has begun goes on. */
 bool scheduler_remove(struct scheduler *scheduler, const char *name, struct error *error);
 
+/* For a file's schedule that was read again: stores it with its `source`, and takes it over. No
+ * client's schedule may have its name. `stored` is as for scheduler_restore. */
+void scheduler_reload(struct scheduler *scheduler, struct schedule *schedule, const json_t *source,
+                      const struct stored_schedule *stored);
+
+/* For a file's schedule that no file holds any more. It stays in the store, unused. */
+void scheduler_retire(struct scheduler *scheduler, const char *name);
+
+/* For these three the schedule must exist. */
+
+/* Skips its slots until then, or with NO_SLOT until it is resumed. A slot that waits is skipped
+ * too, and a run that has begun goes on. */
+bool scheduler_pause(struct scheduler *scheduler, const char *name, int64_t until_us,
+                     struct error *error);
+
+/* Does nothing to a schedule that is not paused. */
+void scheduler_end_pause(struct scheduler *scheduler, const char *name);
+
+/* Opens a slot now, even during a pause. It counts like any other, against the budget too. */
+bool scheduler_run_now(struct scheduler *scheduler, const char *name, struct error *error);
+
+/* Whether a slot has come and gone since a result of that time, so that the result no longer says
+ * how things are. The schedule must exist. */
+bool scheduler_result_is_stale(const struct scheduler *scheduler, const char *name,
+                               int64_t result_us);
+
 /* Borrowed; NULL if there is none. */
 const struct schedule *scheduler_find(const struct scheduler *scheduler, const char *name);
 

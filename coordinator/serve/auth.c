@@ -39,21 +39,31 @@ static bool holds_token(const char *authorization, const char *token)
     return CRYPTO_memcmp(wanted, given, sizeof wanted) == 0;
 }
 
-enum http_status auth_check(struct auth_headers headers, const char *token, bool needs_token,
-                            struct error *error)
+static enum access access_of(const char *authorization, struct auth_tokens tokens)
 {
+    if (!tokens.full || holds_token(authorization, tokens.full))
+        return ACCESS_FULL;
+    if (tokens.read_only && holds_token(authorization, tokens.read_only))
+        return ACCESS_READ;
+    return ACCESS_PUBLIC;
+}
+
+struct auth_decision auth_check(struct auth_headers headers, struct auth_tokens tokens,
+                                enum access needed, struct error *error)
+{
+    struct auth_decision decision = {HTTP_FORBIDDEN, access_of(headers.authorization, tokens)};
     if (headers.origin && !is_same_origin(headers.origin, headers.host)) {
         error_set(error, "a page from another origin may not use this API");
-        return HTTP_FORBIDDEN;
-    }
-    if (!token && headers.host && !is_loopback(headers.host)) {
+    } else if (!tokens.full && headers.host && !is_loopback(headers.host)) {
         error_set(error, "without a token, serve answers only to localhost and loopback addresses");
-        return HTTP_FORBIDDEN;
-    }
-    if (token && needs_token && !holds_token(headers.authorization, token)) {
+    } else if (decision.granted >= needed) {
+        decision.status = HTTP_OK;
+    } else if (decision.granted == ACCESS_READ) {
+        error_set(error, "this token is read-only, so it cannot start, stop or change anything");
+    } else {
         error_set(error, "serve wants its bearer token (TTFLEET_TOKEN), and %s",
                   headers.authorization ? "this is another" : "none was sent");
-        return HTTP_UNAUTHORIZED;
+        decision.status = HTTP_UNAUTHORIZED;
     }
-    return HTTP_OK;
+    return decision;
 }

@@ -14,7 +14,23 @@ struct auth_headers {
     const char *authorization;
 };
 
-/* Gives HTTP_OK, or HTTP_UNAUTHORIZED or HTTP_FORBIDDEN with an error. `token` is NULL if the
- * server has none, and `needs_token` is false for a public route. */
-enum http_status auth_check(struct auth_headers headers, const char *token, bool needs_token,
-                            struct error *error);
+/* Each is NULL if the server has none. Without a full token, every client has full access. */
+struct auth_tokens {
+    const char *full;
+    const char *read_only;
+};
+
+/* Each level includes those before it. */
+enum access {
+    ACCESS_PUBLIC,
+    ACCESS_READ,
+    ACCESS_FULL,
+};
+
+struct auth_decision {
+    enum http_status status; /* HTTP_OK, or HTTP_UNAUTHORIZED or HTTP_FORBIDDEN with an error */
+    enum access granted;
+};
+
+struct auth_decision auth_check(struct auth_headers headers, struct auth_tokens tokens,
+                                enum access needed, struct error *error);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/json_fields.h"
+#include "common/log.h"
 #include "coordinator/serve/handlers.h"
 #include "coordinator/statistics/samples.h"
 
@@ -50,16 +51,55 @@ static json_t *describe_agents(struct hub *hub)
     return agents;
 }
 
+static json_t *describe_departed(const struct known_agents *known)
+{
+    GPtrArray *departed = known_agents_departed(known);
+    json_t *described = json_array();
+    for (guint i = 0; i < departed->len; i++) {
+        const struct known_agent *agent = departed->pdata[i];
+        json_t *fields = json_object();
+        field_set_text(fields, "name", agent->name);
+        field_set_text(fields, "region", agent->region);
+        field_set_text(fields, "state", PRESENCE_NAMES[agent->presence]);
+        field_set_number(fields, "last_seen_at", (double)agent->last_seen_us / 1e6);
+        field_set_text(fields, "reason", agent->reason);
+        json_array_append_new(described, fields);
+    }
+    g_ptr_array_unref(departed);
+    return described;
+}
+
 static enum http_status list_agents(void *owner, struct loop_call *call)
 {
     struct serve_context *context = owner;
-    call->exchange->answer = json_pack("{so}", "agents", describe_agents(context->hub));
+    call->exchange->answer = json_pack("{so so}", "agents", describe_agents(context->hub),
+                                       "departed", describe_departed(context->known_agents));
     return HTTP_OK;
 }
 
 enum http_status handle_list_agents(struct serve_context *context, struct exchange *exchange)
 {
     struct loop_call call = {.function = list_agents, .exchange = exchange};
+    return loop_calls_run(context->loop_calls, &call);
+}
+
+static enum http_status forget_agents(void *owner, struct loop_call *call)
+{
+    struct serve_context *context = owner;
+    const char *name = field_text(call->exchange->parameters, "name");
+    size_t count = known_agents_forget(context->known_agents, name);
+    if (count == 0)
+        return DECLINE(call->exchange, HTTP_NOT_FOUND,
+                       "no agent that has left has the name or the region '%s'", name);
+    log_line("forgot the agents that had left under the name or region %s", name);
+    call->exchange->answer = json_pack("{sI}", "removed", (json_int_t)count);
+    return HTTP_OK;
+}
+
+enum http_status handle_forget_agents(struct serve_context *context, struct exchange *exchange)
+{
+    struct loop_call call = {
+        .function = forget_agents, .exchange = exchange, .awaits_commit = true};
     return loop_calls_run(context->loop_calls, &call);
 }
 

@@ -8,7 +8,9 @@
 #include "coordinator/fleet/known_agents.h"
 #include "coordinator/schedule/scheduler.h"
 #include "coordinator/serve/loop_call.h"
+#include "coordinator/serve/loss_monitor.h"
 #include "coordinator/serve/prometheus_exporter.h"
+#include "coordinator/serve/reloader.h"
 
 struct serve_context {
     /* Any thread may use these. */
@@ -22,6 +24,8 @@ struct serve_context {
     struct job_queue *job_queue;
     struct scheduler *scheduler;
     struct alerter *alerter;
+    struct reloader *reloader;
+    struct loss_monitor *loss_monitor;
     struct exporter *exporter;
 };
 
@@ -29,8 +33,12 @@ typedef enum http_status serve_handler(struct serve_context *context, struct exc
 
 /* fleet_handlers.c */
 serve_handler handle_list_agents;
+serve_handler handle_forget_agents;
 serve_handler handle_check_health;
 serve_handler handle_expose_metrics;
+
+/* status_handler.c */
+serve_handler handle_report_status;
 
 /* run_handlers.c */
 serve_handler handle_list_runs;
@@ -43,3 +51,6 @@ serve_handler handle_list_schedules;
 serve_handler handle_find_schedule;
 serve_handler handle_add_schedule;
 serve_handler handle_remove_schedule;
+serve_handler handle_pause_schedule;
+serve_handler handle_resume_schedule;
+serve_handler handle_run_schedule;

@@ -73,8 +73,10 @@ static void receive_headers(struct http_request *request, const struct http_cont
     request->route = routes_find(method, path, &request->exchange, &request->status);
     if (!request->route)
         return;
-    request->status =
-        auth_check(headers, context->token, !request->route->is_public, &request->exchange.error);
+    struct auth_decision decision = tokens_check(
+        context->tokens, headers, route_access(request->route), &request->exchange.error);
+    request->status = decision.status;
+    request->exchange.is_read_only = decision.granted == ACCESS_READ;
     if (request->status == HTTP_OK)
         request->status = check_body_headers(request);
     if (request->status == HTTP_OK && text_starts_with(path, API_ROOT))

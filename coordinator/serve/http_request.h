@@ -6,11 +6,12 @@
 #include <semaphore.h>
 
 #include "coordinator/serve/handlers.h"
+#include "coordinator/serve/tokens.h"
 
 /* What all the requests to one server share. */
 struct http_context {
     struct serve_context *serve;
-    const char *token;    /* may be NULL */
+    struct tokens *tokens;
     sem_t report_permits; /* limits how many reports are made at once */
 };
 

@@ -98,7 +98,7 @@ struct http_server *http_server_new(const struct http_server_settings *settings,
     if (descriptor < 0)
         return NULL;
     struct http_server *server = memory_new(1, sizeof *server);
-    server->context = (struct http_context){.serve = context, .token = settings->token};
+    server->context = (struct http_context){.serve = context, .tokens = settings->tokens};
     sem_init(&server->context.report_permits, 0, REPORTS_AT_ONCE);
     format_url(server, settings, descriptor);
     server->daemon = start_daemon(server, settings, descriptor);

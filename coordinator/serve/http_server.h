@@ -4,12 +4,13 @@
 
 #include "common/address.h"
 #include "coordinator/serve/handlers.h"
+#include "coordinator/serve/tokens.h"
 
-/* The strings must outlive the server. */
+/* What it points to must outlive the server. */
 struct http_server_settings {
     struct address address;
     bool may_use_other_port; /* a free one, if that of the address is taken */
-    const char *token;       /* may be NULL */
+    struct tokens *tokens;
     const char *certificate; /* PEM; both NULL for plain HTTP */
     const char *key;
 };

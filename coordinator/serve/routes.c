@@ -25,6 +25,13 @@ static enum http_status describe_api(struct serve_context *context, struct excha
     return HTTP_OK;
 }
 
+static enum http_status describe_access(struct serve_context *context, struct exchange *exchange)
+{
+    (void)context;
+    exchange->answer = json_pack("{sb}", "read_only", exchange->is_read_only);
+    return HTTP_OK;
+}
+
 static enum http_status list_notes(struct serve_context *context, struct exchange *exchange)
 {
     return store_handle_list_notes(&context->store, exchange);
@@ -47,7 +54,10 @@ static const struct route ROUTES[] = {
     {"GET", "/healthz", .handler = handle_check_health, .is_public = true},
     {"GET", "/metrics", .handler = handle_expose_metrics, .writes_file = true},
     {"GET", API_ROOT "/openapi.json", .handler = describe_api, .is_public = true},
+    {"GET", API_ROOT "/access", .handler = describe_access},
+    {"GET", API_ROOT "/status", .handler = handle_report_status},
     {"GET", API_ROOT "/agents", .handler = handle_list_agents},
+    {"DELETE", API_ROOT "/agents/{name}", .handler = handle_forget_agents},
     {"GET", API_ROOT "/runs", {"limit", "name", "live"}, .handler = handle_list_runs},
     {"POST", API_ROOT "/runs", .handler = handle_start_run, .takes_body = true},
     {"GET",
@@ -71,9 +81,19 @@ static const struct route ROUTES[] = {
     {"DELETE", API_ROOT "/notes/{note}", .handler = remove_note},
     {"GET", API_ROOT "/schedules", {"limit"}, .handler = handle_list_schedules},
     {"POST", API_ROOT "/schedules", .handler = handle_add_schedule, .takes_body = true},
+    {"POST", API_ROOT "/schedules/{name}/pause", {"for"}, .handler = handle_pause_schedule},
+    {"POST", API_ROOT "/schedules/{name}/resume", .handler = handle_resume_schedule},
+    {"POST", API_ROOT "/schedules/{name}/run", .handler = handle_run_schedule},
     {"GET", API_ROOT "/schedules/{name}", {"limit"}, .handler = handle_find_schedule},
     {"DELETE", API_ROOT "/schedules/{name}", .handler = handle_remove_schedule},
 };
+
+enum access route_access(const struct route *route)
+{
+    if (route->is_public)
+        return ACCESS_PUBLIC;
+    return text_equals(route->method, "GET") ? ACCESS_READ : ACCESS_FULL;
+}
 
 /* Puts the value of the pattern's {parameter} in `parameters`, unless that is NULL. */
 static bool match_path(const char *pattern, const char *path, json_t *parameters)

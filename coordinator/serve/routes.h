@@ -1,6 +1,7 @@
 /* coordinator/serve/routes.h: the table of HTTP routes: which handler each method and path gets. */
 #pragma once
 
+#include "coordinator/serve/auth.h"
 #include "coordinator/serve/handlers.h"
 
 struct route {
@@ -16,6 +17,9 @@ struct route {
     bool takes_body;
     bool writes_file; /* its handler may write the response to the exchange's `out` */
 };
+
+/* Only a GET is open to the read-only token, so no GET may change or spend anything. */
+enum access route_access(const struct route *route);
 
 /* Adds the path's parameter to the exchange. If there is no such route, it gives NULL, and sets
  * `*status` and the exchange's error. */

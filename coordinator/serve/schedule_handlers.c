@@ -1,5 +1,9 @@
-/* Handlers that add, list and remove schedules. */
+/* Handlers that add, list, pause, run and remove schedules. */
+#include <string.h>
+
+#include "common/input/quantity.h"
 #include "common/json_fields.h"
+#include "common/label.h"
 #include "common/log.h"
 #include "coordinator/serve/handlers.h"
 #include "coordinator/store/store.h"
@@ -10,12 +14,20 @@ enum {
     SLOTS_SHOWN_ALONE = 200
 };
 
+static const char *const SLOT_STATE_NAMES[] = {
+    [SLOT_WAITING] = "waiting",
+    [SLOT_RUNNING] = "running",
+    [SLOT_RAN] = "ran",
+    [SLOT_SKIPPED] = "skipped",
+};
+
 static json_t *describe_slot(const struct stored_slot *slot)
 {
     json_t *met =
         slot->slo == SLOT_SLO_UNKNOWN ? json_null() : json_boolean(slot->slo == SLOT_SLO_MET);
     json_t *run = slot->run_id ? json_integer(slot->run_id) : json_null();
-    return json_pack("{sf sI ss? so so}", "due_at", (double)slot->slot_us / 1e6, "count",
+    return json_pack("{sf ss sb sI ss? so so}", "due_at", (double)slot->slot_us / 1e6, "state",
+                     SLOT_STATE_NAMES[slot->state], "by_hand", slot->is_by_hand, "count",
                      (json_int_t)slot->count, "skipped", slot->skip_text, "met", met, "run", run);
 }
 
@@ -73,13 +85,22 @@ enum http_status handle_list_schedules(struct serve_context *context, struct exc
                               SLOTS_SHOWN_IN_LIST);
 }
 
-static enum http_status find_schedule(void *owner, struct loop_call *call)
+/* The schedule that the request names; or NULL, with the exchange's error set. */
+static const struct schedule *find_named(const struct serve_context *context,
+                                         struct exchange *exchange)
 {
-    struct serve_context *context = owner;
-    const char *name = field_text(call->exchange->parameters, "name");
+    const char *name = field_text(exchange->parameters, "name");
     const struct schedule *schedule = scheduler_find(context->scheduler, name);
     if (!schedule)
-        return DECLINE(call->exchange, HTTP_NOT_FOUND, "there is no schedule named '%s'", name);
+        error_set(&exchange->error, "there is no schedule named '%s'", name);
+    return schedule;
+}
+
+static enum http_status find_schedule(void *owner, struct loop_call *call)
+{
+    const struct schedule *schedule = find_named(owner, call->exchange);
+    if (!schedule)
+        return HTTP_NOT_FOUND;
     call->exchange->answer = schedule_describe(schedule);
     return HTTP_OK;
 }
@@ -169,4 +190,83 @@ enum http_status handle_remove_schedule(struct serve_context *context, struct ex
     struct loop_call call = {
         .function = remove_schedule, .exchange = exchange, .awaits_commit = true};
     return loop_calls_run(context->loop_calls, &call);
+}
+
+/* Changes the schedule on the loop, and answers with it once that is stored. */
+static enum http_status change_schedule(struct serve_context *context, struct loop_call *call)
+{
+    call->awaits_commit = true;
+    enum http_status status = loop_calls_run(context->loop_calls, call);
+    return status == HTTP_OK ? handle_find_schedule(context, call->exchange) : status;
+}
+
+/* The argument is the pause's length in nanoseconds, or 0 for no end. */
+static enum http_status pause_schedule(void *owner, struct loop_call *call)
+{
+    struct serve_context *context = owner;
+    int64_t length_ns = *(const int64_t *)call->argument;
+    int64_t until_us = length_ns ? clock_wall_us() + nearest_us(length_ns) : NO_SLOT;
+    const struct schedule *schedule = find_named(context, call->exchange);
+    if (!schedule)
+        return HTTP_NOT_FOUND;
+    if (!scheduler_pause(context->scheduler, schedule->name, until_us, &call->exchange->error))
+        return HTTP_CONFLICT;
+    log_line("%s: paused until %s", schedule->name,
+             length_ns ? label_time((double)until_us / 1e6).text : "it is resumed");
+    return HTTP_OK;
+}
+
+/* It insists on a unit, since a bare 30 would mean seconds. */
+static bool read_pause_length(struct exchange *exchange, int64_t *length_ns)
+{
+    const char *text = field_text(exchange->parameters, "for");
+    if (!field_is_set(exchange->parameters, "for"))
+        return true;
+    if (!quantity_duration(text, length_ns, &exchange->error))
+        return FAIL(&exchange->error, "for: %s", exchange->error.text);
+    return (*length_ns > 0 && strpbrk(text, "smhd")) ||
+           FAIL(&exchange->error, "for: expected a time above 0 with a unit, such as 30m");
+}
+
+enum http_status handle_pause_schedule(struct serve_context *context, struct exchange *exchange)
+{
+    int64_t length_ns = 0;
+    struct loop_call call = {
+        .function = pause_schedule, .exchange = exchange, .argument = &length_ns};
+    return read_pause_length(exchange, &length_ns) ? change_schedule(context, &call)
+                                                   : HTTP_BAD_REQUEST;
+}
+
+static enum http_status resume_schedule(void *owner, struct loop_call *call)
+{
+    struct serve_context *context = owner;
+    const struct schedule *schedule = find_named(context, call->exchange);
+    if (!schedule)
+        return HTTP_NOT_FOUND;
+    scheduler_end_pause(context->scheduler, schedule->name);
+    return HTTP_OK;
+}
+
+enum http_status handle_resume_schedule(struct serve_context *context, struct exchange *exchange)
+{
+    struct loop_call call = {.function = resume_schedule, .exchange = exchange};
+    return change_schedule(context, &call);
+}
+
+static enum http_status run_schedule(void *owner, struct loop_call *call)
+{
+    struct serve_context *context = owner;
+    const struct schedule *schedule = find_named(context, call->exchange);
+    if (!schedule)
+        return HTTP_NOT_FOUND;
+    if (!scheduler_run_now(context->scheduler, schedule->name, &call->exchange->error))
+        return HTTP_CONFLICT;
+    log_line("%s: a run was asked for by hand", schedule->name);
+    return HTTP_OK;
+}
+
+enum http_status handle_run_schedule(struct serve_context *context, struct exchange *exchange)
+{
+    struct loop_call call = {.function = run_schedule, .exchange = exchange};
+    return change_schedule(context, &call);
 }

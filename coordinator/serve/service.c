@@ -150,6 +150,7 @@ static void create_context(struct service *service)
     context->job_queue = job_queue_new(runs, settings->listening.is_listening ? DIALLING_ROUND_NS
                                                                               : EMBEDDED_GRACE_NS);
     context->scheduler = scheduler_new(runs, context->job_queue, &ALERTING_OBSERVER, context);
+    context->loss_monitor = loss_monitor_new(runs->loop, runs->writer, context->alerter);
     context->exporter = exporter_new();
     exporter_declare_recent(context->exporter, settings->store_path);
 }
@@ -175,11 +176,12 @@ static enum exit_status start(struct service *service, struct error *error)
     enum exit_status status = recovery_run(&recovery, error);
     if (status != EXIT_DONE)
         return status;
+    service->context.reloader = reloader_new(service->runs.loop, &recovery, settings->http.tokens);
     service->http = http_server_new(&settings->http, &service->context, error);
     if (!service->http)
         return EXIT_COULD_NOT_RUN;
     alerting_start(&service->context, &settings->alerts, http_server_url(service->http),
-                   settings->http.token != NULL);
+                   tokens_are_required(settings->http.tokens));
     if (settings->keep_ns > 0)
         service->pruner = pruner_new(service->runs.loop, service->runs.writer, settings->keep_ns);
     service->rollup_thread = rollup_thread_new(writer_path(service->runs.writer));
@@ -196,7 +198,8 @@ static void stop_if_idle(void *argument)
     bool scheduler_is_idle = scheduler_halt(service->context.scheduler);
     bool job_queue_is_idle = job_queue_halt(service->context.job_queue);
     bool alerter_is_idle = alerter_halt(service->context.alerter);
-    if (scheduler_is_idle && job_queue_is_idle && alerter_is_idle &&
+    bool reloader_is_idle = reloader_halt(service->context.reloader);
+    if (scheduler_is_idle && job_queue_is_idle && alerter_is_idle && reloader_is_idle &&
         !service->local_agent_is_running)
         uv_stop(service->runs.loop);
 }
@@ -211,10 +214,19 @@ static void on_stop_signal(void *argument)
     timer_repeat(service->shutdown_poll, SHUTDOWN_POLL_NS);
 }
 
+static void on_hangup(void *argument)
+{
+    struct service *service = argument;
+    if (service->context.reloader)
+        reloader_start(service->context.reloader);
+}
+
 /* The order matters: see each function's header. */
 static void release(struct service *service)
 {
     loop_calls_close(service->context.loop_calls);
+    loss_monitor_free(service->context.loss_monitor);
+    reloader_free(service->context.reloader);
     stop_tracking_agents(service);
     local_agents_close(&service->local);
     rollup_thread_free(service->rollup_thread);
@@ -236,6 +248,7 @@ enum exit_status service_run(uv_loop_t *loop, const struct service_settings *set
 {
     struct service service = {.settings = settings, .runs.loop = loop, .store_lock = -1};
     struct stop_signals *signals = stop_signals_new(loop, on_stop_signal, &service);
+    stop_signals_divert_hangup(signals, on_hangup);
     service.shutdown_poll = timer_new(loop, stop_if_idle, &service);
     enum exit_status status = start(&service, error);
     if (status == EXIT_DONE)

@@ -16,6 +16,7 @@ static const char *const SKIP_TEXTS[] = {
     [SKIP_PREVIOUS_RUN_GOING] = "the run before it was still going",
     [SKIP_PREVIOUS_RUN_WAITING] = "the run before it was still waiting for agents",
     [SKIP_BUDGET_SPENT] = "what is left of the budget is less than a run takes",
+    [SKIP_PAUSED] = "it was paused",
     [SKIP_SCHEDULE_BROKEN] = NULL,
     [SKIP_RUN_NOT_STARTED] = NULL,
 };
@@ -50,6 +51,8 @@ static struct schedule_row read_schedule_row(const json_t *columns)
         .cost_per_run = field_number(columns, "last_cost"),
         .is_spent = field_integer(columns, "is_spent") != 0,
         .misses_slo = field_integer(columns, "misses_slo") != 0,
+        .paused_at_us = field_integer(columns, "paused_at_us"),
+        .paused_until_us = field_integer(columns, "paused_until_us"),
     };
 }
 
@@ -74,7 +77,7 @@ static void stored_schedule_free(void *argument)
     free(schedule);
 }
 
-GPtrArray *schedules_load(sqlite3 *database, struct error *error)
+GPtrArray *schedules_read(sqlite3 *database, struct error *error)
 {
     static const char SELECT_SCHEDULES[] =
         "SELECT schedules.*, source_json,"
@@ -83,8 +86,6 @@ GPtrArray *schedules_load(sqlite3 *database, struct error *error)
         " FROM schedules JOIN schedule_sources USING (name)"
         " LEFT JOIN slots open ON open.schedule = name AND NOT open.is_settled"
         " GROUP BY name ORDER BY name";
-    if (!clear_slots_without_a_run(database, error))
-        return NULL;
     json_t *rows = sql_rows(database, SELECT_SCHEDULES, NULL, error);
     if (!rows)
         return NULL;
@@ -93,6 +94,11 @@ GPtrArray *schedules_load(sqlite3 *database, struct error *error)
         g_ptr_array_add(schedules, stored_schedule_new(json_array_get(rows, i)));
     json_decref(rows);
     return schedules;
+}
+
+GPtrArray *schedules_load(sqlite3 *database, struct error *error)
+{
+    return clear_slots_without_a_run(database, error) ? schedules_read(database, error) : NULL;
 }
 
 const struct stored_schedule *schedules_find(const GPtrArray *schedules, const char *name)
@@ -108,10 +114,7 @@ const struct stored_schedule *schedules_find(const GPtrArray *schedules, const c
 static bool read_slot_totals(struct slot_history *history, sqlite3 *database, const char *name,
                              struct error *error)
 {
-    static const char SELECT_TOTALS[] =
-        "SELECT count(run_key) AS runs,"
-        " coalesce(sum(count) FILTER (WHERE skipped IS NOT NULL), 0) AS skips"
-        " FROM slots WHERE schedule = ?";
+    static const char SELECT_TOTALS[] = "SELECT runs, skips FROM slot_totals WHERE schedule = ?";
     json_t *rows = sql_rows(database, SELECT_TOTALS, json_pack("[s]", name), error);
     if (!rows)
         return false;
@@ -121,10 +124,21 @@ static bool read_slot_totals(struct slot_history *history, sqlite3 *database, co
     return true;
 }
 
+static enum slot_state read_slot_state(const json_t *row)
+{
+    if (field_is_set(row, "skipped"))
+        return SLOT_SKIPPED;
+    if (field_integer(row, "is_settled"))
+        return SLOT_RAN;
+    return field_is_set(row, "run_id") ? SLOT_RUNNING : SLOT_WAITING;
+}
+
 static struct stored_slot read_slot(const json_t *row)
 {
     struct stored_slot slot = {
         .slot_us = field_integer(row, "due_at_us"),
+        .state = read_slot_state(row),
+        .is_by_hand = field_integer(row, "is_by_hand") != 0,
         .count = field_integer(row, "count"),
         .skip_text = json_string_value(json_object_get(row, "skipped")),
         .slo = SLOT_SLO_UNKNOWN,
@@ -139,7 +153,7 @@ bool slot_history_read(struct slot_history *history, sqlite3 *database, const ch
                        int64_t most_slots, struct error *error)
 {
     static const char SELECT_NEWEST[] =
-        "SELECT * FROM (SELECT due_at_us, count, skipped, met,"
+        "SELECT * FROM (SELECT due_at_us, count, skipped, met, is_settled, is_by_hand,"
         " (SELECT id FROM runs WHERE key = run_key) AS run_id"
         " FROM slots WHERE schedule = ? ORDER BY due_at_us DESC LIMIT ?) ORDER BY due_at_us";
     *history = (struct slot_history){0};
@@ -198,10 +212,12 @@ static struct statement statement_to_save(struct schedule_row row)
 {
     return (struct statement){
         "REPLACE INTO schedules (name, is_from_file, added_at_us, spent_tokens, spent_cost,"
-        " last_tokens, last_cost, is_spent, misses_slo) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        json_pack("[siIffffii]", row.name, row.is_from_file, (json_int_t)row.added_at_us,
+        " last_tokens, last_cost, is_spent, misses_slo, paused_at_us, paused_until_us)"
+        " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        json_pack("[siIffffiiII]", row.name, row.is_from_file, (json_int_t)row.added_at_us,
                   row.spent_tokens, row.spent_cost, row.tokens_per_run, row.cost_per_run,
-                  row.is_spent, row.misses_slo),
+                  row.is_spent, row.misses_slo, (json_int_t)row.paused_at_us,
+                  (json_int_t)row.paused_until_us),
     };
 }
 
@@ -215,11 +231,18 @@ void schedules_add(struct writer *writer, struct schedule_row row, const json_t 
     submit(writer, statements, ARRAY_LENGTH(statements));
 }
 
+void schedules_save(struct writer *writer, struct schedule_row row)
+{
+    struct statement statement = statement_to_save(row);
+    submit(writer, &statement, 1);
+}
+
 void schedules_remove(struct writer *writer, const char *name)
 {
     struct statement statements[] = {
         {"DELETE FROM schedules WHERE name = ?", json_pack("[s]", name)},
         {"DELETE FROM schedule_sources WHERE name = ?", json_pack("[s]", name)},
+        {"DELETE FROM slot_totals WHERE schedule = ?", json_pack("[s]", name)},
         {"DELETE FROM slots WHERE schedule = ?", json_pack("[s]", name)},
     };
     submit(writer, statements, ARRAY_LENGTH(statements));
@@ -245,13 +268,16 @@ void schedules_skip_slots(struct writer *writer, struct schedule_row row, const 
 }
 
 void schedules_open_slot(struct writer *writer, const char *name, int64_t slot_us,
-                         const char *run_key)
+                         const char *run_key, bool is_by_hand)
 {
-    struct statement statement = {
-        "REPLACE INTO slots (schedule, due_at_us, run_key) VALUES (?, ?, ?)",
-        json_pack("[sIs]", name, (json_int_t)slot_us, run_key),
+    /* REPLACE would delete a row without the trigger that keeps the totals. */
+    struct statement statements[] = {
+        {"DELETE FROM slots WHERE schedule = ? AND due_at_us = ?",
+         json_pack("[sI]", name, (json_int_t)slot_us)},
+        {"INSERT INTO slots (schedule, due_at_us, run_key, is_by_hand) VALUES (?, ?, ?, ?)",
+         json_pack("[sIsi]", name, (json_int_t)slot_us, run_key, is_by_hand)},
     };
-    submit(writer, &statement, 1);
+    submit(writer, statements, ARRAY_LENGTH(statements));
 }
 
 void schedules_close_slot(struct writer *writer, struct schedule_row row, struct slot_result result)

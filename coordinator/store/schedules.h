@@ -22,6 +22,8 @@ struct schedule_row {
     double cost_per_run;
     bool is_spent;
     bool misses_slo;
+    int64_t paused_at_us;
+    int64_t paused_until_us;
 };
 
 struct stored_schedule {
@@ -43,6 +45,7 @@ enum skip_reason {
     SKIP_PREVIOUS_RUN_GOING,
     SKIP_PREVIOUS_RUN_WAITING,
     SKIP_BUDGET_SPENT,
+    SKIP_PAUSED,
 
     /* These have no fixed text, and come with a detail. */
     SKIP_SCHEDULE_BROKEN,
@@ -75,8 +78,17 @@ struct slot_result {
     enum slot_slo slo;
 };
 
+enum slot_state {
+    SLOT_WAITING, /* for agents, or behind another run */
+    SLOT_RUNNING, /* its run is in progress, or is being judged */
+    SLOT_RAN,
+    SLOT_SKIPPED,
+};
+
 struct stored_slot {
     int64_t slot_us;
+    enum slot_state state;
+    bool is_by_hand;
     int64_t count;         /* as in struct skipped_slot */
     const char *skip_text; /* NULL unless it was skipped */
     enum slot_slo slo;
@@ -98,6 +110,9 @@ struct slot_history {
  * slot is forgotten if it is its schedule's last, so that it can fire again, and else skipped. */
 GPtrArray *schedules_load(sqlite3 *database, struct error *error);
 
+/* The same list, with no change to the store. */
+GPtrArray *schedules_read(sqlite3 *database, struct error *error);
+
 /* Borrowed from the result of schedules_load; NULL if none has that name. */
 const struct stored_schedule *schedules_find(const GPtrArray *schedules, const char *name);
 
@@ -109,6 +124,8 @@ void slot_history_fini(struct slot_history *history);
 /* Replaces any schedule of that name, but keeps its slots. */
 void schedules_add(struct writer *writer, struct schedule_row row, const json_t *source);
 
+void schedules_save(struct writer *writer, struct schedule_row row);
+
 /* Its slots go too. */
 void schedules_remove(struct writer *writer, const char *name);
 
@@ -116,6 +133,6 @@ void schedules_remove(struct writer *writer, const char *name);
 void schedules_skip_slots(struct writer *writer, struct schedule_row row, const GArray *slots);
 
 void schedules_open_slot(struct writer *writer, const char *name, int64_t slot_us,
-                         const char *run_key);
+                         const char *run_key, bool is_by_hand);
 void schedules_close_slot(struct writer *writer, struct schedule_row row,
                           struct slot_result result);

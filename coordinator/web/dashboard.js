@@ -5,10 +5,14 @@
 const REFRESH_MS = 1000;
 const HISTORY_REFRESH_MS = 60000;
 const RUNS_SHOWN = 15;
+const PROBLEMS_SHOWN = 20;
+const ANSWER_TIMEOUT_MS = 10000;
+const OPEN_SLOTS = { waiting: ["ran", "◌", "waiting to start"], running: ["ran", "◐", "in progress"] };
 
 const headline = element("h1", "", "Connecting…");
-const banner = main.appendChild(element("section", "wide verdict", element("p", "note", "ttfleet"), headline));
-const panels = { live: element("div", ""), history: element("div", "") };
+const fleetSize = element("p", "note");
+const panels = { problems: element("div", "listing"), live: element("div", ""), history: element("div", "") };
+const banner = main.appendChild(element("section", "wide verdict", element("p", "note", "ttfleet"), headline, panels.problems, fleetSize));
 const choices = {};
 const drawn = new Map();
 const liveRuns = new Map();
@@ -30,8 +34,39 @@ function tableOrHint(columns, rows, hint) {
   return [rows.length > 0 ? table(columns, rows) : element("p", "note", hint)];
 }
 
-/** @param {object[]} agents @returns {Node[]} */
-function drawAgents(agents) {
+/** @param {object} problem @returns {(Node|string)[]} */
+function problemCells(problem) {
+  const run = problem.run === null ? [] : [linkTo(`runs/${problem.run}/report?format=html`, `run ${problem.run}`), ": "];
+  return [
+    element("span", problem.is_fault ? "missed" : "skipped", problem.label),
+    element("span", "wraps", problem.subject),
+    problem.since === null ? "–" : utcTime(problem.since),
+    problem.alert ?? "–",
+    element("span", "wraps", ...run, problem.cause),
+  ];
+}
+
+/** @param {object[]} problems @returns {Node[]} */
+function drawProblems(problems) {
+  if (problems.length === 0) return [];
+  const listing = table(["problem", "where", "since (UTC)", "alert", "cause"], problems.slice(0, PROBLEMS_SHOWN).map(problemCells));
+  const more = problems.length - PROBLEMS_SHOWN;
+  return more > 0 ? [listing, element("p", "note", `And ${figure(more)} more, which \`ttfleet status --all\` lists.`)] : [listing];
+}
+
+/** @param {object[]} departed @returns {Node[]} */
+function drawDeparted(departed) {
+  const rows = departed.map(({ name, region, last_seen_at: lastSeen, state, reason }) => [
+    name,
+    region,
+    utcTime(lastSeen),
+    element("span", "wraps", state === "replaced" ? `${reason}; replaced` : reason),
+  ]);
+  return rows.length > 0 ? [element("h3", "", "Agents that left"), table(["agent", "region", "last seen (UTC)", "why"], rows)] : [];
+}
+
+/** @param {{agents: object[], departed: object[]}} fleet @returns {Node[]} */
+function drawAgents({ agents, departed }) {
   const rows = agents.map((agent) => [
     agent.name,
     agent.region,
@@ -42,13 +77,14 @@ function drawAgents(agents) {
     `${Math.round(100 * agent.cpu)}%`,
   ]);
   const columns = ["agent", "region", "time zone", "clock error", "runs", "in flight", "CPU"];
-  return tableOrHint(columns, rows, "No agent is connected. Start ttfleet-agent, or give serve --local-agent.");
+  const hint = "No agent is connected. Start ttfleet-agent, or give serve --local-agent.";
+  return [...tableOrHint(columns, rows, hint), ...drawDeparted(departed)];
 }
 
 /** @param {object} slot @returns {HTMLElement} */
 function slotMark(slot) {
   const outcome = slot.met === null ? ["ran", "●", "ran"] : slot.met ? ["met", "✓", "met its SLO"] : ["missed", "✗", "missed its SLO"];
-  const [className, sign, words] = slot.run === null ? ["skipped", "○", slot.skipped ?? "waiting"] : outcome;
+  const [className, sign, words] = slot.state === "ran" ? outcome : (OPEN_SLOTS[slot.state] ?? ["skipped", "○", slot.skipped]);
   const title = `${utcTime(slot.due_at)} UTC: ${slot.run === null ? "" : `run ${slot.run} `}${words}`;
   return Object.assign(element("span", className, sign), { title });
 }
@@ -96,7 +132,7 @@ function drawPastRuns(runs) {
 /** Its button stays in place between updates, so that no click is lost. @param {object} run @returns {object} */
 function newLiveRun(run) {
   const button = element("button", "", "Stop");
-  const view = { bar: element("progress", ""), text: element("p", "note"), rows: element("div", "") };
+  const view = { button, bar: element("progress", ""), text: element("p", "note"), rows: element("div", "") };
   button.addEventListener("click", () => {
     button.disabled = true;
     ask(`runs/${run.id}/stop`, "POST").catch(({ message }) => Object.assign(button, { disabled: false, title: message }));
@@ -123,8 +159,8 @@ function showProgress(view, progress) {
   view.rows.replaceChildren(...(rows.length > 0 ? [table(columns, rows.map(cells))] : []));
 }
 
-/** @param {object[]} runs */
-function showLiveRuns(runs) {
+/** @param {object[]} runs @param {boolean} isReadOnly */
+function showLiveRuns(runs, isReadOnly) {
   for (const [id, view] of liveRuns) {
     if (runs.some((run) => run.id === id)) continue;
     view.node.remove();
@@ -132,6 +168,7 @@ function showLiveRuns(runs) {
   }
   for (const run of runs) {
     if (!liveRuns.has(run.id)) liveRuns.set(run.id, newLiveRun(run));
+    liveRuns.get(run.id).button.hidden = isReadOnly;
     showProgress(liveRuns.get(run.id), run.progress);
   }
   panels.live.parentElement.hidden = runs.length === 0;
@@ -191,38 +228,45 @@ function counted(count, noun) {
   return `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-/** @param {string} text @param {boolean} isWell */
-function announce(text, isWell) {
+/** @param {{status: string, text: string, problems: object[]}} status as GET /status gives it */
+function showStatus({ status, text, problems }) {
+  const looks = { ok: "good", failing: "bad" };
   headline.textContent = text;
-  banner.className = `wide verdict ${isWell ? "good" : "bad"}`;
+  banner.className = `wide verdict ${looks[status] ?? ""}`;
+  update("problems", problems, drawProblems);
 }
 
-/** @param {object[]} agents @param {object[]} live @param {object[]} schedules */
-function showHeadline(agents, live, schedules) {
+/** @param {object[]} agents @param {object[]} live @param {boolean} isReadOnly */
+function showFleetSize(agents, live, isReadOnly) {
   const regions = new Set(agents.map(({ region }) => region));
-  const trouble = [
-    ...schedules.filter(({ misses_slo: misses }) => misses).map(({ name }) => `${name} misses its SLO.`),
-    ...schedules.filter(({ problem }) => problem).map(({ name }) => `${name} cannot run.`),
-  ];
-  const fleet = `${counted(agents.length, "agent")} in ${counted(regions.size, "region")}, ${counted(live.length, "live run")}.`;
-  announce([...trouble, fleet].join(" "), trouble.length === 0 && agents.length > 0);
+  const size = `${counted(agents.length, "agent")} in ${counted(regions.size, "region")}, ${counted(live.length, "live run")}.`;
+  fleetSize.textContent = isReadOnly ? `${size} Your token is read-only.` : size;
 }
 
 async function refresh() {
-  const paths = ["agents", "runs?live=true", "runs", "schedules?limit=12"];
-  const [{ agents }, going, { runs, names }, { schedules }] = await Promise.all(paths.map((path) => ask(path)));
+  const paths = ["status", "access", "agents", "runs?live=true", "runs", "schedules?limit=12"];
+  const [status, access, fleet, going, { runs, names }, { schedules }] = await Promise.all(paths.map((path) => ask(path)));
   const live = going.runs.filter(({ parent, progress }) => parent === null || progress);
   const past = runs.filter(({ parent, state }) => parent === null && state !== "running" && state !== "waiting").reverse();
-  showHeadline(agents, live, schedules);
-  showLiveRuns(live);
-  update("agents", agents, drawAgents);
+  showStatus(status);
+  showFleetSize(fleet.agents, live, access.read_only);
+  showLiveRuns(live, access.read_only);
+  update("agents", fleet, drawAgents);
   update("schedules", schedules, drawSchedules);
   update("past", past.slice(0, RUNS_SHOWN), drawPastRuns);
   offerHistory(names, schedules, past);
 }
 
+/** @param {{message: string}} cause */
+function showNoAnswer({ message }) {
+  showStatus({ status: "failing", text: `No answer from serve (${message}). What follows may be old.`, problems: [] });
+}
+
+/** A serve that hangs must not leave "All is well" on the page. */
 async function keepRefreshing() {
-  await refresh().catch(({ message }) => announce(`No answer from serve (${message}). What follows may be old.`, false));
+  const overdue = setTimeout(showNoAnswer, ANSWER_TIMEOUT_MS, { message: `${ANSWER_TIMEOUT_MS / 1000} s have passed` });
+  await refresh().catch(showNoAnswer);
+  clearTimeout(overdue);
   if (banner.isConnected) setTimeout(keepRefreshing, REFRESH_MS);
 }
 

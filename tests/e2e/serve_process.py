@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import signal
 
 from processes import free_port, wait_until
 
@@ -11,6 +12,13 @@ SHORT = {"prompt": {"tokens": 20}, "output": {"tokens": 3}}
 def spec_for(server, **more):
     target = {"url": server.url, "model": "m", **more.pop("target", {})}
     return {"target": target, **SHORT, **more}
+
+
+def probe_for(server, **more):
+    """A schedule of one request, whose next slot is on a 29 February, so that it runs by hand."""
+    load = {"concurrency": 1, "requests": 1}
+    keys = {"name": "probe", "target": {"name": "m"}, "load": load}
+    return spec_for(server, **{**keys, "schedule": {"cron": "0 3 29 2 *"}, **more})
 
 
 class Serve:
@@ -35,6 +43,13 @@ class Serve:
     def stop(self):
         self.process.popen.terminate()
         self.process.wait()
+
+    def reload(self):
+        """Sends SIGHUP, and gives what the log says up to the end of the reload."""
+        start = len(self.process.err)
+        self.process.popen.send_signal(signal.SIGHUP)
+        wait_until(lambda: " the schedule files" in self.process.err[start:])
+        return self.process.err[start:]
 
     def request(self, method, path, body=None, headers=None):
         """Gives the status and the text."""
@@ -83,3 +98,23 @@ class Serve:
 
     def slots(self, name):
         return self.get(f"schedules/{name}")["slots"]
+
+    def problems(self, *kinds):
+        """Waits until the status lists just those kinds of problem, and gives its problems."""
+        seen = []
+
+        def matches():
+            seen[:] = self.get("status")["problems"]
+            return [problem["kind"] for problem in seen] == list(kinds)
+
+        try:
+            wait_until(matches, 60)
+        except AssertionError:
+            raise AssertionError(f"wanted {kinds}, and the status has {seen}") from None
+        return seen
+
+    def run_schedule(self, name):
+        """Has it run once, and gives the slot when the run has been judged."""
+        self.ttfleet("schedule", "run", name)
+        wait_until(lambda: self.slots(name)[-1]["state"] in ("ran", "skipped"), 60)
+        return self.slots(name)[-1]

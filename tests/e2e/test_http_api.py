@@ -99,7 +99,7 @@ def test_an_idle_connection_is_closed_and_holds_nobody_up(rig):
 
 
 def test_each_route_answers_as_its_description_says(rig, server):
-    serve = Serve(rig)
+    serve = Serve(rig, regions=["eu"])
     api = serve.get("openapi.json")
     spec = spec_for(server, name="probe", schedule={"every": "1s"}, slo="errors < 1%")
     soak = spec_for(server, shared=True, load={"rate": 20, "duration": 60})
@@ -128,6 +128,15 @@ def test_each_route_answers_as_its_description_says(rig, server):
     check("get", "comparison", "comparison?before=1&after=2")
     check("get", "history/{name}", "history/probe")
     check("get", "schedules/{name}", "schedules/probe")
+    check("post", "schedules/{name}/pause", "schedules/probe/pause?for=1h")
+    wait_until(lambda: all(slot["state"] in ("ran", "skipped") for slot in serve.slots("probe")))
+    check("post", "schedules/{name}/run", "schedules/probe/run")
+    serve.agents["eu"].kill()
+    wait_until(lambda: serve.get("agents")["departed"])
+    for route in ("status", "access", "agents"):
+        check("get", route)
+    check("delete", "agents/{name}", "agents/eu")
+    check("post", "schedules/{name}/resume", "schedules/probe/resume")
     check("post", "notes", body={"text": "deployed"})
     check("get", "notes")
     check("delete", "notes/{note}", "notes/1")

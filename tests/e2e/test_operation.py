@@ -1,4 +1,4 @@
-"""Running a standing fleet: notes, invites, the read-only token, and agents that left."""
+"""Running a standing fleet: notes and invites."""
 
 import json
 import os

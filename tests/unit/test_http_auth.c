@@ -17,7 +17,9 @@ static void check_cases(const struct auth_case *cases, size_t count, const char 
 {
     for (size_t i = 0; i < count; i++) {
         struct error error = {0};
-        enum http_status got = auth_check(cases[i].headers, token, needs_token, &error);
+        enum http_status got = auth_check(cases[i].headers, (struct auth_tokens){.full = token},
+                                          needs_token ? ACCESS_FULL : ACCESS_PUBLIC, &error)
+                                   .status;
         if (got != cases[i].want)
             fail_msg("%s: got %d, want %d", cases[i].name, (int)got, (int)cases[i].want);
         if (got != HTTP_OK && error.text[0] == '\0')
@@ -94,10 +96,34 @@ TEST(a_page_from_another_origin_is_refused_even_with_the_token)
 TEST(a_refusal_tells_a_missing_token_from_a_wrong_one)
 {
     struct error error;
-    auth_check((struct auth_headers){0}, TOKEN, true, &error);
+    struct auth_tokens tokens = {.full = TOKEN};
+    auth_check((struct auth_headers){0}, tokens, ACCESS_READ, &error);
     assert_contains(error.text, "none was sent");
-    auth_check((struct auth_headers){.authorization = "Bearer other"}, TOKEN, true, &error);
+    auth_check((struct auth_headers){.authorization = "Bearer other"}, tokens, ACCESS_READ, &error);
     assert_contains(error.text, "this is another");
+}
+
+TEST(the_read_only_token_allows_reading_and_no_more)
+{
+    static const struct {
+        const char *authorization;
+        enum access needed;
+        struct auth_decision want;
+    } cases[] = {
+        {"Bearer viewer", ACCESS_READ, {HTTP_OK, ACCESS_READ}},
+        {"Bearer viewer", ACCESS_FULL, {HTTP_FORBIDDEN, ACCESS_READ}},
+        {"Bearer viewe", ACCESS_READ, {HTTP_UNAUTHORIZED, ACCESS_PUBLIC}},
+        {"Bearer " TOKEN, ACCESS_READ, {HTTP_OK, ACCESS_FULL}},
+        {NULL, ACCESS_READ, {HTTP_UNAUTHORIZED, ACCESS_PUBLIC}},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        struct error error;
+        struct auth_headers headers = {.authorization = cases[i].authorization};
+        struct auth_decision got =
+            auth_check(headers, (struct auth_tokens){TOKEN, "viewer"}, cases[i].needed, &error);
+        assert_int_equal(got.status, cases[i].want.status);
+        assert_int_equal(got.granted, cases[i].want.granted);
+    }
 }
 
 int main(void)
@@ -108,6 +134,7 @@ int main(void)
         cmocka_unit_test(a_public_route_needs_no_token),
         cmocka_unit_test(a_page_from_another_origin_is_refused_even_with_the_token),
         cmocka_unit_test(a_refusal_tells_a_missing_token_from_a_wrong_one),
+        cmocka_unit_test(the_read_only_token_allows_reading_and_no_more),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -282,6 +282,7 @@ TEST(only_the_latest_due_slot_runs_and_each_skip_has_its_reason)
         enum skip_reason obstacle;
         double spent_tokens;
         bool is_broken;
+        int64_t paused_until_s;
 
         int64_t want_run_s; /* 0 for none */
         size_t want_skips;
@@ -300,11 +301,18 @@ TEST(only_the_latest_due_slot_runs_and_each_skip_has_its_reason)
          .want_last_reason = SKIP_BUDGET_SPENT},
         {"the schedule is broken", .now_s = 60, .is_broken = true, .want_skips = 1,
          .want_last_reason = SKIP_SCHEDULE_BROKEN},
+        {"a pause skips", .now_s = 60, .paused_until_s = 61, .want_skips = 1,
+         .want_last_reason = SKIP_PAUSED},
+        {"a pause that ended leaves nothing to catch up", .now_s = 70, .serving_since_s = 69,
+         .paused_until_s = 65, .want_skips = 1, .want_last_reason = SKIP_PAUSED},
+        {"a slot at the end of a pause runs", .now_s = 120, .paused_until_s = 120,
+         .want_run_s = 120, .want_skips = 1, .want_last_reason = SKIP_PAUSED},
     };
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
         struct schedule schedule =
             schedule_of("schedule: {every: 1m, deadline: 20s, budget: {tokens: 100}}");
         schedule.progress.spent.tokens = cases[i].spent_tokens;
+        schedule.progress.pause.until_us = cases[i].paused_until_s * SECOND_US;
         if (cases[i].is_broken)
             reason_set(&schedule.problem, "its key is gone");
         struct slot_conditions conditions = {

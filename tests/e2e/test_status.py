@@ -1,0 +1,192 @@
+"""`ttfleet status` and the dashboard: what is wrong now, and never green without the data."""
+
+import json
+import sqlite3
+import time
+from contextlib import closing
+
+from processes import wait_until
+from serve_process import Serve, probe_for
+
+ALL_IS_WELL, NO_ANSWER, FAILING, UNKNOWN = 0, 1, 3, 4
+
+
+def fail(handler, _):
+    handler.reply(503, {"error": {"message": "<b>overloaded\x1b[2J"}})
+    return True
+
+
+def screen(serve, status):
+    return " ".join(serve.ttfleet("status", status=status).out.split())
+
+
+def healthy(rig, server, *flags, regions=(), **keys):
+    serve = Serve(rig, *flags, regions=regions)
+    serve.add(probe_for(server, **keys))
+    serve.run_schedule("probe")
+    serve.problems()
+    return serve
+
+
+def test_it_is_green_only_once_everything_has_been_measured(rig, server):
+    serve = Serve(rig)
+    assert "Not all is known: no schedule." in screen(serve, UNKNOWN)
+    serve.add(probe_for(server))
+    assert "no result yet probe" in screen(serve, UNKNOWN)
+    serve.run_schedule("probe")
+    assert screen(serve, ALL_IS_WELL) == "All is well: 1 schedule, and 1 agent in 1 region."
+
+    serve.add(probe_for(server, slo="ttft p50 < 1m"), "--replace")
+    assert "its spec has changed since" in screen(serve, UNKNOWN)
+    serve.run_schedule("probe")
+    serve.problems()
+
+    serve.ttfleet("schedule", "pause", "probe")
+    assert "until `schedule resume`" in screen(serve, UNKNOWN)
+    serve.stop()
+    assert screen(serve, NO_ANSWER) == ""
+
+
+def test_an_outage_is_pending_then_firing_then_recovering(rig, server):
+    load = {"concurrency": 2, "requests": 2}
+    rules = {"after": 2, "clear_after": 2}
+    serve = healthy(rig, server, regions=["eu", "us"], load=load, alerts=rules)
+    server.behaviour = fail
+    before = time.time()
+    serve.run_schedule("probe")
+    first = serve.problems("down", "down")
+    assert [(each["region"], each["alert"], each["run"]) for each in first] == [
+        ("eu", "pending", 2),
+        ("us", "pending", 2),
+    ]
+    assert before <= first[0]["since"] <= time.time()
+
+    serve.run_schedule("probe")
+    serve.stop()
+    serve.start()
+    second = serve.problems("down", "down")[0]
+    assert (second["alert"], second["since"], second["run"]) == ("firing", first[0]["since"], 3)
+    shown = screen(serve, FAILING)
+    assert "down probe: m from eu, us, for " in shown
+    assert "alert firing run 3: " in shown
+    assert "<b>overloaded" in shown
+    assert "\x1b" not in shown
+    printed = json.loads(serve.ttfleet("status", "--format", "json", status=FAILING).out)
+    assert printed["problems"][0] == second
+
+    server.behaviour = None
+    serve.run_schedule("probe")
+    serve.problems("recovering", "recovering")
+    serve.run_schedule("probe")
+    serve.problems()
+
+
+def test_a_result_is_stale_once_a_slot_has_passed_without_one(rig, server):
+    serve = healthy(rig, server)
+    serve.stop()
+    with closing(sqlite3.connect(rig.store)) as store, store:
+        after_leap_day = int(time.time() + 5 * 366 * 86400) * 10**6
+        columns = "schedule, due_at_us, skipped, is_settled"
+        store.execute(f"INSERT INTO slots ({columns}) VALUES ('probe', ?, '', 1)", [after_leap_day])
+    serve.start()
+    assert serve.problems("stale")[0]["run"] == 1
+    assert "the slots since have given no result" in screen(serve, UNKNOWN)
+
+
+def test_a_spent_budget_and_a_region_that_never_came_are_faults(rig, server):
+    serve = Serve(rig)
+    serve.add(probe_for(server, regions=["local", "mars"], load={"concurrency": 2, "requests": 2}))
+    assert serve.problems("no_agent", "no_result")[0]["region"] == "mars"
+    budgeted = {"cron": "0 3 29 2 *", "budget": {"tokens": 2000}}
+    serve.add(probe_for(server, schedule=budgeted), "--replace")
+    while serve.get("schedules/probe")["state"] == "active":
+        serve.run_schedule("probe")
+    assert serve.problems("spent")[0]["alert"] == "firing"
+    assert "budget" in serve.ttfleet("schedule", "run", "probe", status=2).err
+
+
+def test_undelivered_alerts_are_a_fault_and_their_url_stays_secret(rig, server, webhook):
+    serve = healthy(rig, server, "--webhook", f"{webhook.url}/s3cret")
+    webhook.status = 500
+    server.behaviour = fail
+    serve.run_schedule("probe")
+    problem = serve.problems("alerts_failing", "down")[0]
+    assert (problem["name"], "undelivered messages: 1" in problem["cause"]) == ("webhook", True)
+    assert "s3cret" not in screen(serve, FAILING)
+    webhook.status = 400
+    serve.problems("alerts_dropped", "down")
+
+
+def test_it_answers_while_the_store_is_locked_and_says_so(rig, server):
+    serve = healthy(rig, server)
+    with closing(sqlite3.connect(rig.store, isolation_level=None, timeout=60)) as store:
+        store.execute("BEGIN IMMEDIATE")
+        pausing = rig.start_ttfleet("schedule", "pause", "probe", "--on", serve.url)
+        serve.problems("store_locked", "paused")
+        assert "another process has the store locked" in screen(serve, FAILING)
+    pausing.wait()
+    serve.problems("paused")
+
+
+def departed(serve):
+    return {agent["name"]: agent for agent in serve.get("agents")["departed"]}
+
+
+def test_agents_that_left_stay_listed_across_a_restart(rig):
+    serve = Serve(rig, regions=["ap", "eu", "us"])
+    joined = time.time()
+    serve.agents["eu"].popen.terminate()
+    serve.agents["us"].kill()
+    wait_until(lambda: len(departed(serve)) == 2)
+    left = departed(serve)
+    assert (left["eu"]["state"], left["us"]["state"]) == ("stopped", "lost")
+    assert "goodbye" in left["eu"]["reason"]
+    assert joined - 30 <= left["us"]["last_seen_at"] <= time.time()
+
+    serve.process.kill()
+    serve.start()
+    wait_until(lambda: [agent["name"] for agent in serve.get("agents")["agents"]] == ["ap"])
+    assert departed(serve) == left
+    assert "said goodbye" in serve.ttfleet("agents").out
+    problems = serve.problems("no_agent", "no_agent", "no_schedule")
+    assert [(each["region"], each["since"]) for each in problems[:2]] == [
+        (name, left[name]["last_seen_at"]) for name in ("eu", "us")
+    ]
+
+    rig.agent("eu")
+    assert "no agent that has left" in serve.ttfleet("agents", "rm", "ap", status=2).err
+    serve.ttfleet("agents", "rm", "us")
+    serve.problems("no_schedule")
+    assert departed(serve) == {}
+
+
+def test_a_lost_agent_is_a_fault_until_another_takes_its_place(rig):
+    serve = Serve(rig, regions=["eu"])
+    joining = ["--coordinator", rig.address, "--region", "eu", "--name"]
+    second = rig.start_agent(*joining, "second")
+    wait_until(lambda: len(serve.get("agents")["agents"]) == 2)
+    second.kill()
+    assert serve.problems("agent_lost", "no_schedule")[0]["subject"] == "second in eu"
+    rig.start_agent(*joining, "third")
+    serve.problems("no_schedule")
+    assert departed(serve)["second"]["state"] == "replaced"
+
+
+def test_the_dashboard_shows_the_same(rig, server, page):
+    def is_green():
+        return page.evaluate("document.querySelector('.verdict').classList.contains('good')")
+
+    serve = healthy(rig, server, regions=["eu"])
+    page.go_to(serve.url, 390)
+    wait_until(is_green)
+    server.behaviour = fail
+    serve.run_schedule("probe")
+    serve.agents["eu"].kill()
+    down, _ = serve.problems("down", "no_agent")
+    wait_until(lambda: "Something is wrong: down, no agent." in page.text)
+    wait_until(lambda: "Agents that left" in page.text)
+    assert not is_green()
+    assert "<b>overloaded" in down["cause"]
+    for text in ("probe: m from eu", "firing", "<b>overloaded", "region eu"):
+        assert text in page.text
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
