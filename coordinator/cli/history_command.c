@@ -31,6 +31,14 @@ static bool read_format(const struct options *options, enum output_format *forma
            FAIL(error, "--format: '%s' is not one of table, json, html, md and csv", name);
 }
 
+/* An older `serve` counts no failed runs or skipped slots, which a summary would give as none. */
+static bool check_answer(const json_t *answer, enum output_format format, struct error *error)
+{
+    bool is_summary = format == OUTPUT_MARKDOWN || format == OUTPUT_CSV;
+    return !is_summary || json_object_get(answer, "skips") ||
+           FAIL(error, "--format %s needs a newer `ttfleet serve`", FORMATS[format].name);
+}
+
 static void print_history(const json_t *answer, enum output_format format)
 {
     if (format == OUTPUT_JSON) {
@@ -60,6 +68,8 @@ static enum exit_status show_history(const struct options *options, struct error
     if (options_text(options, "--exact"))
         json_object_set_new(exchange.parameters, "exact", json_string("true"));
     enum exit_status status = api_call_once(options, &operation, &exchange, error);
+    if (status == EXIT_DONE && !check_answer(exchange.answer, format, error))
+        status = EXIT_USAGE;
     if (status == EXIT_DONE)
         print_history(exchange.answer, format);
     exchange_fini(&exchange);

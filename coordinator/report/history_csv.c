@@ -132,6 +132,15 @@ static void print_remark(FILE *out, const struct history *history, struct buffer
     buffer_fini(text);
 }
 
+static bool has_skips_in_rows(const struct history_table *table)
+{
+    for (size_t i = 0; i < table->row_count; i++) {
+        if (table->rows[i].all.skipped_slots > 0)
+            return true;
+    }
+    return false;
+}
+
 void history_print_csv(FILE *out, const struct history *history)
 {
     const struct history_table *table = &history->table;
@@ -148,7 +157,7 @@ void history_print_csv(FILE *out, const struct history *history)
             print_remark(out, history, &text);
         }
     }
-    for (size_t i = 0; table->row_count == 0 && i < history->skip_count; i++) {
+    for (size_t i = 0; !has_skips_in_rows(table) && i < history->skip_count; i++) {
         buffer_append_text(&text, "skipped ");
         history_describe_skip(&text, &history->skips[i]);
         print_remark(out, history, &text);

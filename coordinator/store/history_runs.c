@@ -15,7 +15,7 @@ GArray *history_runs_list(sqlite3 *database, const char *name, int64_t from_us, 
 }
 
 bool history_runs_timezone(sqlite3 *database, const char *name, const char *region,
-                           struct buffer *timezone, struct error *error)
+                           struct buffer *zone, struct error *error)
 {
     json_t *rows = sql_rows(database,
                             "SELECT timezone FROM run_agents INDEXED BY zones_by_region"
@@ -25,7 +25,7 @@ bool history_runs_timezone(sqlite3 *database, const char *name, const char *regi
                             json_pack("[ss]", name, region), error);
     if (!rows)
         return false;
-    buffer_append_text(timezone, field_text(json_array_get(rows, 0), "timezone"));
+    buffer_append_text(zone, field_text(json_array_get(rows, 0), "timezone"));
     json_decref(rows);
     return true;
 }

@@ -15,7 +15,7 @@ GArray *history_runs_list(sqlite3 *database, const char *name, int64_t from_us, 
 
 /* Appends the last zone that the region's agents gave in a run of that name, if there is one. */
 bool history_runs_timezone(sqlite3 *database, const char *name, const char *region,
-                           struct buffer *timezone, struct error *error);
+                           struct buffer *zone, struct error *error);
 
 /* Consecutive slots that were skipped for one reason. Only the time of the last is stored. */
 struct skipped_slots {

@@ -104,7 +104,7 @@ def make_helper_tables(store: sqlite3.Connection, runs: int) -> None:
     generator = random.Random(1)
     last_us = time.time_ns() // 1000 // PERIOD_US * PERIOD_US - PERIOD_US
     slots = range(1, runs * 200 // 199 + 1)
-    tables = {
+    tables: dict[str, list[tuple[object, ...]]] = {
         "due (slot INTEGER PRIMARY KEY, slot_at_us)": [
             (slot, last_us - (len(slots) - slot) * PERIOD_US) for slot in slots
         ],

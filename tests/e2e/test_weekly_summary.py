@@ -202,3 +202,11 @@ def test_a_schedule_through_an_outage_and_a_dark_region(rig):
     assert eu["model"] == us["model"] != ""
     assert (eu["last_failure"]["status"], us["last_failure"]["status"]) == ("down", "no_data")
     assert not [warning for warning in answer["warnings"] if "workloads" in warning]
+
+
+def test_an_older_serve_gives_a_history_but_no_summary(rig, old, server):
+    serve = Serve(old)
+    serve.ended(serve.detach(spec_for(server, name="probe", load={"requests": 2})))
+    words = ["history", "probe", "--on", serve.url]
+    assert "local" in rig.ttfleet(*words).out
+    assert "needs a newer" in rig.ttfleet(*words, "--format", "md", status=2).err
