@@ -209,6 +209,23 @@ def test_reminders_go_until_the_schedule_is_removed(rig, server, webhook, alertm
     forwarded(alertmanager, "firing", "resolved")
 
 
+def test_a_pause_closes_alerts_and_they_fire_anew_after_it(rig, server, webhook, alertmanager):
+    serve = serve_both(rig, webhook, alertmanager)
+    server.behaviour = fail
+    serve.add(probe(server))
+    told(webhook, FIRING)
+    forwarded(alertmanager, "firing")
+    serve.ttfleet("schedule", "pause", "probe")
+    closed = [("closed", "m", "local", "down")]
+    assert told(webhook, FIRING, closed)["text"].startswith("probe was paused")
+    forwarded(alertmanager, "firing", "resolved")
+    serve.stop()
+    serve.start()
+    serve.ttfleet("schedule", "resume", "probe")
+    told(webhook, FIRING, closed, FIRING)
+    forwarded(alertmanager, "firing", "resolved", "firing")
+
+
 def test_messages_wait_for_a_receiver_across_a_crash(rig, server, webhook, alertmanager):
     serve = serve_both(rig, webhook, alertmanager)
     webhook.status = 503
