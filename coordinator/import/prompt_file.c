@@ -21,6 +21,7 @@ struct prompt_reader {
     struct prompt_facts *facts;
     struct error *error;
 
+    bool keeps_no_prompts;
     bool removes_cache_marks;
     bool had_cache_marks;
 
@@ -30,6 +31,13 @@ struct prompt_reader {
     int64_t entries;
     bool has_entry_of_columns;
 };
+
+void read_prompts_fini(struct read_prompts *read)
+{
+    attachment_release(read->prompts);
+    reading_fini(&read->facts.reading);
+    *read = (struct read_prompts){0};
+}
 
 struct attachment *prompt_file_of_text(const char *text)
 {
@@ -74,6 +82,10 @@ static bool keep_prompt(struct prompt_reader *reader, json_t *prompt, const json
 {
     if (count_turns(prompt) == 0) {
         reader->facts->skipped++;
+        return true;
+    }
+    if (reader->keeps_no_prompts) {
+        add_settings_to_facts(reader, prompt);
         return true;
     }
     if (reader->removes_cache_marks)
@@ -277,6 +289,7 @@ struct attachment *prompt_file_read(struct text_file *file,
         .number_style = {.delimiter = rows_delimiter(rows)},
         .facts = facts,
         .error = error,
+        .keeps_no_prompts = options->keeps_no_prompts,
         .removes_cache_marks = options->removes_cache_marks,
         .prompts = attachment_new(ATTACHMENT_PROMPTS),
     };

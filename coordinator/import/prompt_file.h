@@ -20,6 +20,7 @@ struct prompt_file_options {
     struct named_columns named;
     struct media_source media;
     bool removes_cache_marks;
+    bool keeps_no_prompts; /* only `media` is filled; that takes a fraction of the time */
 };
 
 struct prompt_facts {
@@ -33,6 +34,14 @@ struct prompt_facts {
     bool has_optional_fields;
     struct reading reading;
 };
+
+/* What prompt_file_read gave. A zeroed struct has read nothing. */
+struct read_prompts {
+    struct attachment *prompts;
+    struct prompt_facts facts;
+};
+
+void read_prompts_fini(struct read_prompts *read);
 
 /* The caller releases the prompts; NULL on failure. Call reading_fini on the facts' reading whether
  * or not it succeeds. Only one row at a time is held as JSON values. */

@@ -79,7 +79,8 @@ static json_t *list_names(json_t *names)
 
 json_t *reading_to_json(const struct reading *reading)
 {
-    json_t *fields = json_pack("{ss* sO*}", "format", reading->format, "remarks", reading->remarks);
+    json_t *fields = json_pack("{ss* so*}", "format", reading->format, "remarks",
+                               json_deep_copy(reading->remarks));
     for (enum field_role role = 0; role < ROLE_COUNT; role++) {
         if (reading_has_role(reading, role))
             json_object_set_new(fields, FIELD_ROLE_NAMES[role], list_names(reading->names[role]));

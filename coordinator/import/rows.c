@@ -273,6 +273,13 @@ static bool repeats_header(const struct rows *rows, const json_t *cells)
     return true;
 }
 
+/* A table that was copied from Markdown has one fence above its header, and another at its end. */
+static bool closes_fence(const struct rows *rows, const json_t *cells)
+{
+    return rows->header.title_lines > 0 && json_array_size(cells) == 1 &&
+           text_equals(json_string_value(json_array_get(cells, 0)), "```");
+}
+
 /* False if there are more cells than columns. */
 static bool make_row_of_cells(struct rows *rows, const json_t *cells)
 {
@@ -295,7 +302,8 @@ static enum line_result read_csv_row(struct rows *rows, struct error *error)
     json_t *cells = NULL;
     char delimiter = rows->header.delimiter;
     enum line_result result = csv_next(rows->file, delimiter, &cells, &rows->line, error);
-    if (result == LINE_READ && !repeats_header(rows, cells) && !make_row_of_cells(rows, cells)) {
+    bool is_row = result == LINE_READ && !repeats_header(rows, cells) && !closes_fence(rows, cells);
+    if (is_row && !make_row_of_cells(rows, cells)) {
         error_set(error, "%zu cells under a header of %zu; put quotes around text that holds '%c'",
                   json_array_size(cells), json_array_size(rows->keys), delimiter);
         rows_fail_at_row(rows, error);

@@ -24,6 +24,7 @@ void submission_free(struct submission *submission)
     if (!submission)
         return;
     document_fini(&submission->document);
+    read_prompts_fini(&submission->sent_prompts);
     json_decref(submission->variables);
     free(submission->sweep);
     free(submission);
@@ -110,6 +111,7 @@ struct submission *submission_from_json(json_t *fields, const struct key_policy 
     struct document envelope = {.root = json_incref(fields), .origins = json_object()};
     struct section root = section_root(&envelope, error);
     submission_use_key_policy(submission, key_policy, false);
+    submission->document.sent_prompts = &submission->sent_prompts;
     bool valid = read_fields(submission, &root);
     document_fini(&envelope);
     if (valid)

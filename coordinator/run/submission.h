@@ -7,13 +7,15 @@
 
 #include "common/input/options.h"
 #include "common/reason.h"
+#include "coordinator/import/prompt_file.h"
 #include "coordinator/run/key_policy.h"
 #include "coordinator/spec/spec.h"
 
 #define DEFAULT_WAIT_NS (120 * SECOND_NS)
 
 struct submission {
-    struct document document; /* with flags applied, and nothing masked */
+    struct document document;         /* with flags applied, and nothing masked */
+    struct read_prompts sent_prompts; /* for the document, if it came from a client */
     bool preflight;
     int64_t wait_ns; /* for agents, at most */
     int64_t agents;  /* to wait for; 0 for all that there are */

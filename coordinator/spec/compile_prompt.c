@@ -37,25 +37,37 @@ static void write_file_facts(struct spec *spec, const char *path, const struct p
                                                .missing = facts->turns_without_length};
 }
 
+static void read_file(struct read_prompts *read, const struct section *section,
+                      struct text_file *file, int64_t turns)
+{
+    struct prompt_facts *facts = &read->facts;
+    read_prompts_fini(read);
+    read->prompts = input_files_read_prompts(section, file, NULL, facts);
+    if (turns > 1 && facts->has_single_turns && facts->settings_differ)
+        reading_remark(&facts->reading,
+                       "rows that `turns` makes later turns are sent with the first row's system "
+                       "prompt and request fields, and not their own");
+}
+
 static bool compile_file(struct spec *spec, const struct section *section, json_t *prompt)
 {
     const char *name = key_name(KEY_PROMPT_FILE);
     struct text_file *file = section_open_file(section, name, MAX_PROMPT_FILE_BYTES);
     if (!file)
         return false;
-    struct prompt_facts facts;
-    spec->attachment = input_files_read_prompts(section, file, NULL, &facts);
+    struct read_prompts own = {0};
+    struct read_prompts *sent = section->document->sent_prompts;
+    struct read_prompts *read = sent ? sent : &own;
+    if (!read->prompts)
+        read_file(read, section, file, field_integer(prompt, "turns"));
+    spec->attachment = attachment_share(read->prompts);
     bool valid = spec->attachment != NULL;
     if (valid)
-        write_file_facts(spec, text_file_name(file), &facts, prompt);
-    if (field_integer(prompt, "turns") > 1 && facts.has_single_turns && facts.settings_differ)
-        reading_remark(&facts.reading,
-                       "rows that `turns` makes later turns are sent with the first row's system "
-                       "prompt and request fields, and not their own");
+        write_file_facts(spec, text_file_name(file), &read->facts, prompt);
     section_close_file(section, name, file);
     if (valid)
-        input_files_note(spec, section, KEY_PROMPT_FILE, &facts.reading);
-    reading_fini(&facts.reading);
+        input_files_note(spec, section, KEY_PROMPT_FILE, &read->facts.reading);
+    read_prompts_fini(&own);
     return valid;
 }
 

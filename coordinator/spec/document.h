@@ -24,6 +24,8 @@ struct variable {
 typedef struct variable variable_lookup(const void *owner, const json_t *target, const char *key,
                                         const char *name, struct error *error);
 
+struct read_prompts;
+
 struct document {
     json_t *root;    /* an object */
     json_t *origins; /* path -> {"where": "file:line" or a flag, "text": a scalar as written} */
@@ -33,6 +35,10 @@ struct document {
     json_t *files; /* path as written -> text */
     variable_lookup *look_up;
     const void *lookup_owner;
+
+    /* Borrowed, or NULL. With `files`, which never change, the prompt file is read into it once for
+     * all steps of a sweep. */
+    struct read_prompts *sent_prompts;
 };
 
 void document_init(struct document *document);

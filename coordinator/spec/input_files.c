@@ -85,6 +85,7 @@ struct attachment *input_files_read_prompts(const struct section *prompt, struct
     struct prompt_file_options options = {
         .media = {.folder = sent_files ? NULL : buffer_text(&folder),
                   .files = files ? files : json_object()},
+        .keeps_no_prompts = media_files != NULL,
         .removes_cache_marks = text_equals(cache, "none"),
     };
     json_t *storage = json_array();

@@ -11,8 +11,8 @@
 bool input_files_read_fields(const struct section *parent, enum spec_key key, json_t *storage,
                              struct named_columns *named);
 
-/* Reads the open `file` of the section `prompt`, as its `fields` say. `media_files` is as in struct
- * media_source; NULL stands for the document's own files, or else the disk. The rest is as in
+/* Reads the open `file` of the section `prompt`, as its `fields` say. With `media_files`, which is
+ * as in struct media_source, it only gathers those, and keeps no prompts. The rest is as in
  * prompt_file_read. */
 struct attachment *input_files_read_prompts(const struct section *prompt, struct text_file *file,
                                             json_t *media_files, struct prompt_facts *facts);

@@ -1,22 +1,27 @@
 """What a file of a million short prompts, or a large trace, costs each process that handles it."""
 
+import contextlib
 import json
+import socket
 import subprocess
 import threading
 import time
 import urllib.request
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from harness import (
     BUILD,
     TTFLEET,
+    Cost,
     Figures,
     cost_of,
     free_port,
     running,
     scratch,
+    seconds_of,
     simulator,
     status_mb,
     wait_for_port,
@@ -58,22 +63,34 @@ def ask(url: str, path: str) -> Any:
         return json.load(answer)
 
 
-class LoopWatch(threading.Thread):
-    """Listing the agents needs serve's loop, and shows how long an agent's has been silent."""
+def longest_stall_of_serve(url: str, is_over: threading.Event) -> float:
+    """Listing the agents needs serve's loop."""
+    longest_s = 0.0
+    while not is_over.wait(0.01):
+        longest_s = max(longest_s, seconds_of(lambda: ask(url, "agents")))
+    return longest_s
 
-    def __init__(self, url: str) -> None:
-        super().__init__()
-        self.url = url
-        self.is_over = threading.Event()
-        self.serve_stall_s = 0.0
-        self.agent_silence_s = 0.0
 
-    def run(self) -> None:
-        while not self.is_over.wait(0.01):
-            asked = time.monotonic()
-            [agent] = ask(self.url, "agents")["agents"]
-            self.serve_stall_s = max(self.serve_stall_s, time.monotonic() - asked)
-            self.agent_silence_s = max(self.agent_silence_s, agent["silent_s"])
+def forward(source: socket.socket, sink: socket.socket) -> float:
+    """Until the source closes. Gives the longest time for which it sent nothing."""
+    longest_s, heard = 0.0, time.monotonic()
+    with contextlib.suppress(ConnectionError):
+        while data := source.recv(2**16):
+            longest_s = max(longest_s, time.monotonic() - heard)
+            sink.sendall(data)
+            heard = time.monotonic()
+    return longest_s
+
+
+def longest_silence_of_agent(listener: socket.socket, serve_port: int) -> float:
+    """Relays the agent's link. Its control loop sends a heartbeat every 250 ms."""
+    with (
+        listener.accept()[0] as agent,
+        socket.create_connection(("127.0.0.1", serve_port)) as serve,
+        ThreadPoolExecutor() as pool,
+    ):
+        pool.submit(forward, serve, agent)
+        return forward(agent, serve)
 
 
 def wait_for_a_complete_run(url: str) -> None:
@@ -83,34 +100,45 @@ def wait_for_a_complete_run(url: str) -> None:
         raise SystemExit(f"a run fell short: {runs}")
 
 
-def on_serve(folder: Path, command: list[object], size_mb: float) -> Figures:
-    port, agents_address = free_port(), f"127.0.0.1:{free_port()}"
-    url = f"http://127.0.0.1:{port}"
-    serving = ["--http", f"127.0.0.1:{port}", "--listen", agents_address, "--db", folder / "s.db"]
-    joining = ["--coordinator", agents_address, "--region", "eu", "--state", folder / "agent"]
-    with (
-        running(TTFLEET, "serve", *serving, stderr=subprocess.DEVNULL) as serve,
-        running(BUILD / "bin/ttfleet-agent", *joining, stderr=subprocess.DEVNULL) as agent,
-    ):
-        wait_for_port(port)
-        while not ask(url, "agents")["agents"]:
-            time.sleep(0.05)
-        watch = LoopWatch(url)
-        watch.start()
+def cost_of_client(folder: Path, command: list[object], url: str) -> tuple[Cost, float]:
+    """Also gives serve's longest stall, up to the end of a run."""
+    is_over = threading.Event()
+    with ThreadPoolExecutor() as pool:
+        stall = pool.submit(longest_stall_of_serve, url, is_over)
         try:
-            client = cost_of(TTFLEET, *command, "--on", url, output=folder / "client.txt")
+            cost = cost_of(TTFLEET, *command, "--on", url, output=folder / "client.txt")
             wait_for_a_complete_run(url)
         finally:
-            watch.is_over.set()
-            watch.join()
-        return {
-            "client_s": client.wall_s,
-            "client_times_size": client.peak_mb / size_mb,
-            "serve_times_size": status_mb(serve.pid, "VmHWM") / size_mb,
-            "agent_times_size": status_mb(agent.pid, "VmHWM") / size_mb,
-            "serve_stall_ms": 1000 * watch.serve_stall_s,
-            "agent_silence_ms": 1000 * watch.agent_silence_s,
-        }
+            is_over.set()
+    return cost, stall.result()
+
+
+def on_serve(folder: Path, command: list[object], size_mb: float) -> Figures:
+    http_port, link_port = free_port(), free_port()
+    url = f"http://127.0.0.1:{http_port}"
+    addresses = ["--http", f"127.0.0.1:{http_port}", "--listen", f"127.0.0.1:{link_port}"]
+    serving = [TTFLEET, "serve", *addresses, "--db", folder / "store.db"]
+    joining = [BUILD / "bin/ttfleet-agent", "--region", "eu", "--state", folder / "agent"]
+    with (
+        ThreadPoolExecutor() as pool,
+        socket.create_server(("127.0.0.1", 0)) as relay,
+        running(*serving, stderr=subprocess.DEVNULL) as serve,
+    ):
+        wait_for_port(http_port)
+        silence = pool.submit(longest_silence_of_agent, relay, link_port)
+        relay_address = f"127.0.0.1:{relay.getsockname()[1]}"
+        with running(*joining, "--coordinator", relay_address, stderr=subprocess.DEVNULL) as agent:
+            while not ask(url, "agents")["agents"]:
+                time.sleep(0.05)
+            client, stall_s = cost_of_client(folder, command, url)
+            figures = {
+                "client_s": client.wall_s,
+                "client_times_size": client.peak_mb / size_mb,
+                "serve_times_size": status_mb(serve.pid, "VmHWM") / size_mb,
+                "agent_times_size": status_mb(agent.pid, "VmHWM") / size_mb,
+                "serve_stall_ms": 1000 * stall_s,
+            }
+    return {**figures, "agent_silence_ms": 1000 * silence.result()}
 
 
 def write_file(folder: Path, name: str) -> tuple[list[object], float]:

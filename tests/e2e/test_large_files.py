@@ -82,3 +82,17 @@ def test_many_short_prompts_reach_an_agent_whole_and_in_order(rig, server, is_sc
     wait_until(lambda: len(server.log) >= 6, 60)
     sent = [question_of(request) for request in server.log[:6]]
     assert sent == [questions[-1], questions[-2], *questions[:4]]
+
+
+def test_the_steps_of_a_sweep_share_one_reading_of_their_file(rig, server):
+    """Settling `reasoning_effort` for one step must leave the prompts whole for the next."""
+    rows = [{"prompt": "owls", "reasoning_effort": "low", "note": 1}, {"prompt": "bats"}]
+    rig.write("prompts.jsonl", "\n".join(map(json.dumps, rows)))
+    serve = Serve(rig)
+    number = serve.detach(file_spec(server, "prompts.jsonl"), "--sweep", "concurrency=1,1,1")
+    assert serve.ended(number)["state"] == "complete"
+    sent = [(question_of(request), request.body.get("reasoning_effort")) for request in server.log]
+    assert sent == [("owls", "low"), ("bats", None)] * 3
+    for step in range(number + 1, number + 4):
+        report = " ".join(serve.ttfleet("report", step).out.split())
+        assert "request fields from reasoning_effort; not used: note " in report

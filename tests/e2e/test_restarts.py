@@ -1,8 +1,11 @@
-"""What a restarted `serve` carries on with: live counts, sweeps, searches and runs that waited."""
+"""What a restarted `serve` carries on with: live counts, sampling, sweeps and waiting runs."""
 
+import json
 import sqlite3
 import threading
 from contextlib import closing
+
+import pytest
 
 from processes import wait_until
 from serve_process import Serve, spec_for
@@ -167,3 +170,58 @@ def test_runs_that_waited_go_on_in_order_unless_they_need_a_key_that_is_gone(rig
     ]
     assert runs[0]["ended_at"] < runs[1]["ended_at"] < runs[2]["ended_at"]
     assert count_stored_submissions(rig) == 0
+
+
+def mean_queue_length(rig):
+    metrics = rig.stored_summary(1)["server_metrics"]
+    return metrics["mean_waiting"] if metrics else 0
+
+
+def start_by_client(serve, spec):
+    serve.detach(spec)
+
+
+def start_by_schedule(serve, spec):
+    serve.add(spec, "--every", "1s")
+
+
+@pytest.mark.parametrize("start", [start_by_client, start_by_schedule])
+def test_a_servers_metrics_are_sampled_again(rig, server, start):
+    server.metrics_page = "vllm:num_requests_waiting 2\n"
+    serve = Serve(rig, regions=["eu"])
+    target = {"metrics_url": f"{server.url}/metrics"}
+    start(serve, spec_for(server, name="soak", target=target, load={"rate": 5, "duration": "10m"}))
+    wait_until(lambda: server.log and mean_queue_length(rig) == 2)
+    serve.process.kill()
+    server.metrics_page = "vllm:num_requests_waiting 7\n"
+    serve.start()
+
+    wait_until(lambda: 2 < mean_queue_length(rig) < 7)
+    assert [run["state"] for run in serve.get("runs")["runs"]] == ["running"]
+
+
+def test_a_scheduled_run_whose_prompts_have_changed_takes_no_new_agent(rig, server):
+    """The new agent would send other prompts than the rest of the run has."""
+    rig.write("prompts.txt", "Tell me about owls.\n")
+    spec = spec_for(
+        server,
+        name="soak",
+        prompt={"file": "prompts.txt"},
+        load={"rate": 5, "duration": "10m"},
+        schedule={"every": "1s"},
+    )
+    file = rig.write("soak.yaml", json.dumps(spec))
+    serve = Serve(rig, file, regions=["eu"])
+    wait_until(lambda: server.log)
+    serve.process.kill()
+    serve.start(file)
+    assert "no new agent" not in serve.process.err
+
+    serve.process.kill()
+    rig.write("prompts.txt", "Tell me about bats.\n")
+    serve.start(file)
+    assert "can take no new agent" in serve.process.err
+    assert "its prompts or its trace have changed" in serve.process.err
+    stored = serve.run(1)["requests"]
+    wait_until(lambda: serve.run(1)["requests"] > stored)
+    assert all("owls" in request.text for request in server.log)

@@ -148,6 +148,7 @@ TEST(prompts_are_found_by_the_files_content)
         {"{\"prompts\": [\"¿a, b?\", {\"prompt\": \"c\"}]}", TWO},
         {"Title\n\nid;PROMPT\n1;¿a, b?\n;\n2;\"c\"\n", TWO},
         {"prompt\n¿a, b?\nc\n", TWO},
+        {"```csv\nprompt,id\n\"¿a, b?\",1\nc,2\n```\n", TWO},
         {"Prompts;;\n\nid;prompt;turns\n1;¿a, b?;3\n2;c;4\n", TWO},
         {"{\"conversation\": \"c-17\", \"prompt\": \"¿a, b?\"}{\"prompt\": \"c\", \"data\": "
          "[\"1\"]}",
