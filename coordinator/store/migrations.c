@@ -3,6 +3,7 @@
 #include "common/memory.h"
 
 const char *const MIGRATIONS[] = {
+    /* Format 1 */
     "CREATE TABLE runs ("
     " id INTEGER PRIMARY KEY AUTOINCREMENT, key TEXT NOT NULL UNIQUE, name TEXT NOT NULL,"
     " parent TEXT REFERENCES runs (key),"
@@ -40,6 +41,7 @@ const char *const MIGRATIONS[] = {
     " at_us INTEGER NOT NULL, value REAL NOT NULL);"
     "CREATE INDEX samples_by_run ON samples (run, source, name);",
 
+    /* Format 2 */
     "ALTER TABLE runs ADD COLUMN served_json TEXT;"
     "ALTER TABLE runs ADD COLUMN was_refused INTEGER NOT NULL DEFAULT 0;"
     "CREATE INDEX runs_by_name ON runs (name);"
@@ -66,6 +68,7 @@ const char *const MIGRATIONS[] = {
 
     "CREATE TABLE pruned_runs (id INTEGER PRIMARY KEY);",
 
+    /* Format 3 */
     "ALTER TABLE records ADD COLUMN model TEXT;"
     "ALTER TABLE records ADD COLUMN refused INTEGER;"
     "ALTER TABLE records ADD COLUMN tpot_basis TEXT;"
@@ -76,13 +79,99 @@ const char *const MIGRATIONS[] = {
     "ALTER TABLE runs ADD COLUMN status TEXT;"
     "ALTER TABLE runs ADD COLUMN status_batches INTEGER;",
 
-#include "coordinator/store/format_4_alerts.inc"
-#include "coordinator/store/format_4_history.inc"
-#include "coordinator/store/format_4_operation.inc"
-#include "coordinator/store/format_4_restart.inc"
-#include "coordinator/store/format_4_runs.inc"
-#include "coordinator/store/format_4_usual.inc"
-    "",
+    /* Format 4 */
+    "ALTER TABLE run_agents ADD COLUMN share_json TEXT;"
+    "ALTER TABLE run_agents ADD COLUMN most_tokens REAL;"
+    "ALTER TABLE run_agents ADD COLUMN most_cost REAL;"
+    "ALTER TABLE run_agents ADD COLUMN agent_process TEXT;"
+    "ALTER TABLE run_agents ADD COLUMN predecessor TEXT;"
+    "ALTER TABLE run_agents ADD COLUMN takeover_json TEXT;"
+    "ALTER TABLE run_agents ADD COLUMN took_over_us INTEGER;"
+
+    /* Runs that wait, and sweeps, until they end. */
+    "CREATE TABLE submissions (run_key TEXT PRIMARY KEY, fields_json TEXT NOT NULL);"
+    "CREATE TABLE submission_files ("
+    " run_key TEXT NOT NULL, path TEXT NOT NULL, text BLOB NOT NULL, PRIMARY KEY (run_key, path));"
+    "CREATE TRIGGER forget_submission AFTER UPDATE OF ended_at_us ON runs BEGIN"
+    " DELETE FROM submissions WHERE run_key = new.key;"
+    " DELETE FROM submission_files WHERE run_key = new.key; END;"
+
+    /* Alerts, which take over what a schedule had yet to tell its webhook. */
+    "CREATE TABLE alert_states (schedule TEXT PRIMARY KEY, state_json TEXT NOT NULL);"
+    "CREATE TABLE alert_outbox (id INTEGER PRIMARY KEY, receiver TEXT NOT NULL, body TEXT NOT "
+    "NULL);"
+    "INSERT INTO alert_states SELECT name, '{\"missed_before_upgrade\": true}'"
+    " FROM schedules WHERE misses_slo;"
+    "INSERT INTO alert_outbox (receiver, body) SELECT 'webhook', json_object("
+    " 'text', replace(replace(replace(untold, '&', '&amp;'), '<', '&lt;'), '>', '&gt;'),"
+    " 'mrkdwn', json('false'), 'schedule', name, 'alerts', json_array())"
+    " FROM schedules WHERE untold IS NOT NULL;"
+    "UPDATE schedules SET untold = NULL;"
+
+    /* What each rule against the usual was compared with. */
+    "CREATE TABLE usual_values ("
+    " run INTEGER NOT NULL REFERENCES runs, rule INTEGER NOT NULL, target TEXT NOT NULL,"
+    " region TEXT NOT NULL, value REAL, runs INTEGER NOT NULL, days INTEGER NOT NULL,"
+    " left_out INTEGER NOT NULL, PRIMARY KEY (run, rule, target, region)) WITHOUT ROWID;"
+    "CREATE TRIGGER delete_usual_values AFTER DELETE ON runs"
+    " BEGIN DELETE FROM usual_values WHERE run = old.id; END;"
+
+    /* A history chooses its runs from this index alone, so that their large rows stay unread. */
+    "CREATE INDEX runs_by_start ON runs (name, started_at_us, created_at_us, ended_at_us, parent);"
+    "CREATE INDEX runs_by_age ON runs (parent, coalesce(ended_at_us, created_at_us));"
+    "CREATE INDEX zones_by_region ON run_agents (region, run, timezone) WHERE timezone IS NOT NULL;"
+
+    "CREATE TABLE rollups (run INTEGER PRIMARY KEY, version INTEGER NOT NULL, counts BLOB NOT "
+    "NULL);"
+    "CREATE INDEX rollups_by_version ON rollups (version);"
+    "CREATE TABLE rollup_sketches (id INTEGER PRIMARY KEY, sketches BLOB NOT NULL);"
+
+    /* Every batch updates its agent's row, so late records outdate the rollup whoever stores them.
+     */
+    "CREATE TRIGGER agent_outdates_rollup AFTER UPDATE ON run_agents"
+    " BEGIN DELETE FROM rollups WHERE run = new.run; END;"
+    "CREATE TRIGGER new_agent_outdates_rollup AFTER INSERT ON run_agents"
+    " BEGIN DELETE FROM rollups WHERE run = new.run; END;"
+    "CREATE TRIGGER run_outdates_rollup AFTER UPDATE OF started_at_us, ended_at_us, stopped_us ON "
+    "runs"
+    " BEGIN DELETE FROM rollups WHERE run = new.id; END;"
+
+    "CREATE TABLE notes ("
+    " id INTEGER PRIMARY KEY AUTOINCREMENT, at_us INTEGER NOT NULL, text TEXT NOT NULL);"
+
+    "CREATE TABLE known_agents ("
+    " process TEXT PRIMARY KEY, name TEXT NOT NULL, region TEXT NOT NULL, state TEXT NOT NULL,"
+    " last_seen_us INTEGER NOT NULL, reason TEXT NOT NULL);"
+
+    "ALTER TABLE schedules ADD COLUMN paused_at_us INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE schedules ADD COLUMN paused_until_us INTEGER NOT NULL DEFAULT 0;"
+    "ALTER TABLE slots ADD COLUMN is_by_hand INTEGER NOT NULL DEFAULT 0;"
+    "CREATE INDEX open_slots ON slots (schedule) WHERE NOT is_settled;"
+
+    /* What each schedule's slots add up to, so that a list of schedules need not count them. */
+    "CREATE TABLE slot_totals ("
+    " schedule TEXT PRIMARY KEY, runs INTEGER NOT NULL, skips INTEGER NOT NULL);"
+    "INSERT INTO slot_totals SELECT schedule, count(run_key), sum(iif(skipped IS NULL, 0, count))"
+    " FROM slots GROUP BY schedule;"
+
+    "CREATE TRIGGER slot_added AFTER INSERT ON slots BEGIN"
+    " INSERT INTO slot_totals VALUES"
+    "  (new.schedule, new.run_key IS NOT NULL, iif(new.skipped IS NULL, 0, new.count))"
+    "  ON CONFLICT (schedule) DO UPDATE SET"
+    "  runs = runs + excluded.runs, skips = skips + excluded.skips;"
+    " END;"
+
+    "CREATE TRIGGER slot_changed AFTER UPDATE OF run_key, skipped, count ON slots BEGIN"
+    " UPDATE slot_totals SET runs = runs + (new.run_key IS NOT NULL) - (old.run_key IS NOT NULL),"
+    "  skips = skips + iif(new.skipped IS NULL, 0, new.count) - iif(old.skipped IS NULL, 0, "
+    "old.count)"
+    "  WHERE schedule = new.schedule;"
+    " END;"
+
+    "CREATE TRIGGER slot_deleted AFTER DELETE ON slots BEGIN"
+    " UPDATE slot_totals SET runs = runs - (old.run_key IS NOT NULL),"
+    "  skips = skips - iif(old.skipped IS NULL, 0, old.count) WHERE schedule = old.schedule;"
+    " END;",
 };
 
 const int64_t CURRENT_FORMAT = ARRAY_LENGTH(MIGRATIONS);

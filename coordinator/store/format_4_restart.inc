@@ -1,6 +1,0 @@
-"CREATE TABLE submissions (run_key TEXT PRIMARY KEY, fields_json TEXT NOT NULL);"
-"CREATE TABLE submission_files ("
-" run_key TEXT NOT NULL, path TEXT NOT NULL, text BLOB NOT NULL, PRIMARY KEY (run_key, path));"
-"CREATE TRIGGER forget_submission AFTER UPDATE OF ended_at_us ON runs BEGIN"
-" DELETE FROM submissions WHERE run_key = new.key;"
-" DELETE FROM submission_files WHERE run_key = new.key; END;"

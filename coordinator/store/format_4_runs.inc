@@ -1,7 +1,0 @@
-"ALTER TABLE run_agents ADD COLUMN share_json TEXT;"
-"ALTER TABLE run_agents ADD COLUMN most_tokens REAL;"
-"ALTER TABLE run_agents ADD COLUMN most_cost REAL;"
-"ALTER TABLE run_agents ADD COLUMN agent_process TEXT;"
-"ALTER TABLE run_agents ADD COLUMN predecessor TEXT;"
-"ALTER TABLE run_agents ADD COLUMN takeover_json TEXT;"
-"ALTER TABLE run_agents ADD COLUMN took_over_us INTEGER;"

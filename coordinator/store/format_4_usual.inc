@@ -1,6 +1,0 @@
-"CREATE TABLE usual_values ("
-" run INTEGER NOT NULL REFERENCES runs, rule INTEGER NOT NULL, target TEXT NOT NULL,"
-" region TEXT NOT NULL, value REAL, runs INTEGER NOT NULL, days INTEGER NOT NULL,"
-" left_out INTEGER NOT NULL, PRIMARY KEY (run, rule, target, region)) WITHOUT ROWID;"
-"CREATE TRIGGER delete_usual_values AFTER DELETE ON runs"
-" BEGIN DELETE FROM usual_values WHERE run = old.id; END;"
