@@ -77,7 +77,7 @@ def bash_offers(prefix, line):
         ("ttfleet run spec", []),
         ("ttfleet runs --arrival ", []),
         ("ttfleet rnu --arrival ", []),
-        ("ttfleet schedule ", ["add", "list", "rm"]),
+        ("ttfleet schedule ", ["add", "list", "show", "pause", "resume", "run", "rm"]),
         ("ttfleet schedule add --cache ", ["prefix", "none", "full"]),
         ("ttfleet fleet in", ["init", "invite"]),
         ("ttfleet-agent --max-", ["--max-streams", "--max-rate"]),

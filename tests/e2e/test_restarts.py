@@ -173,7 +173,7 @@ def test_runs_that_waited_go_on_in_order_unless_they_need_a_key_that_is_gone(rig
 
 
 def mean_queue_length(rig):
-    metrics = rig.stored_summary(1)["server_metrics"]
+    metrics = rig.stored_summary(1).get("server_metrics")
     return metrics["mean_waiting"] if metrics else 0
 
 

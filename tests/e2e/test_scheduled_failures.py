@@ -29,9 +29,8 @@ def add_probe(serve, servers):
 
 
 def start_probe(serve):
-    known = len(serve.get("runs")["runs"])
     serve.ttfleet("schedule", "run", "probe")
-    return wait_until(lambda: serve.get("runs")["runs"][known:])[0]["id"]
+    return wait_until(lambda: serve.get("runs")["runs"])[0]["id"]
 
 
 def summary_of(serve, number):
@@ -46,7 +45,7 @@ def statuses(summary):
 
 def requests_to(summary, target, region):
     group = summary["targets"][target]["regions"][region]
-    return group["ok"], group["errors"], group["unsent"]
+    return group["ok"], sum(group["errors"].values()), group["unsent"]
 
 
 def test_a_target_that_fails_its_preflight_is_down_and_the_other_is_measured(

@@ -114,7 +114,7 @@ def test_undelivered_alerts_are_a_fault_and_their_url_stays_secret(rig, server, 
     assert (problem["name"], "undelivered messages: 1" in problem["cause"]) == ("webhook", True)
     assert "s3cret" not in screen(serve, FAILING)
     webhook.status = 400
-    serve.problems("alerts_dropped", "down")
+    serve.problems("alerts_failing", "alerts_dropped", "down")
 
 
 def test_it_answers_while_the_store_is_locked_and_says_so(rig, server):

@@ -204,6 +204,7 @@ def test_a_schedule_through_an_outage_and_a_dark_region(rig):
     assert not [warning for warning in answer["warnings"] if "workloads" in warning]
 
 
+@pytest.mark.compatibility
 def test_an_older_serve_gives_a_history_but_no_summary(rig, old, server):
     serve = Serve(old)
     serve.ended(serve.detach(spec_for(server, name="probe", load={"requests": 2})))
