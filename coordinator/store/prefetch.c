@@ -7,33 +7,39 @@
 #include "common/memory.h"
 
 enum {
-    RECORDS_PER_BLOCK = 512,
+    ITEMS_PER_BLOCK = 512,
     BLOCK_COUNT = 4
 };
 
 /* A block that is not full is the last. */
 struct block {
-    struct record *records; /* NULL until it is first filled, since most runs need one block */
+    char *items; /* NULL until it is first filled, since most runs need one block */
     size_t count;
     size_t initialized;
 };
 
 struct prefetch {
-    record_source *source;
+    const struct prefetch_steps *steps;
     void *owner;
     struct block blocks[BLOCK_COUNT];
     sem_t empty_blocks;
     sem_t filled_blocks;
 };
 
+static void *item_at(const struct prefetch *prefetch, const struct block *block, size_t index)
+{
+    return block->items + index * prefetch->steps->item_size;
+}
+
 static bool fill(struct prefetch *prefetch, struct block *block)
 {
-    if (!block->records)
-        block->records = memory_checked(malloc(RECORDS_PER_BLOCK * sizeof *block->records));
-    for (block->count = 0; block->count < RECORDS_PER_BLOCK; block->count++) {
+    const struct prefetch_steps *steps = prefetch->steps;
+    if (!block->items)
+        block->items = memory_checked(malloc(ITEMS_PER_BLOCK * steps->item_size));
+    for (block->count = 0; block->count < ITEMS_PER_BLOCK; block->count++) {
         if (block->count == block->initialized)
-            record_init(&block->records[block->initialized++]);
-        if (!prefetch->source(prefetch->owner, &block->records[block->count]))
+            steps->init(item_at(prefetch, block, block->initialized++));
+        if (!steps->read(prefetch->owner, item_at(prefetch, block, block->count)))
             return false;
     }
     return true;
@@ -61,21 +67,20 @@ static void release(struct prefetch *prefetch)
 {
     for (struct block *block = prefetch->blocks; block < prefetch->blocks + BLOCK_COUNT; block++) {
         for (size_t i = 0; i < block->initialized; i++)
-            record_fini(&block->records[i]);
-        free(block->records);
+            prefetch->steps->fini(item_at(prefetch, block, i));
+        free(block->items);
     }
     sem_destroy(&prefetch->empty_blocks);
     sem_destroy(&prefetch->filled_blocks);
     free(prefetch);
 }
 
-void prefetch_records(record_source *source, void *source_owner, record_visitor *visit,
-                      void *visitor_owner)
+void prefetch_run(const struct prefetch_steps *steps, void *owner)
 {
     struct prefetch *prefetch = memory_new(1, sizeof *prefetch);
     pthread_t thread;
-    prefetch->source = source;
-    prefetch->owner = source_owner;
+    prefetch->steps = steps;
+    prefetch->owner = owner;
     sem_init(&prefetch->empty_blocks, 0, BLOCK_COUNT - 1);
     sem_init(&prefetch->filled_blocks, 0, 0);
     bool has_thread = fill(prefetch, &prefetch->blocks[0]) &&
@@ -83,8 +88,8 @@ void prefetch_records(record_source *source, void *source_owner, record_visitor 
     for (size_t number = 0;; number++) {
         const struct block *block = &prefetch->blocks[number % BLOCK_COUNT];
         for (size_t i = 0; i < block->count; i++)
-            visit(visitor_owner, &block->records[i]);
-        if (block->count < RECORDS_PER_BLOCK)
+            steps->visit(owner, item_at(prefetch, block, i));
+        if (block->count < ITEMS_PER_BLOCK)
             break;
         sem_post(&prefetch->empty_blocks);
         if (has_thread)

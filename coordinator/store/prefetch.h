@@ -1,16 +1,21 @@
-/* coordinator/store/prefetch.h: reads records on one thread while another uses them, in order.
+/* coordinator/store/prefetch.h: reads items on one thread while another uses them, in order.
  *
- * Reading a record costs as much as counting it. A few records get no second thread. */
+ * Reading a record or a rollup costs as much as counting it. A few items get no second thread. */
 #pragma once
 
-#include "common/record.h"
+#include <stdbool.h>
+#include <stddef.h>
 
-/* Fills in the record, which holds an earlier one; false if there are no more. */
-typedef bool record_source(void *owner, struct record *record);
+struct prefetch_steps {
+    size_t item_size;
+    void (*init)(void *item);
+    void (*fini)(void *item);
 
-/* The record is borrowed for the call. */
-typedef void record_visitor(void *owner, const struct record *record);
+    /* Fills in the item, which may hold an earlier one; false if there are no more. */
+    bool (*read)(void *owner, void *item);
 
-/* The visitor runs on the caller's thread, and must share nothing with the source. */
-void prefetch_records(record_source *source, void *source_owner, record_visitor *visit,
-                      void *visitor_owner);
+    /* Runs on the caller's thread, so what it shares with `read` needs a lock. */
+    void (*visit)(void *owner, void *item);
+};
+
+void prefetch_run(const struct prefetch_steps *steps, void *owner);

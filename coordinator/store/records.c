@@ -3,6 +3,7 @@
 #include <assert.h>
 #include <glib.h>
 
+#include "coordinator/store/prefetch.h"
 #include "coordinator/store/sql.h"
 
 #define OF_THE_RUN " FROM records WHERE run = ?"
@@ -127,10 +128,28 @@ struct cursor {
     sqlite3_stmt *select;
     const struct selection *selection;
     int result;
+    record_visitor *visit;
+    void *owner;
 };
 
+static void init_record(void *record)
+{
+    record_init(record);
+}
+
+static void fini_record(void *record)
+{
+    record_fini(record);
+}
+
+static void visit_record(void *argument, void *record)
+{
+    const struct cursor *cursor = argument;
+    cursor->visit(cursor->owner, record);
+}
+
 /* A column's value may be read directly, since no other thread has the connection meanwhile. */
-static bool read_row(void *argument, struct record *record)
+static bool read_row(void *argument, void *record)
 {
     struct cursor *cursor = argument;
     cursor->result = sqlite3_step(cursor->select);
@@ -145,9 +164,11 @@ static bool read_row(void *argument, struct record *record)
 static bool visit_rows(sqlite3 *database, sqlite3_stmt *select, const struct selection *selection,
                        record_visitor *visit, void *owner, struct error *error)
 {
-    struct cursor cursor = {select, selection, SQLITE_ERROR};
+    static const struct prefetch_steps steps = {sizeof(struct record), init_record, fini_record,
+                                                read_row, visit_record};
+    struct cursor cursor = {select, selection, SQLITE_ERROR, visit, owner};
     if (select)
-        prefetch_records(read_row, &cursor, visit, owner);
+        prefetch_run(&steps, &cursor);
     bool whole = cursor.result == SQLITE_DONE || sql_fail(database, error);
     sqlite3_finalize(select);
     return whole;

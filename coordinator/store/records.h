@@ -4,7 +4,10 @@
 #include <sqlite3.h>
 
 #include "common/error.h"
-#include "coordinator/store/prefetch.h"
+#include "common/record.h"
+
+/* The record is borrowed for the call. */
+typedef void record_visitor(void *owner, const struct record *record);
 
 /* record_end_us, for a row of `records`. */
 #define RECORD_END_SQL "start_us + max(coalesce(e2e_us, 0), coalesce(failed_after_us, 0))"

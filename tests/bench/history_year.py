@@ -46,6 +46,7 @@ def commands(path: Path) -> Figures:
     figures: Figures = {}
     for metric in ("ttft", "itl"):
         flags = ["--metric", metric, "--timezone", "local"]
+        figures[f"{metric}_first_s"] = history(path, *flags).wall_s  # perhaps from the disk
         costs = [
             history(path, *flags, "--by", axis, "--format", name)
             for axis, name in product(AXES, FORMATS)

@@ -41,7 +41,7 @@ def line_of_text(row: int) -> str:
 
 
 def line_of_session(row: int) -> str:
-    return json.dumps({"session_id": row // 2, "text_input": question(row)})
+    return json.dumps({"session_id": row // 2, "text": f"question {row}"})
 
 
 # A file's name, the flag that takes it, its header and its rows.
