@@ -1,6 +1,6 @@
 const BROWSER = [
   ...["document", "fetch", "getComputedStyle", "location", "matchMedia", "performance"],
-  ...["sessionStorage", "setTimeout", "Option", "URL", "URLSearchParams"],
+  ...["sessionStorage", "setTimeout", "clearTimeout", "Option", "URL", "URLSearchParams"],
 ];
 
 export default [

@@ -23,7 +23,7 @@ struct availability {
     bool has_requests;
     struct measured_time time; /* of all its agents together */
     bool has_agent_to_the_end;
-    GArray *sending; /* a struct window for each agent */
+    GArray *sending;  /* a struct window for each agent */
     GArray *lockouts; /* a struct window for each time that the server told a user to stay away */
 
     /* Set by availability_find_outages. */

@@ -63,8 +63,8 @@ static void find_lost_agent(struct summary *summary, const struct agent_summary 
     describe_takeover(&takeover, summary, agent);
     summary_add_finding(
         summary, "agent_lost", NULL,
-        "Agent %s in %s %s. It started %s%s requests, and %s are recorded. %s%s",
-        agent->name, agent->region, loss.data, may_deliver_more ? "at least " : "",
+        "Agent %s in %s %s. It started %s%s requests, and %s are recorded. %s%s", agent->name,
+        agent->region, loss.data, may_deliver_more ? "at least " : "",
         label_count((double)agent->started).text, label_count((double)agent->recorded).text,
         takeover.data,
         may_deliver_more && !agent->successor

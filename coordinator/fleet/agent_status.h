@@ -19,7 +19,7 @@ struct agent_status {
     int64_t clock_error_ns; /* the most that the offset can be wrong by */
     size_t job_count;       /* the runs that it takes part in */
     int64_t in_flight;      /* requests, in all of those */
-    bool takes_over;         /* it can take up a share that another agent has left */
+    bool takes_over;        /* it can take up a share that another agent has left */
     struct cpu_meter cpu;
 };
 

@@ -159,7 +159,8 @@ static bool may_take_over(const struct participants *participants, const struct 
                           int64_t now_ns)
 {
     const struct participant_link *earlier = participants_link_of(participants, peer);
-    if (earlier && (participant_is_active(earlier->state) || now_ns < earlier->state->barred_until_ns))
+    if (earlier &&
+        (participant_is_active(earlier->state) || now_ns < earlier->state->barred_until_ns))
         return false;
     return peer->status.takes_over && peer->status.has_clock && !peer->is_leaving &&
            peer_job_count(peer) < MAX_AGENT_JOBS && participants->state->order <= ORDER_GO &&

@@ -21,7 +21,7 @@ void document_init_copy(struct document *document, const struct document *origin
                                   .files = json_incref(original->files),
                                   .look_up = original->look_up,
                                   .lookup_owner = original->lookup_owner,
-.sent_prompts = original->sent_prompts};
+                                  .sent_prompts = original->sent_prompts};
     buffer_append_text(&document->folder, buffer_text(&original->folder));
 }
 

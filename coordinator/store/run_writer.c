@@ -104,8 +104,7 @@ void run_writer_save_refusal(struct run_writer *run_writer)
     submit(run_writer, "UPDATE runs SET was_refused = 1 WHERE key = ?1", json_array());
 }
 
-void run_writer_save_readiness(struct run_writer *run_writer, const char *source,
- json_t *readiness)
+void run_writer_save_readiness(struct run_writer *run_writer, const char *source, json_t *readiness)
 {
     submit(run_writer, "UPDATE run_agents SET readiness_json = ?3" WHERE_AGENT,
            json_pack("[sO]", source, readiness));
@@ -156,9 +155,8 @@ void run_writer_save_loss(struct run_writer *run_writer, const struct lost_agent
     submit(run_writer,
            "UPDATE run_agents SET detail = ?3, ended_us = ?4, started = max(started, ?5),"
            " state = ?6" WHERE_AGENT " AND state = ?7",
-           json_pack("[ssoIss]", agent->source, agent->detail, ended_us,
-                     (json_int_t)agent->started, agent_state_name(AGENT_LOST),
-                     agent_state_name(AGENT_WORKING)));
+           json_pack("[ssoIss]", agent->source, agent->detail, ended_us, (json_int_t)agent->started,
+                     agent_state_name(AGENT_LOST), agent_state_name(AGENT_WORKING)));
 }
 
 void run_writer_save_end(struct run_writer *run_writer, int64_t wall_ns)

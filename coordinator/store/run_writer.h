@@ -74,7 +74,7 @@ void run_writer_save_refusal(struct run_writer *run_writer);
 
 /* What the agent's preflight found, for each target. */
 void run_writer_save_readiness(struct run_writer *run_writer, const char *source,
- json_t *readiness);
+                               json_t *readiness);
 
 void run_writer_save_clock(struct run_writer *run_writer, const char *agent_name, int64_t offset_ns,
                            int64_t error_ns);

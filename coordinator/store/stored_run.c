@@ -63,7 +63,8 @@ static struct stored_agent read_agent(const json_t *row, bool is_driven)
 {
     struct stored_agent agent = {
         .source = field_text(row, "process"),
-        .process = field_text(row, field_is_set(row, "agent_process") ? "agent_process" : "process"),
+        .process =
+            field_text(row, field_is_set(row, "agent_process") ? "agent_process" : "process"),
         .name = field_text(row, "name"),
         .region = field_text(row, "region"),
         .serial = field_text(row, "serial"),
@@ -180,7 +181,8 @@ static void read_sentences_of_0_1_0(struct stored_run *run)
     for (size_t i = 0; i < run->agent_count; i++) {
         struct stored_agent *failed = &run->agents[i];
         if (failed->state == AGENT_FAILED && !failed->failed_target && failed->detail)
-            failed->failed_target = only_target_in(run, failed->detail, "the preflight to ", " failed: ");
+            failed->failed_target =
+                only_target_in(run, failed->detail, "the preflight to ", " failed: ");
     }
 
     const struct stored_agent *agent = first_agent_in(run, AGENT_REACHED_LIMIT);
@@ -241,10 +243,12 @@ static void explain_shortfall(struct stored_run *run, const struct stored_agent 
     else if (unfinished && unfinished->state == AGENT_ABSENT)
         reason_set(&run->reason, "region %s had no agent", unfinished->region);
     else if (unfinished && unfinished->state == AGENT_REFUSED)
-        reason_set(&run->reason, "agent %s refused the run: %s", unfinished->name, unfinished->detail);
+        reason_set(&run->reason, "agent %s refused the run: %s", unfinished->name,
+                   unfinished->detail);
     else if (unfinished && stored_agent_gap(unfinished).ended_by)
         reason_set(&run->reason, "region %s had a gap before agent %s took over from %s",
-                   unfinished->region, stored_agent_gap(unfinished).ended_by->name, unfinished->name);
+                   unfinished->region, stored_agent_gap(unfinished).ended_by->name,
+                   unfinished->name);
     else
         reason_set(&run->reason, "agent %s did not do, or deliver, its whole share",
                    unfinished ? unfinished->name : "");

@@ -43,7 +43,7 @@ struct loop_stats {
 };
 
 struct stored_agent {
-    const char *source;  /* of its batches: its process, unless it is a successor */
+    const char *source; /* of its batches: its process, unless it is a successor */
     const char *process;
     const char *name;
     const char *region;

@@ -39,7 +39,9 @@ def test_serve_takes_a_file_of_just_the_limit(rig, server):
     assert [question_of(request).strip() for request in server.log] == [LINE.strip()] * 2
 
 
-@pytest.mark.parametrize("command", [["run"], ["schedule", "add", "--every", "1h"]], ids=["run", "schedule"])
+@pytest.mark.parametrize(
+    "command", [["run"], ["schedule", "add", "--every", "1h"]], ids=["run", "schedule"]
+)
 def test_a_client_refuses_files_past_the_limit_before_it_sends_them(rig, server, command):
     """The mock stands in for `serve`, to show that nothing is sent."""
 

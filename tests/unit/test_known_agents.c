@@ -66,7 +66,8 @@ static void join(struct fixture *fixture, const char *process, const char *name,
 
 static void lose(struct fixture *fixture, const char *process)
 {
-    known_agents_leave(fixture->known, process, (struct departure){++fixture->now_us, false, "cut"});
+    known_agents_leave(fixture->known, process,
+                       (struct departure){++fixture->now_us, false, "cut"});
 }
 
 /* `want` has "NAME STATE;" for each. */
@@ -135,7 +136,8 @@ TEST(ever_new_names_and_regions_do_not_grow_the_list)
         join(fixture, name, name, "eu");
         lose(fixture, name);
     }
-    assert_int_equal(count_and_free(known_agents_departed(fixture->known)), MAX_DEPARTED_PER_REGION);
+    assert_int_equal(count_and_free(known_agents_departed(fixture->known)),
+                     MAX_DEPARTED_PER_REGION);
     for (int i = 0; i < MAX_DEPARTED_AGENTS; i++) {
         snprintf(name, sizeof name, "region-%d", i);
         join(fixture, name, name, name);
