@@ -54,17 +54,6 @@ static bool wants_metric(const struct builder *builder, size_t metric)
     return builder->scope.metrics & (1U << metric);
 }
 
-/* An agent whose preflight failed has learned no model, so any other's will do. */
-static const char *discovered_model(const struct stored_run *run, size_t target)
-{
-    for (size_t i = 0; i < run->agent_count; i++) {
-        const char *model = field_text(json_array_get(run->agents[i].readiness, target), "model");
-        if (model[0])
-            return model;
-    }
-    return "";
-}
-
 static void add_series(struct builder *builder, const char *target, const char *region)
 {
     struct open_series *open = memory_new(1, sizeof *open);
@@ -83,7 +72,7 @@ static void add_series(struct builder *builder, const char *target, const char *
         series.url = field_text(planned, "url");
         series.model = field_text(planned, "model");
         if (!series.model[0])
-            series.model = discovered_model(builder->run, i);
+            series.model = stored_run_discovered_model(builder->run, i);
         if (builder->has_plan && builder->plan.targets[i].priced)
             open->price = &builder->plan.targets[i].price;
     }

@@ -10,17 +10,6 @@ static double seconds_of(int64_t time_us)
     return time_us == NO_TIME ? NAN : reported_figure((double)time_us / 1e6);
 }
 
-/* Empty if no agent's preflight got that far. */
-static const char *discovered_model(const struct stored_run *run, size_t target)
-{
-    for (size_t i = 0; i < run->agent_count; i++) {
-        const char *model = field_text(json_array_get(run->agents[i].readiness, target), "model");
-        if (model[0])
-            return model;
-    }
-    return "";
-}
-
 /* A copy of the plan in which a target with no model has the one that its server named. */
 static json_t *plan_with_discovered_models(const struct stored_run *run)
 {
@@ -29,7 +18,7 @@ static json_t *plan_with_discovered_models(const struct stored_run *run)
     json_t *target = NULL;
     json_array_foreach (json_object_get(plan, "targets"), i, target) {
         if (field_is(target, "model", ""))
-            field_set_text(target, "model", discovered_model(run, i));
+            field_set_text(target, "model", stored_run_discovered_model(run, i));
     }
     return plan;
 }

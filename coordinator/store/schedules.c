@@ -52,7 +52,8 @@ static struct schedule_row read_schedule_row(const json_t *columns)
         .is_spent = field_integer(columns, "is_spent") != 0,
         .misses_slo = field_integer(columns, "misses_slo") != 0,
         .paused_at_us = field_integer(columns, "paused_at_us"),
-        .paused_until_us = field_integer(columns, "paused_until_us"),
+        /* Unclamped, since the largest integer stands for no end. */
+        .paused_until_us = json_integer_value(json_object_get(columns, "paused_until_us")),
     };
 }
 

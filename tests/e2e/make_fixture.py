@@ -2,8 +2,9 @@
 
     /usr/bin/python3 tests/e2e/make_fixture.py tests/e2e/fixtures/NAME
 
-The store has a schedule that has fired and ended, one that waits, a sweep, and a run whose
-coordinator was killed. The rest of that run is in the spool.
+The store has a schedule that has fired and ended, one that waits, one that is paused, and one whose
+alert fires and has yet to be delivered. It has a note, a sweep, and a run whose coordinator was
+killed. The rest of that run is in the spool.
 """
 
 import json
@@ -15,8 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from mock_llm_server import MockServer
-from processes import Rig, wait_until
-from serve_process import Serve, spec_for
+from processes import Rig, free_port, wait_until
+from serve_process import Serve, probe_for, spec_for
 
 
 def store_schedules(rig: Rig, server: MockServer) -> None:
@@ -29,6 +30,23 @@ def store_schedules(rig: Rig, server: MockServer) -> None:
     serve.ttfleet(*add, "waiting", "--at", "2090-01-01 09:00", "--timezone", "Asia/Tokyo")
     wait_until(lambda: [slot["met"] for slot in serve.slots("probe")][:2] == [True, True])
     serve.stop()
+
+
+def store_trouble(rig: Rig, server: MockServer) -> dict[str, Any]:
+    """Gives the problems and the notes, as `serve` lists them."""
+    serve = Serve(rig, "--webhook", f"http://127.0.0.1:{free_port()}")
+    rig.write("rare.yaml", json.dumps(probe_for(server)))
+    for name in ("failing", "resting"):
+        serve.ttfleet("schedule", "add", "rare.yaml", "--name", name)
+    serve.ttfleet("schedule", "pause", "resting")
+    serve.ttfleet("note", "build 1.4")
+    server.behaviour = lambda handler, _: handler.reply(503, "overloaded") or True
+    serve.run_schedule("failing")
+    server.behaviour = None
+    problems = serve.problems("alerts_failing", "down", "paused")[1:]
+    notes = serve.get("notes")
+    serve.stop()
+    return {"problems": problems, "notes": notes}
 
 
 def store_interrupted_run(rig: Rig, server: MockServer) -> list[str]:
@@ -58,9 +76,10 @@ def describe_runs(rig: Rig) -> dict[str, Any]:
 
 def make(fixture: Path, rig: Rig, server: MockServer) -> None:
     store_schedules(rig, server)
+    trouble = store_trouble(rig, server)
     rig.run("--requests", 3, "--sweep", "concurrency=1,2", spec=spec_for(server, name="sweep"))
     served = store_interrupted_run(rig, server)
-    expected = {"runs": describe_runs(rig), "served_in_killed": served}
+    expected = {"runs": describe_runs(rig), "served_in_killed": served, **trouble}
     shutil.copytree(rig.folder / "spool", fixture / "spool")
     (fixture / "expected.json").write_text(json.dumps(expected) + "\n")
     with sqlite3.connect(rig.store) as store:

@@ -10,9 +10,11 @@ from processes import json_lines, wait_until
 from serve_process import Serve, spec_for
 
 FIXTURES = Path(__file__).parent / "fixtures"
+STORED = sorted(FIXTURES.glob("[0-9]*"))
+WITH_ALERTS = [path for path in STORED if path.name not in ("0.1.0", "0.1.0-store-3")]
 
 
-@pytest.fixture(params=sorted(FIXTURES.glob("[0-9]*")), ids=lambda path: path.name)
+@pytest.fixture(params=STORED, ids=lambda path: path.name)
 def expected(request, rig):
     rig.store.parent.mkdir(parents=True)
     shutil.copy(request.param / "ttfleet.db", rig.store)
@@ -43,7 +45,9 @@ def forget_sentences(summary):
 
 def test_each_stored_run_is_listed_with_its_status(rig, expected):
     runs = json.loads(rig.ttfleet("runs", "--format", "json").out)["runs"]
-    assert [run["status"] for run in runs] == ["ok"] * len(expected["runs"])
+    assert len(runs) == len(expected["runs"])
+    for run in runs:
+        assert run["status"] == ("down" if run["name"] == "failing" else "ok")
 
 
 def test_each_stored_run_reads_as_it_did(rig, server, expected):
@@ -60,6 +64,19 @@ def test_schedules_and_their_history_are_there(rig, expected):
     assert [slot["met"] for slot in serve.slots("probe")][:2] == [True, True]
     assert "2090-01-01" in serve.ttfleet("schedule", "list").out
     assert "local" in serve.ttfleet("history", "probe").out
+
+
+@pytest.mark.parametrize("expected", WITH_ALERTS, indirect=True, ids=lambda path: path.name)
+def test_alerts_pauses_and_notes_are_there(rig, expected, webhook):
+    serve = Serve(rig, "--webhook", webhook.url)
+    assert webhook.message(1)["schedule"] == "failing"
+    problems = [problem for problem in serve.get("status")["problems"] if problem["schedule"]]
+    for then in expected["problems"]:
+        del then["cause"], then["label"], then["subject"]  # their words may improve
+    assert_holds(problems, expected["problems"])
+    resting = serve.get("schedules/resting")
+    assert (resting["state"], resting["paused_until"], resting["next_at"]) == ("paused", None, None)
+    assert_holds(serve.get("notes"), expected["notes"])
 
 
 def test_history_counts_what_the_stored_runs_reported(rig, expected):
