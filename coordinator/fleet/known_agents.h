@@ -22,7 +22,7 @@ struct known_agents;
 struct known_agents *known_agents_load(struct writer *writer, struct error *error);
 void known_agents_free(struct known_agents *known); /* accepts NULL */
 
-void known_agents_join(struct known_agents *known, const struct agent_info *agent, int64_t now_us);
+void known_agents_join(struct known_agents *known, const struct agent_info *info, int64_t now_us);
 
 struct departure {
     int64_t last_seen_us;

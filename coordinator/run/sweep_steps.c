@@ -188,7 +188,7 @@ bool sweep_steps_resume(struct sweep_steps *sweep, const struct submission *subm
         return false;
     if (!sweep->parameter)
         return submission_compile(submission, NULL, current, error);
-    if (sweep->values && position.steps_done >= sweep->values->len)
+    if (!sweep->finds_capacity && position.steps_done >= sweep->values->len)
         return FAIL(error, "the store has more steps of it than --sweep gives");
     sweep->position = position;
     return compile_step(sweep, sweep_steps_value(sweep), current, error);
