@@ -216,6 +216,26 @@ void http_client_cancel_all(struct http_client *client)
     cancel_list(LIST_FIRST(&client->context.transfers));
 }
 
+static void time_out_if_silent(struct transfer *transfer, int64_t since_ns, const char *failure)
+{
+    bool is_awaited = !transfer->draining_since_ns && transfer->watched_socket < 0;
+    if (is_awaited && greatest(transfer->response.times.start_ns, transfer->read_ns) <= since_ns)
+        end_transfer(transfer, transfer_failed_phase(transfer, HTTP_TIMED_OUT), failure);
+}
+
+void http_client_time_out_silent(struct http_client *client, int64_t since_ns, const char *failure)
+{
+    struct transfer *lists[] = {LIST_FIRST(&client->resolving),
+                                LIST_FIRST(&client->context.transfers)};
+    for (size_t i = 0; i < ARRAY_LENGTH(lists); i++) {
+        struct transfer *next = NULL;
+        for (struct transfer *transfer = lists[i]; transfer; transfer = next) {
+            next = LIST_NEXT(transfer, siblings);
+            time_out_if_silent(transfer, since_ns, failure);
+        }
+    }
+}
+
 static bool add_certificates(X509_STORE *store, const char *certificates)
 {
     BIO *source = memory_checked(BIO_new_mem_buf(certificates, -1));

@@ -83,4 +83,8 @@ struct http_client *http_client_new(uv_loop_t *loop, const struct target *target
 
 void http_client_send(struct http_client *client, const struct http_request *request);
 void http_client_cancel_all(struct http_client *client);
+
+/* Ends as timed out each request that has had no byte of its body since that monotonic time. */
+void http_client_time_out_silent(struct http_client *client, int64_t since_ns, const char *failure);
+
 void http_client_free(struct http_client *client); /* cancels first; accepts NULL */

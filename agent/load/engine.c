@@ -259,10 +259,8 @@ static int64_t pace(struct engine *engine)
 static int64_t stop_once_time_is_up(struct engine *engine)
 {
     int64_t end_ns = 0;
-    for (size_t i = 0; i < engine->runner_count; i++) {
-        if (engine->runners[i].phase != RUNNER_GIVEN_UP)
-            end_ns = greatest(end_ns, pacer_least_length_ns(&engine->runners[i].pacer));
-    }
+    for (size_t i = 0; i < engine->runner_count; i++)
+        end_ns = greatest(end_ns, pacer_least_length_ns(&engine->runners[i].pacer));
     if (run_time_ns(engine) < end_ns)
         return end_ns;
     if (count_runners(engine, RUNNER_PREPARING) == 0)
@@ -347,24 +345,47 @@ static void report_readiness(struct engine *engine)
     engine->was_ready_in_time |= !engine->has_order_to_go;
 }
 
+/* Frees `by_stage`. */
+static void post_unsent(struct engine *engine, const struct target_runner *runner,
+                        struct unsent *by_stage)
+{
+    const char *target = runner->client.target->name;
+    for (size_t stage = 0; stage < runner->source.plan->stage_count; stage++) {
+        if (by_stage[stage].count > 0)
+            mailbox_post_event(engine->mailbox, event_unsent(target, stage, &by_stage[stage]));
+    }
+    free(by_stage);
+}
+
+static void recover_runner(struct engine *engine, struct target_runner *runner)
+{
+    struct unsent *unsent = memory_new(runner->source.plan->stage_count, sizeof *unsent);
+    target_runner_recover(runner, unsent);
+    post_unsent(engine, runner, unsent);
+}
+
 static void on_preflight_done(void *argument, struct target_runner *runner,
                               const struct preflight_failure *failure)
 {
     struct engine *engine = argument;
     bool is_scheduled = engine->context.assignment->is_scheduled;
-    if (engine->stop != STOP_NONE)
+    bool has_failed_again = failure && runner->has_failed_preflight;
+    if (engine->stop != STOP_NONE || has_failed_again)
         return;
     if (failure && (!is_scheduled || failure->exceeded_limit != LIMIT_NONE)) {
         stop_at_failed_preflight(engine, runner->client.target, failure);
         return;
     }
-    runner->phase = RUNNER_READY;
+    if (runner->phase == RUNNER_RETRYING)
+        recover_runner(engine, runner);
+    else
+        runner->phase = RUNNER_READY;
     runner->has_failed_preflight = failure != NULL;
     if (failure)
         runner->preflight_failure = *failure;
     if (is_scheduled || count_runners(engine, RUNNER_PREPARING) == 0)
         report_readiness(engine);
-    if (engine->running)
+    if (engine->running && runner->phase == RUNNER_READY)
         begin_runner(engine, runner, "a preflight ended");
     begin_running_if_ready(engine);
     schedule_iteration(engine);
@@ -393,22 +414,16 @@ static bool open_engine(struct engine *engine, struct error *error)
     return true;
 }
 
-static void post_unsent(struct engine *engine, struct target_runner *runner)
+static void post_last_unsent(struct engine *engine, struct target_runner *runner)
 {
-    const struct plan *plan = runner->source.plan;
-    const char *target = runner->client.target->name;
-    struct unsent *unsent = memory_new(plan->stage_count, sizeof *unsent);
+    struct unsent *unsent = memory_new(runner->source.plan->stage_count, sizeof *unsent);
     /* After any other end, the rest may go to another agent, or is no longer wanted. */
-    if (runner->phase == RUNNER_GIVEN_UP &&
-        engine->stop_cause.state == engine->cause_at_the_end.state)
+    bool ran_its_course = engine->stop_cause.state == engine->cause_at_the_end.state;
+    if (runner->phase > RUNNER_SENDING && ran_its_course)
         target_runner_count_remaining(runner, unsent);
     else if (runner->phase >= RUNNER_SENDING)
         target_runner_count_unsent(runner, engine->stopped_ns, unsent);
-    for (size_t stage = 0; stage < plan->stage_count; stage++) {
-        if (unsent[stage].count > 0)
-            mailbox_post_event(engine->mailbox, event_unsent(target, stage, &unsent[stage]));
-    }
-    free(unsent);
+    post_unsent(engine, runner, unsent);
 }
 
 /* As when it was shut down amid a probe's last requests, and those finished. */
@@ -439,7 +454,7 @@ static void close_engine(struct engine *engine)
     cancel_requests(engine);
     preparation_free(engine->preparation);
     for (size_t i = 0; i < engine->runner_count; i++) {
-        post_unsent(engine, &engine->runners[i]);
+        post_last_unsent(engine, &engine->runners[i]);
         engine->positions.items[engine->positions.count++] =
             pacer_position(&engine->runners[i].pacer);
         target_runner_fini(&engine->runners[i]);

@@ -85,7 +85,8 @@ struct unsent {
  * of their due times. */
 void unsent_add(struct unsent *by_stage, const struct planned_request *planned);
 
-/* Adds to each stage's count what was due before `until_ns` and never started. Call it last. */
+/* Adds to each stage's count what was due before `until_ns` and never started, and drops
+ * it. */
 void pacer_count_unsent(struct pacer *pacer, int64_t until_ns, struct unsent *by_stage);
 
 /* For a target that was given up at `now_ns`: adds all that is left of the share, or in a timed

@@ -2,14 +2,14 @@
  *
  * They go one after another, and the first failure ends them. In a scheduled run they go side by
  * side, so that no target waits for another, and one that outlasts the run's patience is cut
- * short. */
+ * short. If that run is timed, one that fails is repeated until it passes. */
 #pragma once
 
 #include "agent/load/preflight.h"
 
 struct preparation;
 
-/* Called from the loop, once for each runner whose preflight ends. `failure` is NULL if it passed,
+/* Called from the loop, whenever a runner's preflight ends. `failure` is NULL if it passed,
  * and is borrowed for the call. */
 typedef void preparation_handler(void *owner, struct target_runner *runner,
                                  const struct preflight_failure *failure);

@@ -6,6 +6,7 @@
 #include "agent/load/least_tokens.h"
 #include "common/clock.h"
 #include "common/json_fields.h"
+#include "common/label.h"
 #include "common/memory.h"
 
 /* The most that a chat template or a gateway is taken to add to a prompt. */
@@ -18,6 +19,9 @@ static const int64_t LATEST_START_NS = SECOND_NS;
 /* A scheduled run gives a target up only for failures that each take this long. */
 static const int64_t LONG_FAILURE_NS = 5 * SECOND_NS;
 
+static const int64_t LEAST_SILENCE_NS = 10 * SECOND_NS;
+static const int64_t SILENCE_CHECK_PERIOD_NS = 250 * MILLISECOND_NS;
+
 struct request {
     struct target_runner *runner;
     struct planned_request planned;
@@ -27,6 +31,25 @@ struct request {
     int64_t origin_ns; /* the context's when this request started; that one drifts */
 };
 
+static void time_out_silent_requests(void *argument)
+{
+    struct target_runner *runner = argument;
+    struct error failure;
+    error_set(&failure, "silent for %s, and the schedule could wait no longer",
+              label_duration(runner->longest_silence_ns).text);
+    http_client_time_out_silent(runner->client.http,
+                                clock_monotonic_ns() - runner->longest_silence_ns, failure.text);
+    timer_start(runner->silence_timer, SILENCE_CHECK_PERIOD_NS);
+}
+
+/* Else a target that hangs would keep the others from their slots for its whole timeout. */
+static void watch_for_silence(struct target_runner *runner)
+{
+    int64_t left_ns = runner->context->assignment->patience_ends_ns - clock_monotonic_ns();
+    runner->longest_silence_ns = greatest(LEAST_SILENCE_NS, left_ns / 2 / SECOND_NS * SECOND_NS);
+    timer_start(runner->silence_timer, greatest(0, left_ns));
+}
+
 bool target_runner_init(struct target_runner *runner, uv_loop_t *loop,
                         struct target_runner_context *context, size_t index, struct error *error)
 {
@@ -34,6 +57,7 @@ bool target_runner_init(struct target_runner *runner, uv_loop_t *loop,
     const struct plan *plan = &assignment->plan;
     runner->context = context;
     runner->index = index;
+    runner->silence_timer = timer_new(loop, time_out_silent_requests, runner);
     runner->source = (struct prompt_source){
         .plan = plan,
         .nonce = random_seed_from(assignment->run),
@@ -61,6 +85,7 @@ void target_runner_drop_next(struct target_runner *runner)
 
 void target_runner_fini(struct target_runner *runner)
 {
+    timer_free(runner->silence_timer);
     target_runner_drop_next(runner);
     llm_client_fini(&runner->client);
     pacer_fini(&runner->pacer);
@@ -101,6 +126,8 @@ int64_t target_runner_begin(struct target_runner *runner)
     bool follows_gap = assignment->takeover.from_ns > 0;
     int64_t now_ns = run_time_ns(runner);
     runner->phase = RUNNER_SENDING;
+    if (assignment_is_probe(assignment))
+        watch_for_silence(runner);
     if (sends_all_however_late(assignment)) {
         pacer_delay_to(&runner->pacer, now_ns);
         return 0;
@@ -113,12 +140,6 @@ int64_t target_runner_begin(struct target_runner *runner)
     return follows_gap ? 0 : now_ns;
 }
 
-static void give_up(struct target_runner *runner, int64_t now_ns)
-{
-    runner->phase = RUNNER_GIVEN_UP;
-    runner->given_up_ns = now_ns;
-}
-
 /* Within the measured time, so that every report counts it. */
 static int64_t time_of_failed_preflight(const struct target_runner *runner)
 {
@@ -129,7 +150,9 @@ static int64_t time_of_failed_preflight(const struct target_runner *runner)
 struct record target_runner_record_failed_preflight(struct target_runner *runner)
 {
     const struct preflight_failure *failure = &runner->preflight_failure;
-    give_up(runner, time_of_failed_preflight(runner));
+    bool is_probe = assignment_is_probe(runner->context->assignment);
+    runner->phase = is_probe ? RUNNER_GIVEN_UP : RUNNER_RETRYING;
+    runner->failed_ns = time_of_failed_preflight(runner);
     struct record record;
     char id[RANDOM_ID_BYTES];
     struct error message;
@@ -138,8 +161,8 @@ struct record target_runner_record_failed_preflight(struct target_runner *runner
     snprintf(record.request_id, sizeof record.request_id, "preflight-%.8s", id);
     text_clean(record.target, sizeof record.target, runner->client.target->name);
     record.warmup = false;
-    record.stage = (int64_t)pacer_stage_at(&runner->pacer, runner->given_up_ns) + 1;
-    record.due_us = nearest_us(runner->given_up_ns);
+    record.stage = (int64_t)pacer_stage_at(&runner->pacer, runner->failed_ns) + 1;
+    record.due_us = nearest_us(runner->failed_ns);
     record.start_us = record.due_us;
     record_set_status(&record, failure->status);
     record.http_status = failure->http_status;
@@ -246,8 +269,10 @@ static void on_answer(void *argument, struct llm_result *result)
     struct target_runner *runner = request->runner;
     struct target_runner_context *context = runner->context;
     int64_t now_ns = run_time_ns(runner);
-    if (would_outlast_patience(runner, result))
-        give_up(runner, now_ns);
+    if (would_outlast_patience(runner, result)) {
+        runner->phase = RUNNER_GIVEN_UP;
+        runner->failed_ns = now_ns;
+    }
     runner->last_request_succeeded = record_has_status(&result->record, STATUS_OK);
     /* A warm-up request that fails in the measured time is counted, or else a server that hangs
      * could hide its failures. */
@@ -346,24 +371,37 @@ bool target_runner_next_is_too_late(const struct target_runner *runner, int64_t 
     return pacer_is_too_late(&runner->pacer, runner->next->planned.due_ns, now_ns);
 }
 
-void target_runner_count_unsent(struct target_runner *runner, int64_t until_ns,
-                                struct unsent *by_stage)
+/* The record of a failed preflight stands for the first request that was not sent. */
+static void discount_failed_preflight(const struct target_runner *runner, struct unsent *by_stage)
 {
-    if (runner->next && runner->source.plan->open_loop)
-        unsent_add(by_stage, &runner->next->planned);
-    pacer_count_unsent(&runner->pacer, until_ns, by_stage);
-}
-
-void target_runner_count_remaining(struct target_runner *runner, struct unsent *by_stage)
-{
-    pacer_count_remaining(&runner->pacer, runner->given_up_ns, by_stage);
     if (!runner->has_failed_preflight)
         return;
-    /* The preflight's record stands for the first of them. */
     for (size_t stage = 0; stage < runner->source.plan->stage_count; stage++) {
         if (by_stage[stage].count > 0) {
             by_stage[stage].count--;
             return;
         }
     }
+}
+
+void target_runner_count_unsent(struct target_runner *runner, int64_t until_ns,
+                                struct unsent *by_stage)
+{
+    if (runner->next && runner->source.plan->open_loop)
+        unsent_add(by_stage, &runner->next->planned);
+    pacer_count_unsent(&runner->pacer, until_ns, by_stage);
+    discount_failed_preflight(runner, by_stage);
+}
+
+void target_runner_count_remaining(struct target_runner *runner, struct unsent *by_stage)
+{
+    pacer_count_remaining(&runner->pacer, runner->failed_ns, by_stage);
+    discount_failed_preflight(runner, by_stage);
+}
+
+void target_runner_recover(struct target_runner *runner, struct unsent *by_stage)
+{
+    target_runner_count_unsent(runner, run_time_ns(runner), by_stage);
+    pacer_skip_to(&runner->pacer, run_time_ns(runner));
+    runner->phase = RUNNER_SENDING;
 }

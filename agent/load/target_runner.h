@@ -7,6 +7,7 @@
 #include "agent/load/budget.h"
 #include "agent/load/pacer.h"
 #include "agent/load/prompt.h"
+#include "common/event_loop.h"
 
 /* What the runners of one run share. */
 struct target_runner_context {
@@ -24,7 +25,10 @@ enum runner_phase {
     RUNNER_PREPARING,
     RUNNER_READY, /* its preflight has passed, and the load has yet to begin */
     RUNNER_SENDING,
-    RUNNER_GIVEN_UP, /* in a scheduled run: it starts no more requests, and the others go on */
+
+    /* In a scheduled run, it has failed and the others go on. */
+    RUNNER_RETRYING, /* in a timed run: it sends once a preflight passes */
+    RUNNER_GIVEN_UP, /* in a probe: it starts no more requests */
 };
 
 struct preflight_failure {
@@ -48,7 +52,11 @@ struct target_runner {
     bool has_failed_preflight;
     struct preflight_failure preflight_failure;
     bool last_request_succeeded;
-    int64_t given_up_ns; /* since the run's start */
+    int64_t failed_ns; /* when it stopped sending, since the run's start */
+
+    /* In a probe whose next slot is near, a request that is silent for this long times out. */
+    int64_t longest_silence_ns;
+    struct timer *silence_timer;
 };
 
 /* Call target_runner_fini whether or not it succeeds. */
@@ -64,8 +72,11 @@ json_t *target_runner_describe(const struct target_runner *runner);
  * was, if it had to leave out what was due by then; else 0. */
 int64_t target_runner_begin(struct target_runner *runner);
 
-/* Gives the runner up, and makes the record that stands for its failed preflight. */
+/* Leaves the runner retrying or given up, and makes the record that stands for the failure. */
 struct record target_runner_record_failed_preflight(struct target_runner *runner);
+
+/* For a runner that was retrying: lets its requests start from now on, and counts the earlier. */
+void target_runner_recover(struct target_runner *runner, struct unsent *by_stage);
 
 /* Some servers count reasoning outside the limit, or ignore the limit. Later requests then reserve
  * as much more as this answer took. */
@@ -91,5 +102,5 @@ void target_runner_drop_next(struct target_runner *runner);
 void target_runner_count_unsent(struct target_runner *runner, int64_t until_ns,
                                 struct unsent *by_stage);
 
-/* For a runner that was given up: the rest of its share. */
+/* For a runner that is retrying or given up: the rest of its share. */
 void target_runner_count_remaining(struct target_runner *runner, struct unsent *by_stage);

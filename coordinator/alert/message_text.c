@@ -75,6 +75,16 @@ static bool is_all_well(const struct schedule_alerts *alerts)
     return true;
 }
 
+static bool lacks_past(const struct schedule_alerts *alerts)
+{
+    for (guint i = 0; i < alerts->alerts->len; i++) {
+        const struct alert *alert = alerts->alerts->pdata[i];
+        if (alert->lacks_past)
+            return true;
+    }
+    return false;
+}
+
 static const char *recovery_headline(const struct schedule_alerts *alerts,
                                      const struct alert *alert)
 {
@@ -82,7 +92,7 @@ static const char *recovery_headline(const struct schedule_alerts *alerts,
         return alert->kind == ALERT_SKIPPING ? "has stopped skipping slots" : "can run again";
     if (!is_all_well(alerts))
         return "has partly recovered";
-    return alerts->has_slo ? "meets its SLO again" : "is ok again";
+    return alerts->has_slo && !lacks_past(alerts) ? "meets its SLO again" : "is ok again";
 }
 
 static const char *closing_headline(const struct schedule_alerts *alerts)
@@ -220,11 +230,27 @@ static void append_others_firing(struct buffer *text, const struct schedule_aler
                       others == 1 ? "alert is" : "alerts are");
 }
 
+/* They are why a recovery can be partial while nothing fires. */
+static void append_others_pending(struct buffer *text, const struct schedule_alerts *alerts)
+{
+    size_t count = 0;
+    for (guint i = 0; i < alerts->alerts->len && count < MOST_LINES; i++) {
+        const struct alert *alert = alerts->alerts->pdata[i];
+        if (alert->kind != ALERT_CELL || alert->state.is_firing ||
+            alert->state.status == VERDICT_OK)
+            continue;
+        buffer_append_text(text, count++ ? ", " : "\nNot ok, and not alerting yet: ");
+        buffer_format(text, "%s in %s", alert->target, alert->region);
+    }
+}
+
 void message_text_append(struct buffer *text, const struct schedule_alerts *alerts)
 {
     append_headline(text, alerts);
     append_lines(text, alerts);
     append_others_firing(text, alerts);
+    if (leading_notice(alerts)->event == ALERT_RESOLVED)
+        append_others_pending(text, alerts);
 }
 
 void message_text_append_alert(struct buffer *text, const char *schedule, const struct alert *alert)

@@ -39,6 +39,7 @@ static void write_evidence(json_t *saved, const struct evidence *evidence)
     field_set_number(saved, "value", evidence->value);
     field_set_number(saved, "bound", evidence->bound);
     field_set_text(saved, "unit", evidence->unit);
+    field_set_flag(saved, "is_against_usual", evidence->is_against_usual);
 }
 
 static void read_evidence(struct evidence *evidence, const json_t *saved)
@@ -48,6 +49,7 @@ static void read_evidence(struct evidence *evidence, const json_t *saved)
     evidence->value = field_or_nan(saved, "value");
     evidence->bound = field_or_nan(saved, "bound");
     text_clean(evidence->unit, sizeof evidence->unit, field_text(saved, "unit"));
+    evidence->is_against_usual = field_flag(saved, "is_against_usual");
 }
 
 static json_t *write_alert(const struct alert *alert)
@@ -57,6 +59,7 @@ static json_t *write_alert(const struct alert *alert)
     field_set_text(saved, "target", alert->target);
     field_set_text(saved, "region", alert->region);
     field_set_integer(saved, "run", alert->run);
+    field_set_flag(saved, "lacks_past", alert->lacks_past);
     write_state(saved, &alert->state);
     write_evidence(saved, &alert->evidence);
     return saved;
@@ -69,6 +72,7 @@ static struct alert *read_alert(enum alert_kind kind, const json_t *saved)
     text_clean(alert->target, sizeof alert->target, field_text(saved, "target"));
     text_clean(alert->region, sizeof alert->region, field_text(saved, "region"));
     alert->run = field_integer(saved, "run");
+    alert->lacks_past = field_flag(saved, "lacks_past");
     alert->state = read_state(saved);
     read_evidence(&alert->evidence, saved);
     return alert;

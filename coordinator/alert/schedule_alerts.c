@@ -299,10 +299,13 @@ static void observe_cell(struct schedule_alerts *alerts, struct alert *alert,
         return;
     }
     bool is_in_doubt = alert->state.is_failing || alert->state.runs_not_ok > 0;
-    if (cell->status == VERDICT_OK && cell->lost_an_agent && is_in_doubt)
+    bool may_hide_miss =
+        cell->lost_an_agent || (cell->lacks_past && alert->evidence.is_against_usual);
+    if (cell->status == VERDICT_OK && may_hide_miss && is_in_doubt)
         return;
     alert_state_observe(&alert->state, &alerts->rules, cell->status, now_us);
     alert->evidence = cell->evidence;
+    alert->lacks_past = cell->lacks_past;
     alert->run = alerts->last_run;
 }
 

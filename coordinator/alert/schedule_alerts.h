@@ -28,6 +28,7 @@ struct alert {
     struct alert_state state;
     struct evidence evidence; /* for its latest status; empty if that is ok */
     int64_t run;              /* that gave that status, or 0 if no run did */
+    bool lacks_past;          /* in that run, a rule against the usual could not be judged */
 };
 
 struct notice {

@@ -41,7 +41,8 @@ static bool lost_an_agent(const struct summary *summary)
     return false;
 }
 
-/* The requests of a lost agent may be the very ones that would have missed. */
+/* The requests of a lost agent may be the very ones that would have missed. A rule with
+ * too little past is not met either. */
 static enum slot_slo slo_outcome_of(const struct stored_run *run, const struct summary *summary)
 {
     enum verdict_status status = summary->verdict.status;
@@ -49,7 +50,8 @@ static enum slot_slo slo_outcome_of(const struct stored_run *run, const struct s
         return SLOT_SLO_UNKNOWN;
     if (status == VERDICT_MISSED || status == VERDICT_DOWN)
         return SLOT_SLO_MISSED;
-    return status == VERDICT_OK && !lost_an_agent(summary) ? SLOT_SLO_MET : SLOT_SLO_UNKNOWN;
+    bool is_in_doubt = lost_an_agent(summary) || summary_first_lacking_past(summary, NULL, NULL);
+    return status == VERDICT_OK && !is_in_doubt ? SLOT_SLO_MET : SLOT_SLO_UNKNOWN;
 }
 
 static bool assess(struct assessment *assessment, struct snapshot *snapshot, struct error *error)

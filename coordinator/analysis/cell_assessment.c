@@ -79,6 +79,8 @@ static void gather_evidence(struct evidence *evidence, const struct summary *sum
     text_clean(evidence->unit, sizeof evidence->unit, missed->unit);
     evidence->value = missed->value;
     evidence->bound = missed->bound;
+    evidence->is_against_usual =
+        cell->status == VERDICT_MISSED && slo_result_is_against_usual(missed);
 }
 
 static bool lost_an_agent_in(const struct summary *summary, const char *region)
@@ -114,6 +116,7 @@ GArray *cell_assessments_make(const struct summary *summary)
             .status = cell->status,
             .lost_an_agent = lost_an_agent_in(summary, cell->region),
             .was_restarted = was_only_restarted(summary, cell->region),
+            .lacks_past = summary_first_lacking_past(summary, cell->target, cell->region) != NULL,
         };
         text_clean(assessed.target, sizeof assessed.target, cell->target);
         text_clean(assessed.region, sizeof assessed.region, cell->region);

@@ -18,6 +18,7 @@ struct evidence {
     double value; /* NAN if there is none */
     double bound;
     char unit[16];
+    bool is_against_usual; /* and the status is `missed` */
 };
 
 struct cell_assessment {
@@ -26,6 +27,7 @@ struct cell_assessment {
     enum verdict_status status;
     bool lost_an_agent; /* in that region; its requests may be the ones that would have missed */
     bool was_restarted; /* an agent there was stopped and handed on, and nothing else went wrong */
+    bool lacks_past;    /* a rule against the usual could not be judged */
     struct evidence evidence;
 };
 

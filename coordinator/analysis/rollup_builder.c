@@ -72,7 +72,7 @@ static void add_series(struct builder *builder, const char *target, const char *
         series.url = field_text(planned, "url");
         series.model = field_text(planned, "model");
         if (!series.model[0])
-            series.model = stored_run_discovered_model(builder->run, i);
+            series.model = stored_run_discovered_model(builder->run, i, region);
         if (builder->has_plan && builder->plan.targets[i].priced)
             open->price = &builder->plan.targets[i].price;
     }

@@ -18,7 +18,7 @@ static json_t *plan_with_discovered_models(const struct stored_run *run)
     json_t *target = NULL;
     json_array_foreach (json_object_get(plan, "targets"), i, target) {
         if (field_is(target, "model", ""))
-            field_set_text(target, "model", stored_run_discovered_model(run, i));
+            field_set_text(target, "model", stored_run_discovered_model(run, i, ""));
     }
     return plan;
 }

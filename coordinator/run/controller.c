@@ -194,14 +194,25 @@ static bool may_start(const struct run_controller *controller, int64_t now_ns)
     return true;
 }
 
-static void start(struct run_controller *controller, int64_t now_ns)
+/* False if the run is stopped. A scheduled one goes on, as during a model's rolling deploy. */
+static bool accept_models(struct run_controller *controller, int64_t now_ns)
 {
     struct error error;
-    if (!check_models_agree(controller->participants.links, controller->roster, &error)) {
-        struct stop_reason reason = stop_reason_format(STOP_CAUSE_MODELS_DIFFER, "%s", error.text);
-        run_state_stop(&controller->state, ORDER_CANCEL, reason, now_ns);
-        return;
+    if (check_models_agree(controller->participants.links, controller->roster, &error))
+        return true;
+    if (controller->state.timing.is_scheduled) {
+        struct reason text;
+        reason_set(&text, "%s", error.text);
+        note(controller, &text);
+        return true;
     }
+    struct stop_reason reason = stop_reason_format(STOP_CAUSE_MODELS_DIFFER, "%s", error.text);
+    run_state_stop(&controller->state, ORDER_CANCEL, reason, now_ns);
+    return false;
+}
+
+static void start(struct run_controller *controller, int64_t now_ns)
+{
     controller->wall_lead_ns = clock_wall_lead_ns();
     int64_t lead_ns = start_lead_ns(controller->context.hub, controller->roster) +
                       (controller->is_resumable ? COMMIT_NS : 0);
@@ -276,7 +287,7 @@ static void advance(void *argument)
         return;
     if (writer_is_locked_out(controller->context.writer))
         run_state_excuse_all(state, now_ns);
-    if (may_start(controller, now_ns))
+    if (may_start(controller, now_ns) && accept_models(controller, now_ns))
         start(controller, now_ns);
     if (error_limit_has_tripped(&controller->error_limit, now_ns))
         run_state_stop(state, ORDER_DRAIN, stop_reason_for(STOP_CAUSE_ERROR_LIMIT), now_ns);
@@ -535,7 +546,9 @@ struct run_controller *run_controller_new(const struct run_context *context,
         resume(controller, request);
     } else {
         run_request_save(request, &setup->roster->plan, &controller->run_writer);
-        participants_save(&controller->participants, &request->spec);
+        participants_save(&controller->participants, request->spec.regions
+                                                         ? request->spec.regions
+                                                         : request->measured_regions);
     }
     hub_observe(context->hub, &observer, controller);
     timer_repeat(controller->tick, TICK_NS);

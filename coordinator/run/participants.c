@@ -82,7 +82,7 @@ static const char *why_absent(struct hub *hub, const char *region)
     return NULL;
 }
 
-void participants_save(struct participants *participants, const struct spec *spec)
+void participants_save(struct participants *participants, json_t *regions)
 {
     if (participants->roster->count == 0)
         return;
@@ -90,7 +90,7 @@ void participants_save(struct participants *participants, const struct spec *spe
         save_row(participants, &participants->links[i]);
     const char *region = NULL;
     json_t *weight = NULL;
-    json_object_foreach (spec->regions, region, weight) {
+    json_object_foreach (regions, region, weight) {
         if (!roster_has_region(participants->roster, region))
             run_writer_save_absent_region(participants->run_writer, region,
                                           why_absent(participants->hub, region));

@@ -22,8 +22,9 @@ struct participants {
 void participants_init(struct participants *participants);
 void participants_fini(struct participants *participants);
 
-/* For a new run: writes their rows, and those of the spec's regions that have no agent. */
-void participants_save(struct participants *participants, const struct spec *spec);
+/* For a new run: writes their rows, and those of the regions that have no agent. `regions` has
+ * the expected ones as keys, or is NULL. */
+void participants_save(struct participants *participants, json_t *regions);
 
 /* For a resumed run, after roster_restore_state. */
 void participants_restore(struct participants *participants, const struct stored_run *run);

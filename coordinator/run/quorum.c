@@ -23,6 +23,9 @@ static bool may_expect_more(const struct quorum *quorum, struct agent_counts cou
 {
     if (counts.missing_region && !quorum->allows_missing_regions)
         return true;
+    /* After an outage of the whole fleet, the others come back with the first. */
+    if (quorum->was_short && quorum->allows_missing_regions)
+        return true;
     return quorum->is_standing_fleet ? counts.unready_in_regions > 0 : quorum->wanted == 0;
 }
 
@@ -56,6 +59,7 @@ enum quorum_status quorum_check(struct quorum *quorum, struct agent_counts count
             return QUORUM_SETTLING;
         return is_time_up || !may_expect_more(quorum, counts) ? QUORUM_MET : QUORUM_SETTLING;
     }
+    quorum->was_short = true;
     describe_shortfall(quorum, counts, now_ns, shortfall);
     return is_time_up ? QUORUM_FAILED : QUORUM_SHORT;
 }

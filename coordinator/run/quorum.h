@@ -33,6 +33,7 @@ struct quorum {
     int64_t deadline_ns;
 
     int64_t enough_since_ns; /* since when there have been enough agents; start with 0 */
+    bool was_short;          /* start with false */
 };
 
 enum quorum_status {

@@ -52,6 +52,7 @@ void run_request_free(struct run_request *request)
     sweep_steps_fini(&request->sweep);
     submission_free(request->submission);
     spec_fini(&request->spec);
+    json_decref(request->measured_regions);
     stored_run_free(request->stored);
     stored_run_free(request->ended_step);
     free(request);

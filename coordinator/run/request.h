@@ -20,6 +20,10 @@ struct run_request {
     char schedule[NAME_BYTES]; /* empty unless a schedule made it */
     int64_t next_slot_ns; /* when that schedule's next slot is due, on the monotonic clock; or 0 */
 
+    /* Has as keys the regions that the schedule has measured, or is NULL. If the spec names none,
+     * one of these that has no agent is in the run's results. */
+    json_t *measured_regions;
+
     /* `spec` has its secrets and its attachment, so a share can be sent to an agent. False only for
      * a resumed run that could not be compiled again. */
     bool spec_is_complete;

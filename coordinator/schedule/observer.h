@@ -11,6 +11,9 @@ struct schedule_observer {
     void (*on_change)(void *owner, const struct schedule *schedule);
     void (*on_remove)(void *owner, const char *name);
 
+    /* Gives a new object that has as keys the regions which the schedule has measured. */
+    json_t *(*list_regions)(void *owner, const struct schedule *schedule);
+
     /* Comes again and again while a slot's job waits for its first run. Once it has given true, it
      * does not come again for that slot. */
     bool (*on_wait)(void *owner, const struct schedule *schedule, const struct run_job *job);

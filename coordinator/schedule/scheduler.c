@@ -168,6 +168,8 @@ static void start_run(struct entry *entry, int64_t slot_us, int64_t longest_wait
         run_request_for_slot(schedule->name, &schedule->spec, longest_wait_us * MICROSECOND_NS);
     schedule_apply_budget(schedule, &request->spec.limits);
     request->next_slot_ns = next_start_ns(schedule);
+    request->measured_regions =
+        entry->scheduler->observer->list_regions(entry->scheduler->owner, schedule);
     entry->slot_us = slot_us;
     memcpy(entry->run_key, request->key, RANDOM_ID_BYTES);
     schedules_open_slot(entry->scheduler->context.writer, schedule->name, slot_us, request->key,

@@ -72,6 +72,19 @@ static void on_remove(void *owner, const char *name)
     alerter_publish(context->alerter, alerts);
 }
 
+static json_t *list_regions(void *owner, const struct schedule *schedule)
+{
+    struct serve_context *context = owner;
+    const GPtrArray *alerts = alerter_open(context->alerter, schedule->name)->alerts;
+    json_t *regions = json_object();
+    for (guint i = 0; i < alerts->len; i++) {
+        const struct alert *alert = alerts->pdata[i];
+        if (alert->kind == ALERT_CELL)
+            json_object_set_new(regions, alert->region, json_true());
+    }
+    return regions;
+}
+
 static void add_no_data(struct serve_context *context, const struct schedule *schedule, int64_t run,
                         const char *cause)
 {
@@ -172,6 +185,7 @@ static enum slot_slo on_run(void *owner, const struct schedule *schedule,
 const struct schedule_observer ALERTING_OBSERVER = {
     .on_change = on_change,
     .on_remove = on_remove,
+    .list_regions = list_regions,
     .on_wait = on_wait,
     .on_give_up = on_give_up,
     .on_skip = on_skip,

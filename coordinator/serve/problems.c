@@ -29,6 +29,7 @@ static const struct {
     [PROBLEM_AGENT_LOST] = {"agent_lost", "agent lost", true},
     [PROBLEM_STALE] = {"stale", "stale", false},
     [PROBLEM_NO_RESULT] = {"no_result", "no result yet", false},
+    [PROBLEM_NO_PAST] = {"no_past", "too little past", false},
     [PROBLEM_PAUSED] = {"paused", "paused", false},
     [PROBLEM_NO_SCHEDULE] = {"no_schedule", "no schedule", false},
 };

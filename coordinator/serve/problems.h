@@ -27,6 +27,7 @@ enum problem_kind {
     /* Gaps: it is not known that all is well. */
     PROBLEM_STALE,
     PROBLEM_NO_RESULT,
+    PROBLEM_NO_PAST,
     PROBLEM_PAUSED,
     PROBLEM_NO_SCHEDULE,
 };

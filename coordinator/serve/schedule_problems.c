@@ -72,6 +72,15 @@ static void check_freshness(const struct inspection *inspection, const struct al
         problems_add(inspection->problems, problem);
 }
 
+static void check_past(const struct inspection *inspection, const struct alert *cell)
+{
+    struct problem problem = problem_at(inspection, cell);
+    problem.kind = PROBLEM_NO_PAST;
+    problem.cause = "a rule against the usual cannot be judged until this hour has three days";
+    if (cell->lacks_past)
+        problems_add(inspection->problems, problem);
+}
+
 /* A NULL `region` stands for any. */
 static bool has_cell(const struct inspection *inspection, const char *target, const char *region)
 {
@@ -141,10 +150,12 @@ static void inspect(const struct inspection *inspection, bool is_standing)
     }
     for (guint i = 0; i < inspection->alerts->len; i++) {
         const struct alert *alert = inspection->alerts->pdata[i];
-        if (alert->state.is_firing || (is_standing && alert->state.status != VERDICT_OK))
+        if (alert->state.is_firing || (is_standing && alert->state.status != VERDICT_OK)) {
             add_alert(inspection, alert);
-        else if (is_measuring && alert->kind == ALERT_CELL)
+        } else if (is_measuring && alert->kind == ALERT_CELL) {
             check_freshness(inspection, alert);
+            check_past(inspection, alert);
+        }
     }
     if (is_measuring)
         check_coverage(inspection);

@@ -343,12 +343,15 @@ int64_t stored_agent_missing_records(const struct stored_agent *agent)
     return agent->state == AGENT_WORKING ? 0 : greatest(0, agent->started - agent->recorded);
 }
 
-const char *stored_run_discovered_model(const struct stored_run *run, size_t target)
+const char *stored_run_discovered_model(const struct stored_run *run, size_t target,
+                                        const char *region)
 {
+    const char *first = "";
     for (size_t i = 0; i < run->agent_count; i++) {
         const char *model = field_text(json_array_get(run->agents[i].readiness, target), "model");
-        if (model[0])
+        if (model[0] && text_equals(run->agents[i].region, region))
             return model;
+        first = first[0] ? first : model;
     }
-    return "";
+    return first;
 }

@@ -150,5 +150,7 @@ struct share_gap stored_agent_gap(const struct stored_agent *agent);
 /* Requests that it is known to have started, and whose records will not come. */
 int64_t stored_agent_missing_records(const struct stored_agent *agent);
 
-/* The model that the target's server named to any agent; empty if no preflight got that far. */
-const char *stored_run_discovered_model(const struct stored_run *run, size_t target);
+/* The model that the target's server named to an agent of that region, or else to any. Empty if no
+ * preflight got that far. */
+const char *stored_run_discovered_model(const struct stored_run *run, size_t target,
+                                        const char *region);

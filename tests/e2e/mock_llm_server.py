@@ -78,7 +78,8 @@ class Handler(BaseHTTPRequestHandler):
         elif self.server.model_list_error:
             self.reply(401, self.server.model_list_error)
         else:
-            self.reply(200, {"data": [{"id": model} for model in self.server.models]})
+            models = self.server.models_of(self.headers)
+            self.reply(200, {"data": [{"id": model} for model in models]})
 
     def do_POST(self):
         arrived = time.time()
@@ -129,6 +130,7 @@ class MockServer(ThreadingHTTPServer):
         self.itl = 0.001
         self.tokens_per_word = 1
         self.models = ["m"]
+        self.models_of = lambda headers: self.models
         self.model_list_error = None
         self.metrics_page = None
         self.behaviour = None

@@ -1,12 +1,13 @@
 """In a scheduled run, the failure of a target or a region is a result, and the others go on."""
 
+import json
 import threading
 
 import pytest
 
 from mock_llm_server import MockServer
 from processes import frozen, wait_until
-from serve_process import SHORT, Serve
+from serve_process import SHORT, Serve, probe_for
 
 PROBE = {"concurrency": 1, "requests": 3, "warmup": 0}
 
@@ -88,6 +89,92 @@ def test_a_target_that_hangs_does_not_hold_the_other_up(rig, server, other_serve
     summary = summary_of(serve, number)
     assert requests_to(summary, "good", "eu") == requests_to(summary, "slow", "eu") == (3, 0, 0)
     assert summary["run"]["state"] == "complete"
+
+
+def test_a_target_that_hangs_after_its_preflight_is_down_long_before_its_timeout(
+    rig, server, other_server
+):
+    released = threading.Event()
+    other_server.behaviour = lambda _, request: request in other_server.log and released.wait(600)
+    serve = Serve(rig)
+    servers = {"good": server, "hung": other_server}
+    targets = [
+        {"name": name, "url": each.url, "model": "m", "timeout": "10m"}
+        for name, each in servers.items()
+    ]
+    serve.add({"name": "probe", "targets": targets, "load": PROBE, **SHORT}, "--every", "10s")
+    summary = summary_of(serve, wait_until(lambda: serve.get("runs")["runs"])[0]["id"])
+    released.set()
+    assert statuses(summary) == {("good", "local"): "ok", ("hung", "local"): "down"}
+    assert requests_to(summary, "hung", "local") == (0, 1, 2)
+    assert "the schedule could wait no longer" in summary["verdict"]["text"]
+
+
+def refuse(handler, _):
+    handler.reply(401, {"error": {"message": "the key service is down"}})
+    return True
+
+
+@pytest.mark.parametrize("load", [{"rate": 20, "arrival": "constant"}, {"concurrency": 2}])
+def test_a_timed_run_sends_again_once_a_preflight_passes(rig, server, load):
+    serve = Serve(rig, regions=["eu"])
+    serve.add(probe_for(server, load={**load, "duration": "10m"}))
+    number = serve.under_load(start_probe(serve))
+    serve.agents["eu"].popen.terminate()
+    serve.agents["eu"].wait()
+    server.behaviour = refuse
+    rig.agent("eu")
+    wait_until(lambda: rig.stored_summary(number)["all"]["errors"])
+    sent = len(server.log)
+    server.behaviour = None
+    wait_until(lambda: len(server.log) > sent + 20)
+    serve.ttfleet("stop", number)
+
+    summary = summary_of(serve, number)
+    assert summary["all"]["errors"] == {"http": 1}
+    if "rate" in load:
+        due = 20 * (summary["run"]["ended_at"] - summary["run"]["started_at"])
+        assert 0 < summary["all"]["unsent"] < due - len(server.log)
+    assert len({request.id for request in server.log}) == len(server.log)
+
+
+def test_a_timed_run_whose_preflight_never_passes_counts_all_that_was_due(rig, server):
+    server.behaviour = refuse
+    serve = Serve(rig)
+    serve.add(probe_for(server, load={"rate": 10, "arrival": "constant", "duration": "3s"}))
+    summary = summary_of(serve, start_probe(serve))
+    assert (summary["verdict"]["status"], server.log) == ("down", [])
+    assert (summary["all"]["errors"], summary["all"]["unsent"]) == ({"http": 1}, 29)
+    assert summary["run"]["ended_at"] - summary["run"]["started_at"] >= 3
+
+
+def history_by_region(serve):
+    rows = json.loads(serve.ttfleet("history", "probe", "--format", "json").out)["rows"]
+    return {row["region"]: row for row in rows}
+
+
+def test_regions_that_discover_different_models_are_each_measured(rig, server):
+    server.models_of = lambda headers: ["new" if headers["User-Agent"].endswith("eu") else "old"]
+    serve = Serve(rig, regions=["eu", "us"])
+    spec = probe_for(server, load={"concurrency": 2, "requests": 2})
+    del spec["target"]["model"]
+    serve.add(spec)
+    assert summary_of(serve, start_probe(serve))["verdict"]["status"] == "ok"
+    serve.process.says("different models")
+    models = {region: row["model"] for region, row in history_by_region(serve).items()}
+    assert models == {"eu": "new", "us": "old"}
+
+
+def test_a_region_that_vanishes_has_no_data_though_the_spec_names_none(rig, server):
+    serve = Serve(rig, regions=["eu", "us"])
+    serve.add(probe_for(server, load={"concurrency": 2, "requests": 2}, slo="errors < 1%"))
+    assert serve.run_schedule("probe")["met"]
+    serve.agents["us"].kill()
+    wait_until(lambda: len(serve.get("agents")["agents"]) == 1)
+    summary = summary_of(serve, serve.run_schedule("probe")["run"])
+    assert statuses(summary) == {("m", "eu"): "ok", ("m", "us"): "no_data"}
+    runs = history_by_region(serve)["us"]["all"]["runs"]
+    assert (runs["ok"], runs["no_data"]) == (1, 1)
 
 
 def test_a_region_that_refuses_the_run_has_no_data_and_says_why(rig, server):

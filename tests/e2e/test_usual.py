@@ -149,6 +149,18 @@ def test_an_alert_gives_the_usual_value_and_the_bound_that_follows(rig, server, 
     assert "usually 100.0 ms" in message["text"]
 
 
+def test_a_schedule_with_too_little_past_claims_no_slo(rig, server, webhook):
+    serve = Serve(rig, "--webhook", webhook.url)
+    serve.add(probe(server, slo=LOOSE, schedule={"cron": "0 3 29 2 *"}))
+    server.behaviour = lambda handler, _: handler.reply(401, "no") or True
+    assert serve.run_schedule("probe")["met"] is False
+    server.behaviour = None
+    assert serve.run_schedule("probe")["met"] is None
+    assert webhook.message(2)["text"].startswith("probe is ok again")
+    serve.problems("no_past")
+    assert serve.get("status")["status"] == "unknown"
+
+
 def test_a_schedule_goes_by_the_clocks_of_its_time_zone(rig, server):
     """India's hours begin on the half hour of UTC."""
     rig.run(spec=probe(server))

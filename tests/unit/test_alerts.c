@@ -68,14 +68,15 @@ static struct cell_assessment cell_for(char region, char letter)
 {
     struct cell_assessment cell = {.target = "m", .region = {region}};
     cell.lost_an_agent = letter == 'l';
+    cell.lacks_past = letter == 'p';
     cell.was_restarted = letter == 'R';
     if (letter == 'D') {
         cell.status = VERDICT_DOWN;
         reason_set(&cell.evidence.cause, "http: <!channel> & co");
-    } else if (letter == 'M') {
+    } else if (letter == 'M' || letter == 'U') {
         cell.status = VERDICT_MISSED;
-        cell.evidence =
-            (struct evidence){{"ttft p95 < 300ms was 412 ms"}, "ttft p95 < 300ms", 412, 300, "ms"};
+        cell.evidence = (struct evidence){
+            {"ttft p95 < 300ms was 412 ms"}, "ttft p95 < 300ms", 412, 300, "ms", letter == 'U'};
     } else if (letter == 'N' || letter == 'R') {
         cell.status = VERDICT_NO_DATA;
         reason_set(&cell.evidence.cause, NO_AGENT_CAUSE);
@@ -83,8 +84,9 @@ static struct cell_assessment cell_for(char region, char letter)
     return cell;
 }
 
-/* A letter for each of the regions a, b, c...: o is ok, l is ok with a lost agent, M is missed, D
- * is down, N has no data, R has none after its agent's restart, and - is not in the run. */
+/* A letter for each of the regions a, b, c...: o is ok, l is ok with a lost agent, p is ok with too
+ * little past, M is missed, U has missed a rule against the usual, D is down, N has no data, R has
+ * none after its agent's restart, and - is not in the run. */
 static bool add_run(struct probe *probe, const char *letters)
 {
     GArray *cells = g_array_new(false, false, sizeof(struct cell_assessment));
@@ -194,6 +196,8 @@ TEST(only_ok_clears_an_alert)
          {{"M", "firing a"}, {"l", NULL}, {"o", "resolved a"}, {"l", NULL}}},
         {"and does not start the count of failures again", "alerts: {after: 2}",
          {{"M", NULL}, {"l", NULL}, {"M", "firing a"}}},
+        {"too little past clears a miss of the usual no more than it meets it", "",
+         {{"UM", "firing a, firing b"}, {"pp", "resolved b"}, {"oo", "resolved a"}}},
         {"flapping between down and missed is told once", "",
          {{"M", "firing a"}, {"D", "changed a"}, {"M", NULL}, {"D", NULL}, {"o", "resolved a"}}},
     };
@@ -387,6 +391,11 @@ TEST(a_message_says_what_happened_and_where)
          "probe has partly recovered in run 2\n"
          "- m in a: ok (was down)\n"
          "1 other alert is still firing."},
+        {"alerts: {regions: 2}",
+         {"DDo", "ooD"},
+         "probe has partly recovered in run 2\n"
+         "- m in a, b: ok (was down)\n"
+         "Not ok, and not alerting yet: m in c"},
         {"slo: [ttft p95 < 300ms]",
          {"MM", "oo"},
          "probe meets its SLO again in run 2\n"

@@ -98,6 +98,11 @@ TEST(a_run_typed_by_hand_waits_for_its_agents_to_dial_in)
 TEST(a_standing_fleet_waits_only_for_agents_that_are_busy_or_missing)
 {
     static const struct scenario scenarios[] = {
+        {"a scheduled run that had no agent gives the others time to come back with the first",
+         {.is_standing_fleet = true, .allows_missing_regions = true},
+         {{1, {FREE(0)}, QUORUM_SHORT},
+          {5000, {FREE(1)}, QUORUM_SETTLING},
+          {8000, {FREE(3)}, QUORUM_MET}}},
         {"those that are there start at once",
          {.is_standing_fleet = true},
          {{1, {FREE(1)}, QUORUM_MET}}},
