@@ -390,7 +390,7 @@ static size_t count_with_future_slots(const struct scheduler *scheduler)
     return count;
 }
 
-bool scheduler_add(struct scheduler *scheduler, struct schedule *schedule, const json_t *source,
+bool scheduler_add(struct scheduler *scheduler, struct schedule *schedule, json_t *source,
                    struct error *error)
 {
     struct entry *entry = find_entry(scheduler, schedule->name);
@@ -416,7 +416,7 @@ bool scheduler_add(struct scheduler *scheduler, struct schedule *schedule, const
     return true;
 }
 
-void scheduler_reload(struct scheduler *scheduler, struct schedule *schedule, const json_t *source,
+void scheduler_reload(struct scheduler *scheduler, struct schedule *schedule, json_t *source,
                       const struct stored_schedule *stored)
 {
     struct entry *entry = find_retired_entry(scheduler, schedule->name);

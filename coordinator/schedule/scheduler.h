@@ -31,7 +31,7 @@ void scheduler_resume(struct scheduler *scheduler, struct run_request *request);
 
 /* Stores the schedule with its `source`, and takes it over if it succeeds. If it replaces another,
  * it inherits what that one has spent. */
-bool scheduler_add(struct scheduler *scheduler, struct schedule *schedule, const json_t *source,
+bool scheduler_add(struct scheduler *scheduler, struct schedule *schedule, json_t *source,
                    struct error *error);
 
 /* The schedule must exist. Its runs stay in the store, and one that has begun goes on. */
@@ -39,7 +39,7 @@ bool scheduler_remove(struct scheduler *scheduler, const char *name, struct erro
 
 /* For a file's schedule that was read again: stores it with its `source`, and takes it over. No
  * client's schedule may have its name. `stored` is as for scheduler_restore. */
-void scheduler_reload(struct scheduler *scheduler, struct schedule *schedule, const json_t *source,
+void scheduler_reload(struct scheduler *scheduler, struct schedule *schedule, json_t *source,
                       const struct stored_schedule *stored);
 
 /* For a file's schedule that no file holds any more. It stays in the store, unused. */

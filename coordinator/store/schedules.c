@@ -222,14 +222,67 @@ static struct statement statement_to_save(struct schedule_row row)
     };
 }
 
-void schedules_add(struct writer *writer, struct schedule_row row, const json_t *source)
+struct blob_cursor {
+    sqlite3_blob *blob;
+    int offset;
+};
+
+static int append_to_blob(const char *bytes, size_t length, void *argument)
 {
-    struct statement statements[] = {
-        statement_to_save(row),
-        {"REPLACE INTO schedule_sources VALUES (?, ?)",
-         json_pack("[so]", row.name, json_deep_copy(source))},
-    };
-    submit(writer, statements, ARRAY_LENGTH(statements));
+    struct blob_cursor *cursor = argument;
+    int result = sqlite3_blob_write(cursor->blob, bytes, (int)length, cursor->offset);
+    cursor->offset += (int)length;
+    return result == SQLITE_OK ? 0 : -1;
+}
+
+/* It is written in place, since it may hold large files, and a bound value is copied twice. */
+static bool save_source(sqlite3 *database, const char *name, const json_t *source,
+                        struct error *error)
+{
+    size_t length = json_dumpb(source, NULL, 0, JSON_COMPACT);
+    if (!sql_run(database, "REPLACE INTO schedule_sources VALUES (?, zeroblob(?))",
+                 json_pack("[sI]", name, (json_int_t)length), error))
+        return false;
+    struct blob_cursor cursor = {0};
+    bool saved =
+        sqlite3_blob_open(database, "main", "schedule_sources", "source_json",
+                          sqlite3_last_insert_rowid(database), true, &cursor.blob) == SQLITE_OK &&
+        json_dump_callback(source, append_to_blob, &cursor, JSON_COMPACT) == 0;
+    if (!saved)
+        sql_fail(database, error);
+    sqlite3_blob_close(cursor.blob);
+    return saved;
+}
+
+struct addition {
+    char name[NAME_BYTES];
+    struct statement row;
+    json_t *source;
+};
+
+static bool add(sqlite3 *database, void *task, struct error *error)
+{
+    const struct addition *addition = task;
+    return sql_run(database, addition->row.sql, json_incref(addition->row.parameters), error) &&
+           save_source(database, addition->name, addition->source, error);
+}
+
+static void on_added(void *task, const char *failure)
+{
+    struct addition *addition = task;
+    if (failure)
+        log_line("cannot write a schedule to %s", failure);
+    json_decref(addition->row.parameters);
+    json_decref(addition->source);
+    free(addition);
+}
+
+void schedules_add(struct writer *writer, struct schedule_row row, json_t *source)
+{
+    struct addition *addition = memory_new(1, sizeof *addition);
+    *addition = (struct addition){.row = statement_to_save(row), .source = json_incref(source)};
+    text_clean(addition->name, sizeof addition->name, row.name);
+    writer_submit(writer, add, on_added, addition);
 }
 
 void schedules_save(struct writer *writer, struct schedule_row row)

@@ -121,8 +121,9 @@ bool slot_history_read(struct slot_history *history, sqlite3 *database, const ch
                        int64_t most_slots, struct error *error);
 void slot_history_fini(struct slot_history *history);
 
-/* Replaces any schedule of that name, but keeps its slots. */
-void schedules_add(struct writer *writer, struct schedule_row row, const json_t *source);
+/* Replaces any schedule of that name, but keeps its slots. The writer reads `source` later, so it
+ * must not change any more. */
+void schedules_add(struct writer *writer, struct schedule_row row, json_t *source);
 
 void schedules_save(struct writer *writer, struct schedule_row row);
 

@@ -126,9 +126,11 @@ def history() -> Figures:
         starts = [now_us - hours * synthetic_history.HOUR_US for hours in range(30 * 24, 0, -1)]
         count = len(synthetic_history.fill(path, "probe", starts, 100))
         command = [TTFLEET, "history", "probe", "--db", path, "--timezone", "local"]
+        first = harness.cost_of(*command, output=folder / "history.txt")
         cost = harness.cost_of(*command, output=folder / "history.txt")
         return {
             "records": count,
+            "first_view_s": first.wall_s,
             "seconds": cost.wall_s,
             "over_one_column_scan": cost.wall_s / scan_seconds(path),
         }
