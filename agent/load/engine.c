@@ -114,6 +114,8 @@ static void begin_runner(struct engine *engine, struct target_runner *runner, co
         mailbox_post_record(engine->mailbox, &record);
         return;
     }
+    if (assignment_is_probe(engine->context.assignment))
+        target_runner_watch_for_silence(runner);
     int64_t late_ns = target_runner_begin(runner);
     if (late_ns == 0)
         return;

@@ -42,8 +42,7 @@ static void time_out_silent_requests(void *argument)
     timer_start(runner->silence_timer, SILENCE_CHECK_PERIOD_NS);
 }
 
-/* Else a target that hangs would keep the others from their slots for its whole timeout. */
-static void watch_for_silence(struct target_runner *runner)
+void target_runner_watch_for_silence(struct target_runner *runner)
 {
     int64_t left_ns = runner->context->assignment->patience_ends_ns - clock_monotonic_ns();
     runner->longest_silence_ns = greatest(LEAST_SILENCE_NS, left_ns / 2 / SECOND_NS * SECOND_NS);
@@ -126,8 +125,6 @@ int64_t target_runner_begin(struct target_runner *runner)
     bool follows_gap = assignment->takeover.from_ns > 0;
     int64_t now_ns = run_time_ns(runner);
     runner->phase = RUNNER_SENDING;
-    if (assignment_is_probe(assignment))
-        watch_for_silence(runner);
     if (sends_all_however_late(assignment)) {
         pacer_delay_to(&runner->pacer, now_ns);
         return 0;

@@ -72,6 +72,10 @@ json_t *target_runner_describe(const struct target_runner *runner);
  * was, if it had to leave out what was due by then; else 0. */
 int64_t target_runner_begin(struct target_runner *runner);
 
+/* For a probe: times out silent requests from when the next slot is near. A target that hangs would
+ * else keep the others from their slots for its whole timeout. */
+void target_runner_watch_for_silence(struct target_runner *runner);
+
 /* Leaves the runner retrying or given up, and makes the record that stands for the failure. */
 struct record target_runner_record_failed_preflight(struct target_runner *runner);
 
