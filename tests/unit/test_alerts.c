@@ -366,66 +366,67 @@ TEST(in_any_history_alerts_alternate_and_restarts_change_nothing)
         play_random_runs(seed);
 }
 
+static const struct {
+    const char *spec;
+    const char *steps[4];
+    const char *want;
+} MESSAGES[] = {
+    {"",
+     {"DDDDDDDDDD"},
+     "probe is down in run 1\n"
+     "- m in a, b, c, d, e, f, g, h, i, j: down: http: <!channel> & co"},
+    {"slo: [ttft p95 < 300ms]",
+     {"oMN"},
+     "probe misses its SLO in run 1\n"
+     "- m in b: SLO missed: ttft p95 < 300ms was 412 ms\n"
+     "- m in c: no data: it had no agent"},
+    {"",
+     {"oM", "oN"},
+     "probe has no data in run 2\n"
+     "- m in b: changed from SLO missed to no data: it had no agent"},
+    {"",
+     {"DD", "oD"},
+     "probe has partly recovered in run 2\n"
+     "- m in a: ok (was down)\n"
+     "1 other alert is still firing."},
+    {"alerts: {regions: 2}",
+     {"DDo", "ooD"},
+     "probe has partly recovered in run 2\n"
+     "- m in a, b: ok (was down)\n"
+     "Not ok, and not alerting yet: m in c"},
+    {"slo: [ttft p95 < 300ms]",
+     {"MM", "oo"},
+     "probe meets its SLO again in run 2\n"
+     "- m in a, b: ok (was SLO missed)"},
+    {"alerts: {remind: 1h}",
+     {"N", "hour"},
+     "probe is still alerting in run 1\n"
+     "- m in a: firing since 2026-01-01 00:01:00 UTC; no data: it had no agent"},
+    {"",
+     {"N", "paused"},
+     "probe was paused, so its alerts are closed\n"
+     "- m in a: last status was no data: it had no agent"},
+    {"",
+     {"skip", "skip", "skip"},
+     "probe keeps skipping its slots\n"
+     "- skipping slots: its last run was still going"},
+    {"",
+     {"D", "spent", "active"},
+     "probe can run again\n"
+     "- ok (was budget spent)\n"
+     "1 other alert is still firing."},
+};
+
 TEST(a_message_says_what_happened_and_where)
 {
-    static const struct {
-        const char *spec;
-        const char *steps[4];
-        const char *want;
-    } cases[] = {
-        {"",
-         {"DDDDDDDDDD"},
-         "probe is down in run 1\n"
-         "- m in a, b, c, d, e, f, g, h, i, j: down: http: <!channel> & co"},
-        {"slo: [ttft p95 < 300ms]",
-         {"oMN"},
-         "probe misses its SLO in run 1\n"
-         "- m in b: SLO missed: ttft p95 < 300ms was 412 ms\n"
-         "- m in c: no data: it had no agent"},
-        {"",
-         {"oM", "oN"},
-         "probe has no data in run 2\n"
-         "- m in b: changed from SLO missed to no data: it had no agent"},
-        {"",
-         {"DD", "oD"},
-         "probe has partly recovered in run 2\n"
-         "- m in a: ok (was down)\n"
-         "1 other alert is still firing."},
-        {"alerts: {regions: 2}",
-         {"DDo", "ooD"},
-         "probe has partly recovered in run 2\n"
-         "- m in a, b: ok (was down)\n"
-         "Not ok, and not alerting yet: m in c"},
-        {"slo: [ttft p95 < 300ms]",
-         {"MM", "oo"},
-         "probe meets its SLO again in run 2\n"
-         "- m in a, b: ok (was SLO missed)"},
-        {"alerts: {remind: 1h}",
-         {"N", "hour"},
-         "probe is still alerting in run 1\n"
-         "- m in a: firing since 2026-01-01 00:01:00 UTC; no data: it had no agent"},
-        {"",
-         {"N", "paused"},
-         "probe was paused, so its alerts are closed\n"
-         "- m in a: last status was no data: it had no agent"},
-        {"",
-         {"skip", "skip", "skip"},
-         "probe keeps skipping its slots\n"
-         "- skipping slots: its last run was still going"},
-        {"",
-         {"D", "spent", "active"},
-         "probe can run again\n"
-         "- ok (was budget spent)\n"
-         "1 other alert is still firing."},
-    };
-    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+    for (size_t i = 0; i < ARRAY_LENGTH(MESSAGES); i++) {
         struct probe probe;
         struct buffer text = {0};
-        probe_init(&probe, cases[i].spec);
-        for (const char *const *step = cases[i].steps; *step; step++)
+        probe_init(&probe, MESSAGES[i].spec);
+        for (const char *const *step = MESSAGES[i].steps; *step; step++)
             take_step(&probe, *step);
         message_text_append(&text, probe.alerts);
-        assert_string_equal(buffer_text(&text), cases[i].want);
+        assert_string_equal(buffer_text(&text), MESSAGES[i].want);
         buffer_fini(&text);
         probe_fini(&probe);
     }
