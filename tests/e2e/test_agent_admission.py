@@ -6,6 +6,7 @@ import socket
 import ssl
 import struct
 import subprocess
+import threading
 
 import msgpack
 import pytest
@@ -64,6 +65,16 @@ def test_a_fleet_is_never_overwritten_and_a_damaged_invite_says_so(rig):
 
 
 def test_revoking_cuts_an_agent_off_in_mid_run_and_keeps_it_out(rig, server):
+    released = threading.Event()
+    first_requests = {}
+
+    def hold_each_agents_first_request(_, request):
+        """So the run cannot end before the test has done its part."""
+        agent = request.headers["User-Agent"]
+        if request in server.log and first_requests.setdefault(agent, request) is request:
+            released.wait(90)
+
+    server.behaviour = hold_each_agents_first_request
     invites = [rig.invite("kept"), rig.invite("gone")]
     run = rig.coordinate(
         2, "--fleet", "fleet", "--url", server.url, *SHORT, "--rate", 20, "--duration", "5s"
@@ -73,6 +84,7 @@ def test_revoking_cuts_an_agent_off_in_mid_run_and_keeps_it_out(rig, server):
     rig.ttfleet("fleet", "revoke", "gone", "--fleet", "fleet")
     assert "was revoked" in agents[1].wait(1).err
     assert "was revoked" in rig.start_agent(invites[1]).wait(1).err
+    released.set()
     assert {a["name"]: a["state"] for a in run.wait(4).summary["agents"]} == {
         "gone": "lost",
         "kept": "done",
