@@ -99,7 +99,8 @@ class Container:
 
 
 def check_that_sigterm_loses_nothing(sandbox, coordinator, agents):
-    """In mid-run the coordinator is stopped, and then an agent, which must keep its results."""
+    """In mid-run the coordinator is stopped, and then an agent, which must keep its results and
+    take its share up again."""
 
     def ask(*words):
         return coordinator.run("ttfleet", *words, "--on", "http://127.0.0.1:7401")
@@ -107,8 +108,11 @@ def check_that_sigterm_loses_nothing(sandbox, coordinator, agents):
     def the_run():
         return json.loads(ask("runs", "--name", "stops", "--format", "json"))["runs"][0]
 
+    def report():
+        return json.loads(ask("report", "stops@last", "--format", "json"))
+
     server = sandbox.network.in_hub(MockServer)
-    load = ["--rate", 20, "--per", "region", "--duration", "8s", "--agents", len(agents)]
+    load = ["--rate", 20, "--per", "region", "--duration", "10m", "--agents", len(agents)]
     ask("run", "--url", server.url, "--name", "stops", "--output-tokens", 3, *load, "--detach")
     wait_until(lambda: the_run()["requests"] > 0)
     coordinator.stop()
@@ -118,10 +122,12 @@ def check_that_sigterm_loses_nothing(sandbox, coordinator, agents):
     agents[0].process.says("not delivered yet")
     coordinator.start().process.says("listening on")
     agents[0].start()
+    wait_until(lambda: any("predecessor" in one and one["started"] for one in report()["agents"]))
+    ask("stop", str(the_run()["id"]))
     wait_until(lambda: the_run()["state"] != "running", 60)
     server.stop()
 
-    summary = json.loads(ask("report", "stops@last", "--format", "json"))
+    summary = report()
     records = json_lines(ask("report", "stops@last", "--format", "jsonl"))
     served = {request.id for request in server.log}
     # One that was cancelled may not have reached the server.
@@ -132,6 +138,6 @@ def check_that_sigterm_loses_nothing(sandbox, coordinator, agents):
     ]
     assert sorted(recorded) == sorted(served)
     states = sorted(agent["state"] for agent in summary["agents"])
-    assert states == ["done"] * (len(agents) - 1) + ["shutdown"]
+    assert states == ["shutdown"] + ["stopped"] * len(agents)
     assert {agent["missing"] for agent in summary["agents"]} == {0}
     return summary

@@ -186,7 +186,8 @@ def test_the_pods_make_a_fleet_that_sigterm_costs_nothing(sandbox):
     pods = [("ttfleet-eu", 0), ("ttfleet-eu", 1), ("ttfleet-us", 0)]
     agents = [release.start_pod(*pod) for pod in pods]
     summary = check_that_sigterm_loses_nothing(sandbox, coordinator, agents)
-    assert sorted(agent["region"] for agent in summary["agents"]) == ["eu", "eu", "us"]
+    first_owners = [agent for agent in summary["agents"] if "predecessor" not in agent]
+    assert sorted(agent["region"] for agent in first_owners) == ["eu", "eu", "us"]
 
     def passes(kind):
         return release.passes(agents[2], "ttfleet-us", kind)
