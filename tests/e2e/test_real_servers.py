@@ -16,6 +16,7 @@ def llama_counts(url):
     return [float(re.search(rf"^llamacpp:{name} (\S+)", page, re.MULTILINE)[1]) for name in names]
 
 
+@pytest.mark.timeout(600)  # its long prompts take minutes on a busy core
 def test_three_regions_report_llama_servers_own_counts_at_the_asked_lengths(rig, llama):
     for region in ("eu", "us", "asia"):
         rig.agent(region)
@@ -27,7 +28,7 @@ def test_three_regions_report_llama_servers_own_counts_at_the_asked_lengths(rig,
     assert [group["ok"] for group in run.summary["regions"].values()] == [2, 2, 2]
 
     for length in (128, 1000, 8000):
-        run = rig.coordinate(3, *flags, "--prompt-tokens", length).wait()
+        run = rig.coordinate(3, *flags, "--prompt-tokens", length).wait(seconds=400)
         print(length, [record["input_tokens"] for record in run.records])
         assert run.summary["all"]["ok"] == 6
         for record in run.records:
