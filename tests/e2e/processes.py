@@ -23,6 +23,8 @@ PROGRAMS = Path(os.environ.get("TTFLEET_BIN", ROOT / "build/bin")).resolve()
 DEPLOY = ROOT / "deploy"
 TTFLEET = PROGRAMS / "ttfleet"
 SANITIZED = "ASAN_OPTIONS" in os.environ or "TSAN_OPTIONS" in os.environ
+COMMAND_SECONDS = 90  # after which a command counts as hung
+HEAVY_WORK_SECONDS = 300  # the same for one that takes a minute under the sanitizers
 
 # Ports below the kernel's ephemeral range, in a separate block for each pytest worker.
 WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
@@ -129,7 +131,7 @@ class Process:
     records = property(lambda self: json_lines(self.read("jsonl")))
     findings = property(lambda self: [finding["code"] for finding in self.summary["findings"]])
 
-    def wait(self, status=0, seconds=90):
+    def wait(self, status=0, seconds=COMMAND_SECONDS):
         assert self.popen.wait(seconds) == status, self.err
         return self
 
@@ -178,8 +180,8 @@ class Rig:
     def start_ttfleet(self, *words, under=(), env=None):
         return self.start(*under, self.programs / "ttfleet", *words, env=env)
 
-    def ttfleet(self, *words, status=0, env=None):
-        return self.start_ttfleet(*words, env=env).wait(status)
+    def ttfleet(self, *words, status=0, env=None, seconds=COMMAND_SECONDS):
+        return self.start_ttfleet(*words, env=env).wait(status, seconds)
 
     def write(self, name, content):
         path = self.folder / name

@@ -70,15 +70,15 @@ class Serve:
         assert status == 200, text
         return json.loads(text)
 
-    def ttfleet(self, *words, status=0, env=None):
+    def ttfleet(self, *words, env=None, **options):
         client = {"TTFLEET_URL": self.url, "TTFLEET_TOKEN": self.token or "", **(env or {})}
-        return self.rig.ttfleet(*words, status=status, env=client)
+        return self.rig.ttfleet(*words, env=client, **options)
 
     def spec_file(self, spec):
         return self.rig.write(f"{self.rig.next_stem().name}.yaml", json.dumps(spec))
 
-    def detach(self, spec, *flags):
-        return int(self.ttfleet("run", self.spec_file(spec), "--detach", *flags).out)
+    def detach(self, spec, *flags, **options):
+        return int(self.ttfleet("run", self.spec_file(spec), "--detach", *flags, **options).out)
 
     def add(self, spec, *flags, **options):
         return self.ttfleet("schedule", "add", self.spec_file(spec), *flags, **options)
@@ -91,9 +91,9 @@ class Serve:
         wait_until(lambda: self.run(number)["requests"] > 0)
         return number
 
-    def ended(self, number):
+    def ended(self, number, seconds=60):
         """Waits for the run's end, and gives it."""
-        wait_until(lambda: self.run(number)["state"] not in ("waiting", "running"), 60)
+        wait_until(lambda: self.run(number)["state"] not in ("waiting", "running"), seconds)
         return self.run(number)
 
     def slots(self, name):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from mock_llm_server import Handler
-from processes import TTFLEET, wait_until
+from processes import HEAVY_WORK_SECONDS, TTFLEET, wait_until
 
 MARKUP = "</script><img src=x onerror=document.body.remove()>"
 SHORT = ["--prompt-tokens", 20, "--output-tokens", 3]
@@ -43,11 +43,13 @@ def test_charts_follow_a_change_of_theme(rig, server, page):
     assert page.charts == charts
 
 
+@pytest.mark.timeout(2 * HEAVY_WORK_SECONDS)
 def test_a_page_that_would_be_too_large_says_what_it_leaves_out(rig, server, page):
     record = rig.run("--url", server.url, *SHORT, "--requests", 1).records[0]
     lines = (json.dumps({**record, "region": f"region-{number}"}) for number in range(2500))
     records = rig.write("many-regions.jsonl", "\n".join(lines))
-    page.open(rig.write("report.html", rig.ttfleet("report", records, "--format", "html").out))
+    html = rig.ttfleet("report", records, "--format", "html", seconds=HEAVY_WORK_SECONDS).out
+    page.open(rig.write("report.html", html))
     assert "Left out to keep this file small: spec, timeline, ttft_curve, regions" in page.text
 
 

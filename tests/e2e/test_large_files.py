@@ -7,7 +7,7 @@ import json
 
 import pytest
 
-from processes import wait_until
+from processes import HEAVY_WORK_SECONDS, wait_until
 from serve_process import Serve, spec_for
 
 MIB = 2**20
@@ -31,10 +31,12 @@ def question_of(request):
     return request.body["messages"][-1]["content"].rpartition("] ")[2]
 
 
+@pytest.mark.timeout(2 * HEAVY_WORK_SECONDS)
 def test_serve_takes_a_file_of_just_the_limit(rig, server):
     serve = Serve(rig, regions=["eu"])
     rig.write("prompts.txt", text_of_size(LIMIT_BYTES))
-    run = serve.ended(serve.detach(file_spec(server, "prompts.txt")))
+    number = serve.detach(file_spec(server, "prompts.txt"), seconds=HEAVY_WORK_SECONDS)
+    run = serve.ended(number, seconds=HEAVY_WORK_SECONDS)
     assert (run["state"], run["ok"]) == ("complete", 2)
     assert [question_of(request).strip() for request in server.log] == [LINE.strip()] * 2
 
