@@ -84,6 +84,7 @@ const struct record_field RECORD_FIELDS[] = {
     DURATION(retry_after),
     TEXT(backend),
     DURATION(itl_max_at),
+    DURATION(own_setup),
 };
 
 const size_t RECORD_FIELD_COUNT = ARRAY_LENGTH(RECORD_FIELDS);

@@ -102,6 +102,7 @@ struct record {
     int64_t dns_us;
     int64_t connect_us;
     int64_t tls_us;
+    int64_t own_setup_us; /* of those two: the agent computed, or an answer waited for it */
     int64_t upload_us;
     int64_t headers_us;
     int64_t rtt_us;

@@ -119,6 +119,7 @@ void llm_client_fini(struct llm_client *client)
 {
     http_client_free(client->http);
     scanner_fini(&client->scanner);
+    timing_errors_fini(&client->timing_errors);
     curl_slist_free_all(client->headers);
     buffer_fini(&client->model);
     buffer_fini(&client->url);
@@ -151,43 +152,6 @@ const char *llm_client_advice(const struct llm_client *client, long http_status)
     if (http_status >= 300 && http_status < 400)
         return "; redirects are not followed, so give the final address with --url";
     return "";
-}
-
-/* A JSON merge patch (RFC 7396): objects merge, and null removes. The patch itself is never
- * changed. */
-static void merge(json_t *body, json_t *patch)
-{
-    const char *key = NULL;
-    json_t *value = NULL;
-    json_object_foreach (patch, key, value) {
-        if (json_is_null(value))
-            json_object_del(body, key);
-        else if (json_is_object(value))
-            merge(field_object(body, key), value);
-        else
-            json_object_set(body, key, value);
-    }
-}
-
-static int append_to_buffer(const char *bytes, size_t length, void *buffer)
-{
-    buffer_append(buffer, bytes, length);
-    return 0;
-}
-
-static struct buffer write_body(const struct llm_client *client, const struct llm_call *call)
-{
-    struct llm_request request = call->request;
-    request.model = buffer_text(&client->model);
-    request.stream = client->target->stream;
-    request.quirks = client->quirks;
-    request.body_template = client->target->body_template;
-    json_t *fields = dialect_write_body(client->dialect, &request);
-    merge(fields, client->target->extra_body);
-    struct buffer body = {0};
-    json_dump_callback(fields, append_to_buffer, &body, JSON_COMPACT | JSON_REAL_PRECISION(15));
-    json_decref(fields);
-    return body;
 }
 
 static void begin_reading(struct active_call *active, const struct http_response *response)
@@ -379,7 +343,7 @@ void llm_client_send(struct llm_client *client, const struct llm_call *call,
     struct http_request request = {
         .url = client->url.data,
         .headers = llm_client_headers(client, call->request_id),
-        .body = write_body(client, call),
+        .body = call->body,
         .connect_timeout_ns = call->connect_timeout_ns,
         .accepts_compression = client->dialect->api->has_opaque_answers,
         .on_body = on_body,

@@ -6,6 +6,7 @@
 
 #include "agent/http/client.h"
 #include "agent/llm/dialect.h"
+#include "agent/llm/timing_errors.h"
 
 struct llm_client {
     const struct target *target;
@@ -16,12 +17,13 @@ struct llm_client {
     struct buffer model;
     struct buffer url;
     struct quirks quirks;
+    struct timing_errors timing_errors;
 };
 
 struct llm_call {
     const char *request_id;
-    struct llm_request request; /* llm_client_send fills in what the target decides */
-    int64_t hang_up_after;      /* token events; 0 to read to the end */
+    struct buffer body;    /* from request_body_write; taken over */
+    int64_t hang_up_after; /* token events; 0 to read to the end */
     int64_t connect_timeout_ns;
     bool keeps_answer;
     bool is_captured;

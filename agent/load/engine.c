@@ -153,6 +153,17 @@ static void begin_running_if_ready(struct engine *engine)
     precise_timer_set(engine->sample_timer, engine->monitor.last.at_ns + LOOP_SAMPLE_PERIOD_NS);
 }
 
+static void report_strain(struct engine *engine)
+{
+    json_t *event = loop_monitor_to_event(&engine->monitor);
+    struct timing_errors errors = {0};
+    for (size_t i = 0; i < engine->runner_count; i++)
+        timing_errors_merge(&errors, &engine->runners[i].client.timing_errors);
+    timing_errors_write(&errors, event);
+    timing_errors_fini(&errors);
+    mailbox_post_event(engine->mailbox, event);
+}
+
 static void on_sample_timer(void *argument)
 {
     struct engine *engine = argument;
@@ -161,7 +172,7 @@ static void on_sample_timer(void *argument)
     if (run_time_ns(engine) < engine->monitor_reported_ns + MONITOR_REPORT_PERIOD_NS)
         return;
     engine->monitor_reported_ns = run_time_ns(engine);
-    mailbox_post_event(engine->mailbox, loop_monitor_to_event(&engine->monitor));
+    report_strain(engine);
 }
 
 static void on_orders(void *argument)
@@ -249,7 +260,7 @@ static int64_t pace(struct engine *engine)
         struct target_runner *runner = &engine->runners[(first + i) % engine->runner_count];
         if (runner->phase != RUNNER_SENDING)
             continue;
-        int64_t next_ns = pacer_next_ns(&runner->pacer, now_ns);
+        int64_t next_ns = target_runner_next_ns(runner, now_ns);
         if (pacer_is_at_stream_limit(&runner->pacer, now_ns))
             note_holding_back(engine, "--max-streams or its open-file limit", now_ns);
         if (next_ns < earliest_ns) {
@@ -472,7 +483,7 @@ static void close_engine(struct engine *engine)
     mailbox_listen(engine->mailbox, NULL);
     if (engine->running) {
         loop_monitor_add(&engine->monitor, sample_loop());
-        mailbox_post_event(engine->mailbox, loop_monitor_to_event(&engine->monitor));
+        report_strain(engine);
     }
     cancel_requests(engine);
     preparation_free(engine->preparation);
@@ -514,6 +525,7 @@ void engine_run(const struct assignment *assignment, struct mailbox *mailbox)
         .budget = {.token_limit = assignment->share.token_budget,
                    .cost_limit = assignment->share.cost_budget},
         .on_record = on_record,
+        .on_progress = schedule_iteration,
         .owner = engine,
         .between_reads = {start_if_due, engine},
     };

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "agent/llm/model_discovery.h"
+#include "agent/llm/request_body.h"
 #include "agent/load/request_corrections.h"
 #include "agent/load/retry_schedule.h"
 #include "common/clock.h"
@@ -338,18 +339,21 @@ static void send_request(struct preflight *preflight)
     struct buffer text = {0};
     random_text_append(&system, &random, has_system_prompt(plan) ? SHORT_WORDS : 0);
     random_text_append(&text, &random, preflight->words);
+    struct llm_request request = {
+        .system = buffer_text(&system),
+        .messages = json_array(),
+        .output_tokens = preflight->corrections.limit,
+        .exact = plan->output.exact,
+    };
+    prompt_add_message(request.messages, "user", buffer_span(&text));
     struct llm_call call = {
         .request_id = request_id,
-        .request = {.system = buffer_text(&system),
-                    .messages = json_array(),
-                    .output_tokens = preflight->corrections.limit,
-                    .exact = plan->output.exact},
+        .body = request_body_write(preflight->client, request),
         .hang_up_after = most_token_events(preflight),
         .connect_timeout_ns = CONNECT_TIMEOUT_NS,
     };
-    prompt_add_message(call.request.messages, "user", buffer_span(&text));
     llm_client_send(preflight->client, &call, on_answer, preflight);
-    json_decref(call.request.messages);
+    json_decref(request.messages);
     buffer_fini(&system);
     buffer_fini(&text);
 }

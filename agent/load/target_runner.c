@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "agent/llm/request_body.h"
+#include "agent/load/dispatcher.h"
 #include "agent/load/least_tokens.h"
 #include "common/clock.h"
 #include "common/json_fields.h"
@@ -37,8 +39,8 @@ static void time_out_silent_requests(void *argument)
     struct error failure;
     error_set(&failure, "silent for %s, and the schedule could wait no longer",
               label_duration(runner->longest_silence_ns).text);
-    http_client_time_out_silent(runner->client.http,
-                                clock_monotonic_ns() - runner->longest_silence_ns, failure.text);
+    dispatcher_time_out_silent(&runner->client, clock_monotonic_ns() - runner->longest_silence_ns,
+                               failure.text);
     timer_start(runner->silence_timer, SILENCE_CHECK_PERIOD_NS);
 }
 
@@ -99,6 +101,7 @@ json_t *target_runner_describe(const struct target_runner *runner)
     json_t *description = json_pack("{ss}", "model", model);
     field_set_number(description, "tokens_per_word", runner->source.fit.tokens_per_word);
     field_set_number(description, "overhead_tokens", runner->source.fit.overhead_tokens);
+    field_set_integer(description, "connections", runner->opened_connections);
     char warning[sizeof runner->warning.text];
     text_clean(warning, sizeof warning, runner->warning.text);
     if (warning[0])
@@ -308,20 +311,23 @@ static void send_request(struct request *request)
     request->prompt.system = (struct buffer){0};
     request->prompt.more_fields = NULL;
     request->prompt.messages = has_next_turn(planned) ? json_incref(sent.messages) : NULL;
+    struct llm_request content = {
+        .system = buffer_text(&sent.system),
+        .messages = sent.messages,
+        .fields = sent.more_fields,
+        .output_tokens = sent.output_tokens,
+        .exact = plan->output.exact,
+        .caches_system = plan->prompt.cache != CACHE_NONE,
+        .caches_messages = caches_messages(plan, request),
+    };
     struct llm_call call = {
         .request_id = request_id,
-        .request = {.system = buffer_text(&sent.system),
-                    .messages = sent.messages,
-                    .fields = sent.more_fields,
-                    .output_tokens = sent.output_tokens,
-                    .exact = plan->output.exact,
-                    .caches_system = plan->prompt.cache != CACHE_NONE,
-                    .caches_messages = caches_messages(plan, request)},
+        .body = request_body_write(&runner->client, content),
         .hang_up_after = sent.hang_up_after,
         .keeps_answer = has_next_turn(planned),
         .is_captured = plan->capture != CAPTURE_NONE,
     };
-    llm_client_send(&runner->client, &call, on_answer, request);
+    dispatcher_send(&runner->client, &call, on_answer, request);
     prompt_fini(&sent);
 }
 
@@ -331,6 +337,11 @@ static int64_t least_input_tokens(const struct prompt *prompt,
     int64_t earlier = planned->history ? planned->least_history_tokens
                                        : least_tokens_of_text(buffer_span(&prompt->system));
     return earlier + least_tokens_of_messages(prompt->messages, json_array_size(planned->history));
+}
+
+int64_t target_runner_next_ns(struct target_runner *runner, int64_t now_ns)
+{
+    return pacer_next_ns(&runner->pacer, now_ns);
 }
 
 void target_runner_take_next(struct target_runner *runner, int64_t now_ns)

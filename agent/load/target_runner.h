@@ -18,6 +18,7 @@ struct target_runner_context {
     /* Takes over the record's contents, and the capture, which is NULL unless the plan has
      * `capture`. It must not call the runner. */
     void (*on_record)(void *owner, const struct record *record, struct capture *capture);
+    loop_handler *on_progress; /* a request may be able to start sooner than was said */
     void *owner;
     struct between_reads_hook between_reads;
 };
@@ -47,9 +48,10 @@ struct target_runner {
     struct llm_client client;
     struct prompt_source source;
     struct pacer pacer;
-    struct request *next;    /* taken from the pacer, and waiting for room in the budget */
-    int64_t largest_overrun; /* the most tokens by which an answer has passed its limit */
-    struct error warning;    /* from the preflight; its text may be empty */
+    struct request *next;       /* taken from the pacer, and waiting for room in the budget */
+    int64_t largest_overrun;    /* the most tokens by which an answer has passed its limit */
+    struct error warning;       /* from the preflight; its text may be empty */
+    int64_t opened_connections; /* by the preflight, for the load to use */
 
     bool has_failed_preflight;
     struct preflight_failure preflight_failure;
@@ -91,6 +93,9 @@ void target_runner_note_output(struct target_runner *runner, int64_t limit,
 
 struct reservation target_runner_reservation(const struct target_runner *runner,
                                              int64_t input_tokens, int64_t output_limit);
+
+/* When to call target_runner_take_next, as pacer_next_ns says. */
+int64_t target_runner_next_ns(struct target_runner *runner, int64_t now_ns);
 
 /* Makes runner->next from a request that the pacer has due, if there is one. */
 void target_runner_take_next(struct target_runner *runner, int64_t now_ns);

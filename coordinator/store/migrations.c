@@ -209,6 +209,9 @@ const char *const MIGRATIONS[] = {
 
     /* The keys of the runs that a user removed, so that their late batches can be discarded. */
     "CREATE TABLE removed_runs (key TEXT PRIMARY KEY) WITHOUT ROWID;",
+
+    /* Format 6 */
+    "ALTER TABLE records ADD COLUMN own_setup_us INTEGER;",
 };
 
 const int64_t CURRENT_FORMAT = ARRAY_LENGTH(MIGRATIONS);

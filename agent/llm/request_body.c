@@ -1,0 +1,39 @@
+#include "agent/llm/request_body.h"
+
+#include "common/json_fields.h"
+
+/* A JSON merge patch (RFC 7396): objects merge, and null removes. The patch itself is never
+ * changed. */
+static void merge(json_t *body, json_t *patch)
+{
+    const char *key = NULL;
+    json_t *value = NULL;
+    json_object_foreach (patch, key, value) {
+        if (json_is_null(value))
+            json_object_del(body, key);
+        else if (json_is_object(value))
+            merge(field_object(body, key), value);
+        else
+            json_object_set(body, key, value);
+    }
+}
+
+static int append_to_buffer(const char *bytes, size_t length, void *buffer)
+{
+    buffer_append(buffer, bytes, length);
+    return 0;
+}
+
+struct buffer request_body_write(const struct llm_client *client, struct llm_request request)
+{
+    request.model = buffer_text(&client->model);
+    request.stream = client->target->stream;
+    request.quirks = client->quirks;
+    request.body_template = client->target->body_template;
+    json_t *fields = dialect_write_body(client->dialect, &request);
+    merge(fields, client->target->extra_body);
+    struct buffer body = {0};
+    json_dump_callback(fields, append_to_buffer, &body, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    json_decref(fields);
+    return body;
+}
