@@ -4,8 +4,7 @@
 
 #include "agent/load/capture_filter.h"
 #include "agent/load/events.h"
-#include "agent/load/lease.h"
-#include "agent/load/loop_monitor.h"
+#include "agent/load/loop_sampler.h"
 #include "agent/load/precise_timer.h"
 #include "agent/load/preparation.h"
 #include "agent/load/target_runner.h"
@@ -31,7 +30,6 @@ struct engine {
     size_t runner_count;
     struct preparation *preparation;
 
-    struct lease lease;
     bool has_order_to_go;
     bool was_ready_in_time; /* some target was, before that order */
     bool running;
@@ -40,8 +38,7 @@ struct engine {
     struct target_runner *starting; /* whose next request waits for the budget, or NULL */
     int64_t wake_ns; /* when wake_timer fires; NEVER_NS if an iteration is coming anyway */
     struct end_cause cause_at_the_end; /* if nothing stops it before */
-    struct precise_timer *sample_timer;
-    struct loop_monitor monitor;
+    struct loop_sampler sampler;
     int64_t monitor_reported_ns; /* since the run's start */
     bool reported_holding_back;
 
@@ -51,7 +48,7 @@ struct engine {
     struct sequence_positions positions; /* where it stopped */
 };
 
-/* One iteration checks the lease, starts at most one request, and sets the timer for the next. */
+/* One iteration reads the orders, starts at most one request, and sets the timer for the next. */
 static void run_iteration(uv_idle_t *iteration);
 
 /* An iteration runs after the loop has read every socket that was ready. */
@@ -82,17 +79,13 @@ static void on_record(void *argument, const struct record *record, struct captur
 {
     struct engine *engine = argument;
     engine->in_flight--;
+    loop_sampler_set_streams(&engine->sampler, engine->in_flight);
     if (capture) {
         ptrdiff_t target = capture->target - engine->context.assignment->plan.targets;
         capture_filter_offer(&engine->capture_filters[target], record, capture);
     }
     mailbox_post_record(engine->mailbox, record);
     schedule_iteration(engine);
-}
-
-static struct loop_sample sample_loop(void)
-{
-    return (struct loop_sample){clock_monotonic_ns(), clock_thread_cpu_ns()};
 }
 
 static size_t count_runners(const struct engine *engine, enum runner_phase phase)
@@ -149,13 +142,12 @@ static void begin_running_if_ready(struct engine *engine)
         mailbox_post_event(
             engine->mailbox,
             event_took_over(greatest(run_time_ns(engine), assignment->takeover.from_ns)));
-    loop_monitor_begin(&engine->monitor, sample_loop());
-    precise_timer_set(engine->sample_timer, engine->monitor.last.at_ns + LOOP_SAMPLE_PERIOD_NS);
+    loop_sampler_begin(&engine->sampler);
 }
 
 static void report_strain(struct engine *engine)
 {
-    json_t *event = loop_monitor_to_event(&engine->monitor);
+    json_t *event = loop_monitor_to_event(&engine->sampler.monitor);
     struct timing_errors errors = {0};
     for (size_t i = 0; i < engine->runner_count; i++)
         timing_errors_merge(&errors, &engine->runners[i].client.timing_errors);
@@ -164,28 +156,34 @@ static void report_strain(struct engine *engine)
     mailbox_post_event(engine->mailbox, event);
 }
 
-static void on_sample_timer(void *argument)
+static void on_sample(void *argument)
 {
     struct engine *engine = argument;
-    loop_monitor_add(&engine->monitor, sample_loop());
-    precise_timer_set(engine->sample_timer, engine->monitor.last.at_ns + LOOP_SAMPLE_PERIOD_NS);
     if (run_time_ns(engine) < engine->monitor_reported_ns + MONITOR_REPORT_PERIOD_NS)
         return;
     engine->monitor_reported_ns = run_time_ns(engine);
     report_strain(engine);
 }
 
-static void on_orders(void *argument)
+static void stop_at_lease_expiry(struct engine *engine)
 {
-    struct engine *engine = argument;
+    const char *detail = "its lease ended with no word from the coordinator";
+    stop(engine, STOP_CANCEL, end_cause_of(AGENT_LEASE_EXPIRED, detail));
+}
+
+/* Gives when the lease ends. */
+static int64_t follow_orders(struct engine *engine)
+{
+    int64_t now_ns = clock_monotonic_ns();
     struct orders orders = mailbox_read_orders(engine->mailbox);
-    lease_renew(&engine->lease, orders.lease_until_ns, clock_monotonic_ns());
     engine->context.origin_ns = orders.origin_ns;
     engine->has_order_to_go = orders.go;
     begin_running_if_ready(engine);
     if (orders.stop != STOP_NONE)
         stop(engine, orders.stop, orders.stop_cause);
-    schedule_iteration(engine);
+    if (now_ns >= orders.lease_until_ns)
+        stop_at_lease_expiry(engine);
+    return orders.lease_until_ns;
 }
 
 /* The agent's own limits change the load, so the report must say so. */
@@ -221,6 +219,7 @@ static int64_t start_taken_request(struct engine *engine, int64_t now_ns)
     if (limit == LIMIT_NONE) {
         engine->starting = NULL;
         post_start(engine);
+        loop_sampler_set_streams(&engine->sampler, engine->in_flight);
         return now_ns;
     }
     engine->in_flight--;
@@ -245,6 +244,29 @@ static int64_t start_request(struct engine *engine, struct target_runner *runner
     return engine->starting ? start_taken_request(engine, now_ns) : now_ns;
 }
 
+struct next_start {
+    struct target_runner *runner;
+    int64_t due_ns; /* NEVER_NS if there is none */
+};
+
+static struct next_start find_next_start(struct engine *engine, int64_t now_ns)
+{
+    struct next_start earliest = {.due_ns = NEVER_NS};
+    for (size_t i = 0; i < engine->runner_count; i++) {
+        /* Rotated, so that no target always goes first. */
+        size_t first = (size_t)engine->started / engine->runner_count;
+        struct target_runner *runner = &engine->runners[(first + i) % engine->runner_count];
+        if (runner->phase != RUNNER_SENDING)
+            continue;
+        int64_t due_ns = target_runner_next_ns(runner, now_ns);
+        if (pacer_is_at_stream_limit(&runner->pacer, now_ns))
+            note_holding_back(engine, "--max-streams or its open-file limit", now_ns);
+        if (due_ns < earliest.due_ns)
+            earliest = (struct next_start){runner, due_ns};
+    }
+    return earliest;
+}
+
 /* Starts at most one request, so that a burst shows as lag and never delays a read. Gives the time
  * of the next start, since the run's start. */
 static int64_t pace(struct engine *engine)
@@ -252,25 +274,13 @@ static int64_t pace(struct engine *engine)
     int64_t now_ns = run_time_ns(engine);
     if (engine->starting)
         return start_taken_request(engine, now_ns);
-    int64_t earliest_ns = NEVER_NS;
-    struct target_runner *earliest = NULL;
-    for (size_t i = 0; i < engine->runner_count; i++) {
-        /* Rotated, so that no target always goes first. */
-        size_t first = (size_t)engine->started / engine->runner_count;
-        struct target_runner *runner = &engine->runners[(first + i) % engine->runner_count];
-        if (runner->phase != RUNNER_SENDING)
-            continue;
-        int64_t next_ns = target_runner_next_ns(runner, now_ns);
-        if (pacer_is_at_stream_limit(&runner->pacer, now_ns))
-            note_holding_back(engine, "--max-streams or its open-file limit", now_ns);
-        if (next_ns < earliest_ns) {
-            earliest_ns = next_ns;
-            earliest = runner;
-        }
-    }
-    if (earliest && earliest_ns <= now_ns)
-        return start_request(engine, earliest, now_ns);
-    return earliest_ns;
+    struct next_start next = find_next_start(engine, now_ns);
+    if (!next.runner || next.due_ns > now_ns)
+        return next.due_ns;
+    int64_t started = engine->started;
+    int64_t retry_ns = start_request(engine, next.runner, now_ns);
+    return engine->started > started ? find_next_start(engine, run_time_ns(engine)).due_ns
+                                     : retry_ns;
 }
 
 /* A timed run lasts its time, even if no more requests are due in it, and a run for a count waits
@@ -287,12 +297,6 @@ static int64_t stop_once_time_is_up(struct engine *engine)
     return NEVER_NS;
 }
 
-static void stop_at_lease_expiry(struct engine *engine)
-{
-    const char *detail = "its lease ended with no word from the coordinator";
-    stop(engine, STOP_CANCEL, end_cause_of(AGENT_LEASE_EXPIRED, detail));
-}
-
 static void cancel_requests(struct engine *engine)
 {
     for (size_t i = 0; i < engine->runner_count; i++)
@@ -302,10 +306,8 @@ static void cancel_requests(struct engine *engine)
 static void run_iteration(uv_idle_t *iteration)
 {
     struct engine *engine = iteration->data;
-    int64_t wake_ns = engine->lease.expires_ns;
     engine->wake_ns = NEVER_NS;
-    if (!lease_holds(&engine->lease, clock_monotonic_ns()))
-        stop_at_lease_expiry(engine);
+    int64_t wake_ns = follow_orders(engine);
     if (engine->running && engine->stop == STOP_NONE) {
         int64_t next_ns = pace(engine);
         if (next_ns <= run_time_ns(engine))
@@ -323,15 +325,22 @@ static void run_iteration(uv_idle_t *iteration)
     precise_timer_set(engine->wake_timer, wake_ns);
 }
 
-/* Runs between reads. A request that falls due need not wait for the remaining reads, since the
- * kernel has timestamped those. */
+/* A request that falls due need not wait for the remaining reads, since the kernel has timestamped
+ * those. */
+static void on_wake_timer(void *argument)
+{
+    struct engine *engine = argument;
+    loop_sampler_note_timer(&engine->sampler, engine->wake_ns);
+    schedule_iteration(engine);
+    run_iteration(&engine->iteration);
+}
+
+/* Runs between reads. */
 static void start_if_due(void *argument)
 {
     struct engine *engine = argument;
-    if (engine->running && clock_monotonic_ns() >= engine->wake_ns) {
-        schedule_iteration(engine);
-        run_iteration(&engine->iteration);
-    }
+    if (engine->running && clock_monotonic_ns() >= engine->wake_ns)
+        on_wake_timer(engine);
 }
 
 static json_t *describe_readiness(const struct engine *engine)
@@ -428,10 +437,10 @@ static bool open_engine(struct engine *engine, struct error *error)
 {
     uv_idle_init(&engine->loop, &engine->iteration);
     engine->iteration.data = engine;
-    engine->wakeup = wakeup_new(&engine->loop, on_orders, engine);
-    engine->sample_timer = precise_timer_new(&engine->loop, on_sample_timer, engine, error);
-    engine->wake_timer = precise_timer_new(&engine->loop, schedule_iteration, engine, error);
-    if (!engine->sample_timer || !engine->wake_timer)
+    engine->wakeup = wakeup_new(&engine->loop, schedule_iteration, engine);
+    engine->wake_timer = precise_timer_new(&engine->loop, on_wake_timer, engine, error);
+    if (!engine->wake_timer ||
+        !loop_sampler_init(&engine->sampler, &engine->loop, on_sample, engine, error))
         return false;
     while (engine->runner_count < engine->context.assignment->plan.target_count) {
         size_t index = engine->runner_count++;
@@ -441,8 +450,8 @@ static bool open_engine(struct engine *engine, struct error *error)
             return false;
     }
     mailbox_listen(engine->mailbox, engine->wakeup);
-    engine->lease.expires_ns = mailbox_read_orders(engine->mailbox).lease_until_ns;
-    on_orders(engine);
+    follow_orders(engine);
+    schedule_iteration(engine);
     engine->preparation = preparation_start(&engine->loop, engine->runners, engine->runner_count,
                                             on_preflight_done, engine);
     return true;
@@ -482,7 +491,7 @@ static void close_engine(struct engine *engine)
         engine->stop_cause = engine->cause_at_the_end;
     mailbox_listen(engine->mailbox, NULL);
     if (engine->running) {
-        loop_monitor_add(&engine->monitor, sample_loop());
+        loop_sampler_sample(&engine->sampler);
         report_strain(engine);
     }
     cancel_requests(engine);
@@ -494,8 +503,7 @@ static void close_engine(struct engine *engine)
         target_runner_fini(&engine->runners[i]);
         capture_filter_finish(&engine->capture_filters[i]);
     }
-    loop_monitor_fini(&engine->monitor);
-    precise_timer_free(engine->sample_timer);
+    loop_sampler_fini(&engine->sampler);
     precise_timer_free(engine->wake_timer);
     wakeup_free(engine->wakeup);
     uv_close((uv_handle_t *)&engine->iteration, NULL);

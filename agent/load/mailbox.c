@@ -1,9 +1,15 @@
 #include "agent/load/mailbox.h"
 
+#include <stdlib.h>
+
+#include "common/clock.h"
+
 /* Small batches, so that sending one never keeps the engine off a shared core for long. */
 enum {
     RECORDS_PER_WAKEUP = 40
 };
+
+static const int64_t NEGLIGIBLE_SHIFT_NS = 50 * MICROSECOND_NS;
 
 void mailbox_init(struct mailbox *mailbox, struct wakeup *control_wakeup)
 {
@@ -16,12 +22,27 @@ void mailbox_fini(struct mailbox *mailbox)
     pthread_mutex_destroy(&mailbox->lock);
 }
 
+static bool is_urgent(const struct mailbox *mailbox, const struct orders *orders)
+{
+    return orders->go != mailbox->orders.go || orders->stop != mailbox->orders.stop ||
+           llabs(orders->origin_ns - mailbox->read_origin_ns) > NEGLIGIBLE_SHIFT_NS;
+}
+
+static void renew_lease(struct lease *lease, int64_t until_ns)
+{
+    if (lease->expires_ns == 0)
+        lease->expires_ns = until_ns;
+    else
+        lease_renew(lease, until_ns, clock_monotonic_ns());
+}
+
 void mailbox_send_orders(struct mailbox *mailbox, const struct orders *orders)
 {
     pthread_mutex_lock(&mailbox->lock);
-    mailbox->orders = *orders;
-    if (mailbox->engine_wakeup)
+    if (mailbox->engine_wakeup && is_urgent(mailbox, orders))
         wakeup_signal(mailbox->engine_wakeup);
+    renew_lease(&mailbox->lease, orders->lease_until_ns);
+    mailbox->orders = *orders;
     pthread_mutex_unlock(&mailbox->lock);
 }
 
@@ -49,6 +70,8 @@ struct orders mailbox_read_orders(struct mailbox *mailbox)
 {
     pthread_mutex_lock(&mailbox->lock);
     struct orders orders = mailbox->orders;
+    orders.lease_until_ns = mailbox->lease.expires_ns;
+    mailbox->read_origin_ns = orders.origin_ns;
     pthread_mutex_unlock(&mailbox->lock);
     return orders;
 }

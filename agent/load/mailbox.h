@@ -10,6 +10,7 @@
 
 #include "agent/llm/capture.h"
 #include "agent/load/events.h"
+#include "agent/load/lease.h"
 #include "common/event_loop.h"
 #include "common/record.h"
 
@@ -48,12 +49,15 @@ struct engine_results {
 struct mailbox {
     pthread_mutex_t lock;
     struct orders orders;
+    struct lease lease;
+    int64_t read_origin_ns; /* as the engine last read it */
     struct engine_results results;
     struct wakeup *engine_wakeup; /* NULL while the engine is not listening */
     struct wakeup *control_wakeup;
 };
 
-/* For the control loop. */
+/* For the control loop. Orders that only renew the lease, or move the start by microseconds, do not
+ * wake the engine. */
 void mailbox_init(struct mailbox *mailbox, struct wakeup *control_wakeup);
 void mailbox_fini(struct mailbox *mailbox); /* once the last results have been taken */
 void mailbox_send_orders(struct mailbox *mailbox, const struct orders *orders);
@@ -62,7 +66,7 @@ struct engine_results mailbox_take_results(struct mailbox *mailbox);
 /* For the engine. The control loop is woken only by readiness, by a batch's worth of records, and
  * by the last event. */
 void mailbox_listen(struct mailbox *mailbox, struct wakeup *engine_wakeup);
-struct orders mailbox_read_orders(struct mailbox *mailbox);
+struct orders mailbox_read_orders(struct mailbox *mailbox); /* an expired lease stays so */
 void mailbox_post_readiness(struct mailbox *mailbox, json_t *readiness);
 void mailbox_post_start(struct mailbox *mailbox, int64_t started, struct commitment commitment);
 void mailbox_post_record(struct mailbox *mailbox, const struct record *record);

@@ -12,6 +12,7 @@
 struct precise_timer {
     uv_poll_t poll;
     int descriptor;
+    int64_t at_ns; /* NEVER_NS unless it is set */
     loop_handler *handler;
     void *owner;
 };
@@ -21,9 +22,14 @@ static void on_expired(uv_poll_t *poll, int status, int events)
     (void)status;
     (void)events;
     struct precise_timer *timer = poll->data;
-    uint64_t expirations = 0;
-    if (read(timer->descriptor, &expirations, sizeof expirations) > 0)
-        timer->handler(timer->owner);
+    /* It may have been set again since the loop saw it expire. */
+    if (clock_monotonic_ns() < timer->at_ns)
+        return;
+    timer->at_ns = NEVER_NS;
+    timer->handler(timer->owner);
+    /* Setting it clears the expiry too, and most handlers do. */
+    if (timer->at_ns == NEVER_NS)
+        timerfd_settime(timer->descriptor, 0, &(struct itimerspec){0}, NULL);
 }
 
 struct precise_timer *precise_timer_new(uv_loop_t *loop, loop_handler *handler, void *owner,
@@ -35,7 +41,12 @@ struct precise_timer *precise_timer_new(uv_loop_t *loop, loop_handler *handler, 
         return NULL;
     }
     struct precise_timer *timer = memory_new(1, sizeof *timer);
-    *timer = (struct precise_timer){.descriptor = descriptor, .handler = handler, .owner = owner};
+    *timer = (struct precise_timer){
+        .descriptor = descriptor,
+        .at_ns = NEVER_NS,
+        .handler = handler,
+        .owner = owner,
+    };
     uv_poll_init(loop, &timer->poll, descriptor);
     timer->poll.data = timer;
     uv_poll_start(&timer->poll, UV_READABLE, on_expired);
@@ -44,6 +55,9 @@ struct precise_timer *precise_timer_new(uv_loop_t *loop, loop_handler *handler, 
 
 void precise_timer_set(struct precise_timer *timer, int64_t at_ns)
 {
+    if (at_ns == timer->at_ns)
+        return;
+    timer->at_ns = at_ns;
     int64_t delay_ns = greatest(1, at_ns - clock_monotonic_ns());
     struct itimerspec setting = {.it_value = {delay_ns / SECOND_NS, delay_ns % SECOND_NS}};
     timerfd_settime(timer->descriptor, 0, &setting, NULL);

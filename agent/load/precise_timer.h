@@ -10,7 +10,7 @@ struct precise_timer;
 struct precise_timer *precise_timer_new(uv_loop_t *loop, loop_handler *handler, void *owner,
                                         struct error *error);
 
-/* On the monotonic clock; replaces any earlier time. */
+/* On the monotonic clock; replaces any earlier time. Setting the same time again costs nothing. */
 void precise_timer_set(struct precise_timer *timer, int64_t at_ns);
 
 void precise_timer_free(struct precise_timer *timer); /* accepts NULL */

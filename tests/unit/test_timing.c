@@ -35,8 +35,9 @@ static double overloaded_seconds(double cpu, int64_t delay_ms, int period)
     struct loop_monitor monitor;
     struct loop_sample sample = {0};
     loop_monitor_begin(&monitor, sample);
+    loop_monitor_set_streams(&monitor, 100, 0);
     for (int i = 0; sample.at_ns < 10 * SECOND_NS; i++) {
-        sample.at_ns += LOOP_SAMPLE_PERIOD_NS + (i % period ? 0 : delay_ms * MILLISECOND_NS);
+        sample.at_ns = monitor.due_ns + (i % period ? 0 : delay_ms * MILLISECOND_NS);
         sample.cpu_ns = (int64_t)(cpu * (double)sample.at_ns);
         loop_monitor_add(&monitor, sample);
     }
@@ -59,11 +60,54 @@ TEST(a_loop_is_overloaded_by_a_full_core_or_by_steady_delay)
     assert_near(overloaded_seconds(0.1, 400, 5), 10, 1);
 }
 
+/* Adds a sample that is this late, and gives the period that follows it. */
+static int64_t next_period_ms(struct loop_monitor *monitor, int64_t delay_ms)
+{
+    int64_t at_ns = monitor->due_ns + delay_ms * MILLISECOND_NS;
+    loop_monitor_add(monitor, (struct loop_sample){.at_ns = at_ns});
+    return (monitor->due_ns - at_ns) / MILLISECOND_NS;
+}
+
+TEST(a_loop_is_sampled_often_only_while_it_has_work)
+{
+    struct loop_monitor monitor;
+    loop_monitor_begin(&monitor, (struct loop_sample){0});
+    assert_int_equal(next_period_ms(&monitor, 0), 1000);
+    assert_int_equal(next_period_ms(&monitor, 50), 1000);
+    assert_int_equal(next_period_ms(&monitor, 0), 1000);
+    loop_monitor_set_streams(&monitor, 1, monitor.last.at_ns);
+    assert_int_equal(monitor.due_ns - monitor.last.at_ns, 100 * MILLISECOND_NS);
+    assert_int_equal(next_period_ms(&monitor, 0), 100);
+    loop_monitor_set_streams(&monitor, 5, monitor.last.at_ns);
+    assert_int_equal(next_period_ms(&monitor, 0), 20);
+    loop_monitor_set_streams(&monitor, 1, monitor.last.at_ns);
+    assert_int_equal(next_period_ms(&monitor, 50), 20);
+    loop_monitor_set_streams(&monitor, 0, monitor.last.at_ns);
+    assert_int_equal(next_period_ms(&monitor, 300), 20);
+    assert_int_equal(next_period_ms(&monitor, 300), 1000);
+    loop_monitor_fini(&monitor);
+}
+
+TEST(an_idle_loop_that_is_late_for_a_request_shows_that_once)
+{
+    struct loop_monitor monitor;
+    struct loop_sample woken = {.at_ns = 900 * MILLISECOND_NS};
+    loop_monitor_begin(&monitor, (struct loop_sample){0});
+    assert_false(loop_monitor_note_timer(&monitor, 100 * MILLISECOND_NS, 101 * MILLISECOND_NS));
+    assert_true(loop_monitor_note_timer(&monitor, 200 * MILLISECOND_NS, woken.at_ns));
+    loop_monitor_add(&monitor, woken);
+    assert_int_equal(monitor.longest_delay_ns, 700 * MILLISECOND_NS);
+    assert_false(loop_monitor_note_timer(&monitor, 200 * MILLISECOND_NS, woken.at_ns));
+    loop_monitor_fini(&monitor);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_timestamp_from_before_a_step_of_the_wall_clock_is_dropped),
         cmocka_unit_test(a_loop_is_overloaded_by_a_full_core_or_by_steady_delay),
+        cmocka_unit_test(a_loop_is_sampled_often_only_while_it_has_work),
+        cmocka_unit_test(an_idle_loop_that_is_late_for_a_request_shows_that_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
