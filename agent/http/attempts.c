@@ -32,17 +32,30 @@ void attempt_start(struct transfer *transfer)
     struct attempt *attempt = &transfer->attempt;
     if (context->addresses.count > 0)
         choose_address(transfer);
-    attempt->shard = pool_add(context->pool, attempt->easy);
+    attempt->shard = transfer->request.new_connection_in;
+    if (!attempt->shard)
+        attempt->shard = pool_take_place(context->pool);
+    pool_add(attempt->shard, attempt->easy);
     attempt->first_pass = pool_current_pass(context->pool)->number + 1;
     pool_send_now(attempt->shard);
+}
+
+void attempt_leave_pool(struct transfer *transfer)
+{
+    struct attempt *attempt = &transfer->attempt;
+    if (!attempt->shard)
+        return;
+    pool_remove(attempt->shard, attempt->easy);
+    if (!transfer->request.new_connection_in)
+        pool_return_place(attempt->shard);
+    attempt->shard = NULL;
 }
 
 void attempt_end(struct transfer *transfer)
 {
     struct attempt *attempt = &transfer->attempt;
     transfer_end_upload(transfer);
-    if (attempt->shard)
-        pool_remove(attempt->shard, attempt->easy);
+    attempt_leave_pool(transfer);
     curl_easy_cleanup(attempt->easy);
     curl_slist_free_all(attempt->resolve_list);
     timer_free(attempt->connect_timer);

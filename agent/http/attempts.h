@@ -19,5 +19,8 @@ bool attempt_start_next(struct transfer *transfer);
 void attempt_note_connecting(struct transfer *transfer);
 void attempt_note_connected(struct transfer *transfer);
 
-/* Takes the transfer from libcurl, and frees what the attempt holds. */
+/* Takes the transfer from libcurl. Its handle can still be read. */
+void attempt_leave_pool(struct transfer *transfer);
+
+/* The same, and frees what the attempt holds. */
 void attempt_end(struct transfer *transfer);

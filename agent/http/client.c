@@ -1,13 +1,13 @@
 #include "agent/http/client.h"
 
-#include <fcntl.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "agent/http/attempts.h"
+#include "agent/http/kept_socket.h"
+#include "agent/http/opener.h"
 #include "agent/http/resolver.h"
 #include "agent/http/transfer.h"
 #include "common/clock.h"
@@ -25,13 +25,15 @@ static const char ENDED_EARLY[] = "the body ended before the answer did";
 static const int64_t OWNER_DRAIN_WAIT_NS = 50 * MILLISECOND_NS;
 static const int64_t CONNECTION_DRAIN_WAIT_NS = 250 * MILLISECOND_NS;
 
-static const int64_t KEEP_ALIVE_TEST_NS = 40 * MILLISECOND_NS;
-
 struct http_client {
     struct transfer_context context;
     struct resolver *resolver; /* NULL for a literal address */
     bool leaves_bodies_open;   /* seen of this server; then no owner waits for a drain */
     LIST_HEAD(, transfer) resolving;
+
+    struct opener *opener; /* NULL unless connections are being opened */
+    opening_handler *on_opened;
+    void *opening_owner;
 };
 
 /* Calls on_end, at most once. A transfer that is draining may live on after that. */
@@ -68,29 +70,24 @@ static void end_transfer(struct transfer *transfer, enum http_ending ending, con
  * nothing to test; otherwise the transfer ends when its timer fires. */
 static bool begin_keep_alive_test(struct transfer *transfer)
 {
-    curl_socket_t kept = CURL_SOCKET_BAD;
     if (transfer->context->keep_alive != KEEP_ALIVE_UNTESTED || !transfer->request.body.length)
         return false;
-    curl_easy_getinfo(transfer->attempt.easy, CURLINFO_ACTIVESOCKET, &kept);
-    if (kept != CURL_SOCKET_BAD)
-        transfer->watched_socket = fcntl(kept, F_DUPFD_CLOEXEC, 0);
+    transfer->watched_socket = kept_socket_duplicate(transfer->attempt.easy);
     if (transfer->watched_socket < 0)
         return false;
-    pool_remove(transfer->attempt.shard, transfer->attempt.easy);
-    transfer->attempt.shard = NULL;
+    attempt_leave_pool(transfer);
     timer_start(transfer->timer, KEEP_ALIVE_TEST_NS);
     return true;
 }
 
 static void end_keep_alive_test(struct transfer *transfer)
 {
-    struct pollfd hang_up = {.fd = transfer->watched_socket, .events = POLLRDHUP};
     /* Only a success counts: a server may close after an error, yet keep the connection after an
      * answer. */
     transfer_complete_response(transfer);
     if (transfer->response.status == 200)
         transfer->client->context.keep_alive =
-            poll(&hang_up, 1, 0) > 0 ? KEEP_ALIVE_BROKEN : KEEP_ALIVE_WORKS;
+            kept_socket_was_closed(transfer->watched_socket) ? KEEP_ALIVE_BROKEN : KEEP_ALIVE_WORKS;
     end_transfer(transfer, HTTP_COMPLETE, ENDED_EARLY);
 }
 
@@ -133,7 +130,7 @@ static void on_timer(void *argument)
     }
     struct error failure;
     error_set(&failure, "not done within the timeout of %s",
-              label_duration(transfer->context->target->timeout_ns).text);
+              label_duration(transfer->request.timeout_ns).text);
     end_transfer(transfer, transfer_failed_phase(transfer, HTTP_TIMED_OUT), failure.text);
 }
 
@@ -182,18 +179,21 @@ void http_client_send(struct http_client *client, const struct http_request *req
     transfer->client = client;
     transfer->context = &client->context;
     transfer->request = *request;
+    if (!request->timeout_ns)
+        transfer->request.timeout_ns = target->timeout_ns;
+    transfer->needs_new_connection = request->new_connection_in != NULL;
     transfer->response = (struct http_response){.content_type = "", .rtt_us = -1};
     transfer->watched_socket = -1;
     transfer_configure(transfer);
     transfer->timer = timer_new(client->context.loop, on_timer, transfer);
-    timer_start(transfer->timer, target->timeout_ns);
+    timer_start(transfer->timer, transfer->request.timeout_ns);
 
     /* A fresh connection stands for a new user, who has looked nothing up. */
     bool uses_cache = client->context.addresses.count > 0 && !target->fresh_connections;
     if (uses_cache)
         resolver_refresh(client->resolver);
     transfer->response.times.start_ns = clock_monotonic_ns();
-    transfer->deadline_ns = transfer->response.times.start_ns + target->timeout_ns;
+    transfer->deadline_ns = transfer->response.times.start_ns + transfer->request.timeout_ns;
     if (uses_cache || !client->resolver) {
         hand_to_libcurl(transfer);
         return;
@@ -215,6 +215,46 @@ void http_client_cancel_all(struct http_client *client)
 {
     cancel_list(LIST_FIRST(&client->resolving));
     cancel_list(LIST_FIRST(&client->context.transfers));
+}
+
+static void on_opened(void *argument, int64_t connections)
+{
+    struct http_client *client = argument;
+    http_client_stop_opening(client);
+    client->on_opened(client->opening_owner, connections);
+}
+
+void http_client_open_connections(struct http_client *client, const struct opening_request *request,
+                                  opening_handler *handler, void *owner)
+{
+    client->on_opened = handler;
+    client->opening_owner = owner;
+    client->opener = opener_start(client, &client->context, request, on_opened, client);
+}
+
+void http_client_stop_opening(struct http_client *client)
+{
+    if (!client->opener)
+        return;
+    http_client_cancel_all(client);
+    opener_free(client->opener);
+    client->opener = NULL;
+}
+
+struct http_learned http_client_learned(const struct http_client *client)
+{
+    return (struct http_learned){
+        .keep_alive = client->context.keep_alive,
+        .leaves_bodies_open = client->leaves_bodies_open,
+        .addresses = client->context.addresses,
+    };
+}
+
+void http_client_adopt(struct http_client *client, const struct http_learned *learned)
+{
+    client->context.keep_alive = learned->keep_alive;
+    client->leaves_bodies_open = learned->leaves_bodies_open;
+    client->context.addresses = learned->addresses;
 }
 
 static void time_out_if_silent(struct transfer *transfer, int64_t since_ns, const char *failure)
@@ -303,6 +343,7 @@ void http_client_free(struct http_client *client)
 {
     if (!client)
         return;
+    http_client_stop_opening(client);
     http_client_cancel_all(client);
     resolver_free(client->resolver);
     pool_free(client->context.pool);

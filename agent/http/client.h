@@ -8,6 +8,7 @@
 #include <curl/curl.h>
 #include <uv.h>
 
+#include "agent/http/address_list.h"
 #include "agent/http/curl_pool.h"
 #include "common/plan/plan.h"
 
@@ -67,15 +68,18 @@ struct http_response {
 };
 
 struct http_request {
+    const char *method; /* NULL for a POST, or without a body a GET */
     const char *url;
-    struct curl_slist *headers; /* taken over */
-    struct buffer body;         /* taken over; empty for a GET */
-    int64_t connect_timeout_ns; /* 0 for none but the target's timeout */
-    bool accepts_compression;   /* of an answer that is not an HTTP error; it is not decoded */
+    struct curl_slist *headers;      /* taken over */
+    struct buffer body;              /* taken over */
+    int64_t timeout_ns;              /* 0 for the target's */
+    struct shard *new_connection_in; /* only to open a connection for later requests */
+    int64_t connect_timeout_ns;      /* 0 for none but the target's timeout */
+    bool accepts_compression;        /* of an answer that is not an HTTP error; it is not decoded */
 
-    /* `read_ns` is the same for the pieces of one read, and never earlier than their arrival. */
+    /* The time is the same for the pieces of one read. */
     enum http_read_action (*on_body)(void *owner, const struct http_response *response,
-                                     struct span bytes, int64_t read_ns);
+                                     struct span bytes, const struct read_time *time);
     /* May be called before http_client_send returns. It must not call the client. */
     void (*on_end)(void *owner, const struct http_response *response);
     void *owner;
@@ -87,6 +91,45 @@ struct http_client *http_client_new(uv_loop_t *loop, const struct target *target
 
 void http_client_send(struct http_client *client, const struct http_request *request);
 void http_client_cancel_all(struct http_client *client);
+
+struct opening_request {
+    int64_t streams;     /* how many requests at once should each find a connection */
+    int64_t deadline_ns; /* monotonic; none is begun after it */
+
+    /* Those of the target's requests. They must last until the opening has ended or is stopped. */
+    const char *url;
+    const struct curl_slist *headers;
+};
+
+/* `connections` is how many are open now; 0 if none was added. */
+typedef void opening_handler(void *owner, int64_t connections);
+
+/* Opens connections with requests that cost no tokens, as far as the server keeps them. The handler
+ * is called once, from the loop. Send nothing else until then. */
+void http_client_open_connections(struct http_client *client, const struct opening_request *request,
+                                  opening_handler *handler, void *owner);
+
+/* If an opening is under way, it ends, and its handler is not called. */
+void http_client_stop_opening(struct http_client *client);
+
+/* Some servers, llama.cpp's among them, close the connection after each answer and do not say so.
+ * A request sent in that moment would fail through no fault of the server's capacity. So the first
+ * answer's connection is watched for a while, and if it closes, none is used twice. */
+enum keep_alive {
+    KEEP_ALIVE_UNTESTED,
+    KEEP_ALIVE_WORKS,
+    KEEP_ALIVE_BROKEN,
+};
+
+/* What a client has found out about its server, for another client of the same target. */
+struct http_learned {
+    enum keep_alive keep_alive;
+    bool leaves_bodies_open;
+    struct address_list addresses;
+};
+
+struct http_learned http_client_learned(const struct http_client *client);
+void http_client_adopt(struct http_client *client, const struct http_learned *learned);
 
 /* Ends as timed out each request that has had no byte of its body since that monotonic time. */
 void http_client_time_out_silent(struct http_client *client, int64_t since_ns, const char *failure);

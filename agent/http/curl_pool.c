@@ -2,17 +2,12 @@
 
 #include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/queue.h>
 
 #include "common/clock.h"
 #include "common/event_loop.h"
 #include "common/memory.h"
-
-/* libcurl visits every transfer of a readable socket, so an HTTP/2 connection carries only a
- * few. */
-enum {
-    STREAMS_PER_CONNECTION = 8
-};
 
 enum {
     EASY_HANDLE_BYTES = 5500, /* about; a prefetch past its end is harmless */
@@ -49,6 +44,7 @@ struct pool {
     struct clock_step_detector clock_steps;
     struct shard *newest;
     struct vacancy *vacancies; /* a stack */
+    size_t place_count;
     size_t free_count;
     size_t free_capacity;
 };
@@ -176,12 +172,24 @@ static int on_timer_change(CURLM *multi, long delay_ms, void *argument)
     return 0;
 }
 
-static void add_vacancy(struct shard *shard)
+void pool_return_place(struct shard *shard)
 {
     struct pool *pool = shard->pool;
-    pool->vacancies = memory_grow(pool->vacancies, &pool->free_capacity, pool->free_count + 1,
-                                  sizeof *pool->vacancies);
     pool->vacancies[pool->free_count++].shard = shard;
+}
+
+/* At the bottom of the stack, so that the connections that are open are used first. */
+static void add_vacancies(struct shard *shard)
+{
+    struct pool *pool = shard->pool;
+    pool->place_count += POOL_SHARD_TRANSFERS;
+    pool->vacancies = memory_grow(pool->vacancies, &pool->free_capacity, pool->place_count,
+                                  sizeof *pool->vacancies);
+    memmove(pool->vacancies + POOL_SHARD_TRANSFERS, pool->vacancies,
+            pool->free_count * sizeof *pool->vacancies);
+    pool->free_count += POOL_SHARD_TRANSFERS;
+    for (int i = 0; i < POOL_SHARD_TRANSFERS; i++)
+        pool->vacancies[i].shard = shard;
 }
 
 static void add_shard(struct pool *pool)
@@ -198,9 +206,9 @@ static void add_shard(struct pool *pool)
     curl_multi_setopt(shard->multi, CURLMOPT_TIMERFUNCTION, on_timer_change);
     curl_multi_setopt(shard->multi, CURLMOPT_TIMERDATA, shard);
     curl_multi_setopt(shard->multi, CURLMOPT_MAXCONNECTS, (long)POOL_SHARD_TRANSFERS);
-    curl_multi_setopt(shard->multi, CURLMOPT_MAX_CONCURRENT_STREAMS, (long)STREAMS_PER_CONNECTION);
-    for (int i = 0; i < POOL_SHARD_TRANSFERS; i++)
-        add_vacancy(shard);
+    curl_multi_setopt(shard->multi, CURLMOPT_MAX_CONCURRENT_STREAMS,
+                      (long)POOL_STREAMS_PER_CONNECTION);
+    add_vacancies(shard);
 }
 
 struct pool *pool_new(uv_loop_t *loop, pool_handler *on_done,
@@ -236,19 +244,33 @@ void pool_free(struct pool *pool)
     free(pool);
 }
 
-struct shard *pool_add(struct pool *pool, CURL *easy)
+struct shard *pool_shard_at(struct pool *pool, size_t place)
 {
-    if (pool->free_count == 0)
+    while (pool->free_count <= place)
         add_shard(pool);
-    struct shard *shard = pool->vacancies[--pool->free_count].shard;
-    curl_multi_add_handle(shard->multi, easy);
+    return pool->vacancies[pool->free_count - 1 - place].shard;
+}
+
+struct shard *pool_take_place(struct pool *pool)
+{
+    struct shard *shard = pool_shard_at(pool, 0);
+    pool->free_count--;
     return shard;
+}
+
+bool pool_has_been_used(const struct pool *pool)
+{
+    return pool->newest != NULL;
+}
+
+void pool_add(struct shard *shard, CURL *easy)
+{
+    curl_multi_add_handle(shard->multi, easy);
 }
 
 void pool_remove(struct shard *shard, CURL *easy)
 {
     curl_multi_remove_handle(shard->multi, easy);
-    add_vacancy(shard);
 }
 
 const struct pool_pass *pool_current_pass(const struct pool *pool)

@@ -12,7 +12,11 @@
 #include "agent/http/socket_times.h"
 
 enum {
-    POOL_SHARD_TRANSFERS = 64
+    POOL_SHARD_TRANSFERS = 64,
+
+    /* libcurl visits every transfer of a readable socket, so an HTTP/2 connection carries only a
+     * few. */
+    POOL_STREAMS_PER_CONNECTION = 8
 };
 
 struct pool;
@@ -34,7 +38,16 @@ struct pool *pool_new(uv_loop_t *loop, pool_handler *on_done,
 /* Every transfer must have been removed. */
 void pool_free(struct pool *pool);
 
-struct shard *pool_add(struct pool *pool, CURL *easy);
+/* Room for one transfer, in the shard that this gives. */
+struct shard *pool_take_place(struct pool *pool);
+void pool_return_place(struct shard *shard);
+
+/* While no place is taken: the shard of the one that would be taken after `place` others. */
+struct shard *pool_shard_at(struct pool *pool, size_t place);
+
+bool pool_has_been_used(const struct pool *pool);
+
+void pool_add(struct shard *shard, CURL *easy);
 
 /* Sends what was just added, without waiting for the loop. The pool's handler may be called. */
 void pool_send_now(struct shard *shard);

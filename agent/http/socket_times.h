@@ -40,6 +40,13 @@ struct clock_step_detector {
 int64_t clock_step_detector_convert(struct clock_step_detector *detector, int64_t wall_ns,
                                     int64_t wall_lead_ns, int64_t now_ns);
 
+/* When the bytes of a read became readable. */
+struct read_time {
+    int64_t at_ns;    /* monotonic; never early */
+    bool is_stamped;  /* it is the kernel's time for all of them */
+    int64_t bound_ns; /* else the most by which it can be late */
+};
+
 struct socket_arrival {
     int64_t at_ns;         /* monotonic; 0 if unknown */
     uint64_t bytes_so_far; /* received on the socket by then */

@@ -221,14 +221,14 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *argument)
     struct span piece = {bytes, size * count};
     if (transfer->draining_since_ns || piece.length == 0)
         return piece.length;
-    int64_t read_ns = timestamp_read(transfer);
+    struct read_time time = {.at_ns = timestamp_read(transfer)};
     if (transfer->response.status == 0) {
         read_status(transfer);
         if (refuse_compressed_body(transfer))
             return 0;
     }
     enum http_read_action action =
-        transfer->request.on_body(transfer->request.owner, &transfer->response, piece, read_ns);
+        transfer->request.on_body(transfer->request.owner, &transfer->response, piece, &time);
     transfer->hung_up = action == HTTP_HANG_UP;
     if (action != HTTP_READ_ON && action != HTTP_HANG_UP)
         transfer_apply_action(transfer, action);
@@ -305,6 +305,7 @@ void transfer_configure(struct transfer *transfer)
      * next packet comes. */
     if (has_own_socket(transfer))
         curl_easy_setopt(easy, CURLOPT_BUFFERSIZE, (long)READ_BUFFER_BYTES);
+    curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, request->method);
     curl_easy_setopt(easy, CURLOPT_HTTPHEADER, request->headers);
     if (request->body.length > 0) {
         curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.length);

@@ -15,15 +15,6 @@
 #include "common/event_loop.h"
 #include "common/url_origin.h"
 
-/* Some servers, llama.cpp's among them, close the connection after each answer and do not say so.
- * A request sent in that moment would fail through no fault of the server's capacity. So the first
- * answer's connection is watched for a while, and if it closes, none is used twice. */
-enum keep_alive {
-    KEEP_ALIVE_UNTESTED,
-    KEEP_ALIVE_WORKS,
-    KEEP_ALIVE_BROKEN,
-};
-
 /* What every transfer to a target shares. */
 struct transfer_context {
     uv_loop_t *loop;

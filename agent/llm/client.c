@@ -162,7 +162,7 @@ static void begin_reading(struct active_call *active, const struct http_response
 }
 
 static enum http_read_action on_body(void *argument, const struct http_response *response,
-                                     struct span bytes, int64_t read_ns)
+                                     struct span bytes, const struct read_time *time)
 {
     static const enum http_read_action action_for[] = {
         [READER_WANTS_MORE] = HTTP_READ_ON,
@@ -174,7 +174,7 @@ static enum http_read_action on_body(void *argument, const struct http_response 
     struct active_call *active = argument;
     const struct response_stats *stats = &active->reader.stats;
     begin_reading(active, response);
-    enum reader_progress progress = response_reader_feed(&active->reader, bytes, read_ns);
+    enum reader_progress progress = response_reader_feed(&active->reader, bytes, time->at_ns);
     active->hung_up = progress == READER_WANTS_MORE && active->hang_up_after > 0 &&
                       stats->chunks >= active->hang_up_after;
     return active->hung_up ? HTTP_HANG_UP : action_for[progress];

@@ -17,10 +17,10 @@ struct discovery {
 };
 
 static enum http_read_action on_body(void *argument, const struct http_response *response,
-                                     struct span bytes, int64_t read_ns)
+                                     struct span bytes, const struct read_time *time)
 {
     (void)response;
-    (void)read_ns;
+    (void)time;
     struct discovery *discovery = argument;
     buffer_append(&discovery->body, bytes.data, bytes.length);
     return discovery->body.length > MAX_EVENT_BYTES ? HTTP_HANG_UP : HTTP_READ_ON;

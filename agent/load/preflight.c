@@ -6,6 +6,8 @@
 
 #include "agent/llm/model_discovery.h"
 #include "agent/llm/request_body.h"
+#include "agent/load/dispatcher_opening.h"
+#include "agent/load/expected_streams.h"
 #include "agent/load/request_corrections.h"
 #include "agent/load/retry_schedule.h"
 #include "common/clock.h"
@@ -30,6 +32,13 @@ enum {
 
 static const int64_t CONNECT_TIMEOUT_NS = 5 * SECOND_NS;
 
+/* For all targets together; the coordinator allows twice as long. */
+static const int64_t LONGEST_OPENING_NS = 30 * SECOND_NS;
+
+/* An answer under load is taken to last this many times as long as the preflight suggests. */
+static const int64_t SLOWDOWN_UNDER_LOAD = 2;
+static const int64_t UNMEASURED_TPOT_NS = 20 * MILLISECOND_NS;
+
 /* While other targets' requests have reserved the room that this one needs. */
 static const int64_t BUDGET_PAUSE_NS = 50 * MILLISECOND_NS;
 
@@ -41,12 +50,13 @@ static const double CUT_PROMPT_SHARE = 0.95;
 
 /* PHASE_CHECK sends a short request to check the target. PHASE_FIT sends one of half the usual
  * length, which gives the tokens per word. Unless that is exactly one, PHASE_REFIT refines it at
- * the usual length. */
+ * the usual length. PHASE_OPEN opens the connections that the load will need. */
 enum phase {
     PHASE_DISCOVER,
     PHASE_CHECK,
     PHASE_FIT,
     PHASE_REFIT,
+    PHASE_OPEN,
     PHASE_DONE,
 };
 
@@ -69,6 +79,7 @@ struct preflight {
     int64_t words;
     struct reservation reservation;
     int64_t check_input_tokens;
+    int64_t likely_answer_ns; /* of a request of the run */
 };
 
 static const struct plan *plan_of(const struct preflight *preflight)
@@ -131,7 +142,7 @@ static void fail(struct preflight *preflight)
 /* Ends without a failure, once the quota that its requests took is back. */
 static void pass(struct preflight *preflight)
 {
-    go_to(preflight, PHASE_DONE,
+    go_to(preflight, PHASE_OPEN,
           retry_schedule_quota_pause_ns(&preflight->retries, clock_monotonic_ns()));
 }
 
@@ -184,11 +195,22 @@ static bool retry(struct preflight *preflight, const struct llm_result *result)
     return true;
 }
 
+static int64_t likely_answer_ns(const struct preflight *preflight, const struct record *record)
+{
+    int64_t tpot_ns =
+        record->tpot_us == UNKNOWN ? UNMEASURED_TPOT_NS : record->tpot_us * MICROSECOND_NS;
+    int64_t ttft_ns = greatest(0, record->ttft_us) * MICROSECOND_NS;
+    return least(plan_longest_timeout_ns(plan_of(preflight)),
+                 SLOWDOWN_UNDER_LOAD *
+                     (ttft_ns + (preflight->corrections.own_limit - 1) * tpot_ns));
+}
+
 static void begin_fit(struct preflight *preflight, const struct record *record)
 {
     const struct plan *plan = plan_of(preflight);
     target_runner_note_output(preflight->runner, preflight->corrections.limit, record);
     preflight->check_input_tokens = record->input_tokens;
+    preflight->likely_answer_ns = likely_answer_ns(preflight, record);
     preflight->words = greatest(FEWEST_FIT_WORDS, tokens_to_fit(plan) / 2);
     corrections_shorten_limit(&preflight->corrections);
     if (plan->prompts || record->input_tokens == UNKNOWN)
@@ -419,6 +441,39 @@ static void send_within_limits(struct preflight *preflight)
     fail(preflight);
 }
 
+static void on_opened(void *argument, int64_t connections)
+{
+    struct preflight *preflight = argument;
+    preflight->runner->opened_connections = connections;
+    go_to(preflight, PHASE_DONE, 0);
+}
+
+/* Not where every request counts against a rate, nor for a share that waits for its successor. */
+static bool may_open_connections(const struct preflight *preflight)
+{
+    const struct assignment *assignment = preflight->runner->context->assignment;
+    return preflight->retries.quota_waits == 0 && assignment->rate_limiter->rate == 0 &&
+           !takeover_is_set(&assignment->takeover);
+}
+
+static void open_connections(struct preflight *preflight)
+{
+    const struct assignment *assignment = preflight->runner->context->assignment;
+    const struct plan *plan = &assignment->plan;
+    if (!may_open_connections(preflight)) {
+        on_opened(preflight, 0);
+        return;
+    }
+    struct opening_request request = {
+        .streams = expected_streams(plan, &assignment->share, assignment->stream_limit,
+                                    preflight->likely_answer_ns),
+        .deadline_ns = clock_monotonic_ns() + LONGEST_OPENING_NS / (int64_t)plan->target_count,
+        .url = preflight->client->url.data,
+        .headers = preflight->client->headers,
+    };
+    dispatcher_open_connections(preflight->client, &request, on_opened, preflight);
+}
+
 static void run_phase(void *argument)
 {
     struct preflight *preflight = argument;
@@ -427,6 +482,8 @@ static void run_phase(void *argument)
         preflight->handler(preflight->owner, preflight->runner, failure);
     else if (preflight->phase == PHASE_DISCOVER)
         discover_model(preflight);
+    else if (preflight->phase == PHASE_OPEN)
+        open_connections(preflight);
     else
         send_within_limits(preflight);
 }
@@ -456,6 +513,7 @@ void preflight_free(struct preflight *preflight)
 {
     if (!preflight)
         return;
+    dispatcher_stop_opening(preflight->client);
     timer_free(preflight->timer);
     free(preflight);
 }
@@ -476,8 +534,9 @@ void preflight_cut_short(struct preflight *preflight)
     preflight->is_cut_short = true;
     if (preflight->phase < PHASE_FIT)
         fail_for_lack_of_time(preflight);
-    else if (preflight->phase != PHASE_DONE)
+    else if (preflight->phase < PHASE_OPEN)
         abandon_fit(preflight, "the schedule could wait no longer for its answer");
+    dispatcher_stop_opening(preflight->client);
     go_to(preflight, PHASE_DONE, 0);
     llm_client_cancel_all(preflight->client);
 }

@@ -1,8 +1,8 @@
 /* agent/load/preflight.h: a few small requests before the start, which are not recorded.
  *
  * They find the model, fail fast on a wrong URL, key or model, correct the fields that servers
- * disagree on, measure this server's tokens per word, and leave a connection open for the first
- * request. Only a target that cannot answer fails it: a fit that fails leaves a warning. */
+ * disagree on, measure this server's tokens per word, and open the connections that the load will
+ * need. Only a target that cannot answer fails it: a fit that fails leaves a warning. */
 #pragma once
 
 #include "agent/load/target_runner.h"

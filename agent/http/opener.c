@@ -1,0 +1,244 @@
+#include "agent/http/opener.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "agent/http/kept_socket.h"
+#include "agent/http/response_headers.h"
+#include "common/clock.h"
+#include "common/memory.h"
+
+enum {
+    MOST_AT_ONCE = 128, /* the smallest queue of new connections that servers commonly have */
+    MOST_BODY_BYTES = 64 * 1024
+};
+
+static const int64_t REQUEST_TIMEOUT_NS = 5 * SECOND_NS;
+
+/* After a 429, so that the load does not meet a refusal that was caused here. */
+static const int64_t QUOTA_PAUSE_NS = SECOND_NS;
+
+enum opening_method {
+    BY_OPTIONS,
+    BY_MODEL_LIST,
+};
+
+enum opening_phase {
+    OPENING_TRIAL,
+    OPENING_WATCHING_TRIAL,
+    OPENING_REST,
+    OPENING_OVER, /* it waits for the requests in flight */
+};
+
+struct opener {
+    struct http_client *client;
+    struct transfer_context *context;
+    struct opening_request request;
+    opening_handler *handler;
+    void *owner;
+    struct timer *timer;
+
+    enum opening_method method;
+    enum opening_phase phase;
+    int watched_socket; /* our duplicate of the trial's; else -1 */
+    int64_t pause_ns;
+
+    int64_t streams_per_connection;
+    int64_t wanted;
+    int64_t already_open; /* by the client's earlier requests */
+    int64_t next;         /* the number of the next connection to open */
+    int64_t in_flight;
+    int64_t opened;
+};
+
+struct opening {
+    struct opener *opener;
+    size_t body_bytes;
+};
+
+static bool is_sent_without_key(const char *header)
+{
+    return strncasecmp(header, "Host:", strlen("Host:")) == 0 ||
+           strncasecmp(header, "User-Agent:", strlen("User-Agent:")) == 0;
+}
+
+static struct curl_slist *make_headers(const struct opener *opener)
+{
+    struct curl_slist *headers =
+        memory_checked(curl_slist_append(NULL, "X-Request-Id: preflight-connection"));
+    for (const struct curl_slist *line = opener->request.headers; line; line = line->next) {
+        if (opener->method == BY_MODEL_LIST || is_sent_without_key(line->data))
+            headers = memory_checked(curl_slist_append(headers, line->data));
+    }
+    return headers;
+}
+
+static enum http_read_action on_body(void *argument, const struct http_response *response,
+                                     struct span bytes, const struct read_time *time)
+{
+    (void)response;
+    (void)time;
+    struct opening *opening = argument;
+    opening->body_bytes += bytes.length;
+    return opening->body_bytes > MOST_BODY_BYTES ? HTTP_HANG_UP : HTTP_READ_ON;
+}
+
+/* Gateways take a run of these for an attack or an outage. */
+static bool is_refusal(long status)
+{
+    return status == 401 || status == 403 || status == 407 || status >= 500;
+}
+
+static void note_quota_header(void *is_counted, const char *name, const char *value)
+{
+    (void)value;
+    if (strcasestr(name, "ratelimit") || strcasestr(name, "rate-limit"))
+        *(bool *)is_counted = true;
+}
+
+static bool is_counted_by_quota(const struct http_response *response)
+{
+    bool is_counted = response->status == 429;
+    response_headers_visit(response->easy, note_quota_header, &is_counted);
+    return is_counted;
+}
+
+static void try_other_method(struct opener *opener)
+{
+    opener->phase = opener->method == BY_OPTIONS ? OPENING_TRIAL : OPENING_OVER;
+    opener->method = BY_MODEL_LIST;
+    opener->next = opener->already_open;
+}
+
+/* A connection that a refused trial leaves open stays in the pool, and is not counted. */
+static void end_trial(struct opener *opener, const struct http_response *response)
+{
+    if (!is_refusal(response->status))
+        opener->watched_socket = kept_socket_duplicate(response->easy);
+    if (opener->watched_socket >= 0)
+        opener->phase = OPENING_WATCHING_TRIAL;
+    else
+        try_other_method(opener);
+}
+
+static void on_end(void *argument, const struct http_response *response)
+{
+    struct opening *opening = argument;
+    struct opener *opener = opening->opener;
+    bool was_reached = response->ending == HTTP_COMPLETE || response->ending == HTTP_BROKEN;
+    free(opening);
+    opener->in_flight--;
+    if (response->status == 429)
+        opener->pause_ns = QUOTA_PAUSE_NS;
+    if (!was_reached || is_counted_by_quota(response))
+        opener->phase = OPENING_OVER;
+    else if (opener->phase == OPENING_TRIAL)
+        end_trial(opener, response);
+    else if (!is_refusal(response->status) && kept_socket(response->easy) >= 0)
+        opener->opened++;
+    else
+        opener->phase = OPENING_OVER;
+    timer_start(opener->timer, opener->phase == OPENING_WATCHING_TRIAL ? KEEP_ALIVE_TEST_NS : 0);
+}
+
+static void open_next(struct opener *opener)
+{
+    struct opening *opening = memory_new(1, sizeof *opening);
+    opening->opener = opener;
+    size_t place = (size_t)(opener->next++ * opener->streams_per_connection);
+    struct http_request request = {
+        .method = opener->method == BY_OPTIONS ? "OPTIONS" : NULL,
+        .url = opener->method == BY_OPTIONS ? opener->request.url
+                                            : opener->context->target->models_url,
+        .headers = make_headers(opener),
+        .timeout_ns = least(REQUEST_TIMEOUT_NS, opener->context->target->timeout_ns),
+        .new_connection_in = pool_shard_at(opener->context->pool, place),
+        .accepts_compression = true,
+        .on_body = on_body,
+        .on_end = on_end,
+        .owner = opening,
+    };
+    opener->in_flight++;
+    http_client_send(opener->client, &request);
+}
+
+static void end_watching_trial(struct opener *opener)
+{
+    bool was_closed = kept_socket_was_closed(opener->watched_socket);
+    close(opener->watched_socket);
+    opener->watched_socket = -1;
+    if (was_closed) {
+        try_other_method(opener);
+        return;
+    }
+    opener->opened++;
+    opener->phase = OPENING_REST;
+}
+
+static bool may_open_next(const struct opener *opener)
+{
+    bool has_room = (opener->phase == OPENING_TRIAL && opener->in_flight == 0) ||
+                    (opener->phase == OPENING_REST && opener->in_flight < MOST_AT_ONCE);
+    return has_room && opener->next < opener->wanted &&
+           clock_monotonic_ns() < opener->request.deadline_ns;
+}
+
+static void finish(struct opener *opener)
+{
+    int64_t pause_ns = opener->pause_ns;
+    opener->pause_ns = 0;
+    if (pause_ns > 0)
+        timer_start(opener->timer, pause_ns);
+    else
+        opener->handler(opener->owner, opener->opened ? opener->already_open + opener->opened : 0);
+}
+
+static void advance(void *argument)
+{
+    struct opener *opener = argument;
+    if (opener->phase == OPENING_WATCHING_TRIAL)
+        end_watching_trial(opener);
+    /* A request that ends at once has planned the next call. */
+    bool has_sent = may_open_next(opener);
+    while (may_open_next(opener))
+        open_next(opener);
+    if (!has_sent && opener->in_flight == 0)
+        finish(opener);
+}
+
+struct opener *opener_start(struct http_client *client, struct transfer_context *context,
+                            const struct opening_request *request, opening_handler *handler,
+                            void *owner)
+{
+    int64_t streams_per_connection = context->target->http2 ? POOL_STREAMS_PER_CONNECTION : 1;
+    bool reuses = !context->target->fresh_connections && context->keep_alive != KEEP_ALIVE_BROKEN;
+    int64_t already_open = pool_has_been_used(context->pool);
+    struct opener *opener = memory_new(1, sizeof *opener);
+    *opener = (struct opener){
+        .client = client,
+        .context = context,
+        .request = *request,
+        .handler = handler,
+        .owner = owner,
+        .timer = timer_new(context->loop, advance, opener),
+        .phase = reuses ? OPENING_TRIAL : OPENING_OVER,
+        .watched_socket = -1,
+        .streams_per_connection = streams_per_connection,
+        .wanted = (request->streams + streams_per_connection - 1) / streams_per_connection,
+        .already_open = already_open,
+        .next = already_open,
+    };
+    timer_start(opener->timer, 0);
+    return opener;
+}
+
+void opener_free(struct opener *opener)
+{
+    if (!opener)
+        return;
+    if (opener->watched_socket >= 0)
+        close(opener->watched_socket);
+    timer_free(opener->timer);
+    free(opener);
+}
