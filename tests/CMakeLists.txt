@@ -38,9 +38,15 @@ foreach(source ${fuzz_targets})
   target_link_libraries(${name} PRIVATE coordinator)
 endforeach()
 
-# The server that logs the truth, and the bare client that costs are compared with.
-foreach(name referee floor)
-  add_executable(${name} bench/${name}.c)
+# For the benchmarks: the server that logs the truth, the bare client that costs are compared with,
+# and a link that loses packets.
+pkg_check_modules(NGHTTP2 REQUIRED IMPORTED_TARGET libnghttp2)
+file(GLOB referee_sources CONFIGURE_DEPENDS bench/referee/*.c)
+add_executable(referee ${referee_sources})
+target_link_libraries(referee PRIVATE PkgConfig::libssl PkgConfig::NGHTTP2)
+add_executable(floor bench/floor.c)
+add_executable(lossy_link bench/lossy_link.c)
+foreach(name referee floor lossy_link)
   target_link_libraries(${name} PRIVATE common)
   target_link_options(${name} PRIVATE LINKER:--as-needed)
 endforeach()

@@ -1,6 +1,7 @@
 """Starts the programs of a benchmark, each on its own core, and reads what they cost and wrote."""
 
 import contextlib
+import csv
 import json
 import math
 import os
@@ -9,7 +10,7 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -83,20 +84,23 @@ class Cost:
     wall_s: float
     cpu_s: float
     peak_mb: float
+    cpu_samples: list[tuple[int, float]] = field(default_factory=list)  # Unix ns, seconds so far
 
 
 def cost_of(*command: object, output: Path, core: int | None = None) -> Cost:
     """Memory is read from /proc, since ru_maxrss keeps this interpreter's size across exec."""
-    began, peak_mb = time.monotonic(), 0.0
+    began, peak_mb, cpu_samples = time.monotonic(), 0.0, []
     with output.open("w") as out, output.with_suffix(".err").open("w") as errors:
         process = start(*command, core=core, stdout=out, stderr=errors)
     while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
         peak_mb = status_mb(process.pid, "VmHWM") or peak_mb
+        cpu_samples.append((time.time_ns(), cpu_seconds(process.pid)))
         time.sleep(0.02)
     process.returncode = os.waitstatus_to_exitcode(ended[1])
     if process.returncode != 0:
         raise SystemExit(f"{command[0]} failed: {output.with_suffix('.err').read_text()[-500:]}")
-    return Cost(time.monotonic() - began, ended[2].ru_utime + ended[2].ru_stime, peak_mb)
+    cpu_s = ended[2].ru_utime + ended[2].ru_stime
+    return Cost(time.monotonic() - began, cpu_s, peak_mb, cpu_samples)
 
 
 def seconds_of(work: Callable[[], object]) -> float:
@@ -107,52 +111,114 @@ def seconds_of(work: Callable[[], object]) -> float:
 
 @dataclass
 class Outcome:
+    launched_ns: int
     cost: Cost
     summary: Record
     records: list[Record]
 
 
-def ttfleet_run(folder: Path, *flags: object) -> Outcome:
+def ttfleet_run(
+    folder: Path, *flags: object, core: int | None = CLIENT_CORE, under: Sequence[str] = ()
+) -> Outcome:
     summary, records = folder / "summary.json", folder / "records.jsonl"
     files = ["--db", folder / "store.db", "--json", summary, "--records", records]
-    command = [TTFLEET, "run", "--model", "m", *flags, *files]
-    cost = cost_of(*command, output=folder / "table.txt", core=CLIENT_CORE)
-    lines = records.read_text().splitlines()
-    return Outcome(cost, json.loads(summary.read_text()), [json.loads(line) for line in lines])
+    command = [*under, TTFLEET, "run", "--model", "m", *flags, *files]
+    launched_ns = time.time_ns()
+    cost = cost_of(*command, output=folder / "table.txt", core=core)
+    rows = [json.loads(line) for line in records.read_text().splitlines()]
+    return Outcome(launched_ns, cost, json.loads(summary.read_text()), rows)
 
 
 @dataclass
 class Truth:
+    """A row of the referee's log, which referee/answer.h describes."""
+
+    request_id: str
+    outcome: str
+    wait_ns: int
     arrived_ns: int
+    uploaded_ns: int
     first_ns: int
     last_ns: int
+    tokens: int
+    client_port: int
+    request_offset: int
+    first_offset: int
+    last_offset: int
 
     @property
     def ttft_ms(self) -> float:
         return (self.first_ns - self.arrived_ns) / 1e6
 
 
+Log = dict[str, Truth]
+
+
 @dataclass
 class Referee:
+    url: str
     port: int
-    process_id: int
-    log: dict[str, Truth] = field(default_factory=dict)
+    process: subprocess.Popen[str]
+    log_file: Path
+    certificate: Path | None
+    log: Log = field(default_factory=dict)
 
     @property
-    def url(self) -> str:
-        return f"http://127.0.0.1:{self.port}/v1"
+    def flags(self) -> list[object]:
+        """They make it the target of `ttfleet run`."""
+        trust = ["--set", f"target.ca_file={self.certificate}"] if self.certificate else []
+        return ["--url", self.url, *trust]
+
+    def rows(self) -> Iterator[Truth]:
+        """Of all but the preflight's requests, once it has stopped."""
+        with self.log_file.open() as file:
+            for row in csv.DictReader(file):
+                request_id, outcome = row.pop("request_id"), row.pop("outcome")
+                if not request_id.startswith("preflight"):
+                    yield Truth(request_id, outcome, **{key: int(row[key]) for key in row})
+
+
+def make_certificate(folder: Path, address: str) -> tuple[Path, Path]:
+    """Gives the file for the server, with its key, and the one for a client to trust."""
+    both, public = folder / "server.pem", folder / "certificate.pem"
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=bench"
+    names = ["-addext", f"subjectAltName=IP:{address}", "-keyout", str(both), "-out", str(public)]
+    subprocess.run([*request.split(), *names], check=True, capture_output=True)
+    both.write_text(both.read_text() + public.read_text())
+    return both, public
 
 
 @contextlib.contextmanager
-def referee(folder: Path, ttft_ms: float, jitter_ms: float, gap_ms: float) -> Iterator[Referee]:
-    """Its log is there after the block."""
-    log = folder / "truth.log"
-    command = [BUILD / "tests/referee", log, ttft_ms, jitter_ms, gap_ms]
-    with running(*command, core=SERVER_CORE) as process:
-        server = Referee(int(first_line(process)), process.pid)
+def running_referee(
+    folder: Path,
+    *flags: object,
+    https: bool = False,
+    address: str = "127.0.0.1",
+    core: int | None = SERVER_CORE,
+    under: Sequence[str] = (),
+) -> Iterator[Referee]:
+    log_file, certificate = folder / "truth.csv", None
+    command = [*under, BUILD / "tests/referee", log_file, "--bind", address, *flags]
+    if https:
+        key, certificate = make_certificate(folder, address)
+        command += ["--tls", key]
+    with running(*command, core=core) as process:
+        port = int(first_line(process))
+        url = f"{'https' if https else 'http'}://{address}:{port}/v1"
+        yield Referee(url, port, process, log_file, certificate)
+    if process.returncode != 0:
+        raise SystemExit(f"the referee ended with status {process.returncode}")
+
+
+@contextlib.contextmanager
+def referee(
+    folder: Path, ttft_ms: float, jitter_ms: float, gap_ms: float, **options: Any
+) -> Iterator[Referee]:
+    """One that never fails or stalls. Its `log` is there after the block."""
+    times = ["--ttft", f"{ttft_ms}ms", "--jitter", f"{jitter_ms}ms", "--gap", f"{gap_ms}ms"]
+    with running_referee(folder, *times, **options) as server:
         yield server
-    for request, *times in map(str.split, log.read_text().splitlines()):
-        server.log[request] = Truth(*map(int, times))
+    server.log = {row.request_id: row for row in server.rows()}
 
 
 @contextlib.contextmanager

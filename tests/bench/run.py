@@ -5,9 +5,12 @@ import statistics
 from collections.abc import Callable
 from functools import partial
 
+import arrivals
 import fleet
 import history_year
 import large_files
+import long_prompts
+import lossy
 import store
 import streams
 from harness import Figures
@@ -15,15 +18,10 @@ from harness import Figures
 ROUNDING_MS = 0.002
 
 BENCHMARKS: dict[str, Callable[[], Figures]] = {
-    "500": partial(streams.plain, 500),
-    "2000": partial(streams.plain, 2000),
-    "10000": partial(streams.plain, 10000),
-    "busy": partial(streams.beside_a_busy_process, 500),
-    "https": partial(streams.https, 500, gap_ms=20),
-    "https-slower": partial(streams.https, 500, gap_ms=50),
-    "arrivals": partial(streams.constant_arrivals, 2000, tokens=10),
-    "arrivals-short": partial(streams.constant_arrivals, 2000, tokens=1),
-    "launch": streams.launch,
+    **streams.BENCHMARKS,
+    **lossy.BENCHMARKS,
+    **long_prompts.BENCHMARKS,
+    **arrivals.BENCHMARKS,
     "intake": partial(store.intake, 1_000_000),
     "report": partial(store.report, 10_000_000),
     "history": store.history,
@@ -35,10 +33,10 @@ BENCHMARKS: dict[str, Callable[[], Figures]] = {
 
 def faults_of(run: Figures) -> list[str]:
     """What no run may have, however fast it is."""
-    faults = [
-        name for name in ("failed", "missing", "p99_off_ms", "over_1_percent_off") if run.get(name)
-    ]
-    return faults + (["a token stamped early"] if run.get("error_min_ms", 0) < -ROUNDING_MS else [])
+    counts = ("failed", "missing", "p99_off_ms", "over_1_percent_off")
+    faults = [name for name, value in run.items() if name.endswith(counts) and value]
+    least_errors = [value for name, value in run.items() if name.endswith("error_min_ms")]
+    return faults + ["a token stamped early" for error in least_errors if error < -ROUNDING_MS]
 
 
 def main() -> None:
@@ -52,10 +50,10 @@ def main() -> None:
     for name in arguments.names or BENCHMARKS:
         runs = [BENCHMARKS[name]() for _ in range(arguments.runs)]
         print(name)
-        for figure in runs[0]:
-            values = [run[figure] for run in runs]
+        for figure in dict.fromkeys(figure for run in runs for figure in run):
+            values = [run[figure] for run in runs if figure in run]
             each = " ".join(f"{value:.6g}" for value in (round(value, 3) for value in values))
-            print(f"  {figure:24}{statistics.median(values):12.3f}   ({each})", flush=True)
+            print(f"  {figure:32}{statistics.median(values):12.3f}   ({each})", flush=True)
         faults += [f"{name}: {fault}" for run in runs for fault in faults_of(run)]
     if faults:
         raise SystemExit(f"wrong results in {', '.join(faults)}")
