@@ -163,30 +163,41 @@ void find_absent_regions(struct summary *summary)
 }
 
 /* How badly an agent has some trouble; 0 if it does not have it. */
-typedef double severity_function(const struct agent_summary *agent);
+typedef double severity_function(const struct summary *summary, const struct agent_summary *agent);
 
 /* Gives the agent that has it worst, or NULL. Appends a sentence that names any others. */
 static const struct agent_summary *find_worst_agent(const struct summary *summary,
-                                                    severity_function *severity,
+                                                    severity_function *severity_of,
                                                     struct buffer *likewise)
 {
     const struct agent_summary *worst = NULL;
+    double worst_severity = 0;
     for (size_t i = 0; i < summary->agent_count; i++) {
-        if (severity(&summary->agents[i]) > (worst ? severity(worst) : 0))
+        double severity = severity_of(summary, &summary->agents[i]);
+        if (severity > worst_severity) {
             worst = &summary->agents[i];
+            worst_severity = severity;
+        }
     }
     struct name_list others = {0};
-    for (size_t i = 0; i < summary->agent_count; i++) {
-        if (&summary->agents[i] != worst && severity(&summary->agents[i]) > 0)
+    for (size_t i = 0; worst && i < summary->agent_count; i++) {
+        if (&summary->agents[i] != worst && severity_of(summary, &summary->agents[i]) > 0)
             name_list_add(&others, summary->agents[i].name);
     }
     name_list_describe_likewise(likewise, "for", &others);
     return worst;
 }
 
-static double standstill_ms(const struct agent_summary *agent)
+static const char *advice_for(const struct agent_summary *agent)
 {
-    return overload_of_loop(&agent->loop) == LOOP_STOOD_STILL ? agent->loop.delay_max_ms : 0;
+    return agent->loop.workers > 1
+               ? "Add agents, or give each of its workers a core of its own."
+               : "Use more cores with --workers auto, add agents, or give it a core of its own.";
+}
+
+static double standstill_ms(const struct summary *summary, const struct agent_summary *agent)
+{
+    return overload_of_agent(summary, agent) == LOOP_STOOD_STILL ? agent->loop.delay_max_ms : 0;
 }
 
 static void find_standstills(struct summary *summary)
@@ -203,9 +214,67 @@ static void find_standstills(struct summary *summary)
     buffer_fini(&likewise);
 }
 
-static double behind_s(const struct agent_summary *agent)
+/* Appends "known only within 30 ms at p99, beside a median TTFT of ...". */
+static void describe_error(struct buffer *text, const struct summary *summary,
+                           const struct agent_summary *agent)
 {
-    return overload_of_loop(&agent->loop) == LOOP_FELL_BEHIND ? agent->loop.strained_s : 0;
+    struct region_times times = overload_times_in(summary, agent->region);
+    buffer_format(text, "known only within %s ms at p99, beside a median TTFT of %s ms",
+                  label_value(agent->loop.timing.error_p99_ms).text,
+                  label_value(times.median_ttft_ms).text);
+    if (!isnan(times.median_gap_ms))
+        buffer_format(text, " and %s ms between tokens", label_value(times.median_gap_ms).text);
+}
+
+static double own_error_ms(const struct summary *summary, const struct agent_summary *agent)
+{
+    bool has_it = overload_of_agent(summary, agent) == LOOP_TIMED_LATE;
+    return has_it ? agent->loop.timing.error_p99_ms : 0;
+}
+
+static void find_late_tokens(struct summary *summary)
+{
+    struct buffer likewise = {0};
+    struct buffer error = {0};
+    const struct agent_summary *agent = find_worst_agent(summary, own_error_ms, &likewise);
+    if (agent) {
+        describe_error(&error, summary, agent);
+        summary_add_finding(summary, "generator_overloaded", NULL,
+                            "Agent %s could not keep up: its loop ran up to %s ms late, and used "
+                            "up to %.0f%% of a core. So its token times are %s.%s %s",
+                            agent->name, label_value(agent->loop.delay_max_ms).text,
+                            100 * agent->loop.peak_cpu, error.data, buffer_text(&likewise),
+                            advice_for(agent));
+    }
+    buffer_fini(&error);
+    buffer_fini(&likewise);
+}
+
+static double late_end_ms(const struct summary *summary, const struct agent_summary *agent)
+{
+    return overload_of_agent(summary, agent) == LOOP_READ_ENDS_LATE ? agent->loop.delay_p99_ms : 0;
+}
+
+static void find_late_ends(struct summary *summary)
+{
+    struct buffer likewise = {0};
+    const struct agent_summary *agent = find_worst_agent(summary, late_end_ms, &likewise);
+    if (agent)
+        summary_add_finding(
+            summary, "generator_overloaded", NULL,
+            "Agent %s could not keep up for %s of %s: its loop ran %s ms late at p99, beside a "
+            "median request of %s ms. Each user's next request waited for it, so the server got "
+            "less load than planned.%s %s",
+            agent->name, label_seconds(agent->loop.strained_s).text,
+            label_seconds(agent->loop.watched_s).text, label_value(agent->loop.delay_p99_ms).text,
+            label_value(overload_times_in(summary, agent->region).median_e2e_ms).text,
+            buffer_text(&likewise), advice_for(agent));
+    buffer_fini(&likewise);
+}
+
+static double behind_s(const struct summary *summary, const struct agent_summary *agent)
+{
+    return overload_of_agent(summary, agent) == LOOP_FELL_BEHIND ? agent->loop.strained_s : 0;
 }
 
 static void find_agents_behind(struct summary *summary)
@@ -216,17 +285,18 @@ static void find_agents_behind(struct summary *summary)
         summary_add_finding(
             summary, "generator_overloaded", NULL,
             "Agent %s could not keep up for %s of %s: it used up to %.0f%% of a core, "
-            "and its loop ran %s ms late at p99. Its times may be that much too high.%s "
-            "Add agents, or give it a core of its own.",
+            "and its loop ran %s ms late at p99. Its times may be that much too high.%s %s",
             agent->name, label_seconds(agent->loop.strained_s).text,
             label_seconds(agent->loop.watched_s).text, 100 * agent->loop.peak_cpu,
-            label_value(agent->loop.delay_p99_ms).text, buffer_text(&likewise));
+            label_value(agent->loop.delay_p99_ms).text, buffer_text(&likewise), advice_for(agent));
     buffer_fini(&likewise);
 }
 
 void find_overloaded_agents(struct summary *summary)
 {
     find_standstills(summary);
+    find_late_tokens(summary);
+    find_late_ends(summary);
     find_agents_behind(summary);
 }
 
@@ -260,8 +330,33 @@ void find_held_back_load(struct summary *summary, const struct run_events *event
     g_hash_table_unref(limits);
 }
 
-static double clock_uncertainty_ms(const struct agent_summary *agent)
+static double unexplained_error_ms(const struct summary *summary, const struct agent_summary *agent)
 {
+    return overload_leaves_timing_unexplained(summary, agent) ? agent->loop.timing.error_p99_ms : 0;
+}
+
+void find_uncertain_timing(struct summary *summary)
+{
+    struct buffer likewise = {0};
+    struct buffer error = {0};
+    const struct agent_summary *agent = find_worst_agent(summary, unexplained_error_ms, &likewise);
+    if (agent) {
+        describe_error(&error, summary, agent);
+        summary_add_finding(
+            summary, "timing_uncertain", NULL,
+            "The token times of agent %s are %s. Its loop ran at most %s ms late.%s Look for %s"
+            "lost packets between it and the server.",
+            agent->name, error.data, label_value(agent->loop.delay_max_ms).text,
+            buffer_text(&likewise),
+            overload_could_explain_error(&agent->loop) ? "other work on its machine, or for " : "");
+    }
+    buffer_fini(&error);
+    buffer_fini(&likewise);
+}
+
+static double clock_uncertainty_ms(const struct summary *summary, const struct agent_summary *agent)
+{
+    (void)summary;
     return agent->clock_error_ms > UNCERTAIN_CLOCK_MS ? agent->clock_error_ms : 0;
 }
 

@@ -49,6 +49,7 @@ void findings_add_for_run(struct summary *summary, const struct stored_run *run,
         target_findings_add(summary, i);
         find_preflight_warning(summary, run, i);
     }
+    find_uncertain_timing(summary);
     find_uncertain_clocks(summary);
 }
 

@@ -100,6 +100,9 @@ struct breakdown_summary {
     double prefill_ms_per_1k_tokens;
     double network_new_ms; /* on new connections */
     double network_reused_ms;
+    double own_setup_ms;       /* the part of the network that was ttfleet's own */
+    double own_setup_new_ms;   /* on new connections */
+    double longest_network_ms; /* of any one request; not in the JSON */
     enum figure_source queue_source;
     enum figure_source prefill_source;
     enum breakdown_reason reason;

@@ -5,6 +5,7 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
+#include "coordinator/analysis/request_phases.h"
 
 enum {
     MOST_FLIGHTS_KEPT = 100 * 1000,
@@ -13,24 +14,11 @@ enum {
     MOMENTS_PER_ITEM = 8
 };
 
-const char *const OBSERVATION_COLUMNS[] = {"warmup",
-                                           "status",
-                                           "start_us",
-                                           "failed_after_us",
-                                           "ttft_us",
-                                           "e2e_us",
-                                           "tpot_us",
-                                           "input_tokens",
-                                           "cached_tokens",
-                                           "server_queue_us",
-                                           "server_prefill_us",
-                                           "reused",
-                                           "dns_us",
-                                           "connect_us",
-                                           "tls_us",
-                                           "upload_us",
-                                           "rtt_us",
-                                           NULL};
+const char *const OBSERVATION_COLUMNS[] = {
+    "warmup",  "status",       "start_us",      "failed_after_us", "ttft_us",           "e2e_us",
+    "tpot_us", "input_tokens", "cached_tokens", "server_queue_us", "server_prefill_us", "reused",
+    "dns_us",  "connect_us",   "tls_us",        "own_setup_us",    "upload_us",         "rtt_us",
+    NULL};
 
 static float milliseconds(int64_t microseconds)
 {
@@ -46,6 +34,12 @@ static int64_t network_us(const struct record *record)
     for (size_t i = 0; i < ARRAY_LENGTH(parts); i++)
         sum += greatest(0, parts[i]);
     return least(sum, record->ttft_us);
+}
+
+/* NAN where the record does not say. */
+static float own_setup_ms(const struct record *record)
+{
+    return record->reused == 1 ? 0 : milliseconds(request_own_setup_us(record));
 }
 
 static struct observation observe(const struct record *record)
@@ -82,6 +76,8 @@ static void add_up(struct observed_sums *sums, const struct observation *request
     add_to(&sums->e2e, request->e2e_ms);
     add_to(request->reused ? &sums->network_when_reused : &sums->network_when_new,
            request->network_ms);
+    if (request->network_ms > sums->longest_network)
+        sums->longest_network = request->network_ms;
     add_to(&sums->tokens, request->uncached_tokens);
     add_to(&sums->queue, request->server_queue_ms);
     add_to(&sums->prefill, request->server_prefill_ms);
@@ -143,8 +139,10 @@ bool observations_add(struct observations *observations, const struct record *re
     add_flight(observations, record);
     struct observation request = observe(record);
     bool is_measured = record->warmup != 1;
-    if (is_measured && request.ok)
+    if (is_measured && request.ok) {
         add_success(observations, &request);
+        add_to(&observations->sums.own_setup, own_setup_ms(record));
+    }
     if (!is_measured || !downsampler_keeps_next(&observations->downsampler)) {
         add_unsampled(observations, &request);
         return false;

@@ -38,6 +38,8 @@ struct observed_sums {
     struct mean e2e;
     struct mean network_when_new;
     struct mean network_when_reused;
+    struct mean own_setup; /* a reused connection has none */
+    double longest_network;
     struct mean tokens;
     struct mean queue;
     struct mean prefill;

@@ -85,3 +85,11 @@ struct request_phases request_phases_of(const struct record *record)
     }
     return phases;
 }
+
+int64_t request_own_setup_us(const struct record *record)
+{
+    if (record->own_setup_us == UNKNOWN)
+        return UNKNOWN;
+    return least(record->own_setup_us,
+                 greatest(0, record->connect_us) + greatest(0, record->tls_us));
+}

@@ -34,3 +34,6 @@ struct request_phases {
 };
 
 struct request_phases request_phases_of(const struct record *record);
+
+/* How much of its connect and TLS phases was ttfleet's own time; UNKNOWN if it does not say. */
+int64_t request_own_setup_us(const struct record *record);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "common/json_fields.h"
+#include "coordinator/analysis/timing_bounds.h"
 #include "coordinator/statistics/samples.h"
 
 static double seconds_of(int64_t time_us)
@@ -64,6 +65,8 @@ static struct loop_summary describe_loop(const struct loop_stats *loop)
         .delay_max_ms = reported_figure((double)loop->delay_max_us / 1000),
         .strained_s = seconds_of(loop->strained_us),
         .watched_s = seconds_of(loop->watched_us),
+        .workers = loop->workers,
+        .timing = timing_bounds_of_loop(loop),
     };
 }
 
@@ -113,10 +116,26 @@ static void add_agents(struct summary *summary, const struct stored_run *run)
     }
 }
 
+static void add_pools(struct run_summary *summary, const struct stored_run *run,
+                      struct arena *arena)
+{
+    const json_t *targets = json_object_get(run->plan, "targets");
+    summary->pool_count = json_array_size(targets);
+    summary->pools = arena_allocate(arena, summary->pool_count, sizeof *summary->pools);
+    for (size_t i = 0; i < summary->pool_count; i++)
+        summary->pools[i] = (struct connection_pool){
+            .name = arena_copy_text(arena, field_text(json_array_get(targets, i), "name")),
+            .count = stored_run_preflight_connections(run, i),
+        };
+}
+
 void run_description_add(struct summary *summary, const struct stored_run *run,
                          struct window window)
 {
     summary->run = describe_run(run, window, &summary->arena);
-    if (!stored_run_has_steps(run))
-        add_agents(summary, run);
+    summary->timing = timing_bounds_of_run(run);
+    if (stored_run_has_steps(run))
+        return;
+    add_agents(summary, run);
+    add_pools(&summary->run, run, &summary->arena);
 }

@@ -9,9 +9,16 @@
 #include "coordinator/analysis/backend_summary.h"
 #include "coordinator/analysis/group_summary.h"
 #include "coordinator/analysis/server_metrics_summary.h"
+#include "coordinator/analysis/timing_summary.h"
 #include "coordinator/analysis/verdict_summary.h"
 #include "coordinator/store/stored_run.h"
 #include "coordinator/store/usual_values.h"
+
+/* The connections to one target that the preflights opened for the run to use. */
+struct connection_pool {
+    const char *name; /* of the target */
+    int64_t count;
+};
 
 struct run_summary {
     int64_t id;
@@ -27,6 +34,9 @@ struct run_summary {
     json_t *labels;       /* an object of texts; NULL if an older version made the summary */
     json_t *spec;
     json_t *plan; /* as it ran, with the models that the servers named */
+
+    struct connection_pool *pools; /* in the plan's order; a sweep has them in its steps */
+    size_t pool_count;
 
     double step_value; /* of the swept parameter, if the run is a step; else NAN */
 
@@ -72,6 +82,8 @@ struct loop_summary {
     double delay_max_ms;
     double strained_s; /* how long it ran late, of the time that it was watched */
     double watched_s;
+    int64_t workers; /* measuring loops */
+    struct timing_summary timing;
 };
 
 struct agent_summary {
@@ -179,6 +191,7 @@ struct summary {
     bool has_slo_rules;
 
     struct verdict verdict;
+    struct timing_summary timing; /* see timing_bounds_of_run */
 
     /* A sweep has findings, but no targets, agents or SLO results of its own. */
     struct sweep_summary sweep;

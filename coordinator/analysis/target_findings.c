@@ -77,8 +77,33 @@ static void find_lag(const struct evidence *evidence)
     if (overload_shows_in_lag(plan, evidence->all))
         FIND(evidence, "generator_overloaded",
              "%s of the requests started over %.0f ms late, so an agent could not keep up, "
-             "and may have timed tokens late too. Add agents, or give it a core of its own.",
+             "and the server did not get the load as planned. "
+             "Use more cores with --workers auto, add agents, or give it a core of its own.",
              plan->open_loop ? "A tenth" : "Half", overload_lag_ms(plan, evidence->all));
+}
+
+static bool check_own_setup(struct buffer *text, const struct evidence *evidence,
+                            const struct group_summary *region)
+{
+    (void)evidence;
+    if (!overload_shows_in_setup(region))
+        return false;
+    buffer_format(text,
+                  "In %s, %s new connections waited for ttfleet itself, for %s ms on average. "
+                  "That is inside their TTFT, beside a median of %s ms.",
+                  region->name, label_count((double)region->new_connections).text,
+                  label_value(region->breakdown.own_setup_new_ms).text,
+                  label_value(group_percentile(region, METRIC_TTFT, PERCENTILE_50)).text);
+    return true;
+}
+
+static void find_own_setup(const struct evidence *evidence)
+{
+    find_in_regions(
+        evidence, "generator_overloaded", check_own_setup,
+        evidence->planned->fresh_connections
+            ? "Use more cores with --workers auto, or add agents."
+            : "Open them in a --warmup, use more cores with --workers auto, or add agents.");
 }
 
 static const char QUEUEING_ADVICE[] =
@@ -313,6 +338,7 @@ void target_findings_add(struct summary *summary, size_t target)
         find_rate_limit,
         find_hidden_tail,
         find_lag,
+        find_own_setup,
         find_buffering,
         find_unknown_tpot,
         find_cache_hits,

@@ -63,6 +63,13 @@ static double reported_by_server(struct mean part, const struct observed_sums *s
     return part.count >= MOST_REQUESTS * sums->ttft.count ? value_of(part) : NAN;
 }
 
+/* Unknown unless every request on a new connection gave it. */
+static double own_setup_per(const struct observed_sums *sums, double requests)
+{
+    bool is_known = sums->own_setup.count == sums->ttft.count && requests > 0;
+    return is_known ? sums->own_setup.sum / requests : NAN;
+}
+
 struct breakdown breakdown_of(const struct observations *observations,
                               struct breakdown_context context)
 {
@@ -72,6 +79,9 @@ struct breakdown breakdown_of(const struct observations *observations,
         .network = (sums.network_when_new.sum + sums.network_when_reused.sum) / sums.ttft.count,
         .network_when_new = value_of(sums.network_when_new),
         .network_when_reused = value_of(sums.network_when_reused),
+        .longest_network = sums.longest_network,
+        .own_setup = own_setup_per(&sums, sums.ttft.count),
+        .own_setup_when_new = own_setup_per(&sums, sums.network_when_new.count),
         .prefill = reported_by_server(sums.prefill, &sums),
         .queue = reported_by_server(sums.queue, &sums),
         .share_before_first_token = value_of(sums.ttft) / value_of(sums.e2e),
@@ -126,6 +136,9 @@ struct breakdown_summary breakdown_summarize(const struct breakdown *breakdown)
         .prefill_ms_per_1k_tokens = reported_figure(breakdown->prefill_per_token * 1000),
         .network_new_ms = reported_figure(breakdown->network_when_new),
         .network_reused_ms = reported_figure(breakdown->network_when_reused),
+        .own_setup_ms = reported_figure(breakdown->own_setup),
+        .own_setup_new_ms = reported_figure(breakdown->own_setup_when_new),
+        .longest_network_ms = breakdown->longest_network,
         .queue_source = source_of(breakdown->queue, breakdown->queue_is_estimated),
         .prefill_source = source_of(breakdown->prefill, breakdown->prefill_is_estimated),
         .reason = breakdown->reason,

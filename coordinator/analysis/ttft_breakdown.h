@@ -15,6 +15,9 @@ struct breakdown {
     double network;
     double network_when_new;
     double network_when_reused;
+    double longest_network;
+    double own_setup; /* a part of the network */
+    double own_setup_when_new;
     double prefill;
     double prefill_per_token;
     double queue;

@@ -102,6 +102,8 @@ static void map_breakdown(struct json_mapper *parent, const char *key,
     map_number(&mapper, "prefill_ms_per_1k_tokens", &breakdown->prefill_ms_per_1k_tokens);
     map_number(&mapper, "network_new_ms", &breakdown->network_new_ms);
     map_number(&mapper, "network_reused_ms", &breakdown->network_reused_ms);
+    map_number(&mapper, "own_setup_ms", &breakdown->own_setup_ms);
+    map_number(&mapper, "own_setup_new_ms", &breakdown->own_setup_new_ms);
     map_source(&mapper, "queue_source", &breakdown->queue_source);
     map_source(&mapper, "prefill_source", &breakdown->prefill_source);
     map_breakdown_reason(&mapper, "unknown_reason", &breakdown->reason);

@@ -135,6 +135,28 @@ static void print_breakdown_table(struct printer *printer)
     print_table(printer, &table);
 }
 
+/* Prints nothing unless a new connection says how much it was. */
+static void print_own_setup_table(struct printer *printer)
+{
+    static const char *const headings[] = {"network", "of which\nttfleet's own", "network,\nnew",
+                                           "of which\nttfleet's own"};
+    struct text_table table = {.title = "Own set-up time (ms)", .is_regular = true};
+    bool has_any = false;
+    add_columns(&table, headings, ARRAY_LENGTH(headings));
+    for (size_t i = 0; i < printer->regions->len; i++) {
+        const struct breakdown_summary *breakdown = &start_region(&table, printer, i)->breakdown;
+        figure_add_value(&table, breakdown->network_ms);
+        figure_add_value(&table, breakdown->own_setup_ms);
+        figure_add_value(&table, breakdown->network_new_ms);
+        figure_add_value(&table, breakdown->own_setup_new_ms);
+        has_any |= !isnan(breakdown->own_setup_new_ms);
+    }
+    if (has_any)
+        print_table(printer, &table);
+    else
+        text_table_fini(&table);
+}
+
 static bool has_estimate(const struct printer *printer)
 {
     for (size_t i = 0; i < printer->regions->len; i++) {
@@ -226,6 +248,7 @@ static void print_region_tables(struct printer *printer)
     if (has_estimate(printer))
         fputs("  ~ An estimate.\n", printer->out);
     print_breakdown_reasons(printer->out, printer->summary);
+    print_own_setup_table(printer);
     print_interval_table(printer);
 }
 

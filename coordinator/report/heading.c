@@ -6,6 +6,7 @@
 #include "common/json_fields.h"
 #include "common/label.h"
 #include "coordinator/report/figure_cells.h"
+#include "coordinator/report/timing_text.h"
 #include "coordinator/report/totals_text.h"
 #include "coordinator/report/workload_text.h"
 #include "coordinator/spec/presets.h"
@@ -100,15 +101,28 @@ static void describe_origin(struct buffer *text, const struct summary *summary)
                       label_value(fmax(0.01, clock_error_ms)).text);
 }
 
-static void describe_samples(struct buffer *text, const struct group_summary *all)
+static int64_t pool_size(const struct summary *summary, size_t target)
+{
+    return target < summary->run.pool_count ? summary->run.pools[target].count : 0;
+}
+
+static void describe_connections(struct buffer *text, int64_t new_count, int64_t pool_size)
+{
+    if (pool_size > 0)
+        buffer_format(text, " (%s on a new connection; the preflight opened %s beforehand)",
+                      label_count((double)new_count).text, label_count((double)pool_size).text);
+    else if (new_count > 0)
+        buffer_format(text, " (%s on a new connection)", label_count((double)new_count).text);
+}
+
+static void describe_samples(struct buffer *text, const struct group_summary *all,
+                             int64_t pool_size)
 {
     double input_tokens = all->metrics[METRIC_INPUT_TOKENS].mean;
     double output_tokens = all->metrics[METRIC_OUTPUT_TOKENS].mean;
     buffer_format(text, "%s of %s requests succeeded", label_count((double)all->requests.ok).text,
                   label_count((double)requests_wanted(&all->requests)).text);
-    if (all->new_connections > 0)
-        buffer_format(text, " (%s on a new connection)",
-                      label_count((double)all->new_connections).text);
+    describe_connections(text, all->new_connections, pool_size);
     if (all->requests.cancelled > 0)
         buffer_format(text, ", and %s more were cancelled",
                       label_count((double)all->requests.cancelled).text);
@@ -123,7 +137,24 @@ static void add_samples(struct entry_list *entries, const struct summary *summar
         struct buffer *text = entry_list_add(entries, "Samples");
         if (summary->target_count > 1)
             buffer_format(text, "%s: ", summary->targets[i].name);
-        describe_samples(text, &summary->targets[i].all);
+        describe_samples(text, &summary->targets[i].all, pool_size(summary, i));
+    }
+}
+
+/* For the brief heading, which has no samples. One connection is no more than any preflight
+ * leaves open. */
+static void add_pools(struct entry_list *entries, const struct summary *summary)
+{
+    for (size_t i = 0; figures_exist(summary) && i < summary->target_count; i++) {
+        if (pool_size(summary, i) <= 1)
+            continue;
+        struct buffer *text = entry_list_add(entries, "Pool");
+        int64_t new_count = summary->targets[i].all.new_connections;
+        if (summary->target_count > 1)
+            buffer_format(text, "%s: ", summary->targets[i].name);
+        buffer_format(text, "the preflight opened %s connections; %s request%s on a new one",
+                      label_count((double)pool_size(summary, i)).text,
+                      label_count((double)new_count).text, new_count == 1 ? " was" : "s were");
     }
 }
 
@@ -206,6 +237,10 @@ static void add_entries(struct entry_list *entries, const struct summary *summar
     add_workload(entries, described, size);
     if (size == HEADING_FULL)
         add_method(entries, described);
+    else
+        add_pools(entries, described);
+    if (figures_exist(summary) && (size == HEADING_FULL || summary->timing.state == TIMING_KNOWN))
+        timing_describe(entry_list_add(entries, "Timing"), summary);
 }
 
 void heading_describe(struct entry_list *entries, const struct summary *summary)

@@ -8,7 +8,7 @@
 #define SIMULATION_WARNING "SIMULATED: the server and the regions' delays are made up."
 
 enum heading_size {
-    HEADING_BRIEF, /* the run, its targets and its load */
+    HEADING_BRIEF, /* the run, its targets, its load and how exact its times are */
     HEADING_FULL,
 };
 

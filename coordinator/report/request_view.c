@@ -163,14 +163,27 @@ static void print_longest_gap(FILE *out, const struct record *record, int64_t to
         print_bar(out, &gap, total_us);
 }
 
+/* It has no bar, since it is spread over the two phases. */
+static void print_own_setup(FILE *out, const struct record *record)
+{
+    static const char title[] = "  of which ttfleet's own";
+    int64_t own_us = request_own_setup_us(record);
+    if (own_us != UNKNOWN)
+        fprintf(out, "%-*s%10s  (in connect%s)\n", TITLE_COLUMNS + 10, title,
+                label_milliseconds(own_us).text, record->tls_us > 0 ? " and TLS" : "");
+}
+
 static void print_waterfall(FILE *out, const struct record *record)
 {
     struct request_phases phases = request_phases_of(record);
     if (phases.count == 0)
         return;
+    enum phase_kind last_of_setup = record->tls_us == UNKNOWN ? PHASE_CONNECT : PHASE_TLS;
     fprintf(out, "\n%-*s%10s%10s\n", TITLE_COLUMNS, "Phase", "from (ms)", "took (ms)");
     for (size_t i = 0; i < phases.count; i++) {
         print_bar(out, &phases.items[i], phases.total_us);
+        if (phases.items[i].kind == last_of_setup)
+            print_own_setup(out, record);
         if (phases.items[i].kind == PHASE_GENERATION)
             print_longest_gap(out, record, phases.total_us);
     }

@@ -28,8 +28,14 @@ static const char *const DIMENSION_KEYS[DIMENSION_COUNT] = {
     [BY_LENGTH] = "lengths", [BY_CACHE] = "cache",  [BY_BACKEND] = "backends",
 };
 
+static void map_pool(struct json_mapper *mapper, const char *key, struct connection_pool *pool)
+{
+    map_integer(mapper, key, &pool->count);
+}
+
 static void map_run(struct json_mapper *parent, const char *key, struct run_summary *run)
 {
+    static const char pools_key[] = "preflight_connections";
     struct json_mapper mapper = map_object(parent, key);
     map_integer(&mapper, "id", &run->id);
     map_text(&mapper, "name", &run->name);
@@ -42,6 +48,8 @@ static void map_run(struct json_mapper *parent, const char *key, struct run_summ
     map_json(&mapper, "labels", &run->labels);
     map_json(&mapper, "spec", &run->spec);
     map_json(&mapper, "plan", &run->plan);
+    if (map_is_present(&mapper, pools_key, run->pool_count > 0))
+        MAP_BY_NAME(&mapper, pools_key, run->pools, run->pool_count, map_pool);
     map_optional_number(&mapper, "step", &run->step_value);
     map_optional_number(&mapper, "from_s", &run->from_s);
     map_optional_number(&mapper, "to_s", &run->to_s);
@@ -67,6 +75,33 @@ static void map_target(struct json_mapper *parent, const char *key, struct targe
     map_server_metrics(&mapper, &target->server_metrics);
 }
 
+static void map_timing_figures(struct json_mapper *mapper, struct timing_summary *timing)
+{
+    struct timing_summary unknown = {timing->state, NAN, NAN, NAN};
+    bool is_reading = json_mapper_is_reading(mapper);
+    struct timing_summary *mapped = is_reading || timing->state == TIMING_KNOWN ? timing : &unknown;
+    map_number(mapper, "stamped_share", &mapped->stamped_share);
+    map_number(mapper, "error_p99_ms", &mapped->error_p99_ms);
+    map_number(mapper, "error_max_ms", &mapped->error_max_ms);
+    if (is_reading && !isnan(timing->stamped_share + timing->error_p99_ms + timing->error_max_ms))
+        timing->state = TIMING_KNOWN;
+}
+
+static void map_timing(struct json_mapper *parent, const char *key, struct timing_summary *timing)
+{
+    static const char *const reasons[] = {[TIMING_NOT_REPORTED] = "not_reported",
+                                          [TIMING_UNFINISHED] = "agent_unfinished",
+                                          [TIMING_NO_TOKENS] = "no_tokens",
+                                          [TIMING_KNOWN] = NULL};
+    struct json_mapper mapper = map_object(parent, key);
+    map_timing_figures(&mapper, timing);
+    const char *reason = reasons[timing->state];
+    map_text_or_null(&mapper, "unknown_reason", &reason);
+    int index = reason ? text_index(reasons, reason) : -1;
+    if (json_mapper_is_reading(&mapper) && index >= 0)
+        timing->state = (enum timing_state)index;
+}
+
 static void map_loop(struct json_mapper *parent, const char *key, struct loop_summary *loop)
 {
     loop->is_known = !map_is_null(parent, key, !loop->is_known);
@@ -79,6 +114,8 @@ static void map_loop(struct json_mapper *parent, const char *key, struct loop_su
     map_number(&mapper, "delay_max_ms", &loop->delay_max_ms);
     map_number(&mapper, "strained_s", &loop->strained_s);
     map_number(&mapper, "watched_s", &loop->watched_s);
+    map_integer(&mapper, "workers", &loop->workers);
+    map_timing_figures(&mapper, &loop->timing);
 }
 
 static void map_agent(struct json_mapper *parent, const char *key, struct agent_summary *agent)
@@ -166,6 +203,7 @@ static void map_opening(struct json_mapper *mapper, struct summary *summary)
     map_integer(mapper, "format", &format);
     map_run(mapper, "run", &summary->run);
     map_verdict(mapper, &summary->verdict);
+    map_timing(mapper, "timing", &summary->timing);
 }
 
 static void map_agents_and_slo(struct json_mapper *mapper, struct summary *summary)

@@ -45,9 +45,21 @@ static const char *read_text_or_null(const json_t *row, const char *column)
     return json_string_value(json_object_get(row, column));
 }
 
+/* Negative if it is absent. */
+static int64_t read_count(const json_t *event, const char *key)
+{
+    return json_is_integer(json_object_get(event, key)) ? field_integer(event, key) : -1;
+}
+
+static bool has_consistent_timing(const struct loop_stats *loop)
+{
+    return loop->stamped_token_events >= 0 && loop->token_events >= loop->stamped_token_events &&
+           loop->error_p99_us >= 0 && loop->error_max_us >= loop->error_p99_us;
+}
+
 static struct loop_stats read_loop_stats(const json_t *event)
 {
-    return (struct loop_stats){
+    struct loop_stats loop = {
         .is_known = json_is_object(event),
         .cpu = field_number(event, "cpu"),
         .peak_cpu = field_number(event, "peak_cpu"),
@@ -55,7 +67,14 @@ static struct loop_stats read_loop_stats(const json_t *event)
         .delay_max_us = field_integer(event, "delay_max_us"),
         .strained_us = field_integer(event, "strained_us"),
         .watched_us = field_integer(event, "watched_us"),
+        .workers = greatest(1, field_integer(event, "workers")),
+        .token_events = read_count(event, "token_events"),
+        .stamped_token_events = read_count(event, "stamped_token_events"),
+        .error_p99_us = read_count(event, "error_p99_us"),
+        .error_max_us = read_count(event, "error_max_us"),
     };
+    loop.has_timing = has_consistent_timing(&loop);
+    return loop;
 }
 
 /* An agent cannot be working on a run that no coordinator drives. */
@@ -375,4 +394,14 @@ const char *stored_run_discovered_model(const struct stored_run *run, size_t tar
         first = first[0] ? first : model;
     }
     return first;
+}
+
+int64_t stored_run_preflight_connections(const struct stored_run *run, size_t target)
+{
+    int64_t total = 0;
+    for (size_t i = 0; i < run->agent_count; i++) {
+        const json_t *readiness = json_array_get(run->agents[i].readiness, target);
+        total += greatest(0, least(field_integer(readiness, "connections"), INT32_MAX));
+    }
+    return total;
 }

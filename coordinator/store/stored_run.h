@@ -44,6 +44,13 @@ struct loop_stats {
     int64_t delay_max_us;
     int64_t strained_us;
     int64_t watched_us;
+    int64_t workers; /* measuring loops */
+
+    bool has_timing; /* it gave the four below, and they agree with each other */
+    int64_t token_events;
+    int64_t stamped_token_events;
+    int64_t error_p99_us;
+    int64_t error_max_us;
 };
 
 struct stored_agent {
@@ -168,3 +175,6 @@ int64_t stored_agent_missing_records(const struct stored_agent *agent);
  * preflight got that far. */
 const char *stored_run_discovered_model(const struct stored_run *run, size_t target,
                                         const char *region);
+
+/* How many connections to the target the agents' preflights opened for the run to use. */
+int64_t stored_run_preflight_connections(const struct stored_run *run, size_t target);

@@ -9,6 +9,8 @@ import { Breakdown, BreakdownPart, Group } from "./summary";
 
 const PARTS: BreakdownPart[] = ["network", "queue", "prefill", "unattributed"];
 
+const LEAST_SHOWN_MS = 0.01;
+
 const NO_ESTIMATE: Record<string, string> = {
   few_requests: "it takes 20 answers with token counts",
   one_prompt_length: "it takes prompts of varied length",
@@ -20,6 +22,8 @@ interface Bar {
   label: string;
   segments: Segment[];
   total: number;
+  networkMs: number;
+  ownSetupMs: number;
   noEstimate?: string;
 }
 
@@ -36,7 +40,15 @@ function barOf(label: string, group: Group, breakdown: Breakdown, isOpenLoop: bo
   const lag = (group.ttft_from_due_ms.mean ?? 0) - (group.ttft_ms.mean ?? 0);
   if (isOpenLoop) segments.unshift({ label: "lag", value: Math.max(0, lag), color: "--phase-lag" });
   const total = segments.reduce((sum, { value }) => sum + value, 0);
-  return { label, segments, total, noEstimate: NO_ESTIMATE[breakdown.unknown_reason ?? ""] };
+  const noEstimate = NO_ESTIMATE[breakdown.unknown_reason ?? ""];
+  return {
+    label,
+    segments,
+    total,
+    networkMs: breakdown.network_ms ?? 0,
+    ownSetupMs: breakdown.own_setup_ms ?? 0,
+    noEstimate,
+  };
 }
 
 function noteOn(bars: Bar[], isOpenLoop: boolean): string {
@@ -61,12 +73,17 @@ export function BreakdownCard({ report }: { report: Report }): JSX.Element | nul
   const parts = new Map(bars.flatMap(({ segments }) => segments.map((each) => [each.color, each])));
   return (
     <Card title="Where the wait goes" isHalf note={noteOn(bars, report.is_open_loop)}>
-      {bars.map(({ label, segments, total }) => (
+      {bars.map(({ label, segments, total, networkMs, ownSetupMs }) => (
         <div className="breakdown" key={label}>
           <div className="name">
             <span>{label}</span> <strong>{figure(total)} ms</strong>
           </div>
           <StackedBar segments={segments} fullValue={longest} unit="ms" />
+          {ownSetupMs >= LEAST_SHOWN_MS && (
+            <div className="stacked-figures">
+              network {figure(networkMs)} ms, of which ttfleet&apos;s own {figure(ownSetupMs)} ms
+            </div>
+          )}
         </div>
       ))}
       <Legend entries={[...parts.values()].map((part) => ({ ...part, shape: "block" }))} />

@@ -32,6 +32,7 @@ export interface TimelinePoint extends Record<`${TtftKey}_${Statistic}_ms`, Mayb
 export type BreakdownPart = "network" | "queue" | "prefill" | "unattributed";
 
 export interface Breakdown extends Record<`${BreakdownPart}_ms`, Maybe> {
+  own_setup_ms: Maybe;
   queue_source: string | null;
   prefill_source: string | null;
   unknown_reason: string | null;
