@@ -31,7 +31,7 @@ ORDINARY_TESTS='not alone and not compatibility and not deploy'
 # Between them, they make every kind of thread work beside the others.
 THREADED_TESTS=(
     tests/e2e/test_{agent_admission,concurrent_clients,crash_recovery,fleet}.py
-    tests/e2e/test_{http_api,lookups,schedules,serve}.py
+    tests/e2e/test_{http_api,lookups,schedules,serve,workers}.py
 )
 
 as_root() {

@@ -176,6 +176,7 @@ static struct job *create_job(const struct job_context *context, const json_t *p
     struct job *job = memory_new(1, sizeof *job);
     job->context = context;
     job->assignment.region = context->settings->region;
+    job->assignment.workers = context->settings->workers;
     job->assignment.rate_limiter = context->rate_limiter;
     job->assignment.takeover = takeover_from_json(json_object_get(prepare, "takeover"));
     job->last_key = job_key_for(context, prepare);

@@ -10,7 +10,9 @@
 
 enum {
     RESERVED_FILES = 64, /* for the store or spool, the link, the loops and name lookups */
-    FILES_PER_SHARD = 2
+    FILES_PER_SHARD = 2,
+    FILES_PER_WORKER = 7,        /* beyond the first: its loop and its timer */
+    FILES_PER_WORKER_TARGET = 4, /* a shard that is not full, a lookup and a keep-alive test */
 };
 
 struct host_pattern {
@@ -94,9 +96,10 @@ static bool check_target(const struct agent_policy *policy, const struct target 
     return !target->proxy[0] || check_url(policy, target->proxy, error);
 }
 
-static int64_t streams_that_fit(int64_t open_file_limit)
+static int64_t streams_that_fit(int64_t open_file_limit, int64_t workers, int64_t targets)
 {
-    int64_t files = open_file_limit - RESERVED_FILES;
+    int64_t worker_files = (workers - 1) * (FILES_PER_WORKER + targets * FILES_PER_WORKER_TARGET);
+    int64_t files = open_file_limit - RESERVED_FILES - worker_files;
     return files * POOL_SHARD_TRANSFERS / (POOL_SHARD_TRANSFERS + FILES_PER_SHARD);
 }
 
@@ -110,13 +113,26 @@ static bool has_no_cap(const struct plan *plan)
     return false;
 }
 
+/* A loop is used only when each of those before it has a request to the same target. */
+static int64_t useful_workers(const struct assignment *assignment, int64_t own_users)
+{
+    const struct plan *plan = &assignment->plan;
+    int64_t workers = assignment->workers;
+    if (!has_no_cap(plan))
+        workers = least(workers, own_users);
+    if (plan->stage_count == 1 && plan->stages[0].requests > 0)
+        workers = least(workers, plan->stages[0].requests);
+    return greatest(1, workers);
+}
+
 static bool check_streams(const struct agent_policy *policy, int64_t open_file_limit, int64_t taken,
                           struct assignment *assignment, struct error *error)
 {
     int64_t targets = greatest(1, (int64_t)assignment->plan.target_count);
     int64_t each = pacer_own_users(&assignment->share, plan_peak_concurrency(&assignment->plan));
     long long needed = targets * greatest(1, each);
-    int64_t room = streams_that_fit(open_file_limit) - taken;
+    assignment->workers = useful_workers(assignment, each);
+    int64_t room = streams_that_fit(open_file_limit, assignment->workers, targets) - taken;
     if (policy->max_streams > 0 && needed + taken > policy->max_streams)
         return FAIL(error, "its share is %lld streams, and its owner allows %lld (--max-streams)%s",
                     needed, (long long)policy->max_streams,
@@ -124,8 +140,9 @@ static bool check_streams(const struct agent_policy *policy, int64_t open_file_l
     if (needed > room)
         return FAIL(error,
                     "its share of %lld streams does not fit in its limit of %lld open files; "
-                    "raise that (ulimit -n), or add agents",
-                    needed, (long long)open_file_limit);
+                    "raise that (ulimit -n), %sor add agents",
+                    needed, (long long)open_file_limit,
+                    assignment->workers > 1 ? "lower --workers, " : "");
     if (policy->max_streams > 0)
         room = least(room, policy->max_streams - taken);
     assignment->stream_limit = room / targets;

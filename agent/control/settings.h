@@ -24,11 +24,18 @@ struct agent_settings {
     const char *region;
     const char *timezone;     /* an IANA name, or NULL */
     const char *state_folder; /* NULL keeps undelivered results in memory only */
+    int64_t workers;          /* the most measuring loops for each run; 0 is as 1 */
     struct agent_policy policy;
     bool quiet;
 };
 
-/* --timezone, --state and the policy. The settings borrow from the options and the buffer. */
+extern const char *const WORKERS_CHOICES[];
+
+/* Leaves the value alone when --workers is not given. */
+bool agent_read_workers(int64_t *workers, const struct options *options, struct error *error);
+
+/* --timezone, --state, --workers and the policy. The settings borrow from the options and the
+ * buffer. */
 extern const struct option_rule AGENT_FLAGS[];
 bool agent_read_flags(struct agent_settings *settings, struct buffer *state_folder,
                       const struct options *options, struct error *error);

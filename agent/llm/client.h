@@ -18,6 +18,7 @@ struct llm_client {
     struct buffer url;
     struct quirks quirks;
     struct timing_errors timing_errors;
+    struct dispatch_target *dispatch; /* the dispatcher's; NULL unless a run has several loops */
 };
 
 struct llm_call {

@@ -8,6 +8,10 @@
 #include "common/plan/takeover.h"
 #include "common/random.h"
 
+enum {
+    MAX_WORKERS = 64
+};
+
 struct assignment {
     char run[RANDOM_ID_BYTES]; /* its id, which also seeds the prompts' words */
     const char *region;
@@ -21,6 +25,7 @@ struct assignment {
     bool is_scheduled;
     int64_t patience_ends_ns;
 
+    int64_t workers;                   /* measuring loops, the engine's own included; 0 is as 1 */
     int64_t stream_limit;              /* for each target */
     int64_t reserved_streams;          /* not available to the agent's other runs */
     struct rate_limiter *rate_limiter; /* shared by all the agent's runs */

@@ -1,4 +1,7 @@
-/* agent/load/dispatcher_opening.h: opens a target's connections on the loops that will use them. */
+/* agent/load/dispatcher_opening.h: opens a target's connections on the loops that will use them.
+ *
+ * One loop tries first, so that a server which refuses the opening, or counts it against a quota,
+ * is asked no more often than by a single loop. Then all open their shares at once. */
 #pragma once
 
 #include "agent/llm/client.h"

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "common/json_fields.h"
-
 static const double BUSY_SHARE = 0.9;
 static const double OVERDUE_SHARE = 0.2;
 
@@ -88,19 +86,19 @@ void loop_monitor_add(struct loop_monitor *monitor, struct loop_sample sample)
         close_second(monitor);
 }
 
-json_t *loop_monitor_to_event(const struct loop_monitor *monitor)
+struct loop_report loop_monitor_report(const struct loop_monitor *monitor)
 {
     double cpu = cpu_between(monitor->first, monitor->last);
     int64_t p99_rank = monitor->delays.total - monitor->delays.total / 100;
-    int64_t watched_ns = monitor->last.at_ns - monitor->first.at_ns;
-    json_t *event = json_pack("{ss}", "kind", "strain");
-    field_set_integer(event, "watched_us", watched_ns / MICROSECOND_NS);
-    field_set_integer(event, "strained_us", monitor->overloaded_ns / MICROSECOND_NS);
-    field_set_number(event, "cpu", cpu);
-    field_set_number(event, "peak_cpu", fmax(cpu, monitor->peak_cpu));
-    field_set_integer(event, "delay_p99_us", histogram_value_at(&monitor->delays, p99_rank));
-    field_set_integer(event, "delay_max_us", monitor->longest_delay_ns / MICROSECOND_NS);
-    return event;
+    return (struct loop_report){
+        .loops = 1,
+        .watched_ns = monitor->last.at_ns - monitor->first.at_ns,
+        .overloaded_ns = monitor->overloaded_ns,
+        .cpu = cpu,
+        .peak_cpu = fmax(cpu, monitor->peak_cpu),
+        .delay_p99_us = histogram_value_at(&monitor->delays, p99_rank),
+        .longest_delay_ns = monitor->longest_delay_ns,
+    };
 }
 
 void loop_monitor_fini(struct loop_monitor *monitor)

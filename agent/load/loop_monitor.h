@@ -9,9 +9,9 @@
  * overdue for a fifth of it. No I/O; start with loop_monitor_begin. */
 #pragma once
 
-#include <jansson.h>
 #include <stdbool.h>
 
+#include "agent/load/loop_report.h"
 #include "common/clock.h"
 #include "common/histogram.h"
 
@@ -47,7 +47,7 @@ void loop_monitor_set_streams(struct loop_monitor *monitor, int64_t streams, int
 /* Another timer has fired. True if an idle loop was so late for it that a sample is due now. */
 bool loop_monitor_note_timer(struct loop_monitor *monitor, int64_t due_ns, int64_t now_ns);
 
-/* The "strain" event of docs/protocol.md. */
-json_t *loop_monitor_to_event(const struct loop_monitor *monitor);
+/* It has no timing errors. */
+struct loop_report loop_monitor_report(const struct loop_monitor *monitor);
 
 void loop_monitor_fini(struct loop_monitor *monitor);

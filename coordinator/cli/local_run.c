@@ -81,7 +81,7 @@ static bool listen_for_agents(struct local_run *run, struct hub_settings setting
 }
 
 /* They end with this process, as the store's writer does, so they need no spool on disk. */
-static bool start_embedded_agents(struct local_run *run, const char *const *regions,
+static bool start_embedded_agents(struct local_run *run, const struct local_run_settings *local,
                                   struct error *error)
 {
     struct run_context *context = &run->context;
@@ -91,8 +91,9 @@ static bool start_embedded_agents(struct local_run *run, const char *const *regi
     if (local_agents_make_address(&run->embedded, error))
         context->hub = hub_new(context->loop, &settings, context->writer, error);
     bool is_open = context->hub != NULL;
-    for (size_t i = 0; is_open && regions[i]; i++) {
-        struct agent_settings agent = {.region = regions[i]};
+    for (size_t i = 0; is_open && local->local_regions[i]; i++) {
+        struct agent_settings agent = {.region = local->local_regions[i],
+                                       .workers = local->workers};
         is_open = local_agents_add(&run->embedded, context->loop, agent, NULL, NULL, error);
     }
     return is_open;
@@ -105,7 +106,7 @@ static bool open_store_and_hub(struct local_run *run, const struct local_run_set
     context->writer = writer_new(context->loop, settings->store_path, error);
     if (!context->writer)
         return false;
-    return settings->local_regions ? start_embedded_agents(run, settings->local_regions, error)
+    return settings->local_regions ? start_embedded_agents(run, settings, error)
                                    : listen_for_agents(run, settings->listening, error);
 }
 

@@ -10,7 +10,8 @@ struct local_run_settings {
 
     /* One agent inside this process for each of these regions; NULL-terminated. */
     const char *const *local_regions;
-    /* If that is NULL: where other agents dial in. */
+    int64_t workers; /* of each of those */
+    /* If there are none: where other agents dial in. */
     struct hub_settings listening;
 };
 

@@ -12,11 +12,14 @@
 #include "coordinator/cli/run_output.h"
 #include "coordinator/cli/schedule_command.h"
 #include "coordinator/cli/watch_run.h"
+#include "coordinator/fleet/local_agents.h"
 #include "coordinator/schedule/timetable.h"
 #include "coordinator/spec/flags.h"
 
 static const struct option_rule RUN_FLAGS[] = {
     {"--region", "NAME", "what to call this machine's region (default: local)", NULL, false},
+    {"--workers", "N", "cores to measure on, or `auto` for all (default 1)", WORKERS_CHOICES,
+     false},
     {"--agents", "N", "with --listen or --on: how many to wait for (default: all there are)", NULL,
      false},
     {"--wait", "TIME", "and how long to wait for them, or in the queue (default 2m)", NULL, false},
@@ -50,6 +53,10 @@ static bool read_listen_flags(struct hub_settings *settings, const struct option
 {
     if (options_text(options, "--region"))
         return FAIL(error, "--region names the embedded agent, and with --listen there is none");
+    if (options_text(options, "--workers"))
+        return FAIL(
+            error,
+            "with --listen the agents make the load, so give --workers to each ttfleet-agent");
     return listen_flags_read(settings, options, error);
 }
 
@@ -85,6 +92,7 @@ static enum exit_status run_here(struct submission *submission, const struct opt
         local_run_read_files(&settings, &store_path, options, error) &&
         (listens ? read_listen_flags(&settings.listening, options, error)
                  : read_local_region(&request->spec, regions, options, error)) &&
+        agent_read_workers(&settings.workers, options, error) &&
         (!options_text(options, "--at") || sleep_until_due(&submission->document, error))) {
         status = local_run_execute(options, &settings, request, error);
         loop_finish(uv_default_loop());
@@ -153,6 +161,9 @@ static bool check_flags_for_serve(const struct options *options, struct error *e
     static const char *const output_flags[] = {"--json", "--records", "--html", "--format", NULL};
     static const char *const waiting_flags[] = {"--agents", "--wait", NULL};
     bool has_start_time = options_text(options, "--at") != NULL;
+    if (options_text(options, "--workers"))
+        return FAIL(error, "with --on the agents of `serve` make the load, so give --workers to "
+                           "each ttfleet-agent, or to `serve --local-agent`");
     return commands_refuse_flags(options, local_flags, "does not go with --on", error) &&
            (!has_start_time ||
             commands_refuse_flags(options, waiting_flags,

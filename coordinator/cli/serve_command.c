@@ -57,9 +57,9 @@ static bool check_timezone(const char *name, struct error *error)
 static bool read_agents(struct setup *setup, const struct options *options, struct error *error)
 {
     static const char *const listening[] = {"--fleet", "--insecure", NULL};
-    static const char *const local[] = {
-        "--region",      "--timezone", "--state",      "--allow-target",
-        "--max-streams", "--max-rate", "--no-capture", NULL};
+    static const char *const local[] = {"--region",       "--timezone",    "--state",
+                                        "--allow-target", "--max-streams", "--max-rate",
+                                        "--no-capture",   "--workers",     NULL};
     bool listens = options_text(options, "--listen") != NULL;
     if (!listens && !options_text(options, "--local-agent"))
         return FAIL(error, "who makes the load? Give --listen HOST:PORT for agents to dial, "

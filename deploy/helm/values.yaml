@@ -24,7 +24,7 @@ regions: {}
 agents:
   invite: null # the name of a Secret whose key `invite` holds one
   replicas: 1
-  flags: [] # more flags of `ttfleet-agent`
+  flags: [] # more flags of `ttfleet-agent`, such as [--workers, auto] for each core of its limit
   storage: 1Gi # for the spool; with "" it goes when its pod does
   storageClass: null
   resources: # the limit leaves room, since a throttled agent starts requests late

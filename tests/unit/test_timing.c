@@ -41,7 +41,8 @@ static double overloaded_seconds(double cpu, int64_t delay_ms, int period)
         sample.cpu_ns = (int64_t)(cpu * (double)sample.at_ns);
         loop_monitor_add(&monitor, sample);
     }
-    json_t *event = loop_monitor_to_event(&monitor);
+    struct loop_report report = loop_monitor_report(&monitor);
+    json_t *event = loop_report_to_event(&report);
     double seconds = field_number(event, "strained_us") / 1e6;
     assert_near(field_number(event, "cpu"), cpu, 1e-6);
     assert_int_equal(field_integer(event, "delay_max_us"), delay_ms * 1000);
@@ -101,6 +102,40 @@ TEST(an_idle_loop_that_is_late_for_a_request_shows_that_once)
     loop_monitor_fini(&monitor);
 }
 
+TEST(the_worst_loop_decides_each_figure_and_timing_errors_add_up)
+{
+    struct loop_report busy = {.loops = 1,
+                               .watched_ns = 9000,
+                               .overloaded_ns = 4000,
+                               .cpu = 0.9,
+                               .peak_cpu = 1,
+                               .delay_p99_us = 1,
+                               .longest_delay_ns = 2000};
+    struct loop_report late = {.loops = 1,
+                               .watched_ns = 8000,
+                               .overloaded_ns = 3000,
+                               .cpu = 0.2,
+                               .peak_cpu = 0.3,
+                               .delay_p99_us = 5,
+                               .longest_delay_ns = 7000};
+    timing_errors_add_stamped(&busy.timing_errors, 10);
+    timing_errors_add_unstamped(&late.timing_errors, 2, 6000);
+    loop_report_merge(&busy, &late);
+    json_t *event = loop_report_to_event(&busy);
+    assert_int_equal(field_integer(event, "workers"), 2);
+    assert_int_equal(field_integer(event, "watched_us"), 9);
+    assert_int_equal(field_integer(event, "strained_us"), 4);
+    assert_near(field_number(event, "cpu"), 0.9, 0);
+    assert_near(field_number(event, "peak_cpu"), 1, 0);
+    assert_int_equal(field_integer(event, "delay_p99_us"), 5);
+    assert_int_equal(field_integer(event, "delay_max_us"), 7);
+    assert_int_equal(field_integer(event, "token_events"), 12);
+    assert_int_equal(field_integer(event, "error_max_us"), 6);
+    json_decref(event);
+    loop_report_fini(&busy);
+    loop_report_fini(&late);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -108,6 +143,7 @@ int main(void)
         cmocka_unit_test(a_loop_is_overloaded_by_a_full_core_or_by_steady_delay),
         cmocka_unit_test(a_loop_is_sampled_often_only_while_it_has_work),
         cmocka_unit_test(an_idle_loop_that_is_late_for_a_request_shows_that_once),
+        cmocka_unit_test(the_worst_loop_decides_each_figure_and_timing_errors_add_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
