@@ -81,15 +81,21 @@ def tokens_sent_by(log: Log, instant_ns: int) -> float:
     )
 
 
-def token_costs(log: Log, cost: Cost) -> Figures:
-    """The whole process's CPU, from launch to exit; and that of the middle third of the load."""
+def middle_third(log: Log, cost: Cost) -> tuple[int, int, float]:
+    """Of the load: its two instants, and the CPU seconds that were used between them."""
     start_ns = min(row.arrived_ns for row in log.values())
     third_ns = (max(row.last_ns for row in log.values()) - start_ns) // 3
     middle = [sample for sample in cost.cpu_samples if (sample[0] - start_ns) // third_ns == 1]
     (from_ns, from_cpu_s), (to_ns, to_cpu_s) = middle[0], middle[-1]
+    return from_ns, to_ns, to_cpu_s - from_cpu_s
+
+
+def token_costs(log: Log, cost: Cost) -> Figures:
+    """The whole process's CPU, from launch to exit; and the steady part of it."""
+    from_ns, to_ns, steady_cpu_s = middle_third(log, cost)
     tokens = tokens_sent_by(log, to_ns) - tokens_sent_by(log, from_ns)
     return {
         "cpu_us_per_token": cost.cpu_s * 1e6 / sum(row.tokens for row in log.values()),
-        "steady_cpu_us_per_token": (to_cpu_s - from_cpu_s) * 1e6 / tokens,
+        "steady_cpu_us_per_token": steady_cpu_s * 1e6 / tokens,
         "steady_tokens_per_s": tokens * 1e9 / (to_ns - from_ns),
     }

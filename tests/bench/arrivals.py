@@ -27,6 +27,7 @@ def constant(rate: int, tokens: int, https: bool = False) -> Figures:
     good = accuracy.good_records(outcome, tokens)
     arrivals = sorted(row.arrived_ns for row in log.values())
     seen_rate = (len(arrivals) - 1) * 1e9 / (arrivals[-1] - arrivals[0])
+    from_ns, to_ns, steady_cpu_s = accuracy.middle_third(log, outcome.cost)
     return {
         "failed": SECONDS * rate - len(good),
         **accuracy.spread("lag", (record["lag_ms"] for record in good)),
@@ -34,7 +35,7 @@ def constant(rate: int, tokens: int, https: bool = False) -> Figures:
         **accuracy.errors(log, good),
         **accuracy.claims(outcome.summary),
         "preflight_s": (arrivals[0] - outcome.launched_ns) / 1e9,
-        "cpu_percent": 100 * outcome.cost.cpu_s / outcome.cost.wall_s,
+        "steady_cpu_percent": 100 * steady_cpu_s * 1e9 / (to_ns - from_ns),
         "cpu_us_per_request": outcome.cost.cpu_s * 1e6 / len(log),
     }
 

@@ -16,6 +16,7 @@
 #include <netinet/ip.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -137,6 +138,13 @@ static void relay(struct link *link)
     }
 }
 
+/* Any wait for the processor would make a segment seem to have been sent later than it was. */
+static void run_ahead_of_others(void)
+{
+    if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){.sched_priority = 1}) != 0)
+        perror("lossy_link: no real-time priority, so its own delays will add to the errors");
+}
+
 int main(int count, char **words)
 {
     static struct link link;
@@ -145,7 +153,7 @@ int main(int count, char **words)
         return EXIT_USAGE;
     }
     signal(SIGTERM, on_signal);
-    thread_set_low_latency();
+    run_ahead_of_others();
     link.log = fopen(words[1], "we");
     link.delay_ns = (int64_t)(strtod(words[2], NULL) * MILLISECOND_NS);
     link.loss_share = strtod(words[3], NULL) / 100;

@@ -17,6 +17,12 @@ bool answerer_open_log(struct answerer *answerer, const char *path)
                  answerer->log) >= 0;
 }
 
+bool answerer_close_log(struct answerer *answerer)
+{
+    bool had_failed = ferror(answerer->log);
+    return fclose(answerer->log) == 0 && !had_failed;
+}
+
 static void log_answer(const struct answer *answer, const char *outcome)
 {
     const struct request *request = &answer->request;
@@ -136,11 +142,4 @@ void answerer_send_due_tokens(struct answerer *answerer, int most)
             return;
         send_token(first->owner);
     }
-}
-
-bool answerer_stop(struct answerer *answerer)
-{
-    while (answerer->queue.count > 0)
-        answer_cut(due_queue_first(&answerer->queue)->owner);
-    return fclose(answerer->log) == 0;
 }

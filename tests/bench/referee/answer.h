@@ -75,8 +75,8 @@ struct answer {
 
 bool answerer_open_log(struct answerer *answerer, const char *path);
 
-/* Cuts the answers that are going. False if the log could not be written. */
-bool answerer_stop(struct answerer *answerer);
+/* False if it could not be written. */
+bool answerer_close_log(struct answerer *answerer);
 
 /* 0 if no token is due. */
 int64_t answerer_next_due_ns(const struct answerer *answerer);

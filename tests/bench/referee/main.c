@@ -64,7 +64,8 @@ static bool serve(struct server *server, const struct options *options, struct e
     fflush(stdout);
     while (!is_stopping)
         server_take_turn(server);
-    return answerer_stop(&server->answerer) ||
+    server_close_connections(server);
+    return answerer_close_log(&server->answerer) ||
            FAIL(error, "cannot write %s: %s", log, strerror(errno));
 }
 

@@ -22,6 +22,7 @@ struct connection {
     struct answerer *answerer;
     const struct protocol *protocol; /* NULL until the first plain text */
     void *session;
+    LIST_ENTRY(connection) link;
 };
 
 static void watch(const struct server *server, int descriptor, void *subject)
@@ -64,6 +65,7 @@ static void accept_all(struct server *server)
         struct connection *connection = memory_new(1, sizeof *connection);
         connection->answerer = &server->answerer;
         transport_init(&connection->transport, socket, ntohs(client.sin_port), server->tls);
+        LIST_INSERT_HEAD(&server->connections, connection, link);
         watch(server, socket, connection);
     }
 }
@@ -79,14 +81,29 @@ static bool read_piece(void *argument, struct span piece)
     return connection->protocol->read(connection->session, piece);
 }
 
-static void receive(struct connection *connection)
+static void close_connection(struct connection *connection)
 {
-    if (transport_receive(&connection->transport, read_piece, connection))
-        return;
+    LIST_REMOVE(connection, link);
     if (connection->protocol)
         connection->protocol->close(connection->session);
     transport_fini(&connection->transport);
     free(connection);
+}
+
+void server_close_connections(struct server *server)
+{
+    struct connection *next = LIST_FIRST(&server->connections);
+    while (next) {
+        struct connection *connection = next;
+        next = LIST_NEXT(connection, link);
+        close_connection(connection);
+    }
+}
+
+static void receive(struct connection *connection)
+{
+    if (!transport_receive(&connection->transport, read_piece, connection))
+        close_connection(connection);
 }
 
 void server_take_turn(struct server *server)

@@ -2,6 +2,8 @@
  * sends the tokens that are due. */
 #pragma once
 
+#include <sys/queue.h>
+
 #include "common/error.h"
 #include "tests/bench/referee/answer.h"
 
@@ -13,6 +15,7 @@ struct server {
     int listener;
     int poller;
     int timer;
+    LIST_HEAD(, connection) connections;
 };
 
 /* On a free port of an IPv4 address. */
@@ -20,3 +23,6 @@ bool server_listen(struct server *server, const char *address, struct error *err
 
 /* Waits for work, for at most a moment, and does it. */
 void server_take_turn(struct server *server);
+
+/* The answers that were going are logged as cut. */
+void server_close_connections(struct server *server);
