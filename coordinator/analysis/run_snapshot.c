@@ -64,10 +64,32 @@ static bool save_usual_values(const struct snapshot *snapshot)
     return usual_values_save(snapshot->database, run->id, snapshot->summary->usuals.entries);
 }
 
+/* Such a step can change while the store's rows stay as they are. Its usual values are saved only
+ * by a report on the step itself. */
+static bool has_unsettled_step(const struct summary *summary)
+{
+    for (size_t i = 0; i < summary->sweep.step_count; i++) {
+        const struct summary *step = summary->sweep.steps[i].summary;
+        if (step->usuals.is_unsaved || stored_run_state_is_live(step->run.state))
+            return true;
+    }
+    return false;
+}
+
+static void save_summary(const struct snapshot *snapshot)
+{
+    if (snapshot->summary_to_save && !has_unsettled_step(snapshot->summary))
+        saved_summaries_save(snapshot->database, snapshot->run->id, &snapshot->fingerprint,
+                             snapshot->summary_to_save);
+}
+
 void snapshot_close(struct snapshot *snapshot)
 {
-    if (save_usual_values(snapshot))
+    if (save_usual_values(snapshot)) {
         save_status(snapshot);
+        save_summary(snapshot);
+    }
+    json_decref(snapshot->summary_to_save);
     summary_free(snapshot->summary);
     stored_run_free(snapshot->run);
     store_close(snapshot->database);
@@ -78,4 +100,16 @@ const struct summary *snapshot_summary(struct snapshot *snapshot, struct error *
     if (!snapshot->summary)
         snapshot->summary = summarize(snapshot->database, snapshot->run, snapshot->window, error);
     return snapshot->summary;
+}
+
+json_t *snapshot_find_saved_summary(struct snapshot *snapshot)
+{
+    if (window_is_whole_run(snapshot->window))
+        snapshot->fingerprint = saved_summaries_fingerprint(snapshot->database, snapshot->run);
+    return saved_summaries_find(snapshot->database, snapshot->run->id, &snapshot->fingerprint);
+}
+
+void snapshot_save_summary(struct snapshot *snapshot, json_t *json)
+{
+    snapshot->summary_to_save = json_incref(json);
 }

@@ -47,6 +47,20 @@ static bool read_window(struct snapshot *snapshot, const json_t *parameters, str
            FAIL(error, "--to must be after --from, and after the run's start");
 }
 
+/* The caller owns the result. NULL on failure. */
+static json_t *summary_json_of(struct snapshot *snapshot, struct error *error)
+{
+    json_t *json = snapshot_find_saved_summary(snapshot);
+    if (json)
+        return json;
+    const struct summary *summary = snapshot_summary(snapshot, error);
+    if (!summary)
+        return NULL;
+    json = summary_to_json(summary);
+    snapshot_save_summary(snapshot, json);
+    return json;
+}
+
 static bool write_report(struct snapshot *snapshot, enum output_format format,
                          struct exchange *exchange)
 {
@@ -55,13 +69,14 @@ static bool write_report(struct snapshot *snapshot, enum output_format format,
         return export_records(exchange->out, snapshot->database, snapshot->run, snapshot->window,
                               format == OUTPUT_CSV ? EXPORT_CSV : EXPORT_JSON_LINES,
                               &exchange->error);
-    const struct summary *summary = snapshot_summary(snapshot, &exchange->error);
+    json_t *summary = summary_json_of(snapshot, &exchange->error);
     if (!summary)
         return false;
     if (format == OUTPUT_JSON)
-        exchange->answer = summary_to_json(summary);
+        exchange->answer = json_incref(summary);
     else
-        FORMATS[format].print(exchange->out, summary);
+        formats_print_summary(exchange->out, format, summary);
+    json_decref(summary);
     return true;
 }
 

@@ -211,7 +211,13 @@ const char *const MIGRATIONS[] = {
     "CREATE TABLE removed_runs (key TEXT PRIMARY KEY) WITHOUT ROWID;",
 
     /* Format 6 */
-    "ALTER TABLE records ADD COLUMN own_setup_us INTEGER;",
+    "ALTER TABLE records ADD COLUMN own_setup_us INTEGER;"
+
+    /* A cache; see saved_summaries.h. */
+    "CREATE TABLE summaries ("
+    " run INTEGER PRIMARY KEY, fingerprint TEXT NOT NULL, summary_json TEXT NOT NULL);"
+    "CREATE TRIGGER delete_summary AFTER DELETE ON runs"
+    " BEGIN DELETE FROM summaries WHERE run = old.id; END;",
 };
 
 const int64_t CURRENT_FORMAT = ARRAY_LENGTH(MIGRATIONS);

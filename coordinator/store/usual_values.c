@@ -37,7 +37,7 @@ bool usual_values_read(GArray *entries, sqlite3 *database, int64_t run, struct e
     return true;
 }
 
-/* The run may have been pruned since it was read. */
+/* False too if, since the run was read, it was pruned or another report saved its values. */
 static bool insert_entry(sqlite3 *database, int64_t run, const struct usual_entry *entry,
                          struct error *error)
 {
@@ -49,7 +49,8 @@ static bool insert_entry(sqlite3 *database, int64_t run, const struct usual_entr
                    json_pack("[IIssoIII]", (json_int_t)run, (json_int_t)entry->rule, entry->target,
                              entry->region, value, (json_int_t)usual->runs, (json_int_t)usual->days,
                              (json_int_t)usual->left_out),
-                   error);
+                   error) &&
+           sqlite3_changes(database) == 1;
 }
 
 bool usual_values_save(sqlite3 *database, int64_t run, const GArray *entries)

@@ -27,7 +27,8 @@ struct usual_entry {
 bool usual_values_read(GArray *entries, sqlite3 *database, int64_t run, struct error *error);
 
 /* Ends the connection's snapshot, saves all of the entries or none, and begins a new snapshot. What
- * another process has saved meanwhile stays. False if the store is busy, full or read-only. */
+ * another process has saved meanwhile stays. False if one has, or if the store is busy, full or
+ * read-only. */
 bool usual_values_save(sqlite3 *database, int64_t run, const GArray *entries);
 
 struct past_run {
