@@ -5,6 +5,7 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
+#include "coordinator/statistics/radix_sort.h"
 
 enum {
     BLOCKS = 20,
@@ -24,12 +25,6 @@ static const double MATERIAL_SPREAD = 0.03;
 /* 2^64 over the golden ratio: its multiples spread evenly as they wrap. */
 static const uint64_t GOLDEN_STEP = 0x9E3779B97F4A7C15U;
 
-struct timed_value {
-    double value;
-    int64_t at_us;
-    uint64_t tie_breaker; /* orders the samples of one instant */
-};
-
 struct range {
     double low;
     double high;
@@ -46,26 +41,31 @@ int64_t interval_samples_needed(double percent)
     return share < 1 ? (int64_t)ceil(log(TAIL) / log(share)) : INT64_MAX;
 }
 
-static int compare_times(const void *left, const void *right)
+/* Left in order of value, the samples of one instant would look like a drift. */
+static void shuffle_evenly(struct sort_item *items, size_t count)
 {
-    const struct timed_value *first = left;
-    const struct timed_value *second = right;
-    if (first->at_us != second->at_us)
-        return first->at_us > second->at_us ? 1 : -1;
-    return (first->tie_breaker > second->tie_breaker) - (first->tie_breaker < second->tie_breaker);
+    for (size_t i = 0; i < count; i++)
+        items[i].key = items[i].position * GOLDEN_STEP;
+    radix_sort(items, count);
 }
 
-/* Samples of one instant are shuffled evenly: left in order of value, they would look like a
- * drift. The caller frees the result. */
-static struct timed_value *in_order_of_time(struct samples *samples)
+/* Gives the positions of the timed samples. The caller frees the result. */
+static struct sort_item *in_order_of_time(struct samples *samples)
 {
-    struct timed_value *timed = memory_new(samples->timed_count, sizeof *timed);
+    size_t count = samples->timed_count;
+    struct sort_item *order = memory_new(count, sizeof *order);
     samples_sort_timed(samples);
-    for (size_t i = 0; i < samples->timed_count; i++)
-        timed[i] =
-            (struct timed_value){samples->timed[i].value, samples->timed[i].at_us, i * GOLDEN_STEP};
-    qsort(timed, samples->timed_count, sizeof *timed, compare_times);
-    return timed;
+    for (size_t i = 0; i < count; i++)
+        order[i] = (struct sort_item){sort_key_of_integer(samples->timed[i].at_us), i};
+    radix_sort(order, count);
+    for (size_t first = 0, next = 1; first < count; next++) {
+        if (next < count && order[next].key == order[first].key)
+            continue;
+        if (next - first > 1)
+            shuffle_evenly(order + first, next - first);
+        first = next;
+    }
+    return order;
 }
 
 /* From the least finite value to the p95 of the finite ones. A failed request may be infinite. */
@@ -85,19 +85,20 @@ static struct range usual_range(struct samples *samples)
 static struct blocks cut_into_blocks(struct samples *samples, double value)
 {
     struct range usual = usual_range(samples);
-    struct timed_value *timed = in_order_of_time(samples);
+    struct sort_item *order = in_order_of_time(samples);
     struct blocks blocks = {0};
     for (size_t block = 0; block < BLOCKS; block++) {
         size_t first = block * samples->timed_count / BLOCKS;
         size_t length = (block + 1) * samples->timed_count / BLOCKS - first;
         for (size_t i = first; i < first + length; i++) {
-            blocks.share_below[block] += timed[i].value <= value;
-            blocks.mean[block] += fmax(usual.low, fmin(timed[i].value, usual.high));
+            double sample = samples->timed[order[i].position].value;
+            blocks.share_below[block] += sample <= value;
+            blocks.mean[block] += fmax(usual.low, fmin(sample, usual.high));
         }
         blocks.share_below[block] /= (double)length;
         blocks.mean[block] /= (double)length;
     }
-    free(timed);
+    free(order);
     return blocks;
 }
 

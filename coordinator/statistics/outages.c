@@ -43,7 +43,8 @@ static void add_served(struct outage_log *log, struct window span)
     struct window *merged = windows_at(log->served, first);
     merged->from_us = least(merged->from_us, span.from_us);
     merged->to_us = greatest(windows_at(log->served, end - 1)->to_us, span.to_us);
-    g_array_remove_range(log->served, first + 1, end - first - 1);
+    if (end > first + 1)
+        g_array_remove_range(log->served, first + 1, end - first - 1);
 }
 
 void outage_log_add_pause(struct outage_log *log, struct window pause)

@@ -46,10 +46,10 @@ static int64_t index_at(const struct periods *periods, int64_t moment_us)
 {
     if (moment_us < periods->origin_us)
         return 0;
-    return (moment_us - periods->origin_us) / periods_length_us(periods);
+    return ((moment_us - periods->origin_us) >> periods->doublings) / SHORTEST_PERIOD_US;
 }
 
-struct period *periods_at(struct periods *periods, int64_t moment_us)
+static void extend_to(struct periods *periods, int64_t moment_us)
 {
     while (index_at(periods, moment_us) >= MOST_PERIODS)
         double_length(periods);
@@ -58,7 +58,13 @@ struct period *periods_at(struct periods *periods, int64_t moment_us)
         memory_grow(periods->items, &periods->capacity, index + 1, sizeof *periods->items);
     while (periods->count <= index)
         periods->items[periods->count++] = (struct period){0};
-    return &periods->items[index];
+}
+
+struct period *periods_at(struct periods *periods, int64_t moment_us)
+{
+    if ((size_t)index_at(periods, moment_us) >= periods->count)
+        extend_to(periods, moment_us);
+    return &periods->items[index_at(periods, moment_us)];
 }
 
 void periods_spread(struct periods *periods, enum period_sum sum, struct window span, double amount)

@@ -1,20 +1,30 @@
 #include "coordinator/statistics/samples.h"
 
+#include <glib.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "common/clock.h"
 #include "common/memory.h"
+#include "coordinator/statistics/radix_sort.h"
 
 /* Packed values count from minus this, and the two ends stand for the infinities. */
 static const double PACKED_REACH = 0x1p51;
 
-static uint64_t pack(double value)
+/* As llround, which is a call into the C library. */
+static int64_t nearest_integer(double value)
+{
+    int64_t whole = (int64_t)value;
+    double rest = value - (double)whole;
+    return whole + (rest >= 0.5) - (rest <= -0.5);
+}
+
+static inline uint64_t pack(double value)
 {
     double thousandths = value * 1000;
     if (!(fabs(thousandths) < PACKED_REACH))
         return thousandths < 0 ? 0 : (uint64_t)(2 * PACKED_REACH);
-    return (uint64_t)((int64_t)PACKED_REACH + llround(thousandths));
+    return (uint64_t)((int64_t)PACKED_REACH + nearest_integer(thousandths));
 }
 
 static double unpack(uint64_t packed)
@@ -32,7 +42,7 @@ static void keep_timed(struct samples *samples, struct sample sample)
 }
 
 /* Chan's formula for combining two sums of squares, which loses no digits to a large mean. */
-static void add_moments(struct samples *samples, size_t count, double sum, double squares)
+static inline void add_moments(struct samples *samples, size_t count, double sum, double squares)
 {
     double before = (double)samples->count;
     double added = (double)count;
@@ -75,17 +85,23 @@ int64_t nearest_rank(int64_t count, double percent)
     return greatest(1, (count * parts + whole - 1) / whole);
 }
 
-static int compare(const void *left, const void *right)
+static void sort_by_value(struct sample *timed, size_t count)
 {
-    double first = ((const struct sample *)left)->value;
-    double second = ((const struct sample *)right)->value;
-    return (first > second) - (first < second);
+    struct sort_item *order = g_new(struct sort_item, count);
+    for (size_t i = 0; i < count; i++)
+        order[i] = (struct sort_item){sort_key_of_double(timed[i].value), i};
+    radix_sort(order, count);
+    struct sample *unsorted = g_memdup2(timed, count * sizeof *timed);
+    for (size_t i = 0; i < count; i++)
+        timed[i] = unsorted[order[i].position];
+    g_free(unsorted);
+    g_free(order);
 }
 
 void samples_sort_timed(struct samples *samples)
 {
     if (!samples->sorted && samples->timed_count > 1)
-        qsort(samples->timed, samples->timed_count, sizeof *samples->timed, compare);
+        sort_by_value(samples->timed, samples->timed_count);
     samples->sorted = true;
 }
 

@@ -13,31 +13,6 @@ bool window_is_whole_run(struct window window)
     return window.from_us <= 0 && window.to_us == INT64_MAX;
 }
 
-int64_t window_length_us(struct window window)
-{
-    return greatest(0, window.to_us - window.from_us);
-}
-
-double window_length_s(struct window window)
-{
-    return (double)window_length_us(window) / 1e6;
-}
-
-struct window window_overlap(struct window one, struct window other)
-{
-    return (struct window){greatest(one.from_us, other.from_us), least(one.to_us, other.to_us)};
-}
-
-guint windows_count(const GArray *windows)
-{
-    return windows ? windows->len : 0;
-}
-
-struct window *windows_at(const GArray *windows, guint index)
-{
-    return &g_array_index(windows, struct window, index);
-}
-
 void windows_insert(GArray **windows, guint index, struct window window)
 {
     if (!*windows)

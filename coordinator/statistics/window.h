@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "common/clock.h"
+
 /* In microseconds, since the run's start unless its user says otherwise. `to_us` is excluded. */
 struct window {
     int64_t from_us;
@@ -17,8 +19,15 @@ struct window {
 bool window_is_whole_run(struct window window);
 
 /* 0 for a window that ends before it begins. */
-int64_t window_length_us(struct window window);
-double window_length_s(struct window window);
+static inline int64_t window_length_us(struct window window)
+{
+    return greatest(0, window.to_us - window.from_us);
+}
+
+static inline double window_length_s(struct window window)
+{
+    return (double)window_length_us(window) / 1e6;
+}
 
 static inline bool window_contains(struct window window, int64_t moment_us)
 {
@@ -26,11 +35,22 @@ static inline bool window_contains(struct window window, int64_t moment_us)
 }
 
 /* The time that lies in both; its length may be 0. */
-struct window window_overlap(struct window one, struct window other);
+static inline struct window window_overlap(struct window one, struct window other)
+{
+    return (struct window){greatest(one.from_us, other.from_us), least(one.to_us, other.to_us)};
+}
 
 /* In these, an array of struct window is NULL while it is empty. */
-guint windows_count(const GArray *windows);
-struct window *windows_at(const GArray *windows, guint index);
+static inline guint windows_count(const GArray *windows)
+{
+    return windows ? windows->len : 0;
+}
+
+static inline struct window *windows_at(const GArray *windows, guint index)
+{
+    return &g_array_index(windows, struct window, index);
+}
+
 void windows_insert(GArray **windows, guint index, struct window window);
 void windows_append(GArray **windows, struct window window);
 

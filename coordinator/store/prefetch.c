@@ -1,6 +1,7 @@
 #include "coordinator/store/prefetch.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <stdlib.h>
 
@@ -75,7 +76,7 @@ static void release(struct prefetch *prefetch)
     free(prefetch);
 }
 
-void prefetch_run(const struct prefetch_steps *steps, void *owner)
+static void run_in_blocks(const struct prefetch_steps *steps, void *owner)
 {
     struct prefetch *prefetch = memory_new(1, sizeof *prefetch);
     pthread_t thread;
@@ -100,4 +101,29 @@ void prefetch_run(const struct prefetch_steps *steps, void *owner)
     if (has_thread)
         pthread_join(thread, NULL);
     release(prefetch);
+}
+
+/* One item stays in the processor's cache, where blocks of them do not. */
+static void run_one_by_one(const struct prefetch_steps *steps, void *owner)
+{
+    void *item = memory_new(1, steps->item_size);
+    steps->init(item);
+    while (steps->read(owner, item))
+        steps->visit(owner, item);
+    steps->fini(item);
+    free(item);
+}
+
+static bool has_one_core(void)
+{
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 && CPU_COUNT(&cores) == 1;
+}
+
+void prefetch_run(const struct prefetch_steps *steps, void *owner)
+{
+    if (has_one_core())
+        run_one_by_one(steps, owner);
+    else
+        run_in_blocks(steps, owner);
 }

@@ -1,6 +1,7 @@
 /* coordinator/store/prefetch.h: reads items on one thread while another uses them, in order.
  *
- * Reading a record or a rollup costs as much as counting it. A few items get no second thread. */
+ * Reading a record or a rollup costs as much as counting it. A few items get no second thread,
+ * and neither does a process with one core. */
 #pragma once
 
 #include <stdbool.h>

@@ -2,11 +2,12 @@
 
 #include <assert.h>
 #include <glib.h>
+#include <string.h>
 
 #include "coordinator/store/prefetch.h"
 #include "coordinator/store/sql.h"
 
-#define OF_THE_RUN " FROM records WHERE run = ?"
+#define OF_THE_RUN " FROM records WHERE run = ?1"
 
 enum {
     MAX_FIELDS = 64
@@ -109,19 +110,42 @@ bool records_insert(sqlite3 *database, int64_t run, const struct record_list *re
     return stored;
 }
 
-static void read_field(sqlite3_value *value, struct record *record,
-                       const struct record_field *field)
+/* Most rows repeat the text of an earlier one, which is then in place and clean already. */
+static void read_text(sqlite3_value *value, struct record *record, const struct record_field *field)
 {
-    bool is_null = sqlite3_value_type(value) == SQLITE_NULL;
-    if (field->kind == FIELD_HISTOGRAM) {
-        const void *bytes = sqlite3_value_blob(value);
-        buffer_clear(&record->gaps);
-        buffer_append(&record->gaps, bytes, (size_t)sqlite3_value_bytes(value));
-    } else if (field->kind == FIELD_TEXT) {
-        record_set_text(record, field, is_null ? "" : (const char *)sqlite3_value_text(value));
-    } else {
-        record_set_number(record, field, is_null ? UNKNOWN : sqlite3_value_int64(value));
-    }
+    const char *text = (const char *)sqlite3_value_text(value);
+    char *place = (char *)record + field->offset;
+    if (!text)
+        place[0] = '\0';
+    else if (strcmp(place, text) != 0)
+        record_set_text(record, field, text);
+}
+
+static void read_number(sqlite3_value *value, struct record *record,
+                        const struct record_field *field)
+{
+    int64_t number = sqlite3_value_int64(value);
+    if (number == 0 && sqlite3_value_type(value) == SQLITE_NULL)
+        number = UNKNOWN;
+    memcpy((char *)record + field->offset, &number, sizeof number);
+}
+
+static void read_histogram(sqlite3_value *value, struct record *record)
+{
+    const void *bytes = sqlite3_value_blob(value);
+    buffer_clear(&record->gaps);
+    buffer_append(&record->gaps, bytes, (size_t)sqlite3_value_bytes(value));
+}
+
+static inline void read_field(sqlite3_value *value, struct record *record,
+                              const struct record_field *field)
+{
+    if (field->kind == FIELD_TEXT)
+        read_text(value, record, field);
+    else if (field->kind == FIELD_HISTOGRAM)
+        read_histogram(value, record);
+    else
+        read_number(value, record, field);
 }
 
 /* A column's value may be read directly, since no other thread has the connection meanwhile. */
@@ -132,10 +156,12 @@ static void read_fields(sqlite3_stmt *select, const struct selection *selection,
         read_field(sqlite3_column_value(select, (int)column), record, selection->fields[column]);
 }
 
-/* It has one of the two visitors. For the second, the rowid follows the selected columns. */
+/* It has one of the two visitors. */
 struct cursor {
     sqlite3_stmt *select;
     struct selection selection;
+    enum record_order order;
+    struct numbered_record *item; /* that is being read */
     int result;
     record_visitor *visit;
     numbered_record_visitor *visit_numbered;
@@ -169,26 +195,59 @@ static void visit_item(void *owner, void *argument)
         cursor->visit(cursor->owner, &item->record);
 }
 
-static bool read_item(void *owner, void *argument)
+static const char CURSOR_POINTER[] = "record cursor";
+
+/* read_record(COLUMNS..., rowid, CURSOR). A function gets all of a row's values at once, which
+ * takes far less time than asking the statement for each. */
+static void read_record(sqlite3_context *context, int count, sqlite3_value **values)
 {
-    struct cursor *cursor = owner;
-    struct numbered_record *item = argument;
-    cursor->result = sqlite3_step(cursor->select);
-    if (cursor->result != SQLITE_ROW)
-        return false;
-    read_fields(cursor->select, &cursor->selection, &item->record);
-    if (cursor->visit_numbered)
-        item->row = sqlite3_column_int64(cursor->select, (int)cursor->selection.count);
-    return true;
+    const struct cursor *cursor =
+        count > 0 ? sqlite3_value_pointer(values[count - 1], CURSOR_POINTER) : NULL;
+    if (!cursor) {
+        sqlite3_result_error(context, "read_record needs a cursor", -1);
+        return;
+    }
+    const struct selection *selection = &cursor->selection;
+    for (size_t i = 0; i < selection->count; i++)
+        read_field(values[i], &cursor->item->record, selection->fields[i]);
+    cursor->item->row = sqlite3_value_int64(values[selection->count]);
 }
 
-/* `end` is the statement after its columns. */
-static bool visit_rows(sqlite3 *database, int64_t run, const char *end, struct cursor *cursor,
-                       struct error *error)
+bool records_add_functions(sqlite3 *database, struct error *error)
+{
+    return sqlite3_create_function(database, "read_record", -1, SQLITE_UTF8 | SQLITE_DIRECTONLY,
+                                   NULL, read_record, NULL, NULL) == SQLITE_OK ||
+           sql_fail(database, error);
+}
+
+static bool read_item(void *owner, void *item)
+{
+    struct cursor *cursor = owner;
+    cursor->item = item;
+    cursor->result = sqlite3_step(cursor->select);
+    if (cursor->result == SQLITE_ROW && cursor->order == RECORDS_BY_START)
+        read_fields(cursor->select, &cursor->selection, &cursor->item->record);
+    return cursor->result == SQLITE_ROW;
+}
+
+/* SQLite would call read_record before it sorts, so sorted rows are read column by column. */
+static sqlite3_stmt *prepare_cursor(sqlite3 *database, int64_t run, struct cursor *cursor)
+{
+    if (cursor->order == RECORDS_BY_START)
+        return prepare(database, run, "SELECT ", &cursor->selection,
+                       OF_THE_RUN " ORDER BY start_us, rowid");
+    sqlite3_stmt *select = prepare(database, run, "SELECT read_record(", &cursor->selection,
+                                   ", rowid, ?2)" OF_THE_RUN);
+    if (select)
+        sqlite3_bind_pointer(select, 2, cursor, CURSOR_POINTER, NULL);
+    return select;
+}
+
+static bool visit_rows(sqlite3 *database, int64_t run, struct cursor *cursor, struct error *error)
 {
     static const struct prefetch_steps steps = {sizeof(struct numbered_record), init_item,
                                                 fini_item, read_item, visit_item};
-    cursor->select = prepare(database, run, "SELECT ", &cursor->selection, end);
+    cursor->select = prepare_cursor(database, run, cursor);
     if (cursor->select)
         prefetch_run(&steps, cursor);
     bool whole = cursor->result == SQLITE_DONE || sql_fail(database, error);
@@ -200,17 +259,15 @@ bool records_visit(sqlite3 *database, int64_t run, enum record_order order, reco
                    void *owner, struct error *error)
 {
     struct cursor cursor = {
-        .selection = select_fields(ALL_COLUMNS), .visit = visit, .owner = owner};
-    const char *end =
-        order == RECORDS_BY_START ? OF_THE_RUN " ORDER BY start_us, rowid" : OF_THE_RUN;
-    return visit_rows(database, run, end, &cursor, error);
+        .selection = select_fields(ALL_COLUMNS), .order = order, .visit = visit, .owner = owner};
+    return visit_rows(database, run, &cursor, error);
 }
 
 bool records_visit_columns(sqlite3 *database, int64_t run, struct column_set columns,
                            record_visitor *visit, void *owner, struct error *error)
 {
     struct cursor cursor = {.selection = select_fields(columns), .visit = visit, .owner = owner};
-    return visit_rows(database, run, OF_THE_RUN, &cursor, error);
+    return visit_rows(database, run, &cursor, error);
 }
 
 bool records_visit_numbered(sqlite3 *database, int64_t run, struct column_set columns,
@@ -218,7 +275,7 @@ bool records_visit_numbered(sqlite3 *database, int64_t run, struct column_set co
 {
     struct cursor cursor = {
         .selection = select_fields(columns), .visit_numbered = visit, .owner = owner};
-    return visit_rows(database, run, ", rowid" OF_THE_RUN, &cursor, error);
+    return visit_rows(database, run, &cursor, error);
 }
 
 static struct selection select_all_but_histogram(void)

@@ -12,6 +12,9 @@ typedef void record_visitor(void *owner, const struct record *record);
 /* record_end_us, for a row of `records`. */
 #define RECORD_END_SQL "start_us + max(coalesce(e2e_us, 0), coalesce(failed_after_us, 0))"
 
+/* Readies a new connection for the visits below. */
+bool records_add_functions(sqlite3 *database, struct error *error);
+
 bool records_insert(sqlite3 *database, int64_t run, const struct record_list *records,
                     struct error *error);
 

@@ -8,6 +8,7 @@
 #include "common/memory.h"
 #include "common/system.h"
 #include "coordinator/store/migrations.h"
+#include "coordinator/store/records.h"
 #include "coordinator/store/run_lock.h"
 #include "coordinator/store/sql.h"
 
@@ -114,7 +115,7 @@ static bool set_up_connection(sqlite3 *database, struct error *error)
     int64_t format = 0;
     sqlite3_busy_timeout(database, BUSY_TIMEOUT_MS);
     /* A commit must reach the disk, because an agent deletes a batch once it is acknowledged. */
-    return read_format(database, &format, error) &&
+    return read_format(database, &format, error) && records_add_functions(database, error) &&
            execute(database, "PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 16777216",
                    error) &&
            (format == CURRENT_FORMAT || migrate(database, error));
