@@ -1,7 +1,5 @@
 #include "agent/http/client.h"
 
-#include <openssl/err.h>
-#include <openssl/pem.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -9,6 +7,7 @@
 #include "agent/http/kept_socket.h"
 #include "agent/http/opener.h"
 #include "agent/http/resolver.h"
+#include "agent/http/tls.h"
 #include "agent/http/transfer.h"
 #include "common/clock.h"
 #include "common/label.h"
@@ -277,37 +276,6 @@ void http_client_time_out_silent(struct http_client *client, int64_t since_ns, c
     }
 }
 
-static bool add_certificates(X509_STORE *store, const char *certificates)
-{
-    BIO *source = memory_checked(BIO_new_mem_buf(certificates, -1));
-    bool added = false;
-    for (;;) {
-        X509 *certificate = PEM_read_bio_X509(source, NULL, NULL, "");
-        if (!certificate)
-            break;
-        added |= X509_STORE_add_cert(store, certificate) == 1;
-        X509_free(certificate);
-    }
-    BIO_free(source);
-    ERR_clear_error();
-    return added;
-}
-
-/* From PEM text, or the system's authorities if that is empty. They are loaded once: left to
- * libcurl, each new connection would spend 40 ms parsing them. */
-static X509_STORE *load_trust_store(const char *certificates, struct error *error)
-{
-    X509_STORE *store = memory_checked(X509_STORE_new());
-    X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN | X509_V_FLAG_TRUSTED_FIRST);
-    bool loaded = certificates[0] ? add_certificates(store, certificates)
-                                  : X509_STORE_set_default_paths(store) == 1;
-    if (loaded)
-        return store;
-    X509_STORE_free(store);
-    error_set(error, "no certificate authority could be loaded for HTTPS");
-    return NULL;
-}
-
 struct http_client *http_client_new(uv_loop_t *loop, const struct target *target,
                                     struct between_reads_hook between_reads, struct error *error)
 {
@@ -318,17 +286,23 @@ struct http_client *http_client_new(uv_loop_t *loop, const struct target *target
         return NULL;
     X509_STORE *trust = NULL;
     if (server.is_https || first_hop.is_https) {
-        trust = load_trust_store(target->trusted_certificates, error);
+        trust = tls_load_trust_store(target->trusted_certificates, error);
         if (!trust)
             return NULL;
+    }
+    struct pool *pool = pool_new(loop, on_done, between_reads, error);
+    if (!pool) {
+        X509_STORE_free(trust);
+        return NULL;
     }
     struct http_client *client = memory_new(1, sizeof *client);
     client->context = (struct transfer_context){
         .loop = loop,
         .target = target,
         .first_hop = first_hop,
-        .pool = pool_new(loop, on_done, between_reads),
+        .pool = pool,
         .trust = trust,
+        .tls_sessions = trust ? tls_share_sessions() : NULL,
         .keep_alive = KEEP_ALIVE_UNTESTED,
     };
     if (!first_hop.is_literal) {
@@ -348,6 +322,7 @@ void http_client_free(struct http_client *client)
     resolver_free(client->resolver);
     pool_free(client->context.pool);
     socket_table_fini(&client->context.sockets);
+    curl_share_cleanup(client->context.tls_sessions);
     X509_STORE_free(client->context.trust);
     free(client);
 }

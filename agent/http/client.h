@@ -29,9 +29,10 @@ enum http_ending {
 /* What the owner wants after a piece of the body. */
 enum http_read_action {
     HTTP_READ_ON,
-    HTTP_READ_FOR_1_S,    /* give up if the body has not ended by then */
-    HTTP_READ_FOR_100_MS, /* likewise; neither extends an earlier deadline */
-    HTTP_DRAIN,           /* nothing more is needed, but the connection is worth keeping */
+    HTTP_READ_ON_STEADILY, /* the first token has come, so a busy loop may read in batches */
+    HTTP_READ_FOR_1_S,     /* give up if the body has not ended by then */
+    HTTP_READ_FOR_100_MS,  /* likewise; neither extends an earlier deadline */
+    HTTP_DRAIN,            /* nothing more is needed, but the connection is worth keeping */
     HTTP_HANG_UP,
 };
 
@@ -51,7 +52,9 @@ struct http_response {
     long status; /* 0 if none came */
     const char *content_type;
     struct http_times times;
-    int64_t rtt_us; /* the socket's lowest, or -1 */
+    int64_t
+        own_setup_ns; /* the agent's part of the time until sending_ns; 0 on a reused connection */
+    int64_t rtt_us;   /* the socket's lowest, or -1 */
 
     /* Set at the end. */
     enum http_ending ending;

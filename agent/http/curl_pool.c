@@ -3,7 +3,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/queue.h>
+#include <sys/epoll.h>
 
 #include "common/clock.h"
 #include "common/event_loop.h"
@@ -14,20 +14,12 @@ enum {
     CACHE_LINE_BYTES = 64
 };
 
-struct socket_watch {
-    uv_poll_t poll;
-    struct shard *shard;
-    curl_socket_t socket;
-    const CURL *easy;
-    LIST_ENTRY(socket_watch) siblings;
-};
-
 struct shard {
     struct pool *pool;
     CURLM *multi;
     struct timer *timer;
     struct wakeup *after_reads;
-    LIST_HEAD(, socket_watch) watches;
+    bool has_work_now; /* libcurl has asked for a pass without delay */
     struct shard *older;
 };
 
@@ -36,11 +28,18 @@ struct vacancy {
     struct shard *shard;
 };
 
+struct connection_slot {
+    struct connection *connection;
+};
+
 struct pool {
     uv_loop_t *loop;
     pool_handler *on_done;
-    struct between_reads_hook between_reads;
+    struct poller *poller;
+    struct connection_slot *by_socket;
+    size_t socket_capacity;
     struct pool_pass pass;
+    struct connection *made_in_pass; /* or NULL */
     struct clock_step_detector clock_steps;
     struct shard *newest;
     struct vacancy *vacancies; /* a stack */
@@ -49,28 +48,37 @@ struct pool {
     size_t free_capacity;
 };
 
-/* Makes one pass. `watch` is NULL if no socket caused it. */
-static void run_shard(struct shard *shard, const struct socket_watch *watch, int events)
+static void end_first_turn(struct pool *pool)
 {
-    struct pool *pool = shard->pool;
-    curl_socket_t socket = watch ? watch->socket : CURL_SOCKET_TIMEOUT;
-    int count = 0;
-    pool->pass = (struct pool_pass){
-        .number = pool->pass.number + 1,
-        .socket = socket,
-        .easy = watch ? watch->easy : NULL,
-    };
-    if (watch && (events & CURL_CSELECT_IN))
-        pool->pass.arrival = socket_peek_arrival(socket, &pool->clock_steps);
-    curl_multi_socket_action(shard->multi, socket, events, &count);
+    if (pool->made_in_pass)
+        connection_end_turn(pool->made_in_pass);
+    pool->made_in_pass = NULL;
+}
+
+static void call_libcurl(struct shard *shard, curl_socket_t socket, int events)
+{
+    int running = 0;
+    shard->has_work_now = false;
+    curl_multi_socket_action(shard->multi, socket, events, &running);
+    end_first_turn(shard->pool);
+}
+
+static void report_finished(struct shard *shard)
+{
     for (;;) {
-        CURLMsg *finished = curl_multi_info_read(shard->multi, &count);
+        int remaining = 0;
+        CURLMsg *finished = curl_multi_info_read(shard->multi, &remaining);
         if (!finished)
             break;
         void *transfer = NULL;
         curl_easy_getinfo(finished->easy_handle, CURLINFO_PRIVATE, &transfer);
-        pool->on_done(transfer, finished->data.result);
+        shard->pool->on_done(transfer, finished->data.result);
     }
+}
+
+static void begin_pass(struct pool *pool, struct connection *connection)
+{
+    pool->pass = (struct pool_pass){.number = pool->pass.number + 1, .connection = connection};
 }
 
 /* With many streams, a transfer's state has left the processor's cache by its next token.
@@ -81,71 +89,69 @@ static void prefetch_handle(const CURL *easy)
         __builtin_prefetch((const char *)easy + offset);
 }
 
-static void on_ready(uv_poll_t *poll, int status, int events)
+static void on_ready(void *argument, const struct socket_readiness *readiness)
 {
-    struct socket_watch *watch = poll->data;
-    struct between_reads_hook between_reads = watch->shard->pool->between_reads;
-    prefetch_handle(watch->easy);
-    /* On a socket error libuv stops polling, but bytes may still wait before the reset. */
-    if (status < 0) {
-        events = UV_READABLE | UV_WRITABLE;
-        uv_poll_start(poll, events, on_ready);
+    struct connection *connection = argument;
+    struct shard *shard = connection->shard;
+    int readable = readiness->events & EPOLLIN ? CURL_CSELECT_IN : 0;
+    int writable = readiness->events & EPOLLOUT ? CURL_CSELECT_OUT : 0;
+    prefetch_handle(connection->easy);
+    begin_pass(shard->pool, connection);
+    connection_begin_turn(connection, readiness, &shard->pool->clock_steps);
+    call_libcurl(shard, connection->watch.socket, readable | writable);
+    /* With HTTP/2, what one stream has read for the others is handed over in further calls. */
+    for (int i = 0; shard->has_work_now && i < POOL_STREAMS_PER_CONNECTION; i++)
+        call_libcurl(shard, CURL_SOCKET_TIMEOUT, 0);
+    connection_end_turn(connection);
+    report_finished(shard);
+}
+
+struct connection *pool_connection(struct pool *pool, int socket)
+{
+    size_t known = pool->socket_capacity;
+    pool->by_socket = memory_grow(pool->by_socket, &pool->socket_capacity, (size_t)socket + 1,
+                                  sizeof *pool->by_socket);
+    memset(pool->by_socket + known, 0, (pool->socket_capacity - known) * sizeof *pool->by_socket);
+    struct connection_slot *slot = &pool->by_socket[socket];
+    if (!slot->connection) {
+        slot->connection = memory_new(1, sizeof *slot->connection);
+        slot->connection->poller = pool->poller;
+        slot->connection->watch = (struct socket_watch){
+            .socket = socket, .on_ready = on_ready, .owner = slot->connection};
     }
-    int readable = events & UV_READABLE ? CURL_CSELECT_IN : 0;
-    int writable = events & UV_WRITABLE ? CURL_CSELECT_OUT : 0;
-    run_shard(watch->shard, watch, readable | writable);
-    between_reads.handler(between_reads.owner);
+    return slot->connection;
 }
 
-static void on_watch_closed(uv_handle_t *poll)
+void pool_note_new_socket(struct pool *pool, int socket)
 {
-    free(poll->data);
+    end_first_turn(pool);
+    pool->made_in_pass = pool_connection(pool, socket);
+    connection_begin_setup(pool->made_in_pass);
 }
 
-static void close_watch(struct socket_watch *watch)
+static int on_socket_change(CURL *easy, curl_socket_t socket, int wanted, void *argument,
+                            void *assigned)
 {
-    LIST_REMOVE(watch, siblings);
-    uv_close((uv_handle_t *)&watch->poll, on_watch_closed);
-}
-
-static struct socket_watch *open_watch(struct shard *shard, curl_socket_t socket)
-{
-    struct socket_watch *watch = memory_new(1, sizeof *watch);
-    watch->shard = shard;
-    watch->socket = socket;
-    if (uv_poll_init_socket(shard->pool->loop, &watch->poll, socket) != 0) {
-        free(watch);
-        return NULL;
-    }
-    watch->poll.data = watch;
-    LIST_INSERT_HEAD(&shard->watches, watch, siblings);
-    curl_multi_assign(shard->multi, socket, watch);
-    return watch;
-}
-
-static int on_socket_change(CURL *easy, curl_socket_t socket, int wanted, void *shard, void *known)
-{
-    struct socket_watch *watch = known;
+    (void)assigned;
+    struct shard *shard = argument;
+    struct connection *connection = pool_connection(shard->pool, socket);
     if (wanted == CURL_POLL_REMOVE) {
-        if (watch)
-            close_watch(watch);
+        connection_unwatch(connection);
         return 0;
     }
-    if (!watch)
-        watch = open_watch(shard, socket);
-    /* A socket that cannot be watched costs its one transfer a timeout. */
-    if (!watch)
-        return 0;
-    watch->easy = easy;
-    int readable = wanted & CURL_POLL_IN ? UV_READABLE : 0;
-    int writable = wanted & CURL_POLL_OUT ? UV_WRITABLE : 0;
-    uv_poll_start(&watch->poll, readable | writable, on_ready);
+    connection->shard = shard;
+    connection->easy = easy;
+    uint32_t readable = wanted & CURL_POLL_IN ? EPOLLIN : 0;
+    uint32_t writable = wanted & CURL_POLL_OUT ? EPOLLOUT : 0;
+    connection_watch(connection, readable | writable);
     return 0;
 }
 
 void pool_send_now(struct shard *shard)
 {
-    run_shard(shard, NULL, 0);
+    begin_pass(shard->pool, NULL);
+    call_libcurl(shard, CURL_SOCKET_TIMEOUT, 0);
+    report_finished(shard);
 }
 
 static void on_reads_done(void *shard)
@@ -165,6 +171,7 @@ static int on_timer_change(CURLM *multi, long delay_ms, void *argument)
 {
     (void)multi;
     struct shard *shard = argument;
+    shard->has_work_now = delay_ms == 0;
     if (delay_ms < 0)
         timer_stop(shard->timer);
     else
@@ -212,12 +219,15 @@ static void add_shard(struct pool *pool)
 }
 
 struct pool *pool_new(uv_loop_t *loop, pool_handler *on_done,
-                      struct between_reads_hook between_reads)
+                      struct between_reads_hook between_reads, struct error *error)
 {
+    struct poller *poller = poller_acquire(loop, between_reads, error);
+    if (!poller)
+        return NULL;
     struct pool *pool = memory_new(1, sizeof *pool);
     pool->loop = loop;
     pool->on_done = on_done;
-    pool->between_reads = between_reads;
+    pool->poller = poller;
     pool->clock_steps.wall_lead_ns = clock_wall_lead_ns();
     return pool;
 }
@@ -225,21 +235,32 @@ struct pool *pool_new(uv_loop_t *loop, pool_handler *on_done,
 static void free_shard(struct shard *shard)
 {
     curl_multi_setopt(shard->multi, CURLMOPT_SOCKETFUNCTION, NULL);
-    while (!LIST_EMPTY(&shard->watches))
-        close_watch(LIST_FIRST(&shard->watches));
     curl_multi_cleanup(shard->multi);
     timer_free(shard->timer);
     wakeup_free(shard->after_reads);
     free(shard);
 }
 
+static void free_connections(struct pool *pool)
+{
+    for (size_t i = 0; i < pool->socket_capacity; i++) {
+        struct connection *connection = pool->by_socket[i].connection;
+        if (connection)
+            connection_unwatch(connection);
+        free(connection);
+    }
+    free(pool->by_socket);
+}
+
 void pool_free(struct pool *pool)
 {
+    free_connections(pool);
     while (pool->newest) {
         struct shard *shard = pool->newest;
         pool->newest = shard->older;
         free_shard(shard);
     }
+    poller_release(pool->poller);
     free(pool->vacancies);
     free(pool);
 }

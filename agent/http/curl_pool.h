@@ -9,7 +9,7 @@
 #include <curl/curl.h>
 #include <uv.h>
 
-#include "agent/http/socket_times.h"
+#include "agent/http/connection.h"
 
 enum {
     POOL_SHARD_TRANSFERS = 64,
@@ -25,15 +25,8 @@ struct shard;
 /* Gets a finished transfer's CURLOPT_PRIVATE. It must call pool_remove. */
 typedef void pool_handler(void *transfer, CURLcode result);
 
-/* Called after each socket is read, for work that should not wait until all the ready sockets have
- * been. It may add transfers. */
-struct between_reads_hook {
-    void (*handler)(void *owner);
-    void *owner;
-};
-
 struct pool *pool_new(uv_loop_t *loop, pool_handler *on_done,
-                      struct between_reads_hook between_reads);
+                      struct between_reads_hook between_reads, struct error *error);
 
 /* Every transfer must have been removed. */
 void pool_free(struct pool *pool);
@@ -55,13 +48,17 @@ void pool_send_now(struct shard *shard);
 /* Not from inside a libcurl callback. */
 void pool_remove(struct shard *shard, CURL *easy);
 
+/* For a socket that libcurl has just asked for. */
+void pool_note_new_socket(struct pool *pool, int socket);
+
+/* The socket must have been noted. The result lasts as long as the pool. */
+struct connection *pool_connection(struct pool *pool, int socket);
+
 /* One call into libcurl, for a socket that is ready or for a timer. libcurl's callbacks use it to
- * learn which socket they are reading, and when its bytes arrived. */
+ * learn which socket they are reading. */
 struct pool_pass {
-    uint64_t number;      /* counts the passes */
-    curl_socket_t socket; /* CURL_SOCKET_BAD in a timer's pass */
-    const CURL *easy;     /* the socket's last user; may be freed, so only compare it */
-    struct socket_arrival arrival;
+    uint64_t number;               /* counts the passes */
+    struct connection *connection; /* NULL in a timer's pass */
 };
 
 const struct pool_pass *pool_current_pass(const struct pool *pool);

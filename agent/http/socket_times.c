@@ -19,17 +19,23 @@ static const int64_t SMALLEST_STEP_NS = 2 * MICROSECOND_NS;
 /* What an older kernel does not fill in reads as unknown, or as the worst case. */
 static struct tcp_info read_info(int socket)
 {
-    struct tcp_info info = {.tcpi_min_rtt = UINT32_MAX, .tcpi_rcv_ooopack = UINT32_MAX};
+    struct tcp_info info = {.tcpi_min_rtt = UINT32_MAX, .tcpi_rcv_ooopack = OUT_OF_ORDER_UNKNOWN};
     socklen_t size = sizeof info;
     if (socket >= 0)
         getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &size);
     return info;
 }
 
-int64_t socket_round_trip_us(int socket)
+struct receive_counts socket_receive_counts(int socket)
 {
-    uint32_t lowest_us = read_info(socket).tcpi_min_rtt;
-    return lowest_us == UINT32_MAX ? -1 : (int64_t)lowest_us;
+    struct tcp_info info = read_info(socket);
+    return (struct receive_counts){
+        .at_ns = clock_monotonic_ns(),
+        .bytes = info.tcpi_bytes_received,
+        .packets = info.tcpi_data_segs_in,
+        .out_of_order = info.tcpi_rcv_ooopack,
+        .round_trip_us = info.tcpi_min_rtt == UINT32_MAX ? -1 : (int64_t)info.tcpi_min_rtt,
+    };
 }
 
 bool socket_read_send_queue(int socket, struct send_queue *queue)
@@ -70,9 +76,20 @@ int64_t clock_step_detector_convert(struct clock_step_detector *detector, int64_
     return at_ns > detector->noticed_ns && at_ns <= now_ns ? at_ns : 0;
 }
 
+/* One quick reading shows that there was no step, unless the thread was interrupted in it. */
+static int64_t convert_stamp(struct clock_step_detector *detector, struct timespec stamp)
+{
+    int64_t now_ns = clock_monotonic_ns();
+    int64_t wall_lead_ns = detector->wall_lead_ns;
+    if (llabs(clock_wall_ns() - now_ns - wall_lead_ns) > SMALLEST_STEP_NS)
+        wall_lead_ns = clock_wall_lead_ns();
+    return clock_step_detector_convert(detector, stamp.tv_sec * SECOND_NS + stamp.tv_nsec,
+                                       wall_lead_ns, now_ns);
+}
+
 /* A peek gives the timestamp of the last packet that it touches, so it must cover them all. With
  * MSG_TRUNC nothing is copied. */
-static int64_t peek_timestamp_ns(int socket)
+struct socket_peek socket_peek(int socket, struct clock_step_detector *detector)
 {
     static char never_written[256 * 1024];
     char control[CMSG_SPACE(sizeof(struct timespec))];
@@ -82,34 +99,13 @@ static int64_t peek_timestamp_ns(int socket)
                              .msg_control = control,
                              .msg_controllen = sizeof control};
     ssize_t length = recvmsg(socket, &message, MSG_PEEK | MSG_TRUNC | MSG_DONTWAIT);
+    struct socket_peek peek = {.length = (uint64_t)greatest(0, length)};
     const struct cmsghdr *header = CMSG_FIRSTHDR(&message);
-    struct timespec timestamp;
     if (length <= 0 || (size_t)length == sizeof never_written || !header ||
         header->cmsg_type != SCM_TIMESTAMPNS)
-        return 0;
-    memcpy(&timestamp, CMSG_DATA(header), sizeof timestamp);
-    return timestamp.tv_sec * SECOND_NS + timestamp.tv_nsec;
-}
-
-struct socket_arrival socket_peek_arrival(int socket, struct clock_step_detector *detector)
-{
-    struct tcp_info info = read_info(socket);
-    /* After a packet was lost, the last bytes may have arrived long before the retransmitted ones
-     * that come ahead of them. */
-    int64_t wall_ns = info.tcpi_rcv_ooopack == 0 ? peek_timestamp_ns(socket) : 0;
-    if (wall_ns == 0)
-        return (struct socket_arrival){0};
-    int64_t wall_lead_ns = clock_wall_lead_ns();
-    return (struct socket_arrival){
-        .at_ns = clock_step_detector_convert(detector, wall_ns, wall_lead_ns, clock_monotonic_ns()),
-        .bytes_so_far = info.tcpi_bytes_received,
-    };
-}
-
-struct socket_arrival socket_confirm_arrival(int socket, struct socket_arrival arrival)
-{
-    uint64_t bytes_so_far = read_info(socket).tcpi_bytes_received;
-    if (arrival.at_ns && bytes_so_far > 0 && bytes_so_far == arrival.bytes_so_far)
-        return arrival;
-    return (struct socket_arrival){clock_monotonic_ns(), bytes_so_far};
+        return peek;
+    struct timespec stamp;
+    memcpy(&stamp, CMSG_DATA(header), sizeof stamp);
+    peek.stamp_ns = convert_stamp(detector, stamp);
+    return peek;
 }

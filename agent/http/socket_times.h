@@ -1,15 +1,9 @@
 /* agent/http/socket_times.h: what the kernel knows of a connection: its round-trip time, what the
- * other end has acknowledged, and when the unread bytes arrived.
- *
- * The kernel keeps only the time of the newest unread byte. So when a late read finds several
- * events, the earlier ones get a time that is too late; no time is ever too early. */
+ * other end has acknowledged, what has been received, and when the newest unread packet arrived. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
-
-/* The recent minimum, which a slow or delayed acknowledgement does not inflate; -1 if unknown. */
-int64_t socket_round_trip_us(int socket);
 
 /* One reading of what a socket sends. The counts start with the connection. */
 struct send_queue {
@@ -40,21 +34,23 @@ struct clock_step_detector {
 int64_t clock_step_detector_convert(struct clock_step_detector *detector, int64_t wall_ns,
                                     int64_t wall_lead_ns, int64_t now_ns);
 
-/* When the bytes of a read became readable. */
-struct read_time {
-    int64_t at_ns;    /* monotonic; never early */
-    bool is_stamped;  /* it is the kernel's time for all of them */
-    int64_t bound_ns; /* else the most by which it can be late */
+#define OUT_OF_ORDER_UNKNOWN UINT32_MAX
+
+/* The counts start with the connection. */
+struct receive_counts {
+    int64_t at_ns;    /* just after they were read */
+    uint64_t bytes;   /* in order; 0 if the kernel does not say */
+    uint32_t packets; /* that held data */
+    uint32_t out_of_order;
+    int64_t
+        round_trip_us; /* the recent minimum, which a late acknowledgement leaves alone; or -1 */
 };
 
-struct socket_arrival {
-    int64_t at_ns;         /* monotonic; 0 if unknown */
-    uint64_t bytes_so_far; /* received on the socket by then */
+struct receive_counts socket_receive_counts(int socket);
+
+struct socket_peek {
+    uint64_t length;  /* of what is unread, up to a limit */
+    int64_t stamp_ns; /* of the last packet of that, on the monotonic clock; 0 if unknown */
 };
 
-/* Call it before the socket is read. */
-struct socket_arrival socket_peek_arrival(int socket, struct clock_step_detector *detector);
-
-/* Call it after a read. Gives `arrival` again if no bytes have come since it was taken. Otherwise
- * the read may hold newer bytes, so it gives the time now. The socket may be -1. */
-struct socket_arrival socket_confirm_arrival(int socket, struct socket_arrival arrival);
+struct socket_peek socket_peek(int socket, struct clock_step_detector *detector);

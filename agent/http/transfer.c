@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "agent/http/attempts.h"
+#include "agent/http/read_timing.h"
 #include "agent/http/response_headers.h"
 #include "common/clock.h"
 #include "common/memory.h"
@@ -13,7 +14,8 @@
 enum {
     READ_BUFFER_BYTES = 4 * 1024, /* the largest part of a stream's memory */
     MAX_HEADER_BYTES = 256 * 1024,
-    UPLOAD_BUFFER_BYTES = 16 * 1024,
+    LEAST_UPLOAD_BUFFER_BYTES = 16 * 1024,
+    MOST_UPLOAD_BUFFER_BYTES = 64 * 1024,
     SMALL_BODY_BYTES = 1024 /* with its headers, about one packet */
 };
 
@@ -62,8 +64,10 @@ static curl_socket_t on_open_socket(void *argument, curlsocktype purpose,
     if (!transfer->response.times.connecting_ns)
         transfer->response.times.connecting_ns = note_network_activity(transfer);
     int opened = socket(address->family, address->socktype | SOCK_CLOEXEC, (int)address->protocol);
-    if (opened >= 0 && has_own_socket(transfer))
+    if (opened >= 0) {
+        pool_note_new_socket(transfer->context->pool, opened);
         socket_enable_timestamps(opened);
+    }
     transfer->attempt.socket = opened;
     attempt_note_connecting(transfer);
     return opened;
@@ -92,14 +96,16 @@ static void note_connection(struct transfer *transfer, int local_port, const cha
     struct transfer_context *context = transfer->context;
     struct attempt *attempt = &transfer->attempt;
     attempt_note_connected(transfer);
-    if (attempt->socket >= 0)
+    if (attempt->socket >= 0) {
         socket_table_add(&context->sockets, attempt->socket, local_port);
-    if (!may_upload_slowly(transfer))
-        return;
-    if (attempt->socket < 0)
+        transfer->response.own_setup_ns =
+            connection_end_setup(pool_connection(context->pool, attempt->socket));
+    } else {
         attempt->socket = socket_table_find(&context->sockets, local_port, remote_address);
-    attempt->upload =
-        upload_watch_new(context->loop, attempt->socket, transfer->request.body.length);
+    }
+    if (may_upload_slowly(transfer))
+        attempt->upload =
+            upload_watch_new(context->loop, attempt->socket, transfer->request.body.length);
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): libcurl fixes the signature. */
@@ -143,34 +149,6 @@ void transfer_end_upload(struct transfer *transfer)
         times->sent_ns = greatest(times->sending_ns, end_ns);
 }
 
-/* The socket that this pass reads for the transfer, or -1 if that is not known. */
-static int socket_of_pass(const struct transfer *transfer, const struct pool_pass *pass)
-{
-    return !has_own_socket(transfer) || pass->easy == transfer->attempt.easy ? pass->socket : -1;
-}
-
-/* When the bytes that were just read arrived: the kernel's timestamp, or else our own time after
- * the read. libcurl may read several times in one pass, so each piece is checked, and none is timed
- * early. */
-static int64_t timestamp_read(struct transfer *transfer)
-{
-    const struct pool_pass *pass = pool_current_pass(transfer->context->pool);
-    int socket = socket_of_pass(transfer, pass);
-    if (pass->number != transfer->last_read_pass) {
-        bool has_timestamp =
-            has_own_socket(transfer) && pass->arrival.at_ns > transfer->response.times.sending_ns;
-        transfer->last_read_pass = pass->number;
-        transfer->arrival = has_timestamp ? pass->arrival : (struct socket_arrival){0};
-    }
-    transfer->arrival = socket_confirm_arrival(socket, transfer->arrival);
-    transfer->read_ns = greatest(transfer->arrival.at_ns, transfer->read_ns);
-    /* An HTTP/2 stream may get all of its bytes in passes that read no socket. */
-    if (transfer->response.rtt_us < 0)
-        transfer->response.rtt_us =
-            socket_round_trip_us(socket >= 0 ? socket : transfer->attempt.socket);
-    return transfer->read_ns;
-}
-
 /* NOLINTNEXTLINE(readability-non-const-parameter): libcurl fixes the signature. */
 static size_t on_header(char *line, size_t size, size_t count, void *argument)
 {
@@ -178,7 +156,7 @@ static size_t on_header(char *line, size_t size, size_t count, void *argument)
     struct transfer *transfer = argument;
     struct http_times *times = &transfer->response.times;
     if (times->sending_ns && !times->headers_ns) {
-        times->headers_ns = timestamp_read(transfer);
+        times->headers_ns = transfer_time_read(transfer).at_ns;
         transfer_end_upload(transfer);
     }
     /* libcurl keeps every line, and sets no limit on trailers. */
@@ -221,7 +199,7 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *argument)
     struct span piece = {bytes, size * count};
     if (transfer->draining_since_ns || piece.length == 0)
         return piece.length;
-    struct read_time time = {.at_ns = timestamp_read(transfer)};
+    struct read_time time = transfer_time_read(transfer);
     if (transfer->response.status == 0) {
         read_status(transfer);
         if (refuse_compressed_body(transfer))
@@ -230,7 +208,9 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *argument)
     enum http_read_action action =
         transfer->request.on_body(transfer->request.owner, &transfer->response, piece, &time);
     transfer->hung_up = action == HTTP_HANG_UP;
-    if (action != HTTP_READ_ON && action != HTTP_HANG_UP)
+    if (action == HTTP_READ_ON_STEADILY)
+        transfer_note_steady_read(transfer, &time);
+    else if (action != HTTP_READ_ON && action != HTTP_HANG_UP)
         transfer_apply_action(transfer, action);
     return transfer->hung_up ? 0 : piece.length;
 }
@@ -256,6 +236,8 @@ static void configure_callbacks(struct transfer *transfer)
 static void configure_tls(struct transfer *transfer)
 {
     CURL *easy = transfer->attempt.easy;
+    if (!transfer->context->target->fresh_connections)
+        curl_easy_setopt(easy, CURLOPT_SHARE, transfer->context->tls_sessions);
     curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
     curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
     curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, NULL);
@@ -295,6 +277,13 @@ static void configure_connection(struct transfer *transfer)
         curl_easy_setopt(easy, CURLOPT_SSL_SESSIONID_CACHE, 0L);
 }
 
+/* Each write costs a call into libcurl, and the buffer stays until the answer has ended. */
+static long upload_buffer_bytes(const struct buffer *body)
+{
+    int64_t quarter = (int64_t)body->length / 4;
+    return (long)greatest(LEAST_UPLOAD_BUFFER_BYTES, least(MOST_UPLOAD_BUFFER_BYTES, quarter));
+}
+
 void transfer_configure(struct transfer *transfer)
 {
     const struct http_request *request = &transfer->request;
@@ -310,7 +299,7 @@ void transfer_configure(struct transfer *transfer)
     if (request->body.length > 0) {
         curl_easy_setopt(easy, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)request->body.length);
         curl_easy_setopt(easy, CURLOPT_POSTFIELDS, request->body.data);
-        curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)UPLOAD_BUFFER_BYTES);
+        curl_easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, upload_buffer_bytes(&request->body));
     }
     configure_callbacks(transfer);
     configure_connection(transfer);

@@ -20,7 +20,8 @@ struct transfer_context {
     uv_loop_t *loop;
     const struct target *target;
     struct pool *pool;
-    X509_STORE *trust; /* NULL when nothing uses TLS */
+    X509_STORE *trust;    /* NULL when nothing uses TLS */
+    CURLSH *tls_sessions; /* likewise */
     enum keep_alive keep_alive;
     struct url_origin first_hop;   /* the server, or the proxy */
     struct address_list addresses; /* of the first hop; empty if that is a literal address */
@@ -63,9 +64,9 @@ struct transfer {
     char server_address[INET6_ADDRSTRLEN + sizeof "[]:65535"];
     struct buffer compression_failure; /* empty unless the body was refused for that */
     bool hung_up;
-    uint64_t last_read_pass; /* the pool's pass of the last read */
-    struct socket_arrival arrival;
-    int64_t read_ns; /* never decreases */
+    int64_t steady_read_ns; /* the last read after which the owner allowed batches, or 0 */
+    bool is_fast;           /* its reads have come too close together for batches */
+    int64_t read_ns;        /* never decreases */
 
     /* Only client.c writes the rest. */
     struct http_client *client;

@@ -161,6 +161,16 @@ static void begin_reading(struct active_call *active, const struct http_response
     active->has_begun = true;
 }
 
+static void count_timed_events(struct active_call *active, int64_t count,
+                               const struct read_time *time)
+{
+    struct timing_errors *errors = &active->client->timing_errors;
+    if (time->is_stamped)
+        timing_errors_add_stamped(errors, count);
+    else
+        timing_errors_add_unstamped(errors, count, time->bound_ns);
+}
+
 static enum http_read_action on_body(void *argument, const struct http_response *response,
                                      struct span bytes, const struct read_time *time)
 {
@@ -174,10 +184,15 @@ static enum http_read_action on_body(void *argument, const struct http_response 
     struct active_call *active = argument;
     const struct response_stats *stats = &active->reader.stats;
     begin_reading(active, response);
+    int64_t chunks_before = stats->chunks;
     enum reader_progress progress = response_reader_feed(&active->reader, bytes, time->at_ns);
+    count_timed_events(active, stats->chunks - chunks_before, time);
     active->hung_up = progress == READER_WANTS_MORE && active->hang_up_after > 0 &&
                       stats->chunks >= active->hang_up_after;
-    return active->hung_up ? HTTP_HANG_UP : action_for[progress];
+    if (active->hung_up)
+        return HTTP_HANG_UP;
+    return progress == READER_WANTS_MORE && stats->chunks > 0 ? HTTP_READ_ON_STEADILY
+                                                              : action_for[progress];
 }
 
 static enum request_status classify_body(struct active_call *active,
@@ -238,6 +253,9 @@ static void write_connection(struct record *record, const struct http_response *
     record->dns_us = phase_us(times->start_ns, times->resolved_ns);
     record->connect_us = phase_us(times->connecting_ns, connected_ns);
     record->tls_us = phase_us(times->handshaking_ns, times->sending_ns);
+    if (times->connecting_ns && times->sending_ns)
+        record->own_setup_us = least(nearest_us(response->own_setup_ns),
+                                     record->connect_us + greatest(0, record->tls_us));
     record->upload_us = phase_us(times->sending_ns, times->sent_ns);
     record->headers_us = phase_us(times->sent_ns, times->headers_ns);
     record->resends = response->resends;
