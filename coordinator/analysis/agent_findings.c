@@ -188,11 +188,14 @@ static const struct agent_summary *find_worst_agent(const struct summary *summar
     return worst;
 }
 
+/* An agent that is too old to report its timing has no --workers either. */
 static const char *advice_for(const struct agent_summary *agent)
 {
-    return agent->loop.workers > 1
-               ? "Add agents, or give each of its workers a core of its own."
-               : "Use more cores with --workers auto, add agents, or give it a core of its own.";
+    if (agent->loop.timing.state == TIMING_NOT_REPORTED)
+        return "Add agents, or give it a core of its own.";
+    if (agent->loop.workers > 1)
+        return "Add agents, or give each of its workers a core of its own.";
+    return "Use more cores with --workers auto, add agents, or give it a core of its own.";
 }
 
 static double standstill_ms(const struct summary *summary, const struct agent_summary *agent)
@@ -200,17 +203,37 @@ static double standstill_ms(const struct summary *summary, const struct agent_su
     return overload_of_agent(summary, agent) == LOOP_STOOD_STILL ? agent->loop.delay_max_ms : 0;
 }
 
+static void describe_standstill(struct buffer *text, const struct summary *summary,
+                                const struct agent_summary *agent)
+{
+    const struct loop_summary *loop = &agent->loop;
+    enum stall_harm harm = overload_harm_of_stall(summary, agent);
+    buffer_format(text, "Agent %s stood still for %s, so ", agent->name,
+                  label_seconds(loop->delay_max_ms / 1000).text);
+    if (harm == STALL_HELD_USERS_UP)
+        buffer_append_text(text, "its users could send nothing for that long.");
+    else
+        buffer_append_text(text, "the longest waits here may be its own.");
+    if (harm == STALL_DELAYED_TOKENS)
+        buffer_format(text, " A token's time can be up to %s ms late.",
+                      label_value(loop->timing.error_max_ms).text);
+    if (harm == STALL_DELAYED_STARTS)
+        buffer_format(text, " A request took %s ms to start or to be sent.",
+                      label_value(overload_times_in(summary, agent->region).longest_start_ms).text);
+}
+
 static void find_standstills(struct summary *summary)
 {
     struct buffer likewise = {0};
+    struct buffer text = {0};
     const struct agent_summary *agent = find_worst_agent(summary, standstill_ms, &likewise);
-    if (agent)
-        summary_add_finding(
-            summary, "generator_overloaded", NULL,
-            "Agent %s stood still for %s, so the longest waits here may be its own.%s "
-            "Look for a pause, swapping or a busy machine.",
-            agent->name, label_seconds(agent->loop.delay_max_ms / 1000).text,
-            buffer_text(&likewise));
+    if (agent) {
+        describe_standstill(&text, summary, agent);
+        summary_add_finding(summary, "generator_overloaded", NULL,
+                            "%s%s Look for a pause, swapping or a busy machine.", text.data,
+                            buffer_text(&likewise));
+    }
+    buffer_fini(&text);
     buffer_fini(&likewise);
 }
 

@@ -94,20 +94,20 @@ static bool lowers_load(const struct summary *summary, struct region_times times
 }
 
 /* Stamps hide a stall from tokens that come far enough apart, and an idle agent has none. */
-static bool stall_did_harm(const struct summary *summary, const struct loop_summary *loop,
-                           struct region_times times)
+enum stall_harm overload_harm_of_stall(const struct summary *summary,
+                                       const struct agent_summary *agent)
 {
-    return loop->delay_max_ms >= STALL_MS &&
-           (accounts_for(fmax(loop->timing.error_max_ms, times.longest_start_ms), STALL_MS) ||
-            lowers_load(summary, times, loop->delay_max_ms));
-}
-
-/* With no error bound, harm cannot be ruled out. */
-static enum loop_overload overload_without_bound(const struct loop_summary *loop)
-{
-    if (loop->delay_max_ms >= STALL_MS)
-        return LOOP_STOOD_STILL;
-    return was_strained(loop) ? LOOP_FELL_BEHIND : LOOP_KEPT_UP;
+    const struct loop_summary *loop = &agent->loop;
+    if (loop->delay_max_ms < STALL_MS)
+        return STALL_HARMLESS;
+    if (loop->timing.state != TIMING_KNOWN)
+        return STALL_HARM_UNKNOWN;
+    if (accounts_for(loop->timing.error_max_ms, STALL_MS))
+        return STALL_DELAYED_TOKENS;
+    struct region_times times = overload_times_in(summary, agent->region);
+    if (accounts_for(times.longest_start_ms, STALL_MS))
+        return STALL_DELAYED_STARTS;
+    return lowers_load(summary, times, loop->delay_max_ms) ? STALL_HELD_USERS_UP : STALL_HARMLESS;
 }
 
 enum loop_overload overload_of_agent(const struct summary *summary,
@@ -116,11 +116,11 @@ enum loop_overload overload_of_agent(const struct summary *summary,
     const struct loop_summary *loop = &agent->loop;
     if (!loop->is_known)
         return LOOP_KEPT_UP;
-    if (loop->timing.state != TIMING_KNOWN)
-        return overload_without_bound(loop);
-    struct region_times times = overload_times_in(summary, agent->region);
-    if (stall_did_harm(summary, loop, times))
+    if (overload_harm_of_stall(summary, agent) != STALL_HARMLESS)
         return LOOP_STOOD_STILL;
+    if (loop->timing.state != TIMING_KNOWN)
+        return was_strained(loop) ? LOOP_FELL_BEHIND : LOOP_KEPT_UP;
+    struct region_times times = overload_times_in(summary, agent->region);
     if (error_matters(loop, times) && explains_error(loop))
         return LOOP_TIMED_LATE;
     if (was_strained(loop) && lowers_load(summary, times, loop->delay_p99_ms))

@@ -20,6 +20,18 @@ enum loop_overload {
 enum loop_overload overload_of_agent(const struct summary *summary,
                                      const struct agent_summary *agent);
 
+/* What an agent's longest delay did: the first that applies. */
+enum stall_harm {
+    STALL_HARMLESS,     /* or too short to be a stall */
+    STALL_HARM_UNKNOWN, /* the agent gave no error bound */
+    STALL_DELAYED_TOKENS,
+    STALL_DELAYED_STARTS,
+    STALL_HELD_USERS_UP, /* in a closed loop */
+};
+
+enum stall_harm overload_harm_of_stall(const struct summary *summary,
+                                       const struct agent_summary *agent);
+
 /* What was measured in an agent's region, to judge its delays by. Each is the shortest or the
  * longest of all targets, in milliseconds; NAN where there is none. */
 struct region_times {

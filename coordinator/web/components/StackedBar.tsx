@@ -5,6 +5,8 @@ import "./StackedBar.css";
 export interface Segment {
   label: string;
   value: number;
+  /** Follows its figure. */
+  detail?: string;
   color: Color;
 }
 
@@ -19,7 +21,8 @@ const LEAST_NAMED_SHARE = 0.005;
 
 /** Parts that follow one another. Those large enough to see are named below, with their figures. */
 export function StackedBar({ segments, fullValue, unit }: Props): JSX.Element {
-  const textOf = ({ label, value }: Segment): string => `${label} ${figure(value)} ${unit}`;
+  const textOf = ({ label, value, detail }: Segment): string =>
+    `${label} ${figure(value)} ${unit}${detail ? ` (${detail})` : ""}`;
   const total = segments.reduce((sum, { value }) => sum + value, 0);
   return (
     <>

@@ -22,8 +22,6 @@ interface Bar {
   label: string;
   segments: Segment[];
   total: number;
-  networkMs: number;
-  ownSetupMs: number;
   noEstimate?: string;
 }
 
@@ -31,24 +29,22 @@ function isEstimated(breakdown: Breakdown, part: BreakdownPart): boolean {
   return (part === "queue" || part === "prefill") && breakdown[`${part}_source`] === "estimated";
 }
 
+function detailOf({ own_setup_ms: own }: Breakdown, part: BreakdownPart): string | undefined {
+  const isShown = part === "network" && isKnown(own) && own >= LEAST_SHOWN_MS;
+  return isShown ? `of which ttfleet's own ${figure(own)} ms` : undefined;
+}
+
 function barOf(label: string, group: Group, breakdown: Breakdown, isOpenLoop: boolean): Bar {
   const segments = PARTS.flatMap((part): Segment[] => {
     const value = breakdown[`${part}_ms`];
     const name = isEstimated(breakdown, part) ? `${part} (estimated)` : part;
-    return isKnown(value) ? [{ label: name, value, color: `--phase-${part}` }] : [];
+    const detail = detailOf(breakdown, part);
+    return isKnown(value) ? [{ label: name, value, detail, color: `--phase-${part}` }] : [];
   });
   const lag = (group.ttft_from_due_ms.mean ?? 0) - (group.ttft_ms.mean ?? 0);
   if (isOpenLoop) segments.unshift({ label: "lag", value: Math.max(0, lag), color: "--phase-lag" });
   const total = segments.reduce((sum, { value }) => sum + value, 0);
-  const noEstimate = NO_ESTIMATE[breakdown.unknown_reason ?? ""];
-  return {
-    label,
-    segments,
-    total,
-    networkMs: breakdown.network_ms ?? 0,
-    ownSetupMs: breakdown.own_setup_ms ?? 0,
-    noEstimate,
-  };
+  return { label, segments, total, noEstimate: NO_ESTIMATE[breakdown.unknown_reason ?? ""] };
 }
 
 function noteOn(bars: Bar[], isOpenLoop: boolean): string {
@@ -73,17 +69,12 @@ export function BreakdownCard({ report }: { report: Report }): JSX.Element | nul
   const parts = new Map(bars.flatMap(({ segments }) => segments.map((each) => [each.color, each])));
   return (
     <Card title="Where the wait goes" isHalf note={noteOn(bars, report.is_open_loop)}>
-      {bars.map(({ label, segments, total, networkMs, ownSetupMs }) => (
+      {bars.map(({ label, segments, total }) => (
         <div className="breakdown" key={label}>
           <div className="name">
             <span>{label}</span> <strong>{figure(total)} ms</strong>
           </div>
           <StackedBar segments={segments} fullValue={longest} unit="ms" />
-          {ownSetupMs >= LEAST_SHOWN_MS && (
-            <div className="stacked-figures">
-              network {figure(networkMs)} ms, of which ttfleet&apos;s own {figure(ownSetupMs)} ms
-            </div>
-          )}
         </div>
       ))}
       <Legend entries={[...parts.values()].map((part) => ({ ...part, shape: "block" }))} />
