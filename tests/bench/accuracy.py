@@ -4,20 +4,17 @@ The error is a request's TTFT as reported, set-up included, less the referee's. 
 see DNS, TCP and TLS set-up, so a second figure takes a record's own times for those off.
 """
 
+import math
 from collections.abc import Iterable
 from itertools import accumulate
-from typing import Any
 
 from harness import Cost, Figures, Log, Outcome, Record, percentile
 
-# How the figures in an agent's `loop` are summed up over agents.
-CLAIMS = {"stamped_share": min, "error_p99_ms": max, "error_max_ms": max}
-
 
 def spread(name: str, values_ms: Iterable[float | None]) -> Figures:
-    """Nothing, if no value is known."""
+    """NaN, if no value is known."""
     known = [value for value in values_ms if value is not None]
-    return {f"{name}_p{percent}_ms": percentile(known, percent) for percent in (50, 99) if known}
+    return {f"{name}_p{rank}_ms": percentile(known or [math.nan], rank) for rank in (50, 99)}
 
 
 def good_records(outcome: Outcome, tokens: int) -> list[Record]:
@@ -51,13 +48,12 @@ def errors(log: Log, records: list[Record]) -> Figures:
 
 
 def claims(summary: Record) -> Figures:
-    """What the run says of its own accuracy."""
+    """What the run says of its own accuracy, with NaN for what it does not know."""
     codes = [finding["code"] for finding in summary["findings"]]
     figures: Figures = {"generator_overloaded": "generator_overloaded" in codes}
-    for name, worst in CLAIMS.items():
-        values: list[Any] = [(agent["loop"] or {}).get(name) for agent in summary["agents"]]
-        if None not in values:
-            figures[f"claimed_{name}"] = worst(values)
+    for name in ("stamped_share", "error_p99_ms", "error_max_ms"):
+        value = summary["timing"][name]
+        figures[f"claimed_{name}"] = math.nan if value is None else value
     return figures
 
 

@@ -50,8 +50,8 @@ def main() -> None:
     for name in arguments.names or BENCHMARKS:
         runs = [BENCHMARKS[name]() for _ in range(arguments.runs)]
         print(name)
-        for figure in dict.fromkeys(figure for run in runs for figure in run):
-            values = [run[figure] for run in runs if figure in run]
+        for figure in runs[0]:
+            values = [run[figure] for run in runs]
             each = " ".join(f"{value:.6g}" for value in (round(value, 3) for value in values))
             print(f"  {figure:32}{statistics.median(values):12.3f}   ({each})", flush=True)
         faults += [f"{name}: {fault}" for run in runs for fault in faults_of(run)]
