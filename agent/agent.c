@@ -15,7 +15,7 @@ enum {
     REMEMBERED_JOBS = 256
 };
 
-/* Results are spooled, and the lease is renewed, this often. */
+/* While it has work, results are spooled and deadlines are checked this often. */
 static const int64_t TICK_NS = 250 * MILLISECOND_NS;
 
 /* Together they stay within the 10 s that Docker allows for a stop. */
@@ -30,6 +30,7 @@ struct agent {
     struct batch_sender batch_sender;
     struct connection *connection;
     struct timer *tick;
+    int64_t ticked_ns;
     struct rate_limiter rate_limiter;
     struct job_context context;
 
@@ -125,10 +126,8 @@ static void end_drain_if_due(struct agent *agent)
         stop_jobs(agent, false, SHUT_DOWN_DETAIL);
 }
 
-/* Runs on every tick, and when a job signals the wakeup. */
-static void service_jobs(void *argument)
+static void collect_results(struct agent *agent)
 {
-    struct agent *agent = argument;
     for (size_t i = 0; i < MAX_AGENT_JOBS; i++) {
         if (!agent->jobs[i])
             continue;
@@ -139,9 +138,48 @@ static void service_jobs(void *argument)
         }
     }
     end_drain_if_due(agent);
-    connection_send_heartbeat(agent->connection);
+}
+
+static bool has_work(const struct agent *agent)
+{
+    return has_jobs(agent) || outbox_has_work(&agent->batch_sender.outbox) || agent->shutting_down;
+}
+
+/* Call it whenever the time may have changed. An idle agent wakes only for its heartbeats. */
+static void schedule_tick(struct agent *agent)
+{
+    int64_t due_ns = has_work(agent) ? agent->ticked_ns + TICK_NS
+                                     : connection_heartbeat_due_ns(agent->connection);
+    if (due_ns == NEVER_NS)
+        timer_stop(agent->tick);
+    else
+        timer_start(agent->tick, greatest(0, due_ns - clock_monotonic_ns()));
+}
+
+static void tick(struct agent *agent, bool sends_heartbeat)
+{
+    agent->ticked_ns = clock_monotonic_ns();
+    collect_results(agent);
+    if (sends_heartbeat)
+        connection_send_heartbeat(agent->connection);
     batch_sender_send(&agent->batch_sender);
+    schedule_tick(agent);
     exit_when_ready(agent);
+}
+
+/* A heartbeat goes with the tick that is nearest to its time, and so needs no wake-up of its own.
+ */
+static void on_tick_timer(void *argument)
+{
+    struct agent *agent = argument;
+    int64_t left_ns = connection_heartbeat_due_ns(agent->connection) - clock_monotonic_ns();
+    tick(agent, left_ns < TICK_NS / 2);
+}
+
+/* A job has news, or the agent is being shut down. */
+static void on_wakeup(void *argument)
+{
+    tick(argument, true);
 }
 
 static void apply_order(struct agent *agent, const json_t *order, int64_t heartbeat_sent_ns)
@@ -185,6 +223,7 @@ static void read_echo(struct agent *agent, const json_t *fields)
         apply_order(agent, order, field_integer(fields, "sent_ns"));
     agent->has_said_goodbye |=
         agent->shutting_down && field_integer(fields, "sent_ns") > agent->shutdown_began_ns;
+    schedule_tick(agent);
     exit_when_ready(agent);
 }
 
@@ -210,6 +249,8 @@ static void on_message(void *argument, const struct message *message)
         read_chunk(agent, message);
     } else if (field_is(fields, "type", "prepare")) {
         prepare(agent, fields);
+        /* So that the run starts with a fresh clock sample, and with its own heartbeat period. */
+        wakeup_signal(agent->context.wakeup);
     }
 }
 
@@ -217,6 +258,7 @@ static void on_link(void *argument, struct link *link)
 {
     struct agent *agent = argument;
     batch_sender_set_link(&agent->batch_sender, link);
+    schedule_tick(agent);
     if (link)
         return;
     /* After a lost link, the coordinator sends a half-received share again from its start. */
@@ -300,11 +342,10 @@ struct agent *agent_new(uv_loop_t *loop, const struct agent_settings *settings,
         .process = agent->process,
         .batch_sender = &agent->batch_sender,
         .rate_limiter = &agent->rate_limiter,
-        .wakeup = wakeup_new(loop, service_jobs, agent),
+        .wakeup = wakeup_new(loop, on_wakeup, agent),
     };
     agent->connection = connection_new(loop, &agent->settings, agent->process, &handlers, agent);
-    agent->tick = timer_new(loop, service_jobs, agent);
-    timer_repeat(agent->tick, TICK_NS);
+    agent->tick = timer_new(loop, on_tick_timer, agent);
     return agent;
 }
 

@@ -17,7 +17,6 @@ enum {
 
 static const int64_t FIRST_BACK_OFF_NS = 100 * MILLISECOND_NS;
 static const int64_t LONGEST_BACK_OFF_NS = 2 * SECOND_NS;
-static const int64_t WATCH_PERIOD_NS = 500 * MILLISECOND_NS;
 
 struct connection {
     uv_loop_t *loop;
@@ -26,6 +25,7 @@ struct connection {
     const struct connection_handlers *handlers;
     void *owner;
 
+    struct task_queue *tasks;
     struct connector *connector;
     struct link *link;
     bool admitted;
@@ -35,6 +35,8 @@ struct connection {
     struct random jitter;
     struct reason last_logged;
 
+    int64_t heartbeat_sent_ns;
+    int64_t heartbeat_period_ns;
     char coordinator[RANDOM_ID_BYTES];
     struct clock_filter clock;
     int64_t coordinator_wall_lead_ns;
@@ -93,6 +95,13 @@ bool connection_clock(const struct connection *connection, struct clock_estimate
     return clock_has_settled(connection);
 }
 
+int64_t connection_heartbeat_due_ns(const struct connection *connection)
+{
+    if (!connection->admitted)
+        return NEVER_NS;
+    return connection->heartbeat_sent_ns + connection->heartbeat_period_ns;
+}
+
 void connection_send_heartbeat(struct connection *connection)
 {
     if (!connection->admitted)
@@ -107,7 +116,8 @@ void connection_send_heartbeat(struct connection *connection)
         field_set_integer(heartbeat, "clock_error_ns", estimate.error_ns);
     }
     field_set_integer(heartbeat, "cpu_ns", clock_process_cpu_ns());
-    field_set_integer(heartbeat, "sent_ns", clock_monotonic_ns());
+    connection->heartbeat_sent_ns = clock_monotonic_ns();
+    field_set_integer(heartbeat, "sent_ns", connection->heartbeat_sent_ns);
     link_send(connection->link, heartbeat);
 }
 
@@ -122,7 +132,10 @@ static void read_echo(struct connection *connection, const struct message *messa
     };
     clock_filter_add(&connection->clock, sample);
     connection->coordinator_wall_lead_ns = field_integer(message->fields, "wall_lead_ns");
-    if (!was_settled)
+    connection->heartbeat_period_ns =
+        greatest(SHORTEST_HEARTBEAT_PERIOD_NS,
+                 least(field_integer(message->fields, "period_ns"), LONGEST_HEARTBEAT_PERIOD_NS));
+    if (!was_settled || !clock_has_settled(connection))
         connection_send_heartbeat(connection);
 }
 
@@ -147,6 +160,7 @@ static void read_welcome(struct connection *connection, const json_t *fields)
     text_clean(connection->coordinator, sizeof connection->coordinator,
                field_text(fields, "coordinator"));
     connection->admitted = true;
+    connection->heartbeat_period_ns = SHORTEST_HEARTBEAT_PERIOD_NS;
     connection->back_off_ns = FIRST_BACK_OFF_NS;
     connection->last_logged.text[0] = '\0';
     link_admit(connection->link);
@@ -171,6 +185,7 @@ static void on_message(void *argument, const struct message *message)
 {
     struct connection *connection = argument;
     const json_t *fields = message->fields;
+    timer_start(connection->watchdog, LINK_SILENCE_NS);
     if (field_is(fields, "type", "refusal")) {
         read_refusal(connection, fields);
     } else if (connection->admitted) {
@@ -210,7 +225,8 @@ static void on_dialled(void *argument, nng_stream *stream, const char *reason)
         try_again(connection, reason);
         return;
     }
-    connection->link = link_new(connection->loop, stream, &handlers, connection);
+    connection->link = link_new(connection->tasks, stream, &handlers, connection);
+    timer_start(connection->watchdog, LINK_SILENCE_NS);
     link_send(connection->link, write_hello(connection));
 }
 
@@ -225,11 +241,16 @@ static void dial(void *argument)
         try_again(connection, error.text);
 }
 
+/* Each message puts this off, but the first bytes of a long one count too. */
 static void watch_link(void *argument)
 {
     struct connection *connection = argument;
-    if (connection->link &&
-        clock_monotonic_ns() - link_heard_ns(connection->link) > LINK_SILENCE_NS)
+    if (!connection->link)
+        return;
+    int64_t left_ns = link_heard_ns(connection->link) + LINK_SILENCE_NS - clock_monotonic_ns();
+    if (left_ns > 0)
+        timer_start(connection->watchdog, left_ns);
+    else
         try_again(connection, "it has been silent for 5 s");
 }
 
@@ -245,10 +266,10 @@ struct connection *connection_new(uv_loop_t *loop, const struct agent_settings *
     connection->owner = owner;
     connection->back_off_ns = FIRST_BACK_OFF_NS;
     connection->jitter = random_for(random_seed_from(process), RANDOM_OTHER, 0);
+    connection->tasks = task_queue_new(loop);
     connection->redial = timer_new(loop, dial, connection);
     connection->watchdog = timer_new(loop, watch_link, connection);
     timer_start(connection->redial, 0);
-    timer_repeat(connection->watchdog, WATCH_PERIOD_NS);
     return connection;
 }
 
@@ -256,6 +277,7 @@ void connection_free(struct connection *connection)
 {
     drop_link(connection);
     connector_free(connection->connector);
+    task_queue_free(connection->tasks);
     timer_free(connection->redial);
     timer_free(connection->watchdog);
     free(connection);

@@ -25,9 +25,12 @@ struct connection *connection_new(uv_loop_t *loop, const struct agent_settings *
                                   void *owner);
 void connection_free(struct connection *connection);
 
-/* Sends a heartbeat ("probe" on the wire), whose echo gives a clock sample. Call it at least once a
- * second. */
+/* Sends a heartbeat ("probe" on the wire), whose echo gives a clock sample. */
 void connection_send_heartbeat(struct connection *connection);
+
+/* When the coordinator wants the next one; each echo may change that. NEVER_NS while the agent is
+ * not admitted. */
+int64_t connection_heartbeat_due_ns(const struct connection *connection);
 
 /* Estimates the coordinator's clock. False until there are enough samples to trust the estimate. */
 bool connection_clock(const struct connection *connection, struct clock_estimate *estimate);

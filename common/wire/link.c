@@ -13,9 +13,16 @@ enum {
     MAX_QUEUED_BYTES = 4 * MAX_FRAME_BYTES,
 };
 
-/* NNG finishes an operation on a thread of its own, which only sets a flag and wakes the loop. */
+enum write_outcome {
+    WRITE_UNFINISHED, /* or there is none */
+    WRITE_WHOLE,
+    WRITE_SHORT, /* or it failed */
+};
+
+/* NNG finishes an operation on a thread of its own, which only sets a flag and posts the task. Most
+ * writes go out whole, with nothing waiting for them, and then it does not even wake the loop. */
 struct link {
-    uv_async_t wake;
+    struct task task;
     nng_stream *stream;
     const struct link_handlers *handlers;
     void *owner;
@@ -25,6 +32,9 @@ struct link {
     int64_t heard_ns;
     bool ended;
     bool overflowed;
+    bool is_in_task;
+    bool is_freed; /* inside its task, which then releases the memory */
+    bool awaits_drain;
 
     nng_aio *read;
     atomic_bool read_done;
@@ -33,7 +43,8 @@ struct link {
     char read_buffer[READ_BYTES];
 
     nng_aio *write;
-    atomic_bool write_done;
+    atomic_int write_outcome;
+    atomic_bool is_write_awaited;
     struct buffer writing; /* NNG borrows this while it is not empty */
     size_t written;
     struct buffer queued;
@@ -44,14 +55,25 @@ static void on_read_done(void *argument)
     struct link *link = argument;
     link->read_done_ns = clock_monotonic_ns();
     atomic_store(&link->read_done, true);
-    uv_async_send(&link->wake);
+    task_post(&link->task);
 }
 
 static void on_write_done(void *argument)
 {
     struct link *link = argument;
-    atomic_store(&link->write_done, true);
-    uv_async_send(&link->wake);
+    bool is_whole = nng_aio_result(link->write) == 0 &&
+                    link->written + nng_aio_count(link->write) == link->writing.length;
+    atomic_store(&link->write_outcome, is_whole ? WRITE_WHOLE : WRITE_SHORT);
+    if (!is_whole || atomic_load(&link->is_write_awaited))
+        task_post(&link->task);
+}
+
+/* Each thread stores its flag before it loads the other's, so at least one posts the task. */
+static void await_write(struct link *link)
+{
+    atomic_store(&link->is_write_awaited, true);
+    if (atomic_load(&link->write_outcome) != WRITE_UNFINISHED)
+        task_post(&link->task);
 }
 
 static void start_read(struct link *link)
@@ -68,6 +90,7 @@ static void start_write(struct link *link)
         link->queued = (struct buffer){0};
         link->written = 0;
     }
+    atomic_store(&link->is_write_awaited, link->awaits_drain || link->queued.length > 0);
     nng_iov rest = {.iov_buf = link->writing.data + link->written,
                     .iov_len = link->writing.length - link->written};
     nng_aio_set_iov(link->write, 1, &rest);
@@ -133,21 +156,35 @@ static void finish_write(struct link *link)
     link->written += nng_aio_count(link->write);
     if (link->written == link->writing.length)
         buffer_fini(&link->writing);
-    if (link->writing.length > 0 || link->queued.length > 0)
+    if (link->writing.length > 0 || link->queued.length > 0) {
         start_write(link);
-    else if (link->handlers->on_drained)
+    } else if (link->awaits_drain) {
+        link->awaits_drain = false;
         link->handlers->on_drained(link->owner);
+    }
 }
 
-static void on_wake(uv_async_t *wake)
+static void release(struct link *link)
 {
-    struct link *link = wake->data;
+    buffer_fini(&link->unparsed);
+    buffer_fini(&link->writing);
+    buffer_fini(&link->queued);
+    free(link);
+}
+
+static void finish_operations(void *argument)
+{
+    struct link *link = argument;
+    link->is_in_task = true;
     if (!link->ended && atomic_exchange(&link->read_done, false))
         finish_read(link);
-    if (!link->ended && atomic_exchange(&link->write_done, false))
+    if (!link->ended && atomic_exchange(&link->write_outcome, WRITE_UNFINISHED) != WRITE_UNFINISHED)
         finish_write(link);
     if (link->overflowed)
         fail(link, "the other end does not read what it is sent");
+    link->is_in_task = false;
+    if (link->is_freed)
+        release(link);
 }
 
 static void note_peer(struct link *link)
@@ -163,8 +200,8 @@ static void note_peer(struct link *link)
         inet_ntop(AF_INET6, address.s_in6.sa_addr, link->peer, sizeof link->peer);
 }
 
-struct link *link_new(uv_loop_t *loop, nng_stream *stream, const struct link_handlers *handlers,
-                      void *owner)
+struct link *link_new(struct task_queue *tasks, nng_stream *stream,
+                      const struct link_handlers *handlers, void *owner)
 {
     struct link *link = memory_new(1, sizeof *link);
     link->stream = stream;
@@ -172,8 +209,7 @@ struct link *link_new(uv_loop_t *loop, nng_stream *stream, const struct link_han
     link->owner = owner;
     link->frame_limit = GREETING_FRAME_BYTES;
     link->heard_ns = clock_monotonic_ns();
-    uv_async_init(loop, &link->wake, on_wake);
-    link->wake.data = link;
+    link->task = (struct task){.queue = tasks, .handler = finish_operations, .owner = link};
     nng_aio_alloc(&link->read, on_read_done, link);
     nng_aio_alloc(&link->write, on_write_done, link);
     memory_checked(link->read);
@@ -188,15 +224,26 @@ void link_admit(struct link *link)
     link->frame_limit = MAX_FRAME_BYTES;
 }
 
+static void send_queued(struct link *link)
+{
+    if (atomic_load(&link->write_outcome) == WRITE_WHOLE) {
+        atomic_store(&link->write_outcome, WRITE_UNFINISHED);
+        buffer_fini(&link->writing);
+    }
+    if (link->writing.length == 0)
+        start_write(link);
+    else
+        await_write(link);
+}
+
 void link_send_with_payload(struct link *link, json_t *fields, struct span payload)
 {
-    if (link->queued.length > MAX_QUEUED_BYTES) {
+    if (!link->ended && link->queued.length > MAX_QUEUED_BYTES) {
         link->overflowed = true;
-        uv_async_send(&link->wake);
+        task_post(&link->task);
     } else if (!link->ended) {
         message_encode(&link->queued, fields, payload);
-        if (link->writing.length == 0)
-            start_write(link);
+        send_queued(link);
     }
     json_decref(fields);
 }
@@ -204,6 +251,14 @@ void link_send_with_payload(struct link *link, json_t *fields, struct span paylo
 void link_send(struct link *link, json_t *fields)
 {
     link_send_with_payload(link, fields, (struct span){0});
+}
+
+void link_await_drain(struct link *link)
+{
+    if (link->ended)
+        return;
+    link->awaits_drain = true;
+    await_write(link);
 }
 
 int64_t link_heard_ns(const struct link *link)
@@ -221,15 +276,6 @@ bool link_is_ipc(const struct link *link)
     return link->is_ipc;
 }
 
-static void on_closed(uv_handle_t *wake)
-{
-    struct link *link = wake->data;
-    buffer_fini(&link->unparsed);
-    buffer_fini(&link->writing);
-    buffer_fini(&link->queued);
-    free(link);
-}
-
 void link_free(struct link *link)
 {
     if (!link)
@@ -242,5 +288,8 @@ void link_free(struct link *link)
     nng_aio_free(link->read);
     nng_aio_free(link->write);
     nng_stream_free(link->stream);
-    uv_close((uv_handle_t *)&link->wake, on_closed);
+    task_cancel(&link->task);
+    link->is_freed = true;
+    if (!link->is_in_task)
+        release(link);
 }

@@ -6,29 +6,34 @@
 #pragma once
 
 #include <nng/nng.h>
-#include <uv.h>
 
 #include "common/wire/message.h"
+#include "common/wire/task_queue.h"
 
 struct link;
 
 struct link_handlers {
     /* The message is borrowed for the call. */
     void (*on_message)(void *owner, const struct message *message);
-    /* Everything queued has been handed to the network. May be NULL. */
+    /* The answer to link_await_drain. May be NULL if that is never called. */
     void (*on_drained)(void *owner);
     /* At most once, and never from inside link_send. The owner still calls link_free. */
     void (*on_failure)(void *owner, const char *reason);
 };
 
-/* Takes over the stream. Frames are limited to GREETING_FRAME_BYTES until link_admit. */
-struct link *link_new(uv_loop_t *loop, nng_stream *stream, const struct link_handlers *handlers,
-                      void *owner);
+/* Takes over the stream. Links may share the queue, which must outlive them. Frames are limited to
+ * GREETING_FRAME_BYTES until link_admit. */
+struct link *link_new(struct task_queue *tasks, nng_stream *stream,
+                      const struct link_handlers *handlers, void *owner);
 void link_admit(struct link *link);
 
 /* Takes over `fields`. */
 void link_send(struct link *link, json_t *fields);
 void link_send_with_payload(struct link *link, json_t *fields, struct span payload);
+
+/* Call it after a send, to get on_drained once all that is queued has been handed to the network.
+ */
+void link_await_drain(struct link *link);
 
 /* When bytes last arrived, on the monotonic clock. */
 int64_t link_heard_ns(const struct link *link);

@@ -23,6 +23,10 @@ enum {
 /* Either end drops a link that brings no bytes, or is not admitted, for this long. */
 #define LINK_SILENCE_NS (5 * SECOND_NS)
 
+/* An echo may ask for any period between these. Until one does, an agent uses the shortest. */
+#define SHORTEST_HEARTBEAT_PERIOD_NS (250 * MILLISECOND_NS)
+#define LONGEST_HEARTBEAT_PERIOD_NS (2 * SECOND_NS)
+
 struct message {
     json_t *fields;
     struct span payload; /* borrowed from the frame */

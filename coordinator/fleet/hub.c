@@ -1,5 +1,6 @@
 #include "coordinator/fleet/hub.h"
 
+#include <glib.h>
 #include <stdlib.h>
 
 #include "common/event_loop.h"
@@ -7,6 +8,7 @@
 #include "common/memory.h"
 #include "common/reason.h"
 #include "common/wire/connector.h"
+#include "coordinator/fleet/heartbeat_period.h"
 #include "coordinator/fleet/log_limiter.h"
 #include "coordinator/pki/authority.h"
 #include "coordinator/store/batches.h"
@@ -35,12 +37,15 @@ struct hub {
     char id[RANDOM_ID_BYTES];
     struct connector *listener;
     struct connector *embedded_listener;
+    struct task_queue *link_tasks;
     struct timer *watchdog;
     struct writer *writer;
     struct log_limiter log_limiter;
     struct departures departures;
 
     TAILQ_HEAD(, peer) peers;
+    GHashTable *peers_by_number;   /* each key is borrowed from its peer */
+    GHashTable *agents_by_process; /* likewise; it has the admitted peers */
     uint64_t peers_so_far;
     TAILQ_HEAD(, subscription) subscriptions;
 };
@@ -74,8 +79,19 @@ static void note_departure(struct peer *peer, const char *reason)
     }
 }
 
+static void set_state(struct peer *peer, enum peer_state state)
+{
+    if (peer->state == PEER_ADMITTED)
+        g_hash_table_remove(peer->hub->agents_by_process, peer->agent.process);
+    if (state == PEER_ADMITTED)
+        g_hash_table_insert(peer->hub->agents_by_process, peer->agent.process, peer);
+    peer->state = state;
+}
+
 static void free_peer(struct peer *peer)
 {
+    set_state(peer, PEER_REFUSED);
+    g_hash_table_remove(peer->hub->peers_by_number, &peer->number);
     TAILQ_REMOVE(&peer->hub->peers, peer, siblings);
     link_free(peer->link);
     free(peer);
@@ -102,13 +118,19 @@ static void refuse(struct peer *peer, const char *reason, bool is_final)
     note_departure(peer, reason);
     link_send(peer->link,
               json_pack("{ss ss sb}", "type", "refusal", "reason", reason, "final", is_final));
-    peer->state = PEER_REFUSED;
+    set_state(peer, PEER_REFUSED);
     peer->deadline_ns = clock_monotonic_ns() + REFUSAL_LINGER_NS;
 }
 
 const char *hub_peer_address(const struct peer *peer)
 {
     return peer->is_embedded ? "this process" : link_peer(peer->link);
+}
+
+bool hub_peer_is_silent(const struct peer *peer)
+{
+    return clock_monotonic_ns() - link_heard_ns(peer->link) >
+           heartbeat_silence_ns(peer->heartbeat_period_ns);
 }
 
 static const struct admission_policy *policy_for(const struct peer *peer)
@@ -131,7 +153,7 @@ static void welcome(struct peer *peer)
     /* The same agent has dialled again, having seen its old link fail before the hub did. */
     if (earlier)
         free_peer(earlier);
-    peer->state = PEER_ADMITTED;
+    set_state(peer, PEER_ADMITTED);
     link_admit(peer->link);
     link_send(peer->link,
               json_pack("{ss si ss ss}", "type", "welcome", "protocol", PROTOCOL_VERSION,
@@ -178,16 +200,21 @@ static void cancel_undriven_jobs(const json_t *jobs, json_t *orders)
 static void answer_heartbeat(struct peer *peer, const struct message *message)
 {
     const json_t *jobs = json_object_get(message->fields, "jobs");
-    json_t *orders = json_array();
+    struct heartbeat_reply reply = {
+        .orders = json_array(),
+        .period_ns = heartbeat_period_when_idle_ns(hub_agent_count(peer->hub)),
+    };
     struct subscription *each = NULL;
     agent_status_read_heartbeat(&peer->status, message->fields);
     peer->is_leaving = field_flag(message->fields, "leaving");
     size_t promised_jobs = 0;
     TAILQ_FOREACH (each, &peer->hub->subscriptions, siblings)
-        promised_jobs += each->observer->on_heartbeat(each->owner, peer, message->fields, orders);
+        promised_jobs += each->observer->on_heartbeat(each->owner, peer, message->fields, &reply);
     peer->promised_jobs = promised_jobs;
-    cancel_undriven_jobs(jobs, orders);
-    json_t *echo = json_pack("{ss so}", "type", "echo", "orders", orders);
+    peer->heartbeat_period_ns = reply.period_ns;
+    cancel_undriven_jobs(jobs, reply.orders);
+    json_t *echo = json_pack("{ss so}", "type", "echo", "orders", reply.orders);
+    field_set_integer(echo, "period_ns", reply.period_ns);
     field_set_integer(echo, "sent_ns", field_integer(message->fields, "sent_ns"));
     field_set_integer(echo, "received_ns", message->received_ns);
     field_set_integer(echo, "wall_lead_ns", clock_wall_lead_ns());
@@ -258,11 +285,9 @@ static void on_batch_written(void *argument, const struct incoming_batch *incomi
                              const char *failure)
 {
     struct hub *hub = argument;
-    struct peer *peer = NULL;
-    TAILQ_FOREACH (peer, &hub->peers, siblings) {
-        if (peer->number == incoming->sender)
-            answer_batch(peer, incoming, !failure);
-    }
+    struct peer *sender = g_hash_table_lookup(hub->peers_by_number, &incoming->sender);
+    if (sender)
+        answer_batch(sender, incoming, !failure);
     if (failure)
         announce_failure(hub, failure);
     else if (incoming->source_is_known && incoming->disposition == BATCH_NEW)
@@ -312,15 +337,12 @@ static void on_drained(void *argument)
  * agents out. */
 static void make_room(struct hub *hub)
 {
-    size_t unadmitted = 0;
-    struct peer *oldest = NULL;
-    struct peer *peer = NULL;
-    TAILQ_FOREACH (peer, &hub->peers, siblings) {
-        if (peer->state != PEER_ADMITTED && unadmitted++ == 0)
-            oldest = peer;
-    }
-    if (oldest && unadmitted >= MAX_UNADMITTED_PEERS)
-        drop(oldest, "too many connections have not said who they are");
+    if (g_hash_table_size(hub->peers_by_number) - hub_agent_count(hub) < MAX_UNADMITTED_PEERS)
+        return;
+    struct peer *oldest = TAILQ_FIRST(&hub->peers);
+    while (oldest->state == PEER_ADMITTED)
+        oldest = TAILQ_NEXT(oldest, siblings);
+    drop(oldest, "too many connections have not said who they are");
 }
 
 static void add_peer(struct hub *hub, nng_stream *stream, bool is_embedded)
@@ -332,7 +354,9 @@ static void add_peer(struct hub *hub, nng_stream *stream, bool is_embedded)
     peer->is_embedded = is_embedded;
     peer->number = ++hub->peers_so_far;
     peer->deadline_ns = clock_monotonic_ns() + LINK_SILENCE_NS;
-    peer->link = link_new(hub->loop, stream, &handlers, peer);
+    peer->heartbeat_period_ns = SHORTEST_HEARTBEAT_PERIOD_NS;
+    peer->link = link_new(hub->link_tasks, stream, &handlers, peer);
+    g_hash_table_insert(hub->peers_by_number, &peer->number, peer);
     TAILQ_INSERT_TAIL(&hub->peers, peer, siblings);
 }
 
@@ -408,6 +432,9 @@ struct hub *hub_new(uv_loop_t *loop, const struct hub_settings *settings, struct
     hub->loop = loop;
     hub->settings = *settings;
     hub->writer = writer;
+    hub->link_tasks = task_queue_new(loop);
+    hub->peers_by_number = g_hash_table_new(g_int64_hash, g_int64_equal);
+    hub->agents_by_process = g_hash_table_new(g_str_hash, g_str_equal);
     TAILQ_INIT(&hub->peers);
     TAILQ_INIT(&hub->subscriptions);
     random_id(hub->id);
@@ -431,6 +458,9 @@ void hub_free(struct hub *hub)
         next = TAILQ_NEXT(peer, siblings);
         free_peer(peer);
     }
+    g_hash_table_destroy(hub->agents_by_process);
+    g_hash_table_destroy(hub->peers_by_number);
+    task_queue_free(hub->link_tasks);
     timer_free(hub->watchdog);
     credentials_fini(&hub->credentials);
     departures_fini(&hub->departures);
@@ -465,10 +495,12 @@ struct peer *hub_next_agent(struct hub *hub, struct peer *previous)
 
 struct peer *hub_find_agent(struct hub *hub, const char *process)
 {
-    struct peer *peer = hub_next_agent(hub, NULL);
-    while (peer && !text_equals(peer->agent.process, process))
-        peer = hub_next_agent(hub, peer);
-    return peer;
+    return g_hash_table_lookup(hub->agents_by_process, process);
+}
+
+size_t hub_agent_count(const struct hub *hub)
+{
+    return g_hash_table_size(hub->agents_by_process);
 }
 
 const struct departures *hub_departures(const struct hub *hub)

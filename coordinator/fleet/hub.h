@@ -39,15 +39,23 @@ struct peer {
     bool is_leaving;      /* it has said goodbye, and is given no more runs */
     size_t promised_jobs; /* runs that count on it, and that its heartbeats do not list yet */
     size_t uncommitted_batches;
+    int64_t heartbeat_period_ns; /* that it was last asked for */
     TAILQ_ENTRY(peer) siblings;
+};
+
+/* What goes back in the echo of a heartbeat. */
+struct heartbeat_reply {
+    json_t *orders;
+    int64_t period_ns; /* an observer may shorten it */
 };
 
 /* Every observer hears of every admitted peer, and ignores those that are not in its run. */
 struct hub_observer {
-    /* If the observer's run is among the heartbeat's jobs, append its order to `orders`, which go
-     * back in the reply. Return true if it is not, and the run counts on this agent. */
-    bool (*on_heartbeat)(void *owner, struct peer *peer, const json_t *heartbeat, json_t *orders);
-    /* All that was queued on the peer's link has been sent. */
+    /* If the observer's run is among the heartbeat's jobs, append its order to the reply. Return
+     * true if it is not, and the run counts on this agent. */
+    bool (*on_heartbeat)(void *owner, struct peer *peer, const json_t *heartbeat,
+                         struct heartbeat_reply *reply);
+    /* Some observer called link_await_drain, and all that was queued has been sent. */
     void (*on_drained)(void *owner, struct peer *peer);
     /* The peer was refused, because its invite has been revoked. */
     void (*on_revoked)(void *owner, const struct peer *peer);
@@ -95,6 +103,8 @@ struct peer *hub_next_agent(struct hub *hub, struct peer *previous);
 /* The admitted peer with that process id, or NULL. */
 struct peer *hub_find_agent(struct hub *hub, const char *process);
 
+size_t hub_agent_count(const struct hub *hub);
+
 const struct departures *hub_departures(const struct hub *hub);
 
 /* The runs that it has, or is about to get. */
@@ -102,6 +112,9 @@ static inline size_t peer_job_count(const struct peer *peer)
 {
     return peer->status.job_count + peer->promised_jobs;
 }
+
+/* Its heartbeat is long overdue. */
+bool hub_peer_is_silent(const struct peer *peer);
 
 /* Where it dialled from, for people. */
 const char *hub_peer_address(const struct peer *peer);

@@ -23,10 +23,23 @@ static int compare_agents(const void *left, const void *right)
     return (one->last_seen_us < other->last_seen_us) - (one->last_seen_us > other->last_seen_us);
 }
 
-static void save(struct known_agents *known, const struct known_agent *agent)
+/* All the others are in order already. */
+static void move_into_order(GPtrArray *agents, struct known_agent *agent)
+{
+    gpointer *items = agents->pdata;
+    guint index = 0;
+    g_ptr_array_find(agents, agent, &index);
+    for (; index > 0 && compare_agents(&items[index - 1], &agent) > 0; index--)
+        items[index] = items[index - 1];
+    for (; index + 1 < agents->len && compare_agents(&agent, &items[index + 1]) > 0; index++)
+        items[index] = items[index + 1];
+    items[index] = agent;
+}
+
+static void save(struct known_agents *known, struct known_agent *agent)
 {
     known_agent_rows_save(known->writer, agent);
-    g_ptr_array_sort(known->agents, compare_agents);
+    move_into_order(known->agents, agent);
 }
 
 static void drop(struct known_agents *known, struct known_agent *agent)

@@ -16,6 +16,7 @@
 #include "common/json_fields.h"
 #include "common/memory.h"
 #include "common/plan/sequence.h"
+#include "coordinator/fleet/heartbeat_period.h"
 #include "coordinator/run/error_limit.h"
 #include "coordinator/run/participants.h"
 #include "coordinator/run/start_conditions.h"
@@ -141,8 +142,8 @@ static void announce_new_order(struct run_controller *controller)
     for (size_t i = 0; i < controller->roster->count; i++) {
         struct participant_link *link = link_at(controller, i);
         struct peer *peer = peer_at(controller, i);
-        bool has_run = link->state->has_job &&
-                       clock_monotonic_ns() - link->state->heard_ns <= AGENT_SILENCE_NS;
+        bool has_run =
+            link->state->has_job && !run_state_is_silent(state, link->state, clock_monotonic_ns());
         if (peer && participant_is_active(link->state) && (has_run || order > ORDER_GO))
             link_send(peer->link, participant_order(link, &controller->terms, order));
     }
@@ -341,11 +342,15 @@ static struct participant_link *offer_takeover(struct run_controller *controller
     return link;
 }
 
-static bool on_heartbeat(void *argument, struct peer *peer, const json_t *heartbeat, json_t *orders)
+static bool on_heartbeat(void *argument, struct peer *peer, const json_t *heartbeat,
+                         struct heartbeat_reply *reply)
 {
     struct run_controller *controller = argument;
     if (controller->is_closing)
         return false;
+    /* Any agent of its regions may be offered a takeover, in the reply to a heartbeat. */
+    if (roster_has_region(controller->roster, peer->agent.identity.region))
+        reply->period_ns = least(reply->period_ns, controller->state.timing.heartbeat_period_ns);
     participants_note_deaths(&controller->participants, heartbeat);
     const json_t *job =
         fields_find(json_object_get(heartbeat, "jobs"), "run", controller->terms.key);
@@ -361,8 +366,8 @@ static bool on_heartbeat(void *argument, struct peer *peer, const json_t *heartb
     else if (!job)
         link = offer_takeover(controller, peer);
     if (link && job)
-        json_array_append_new(
-            orders, participant_order(link, &controller->terms, order_for_agents(controller)));
+        json_array_append_new(reply->orders, participant_order(link, &controller->terms,
+                                                               order_for_agents(controller)));
     return link && !job && link->state->phase == PARTICIPANT_PREPARING;
 }
 
@@ -413,7 +418,8 @@ static bool on_batch(void *argument, const struct batch_key *key, const struct b
     const json_t *event = NULL;
     json_array_foreach (json_object_get(batch->notes, "events"), i, event) {
         read_event(&controller->state, participant, event);
-        advance(controller);
+        if (field_is(event, "kind", "limit") || field_is(event, "kind", "ended"))
+            advance(controller);
     }
     return true;
 }
@@ -476,6 +482,9 @@ static void init_participants(struct run_controller *controller, const struct ru
 {
     struct roster *roster = controller->roster;
     struct run_timing timing = timing_of(&roster->plan, request);
+    /* The agents of a resumed run have yet to dial in. */
+    size_t fleet_size = MAX(roster->count, hub_agent_count(controller->context.hub));
+    timing.heartbeat_period_ns = heartbeat_period_in_run_ns(fleet_size, timing.lease_ns);
     run_state_init(&controller->state, timing, roster->count, clock_monotonic_ns());
     controller->participants = (struct participants){
         .hub = controller->context.hub,

@@ -38,6 +38,7 @@ void participant_send_share(struct participant_link *link, const struct run_term
             message, "patience_ns",
             greatest(LEAST_PATIENCE_NS, timing->patience_ends_ns - clock_monotonic_ns()));
     link_send(peer->link, message);
+    link_await_drain(peer->link);
 }
 
 void participant_send_next_chunk(struct participant_link *link, const struct run_terms *terms,
@@ -51,6 +52,7 @@ void participant_send_next_chunk(struct participant_link *link, const struct run
     if (chunk.length > 0) {
         json_t *message = json_pack("{ss ss}", "type", "chunk", "run", terms->key);
         link_send_with_payload(peer->link, message, buffer_span(&chunk));
+        link_await_drain(peer->link);
     }
     buffer_fini(&chunk);
 }

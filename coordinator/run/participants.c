@@ -118,7 +118,9 @@ void participants_restore(struct participants *participants, const struct stored
 /* The word of another agent does not count against one that is connected. */
 static void note_death(struct participants *participants, const char *process)
 {
-    for (size_t i = 0; process && i < participants->roster->count; i++) {
+    if (!process || roster_index_of_process(participants->roster, process) < 0)
+        return;
+    for (size_t i = 0; i < participants->roster->count; i++) {
         struct participant_link *link = &participants->links[i];
         if (link->use.has_stopped || !text_equals(link->participant->process, process) ||
             participants_peer_of(participants, link))
@@ -195,6 +197,7 @@ static struct participant_link *add_successor(struct participants *participants,
     bind_links(participants);
     struct vacancy vacancy = vacancy_of(participants, &participants->links[predecessor]);
     vacancy_hand_over(&vacancy, successor, ++participants->takeover_count, now_ns);
+    roster_index_latest(participants->roster);
     return &participants->links[index];
 }
 

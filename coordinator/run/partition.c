@@ -24,22 +24,19 @@ static int64_t count_in_region(const char *region, const struct candidate *candi
     return found;
 }
 
-const char *partition_missing_region(const struct spec *spec, const struct candidate *candidates,
-                                     size_t count)
-{
-    const char *region = NULL;
-    json_t *weight = NULL;
-    json_object_foreach (spec->regions, region, weight) {
-        if (count_in_region(region, candidates, count) == 0)
-            return region;
-    }
-    return NULL;
-}
-
 static void add_region(struct regions *regions, const char *name, int64_t weight)
 {
     regions->names[regions->weighting.region_count] = name;
     regions->weighting.weights[regions->weighting.region_count++] = weight;
+}
+
+static bool has_region(const struct regions *regions, const char *name)
+{
+    for (size_t i = 0; i < regions->weighting.region_count; i++) {
+        if (text_equals(regions->names[i], name))
+            return true;
+    }
+    return false;
 }
 
 static int compare_names(const void *left, const void *right)
@@ -57,7 +54,7 @@ static bool list_regions(struct regions *regions, const struct spec *spec,
     if (spec->regions)
         return true;
     for (size_t i = 0; i < count; i++) {
-        if (count_in_region(candidates[i].region, candidates, i) > 0)
+        if (has_region(regions, candidates[i].region))
             continue;
         if (regions->weighting.region_count == MAX_REGIONS)
             return FAIL(error, "the fleet has more than the limit of %d regions", MAX_REGIONS);

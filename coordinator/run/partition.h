@@ -13,10 +13,6 @@ struct candidate {
     struct share share;
 };
 
-/* The first region of the spec that no candidate is in, or NULL. */
-const char *partition_missing_region(const struct spec *spec, const struct candidate *candidates,
-                                     size_t count);
-
 /* Makes the plan for these candidates, and each one's share. The load of a region that has no
  * candidate is not sent. It fails if a region would get no load. Call plan_fini whether or not it
  * succeeds. */

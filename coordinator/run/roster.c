@@ -1,6 +1,5 @@
 #include "coordinator/run/roster.h"
 
-#include <glib.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,14 +27,10 @@ static bool has_room(const struct peer *peer, const struct spec *spec)
     return peer_job_count(peer) < (spec->is_shared ? MAX_AGENT_JOBS : 1);
 }
 
-static bool is_silent(const struct peer *peer)
-{
-    return clock_monotonic_ns() - link_heard_ns(peer->link) > AGENT_SILENCE_NS;
-}
-
 static bool is_free(const struct peer *peer, const struct spec *spec)
 {
-    return peer->status.has_clock && has_room(peer, spec) && !peer->is_leaving && !is_silent(peer);
+    return peer->status.has_clock && has_room(peer, spec) && !peer->is_leaving &&
+           !hub_peer_is_silent(peer);
 }
 
 static struct free_agents list_free_agents(struct hub *hub, const struct spec *spec)
@@ -67,59 +62,79 @@ static bool wants_region(const struct spec *spec, const char *region)
     return !spec->regions || json_object_get(spec->regions, region);
 }
 
-static int compare_region_with_agent(const void *region, const void *agent)
-{
-    return strcmp(region, ((const struct agent_info *)agent)->identity.region);
-}
-
-static bool lacks_region(const struct free_agents *agents, const char *region)
-{
-    return agents->count == 0 || !bsearch(region, agents->infos, agents->count,
-                                          sizeof *agents->infos, compare_region_with_agent);
-}
-
-static bool expects_return(const struct departures *departures, const struct free_agents *agents,
+static bool expects_return(const struct departures *departures, GHashTable *free_regions,
                            const struct spec *spec)
 {
     for (size_t i = 0; i < departures->count; i++) {
         const struct region_departure *departure = &departures->items[i];
         if (clock_monotonic_ns() < departure->expected_until_ns &&
-            wants_region(spec, departure->region) && lacks_region(agents, departure->region))
+            wants_region(spec, departure->region) &&
+            !g_hash_table_contains(free_regions, departure->region))
             return true;
     }
     return false;
 }
 
+/* The set borrows its names from the peers. */
+static GHashTable *find_free_regions(struct hub *hub, const struct spec *spec)
+{
+    GHashTable *regions = g_hash_table_new(g_str_hash, g_str_equal);
+    for (struct peer *peer = hub_next_agent(hub, NULL); peer; peer = hub_next_agent(hub, peer)) {
+        if (is_free(peer, spec))
+            g_hash_table_add(regions, peer->agent.identity.region);
+    }
+    return regions;
+}
+
+static const char *find_missing_region(const struct spec *spec, GHashTable *free_regions)
+{
+    const char *region = NULL;
+    json_t *weight = NULL;
+    json_object_foreach (spec->regions, region, weight) {
+        if (!g_hash_table_contains(free_regions, region))
+            return region;
+    }
+    return NULL;
+}
+
 struct agent_counts roster_count_agents(struct hub *hub, const struct spec *spec)
 {
-    struct free_agents agents = list_free_agents(hub, spec);
+    GHashTable *free_regions = find_free_regions(hub, spec);
     struct agent_counts counts = {
-        .free_anywhere = agents.count,
-        .missing_region = partition_missing_region(spec, agents.candidates, agents.count),
-        .expects_a_region = expects_return(hub_departures(hub), &agents, spec),
+        .missing_region = find_missing_region(spec, free_regions),
+        .expects_a_region = expects_return(hub_departures(hub), free_regions, spec),
     };
     for (struct peer *peer = hub_next_agent(hub, NULL); peer; peer = hub_next_agent(hub, peer)) {
         const char *region = peer->agent.identity.region;
-        if (!wants_region(spec, region) || is_silent(peer))
+        bool is_ready = is_free(peer, spec);
+        counts.free_anywhere += is_ready;
+        if (!wants_region(spec, region) || hub_peer_is_silent(peer))
             continue;
-        counts.free_in_regions += is_free(peer, spec);
-        counts.unready_in_regions += !is_free(peer, spec);
+        counts.free_in_regions += is_ready;
+        counts.unready_in_regions += !is_ready;
         counts.busy_in_regions += !has_room(peer, spec);
-        counts.expects_a_region |= lacks_region(&agents, region);
+        counts.expects_a_region |= !g_hash_table_contains(free_regions, region);
     }
-    free_agents_fini(&agents);
+    g_hash_table_destroy(free_regions);
     return counts;
 }
 
 /* Replicas share an invite, and so a name. The first keeps it, and the next becomes "name-2", or
- * the first such name that is not taken. */
+ * the first such name that is not taken. Each taken name maps to the number of its latest copy, or
+ * to 0, so that a thousand replicas do not each count from 2. */
 static void rename_replica(struct identity *identity, GHashTable *taken_names)
 {
     char shared_name[NAME_BYTES - sizeof "-4294967295"];
     text_clean(shared_name, sizeof shared_name, identity->name);
-    for (unsigned copy = 2; g_hash_table_contains(taken_names, identity->name); copy++)
-        snprintf(identity->name, sizeof identity->name, "%s-%u", shared_name, copy);
-    g_hash_table_add(taken_names, identity->name);
+    gpointer original = NULL;
+    gpointer latest_copy = NULL;
+    if (!g_hash_table_lookup_extended(taken_names, identity->name, &original, &latest_copy))
+        return;
+    unsigned copy = MAX(1, GPOINTER_TO_UINT(latest_copy));
+    while (g_hash_table_contains(taken_names, identity->name))
+        snprintf(identity->name, sizeof identity->name, "%s-%u", shared_name, ++copy);
+    g_hash_table_insert(taken_names, original, GUINT_TO_POINTER(copy));
+    g_hash_table_insert(taken_names, identity->name, NULL);
 }
 
 /* No replica is given the name of a free agent, even a spare one. The tables borrow their keys. */
@@ -128,7 +143,7 @@ static void make_names_unique(struct roster *roster, struct free_agents *agents)
     GHashTable *taken_names = g_hash_table_new(g_str_hash, g_str_equal);
     GHashTable *names_in_run = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i < agents->count; i++)
-        g_hash_table_add(taken_names, agents->infos[i].identity.name);
+        g_hash_table_insert(taken_names, agents->infos[i].identity.name, NULL);
     for (size_t i = 0; i < roster->count; i++) {
         struct identity *identity = &roster->participants[i].identity;
         if (g_hash_table_contains(names_in_run, identity->name))
@@ -137,6 +152,25 @@ static void make_names_unique(struct roster *roster, struct free_agents *agents)
     }
     g_hash_table_destroy(names_in_run);
     g_hash_table_destroy(taken_names);
+}
+
+static struct roster empty_roster(size_t capacity)
+{
+    return (struct roster){
+        .participants = memory_new(capacity, sizeof(struct participant)),
+        .by_source = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .by_process = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .by_region = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+    };
+}
+
+void roster_index_latest(struct roster *roster)
+{
+    const struct participant *latest = &roster->participants[roster->count - 1];
+    gpointer index = GSIZE_TO_POINTER(roster->count - 1);
+    g_hash_table_insert(roster->by_source, g_strdup(latest->source), index);
+    g_hash_table_insert(roster->by_process, g_strdup(latest->process), index);
+    g_hash_table_insert(roster->by_region, g_strdup(latest->identity.region), index);
 }
 
 static struct participant *add_participant(struct roster *roster, const struct agent_info *agent)
@@ -157,7 +191,7 @@ struct participant *roster_add_successor(struct roster *roster, const struct age
         memory_grow(roster->participants, &capacity, capacity + 1, sizeof *roster->participants);
     GHashTable *taken_names = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t i = 0; i < roster->count; i++)
-        g_hash_table_add(taken_names, roster->participants[i].identity.name);
+        g_hash_table_insert(taken_names, roster->participants[i].identity.name, NULL);
     struct participant *successor = add_participant(roster, agent);
     successor->predecessor = predecessor;
     rename_replica(&successor->identity, taken_names);
@@ -169,12 +203,13 @@ bool roster_init(struct roster *roster, struct hub *hub, const struct spec *spec
                  struct error *error)
 {
     struct free_agents agents = list_free_agents(hub, spec);
-    *roster =
-        (struct roster){.participants = memory_new(agents.count, sizeof *roster->participants)};
+    *roster = empty_roster(agents.count);
     bool divided = partition_make(spec, agents.candidates, agents.count, &roster->plan, error);
     for (size_t i = 0; i < agents.count; i++) {
-        if (agents.candidates[i].takes_part)
-            add_participant(roster, &agents.infos[i])->share = agents.candidates[i].share;
+        if (!agents.candidates[i].takes_part)
+            continue;
+        add_participant(roster, &agents.infos[i])->share = agents.candidates[i].share;
+        roster_index_latest(roster);
     }
     roster->spare_count = agents.count - roster->count;
     make_names_unique(roster, &agents);
@@ -197,12 +232,12 @@ static void restore_participant(struct roster *roster, const struct stored_agent
     if (agent->predecessor)
         participant->predecessor =
             (size_t)roster_index_of_source(roster, agent->predecessor->source);
+    roster_index_latest(roster);
 }
 
 bool roster_restore(struct roster *roster, const struct stored_run *run, struct error *error)
 {
-    *roster =
-        (struct roster){.participants = memory_new(run->agent_count, sizeof *roster->participants)};
+    *roster = empty_roster(run->agent_count);
     for (size_t i = 0; i < run->agent_count; i++) {
         if (run->agents[i].state != AGENT_ABSENT)
             restore_participant(roster, &run->agents[i]);
@@ -232,34 +267,34 @@ void roster_fini(struct roster *roster)
 {
     plan_fini(&roster->plan);
     free(roster->participants);
+    g_clear_pointer(&roster->by_source, g_hash_table_destroy);
+    g_clear_pointer(&roster->by_process, g_hash_table_destroy);
+    g_clear_pointer(&roster->by_region, g_hash_table_destroy);
     *roster = (struct roster){0};
+}
+
+/* A zeroed roster has no tables. */
+static ptrdiff_t look_up(GHashTable *indexes, const char *text)
+{
+    gpointer index = NULL;
+    if (!indexes || !g_hash_table_lookup_extended(indexes, text, NULL, &index))
+        return -1;
+    return (ptrdiff_t)GPOINTER_TO_SIZE(index);
 }
 
 ptrdiff_t roster_index_of_source(const struct roster *roster, const char *source)
 {
-    for (size_t i = 0; i < roster->count; i++) {
-        if (text_equals(roster->participants[i].source, source))
-            return (ptrdiff_t)i;
-    }
-    return -1;
+    return look_up(roster->by_source, source);
 }
 
 ptrdiff_t roster_index_of_process(const struct roster *roster, const char *process)
 {
-    for (size_t i = roster->count; i-- > 0;) {
-        if (text_equals(roster->participants[i].process, process))
-            return (ptrdiff_t)i;
-    }
-    return -1;
+    return look_up(roster->by_process, process);
 }
 
 bool roster_has_region(const struct roster *roster, const char *region)
 {
-    for (size_t i = 0; i < roster->count; i++) {
-        if (text_equals(roster->participants[i].identity.region, region))
-            return true;
-    }
-    return false;
+    return look_up(roster->by_region, region) >= 0;
 }
 
 static void restore_state_of(struct run_state *state, struct participant_state *participant,

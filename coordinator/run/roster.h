@@ -1,6 +1,8 @@
 /* coordinator/run/roster.h: the agents that take part in a run, and each one's share. */
 #pragma once
 
+#include <glib.h>
+
 #include "common/plan/takeover.h"
 #include "coordinator/fleet/hub.h"
 #include "coordinator/run/partition.h"
@@ -25,6 +27,11 @@ struct roster {
     struct participant *participants; /* by region, then name; then the successors */
     size_t count;
     size_t spare_count; /* agents that were free, and got no share */
+
+    /* Each maps a copy of the text to the index of the latest participant that has it. */
+    GHashTable *by_source;
+    GHashTable *by_process;
+    GHashTable *by_region;
 };
 
 /* An agent is free once it has measured its clock offset, if it has no other run and is neither
@@ -38,6 +45,9 @@ bool roster_init(struct roster *roster, struct hub *hub, const struct spec *spec
 /* Appends a participant for that agent, with no share yet. Pointers to the others go stale. */
 struct participant *roster_add_successor(struct roster *roster, const struct agent_info *agent,
                                          size_t predecessor);
+
+/* Call it once that successor has its own source, so that the look-ups below find it. */
+void roster_index_latest(struct roster *roster);
 
 /* From a stored run: the participants of a probe have no shares, and the plan has no secrets.
  * Call roster_fini whether or not it succeeds. */

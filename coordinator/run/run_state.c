@@ -4,9 +4,13 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
+#include "coordinator/fleet/heartbeat_period.h"
 
 /* Long enough for an agent to notice a frozen link and dial again. */
 static const int64_t GRACE_NS = 6 * SECOND_NS;
+
+/* A pause between two calls of run_state_advance. */
+static const int64_t COORDINATOR_STALL_NS = 2 * SECOND_NS;
 
 static const int64_t SILENCE_BEFORE_START_NS = 15 * SECOND_NS;
 
@@ -80,13 +84,19 @@ void run_state_add_successor(struct run_state *state, size_t predecessor, int64_
     state->only_silent_since_ns = 0;
 }
 
+bool run_state_is_silent(const struct run_state *state, const struct participant_state *participant,
+                         int64_t now_ns)
+{
+    return now_ns - participant->heard_ns > heartbeat_silence_ns(state->timing.heartbeat_period_ns);
+}
+
 void run_state_on_heartbeat(struct run_state *state, struct participant_state *participant,
                             struct job_report job, int64_t now_ns)
 {
     if (!participant_is_active(participant))
         return;
     bool was_idle = participant->has_job && participant->started == participant->ended;
-    bool was_silent = now_ns - participant->heard_ns > AGENT_SILENCE_NS;
+    bool was_silent = run_state_is_silent(state, participant, now_ns);
     if (was_idle || was_silent || job.ended > participant->ended)
         participant->progress_ns = now_ns;
     participant->heard_ns = now_ns;
@@ -195,11 +205,6 @@ void run_state_excuse_all(struct run_state *state, int64_t now_ns)
     state->excused_until_ns = now_ns + GRACE_NS;
 }
 
-static bool is_silent(const struct participant_state *participant, int64_t now_ns)
-{
-    return now_ns - participant->heard_ns > AGENT_SILENCE_NS;
-}
-
 static int64_t straggler_wait_ns(const struct run_timing *timing)
 {
     if (timing->length_ns == 0)
@@ -214,7 +219,7 @@ static bool scheduled_run_may_start(const struct run_state *state, int64_t now_n
     bool all_are_ready = true;
     for (size_t i = 0; i < state->participant_count; i++) {
         const struct participant_state *participant = &state->participants[i];
-        if (!participant_is_active(participant) || is_silent(participant, now_ns))
+        if (!participant_is_active(participant) || run_state_is_silent(state, participant, now_ns))
             continue;
         any_is_there = true;
         all_are_ready &= participant->phase == PARTICIPANT_READY;
@@ -232,7 +237,8 @@ bool run_state_may_start(const struct run_state *state, int64_t now_ns)
         return scheduled_run_may_start(state, now_ns);
     for (size_t i = 0; i < state->participant_count; i++) {
         const struct participant_state *participant = &state->participants[i];
-        if (participant->phase != PARTICIPANT_READY || is_silent(participant, now_ns))
+        if (participant->phase != PARTICIPANT_READY ||
+            run_state_is_silent(state, participant, now_ns))
             return false;
     }
     return true;
@@ -252,7 +258,7 @@ static bool waits_only_for_silent(const struct run_state *state, int64_t now_ns)
     bool any_finished = false;
     for (size_t i = 0; i < state->participant_count; i++) {
         const struct participant_state *participant = &state->participants[i];
-        if (participant_is_active(participant) && !is_silent(participant, now_ns))
+        if (participant_is_active(participant) && !run_state_is_silent(state, participant, now_ns))
             return false;
         any_finished |= participant->has_finished;
     }
@@ -299,20 +305,21 @@ static enum loss_cause find_loss(const struct run_state *state,
     int64_t silent_ns = now_ns - participant->heard_ns;
     bool is_needless_to_wait = state->timing.is_scheduled || silent_ns > SILENCE_BEFORE_START_NS;
     if (state->order == ORDER_GO && !participant->was_ordered_to_go &&
-        is_silent(participant, now_ns) && is_needless_to_wait)
+        run_state_is_silent(state, participant, now_ns) && is_needless_to_wait)
         return LOSS_SILENT_BEFORE_START;
     if (silent_ns > state->timing.lease_ns + GRACE_NS)
         return LOSS_SILENT_PAST_LEASE;
     if (state->only_silent_since_ns && now_ns - state->only_silent_since_ns > GRACE_NS)
         return LOSS_SILENT_AT_END;
-    bool is_stuck = now_ns > progress_deadline_ns(state, participant) &&
-                    (silent_ns < AGENT_SILENCE_NS || state->order == ORDER_CANCEL);
+    bool is_stuck =
+        now_ns > progress_deadline_ns(state, participant) &&
+        (!run_state_is_silent(state, participant, now_ns) || state->order == ORDER_CANCEL);
     return is_stuck ? LOSS_NO_PROGRESS : LOSS_NONE;
 }
 
 struct participant_state *run_state_advance(struct run_state *state, int64_t now_ns)
 {
-    bool coordinator_stalled = now_ns - state->advanced_ns > AGENT_SILENCE_NS;
+    bool coordinator_stalled = now_ns - state->advanced_ns > COORDINATOR_STALL_NS;
     if (coordinator_stalled)
         run_state_excuse_all(state, now_ns);
     state->advanced_ns = now_ns;

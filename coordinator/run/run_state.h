@@ -16,9 +16,6 @@
 #include "common/wire/agent_state.h"
 #include "coordinator/store/stop_reason.h"
 
-/* An agent sends four heartbeats a second, so after this long it counts as silent. */
-#define AGENT_SILENCE_NS (2 * SECOND_NS)
-
 /* A run only ever moves down this list. */
 enum run_order {
     ORDER_HOLD,   /* prepare, and send no load yet */
@@ -79,6 +76,7 @@ static inline bool participant_is_active(const struct participant_state *partici
 
 struct run_timing {
     int64_t lease_ns;
+    int64_t heartbeat_period_ns;
     int64_t timeout_ns;   /* of one request */
     int64_t preparing_ns; /* the most that preparing may take */
     int64_t length_ns;    /* from the start until no more requests begin; 0 if it is not timed */
@@ -136,6 +134,10 @@ void run_state_give_up_on(struct participant_state *participant, enum loss_cause
 
 /* For a while from now no agent times out, since the coordinator itself is held up. */
 void run_state_excuse_all(struct run_state *state, int64_t now_ns);
+
+/* Its heartbeat is long overdue. */
+bool run_state_is_silent(const struct run_state *state, const struct participant_state *participant,
+                         int64_t now_ns);
 
 /* Whether every participant is ready, and has sent a heartbeat lately; or in a scheduled run,
  * whether those that are have waited long enough for the others. */

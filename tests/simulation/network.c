@@ -103,11 +103,12 @@ static void complete_dial(const struct connector *dialer)
     dialer->handler(dialer->owner, (nng_stream *)dialled, NULL);
 }
 
-struct link *link_new(uv_loop_t *loop, nng_stream *stream, const struct link_handlers *handlers,
-                      void *owner)
+struct link *link_new(struct task_queue *tasks, nng_stream *stream,
+                      const struct link_handlers *handlers, void *owner)
 {
     struct link *link = (struct link *)stream;
-    link->machine = machine_of(loop);
+    link->machine = machine_of(task_queue_loop(tasks));
+    link->machine->links++;
     link->handlers = handlers;
     link->owner = owner;
     return link;
@@ -125,6 +126,9 @@ static bool renews_lease(const json_t *fields)
 
 void link_send_with_payload(struct link *link, json_t *fields, struct span payload)
 {
+    link->machine->heartbeats += field_is(fields, "type", "probe");
+    if (world.has_old_coordinator)
+        json_object_del(fields, "period_ns");
     if (renews_lease(fields))
         link->other->machine->renewed_ns = world.now_ns;
     if (link->is_cut || link->other->is_freed || link->machine->has_crashed) {
@@ -141,6 +145,11 @@ void link_send_with_payload(struct link *link, json_t *fields, struct span paylo
 void link_send(struct link *link, json_t *fields)
 {
     link_send_with_payload(link, fields, (struct span){0});
+}
+
+/* No run here has an attachment. */
+void link_await_drain(struct link *link G_GNUC_UNUSED)
+{
 }
 
 int64_t link_heard_ns(const struct link *link)

@@ -4,7 +4,8 @@
  *
  * In every schedule each batch is stored exactly once, no request is sent twice or past a lease, no
  * share has two owners, a budget holds, the run ends, and it is complete only if nothing was left
- * out. With a seed as its argument, the program runs that schedule alone, and traces it. */
+ * out. With a seed as its argument, the program runs that schedule alone, and traces it; a second
+ * argument is a count of schedules from there. Other tests count a fleet's heartbeats. */
 #include <curl/curl.h>
 #include <stdlib.h>
 
@@ -18,6 +19,7 @@
 
 enum {
     HOSTS = 3,
+    LARGE_FLEET = 1000,
     FAULT_LEVELS = 11,
     TOKEN_LIMIT = 500,
 };
@@ -53,6 +55,7 @@ enum run_kind {
 /* A machine with an agent. */
 struct host {
     struct machine machine;
+    char name[NAME_BYTES]; /* in a large fleet */
     struct agent_settings settings;
     struct agent *agent;
     bool has_exited;
@@ -71,7 +74,8 @@ struct coordinator {
     bool run_has_ended;
 };
 
-static struct host hosts[HOSTS];
+static struct host hosts[LARGE_FLEET];
+static size_t host_count;
 static struct coordinator coordinator;
 
 /* What the schedules came to, between them. */
@@ -231,7 +235,7 @@ static void step(void)
     network_inject_faults();
     store_inject_faults();
     step_coordinator();
-    for (size_t i = 0; i < HOSTS; i++)
+    for (size_t i = 0; i < host_count; i++)
         step_host(&hosts[i]);
     let_all_work();
 }
@@ -247,6 +251,7 @@ static void set_up(struct workload *workload, enum run_kind kind, bool has_spare
             .settings = {.name = names[i], .region = regions[i], .state_folder = names[i]},
         };
     }
+    host_count = HOSTS;
     if (has_spare)
         hosts[HOSTS - 1].starts_ns = random_moment_within(LONGEST_DOWNTIME_NS) + SECOND_NS;
     coordinator = (struct coordinator){
@@ -264,7 +269,7 @@ static void set_up(struct workload *workload, enum run_kind kind, bool has_spare
 
 static void tear_down(void)
 {
-    for (size_t i = 0; i < HOSTS; i++) {
+    for (size_t i = 0; i < host_count; i++) {
         if (hosts[i].agent)
             end_agent(&hosts[i], true);
     }
@@ -281,12 +286,16 @@ static bool is_at_rest(void)
            !ledger_has_unstored_batches();
 }
 
-static void run_with_faults(double fault_rate)
+static void begin_run(void)
 {
     struct error error;
-    step();
     REQUIRE(roster_init(&coordinator.roster, coordinator.hub, &coordinator.request.spec, &error));
     start_controller();
+}
+
+static void run_with_faults(double fault_rate)
+{
+    begin_run();
     int64_t began_ns = world.now_ns;
     while (!is_at_rest()) {
         world.fault_rate = world.now_ns < began_ns + FAULTS_LAST_NS ? fault_rate : 0;
@@ -324,20 +333,20 @@ static void simulate(uint64_t seed)
     double fault_rate = HIGHEST_FAULT_RATE * (double)(seed % FAULT_LEVELS) / (FAULT_LEVELS - 1);
     set_up(workload, kind, random_below(&world.random, 2));
     trace(&coordinator.machine, workload->text, NULL);
+    for (uint64_t steps = 1 + random_below(&world.random, 3); steps > 0; steps--)
+        step();
     run_with_faults(fault_rate);
     check_outcome(workload, fault_rate);
     tear_down();
 }
 
-static void compile_workloads(void)
+static void compile_workload(struct workload *workload, const char *lease)
 {
-    for (size_t i = 0; i < ARRAY_LENGTH(workloads); i++) {
-        struct error error;
-        char *text = g_strconcat("target: {url: localhost}\nlease: 2s\n", workloads[i].text, NULL);
-        if (!compile_text(&workloads[i].spec, text, &error))
-            fail_msg("%s", error.text);
-        g_free(text);
-    }
+    struct error error;
+    char *text = g_strdup_printf("target: {url: localhost}\nlease: %s\n%s", lease, workload->text);
+    if (!compile_text(&workload->spec, text, &error))
+        fail_msg("%s", error.text);
+    g_free(text);
 }
 
 /* The faults must be harsh enough to break runs, and mild enough to let them heal. */
@@ -358,7 +367,8 @@ static void check_coverage(void)
 
 TEST(the_protocol_keeps_its_promises_through_any_schedule_of_faults)
 {
-    compile_workloads();
+    for (size_t i = 0; i < ARRAY_LENGTH(workloads); i++)
+        compile_workload(&workloads[i], "2s");
     for (uint64_t seed = first_seed; seed < first_seed + schedule_count; seed++)
         simulate(seed);
     for (size_t i = 0; i < ARRAY_LENGTH(workloads); i++)
@@ -367,15 +377,153 @@ TEST(the_protocol_keeps_its_promises_through_any_schedule_of_faults)
         check_coverage();
 }
 
+/* All are in region "a" but the last, and all have joined by the time that it returns. */
+static void set_up_fleet(struct workload *workload, size_t count, const char *lease)
+{
+    world_begin(0, false);
+    compile_workload(workload, lease);
+    set_up(workload, SERVED, false);
+    host_count = count;
+    for (size_t i = 0; i < count; i++) {
+        struct host *host = &hosts[i];
+        *host = (struct host){
+            .machine.name = host->name,
+            .settings = {.name = host->name, .region = i + 1 < count ? "a" : "b"},
+        };
+        snprintf(host->name, sizeof host->name, "host-%zu", i);
+    }
+    step();
+    /* Those for which the hub had no room at once dial again. */
+    step();
+    coordinator.machine.links = 0;
+}
+
+/* With every timer on time, and no fault. */
+static void pass_time(int64_t duration_ns)
+{
+    int64_t until_ns = world.now_ns + duration_ns;
+    while (world.now_ns < until_ns) {
+        world_advance_to_next_timer();
+        step_coordinator();
+        let_all_work();
+    }
+}
+
+/* What the first machine and the last did in that time. */
+static void count_during(int64_t duration_ns, struct machine counts[2])
+{
+    struct machine *machines[2] = {&hosts[0].machine, &hosts[host_count - 1].machine};
+    for (size_t i = 0; i < 2; i++) {
+        machines[i]->heartbeats = 0;
+        machines[i]->wakeups = 0;
+    }
+    pass_time(duration_ns);
+    for (size_t i = 0; i < 2; i++)
+        counts[i] = *machines[i];
+}
+
+static size_t count_free_agents(void)
+{
+    return roster_count_agents(coordinator.hub, &coordinator.request.spec).free_anywhere;
+}
+
+static void check_all_are_free_during(int64_t duration_ns)
+{
+    for (int64_t until_ns = world.now_ns + duration_ns; world.now_ns < until_ns; pass_time(1))
+        assert_int_equal(count_free_agents(), host_count);
+}
+
+TEST(heartbeats_are_as_rare_as_the_fleet_and_its_run_allow)
+{
+    static const struct {
+        size_t agents;
+        const char *lease;
+        bool has_old_coordinator;
+        int idle, in_run; /* heartbeats in 4 s */
+    } cases[] = {
+        {3, "60s", false, 4, 16},         {3, "1s", false, 4, 16},
+        {3, "60s", true, 16, 16},         {LARGE_FLEET, "60s", false, 2, 4},
+        {LARGE_FLEET, "2s", false, 2, 8},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        struct workload workload = {
+            .text = "regions: [a]\nload: {rate: 20, arrival: constant, duration: 4s, warmup: 0}",
+            .requests = 80,
+        };
+        struct machine counts[2];
+        set_up_fleet(&workload, cases[i].agents, cases[i].lease);
+        world.has_old_coordinator = cases[i].has_old_coordinator;
+        check_all_are_free_during(4 * SECOND_NS);
+        count_during(4 * SECOND_NS, counts);
+        assert_int_equal(counts[0].heartbeats, cases[i].idle);
+        assert_int_equal(counts[0].wakeups, cases[i].idle);
+
+        begin_run();
+        let_all_work();
+        assert_true(run_controller_state(coordinator.controller)->has_started);
+        count_during(4 * SECOND_NS, counts);
+        assert_int_equal(counts[0].heartbeats, cases[i].in_run);
+        assert_int_equal(counts[1].heartbeats, cases[i].idle);
+
+        pass_time(6 * SECOND_NS);
+        assert_true(is_at_rest());
+        check_outcome(&workload, 0);
+        count_during(4 * SECOND_NS, counts);
+        assert_int_equal(counts[0].wakeups, cases[i].idle);
+        assert_int_equal(coordinator.machine.links, 0);
+        tear_down();
+        spec_fini(&workload.spec);
+    }
+}
+
+TEST(an_idle_agent_says_goodbye_at_once_and_a_silent_one_is_noticed)
+{
+    struct workload workload = {.text = "load: {requests: 1}"};
+    set_up_fleet(&workload, LARGE_FLEET, "60s");
+    pass_time(SECOND_NS);
+    agent_shut_down(hosts[0].agent);
+    world.now_ns += MICROSECOND_NS;
+    let_all_work();
+    assert_true(hosts[0].has_exited);
+    end_agent(&hosts[0], false);
+
+    hosts[1].machine.frozen_until_ns = NEVER_NS;
+    pass_time(3 * SECOND_NS);
+    assert_int_equal(count_free_agents(), LARGE_FLEET - 2);
+    assert_int_equal(hub_agent_count(coordinator.hub), LARGE_FLEET - 1);
+    pass_time(2 * SECOND_NS);
+    assert_int_equal(hub_agent_count(coordinator.hub), LARGE_FLEET - 2);
+    tear_down();
+    spec_fini(&workload.spec);
+}
+
+TEST(an_idle_agent_leaves_a_coordinator_that_has_been_silent_for_5_s)
+{
+    struct workload workload = {.text = "load: {requests: 1}"};
+    set_up_fleet(&workload, HOSTS, "60s");
+    coordinator.machine.frozen_until_ns = NEVER_NS;
+    pass_time(3 * SECOND_NS);
+    assert_true(agent_has_joined(hosts[0].agent));
+    pass_time(2 * SECOND_NS);
+    assert_false(agent_has_joined(hosts[0].agent));
+    tear_down();
+    spec_fini(&workload.spec);
+}
+
 int main(int argument_count, char **arguments)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_protocol_keeps_its_promises_through_any_schedule_of_faults),
+        cmocka_unit_test(heartbeats_are_as_rare_as_the_fleet_and_its_run_allow),
+        cmocka_unit_test(an_idle_agent_says_goodbye_at_once_and_a_silent_one_is_noticed),
+        cmocka_unit_test(an_idle_agent_leaves_a_coordinator_that_has_been_silent_for_5_s),
     };
     if (argument_count > 1) {
         first_seed = g_ascii_strtoull(arguments[1], NULL, 10);
-        schedule_count = 1;
+        schedule_count = argument_count > 2 ? g_ascii_strtoull(arguments[2], NULL, 10) : 1;
     }
+    if (schedule_count == 1)
+        cmocka_set_test_filter("the_protocol_keeps_*");
     /* So that no agent is libcurl's first user or its last, which would take long. */
     curl_global_init(CURL_GLOBAL_DEFAULT);
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

@@ -132,6 +132,11 @@ void timer_repeat(struct timer *timer, int64_t period_ns)
     timer->period_ns = period_ns;
 }
 
+void timer_stop(struct timer *timer)
+{
+    timer->due_ns = NEVER_NS;
+}
+
 void timer_free(struct timer *timer)
 {
     if (timer)
@@ -154,6 +159,15 @@ void wakeup_free(struct wakeup *wakeup)
     timer_free((struct timer *)wakeup);
 }
 
+void world_advance_to_next_timer(void)
+{
+    int64_t due_ns = NEVER_NS;
+    const struct timer *timer = NULL;
+    TAILQ_FOREACH (timer, &timers, siblings)
+        due_ns = least(due_ns, greatest(timer->due_ns, timer->machine->frozen_until_ns));
+    world.now_ns = greatest(world.now_ns, due_ns);
+}
+
 /* No handler here frees a timer. */
 bool world_run_timers(void)
 {
@@ -163,6 +177,7 @@ bool world_run_timers(void)
         if (timer->due_ns > world.now_ns || machine_is_frozen(timer->machine))
             continue;
         timer->due_ns = timer->period_ns ? world.now_ns + timer->period_ns : NEVER_NS;
+        timer->machine->wakeups++;
         timer->handler(timer->owner);
         any_was_due = true;
     }

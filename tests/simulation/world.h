@@ -17,6 +17,9 @@ struct machine {
     int64_t frozen_until_ns; /* its process gets no callback until then */
     bool has_crashed;        /* so its process, while it is freed, must have no more effect */
     int64_t renewed_ns;      /* when a coordinator last renewed its agent's lease */
+    int heartbeats;          /* that it has sent */
+    int links;               /* links that it has had */
+    int wakeups;             /* by its timers */
 };
 
 struct world {
@@ -25,6 +28,7 @@ struct world {
     double fault_rate;
     int64_t now_ns;
     bool is_traced;
+    bool has_old_coordinator; /* like that of 0.1.0, it asks for no heartbeat period */
 };
 
 extern struct world world;
@@ -39,6 +43,9 @@ void trace(const struct machine *machine, const char *what, const json_t *fields
 
 /* Moves on by about half a second. */
 void world_advance(void);
+
+/* Moves on to when the next timer is due. */
+void world_advance_to_next_timer(void);
 
 /* Calls each timer and wake-up that is due. False if there was none. */
 bool world_run_timers(void);
