@@ -26,7 +26,7 @@ BENCHMARKS: dict[str, Callable[[], Figures]] = {
     "report": partial(store.report, 10_000_000),
     "history": store.history,
     "history-year": history_year.views_and_pruning,
-    "fleet": partial(fleet.many_agents, 1000),
+    **fleet.BENCHMARKS,
     **large_files.BENCHMARKS,
 }
 
