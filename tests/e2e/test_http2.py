@@ -6,7 +6,7 @@ import time
 import pytest
 
 from http2_server import INTERNAL_ERROR, REFUSED_STREAM, Http2Server, answer, goaway, reset
-from processes import free_port
+from processes import free_port, frozen
 
 SMALL = ["--no-preflight", "--prompt-tokens", 30, "--output-tokens", 1]
 HANG_UP = None
@@ -141,3 +141,22 @@ def test_nginx_retires_connections_without_an_error(rig, server, own_certificate
     assert {(record["status"], record["chunks"]) for record in records} == {("ok", 3)}
     assert all(record["rtt_ms"] is not None for record in records)
     assert sorted(request.id for request in server.log) == sorted(r["request_id"] for r in records)
+
+
+def test_a_token_is_timed_by_its_arrival_and_not_by_a_late_read(rig, http2):
+    agent = rig.agent("eu")
+    waits = []
+
+    def answer_a_frozen_agent(connection, stream, _):
+        began = time.time()
+        time.sleep(0.3)
+        with frozen(agent.popen.pid):
+            connection.sendall(answer(stream))
+            waits.append(time.time() - began)
+            time.sleep(1)
+
+    http2.behaviour = answer_a_frozen_agent
+    run = rig.coordinate(1, *SMALL, "--requests", 1, spec={"target": http2.target})
+    [record] = run.wait().records
+    after_sending_ms = record["ttft_ms"] - record["connect_ms"] - (record["tls_ms"] or 0)
+    assert 300 <= after_sending_ms <= 1000 * waits[0] + 500
