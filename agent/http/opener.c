@@ -131,11 +131,10 @@ static void on_end(void *argument, const struct http_response *response)
     opener->in_flight--;
     if (response->status == 429)
         opener->pause_ns = QUOTA_PAUSE_NS;
-    if (!was_reached || is_counted_by_quota(response))
-        opener->phase = OPENING_OVER;
-    else if (opener->phase == OPENING_TRIAL)
+    bool may_go_on = was_reached && !is_counted_by_quota(response);
+    if (may_go_on && opener->phase == OPENING_TRIAL)
         end_trial(opener, response);
-    else if (!is_refusal(response->status) && kept_socket(response->easy) >= 0)
+    else if (may_go_on && !is_refusal(response->status) && kept_socket(response->easy) >= 0)
         opener->opened++;
     else
         opener->phase = OPENING_OVER;
