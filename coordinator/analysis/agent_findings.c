@@ -10,6 +10,8 @@ enum {
     UNCERTAIN_CLOCK_MS = 150
 };
 
+static const double BUSY_CPU = 0.5; /* of a core */
+
 static const char SPOOL_NOTE[] =
     " Any spool that it left is added once an agent delivers it to this store.";
 
@@ -195,6 +197,8 @@ static const char *advice_for(const struct agent_summary *agent)
         return "Add agents, or give it a core of its own.";
     if (agent->loop.workers > 1)
         return "Add agents, or give each of its workers a core of its own.";
+    if (agent->loop.peak_cpu < BUSY_CPU)
+        return "Give it a core of its own; --workers auto helps only once it fills one.";
     return "Use more cores with --workers auto, add agents, or give it a core of its own.";
 }
 
@@ -245,8 +249,8 @@ static void describe_error(struct buffer *text, const struct summary *summary,
     buffer_format(text, "known only within %s ms at p99, beside a median TTFT of %s ms",
                   label_value(agent->loop.timing.error_p99_ms).text,
                   label_value(times.median_ttft_ms).text);
-    if (!isnan(times.median_gap_ms))
-        buffer_format(text, " and %s ms between tokens", label_value(times.median_gap_ms).text);
+    if (!isnan(times.mean_gap_ms))
+        buffer_format(text, " and %s ms between tokens", label_value(times.mean_gap_ms).text);
 }
 
 static double own_error_ms(const struct summary *summary, const struct agent_summary *agent)

@@ -34,7 +34,7 @@ struct region_times overload_times_in(const struct summary *summary, const char 
                                        group->breakdown.longest_network_ms);
         times = (struct region_times){
             fmin(times.median_ttft_ms, group_percentile(group, METRIC_TTFT, PERCENTILE_50)),
-            fmin(times.median_gap_ms, group_percentile(group, METRIC_ITL, PERCENTILE_50)),
+            fmin(times.mean_gap_ms, group->metrics[METRIC_ITL].mean),
             fmin(times.median_e2e_ms, group_percentile(group, METRIC_E2E, PERCENTILE_50)),
             fmax(times.longest_start_ms, longest_start_ms),
         };
@@ -50,7 +50,7 @@ static bool was_strained(const struct loop_summary *loop)
 static bool error_matters(const struct loop_summary *loop, struct region_times times)
 {
     double tolerance_ms =
-        fmin(SHARE_OF_TTFT * times.median_ttft_ms, SHARE_OF_GAP * times.median_gap_ms);
+        fmin(SHARE_OF_TTFT * times.median_ttft_ms, SHARE_OF_GAP * times.mean_gap_ms);
     return loop->timing.error_p99_ms >= LEAST_ERROR_MS && loop->timing.error_p99_ms >= tolerance_ms;
 }
 
@@ -102,9 +102,10 @@ enum stall_harm overload_harm_of_stall(const struct summary *summary,
         return STALL_HARMLESS;
     if (loop->timing.state != TIMING_KNOWN)
         return STALL_HARM_UNKNOWN;
-    if (accounts_for(loop->timing.error_max_ms, STALL_MS))
-        return STALL_DELAYED_TOKENS;
     struct region_times times = overload_times_in(summary, agent->region);
+    if (accounts_for(loop->timing.error_max_ms, STALL_MS) ||
+        (error_matters(loop, times) && explains_error(loop)))
+        return STALL_DELAYED_TOKENS;
     if (accounts_for(times.longest_start_ms, STALL_MS))
         return STALL_DELAYED_STARTS;
     return lowers_load(summary, times, loop->delay_max_ms) ? STALL_HELD_USERS_UP : STALL_HARMLESS;

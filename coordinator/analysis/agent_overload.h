@@ -36,7 +36,7 @@ enum stall_harm overload_harm_of_stall(const struct summary *summary,
  * longest of all targets, in milliseconds; NAN where there is none. */
 struct region_times {
     double median_ttft_ms;
-    double median_gap_ms;
+    double mean_gap_ms; /* the median falls to 0 when tokens are read in bunches */
     double median_e2e_ms;
     double longest_start_ms; /* a request's lag, or its set-up and upload */
 };

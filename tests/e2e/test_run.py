@@ -172,7 +172,7 @@ def test_a_generator_that_stood_still_says_so(rig, server):
     run = rig.start_run("--url", server.url, *SHORT, "--duration", "2s")
     wait_until(lambda: server.log)
     with frozen(run.popen.pid):
-        time.sleep(1)
+        time.sleep(1.2)  # a stall shows as its length, less up to 100 ms
     assert "stood still for 1" in run.wait().out
 
 
