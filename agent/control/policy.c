@@ -11,7 +11,7 @@
 enum {
     RESERVED_FILES = 64, /* for the store or spool, the link, the loops and name lookups */
     FILES_PER_SHARD = 2,
-    FILES_PER_WORKER = 7,        /* beyond the first: its loop and its timer */
+    FILES_PER_WORKER = 11,       /* beyond the first: its loop, its timer and its poller */
     FILES_PER_WORKER_TARGET = 4, /* a shard that is not full, a lookup and a keep-alive test */
 };
 
