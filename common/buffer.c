@@ -8,9 +8,22 @@
 
 #include "common/memory.h"
 
+static inline void make_room(struct buffer *buffer, size_t more_bytes)
+{
+    size_t needed = buffer->length + more_bytes + 1;
+    if (!buffer->data || needed > buffer->capacity)
+        buffer->data = memory_grow(buffer->data, &buffer->capacity, needed, 1);
+}
+
+void buffer_reserve(struct buffer *buffer, size_t more_bytes)
+{
+    make_room(buffer, more_bytes);
+    buffer->data[buffer->length] = '\0';
+}
+
 void buffer_append(struct buffer *buffer, const void *bytes, size_t length)
 {
-    buffer->data = memory_grow(buffer->data, &buffer->capacity, buffer->length + length + 1, 1);
+    make_room(buffer, length);
     if (length > 0)
         memcpy(buffer->data + buffer->length, bytes, length);
     buffer->length += length;
@@ -24,7 +37,9 @@ void buffer_append_text(struct buffer *buffer, const char *text)
 
 void buffer_append_byte(struct buffer *buffer, char byte)
 {
-    buffer_append(buffer, &byte, 1);
+    make_room(buffer, 1);
+    buffer->data[buffer->length++] = byte;
+    buffer->data[buffer->length] = '\0';
 }
 
 void buffer_format(struct buffer *buffer, const char *format, ...)
@@ -79,11 +94,6 @@ void buffer_fini(struct buffer *buffer)
 struct span span_of(const char *text)
 {
     return (struct span){text, strlen(text)};
-}
-
-struct span span_after(struct span span, size_t skipped)
-{
-    return (struct span){span.data + skipped, span.length - skipped};
 }
 
 struct span span_trimmed(struct span span)

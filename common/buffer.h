@@ -19,6 +19,9 @@ struct span {
     size_t length;
 };
 
+/* Makes room for that many more bytes and the NUL, so that appending them moves nothing. */
+void buffer_reserve(struct buffer *buffer, size_t more_bytes);
+
 void buffer_append(struct buffer *buffer, const void *bytes, size_t length);
 void buffer_append_text(struct buffer *buffer, const char *text);
 void buffer_append_byte(struct buffer *buffer, char byte);
@@ -36,8 +39,12 @@ void buffer_drop_front(struct buffer *buffer, size_t length);
 void buffer_clear(struct buffer *buffer); /* keeps the memory */
 void buffer_fini(struct buffer *buffer);
 
+static inline struct span span_after(struct span span, size_t skipped)
+{
+    return (struct span){span.data + skipped, span.length - skipped};
+}
+
 struct span span_of(const char *text);
-struct span span_after(struct span span, size_t skipped);
 struct span span_trimmed(struct span span);
 bool span_equals(struct span span, const char *text);
 

@@ -7,20 +7,10 @@
 
 #include "common/log.h"
 
-/* SplitMix64 (Steele, Lea and Flood, 2014). */
-static uint64_t next_bits(struct random *random)
-{
-    random->state += UINT64_C(0x9e3779b97f4a7c15);
-    uint64_t bits = random->state;
-    bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-    bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
-    return bits ^ bits >> 31;
-}
-
 static uint64_t absorb(uint64_t state, uint64_t value)
 {
     struct random random = {state ^ value};
-    return next_bits(&random);
+    return random_bits(&random);
 }
 
 struct random random_for(uint64_t seed, enum random_purpose purpose, uint64_t index)
@@ -38,12 +28,12 @@ uint64_t random_seed_from(const char *text)
 
 uint64_t random_below(struct random *random, uint64_t bound)
 {
-    return next_bits(random) % bound;
+    return random_bits(random) % bound;
 }
 
 double random_unit(struct random *random)
 {
-    return ((double)(next_bits(random) >> 12) + 0.5) * 0x1p-52;
+    return ((double)(random_bits(random) >> 12) + 0.5) * 0x1p-52;
 }
 
 /* Box and Muller, 1958. */

@@ -25,6 +25,16 @@ struct random {
     uint64_t state;
 };
 
+/* SplitMix64 (Steele, Lea and Flood, 2014). Inline, since a prompt draws once for each word. */
+static inline uint64_t random_bits(struct random *random)
+{
+    random->state += UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t bits = random->state;
+    bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+    bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
+    return bits ^ bits >> 31;
+}
+
 struct random random_for(uint64_t seed, enum random_purpose purpose, uint64_t index);
 uint64_t random_below(struct random *random, uint64_t bound);
 double random_unit(struct random *random);                /* strictly between 0 and 1 */

@@ -38,7 +38,7 @@ json_t *chat_text(const json_t *message)
         return json_incref(content);
     struct buffer joined = {0};
     chat_append_text(&joined, message);
-    json_t *text = json_stringn(buffer_text(&joined), joined.length);
+    json_t *text = json_stringn_nocheck(buffer_text(&joined), joined.length);
     buffer_fini(&joined);
     return text;
 }

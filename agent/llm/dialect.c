@@ -90,16 +90,19 @@ json_t *dialect_begin_body(const struct llm_request *request)
     return json_pack("{ss sb}", "model", request->model, "stream", request->stream);
 }
 
-static json_t *new_message(const char *role, const char *text)
+json_t *dialect_new_message(const char *role, json_t *content)
 {
-    return json_pack("{ss ss}", "role", role, "content", text);
+    json_t *message = json_object();
+    json_object_set_new_nocheck(message, "role", json_string_nocheck(role));
+    json_object_set_new_nocheck(message, "content", content);
+    return message;
 }
 
 json_t *dialect_messages_with_system(const struct llm_request *request)
 {
     json_t *messages = json_array();
     if (request->system[0])
-        json_array_append_new(messages, new_message("system", request->system));
+        json_array_append_new(messages, dialect_new_message("system", json_string_nocheck(request->system)));
     json_array_extend(messages, request->messages);
     return messages;
 }

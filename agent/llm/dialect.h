@@ -19,12 +19,15 @@ struct quirks {
 /* The name of the chat API's field for the output limit. */
 const char *quirks_limit_field(const struct quirks *quirks);
 
-/* One request, independent of any API. */
+/* One request, independent of any API. The system prompt and the messages' texts may hold
+ * references to `encoded` (common/json_writer.h), so a dialect only joins and moves them, and makes
+ * strings of them with jansson's `_nocheck` functions. */
 struct llm_request {
     const char *model;
     const char *system; /* may be empty */
     json_t *messages;   /* [{"role", "content"}], in the chat API's form */
     json_t *fields;     /* the prompt's tools and other request fields, in that form too; or NULL */
+    struct span encoded;
     int64_t output_tokens;
     bool exact; /* ask the server not to stop before output_tokens */
     bool stream;
@@ -63,6 +66,9 @@ const char *const *dialect_names(void);
 /* The request's body, before the target's `extra_body`. It shares values with the request, but no
  * object that can be reached through objects alone. */
 json_t *dialect_write_body(const struct dialect *dialect, const struct llm_request *request);
+
+/* A message in the chat API's form. Takes over the content. */
+json_t *dialect_new_message(const char *role, json_t *content);
 
 /* For dialects: a body that names the model and says whether to stream. */
 json_t *dialect_begin_body(const struct llm_request *request);

@@ -1,6 +1,13 @@
 #include "agent/llm/request_body.h"
 
 #include "common/json_fields.h"
+#include "common/json_writer.h"
+
+/* Room for what usually surrounds the encoded texts, so that a long body is not moved to grow. */
+enum {
+    FIELDS_BYTES = 512,
+    MESSAGE_BYTES = 128,
+};
 
 /* A JSON merge patch (RFC 7396): objects merge, and null removes. The patch itself is never
  * changed. */
@@ -18,12 +25,6 @@ static void merge(json_t *body, json_t *patch)
     }
 }
 
-static int append_to_buffer(const char *bytes, size_t length, void *buffer)
-{
-    buffer_append(buffer, bytes, length);
-    return 0;
-}
-
 struct buffer request_body_write(const struct llm_client *client, struct llm_request request)
 {
     request.model = buffer_text(&client->model);
@@ -33,7 +34,9 @@ struct buffer request_body_write(const struct llm_client *client, struct llm_req
     json_t *fields = dialect_write_body(client->dialect, &request);
     merge(fields, client->target->extra_body);
     struct buffer body = {0};
-    json_dump_callback(fields, append_to_buffer, &body, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    buffer_reserve(&body, request.encoded.length + FIELDS_BYTES +
+                              MESSAGE_BYTES * json_array_size(request.messages));
+    json_writer_append(&body, fields, request.encoded);
     json_decref(fields);
     return body;
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/byte_block.h"
 #include "common/clock.h"
 #include "common/json_fields.h"
 
@@ -26,8 +27,20 @@ static int64_t least_tokens_of_word(struct word word)
     return greatest(word.has_letter, word.unspaced_characters / MOST_CHARACTERS_A_TOKEN);
 }
 
-static void add_byte(struct word *word, unsigned char byte)
+/* The count so far, and the word that it has reached. */
+struct count {
+    int64_t tokens;
+    struct word word;
+};
+
+static void add_byte(struct count *count, unsigned char byte)
 {
+    struct word *word = &count->word;
+    if (byte <= ' ') {
+        count->tokens += least_tokens_of_word(*word);
+        *word = (struct word){0};
+        return;
+    }
     bool is_ascii_letter = (byte >= 'a' && byte <= 'z') || (byte >= 'A' && byte <= 'Z');
     bool is_digit = byte >= '0' && byte <= '9';
     bool is_other_letter = byte >= FIRST_ACCENTED_LETTER && byte <= LAST_SCRIPT && byte != SYMBOLS;
@@ -35,20 +48,51 @@ static void add_byte(struct word *word, unsigned char byte)
     word->unspaced_characters += is_other_letter && byte >= FIRST_OF_THREE_BYTES;
 }
 
+static void add_bytes(struct count *count, struct span bytes)
+{
+    for (size_t i = 0; i < bytes.length; i++)
+        add_byte(count, (unsigned char)bytes.data[i]);
+}
+
+/* Takes the masks of eight bytes. A word is a run of ones in `in_word`, so adding its letters to it
+ * carries a one into the space after it exactly if it has any. */
+static void add_masks(struct count *count, uint64_t in_word, uint64_t letters)
+{
+    const uint64_t lowest_bits = UINT64_C(0x0101010101010101);
+    uint64_t sum = 0;
+    bool carries = __builtin_add_overflow(in_word, letters, &sum);
+    carries |= __builtin_add_overflow(sum, count->word.has_letter, &sum);
+    uint64_t word_ends = sum & ~in_word;
+    count->tokens += (int64_t)(word_ends * lowest_bits >> 56); /* the sum of its bytes */
+    count->word.has_letter = carries;
+}
+
+/* As add_bytes, but without a branch for each byte. False if it meets a script without spaces. */
+static bool add_spaced_block(struct count *count, byte_block block)
+{
+    byte_mask other_letters =
+        (block >= FIRST_ACCENTED_LETTER) & (block <= LAST_SCRIPT) & (block != SYMBOLS);
+    if (count->word.unspaced_characters > 0 ||
+        byte_mask_has_any(other_letters & (block >= FIRST_OF_THREE_BYTES)))
+        return false;
+    byte_block lower_case = block | ('a' - 'A');
+    byte_mask letters = other_letters | ((lower_case >= 'a') & (lower_case <= 'z')) |
+                        ((block >= '0') & (block <= '9'));
+    byte_mask in_word = block > ' ';
+    add_masks(count, byte_mask_half(in_word, 0), byte_mask_half(letters, 0));
+    add_masks(count, byte_mask_half(in_word, 1), byte_mask_half(letters, 1));
+    return true;
+}
+
 int64_t least_tokens_of_text(struct span text)
 {
-    int64_t tokens = 0;
-    struct word word = {0};
-    for (size_t i = 0; i < text.length; i++) {
-        unsigned char byte = (unsigned char)text.data[i];
-        if (byte > ' ') {
-            add_byte(&word, byte);
-            continue;
-        }
-        tokens += least_tokens_of_word(word);
-        word = (struct word){0};
+    struct count count = {0};
+    for (; text.length >= sizeof(byte_block); text = span_after(text, sizeof(byte_block))) {
+        if (!add_spaced_block(&count, byte_block_at(text.data)))
+            add_bytes(&count, (struct span){text.data, sizeof(byte_block)});
     }
-    return tokens + least_tokens_of_word(word);
+    add_bytes(&count, text);
+    return count.tokens + least_tokens_of_word(count.word);
 }
 
 /* Chat templates drop the reasoning of earlier answers. */

@@ -1,13 +1,19 @@
 #include "agent/load/random_text.h"
 
 #include <math.h>
+#include <pthread.h>
+#include <string.h>
 
 #include "common/memory.h"
+
+enum {
+    WORD_BYTES = 16 /* each word is padded to this, so that one instruction copies it */
+};
 
 /* Plain, harmless words. Each is one token in GPT-2's vocabulary, with or without a space before
  * it, and larger vocabularies keep such words whole. */
 /* clang-format off */
-static const char *const WORDS[] = {
+static const char WORDS[][WORD_BYTES] = {
     "time", "year", "day", "week", "month", "night", "morning", "water", "air", "fire", "earth",
     "light", "sound", "color", "paper", "book", "page", "word", "letter", "story", "song",
     "music", "picture", "house", "home", "room", "door", "window", "wall", "floor", "table",
@@ -36,13 +42,46 @@ static const char *const WORDS[] = {
 };
 /* clang-format on */
 
+static unsigned char word_lengths[ARRAY_LENGTH(WORDS)];
+static size_t longest_word_length;
+
+static void measure_words(void)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(WORDS); i++) {
+        word_lengths[i] = (unsigned char)strlen(WORDS[i]);
+        if (word_lengths[i] > longest_word_length)
+            longest_word_length = word_lengths[i];
+    }
+}
+
+/* Gives the word's end, which a NUL follows. */
+static inline char *write_word(char *at, struct random *random)
+{
+    size_t index = random_bits(random) % ARRAY_LENGTH(WORDS);
+    memcpy(at, WORDS[index], WORD_BYTES);
+    return at + word_lengths[index];
+}
+
 void random_text_append(struct buffer *out, struct random *random, int64_t count)
 {
-    for (int64_t i = 0; i < count; i++) {
-        if (out->length > 0)
-            buffer_append_byte(out, ' ');
-        buffer_append_text(out, WORDS[random_below(random, ARRAY_LENGTH(WORDS))]);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (count <= 0)
+        return;
+    pthread_once(&once, measure_words);
+    buffer_reserve(out, (size_t)count * (1 + longest_word_length) + WORD_BYTES);
+    /* A copy stays in a register, since no write to the text can change it. */
+    struct random generator = *random;
+    char *end = out->data + out->length;
+    if (out->length == 0) {
+        end = write_word(end, &generator);
+        count--;
     }
+    for (; count > 0; count--) {
+        *end = ' ';
+        end = write_word(end + 1, &generator);
+    }
+    out->length = (size_t)(end - out->data);
+    *random = generator;
 }
 
 int64_t words_for_tokens(const struct word_fit *fit, double tokens)

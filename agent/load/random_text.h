@@ -12,7 +12,7 @@ struct word_fit {
 
 #define WORD_FIT_UNMEASURED ((struct word_fit){.overhead_tokens = 0, .tokens_per_word = 1})
 
-/* Appends words, each after a space unless it opens the buffer. */
+/* Appends words, each after a space unless it opens the buffer. They need no escapes in JSON. */
 void random_text_append(struct buffer *out, struct random *random, int64_t count);
 
 /* At least one. The overhead is not taken off. */

@@ -1,6 +1,7 @@
 #include "common/plan/given_prompt.h"
 
 #include "common/json_fields.h"
+#include "common/json_writer.h"
 
 enum {
     MEDIA_TOKENS = 1500 /* about what hosted APIs count for a large image */
@@ -25,7 +26,7 @@ static bool has_media(const json_t *message)
 
 static double dumped_bytes(const json_t *value)
 {
-    return (double)json_dumpb(value, NULL, 0, JSON_COMPACT | JSON_ENCODE_ANY);
+    return (double)json_writer_length(value);
 }
 
 static double message_tokens(const json_t *message, double bytes_per_token)

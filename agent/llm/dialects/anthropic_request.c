@@ -10,8 +10,8 @@ enum {
 static json_t *write_media(struct chat_media media)
 {
     json_t *source = media.base64[0]
-                         ? json_pack("{ss ss% ss}", "type", "base64", "media_type", media.type.data,
-                                     media.type.length, "data", media.base64)
+                         ? json_pack("{ss ss% so}", "type", "base64", "media_type", media.type.data,
+                                     media.type.length, "data", json_string_nocheck(media.base64))
                          : json_pack("{ss ss}", "type", "url", "url", media.url);
     return json_pack("{ss so}", "type", media.is_image ? "image" : "document", "source", source);
 }

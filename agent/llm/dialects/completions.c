@@ -6,7 +6,7 @@ static json_t *write_body(const struct llm_request *request)
     struct buffer prompt = {0};
     dialect_append_transcript(&prompt, request);
     json_t *body = openai_begin_body(request, "max_tokens");
-    json_object_set_new(body, "prompt", json_stringn(buffer_text(&prompt), prompt.length));
+    json_object_set_new(body, "prompt", json_stringn_nocheck(buffer_text(&prompt), prompt.length));
     buffer_fini(&prompt);
     return body;
 }

@@ -14,8 +14,8 @@ static void append_text(json_t *parts, json_t *text)
 
 static json_t *write_media(struct chat_media media)
 {
-    return json_pack("{s{ss% ss}}", "inlineData", "mimeType", media.type.data, media.type.length,
-                     "data", media.base64);
+    return json_pack("{s{ss% so}}", "inlineData", "mimeType", media.type.data, media.type.length,
+                     "data", json_string_nocheck(media.base64));
 }
 
 static json_t *write_call(const json_t *call)

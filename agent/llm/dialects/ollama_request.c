@@ -20,7 +20,7 @@ static json_t *write_images(const json_t *message)
     json_array_foreach (json_object_get(message, "content"), i, part) {
         struct chat_media media = chat_part_media(part);
         if (media.base64[0])
-            json_array_append_new(images, json_string(media.base64));
+            json_array_append_new(images, json_string_nocheck(media.base64));
     }
     return images;
 }

@@ -2,6 +2,7 @@
  *
  * Placeholders are filled inside parsed JSON, so no prompt can break out of its string. */
 #include <stdio.h>
+#include <string.h>
 
 #include "agent/llm/dialect.h"
 
@@ -14,14 +15,15 @@ static json_t *fill_text(const char *text, const struct llm_request *request)
     struct buffer filled = {0};
     struct buffer prompt = {0};
     buffer_append_text(&filled, text);
-    dialect_append_transcript(&prompt, request);
     /* The prompt last, so that a placeholder inside it stays as it is. */
     char limit[NAME_BYTES];
     snprintf(limit, sizeof limit, "%lld", (long long)request->output_tokens);
     text_replace(&filled, "{{max_tokens}}", limit);
     text_replace(&filled, "{{model}}", request->model);
+    if (strstr(filled.data, "{{prompt}}"))
+        dialect_append_transcript(&prompt, request);
     text_replace(&filled, "{{prompt}}", buffer_text(&prompt));
-    json_t *value = json_string(filled.data);
+    json_t *value = json_string_nocheck(filled.data);
     buffer_fini(&filled);
     buffer_fini(&prompt);
     return value;
