@@ -155,10 +155,10 @@ static void put_number(struct writer *writer, const json_t *number)
 {
     char text[64];
     size_t flags = JSON_ENCODE_ANY | JSON_REAL_PRECISION(writer->real_digits);
-    size_t length = json_is_real(number) ? json_dumpb(number, text, sizeof text, flags)
-                                         : (size_t)snprintf(text, sizeof text,
-                                                            "%" JSON_INTEGER_FORMAT,
-                                                            json_integer_value(number));
+    size_t length = json_is_real(number)
+                        ? json_dumpb(number, text, sizeof text, flags)
+                        : (size_t)snprintf(text, sizeof text, "%" JSON_INTEGER_FORMAT,
+                                           json_integer_value(number));
     put(writer, text, length);
 }
 

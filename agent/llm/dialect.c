@@ -102,7 +102,8 @@ json_t *dialect_messages_with_system(const struct llm_request *request)
 {
     json_t *messages = json_array();
     if (request->system[0])
-        json_array_append_new(messages, dialect_new_message("system", json_string_nocheck(request->system)));
+        json_array_append_new(messages,
+                              dialect_new_message("system", json_string_nocheck(request->system)));
     json_array_extend(messages, request->messages);
     return messages;
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "agent/load/conversation.h"
 #include "common/clock.h"
 #include "common/memory.h"
 
@@ -11,34 +12,39 @@ static const int64_t TIMER_SLACK_NS = 10 * MILLISECOND_NS;
 
 static const int64_t LONGEST_WARMUP_OVERRUN_NS = 200 * MILLISECOND_NS;
 
-static void begin_sequence(struct pacer *pacer, bool warmup)
+static void begin_sequence(const struct pacer *pacer, struct arrival_cursor *cursor, bool warmup)
 {
-    sequence_init(&pacer->sequence, pacer->plan, warmup);
-    pacer->sequence.next.conversation = pacer->first_conversation;
-    pacer->sequence.next.first_request = pacer->first_conversation;
-    pacer->round_robin = (struct round_robin){.share = pacer->round_robin.share};
+    sequence_init(&cursor->sequence, pacer->plan, warmup);
+    cursor->sequence.next.conversation = pacer->first_conversation;
+    cursor->sequence.next.first_request = pacer->first_conversation;
+    cursor->round_robin = (struct round_robin){.share = cursor->round_robin.share};
 }
 
-/* Advances to our next arrival, passing from the warm-up's sequence into the measured one. */
-static void fetch_upcoming(struct pacer *pacer)
+bool pacer_advance(const struct pacer *pacer, struct arrival_cursor *cursor)
 {
     for (;;) {
-        pacer->has_upcoming = sequence_next(&pacer->sequence, &pacer->upcoming);
-        if (!pacer->has_upcoming && pacer->sequence.next.warmup)
-            begin_sequence(pacer, false);
-        else if (!pacer->has_upcoming || round_robin_next_is_ours(&pacer->round_robin))
+        cursor->has_arrival = sequence_next(&cursor->sequence, &cursor->arrival);
+        if (!cursor->has_arrival && cursor->sequence.next.warmup)
+            begin_sequence(pacer, cursor, false);
+        else if (!cursor->has_arrival || round_robin_next_is_ours(&cursor->round_robin))
             break;
     }
-    if (pacer->has_upcoming && pacer->plan->open_loop)
-        pacer->upcoming.due_ns +=
-            pacer->upcoming.warmup ? pacer->delay_ns : pacer->measuring_start_ns;
+    if (cursor->has_arrival && pacer->plan->open_loop)
+        cursor->arrival.due_ns +=
+            cursor->arrival.warmup ? pacer->delay_ns : pacer->measuring_start_ns;
+    return cursor->has_arrival;
+}
+
+static void fetch_upcoming(struct pacer *pacer)
+{
+    pacer_advance(pacer, &pacer->upcoming);
 }
 
 static void leave_warmup(struct pacer *pacer)
 {
-    if (!pacer->has_upcoming || !pacer->upcoming.warmup)
+    if (!pacer->upcoming.has_arrival || !pacer->upcoming.arrival.warmup)
         return;
-    begin_sequence(pacer, false);
+    begin_sequence(pacer, &pacer->upcoming, false);
     fetch_upcoming(pacer);
 }
 
@@ -111,9 +117,9 @@ void pacer_init(struct pacer *pacer, const struct plan *plan, const struct share
         .stream_limit = stream_limit,
         .measuring_start_ns = start_ns == MEASURING_START_VARIES ? NEVER_NS : start_ns,
         .duration_ns = plan_duration_ns(plan),
-        .round_robin = {.share = share},
+        .upcoming = {.round_robin = {.share = share}},
     };
-    begin_sequence(pacer, plan_has_warmup(plan));
+    begin_sequence(pacer, &pacer->upcoming, plan_has_warmup(plan));
     fetch_upcoming(pacer);
     assign_users(pacer, share);
 }
@@ -168,14 +174,14 @@ static int64_t next_stage_start_ns(const struct pacer *pacer, int64_t now_ns)
 
 static bool arrival_is_next(const struct pacer *pacer)
 {
-    return pacer->plan->open_loop && pacer->has_upcoming &&
-           pacer->upcoming.due_ns < request_queue_first_due_ns(&pacer->waiting);
+    return pacer->plan->open_loop && pacer->upcoming.has_arrival &&
+           pacer->upcoming.arrival.due_ns < request_queue_first_due_ns(&pacer->waiting);
 }
 
 static int64_t earliest_due_ns(const struct pacer *pacer)
 {
     if (arrival_is_next(pacer))
-        return pacer->upcoming.due_ns;
+        return pacer->upcoming.arrival.due_ns;
     return request_queue_first_due_ns(&pacer->waiting);
 }
 
@@ -200,22 +206,28 @@ bool pacer_is_at_stream_limit(const struct pacer *pacer, int64_t now_ns)
            pacer->stream_limit < planned_cap(pacer, now_ns);
 }
 
+/* In a closed loop, it is the user's due time that ends a timed warm-up. */
+static void choose_sequence(struct pacer *pacer, const struct planned_request *planned)
+{
+    if (!pacer->plan->open_loop && planned->due_ns >= pacer->measuring_start_ns)
+        leave_warmup(pacer);
+}
+
 /* Gives the request the next arrival of the sequence. False if the sequence has run out. */
 static bool open_conversation(struct pacer *pacer, struct planned_request *planned)
 {
     bool closed = !pacer->plan->open_loop;
-    if (closed && planned->due_ns >= pacer->measuring_start_ns)
-        leave_warmup(pacer);
-    bool opens = pacer->has_upcoming;
+    choose_sequence(pacer, planned);
+    bool opens = pacer->upcoming.has_arrival;
     if (opens) {
-        if (!pacer->upcoming.warmup && pacer->measuring_start_ns == NEVER_NS)
+        if (!pacer->upcoming.arrival.warmup && pacer->measuring_start_ns == NEVER_NS)
             pacer->measuring_start_ns = planned->due_ns;
-        planned->arrival = pacer->upcoming;
+        planned->arrival = pacer->upcoming.arrival;
         pacer->has_opened_several_turns |= planned->arrival.turns > 1;
         fetch_upcoming(pacer);
     }
     /* Once the count is used up, only users in mid-conversation have more to do. */
-    if (closed && !pacer->has_upcoming)
+    if (closed && !pacer->upcoming.has_arrival)
         request_queue_keep_conversations(&pacer->waiting);
     return opens;
 }
@@ -230,10 +242,10 @@ static bool is_warmup(const struct pacer *pacer, const struct planned_request *p
 static bool take_earliest(struct pacer *pacer, struct planned_request *planned)
 {
     if (arrival_is_next(pacer))
-        *planned = (struct planned_request){.due_ns = pacer->upcoming.due_ns};
+        *planned = (struct planned_request){.due_ns = pacer->upcoming.arrival.due_ns};
     else
         *planned = request_queue_pop(&pacer->waiting);
-    if (!planned->history && !open_conversation(pacer, planned))
+    if (!planned->conversation && !open_conversation(pacer, planned))
         return false;
     planned->warmup = is_warmup(pacer, planned);
     planned->stage = pacer_stage_at(pacer, planned->due_ns);
@@ -247,7 +259,8 @@ bool pacer_is_measuring_time(const struct pacer *pacer, int64_t now_ns)
 
 void pacer_skip_to(struct pacer *pacer, int64_t now_ns)
 {
-    while (pacer->plan->open_loop && pacer->has_upcoming && pacer->upcoming.due_ns < now_ns)
+    while (pacer->plan->open_loop && pacer->upcoming.has_arrival &&
+           pacer->upcoming.arrival.due_ns < now_ns)
         fetch_upcoming(pacer);
     while (request_queue_first_due_ns(&pacer->waiting) < now_ns) {
         struct planned_request planned = request_queue_pop(&pacer->waiting);
@@ -265,7 +278,7 @@ void pacer_delay_to(struct pacer *pacer, int64_t now_ns)
     if (pacer->measuring_start_ns != NEVER_NS)
         pacer->measuring_start_ns += delay_ns;
     if (pacer->plan->open_loop)
-        pacer->upcoming.due_ns += delay_ns;
+        pacer->upcoming.arrival.due_ns += delay_ns;
     pacer_skip_to(pacer, now_ns);
 }
 
@@ -273,17 +286,17 @@ static void go_to_position(struct pacer *pacer, struct sequence_position positio
 {
     if (!position.warmup)
         leave_warmup(pacer);
-    while (pacer->has_upcoming && pacer->upcoming.warmup == position.warmup &&
-           pacer->upcoming.conversation < position.conversation)
+    while (pacer->upcoming.has_arrival && pacer->upcoming.arrival.warmup == position.warmup &&
+           pacer->upcoming.arrival.conversation < position.conversation)
         fetch_upcoming(pacer);
-    if (!pacer->has_upcoming)
+    if (!pacer->upcoming.has_arrival)
         request_queue_keep_conversations(&pacer->waiting);
 }
 
 static void renumber_conversations(struct pacer *pacer, const struct takeover *takeover)
 {
     pacer->first_conversation = takeover->first_conversation;
-    begin_sequence(pacer, pacer->plan->warmup.duration_ns > 0);
+    begin_sequence(pacer, &pacer->upcoming, pacer->plan->warmup.duration_ns > 0);
     fetch_upcoming(pacer);
     if (pacer->measuring_start_ns != NEVER_NS)
         return;
@@ -307,7 +320,8 @@ void pacer_take_over(struct pacer *pacer, const struct takeover *takeover, size_
 
 struct sequence_position pacer_position(const struct pacer *pacer)
 {
-    const struct arrival *next = pacer->has_upcoming ? &pacer->upcoming : &pacer->sequence.next;
+    const struct arrival *next =
+        pacer->upcoming.has_arrival ? &pacer->upcoming.arrival : &pacer->upcoming.sequence.next;
     return (struct sequence_position){
         .warmup = next->warmup,
         .conversation = next->conversation,
@@ -315,13 +329,33 @@ struct sequence_position pacer_position(const struct pacer *pacer)
     };
 }
 
-bool pacer_take(struct pacer *pacer, int64_t now_ns, struct planned_request *planned)
+/* Drops the warm-up requests that a cap held back, so that they do not use up the measured time. */
+static void drop_overdue_warmup(struct pacer *pacer, int64_t now_ns)
 {
-    /* Drops the warm-up requests that a cap held back, so that they do not use up the measured
-     * time. */
-    while (pacer->plan->open_loop && pacer->has_upcoming && pacer->upcoming.warmup &&
+    while (pacer->plan->open_loop && pacer->upcoming.has_arrival &&
+           pacer->upcoming.arrival.warmup &&
            pacer_is_measuring_time(pacer, now_ns - LONGEST_WARMUP_OVERRUN_NS))
         fetch_upcoming(pacer);
+}
+
+bool pacer_peek(struct pacer *pacer, int64_t now_ns, struct conversation **conversation)
+{
+    *conversation = NULL;
+    drop_overdue_warmup(pacer, now_ns);
+    if (pacer_next_ns(pacer, now_ns) > now_ns)
+        return false;
+    if (arrival_is_next(pacer))
+        return true;
+    const struct planned_request *first = request_queue_first(&pacer->waiting);
+    *conversation = first->conversation;
+    if (!first->conversation)
+        choose_sequence(pacer, first);
+    return first->conversation || pacer->upcoming.has_arrival;
+}
+
+bool pacer_take(struct pacer *pacer, int64_t now_ns, struct planned_request *planned)
+{
+    drop_overdue_warmup(pacer, now_ns);
     if (pacer_next_ns(pacer, now_ns) > now_ns || !take_earliest(pacer, planned))
         return false;
     pacer->in_flight++;
@@ -334,9 +368,9 @@ void pacer_end_request(struct pacer *pacer, struct planned_request planned, int6
     pacer->in_flight--;
     planned.turn++;
     planned.due_ns = closed ? next_active_ns(pacer, planned.user, next_due_ns) : next_due_ns;
-    if (planned.history)
+    if (planned.conversation)
         request_queue_push(&pacer->waiting, planned);
-    else if (closed && pacer->has_upcoming)
+    else if (closed && pacer->upcoming.has_arrival)
         queue_user(pacer, planned.user, planned.due_ns);
 }
 
@@ -356,7 +390,7 @@ void pacer_count_unsent(struct pacer *pacer, int64_t until_ns, struct unsent *by
     while (pacer->plan->open_loop && earliest_due_ns(pacer) < least(until_ns, end_ns(pacer))) {
         struct planned_request planned;
         take_earliest(pacer, &planned);
-        json_decref(planned.history);
+        conversation_free(planned.conversation);
         unsent_add(by_stage, &planned);
     }
 }
@@ -370,10 +404,10 @@ void pacer_count_remaining(struct pacer *pacer, int64_t now_ns, struct unsent *b
             unsent_add(by_stage, &planned);
         return;
     }
-    for (leave_warmup(pacer); pacer->has_upcoming; fetch_upcoming(pacer)) {
-        planned.due_ns = closed ? now_ns : pacer->upcoming.due_ns;
+    for (leave_warmup(pacer); pacer->upcoming.has_arrival; fetch_upcoming(pacer)) {
+        planned.due_ns = closed ? now_ns : pacer->upcoming.arrival.due_ns;
         planned.stage = pacer_stage_at(pacer, planned.due_ns);
-        for (int64_t turn = 0; turn < pacer->upcoming.turns; turn++)
+        for (int64_t turn = 0; turn < pacer->upcoming.arrival.turns; turn++)
             unsent_add(by_stage, &planned);
     }
 }

@@ -9,6 +9,14 @@
 #include "common/plan/share.h"
 #include "common/plan/takeover.h"
 
+/* A place among this agent's arrivals. A copy moves on its own. */
+struct arrival_cursor {
+    struct sequence sequence;
+    struct round_robin round_robin;
+    bool has_arrival;
+    struct arrival arrival; /* its due time counts from the run's start */
+};
+
 struct pacer {
     const struct plan *plan;
     int64_t stream_limit;
@@ -20,10 +28,7 @@ struct pacer {
 
     bool has_opened_several_turns;
 
-    struct sequence sequence;
-    struct round_robin round_robin;
-    bool has_upcoming;
-    struct arrival upcoming; /* our next arrival, its due time counted from the run's start */
+    struct arrival_cursor upcoming; /* at our next arrival */
 
     int64_t *users; /* ours of the fleet's users, or of its cap's slots; ascending */
     size_t user_count;
@@ -45,8 +50,15 @@ int64_t pacer_least_length_ns(const struct pacer *pacer);
 
 bool pacer_take(struct pacer *pacer, int64_t now_ns, struct planned_request *planned);
 
-/* Call it when a request ends. If `planned` has a history, the conversation's next turn is
- * queued. */
+/* Whether pacer_take would give a request now. If so, it gives that request's conversation,
+ * borrowed; or NULL for a first turn, whose arrival is then the `upcoming` one. */
+bool pacer_peek(struct pacer *pacer, int64_t now_ns, struct conversation **conversation);
+
+/* Moves a copy of `upcoming` to our next arrival, passing from the warm-up's sequence into the
+ * measured one. False if there is none. */
+bool pacer_advance(const struct pacer *pacer, struct arrival_cursor *cursor);
+
+/* Call it when a request ends. If `planned` still has its conversation, the next turn is queued. */
 void pacer_end_request(struct pacer *pacer, struct planned_request planned, int64_t next_due_ns);
 
 /* Whether the run's time is up for a request with that due time. */

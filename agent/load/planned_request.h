@@ -11,7 +11,6 @@ struct planned_request {
     bool warmup;
     size_t stage;
 
-    json_t *history; /* the messages of earlier turns, owned; NULL on the first */
-    int64_t history_tokens;
-    int64_t least_history_tokens; /* they and the system prompt cannot have fewer */
+    /* Owned. In the pacer it is NULL for a first turn. */
+    struct conversation *conversation;
 };

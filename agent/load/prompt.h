@@ -1,12 +1,13 @@
-/* agent/load/prompt.h: builds a request's prompt, and chooses its output length.
+/* agent/load/prompt.h: builds a conversation's prompt turn by turn, and chooses each output length.
  *
  * Lengths depend on the plan's seed and the request's index, so two runs have the same shape. Words
  * depend on the run's nonce too, so no run finds another's text in the server's cache. A "given"
- * prompt is one from the user's file; the others are random words. No I/O. */
+ * prompt is one from the user's file; the others are random words. A long text is counted and
+ * encoded once, when it is added, so later turns only copy it. No I/O. */
 #pragma once
 
-#include "agent/load/planned_request.h"
 #include "agent/load/random_text.h"
+#include "common/plan/sequence.h"
 
 struct prompt_source {
     const struct plan *plan;
@@ -14,22 +15,41 @@ struct prompt_source {
     struct word_fit fit;
 };
 
-struct prompt {
-    struct buffer system;
-    json_t *messages;            /* the earlier turns, then the new user message */
-    json_t *more_fields;         /* from a given prompt; may be NULL */
-    const char *part;            /* the name of the mix's part, or "" */
-    int64_t prefix_group;        /* or UNKNOWN */
-    int64_t asked_input_tokens;  /* UNKNOWN if any of it is given text */
-    int64_t likely_input_tokens; /* the same, or else an estimate */
-    int64_t output_tokens;
-    int64_t hang_up_after;
-    int64_t history;      /* whose rows may hit each other's cache, as in struct given_turn */
-    bool shares_messages; /* it is a row of a history, whose other rows repeat its messages */
+/* What one turn's text is made from. */
+struct turn {
+    const struct prompt_source *source;
+    const struct arrival *arrival;
+    int64_t index; /* from 0 */
+    const struct given_turn *given;
 };
 
-void prompt_init(struct prompt *prompt, const struct prompt_source *source,
-                 const struct planned_request *planned);
+/* A zeroed struct is ready for its first turn. */
+struct prompt {
+    struct buffer encoded; /* the long texts, to which the next two refer (common/json_writer.h) */
+    struct buffer system;
+    json_t *messages;       /* the earlier turns, then the new user message */
+    json_t *more_fields;    /* from a given prompt; may be NULL */
+    size_t system_bytes;    /* of its text, whether or not that is encoded */
+    int64_t prefix_group;   /* or UNKNOWN */
+    int64_t history;        /* whose rows may hit each other's cache, as in struct given_turn */
+    int64_t earlier_tokens; /* of all before the next turn; the caller sets it after each answer */
+
+    /* Of the latest turn. */
+    const char *part;            /* the name of the mix's part, or "" */
+    int64_t asked_input_tokens;  /* UNKNOWN if any of it is given text */
+    int64_t likely_input_tokens; /* the same, or else an estimate */
+    int64_t least_input_tokens;  /* it cannot have fewer; each new message adds to this */
+    int64_t output_tokens;
+    int64_t hang_up_after;
+};
+
+/* Roughly how much the turn will add to a request's body. It reads no text. */
+int64_t prompt_likely_added_bytes(const struct turn *turn);
+
+void prompt_add_turn(struct prompt *prompt, const struct turn *turn);
+void prompt_add_answer(struct prompt *prompt, struct span answer);
+
+/* Frees the text and leaves the numbers. It may be called again. */
 void prompt_fini(struct prompt *prompt);
 
 /* Appends {"role", "content"}; bytes that are not UTF-8 are replaced. */

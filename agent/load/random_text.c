@@ -62,13 +62,18 @@ static inline char *write_word(char *at, struct random *random)
     return at + word_lengths[index];
 }
 
-void random_text_append(struct buffer *out, struct random *random, int64_t count)
+void random_text_reserve(struct buffer *out, int64_t count)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (count <= 0)
-        return;
     pthread_once(&once, measure_words);
     buffer_reserve(out, (size_t)count * (1 + longest_word_length) + WORD_BYTES);
+}
+
+void random_text_append(struct buffer *out, struct random *random, int64_t count)
+{
+    if (count <= 0)
+        return;
+    random_text_reserve(out, count);
     /* A copy stays in a register, since no write to the text can change it. */
     struct random generator = *random;
     char *end = out->data + out->length;

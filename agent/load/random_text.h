@@ -15,5 +15,8 @@ struct word_fit {
 /* Appends words, each after a space unless it opens the buffer. They need no escapes in JSON. */
 void random_text_append(struct buffer *out, struct random *random, int64_t count);
 
+/* Makes room for that many, so that appending them in several calls moves nothing. */
+void random_text_reserve(struct buffer *out, int64_t count);
+
 /* At least one. The overhead is not taken off. */
 int64_t words_for_tokens(const struct word_fit *fit, double tokens);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "agent/load/conversation.h"
 #include "common/clock.h"
 #include "common/memory.h"
 
@@ -24,6 +25,11 @@ void request_queue_push(struct request_queue *queue, struct planned_request plan
         at = parent_of(at);
     }
     queue->heap[at] = planned;
+}
+
+const struct planned_request *request_queue_first(const struct request_queue *queue)
+{
+    return &queue->heap[0];
 }
 
 struct planned_request request_queue_pop(struct request_queue *queue)
@@ -55,7 +61,7 @@ void request_queue_keep_conversations(struct request_queue *queue)
     size_t count = queue->count;
     queue->count = 0;
     for (size_t i = 0; i < count; i++) {
-        if (queue->heap[i].history)
+        if (queue->heap[i].conversation)
             request_queue_push(queue, queue->heap[i]);
     }
 }
@@ -63,7 +69,7 @@ void request_queue_keep_conversations(struct request_queue *queue)
 void request_queue_fini(struct request_queue *queue)
 {
     for (size_t i = 0; i < queue->count; i++)
-        json_decref(queue->heap[i].history);
+        conversation_free(queue->heap[i].conversation);
     free(queue->heap);
     *queue = (struct request_queue){0};
 }

@@ -1,7 +1,7 @@
 /* agent/load/request_queue.h: a priority queue of planned requests: the earliest due first, and
  * then the lowest user.
  *
- * It owns the histories of the requests in it. A zeroed struct is empty. */
+ * It owns the conversations of the requests in it. A zeroed struct is empty. */
 #pragma once
 
 #include "agent/load/planned_request.h"
@@ -14,13 +14,14 @@ struct request_queue {
 
 void request_queue_push(struct request_queue *queue, struct planned_request planned);
 
-/* The queue must not be empty. */
+/* For both, the queue must not be empty. */
+const struct planned_request *request_queue_first(const struct request_queue *queue);
 struct planned_request request_queue_pop(struct request_queue *queue);
 
 /* NEVER_NS if it is empty. */
 int64_t request_queue_first_due_ns(const struct request_queue *queue);
 
-/* Drops every request that has no history. */
+/* Drops every request that has no conversation yet. */
 void request_queue_keep_conversations(struct request_queue *queue);
 
 void request_queue_fini(struct request_queue *queue);

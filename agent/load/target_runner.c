@@ -3,16 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "agent/llm/request_body.h"
 #include "agent/load/dispatcher.h"
-#include "agent/load/least_tokens.h"
 #include "common/clock.h"
 #include "common/json_fields.h"
 #include "common/label.h"
 #include "common/memory.h"
-
-/* The most that a chat template or a gateway is taken to add to a prompt. */
-static const int64_t MOST_ADDED_TOKENS = 1000;
 
 /* If the load begins later than this, what was due before is skipped: catching up would send a
  * burst, and blame the server for it. */
@@ -21,15 +16,16 @@ static const int64_t LATEST_START_NS = SECOND_NS;
 /* A scheduled run gives a target up only for failures that each take this long. */
 static const int64_t LONG_FAILURE_NS = 5 * SECOND_NS;
 
+/* A request that waits for its body starts when the build queue says so, and not by this. */
+static const int64_t BUILD_RECHECK_NS = SECOND_NS;
+
 static const int64_t LEAST_SILENCE_NS = 10 * SECOND_NS;
 static const int64_t SILENCE_CHECK_PERIOD_NS = 250 * MILLISECOND_NS;
 
 struct request {
     struct target_runner *runner;
     struct planned_request planned;
-    struct prompt prompt;
     struct reservation reservation;
-    int64_t least_input_tokens;
     int64_t origin_ns; /* the context's when this request started; that one drifts */
 };
 
@@ -64,6 +60,13 @@ bool target_runner_init(struct target_runner *runner, uv_loop_t *loop,
         .nonce = random_seed_from(assignment->run),
         .fit = WORD_FIT_UNMEASURED,
     };
+    runner->lookahead = (struct lookahead){
+        .pacer = &runner->pacer,
+        .source = &runner->source,
+        .client = &runner->client,
+        .builds = build_queue_new(loop, context->on_progress, context->owner),
+        .most_bytes = LOOKAHEAD_BYTES_PER_RUN / (int64_t)plan->target_count,
+    };
     pacer_init(&runner->pacer, plan, &assignment->share, assignment->stream_limit);
     if (takeover_is_set(&assignment->takeover))
         pacer_take_over(&runner->pacer, &assignment->takeover, index);
@@ -71,16 +74,11 @@ bool target_runner_init(struct target_runner *runner, uv_loop_t *loop,
                            context->between_reads, error);
 }
 
-static void free_request(struct request *request)
-{
-    prompt_fini(&request->prompt);
-    free(request);
-}
-
 void target_runner_drop_next(struct target_runner *runner)
 {
     if (runner->next)
-        free_request(runner->next);
+        conversation_free(runner->next->planned.conversation);
+    free(runner->next);
     runner->next = NULL;
 }
 
@@ -88,8 +86,9 @@ void target_runner_fini(struct target_runner *runner)
 {
     timer_free(runner->silence_timer);
     target_runner_drop_next(runner);
-    llm_client_fini(&runner->client);
     pacer_fini(&runner->pacer);
+    lookahead_fini(&runner->lookahead);
+    llm_client_fini(&runner->client);
 }
 
 json_t *target_runner_describe(const struct target_runner *runner)
@@ -138,6 +137,16 @@ int64_t target_runner_begin(struct target_runner *runner)
     /* Skipping hours of arrivals takes time itself. */
     pacer_skip_to(&runner->pacer, run_time_ns(runner));
     return follows_gap ? 0 : now_ns;
+}
+
+void target_runner_build_ahead(struct target_runner *runner)
+{
+    lookahead_begin(&runner->lookahead);
+}
+
+bool target_runner_is_building(const struct target_runner *runner)
+{
+    return build_queue_is_busy(runner->lookahead.builds);
 }
 
 /* Within the measured time, so that every report counts it. */
@@ -189,15 +198,11 @@ struct reservation target_runner_reservation(const struct target_runner *runner,
     };
 }
 
-static bool has_next_turn(const struct planned_request *planned)
-{
-    return planned->turn + 1 < planned->arrival.turns;
-}
-
 static void write_place_in_plan(struct record *record, const struct request *request,
                                 int64_t start_ns)
 {
     const struct planned_request *planned = &request->planned;
+    const struct prompt *prompt = &planned->conversation->prompt;
     record->warmup = planned->warmup;
     record->stage = planned->warmup ? UNKNOWN : (int64_t)planned->stage + 1;
     record->conversation = planned->arrival.warmup ? UNKNOWN : planned->arrival.conversation;
@@ -205,40 +210,24 @@ static void write_place_in_plan(struct record *record, const struct request *req
     record->due_us = nearest_us(planned->due_ns);
     record->start_us = greatest(record->due_us, nearest_us(start_ns - request->origin_ns));
     record->lag_us = record->start_us - record->due_us;
-    text_clean(record->part, sizeof record->part, request->prompt.part);
-    record->prefix_group = request->prompt.prefix_group;
-    record->asked_input_tokens = request->prompt.asked_input_tokens;
-    record->least_input_tokens = request->least_input_tokens;
-    record->asked_output_tokens = request->prompt.output_tokens;
-}
-
-/* The server's own count, unless that is below what was sent, or holds what the next turn will not:
- * the results of a web search, say. */
-static int64_t least_tokens_carried(const struct request *request, const struct record *record)
-{
-    bool is_inflated =
-        record->input_tokens > 2 * request->prompt.likely_input_tokens + MOST_ADDED_TOKENS;
-    return greatest(request->least_input_tokens, is_inflated ? 0 : record->input_tokens);
+    text_clean(record->part, sizeof record->part, prompt->part);
+    record->prefix_group = prompt->prefix_group;
+    record->asked_input_tokens = prompt->asked_input_tokens;
+    record->least_input_tokens = prompt->least_input_tokens;
+    record->asked_output_tokens = prompt->output_tokens;
 }
 
 /* The next turn carries the real answer; a failed turn ends its conversation. */
-static void carry_history(struct request *request, const struct llm_result *result)
+static void continue_conversation(struct request *request, const struct llm_result *result)
 {
-    const struct record *record = &result->record;
-    struct planned_request *planned = &request->planned;
-    if (!has_next_turn(planned) || !record_has_status(record, STATUS_OK))
-        return;
-    planned->history = json_incref(request->prompt.messages);
-    /* An answer of only reasoning or tool calls has no text, and servers refuse an empty one. */
-    bool has_text = span_trimmed(result->answer).length > 0;
-    prompt_add_message(planned->history, "assistant", has_text ? result->answer : span_of("..."));
-    int64_t input_tokens = record->input_tokens == UNKNOWN ? request->prompt.likely_input_tokens
-                                                           : record->input_tokens;
-    planned->history_tokens =
-        greatest(input_tokens, request->least_input_tokens) + result->answer_tokens;
-    planned->least_history_tokens =
-        least_tokens_carried(request, record) +
-        least_tokens_of_messages(planned->history, json_array_size(planned->history) - 1);
+    struct conversation *conversation = request->planned.conversation;
+    if (conversation_has_next_turn(conversation) && record_has_status(&result->record, STATUS_OK)) {
+        conversation_continue(conversation, result);
+        lookahead_offer(&request->runner->lookahead, conversation);
+    } else {
+        conversation_free(conversation);
+        request->planned.conversation = NULL;
+    }
 }
 
 static int64_t pause_after(const struct plan *plan, const struct llm_result *result)
@@ -279,22 +268,13 @@ static void on_answer(void *argument, struct llm_result *result)
     if (record_failed(&result->record) && pacer_is_measuring_time(&runner->pacer, now_ns))
         request->planned.warmup = false;
     write_place_in_plan(&result->record, request, result->start_ns);
-    target_runner_note_output(runner, request->prompt.output_tokens, &result->record);
+    target_runner_note_output(runner, result->record.asked_output_tokens, &result->record);
     budget_settle(&context->budget, &request->reservation, &result->record);
-    carry_history(request, result);
+    continue_conversation(request, result);
     pacer_end_request(&runner->pacer, request->planned,
                       now_ns + pause_after(runner->source.plan, result));
     context->on_record(context->owner, &result->record, result->capture);
-    free_request(request);
-}
-
-/* A cache mark stands at the end of a message, so it cannot serve a trace's rows, which share only
- * the start of theirs. */
-static bool caches_messages(const struct plan *plan, const struct request *request)
-{
-    if (plan->prompt.cache != CACHE_PREFIX)
-        return plan->prompt.cache == CACHE_FULL;
-    return request->planned.arrival.turns > 1 || request->prompt.shares_messages;
+    free(request);
 }
 
 static void send_request(struct request *request)
@@ -306,58 +286,36 @@ static void send_request(struct request *request)
     snprintf(request_id, sizeof request_id, "%.*s-%zu-%s%lld", REQUEST_ID_RUN_BYTES,
              runner->context->assignment->run, runner->index, planned->arrival.warmup ? "w" : "",
              (long long)planned->arrival.first_request + planned->turn);
-    /* The request keeps only what a next turn needs, and may be gone when the call returns. */
-    struct prompt sent = request->prompt;
-    request->prompt.system = (struct buffer){0};
-    request->prompt.more_fields = NULL;
-    request->prompt.messages = has_next_turn(planned) ? json_incref(sent.messages) : NULL;
-    struct llm_request content = {
-        .system = buffer_text(&sent.system),
-        .messages = sent.messages,
-        .fields = sent.more_fields,
-        .output_tokens = sent.output_tokens,
-        .exact = plan->output.exact,
-        .caches_system = plan->prompt.cache != CACHE_NONE,
-        .caches_messages = caches_messages(plan, request),
-    };
+    struct conversation *conversation = planned->conversation;
     struct llm_call call = {
         .request_id = request_id,
-        .body = request_body_write(&runner->client, content),
-        .hang_up_after = sent.hang_up_after,
-        .keeps_answer = has_next_turn(planned),
+        .body = conversation->body,
+        .hang_up_after = conversation->prompt.hang_up_after,
+        .keeps_answer = conversation_has_next_turn(conversation),
         .is_captured = plan->capture != CAPTURE_NONE,
     };
+    conversation->body = (struct buffer){0};
     dispatcher_send(&runner->client, &call, on_answer, request);
-    prompt_fini(&sent);
-}
-
-static int64_t least_input_tokens(const struct prompt *prompt,
-                                  const struct planned_request *planned)
-{
-    int64_t earlier = planned->history ? planned->least_history_tokens
-                                       : least_tokens_of_text(buffer_span(&prompt->system));
-    return earlier + least_tokens_of_messages(prompt->messages, json_array_size(planned->history));
 }
 
 int64_t target_runner_next_ns(struct target_runner *runner, int64_t now_ns)
 {
-    return pacer_next_ns(&runner->pacer, now_ns);
+    target_runner_build_ahead(runner);
+    int64_t due_ns = pacer_next_ns(&runner->pacer, now_ns);
+    if (due_ns <= now_ns && lookahead_is_behind(&runner->lookahead, now_ns))
+        return now_ns + BUILD_RECHECK_NS;
+    return due_ns;
 }
 
 void target_runner_take_next(struct target_runner *runner, int64_t now_ns)
 {
     struct planned_request planned;
-    if (!pacer_take(&runner->pacer, now_ns, &planned))
+    if (!lookahead_take(&runner->lookahead, now_ns, &planned))
         return;
+    const struct prompt *prompt = &planned.conversation->prompt;
     struct request *request = memory_new(1, sizeof *request);
-    prompt_init(&request->prompt, &runner->source, &planned);
-    request->least_input_tokens = least_input_tokens(&request->prompt, &planned);
-    json_decref(planned.history);
-    planned.history = NULL;
     request->runner = runner;
     request->planned = planned;
-    struct prompt *prompt = &request->prompt;
-    prompt->output_tokens = llm_client_output_limit(&runner->client, prompt->output_tokens);
     request->reservation =
         target_runner_reservation(runner, prompt->likely_input_tokens, prompt->output_tokens);
     runner->next = request;
@@ -372,6 +330,7 @@ enum limit_kind target_runner_start_next(struct target_runner *runner)
     runner->next = NULL;
     request->origin_ns = runner->context->origin_ns;
     send_request(request);
+    lookahead_refill(&runner->lookahead);
     return LIMIT_NONE;
 }
 

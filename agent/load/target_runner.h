@@ -5,8 +5,7 @@
 #include "agent/llm/client.h"
 #include "agent/load/assignment.h"
 #include "agent/load/budget.h"
-#include "agent/load/pacer.h"
-#include "agent/load/prompt.h"
+#include "agent/load/lookahead.h"
 #include "common/event_loop.h"
 
 /* What the runners of one run share. */
@@ -48,6 +47,7 @@ struct target_runner {
     struct llm_client client;
     struct prompt_source source;
     struct pacer pacer;
+    struct lookahead lookahead;
     struct request *next;       /* taken from the pacer, and waiting for room in the budget */
     int64_t largest_overrun;    /* the most tokens by which an answer has passed its limit */
     struct error warning;       /* from the preflight; its text may be empty */
@@ -72,6 +72,11 @@ void target_runner_fini(struct target_runner *runner);
  * has "failed". */
 json_t *target_runner_describe(const struct target_runner *runner);
 
+/* Begins to build the first long requests, as target_runner_next_ns would else do. Call it only
+ * once the preflight has passed for good, since another thread reads the model, quirks and fit. */
+void target_runner_build_ahead(struct target_runner *runner);
+bool target_runner_is_building(const struct target_runner *runner);
+
 /* For a runner that is ready: lets its requests start. Gives how long after the run's start that
  * was, if it had to leave out what was due by then; else 0. */
 int64_t target_runner_begin(struct target_runner *runner);
@@ -94,7 +99,8 @@ void target_runner_note_output(struct target_runner *runner, int64_t limit,
 struct reservation target_runner_reservation(const struct target_runner *runner,
                                              int64_t input_tokens, int64_t output_limit);
 
-/* When to call target_runner_take_next, as pacer_next_ns says. */
+/* When to call target_runner_take_next, as pacer_next_ns says; but later while a request that is
+ * due is still being built, and `on_progress` is then called when it has been. */
 int64_t target_runner_next_ns(struct target_runner *runner, int64_t now_ns);
 
 /* Makes runner->next from a request that the pacer has due, if there is one. */

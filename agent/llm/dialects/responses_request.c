@@ -13,8 +13,8 @@ static json_t *write_part(json_t *part)
         json_object_update(file, json_object_get(part, "file"));
         return file;
     }
-    json_t *image =
-        json_pack("{ss so ss}", "type", "input_image", "image_url", json_string_nocheck(media.url), "detail", "auto");
+    json_t *image = json_pack("{ss so ss}", "type", "input_image", "image_url",
+                              json_string_nocheck(media.url), "detail", "auto");
     chat_copy_member(image, "detail", json_object_get(part, "image_url"), "detail");
     return image;
 }
