@@ -2,9 +2,9 @@
 
 import contextlib
 import json
-import re
 import subprocess
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -112,27 +112,27 @@ def wait_for_run(url: str, field: str) -> harness.Record:
 
 
 def run_on_many_agents(count: int, rate: int, duration_s: int) -> Figures:
-    """Without a preflight, so that the server's own count is of the load alone."""
+    """Each request that was planned must be in the referee's log once, and in the store once."""
     load = ["--rate", rate, "--arrival", "constant", "--duration", f"{duration_s}s", "--warmup", 0]
-    request = ["--model", "m", "--prompt-tokens", 64, "--output-tokens", 10, "--no-preflight"]
-    server = [TTFLEET, "sim", "--port", 0, "--slots", 1000, "--slowdown", 0]
+    request = ["--model", "m", "--prompt-tokens", 64, "--output-tokens", 10]
     with harness.scratch() as folder, contextlib.ExitStack() as stack:
-        simulator = stack.enter_context(harness.running(*server, stderr=subprocess.PIPE))
         serve, agents, url = start_large_fleet(stack, folder, count)
-        submitted_at = time.time()
-        ask(url, "run", "--url", harness.first_line(simulator), *load, *request, "--detach")
-        wait_for_run(url, "requests")
-        costs = watch_costs(serve, agents)
-        run = wait_for_run(url, "ended_at")
+        with harness.referee(folder, ttft_ms=200, jitter_ms=200, gap_ms=20, core=None) as server:
+            submitted_at = time.time()
+            ask(url, "run", *server.flags, *load, *request, "--detach")
+            wait_for_run(url, "requests")
+            costs = watch_costs(serve, agents)
+            run = wait_for_run(url, "ended_at")
         summary = json.loads(ask(url, "report", "--format", "json"))
-        simulator.terminate()
-        served, _ = map(int, re.findall(r"\d+", simulator.communicate()[1]))
-    recorded = summary["all"]["requests"]
+        records = map(json.loads, ask(url, "report", "--format", "jsonl").splitlines())
+        stored = Counter(record["request_id"] for record in records)
+        served = Counter(row.request_id for row in server.rows())
+    unmatched = (served - stored).total() + (stored - served).total()
     finished = sum(agent["state"] == "done" for agent in summary["agents"])
     return {
-        "missing": abs(served - recorded) + abs(rate * duration_s - recorded) + count - finished,
+        "missing": unmatched + abs(rate * duration_s - stored.total()) + count - finished,
         "failed": sum(summary["all"]["errors"].values()) + (run["state"] != "complete"),
-        "requests": recorded,
+        "requests": stored.total(),
         "until_start_s": run["started_at"] - submitted_at,
         "lag_p99_ms": summary["all"]["lag_ms"]["p99"],
         **costs,
