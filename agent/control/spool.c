@@ -35,10 +35,24 @@ static const char SCHEMA[] = "BEGIN;"
 
 #define WHERE_KEY " WHERE run = ?1 AND process = ?2 AND sequence = ?3"
 
+enum statement {
+    STATEMENT_PUT,
+    STATEMENT_GET,
+    STATEMENT_REMOVE,
+    STATEMENT_COUNT,
+};
+
+static const char *const STATEMENT_TEXTS[STATEMENT_COUNT] = {
+    [STATEMENT_PUT] = "INSERT INTO batches VALUES (?, ?, ?, ?)",
+    [STATEMENT_GET] = "SELECT body FROM batches" WHERE_KEY,
+    [STATEMENT_REMOVE] = "DELETE FROM batches" WHERE_KEY,
+};
+
 struct spool {
     struct buffer path;
     int lock;
     sqlite3 *database;
+    sqlite3_stmt *statements[STATEMENT_COUNT]; /* each is NULL until its first use */
 };
 
 /* -1 if the query fails. */
@@ -54,6 +68,8 @@ static int64_t query_number(struct spool *spool, const char *sql)
 
 static void release(struct spool *spool, bool delete_file)
 {
+    for (size_t i = 0; i < STATEMENT_COUNT; i++)
+        sqlite3_finalize(spool->statements[i]);
     sqlite3_close(spool->database);
     if (delete_file)
         unlink(spool->path.data);
@@ -162,12 +178,14 @@ void spool_process(const struct spool *spool, char process[RANDOM_ID_BYTES])
     text_clean(process, RANDOM_ID_BYTES, strrchr(spool->path.data, '/') + 1);
 }
 
-static sqlite3_stmt *prepare_with_key(struct spool *spool, const char *sql,
-                                      const struct batch_key *key)
+/* NULL on failure. Reset it after use. */
+static sqlite3_stmt *statement_for(struct spool *spool, enum statement kind,
+                                   const struct batch_key *key)
 {
-    sqlite3_stmt *statement = NULL;
-    if (sqlite3_prepare_v2(spool->database, sql, -1, &statement, NULL) != SQLITE_OK)
+    if (!spool->statements[kind] && sqlite3_prepare_v2(spool->database, STATEMENT_TEXTS[kind], -1,
+                                                       &spool->statements[kind], NULL) != SQLITE_OK)
         return NULL;
+    sqlite3_stmt *statement = spool->statements[kind];
     sqlite3_bind_text(statement, 1, key->run, -1, SQLITE_STATIC);
     sqlite3_bind_text(statement, 2, key->process, -1, SQLITE_STATIC);
     sqlite3_bind_int64(statement, 3, key->sequence);
@@ -177,7 +195,7 @@ static sqlite3_stmt *prepare_with_key(struct spool *spool, const char *sql,
 bool spool_put(struct spool *spool, const struct batch_key *key, struct span body,
                struct error *error)
 {
-    sqlite3_stmt *insert = prepare_with_key(spool, "INSERT INTO batches VALUES (?, ?, ?, ?)", key);
+    sqlite3_stmt *insert = statement_for(spool, STATEMENT_PUT, key);
     bool written =
         insert &&
         sqlite3_bind_blob(insert, 4, body.data, (int)body.length, SQLITE_STATIC) == SQLITE_OK &&
@@ -185,19 +203,19 @@ bool spool_put(struct spool *spool, const struct batch_key *key, struct span bod
     if (!written)
         error_set(error, "cannot write the spool %s: %s", spool->path.data,
                   sqlite3_errmsg(spool->database));
-    sqlite3_finalize(insert);
+    sqlite3_reset(insert);
     return written;
 }
 
 bool spool_get(struct spool *spool, const struct batch_key *key, struct buffer *body)
 {
-    sqlite3_stmt *select = prepare_with_key(spool, "SELECT body FROM batches" WHERE_KEY, key);
+    sqlite3_stmt *select = statement_for(spool, STATEMENT_GET, key);
     bool found = sqlite3_step(select) == SQLITE_ROW;
     if (found) {
         const void *bytes = sqlite3_column_blob(select, 0);
         buffer_append(body, bytes, (size_t)sqlite3_column_bytes(select, 0));
     }
-    sqlite3_finalize(select);
+    sqlite3_reset(select);
     return found;
 }
 
@@ -205,9 +223,9 @@ bool spool_get(struct spool *spool, const struct batch_key *key, struct buffer *
  * key. */
 void spool_remove(struct spool *spool, const struct batch_key *key)
 {
-    sqlite3_stmt *delete = prepare_with_key(spool, "DELETE FROM batches" WHERE_KEY, key);
+    sqlite3_stmt *delete = statement_for(spool, STATEMENT_REMOVE, key);
     sqlite3_step(delete);
-    sqlite3_finalize(delete);
+    sqlite3_reset(delete);
 }
 
 void spool_list(struct spool *spool,
