@@ -12,7 +12,8 @@ bool backend_is_address(const char *backend)
 
 bool backend_was_retried(const char *backend, char first_tried[NAME_BYTES])
 {
-    const char *separator = strstr(backend, ", ");
+    const char *comma = strchr(backend, ','); /* faster than strstr, and seldom there */
+    const char *separator = comma ? strstr(comma, ", ") : NULL;
     if (!separator)
         return false;
     snprintf(first_tried, NAME_BYTES, "%.*s", (int)(separator - backend), backend);

@@ -96,6 +96,8 @@ void backends_free(struct backends *backends)
 /* NULL for a new name past the limit. */
 static struct backend *backend_named(struct backends *backends, const char *name)
 {
+    if (backends->count == 1 && text_equals(backends->items[0].name, name))
+        return &backends->items[0];
     struct backend *backend = g_hash_table_lookup(backends->by_name, name);
     if (backend || backends->count == MAX_BACKENDS)
         return backend;

@@ -38,7 +38,7 @@ struct cost_blocks {
 
     /* A ring: the moment t is in bin t / bin_us % BINS. The bins widen so that the span fits. */
     struct delivered bins[BINS];
-    int64_t bin_us;
+    int doublings; /* of a bin's width */
     struct window span;
 };
 
@@ -49,9 +49,7 @@ struct block {
 
 struct cost_blocks *cost_blocks_new(void)
 {
-    struct cost_blocks *blocks = memory_new(1, sizeof *blocks);
-    blocks->bin_us = FIRST_BIN_US;
-    return blocks;
+    return memory_new(1, sizeof(struct cost_blocks));
 }
 
 void cost_blocks_free(struct cost_blocks *blocks)
@@ -85,19 +83,30 @@ static void add_share(struct delivered *sum, struct delivered part, double share
     sum->output_tokens += share * part.output_tokens;
 }
 
+static int64_t bin_us(const struct cost_blocks *blocks)
+{
+    return (int64_t)FIRST_BIN_US << blocks->doublings;
+}
+
+/* A division by a constant is far faster than one by bin_us. */
+static int64_t bin_at(const struct cost_blocks *blocks, int64_t moment_us)
+{
+    return (moment_us >> blocks->doublings) / FIRST_BIN_US;
+}
+
 static int64_t first_bin(const struct cost_blocks *blocks, struct window span)
 {
-    return span.from_us / blocks->bin_us;
+    return bin_at(blocks, span.from_us);
 }
 
 static int64_t last_bin(const struct cost_blocks *blocks, struct window span)
 {
-    return (span.to_us - 1) / blocks->bin_us;
+    return bin_at(blocks, span.to_us - 1);
 }
 
 static double overlap_us(const struct cost_blocks *blocks, int64_t bin, struct window span)
 {
-    struct window whole = {bin * blocks->bin_us, (bin + 1) * blocks->bin_us};
+    struct window whole = {bin * bin_us(blocks), (bin + 1) * bin_us(blocks)};
     return (double)window_length_us(window_overlap(whole, span));
 }
 
@@ -108,7 +117,7 @@ static void double_bin_width(struct cost_blocks *blocks)
          bin++)
         add_share(&wider[bin / 2 % BINS], blocks->bins[bin % BINS], 1);
     memcpy(blocks->bins, wider, sizeof wider);
-    blocks->bin_us *= 2;
+    blocks->doublings++;
 }
 
 static void cover(struct cost_blocks *blocks, struct window span)

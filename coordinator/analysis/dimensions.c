@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/clock.h"
 #include "common/memory.h"
@@ -39,15 +40,22 @@ static void add_slice(struct dimensions *dimensions, enum dimension dimension, c
         slice->slo_trackers[i].rule = &dimensions->rules->items[i];
 }
 
+static bool was_last_named(const struct slice_list *list, const char *name)
+{
+    return list->count > 0 && strcmp(list->items[list->last_named].name, name) == 0;
+}
+
 static int32_t position_named(struct dimensions *dimensions, enum dimension dimension,
                               const char *name)
 {
-    const struct slice_list *list = &dimensions->lists[dimension];
+    struct slice_list *list = &dimensions->lists[dimension];
+    if (was_last_named(list, name))
+        return (int32_t)list->last_named;
     const int32_t *position = g_hash_table_lookup(list->positions, name);
-    if (position)
-        return *position;
-    add_slice(dimensions, dimension, name);
-    return (int32_t)list->count - 1;
+    list->last_named = position ? (size_t)*position : list->count;
+    if (!position)
+        add_slice(dimensions, dimension, name);
+    return (int32_t)list->last_named;
 }
 
 /* Adds all the slices from 1 to `number`, so that they stay in order whichever is met first. */
@@ -131,10 +139,8 @@ static int32_t position_of_length(const struct record *record)
         record->asked_input_tokens == UNKNOWN ? record->input_tokens : record->asked_input_tokens;
     if (tokens == UNKNOWN)
         return NO_SLICE;
-    int32_t position = 0;
-    for (int64_t limit = SHORTEST_CLASS; limit <= least(tokens, MAX_TOKENS); limit *= 2)
-        position++;
-    return position;
+    int64_t multiple = least(tokens, MAX_TOKENS) / SHORTEST_CLASS;
+    return multiple <= 0 ? 0 : (int32_t)g_bit_storage((gulong)multiple);
 }
 
 /* A chat template's own few tokens are cached for every request, and make no hit. */
@@ -152,6 +158,8 @@ static const char *group_of_backend(struct dimensions *dimensions, const char *b
     char first_tried[NAME_BYTES];
     if (!backend[0])
         return UNKNOWN_BACKEND_GROUP;
+    if (was_last_named(&dimensions->lists[BY_BACKEND], backend))
+        return backend;
     if (backend_was_retried(backend, first_tried))
         return RETRIED_BACKEND_GROUP;
     if (g_hash_table_contains(dimensions->lists[BY_BACKEND].positions, backend))

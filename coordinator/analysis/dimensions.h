@@ -27,6 +27,7 @@ struct slice_list {
     size_t count;
     size_t capacity;
     GHashTable *positions; /* by name */
+    size_t last_named;     /* the position that was last looked up, which is mostly the next too */
 };
 
 struct dimensions {

@@ -155,37 +155,49 @@ static bool ends_within(const struct record *record, struct window window)
     return last_us >= window.from_us && last_us < window.to_us;
 }
 
-/* A run of a set number of requests has no window, and is paid for while they are in flight. */
-static void add_paid_time(struct group *group, const struct record *record, struct window window)
+struct delivery delivery_of(const struct record *record, struct window window, bool is_good)
 {
-    if (window_length_us(window) == 0 && record->warmup != 1)
-        window = (struct window){record->start_us, record->start_us + record->e2e_us};
-    cost_blocks_add_delivery(cost_blocks_of(group), record, window);
-}
-
-void group_add_delivery(struct group *group, const struct record *record, struct window window)
-{
-    group->window_s = fmax(group->window_s, window_length_s(window));
-    if (group->has_details && has_delivered(record))
-        add_paid_time(group, record, window);
-    if (!has_delivered(record) || window_length_s(window) <= 0)
-        return;
-    if (record_has_status(record, STATUS_OK) && ends_within(record, window))
-        group->requests_per_s += 1 / window_length_s(window);
-    if (record_has_status(record, STATUS_OK) &&
-        window_contains(window, record->start_us + record->ttft_us))
-        group->input_tokens_per_s +=
-            (double)greatest(0, record->input_tokens) / window_length_s(window);
-    group->output_tokens_per_s +=
+    struct delivery delivery = {
+        .record = record,
+        .window = window,
+        .window_s = window_length_s(window),
+        .is_good = is_good,
+    };
+    if (is_good && ends_within(record, window))
+        delivery.good_per_s = 1 / delivery.window_s;
+    if (delivery.window_s <= 0 || !has_delivered(record))
+        return delivery;
+    bool is_ok = record_has_status(record, STATUS_OK);
+    if (is_ok && ends_within(record, window))
+        delivery.requests_per_s = 1 / delivery.window_s;
+    if (is_ok && window_contains(window, record->start_us + record->ttft_us))
+        delivery.input_tokens_per_s = (double)greatest(0, record->input_tokens) / delivery.window_s;
+    delivery.output_tokens_per_s =
         (tokens_before(record, window.to_us) - tokens_before(record, window.from_us)) /
-        window_length_s(window);
+        delivery.window_s;
+    return delivery;
 }
 
-void group_add_good(struct group *group, const struct record *record, struct window window)
+/* A run of a set number of requests has no window, and is paid for while they are in flight. */
+static void add_paid_time(struct group *group, const struct delivery *delivery)
 {
-    group->good += record->warmup != 1;
-    if (ends_within(record, window))
-        group->good_per_s += 1 / window_length_s(window);
+    const struct record *record = delivery->record;
+    struct window flight = {record->start_us, record->start_us + record->e2e_us};
+    bool pays_for_flight = delivery->window_s == 0 && record->warmup != 1;
+    cost_blocks_add_delivery(cost_blocks_of(group), record,
+                             pays_for_flight ? flight : delivery->window);
+}
+
+void group_add_delivery(struct group *group, const struct delivery *delivery)
+{
+    if (group->has_details && has_delivered(delivery->record))
+        add_paid_time(group, delivery);
+    group->window_s = MAX(group->window_s, delivery->window_s);
+    group->good += delivery->is_good && delivery->record->warmup != 1;
+    group->good_per_s += delivery->good_per_s;
+    group->requests_per_s += delivery->requests_per_s;
+    group->input_tokens_per_s += delivery->input_tokens_per_s;
+    group->output_tokens_per_s += delivery->output_tokens_per_s;
 }
 
 static struct bounds bounds_of_percentile(struct samples *samples, double percent)

@@ -68,11 +68,21 @@ void group_merge(struct group *group, struct group *other);
  * chose it. */
 bool group_observe(struct group *group, const struct record *record);
 
-/* Credits whatever part of the request, a warm-up one too, was delivered inside the window. */
-void group_add_delivery(struct group *group, const struct record *record, struct window window);
+/* What a request, a warm-up one too, adds to the throughput of each group that it is in: whatever
+ * part of it was delivered inside the window. */
+struct delivery {
+    const struct record *record;
+    struct window window;
+    double window_s;
+    bool is_good; /* it counts toward goodput */
+    double good_per_s;
+    double requests_per_s;
+    double input_tokens_per_s;
+    double output_tokens_per_s;
+};
 
-/* Counts the request toward goodput. Call it after group_add_delivery. */
-void group_add_good(struct group *group, const struct record *record, struct window window);
+struct delivery delivery_of(const struct record *record, struct window window, bool is_good);
+void group_add_delivery(struct group *group, const struct delivery *delivery);
 
 struct group_settings {
     const struct plan *plan;

@@ -107,35 +107,23 @@ void slices_add_agent(struct slices *slices, const struct stored_agent *agent, i
     observations_expect(&slices->all.observations, all_records, all_records);
 }
 
-/* A request, for crediting its tokens to the groups' throughput. */
-struct delivery {
-    const struct record *record;
-    struct measured_time time;
-    bool is_good;
-};
-
 static bool is_good(const struct slices *slices, const struct record *record)
 {
     return slices->settings.has_goodput &&
            slo_rules_admit(slices->rules, record, slices->plan->open_loop);
 }
 
-static void add_delivery(struct group *group, const struct delivery *delivery, struct window window)
-{
-    group_add_delivery(group, delivery->record, window);
-    if (delivery->is_good)
-        group_add_good(group, delivery->record, window);
-}
-
 /* A request belongs to the stage that it was due in, but its tokens to when they came. */
-static void deliver_to_stages(struct slices *slices, const struct delivery *delivery)
+static void deliver_to_stages(struct slices *slices, const struct delivery *whole,
+                              int64_t origin_us)
 {
     struct slice_list *list = &slices->dimensions.lists[BY_STAGE];
-    int64_t from_us = delivery->time.origin_us;
+    int64_t from_us = origin_us;
     for (size_t stage = 0; stage < list->count; stage++) {
         int64_t to_us = from_us + slices->plan->stages[stage].duration_ns / MICROSECOND_NS;
-        add_delivery(&list->items[stage].group, delivery,
-                     window_overlap((struct window){from_us, to_us}, delivery->time.window));
+        struct window window = window_overlap((struct window){from_us, to_us}, whole->window);
+        struct delivery part = delivery_of(whole->record, window, whole->is_good);
+        group_add_delivery(&list->items[stage].group, &part);
         from_us = to_us;
     }
 }
@@ -177,14 +165,15 @@ static struct group *cell_at(struct slices *slices, const struct placement *plac
 }
 
 static void deliver(struct slices *slices, const struct placement *placement,
-                    const struct delivery *delivery)
+                    const struct record *record, const struct measured_time *time)
 {
-    add_delivery(&slices->all, delivery, delivery->time.window);
-    deliver_to_stages(slices, delivery);
+    struct delivery delivery = delivery_of(record, time->window, is_good(slices, record));
+    group_add_delivery(&slices->all, &delivery);
+    deliver_to_stages(slices, &delivery, time->origin_us);
     for (enum dimension dimension = BY_REGION; dimension < DIMENSION_COUNT; dimension++) {
         struct slice *slice = slice_in(slices, placement, dimension);
         if (slice && dimension != BY_STAGE)
-            add_delivery(&slice->group, delivery, delivery->time.window);
+            group_add_delivery(&slice->group, &delivery);
     }
 }
 
@@ -194,7 +183,7 @@ void slices_add_record(struct slices *slices, const struct record *record,
     struct placement placement = dimensions_place(&slices->dimensions, record);
     struct slice *region =
         &slices->dimensions.lists[BY_REGION].items[placement.positions[BY_REGION]];
-    deliver(slices, &placement, &(struct delivery){record, time, is_good(slices, record)});
+    deliver(slices, &placement, record, &time);
     request_ends_add(&slices->request_ends, record);
     timeline_add(timeline_of(slices, region), record, slices->plan, time);
     group_observe(&slices->all, record);

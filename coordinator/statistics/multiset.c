@@ -6,8 +6,11 @@
 #include "common/memory.h"
 
 enum {
-    MOST_UNSORTED = 1024,
+    MOST_UNSORTED = 4096,
     RUNS_PER_MERGE = 16,
+    MOST_COPIED = 256, /* values; more are sorted once, and shared */
+    MOST_SHARED_RUNS = 256,
+    VALUES_PER_CACHE_LINE = 8,
     RANKS_PER_MARK = 1024,
     DIGIT_BITS = 8,
     DIGITS = 1 << DIGIT_BITS,
@@ -45,8 +48,6 @@ static void push_run(struct multiset *multiset, struct sorted_run run)
     multiset->runs[multiset->run_count++] = run;
     free(multiset->index);
     multiset->index = NULL;
-    while (has_runs_to_merge(multiset))
-        merge_last(multiset, RUNS_PER_MERGE);
 }
 
 static void sort_by_digit(uint64_t *sorted, const uint64_t *values, size_t count, unsigned shift)
@@ -87,12 +88,22 @@ static void sort_into_run(struct multiset *multiset)
     size_t count = multiset->unsorted_count;
     multiset->unsorted_count = 0;
     push_run(multiset, sorted_run_of(sort(multiset->unsorted, spare, count), count));
+    while (has_runs_to_merge(multiset))
+        merge_last(multiset, RUNS_PER_MERGE);
+}
+
+void multiset_compact(struct multiset *multiset)
+{
+    if (multiset->unsorted_count > 0)
+        sort_into_run(multiset);
+    free(multiset->unsorted);
+    multiset->unsorted = NULL;
+    multiset->unsorted_capacity = 0;
 }
 
 static void settle(struct multiset *multiset)
 {
-    if (multiset->unsorted_count > 0)
-        sort_into_run(multiset);
+    multiset_compact(multiset);
     if (multiset->run_count > 1)
         merge_last(multiset, multiset->run_count);
 }
@@ -103,19 +114,24 @@ void multiset_add(struct multiset *multiset, uint64_t value)
         multiset->unsorted = memory_grow(multiset->unsorted, &multiset->unsorted_capacity,
                                          multiset->unsorted_count + 1, sizeof value);
     multiset->unsorted[multiset->unsorted_count++] = value;
+    /* A report fills hundreds of these in turn, which is more than the processor can follow. */
+    if (multiset->unsorted_count + VALUES_PER_CACHE_LINE < multiset->unsorted_capacity)
+        __builtin_prefetch(&multiset->unsorted[multiset->unsorted_count + VALUES_PER_CACHE_LINE]);
     if (multiset->unsorted_count == MOST_UNSORTED)
         sort_into_run(multiset);
 }
 
 void multiset_add_all(struct multiset *multiset, struct multiset *other)
 {
-    if (other->run_count == 0) {
+    if (other->run_count == 0 && other->unsorted_count <= MOST_COPIED) {
         for (size_t i = 0; i < other->unsorted_count; i++)
             multiset_add(multiset, other->unsorted[i]);
         return;
     }
     settle(other);
     push_run(multiset, sorted_run_share(&other->runs[0]));
+    if (multiset->run_count >= MOST_SHARED_RUNS)
+        settle(multiset);
 }
 
 static struct rank_index *index_ranks(const struct sorted_run *run)
@@ -133,9 +149,10 @@ static struct rank_index *index_ranks(const struct sorted_run *run)
 
 uint64_t multiset_value_at(struct multiset *multiset, int64_t rank)
 {
-    settle(multiset);
-    if (!multiset->index)
+    if (multiset->unsorted_count > 0 || !multiset->index) {
+        settle(multiset);
         multiset->index = index_ranks(&multiset->runs[0]);
+    }
     struct run_reader *cursor = &multiset->index->cursor;
     const struct run_reader *mark = &multiset->index->marks[(rank - 1) / RANKS_PER_MARK];
     int64_t above = multiset->runs[0].count - rank;

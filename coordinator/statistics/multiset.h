@@ -23,6 +23,9 @@ void multiset_add(struct multiset *multiset, uint64_t value);
 /* The two then share memory, so they must stay on one thread. */
 void multiset_add_all(struct multiset *multiset, struct multiset *other);
 
+/* Gives memory back, for a set that is unlikely to grow further. */
+void multiset_compact(struct multiset *multiset);
+
 /* The rank is from 1 to the count. Rising ranks are found fastest. */
 uint64_t multiset_value_at(struct multiset *multiset, int64_t rank);
 

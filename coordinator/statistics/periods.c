@@ -6,7 +6,8 @@
 #include "common/memory.h"
 
 enum {
-    SHORTEST_PERIOD_US = 15625 /* a second, after six doublings */
+    SHORTEST_PERIOD_US = 15625, /* a second, after six doublings */
+    OPEN_PERIODS = 4,
 };
 
 void period_merge(struct period *period, struct period *other)
@@ -49,6 +50,13 @@ static int64_t index_at(const struct periods *periods, int64_t moment_us)
     return ((moment_us - periods->origin_us) >> periods->doublings) / SHORTEST_PERIOD_US;
 }
 
+/* Requests come in roughly in order of time, so a period is mostly whole when later ones begin. */
+static void compact(struct period *period)
+{
+    multiset_compact(&period->ttft.packed);
+    multiset_compact(&period->ttft_from_due.packed);
+}
+
 static void extend_to(struct periods *periods, int64_t moment_us)
 {
     while (index_at(periods, moment_us) >= MOST_PERIODS)
@@ -56,8 +64,11 @@ static void extend_to(struct periods *periods, int64_t moment_us)
     size_t index = (size_t)index_at(periods, moment_us);
     periods->items =
         memory_grow(periods->items, &periods->capacity, index + 1, sizeof *periods->items);
-    while (periods->count <= index)
+    while (periods->count <= index) {
+        if (periods->count >= OPEN_PERIODS)
+            compact(&periods->items[periods->count - OPEN_PERIODS]);
         periods->items[periods->count++] = (struct period){0};
+    }
 }
 
 struct period *periods_at(struct periods *periods, int64_t moment_us)

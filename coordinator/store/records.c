@@ -230,9 +230,18 @@ static bool read_item(void *owner, void *item)
     return cursor->result == SQLITE_ROW;
 }
 
+/* SQLite then parses a row's header in one go, and not a further piece for each column. */
+static void put_last_field_first(struct selection *selection)
+{
+    const struct record_field *first = selection->fields[0];
+    selection->fields[0] = selection->fields[selection->count - 1];
+    selection->fields[selection->count - 1] = first;
+}
+
 /* SQLite would call read_record before it sorts, so sorted rows are read column by column. */
 static sqlite3_stmt *prepare_cursor(sqlite3 *database, int64_t run, struct cursor *cursor)
 {
+    put_last_field_first(&cursor->selection);
     if (cursor->order == RECORDS_BY_START)
         return prepare(database, run, "SELECT ", &cursor->selection,
                        OF_THE_RUN " ORDER BY start_us, rowid");

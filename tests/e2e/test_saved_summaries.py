@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import shutil
 import socket
 import sqlite3
@@ -83,6 +84,14 @@ def test_every_format_is_the_same_at_a_second_look(rig, large):
     mark_saved(rig)
     assert is_marked(serve.get("runs/1/report"))
     assert MARK in serve.request("GET", "runs/1/report?format=html")[1]
+
+
+def test_one_core_gives_the_same_summary(rig, large):
+    first = rig.stored_summary()
+    in_store(rig, "DELETE FROM summaries")
+    one_core = ["taskset", "-c", min(os.sched_getaffinity(0))]
+    report = rig.start_ttfleet("report", "--format", "json", under=one_core)
+    assert json.loads(report.wait().out) == first
 
 
 def test_a_window_neither_uses_nor_replaces_it(rig, marked):

@@ -1,8 +1,10 @@
 /* Percentiles, throughput, SLO verdicts, the error limit and the search for capacity. */
 #include <math.h>
+#include <stdlib.h>
 
 #include "coordinator/analysis/slo.h"
 #include "coordinator/statistics/capacity_search.h"
+#include "coordinator/statistics/radix_sort.h"
 #include "tests/unit/support.h"
 
 TEST(ranks_are_nearest_with_no_rounding_error)
@@ -47,6 +49,74 @@ TEST(packed_samples_give_the_ranks_of_plain_ones_however_they_were_split)
         samples_fini(&whole);
         samples_fini(&plain);
     }
+}
+
+static int compare_integers(const void *left, const void *right)
+{
+    uint64_t first = *(const uint64_t *)left;
+    uint64_t second = *(const uint64_t *)right;
+    return (first > second) - (first < second);
+}
+
+TEST(a_multiset_gives_every_rank_after_many_merges)
+{
+    static const struct {
+        size_t count;
+        size_t parts;
+        uint64_t spread;
+    } cases[] = {
+        {150000, 1, 3},
+        {150000, 2, 2000},
+        {150000, 1, 1 << 24},
+        {100000, 300, 1 << 14},
+        {3000, 300, UINT64_C(1) << 62},
+    };
+    struct random random = random_for(2, RANDOM_OTHER, 0);
+    for (size_t row = 0; row < ARRAY_LENGTH(cases); row++) {
+        size_t count = cases[row].count;
+        uint64_t *values = memory_new(count, sizeof *values);
+        struct multiset whole = {0};
+        struct multiset part = {0};
+        for (size_t i = 0; i < count; i++) {
+            values[i] = random_below(&random, cases[row].spread);
+            multiset_add(&part, values[i]);
+            if ((i + 1) % (count / cases[row].parts) == 0 || i + 1 == count) {
+                multiset_add_all(&whole, &part);
+                multiset_fini(&part);
+            }
+        }
+        qsort(values, count, sizeof *values, compare_integers);
+        for (size_t i = 0; i < count + 1000; i++) {
+            size_t index = i < count ? i : random_below(&random, count);
+            assert_int_equal(multiset_value_at(&whole, (int64_t)index + 1), values[index]);
+        }
+        multiset_fini(&whole);
+        free(values);
+    }
+}
+
+TEST(the_radix_sort_orders_doubles_and_keeps_equal_ones_in_place)
+{
+    struct random random = random_for(3, RANDOM_OTHER, 0);
+    for (unsigned trial = 0; trial < 40; trial++) {
+        size_t count = 1 + random_below(&random, trial % 2 ? 5000 : 50);
+        double *values = memory_new(count, sizeof *values);
+        struct sort_item *items = memory_new(count, sizeof *items);
+        for (size_t i = 0; i < count; i++) {
+            values[i] = draw(&random, UINT64_C(1) << trial) * (i % 3 ? 1 : -1);
+            items[i] = (struct sort_item){sort_key_of_double(values[i]), i};
+        }
+        radix_sort(items, count);
+        for (size_t i = 1; i < count; i++) {
+            size_t before = items[i - 1].position;
+            size_t after = items[i].position;
+            assert_true(values[before] < values[after] ||
+                        (values[before] == values[after] && before < after));
+        }
+        free(items);
+        free(values);
+    }
+    assert_true(sort_key_of_integer(-1) < sort_key_of_integer(0));
 }
 
 TEST(the_deviation_of_joined_samples_is_that_of_all)
@@ -100,8 +170,10 @@ TEST(throughput_counts_only_what_came_inside_the_window)
     struct record record = answered(STATUS_OK);
     struct group early = {0};
     struct group late = {0};
-    group_add_delivery(&early, &record, (struct window){600000, 1600000});
-    group_add_delivery(&late, &record, (struct window){1600000, 2600000});
+    struct delivery early_part = delivery_of(&record, (struct window){600000, 1600000}, false);
+    struct delivery late_part = delivery_of(&record, (struct window){1600000, 2600000}, false);
+    group_add_delivery(&early, &early_part);
+    group_add_delivery(&late, &late_part);
     assert_near(early.output_tokens_per_s, 6, 1e-9);
     assert_near(late.output_tokens_per_s, 5, 1e-9);
     assert_near(early.requests_per_s, 0, 0);
@@ -199,6 +271,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ranks_are_nearest_with_no_rounding_error),
         cmocka_unit_test(packed_samples_give_the_ranks_of_plain_ones_however_they_were_split),
+        cmocka_unit_test(a_multiset_gives_every_rank_after_many_merges),
+        cmocka_unit_test(the_radix_sort_orders_doubles_and_keeps_equal_ones_in_place),
         cmocka_unit_test(the_deviation_of_joined_samples_is_that_of_all),
         cmocka_unit_test(a_histogram_is_within_one_percent_and_survives_encoding),
         cmocka_unit_test(throughput_counts_only_what_came_inside_the_window),
