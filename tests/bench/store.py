@@ -98,12 +98,23 @@ def scan_seconds(path: Path) -> float:
     return seconds
 
 
+def look_again(command: list[object]) -> tuple[float, str]:
+    """Gives the seconds, timed more finely than by cost_of, and the output."""
+    began = time.perf_counter()
+    process = harness.start(*command, core=harness.CLIENT_CORE, stdout=subprocess.PIPE)
+    text, _ = process.communicate()
+    return time.perf_counter() - began, text
+
+
 def report(count: int) -> Figures:
+    """On one core: a first look at an ended run, and then a second."""
     with harness.scratch() as folder:
         path = seed_store(folder)
         fill_with_a_day(path, count)
         output = folder / "report.json"
-        cost = harness.cost_of(TTFLEET, "report", "--db", path, "--format", "json", output=output)
+        command: list[object] = [TTFLEET, "report", "--db", path, "--format", "json"]
+        cost = harness.cost_of(*command, output=output, core=harness.CLIENT_CORE)
+        second_look_s, second_text = look_again(command)
         whole = json.loads(output.read_text())["all"]
         off = [
             whole[f"{name}_ms"]["p99"] - true_p99_ms(path, f"{name}_us", whole["ok"])
@@ -114,6 +125,8 @@ def report(count: int) -> Figures:
             "p99_off_ms": max(map(abs, off)),
             "seconds": cost.wall_s,
             "peak_mb": cost.peak_mb,
+            "second_look_s": second_look_s,
+            "second_look_failed": second_text != output.read_text(),
             "over_one_column_scan": cost.wall_s / scan_seconds(path),
         }
 
