@@ -4,9 +4,11 @@
 
 The store has a schedule that has fired and ended, one that waits, one that is paused, and one whose
 alert fires and has yet to be delivered. It has a note, a sweep, a run with a label and captures,
-and a run whose coordinator was killed. The rest of that run is in the spool.
+and a run whose coordinator was killed. The rest of that run is in the spool. The first run has a
+saved summary, which no other build may use.
 """
 
+import contextlib
 import json
 import shutil
 import sqlite3
@@ -70,6 +72,16 @@ def store_interrupted_run(rig: Rig, server: MockServer) -> list[str]:
     return sorted(request.id for request in server.log)
 
 
+def store_saved_summary(rig: Rig) -> None:
+    """Only a large run has one, so the first run passes for large during one report."""
+    add = "UPDATE run_agents SET measured = measured + ? WHERE run = 1"
+    with contextlib.closing(sqlite3.connect(rig.store, isolation_level=None)) as store:
+        store.execute(add, [10_000])
+        rig.stored_summary(1)
+        store.execute(add, [-10_000])
+        assert store.execute("SELECT run FROM summaries").fetchall() == [(1,)]
+
+
 def describe_runs(rig: Rig) -> dict[str, Any]:
     runs = json.loads(rig.ttfleet("runs", "--format", "json").out)["runs"]
     return {
@@ -87,6 +99,7 @@ def make(fixture: Path, rig: Rig, server: MockServer) -> None:
     rig.run("--requests", 3, "--sweep", "concurrency=1,2", spec=spec_for(server, name="sweep"))
     captured = store_captured_run(rig, server)
     served = store_interrupted_run(rig, server)
+    store_saved_summary(rig)
     expected = {
         "runs": describe_runs(rig),
         "served_in_killed": served,
