@@ -217,7 +217,13 @@ const char *const MIGRATIONS[] = {
     "CREATE TABLE summaries ("
     " run INTEGER PRIMARY KEY, fingerprint TEXT NOT NULL, summary_json TEXT NOT NULL);"
     "CREATE TRIGGER delete_summary AFTER DELETE ON runs"
-    " BEGIN DELETE FROM summaries WHERE run = old.id; END;",
+    " BEGIN DELETE FROM summaries WHERE run = old.id; END;"
+
+    /* Its fingerprint does not read every record, and so would miss an edit by hand. */
+    "CREATE TRIGGER changed_record_outdates_summary AFTER UPDATE ON records"
+    " BEGIN DELETE FROM summaries; END;"
+    "CREATE TRIGGER deleted_record_outdates_summary AFTER DELETE ON records"
+    " WHEN EXISTS (SELECT 1 FROM runs WHERE id = old.run) BEGIN DELETE FROM summaries; END;",
 };
 
 const int64_t CURRENT_FORMAT = ARRAY_LENGTH(MIGRATIONS);

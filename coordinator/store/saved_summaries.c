@@ -12,7 +12,7 @@ enum {
 
 #define RUN_OR_ITS_STEPS " (SELECT id FROM runs WHERE key = ?1 OR parent = ?1)"
 
-/* Rows of the last four tables are only ever added, and each batch also changes its agent's row.
+/* ttfleet only ever adds rows to the last four tables, and each batch also changes its agent's row.
  * Saved usual values never change. */
 static const char *const SOURCES[] = {
     "SELECT * FROM runs WHERE id IN" RUN_OR_ITS_STEPS " ORDER BY id",

@@ -136,6 +136,8 @@ def test_any_change_to_what_it_was_made_from_outdates_it(rig, marked):
         "INSERT INTO events (run, kind, event_json) VALUES (1, 'shared', '{\"run\": 7}')",
         "INSERT INTO captures VALUES (1, 'id', 'default', '{}')",
         "INSERT INTO records SELECT * FROM records LIMIT 1",
+        "UPDATE records SET ttft_us = 1 WHERE rowid = 5",
+        "DELETE FROM records WHERE rowid = 5",
     ]:
         in_store(rig, change)
         assert not is_marked(rig.stored_summary()), change
@@ -200,6 +202,9 @@ def test_readers_at_once_agree_and_a_damaged_copy_is_replaced(rig, marked):
     assert json.loads(saved)["all"]["ok"] == LARGE
 
 
-def test_it_goes_with_its_run(rig, marked):
+def test_it_goes_with_its_run_and_with_no_other(rig, server, marked):
+    rig.run("--requests", 1, spec=spec_for(server))
+    rig.ttfleet("runs", "rm", 2)
+    assert is_marked(rig.stored_summary(1))
     rig.ttfleet("runs", "rm", 1)
     assert saved_runs(rig) == []
