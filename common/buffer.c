@@ -105,10 +105,14 @@ struct span span_trimmed(struct span span)
     return span;
 }
 
+/* It runs several times for each token, on short words that mostly differ at once. */
 bool span_equals(struct span span, const char *text)
 {
-    return span.length == strlen(text) &&
-           (span.length == 0 || memcmp(span.data, text, span.length) == 0);
+    for (size_t i = 0; i < span.length; i++) {
+        if (text[i] != span.data[i] || text[i] == '\0')
+            return false;
+    }
+    return text[span.length] == '\0';
 }
 
 bool span_take_varint(struct span *span, uint64_t *value)
