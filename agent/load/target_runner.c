@@ -139,13 +139,9 @@ int64_t target_runner_begin(struct target_runner *runner)
     return follows_gap ? 0 : now_ns;
 }
 
-void target_runner_build_ahead(struct target_runner *runner)
+bool target_runner_build_ahead(struct target_runner *runner)
 {
     lookahead_begin(&runner->lookahead);
-}
-
-bool target_runner_is_building(const struct target_runner *runner)
-{
     return build_queue_is_busy(runner->lookahead.builds);
 }
 
@@ -300,7 +296,7 @@ static void send_request(struct request *request)
 
 int64_t target_runner_next_ns(struct target_runner *runner, int64_t now_ns)
 {
-    target_runner_build_ahead(runner);
+    lookahead_begin(&runner->lookahead);
     int64_t due_ns = pacer_next_ns(&runner->pacer, now_ns);
     if (due_ns <= now_ns && lookahead_is_behind(&runner->lookahead, now_ns))
         return now_ns + BUILD_RECHECK_NS;

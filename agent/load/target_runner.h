@@ -72,10 +72,10 @@ void target_runner_fini(struct target_runner *runner);
  * has "failed". */
 json_t *target_runner_describe(const struct target_runner *runner);
 
-/* Begins to build the first long requests, as target_runner_next_ns would else do. Call it only
- * once the preflight has passed for good, since another thread reads the model, quirks and fit. */
-void target_runner_build_ahead(struct target_runner *runner);
-bool target_runner_is_building(const struct target_runner *runner);
+/* Has the first long requests built, and gives whether that is still going on; it may be asked
+ * again. Without it they are begun with the load. The preflight must have passed, since another
+ * thread now reads the model, the quirks and the fit. */
+bool target_runner_build_ahead(struct target_runner *runner);
 
 /* For a runner that is ready: lets its requests start. Gives how long after the run's start that
  * was, if it had to leave out what was due by then; else 0. */
