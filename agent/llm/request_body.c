@@ -9,8 +9,8 @@ enum {
     MESSAGE_BYTES = 128,
 };
 
-/* A JSON merge patch (RFC 7396): objects merge, and null removes. The patch itself is never
- * changed. */
+/* A JSON merge patch (RFC 7396): objects merge, and null removes. The patch itself is only
+ * read, its reference counts included. */
 static void merge(json_t *body, json_t *patch)
 {
     const char *key = NULL;
@@ -21,7 +21,7 @@ static void merge(json_t *body, json_t *patch)
         else if (json_is_object(value))
             merge(field_object(body, key), value);
         else
-            json_object_set(body, key, value);
+            json_object_set_new(body, key, json_deep_copy(value));
     }
 }
 

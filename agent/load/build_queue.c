@@ -27,6 +27,7 @@ struct build_queue {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     TAILQ_HEAD(, build_job) waiting;
+    TAILQ_HEAD(, build_job) discarded; /* while they ran; the loop frees them */
     bool is_running_job;
     bool is_stopping;
 };
@@ -40,6 +41,7 @@ struct build_queue *build_queue_new(uv_loop_t *loop, loop_handler *on_done, void
     pthread_mutex_init(&queue->lock, NULL);
     pthread_cond_init(&queue->changed, NULL);
     TAILQ_INIT(&queue->waiting);
+    TAILQ_INIT(&queue->discarded);
     return queue;
 }
 
@@ -64,14 +66,14 @@ static bool finish_job(struct build_queue *queue, struct build_job *job)
 {
     pthread_mutex_lock(&queue->lock);
     bool is_discarded = job->state == JOB_DISCARDED;
-    bool is_awaited = job->is_awaited;
+    bool concerns_loop = is_discarded || job->is_awaited;
     bool has_more = !TAILQ_EMPTY(&queue->waiting);
+    if (is_discarded)
+        TAILQ_INSERT_TAIL(&queue->discarded, job, link);
     job->state = JOB_DONE;
     queue->is_running_job = false;
     pthread_mutex_unlock(&queue->lock);
-    if (is_discarded)
-        job->free_owner(job->owner);
-    if (is_awaited)
+    if (concerns_loop)
         eventfd_write(queue->done_descriptor, 1);
     return has_more;
 }
@@ -92,6 +94,22 @@ static void *run_jobs(void *argument)
     return NULL;
 }
 
+static struct build_job *take_discarded(struct build_queue *queue)
+{
+    pthread_mutex_lock(&queue->lock);
+    struct build_job *job = TAILQ_FIRST(&queue->discarded);
+    if (job)
+        TAILQ_REMOVE(&queue->discarded, job, link);
+    pthread_mutex_unlock(&queue->lock);
+    return job;
+}
+
+static void free_discarded(struct build_queue *queue)
+{
+    for (struct build_job *job = take_discarded(queue); job; job = take_discarded(queue))
+        job->free_owner(job->owner);
+}
+
 static void on_done_readable(uv_poll_t *poll, int status, int events)
 {
     (void)status;
@@ -99,6 +117,7 @@ static void on_done_readable(uv_poll_t *poll, int status, int events)
     struct build_queue *queue = poll->data;
     eventfd_t count = 0;
     eventfd_read(queue->done_descriptor, &count);
+    free_discarded(queue);
     queue->on_done(queue->owner);
 }
 
@@ -165,7 +184,7 @@ bool build_job_collect(struct build_job *job)
     return is_done;
 }
 
-/* False if the job is running, and so is left to the thread. */
+/* False if the job is running, and so cannot be freed yet. */
 static bool withdraw(struct build_queue *queue, struct build_job *job)
 {
     queue->bytes -= job->bytes;
@@ -209,5 +228,6 @@ void build_queue_free(struct build_queue *queue)
     pthread_mutex_unlock(&queue->lock);
     pthread_cond_signal(&queue->changed);
     pthread_join(queue->thread, NULL);
+    free_discarded(queue);
     uv_close((uv_handle_t *)&queue->done_poll, on_closed);
 }

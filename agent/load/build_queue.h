@@ -15,7 +15,7 @@ struct build_queue;
  * what `build` touches belongs to the thread, until it is collected. */
 struct build_job {
     loop_handler *build;
-    loop_handler *free_owner; /* for build_job_discard; called on either thread */
+    loop_handler *free_owner; /* for build_job_discard */
     void *owner;
 
     struct build_queue *queue; /* NULL unless it was added, and not yet collected */
@@ -30,7 +30,7 @@ struct build_job {
     TAILQ_ENTRY(build_job) link;
 };
 
-/* `on_done` runs on the loop after an awaited job is done. */
+/* `on_done` runs on the loop after an awaited job is done, and may at other times. */
 struct build_queue *build_queue_new(uv_loop_t *loop, loop_handler *on_done, void *owner);
 
 /* Every job must have been collected or discarded. */
@@ -49,5 +49,5 @@ bool build_queue_is_busy(struct build_queue *queue);
  * goes before all others, and is awaited. */
 bool build_job_collect(struct build_job *job);
 
-/* Has its owner freed: at once, unless the job is running. It need not have been added. */
+/* Has its owner freed: at once, or on the loop when the job has run. It need not have been added. */
 void build_job_discard(struct build_job *job);

@@ -75,9 +75,16 @@ void conversation_build(struct conversation *conversation)
     conversation->body = write_body(conversation);
     conversation->body_bytes = (int64_t)conversation->body.length;
     conversation->is_built = true;
-    forget_given_turn(conversation);
     if (!conversation_has_next_turn(conversation))
         prompt_fini(prompt);
+}
+
+struct buffer conversation_take_body(struct conversation *conversation)
+{
+    struct buffer body = conversation->body;
+    conversation->body = (struct buffer){0};
+    forget_given_turn(conversation);
+    return body;
 }
 
 static void run_job(void *conversation)

@@ -23,7 +23,7 @@ struct conversation {
     /* Building sets these. The prompt keeps its text only if another turn follows. */
     bool is_built;
     struct prompt prompt;
-    struct buffer body; /* for the sender to take */
+    struct buffer body;
     int64_t body_bytes;
 };
 
@@ -35,8 +35,13 @@ struct conversation *conversation_new(const struct prompt_source *source,
 /* Accepts NULL, and one whose job is in a queue. */
 void conversation_free(struct conversation *conversation);
 
+/* The one function here that another thread may call. */
 void conversation_build(struct conversation *conversation);
+
+/* For a turn that is built. The caller owns the result. */
+struct buffer conversation_take_body(struct conversation *conversation);
+
 bool conversation_has_next_turn(const struct conversation *conversation);
 
-/* Adds the answer to the turn that was sent, and plans the next. */
+/* Adds the answer to the turn whose body was taken, and plans the next. */
 void conversation_continue(struct conversation *conversation, const struct llm_result *result);

@@ -29,36 +29,23 @@ void encoded_text_append(struct buffer *string, struct buffer *encoded, struct s
         buffer_append(string, text.data, text.length);
 }
 
-/* Takes over the value. The object may be shared, so it is never changed. */
-static json_t *copy_with_member(json_t *object, const char *key, json_t *value)
+static void encode_member(struct buffer *encoded, const json_t *object, const char *key)
 {
-    json_t *copy = json_copy(object);
-    json_object_set_new(copy, key, value);
-    return copy;
-}
-
-static json_t *with_encoded_member(struct buffer *encoded, json_t *object, const char *key)
-{
-    const json_t *member = json_object_get(object, key);
+    json_t *member = json_object_get(object, key);
     struct span text = {json_string_value(member), json_string_length(member)};
     if (!is_worth_encoding(text))
-        return json_incref(object);
+        return;
     struct buffer reference = {0};
     append_reference(&reference, encoded, text);
-    json_t *string = json_stringn_nocheck(reference.data, reference.length);
+    json_string_setn_nocheck(member, reference.data, reference.length);
     buffer_fini(&reference);
-    return copy_with_member(object, key, string);
 }
 
-json_t *encoded_text_message(struct buffer *encoded, json_t *message)
+void encoded_text_replace_in_message(struct buffer *encoded, json_t *message)
 {
-    const json_t *content = json_object_get(message, "content");
-    if (!json_is_array(content))
-        return with_encoded_member(encoded, message, "content");
-    json_t *parts = json_array();
     size_t i = 0;
-    json_t *part = NULL;
-    json_array_foreach (content, i, part)
-        json_array_append_new(parts, with_encoded_member(encoded, part, "text"));
-    return copy_with_member(message, "content", parts);
+    const json_t *part = NULL;
+    encode_member(encoded, message, "content");
+    json_array_foreach (json_object_get(message, "content"), i, part)
+        encode_member(encoded, part, "text");
 }

@@ -62,8 +62,7 @@ static void count_and_encode(struct prompt *prompt, size_t first)
     json_t *messages = prompt->messages;
     prompt->least_input_tokens += least_tokens_of_messages(messages, first);
     for (size_t i = first; i < json_array_size(messages); i++)
-        json_array_set_new(messages, i,
-                           encoded_text_message(&prompt->encoded, json_array_get(messages, i)));
+        encoded_text_replace_in_message(&prompt->encoded, json_array_get(messages, i));
 }
 
 void prompt_add_answer(struct prompt *prompt, struct span answer)
@@ -93,33 +92,29 @@ static struct buffer unique_tag(const struct prompt *prompt, const struct turn *
     return bracketed;
 }
 
-static void tag_message(struct prompt *prompt, size_t index, const struct turn *turn)
+static void tag_message(json_t *message, const struct prompt *prompt, const struct turn *turn)
 {
     struct buffer text = unique_tag(prompt, turn);
-    json_t *tagged = json_copy(json_array_get(prompt->messages, index));
-    json_t *content = json_object_get(tagged, "content");
+    json_t *content = json_object_get(message, "content");
     if (json_is_array(content)) {
-        json_t *parts = json_pack("[{ss ss}]", "type", "text", "text", text.data);
-        json_array_extend(parts, content);
-        json_object_set_new(tagged, "content", parts);
+        json_array_insert_new(content, 0, json_pack("{ss ss}", "type", "text", "text", text.data));
     } else {
         buffer_append(&text, json_string_value(content), json_string_length(content));
-        json_object_set_new(tagged, "content", json_stringn_nocheck(text.data, text.length));
+        json_object_set_new(message, "content", json_stringn_nocheck(text.data, text.length));
     }
-    json_array_set_new(prompt->messages, index, tagged);
     buffer_fini(&text);
 }
 
-static void tag_conversation(struct prompt *prompt, const struct turn *turn)
+static void tag_conversation(const struct prompt *prompt, const struct turn *turn)
 {
     enum cache_mode cache = turn->source->plan->prompt.cache;
     if (cache == CACHE_FULL || (cache == CACHE_NONE && prompt->system.length > 0))
         return;
     size_t i = 0;
-    const json_t *message = NULL;
+    json_t *message = NULL;
     json_array_foreach (prompt->messages, i, message) {
         if (cache == CACHE_NONE || field_is(message, "role", "user")) {
-            tag_message(prompt, i, turn);
+            tag_message(message, prompt, turn);
             return;
         }
     }
@@ -186,7 +181,7 @@ static void open_prompt(struct prompt *prompt, const struct turn *turn)
 {
     bool is_uncached = turn->source->plan->prompt.cache == CACHE_NONE;
     prompt->messages = json_array();
-    prompt->more_fields = json_incref(turn->given->fields);
+    prompt->more_fields = json_deep_copy(turn->given->fields);
     prompt->prefix_group = UNKNOWN;
     prompt->history = is_uncached ? NOT_IN_HISTORY : turn->given->history;
     write_system(prompt, turn);
@@ -195,7 +190,10 @@ static void open_prompt(struct prompt *prompt, const struct turn *turn)
 static void write_given_turn(struct prompt *prompt, const struct turn *turn)
 {
     size_t first = json_array_size(prompt->messages);
-    json_array_extend(prompt->messages, turn->given->messages);
+    size_t i = 0;
+    const json_t *message = NULL;
+    json_array_foreach (turn->given->messages, i, message)
+        json_array_append_new(prompt->messages, json_deep_copy(message));
     if (turn->index == 0)
         tag_conversation(prompt, turn);
     count_and_encode(prompt, first);

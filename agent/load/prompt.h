@@ -23,7 +23,8 @@ struct turn {
     const struct given_turn *given;
 };
 
-/* A zeroed struct is ready for its first turn. */
+/* A zeroed struct is ready for its first turn. It shares no JSON value with the plan or the given
+ * turn, not even by a reference count, so it may move between threads. */
 struct prompt {
     struct buffer encoded; /* the long texts, to which the next two refer (common/json_writer.h) */
     struct buffer system;

@@ -285,12 +285,11 @@ static void send_request(struct request *request)
     struct conversation *conversation = planned->conversation;
     struct llm_call call = {
         .request_id = request_id,
-        .body = conversation->body,
+        .body = conversation_take_body(conversation),
         .hang_up_after = conversation->prompt.hang_up_after,
         .keeps_answer = conversation_has_next_turn(conversation),
         .is_captured = plan->capture != CAPTURE_NONE,
     };
-    conversation->body = (struct buffer){0};
     dispatcher_send(&runner->client, &call, on_answer, request);
 }
 

@@ -75,7 +75,8 @@ static void answer(struct rig *rig, struct planned_request planned, int64_t next
         buffer_append_text(&text, "Say \"when\".\n");
     struct llm_result result = {.answer = buffer_span(&text), .answer_tokens = 1};
     record_init(&result.record);
-    buffer_fini(&planned.conversation->body);
+    struct buffer body = conversation_take_body(planned.conversation);
+    buffer_fini(&body);
     if (conversation_has_next_turn(planned.conversation)) {
         conversation_continue(planned.conversation, &result);
         lookahead_offer(&rig->lookahead, planned.conversation);
@@ -243,6 +244,7 @@ TEST(the_loop_never_waits_for_a_job_and_an_awaited_one_goes_first)
     assert_false(build_job_collect(&jobs[2].job));
     sem_post(&jobs[0].may_end);
     sem_wait(&jobs[2].started);
+    uv_run(&loop, UV_RUN_DEFAULT);
     assert_int_equal(jobs[0].free_count, 1);
     build_job_discard(&jobs[1].job);
     assert_int_equal(jobs[1].free_count, 1);

@@ -117,11 +117,10 @@ static struct buffer write_encoded(const struct llm_client *client, struct llm_r
 {
     struct buffer encoded = {0};
     struct buffer system = {0};
-    json_t *messages = json_array();
+    json_t *messages = json_deep_copy(request.messages);
     encoded_text_append(&system, &encoded, span_of(request.system));
     for (size_t i = 0; i < json_array_size(request.messages); i++)
-        json_array_append_new(messages,
-                              encoded_text_message(&encoded, json_array_get(request.messages, i)));
+        encoded_text_replace_in_message(&encoded, json_array_get(messages, i));
     assert_int_equal(json_writer_length(messages), json_writer_length(request.messages));
     request.system = buffer_text(&system);
     request.messages = messages;

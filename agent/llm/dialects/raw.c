@@ -29,18 +29,21 @@ static json_t *fill_text(const char *text, const struct llm_request *request)
     return value;
 }
 
+/* The result shares nothing with the template, which other threads read too. */
 static json_t *fill(json_t *template, const struct llm_request *request)
 {
     if (json_is_string(template))
         return fill_text(json_string_value(template), request);
-    json_t *filled = json_copy(template);
+    if (!json_is_object(template) && !json_is_array(template))
+        return json_copy(template);
+    json_t *filled = json_is_object(template) ? json_object() : json_array();
     const char *key = NULL;
     size_t index = 0;
     json_t *member = NULL;
     json_object_foreach (template, key, member)
         json_object_set_new(filled, key, fill(member, request));
     json_array_foreach (template, index, member)
-        json_array_set_new(filled, index, fill(member, request));
+        json_array_append_new(filled, fill(member, request));
     return filled;
 }
 
