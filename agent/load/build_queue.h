@@ -49,5 +49,6 @@ bool build_queue_is_busy(struct build_queue *queue);
  * goes before all others, and is awaited. */
 bool build_job_collect(struct build_job *job);
 
-/* Has its owner freed: at once, or on the loop when the job has run. It need not have been added. */
+/* Has its owner freed: at once, or on the loop when the job has run. It need not have been added.
+ */
 void build_job_discard(struct build_job *job);
