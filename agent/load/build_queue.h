@@ -49,6 +49,5 @@ bool build_queue_is_busy(struct build_queue *queue);
  * goes before all others, and is awaited. */
 bool build_job_collect(struct build_job *job);
 
-/* Has its owner freed: at once, or on the loop when the job has run. It need not have been added.
- */
+/* Frees its owner: at once, or later if the job is running. It need not have been added. */
 void build_job_discard(struct build_job *job);
