@@ -17,9 +17,9 @@ BUILD_PACKAGES=(
     esbuild node-react node-react-dom
 )
 TEST_PACKAGES=(
-    groff-base iproute2 libfaketime openssl python3-jsonschema python3-msgpack python3-pytest
-    python3-pytest-timeout python3-pytest-xdist python3-yaml tinyproxy-bin vde-switch
-    vde-wirefilter zsh
+    groff-base iproute2 libfaketime libnghttp2-dev openssl python3-jsonschema python3-msgpack
+    python3-pytest python3-pytest-timeout python3-pytest-xdist python3-yaml tinyproxy-bin
+    vde-switch vde-wirefilter zsh
 )
 PACKAGING_PACKAGES=(dpkg-dev file)
 DEPLOYMENT_PACKAGES=(bubblewrap curl debootstrap git procps systemd)
@@ -31,7 +31,7 @@ ORDINARY_TESTS='not alone and not compatibility and not deploy'
 # Between them, they make every kind of thread work beside the others.
 THREADED_TESTS=(
     tests/e2e/test_{agent_admission,concurrent_clients,crash_recovery,fleet}.py
-    tests/e2e/test_{http_api,lookups,schedules,serve,workers}.py
+    tests/e2e/test_{http_api,long_prompts,lookups,schedules,serve,workers}.py
 )
 
 as_root() {

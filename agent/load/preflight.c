@@ -39,6 +39,9 @@ static const int64_t LONGEST_OPENING_NS = 30 * SECOND_NS;
 static const int64_t SLOWDOWN_UNDER_LOAD = 2;
 static const int64_t UNMEASURED_TPOT_NS = 20 * MILLISECOND_NS;
 
+/* While the long prompts of the opening burst are being built. */
+static const int64_t BUILD_PAUSE_NS = 5 * MILLISECOND_NS;
+
 /* While other targets' requests have reserved the room that this one needs. */
 static const int64_t BUDGET_PAUSE_NS = 50 * MILLISECOND_NS;
 
@@ -478,7 +481,9 @@ static void run_phase(void *argument)
 {
     struct preflight *preflight = argument;
     const struct preflight_failure *failure = preflight->has_failed ? &preflight->failure : NULL;
-    if (preflight->phase == PHASE_DONE)
+    if (preflight->phase == PHASE_DONE && !failure && target_runner_build_ahead(preflight->runner))
+        go_to(preflight, PHASE_DONE, BUILD_PAUSE_NS);
+    else if (preflight->phase == PHASE_DONE)
         preflight->handler(preflight->owner, preflight->runner, failure);
     else if (preflight->phase == PHASE_DISCOVER)
         discover_model(preflight);
