@@ -144,11 +144,6 @@ void record_set_status(struct record *record, enum request_status status)
     text_clean(record->status, sizeof record->status, REQUEST_STATUS_NAMES[status]);
 }
 
-bool record_has_status(const struct record *record, enum request_status status)
-{
-    return text_equals(record->status, REQUEST_STATUS_NAMES[status]);
-}
-
 void record_set_tpot_basis(struct record *record, enum tpot_basis basis)
 {
     text_clean(record->tpot_basis, sizeof record->tpot_basis, TPOT_BASIS_NAMES[basis]);
@@ -157,11 +152,6 @@ void record_set_tpot_basis(struct record *record, enum tpot_basis basis)
 bool record_has_tpot_basis(const struct record *record, enum tpot_basis basis)
 {
     return text_equals(record->tpot_basis, TPOT_BASIS_NAMES[basis]);
-}
-
-bool record_failed(const struct record *record)
-{
-    return !record_has_status(record, STATUS_OK) && !record_has_status(record, STATUS_CANCELLED);
 }
 
 int64_t record_answer_tokens(const struct record *record)

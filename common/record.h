@@ -4,6 +4,8 @@
  * microseconds, so a value is the same number in each of them. */
 #pragma once
 
+#include <string.h>
+
 #include "common/buffer.h"
 #include "common/text.h"
 
@@ -142,13 +144,23 @@ void record_set_text(struct record *record, const struct record_field *field, co
 void record_set_backend(struct record *record, const char *name);
 
 void record_set_status(struct record *record, enum request_status status);
-bool record_has_status(const struct record *record, enum request_status status);
+
+/* A report asks dozens of times for each record, and nearly always about "ok". */
+static inline bool record_has_status(const struct record *record, enum request_status status)
+{
+    if (memcmp(record->status, "ok", sizeof "ok") == 0)
+        return status == STATUS_OK;
+    return text_equals(record->status, REQUEST_STATUS_NAMES[status]);
+}
 
 void record_set_tpot_basis(struct record *record, enum tpot_basis basis);
 bool record_has_tpot_basis(const struct record *record, enum tpot_basis basis);
 
 /* Neither ok nor cancelled. A status from a later version counts as a failure. */
-bool record_failed(const struct record *record);
+static inline bool record_failed(const struct record *record)
+{
+    return !record_has_status(record, STATUS_OK) && !record_has_status(record, STATUS_CANCELLED);
+}
 
 /* Its output tokens, less those that were counted as reasoning. */
 int64_t record_answer_tokens(const struct record *record);
