@@ -315,6 +315,7 @@ static void on_end(void *argument, const struct http_response *response)
     struct buffer message = {0};
     struct llm_result result = {
         .start_ns = response->times.start_ns,
+        .ended_ns = clock_monotonic_ns(),
         .retry_after_ns = response->retry_after_ns,
         .used_http2 = response->used_http2,
     };
@@ -322,7 +323,7 @@ static void on_end(void *argument, const struct http_response *response)
     record_init(record);
     record_set_status(record, classify(active, response, &message));
     if (!record_has_status(record, STATUS_OK))
-        record->failed_after_us = phase_us(result.start_ns, clock_monotonic_ns());
+        record->failed_after_us = phase_us(result.start_ns, result.ended_ns);
     if (record_failed(record) && response->retry_after_ns > 0)
         record->retry_after_us = nearest_us(response->retry_after_ns);
     if (record_failed(record) && message.length == 0)

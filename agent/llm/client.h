@@ -34,6 +34,7 @@ struct llm_result {
     struct record record;    /* the handler owns it; stage, turn and due time are unset */
     struct capture *capture; /* the handler owns it; NULL unless the call is captured */
     int64_t start_ns;
+    int64_t ended_ns; /* when its loop saw it end, which may be before the handler is called */
     int64_t retry_after_ns;
     bool used_http2;
     struct span answer;    /* its text, without reasoning or tool calls */

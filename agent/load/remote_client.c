@@ -79,7 +79,8 @@ static void return_result(void *argument, struct llm_result *result)
 
 static void cancel_unsent(struct remote_call *sent, struct llm_call *call)
 {
-    struct llm_result result = {.start_ns = clock_monotonic_ns(), .message = ""};
+    int64_t now_ns = clock_monotonic_ns();
+    struct llm_result result = {.start_ns = now_ns, .ended_ns = now_ns, .message = ""};
     struct record *record = &result.record;
     record_init(record);
     record_set_status(record, STATUS_CANCELLED);

@@ -253,7 +253,7 @@ static void on_answer(void *argument, struct llm_result *result)
     struct request *request = argument;
     struct target_runner *runner = request->runner;
     struct target_runner_context *context = runner->context;
-    int64_t now_ns = run_time_ns(runner);
+    int64_t now_ns = result->ended_ns - context->origin_ns;
     if (would_outlast_patience(runner, result)) {
         runner->phase = RUNNER_GIVEN_UP;
         runner->failed_ns = now_ns;
