@@ -147,7 +147,7 @@ const struct foreign_flag FOREIGN_FLAG_TABLE[] = {
     {NAMES("--stats-interval"), "SECONDS", TOOL_AIPERF, TREAT_AS_NEEDLESS,
      .text = PROGRESS_IS_AUTOMATIC},
     {NAMES("--workers-max", "--max-workers", "--record-processors"), "N", TOOL_AIPERF,
-     TREAT_AS_NEEDLESS, .text = "an agent times a run on one core; for more load, start more agents"},
+     TREAT_AS_NEEDLESS, .text = "`--workers N` or `--workers auto` sets how many cores measure"},
     {NAMES("--no-server-metrics", "--no-gpu-telemetry"), NULL, TOOL_AIPERF, TREAT_AS_NEEDLESS,
      .text = "a server's metrics are read only from `target.metrics_url`"},
     {NAMES("--profile"), NULL, TOOL_VLLM, TREAT_AS_DIFFERENT,
