@@ -18,3 +18,11 @@ char *memory_copy_text(const char *text) __attribute__((returns_nonnull));
 
 /* Passes on what a library allocated, or ends the process if that is NULL. */
 void *memory_checked(void *allocated) __attribute__((returns_nonnull));
+
+/* Asks the processor to load it into its cache. It need not be valid memory. */
+static inline void memory_prefetch(const void *start, size_t bytes)
+{
+    const size_t cache_line_bytes = 64;
+    for (size_t offset = 0; offset < bytes; offset += cache_line_bytes)
+        __builtin_prefetch((const char *)start + offset);
+}

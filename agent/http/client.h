@@ -86,6 +86,7 @@ struct http_request {
     /* May be called before http_client_send returns. It must not call the client. */
     void (*on_end)(void *owner, const struct http_response *response);
     void *owner;
+    size_t owner_bytes; /* to prefetch before a read; may be 0 */
 };
 
 /* The target must outlive the client. */

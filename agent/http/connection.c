@@ -2,6 +2,12 @@
 
 #include <sys/epoll.h>
 
+#include "common/memory.h"
+
+enum {
+    EASY_HANDLE_BYTES = 5500 /* about */
+};
+
 static enum socket_priority priority_of(const struct connection *connection, uint32_t events)
 {
     if (connection->is_setting_up || (events & EPOLLOUT))
@@ -71,10 +77,20 @@ static struct socket_peek peek(struct connection *connection,
     return found;
 }
 
+/* With many streams, a transfer's state has left the processor's cache by its next token.
+ * Prefetching all of it, while the system calls run, spares a cache miss for each line. */
+static void prefetch_state(const struct connection *connection)
+{
+    memory_prefetch(connection->easy, EASY_HANDLE_BYTES);
+    for (size_t i = 0; i < ARRAY_LENGTH(connection->states); i++)
+        memory_prefetch(connection->states[i].start, connection->states[i].bytes);
+}
+
 void connection_begin_turn(struct connection *connection, const struct socket_readiness *readiness,
                            struct clock_step_detector *clock_steps)
 {
     int64_t stamp_ns = 0;
+    prefetch_state(connection);
     if (readiness->events & EPOLLIN)
         stamp_ns = peek(connection, readiness, clock_steps).stamp_ns;
     if (!connection->is_setting_up)

@@ -9,11 +9,17 @@
 
 struct shard;
 
+struct memory_range {
+    const void *start;
+    size_t bytes;
+};
+
 struct connection {
     struct socket_watch watch;
     struct poller *poller;
     struct shard *shard;
-    const CURL *easy; /* its last user; may be freed, so only compare it */
+    const CURL *easy;              /* its last user; may be freed, so only compare it */
+    struct memory_range states[2]; /* what else a read will touch; only ever prefetched */
     bool is_batched;
     struct arrival_state arrival;
 

@@ -9,11 +9,6 @@
 #include "common/event_loop.h"
 #include "common/memory.h"
 
-enum {
-    EASY_HANDLE_BYTES = 5500, /* about; a prefetch past its end is harmless */
-    CACHE_LINE_BYTES = 64
-};
-
 struct shard {
     struct pool *pool;
     CURLM *multi;
@@ -81,21 +76,12 @@ static void begin_pass(struct pool *pool, struct connection *connection)
     pool->pass = (struct pool_pass){.number = pool->pass.number + 1, .connection = connection};
 }
 
-/* With many streams, a transfer's state has left the processor's cache by its next token.
- * Prefetching all of it, while the system calls run, spares libcurl a cache miss for each line. */
-static void prefetch_handle(const CURL *easy)
-{
-    for (size_t offset = 0; offset < EASY_HANDLE_BYTES; offset += CACHE_LINE_BYTES)
-        __builtin_prefetch((const char *)easy + offset);
-}
-
 static void on_ready(void *argument, const struct socket_readiness *readiness)
 {
     struct connection *connection = argument;
     struct shard *shard = connection->shard;
     int readable = readiness->events & EPOLLIN ? CURL_CSELECT_IN : 0;
     int writable = readiness->events & EPOLLOUT ? CURL_CSELECT_OUT : 0;
-    prefetch_handle(connection->easy);
     begin_pass(shard->pool, connection);
     connection_begin_turn(connection, readiness, &shard->pool->clock_steps);
     call_libcurl(shard, connection->watch.socket, readable | writable);

@@ -12,6 +12,7 @@
 
 enum {
     EVENTS_PER_POLL = 1024,
+    WATCH_OWNER_BYTES = 256, /* about: a watch is the first member of what its handler reads */
     BUSY_READS_PER_PERIOD = 200
 };
 
@@ -134,6 +135,8 @@ static void serve_reads(struct socket_set *set, struct ready_time ready)
     struct poller *poller = set->poller;
     int count = poll_set(set, ready);
     count_reads(poller, count, set->polled_ns);
+    for (int i = 0; i < count; i++)
+        memory_prefetch(set->events[i].data.ptr, WATCH_OWNER_BYTES);
     for (int i = 0; i < count; i++) {
         serve_first_if_due(poller);
         serve_socket(set, &set->events[i]);

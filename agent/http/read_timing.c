@@ -42,6 +42,9 @@ void transfer_note_steady_read(struct transfer *transfer, const struct read_time
     if (!previous_ns || previous_ns == time->at_ns || !connection ||
         transfer->context->target->http2)
         return;
+    connection->states[0] = (struct memory_range){transfer, sizeof *transfer};
+    connection->states[1] =
+        (struct memory_range){transfer->request.owner, transfer->request.owner_bytes};
     transfer->is_fast |= time->at_ns - previous_ns < LEAST_GAP_FOR_BATCHES_NS;
     connection_allow_batches(connection, time->is_stamped && !transfer->is_fast);
 }

@@ -80,6 +80,8 @@ static CURLcode on_tls_start(CURL *easy, void *context, void *argument)
     if (!transfer->response.times.handshaking_ns)
         transfer->response.times.handshaking_ns = clock_monotonic_ns();
     attempt_note_connected(transfer);
+    /* A stream then holds no buffer between its reads, and a read finds one in the cache. */
+    SSL_CTX_set_mode((SSL_CTX *)context, SSL_MODE_RELEASE_BUFFERS);
     if (SSL_CTX_set1_verify_cert_store((SSL_CTX *)context, transfer->context->trust) != 1)
         return CURLE_SSL_CACERT_BADFILE;
     return CURLE_OK;

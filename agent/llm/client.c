@@ -368,6 +368,7 @@ void llm_client_send(struct llm_client *client, const struct llm_call *call,
         .on_body = on_body,
         .on_end = on_end,
         .owner = active,
+        .owner_bytes = sizeof *active,
     };
     http_client_send(client->http, &request);
 }

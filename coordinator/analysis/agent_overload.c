@@ -85,12 +85,16 @@ static bool has_repeating_users(const struct summary *summary)
     return false;
 }
 
+static double think_ms(const struct plan *plan)
+{
+    return (double)plan->prompt.think_ns / MILLISECOND_NS;
+}
+
 /* A user's next request is due when the agent reads the end of the last, so no lag shows this. */
 static bool lowers_load(const struct summary *summary, struct region_times times, double delay_ms)
 {
-    double think_ms = (double)summary->plan.prompt.think_ns / MILLISECOND_NS;
     return has_repeating_users(summary) &&
-           delay_ms >= SHARE_OF_REQUEST * (times.median_e2e_ms + think_ms);
+           delay_ms >= SHARE_OF_REQUEST * (times.median_e2e_ms + think_ms(&summary->plan));
 }
 
 /* Stamps hide a stall from tokens that come far enough apart, and an idle agent has none. */
@@ -145,14 +149,16 @@ double overload_lag_ms(const struct plan *plan, const struct group_summary *all)
 }
 
 /* A cap on concurrency delays requests on purpose, and a closed loop's opening burst always lags.
- */
+ * Its users have no times to keep, so there a lag matters only as it lowers the load. */
 bool overload_shows_in_lag(const struct plan *plan, const struct group_summary *all)
 {
     int64_t concurrency = plan_peak_concurrency(plan);
-    bool is_lag_unexpected = plan->open_loop
-                                 ? concurrency == 0
-                                 : all->requests.ok >= LEAST_REQUESTS_PER_USER * concurrency;
-    return is_lag_unexpected && overload_lag_ms(plan, all) > LAG_MS;
+    double lag_ms = overload_lag_ms(plan, all);
+    if (plan->open_loop)
+        return concurrency == 0 && lag_ms > LAG_MS;
+    double request_ms = group_percentile(all, METRIC_E2E, PERCENTILE_50) + think_ms(plan);
+    return all->requests.ok >= LEAST_REQUESTS_PER_USER * concurrency &&
+           lag_ms > fmax(LAG_MS, SHARE_OF_REQUEST * request_ms);
 }
 
 /* Under one request in a hundred, they do not reach the p99. */
