@@ -14,6 +14,7 @@
 
 enum {
     LOW_LATENCY_SLICE_NS = 300 * 1000,
+    BACKGROUND_SLICE_NS = 100 * 1000, /* how long its turn may keep a measuring loop waiting */
     BACKGROUND_NICENESS = 10
 };
 
@@ -39,20 +40,26 @@ void system_prepare_process(void)
     signal(SIGXFSZ, SIG_IGN);
 }
 
-void thread_set_low_latency(void)
+static void set_time_slice(uint64_t slice_ns)
 {
     struct scheduling attributes = {.size = sizeof attributes};
     if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
-        attributes.policy != SCHED_OTHER)
+        (attributes.policy != SCHED_OTHER && attributes.policy != SCHED_BATCH))
         return;
-    attributes.slice_ns = LOW_LATENCY_SLICE_NS;
+    attributes.slice_ns = slice_ns;
     syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+void thread_set_low_latency(void)
+{
+    set_time_slice(LOW_LATENCY_SLICE_NS);
 }
 
 void thread_set_low_priority(void)
 {
     if (getpriority(PRIO_PROCESS, (id_t)gettid()) < BACKGROUND_NICENESS)
         setpriority(PRIO_PROCESS, (id_t)gettid(), BACKGROUND_NICENESS);
+    set_time_slice(BACKGROUND_SLICE_NS);
 }
 
 int64_t system_open_file_limit(void)

@@ -93,23 +93,25 @@ static bool update_agent_counts(sqlite3 *database, const struct source *source,
         measured++;
         succeeded += record_has_status(record, STATUS_OK);
     }
-    return sql_run(database,
-                   "UPDATE run_agents SET last_sequence = ?, started = max(started, ?),"
-                   " recorded = recorded + ?, measured = measured + ?, succeeded = succeeded + ?"
-                   " WHERE rowid = ?",
-                   json_pack("[IIIIII]", (json_int_t)incoming->key.sequence, started,
-                             (json_int_t)records->count, measured, succeeded, source->row_id),
-                   error);
+    return sql_run_cached(
+        database,
+        "UPDATE run_agents SET last_sequence = ?, started = max(started, ?),"
+        " recorded = recorded + ?, measured = measured + ?, succeeded = succeeded + ?"
+        " WHERE rowid = ?",
+        json_pack("[IIIIII]", (json_int_t)incoming->key.sequence, started,
+                  (json_int_t)records->count, measured, succeeded, source->row_id),
+        error);
 }
 
 static bool update_spending(sqlite3 *database, const struct source *source, const json_t *notes,
                             struct error *error)
 {
     return !field_is_set(notes, "most_tokens") ||
-           sql_run(database, "UPDATE run_agents SET most_tokens = ?, most_cost = ? WHERE rowid = ?",
-                   json_pack("[ffI]", field_number(notes, "most_tokens"),
-                             field_number(notes, "most_cost"), source->row_id),
-                   error);
+           sql_run_cached(database,
+                          "UPDATE run_agents SET most_tokens = ?, most_cost = ? WHERE rowid = ?",
+                          json_pack("[ffI]", field_number(notes, "most_tokens"),
+                                    field_number(notes, "most_cost"), source->row_id),
+                          error);
 }
 
 static bool store_new_batch(sqlite3 *database, const json_t *agent_row,
@@ -140,11 +142,12 @@ static bool store_if_new(sqlite3 *database, void *argument, struct error *error)
 {
     struct batch_task *task = argument;
     struct incoming_batch *incoming = &task->incoming;
-    json_t *rows = sql_rows(database,
-                            "SELECT a.rowid AS row, a.run, a.name, a.region, a.last_sequence,"
-                            " runs.name AS run_name FROM run_agents a JOIN runs ON runs.id = a.run"
-                            " WHERE runs.key = ? AND a.process = ?",
-                            json_pack("[ss]", incoming->key.run, incoming->key.process), error);
+    json_t *rows =
+        sql_rows_cached(database,
+                        "SELECT a.rowid AS row, a.run, a.name, a.region, a.last_sequence,"
+                        " runs.name AS run_name FROM run_agents a JOIN runs ON runs.id = a.run"
+                        " WHERE runs.key = ? AND a.process = ?",
+                        json_pack("[ss]", incoming->key.run, incoming->key.process), error);
     if (!rows)
         return false;
     const json_t *agent_row = json_array_get(rows, 0);

@@ -50,9 +50,9 @@ static struct selection select_fields(struct column_set columns)
     return selection;
 }
 
-/* Prepares `start`, the columns, and `end`. The run is parameter 1. */
-static sqlite3_stmt *prepare(sqlite3 *database, int64_t run, const char *start,
-                             const struct selection *selection, const char *end)
+/* `start`, the columns, and `end`. */
+static struct buffer write_sql(const char *start, const struct selection *selection,
+                               const char *end)
 {
     struct buffer sql = {0};
     buffer_append_text(&sql, start);
@@ -61,6 +61,14 @@ static sqlite3_stmt *prepare(sqlite3 *database, int64_t run, const char *start,
         buffer_append_text(&sql, selection->fields[i]->column);
     }
     buffer_append_text(&sql, end);
+    return sql;
+}
+
+/* The run is parameter 1. */
+static sqlite3_stmt *prepare(sqlite3 *database, int64_t run, const char *start,
+                             const struct selection *selection, const char *end)
+{
+    struct buffer sql = write_sql(start, selection, end);
     sqlite3_stmt *statement = NULL;
     if (sqlite3_prepare_v2(database, sql.data, -1, &statement, NULL) == SQLITE_OK)
         sqlite3_bind_int64(statement, 1, run);
@@ -83,21 +91,31 @@ static void bind_field(sqlite3_stmt *insert, int position, const struct record *
         sqlite3_bind_null(insert, position);
 }
 
-bool records_insert(sqlite3 *database, int64_t run, const struct record_list *records,
-                    struct error *error)
+static sqlite3_stmt *borrow_insert(sqlite3 *database, struct error *error)
 {
-    if (records->count == 0)
-        return true;
     struct buffer values = {0};
     buffer_append_text(&values, ") VALUES (?");
     for (size_t i = 0; i < RECORD_FIELD_COUNT; i++)
         buffer_append_text(&values, ", ?");
     buffer_append_text(&values, ")");
     struct selection all = select_fields(ALL_COLUMNS);
-    sqlite3_stmt *insert = prepare(database, run, "INSERT INTO records (run, ", &all, values.data);
+    struct buffer sql = write_sql("INSERT INTO records (run, ", &all, values.data);
+    sqlite3_stmt *insert = sql_borrow_cached(database, sql.data, error);
+    buffer_fini(&sql);
     buffer_fini(&values);
+    return insert;
+}
 
-    bool stored = insert != NULL;
+bool records_insert(sqlite3 *database, int64_t run, const struct record_list *records,
+                    struct error *error)
+{
+    if (records->count == 0)
+        return true;
+    sqlite3_stmt *insert = borrow_insert(database, error);
+    if (!insert)
+        return false;
+    sqlite3_bind_int64(insert, 1, run);
+    bool stored = true;
     for (size_t i = 0; stored && i < records->count; i++) {
         sqlite3_reset(insert);
         for (size_t column = 0; column < RECORD_FIELD_COUNT; column++)
@@ -106,7 +124,7 @@ bool records_insert(sqlite3 *database, int64_t run, const struct record_list *re
     }
     if (!stored)
         sql_fail(database, error);
-    sqlite3_finalize(insert);
+    sql_return_cached(insert);
     return stored;
 }
 

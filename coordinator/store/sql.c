@@ -58,23 +58,60 @@ static json_t *read_row(sqlite3_stmt *statement)
     return row;
 }
 
+/* The statement may be NULL, after a failure. */
+static json_t *read_rows(sqlite3_stmt *statement, const json_t *parameters, struct error *error)
+{
+    if (!statement)
+        return NULL;
+    json_t *rows = json_array();
+    bind_values(statement, parameters);
+    int result = sqlite3_step(statement);
+    for (; result == SQLITE_ROW; result = sqlite3_step(statement))
+        json_array_append_new(rows, read_row(statement));
+    if (result == SQLITE_DONE)
+        return rows;
+    sql_fail(sqlite3_db_handle(statement), error);
+    json_decref(rows);
+    return NULL;
+}
+
 json_t *sql_rows(sqlite3 *database, const char *sql, json_t *parameters, struct error *error)
 {
-    json_t *rows = json_array();
-    sqlite3_stmt *statement = NULL;
-    int result = sqlite3_prepare_v2(database, sql, -1, &statement, NULL);
-    if (result == SQLITE_OK) {
-        bind_values(statement, parameters);
-        for (result = sqlite3_step(statement); result == SQLITE_ROW;
-             result = sqlite3_step(statement))
-            json_array_append_new(rows, read_row(statement));
-    }
-    if (result != SQLITE_DONE) {
-        sql_fail(database, error);
-        json_decref(rows);
-        rows = NULL;
-    }
+    sqlite3_stmt *statement = sql_prepare(database, sql, error);
+    json_t *rows = read_rows(statement, parameters, error);
     sqlite3_finalize(statement);
+    json_decref(parameters);
+    return rows;
+}
+
+/* SQLite lists a connection's statements, so that list is the cache. */
+sqlite3_stmt *sql_borrow_cached(sqlite3 *database, const char *sql, struct error *error)
+{
+    sqlite3_stmt *statement = sqlite3_next_stmt(database, NULL);
+    while (statement && !text_equals(sqlite3_sql(statement), sql))
+        statement = sqlite3_next_stmt(database, statement);
+    return statement ? statement : sql_prepare(database, sql, error);
+}
+
+void sql_return_cached(sqlite3_stmt *statement)
+{
+    if (!statement)
+        return;
+    sqlite3_reset(statement);
+    sqlite3_clear_bindings(statement);
+}
+
+void sql_clear_cache(sqlite3 *database)
+{
+    while (sqlite3_next_stmt(database, NULL))
+        sqlite3_finalize(sqlite3_next_stmt(database, NULL));
+}
+
+json_t *sql_rows_cached(sqlite3 *database, const char *sql, json_t *parameters, struct error *error)
+{
+    sqlite3_stmt *statement = sql_borrow_cached(database, sql, error);
+    json_t *rows = read_rows(statement, parameters, error);
+    sql_return_cached(statement);
     json_decref(parameters);
     return rows;
 }
@@ -111,10 +148,19 @@ GArray *sql_integers(sqlite3 *database, const char *sql, json_t *parameters, str
     return integers;
 }
 
-bool sql_run(sqlite3 *database, const char *sql, json_t *parameters, struct error *error)
+static bool discard_rows(json_t *rows)
 {
-    json_t *rows = sql_rows(database, sql, parameters, error);
     bool done = rows != NULL;
     json_decref(rows);
     return done;
+}
+
+bool sql_run(sqlite3 *database, const char *sql, json_t *parameters, struct error *error)
+{
+    return discard_rows(sql_rows(database, sql, parameters, error));
+}
+
+bool sql_run_cached(sqlite3 *database, const char *sql, json_t *parameters, struct error *error)
+{
+    return discard_rows(sql_rows_cached(database, sql, parameters, error));
 }

@@ -16,6 +16,15 @@ bool sql_run(sqlite3 *database, const char *sql, json_t *parameters, struct erro
  * failure. A column named NAME_json is parsed, and keyed as NAME. */
 json_t *sql_rows(sqlite3 *database, const char *sql, json_t *parameters, struct error *error);
 
+/* These keep the statement with the connection, for the few that run for every batch. Nothing else
+ * may prepare the same text. Return a borrowed one, which is NULL on failure, before the next. */
+bool sql_run_cached(sqlite3 *database, const char *sql, json_t *parameters, struct error *error);
+json_t *sql_rows_cached(sqlite3 *database, const char *sql, json_t *parameters,
+                        struct error *error);
+sqlite3_stmt *sql_borrow_cached(sqlite3 *database, const char *sql, struct error *error);
+void sql_return_cached(sqlite3_stmt *statement);
+void sql_clear_cache(sqlite3 *database); /* once no other statement is open */
+
 /* The first column of each row, as int64_t. It takes far less memory than sql_rows. */
 GArray *sql_integers(sqlite3 *database, const char *sql, json_t *parameters, struct error *error);
 

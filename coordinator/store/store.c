@@ -148,6 +148,8 @@ bool store_begin_snapshot(sqlite3 *database, struct error *error)
 
 void store_close(sqlite3 *database)
 {
+    if (database)
+        sql_clear_cache(database);
     sqlite3_close(database);
 }
 

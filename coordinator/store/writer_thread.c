@@ -26,7 +26,7 @@ struct queued_task {
     STAILQ_ENTRY(queued_task) siblings;
 };
 
-STAILQ_HEAD(task_queue, queued_task);
+STAILQ_HEAD(task_list, queued_task);
 
 struct writer {
     char *path;
@@ -39,8 +39,8 @@ struct writer {
 
     pthread_mutex_t lock; /* guards the members below */
     pthread_cond_t has_work;
-    struct task_queue waiting;
-    struct task_queue finished;
+    struct task_list waiting;
+    struct task_list finished;
     bool is_closing;
 };
 
@@ -69,7 +69,7 @@ static bool begin_transaction(struct writer *writer, struct error *error)
     return has_begun;
 }
 
-static void commit_together(struct writer *writer, struct task_queue *tasks)
+static void commit_together(struct writer *writer, struct task_list *tasks)
 {
     sqlite3 *database = writer->database;
     struct error error;
@@ -94,7 +94,7 @@ static void *write_until_closed(void *argument)
             pthread_cond_wait(&writer->has_work, &writer->lock);
             continue;
         }
-        struct task_queue tasks = STAILQ_HEAD_INITIALIZER(tasks);
+        struct task_list tasks = STAILQ_HEAD_INITIALIZER(tasks);
         STAILQ_CONCAT(&tasks, &writer->waiting);
         pthread_mutex_unlock(&writer->lock);
         commit_together(writer, &tasks);
