@@ -1,6 +1,7 @@
 #include "coordinator/store/writer_thread.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,7 @@
 #include "coordinator/store/store.h"
 
 enum {
+    SQLITE_STEPS_PER_YIELD = 500, /* about seven records */
     LOCK_ATTEMPT_MS = 1000,
     LOCK_ATTEMPTS_BEFORE_LOGGING = 5,
 };
@@ -231,9 +233,17 @@ void writer_submit_sql(struct writer *writer, const char *sql, json_t *parameter
     writer_submit(writer, run_statement, finish_statement, statement);
 }
 
+static int yield_core(void *unused)
+{
+    (void)unused;
+    sched_yield();
+    return 0;
+}
+
+/* The kernel takes a core back only at its tick, which is milliseconds away. */
 static bool lower_priority(sqlite3 *database, void *task, struct error *error)
 {
-    (void)database;
+    sqlite3_progress_handler(database, SQLITE_STEPS_PER_YIELD, yield_core, NULL);
     (void)task;
     (void)error;
     thread_set_low_priority();
