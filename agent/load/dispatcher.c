@@ -9,7 +9,7 @@ struct dispatcher {
     struct loop_thread *threads[MAX_WORKERS - 1];
     size_t thread_count;
     struct wakeup *wakeup;
-    struct task_queue replies;
+    struct inbox replies;
     struct dispatch_target targets[MAX_TARGETS];
     size_t target_count;
     bool is_cancelled;
@@ -23,7 +23,7 @@ struct counted_call {
 
 void dispatcher_deliver_results(struct dispatcher *dispatcher)
 {
-    task_queue_run_all(&dispatcher->replies);
+    inbox_run_all(&dispatcher->replies);
 }
 
 static void on_replies(void *dispatcher)
@@ -52,7 +52,7 @@ struct dispatcher *dispatcher_new(uv_loop_t *loop, const struct assignment *assi
 {
     struct dispatcher *dispatcher = memory_new(1, sizeof *dispatcher);
     dispatcher->wakeup = wakeup_new(loop, on_replies, dispatcher);
-    task_queue_init(&dispatcher->replies, dispatcher->wakeup);
+    inbox_init(&dispatcher->replies, dispatcher->wakeup);
     if (start_threads(dispatcher, assignment, error))
         return dispatcher;
     error_set(error, "cannot start %lld workers (--workers): %s", (long long)assignment->workers,
@@ -177,7 +177,7 @@ void dispatcher_free(struct dispatcher *dispatcher)
         dispatcher->targets[i].client->dispatch = NULL;
         free(dispatcher->targets[i].slots);
     }
-    task_queue_fini(&dispatcher->replies);
+    inbox_fini(&dispatcher->replies);
     wakeup_free(dispatcher->wakeup);
     free(dispatcher);
 }

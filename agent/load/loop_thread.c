@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/load/inbox.h"
 #include "agent/load/loop_sampler.h"
-#include "agent/load/task_queue.h"
 #include "common/memory.h"
 #include "common/system.h"
 
@@ -14,8 +14,8 @@ struct loop_thread {
     const struct assignment *assignment;
     pthread_t id;
     struct wakeup *wakeup;
-    struct task_queue orders;
-    struct task_queue starts;
+    struct inbox orders;
+    struct inbox starts;
 
     /* The thread sets these, then posts `ready`. */
     uv_sem_t ready;
@@ -41,12 +41,12 @@ static void on_backlog(uv_idle_t *backlog);
 static void run_tasks(struct loop_thread *thread)
 {
     /* Looked at first, so that the orders which were posted before that start are run before it. */
-    bool has_start = !task_queue_is_empty(&thread->starts);
-    task_queue_run_all(&thread->orders);
+    bool has_start = !inbox_is_empty(&thread->starts);
+    inbox_run_all(&thread->orders);
     if (!has_start)
         return;
-    task_queue_run_first(&thread->starts);
-    if (task_queue_is_empty(&thread->starts))
+    inbox_run_first(&thread->starts);
+    if (inbox_is_empty(&thread->starts))
         uv_idle_stop(&thread->backlog);
     else
         uv_idle_start(&thread->backlog, on_backlog);
@@ -132,8 +132,8 @@ struct loop_thread *loop_thread_new(const struct assignment *assignment, struct 
     thread->assignment = assignment;
     thread->report.loops = 1;
     thread->wakeup = wakeup_new(&thread->loop, run_tasks_unless_behind, thread);
-    task_queue_init(&thread->orders, thread->wakeup);
-    task_queue_init(&thread->starts, thread->wakeup);
+    inbox_init(&thread->orders, thread->wakeup);
+    inbox_init(&thread->starts, thread->wakeup);
     uv_sem_init(&thread->ready, 0);
     pthread_mutex_init(&thread->report_lock, NULL);
     uv_idle_init(&thread->loop, &thread->backlog);
@@ -153,12 +153,12 @@ bool loop_thread_wait_until_ready(struct loop_thread *thread, struct error *erro
 
 void loop_thread_post(struct loop_thread *thread, loop_handler *handler, void *argument)
 {
-    task_queue_post(&thread->orders, handler, argument);
+    inbox_post(&thread->orders, handler, argument);
 }
 
 void loop_thread_post_start(struct loop_thread *thread, loop_handler *handler, void *argument)
 {
-    task_queue_post(&thread->starts, handler, argument);
+    inbox_post(&thread->starts, handler, argument);
 }
 
 static void begin_monitoring(void *argument)
@@ -213,8 +213,8 @@ void loop_thread_free(struct loop_thread *thread)
     uv_close((uv_handle_t *)&thread->backlog, NULL);
     wakeup_free(thread->wakeup);
     loop_finish(&thread->loop);
-    task_queue_fini(&thread->orders);
-    task_queue_fini(&thread->starts);
+    inbox_fini(&thread->orders);
+    inbox_fini(&thread->starts);
     uv_sem_destroy(&thread->ready);
     pthread_mutex_destroy(&thread->report_lock);
     loop_report_fini(&thread->report);

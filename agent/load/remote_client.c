@@ -74,7 +74,7 @@ static void return_result(void *argument, struct llm_result *result)
     if (result->answer.length > 0)
         buffer_append(&sent->answer, result->answer.data, result->answer.length);
     sent->message = memory_copy_text(result->message);
-    task_queue_post(sent->remote->replies, deliver_result, sent);
+    inbox_post(sent->remote->replies, deliver_result, sent);
 }
 
 static void cancel_unsent(struct remote_call *sent, struct llm_call *call)
@@ -166,7 +166,7 @@ static void return_opening(void *argument, int64_t connections)
     struct remote_opening *opening = argument;
     opening->remote->running_opening = NULL;
     opening->connections = connections;
-    task_queue_post(opening->remote->replies, deliver_opening, opening);
+    inbox_post(opening->remote->replies, deliver_opening, opening);
 }
 
 static void open_connections(void *argument)

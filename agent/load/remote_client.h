@@ -5,14 +5,14 @@
  * engine's thread must run for the last time after the loop_thread is joined. */
 #pragma once
 
+#include "agent/load/inbox.h"
 #include "agent/load/loop_thread.h"
-#include "agent/load/task_queue.h"
 
 /* Set the first three members. It must outlive the loop_thread. */
 struct remote_client {
     struct loop_thread *thread;
     size_t target;
-    struct task_queue *replies;
+    struct inbox *replies;
 
     struct remote_opening *awaited_opening; /* the engine's thread's; or NULL */
     struct remote_opening *running_opening; /* the loop_thread's; or NULL */

@@ -72,18 +72,19 @@ def longest_stall_of_serve(url: str, is_over: threading.Event) -> float:
 
 
 def forward(source: socket.socket, sink: socket.socket) -> float:
-    """Until the source closes. Gives the longest time for which it sent nothing."""
-    longest_s, heard = 0.0, time.monotonic()
+    """Until the source closes. Gives its longest silence after a message about a working job."""
+    longest_s, heard, has_job = 0.0, time.monotonic(), False
     with contextlib.suppress(ConnectionError):
         while data := source.recv(2**16):
-            longest_s = max(longest_s, time.monotonic() - heard)
+            if has_job:
+                longest_s = max(longest_s, time.monotonic() - heard)
             sink.sendall(data)
-            heard = time.monotonic()
+            heard, has_job = time.monotonic(), b"started" in data and b"reason" not in data
     return longest_s
 
 
 def longest_silence_of_agent(listener: socket.socket, serve_port: int) -> float:
-    """Relays the agent's link. Its control loop sends a heartbeat every 250 ms."""
+    """Relays the agent's link. In a run, its control loop sends a heartbeat every 250 ms."""
     with (
         listener.accept()[0] as agent,
         socket.create_connection(("127.0.0.1", serve_port)) as serve,

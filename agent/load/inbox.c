@@ -1,17 +1,17 @@
-#include "agent/load/task_queue.h"
+#include "agent/load/inbox.h"
 
 #include <assert.h>
 #include <stdlib.h>
 
 #include "common/memory.h"
 
-struct task {
+struct inbox_task {
     loop_handler *handler;
     void *argument;
-    STAILQ_ENTRY(task) siblings;
+    STAILQ_ENTRY(inbox_task) siblings;
 };
 
-void task_queue_init(struct task_queue *queue, struct wakeup *wakeup)
+void inbox_init(struct inbox *queue, struct wakeup *wakeup)
 {
     queue->wakeup = wakeup;
     atomic_init(&queue->length, 0);
@@ -19,15 +19,15 @@ void task_queue_init(struct task_queue *queue, struct wakeup *wakeup)
     STAILQ_INIT(&queue->tasks);
 }
 
-void task_queue_fini(struct task_queue *queue)
+void inbox_fini(struct inbox *queue)
 {
     assert(STAILQ_EMPTY(&queue->tasks));
     pthread_mutex_destroy(&queue->lock);
 }
 
-void task_queue_post(struct task_queue *queue, loop_handler *handler, void *argument)
+void inbox_post(struct inbox *queue, loop_handler *handler, void *argument)
 {
-    struct task *task = memory_new(1, sizeof *task);
+    struct inbox_task *task = memory_new(1, sizeof *task);
     task->handler = handler;
     task->argument = argument;
     pthread_mutex_lock(&queue->lock);
@@ -37,15 +37,15 @@ void task_queue_post(struct task_queue *queue, loop_handler *handler, void *argu
     wakeup_signal(queue->wakeup);
 }
 
-bool task_queue_is_empty(const struct task_queue *queue)
+bool inbox_is_empty(const struct inbox *queue)
 {
     return queue->length == 0;
 }
 
-void task_queue_run_first(struct task_queue *queue)
+void inbox_run_first(struct inbox *queue)
 {
     pthread_mutex_lock(&queue->lock);
-    struct task *task = STAILQ_FIRST(&queue->tasks);
+    struct inbox_task *task = STAILQ_FIRST(&queue->tasks);
     STAILQ_REMOVE_HEAD(&queue->tasks, siblings);
     queue->length--;
     pthread_mutex_unlock(&queue->lock);
@@ -53,8 +53,8 @@ void task_queue_run_first(struct task_queue *queue)
     free(task);
 }
 
-void task_queue_run_all(struct task_queue *queue)
+void inbox_run_all(struct inbox *queue)
 {
-    for (size_t left = queue->length; left > 0 && !task_queue_is_empty(queue); left--)
-        task_queue_run_first(queue);
+    for (size_t left = queue->length; left > 0 && !inbox_is_empty(queue); left--)
+        inbox_run_first(queue);
 }
