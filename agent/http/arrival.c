@@ -14,6 +14,7 @@ void arrival_note_peek(struct arrival_state *state, const struct receive_counts 
     state->stamp_ns = peek.stamp_ns;
     state->peeked_until_bytes = before ? before->bytes : state->counts.bytes + peek.length;
     state->has_older_bytes = state->peeked_until_bytes < state->counts.bytes + peek.length;
+    state->has_unseen_bytes = state->peeked_until_bytes > state->counts.bytes + peek.length;
     if (!state->has_older_bytes)
         state->ready = ready;
 }
@@ -43,7 +44,8 @@ static struct read_time time_of_new_bytes(const struct arrival_state *state,
                        after->bytes == state->peeked_until_bytes && came_in_order(state, after);
     if (!stamp_holds)
         return (struct read_time){.at_ns = after->at_ns};
-    bool is_one_packet = after->packets - state->counts.packets == 1 && !state->has_older_bytes;
+    bool is_one_packet = after->packets - state->counts.packets == 1 && !state->has_older_bytes &&
+                         !state->has_unseen_bytes;
     return (struct read_time){.at_ns = state->stamp_ns, .is_stamped = is_one_packet};
 }
 

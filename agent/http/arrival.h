@@ -26,6 +26,7 @@ struct arrival_state {
     int64_t stamp_ns;
     uint64_t peeked_until_bytes;
     bool has_older_bytes;
+    bool has_unseen_bytes; /* a FIN counts as a byte, and gives its stamp to the packet before it */
 };
 
 /* Whether the socket was found empty after the last counts were taken. Those then tell how many

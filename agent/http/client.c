@@ -216,11 +216,11 @@ void http_client_cancel_all(struct http_client *client)
     cancel_list(LIST_FIRST(&client->context.transfers));
 }
 
-static void on_opened(void *argument, int64_t connections)
+static void on_opened(void *argument, struct opening_result result)
 {
     struct http_client *client = argument;
     http_client_stop_opening(client);
-    client->on_opened(client->opening_owner, connections);
+    client->on_opened(client->opening_owner, result);
 }
 
 void http_client_open_connections(struct http_client *client, const struct opening_request *request,

@@ -54,7 +54,8 @@ struct http_response {
     struct http_times times;
     int64_t
         own_setup_ns; /* the agent's part of the time until sending_ns; 0 on a reused connection */
-    int64_t rtt_us;   /* the socket's lowest, or -1 */
+    int64_t own_upload_ns; /* the most by which the agent can have held the request's bytes back */
+    int64_t rtt_us;        /* the socket's lowest, or -1 */
 
     /* Set at the end. */
     enum http_ending ending;
@@ -105,8 +106,18 @@ struct opening_request {
     const struct curl_slist *headers;
 };
 
-/* `connections` is how many are open now; 0 if none was added. */
-typedef void opening_handler(void *owner, int64_t connections);
+enum opening_problem {
+    OPENING_NO_PROBLEM,
+    OPENING_MET_QUOTA,
+    OPENING_TIMED_OUT,
+};
+
+struct opening_result {
+    int64_t connections; /* how many are open now; 0 if none was added */
+    enum opening_problem problem;
+};
+
+typedef void opening_handler(void *owner, struct opening_result result);
 
 /* Opens connections with requests that cost no tokens, as far as the server keeps them. The handler
  * is called once, from the loop. Send nothing else until then. */

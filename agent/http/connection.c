@@ -93,12 +93,11 @@ void connection_begin_turn(struct connection *connection, const struct socket_re
     prefetch_state(connection);
     if (readiness->events & EPOLLIN)
         stamp_ns = peek(connection, readiness, clock_steps).stamp_ns;
-    if (!connection->is_setting_up)
-        return;
     /* A stamp from before the last poll is that of a packet which waited for a lost one. */
-    int64_t ready_ns =
+    connection->ready_ns =
         stamp_ns > readiness->since.surely_ns ? stamp_ns : readiness->since.likely_ns;
-    connection->own_since_ns = greatest(ready_ns, connection->last_turn_end_ns);
+    if (connection->is_setting_up)
+        connection->own_since_ns = greatest(connection->ready_ns, connection->last_turn_end_ns);
 }
 
 struct read_time connection_time_read(struct connection *connection, bool is_its_turn)

@@ -23,6 +23,7 @@ struct connection {
     bool is_batched;
     struct arrival_state arrival;
 
+    int64_t ready_ns; /* since when the agent could have begun its latest turn */
     bool is_setting_up;
     int64_t own_setup_ns;
     int64_t own_since_ns; /* since when it is the agent's turn; 0 while it is the server's */

@@ -17,7 +17,7 @@ enum {
 static const int64_t REQUEST_TIMEOUT_NS = 5 * SECOND_NS;
 
 /* After a 429, so that the load does not meet a refusal that was caused here. */
-static const int64_t QUOTA_PAUSE_NS = SECOND_NS;
+static const int64_t LEAST_QUOTA_PAUSE_NS = SECOND_NS;
 
 enum opening_method {
     BY_OPTIONS,
@@ -42,6 +42,7 @@ struct opener {
     enum opening_method method;
     enum opening_phase phase;
     int watched_socket; /* our duplicate of the trial's; else -1 */
+    enum opening_problem problem;
     int64_t pause_ns;
 
     int64_t streams_per_connection;
@@ -122,6 +123,16 @@ static void end_trial(struct opener *opener, const struct http_response *respons
         try_other_method(opener);
 }
 
+static void note_problem(struct opener *opener, const struct http_response *response)
+{
+    if (response->status == 429) {
+        opener->problem = OPENING_MET_QUOTA;
+        opener->pause_ns = greatest(LEAST_QUOTA_PAUSE_NS, response->retry_after_ns);
+    } else if (response->ending == HTTP_TIMED_OUT && opener->problem == OPENING_NO_PROBLEM) {
+        opener->problem = OPENING_TIMED_OUT;
+    }
+}
+
 static void on_end(void *argument, const struct http_response *response)
 {
     struct opening *opening = argument;
@@ -129,8 +140,7 @@ static void on_end(void *argument, const struct http_response *response)
     bool was_reached = response->ending == HTTP_COMPLETE || response->ending == HTTP_BROKEN;
     free(opening);
     opener->in_flight--;
-    if (response->status == 429)
-        opener->pause_ns = QUOTA_PAUSE_NS;
+    note_problem(opener, response);
     bool may_go_on = was_reached && !is_counted_by_quota(response);
     if (may_go_on && opener->phase == OPENING_TRIAL)
         end_trial(opener, response);
@@ -175,22 +185,26 @@ static void end_watching_trial(struct opener *opener)
     opener->phase = OPENING_REST;
 }
 
+/* The number in flight doubles with each round of answers, so a refusal stops it early. */
 static bool may_open_next(const struct opener *opener)
 {
-    bool has_room = (opener->phase == OPENING_TRIAL && opener->in_flight == 0) ||
-                    (opener->phase == OPENING_REST && opener->in_flight < MOST_AT_ONCE);
+    bool has_room =
+        (opener->phase == OPENING_TRIAL && opener->in_flight == 0) ||
+        (opener->phase == OPENING_REST && opener->in_flight < least(opener->opened, MOST_AT_ONCE));
     return has_room && opener->next < opener->wanted &&
            clock_monotonic_ns() < opener->request.deadline_ns;
 }
 
 static void finish(struct opener *opener)
 {
-    int64_t pause_ns = opener->pause_ns;
+    int64_t pause_ns = least(opener->pause_ns, opener->request.deadline_ns - clock_monotonic_ns());
     opener->pause_ns = 0;
-    if (pause_ns > 0)
+    if (pause_ns > 0) {
         timer_start(opener->timer, pause_ns);
-    else
-        opener->handler(opener->owner, opener->opened ? opener->already_open + opener->opened : 0);
+        return;
+    }
+    int64_t connections = opener->opened ? opener->already_open + opener->opened : 0;
+    opener->handler(opener->owner, (struct opening_result){connections, opener->problem});
 }
 
 static void advance(void *argument)

@@ -120,7 +120,22 @@ static int on_sending(void *argument, char *remote, char *local, int remote_port
         return CURL_PREREQFUNC_ABORT;
     note_connection(transfer, local_port, remote);
     transfer->response.times.sending_ns = note_network_activity(transfer);
+    transfer->written_ns = transfer->response.times.sending_ns;
+    transfer->written_pass = pool_current_pass(transfer->context->pool)->number;
     return CURL_PREREQFUNC_OK;
+}
+
+/* The time since the last write is the agent's own, but for a wait until the socket was ready. */
+static void count_own_upload_time(struct transfer *transfer)
+{
+    const struct pool_pass *pass = pool_current_pass(transfer->context->pool);
+    int64_t now_ns = clock_monotonic_ns();
+    int64_t since_ns = transfer->written_ns;
+    if (pass->number != transfer->written_pass)
+        since_ns = pass->connection ? greatest(since_ns, pass->connection->ready_ns) : now_ns;
+    transfer->response.own_upload_ns += now_ns - since_ns;
+    transfer->written_ns = now_ns;
+    transfer->written_pass = pass->number;
 }
 
 static int on_progress(void *argument, curl_off_t to_receive, curl_off_t received,
@@ -131,7 +146,10 @@ static int on_progress(void *argument, curl_off_t to_receive, curl_off_t receive
     (void)to_send;
     struct transfer *transfer = argument;
     struct http_times *times = &transfer->response.times;
-    if (times->sending_ns && !times->sent_ns && (size_t)sent >= transfer->request.body.length) {
+    if (!times->sending_ns || times->sent_ns)
+        return 0;
+    count_own_upload_time(transfer);
+    if ((size_t)sent >= transfer->request.body.length) {
         times->sent_ns = clock_monotonic_ns();
         curl_easy_setopt(transfer->attempt.easy, CURLOPT_NOPROGRESS, 1L);
         if (transfer->attempt.upload)

@@ -64,6 +64,8 @@ struct transfer {
     char server_address[INET6_ADDRSTRLEN + sizeof "[]:65535"];
     struct buffer compression_failure; /* empty unless the body was refused for that */
     bool hung_up;
+    int64_t written_ns;     /* when libcurl last wrote a part of the request */
+    uint64_t written_pass;  /* and in which of the pool's passes */
     int64_t steady_read_ns; /* the last read after which the owner allowed batches, or 0 */
     bool is_fast;           /* its reads have come too close together for batches */
     int64_t read_ns;        /* never decreases */

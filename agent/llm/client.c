@@ -11,11 +11,15 @@
 #include "common/memory.h"
 #include "common/system.h"
 
+/* Any client takes up to this long to write a request. */
+static const int64_t USUAL_WRITING_NS = MILLISECOND_NS;
+
 /* One call, from its sending to its record. */
 struct active_call {
     struct llm_client *client;
     struct response_reader reader;
     bool has_begun;
+    bool is_preflight;
     char request_id[NAME_BYTES];
     int64_t hang_up_after;
     bool hung_up;
@@ -161,10 +165,18 @@ static void begin_reading(struct active_call *active, const struct http_response
     active->has_begun = true;
 }
 
-static void count_timed_events(struct active_call *active, int64_t count,
-                               const struct read_time *time)
+/* A first token is also late by as much as the agent held its request back. */
+static void count_timed_events(struct active_call *active, int64_t chunks_before,
+                               const struct http_response *response, const struct read_time *time)
 {
     struct timing_errors *errors = &active->client->timing_errors;
+    int64_t count = active->reader.stats.chunks - chunks_before;
+    if (count == 0 || active->is_preflight)
+        return;
+    if (chunks_before == 0 && response->own_upload_ns > USUAL_WRITING_NS) {
+        timing_errors_add_unstamped(errors, 1, time->bound_ns + response->own_upload_ns);
+        count--;
+    }
     if (time->is_stamped)
         timing_errors_add_stamped(errors, count);
     else
@@ -186,7 +198,7 @@ static enum http_read_action on_body(void *argument, const struct http_response 
     begin_reading(active, response);
     int64_t chunks_before = stats->chunks;
     enum reader_progress progress = response_reader_feed(&active->reader, bytes, time->at_ns);
-    count_timed_events(active, stats->chunks - chunks_before, time);
+    count_timed_events(active, chunks_before, response, time);
     active->hung_up = progress == READER_WANTS_MORE && active->hang_up_after > 0 &&
                       stats->chunks >= active->hang_up_after;
     if (active->hung_up)
@@ -353,6 +365,7 @@ void llm_client_send(struct llm_client *client, const struct llm_call *call,
     struct active_call *active = memory_new(1, sizeof *active);
     active->client = client;
     active->hang_up_after = call->hang_up_after;
+    active->is_preflight = call->is_preflight;
     active->handler = handler;
     active->owner = owner;
     text_clean(active->request_id, sizeof active->request_id, call->request_id);

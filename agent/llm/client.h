@@ -28,6 +28,7 @@ struct llm_call {
     int64_t connect_timeout_ns;
     bool keeps_answer;
     bool is_captured;
+    bool is_preflight; /* it does not count in the timing errors */
 };
 
 struct llm_result {

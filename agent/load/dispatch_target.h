@@ -22,4 +22,5 @@ struct dispatch_target {
     opening_handler *on_opened;
     void *opening_owner;
     size_t openings_left;
+    enum opening_problem opening_problem;
 };

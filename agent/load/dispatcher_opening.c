@@ -19,18 +19,21 @@ static void open_in_slot(struct dispatch_slot *slot, int64_t streams, opening_ha
         http_client_open_connections(slot->target->client->http, &request, handler, slot);
 }
 
-static void on_share_opened(void *argument, int64_t connections)
+static void on_share_opened(void *argument, struct opening_result result)
 {
     struct dispatch_slot *slot = argument;
     struct dispatch_target *target = slot->target;
     /* An opening that adds none says 0, although the slot may have had one before. */
-    slot->connections = greatest(slot->connections, connections);
+    slot->connections = greatest(slot->connections, result.connections);
+    if (result.problem != OPENING_NO_PROBLEM)
+        target->opening_problem = result.problem;
     if (--target->openings_left > 0)
         return;
     int64_t total = 0;
     for (size_t i = 0; i < target->slot_count; i++)
         total += target->slots[i].connections;
-    target->on_opened(target->opening_owner, total);
+    target->on_opened(target->opening_owner,
+                      (struct opening_result){total, target->opening_problem});
 }
 
 /* The most streams that dispatcher_send will give that slot. */
@@ -40,16 +43,17 @@ static int64_t share_of_slot(const struct dispatch_target *target, size_t slot)
     return (target->opening.streams + loops - 1 - (int64_t)slot) / loops;
 }
 
-static void on_trial_opened(void *argument, int64_t connections)
+static void on_trial_opened(void *argument, struct opening_result result)
 {
     struct dispatch_slot *trial = argument;
     struct dispatch_target *target = trial->target;
-    if (connections == 0) {
-        target->on_opened(target->opening_owner, 0);
+    if (result.connections == 0) {
+        target->on_opened(target->opening_owner, result);
         return;
     }
     target->slots[0].connections = 1; /* the preflight's */
-    trial->connections = connections;
+    trial->connections = result.connections;
+    target->opening_problem = OPENING_NO_PROBLEM;
     target->openings_left = target->slot_count;
     for (size_t i = 0; i < target->slot_count; i++)
         open_in_slot(&target->slots[i], share_of_slot(target, i), on_share_opened);

@@ -376,6 +376,7 @@ static void send_request(struct preflight *preflight)
         .body = request_body_write(preflight->client, request),
         .hang_up_after = most_token_events(preflight),
         .connect_timeout_ns = CONNECT_TIMEOUT_NS,
+        .is_preflight = true,
     };
     llm_client_send(preflight->client, &call, on_answer, preflight);
     json_decref(request.messages);
@@ -444,10 +445,20 @@ static void send_within_limits(struct preflight *preflight)
     fail(preflight);
 }
 
-static void on_opened(void *argument, int64_t connections)
+static void on_opened(void *argument, struct opening_result result)
 {
+    static const char *const problems[] = {
+        [OPENING_MET_QUOTA] = "met a quota, which may have left less of it for the run",
+        [OPENING_TIMED_OUT] = "were not all answered, as when each connection holds one of the "
+                              "server's few threads",
+    };
     struct preflight *preflight = argument;
-    preflight->runner->opened_connections = connections;
+    struct error *warning = &preflight->runner->warning;
+    preflight->runner->opened_connections = result.connections;
+    if (result.problem != OPENING_NO_PROBLEM)
+        error_set(warning,
+                  "%s%sits requests to open connections %s; `target.preconnect: false` sends none",
+                  warning->text, warning->text[0] ? "; and that " : "", problems[result.problem]);
     go_to(preflight, PHASE_DONE, 0);
 }
 
@@ -455,8 +466,8 @@ static void on_opened(void *argument, int64_t connections)
 static bool may_open_connections(const struct preflight *preflight)
 {
     const struct assignment *assignment = preflight->runner->context->assignment;
-    return preflight->retries.quota_waits == 0 && assignment->rate_limiter->rate == 0 &&
-           !takeover_is_set(&assignment->takeover);
+    return preflight->client->target->preconnects && preflight->retries.quota_waits == 0 &&
+           assignment->rate_limiter->rate == 0 && !takeover_is_set(&assignment->takeover);
 }
 
 static void open_connections(struct preflight *preflight)
@@ -464,7 +475,7 @@ static void open_connections(struct preflight *preflight)
     const struct assignment *assignment = preflight->runner->context->assignment;
     const struct plan *plan = &assignment->plan;
     if (!may_open_connections(preflight)) {
-        on_opened(preflight, 0);
+        go_to(preflight, PHASE_DONE, 0);
         return;
     }
     struct opening_request request = {

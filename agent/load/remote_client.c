@@ -148,7 +148,7 @@ struct remote_opening {
     struct opening_request request;
     opening_handler *handler;
     void *owner;
-    int64_t connections;
+    struct opening_result result;
 };
 
 static void deliver_opening(void *argument)
@@ -156,16 +156,16 @@ static void deliver_opening(void *argument)
     struct remote_opening *opening = argument;
     if (opening->remote->awaited_opening == opening) {
         opening->remote->awaited_opening = NULL;
-        opening->handler(opening->owner, opening->connections);
+        opening->handler(opening->owner, opening->result);
     }
     free(opening);
 }
 
-static void return_opening(void *argument, int64_t connections)
+static void return_opening(void *argument, struct opening_result result)
 {
     struct remote_opening *opening = argument;
     opening->remote->running_opening = NULL;
-    opening->connections = connections;
+    opening->result = result;
     inbox_post(opening->remote->replies, deliver_opening, opening);
 }
 
@@ -200,7 +200,7 @@ static void stop_opening(void *argument)
     if (!remote->running_opening)
         return;
     http_client_stop_opening(client_of(remote)->http);
-    return_opening(remote->running_opening, 0);
+    return_opening(remote->running_opening, (struct opening_result){0});
 }
 
 void remote_client_stop_opening(struct remote_client *remote)

@@ -41,6 +41,7 @@ static struct target read_target(const json_t *fields)
         .shown_url = field_text(fields, "url"),
         .timeout_ns = field_integer(fields, "timeout_ns"),
         .stream = field_flag(fields, "stream"),
+        .preconnects = !json_is_false(json_object_get(fields, "preconnect")),
         .fresh_connections = field_is(fields, "connection", "fresh"),
         .http2 = field_is(fields, "http", "2"),
         .wants_max_completion_tokens = field_is(fields, "limit_field", "max_completion_tokens"),

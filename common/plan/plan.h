@@ -53,6 +53,7 @@ struct target {
     int64_t timeout_ns;
     bool stream;
     bool fresh_connections;
+    bool preconnects;
     bool http2;
     bool uses_proxy;
     bool wants_max_completion_tokens;

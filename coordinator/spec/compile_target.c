@@ -25,12 +25,14 @@ static bool compile_settings(const struct target_draft *draft)
     const char *connection = "";
     const char *http_version = "";
     int64_t timeout_ns = 0;
+    bool preconnects = true;
     bool stream = false;
     if (!key_read_text(section, KEY_TARGET_NAME, &name) ||
         !key_read_text(section, KEY_TARGET_MODEL, &model) ||
         !key_read_text(section, KEY_TARGET_CONNECTION, &connection) ||
         !key_read_duration(section, KEY_TARGET_TIMEOUT, &timeout_ns) ||
         !key_read_text(section, KEY_TARGET_HTTP, &http_version) ||
+        !key_read_boolean(section, KEY_TARGET_PRECONNECT, &preconnects) ||
         !key_read_boolean(section, KEY_TARGET_STREAM, &stream))
         return false;
     field_set_text(draft->target, "http", http_version);
@@ -39,6 +41,8 @@ static bool compile_settings(const struct target_draft *draft)
     field_set_text(draft->target, "model", model);
     field_set_text(draft->target, "connection", connection);
     field_set_integer(draft->target, "timeout_ns", timeout_ns);
+    if (!preconnects)
+        field_set_flag(draft->target, "preconnect", false);
     field_set_flag(draft->target, "stream", stream);
     return true;
 }

@@ -51,6 +51,9 @@ KEY(KEY_TARGET_CONNECTION, KEY_TARGET, "connection", TYPE_CHOICE,
     .help = "{choices}")
 KEY(KEY_TARGET_PRICE, KEY_TARGET, "price", TYPE_MAPPING,
     .help = "what a million tokens cost, or an hour of the server")
+KEY(KEY_TARGET_PRECONNECT, KEY_TARGET, "preconnect", TYPE_BOOLEAN,
+    .default_text = "true",
+    .help = "open the load's connections in the preflight")
 KEY(KEY_TARGET_STREAM, KEY_TARGET, "stream", TYPE_BOOLEAN,
     .default_text = "true",
     .help = "ask for streamed answers")

@@ -92,16 +92,36 @@ def test_it_stops_at_a_trial_that_is_counted_refused_or_dear(rig, server, option
     assert [method for method, _ in log] == methods
 
 
+@pytest.mark.parametrize("workers", [1, 3])
+def test_a_quota_that_counts_in_silence_stops_it_early_and_is_reported(rig, server, workers):
+    log = answer_other_methods(
+        server, lambda handler: handler.reply(429 if len(log) > 8 else 204, "")
+    )
+    load = ["--concurrency", 100, "--requests", 100, "--workers", workers]
+    run = rig.run(*load, spec=spec_for(server))
+    assert 9 <= len(log) <= 20
+    assert "preflight_warning" in run.findings
+    assert "met a quota" in " ".join(run.out.split())
+
+
 def test_a_server_that_never_answers_a_trial_still_gets_its_run(rig, server):
     log = answer_other_methods(server, lambda handler: handler.rfile.read(1))
     assert len(run_users(rig, server, 3, timeout="2s")) == 2
     assert len(log) == 1
+    texts = [finding["text"] for finding in rig.stored_summary()["findings"]]
+    assert any("were not all answered" in text for text in texts)
 
 
 @pytest.mark.parametrize("flags", [["--no-preflight"], ["--connection", "fresh"]])
 def test_none_is_opened_without_a_preflight_or_without_reuse(rig, server, flags):
     log = answer_other_methods(server)
     assert len(run_users(rig, server, 4, *flags)) == 4
+    assert log == []
+
+
+def test_it_can_be_turned_off(rig, server):
+    log = answer_other_methods(server)
+    assert len(run_users(rig, server, 4, preconnect=False)) == 3
     assert log == []
 
 

@@ -1,10 +1,12 @@
 """Real runs report their own error bound, their own part of the set-up, and their pool."""
 
 import json
+import threading
 import time
 
 import pytest
 
+from mock_llm_server import Handler
 from processes import frozen
 from serve_process import spec_for
 
@@ -57,6 +59,46 @@ def test_a_frozen_agent_has_a_bound_that_covers_the_freeze(rig, server):
     assert run.summary["timing"]["stamped_share"] <= 0.1
     assert run.findings[0] == "generator_overloaded"
     assert "stood still" in run.summary["findings"][0]["text"]
+
+
+def test_a_freeze_during_an_upload_is_in_the_bound_and_a_slow_reader_is_not(rig, server):
+    agent = rig.agent("eu")
+    is_frozen = threading.Event()
+
+    def freeze():
+        with frozen(agent.popen.pid):
+            is_frozen.set()
+            time.sleep(FREEZE_MS / 1000 + 0.5)
+
+    def freeze_the_agent():
+        threading.Thread(target=freeze).start()
+        is_frozen.wait()
+
+    def bound_ms(before_reading):
+        class Delayed(Handler):
+            def do_POST(self):
+                before_reading()
+                super().do_POST()
+
+        server.RequestHandlerClass = Delayed
+        more_than_a_socket_holds = ["--prompt-tokens", 1_000_000, "--output-tokens", 1]
+        flags = [*more_than_a_socket_holds, "--requests", 1, "--no-preflight"]
+        run = rig.coordinate(1, *flags, spec=spec_for(server)).wait()
+        return run.summary["timing"]["error_max_ms"]
+
+    assert bound_ms(freeze_the_agent) >= FREEZE_MS
+    assert bound_ms(lambda: time.sleep(2)) < FREEZE_MS
+
+
+def test_the_preflights_tokens_are_not_in_the_bound(rig, server):
+    def refuse_the_load(handler, request):
+        if not request.id.startswith("preflight"):
+            handler.reply(400, "no")
+            return True
+
+    server.behaviour = refuse_the_load
+    run = rig.run("--requests", 1, spec=spec_for(server), status=1)
+    assert run.summary["timing"] == {**dict.fromkeys(FIGURES), "unknown_reason": "no_tokens"}
 
 
 def test_a_records_file_has_its_own_setup_but_no_bound(rig, https_server, certificate, page):

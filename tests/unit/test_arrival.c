@@ -140,6 +140,19 @@ TEST(a_kernel_that_does_not_count_disorder_gives_no_stamps)
     assert_int_equal(arrival.time.bound_ns, 550);
 }
 
+TEST(a_packet_that_was_merged_with_a_later_close_is_not_taken_as_exact)
+{
+    struct arrival_state arrival = {.counts = {50, PACKET_BYTES, 1, 0, -1}};
+    struct receive_counts counts = {900, 2 * PACKET_BYTES + 1, 2, 0, -1};
+    arrival_note_peek(&arrival, &counts, (struct socket_peek){PACKET_BYTES, 800},
+                      (struct ready_time){100, 100});
+    arrival_note_read(&arrival, &counts);
+    arrival_set_bound(&arrival, 0);
+    assert_false(arrival.time.is_stamped);
+    assert_int_equal(arrival.time.at_ns, 800);
+    assert_int_equal(arrival.time.bound_ns, 700);
+}
+
 /* It works for 2 ms between two sleeps, and gives how long before the second wake bytes can have
  * been ready. */
 static double likely_wait_ms(int64_t first_sleep_ms, int64_t second_sleep_ms, bool first_has_timer)
@@ -173,6 +186,7 @@ int main(void)
         cmocka_unit_test(no_read_is_timed_early_or_later_than_its_bound),
         cmocka_unit_test(a_prompt_reader_keeps_its_stamps_after_a_loss_and_spares_a_system_call),
         cmocka_unit_test(a_kernel_that_does_not_count_disorder_gives_no_stamps),
+        cmocka_unit_test(a_packet_that_was_merged_with_a_later_close_is_not_taken_as_exact),
         cmocka_unit_test(a_sleep_counts_only_if_it_outlasted_its_timer),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
