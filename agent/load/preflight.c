@@ -7,7 +7,7 @@
 #include "agent/llm/model_discovery.h"
 #include "agent/llm/request_body.h"
 #include "agent/load/dispatcher_opening.h"
-#include "agent/load/expected_streams.h"
+#include "agent/load/preconnect.h"
 #include "agent/load/request_corrections.h"
 #include "agent/load/retry_schedule.h"
 #include "common/clock.h"
@@ -31,13 +31,6 @@ enum {
 };
 
 static const int64_t CONNECT_TIMEOUT_NS = 5 * SECOND_NS;
-
-/* For all targets together; the coordinator allows twice as long. */
-static const int64_t LONGEST_OPENING_NS = 30 * SECOND_NS;
-
-/* An answer under load is taken to last this many times as long as the preflight suggests. */
-static const int64_t SLOWDOWN_UNDER_LOAD = 2;
-static const int64_t UNMEASURED_TPOT_NS = 20 * MILLISECOND_NS;
 
 /* While the long prompts of the opening burst are being built. */
 static const int64_t BUILD_PAUSE_NS = 5 * MILLISECOND_NS;
@@ -198,22 +191,13 @@ static bool retry(struct preflight *preflight, const struct llm_result *result)
     return true;
 }
 
-static int64_t likely_answer_ns(const struct preflight *preflight, const struct record *record)
-{
-    int64_t tpot_ns =
-        record->tpot_us == UNKNOWN ? UNMEASURED_TPOT_NS : record->tpot_us * MICROSECOND_NS;
-    int64_t ttft_ns = greatest(0, record->ttft_us) * MICROSECOND_NS;
-    return least(plan_longest_timeout_ns(plan_of(preflight)),
-                 SLOWDOWN_UNDER_LOAD *
-                     (ttft_ns + (preflight->corrections.own_limit - 1) * tpot_ns));
-}
-
 static void begin_fit(struct preflight *preflight, const struct record *record)
 {
     const struct plan *plan = plan_of(preflight);
     target_runner_note_output(preflight->runner, preflight->corrections.limit, record);
     preflight->check_input_tokens = record->input_tokens;
-    preflight->likely_answer_ns = likely_answer_ns(preflight, record);
+    preflight->likely_answer_ns =
+        preconnect_likely_answer_ns(plan, record, preflight->corrections.own_limit);
     preflight->words = greatest(FEWEST_FIT_WORDS, tokens_to_fit(plan) / 2);
     corrections_shorten_limit(&preflight->corrections);
     if (plan->prompts || record->input_tokens == UNKNOWN)
@@ -447,45 +431,17 @@ static void send_within_limits(struct preflight *preflight)
 
 static void on_opened(void *argument, struct opening_result result)
 {
-    static const char *const problems[] = {
-        [OPENING_MET_QUOTA] = "met a quota, which may have left less of it for the run",
-        [OPENING_TIMED_OUT] = "were not all answered, as when each connection holds one of the "
-                              "server's few threads",
-    };
     struct preflight *preflight = argument;
-    struct error *warning = &preflight->runner->warning;
-    preflight->runner->opened_connections = result.connections;
-    if (result.problem != OPENING_NO_PROBLEM)
-        error_set(warning,
-                  "%s%sits requests to open connections %s; `target.preconnect: false` sends none",
-                  warning->text, warning->text[0] ? "; and that " : "", problems[result.problem]);
+    preconnect_note_result(preflight->runner, result);
     go_to(preflight, PHASE_DONE, 0);
-}
-
-/* Not where every request counts against a rate, nor for a share that waits for its successor. */
-static bool may_open_connections(const struct preflight *preflight)
-{
-    const struct assignment *assignment = preflight->runner->context->assignment;
-    return preflight->client->target->preconnects && preflight->retries.quota_waits == 0 &&
-           assignment->rate_limiter->rate == 0 && !takeover_is_set(&assignment->takeover);
 }
 
 static void open_connections(struct preflight *preflight)
 {
-    const struct assignment *assignment = preflight->runner->context->assignment;
-    const struct plan *plan = &assignment->plan;
-    if (!may_open_connections(preflight)) {
+    if (preflight->retries.quota_waits == 0 && preconnect_is_allowed(preflight->runner))
+        preconnect_start(preflight->runner, preflight->likely_answer_ns, on_opened, preflight);
+    else
         go_to(preflight, PHASE_DONE, 0);
-        return;
-    }
-    struct opening_request request = {
-        .streams = expected_streams(plan, &assignment->share, assignment->stream_limit,
-                                    preflight->likely_answer_ns),
-        .deadline_ns = clock_monotonic_ns() + LONGEST_OPENING_NS / (int64_t)plan->target_count,
-        .url = preflight->client->url.data,
-        .headers = preflight->client->headers,
-    };
-    dispatcher_open_connections(preflight->client, &request, on_opened, preflight);
 }
 
 static void run_phase(void *argument)
