@@ -317,8 +317,8 @@ void http_client_free(struct http_client *client)
 {
     if (!client)
         return;
-    http_client_stop_opening(client);
     http_client_cancel_all(client);
+    opener_free(client->opener);
     resolver_free(client->resolver);
     pool_free(client->context.pool);
     socket_table_fini(&client->context.sockets);
