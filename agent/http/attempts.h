@@ -4,7 +4,8 @@
  * Another attempt follows, with the clock running on, when:
  * - an address of the host fails or stays silent, and there is another;
  * - an HTTP/2 server refused the stream, up to a few times;
- * - libcurl found no connection to reuse, and has to be set up differently for a new one. */
+ * - libcurl found no connection to reuse, and has to be set up differently for a new one;
+ * - the connection that it chose was closed before anything was sent. */
 #pragma once
 
 #include "agent/http/transfer.h"

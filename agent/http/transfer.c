@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "agent/http/attempts.h"
+#include "agent/http/kept_socket.h"
 #include "agent/http/read_timing.h"
 #include "agent/http/response_headers.h"
 #include "common/clock.h"
@@ -110,6 +111,13 @@ static void note_connection(struct transfer *transfer, int local_port, const cha
             upload_watch_new(context->loop, attempt->socket, transfer->request.body.length);
 }
 
+/* Later versions of libcurl do not check a connection that was used within the last second. */
+static bool reuses_closed_connection(const struct transfer *transfer)
+{
+    return has_own_socket(transfer) && !transfer->response.times.connecting_ns &&
+           transfer->attempt.socket >= 0 && kept_socket_was_closed(transfer->attempt.socket);
+}
+
 /* NOLINTNEXTLINE(readability-non-const-parameter): libcurl fixes the signature. */
 static int on_sending(void *argument, char *remote, char *local, int remote_port, int local_port)
 {
@@ -119,6 +127,10 @@ static int on_sending(void *argument, char *remote, char *local, int remote_port
     if (refuse_second_attempt(transfer))
         return CURL_PREREQFUNC_ABORT;
     note_connection(transfer, local_port, remote);
+    if (reuses_closed_connection(transfer)) {
+        transfer->attempt.found_no_connection = true;
+        return CURL_PREREQFUNC_ABORT;
+    }
     transfer->response.times.sending_ns = note_network_activity(transfer);
     transfer->written_ns = transfer->response.times.sending_ns;
     transfer->written_pass = pool_current_pass(transfer->context->pool)->number;

@@ -39,7 +39,7 @@ struct attempt {
     struct curl_slist *resolve_list;
     int64_t connecting_ns;
     struct timer *connect_timer; /* only while it connects to a host with several addresses */
-    bool found_no_connection;    /* see http2_must_reuse_connection */
+    bool found_no_connection;    /* to reuse; or only one that the server had closed */
     int socket;                  /* -1 if it is not known */
 
     struct upload_watch *upload; /* only until the answer begins */

@@ -174,7 +174,9 @@ static void count_timed_events(struct active_call *active, int64_t chunks_before
     if (count == 0 || active->is_preflight)
         return;
     if (chunks_before == 0 && response->own_upload_ns > USUAL_WRITING_NS) {
-        timing_errors_add_unstamped(errors, 1, time->bound_ns + response->own_upload_ns);
+        int64_t bound_ns = least(time->bound_ns + response->own_upload_ns,
+                                 time->at_ns - response->times.sending_ns);
+        timing_errors_add_unstamped(errors, 1, bound_ns);
         count--;
     }
     if (time->is_stamped)

@@ -29,14 +29,15 @@ static int64_t start_taken_request(struct engine *engine, int64_t now_ns)
         return NEVER_NS;
     /* Counted first, since its record may come before the call returns. */
     engine->in_flight++;
+    loop_sampler_set_streams(&engine->sampler, engine->in_flight);
     enum limit_kind limit = target_runner_start_next(runner);
     if (limit == LIMIT_NONE) {
         engine->starting = NULL;
         engine_post_start(engine);
-        loop_sampler_set_streams(&engine->sampler, engine->in_flight);
         return now_ns;
     }
     engine->in_flight--;
+    loop_sampler_set_streams(&engine->sampler, engine->in_flight);
     const struct budget *budget = &engine->context.budget;
     if (budget->reservation_count == 0 || budget_is_nearly_spent(budget))
         stop_at_limit(engine, limit);

@@ -63,6 +63,8 @@ def test_every_user_finds_an_open_connection(rig, request, certificate, scheme):
 
 
 def close_without_saying(handler):
+    """Corked, so that the close leaves with the answer however busy the machine is."""
+    handler.connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, 1)
     handler.reply(405, "")
     handler.connection.shutdown(socket.SHUT_RDWR)
 
