@@ -7,7 +7,8 @@
 #include "common/memory.h"
 
 enum {
-    MAX_RESENDS = 5
+    MAX_RESENDS = 5,
+    MAX_CLOSED_CONNECTIONS = 3 /* then it makes a new one */
 };
 
 /* libcurl gets one address at a time. Given all, it spends half of the timeout on a silent one, and
@@ -137,6 +138,13 @@ bool attempt_start_next(struct transfer *transfer)
     const struct attempt *attempt = &transfer->attempt;
     if (attempt->found_no_connection) {
         transfer->needs_new_connection = true;
+        start_again(transfer);
+        return true;
+    }
+    if (attempt->found_closed_connection) {
+        transfer->closed_connections_found++;
+        transfer->needs_new_connection =
+            transfer->closed_connections_found == MAX_CLOSED_CONNECTIONS;
         start_again(transfer);
         return true;
     }

@@ -128,7 +128,7 @@ static int on_sending(void *argument, char *remote, char *local, int remote_port
         return CURL_PREREQFUNC_ABORT;
     note_connection(transfer, local_port, remote);
     if (reuses_closed_connection(transfer)) {
-        transfer->attempt.found_no_connection = true;
+        transfer->attempt.found_closed_connection = true;
         return CURL_PREREQFUNC_ABORT;
     }
     transfer->response.times.sending_ns = note_network_activity(transfer);

@@ -39,8 +39,9 @@ struct attempt {
     struct curl_slist *resolve_list;
     int64_t connecting_ns;
     struct timer *connect_timer; /* only while it connects to a host with several addresses */
-    bool found_no_connection;    /* to reuse; or only one that the server had closed */
-    int socket;                  /* -1 if it is not known */
+    bool found_no_connection;    /* see http2_must_reuse_connection */
+    bool found_closed_connection;
+    int socket; /* -1 if it is not known */
 
     struct upload_watch *upload; /* only until the answer begins */
     struct http2_stream stream;
@@ -56,6 +57,7 @@ struct transfer {
     struct attempt attempt;
     bool has_used_network;
     bool needs_new_connection;
+    size_t closed_connections_found;
     size_t addresses_tried;
     size_t addresses_failed_in_a_row; /* by refusing, not by staying silent */
 
