@@ -1,6 +1,8 @@
 #include "coordinator/report/record_json.h"
 
 #include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 #include "common/clock.h"
 #include "coordinator/analysis/request_phases.h"
@@ -54,15 +56,22 @@ static void write_phases(struct json_mapper *mapper, const struct record *record
     }
 }
 
-/* Printed JSON has its Unix times to 10 microseconds, so one may lie just before the run's start.
- */
+/* Printed JSON has its Unix times to 10 microseconds. Rounding all alike makes a report the same
+ * whether or not its JSON came as text. A time may then lie just before the run's start. */
+static int64_t since_start_us(int64_t unix_us, const struct record_run *run)
+{
+    char printed[32];
+    snprintf(printed, sizeof printed, "%.15g", (double)unix_us / 1e6);
+    return greatest(0, llround(strtod(printed, NULL) * 1e6) - origin_us_of(run));
+}
+
 static void read_fields(const struct json_mapper *mapper, struct record *record,
                         const struct record_run *run)
 {
     record_init(record);
     record_read_json_leniently(record, mapper->json);
-    record->due_us = greatest(0, record->due_us - origin_us_of(run));
-    record->start_us = greatest(0, record->start_us - origin_us_of(run));
+    record->due_us = since_start_us(record->due_us, run);
+    record->start_us = since_start_us(record->start_us, run);
 }
 
 void map_record_members(struct json_mapper *mapper, struct record *record, struct record_run *run)

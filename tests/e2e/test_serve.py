@@ -1,5 +1,6 @@
 """Runs on `ttfleet serve`: they act as local ones, queue for agents, and survive its restarts."""
 
+import contextlib
 import json
 import signal
 import sqlite3
@@ -35,6 +36,8 @@ def test_each_command_prints_the_same_with_or_without_serve(rig, server):
     serve = Serve(rig, "--region", "home", "--timezone", "Asia/Tokyo")
     for _ in range(2):
         serve.ended(serve.detach(spec_for(server, name="a/b c")))
+    with contextlib.closing(sqlite3.connect(rig.store)) as store, store:
+        store.execute("UPDATE records SET due_us = due_us / 1000 * 1000 + 997")  # JSON rounds it up
     for words in (
         ["runs"],
         ["runs", "--format", "json", "--last", 1],
