@@ -18,11 +18,12 @@ const char *const TPOT_BASIS_NAMES[] = {
     "held_back",  "replayed",      "unseen_tokens", NULL,
 };
 
-#define FIELD(member, exported, kind)                                                              \
+#define FIELD_NAMED(member, column, exported, kind)                                                \
     {                                                                                              \
-        (#member), (exported), (kind), offsetof(struct record, member),                            \
+        (column), (exported), (kind), offsetof(struct record, member),                             \
             sizeof(((struct record *)NULL)->member)                                                \
     }
+#define FIELD(member, exported, kind) FIELD_NAMED(member, #member, exported, kind)
 #define TEXT(name) FIELD(name, #name, FIELD_TEXT)
 #define COUNT(name) FIELD(name, #name, FIELD_COUNT)
 #define FLAG(name) FIELD(name, #name, FIELD_FLAG)
@@ -85,6 +86,14 @@ const struct record_field RECORD_FIELDS[] = {
     TEXT(backend),
     DURATION(itl_max_at),
     DURATION(own_setup),
+    TEXT(conversation_name),
+    COUNT(conversation_requests),
+    COUNT(subagent),
+    DURATION(idle),
+    COUNT(cacheable_tokens),
+    FLAG(checked),
+    FIELD_NAMED(check, "failed_check", "check", FIELD_TEXT), /* CHECK is a keyword of SQL */
+    COUNT(inputs),
 };
 
 const size_t RECORD_FIELD_COUNT = ARRAY_LENGTH(RECORD_FIELDS);

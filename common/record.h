@@ -60,7 +60,11 @@ struct record {
     char part[NAME_BYTES];
     int64_t prefix_group;
     int64_t conversation;
-    int64_t turn;
+    char conversation_name[NAME_BYTES]; /* in the trace that is replayed */
+    int64_t conversation_requests;      /* how many were planned for it, its subagents' included */
+    int64_t subagent;                   /* from 1; unknown for a conversation's own requests */
+    int64_t turn;                       /* from 1, among all of its conversation's requests */
+    int64_t idle_us; /* from the end of the answer that it carries on, to its start */
     int64_t warmup;
     int64_t due_us; /* due and start count from the run's agreed start */
     int64_t start_us;
@@ -73,6 +77,8 @@ struct record {
     char model[MODEL_NAME_BYTES]; /* the one that the answer named */
     char backend[NAME_BYTES];     /* which of the servers behind the target's URL answered */
     int64_t refused;              /* the model or a content filter declined to answer */
+    int64_t checked;              /* the answer was put to at least one check */
+    char check[16];               /* the first that it failed; see common/plan/checks.h */
     int64_t failed_after_us;      /* until it failed or was cancelled; unknown if it is ok */
     int64_t retry_after_us;       /* how long the server told it to wait, after a failure */
 
@@ -89,12 +95,14 @@ struct record {
     int64_t input_tokens;
     int64_t output_tokens;
     int64_t cached_tokens;
+    int64_t cacheable_tokens; /* its start that an earlier request of the run had sent already */
     int64_t cache_write_tokens;
     int64_t reasoning_tokens;
     char token_source[8];
     int64_t asked_input_tokens;
     int64_t least_input_tokens; /* the prompt that was sent cannot have had fewer */
     int64_t asked_output_tokens;
+    int64_t inputs; /* the texts that it asked to have embedded or ranked */
     int64_t server_queue_us;
     int64_t server_prefill_us;
     int64_t server_processing_us;

@@ -17,8 +17,9 @@ BUILD_PACKAGES=(
     esbuild node-react node-react-dom
 )
 TEST_PACKAGES=(
-    groff-base iproute2 libfaketime libnghttp2-dev openssl python3-jsonschema python3-msgpack
-    python3-pytest python3-pytest-timeout python3-pytest-xdist python3-yaml tinyproxy-bin
+    groff-base iproute2 libfaketime libnghttp2-dev openssl python3-botocore python3-jsonschema
+    python3-msgpack python3-pytest python3-pytest-timeout python3-pytest-xdist python3-yaml
+    tinyproxy-bin
     vde-switch vde-wirefilter zsh
 )
 PACKAGING_PACKAGES=(dpkg-dev file)

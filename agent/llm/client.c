@@ -5,11 +5,11 @@
 
 #include "agent/http/response_headers.h"
 #include "agent/http/server_timing.h"
+#include "agent/llm/request_headers.h"
 #include "agent/llm/response_reader.h"
 #include "common/clock.h"
 #include "common/json_fields.h"
 #include "common/memory.h"
-#include "common/system.h"
 
 /* Any client takes up to this long to write a request. */
 static const int64_t USUAL_WRITING_NS = MILLISECOND_NS;
@@ -26,64 +26,6 @@ struct active_call {
     llm_result_handler *handler;
     void *owner;
 };
-
-static bool has_header(const struct curl_slist *headers, const char *line)
-{
-    for (; headers; headers = headers->next) {
-        if (strncasecmp(headers->data, line, strcspn(line, ":") + 1) == 0)
-            return true;
-    }
-    return false;
-}
-
-/* Adds a header unless the user gave one of that name. */
-static void add_default(struct curl_slist **headers, const char *start, const char *end)
-{
-    if (has_header(*headers, start))
-        return;
-    struct buffer line = {0};
-    buffer_append_text(&line, start);
-    buffer_append_text(&line, end);
-    *headers = memory_checked(curl_slist_append(*headers, line.data));
-    buffer_fini(&line);
-}
-
-static bool make_headers(struct llm_client *client, const char *region, struct error *error)
-{
-    const struct target *target = client->target;
-    size_t i = 0;
-    const json_t *header = NULL;
-    json_array_foreach (target->headers, i, header) {
-        if (json_is_string(header))
-            add_default(&client->headers, json_string_value(header), "");
-    }
-    const char *key_header =
-        target->key_header[0] ? target->key_header : client->dialect->api->key_header;
-    if (target->key[0])
-        add_default(&client->headers, key_header, target->key);
-    if (client->dialect->fixed_header)
-        add_default(&client->headers, client->dialect->fixed_header, "");
-    add_default(&client->headers, "Content-Type: application/json", "");
-    add_default(&client->headers, "Accept-Encoding: identity", "");
-    add_default(&client->headers, "User-Agent: ttfleet/" TTFLEET_VERSION " region/", region);
-    /* Removes libcurl's "Expect: 100-continue", which makes a large body wait a second for a reply
-     * that few servers send. */
-    add_default(&client->headers, "Expect:", "");
-    for (const struct curl_slist *line = client->headers; line; line = line->next) {
-        if (strpbrk(line->data, "\r\n"))
-            return FAIL(error, "a header or key holds a line break");
-    }
-    return true;
-}
-
-struct curl_slist *llm_client_headers(const struct llm_client *client, const char *request_id)
-{
-    struct curl_slist *headers = NULL;
-    add_default(&headers, "X-Request-Id: ", request_id);
-    for (const struct curl_slist *line = client->headers; line; line = line->next)
-        headers = memory_checked(curl_slist_append(headers, line->data));
-    return headers;
-}
 
 void llm_client_set_model(struct llm_client *client, const char *model)
 {
@@ -116,7 +58,7 @@ bool llm_client_init(struct llm_client *client, uv_loop_t *loop, const struct ta
         return FAIL(error, "this agent does not know the API '%s'; upgrade it", target->api);
     llm_client_set_model(client, target->model);
     client->http = http_client_new(loop, target, between_reads, error);
-    return client->http && make_headers(client, region, error);
+    return client->http && request_headers_prepare(client, region, error);
 }
 
 void llm_client_fini(struct llm_client *client)
@@ -370,13 +312,13 @@ void llm_client_send(struct llm_client *client, const struct llm_call *call,
     active->is_preflight = call->is_preflight;
     active->handler = handler;
     active->owner = owner;
-    text_clean(active->request_id, sizeof active->request_id, call->request_id);
+    text_clean(active->request_id, sizeof active->request_id, call->names.request_id);
     response_reader_init(&active->reader, client->dialect, &client->scanner, call->keeps_answer);
     if (call->is_captured)
-        active->reader.stats.capture = capture_new(client->target, call->request_id);
+        active->reader.stats.capture = capture_new(client->target, call->names.request_id);
     struct http_request request = {
         .url = client->url.data,
-        .headers = llm_client_headers(client, call->request_id),
+        .headers = request_headers_for(client, &call->names),
         .body = call->body,
         .connect_timeout_ns = call->connect_timeout_ns,
         .accepts_compression = client->dialect->api->has_opaque_answers,

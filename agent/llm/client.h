@@ -22,7 +22,7 @@ struct llm_client {
 };
 
 struct llm_call {
-    const char *request_id;
+    struct request_names names;
     struct buffer body;    /* from request_body_write; taken over */
     int64_t hang_up_after; /* token events; 0 to read to the end */
     int64_t connect_timeout_ns;
@@ -38,9 +38,10 @@ struct llm_result {
     int64_t ended_ns; /* when its loop saw it end, which may be before the handler is called */
     int64_t retry_after_ns;
     bool used_http2;
-    struct span answer;    /* its text, without reasoning or tool calls */
-    int64_t answer_tokens; /* of that text */
-    const char *message;   /* the record's error before it was shortened */
+    struct span answer;     /* its text, without reasoning or tool calls */
+    int64_t answer_tokens;  /* of that text */
+    struct span tool_calls; /* a JSON list in the chat API's form; empty if it kept none */
+    const char *message;    /* the record's error before it was shortened */
 };
 
 /* May be called before llm_client_send returns. It must not call the client. */
@@ -62,9 +63,6 @@ void llm_client_send(struct llm_client *client, const struct llm_call *call,
 
 /* Ends every call in flight as cancelled. Safe after llm_client_init has failed. */
 void llm_client_cancel_all(struct llm_client *client);
-
-/* The headers for one request, which the request takes over. */
-struct curl_slist *llm_client_headers(const struct llm_client *client, const char *request_id);
 
 void llm_client_mask_secrets(const struct llm_client *client, struct buffer *text);
 

@@ -7,6 +7,7 @@
 
 #include <jansson.h>
 
+#include "agent/llm/request_names.h"
 #include "agent/llm/response_stats.h"
 #include "common/api.h"
 
@@ -23,6 +24,7 @@ const char *quirks_limit_field(const struct quirks *quirks);
  * references to `encoded` (common/json_writer.h), so a dialect only joins and moves them, and makes
  * strings of them with jansson's `_nocheck` functions. */
 struct llm_request {
+    struct request_names names;
     const char *model;
     const char *system; /* may be empty */
     json_t *messages;   /* [{"role", "content"}], in the chat API's form */

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "agent/llm/request_headers.h"
 #include "agent/stream/framing.h"
 #include "common/memory.h"
 
@@ -102,9 +103,10 @@ void model_discovery_start(struct llm_client *client, int64_t connect_timeout_ns
 {
     struct discovery *discovery = memory_new(1, sizeof *discovery);
     *discovery = (struct discovery){.client = client, .handler = handler, .owner = owner};
+    struct request_names names = request_names_alone("preflight-models");
     struct http_request request = {
         .url = client->target->models_url,
-        .headers = llm_client_headers(client, "preflight-models"),
+        .headers = request_headers_for(client, &names),
         .connect_timeout_ns = connect_timeout_ns,
         .on_body = on_body,
         .on_end = on_end,

@@ -25,6 +25,35 @@ static void merge(json_t *body, json_t *patch)
     }
 }
 
+static void fill_names(json_t *value, const struct request_names *names)
+{
+    for (size_t i = 0; i < json_array_size(value); i++)
+        fill_names(json_array_get(value, i), names);
+    for (void *at = json_object_iter(value); at; at = json_object_iter_next(value, at))
+        fill_names(json_object_iter_value(at), names);
+    if (!json_is_string(value))
+        return;
+    struct buffer text = {0};
+    buffer_append_text(&text, json_string_value(value));
+    request_names_fill(names, &text);
+    json_string_set_nocheck(value, buffer_text(&text));
+    buffer_fini(&text);
+}
+
+/* Only the user's own fields are filled, so a placeholder in a prompt stays as it is. */
+static void merge_extra_body(json_t *body, const struct target *target,
+                             const struct request_names *names)
+{
+    if (!target->names_requests) {
+        merge(body, target->extra_body);
+        return;
+    }
+    json_t *filled = json_deep_copy(target->extra_body);
+    fill_names(filled, names);
+    merge(body, filled);
+    json_decref(filled);
+}
+
 struct buffer request_body_write(const struct llm_client *client, struct llm_request request)
 {
     request.model = buffer_text(&client->model);
@@ -32,7 +61,7 @@ struct buffer request_body_write(const struct llm_client *client, struct llm_req
     request.quirks = client->quirks;
     request.body_template = client->target->body_template;
     json_t *fields = dialect_write_body(client->dialect, &request);
-    merge(fields, client->target->extra_body);
+    merge_extra_body(fields, client->target, &request.names);
     struct buffer body = {0};
     buffer_reserve(&body, request.encoded.length + FIELDS_BYTES +
                               MESSAGE_BYTES * json_array_size(request.messages));

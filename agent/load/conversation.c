@@ -1,5 +1,6 @@
 #include "agent/load/conversation.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "agent/llm/request_body.h"
@@ -49,11 +50,29 @@ static bool caches_messages(const struct conversation *conversation)
     return conversation->arrival.turns > 1 || conversation->prompt.history != NOT_IN_HISTORY;
 }
 
+/* The rows of one history are one conversation to a router. */
+static struct request_names name_request(const struct conversation *conversation)
+{
+    const struct arrival *arrival = &conversation->arrival;
+    const char *start = conversation->source->name_start;
+    const char *warmup = arrival->warmup ? "w" : "";
+    int64_t history = conversation->prompt.history;
+    bool is_in_history = history != NOT_IN_HISTORY;
+    struct request_names names;
+    snprintf(names.request_id, sizeof names.request_id, "%s%s%lld", start, warmup,
+             (long long)arrival->first_request + conversation->turn);
+    snprintf(names.conversation, sizeof names.conversation, "%s%s%c%lld", start, warmup,
+             is_in_history ? 'h' : 'c',
+             (long long)(is_in_history ? history : arrival->conversation));
+    return names;
+}
+
 static struct buffer write_body(const struct conversation *conversation)
 {
     const struct plan *plan = conversation->source->plan;
     const struct prompt *prompt = &conversation->prompt;
     struct llm_request request = {
+        .names = conversation->names,
         .system = buffer_text(&prompt->system),
         .messages = prompt->messages,
         .fields = prompt->more_fields,
@@ -72,6 +91,7 @@ void conversation_build(struct conversation *conversation)
     struct turn turn = next_turn(conversation);
     prompt_add_turn(prompt, &turn);
     prompt->output_tokens = llm_client_output_limit(conversation->client, prompt->output_tokens);
+    conversation->names = name_request(conversation);
     conversation->body = write_body(conversation);
     conversation->body_bytes = (int64_t)conversation->body.length;
     conversation->is_built = true;

@@ -22,6 +22,7 @@ struct conversation {
 
     /* Building sets these. The prompt keeps its text only if another turn follows. */
     bool is_built;
+    struct request_names names;
     struct prompt prompt;
     struct buffer body;
     int64_t body_bytes;

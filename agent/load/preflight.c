@@ -349,6 +349,7 @@ static void send_request(struct preflight *preflight)
     random_text_append(&system, &random, has_system_prompt(plan) ? SHORT_WORDS : 0);
     random_text_append(&text, &random, preflight->words);
     struct llm_request request = {
+        .names = request_names_alone(request_id),
         .system = buffer_text(&system),
         .messages = json_array(),
         .output_tokens = preflight->corrections.limit,
@@ -356,7 +357,7 @@ static void send_request(struct preflight *preflight)
     };
     prompt_add_message(request.messages, "user", buffer_span(&text));
     struct llm_call call = {
-        .request_id = request_id,
+        .names = request.names,
         .body = request_body_write(preflight->client, request),
         .hang_up_after = most_token_events(preflight),
         .connect_timeout_ns = CONNECT_TIMEOUT_NS,

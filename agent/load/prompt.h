@@ -8,11 +8,13 @@
 
 #include "agent/load/random_text.h"
 #include "common/plan/sequence.h"
+#include "common/text.h"
 
 struct prompt_source {
     const struct plan *plan;
     uint64_t nonce;
     struct word_fit fit;
+    char name_start[NAME_BYTES]; /* of its requests and conversations: the run and the target */
 };
 
 /* What one turn's text is made from. */

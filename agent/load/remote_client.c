@@ -48,7 +48,6 @@ struct remote_call {
     void *owner;
 
     struct llm_call call;
-    char *request_id;
 
     struct llm_result result;
     struct buffer answer;
@@ -84,7 +83,7 @@ static void cancel_unsent(struct remote_call *sent, struct llm_call *call)
     struct record *record = &result.record;
     record_init(record);
     record_set_status(record, STATUS_CANCELLED);
-    text_clean(record->request_id, sizeof record->request_id, call->request_id);
+    text_clean(record->request_id, sizeof record->request_id, call->names.request_id);
     text_clean(record->target, sizeof record->target, client_of(sent->remote)->target->name);
     record->failed_after_us = 0;
     record->chunks = 0;
@@ -98,14 +97,11 @@ static void start_call(void *argument)
     struct remote_call *sent = argument;
     struct remote_client *remote = sent->remote;
     struct llm_call call = sent->call;
-    char *request_id = sent->request_id;
-    call.request_id = request_id;
     loop_thread_add_streams(remote->thread, 1);
     if (loop_thread_is_cancelled(remote->thread))
         cancel_unsent(sent, &call);
     else
         llm_client_send(client_of(remote), &call, return_result, sent);
-    free(request_id);
 }
 
 void remote_client_send(struct remote_client *remote, const struct llm_call *call,
@@ -116,7 +112,6 @@ void remote_client_send(struct remote_client *remote, const struct llm_call *cal
     sent->handler = handler;
     sent->owner = owner;
     sent->call = *call;
-    sent->request_id = memory_copy_text(call->request_id);
     loop_thread_post_start(remote->thread, start_call, sent);
 }
 

@@ -60,6 +60,8 @@ bool target_runner_init(struct target_runner *runner, uv_loop_t *loop,
         .nonce = random_seed_from(assignment->run),
         .fit = WORD_FIT_UNMEASURED,
     };
+    snprintf(runner->source.name_start, sizeof runner->source.name_start, "%.*s-%zu-",
+             REQUEST_ID_RUN_BYTES, assignment->run, index);
     runner->lookahead = (struct lookahead){
         .pacer = &runner->pacer,
         .source = &runner->source,
@@ -278,13 +280,9 @@ static void send_request(struct request *request)
     struct target_runner *runner = request->runner;
     const struct plan *plan = runner->source.plan;
     const struct planned_request *planned = &request->planned;
-    char request_id[NAME_BYTES];
-    snprintf(request_id, sizeof request_id, "%.*s-%zu-%s%lld", REQUEST_ID_RUN_BYTES,
-             runner->context->assignment->run, runner->index, planned->arrival.warmup ? "w" : "",
-             (long long)planned->arrival.first_request + planned->turn);
     struct conversation *conversation = planned->conversation;
     struct llm_call call = {
-        .request_id = request_id,
+        .names = conversation->names,
         .body = conversation_take_body(conversation),
         .hang_up_after = conversation->prompt.hang_up_after,
         .keeps_answer = conversation_has_next_turn(conversation),

@@ -5,6 +5,45 @@
 #include "common/system.h"
 #include "common/text.h"
 
+static bool any_target(const struct plan *plan, bool (*matches)(const struct target *target))
+{
+    for (size_t i = 0; i < plan->target_count; i++) {
+        if (matches(&plan->targets[i]))
+            return true;
+    }
+    return false;
+}
+
+static bool has_backend_header(const struct target *target)
+{
+    return target->backend_header[0] != '\0';
+}
+
+static bool has_several_metrics_urls(const struct target *target)
+{
+    return target->metrics_url_count > 1;
+}
+
+static bool names_requests(const struct target *target)
+{
+    return target->names_requests;
+}
+
+static bool has_changing_key(const struct target *target)
+{
+    return target->has_changing_key;
+}
+
+static bool has_client_certificates(const struct target *target)
+{
+    return target->client_certificates != NULL;
+}
+
+static bool is_signed(const struct target *target)
+{
+    return target->aws != NULL;
+}
+
 static bool uses_prompts_output_lengths(const struct plan *plan)
 {
     return !plan->replays_trace && !plan->output.tokens;
@@ -38,11 +77,7 @@ static bool limits_cost_of_cache_writes(const struct plan *plan)
 
 static bool uses_backend_header(const struct plan *plan)
 {
-    for (size_t i = 0; i < plan->target_count; i++) {
-        if (plan->targets[i].backend_header[0])
-            return true;
-    }
-    return false;
+    return any_target(plan, has_backend_header);
 }
 
 static bool uses_capture(const struct plan *plan)
@@ -53,11 +88,46 @@ static bool uses_capture(const struct plan *plan)
 /* An older agent would check only the first against its owner's rules. */
 static bool uses_several_metrics_urls(const struct plan *plan)
 {
-    for (size_t i = 0; i < plan->target_count; i++) {
-        if (plan->targets[i].metrics_url_count > 1)
+    return any_target(plan, has_several_metrics_urls);
+}
+
+static bool uses_scripts(const struct plan *plan)
+{
+    return plan->script_count > 0;
+}
+
+static bool uses_checks(const struct plan *plan)
+{
+    for (size_t i = 0; i < CHECK_COUNT; i++) {
+        if (plan->checks[i])
             return true;
     }
     return false;
+}
+
+static bool uses_images(const struct plan *plan)
+{
+    return plan->prompt.images.count > 0;
+}
+
+static bool uses_placeholders(const struct plan *plan)
+{
+    return any_target(plan, names_requests);
+}
+
+static bool uses_changing_keys(const struct plan *plan)
+{
+    return any_target(plan, has_changing_key);
+}
+
+static bool uses_client_certificates(const struct plan *plan)
+{
+    return any_target(plan, has_client_certificates);
+}
+
+static bool uses_aws_signatures(const struct plan *plan)
+{
+    return any_target(plan, is_signed);
 }
 
 /* Add a row with each field of the plan that an agent must not ignore. `is_used` must be false for
@@ -71,6 +141,13 @@ const struct plan_feature PLAN_FEATURES[] = {
     {"backend_header", uses_backend_header},
     {"capture", uses_capture},
     {"several_metrics_urls", uses_several_metrics_urls},
+    {"conversation_traces", uses_scripts},
+    {"checks", uses_checks},
+    {"made_up_images", uses_images},
+    {"request_placeholders", uses_placeholders},
+    {"changing_keys", uses_changing_keys},
+    {"client_certificates", uses_client_certificates},
+    {"aws_signatures", uses_aws_signatures},
     {0},
 };
 

@@ -2,15 +2,14 @@
 
 #include "common/clock.h"
 #include "common/plan/distribution.h"
-#include "common/plan/plan.h"
+#include "common/plan/packing.h"
 
 void trace_append_row(struct buffer *trace, const struct trace_row *row)
 {
-    buffer_append_varint(trace, (uint64_t)row->gap_us);
-    buffer_append_varint(trace, (uint64_t)row->input_tokens);
-    buffer_append_varint(trace, (uint64_t)row->output_tokens);
-    buffer_append_varint(trace, row->blocks.length);
-    buffer_append(trace, row->blocks.data, row->blocks.length);
+    packing_append_number(trace, row->gap_us);
+    packing_append_number(trace, row->input_tokens);
+    packing_append_number(trace, row->output_tokens);
+    packing_append_bytes(trace, row->blocks);
 }
 
 void trace_append_blocks(struct buffer *blocks, const uint64_t *ids, size_t count)
@@ -25,26 +24,12 @@ void trace_append_blocks(struct buffer *blocks, const uint64_t *ids, size_t coun
     }
 }
 
-static bool take_number(struct span *trace, int64_t highest, int64_t *number)
-{
-    uint64_t value = 0;
-    if (!span_take_varint(trace, &value) || value > (uint64_t)highest)
-        return false;
-    *number = (int64_t)value;
-    return true;
-}
-
 bool trace_take_row(struct span *trace, struct trace_row *row)
 {
-    int64_t block_bytes = 0;
-    if (!take_number(trace, MAX_DURATION_NS / MICROSECOND_NS, &row->gap_us) ||
-        !take_number(trace, MAX_TOKENS, &row->input_tokens) ||
-        !take_number(trace, MAX_TOKENS, &row->output_tokens) ||
-        !take_number(trace, INT32_MAX, &block_bytes) || (size_t)block_bytes > trace->length)
-        return false;
-    row->blocks = (struct span){trace->data, (size_t)block_bytes};
-    *trace = span_after(*trace, row->blocks.length);
-    return true;
+    return packing_take_number(trace, MAX_DURATION_NS / MICROSECOND_NS, &row->gap_us) &&
+           packing_take_number(trace, MAX_TOKENS, &row->input_tokens) &&
+           packing_take_number(trace, MAX_TOKENS, &row->output_tokens) &&
+           packing_take_bytes(trace, &row->blocks);
 }
 
 bool trace_take_block(struct block_cursor *cursor, uint64_t *id)

@@ -46,6 +46,8 @@ static struct target read_target(const json_t *fields)
         .http2 = field_is(fields, "http", "2"),
         .wants_max_completion_tokens = field_is(fields, "limit_field", "max_completion_tokens"),
         .uses_proxy = field_flag(fields, "uses_proxy"),
+        .names_requests = field_flag(fields, "names_requests"),
+        .has_changing_key = field_flag(fields, "has_changing_key"),
         .priced = json_is_object(price),
         .price = read_price(price),
         .price_per_hour = field_number(fields, "price_per_hour"),
@@ -58,6 +60,8 @@ static struct target read_target(const json_t *fields)
         .key_header = field_text(access, "key_header"),
         .proxy = field_text(access, "proxy"),
         .trusted_certificates = field_text(access, "certificates"),
+        .client_certificates = json_object_get(access, "client_certificates"),
+        .aws = json_object_get(access, "aws"),
         .body_template = json_object_get(access, "body"),
         .headers = json_object_get(access, "headers"),
         .secrets = json_object_get(access, "secrets"),
@@ -126,6 +130,9 @@ static bool read_load(struct plan *plan, const json_t *load, struct error *error
 {
     const json_t *stages = json_object_get(load, "stages");
     plan->replays_trace = field_is(load, "arrival", "trace");
+    plan->script_count = greatest(0, field_integer(load, "conversations"));
+    plan->shares_blocks = field_flag(load, "shares_blocks");
+    plan->starts_in_middle = field_is(load, "start", "middle");
     plan->open_loop = !field_is(load, "arrival", "closed");
     plan->block_tokens = field_integer(load, "block_tokens");
     if (plan->block_tokens <= 0 || plan->block_tokens > MAX_TOKENS)
@@ -146,6 +153,15 @@ static bool read_load(struct plan *plan, const json_t *load, struct error *error
     return read_stage(json_object_get(load, "warmup"), plan->copies, &plan->warmup, error);
 }
 
+static struct image_plan read_images(const json_t *fields)
+{
+    return (struct image_plan){
+        .count = field_integer(fields, "count"),
+        .width = field_integer(fields, "width"),
+        .height = field_integer(fields, "height"),
+    };
+}
+
 static bool read_prompt(struct prompt_plan *prompt, const json_t *fields, struct error *error)
 {
     int cache = text_index(CACHE_MODE_NAMES, field_text(fields, "cache"));
@@ -158,9 +174,14 @@ static bool read_prompt(struct prompt_plan *prompt, const json_t *fields, struct
         .turns = field_integer(fields, "turns"),
         .think_ns = field_integer(fields, "think_ns"),
         .in_histories = field_integer(fields, "in_histories"),
+        .documents = field_integer(fields, "documents"),
+        .images = read_images(json_object_get(fields, "images")),
     };
     if (cache < 0 || !within(prompt->prefix_tokens, MAX_TOKENS) ||
-        !within(prompt->turns, MAX_TURNS) || !within(prompt->think_ns, MAX_DURATION_NS))
+        !within(prompt->documents, MAX_DOCUMENTS) || !within(prompt->images.count, MAX_IMAGES) ||
+        !within(prompt->images.width, MAX_IMAGE_SIDE) ||
+        !within(prompt->images.height, MAX_IMAGE_SIDE) || !within(prompt->turns, MAX_TURNS) ||
+        !within(prompt->think_ns, MAX_DURATION_NS))
         return FAIL(error, "the plan's prompt settings are out of range");
     return true;
 }
@@ -182,6 +203,8 @@ bool plan_init(struct plan *plan, json_t *document, struct error *error)
                    .hang_up_share = field_number(output, "hang_up_share"),
                    .hang_up_after = json_object_get(output, "hang_up_after")},
     };
+    for (size_t i = 0; i < CHECK_COUNT; i++)
+        plan->checks[i] = field_flag(json_object_get(document, "checks"), CHECK_NAMES[i]);
     return read_targets(plan, json_object_get(document, "targets"), error) &&
            read_prompt(&plan->prompt, json_object_get(document, "prompt"), error) &&
            read_load(plan, json_object_get(document, "load"), error);
@@ -196,9 +219,10 @@ void plan_fini(struct plan *plan)
 
 bool plan_attach(struct plan *plan, const struct attachment *attachment, struct error *error)
 {
-    if (plan->replays_trace)
+    bool has_trace = plan->replays_trace || plan->script_count > 0;
+    if (has_trace)
         plan->trace = attachment_trace(attachment);
-    if (plan->replays_trace || plan->prompt.tokens)
+    if (has_trace || plan->prompt.tokens)
         return true;
     if (attachment_is_cut_short(attachment))
         return FAIL(error, "the plan's prompts are damaged");

@@ -12,6 +12,7 @@
 #include "common/clock.h"
 #include "common/error.h"
 #include "common/plan/attachment.h"
+#include "common/plan/checks.h"
 
 enum {
     MAX_METRICS_URLS = 32, /* of one target */
@@ -20,12 +21,19 @@ enum {
     MAX_CONCURRENCY = 1000 * 1000,
     MAX_RATE = 1000 * 1000,
     MAX_TURNS = 1000,
+    MAX_DOCUMENTS = 2048, /* in one request, as are the images */
+    MAX_IMAGES = 64,
+    MAX_IMAGE_SIDE = 8192, /* in pixels */
 };
 
 #define MAX_REQUESTS INT64_C(1000000000)
 
 /* How long a user in a closed loop pauses after a failure, unless the server says how long. */
 #define PAUSE_AFTER_FAILURE_NS SECOND_NS
+
+/* In a target's headers and body, each request's own names take the place of these. */
+#define REQUEST_ID_PLACEHOLDER "{{request_id}}"
+#define CONVERSATION_PLACEHOLDER "{{conversation}}"
 
 /* The name of an only target that was given none. */
 #define DEFAULT_TARGET_NAME "default"
@@ -57,6 +65,8 @@ struct target {
     bool http2;
     bool uses_proxy;
     bool wants_max_completion_tokens;
+    bool names_requests;   /* a header or the body has {{conversation}} or {{request_id}} */
+    bool has_changing_key; /* the coordinator may send another during the run */
     bool priced;
     struct price price;
     double price_per_hour;      /* of the whole server; 0 if it is not priced by the hour */
@@ -71,10 +81,12 @@ struct target {
     const char *key;
     const char *key_header; /* empty for the API's own */
     const char *proxy;
-    const char *trusted_certificates; /* PEM; empty for the system's */
-    json_t *body_template;            /* the raw API's */
-    const json_t *headers;            /* "Name: value" strings */
-    const json_t *secrets;            /* strings to mask in what a server says */
+    const char *trusted_certificates;  /* PEM; empty for the system's */
+    const json_t *client_certificates; /* may be NULL */
+    const json_t *aws;                 /* NULL unless requests are signed with SigV4 */
+    json_t *body_template;             /* the raw API's */
+    const json_t *headers;             /* "Name: value" strings */
+    const json_t *secrets;             /* strings to mask in what a server says */
     json_t *extra_body;
 };
 
@@ -108,6 +120,13 @@ enum capture_mode {
 /* Indexed by mode; NULL-terminated. */
 extern const char *const CAPTURE_MODE_NAMES[];
 
+/* Made up for each request. */
+struct image_plan {
+    int64_t count; /* 0 for none */
+    int64_t width;
+    int64_t height;
+};
+
 struct prompt_plan {
     const json_t *tokens; /* a distribution; NULL for given prompts, or to follow the trace */
     const char *system;
@@ -117,6 +136,8 @@ struct prompt_plan {
     int64_t turns; /* 0: as many as each given prompt has */
     int64_t think_ns;
     int64_t in_histories; /* how many given prompts have a "history" */
+    int64_t documents;    /* in each request for embeddings or a ranking; else 0 */
+    struct image_plan images;
 };
 
 struct output_plan {
@@ -134,6 +155,7 @@ struct plan {
     bool preflight;
     bool has_cost_limit;
     enum capture_mode capture;
+    bool checks[CHECK_COUNT];
 
     struct target targets[MAX_TARGETS];
     size_t target_count;
@@ -141,10 +163,13 @@ struct plan {
     struct output_plan output;
 
     bool open_loop;
-    bool replays_trace;
-    int64_t block_tokens; /* what one of the trace's block ids stands for */
-    double gap_shape;     /* of the gamma distribution of gaps; 0 for constant arrivals */
-    int64_t copies;       /* how many regions each get the load that the spec states, or 1 */
+    bool replays_trace;    /* it gives the arrivals */
+    int64_t script_count;  /* if there are any, the trace is as in conversation_script.h */
+    bool shares_blocks;    /* a block id means the same text in every script, not only in its own */
+    bool starts_in_middle; /* the first conversations begin part of the way through their scripts */
+    int64_t block_tokens;  /* what one of the trace's block ids stands for */
+    double gap_shape;      /* of the gamma distribution of gaps; 0 for constant arrivals */
+    int64_t copies;        /* how many regions each get the load that the spec states, or 1 */
     int64_t region_count;
     struct stage warmup;
     struct stage *stages;

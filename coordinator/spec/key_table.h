@@ -35,6 +35,19 @@ KEY(KEY_TARGET_MODEL, KEY_TARGET, "model", TYPE_TEXT,
 KEY(KEY_TARGET_API_KEY_ENV, KEY_TARGET, "api_key_env", TYPE_TEXT,
     .flag = {.name = "--api-key-env", .value_name = "VAR"},
     .help = "the environment variable that holds the key")
+KEY(KEY_TARGET_API_KEY_FILE, KEY_TARGET, "api_key_file", TYPE_TEXT,
+    .instead_of = KEY_TARGET_API_KEY_ENV,
+    .flag = {.name = "--api-key-file", .value_name = "FILE"},
+    .help = "a file that holds the key; it is read again when it changes")
+KEY(KEY_TARGET_API_KEY_COMMAND, KEY_TARGET, "api_key_command", TYPE_TEXT,
+    .instead_of = KEY_TARGET_API_KEY_ENV,
+    .flag = {.name = "--api-key-command", .value_name = "COMMAND"},
+    .help = "a command that prints the key; it is run again during the run")
+KEY(KEY_TARGET_API_KEY_REFRESH, KEY_TARGET, "api_key_refresh", TYPE_DURATION,
+    .lowest = SECOND_NS, .default_text = "5m",
+    .help = "how often that command is run")
+KEY(KEY_TARGET_AWS, KEY_TARGET, "aws", TYPE_MAPPING,
+    .help = "sign each request with AWS credentials")
 KEY(KEY_TARGET_HEADERS, KEY_TARGET, "headers", TYPE_HEADERS,
     .flag = {.name = "--header", .value_name = "'NAME: VALUE'"},
     .help = "an extra header; ${VAR} is read as a key")
@@ -59,6 +72,10 @@ KEY(KEY_TARGET_STREAM, KEY_TARGET, "stream", TYPE_BOOLEAN,
     .help = "ask for streamed answers")
 KEY(KEY_TARGET_CA_FILE, KEY_TARGET, "ca_file", TYPE_FILE,
     .help = "PEM certificates to trust instead of the system's")
+KEY(KEY_TARGET_CLIENT_CERT, KEY_TARGET, "client_cert", TYPE_FILE,
+    .help = "a PEM certificate to show to the server, or to an HTTPS proxy")
+KEY(KEY_TARGET_CLIENT_KEY, KEY_TARGET, "client_key", TYPE_FILE,
+    .help = "its private key, unless that is in the same file")
 KEY(KEY_TARGET_HTTP, KEY_TARGET, "http", TYPE_CHOICE,
     .choices = CHOICES("1.1", "2"), .default_text = "1.1",
     .help = "the version of HTTP: {choices}")
@@ -72,6 +89,13 @@ KEY(KEY_TARGET_METRICS_URL, KEY_TARGET, "metrics_url", TYPE_URL,
 KEY(KEY_TARGET_BACKEND_HEADER, KEY_TARGET, "backend_header", TYPE_TEXT,
     .flag = {.name = "--backend-header", .value_name = "NAME"},
     .help = "the response header that names the replica that answered")
+
+KEY(KEY_AWS_REGION, KEY_TARGET_AWS, "region", TYPE_NAME,
+    .help = "such as us-east-1")
+KEY(KEY_AWS_PROFILE, KEY_TARGET_AWS, "profile", TYPE_TEXT,
+    .help = "the profile in AWS's files (default: AWS_PROFILE, or the default one)")
+KEY(KEY_AWS_SERVICE, KEY_TARGET_AWS, "service", TYPE_NAME,
+    .help = "the name to sign for (default: by the host)")
 
 KEY(KEY_PRICE_INPUT, KEY_TARGET_PRICE, "input", TYPE_NUMBER,
     .lowest = 0, .highest = 1e9,
@@ -107,6 +131,10 @@ KEY(KEY_CAPTURE, KEY_ROOT, "capture", TYPE_CHOICE,
     .choices = CAPTURE_MODE_NAMES, .default_text = "none",
     .flag = {.name = "--capture", .value_name = "WHICH", .listed_after = KEY_NAME},
     .help = "keep prompts, answers and headers: {choices}")
+
+KEY(KEY_CHECKS, KEY_ROOT, "checks", TYPE_TEXT_LIST,
+    .flag = {.name = "--check", .value_name = "CHECK", .listed_after = KEY_SLO},
+    .help = "look for bad answers: json or repetition")
 
 /* ---- preset ---- */
 
@@ -153,6 +181,20 @@ KEY(KEY_PROMPT_TURNS, KEY_PROMPT, "turns", TYPE_COUNT,
 KEY(KEY_PROMPT_THINK_TIME, KEY_PROMPT, "think_time", TYPE_DURATION,
     .default_text = "0",
     .help = "a user's pause after each answer")
+KEY(KEY_PROMPT_IMAGES, KEY_PROMPT, "images", TYPE_CUSTOM,
+    .short_for = KEY_IMAGES_COUNT,
+    .help = "made-up images in each request: how many, or a mapping")
+KEY(KEY_PROMPT_DOCUMENTS, KEY_PROMPT, "documents", TYPE_COUNT,
+    .lowest = 1, .highest = MAX_DOCUMENTS,
+    .flag = {.name = "--documents", .value_name = "N"},
+    .help = "texts in each request for embeddings or rerank")
+
+KEY(KEY_IMAGES_COUNT, KEY_PROMPT_IMAGES, "count", TYPE_COUNT,
+    .lowest = 1, .highest = MAX_IMAGES, .default_text = "1",
+    .help = "how many each request has")
+KEY(KEY_IMAGES_SIZE, KEY_PROMPT_IMAGES, "size", TYPE_TEXT,
+    .default_text = "720p",
+    .help = "360p, 480p, 720p, 1080p, 4k, or WIDTHxHEIGHT")
 
 KEY(KEY_PROMPT_FIELD_PROMPT, KEY_PROMPT_FIELDS, "prompt", TYPE_TEXT_LIST,
     .help = "the columns whose texts, joined, are the prompt")
@@ -252,6 +294,16 @@ KEY(KEY_TRACE_TIME_UNIT, KEY_LOAD_TRACE, "time_unit", TYPE_CHOICE,
 KEY(KEY_TRACE_BLOCK_SIZE, KEY_LOAD_TRACE, "block_size", TYPE_COUNT,
     .lowest = 1, .highest = MAX_TOKENS,
     .help = "how many tokens a hash id stands for")
+KEY(KEY_TRACE_FROM, KEY_LOAD_TRACE, "from", TYPE_CUSTOM,
+    .help = "the hour of the day to start at, such as 9h or 09:30")
+KEY(KEY_TRACE_MAX_IDLE, KEY_LOAD_TRACE, "max_idle", TYPE_DURATION,
+    .help = "cut longer pauses down to this")
+KEY(KEY_TRACE_START, KEY_LOAD_TRACE, "start", TYPE_CHOICE,
+    .choices = CHOICES("beginning", "middle"), .default_text = "beginning",
+    .help = "where the first conversations start: {choices}")
+KEY(KEY_TRACE_CONTENT, KEY_LOAD_TRACE, "content", TYPE_BOOLEAN,
+    .default_text = "false",
+    .help = "send a log's own prompts, and not random words of their lengths")
 KEY(KEY_TRACE_FIELDS, KEY_LOAD_TRACE, "fields", TYPE_MAPPING,
     .help = "the trace's columns, where they do not have the usual names")
 

@@ -224,6 +224,16 @@ const char *const MIGRATIONS[] = {
     " BEGIN DELETE FROM summaries; END;"
     "CREATE TRIGGER deleted_record_outdates_summary AFTER DELETE ON records"
     " WHEN EXISTS (SELECT 1 FROM runs WHERE id = old.run) BEGIN DELETE FROM summaries; END;",
+
+    /* Format 7 */
+    "ALTER TABLE records ADD COLUMN conversation_name TEXT;"
+    "ALTER TABLE records ADD COLUMN conversation_requests INTEGER;"
+    "ALTER TABLE records ADD COLUMN subagent INTEGER;"
+    "ALTER TABLE records ADD COLUMN idle_us INTEGER;"
+    "ALTER TABLE records ADD COLUMN cacheable_tokens INTEGER;"
+    "ALTER TABLE records ADD COLUMN checked INTEGER;"
+    "ALTER TABLE records ADD COLUMN failed_check TEXT;"
+    "ALTER TABLE records ADD COLUMN inputs INTEGER;",
 };
 
 const int64_t CURRENT_FORMAT = ARRAY_LENGTH(MIGRATIONS);

@@ -153,7 +153,7 @@ static void send_calls(struct rig *rig)
     for (int i = 0; i < CALLS; i++) {
         char id[16];
         snprintf(id, sizeof id, "%d", i);
-        struct llm_call call = {.request_id = id};
+        struct llm_call call = {.names = request_names_alone(id)};
         buffer_append_text(&call.body, "{}");
         dispatcher_send(&rig->client, &call, on_result, rig);
     }

@@ -19,6 +19,7 @@ static json_t *fill_text(const char *text, const struct llm_request *request)
     char limit[NAME_BYTES];
     snprintf(limit, sizeof limit, "%lld", (long long)request->output_tokens);
     text_replace(&filled, "{{max_tokens}}", limit);
+    request_names_fill(&request->names, &filled);
     text_replace(&filled, "{{model}}", request->model);
     if (strstr(filled.data, "{{prompt}}"))
         dialect_append_transcript(&prompt, request);
