@@ -46,7 +46,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 # One at a time: of several together, each is looked for in the others' folders too.
 foreach(package libuv>=1.44 jansson>=2.14 libcrypto>=3 libcurl>=7.85 libssl sqlite3>=3.33 yaml-0.1
-                libmicrohttpd glib-2.0>=2.68 uchardet zlib)
+                libmicrohttpd glib-2.0>=2.68 uchardet zlib libjpeg)
   string(REGEX MATCH "^[a-z]+" name ${package})
   pkg_check_modules(${name} REQUIRED IMPORTED_TARGET ${package})
 endforeach()
@@ -69,7 +69,7 @@ endfunction()
 add_folder_library(common PkgConfig::libuv PkgConfig::jansson PkgConfig::libcrypto PkgConfig::libcurl
                    PkgConfig::uchardet PkgConfig::zlib ${NNG_LIBRARY} ${MSGPACK_LIBRARY}
                    Threads::Threads m)
-add_folder_library(agent common PkgConfig::libssl PkgConfig::sqlite)
+add_folder_library(agent common PkgConfig::libssl PkgConfig::sqlite PkgConfig::libjpeg)
 add_folder_library(coordinator agent PkgConfig::yaml PkgConfig::libmicrohttpd PkgConfig::glib)
 if(TTFLEET_SANITIZE_THREADS)
   target_sources(common INTERFACE ${PROJECT_SOURCE_DIR}/tests/thread_sanitizer/visible_close.c)

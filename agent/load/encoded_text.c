@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "agent/llm/chat_form.h"
 #include "common/json_writer.h"
 
 enum {
@@ -41,11 +42,27 @@ static void encode_member(struct buffer *encoded, const json_t *object, const ch
     buffer_fini(&reference);
 }
 
+/* A dialect reads what comes before the comma, and only moves the rest. */
+static void encode_image(struct buffer *encoded, const json_t *part)
+{
+    json_t *url = json_object_get(json_object_get(part, "image_url"), "url");
+    const char *base64 = chat_part_media(part).base64;
+    if (!url || !is_worth_encoding(span_of(base64)))
+        return;
+    struct buffer reference = {0};
+    buffer_append(&reference, json_string_value(url), (size_t)(base64 - json_string_value(url)));
+    append_reference(&reference, encoded, span_of(base64));
+    json_string_setn_nocheck(url, reference.data, reference.length);
+    buffer_fini(&reference);
+}
+
 void encoded_text_replace_in_message(struct buffer *encoded, json_t *message)
 {
     size_t i = 0;
     const json_t *part = NULL;
     encode_member(encoded, message, "content");
-    json_array_foreach (json_object_get(message, "content"), i, part)
+    json_array_foreach (json_object_get(message, "content"), i, part) {
         encode_member(encoded, part, "text");
+        encode_image(encoded, part);
+    }
 }

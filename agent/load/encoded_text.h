@@ -9,5 +9,5 @@
 /* Appends the text to `string`, or a reference if it is long. */
 void encoded_text_append(struct buffer *string, struct buffer *encoded, struct span text);
 
-/* Changes its long texts into references, so none of its values may be shared. */
+/* Changes its long texts and images into references, so none of its values may be shared. */
 void encoded_text_replace_in_message(struct buffer *encoded, json_t *message);

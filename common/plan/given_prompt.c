@@ -3,10 +3,6 @@
 #include "common/json_fields.h"
 #include "common/json_writer.h"
 
-enum {
-    MEDIA_TOKENS = 1500 /* about what hosted APIs count for a large image */
-};
-
 static bool is_media_part(const json_t *value)
 {
     return field_is_set(value, "image_url") || field_is_set(value, "input_audio") ||

@@ -157,6 +157,10 @@ bool target_check_prompts(const struct target_draft *draft, const struct attachm
     if (target_body_holds_messages(draft))
         carrier.carries = CONTENT_ANY;
     bool takes_everything = carrier.carries == CONTENT_ANY && draft->api->takes_unlisted_fields;
+    if (field_is_set(plan, "images") && !(carrier.carries & CONTENT_IMAGE_DATA))
+        return REFUSE_KEY(draft->section, KEY_TARGET_API,
+                          "the %s API cannot carry the images that `prompt.images` asks for",
+                          draft->api->name);
     if (takes_everything || field_integer(plan, "given") == 0)
         return true;
     size_t number = find_refused_prompt(&carrier, prompts);

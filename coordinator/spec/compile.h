@@ -18,6 +18,7 @@ bool compile_trace(struct spec *spec, const struct section *root); /* a part of 
 /* These come after the load, and in this order, since a trace or a file may supply the lengths. */
 bool compile_prompt(struct spec *spec, const struct section *root);
 bool compile_output(struct spec *spec, const struct section *root);
+bool compile_images(struct spec *spec, const struct section *prompt); /* a part of the prompt */
 
 /* This comes after those, since a target's `extra_body` may set the output limit. */
 bool compile_targets(struct spec *spec, const struct section *root);

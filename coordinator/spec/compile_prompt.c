@@ -162,7 +162,8 @@ bool compile_prompt(struct spec *spec, const struct section *root)
     field_set_integer(prompt, "turns", turns);
     field_set_integer(prompt, "think_ns", think_ns);
     return compile_system(spec, &section, KEY_PROMPT_SYSTEM, KEY_PROMPT_SYSTEM_FILE) &&
-           compile_prefix(spec, &prefix, prompt) && compile_source(spec, &section, prompt);
+           compile_prefix(spec, &prefix, prompt) && compile_source(spec, &section, prompt) &&
+           compile_images(spec, &section);
 }
 
 static bool compile_hang_up(const struct section *hang_up, json_t *output)

@@ -6,6 +6,7 @@
 #include "common/json_fields.h"
 #include "common/memory.h"
 #include "common/plan/distribution.h"
+#include "coordinator/spec/check_placeholders.h"
 #include "coordinator/spec/compile.h"
 #include "coordinator/spec/compile_target.h"
 
@@ -160,5 +161,6 @@ bool target_compile_extra_body(const struct target_draft *draft)
 
 bool target_compile_body(const struct target_draft *draft)
 {
-    return compile_body_template(draft) && check_extra_body(draft);
+    return compile_body_template(draft) && check_extra_body(draft) &&
+           target_check_placeholders(draft);
 }
