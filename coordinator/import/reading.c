@@ -19,6 +19,7 @@ const char *const FIELD_ROLE_NAMES[ROLE_COUNT] = {
     [ROLE_INPUT_TOKENS] = "input_tokens",
     [ROLE_OUTPUT_TOKENS] = "output_tokens",
     [ROLE_HASH_IDS] = "hash_ids",
+    [ROLE_CONVERSATION] = "conversation",
     [ROLE_UNUSED] = "unused",
 };
 

@@ -16,6 +16,7 @@ enum field_role {
     ROLE_INPUT_TOKENS,
     ROLE_OUTPUT_TOKENS,
     ROLE_HASH_IDS,
+    ROLE_CONVERSATION,
     ROLE_UNUSED,
     ROLE_COUNT,
     ROLE_STRUCTURE = ROLE_COUNT, /* used, but not worth a mention */

@@ -27,6 +27,7 @@ struct rows {
     json_t *first_row;
     json_t *row; /* the last one read */
     size_t line; /* where it starts */
+    bool was_peeked;
 };
 
 /* "day.csv.gz" has the extension ".csv". */
@@ -328,6 +329,11 @@ enum line_result rows_next(struct rows *rows, json_t **row, struct error *error)
 {
     static enum line_result (*const readers[])(struct rows *, struct error *) = {
         [ROWS_JSON] = read_json_row, [ROWS_CSV] = read_csv_row, [ROWS_LINES] = read_plain_row};
+    if (rows->was_peeked) {
+        rows->was_peeked = false;
+        *row = rows->row;
+        return LINE_READ;
+    }
     json_decref(rows->row);
     rows->row = NULL;
     enum line_result result = LINE_READ;
@@ -337,4 +343,16 @@ enum line_result rows_next(struct rows *rows, json_t **row, struct error *error)
         rows->first_row = json_incref(rows->row);
     *row = rows->row;
     return result;
+}
+
+enum line_result rows_peek(struct rows *rows, json_t **row, struct error *error)
+{
+    enum line_result result = rows_next(rows, row, error);
+    rows->was_peeked = result == LINE_READ;
+    return result;
+}
+
+size_t rows_line(const struct rows *rows)
+{
+    return rows->line;
 }

@@ -39,6 +39,12 @@ struct column_list rows_guess_columns(const struct rows *rows);
 /* The row is borrowed until the next call. */
 enum line_result rows_next(struct rows *rows, json_t **row, struct error *error);
 
+/* The same, but the row is left for rows_next to give again. */
+enum line_result rows_peek(struct rows *rows, json_t **row, struct error *error);
+
+/* The line where the last row starts. */
+size_t rows_line(const struct rows *rows);
+
 /* After the last row: fails if no row had a column that the spec names, as after a typing error. */
 bool rows_check_named(const struct rows *rows, const struct named_columns *named,
                       const struct reading *reading, struct error *error);

@@ -8,6 +8,8 @@
 
 #include "common/input/text_file.h"
 #include "coordinator/import/row.h"
+#include "coordinator/import/script_writer.h"
+#include "coordinator/import/trace_from.h"
 
 #define MAX_TRACE_FILE_BYTES ((size_t)8 << 30)
 
@@ -18,6 +20,9 @@ struct trace_options {
     int64_t block_tokens;  /* or 0 to find it out */
     bool has_output_limit; /* the spec has one, so the rows need none */
     int32_t default_output_tokens;
+    int64_t max_idle_ns; /* longer gaps and pauses are cut to it, before `speed`; 0 for no limit */
+    struct trace_from from;
+    bool sends_content; /* `content: true` */
 };
 
 struct trace_facts {
@@ -25,6 +30,7 @@ struct trace_facts {
     int64_t span_ns;             /* from the first row to the last, at the given speed */
     int64_t block_tokens;        /* what a hash id stands for */
     int64_t rows_without_length; /* of the answer; they were given the default */
+    struct script_facts scripts; /* with conversations, it is packed as scripts and not as rows */
     struct reading reading;
 };
 

@@ -16,6 +16,7 @@ static const char *const ROLE_PHRASES[ROLE_COUNT] = {
     [ROLE_INPUT_TOKENS] = "prompt length from",
     [ROLE_OUTPUT_TOKENS] = "output limit from",
     [ROLE_HASH_IDS] = "shared prefixes from",
+    [ROLE_CONVERSATION] = "conversation from",
     [ROLE_UNUSED] = "not used:",
 };
 
