@@ -189,6 +189,7 @@ void spec_init_copy(struct spec *spec, const struct spec *original)
     spec->shown = json_deep_copy(original->shown);
     spec->plan = json_deep_copy(original->plan);
     spec->regions = json_deep_copy(original->regions);
+    spec->key_sources = json_deep_copy(original->key_sources);
     spec->attachment = attachment_share(original->attachment);
 }
 
@@ -197,6 +198,7 @@ void spec_fini(struct spec *spec)
     json_decref(spec->shown);
     json_decref(spec->plan);
     json_decref(spec->regions);
+    json_decref(spec->key_sources);
     attachment_release(spec->attachment);
     *spec = (struct spec){0};
 }

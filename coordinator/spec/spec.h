@@ -37,6 +37,7 @@ struct spec {
     json_t *plan;                  /* as common/plan/plan.h reads it; spec_plan_for completes it */
     struct attachment *attachment; /* the prompts or the trace, or NULL; copies share it */
     json_t *regions;               /* name -> whole weight; NULL for all that are connected */
+    json_t *key_sources;           /* target -> as in key_source.h; never stored or sent */
     bool per_region;               /* each region gets the whole load, and not a share of it */
     bool one_user_a_region;        /* the spec states no concurrency and no rate */
     bool is_shared;                /* it does not wait for other runs on its agents */
