@@ -269,6 +269,7 @@ static void on_end(void *argument, const struct http_response *response)
 {
     struct active_call *active = argument;
     struct buffer message = {0};
+    struct buffer tool_calls = {0};
     struct llm_result result = {
         .start_ns = response->times.start_ns,
         .ended_ns = clock_monotonic_ns(),
@@ -295,10 +296,14 @@ static void on_end(void *argument, const struct http_response *response)
     write_connection(record, response);
     result.answer_tokens = response_stats_answer_tokens(&active->reader.stats, record);
     result.answer = buffer_span(&active->reader.stats.answer);
+    tool_calls_write(&active->reader.stats.calls, &active->client->scanner, active->request_id,
+                     &tool_calls);
+    result.tool_calls = buffer_span(&tool_calls);
     result.capture = complete_capture(active, response);
     result.message = buffer_text(&message);
     active->handler(active->owner, &result);
     buffer_fini(&message);
+    buffer_fini(&tool_calls);
     response_reader_fini(&active->reader);
     free(active);
 }

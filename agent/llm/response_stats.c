@@ -32,6 +32,7 @@ void response_stats_fini(struct response_stats *stats)
     buffer_fini(&stats->provider);
     buffer_fini(&stats->message);
     buffer_fini(&stats->answer);
+    tool_calls_fini(&stats->calls);
     histogram_fini(&stats->gaps);
 }
 
@@ -154,6 +155,12 @@ void response_stats_add_tool_call(struct response_stats *stats,
     stats->event.call_bytes += (int64_t)text.length;
     stats->thinking.state = THINKING_OVER;
     stats->answer_streamed = true;
+}
+
+void response_stats_keep_call(struct response_stats *stats, const struct call_piece *piece)
+{
+    if (stats->keeps_answer)
+        tool_calls_add(&stats->calls, stats->scanner, piece);
 }
 
 void response_stats_judge_reason(struct response_stats *stats, const struct node *reason)

@@ -8,6 +8,7 @@
 #include "agent/llm/think_tags.h"
 #include "agent/llm/token_timeline.h"
 #include "agent/llm/token_usage.h"
+#include "agent/llm/tool_calls.h"
 #include "agent/stream/json_scan.h"
 #include "common/histogram.h"
 #include "common/record.h"
@@ -48,6 +49,7 @@ struct response_stats {
     uint64_t streamed_calls; /* for a dialect: a bit for each open call whose arguments have come */
     bool keeps_answer;
     struct buffer answer;
+    struct tool_calls calls;
     struct capture *capture; /* borrowed; NULL unless the answer's text is to be copied there */
 };
 
@@ -68,6 +70,10 @@ void response_stats_add_tool_call(struct response_stats *stats,
 void response_stats_finish(struct response_stats *stats, const struct node *reason);
 void response_stats_read_count(int64_t *count, const struct node *number);
 void response_stats_read_duration(int64_t *duration_us, const struct node *number, double unit_us);
+
+/* Keeps a piece of a call that the client is to run, if the answer is kept. It counts no token, so
+ * report the name and the arguments with response_stats_add_tool_call too. */
+void response_stats_keep_call(struct response_stats *stats, const struct call_piece *piece);
 
 /* Notes a refusal or a failure that a reason stands for, without keeping it as the finish reason.
  */

@@ -51,6 +51,7 @@ struct remote_call {
 
     struct llm_result result;
     struct buffer answer;
+    struct buffer tool_calls;
     char *message;
 };
 
@@ -58,9 +59,11 @@ static void deliver_result(void *argument)
 {
     struct remote_call *sent = argument;
     sent->result.answer = buffer_span(&sent->answer);
+    sent->result.tool_calls = buffer_span(&sent->tool_calls);
     sent->result.message = sent->message;
     sent->handler(sent->owner, &sent->result);
     buffer_fini(&sent->answer);
+    buffer_fini(&sent->tool_calls);
     free(sent->message);
     free(sent);
 }
@@ -72,6 +75,8 @@ static void return_result(void *argument, struct llm_result *result)
     sent->result = *result;
     if (result->answer.length > 0)
         buffer_append(&sent->answer, result->answer.data, result->answer.length);
+    if (result->tool_calls.length > 0)
+        buffer_append(&sent->tool_calls, result->tool_calls.data, result->tool_calls.length);
     sent->message = memory_copy_text(result->message);
     inbox_post(sent->remote->replies, deliver_result, sent);
 }

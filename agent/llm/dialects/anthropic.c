@@ -23,14 +23,45 @@ static void read_block(struct response_stats *stats, const struct node *block)
     stats->timeline.may_have_summary |= node_has_text(thinking);
     response_stats_add_reasoning(stats, thinking);
     response_stats_add_text(stats, node_member(block, "text"));
-    response_stats_add_tool_call(stats, node_member(block, "partial_json"));
 }
 
-static void read_new_block(struct response_stats *stats, const struct node *block)
+static void read_delta(struct response_stats *stats, const struct node *event,
+                       const struct node *delta)
+{
+    read_block(stats, delta);
+    const struct node *arguments = node_member(delta, "partial_json");
+    if (!arguments)
+        return;
+    response_stats_add_tool_call(stats, arguments);
+    if (!stats->keeps_answer)
+        return;
+    struct call_piece piece = {
+        .kind = CALL_CONTINUES, .index = node_member(event, "index"), .arguments = arguments};
+    response_stats_keep_call(stats, &piece);
+}
+
+static void keep_new_call(struct response_stats *stats, const struct node *index,
+                          const struct node *block)
+{
+    struct call_piece piece = {
+        .kind = CALL_OPENS,
+        .index = index,
+        .id = node_member(block, "id"),
+        .name = node_member(block, "name"),
+        .arguments = node_member(block, "input"),
+    };
+    response_stats_keep_call(stats, &piece);
+}
+
+/* The calls that the server runs itself have other types, such as "server_tool_use". */
+static void read_new_block(struct response_stats *stats, const struct node *index,
+                           const struct node *block)
 {
     const struct node *type = node_member(block, "type");
     if (node_equals(type, "thinking") || node_equals(type, "redacted_thinking"))
         token_timeline_note_reasoning_block(&stats->timeline);
+    if (node_equals(type, "tool_use"))
+        keep_new_call(stats, index, block);
     read_block(stats, block);
     response_stats_add_tool_call(stats, node_member(block, "name"));
     response_stats_add_tool_call(stats, node_member(block, "input"));
@@ -40,7 +71,7 @@ static void read_message(struct response_stats *stats, const struct node *messag
 {
     const struct node *content = node_member(message, "content");
     JSON_EACH (block, content)
-        read_new_block(stats, block);
+        read_new_block(stats, NULL, block);
     response_stats_read_model(stats, message, "model");
     read_usage(stats, node_member(message, "usage"));
     response_stats_finish(stats, node_member(message, "stop_reason"));
@@ -51,9 +82,9 @@ static void read_event(struct response_stats *stats, const struct node *event)
     const struct node *type = node_member(event, "type");
     const struct node *delta = node_member(event, "delta");
     if (node_equals(type, "content_block_delta")) {
-        read_block(stats, delta);
+        read_delta(stats, event, delta);
     } else if (node_equals(type, "content_block_start")) {
-        read_new_block(stats, node_member(event, "content_block"));
+        read_new_block(stats, node_member(event, "index"), node_member(event, "content_block"));
     } else if (node_equals(type, "message_start")) {
         read_message(stats, node_member(event, "message"));
     } else if (node_equals(type, "message_delta")) {

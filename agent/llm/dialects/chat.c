@@ -18,8 +18,29 @@ static void read_content_part(struct response_stats *stats, const struct node *p
     response_stats_add_refusal(stats, node_member(part, "refusal"));
 }
 
-static void read_function(struct response_stats *stats, const struct node *function)
+static void keep_function(struct response_stats *stats, const struct node *call,
+                          const struct node *function)
 {
+    const struct node *google = node_member(node_member(call, "extra_content"), "google");
+    struct call_piece piece = {
+        .kind = CALL_EITHER,
+        .index = node_member(call, "index"),
+        .id = node_member(call, "id"),
+        .name = node_member(function, "name"),
+        .arguments = node_member(function, "arguments"),
+        .signature = node_member(google, "thought_signature"),
+    };
+    response_stats_keep_call(stats, &piece);
+}
+
+/* `call` is NULL for the older "function_call", which stands alone. */
+static void read_function(struct response_stats *stats, const struct node *call,
+                          const struct node *function)
+{
+    if (!function)
+        return;
+    if (stats->keeps_answer)
+        keep_function(stats, call, function);
     response_stats_add_tool_call(stats, node_member(function, "name"));
     response_stats_add_tool_call(stats, node_member(function, "arguments"));
 }
@@ -29,7 +50,7 @@ static void read_call(struct response_stats *stats, const struct node *call)
 {
     const struct node *function = node_member(call, "function");
     const struct node *custom = node_member(call, "custom");
-    read_function(stats, function);
+    read_function(stats, call, function);
     response_stats_add_tool_call(stats, node_member(custom, "name"));
     response_stats_add_tool_call(stats, node_member(custom, "input"));
     if (function || custom)
@@ -37,6 +58,8 @@ static void read_call(struct response_stats *stats, const struct node *call)
     const struct node *type = node_member(call, "type");
     if (!node_equals(type, "function") && !node_equals(type, "custom") && node_has_text(type))
         response_stats_add_tool_call(stats, call);
+    else if (stats->keeps_answer)
+        keep_function(stats, call, NULL);
 }
 
 static void read_calls(struct response_stats *stats, const struct node *message)
@@ -44,7 +67,7 @@ static void read_calls(struct response_stats *stats, const struct node *message)
     const struct node *calls = node_member(message, "tool_calls");
     JSON_EACH (call, calls)
         read_call(stats, call);
-    read_function(stats, node_member(message, "function_call"));
+    read_function(stats, NULL, node_member(message, "function_call"));
 }
 
 /* Gateways send the same reasoning under several names, and it counts once. */

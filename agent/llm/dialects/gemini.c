@@ -2,6 +2,23 @@
  * the only end marker. */
 #include "agent/llm/dialects/gemini_request.h"
 
+/* The server runs a "toolCall" or "executableCode" itself, so only this kind is kept. */
+static void read_function_call(struct response_stats *stats, const struct node *part)
+{
+    const struct node *call = node_member(part, "functionCall");
+    if (!call)
+        return;
+    response_stats_add_tool_call(stats, call);
+    struct call_piece piece = {
+        .kind = CALL_OPENS,
+        .id = node_member(call, "id"),
+        .name = node_member(call, "name"),
+        .arguments = node_member(call, "args"),
+        .signature = node_member(part, "thoughtSignature"),
+    };
+    response_stats_keep_call(stats, &piece);
+}
+
 static void read_candidate(struct response_stats *stats, const struct node *candidate)
 {
     const struct node *parts = node_member(node_member(candidate, "content"), "parts");
@@ -10,7 +27,7 @@ static void read_candidate(struct response_stats *stats, const struct node *cand
             response_stats_add_reasoning_summary(stats, node_member(part, "text"));
         else
             response_stats_add_text(stats, node_member(part, "text"));
-        response_stats_add_tool_call(stats, node_member(part, "functionCall"));
+        read_function_call(stats, part);
         response_stats_add_tool_call(stats, node_member(part, "toolCall"));
         response_stats_add_tool_call(stats, node_member(part, "executableCode"));
     }

@@ -18,10 +18,21 @@ static json_t *write_media(struct chat_media media)
                      "data", json_string_nocheck(media.base64));
 }
 
-static json_t *write_call(const json_t *call)
+/* NULL if it has none. */
+static json_t *own_signature(const json_t *call)
 {
-    return json_pack("{s{ss so} ss}", "functionCall", "name", chat_call_name(call), "args",
-                     chat_call_arguments(call), "thoughtSignature", FOREIGN_CALL_SIGNATURE);
+    const json_t *google = json_object_get(json_object_get(call, "extra_content"), "google");
+    return json_object_get(google, "thought_signature");
+}
+
+/* Gemini signs only the first of an answer's calls, and wants them back as it gave them. */
+static json_t *write_call(const json_t *call, const json_t *first_call)
+{
+    json_t *part = json_pack("{s{ss so} sO*}", "functionCall", "name", chat_call_name(call), "args",
+                             chat_call_arguments(call), "thoughtSignature", own_signature(call));
+    if (!own_signature(call) && !own_signature(first_call))
+        field_set_text(part, "thoughtSignature", FOREIGN_CALL_SIGNATURE);
+    return part;
 }
 
 static json_t *write_result(const json_t *messages, size_t index)
@@ -42,8 +53,9 @@ static void append_parts(json_t *parts, const json_t *message)
         else
             append_text(parts, chat_part_text(item));
     }
-    json_array_foreach (json_object_get(message, "tool_calls"), i, item)
-        json_array_append_new(parts, write_call(item));
+    const json_t *calls = json_object_get(message, "tool_calls");
+    json_array_foreach (calls, i, item)
+        json_array_append_new(parts, write_call(item, json_array_get(calls, 0)));
 }
 
 /* Gives its list of parts, borrowed. */

@@ -1,6 +1,23 @@
 /* Ollama's own chat API: one JSON object on each line, with counts and timings in the last. */
 #include "agent/llm/dialects/ollama_request.h"
 
+static void read_calls(struct response_stats *stats, const struct node *calls)
+{
+    if (!calls)
+        return;
+    response_stats_add_tool_call(stats, calls);
+    JSON_EACH (call, calls) {
+        const struct node *function = node_member(call, "function");
+        struct call_piece piece = {
+            .kind = CALL_OPENS,
+            .id = node_member(call, "id"),
+            .name = node_member(function, "name"),
+            .arguments = node_member(function, "arguments"),
+        };
+        response_stats_keep_call(stats, &piece);
+    }
+}
+
 static void read_event(struct response_stats *stats, const struct node *event)
 {
     const struct node *done = node_member(event, "done");
@@ -8,7 +25,7 @@ static void read_event(struct response_stats *stats, const struct node *event)
     stats->recognized |= done != NULL;
     response_stats_add_reasoning(stats, node_member(message, "thinking"));
     response_stats_add_text(stats, node_member(message, "content"));
-    response_stats_add_tool_call(stats, node_member(message, "tool_calls"));
+    read_calls(stats, node_member(message, "tool_calls"));
     response_stats_read_model(stats, event, "model");
     if (!node_is(done, NODE_TRUE))
         return;

@@ -99,6 +99,20 @@ static void read_opened_item(struct response_stats *stats, const struct node *ev
     read_arguments(stats, event, arguments_of(item), false);
 }
 
+/* A closed item is whole, so a call's deltas need not be kept. */
+static void keep_function_call(struct response_stats *stats, const struct node *item)
+{
+    if (!span_equals(type_of(item), "function_call"))
+        return;
+    struct call_piece piece = {
+        .kind = CALL_OPENS,
+        .id = node_member(item, "call_id"),
+        .name = node_member(item, "name"),
+        .arguments = node_member(item, "arguments"),
+    };
+    response_stats_keep_call(stats, &piece);
+}
+
 static void read_closed_item(struct response_stats *stats, const struct node *event)
 {
     const struct node *item = node_member(event, "item");
@@ -110,11 +124,15 @@ static void read_closed_item(struct response_stats *stats, const struct node *ev
     else if (stats->timeline.all.call_events == 0)
         response_stats_add_tool_call(stats, node_member(item, "type"));
     stats->streamed_calls &= ~call_bit(event);
+    keep_function_call(stats, item);
 }
 
 static void read_output(struct response_stats *stats, const struct node *output)
 {
+    bool repeats_calls = stats->calls.count > 0;
     JSON_EACH (item, output) {
+        if (!repeats_calls)
+            keep_function_call(stats, item);
         if (!is_call(type_of(item))) {
             read_text_item(stats, item, type_of(item));
         } else if (stats->timeline.all.call_events == 0) {
