@@ -24,6 +24,10 @@ static const struct option_rule SIM_FLAGS[] = {
      false},
     {"--itl", "TIME", "between the tokens of a request that is alone (default 10ms)", NULL, false},
     {"--slowdown", "SHARE", "what each other request adds to that (default 1%)", NULL, false},
+    {"--context-length", "N", "refuse a request whose prompt and answer have more tokens", NULL,
+     false},
+    {"--cache-size", "N", "tokens that the prefix cache holds (default 16000000)", NULL, false},
+    {"--cache-lifetime", "TIME", "forget a prefix that was not used for this long", NULL, false},
     {"--errors", "SHARE", "requests answered with HTTP 503 (default 0%)", NULL, false},
     {"--stalls", "SHARE", "requests that pause in mid-answer (default 0%)", NULL, false},
     {"--stall", "TIME", "how long they pause (default 2s)", NULL, false},
@@ -57,6 +61,9 @@ static bool read_model(struct model_settings *model, const struct options *optio
            options_duration(options, "--prefill", &model->prefill_per_1k_ns, error) &&
            options_duration(options, "--itl", &model->token_ns, error) &&
            options_share(options, "--slowdown", &model->slowdown, error) &&
+           options_count(options, "--context-length", &model->context_tokens, error) &&
+           options_count(options, "--cache-size", &model->cache_tokens, error) &&
+           options_duration(options, "--cache-lifetime", &model->cache_lifetime_ns, error) &&
            options_share(options, "--errors", &model->error_share, error) &&
            options_share(options, "--stalls", &model->stall_share, error) &&
            options_duration(options, "--stall", &model->stall_ns, error) &&

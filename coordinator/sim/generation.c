@@ -14,14 +14,17 @@ enum {
 void generator_init(struct generator *generator, uv_loop_t *loop,
                     const struct model_settings *settings)
 {
-    *generator = (struct generator){.loop = loop};
-    latency_model_init(&generator->model, settings);
+    *generator = (struct generator){
+        .loop = loop,
+        .model.settings = *settings,
+        .cache = prefix_cache_new(settings->cache_tokens, settings->cache_lifetime_ns),
+    };
     TAILQ_INIT(&generator->queue);
 }
 
 void generator_fini(struct generator *generator)
 {
-    latency_model_fini(&generator->model);
+    prefix_cache_free(generator->cache);
 }
 
 /* Counts from the last due time and not from now, so that the timers' lateness does not add up. */
@@ -40,17 +43,23 @@ static void fill_slots(struct generator *generator)
         generator->busy_slots++;
         next->state = GENERATION_RUNNING;
         next->due_ns = clock_monotonic_ns();
+        next->profile.cached_tokens =
+            prefix_cache_find(generator->cache, &next->prompt, next->due_ns);
+        prefix_cache_store(generator->cache, &next->prompt, next->due_ns);
         schedule_next_token(next, latency_model_prefill_ns(&generator->model, &next->profile));
     }
 }
 
-/* Gives up its slot, or its place in the queue. */
+/* Gives up its slot, or its place in the queue. Its prompt's lifetime in the cache starts now. */
 static void release_slot(struct generation *generation)
 {
     struct generator *generator = generation->generator;
     if (generation->state == GENERATION_QUEUED)
         TAILQ_REMOVE(&generator->queue, generation, queue_entry);
-    generator->busy_slots -= generation->state == GENERATION_RUNNING;
+    if (generation->state == GENERATION_RUNNING) {
+        generator->busy_slots--;
+        prefix_cache_store(generator->cache, &generation->prompt, clock_monotonic_ns());
+    }
     generation->state = GENERATION_DONE;
     fill_slots(generator);
 }
@@ -132,7 +141,25 @@ static void append_prompt(struct buffer *prompt, const json_t *request, bool is_
                       field_text(message, "content"));
         json_array_foreach (json_object_get(message, "content"), index, part)
             buffer_format(prompt, " %s", field_text(part, "text"));
+        json_array_foreach (json_object_get(message, "tool_calls"), index, part) {
+            const json_t *function = json_object_get(part, "function");
+            buffer_format(prompt, " %s %s", field_text(function, "name"),
+                          field_text(function, "arguments"));
+        }
     }
+}
+
+/* An answer with no limit of its own stops where the context ends, as in vLLM. */
+static void fit_in_context(struct generation *generation, bool has_limit)
+{
+    int64_t context = generation->generator->model.settings.context_tokens;
+    int64_t room = context - generation->prompt.tokens;
+    if (context == 0 || generation->output_tokens <= room)
+        return;
+    if (has_limit || room <= 0)
+        generation->exceeds_context = true;
+    else
+        generation->output_tokens = room;
 }
 
 struct generation *generation_new(struct generator *generator, const json_t *request, bool is_chat,
@@ -149,6 +176,7 @@ struct generation *generation_new(struct generator *generator, const json_t *req
     struct generation *generation = memory_new(1, sizeof *generation);
     *generation = (struct generation){
         .generator = generator,
+        .prompt = hashed_prompt_of(prompt.data),
         .is_chat = is_chat,
         .streams = field_flag(request, "stream"),
         .output_tokens = limit > 0 ? least(limit, MAX_OUTPUT_TOKENS) : DEFAULT_OUTPUT_TOKENS,
@@ -156,9 +184,12 @@ struct generation *generation_new(struct generator *generator, const json_t *req
         .on_output = on_output,
         .owner = owner,
     };
-    generation->profile =
-        latency_model_admit(&generator->model, prompt.data, generation->output_tokens);
     buffer_fini(&prompt);
+    fit_in_context(generation, limit > 0);
+    if (generation->exceeds_context)
+        return generation;
+    generation->profile = latency_model_admit(&generator->model, generation->prompt.tokens,
+                                              generation->output_tokens);
     if (!generation->profile.fails)
         timer_start(generation->timer, delay_ns);
     return generation;
@@ -170,6 +201,7 @@ void generation_free(struct generation *generation)
         return;
     release_slot(generation);
     timer_free(generation->timer);
+    hashed_prompt_fini(&generation->prompt);
     buffer_fini(&generation->output);
     free(generation);
 }

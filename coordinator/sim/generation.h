@@ -8,6 +8,7 @@
 #include "common/buffer.h"
 #include "common/event_loop.h"
 #include "coordinator/sim/latency_model.h"
+#include "coordinator/sim/prefix_cache.h"
 
 #define SIM_MODEL_NAME "ttfleet-sim"
 
@@ -15,6 +16,7 @@
 struct generator {
     uv_loop_t *loop;
     struct latency_model model;
+    struct prefix_cache *cache;
     int64_t busy_slots;
     TAILQ_HEAD(, generation) queue;
 };
@@ -31,6 +33,8 @@ struct generation {
     struct generator *generator;
     enum generation_state state;
     struct request_profile profile;
+    struct hashed_prompt prompt;
+    bool exceeds_context;
     bool is_chat;
     bool streams;
     int64_t output_tokens;
@@ -48,7 +52,8 @@ void generator_init(struct generator *generator, uv_loop_t *loop,
                     const struct model_settings *settings);
 void generator_fini(struct generator *generator);
 
-/* NULL if the request has no prompt. It joins the queue after `delay_ns`. */
+/* NULL if the request has no prompt. It joins the queue after `delay_ns`, unless it exceeds the
+ * context or is to fail. */
 struct generation *generation_new(struct generator *generator, const json_t *request, bool is_chat,
                                   int64_t delay_ns, loop_handler *on_output, void *owner);
 

@@ -1,7 +1,7 @@
 /* coordinator/sim/latency_model.h: how long the simulated server takes, and when it misbehaves.
  *
- * A word is a token. Prefill grows with the tokens that are not in the prefix cache, and decoding
- * slows with the batch. No I/O. */
+ * Prefill grows with the tokens that are not in the prefix cache, and decoding slows with the
+ * batch. No I/O. */
 #pragma once
 
 #include <stdbool.h>
@@ -17,13 +17,15 @@ struct model_settings {
     double stall_share;
     int64_t stall_ns;
     int64_t seed;
+    int64_t context_tokens;    /* the most that a prompt and its answer may have; 0 for no limit */
+    int64_t cache_tokens;      /* the size of the prefix cache */
+    int64_t cache_lifetime_ns; /* 0 for no limit */
 };
 
 extern const struct model_settings MODEL_DEFAULTS;
 
 struct latency_model {
     struct model_settings settings;
-    uint64_t *cached_blocks; /* hashes, in a set-associative cache */
     uint64_t requests_so_far;
 };
 
@@ -36,11 +38,8 @@ struct request_profile {
     double jitter;       /* multiplies the base time */
 };
 
-void latency_model_init(struct latency_model *model, const struct model_settings *settings);
-void latency_model_fini(struct latency_model *model);
-
-/* Also puts the prompt in the cache. */
-struct request_profile latency_model_admit(struct latency_model *model, const char *prompt,
+/* Makes the draws for the next request. None of its tokens is cached yet. */
+struct request_profile latency_model_admit(struct latency_model *model, int64_t input_tokens,
                                            int64_t output_tokens);
 
 int64_t latency_model_prefill_ns(const struct latency_model *model,

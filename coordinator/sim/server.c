@@ -94,11 +94,11 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned statu
 }
 
 static enum MHD_Result respond_with_json(struct MHD_Connection *connection, unsigned status,
-                                         const char *literal)
+                                         const char *text)
 {
     return respond(
         connection, status,
-        MHD_create_response_from_buffer(strlen(literal), (void *)literal, MHD_RESPMEM_PERSISTENT),
+        MHD_create_response_from_buffer(strlen(text), (void *)text, MHD_RESPMEM_MUST_COPY),
         "application/json");
 }
 
@@ -117,6 +117,25 @@ static int64_t delay_for(const struct sim_request *request)
     return delay_ns ? *delay_ns : 0;
 }
 
+/* In the words of OpenAI and vLLM. */
+static enum MHD_Result refuse_for_length(const struct sim_request *request)
+{
+    long long context = request->sim->generator.model.settings.context_tokens;
+    long long input = request->generation->prompt.tokens;
+    long long output = request->generation->output_tokens;
+    struct buffer body = {0};
+    buffer_format(&body,
+                  "{\"error\":{\"message\":\"This model's maximum context length is %lld tokens. "
+                  "However, you requested %lld tokens (%lld in the messages, %lld in the "
+                  "completion).\",\"type\":\"invalid_request_error\","
+                  "\"code\":\"context_length_exceeded\"}}",
+                  context, input + output, input, output);
+    enum MHD_Result result =
+        respond_with_json(request->connection, MHD_HTTP_BAD_REQUEST, body.data);
+    buffer_fini(&body);
+    return result;
+}
+
 static enum MHD_Result generate(struct sim_request *request, bool is_chat)
 {
     json_t *body =
@@ -129,6 +148,8 @@ static enum MHD_Result generate(struct sim_request *request, bool is_chat)
         return respond_with_json(request->connection, MHD_HTTP_BAD_REQUEST,
                                  ERROR_BODY("expected JSON with a prompt"));
     request->sim->counts.requests++;
+    if (request->generation->exceeds_context)
+        return refuse_for_length(request);
     request->sim->counts.failures += request->generation->profile.fails;
     if (request->generation->profile.fails)
         return respond_with_json(request->connection, MHD_HTTP_SERVICE_UNAVAILABLE,
