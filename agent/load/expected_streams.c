@@ -20,7 +20,8 @@ int64_t expected_streams(const struct plan *plan, const struct share *share, int
     for (int64_t now_ns = 0; now_ns < HORIZON_NS && ended < MOST_ARRIVALS_AFTER_FIRST_END;) {
         struct planned_request planned;
         if (request_queue_first_due_ns(&ends) <= now_ns) {
-            pacer_end_request(&pacer, request_queue_pop(&ends), now_ns);
+            pacer_end_request(&pacer, request_queue_pop(&ends),
+                              (struct request_outcome){.ended_ns = now_ns});
             ended++;
         } else if (pacer_take(&pacer, now_ns, &planned)) {
             /* A conversation's turns follow each other, so together they hold one connection. */

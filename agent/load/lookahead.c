@@ -10,36 +10,36 @@ enum {
 /* How far an open loop looks ahead. A closed one has a conversation ready for each user. */
 static const int64_t HORIZON_NS = SECOND_NS;
 
-static bool is_long(const struct conversation *conversation)
+static bool is_long(const struct request_draft *draft)
 {
-    return conversation->likely_body_bytes >= LONG_BODY_BYTES;
+    return draft->likely_body_bytes >= LONG_BODY_BYTES;
 }
 
 /* Its body, and the text that it keeps for a next turn. */
-static int64_t held_bytes(const struct conversation *conversation)
+static int64_t held_bytes(const struct request_draft *draft)
 {
-    return conversation->likely_body_bytes * (conversation_has_next_turn(conversation) ? 2 : 1);
+    return draft->likely_body_bytes * (request_draft_has_next_turn(draft) ? 2 : 1);
 }
 
-static bool has_room(const struct lookahead *lookahead, const struct conversation *conversation,
+static bool has_room(const struct lookahead *lookahead, const struct request_draft *draft,
                      int64_t most_bytes)
 {
-    return build_queue_bytes(lookahead->builds) + held_bytes(conversation) <= most_bytes;
+    return build_queue_bytes(lookahead->builds) + held_bytes(draft) <= most_bytes;
 }
 
 /* False if it needs no thread, or gets none; lookahead_take then builds it. */
-static bool hand_over(struct lookahead *lookahead, struct conversation *conversation)
+static bool hand_over(struct lookahead *lookahead, struct request_draft *draft)
 {
-    if (conversation->job.queue)
+    if (draft->job.queue)
         return true;
-    return is_long(conversation) && !conversation->is_built &&
-           build_queue_add(lookahead->builds, &conversation->job, held_bytes(conversation));
+    return is_long(draft) && !draft->is_built &&
+           build_queue_add(lookahead->builds, &draft->job, held_bytes(draft));
 }
 
 /* The very next one is built whatever its size, since it would have to be soon. */
 static void hand_over_last(struct lookahead *lookahead)
 {
-    struct conversation *last = lookahead->last;
+    struct request_draft *last = lookahead->last;
     lookahead->last_lacks_room =
         is_long(last) && lookahead->count > 1 && !has_room(lookahead, last, lookahead->most_bytes);
     if (!lookahead->last_lacks_room)
@@ -51,33 +51,33 @@ static void add_at_cursor(struct lookahead *lookahead)
     if (lookahead->count++ == 0)
         STAILQ_INIT(&lookahead->coming);
     lookahead->last =
-        conversation_new(lookahead->source, lookahead->client, &lookahead->cursor.arrival);
+        request_draft_new(lookahead->source, lookahead->client, &lookahead->cursor.arrival);
     STAILQ_INSERT_TAIL(&lookahead->coming, lookahead->last, link);
     lookahead->has_met_long_opening |= is_long(lookahead->last);
     hand_over_last(lookahead);
 }
 
-static struct conversation *remove_first(struct lookahead *lookahead)
+static struct request_draft *remove_first(struct lookahead *lookahead)
 {
-    struct conversation *first = STAILQ_FIRST(&lookahead->coming);
+    struct request_draft *first = STAILQ_FIRST(&lookahead->coming);
     STAILQ_REMOVE_HEAD(&lookahead->coming, link);
     if (--lookahead->count == 0)
         lookahead->last = NULL;
     return first;
 }
 
-static bool opens_at(const struct conversation *conversation, const struct arrival_cursor *cursor)
+static bool opens_at(const struct request_draft *draft, const struct arrival_cursor *cursor)
 {
-    return cursor->has_arrival && conversation->arrival.warmup == cursor->arrival.warmup &&
-           conversation->arrival.conversation == cursor->arrival.conversation;
+    return cursor->has_arrival && draft->arrival.warmup == cursor->arrival.warmup &&
+           draft->arrival.conversation == cursor->arrival.conversation;
 }
 
-/* Gives the conversation of the pacer's upcoming arrival, or NULL if it has none. */
-static struct conversation *follow_pacer(struct lookahead *lookahead)
+/* Gives the draft of the pacer's upcoming arrival, or NULL if it has none. */
+static struct request_draft *follow_pacer(struct lookahead *lookahead)
 {
     const struct arrival_cursor *upcoming = &lookahead->pacer->upcoming;
     while (lookahead->count > 0 && !opens_at(STAILQ_FIRST(&lookahead->coming), upcoming))
-        conversation_free(remove_first(lookahead));
+        request_draft_free(remove_first(lookahead));
     if (lookahead->count == 0 && upcoming->has_arrival) {
         lookahead->cursor = *upcoming;
         add_at_cursor(lookahead);
@@ -124,15 +124,29 @@ void lookahead_refill(struct lookahead *lookahead)
 }
 
 /* Turns that wait out a long think time must leave room for the arrivals. */
-void lookahead_offer(struct lookahead *lookahead, struct conversation *conversation)
+static void offer(struct lookahead *lookahead, struct request_draft *draft)
 {
-    if (has_room(lookahead, conversation, lookahead->most_bytes / 2))
-        hand_over(lookahead, conversation);
+    if (has_room(lookahead, draft, lookahead->most_bytes / 2))
+        hand_over(lookahead, draft);
+}
+
+void lookahead_pass_on(struct lookahead *lookahead, struct planned_request *ended,
+                       const struct llm_result *result)
+{
+    struct request_draft *draft = ended->draft;
+    ended->draft = NULL;
+    if (!request_draft_has_next_turn(draft) || !record_has_status(&result->record, STATUS_OK)) {
+        request_draft_free(draft);
+        return;
+    }
+    request_draft_continue(draft, result);
+    offer(lookahead, draft);
+    conversation_flow_keep_draft(ended->flow, draft->turn, draft);
 }
 
 bool lookahead_is_behind(struct lookahead *lookahead, int64_t now_ns)
 {
-    struct conversation *due = NULL;
+    struct request_draft *due = NULL;
     if (!pacer_peek(lookahead->pacer, now_ns, &due))
         return false;
     if (!due)
@@ -144,16 +158,16 @@ bool lookahead_take(struct lookahead *lookahead, int64_t now_ns, struct planned_
 {
     if (lookahead_is_behind(lookahead, now_ns) || !pacer_take(lookahead->pacer, now_ns, planned))
         return false;
-    if (!planned->conversation)
-        planned->conversation = remove_first(lookahead);
-    if (!planned->conversation->is_built)
-        conversation_build(planned->conversation);
+    if (!planned->draft)
+        planned->draft = remove_first(lookahead);
+    if (!planned->draft->is_built)
+        request_draft_build(planned->draft);
     return true;
 }
 
 void lookahead_fini(struct lookahead *lookahead)
 {
     while (lookahead->count > 0)
-        conversation_free(remove_first(lookahead));
+        request_draft_free(remove_first(lookahead));
     build_queue_free(lookahead->builds);
 }

@@ -6,8 +6,8 @@
  * there once it is due. Whatever the pacer skips is dropped. Use it on the loop's thread. */
 #pragma once
 
-#include "agent/load/conversation.h"
 #include "agent/load/pacer.h"
+#include "agent/load/request_draft.h"
 
 enum {
     LONG_BODY_BYTES = 64 * 1024,
@@ -22,16 +22,16 @@ struct lookahead {
     struct build_queue *builds;
     int64_t most_bytes; /* in long requests that are built and not yet due */
 
-    STAILQ_HEAD(, conversation) coming; /* from the pacer's upcoming arrival on, with no gap */
+    STAILQ_HEAD(, request_draft) coming; /* from the pacer's upcoming arrival on, with no gap */
     size_t count;
-    struct conversation *last;    /* of those, or NULL */
+    struct request_draft *last;   /* of those, or NULL */
     bool last_lacks_room;         /* it is long, and not on the build queue */
     struct arrival_cursor cursor; /* at the last one's arrival */
     bool has_begun;
     bool has_met_long_opening;
 };
 
-/* Call it after pacer_fini, which frees the conversations that wait for a later turn. */
+/* Call it after pacer_fini, which frees the drafts that wait for a later turn. */
 void lookahead_fini(struct lookahead *lookahead);
 
 /* Begins to build the first requests. From now on the source and the client's model and quirks
@@ -41,12 +41,14 @@ void lookahead_begin(struct lookahead *lookahead);
 /* Replaces what was taken. It does only a little at a time. */
 void lookahead_refill(struct lookahead *lookahead);
 
-/* For a conversation that has just planned a later turn. */
-void lookahead_offer(struct lookahead *lookahead, struct conversation *conversation);
+/* Takes the draft of a request that has ended, and frees it unless the next turn carries on from
+ * its answer. Call it before pacer_end_request. */
+void lookahead_pass_on(struct lookahead *lookahead, struct planned_request *ended,
+                       const struct llm_result *result);
 
 /* Whether the pacer's next request is due, and still being built. If so, the build queue's handler
  * will run. */
 bool lookahead_is_behind(struct lookahead *lookahead, int64_t now_ns);
 
-/* As pacer_take, and `planned` gets its conversation, built. False also while it is behind. */
+/* As pacer_take, and `planned` gets its draft, built. False also while it is behind. */
 bool lookahead_take(struct lookahead *lookahead, int64_t now_ns, struct planned_request *planned);

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "agent/load/conversation.h"
+#include "agent/load/request_draft.h"
 #include "common/clock.h"
 #include "common/memory.h"
 
@@ -124,8 +124,18 @@ void pacer_init(struct pacer *pacer, const struct plan *plan, const struct share
     assign_users(pacer, share);
 }
 
+static void forget_flow(struct conversation_flow *flow)
+{
+    LIST_REMOVE(flow, link);
+    conversation_flow_free(flow);
+}
+
 void pacer_fini(struct pacer *pacer)
 {
+    for (struct conversation_flow *flow = LIST_FIRST(&pacer->flows), *next; flow; flow = next) {
+        next = LIST_NEXT(flow, link);
+        conversation_flow_free(flow);
+    }
     request_queue_fini(&pacer->waiting);
     free(pacer->users);
 }
@@ -213,6 +223,29 @@ static void choose_sequence(struct pacer *pacer, const struct planned_request *p
         leave_warmup(pacer);
 }
 
+static int64_t when_active_ns(const struct pacer *pacer, int64_t user, int64_t due_ns)
+{
+    return pacer->plan->open_loop ? due_ns : next_active_ns(pacer, user, due_ns);
+}
+
+/* Queues what the conversation of that request has released. */
+static void queue_released(struct pacer *pacer, struct planned_request planned)
+{
+    for (struct released_request released; conversation_flow_take(planned.flow, &released);) {
+        planned.turn = released.turn;
+        planned.due_ns = when_active_ns(pacer, planned.user, released.due_ns);
+        planned.draft = released.draft;
+        request_queue_push(&pacer->waiting, planned);
+    }
+}
+
+static void begin_flow(struct pacer *pacer, struct planned_request *planned)
+{
+    planned->arrival = pacer->upcoming.arrival;
+    planned->flow = conversation_flow_new(pacer->plan, &planned->arrival);
+    LIST_INSERT_HEAD(&pacer->flows, planned->flow, link);
+}
+
 /* Gives the request the next arrival of the sequence. False if the sequence has run out. */
 static bool open_conversation(struct pacer *pacer, struct planned_request *planned)
 {
@@ -222,7 +255,7 @@ static bool open_conversation(struct pacer *pacer, struct planned_request *plann
     if (opens) {
         if (!pacer->upcoming.arrival.warmup && pacer->measuring_start_ns == NEVER_NS)
             pacer->measuring_start_ns = planned->due_ns;
-        planned->arrival = pacer->upcoming.arrival;
+        begin_flow(pacer, planned);
         pacer->has_opened_several_turns |= planned->arrival.turns > 1;
         fetch_upcoming(pacer);
     }
@@ -245,7 +278,7 @@ static bool take_earliest(struct pacer *pacer, struct planned_request *planned)
         *planned = (struct planned_request){.due_ns = pacer->upcoming.arrival.due_ns};
     else
         *planned = request_queue_pop(&pacer->waiting);
-    if (!planned->conversation && !open_conversation(pacer, planned))
+    if (!planned->flow && !open_conversation(pacer, planned))
         return false;
     planned->warmup = is_warmup(pacer, planned);
     planned->stage = pacer_stage_at(pacer, planned->due_ns);
@@ -338,19 +371,19 @@ static void drop_overdue_warmup(struct pacer *pacer, int64_t now_ns)
         fetch_upcoming(pacer);
 }
 
-bool pacer_peek(struct pacer *pacer, int64_t now_ns, struct conversation **conversation)
+bool pacer_peek(struct pacer *pacer, int64_t now_ns, struct request_draft **draft)
 {
-    *conversation = NULL;
+    *draft = NULL;
     drop_overdue_warmup(pacer, now_ns);
     if (pacer_next_ns(pacer, now_ns) > now_ns)
         return false;
     if (arrival_is_next(pacer))
         return true;
     const struct planned_request *first = request_queue_first(&pacer->waiting);
-    *conversation = first->conversation;
-    if (!first->conversation)
+    *draft = first->draft;
+    if (!first->flow)
         choose_sequence(pacer, first);
-    return first->conversation || pacer->upcoming.has_arrival;
+    return first->flow || pacer->upcoming.has_arrival;
 }
 
 bool pacer_take(struct pacer *pacer, int64_t now_ns, struct planned_request *planned)
@@ -362,16 +395,25 @@ bool pacer_take(struct pacer *pacer, int64_t now_ns, struct planned_request *pla
     return true;
 }
 
-void pacer_end_request(struct pacer *pacer, struct planned_request planned, int64_t next_due_ns)
+static void follow_conversation(struct pacer *pacer, struct planned_request planned,
+                                struct request_outcome outcome)
 {
-    bool closed = !pacer->plan->open_loop;
+    conversation_flow_end_request(planned.flow, planned.turn, &outcome);
+    queue_released(pacer, planned);
+    if (!conversation_flow_is_over(planned.flow))
+        return;
+    if (!pacer->plan->open_loop && pacer->upcoming.has_arrival) {
+        int64_t resume_ns = conversation_flow_resume_ns(planned.flow, &outcome);
+        queue_user(pacer, planned.user, next_active_ns(pacer, planned.user, resume_ns));
+    }
+    forget_flow(planned.flow);
+}
+
+void pacer_end_request(struct pacer *pacer, struct planned_request planned,
+                       struct request_outcome outcome)
+{
     pacer->in_flight--;
-    planned.turn++;
-    planned.due_ns = closed ? next_active_ns(pacer, planned.user, next_due_ns) : next_due_ns;
-    if (planned.conversation)
-        request_queue_push(&pacer->waiting, planned);
-    else if (closed && pacer->upcoming.has_arrival)
-        queue_user(pacer, planned.user, planned.due_ns);
+    follow_conversation(pacer, planned, outcome);
 }
 
 void unsent_add(struct unsent *by_stage, const struct planned_request *planned)
@@ -390,7 +432,8 @@ void pacer_count_unsent(struct pacer *pacer, int64_t until_ns, struct unsent *by
     while (pacer->plan->open_loop && earliest_due_ns(pacer) < least(until_ns, end_ns(pacer))) {
         struct planned_request planned;
         take_earliest(pacer, &planned);
-        conversation_free(planned.conversation);
+        request_draft_free(planned.draft);
+        follow_conversation(pacer, planned, (struct request_outcome){0});
         unsent_add(by_stage, &planned);
     }
 }

@@ -1,10 +1,12 @@
 /* agent/load/pacer.h: when this agent's requests to one target are due, and which may start.
  *
- * In an open loop a request is due when the sequence says, however the server is doing; one that
- * a cap holds back keeps its due time. In a closed loop each user's next request is due when its
- * last one ends. Times count from the run's start. No I/O. */
+ * In an open loop a conversation is due when the sequence says, however the server is doing; one
+ * that a cap holds back keeps its due time. In a closed loop each user's next conversation is due
+ * when its last conversation ends. A conversation's later requests are due when its flow says.
+ * Times count from the run's start. No I/O. */
 #pragma once
 
+#include "agent/load/conversation_flow.h"
 #include "agent/load/request_queue.h"
 #include "common/plan/share.h"
 #include "common/plan/takeover.h"
@@ -33,10 +35,12 @@ struct pacer {
     int64_t *users; /* ours of the fleet's users, or of its cap's slots; ascending */
     size_t user_count;
 
-    struct request_queue waiting; /* idle users, and conversations' later turns */
+    struct request_queue waiting;         /* idle users, and conversations' later turns */
+    LIST_HEAD(, conversation_flow) flows; /* of the conversations that have begun, and not ended */
 };
 
-/* The plan and the share must outlive it. It never lets more than `stream_limit` be in flight. */
+/* The plan and the share must outlive it, and it must not move. It never lets more than
+ * `stream_limit` be in flight. */
 void pacer_init(struct pacer *pacer, const struct plan *plan, const struct share *share,
                 int64_t stream_limit);
 void pacer_fini(struct pacer *pacer);
@@ -50,16 +54,17 @@ int64_t pacer_least_length_ns(const struct pacer *pacer);
 
 bool pacer_take(struct pacer *pacer, int64_t now_ns, struct planned_request *planned);
 
-/* Whether pacer_take would give a request now. If so, it gives that request's conversation,
+/* Whether pacer_take would give a request now. If so, it gives that request's draft,
  * borrowed; or NULL for a first turn, whose arrival is then the `upcoming` one. */
-bool pacer_peek(struct pacer *pacer, int64_t now_ns, struct conversation **conversation);
+bool pacer_peek(struct pacer *pacer, int64_t now_ns, struct request_draft **draft);
 
 /* Moves a copy of `upcoming` to our next arrival, passing from the warm-up's sequence into the
  * measured one. False if there is none. */
 bool pacer_advance(const struct pacer *pacer, struct arrival_cursor *cursor);
 
-/* Call it when a request ends. If `planned` still has its conversation, the next turn is queued. */
-void pacer_end_request(struct pacer *pacer, struct planned_request planned, int64_t next_due_ns);
+/* Call it when a request ends. Queues what waited for it, or else its user's next conversation. */
+void pacer_end_request(struct pacer *pacer, struct planned_request planned,
+                       struct request_outcome outcome);
 
 /* Whether the run's time is up for a request with that due time. */
 bool pacer_is_too_late(const struct pacer *pacer, int64_t due_ns, int64_t now_ns);

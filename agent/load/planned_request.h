@@ -1,4 +1,4 @@
-/* agent/load/planned_request.h: one request's place in the plan, and its conversation so far. */
+/* agent/load/planned_request.h: one request's place in the plan. */
 #pragma once
 
 #include "common/plan/sequence.h"
@@ -11,6 +11,7 @@ struct planned_request {
     bool warmup;
     size_t stage;
 
-    /* Owned. In the pacer it is NULL for a first turn. */
-    struct conversation *conversation;
+    /* In the pacer, both are NULL for a first turn. */
+    struct conversation_flow *flow; /* the pacer's */
+    struct request_draft *draft;    /* owned */
 };

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "agent/load/conversation.h"
+#include "agent/load/request_draft.h"
 #include "common/clock.h"
 #include "common/memory.h"
 
@@ -61,7 +61,7 @@ void request_queue_keep_conversations(struct request_queue *queue)
     size_t count = queue->count;
     queue->count = 0;
     for (size_t i = 0; i < count; i++) {
-        if (queue->heap[i].conversation)
+        if (queue->heap[i].flow)
             request_queue_push(queue, queue->heap[i]);
     }
 }
@@ -69,7 +69,7 @@ void request_queue_keep_conversations(struct request_queue *queue)
 void request_queue_fini(struct request_queue *queue)
 {
     for (size_t i = 0; i < queue->count; i++)
-        conversation_free(queue->heap[i].conversation);
+        request_draft_free(queue->heap[i].draft);
     free(queue->heap);
     *queue = (struct request_queue){0};
 }

@@ -1,7 +1,7 @@
 /* agent/load/request_queue.h: a priority queue of planned requests: the earliest due first, and
  * then the lowest user.
  *
- * It owns the conversations of the requests in it. A zeroed struct is empty. */
+ * It owns the drafts of the requests in it. A zeroed struct is empty. */
 #pragma once
 
 #include "agent/load/planned_request.h"

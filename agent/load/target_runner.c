@@ -79,7 +79,7 @@ bool target_runner_init(struct target_runner *runner, uv_loop_t *loop,
 void target_runner_drop_next(struct target_runner *runner)
 {
     if (runner->next)
-        conversation_free(runner->next->planned.conversation);
+        request_draft_free(runner->next->planned.draft);
     free(runner->next);
     runner->next = NULL;
 }
@@ -200,7 +200,7 @@ static void write_place_in_plan(struct record *record, const struct request *req
                                 int64_t start_ns)
 {
     const struct planned_request *planned = &request->planned;
-    const struct prompt *prompt = &planned->conversation->prompt;
+    const struct prompt *prompt = &planned->draft->prompt;
     record->warmup = planned->warmup;
     record->stage = planned->warmup ? UNKNOWN : (int64_t)planned->stage + 1;
     record->conversation = planned->arrival.warmup ? UNKNOWN : planned->arrival.conversation;
@@ -215,25 +215,14 @@ static void write_place_in_plan(struct record *record, const struct request *req
     record->asked_output_tokens = prompt->output_tokens;
 }
 
-/* The next turn carries the real answer; a failed turn ends its conversation. */
-static void continue_conversation(struct request *request, const struct llm_result *result)
+static struct request_outcome outcome_of(const struct llm_result *result, int64_t ended_ns)
 {
-    struct conversation *conversation = request->planned.conversation;
-    if (conversation_has_next_turn(conversation) && record_has_status(&result->record, STATUS_OK)) {
-        conversation_continue(conversation, result);
-        lookahead_offer(&request->runner->lookahead, conversation);
-    } else {
-        conversation_free(conversation);
-        request->planned.conversation = NULL;
-    }
-}
-
-static int64_t pause_after(const struct plan *plan, const struct llm_result *result)
-{
-    if (!record_failed(&result->record))
-        return plan->prompt.think_ns;
-    int64_t pause_ns = result->retry_after_ns ? result->retry_after_ns : PAUSE_AFTER_FAILURE_NS;
-    return greatest(pause_ns, plan->prompt.think_ns);
+    return (struct request_outcome){
+        .ended_ns = ended_ns,
+        .is_answered = record_has_status(&result->record, STATUS_OK),
+        .has_failed = record_failed(&result->record),
+        .retry_after_ns = result->retry_after_ns,
+    };
 }
 
 /* A run for a count waits for each request in turn, so a target that hangs, or sends its users away
@@ -268,9 +257,8 @@ static void on_answer(void *argument, struct llm_result *result)
     write_place_in_plan(&result->record, request, result->start_ns);
     target_runner_note_output(runner, result->record.asked_output_tokens, &result->record);
     budget_settle(&context->budget, &request->reservation, &result->record);
-    continue_conversation(request, result);
-    pacer_end_request(&runner->pacer, request->planned,
-                      now_ns + pause_after(runner->source.plan, result));
+    lookahead_pass_on(&runner->lookahead, &request->planned, result);
+    pacer_end_request(&runner->pacer, request->planned, outcome_of(result, now_ns));
     context->on_record(context->owner, &result->record, result->capture);
     free(request);
 }
@@ -280,12 +268,12 @@ static void send_request(struct request *request)
     struct target_runner *runner = request->runner;
     const struct plan *plan = runner->source.plan;
     const struct planned_request *planned = &request->planned;
-    struct conversation *conversation = planned->conversation;
+    struct request_draft *draft = planned->draft;
     struct llm_call call = {
-        .names = conversation->names,
-        .body = conversation_take_body(conversation),
-        .hang_up_after = conversation->prompt.hang_up_after,
-        .keeps_answer = conversation_has_next_turn(conversation),
+        .names = draft->names,
+        .body = request_draft_take_body(draft),
+        .hang_up_after = draft->prompt.hang_up_after,
+        .keeps_answer = request_draft_has_next_turn(draft),
         .is_captured = plan->capture != CAPTURE_NONE,
     };
     dispatcher_send(&runner->client, &call, on_answer, request);
@@ -305,7 +293,7 @@ void target_runner_take_next(struct target_runner *runner, int64_t now_ns)
     struct planned_request planned;
     if (!lookahead_take(&runner->lookahead, now_ns, &planned))
         return;
-    const struct prompt *prompt = &planned.conversation->prompt;
+    const struct prompt *prompt = &planned.draft->prompt;
     struct request *request = memory_new(1, sizeof *request);
     request->runner = runner;
     request->planned = planned;

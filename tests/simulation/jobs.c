@@ -164,7 +164,8 @@ static void end_requests(struct job *job)
         };
         record_set_status(&record, STATUS_OK);
         budget_settle(&job->runner_context.budget, &RESERVATION, &record);
-        pacer_end_request(&job->runner.pacer, *planned, run_time_ns(job));
+        pacer_end_request(&job->runner.pacer, *planned,
+                          (struct request_outcome){.ended_ns = run_time_ns(job)});
         record_list_add(&job->records, &record);
     }
     job->in_flight_count = 0;

@@ -35,7 +35,8 @@ static void run_agent(struct trial *trial, const struct test_fleet *fleet, size_
         now_ns = greatest(now_ns, next_ns);
         assert_true(trial->count < MOST_STARTS);
         if (end_ns <= now_ns) {
-            pacer_end_request(&pacer, trial->starts[ended++], now_ns);
+            pacer_end_request(&pacer, trial->starts[ended++],
+                              (struct request_outcome){.ended_ns = now_ns});
         } else if (pacer_take(&pacer, now_ns, &trial->starts[trial->count])) {
             trial->warmups += trial->starts[trial->count].warmup;
             trial->started_ns[trial->count++] = now_ns;

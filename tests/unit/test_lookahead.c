@@ -75,16 +75,12 @@ static void answer(struct rig *rig, struct planned_request planned, int64_t next
         buffer_append_text(&text, "Say \"when\".\n");
     struct llm_result result = {.answer = buffer_span(&text), .answer_tokens = 1};
     record_init(&result.record);
-    struct buffer body = conversation_take_body(planned.conversation);
+    struct buffer body = request_draft_take_body(planned.draft);
     buffer_fini(&body);
-    if (conversation_has_next_turn(planned.conversation)) {
-        conversation_continue(planned.conversation, &result);
-        lookahead_offer(&rig->lookahead, planned.conversation);
-    } else {
-        conversation_free(planned.conversation);
-        planned.conversation = NULL;
-    }
-    pacer_end_request(&rig->pacer, planned, next_due_ns);
+    record_set_status(&result.record, STATUS_OK);
+    lookahead_pass_on(&rig->lookahead, &planned, &result);
+    pacer_end_request(&rig->pacer, planned,
+                      (struct request_outcome){.ended_ns = next_due_ns, .is_answered = true});
     buffer_fini(&text);
 }
 
@@ -113,7 +109,7 @@ TEST(a_run_sends_the_same_bytes_as_ever_whatever_the_memory_bound)
         int64_t asked_tokens = 0;
         int64_t now_ns = 0;
         for (struct planned_request planned; take(&rig, &now_ns, &planned);) {
-            const struct conversation *sent = planned.conversation;
+            const struct request_draft *sent = planned.draft;
             checksum = crc32_z(checksum, (const Bytef *)sent->body.data, sent->body.length);
             least_tokens += sent->prompt.least_input_tokens;
             asked_tokens += sent->prompt.asked_input_tokens;
@@ -129,10 +125,10 @@ TEST(a_run_sends_the_same_bytes_as_ever_whatever_the_memory_bound)
 
 static void check_first_turn(struct rig *rig, const struct planned_request *planned)
 {
-    struct conversation *want = conversation_new(&rig->source, &rig->client, &planned->arrival);
-    conversation_build(want);
-    assert_true(text_equals(planned->conversation->body.data, want->body.data));
-    conversation_free(want);
+    struct request_draft *want = request_draft_new(&rig->source, &rig->client, &planned->arrival);
+    request_draft_build(want);
+    assert_true(text_equals(planned->draft->body.data, want->body.data));
+    request_draft_free(want);
 }
 
 TEST(each_request_gets_its_own_body_past_warmups_and_skips_within_the_memory_bound)
@@ -200,7 +196,7 @@ TEST(only_long_prompts_get_a_thread_and_it_builds_the_opening_burst_unasked)
         uv_sleep(1);
     for (int user = 0; user < 8; user++) {
         assert_true(lookahead_take(&rig.lookahead, 0, &planned));
-        conversation_free(planned.conversation);
+        request_draft_free(planned.draft);
     }
     rig_fini(&rig);
 }

@@ -1,0 +1,164 @@
+#include "agent/load/request_draft.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "agent/llm/request_body.h"
+#include "common/clock.h"
+#include "common/memory.h"
+
+/* The most that a chat template or a gateway is taken to add to a prompt. */
+static const int64_t MOST_ADDED_TOKENS = 1000;
+
+static struct turn next_turn(const struct request_draft *draft)
+{
+    return (struct turn){
+        .source = draft->source,
+        .arrival = &draft->arrival,
+        .index = draft->turn,
+        .given = &draft->given,
+    };
+}
+
+static void forget_given_turn(struct request_draft *draft)
+{
+    given_turn_fini(&draft->given);
+    draft->given = (struct given_turn){0};
+}
+
+static void plan_turn(struct request_draft *draft, int64_t earlier_bytes)
+{
+    given_turn_init(&draft->given, draft->source->plan, &draft->arrival, draft->turn);
+    struct turn turn = next_turn(draft);
+    draft->likely_body_bytes = earlier_bytes + prompt_likely_added_bytes(&turn);
+    draft->is_built = false;
+}
+
+bool request_draft_has_next_turn(const struct request_draft *draft)
+{
+    return draft->turn + 1 < draft->arrival.turns;
+}
+
+/* A cache mark stands at the end of a message, so it cannot serve a trace's rows, which share only
+ * the start of theirs. */
+static bool caches_messages(const struct request_draft *draft)
+{
+    enum cache_mode cache = draft->source->plan->prompt.cache;
+    if (cache != CACHE_PREFIX)
+        return cache == CACHE_FULL;
+    return draft->arrival.turns > 1 || draft->prompt.history != NOT_IN_HISTORY;
+}
+
+/* The rows of one history are one conversation to a router. */
+static struct request_names name_request(const struct request_draft *draft)
+{
+    const struct arrival *arrival = &draft->arrival;
+    const char *start = draft->source->name_start;
+    const char *warmup = arrival->warmup ? "w" : "";
+    int64_t history = draft->prompt.history;
+    bool is_in_history = history != NOT_IN_HISTORY;
+    struct request_names names;
+    snprintf(names.request_id, sizeof names.request_id, "%s%s%lld", start, warmup,
+             (long long)arrival->first_request + draft->turn);
+    snprintf(names.conversation, sizeof names.conversation, "%s%s%c%lld", start, warmup,
+             is_in_history ? 'h' : 'c',
+             (long long)(is_in_history ? history : arrival->conversation));
+    return names;
+}
+
+static struct buffer write_body(const struct request_draft *draft)
+{
+    const struct plan *plan = draft->source->plan;
+    const struct prompt *prompt = &draft->prompt;
+    struct llm_request request = {
+        .names = draft->names,
+        .system = buffer_text(&prompt->system),
+        .messages = prompt->messages,
+        .fields = prompt->more_fields,
+        .encoded = buffer_span(&prompt->encoded),
+        .output_tokens = prompt->output_tokens,
+        .exact = plan->output.exact,
+        .caches_system = plan->prompt.cache != CACHE_NONE,
+        .caches_messages = caches_messages(draft),
+    };
+    return request_body_write(draft->client, request);
+}
+
+void request_draft_build(struct request_draft *draft)
+{
+    struct prompt *prompt = &draft->prompt;
+    struct turn turn = next_turn(draft);
+    prompt_add_turn(prompt, &turn);
+    prompt->output_tokens = llm_client_output_limit(draft->client, prompt->output_tokens);
+    draft->names = name_request(draft);
+    draft->body = write_body(draft);
+    draft->body_bytes = (int64_t)draft->body.length;
+    draft->is_built = true;
+    if (!request_draft_has_next_turn(draft))
+        prompt_fini(prompt);
+}
+
+struct buffer request_draft_take_body(struct request_draft *draft)
+{
+    struct buffer body = draft->body;
+    draft->body = (struct buffer){0};
+    forget_given_turn(draft);
+    return body;
+}
+
+static void run_job(void *draft)
+{
+    request_draft_build(draft);
+}
+
+static void free_memory(void *argument)
+{
+    struct request_draft *draft = argument;
+    forget_given_turn(draft);
+    prompt_fini(&draft->prompt);
+    buffer_fini(&draft->body);
+    free(draft);
+}
+
+struct request_draft *request_draft_new(const struct prompt_source *source,
+                                        const struct llm_client *client,
+                                        const struct arrival *arrival)
+{
+    struct request_draft *draft = memory_new(1, sizeof *draft);
+    draft->source = source;
+    draft->client = client;
+    draft->job = (struct build_job){.build = run_job, .free_owner = free_memory, .owner = draft};
+    draft->arrival = *arrival;
+    plan_turn(draft, 0);
+    return draft;
+}
+
+void request_draft_free(struct request_draft *draft)
+{
+    if (draft)
+        build_job_discard(&draft->job);
+}
+
+/* The server's own count, unless that is below what was sent, or holds what the next turn will not:
+ * the results of a web search, say. */
+static int64_t least_tokens_carried(const struct prompt *prompt, const struct record *record)
+{
+    bool is_inflated = record->input_tokens > 2 * prompt->likely_input_tokens + MOST_ADDED_TOKENS;
+    return greatest(prompt->least_input_tokens, is_inflated ? 0 : record->input_tokens);
+}
+
+void request_draft_continue(struct request_draft *draft, const struct llm_result *result)
+{
+    const struct record *record = &result->record;
+    struct prompt *prompt = &draft->prompt;
+    int64_t input_tokens =
+        record->input_tokens == UNKNOWN ? prompt->likely_input_tokens : record->input_tokens;
+    prompt->earlier_tokens =
+        greatest(input_tokens, prompt->least_input_tokens) + result->answer_tokens;
+    prompt->least_input_tokens = least_tokens_carried(prompt, record);
+    /* An answer of only reasoning or tool calls has no text, and servers refuse an empty one. */
+    bool has_text = span_trimmed(result->answer).length > 0;
+    prompt_add_answer(prompt, has_text ? result->answer : span_of("..."));
+    draft->turn++;
+    plan_turn(draft, draft->body_bytes + (int64_t)result->answer.length);
+}

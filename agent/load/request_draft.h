@@ -1,0 +1,48 @@
+/* agent/load/request_draft.h: the text and the body of a request that is yet to be sent.
+ *
+ * It is planned, which is cheap, and then built, on any thread. In a conversation of several turns,
+ * one draft takes each answer into its history and becomes the next turn's. No I/O. */
+#pragma once
+
+#include "agent/llm/client.h"
+#include "agent/load/build_queue.h"
+#include "agent/load/prompt.h"
+
+struct request_draft {
+    const struct prompt_source *source;
+    const struct llm_client *client;
+    struct build_job job;             /* runs request_draft_build */
+    STAILQ_ENTRY(request_draft) link; /* for whoever holds it before its first turn */
+
+    /* Planning sets these. */
+    struct arrival arrival;
+    int64_t turn;
+    struct given_turn given;
+    int64_t likely_body_bytes;
+
+    /* Building sets these. The prompt keeps its text only if another turn follows. */
+    bool is_built;
+    struct request_names names;
+    struct prompt prompt;
+    struct buffer body;
+    int64_t body_bytes;
+};
+
+/* Plans its first turn. The source and the client must not change while a turn is built. */
+struct request_draft *request_draft_new(const struct prompt_source *source,
+                                        const struct llm_client *client,
+                                        const struct arrival *arrival);
+
+/* Accepts NULL, and one whose job is in a queue. */
+void request_draft_free(struct request_draft *draft);
+
+/* The one function here that another thread may call. */
+void request_draft_build(struct request_draft *draft);
+
+/* For a turn that is built. The caller owns the result. */
+struct buffer request_draft_take_body(struct request_draft *draft);
+
+bool request_draft_has_next_turn(const struct request_draft *draft);
+
+/* Adds the answer to the turn whose body was taken, and plans the next. */
+void request_draft_continue(struct request_draft *draft, const struct llm_result *result);
