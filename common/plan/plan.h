@@ -88,6 +88,9 @@ struct target {
     const json_t *headers;             /* "Name: value" strings */
     const json_t *secrets;             /* strings to mask in what a server says */
     json_t *extra_body;
+
+    /* An agent sets it, if the key changes; see target_keys.h. */
+    struct key_history *key_history;
 };
 
 /* Lasts for a duration or for a number of requests. Rate and concurrency ramp linearly from the
