@@ -19,6 +19,7 @@ enum random_purpose {
     /* This value makes the default seed a typical sample: its Poisson count stays near the rate
      * asked for, where an unlucky seed is 40% off over 60 requests. */
     RANDOM_GAP = 206,
+    RANDOM_IMAGE,
 };
 
 struct random {

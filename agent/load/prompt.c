@@ -5,6 +5,7 @@
 #include "agent/llm/dialect.h"
 #include "agent/load/encoded_text.h"
 #include "agent/load/least_tokens.h"
+#include "agent/load/random_image.h"
 #include "common/clock.h"
 #include "common/json_fields.h"
 #include "common/json_writer.h"
@@ -304,6 +305,18 @@ static void choose_hang_up(struct prompt *prompt, const struct turn *turn)
         prompt->hang_up_after = distribution_draw(plan->output.hang_up_after, &random).tokens;
 }
 
+/* Only the server knows how many tokens an image is, so no length is asked for. */
+static void add_images(struct prompt *prompt, const struct turn *turn)
+{
+    const struct image_plan *images = &turn->source->plan->prompt.images;
+    if (images->count == 0)
+        return;
+    struct random random = random_for_request(turn->source->nonce, RANDOM_IMAGE, turn);
+    random_images_add(prompt->messages, &prompt->encoded, images, &random);
+    prompt->likely_input_tokens += images->count * MEDIA_TOKENS;
+    prompt->asked_input_tokens = UNKNOWN;
+}
+
 void prompt_add_turn(struct prompt *prompt, const struct turn *turn)
 {
     if (turn->index == 0)
@@ -317,6 +330,7 @@ void prompt_add_turn(struct prompt *prompt, const struct turn *turn)
     prompt->likely_input_tokens = prompt->asked_input_tokens == UNKNOWN
                                       ? estimate_tokens(prompt)
                                       : prompt->asked_input_tokens;
+    add_images(prompt, turn);
     choose_output(prompt, turn);
     choose_hang_up(prompt, turn);
 }
@@ -342,10 +356,12 @@ static int64_t likely_opening_bytes(const struct turn *turn)
 
 int64_t prompt_likely_added_bytes(const struct turn *turn)
 {
-    int64_t opening_bytes = turn->index == 0 ? likely_opening_bytes(turn) : 0;
+    int64_t bytes = random_images_likely_bytes(&turn->source->plan->prompt.images);
+    if (turn->index == 0)
+        bytes += likely_opening_bytes(turn);
     if (turn->source->plan->prompts)
-        return opening_bytes + string_bytes(turn->given->messages);
-    return opening_bytes + BYTES_PER_WORD * synthetic_words(turn, synthetic_length(turn));
+        return bytes + string_bytes(turn->given->messages);
+    return bytes + BYTES_PER_WORD * synthetic_words(turn, synthetic_length(turn));
 }
 
 void prompt_fini(struct prompt *prompt)

@@ -51,6 +51,7 @@ static void add_conversation(struct usage_estimate *total, const struct plan *pl
         double output = plan->output.tokens ? means->output : (double)given.output_tokens;
         output = fmax(output, means->least_output);
         context += new_tokens(plan, means, arrival, &given);
+        context += (double)(plan->prompt.images.count * MEDIA_TOKENS);
         given_turn_fini(&given);
         total->requests++;
         total->input_tokens += context;
