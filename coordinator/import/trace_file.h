@@ -16,13 +16,14 @@
 struct trace_options {
     double speed; /* 2 replays it in half the time */
     struct named_columns named;
-    const char *time_unit; /* one of TIME_UNIT_NAMES, or NULL to find it out */
-    int64_t block_tokens;  /* or 0 to find it out */
-    bool has_output_limit; /* the spec has one, so the rows need none */
+    const char *time_unit;  /* one of TIME_UNIT_NAMES, or NULL to find it out */
+    int64_t block_tokens;   /* or 0 to find it out */
+    bool has_output_limit;  /* the spec has one, so the rows need none */
+    bool has_prompt_length; /* the same for the length of the prompt */
     int32_t default_output_tokens;
     int64_t max_idle_ns; /* longer gaps and pauses are cut to it, before `speed`; 0 for no limit */
     struct trace_from from;
-    bool sends_content; /* `content: true` */
+    bool sends_content; /* as `content` says; without it, whether `fields.prompt` is given */
 };
 
 struct trace_facts {
