@@ -19,6 +19,7 @@ struct api_paths {
 
     /* The rest may be NULL. */
     const char *unstreamed_call; /* takes the place of `call` for an answer that is not streamed */
+    const char *other_call;      /* another name for `call`, which a pasted URL keeps */
     const char *stream_query;    /* a query parameter that a streamed answer needs */
 
     /* What tells a pasted URL of this API from others, where ending with `call` does not. If `call`
@@ -50,8 +51,17 @@ struct field_rule {
     json_t *(*translate)(json_t *value);
 };
 
+/* What a request asks for. All but the first send documents, and get one whole answer that has no
+ * tokens. */
+enum call_kind {
+    CALL_GENERATION,
+    CALL_EMBEDDINGS,
+    CALL_RERANK,
+};
+
 struct api {
     const char *name; /* in specs, plans and reports */
+    enum call_kind kind;
     struct api_paths paths;
     const char *key_header; /* the key is appended to this */
 
@@ -77,6 +87,9 @@ struct api {
 
     /* Servers differ on whether the output limit is max_tokens or max_completion_tokens. */
     bool has_two_limit_fields;
+
+    /* It caches a prompt only up to the end of a part that has "cache_control". */
+    bool caches_only_marks;
 
     /* Its answers are not parsed: each read from the socket counts as one token. */
     bool has_opaque_answers;

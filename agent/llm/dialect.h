@@ -10,11 +10,13 @@
 #include "agent/llm/request_names.h"
 #include "agent/llm/response_stats.h"
 #include "common/api.h"
+#include "common/error.h"
 
 /* Where servers of one API disagree. The preflight corrects these. */
 struct quirks {
     bool uses_max_completion_tokens;
     bool rejects_stream_options;
+    bool calls_documents_texts; /* in a request to rerank */
 };
 
 /* The name of the chat API's field for the output limit. */
@@ -29,6 +31,8 @@ struct llm_request {
     const char *system; /* may be empty */
     json_t *messages;   /* [{"role", "content"}], in the chat API's form */
     json_t *fields;     /* the prompt's tools and other request fields, in that form too; or NULL */
+    json_t *documents;  /* in place of those three, for embeddings or a ranking: strings */
+    const char *query;  /* for a ranking */
     struct span encoded;
     int64_t output_tokens;
     bool exact; /* ask the server not to stop before output_tokens */
@@ -39,11 +43,18 @@ struct llm_request {
     json_t *body_template;
 };
 
+/* How many vectors or scores an answer must have. */
+struct expected_results {
+    int64_t inputs;
+    int64_t fewest; /* under `inputs` if the request asks only for the best */
+};
+
 struct dialect {
     const struct api *api;
     const char *fixed_header;   /* a whole line that every request has, or NULL */
     const char *model_list_key; /* the array in its list of models; NULL if it needs no model */
     const char *model_name_key; /* the name in each item of that array */
+    bool model_is_optional;     /* a server that has no such list is asked without a model */
 
     /* Writes all but the prompt's fields, which the API's field_rules translate. */
     json_t *(*write_body)(const struct llm_request *request);
@@ -52,8 +63,14 @@ struct dialect {
     void (*complete_body)(json_t *body);
 
     /* Gets each event that is a JSON object; errors of the usual shapes have already been noted.
-     * NULL exactly if the API has opaque answers. */
+     * NULL if the API has opaque answers, or takes documents. */
     void (*read_event)(struct response_stats *stats, const struct node *event);
+
+    /* These two are for an API that takes documents. The first gives the list of results in the
+     * outline of an answer (agent/stream/json_outline.h), or NULL if it is not of this API. */
+    const struct node *(*find_results)(const struct node *answer);
+    bool (*check_results)(const struct node *results, struct expected_results expected,
+                          struct error *problem);
 };
 
 /* NULL if this version has none of that name. */

@@ -3,6 +3,7 @@
 #include "agent/load/dispatcher_opening.h"
 #include "agent/load/expected_streams.h"
 #include "common/clock.h"
+#include "common/plan/documents.h"
 
 /* For all targets together; the coordinator allows twice as long. */
 static const int64_t LONGEST_OPENING_NS = 30 * SECOND_NS;
@@ -14,6 +15,9 @@ static const int64_t UNMEASURED_TPOT_NS = 20 * MILLISECOND_NS;
 int64_t preconnect_likely_answer_ns(const struct plan *plan, const struct record *answer,
                                     int64_t output_tokens)
 {
+    if (plan_sends_documents(plan))
+        return least(plan_longest_timeout_ns(plan),
+                     SLOWDOWN_UNDER_LOAD * greatest(0, answer->e2e_us) * MICROSECOND_NS);
     int64_t tpot_ns =
         answer->tpot_us == UNKNOWN ? UNMEASURED_TPOT_NS : answer->tpot_us * MICROSECOND_NS;
     int64_t ttft_ns = greatest(0, answer->ttft_us) * MICROSECOND_NS;

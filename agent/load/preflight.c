@@ -5,9 +5,9 @@
 #include <stdlib.h>
 
 #include "agent/llm/model_discovery.h"
-#include "agent/llm/request_body.h"
 #include "agent/load/dispatcher_opening.h"
 #include "agent/load/preconnect.h"
+#include "agent/load/preflight_request.h"
 #include "agent/load/request_corrections.h"
 #include "agent/load/retry_schedule.h"
 #include "common/clock.h"
@@ -15,15 +15,10 @@
 #include "common/json_fields.h"
 #include "common/label.h"
 #include "common/memory.h"
-#include "common/plan/distribution.h"
-#include "common/plan/sequence.h"
+#include "common/plan/documents.h"
 
 enum {
-    SHORT_WORDS = 8,
     FEWEST_FIT_WORDS = 64,
-    LONGEST_FIT_TOKENS = 4000,
-    TRACE_TYPICAL_TOKENS = 1000,
-    SAMPLED_ROWS = 100,
 
     /* What a request reserves until the server has counted one. */
     UNMEASURED_TOKENS_PER_WORD = 2,
@@ -81,36 +76,6 @@ struct preflight {
 static const struct plan *plan_of(const struct preflight *preflight)
 {
     return preflight->runner->source.plan;
-}
-
-static int64_t tokens_to_fit(const struct plan *plan)
-{
-    if (!plan->prompt.tokens)
-        return TRACE_TYPICAL_TOKENS;
-    return least(llround(distribution_mean(plan->prompt.tokens)), LONGEST_FIT_TOKENS);
-}
-
-/* The mean limit; if each row of a file has its own, the longest among the first rows. */
-static int64_t usual_output_tokens(const struct plan *plan)
-{
-    if (plan->output.tokens)
-        return llround(distribution_mean(plan->output.tokens));
-    struct sequence sequence;
-    struct arrival arrival;
-    int64_t longest = 1;
-    sequence_init(&sequence, plan, false);
-    for (int row = 0; row < SAMPLED_ROWS && sequence_next(&sequence, &arrival); row++) {
-        struct given_turn given;
-        given_turn_init(&given, plan, &arrival, 0);
-        longest = greatest(longest, given.output_tokens);
-        given_turn_fini(&given);
-    }
-    return longest;
-}
-
-static bool has_system_prompt(const struct plan *plan)
-{
-    return plan->prompt.prefix_tokens > 0 || plan->prompt.system[0];
 }
 
 static void go_to(struct preflight *preflight, enum phase phase, int64_t pause_ns)
@@ -171,7 +136,8 @@ static void note_failed_answer(struct preflight *preflight, const struct llm_res
 {
     const struct record *record = &result->record;
     const char *advice = llm_client_advice(preflight->client, record->http_status);
-    if (record_has_status(record, STATUS_MALFORMED))
+    /* A bad vector or score is no sign of a wrong URL. */
+    if (record_has_status(record, STATUS_MALFORMED) && !plan_sends_documents(plan_of(preflight)))
         advice = "; check --url and --api";
     struct error cause;
     error_set(&cause, "%s%s", describe_failure(preflight, result).text, advice);
@@ -198,7 +164,7 @@ static void begin_fit(struct preflight *preflight, const struct record *record)
     preflight->check_input_tokens = record->input_tokens;
     preflight->likely_answer_ns =
         preconnect_likely_answer_ns(plan, record, preflight->corrections.own_limit);
-    preflight->words = greatest(FEWEST_FIT_WORDS, tokens_to_fit(plan) / 2);
+    preflight->words = greatest(FEWEST_FIT_WORDS, preflight_tokens_to_fit(plan) / 2);
     corrections_shorten_limit(&preflight->corrections);
     if (plan->prompts || record->input_tokens == UNKNOWN)
         pass(preflight);
@@ -278,8 +244,8 @@ static void abandon_implausible_fit(struct preflight *preflight, int64_t input_t
         error_set(&cause, "it gave no count for %lld words", (long long)preflight->words);
     else
         error_set(&cause, "it counted %lld tokens for %d words, and %lld for %lld",
-                  (long long)preflight->check_input_tokens, SHORT_WORDS, (long long)input_tokens,
-                  (long long)preflight->words);
+                  (long long)preflight->check_input_tokens, PREFLIGHT_SHORT_WORDS,
+                  (long long)input_tokens, (long long)preflight->words);
     abandon_fit(preflight, cause.text);
 }
 
@@ -294,17 +260,18 @@ static void on_fit_answer(struct preflight *preflight, const struct llm_result *
     const struct plan *plan = plan_of(preflight);
     struct word_fit *fit = &preflight->runner->source.fit;
     double slope = (double)(record->input_tokens - preflight->check_input_tokens) /
-                   (double)(preflight->words - SHORT_WORDS);
+                   (double)(preflight->words - PREFLIGHT_SHORT_WORDS);
     bool was_cut =
         preflight->phase == PHASE_REFIT && slope < CUT_PROMPT_SHARE * fit->tokens_per_word;
     if (slope < FEWEST_TOKENS_PER_WORD || slope > MOST_TOKENS_PER_WORD || was_cut) {
         abandon_implausible_fit(preflight, record->input_tokens);
         return;
     }
-    int check_words = SHORT_WORDS * (has_system_prompt(plan) ? 2 : 1);
+    double check_words = (double)(PREFLIGHT_SHORT_WORDS + preflight_other_words(plan));
     fit->tokens_per_word = slope;
     fit->overhead_tokens = (double)preflight->check_input_tokens - slope * check_words;
-    int64_t words = words_for_tokens(fit, (double)tokens_to_fit(plan) - fit->overhead_tokens);
+    int64_t words =
+        words_for_tokens(fit, (double)preflight_tokens_to_fit(plan) - fit->overhead_tokens);
     bool refit = preflight->phase == PHASE_FIT && slope != 1 && words > preflight->words &&
                  preflight->retries.quota_waits == 0;
     preflight->words = words;
@@ -336,37 +303,16 @@ static int64_t most_token_events(const struct preflight *preflight)
     return limit + 1 + (int64_t)fmin((double)(3 * limit + 64), affordable);
 }
 
-/* It has the same kinds of message as a real request, so the chat template adds the same tokens. */
 static void send_request(struct preflight *preflight)
 {
-    const struct plan *plan = plan_of(preflight);
     char request_id[NAME_BYTES];
     snprintf(request_id, sizeof request_id, "preflight-%.8s-%d", preflight->id,
              ++preflight->request_count);
-    struct random random = random_for(random_seed_from(request_id), RANDOM_OTHER, 0);
-    struct buffer system = {0};
-    struct buffer text = {0};
-    random_text_append(&system, &random, has_system_prompt(plan) ? SHORT_WORDS : 0);
-    random_text_append(&text, &random, preflight->words);
-    struct llm_request request = {
-        .names = request_names_alone(request_id),
-        .system = buffer_text(&system),
-        .messages = json_array(),
-        .output_tokens = preflight->corrections.limit,
-        .exact = plan->output.exact,
-    };
-    prompt_add_message(request.messages, "user", buffer_span(&text));
-    struct llm_call call = {
-        .names = request.names,
-        .body = request_body_write(preflight->client, request),
-        .hang_up_after = most_token_events(preflight),
-        .connect_timeout_ns = CONNECT_TIMEOUT_NS,
-        .is_preflight = true,
-    };
+    struct llm_call call = preflight_call(preflight->client, plan_of(preflight), request_id,
+                                          preflight->words, preflight->corrections.limit);
+    call.hang_up_after = most_token_events(preflight);
+    call.connect_timeout_ns = CONNECT_TIMEOUT_NS;
     llm_client_send(preflight->client, &call, on_answer, preflight);
-    json_decref(request.messages);
-    buffer_fini(&system);
-    buffer_fini(&text);
 }
 
 static void on_discovered(void *argument, const struct discovery_failure *failure)
@@ -374,7 +320,8 @@ static void on_discovered(void *argument, const struct discovery_failure *failur
     struct preflight *preflight = argument;
     if (preflight->is_cut_short)
         return;
-    if (failure) {
+    bool has_no_list = failure && (failure->http_status == 404 || failure->http_status == 405);
+    if (failure && !(has_no_list && preflight->client->dialect->model_is_optional)) {
         note_failure(preflight, failure->status, failure->http_status, failure->text);
         fail(preflight);
     } else {
@@ -394,9 +341,9 @@ static void discover_model(struct preflight *preflight)
 static int64_t likely_input_tokens(const struct preflight *preflight)
 {
     if (preflight->phase == PHASE_REFIT)
-        return tokens_to_fit(plan_of(preflight));
-    int64_t system_words = has_system_prompt(plan_of(preflight)) ? SHORT_WORDS : 0;
-    return (preflight->words + system_words) * UNMEASURED_TOKENS_PER_WORD +
+        return preflight_tokens_to_fit(plan_of(preflight));
+    int64_t words = preflight->words + preflight_other_words(plan_of(preflight));
+    return words * UNMEASURED_TOKENS_PER_WORD +
            greatest(UNMEASURED_OVERHEAD_TOKENS, preflight->check_input_tokens);
 }
 
@@ -472,10 +419,10 @@ struct preflight *preflight_start(uv_loop_t *loop, struct target_runner *runner,
         .owner = owner,
         .timer = timer_new(loop, run_phase, preflight),
         .began_ns = clock_monotonic_ns(),
-        .words = SHORT_WORDS,
+        .words = PREFLIGHT_SHORT_WORDS,
     };
     corrections_init(&preflight->corrections, &runner->client,
-                     usual_output_tokens(plan_of(preflight)));
+                     preflight_usual_output_tokens(plan_of(preflight)));
     retry_schedule_init(&preflight->retries, plan_of(preflight), clock_monotonic_ns());
     random_id(preflight->id);
     go_to(preflight, PHASE_DISCOVER, 0);

@@ -92,10 +92,25 @@ static bool correct_ignored_limit(struct request_corrections *corrections,
     return corrections->switched_for_ignored_limit;
 }
 
+static bool has_output(const struct request_corrections *corrections)
+{
+    return corrections->client->dialect->api->kind == CALL_GENERATION;
+}
+
+/* Text Embeddings Inference says that the field `texts` is missing. */
+static bool correct_name_of_documents(struct quirks *quirks, const struct llm_result *result)
+{
+    if (quirks->calls_documents_texts || result->record.http_status / 100 != 4)
+        return false;
+    quirks->calls_documents_texts = strstr(result->message, "`texts`") != NULL;
+    return quirks->calls_documents_texts;
+}
+
 bool corrections_limit_went_on_reasoning(const struct request_corrections *corrections,
                                          const struct record *record)
 {
-    return record_has_status(record, STATUS_EMPTY) && record->refused != 1 &&
+    return has_output(corrections) && record_has_status(record, STATUS_EMPTY) &&
+           record->refused != 1 &&
            (record->reasoning_tokens > 0 || record->output_tokens >= corrections->limit ||
             finish_kind_of(span_of(record->finish_reason)) == FINISH_AT_LIMIT);
 }
@@ -103,6 +118,8 @@ bool corrections_limit_went_on_reasoning(const struct request_corrections *corre
 bool corrections_learn(struct request_corrections *corrections, const struct llm_result *result)
 {
     const struct record *record = &result->record;
+    if (!has_output(corrections))
+        return correct_name_of_documents(&corrections->client->quirks, result);
     if (record->http_status == 400 || record->http_status == 422)
         return correct_rejection(corrections, result->message);
     if (corrections_limit_went_on_reasoning(corrections, record))
