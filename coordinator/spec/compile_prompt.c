@@ -79,6 +79,10 @@ static bool compile_source(struct spec *spec, const struct section *section, jso
     if (!key_check_alternatives(section, KEY_PROMPT_TOKENS))
         return false;
     enum spec_key conflicting = key_first_set(section, not_with_trace);
+    if (replays_trace(spec) && conflicting == KEY_PROMPT_FILE)
+        return REFUSE_KEY(section, conflicting,
+                          "a trace gives each request's whole prompt; to send a log's own text, "
+                          "write `load: {trace: {file: FILE, content: true}}`");
     if (replays_trace(spec) && conflicting != KEY_NONE)
         return REFUSE_KEY(section, conflicting,
                           "a trace gives each request's whole prompt, as a length");

@@ -315,6 +315,12 @@ KEY(KEY_TRACE_FIELD_OUTPUT_TOKENS, KEY_TRACE_FIELDS, "output_tokens", TYPE_TEXT_
     .help = "that with its output limit")
 KEY(KEY_TRACE_FIELD_HASH_IDS, KEY_TRACE_FIELDS, "hash_ids", TYPE_TEXT_LIST,
     .help = "that with the ids of its prompt's blocks")
+KEY(KEY_TRACE_FIELD_PROMPT, KEY_TRACE_FIELDS, "prompt", TYPE_TEXT_LIST,
+    .help = "those with its text, or its messages as JSON; they are sent")
+KEY(KEY_TRACE_FIELD_SYSTEM, KEY_TRACE_FIELDS, "system", TYPE_TEXT_LIST,
+    .help = "that with its system prompt")
+KEY(KEY_TRACE_FIELD_CONVERSATION, KEY_TRACE_FIELDS, "conversation", TYPE_TEXT_LIST,
+    .help = "that with the id of its conversation")
 
 KEY(KEY_STAGE_DURATION, KEY_LOAD_STAGES, "duration", TYPE_DURATION,
     .lowest = MILLISECOND_NS,
