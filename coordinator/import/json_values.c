@@ -60,6 +60,11 @@ static bool collect_from_line(struct json_values *values, struct nesting *nestin
     size_t length = 0;
     bool is_complete = false;
     while (!is_complete && length < values->rest.length && nesting->depth <= MAX_DEPTH) {
+        /* A NUL follows the line. */
+        if (!nesting->after_backslash)
+            length += strcspn(values->rest.data + length, "\"\\{}[]");
+        if (length == values->rest.length)
+            break;
         track_nesting(nesting, values->rest.data[length++]);
         is_complete = nesting->depth == 0 && !nesting->in_string;
     }
@@ -128,6 +133,8 @@ enum line_result json_values_next(struct json_values *values, json_t **value, st
         return LINE_FAILED;
     values->is_json_lines =
         values->open_arrays == 0 && values->first_line == text_file_line_number(values->file);
+    if (values->id_lists)
+        id_lists_extract(values->id_lists, &values->text);
     values->lone_surrogates += json_values_mend_surrogates(&values->text);
     json_error_t problem;
     *value = json_loadb(values->text.data, values->text.length,
@@ -140,6 +147,28 @@ enum line_result json_values_next(struct json_values *values, json_t **value, st
         error_set(error, "not valid JSON: %s", problem.text);
     return refuse(values, values->first_line + (size_t)(problem.line > 1 ? problem.line - 1 : 0),
                   error->text, error);
+}
+
+json_t *json_values_peek_keys(struct span start, size_t most_objects)
+{
+    json_t *keys = json_object();
+    struct nesting nesting = {0};
+    struct span text = {start.data, 0}; /* the last string, from its opening quote */
+    size_t objects = 0;
+    for (size_t i = 0; i < start.length && objects < most_objects; i++) {
+        char byte = start.data[i];
+        bool was_in_string = nesting.in_string;
+        if (nesting.depth == 0 && byte != '{')
+            continue;
+        track_nesting(&nesting, byte);
+        objects += nesting.depth == 0;
+        if (nesting.in_string && !was_in_string)
+            text = (struct span){start.data + i, 0};
+        text.length += nesting.in_string;
+        if (byte == ':' && nesting.depth == 1 && !nesting.in_string && text.length > 0)
+            json_object_setn_new_nocheck(keys, text.data + 1, text.length - 1, json_true());
+    }
+    return keys;
 }
 
 void json_values_fini(struct json_values *values)

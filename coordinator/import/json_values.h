@@ -8,10 +8,12 @@
 #include <stdint.h>
 
 #include "common/input/text_file.h"
+#include "coordinator/import/id_lists.h"
 
 /* Start with {.file = ...}. */
 struct json_values {
     struct text_file *file;
+    struct id_lists *id_lists; /* if set, it takes the `hash_ids` out of each value */
     struct span rest; /* of the current line */
     int open_arrays;
     size_t first_line;  /* of the last value */
@@ -23,6 +25,10 @@ struct json_values {
 /* The caller owns the value. */
 enum line_result json_values_next(struct json_values *values, json_t **value, struct error *error);
 void json_values_fini(struct json_values *values);
+
+/* The keys of the objects in `start`, the beginning of a file, but not those of objects within
+ * them. They are the keys of the result, which the caller owns. It checks nothing. */
+json_t *json_values_peek_keys(struct span start, size_t most_objects);
 
 /* Text that was cut inside an emoji has half a surrogate pair, which jansson refuses. This turns
  * each such escape in JSON text into that of U+FFFD, and counts them. */
