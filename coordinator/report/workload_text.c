@@ -139,6 +139,10 @@ static void describe_prompt(struct buffer *text, const struct plan *plan)
                       (long long)prompt->prefix_groups, plural((double)prompt->prefix_groups));
     if (prompt->system[0])
         buffer_append_text(text, ", after a system prompt");
+    if (prompt->images.count > 0)
+        buffer_format(text, ", with %lld made-up image%s of %lldx%lld",
+                      (long long)prompt->images.count, plural((double)prompt->images.count),
+                      (long long)prompt->images.width, (long long)prompt->images.height);
     if (prompt->turns > 1)
         buffer_format(text, "; %lld turns", (long long)prompt->turns);
     if (prompt->think_ns > 0)
