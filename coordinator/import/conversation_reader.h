@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/label.h"
+#include "coordinator/import/csv.h"
 #include "coordinator/import/rows.h"
 #include "coordinator/import/trace_file.h"
 

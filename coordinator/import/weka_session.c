@@ -7,7 +7,6 @@
 #include "common/plan/packing.h"
 
 enum {
-    SECOND_US = 1000 * 1000,
     ROUNDING_US = 20 * 1000, /* of two times in hundredths of a second */
     SUBAGENT_LAUNCH_US = 2 * SECOND_US,
     REMEMBERED_REQUESTS = 16,

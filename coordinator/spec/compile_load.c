@@ -213,18 +213,30 @@ static bool compile_stages(const struct section *section, const struct stage *st
 static bool compile_one_stage(struct spec *spec, const struct section *section, struct stage *stage,
                               json_t *load)
 {
-    if (key_is_set(section, KEY_LOAD_TRACE)) {
+    if (field_is(load, "arrival", "trace")) {
         /* A trace runs to its end by default. A window past its end would dilute the throughput. */
         if (!key_is_set(section, KEY_LOAD_DURATION) ||
             stage->duration_ns > field_integer(load, "trace_span_ns"))
             stage->duration_ns = 0;
     } else {
         fill_in_defaults(spec, section, stage);
+        /* With no length, each of a trace's conversations is replayed once. */
+        if (key_is_set(section, KEY_LOAD_TRACE) && !key_is_set(section, KEY_LOAD_DURATION))
+            stage->duration_ns = 0;
         if (!compile_arrival(section, stage->rate > 0, load))
             return false;
     }
     json_object_set_new(load, "stages", json_pack("[o]", stage_to_json(stage)));
     return compile_warmup(section, stage, load);
+}
+
+static bool check_start(const struct section *section, const json_t *load)
+{
+    struct section trace = key_section(section, KEY_LOAD_TRACE);
+    if (field_is(load, "start", "middle") && !field_is(load, "arrival", "closed"))
+        return REFUSE_KEY(&trace, KEY_TRACE_START,
+                          "`middle` goes with a `concurrency`, and not with a `rate`");
+    return true;
 }
 
 bool compile_load(struct spec *spec, const struct section *root)
@@ -246,7 +258,8 @@ bool compile_load(struct spec *spec, const struct section *root)
         return REFUSE_KEY(&section, KEY_LOAD_SPEED, "it goes with a `trace`");
     if (has_trace && !compile_trace(spec, root))
         return false;
-    if (key_is_set(&section, KEY_LOAD_STAGES) && !has_trace)
-        return compile_stages(&section, &steady, load);
-    return compile_one_stage(spec, &section, &steady, load);
+    bool valid = key_is_set(&section, KEY_LOAD_STAGES)
+                     ? compile_stages(&section, &steady, load)
+                     : compile_one_stage(spec, &section, &steady, load);
+    return valid && check_start(&section, load);
 }

@@ -25,11 +25,12 @@ static void name_file(json_t *account, const struct trace_place *place)
     g_free(name);
 }
 
-static bool read_trace(struct spec *spec, const struct section *root, struct kept_trace *trace)
+static bool read_trace(struct spec *spec, const struct section *root, double speed,
+                       struct kept_trace *trace)
 {
     struct trace_place place = trace_input_place(root);
     struct buffer packed = {0};
-    bool valid = trace_input_read(root, &packed, &trace->facts);
+    bool valid = trace_input_read(root, speed, &packed, &trace->facts);
     if (valid) {
         input_files_note(spec, &place.parent, place.key, &trace->facts.reading);
         name_file(last_file_of(spec), &place);
@@ -132,15 +133,12 @@ static bool check_prompt_keys(const struct section *root, const struct script_fa
     return true;
 }
 
-static bool compile_read_trace(struct spec *spec, const struct section *root,
+static bool compile_read_trace(struct spec *spec, const struct section *root, double speed,
                                const struct kept_trace *trace)
 {
     const struct script_facts *scripts = &trace->facts.scripts;
     struct section load = key_section(root, KEY_LOAD);
     json_t *plan_load = json_object_get(spec->plan, "load");
-    double speed = 1;
-    if (!key_read_number(&load, KEY_LOAD_SPEED, &speed))
-        return false;
     write_facts(spec, trace, speed);
     return compile_arrivals(&load, scripts, plan_load) &&
            compile_start(&load, scripts, plan_load) && check_prompt_keys(root, scripts);
@@ -148,12 +146,16 @@ static bool compile_read_trace(struct spec *spec, const struct section *root,
 
 bool compile_trace(struct spec *spec, const struct section *root)
 {
+    struct section load = key_section(root, KEY_LOAD);
+    double speed = 1;
+    if (!key_read_number(&load, KEY_LOAD_SPEED, &speed))
+        return false;
     struct kept_trace own = {0};
     struct kept_trace *trace = &own;
     if (trace->attachment)
         note_kept_trace(spec, trace);
-    bool valid = (trace->attachment || read_trace(spec, root, trace)) &&
-                 compile_read_trace(spec, root, trace);
+    bool valid = (trace->attachment || read_trace(spec, root, speed, trace)) &&
+                 compile_read_trace(spec, root, speed, trace);
     kept_trace_fini(&own);
     return valid;
 }

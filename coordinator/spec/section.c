@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 
 #include "common/input/quantity.h"
 #include "common/json_fields.h"
@@ -216,14 +217,30 @@ bool section_share(const struct section *section, const char *key, double *share
            REFUSE(section, key, "%s", problem.text);
 }
 
+static void append_disk_path(struct buffer *path, const struct section *place, const char *name)
+{
+    if (name[0] != '/' && !document_is_from_flag(place->document, place->path))
+        buffer_append_text(path, buffer_text(&place->document->folder));
+    buffer_append_text(path, name);
+}
+
+bool section_names_folder(const struct section *section, const char *key, struct buffer *path)
+{
+    struct section place = section_at(section, key);
+    const char *name = "";
+    struct stat status;
+    if (section->document->files || !section_text(section, key, &name) || !name[0])
+        return false;
+    append_disk_path(path, &place, name);
+    return stat(path->data, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 static struct text_file *open_on_disk(const struct section *place, const char *name,
                                       size_t limit_bytes)
 {
     struct buffer path = {0};
     struct error problem;
-    if (name[0] != '/' && !document_is_from_flag(place->document, place->path))
-        buffer_append_text(&path, buffer_text(&place->document->folder));
-    buffer_append_text(&path, name);
+    append_disk_path(&path, place, name);
     struct text_file *file = text_file_open(path.data, limit_bytes, &problem);
     if (!file)
         section_blame(place, NULL, "%s", problem.text);

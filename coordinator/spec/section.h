@@ -59,6 +59,9 @@ bool section_share(const struct section *section, const char *key, double *share
 struct text_file *section_open_file(const struct section *section, const char *key,
                                     size_t limit_bytes);
 
+/* Whether the key names a folder on this machine. If so, its path was appended to `path`. */
+bool section_names_folder(const struct section *section, const char *key, struct buffer *path);
+
 /* Closes that file, which may be NULL, and notes in the document how it was saved. */
 void section_close_file(const struct section *section, const char *key, struct text_file *file);
 

@@ -32,6 +32,14 @@ static bool read_max_idle(const struct section *trace, int64_t *max_idle_ns)
     return true;
 }
 
+/* Naming a column of prompts asks for them to be sent, unless `content` says otherwise. */
+static bool read_content(const struct section *trace, struct trace_options *options)
+{
+    options->sends_content = options->named.of_role[ROLE_PROMPT] != NULL;
+    return !key_is_set(trace, KEY_TRACE_CONTENT) ||
+           key_read_boolean(trace, KEY_TRACE_CONTENT, &options->sends_content);
+}
+
 static bool read_mapping(const struct section *trace, json_t *storage,
                          struct trace_options *options)
 {
@@ -41,9 +49,9 @@ static bool read_mapping(const struct section *trace, json_t *storage,
         return REFUSE(trace, NULL, "it needs the trace's `file`");
     return key_read_text(trace, KEY_TRACE_TIME_UNIT, &options->time_unit) &&
            key_read_count(trace, KEY_TRACE_BLOCK_SIZE, &options->block_tokens) &&
-           key_read_boolean(trace, KEY_TRACE_CONTENT, &options->sends_content) &&
            read_max_idle(trace, &options->max_idle_ns) && read_from(trace, &options->from) &&
-           input_files_read_fields(trace, KEY_TRACE_FIELDS, storage, &options->named);
+           input_files_read_fields(trace, KEY_TRACE_FIELDS, storage, &options->named) &&
+           read_content(trace, options);
 }
 
 /* The options borrow from `storage`, an array. */
@@ -52,12 +60,11 @@ static bool read_options(const struct section *root, json_t *storage, struct tra
     struct section load = key_section(root, KEY_LOAD);
     struct section trace = key_section(&load, KEY_LOAD_TRACE);
     struct section output = key_section(root, KEY_OUTPUT);
-    *options = (struct trace_options){
-        .has_output_limit = key_is_set(&output, KEY_OUTPUT_TOKENS),
-        .default_output_tokens = (int32_t)key_default_count(KEY_OUTPUT_TOKENS),
-    };
-    return key_read_number(&load, KEY_LOAD_SPEED, &options->speed) &&
-           (!json_is_object(trace.value) || read_mapping(&trace, storage, options));
+    struct section prompt = key_section(root, KEY_PROMPT);
+    options->has_prompt_length = key_is_set(&prompt, KEY_PROMPT_TOKENS);
+    options->has_output_limit = key_is_set(&output, KEY_OUTPUT_TOKENS);
+    options->default_output_tokens = (int32_t)key_default_count(KEY_OUTPUT_TOKENS);
+    return !json_is_object(trace.value) || read_mapping(&trace, storage, options);
 }
 
 static bool names_columns(const struct trace_place *place)
@@ -100,10 +107,11 @@ static bool read_file_or_folder(const struct trace_place *place,
     return valid;
 }
 
-bool trace_input_read(const struct section *root, struct buffer *packed, struct trace_facts *facts)
+bool trace_input_read(const struct section *root, double speed, struct buffer *packed,
+                      struct trace_facts *facts)
 {
     struct trace_place place = trace_input_place(root);
-    struct trace_options options;
+    struct trace_options options = {.speed = speed};
     json_t *storage = json_array();
     *facts = (struct trace_facts){0};
     bool valid = read_options(root, storage, &options) &&

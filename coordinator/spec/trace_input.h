@@ -14,7 +14,8 @@ struct trace_place {
 struct trace_place trace_input_place(const struct section *root);
 
 /* Call reading_fini on the facts' reading whether or not it succeeds. */
-bool trace_input_read(const struct section *root, struct buffer *packed, struct trace_facts *facts);
+bool trace_input_read(const struct section *root, double speed, struct buffer *packed,
+                      struct trace_facts *facts);
 
 /* A trace that is read once for several runs. A zeroed struct has read nothing. */
 struct kept_trace {
