@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "agent/stream/json_outline.h"
 #include "common/clock.h"
 #include "common/json_fields.h"
 #include "common/memory.h"
@@ -171,13 +172,21 @@ void document_reader_note_header(void *reader, const char *name, const char *val
                                   scanner_scan(stats->scanner, span_of(value)));
 }
 
-enum request_status document_reader_end(struct document_reader *reader,
-                                        enum request_status unfinished, struct buffer *message)
+enum request_status document_reader_end(struct document_reader *reader, enum body_ending ending,
+                                        struct buffer *message)
 {
     if (!reader->has_outcome && reader->outline.state == OUTLINE_NOT_JSON)
         decide(reader);
-    buffer_append(message, buffer_text(&reader->problem), reader->problem.length);
-    return reader->has_outcome ? reader->status : unfinished;
+    if (reader->has_outcome) {
+        buffer_append_text(message, buffer_text(&reader->problem));
+        return reader->status;
+    }
+    if (ending != BODY_COMPLETE)
+        return ending == BODY_TIMED_OUT ? STATUS_TIMEOUT : STATUS_TRUNCATED;
+    bool is_empty = reader->outline.state == OUTLINE_START;
+    buffer_append_text(message,
+                       is_empty ? "the answer is empty" : "the answer ends inside its JSON");
+    return is_empty ? STATUS_EMPTY : STATUS_TRUNCATED;
 }
 
 void document_reader_write_record(const struct document_reader *reader, int64_t start_ns,

@@ -4,8 +4,7 @@
  * is timed at its last byte, and has no tokens. No I/O. */
 #pragma once
 
-#include "agent/llm/dialect.h"
-#include "agent/stream/json_outline.h"
+#include "agent/llm/response_reader.h"
 
 struct document_reader;
 
@@ -21,10 +20,9 @@ bool document_reader_feed(struct document_reader *reader, struct span bytes, int
 /* For response_headers_visit, before the record is written. */
 void document_reader_note_header(void *reader, const char *name, const char *value);
 
-/* Gives the request's status, and appends what was wrong to `message`. For an answer that stopped
- * short, that is `unfinished`, with no message. */
-enum request_status document_reader_end(struct document_reader *reader,
-                                        enum request_status unfinished, struct buffer *message);
+/* Gives the request's status, and appends what was wrong to `message`. */
+enum request_status document_reader_end(struct document_reader *reader, enum body_ending ending,
+                                        struct buffer *message);
 
 void document_reader_write_record(const struct document_reader *reader, int64_t start_ns,
                                   struct record *record);
