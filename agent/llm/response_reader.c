@@ -5,7 +5,8 @@
 #include "common/clock.h"
 
 enum {
-    MAX_UNRECOGNIZED_BYTES = 2 * MAX_EVENT_BYTES
+    MAX_UNRECOGNIZED_BYTES = 2 * MAX_EVENT_BYTES,
+    MAX_CAUSE_BYTES = 80,
 };
 
 void response_reader_init(struct response_reader *reader, const struct dialect *dialect,
@@ -61,6 +62,25 @@ static void fail_with(struct response_stats *stats, struct span text)
         response_stats_fail_with_text(stats, text);
 }
 
+static void put_before_message(struct response_stats *stats, struct span cause)
+{
+    if (!stats->failed || cause.length == 0)
+        return;
+    struct buffer message = {0};
+    buffer_format(&message, "%.*s: %s", (int)least((int64_t)cause.length, MAX_CAUSE_BYTES),
+                  cause.data, buffer_text(&stats->message));
+    buffer_fini(&stats->message);
+    stats->message = message;
+}
+
+/* AWS refuses a signature whose time is minutes from its own, in words that point to the key. */
+static void explain_clock_skew(struct response_stats *stats)
+{
+    const char *message = buffer_text(&stats->message);
+    if (strstr(message, "Signature expired") || strstr(message, "Signature not yet current"))
+        put_before_message(stats, span_of("the agent's clock differs from AWS's, so set it right"));
+}
+
 static void read_data(struct response_reader *reader, struct span data, bool terminated)
 {
     struct response_stats *stats = &reader->stats;
@@ -103,12 +123,13 @@ static void read_event(struct response_reader *reader, const struct event *event
         break;
     case EVENT_ERROR:
         fail_with(&reader->stats, span_trimmed(event->data));
+        put_before_message(&reader->stats, event->error_name);
         break;
     case EVENT_UNFRAMED:
         keep_first_unrecognized(reader, event->data);
         break;
-    case EVENT_OVERSIZED:
-        note_garbled(reader, span_of("an event of over 4 MiB"));
+    case EVENT_UNREADABLE:
+        note_garbled(reader, event->data);
         break;
     }
     reader->max_events_per_read =
@@ -205,6 +226,7 @@ enum request_status response_reader_end(struct response_reader *reader, enum bod
         read_event(reader, &event, false);
     if (reader->is_http_error) {
         fail_with(&reader->stats, span_trimmed(buffer_span(&reader->unrecognized)));
+        explain_clock_skew(&reader->stats);
     } else if (!reader->dialect->read_event && ending == BODY_COMPLETE) {
         reader->stats.recognized = true;
         reader->stats.ended = true;
@@ -229,5 +251,5 @@ void response_reader_capture_error(const struct response_reader *reader, struct 
         return;
     struct span text = buffer_span(is_stream_error ? &stats->message : &reader->unrecognized);
     excerpt_add(excerpt, text);
-    excerpt->has_unread_rest = text.length == MAX_SERVER_MESSAGE_BYTES;
+    excerpt->has_unread_rest = text.length >= MAX_SERVER_MESSAGE_BYTES;
 }

@@ -28,7 +28,7 @@ struct response_reader {
     struct response_stats stats;
     bool is_http_error; /* the HTTP status is not 2xx */
     bool is_labelled_a_stream;
-    bool is_garbled;            /* an event was too large, or was broken JSON */
+    bool is_garbled;            /* an event was too large, damaged, or broken JSON */
     struct buffer unrecognized; /* an HTTP error's body, or the first text not of this API */
     size_t bytes_before_recognition;
 

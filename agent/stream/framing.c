@@ -6,8 +6,8 @@ static bool emit_data(struct framing *framing, struct event *event)
 {
     if (!framing->has_data && !framing->is_error)
         return false;
-    event->kind = framing->is_error ? EVENT_ERROR : EVENT_DATA;
-    event->data = buffer_span(&framing->data);
+    *event = (struct event){.kind = framing->is_error ? EVENT_ERROR : EVENT_DATA,
+                            .data = buffer_span(&framing->data)};
     framing->has_data = false;
     framing->is_error = false;
     framing->data_was_emitted = true;
@@ -39,7 +39,7 @@ static bool read_field(struct framing *framing, struct span line, struct event *
         framing->is_error = true;
         add_data(framing, value);
     } else if (name.length > 0 && !span_equals(name, "id") && !span_equals(name, "retry")) {
-        *event = (struct event){EVENT_UNFRAMED, line};
+        *event = (struct event){.kind = EVENT_UNFRAMED, .data = line};
         return true;
     }
     return false;
@@ -89,7 +89,7 @@ static bool continue_object(struct framing *framing, struct span *bytes, struct 
     if (framing->depth > 0)
         return false;
     framing->state = FRAMING_LINE_START;
-    *event = (struct event){EVENT_DATA, buffer_span(&framing->line)};
+    *event = (struct event){.kind = EVENT_DATA, .data = buffer_span(&framing->line)};
     return true;
 }
 
@@ -121,12 +121,13 @@ static bool begin_body(struct framing *framing, struct span *bytes, struct event
         return false;
     }
     if (bytes->data[0] != '<') {
-        framing->state = FRAMING_LINE_START;
+        /* An AWS message opens with its length, whose first byte is zero below 16 MiB. */
+        framing->state = bytes->data[0] == '\0' ? FRAMING_AWS_MESSAGES : FRAMING_LINE_START;
         return false;
     }
     /* A web page may hold lines that look like events. */
     framing->state = FRAMING_DISCARDING;
-    *event = (struct event){EVENT_UNFRAMED, span_of("a web page")};
+    *event = (struct event){.kind = EVENT_UNFRAMED, .data = span_of("a web page")};
     return true;
 }
 
@@ -141,6 +142,8 @@ static bool step(struct framing *framing, struct span *bytes, struct event *even
         return continue_line(framing, bytes, event);
     case FRAMING_IN_OBJECT:
         return continue_object(framing, bytes, event);
+    case FRAMING_AWS_MESSAGES:
+        return aws_event_stream_take(&framing->aws, bytes, event);
     case FRAMING_DISCARDING:
         break;
     }
@@ -164,7 +167,7 @@ bool framing_take(struct framing *framing, struct span *bytes, struct event *eve
         if (framing->line.length > MAX_EVENT_BYTES || framing->data.length > MAX_EVENT_BYTES) {
             framing_fini(framing);
             *framing = (struct framing){.state = FRAMING_DISCARDING};
-            *event = (struct event){EVENT_OVERSIZED, span_of("")};
+            *event = (struct event){.kind = EVENT_UNREADABLE, .data = span_of(OVERSIZED_EVENT)};
             return true;
         }
     }
@@ -186,4 +189,5 @@ void framing_fini(struct framing *framing)
 {
     buffer_fini(&framing->line);
     buffer_fini(&framing->data);
+    aws_event_stream_fini(&framing->aws);
 }

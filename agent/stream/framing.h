@@ -1,34 +1,19 @@
 /* agent/stream/framing.h: splits a response body into events, wherever the reads fall.
  *
  * It goes by the content, and not by Content-Type, which servers and proxies get wrong. It takes
- * server-sent events as the WHATWG defines them, and bare JSON objects, which end at their closing
- * brace. No I/O. A zeroed struct is ready, and allocates only when an event is larger than any
- * before it. */
+ * server-sent events as the WHATWG defines them; bare JSON objects, which end at their closing
+ * brace; and AWS's binary messages. No I/O. A zeroed struct is ready, and allocates only when an
+ * event is larger than any before it. */
 #pragma once
 
-#include "common/buffer.h"
-
-enum {
-    MAX_EVENT_BYTES = 4 * 1024 * 1024
-};
-
-enum event_kind {
-    EVENT_DATA,
-    EVENT_ERROR,     /* an event named "error", or a field of that name */
-    EVENT_UNFRAMED,  /* text that is neither an SSE field nor a JSON object */
-    EVENT_OVERSIZED, /* nothing follows it */
-};
-
-struct event {
-    enum event_kind kind;
-    struct span data; /* valid until the next call */
-};
+#include "agent/stream/aws_event_stream.h"
 
 enum framing_state {
     FRAMING_BODY_START,
     FRAMING_LINE_START,
     FRAMING_IN_LINE,
     FRAMING_IN_OBJECT,
+    FRAMING_AWS_MESSAGES,
     FRAMING_DISCARDING, /* the rest of a web page, or what follows an oversized event */
 };
 
@@ -45,6 +30,8 @@ struct framing {
     int depth; /* within a bare object */
     bool in_string;
     bool after_backslash;
+
+    struct aws_event_stream aws;
 };
 
 /* Takes bytes off the front until an event is whole; false when they run out first. */
