@@ -1,6 +1,7 @@
 #include "common/plan/features.h"
 
 #include "common/json_fields.h"
+#include "common/plan/documents.h"
 #include "common/plan/packed_trace.h"
 #include "common/system.h"
 #include "common/text.h"
@@ -46,7 +47,7 @@ static bool is_signed(const struct target *target)
 
 static bool uses_prompts_output_lengths(const struct plan *plan)
 {
-    return !plan->replays_trace && !plan->output.tokens;
+    return !plan->replays_trace && !plan->output.tokens && !plan_sends_documents(plan);
 }
 
 static bool uses_other_block_size(const struct plan *plan)
@@ -133,6 +134,7 @@ static bool uses_aws_signatures(const struct plan *plan)
 /* Add a row with each field of the plan that an agent must not ignore. `is_used` must be false for
  * a plan that does without the feature, so that older agents can still run that plan. */
 const struct plan_feature PLAN_FEATURES[] = {
+    {"embeddings_and_rerank", plan_sends_documents},
     {"prompt_output_lengths", uses_prompts_output_lengths},
     {"trace_block_size", uses_other_block_size},
     {"shared_histories", uses_shared_histories},

@@ -7,6 +7,7 @@
 #include "common/plan/share.h"
 #include "common/text.h"
 #include "coordinator/spec/compile.h"
+#include "coordinator/spec/compile_documents.h"
 #include "coordinator/spec/input_files.h"
 #include "coordinator/spec/prices.h"
 #include "coordinator/spec/slo_rule.h"
@@ -177,9 +178,10 @@ bool spec_compile(struct spec *spec, struct document *document, struct error *er
     *spec = (struct spec){.shown = json_incref(document->root), .plan = json_object()};
     input_files_note_spec(spec, document);
     return key_check_mapping(&root, KEY_ROOT) && compile_settings(spec, &root) &&
-           compile_labels(spec, &root) && compile_workload(spec, &root) &&
-           compile_regions(spec, &root) && compile_slo(spec, &root) &&
-           compile_targets(spec, &root) && compile_limits(spec, &root) &&
+           compile_labels(spec, &root) && compile_check_keys_for_kind(&root) &&
+           compile_workload(spec, &root) && compile_regions(spec, &root) &&
+           compile_slo(spec, &root) && compile_targets(spec, &root) &&
+           compile_documents(spec, &root) && compile_limits(spec, &root) &&
            compile_alerts(spec, &root);
 }
 
