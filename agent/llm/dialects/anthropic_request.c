@@ -160,6 +160,14 @@ json_t *anthropic_write_body(const struct llm_request *request)
     return body;
 }
 
+json_t *anthropic_write_vertex_body(const struct llm_request *request)
+{
+    json_t *body = anthropic_write_body(request);
+    json_object_del(body, "model");
+    field_set_text(body, "anthropic_version", "vertex-2023-10-16");
+    return body;
+}
+
 void anthropic_complete_body(json_t *body)
 {
     limit_cache_marks(body);

@@ -6,4 +6,5 @@
 extern const struct field_rule ANTHROPIC_FIELD_RULES[];
 
 json_t *anthropic_write_body(const struct llm_request *request);
+json_t *anthropic_write_vertex_body(const struct llm_request *request);
 void anthropic_complete_body(json_t *body);
