@@ -82,9 +82,19 @@ static bool take_call_with_model(struct buffer *path, const struct api_paths *pa
     return true;
 }
 
-/* For any other API. If the path ends with its call, removes that. */
-static bool take_fixed_call(struct buffer *path, const struct api_paths *paths)
+static bool ends_with_other_call(const struct buffer *path, const struct api_paths *paths)
 {
+    return paths->other_call && text_ends_with(path->data, paths->other_call);
+}
+
+/* For any other API. If the path ends with its call, removes that. */
+static bool take_fixed_call(struct buffer *path, const struct api_paths *paths, bool *is_other_call)
+{
+    *is_other_call = ends_with_other_call(path, paths);
+    if (*is_other_call) {
+        shorten(path, path->length - strlen(paths->other_call));
+        return true;
+    }
     if (!paths->call || strstr(paths->call, MODEL_IN_URL) ||
         !text_ends_with(path->data, paths->signature ? paths->signature : paths->call))
         return false;
@@ -93,7 +103,7 @@ static bool take_fixed_call(struct buffer *path, const struct api_paths *paths)
 }
 
 /* Reduces a full endpoint's path to its base, and gives its API; NULL if it was only a base. */
-static const struct api *take_call(struct buffer *path, struct buffer *model)
+static const struct api *take_call(struct buffer *path, struct buffer *model, bool *is_other_call)
 {
     while (text_ends_with(path->data, "/"))
         shorten(path, path->length - 1);
@@ -102,7 +112,7 @@ static const struct api *take_call(struct buffer *path, struct buffer *model)
             return agent_api_at(i);
     }
     for (size_t i = 0; agent_api_at(i); i++) {
-        if (take_fixed_call(path, &agent_api_at(i)->paths))
+        if (take_fixed_call(path, &agent_api_at(i)->paths, is_other_call))
             return agent_api_at(i);
     }
     return NULL;
@@ -169,7 +179,8 @@ static bool lacks_version(const struct buffer *base, const struct api_paths *pat
 static bool resolve(struct endpoint *endpoint, struct url_parts *parts, const struct api *api,
                     bool stream, struct error *error)
 {
-    const struct api *implied = take_call(&parts->path, &endpoint->model);
+    bool is_other_call = false;
+    const struct api *implied = take_call(&parts->path, &endpoint->model, &is_other_call);
     if (!api)
         api = implied ? implied : api_of_host(parts);
     if (implied && api != implied)
@@ -179,7 +190,10 @@ static bool resolve(struct endpoint *endpoint, struct url_parts *parts, const st
     detect_provider(endpoint, parts);
     if (!implied && lacks_version(&parts->path, &api->paths))
         buffer_append_text(&parts->path, api->paths.version);
-    write_urls(endpoint, parts, &api->paths, stream);
+    struct api_paths paths = api->paths;
+    if (is_other_call)
+        paths.call = paths.other_call;
+    write_urls(endpoint, parts, &paths, stream);
     return true;
 }
 
