@@ -5,9 +5,9 @@
 
 static_assert(SHORTLIST_PER_CAUSE <= SHORTLIST_BY_TTFT, "a ranking has room for either");
 
-const char *const SHORTLIST_COLUMNS[] = {"warmup",     "status", "http_status", "due_us",
-                                         "start_us",   "lag_us", "ttft_us",     "e2e_us",
-                                         "itl_max_us", NULL};
+const char *const SHORTLIST_COLUMNS[] = {"warmup",     "status",       "http_status", "due_us",
+                                         "start_us",   "lag_us",       "ttft_us",     "e2e_us",
+                                         "itl_max_us", "failed_check", NULL};
 
 static bool comes_before(const struct ranked_request *left, const struct ranked_request *right)
 {
@@ -44,6 +44,8 @@ static bool offer_success(struct shortlist *list, const struct record *record,
     bool placed = ranking_offer(&slowest[SLOW_TO_FIRST_TOKEN], SHORTLIST_BY_TTFT, request, ttft_us);
     placed |= ranking_offer(&slowest[SLOW_END_TO_END], 1, request, e2e_us);
     placed |= ranking_offer(&slowest[SLOW_BETWEEN_TOKENS], 1, request, record->itl_max_us);
+    if (record->check[0])
+        placed |= ranking_offer(&list->earliest_bad, SHORTLIST_PER_CAUSE, request, 0);
     return placed;
 }
 
@@ -91,6 +93,8 @@ bool shortlist_has(const struct shortlist *list, int64_t ticket)
         if (ranking_has(&list->slowest[i], ticket))
             return true;
     }
+    if (ranking_has(&list->earliest_bad, ticket))
+        return true;
     for (size_t i = 0; i < list->cause_count; i++) {
         if (ranking_has(&list->causes[i].earliest, ticket))
             return true;

@@ -43,6 +43,7 @@ struct failures_of_cause {
 struct shortlist {
     bool is_open_loop;
     struct ranking slowest[SLOWNESS_COUNT]; /* of the successful requests */
+    struct ranking earliest_bad;            /* of those, the ones that failed a check */
     struct failures_of_cause causes[SHORTLIST_CAUSES];
     size_t cause_count;
 };

@@ -23,6 +23,8 @@ struct active_call {
     char request_id[NAME_BYTES];
     int64_t hang_up_after;
     bool hung_up;
+    bool gives_tool_calls;
+    struct answer_checks checks;
     llm_result_handler *handler;
     void *owner;
 };
@@ -296,8 +298,10 @@ static void on_end(void *argument, const struct http_response *response)
     write_connection(record, response);
     result.answer_tokens = response_stats_answer_tokens(&active->reader.stats, record);
     result.answer = buffer_span(&active->reader.stats.answer);
-    tool_calls_write(&active->reader.stats.calls, &active->client->scanner, active->request_id,
-                     &tool_calls);
+    answer_checks_run(&active->checks, &active->reader.stats, record);
+    if (active->gives_tool_calls)
+        tool_calls_write(&active->reader.stats.calls, &active->client->scanner, active->request_id,
+                         &tool_calls);
     result.tool_calls = buffer_span(&tool_calls);
     result.capture = complete_capture(active, response);
     result.message = buffer_text(&message);
@@ -305,6 +309,7 @@ static void on_end(void *argument, const struct http_response *response)
     buffer_fini(&message);
     buffer_fini(&tool_calls);
     response_reader_fini(&active->reader);
+    answer_checks_fini(&active->checks);
     free(active);
 }
 
@@ -315,10 +320,14 @@ void llm_client_send(struct llm_client *client, const struct llm_call *call,
     active->client = client;
     active->hang_up_after = call->hang_up_after;
     active->is_preflight = call->is_preflight;
+    active->gives_tool_calls = call->keeps_answer;
+    active->checks = call->checks;
     active->handler = handler;
     active->owner = owner;
     text_clean(active->request_id, sizeof active->request_id, call->names.request_id);
-    response_reader_init(&active->reader, client->dialect, &client->scanner, call->keeps_answer);
+    response_reader_init(&active->reader, client->dialect, &client->scanner,
+                         call->keeps_answer || answer_checks_exist(&call->checks));
+    active->reader.stats.keeps_reasoning = call->checks.checks_repetition;
     if (call->is_captured)
         active->reader.stats.capture = capture_new(client->target, call->names.request_id);
     struct http_request request = {

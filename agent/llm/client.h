@@ -5,6 +5,7 @@
 #pragma once
 
 #include "agent/http/client.h"
+#include "agent/llm/answer_checks.h"
 #include "agent/llm/dialect.h"
 #include "agent/llm/timing_errors.h"
 
@@ -26,6 +27,7 @@ struct llm_call {
     struct buffer body;    /* from request_body_write; taken over */
     int64_t hang_up_after; /* token events; 0 to read to the end */
     int64_t connect_timeout_ns;
+    struct answer_checks checks; /* taken over */
     bool keeps_answer;
     bool is_captured;
     bool is_preflight; /* it does not count in the timing errors */

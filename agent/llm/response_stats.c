@@ -3,12 +3,12 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "agent/llm/repetition.h"
 #include "agent/llm/tpot.h"
 #include "common/clock.h"
 #include "common/memory.h"
 
 enum {
-    MAX_KEPT_ANSWER_BYTES = 1024 * 1024,
     MAX_COUNT = 1000 * 1000 * 1000
 };
 
@@ -32,6 +32,7 @@ void response_stats_fini(struct response_stats *stats)
     buffer_fini(&stats->provider);
     buffer_fini(&stats->message);
     buffer_fini(&stats->answer);
+    buffer_fini(&stats->end_of_reasoning);
     tool_calls_fini(&stats->calls);
     histogram_fini(&stats->gaps);
 }
@@ -92,8 +93,14 @@ void response_stats_add_answer(struct response_stats *stats, struct span bytes)
     count_answer(stats, bytes);
 }
 
-static void take_answer_as_reasoning(struct response_stats *stats)
+/* `last_piece` is reasoning too, and was never taken for the answer. */
+static void take_answer_as_reasoning(struct response_stats *stats, struct span last_piece)
 {
+    if (stats->keeps_reasoning) {
+        repetition_keep_end(&stats->end_of_reasoning, buffer_span(&stats->answer));
+        repetition_keep_end(&stats->end_of_reasoning, last_piece);
+    }
+    text_size_add(&stats->event.reasoning, last_piece);
     stats->reasoning_streamed = true;
     stats->answer_streamed = false;
     stats->event.answer = (struct text_size){0};
@@ -109,9 +116,8 @@ void response_stats_add_text(struct response_stats *stats, const struct node *te
     capture_text(stats, PART_ANSWER, piece);
     struct thinking_step step = thinking_read(&stats->thinking, piece);
     if (step.was_reasoning) {
-        take_answer_as_reasoning(stats);
         piece.length -= step.answer.length;
-        text_size_add(&stats->event.reasoning, piece);
+        take_answer_as_reasoning(stats, piece);
     }
     if (step.answer.length > 0)
         count_answer(stats, step.answer);
@@ -129,6 +135,8 @@ void response_stats_add_reasoning(struct response_stats *stats, const struct nod
         return;
     struct span piece = scanner_text(stats->scanner, text);
     capture_text(stats, PART_REASONING, piece);
+    if (stats->keeps_reasoning)
+        repetition_keep_end(&stats->end_of_reasoning, piece);
     text_size_add(&stats->event.reasoning, piece);
     stats->reasoning_streamed = true;
     /* This server sends reasoning in a field of its own, so a <think> tag in its text is just

@@ -14,7 +14,8 @@
 #include "common/record.h"
 
 enum {
-    MAX_SERVER_MESSAGE_BYTES = 8 * 1024
+    MAX_SERVER_MESSAGE_BYTES = 8 * 1024,
+    MAX_KEPT_ANSWER_BYTES = 1024 * 1024, /* later pieces are left out */
 };
 
 struct response_stats {
@@ -48,7 +49,9 @@ struct response_stats {
     bool answer_streamed;
     uint64_t streamed_calls; /* for a dialect: a bit for each open call whose arguments have come */
     bool keeps_answer;
+    bool keeps_reasoning; /* only its end */
     struct buffer answer;
+    struct buffer end_of_reasoning;
     struct tool_calls calls;
     struct capture *capture; /* borrowed; NULL unless the answer's text is to be copied there */
 };

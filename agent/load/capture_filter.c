@@ -66,7 +66,8 @@ static void list(struct capture_filter *filter, struct capture *capture, bool is
 void capture_filter_offer(struct capture_filter *filter, const struct record *record,
                           struct capture *capture)
 {
-    bool is_wanted = record->warmup != 1 && (filter->mode == CAPTURE_ALL || record_failed(record));
+    bool went_wrong = record_failed(record) || record->check[0];
+    bool is_wanted = record->warmup != 1 && (filter->mode == CAPTURE_ALL || went_wrong);
     if (shortlist_offer(&filter->shortlist, record, ++filter->last_ticket))
         list(filter, capture, is_wanted);
     else if (is_wanted && filter->room_bytes > 0)

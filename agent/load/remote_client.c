@@ -93,6 +93,7 @@ static void cancel_unsent(struct remote_call *sent, struct llm_call *call)
     record->failed_after_us = 0;
     record->chunks = 0;
     buffer_fini(&call->body);
+    answer_checks_fini(&call->checks);
     return_result(sent, &result);
 }
 

@@ -78,9 +78,10 @@ static void describe_subject(struct history *history, const struct slo_rule *sub
     const struct metric *metric = subject->metric;
     history->unit = slo_unit(subject);
     if (!metric) {
-        history->metric = "errors";
+        bool is_of_errors = subject->subject == SLO_ERRORS;
+        history->metric = is_of_errors ? "errors" : "bad_answers";
         history->statistic = "share";
-        history->title = "Errors";
+        history->title = is_of_errors ? "Errors" : "Bad answers";
         return;
     }
     history->metric = metric->name;

@@ -123,6 +123,9 @@ struct cell_summary cell_summarize(struct cell *cell, const struct slo_rule *sub
         summary.runs[status] = cell->runs[status];
     if (subject->metric) {
         summarize_metric(&summary, cell, subject);
+    } else if (subject->subject == SLO_BAD_ANSWERS) {
+        summary.value = reported_percent(requests_bad_percent(&cell->requests));
+        summary.count = cell->requests.checked;
     } else {
         summary.value = summary.missed_percent;
         summary.count = summary.wanted;

@@ -14,11 +14,27 @@ enum {
     MOMENTS_PER_ITEM = 8
 };
 
-const char *const OBSERVATION_COLUMNS[] = {
-    "warmup",  "status",       "start_us",      "failed_after_us", "ttft_us",           "e2e_us",
-    "tpot_us", "input_tokens", "cached_tokens", "server_queue_us", "server_prefill_us", "reused",
-    "dns_us",  "connect_us",   "tls_us",        "own_setup_us",    "upload_us",         "rtt_us",
-    NULL};
+const char *const OBSERVATION_COLUMNS[] = {"warmup",
+                                           "status",
+                                           "start_us",
+                                           "failed_after_us",
+                                           "ttft_us",
+                                           "e2e_us",
+                                           "tpot_us",
+                                           "input_tokens",
+                                           "cached_tokens",
+                                           "server_queue_us",
+                                           "server_prefill_us",
+                                           "reused",
+                                           "dns_us",
+                                           "connect_us",
+                                           "tls_us",
+                                           "own_setup_us",
+                                           "upload_us",
+                                           "rtt_us",
+                                           "checked",
+                                           "failed_check",
+                                           NULL};
 
 static float milliseconds(int64_t microseconds)
 {
@@ -58,6 +74,8 @@ static struct observation observe(const struct record *record)
                 : (float)greatest(0, record->input_tokens - greatest(0, record->cached_tokens)),
         .ok = record_has_status(record, STATUS_OK),
         .failed = record_failed(record),
+        .checked = record->checked == 1,
+        .bad = record->check[0] != '\0',
         .reused = record->reused != 0,
     };
 }
@@ -204,6 +222,33 @@ static void count_near_each_start(struct observations *observations)
         item->in_flight =
             (int32_t)greatest(1, in_flight_counts_at(&observations->in_flight_counts, start_us));
     }
+}
+
+/* How many of the times are before `time_ms`. */
+static int64_t count_before(struct samples *times, double time_ms)
+{
+    int64_t low = 0;
+    int64_t high = (int64_t)times->count;
+    while (low < high) {
+        int64_t middle = (low + high) / 2;
+        if (samples_value_at(times, middle + 1) < time_ms)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* Where only counts at moments are kept, that at its start stands in. */
+int64_t observations_in_flight_at_answer(struct observations *observations,
+                                         const struct observation *request)
+{
+    if (!keeps_each_flight(observations) || isnan(request->ttft_ms))
+        return greatest(1, request->in_flight);
+    /* A little early, since an answer of one token ends at that very time. */
+    double at_ms = observation_answered_ms(request) - (double)request->ttft_ms / 100;
+    return greatest(1, count_before(&observations->starts, at_ms) -
+                           count_before(&observations->ends, at_ms));
 }
 
 void observations_order(struct observations *observations)

@@ -25,6 +25,8 @@ struct observation {
     bool ok;
     bool failed;
     bool reused;
+    bool checked;
+    bool bad;
 };
 
 struct mean {
@@ -82,3 +84,8 @@ void observations_fini(struct observations *observations);
 
 /* Sorts them by start, and counts what was in flight. Call it after the last one. */
 void observations_order(struct observations *observations);
+
+/* After that, for a successful one: how many were in flight at its first token. Unlike the count at
+ * its start, this takes in the rest of a burst that it opened. */
+int64_t observations_in_flight_at_answer(struct observations *observations,
+                                         const struct observation *request);

@@ -66,6 +66,8 @@ static void put_part(struct buffer *out, const struct rollup_part *part, int64_t
     put_integer(out, part->requests.ok);
     put_integer(out, part->requests.cancelled);
     put_integer(out, part->requests.unsent);
+    put_integer(out, part->requests.checked);
+    put_integer(out, part->requests.bad);
     put_real(out, part->least_cost);
 }
 
@@ -160,6 +162,8 @@ static struct rollup_part take_part(struct decoder *decoder, int64_t origin_us)
     part.requests.ok = take_integer(decoder);
     part.requests.cancelled = take_integer(decoder);
     part.requests.unsent = take_integer(decoder);
+    part.requests.checked = take_integer(decoder);
+    part.requests.bad = take_integer(decoder);
     part.least_cost = take_real(decoder);
     return part;
 }

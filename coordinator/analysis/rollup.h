@@ -18,7 +18,7 @@
 
 enum {
     /* Raise it when the encoding changes, or how a metric, a cost or a verdict is worked out. */
-    ROLLUP_REVISION = 2,
+    ROLLUP_REVISION = 3,
     ROLLUP_VERSION = ROLLUP_REVISION * 100 + METRIC_COUNT,
 };
 
@@ -37,11 +37,11 @@ struct rollup_series {
 };
 
 struct rollup_part {
-    size_t series;     /* its index */
-    struct window due; /* in Unix time */
-    struct request_counts requests;
-    double least_cost;  /* NAN with no prices for tokens */
-    struct span sketch; /* of the metric that was decoded, still encoded */
+    size_t series;                  /* its index */
+    struct window due;              /* in Unix time */
+    struct request_counts requests; /* without `bad_by_check` */
+    double least_cost;              /* NAN with no prices for tokens */
+    struct span sketch;             /* of the metric that was decoded, still encoded */
 };
 
 enum rollup_flag {

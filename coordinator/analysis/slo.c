@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-const char *const SLO_COLUMNS[] = {"status", "due_us", "lag_us", NULL};
+const char *const SLO_COLUMNS[] = {"status", "due_us", "lag_us", "failed_check", NULL};
 
 bool slo_rules_of_plan(struct slo_rules *rules, const struct plan *plan, struct error *error)
 {
@@ -22,7 +22,7 @@ const char *slo_unit(const struct slo_rule *rule)
         [UNIT_MILLISECONDS] = "ms", [UNIT_PER_SECOND] = "/s", [UNIT_TOKENS] = ""};
     if (rule->metric)
         return units[rule->metric->unit];
-    return rule->subject == SLO_ERRORS ? "%" : "/s";
+    return slo_is_on_share(rule) ? "%" : "/s";
 }
 
 static void add_infinitely_slow(const struct slo_rule *rule, struct samples *samples, int64_t at_us)
@@ -60,6 +60,8 @@ static bool is_within(const struct slo_rule *rule, double value)
 
 bool slo_bounds_requests(const struct slo_rule *rule)
 {
+    if (rule->subject == SLO_BAD_ANSWERS)
+        return true;
     return rule->metric && rule->metric->unit != UNIT_TOKENS && !slo_is_against_usual(rule);
 }
 
@@ -86,6 +88,8 @@ static double own_gap_ms(const struct slo_rule *rule, const struct record *recor
 
 bool slo_admits(const struct slo_rule *rule, const struct record *record, bool open_loop)
 {
+    if (rule->subject == SLO_BAD_ANSWERS)
+        return !record->check[0];
     const struct metric *metric = rule->metric;
     double value = metric->value ? metric->value(record) : own_gap_ms(rule, record);
     if (open_loop && metric->waits_for_start)
@@ -148,6 +152,8 @@ static double measure(const struct slo_rule *rule, struct samples *samples,
         return NAN;
     if (rule->subject == SLO_ERRORS)
         return requests_missed_percent(&group->requests);
+    if (rule->subject == SLO_BAD_ANSWERS)
+        return requests_bad_percent(&group->requests);
     if (rule->subject == SLO_THROUGHPUT)
         return rule->throughput == THROUGHPUT_REQUESTS ? summary->requests_per_s
                                                        : summary->output_tokens_per_s;

@@ -19,7 +19,8 @@ struct slo_rules {
 bool slo_rules_of_plan(struct slo_rules *rules, const struct plan *plan, struct error *error);
 
 /* Whether the rule bounds something that a single request has, such as its TTFT, by a fixed
- * number. Goodput goes by those, since it would not compare between runs if the bound moved. */
+ * number, or bounds bad answers. Goodput goes by those, since it would not compare between runs if
+ * the bound moved. */
 bool slo_bounds_requests(const struct slo_rule *rule);
 
 /* A rule against the usual, with the bound that this usual value gives. */

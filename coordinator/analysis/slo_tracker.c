@@ -154,7 +154,8 @@ static void add_lockouts(struct slo_tracker *tracker, const struct availability 
 void slo_tracker_add_silences(struct slo_tracker *tracker, const struct group *group,
                               const struct plan *plan)
 {
-    if (plan->open_loop || tracker->rule->subject == SLO_THROUGHPUT)
+    enum slo_subject subject = tracker->rule->subject;
+    if (plan->open_loop || subject == SLO_THROUGHPUT || subject == SLO_BAD_ANSWERS)
         return;
     add_outages(tracker, group, plan_duration_ns(plan) > 0);
     add_lockouts(tracker, &group->availability);
@@ -175,6 +176,8 @@ static struct period *worst_period(const struct slo_tracker *tracker)
     double worst_value = NAN;
     for (size_t i = 0; tracker->periods && i < tracker->periods->len; i++) {
         struct period *period = tracker->periods->pdata[i];
+        if (rule->subject == SLO_BAD_ANSWERS && period->group.requests.checked == 0)
+            continue;
         double value = slo_judge(rule, &period->samples, &period->group, NULL).value;
         bool is_earlier_tie =
             worst && !is_worse(rule, worst_value, value) && period->number < worst->number;

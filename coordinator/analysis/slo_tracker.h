@@ -2,7 +2,7 @@
  *
  * A rule that ends in `every` is judged separately in each period, by the requests that were due in
  * it. Its result is that of the worst period. A period with no request is passed over, unless an
- * outage is the reason. */
+ * outage is the reason. For bad answers, so is a period with no checked answer. */
 #pragma once
 
 #include "coordinator/analysis/slo.h"

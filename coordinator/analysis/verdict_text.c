@@ -8,6 +8,7 @@
 #include "coordinator/analysis/sweep_text.h"
 #include "coordinator/analysis/usual_text.h"
 #include "coordinator/analysis/verdict.h"
+#include "coordinator/spec/slo_rule.h"
 
 enum {
     MOST_OTHER_PLACES_NAMED = 3
@@ -45,12 +46,21 @@ static bool has_samples_for(const struct group_summary *region, const struct slo
     return metric && region->metrics[metric - METRICS].count > 0;
 }
 
+static bool is_on_bad_answers(const struct slo_result *result)
+{
+    struct slo_rule rule;
+    struct error problem;
+    return slo_parse(&rule, result->rule, &problem) && rule.subject == SLO_BAD_ANSWERS;
+}
+
 const char *verdict_why_no_value(const struct summary *summary, const struct slo_result *result)
 {
     const struct group_summary *region =
         summary_find_region(summary, result->target, result->region);
     if (!region)
         return "nothing was measured";
+    if (region->requests.ok > 0 && is_on_bad_answers(result))
+        return "no answer could be checked";
     if (stopped_answering(region))
         return "the server stopped answering";
     if (result->prevented > 0)

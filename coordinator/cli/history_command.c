@@ -6,7 +6,7 @@
 #include "coordinator/report/terminal.h"
 
 static const struct option_rule HISTORY_FLAGS[] = {
-    {"--metric", "NAME", "ttft (default), e2e, tpot, itl or any other of an SLO, or errors", NULL,
+    {"--metric", "NAME", "ttft (default), e2e, tpot or any other of an SLO, such as errors", NULL,
      false},
     {"--percentile", "P", "such as 50 or p99, or mean (default p95; p5 for tokens_per_s)", NULL,
      false},

@@ -89,13 +89,16 @@ static void print_text(FILE *out, const char *before, struct buffer *text, const
 
 static bool shows_median(const struct history *history)
 {
-    return !history_is_of_errors(history) && !text_equals(history->statistic, "p50");
+    return !history_is_of_share(history) && !text_equals(history->statistic, "p50");
 }
 
 static void print_metric_title(FILE *out, const struct history *history, const char *statistic)
 {
     struct buffer text = {0};
-    buffer_format(&text, "%s %s", metric_named(history->metric)->title, statistic);
+    if (history_is_of_share(history))
+        buffer_append_text(&text, history->title);
+    else
+        buffer_format(&text, "%s %s", metric_named(history->metric)->title, statistic);
     if (history->unit[0])
         buffer_format(&text, " (%s)", history->unit);
     print_text(out, " ", &text, " |");

@@ -27,8 +27,8 @@ static void print_right_aligned(FILE *out, const char *text)
 
 static void print_cell(FILE *out, const struct history *history, const struct cell_summary *cell)
 {
-    struct label value = history_is_of_errors(history) ? history_label_percent(cell->value)
-                                                       : label_value(cell->value);
+    struct label value = history_is_of_share(history) ? history_label_percent(cell->value)
+                                                      : label_value(cell->value);
     struct buffer text = {0};
     struct buffer counts = {0};
     buffer_format(&counts, "(%s", label_count((double)cell->count).text);

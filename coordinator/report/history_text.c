@@ -16,6 +16,11 @@ bool history_is_in_local_time(const struct history *history)
 
 bool history_is_of_errors(const struct history *history)
 {
+    return text_equals(history->metric, "errors");
+}
+
+bool history_is_of_share(const struct history *history)
+{
     return !metric_named(history->metric);
 }
 

@@ -7,6 +7,7 @@
 bool history_is_by_week(const struct history *history);
 bool history_is_in_local_time(const struct history *history);
 bool history_is_of_errors(const struct history *history);
+bool history_is_of_share(const struct history *history); /* of errors, or of bad answers */
 
 /* Whether the two rows differ in nothing but their region. */
 bool history_have_same_target(const struct row_key *key, const struct row_key *other);

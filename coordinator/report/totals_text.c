@@ -79,6 +79,31 @@ void totals_describe_costs(struct entry_list *entries, const struct summary *sum
     }
 }
 
+static void describe_checks(struct buffer *text, const struct request_counts *counts,
+                            const struct plan *plan)
+{
+    if (counts->checked == 0)
+        buffer_append_text(text, "no answer could be checked");
+    else
+        buffer_format(text, "%s bad of %s checked answers", label_count((double)counts->bad).text,
+                      label_count((double)counts->checked).text);
+    if (counts->checked > 0 && counts->checked < counts->ok)
+        buffer_format(text, "; %s more could not be checked",
+                      label_count((double)(counts->ok - counts->checked)).text);
+    if (plan->checks[CHECK_REPETITION] && plan->output.exact)
+        buffer_append_text(text, "; repetition is not checked under output.exact");
+}
+
+void totals_describe_checks(struct entry_list *entries, const struct summary *summary)
+{
+    for (size_t i = 0; i < summary->target_count; i++) {
+        const struct target_summary *target = &summary->targets[i];
+        const struct request_counts *counts = &target->all.requests;
+        if (counts->checked > 0 || (counts->ok > 0 && checks_any(summary->plan.checks)))
+            describe_checks(add_entry(entries, "Checks", summary, target), counts, &summary->plan);
+    }
+}
+
 void totals_describe(struct entry_list *entries, const struct summary *summary)
 {
     for (size_t i = 0; i < summary->target_count; i++) {
@@ -92,4 +117,5 @@ void totals_describe(struct entry_list *entries, const struct summary *summary)
             describe_tokens(add_entry(entries, "Tokens", summary, target), &target->all);
     }
     totals_describe_costs(entries, summary);
+    totals_describe_checks(entries, summary);
 }

@@ -9,3 +9,6 @@ void totals_describe(struct entry_list *entries, const struct summary *summary);
 
 /* The costs alone. */
 void totals_describe_costs(struct entry_list *entries, const struct summary *summary);
+
+/* How many answers were checked, and how many were bad. */
+void totals_describe_checks(struct entry_list *entries, const struct summary *summary);

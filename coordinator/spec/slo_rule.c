@@ -22,11 +22,15 @@ static const char *const THROUGHPUT_NAMES[] = {[THROUGHPUT_REQUESTS] = "requests
                                                [THROUGHPUT_OUTPUT_TOKENS] = "output_tokens_per_s",
                                                NULL};
 
+static const char ERRORS[] = "errors";
+static const char BAD_ANSWERS[] = "bad_answers";
+
 static bool refuse_subject(const char *name, struct error *error)
 {
-    const char *names[METRIC_COUNT + 4] = {"errors", THROUGHPUT_NAMES[0], THROUGHPUT_NAMES[1]};
+    const char *names[METRIC_COUNT + 5] = {ERRORS, BAD_ANSWERS, THROUGHPUT_NAMES[0],
+                                           THROUGHPUT_NAMES[1]};
     for (size_t i = 0; i < METRIC_COUNT; i++)
-        names[3 + i] = METRICS[i].name;
+        names[4 + i] = METRICS[i].name;
     error_set_unknown(error, "metric", name, names);
     return false;
 }
@@ -68,11 +72,16 @@ bool slo_parse_subject(struct slo_rule *rule, char *words, struct error *error)
     if (rule->metric)
         return read_statistic(rule, statistic ? statistic : "", error);
     int throughput = text_index(THROUGHPUT_NAMES, name);
-    if (throughput < 0 && !text_equals(name, "errors"))
-        return refuse_subject(name, error);
-    rule->subject = throughput < 0 ? SLO_ERRORS : SLO_THROUGHPUT;
-    if (throughput >= 0)
+    if (throughput >= 0) {
+        rule->subject = SLO_THROUGHPUT;
         rule->throughput = (enum throughput)throughput;
+    } else if (text_equals(name, ERRORS)) {
+        rule->subject = SLO_ERRORS;
+    } else if (text_equals(name, BAD_ANSWERS)) {
+        rule->subject = SLO_BAD_ANSWERS;
+    } else {
+        return refuse_subject(name, error);
+    }
     return !statistic || FAIL(error, "'%s' takes no statistic", name);
 }
 
@@ -95,9 +104,12 @@ static bool read_time_bound(struct slo_rule *rule, const char *text, struct erro
 /* Reads "1.5x usual", and overwrites `text`. */
 static bool read_usual_factor(struct slo_rule *rule, char *text, struct error *error)
 {
-    if (rule->subject == SLO_ERRORS)
-        return FAIL(error, "errors are usually 0, and so is any multiple of that; "
-                           "give a share, as in 'errors < 1%%'");
+    const char *name = rule->subject == SLO_ERRORS ? ERRORS : BAD_ANSWERS;
+    if (slo_is_on_share(rule))
+        return FAIL(error,
+                    "%s are usually 0, and so is any multiple of that; "
+                    "give a share, as in '%s < 1%%'",
+                    name, name);
     char *times = strpbrk(text, "xX");
     bool is_well_formed = times && strcasecmp(g_strstrip(times + 1), USUAL) == 0;
     if (is_well_formed)
@@ -114,7 +126,7 @@ static bool read_bound(struct slo_rule *rule, char *text, struct error *error)
         return read_usual_factor(rule, text, error);
     if (rule->metric && rule->metric->unit == UNIT_MILLISECONDS)
         return read_time_bound(rule, text, error);
-    if (rule->subject != SLO_ERRORS)
+    if (!slo_is_on_share(rule))
         return quantity_number(text, &rule->bound, error);
     if (!quantity_share(text, &rule->bound, error))
         return false;

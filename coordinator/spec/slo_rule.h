@@ -14,8 +14,9 @@ enum {
 enum slo_subject {
     SLO_PERCENTILE,
     SLO_MEAN,
-    SLO_ERRORS,     /* in percent */
-    SLO_THROUGHPUT, /* requests or output tokens a second */
+    SLO_ERRORS,      /* in percent */
+    SLO_BAD_ANSWERS, /* in percent of those that were checked */
+    SLO_THROUGHPUT,  /* requests or output tokens a second */
 };
 
 enum throughput {
@@ -37,6 +38,11 @@ struct slo_rule {
 };
 
 bool slo_parse(struct slo_rule *rule, const char *text, struct error *error);
+
+static inline bool slo_is_on_share(const struct slo_rule *rule)
+{
+    return rule->subject == SLO_ERRORS || rule->subject == SLO_BAD_ANSWERS;
+}
 
 static inline bool slo_is_against_usual(const struct slo_rule *rule)
 {

@@ -2,6 +2,17 @@
 
 #include <math.h>
 
+static void add_checked(struct request_counts *counts, const struct record *record)
+{
+    counts->checked++;
+    if (!record->check[0])
+        return;
+    counts->bad++;
+    int check = text_index(CHECK_NAMES, record->check);
+    if (check >= 0)
+        counts->bad_by_check[check]++;
+}
+
 void request_counts_add(struct request_counts *counts, const struct record *record)
 {
     counts->sent++;
@@ -9,6 +20,8 @@ void request_counts_add(struct request_counts *counts, const struct record *reco
         counts->ok++;
     else if (record_has_status(record, STATUS_CANCELLED))
         counts->cancelled++;
+    if (record->checked == 1 && record_has_status(record, STATUS_OK))
+        add_checked(counts, record);
 }
 
 void request_counts_merge(struct request_counts *counts, const struct request_counts *other)
@@ -17,6 +30,10 @@ void request_counts_merge(struct request_counts *counts, const struct request_co
     counts->ok += other->ok;
     counts->cancelled += other->cancelled;
     counts->unsent += other->unsent;
+    counts->checked += other->checked;
+    counts->bad += other->bad;
+    for (size_t check = 0; check < CHECK_COUNT; check++)
+        counts->bad_by_check[check] += other->bad_by_check[check];
 }
 
 int64_t requests_failed(const struct request_counts *counts)
@@ -38,4 +55,9 @@ double requests_missed_percent(const struct request_counts *counts)
 {
     int64_t wanted = requests_wanted(counts);
     return wanted == 0 ? NAN : 100 * (double)requests_missed(counts) / (double)wanted;
+}
+
+double requests_bad_percent(const struct request_counts *counts)
+{
+    return counts->checked == 0 ? NAN : 100 * (double)counts->bad / (double)counts->checked;
 }

@@ -2,6 +2,7 @@
  * follow from that. Every report, SLO and history takes these totals from here. */
 #pragma once
 
+#include "common/plan/checks.h"
 #include "common/record.h"
 
 /* A zeroed struct is empty. */
@@ -10,6 +11,10 @@ struct request_counts {
     int64_t ok;
     int64_t cancelled; /* the user hung up, or the run ended */
     int64_t unsent;    /* were due, and never started */
+
+    int64_t checked; /* of those that are ok */
+    int64_t bad;     /* of those that were checked */
+    int64_t bad_by_check[CHECK_COUNT];
 };
 
 /* Counts one request that was sent. */
@@ -28,3 +33,6 @@ int64_t requests_missed(const struct request_counts *counts);
 
 /* Of those wanted; NAN if there are none. */
 double requests_missed_percent(const struct request_counts *counts);
+
+/* Of those checked; NAN if there are none. */
+double requests_bad_percent(const struct request_counts *counts);

@@ -67,7 +67,7 @@ export function HeatMap({ history }: { history: History }): JSX.Element {
           ))}
         </Fragment>
       ))}
-      <HeatKey isOfErrors={isOfErrors} />
+      <HeatKey metric={history.metric} />
       <Remarks history={history} />
     </div>
   );
