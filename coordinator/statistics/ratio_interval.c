@@ -43,21 +43,21 @@ struct interval interval_of_ratio(double value, const struct ratio_block *blocks
 
 static double share_of(struct proportion proportion)
 {
-    return (double)proportion.part / (double)proportion.whole;
+    return (double)proportion.hits / (double)proportion.trials;
 }
 
 static double variance_of(struct proportion proportion)
 {
-    return share_of(proportion) * (1 - share_of(proportion)) / (double)proportion.whole;
+    return share_of(proportion) * (1 - share_of(proportion)) / (double)proportion.trials;
 }
 
 /* Agresti and Caffo's interval (2000), which adds one success and one failure to each side. */
 struct interval interval_of_share_difference(struct proportion before, struct proportion after)
 {
-    if (before.whole == 0 || after.whole == 0)
+    if (before.trials == 0 || after.trials == 0)
         return (struct interval){INTERVAL_TOO_FEW, NAN, NAN, NAN};
-    struct proportion padded_before = {before.part + 1, before.whole + 2};
-    struct proportion padded_after = {after.part + 1, after.whole + 2};
+    struct proportion padded_before = {before.hits + 1, before.trials + 2};
+    struct proportion padded_after = {after.hits + 1, after.trials + 2};
     double centre = share_of(padded_after) - share_of(padded_before);
     double margin = NORMAL_975 * sqrt(variance_of(padded_before) + variance_of(padded_after));
     return (struct interval){INTERVAL_GIVEN, share_of(after) - share_of(before),

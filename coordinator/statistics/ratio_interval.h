@@ -3,6 +3,7 @@
 #pragma once
 
 #include "coordinator/statistics/confidence_interval.h"
+#include "coordinator/statistics/significance.h"
 
 enum {
     FEWEST_RATIO_BLOCKS = 3,
@@ -18,11 +19,6 @@ struct ratio_block {
 /* The spread between the blocks gives the interval's relative width, and `value` its centre. The
  * blocks must be long enough to be nearly independent. */
 struct interval interval_of_ratio(double value, const struct ratio_block *blocks, size_t count);
-
-struct proportion {
-    int64_t part;
-    int64_t whole;
-};
 
 /* The share `after` less the share `before`. It takes the trials to be independent. */
 struct interval interval_of_share_difference(struct proportion before, struct proportion after);
