@@ -5,6 +5,7 @@
 
 #include "agent/http/response_headers.h"
 #include "agent/http/server_timing.h"
+#include "agent/llm/document_reader.h"
 #include "agent/llm/request_headers.h"
 #include "agent/llm/response_reader.h"
 #include "common/clock.h"
@@ -18,6 +19,7 @@ static const int64_t USUAL_WRITING_NS = MILLISECOND_NS;
 struct active_call {
     struct llm_client *client;
     struct response_reader reader;
+    struct document_reader *documents; /* if the API takes them, this reads a 2xx body instead */
     bool has_begun;
     bool is_preflight;
     char request_id[NAME_BYTES];
@@ -129,6 +131,19 @@ static void count_timed_events(struct active_call *active, int64_t chunks_before
         timing_errors_add_unstamped(errors, count, time->bound_ns);
 }
 
+static bool reads_documents(const struct active_call *active)
+{
+    return active->documents && !active->reader.is_http_error;
+}
+
+static enum reader_progress feed(struct active_call *active, struct span bytes, int64_t read_ns)
+{
+    if (!reads_documents(active))
+        return response_reader_feed(&active->reader, bytes, read_ns);
+    return document_reader_feed(active->documents, bytes, read_ns) ? READER_HAS_ALL
+                                                                   : READER_WANTS_MORE;
+}
+
 static enum http_read_action on_body(void *argument, const struct http_response *response,
                                      struct span bytes, const struct read_time *time)
 {
@@ -143,7 +158,7 @@ static enum http_read_action on_body(void *argument, const struct http_response 
     const struct response_stats *stats = &active->reader.stats;
     begin_reading(active, response);
     int64_t chunks_before = stats->chunks;
-    enum reader_progress progress = response_reader_feed(&active->reader, bytes, time->at_ns);
+    enum reader_progress progress = feed(active, bytes, time->at_ns);
     count_timed_events(active, chunks_before, response, time);
     active->hung_up = progress == READER_WANTS_MORE && active->hang_up_after > 0 &&
                       stats->chunks >= active->hang_up_after;
@@ -158,7 +173,10 @@ static enum request_status classify_body(struct active_call *active,
                                          enum body_ending ending, struct buffer *message)
 {
     begin_reading(active, response);
-    return response_reader_end(&active->reader, ending, message);
+    if (!reads_documents(active))
+        return response_reader_end(&active->reader, ending, message);
+    response_headers_visit(response->easy, document_reader_note_header, active->documents);
+    return document_reader_end(active->documents, ending, message);
 }
 
 static enum request_status classify(struct active_call *active,
@@ -292,7 +310,10 @@ static void on_end(void *argument, const struct http_response *response)
     text_clean(record->error, sizeof record->error, buffer_text(&message));
     text_clean(record->request_id, sizeof record->request_id, active->request_id);
     text_clean(record->target, sizeof record->target, active->client->target->name);
-    response_reader_write_record(&active->reader, result.start_ns, record);
+    if (active->documents)
+        document_reader_write_record(active->documents, result.start_ns, record);
+    else
+        response_reader_write_record(&active->reader, result.start_ns, record);
     write_masked_model(active, record);
     write_masked_backend(active, response, record);
     write_connection(record, response);
@@ -308,6 +329,7 @@ static void on_end(void *argument, const struct http_response *response)
     active->handler(active->owner, &result);
     buffer_fini(&message);
     buffer_fini(&tool_calls);
+    document_reader_free(active->documents);
     response_reader_fini(&active->reader);
     answer_checks_fini(&active->checks);
     free(active);
@@ -328,6 +350,9 @@ void llm_client_send(struct llm_client *client, const struct llm_call *call,
     response_reader_init(&active->reader, client->dialect, &client->scanner,
                          call->keeps_answer || answer_checks_exist(&call->checks));
     active->reader.stats.keeps_reasoning = call->checks.checks_repetition;
+    if (client->dialect->api->kind != CALL_GENERATION)
+        active->documents = document_reader_new(client->dialect, call->inputs,
+                                                client->target->extra_body, &active->reader.stats);
     if (call->is_captured)
         active->reader.stats.capture = capture_new(client->target, call->names.request_id);
     struct http_request request = {

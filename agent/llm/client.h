@@ -26,6 +26,7 @@ struct llm_call {
     struct request_names names;
     struct buffer body;    /* from request_body_write; taken over */
     int64_t hang_up_after; /* token events; 0 to read to the end */
+    int64_t inputs;        /* how many documents it has, for an API that takes them */
     int64_t connect_timeout_ns;
     struct answer_checks checks; /* taken over */
     bool keeps_answer;

@@ -15,5 +15,5 @@ bool checks_any(const bool checks[CHECK_COUNT])
 
 bool checks_apply_to(const struct api *api)
 {
-    return !api->has_opaque_answers;
+    return api->kind == CALL_GENERATION && !api->has_opaque_answers;
 }
