@@ -131,3 +131,28 @@ const struct dialect ANTHROPIC_DIALECT = {
     .complete_body = anthropic_complete_body,
     .read_event = read_event,
 };
+
+/* On Google's Vertex AI, the URL names the model and says whether to stream. */
+static const struct api VERTEX_API = {
+    .name = "anthropic_vertex",
+    .paths =
+        {
+            .version = "/v1",
+            .call = "/publishers/anthropic/models/" MODEL_IN_URL ":streamRawPredict",
+            .unstreamed_call = "/publishers/anthropic/models/" MODEL_IN_URL ":rawPredict",
+            .signature = "rawPredict",
+        },
+    .key_header = "Authorization: Bearer ",
+    .limit_paths = LIMIT_PATHS,
+    .carries =
+        CONTENT_IMAGE_DATA | CONTENT_DOCUMENT_DATA | CONTENT_LATE_SYSTEM | CONTENT_TOOL_MESSAGES,
+    .field_rules = ANTHROPIC_FIELD_RULES,
+    .caches_only_marks = true,
+};
+
+const struct dialect ANTHROPIC_VERTEX_DIALECT = {
+    .api = &VERTEX_API,
+    .write_body = anthropic_write_vertex_body,
+    .complete_body = anthropic_complete_body,
+    .read_event = read_event,
+};
