@@ -3,9 +3,10 @@
 #include <string.h>
 
 #include "common/json_fields.h"
+#include "common/jwt.h"
 #include "common/plan/plan.h"
 #include "common/text.h"
-#include "coordinator/spec/compile_target.h"
+#include "coordinator/spec/compile_target_aws.h"
 #include "coordinator/spec/endpoint.h"
 
 /* Appends the URL at `place` with its variables replaced, and masks it in the spec. */
@@ -25,6 +26,28 @@ static bool read_and_mask_url(struct secret_place secrets, const struct section 
     return true;
 }
 
+/* Google's API keys have these prefixes. Any other key is an OAuth token. */
+static bool is_google_api_key(const char *key)
+{
+    return text_starts_with(key, "AIza") || text_starts_with(key, "AQ.");
+}
+
+/* NULL where the API's own will do. Azure takes a token from Entra ID as a bearer, and its own keys
+ * in another header; the agent looks again at a key that is not known yet. */
+static const char *choose_key_header(const struct target_draft *draft,
+                                     const struct endpoint *endpoint)
+{
+    static const char bearer[] = "Authorization: Bearer ";
+    const char *key = field_text(draft->access, "key");
+    if (endpoint->host.cloud == CLOUD_VERTEX)
+        return is_google_api_key(key) ? NULL : bearer;
+    if (!endpoint->is_azure && endpoint->host.cloud != CLOUD_AZURE_MODELS)
+        return NULL;
+    if (jwt_is_token(key))
+        return bearer;
+    return endpoint->is_azure ? "api-key: " : draft->api->key_header;
+}
+
 static void apply_provider_conventions(const struct target_draft *draft,
                                        const struct endpoint *endpoint)
 {
@@ -32,8 +55,9 @@ static void apply_provider_conventions(const struct target_draft *draft,
         field_set_text(draft->target, "model", buffer_text(&endpoint->model));
     if (endpoint->is_openai || endpoint->is_azure)
         field_set_text(draft->target, "limit_field", "max_completion_tokens");
-    if (endpoint->is_azure)
-        field_set_text(draft->access, "key_header", "api-key: ");
+    const char *key_header = choose_key_header(draft, endpoint);
+    if (key_header)
+        field_set_text(draft->access, "key_header", key_header);
 }
 
 /* The URL as reports show it. Known secrets are masked before the URL's parts are: a secret that
@@ -66,11 +90,23 @@ static void write_endpoint(struct target_draft *draft, const struct endpoint *en
     buffer_fini(&shown);
 }
 
+/* Elsewhere an agent asks the server for its model. */
+static bool check_model_is_named(const struct target_draft *draft, const struct endpoint *endpoint)
+{
+    bool lists_models = draft->api->paths.models && endpoint->host.cloud != CLOUD_VERTEX;
+    if (lists_models || !strstr(endpoint->url.data, MODEL_IN_URL) ||
+        !field_is(draft->target, "model", ""))
+        return true;
+    return REFUSE(draft->section, NULL, "which model? This server lists none; give --model");
+}
+
 bool target_compile_endpoint(struct target_draft *draft)
 {
     const char *api = NULL;
     if (key_is_set(draft->section, KEY_TARGET_BODY))
         api = target_body_template_api()->name;
+    if (!target_default_to_bedrock(draft))
+        return false;
     if (!key_is_set(draft->section, KEY_TARGET_URL))
         return REFUSE(draft->section, NULL, "which server? Give --url, or `url` under `target`");
     struct buffer url = {0};
@@ -84,6 +120,8 @@ bool target_compile_endpoint(struct target_draft *draft)
                   REFUSE_KEY(draft->section, KEY_TARGET_URL, "%s", problem.text));
     if (valid)
         write_endpoint(draft, &endpoint);
+    valid = valid && check_model_is_named(draft, &endpoint) &&
+            target_compile_aws(draft, &endpoint.host);
     endpoint_fini(&endpoint);
     buffer_fini(&url);
     return valid;

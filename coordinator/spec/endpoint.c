@@ -5,6 +5,7 @@
 
 #include "common/memory.h"
 #include "common/text.h"
+#include "coordinator/spec/cloud_paths.h"
 
 /* A URL being taken apart. */
 struct url_parts {
@@ -60,8 +61,15 @@ static void shorten(struct buffer *path, size_t length)
     path->data[length] = '\0';
 }
 
+static void append_unescaped(struct buffer *out, struct span text)
+{
+    char *plain = memory_checked(curl_easy_unescape(NULL, text.data, (int)text.length, NULL));
+    text_append_valid(out, span_of(plain));
+    curl_free(plain);
+}
+
 /* For an API whose call names the model, as in "/models/NAME:generateContent". If the path holds
- * such a call, removes it and gives the name. */
+ * such a call, removes it and gives the name, which may hold slashes and colons, as an ARN does. */
 static bool take_call_with_model(struct buffer *path, const struct api_paths *paths,
                                  struct buffer *model)
 {
@@ -74,10 +82,11 @@ static bool take_call_with_model(struct buffer *path, const struct api_paths *pa
         return false;
     const char *name = call + prefix_length;
     const char *after_model = placeholder + strlen(MODEL_IN_URL);
-    const char *name_end = strchr(name, after_model[0]);
-    if (!name_end || !strcasestr(name, paths->signature ? paths->signature : after_model))
+    const char *name_end = strrchr(name, after_model[0]);
+    if (!name_end || !strcasestr(name_end, paths->signature ? paths->signature : after_model))
         return false;
-    buffer_append(model, name, (size_t)(name_end - name));
+    if (name_end > name)
+        append_unescaped(model, (struct span){name, (size_t)(name_end - name)});
     shorten(path, (size_t)(call - path->data));
     return true;
 }
@@ -126,8 +135,11 @@ static bool is_hosted_at(const struct api *api, const struct url_parts *parts)
 }
 
 /* The provider's own API, or else the default. */
-static const struct api *api_of_host(const struct url_parts *parts)
+static const struct api *api_of_host(const struct url_parts *parts, enum cloud cloud)
 {
+    const struct api *of_cloud = cloud_api_at(cloud, parts->path.data);
+    if (of_cloud)
+        return of_cloud;
     for (size_t i = 0; agent_api_at(i); i++) {
         if (is_hosted_at(agent_api_at(i), parts))
             return agent_api_at(i);
@@ -140,7 +152,8 @@ static void detect_provider(struct endpoint *endpoint, struct url_parts *parts)
 {
     static const char deployments[] = "/openai/deployments/";
     const char *deployment = strstr(parts->path.data, deployments);
-    bool has_azure_host = text_ends_with(parts->host.data, ".azure.com");
+    enum cloud cloud = endpoint->host.cloud;
+    bool has_azure_host = cloud == CLOUD_AZURE || cloud == CLOUD_AZURE_MODELS;
     endpoint->is_openai = text_ends_with(parts->host.data, "api.openai.com");
     endpoint->is_azure = deployment || (has_azure_host && strstr(parts->host.data, ".openai.")) ||
                          (has_azure_host && text_starts_with(parts->path.data, "/openai"));
@@ -162,7 +175,7 @@ static void write_url(struct buffer *out, const struct url_parts *parts, const c
 static void write_urls(struct endpoint *endpoint, struct url_parts *parts,
                        const struct api_paths *paths, bool stream)
 {
-    write_url(&endpoint->models_url, parts, paths->models);
+    write_url(&endpoint->models_url, parts, paths->models ? paths->models : "");
     if (stream && paths->stream_query && !strstr(endpoint->models_url.data, paths->stream_query))
         curl_url_set(parts->url, CURLUPART_QUERY, paths->stream_query, CURLU_APPENDQUERY);
     write_url(&endpoint->url, parts,
@@ -182,11 +195,13 @@ static bool resolve(struct endpoint *endpoint, struct url_parts *parts, const st
     bool is_other_call = false;
     const struct api *implied = take_call(&parts->path, &endpoint->model, &is_other_call);
     if (!api)
-        api = implied ? implied : api_of_host(parts);
+        api = implied ? implied : api_of_host(parts, endpoint->host.cloud);
     if (implied && api != implied)
         return FAIL(error, "this is the endpoint of the %s API, but the API asked for is %s",
                     implied->name, api->name);
     endpoint->api = api->name;
+    if (!implied && !cloud_complete_base(endpoint->host.cloud, api, &parts->path, error))
+        return false;
     detect_provider(endpoint, parts);
     if (!implied && lacks_version(&parts->path, &api->paths))
         buffer_append_text(&parts->path, api->paths.version);
@@ -205,6 +220,7 @@ bool endpoint_init(struct endpoint *endpoint, const char *pasted, const char *ap
     bool valid = parse(parts.url, pasted, error);
     append_part(&parts.host, parts.url, CURLUPART_HOST);
     append_part(&parts.path, parts.url, CURLUPART_PATH);
+    endpoint->host = cloud_host_of(buffer_text(&parts.host));
     const struct api *wanted = api ? agent_api_named(api) : NULL;
     if (wanted && !wanted->paths.call) {
         endpoint->api = wanted->name;

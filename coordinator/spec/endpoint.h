@@ -6,13 +6,15 @@
 #include "agent/agent.h"
 #include "common/buffer.h"
 #include "common/error.h"
+#include "coordinator/spec/cloud_host.h"
 
 struct endpoint {
     const char *api; /* its name */
     struct buffer url;
     struct buffer models_url;
     struct buffer model; /* where the URL names one, as Gemini's and Azure's may */
-    bool is_azure;
+    struct cloud_host host;
+    bool is_azure; /* it is OpenAI's API as Azure serves it */
     bool is_openai;
 };
 
