@@ -6,6 +6,7 @@
 #include "agent/llm/request_body.h"
 #include "common/clock.h"
 #include "common/memory.h"
+#include "common/plan/documents.h"
 
 /* The most that a chat template or a gateway is taken to add to a prompt. */
 static const int64_t MOST_ADDED_TOKENS = 1000;
@@ -30,7 +31,9 @@ static void plan_turn(struct request_draft *draft, int64_t earlier_bytes)
 {
     given_turn_init(&draft->given, draft->source->plan, &draft->arrival, draft->turn);
     struct turn turn = next_turn(draft);
-    draft->likely_body_bytes = earlier_bytes + prompt_likely_added_bytes(&turn);
+    draft->likely_body_bytes = plan_sends_documents(draft->source->plan)
+                                   ? documents_likely_bytes(&turn)
+                                   : earlier_bytes + prompt_likely_added_bytes(&turn);
     draft->is_built = false;
 }
 
@@ -75,6 +78,8 @@ static struct buffer write_body(const struct request_draft *draft)
         .system = buffer_text(&prompt->system),
         .messages = prompt->messages,
         .fields = prompt->more_fields,
+        .documents = draft->documents.texts,
+        .query = buffer_text(&draft->documents.query),
         .encoded = buffer_span(&prompt->encoded),
         .output_tokens = prompt->output_tokens,
         .exact = plan->output.exact,
@@ -88,10 +93,14 @@ void request_draft_build(struct request_draft *draft)
 {
     struct prompt *prompt = &draft->prompt;
     struct turn turn = next_turn(draft);
-    prompt_add_turn(prompt, &turn);
+    if (plan_sends_documents(draft->source->plan))
+        documents_init(&draft->documents, prompt, &turn);
+    else
+        prompt_add_turn(prompt, &turn);
     prompt->output_tokens = llm_client_output_limit(draft->client, prompt->output_tokens);
     draft->names = name_request(draft);
     draft->body = write_body(draft);
+    documents_fini(&draft->documents);
     draft->body_bytes = (int64_t)draft->body.length;
     draft->is_built = true;
     if (!request_draft_has_next_turn(draft))

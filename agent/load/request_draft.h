@@ -6,6 +6,7 @@
 
 #include "agent/llm/client.h"
 #include "agent/load/build_queue.h"
+#include "agent/load/documents.h"
 #include "agent/load/prompt.h"
 
 struct request_draft {
@@ -24,6 +25,7 @@ struct request_draft {
     bool is_built;
     struct request_names names;
     struct prompt prompt;
+    struct documents documents; /* in place of its messages, for embeddings or a ranking */
     struct buffer body;
     int64_t body_bytes;
 };

@@ -212,7 +212,7 @@ static void write_place_in_plan(struct record *record, const struct request *req
     record->prefix_group = prompt->prefix_group;
     record->asked_input_tokens = prompt->asked_input_tokens;
     record->least_input_tokens = prompt->least_input_tokens;
-    record->asked_output_tokens = prompt->output_tokens;
+    record->asked_output_tokens = prompt->output_tokens > 0 ? prompt->output_tokens : UNKNOWN;
 }
 
 static struct request_outcome outcome_of(const struct llm_result *result, int64_t ended_ns)

@@ -7,6 +7,7 @@
 #include "common/clock.h"
 #include "common/label.h"
 #include "common/plan/distribution.h"
+#include "common/plan/documents.h"
 #include "common/plan/given_prompt.h"
 #include "common/plan/sequence.h"
 #include "coordinator/spec/prices.h"
@@ -53,6 +54,10 @@ static void add_conversation(struct usage_estimate *total, const struct plan *pl
         context += new_tokens(plan, means, arrival, &given);
         context += (double)(plan->prompt.images.count * MEDIA_TOKENS);
         given_turn_fini(&given);
+        if (plan_sends_documents(plan)) {
+            context = plan_request_tokens(plan, context);
+            output = 0;
+        }
         total->requests++;
         total->input_tokens += context;
         total->output_tokens += output;
