@@ -20,6 +20,9 @@ enum random_purpose {
      * asked for, where an unlucky seed is 40% off over 60 requests. */
     RANDOM_GAP = 206,
     RANDOM_IMAGE,
+    RANDOM_BLOCK_GROUP,
+    RANDOM_MIDDLE,
+    RANDOM_THINK_TIME,
 };
 
 struct random {

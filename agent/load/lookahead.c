@@ -5,10 +5,15 @@
 enum {
     MOST_CONVERSATIONS = 1024,
     MOST_ADDED_AT_ONCE = 4, /* during the run, when planning them holds the loop up */
+    SPARE_SCRIPTS = 8,      /* openings that are ready, beyond one for each idle user */
 };
 
 /* How far an open loop looks ahead. A closed one has a conversation ready for each user. */
 static const int64_t HORIZON_NS = SECOND_NS;
+
+/* How soon it tries again to draft a script's requests, when it could not draft all that are near.
+ */
+static const int64_t RETRY_NS = 10 * MILLISECOND_NS;
 
 static bool is_long(const struct request_draft *draft)
 {
@@ -85,13 +90,20 @@ static struct request_draft *follow_pacer(struct lookahead *lookahead)
     return STAILQ_FIRST(&lookahead->coming);
 }
 
+/* A replayed conversation lasts long, so few of them end at about the same time. */
+static size_t openings_to_keep(const struct pacer *pacer)
+{
+    bool has_few_idle = pacer->plan->script_count > 0 && pacer->flow_count > SPARE_SCRIPTS;
+    return has_few_idle ? pacer->user_count - pacer->flow_count + SPARE_SCRIPTS : pacer->user_count;
+}
+
 static bool looks_far_enough(const struct lookahead *lookahead)
 {
     const struct pacer *pacer = lookahead->pacer;
     if (lookahead->last_lacks_room || lookahead->count >= MOST_CONVERSATIONS)
         return true;
     if (!pacer->plan->open_loop)
-        return lookahead->count >= pacer->user_count;
+        return lookahead->count >= openings_to_keep(pacer);
     return lookahead->cursor.arrival.due_ns > pacer->upcoming.arrival.due_ns + HORIZON_NS;
 }
 
@@ -144,13 +156,65 @@ void lookahead_pass_on(struct lookahead *lookahead, struct planned_request *ende
     conversation_flow_keep_draft(ended->flow, draft->turn, draft);
 }
 
+static struct request_draft *draft_scripted(const struct lookahead *lookahead,
+                                            const struct conversation_flow *flow, int64_t turn)
+{
+    return request_draft_new_scripted(lookahead->source, lookahead->client, &flow->arrival,
+                                      flow->script, turn);
+}
+
+static struct request_draft *draft_first_undrafted(struct lookahead *lookahead)
+{
+    const struct planned_request *first = request_queue_first(&lookahead->pacer->undrafted);
+    struct request_draft *draft = draft_scripted(lookahead, first->flow, first->turn);
+    pacer_add_draft(lookahead->pacer, draft);
+    return draft;
+}
+
+int64_t lookahead_draft_near_requests(struct lookahead *lookahead, int64_t now_ns)
+{
+    for (size_t added = 0;; added++) {
+        int64_t due_ns = request_queue_first_due_ns(&lookahead->pacer->undrafted);
+        if (pacer_is_too_late(lookahead->pacer, due_ns, now_ns))
+            return NEVER_NS;
+        if (due_ns > now_ns + HORIZON_NS)
+            return due_ns - HORIZON_NS;
+        if (added == MOST_ADDED_AT_ONCE ||
+            build_queue_bytes(lookahead->builds) >= lookahead->most_bytes)
+            return now_ns + RETRY_NS;
+        hand_over(lookahead, draft_first_undrafted(lookahead));
+    }
+}
+
+/* A script's text does not depend on the answers, so what will follow one at once is built now. */
+static void draft_imminent_followers(struct lookahead *lookahead,
+                                     const struct planned_request *started, int64_t now_ns)
+{
+    int64_t turn = 0;
+    for (size_t added = 0; added < MOST_ADDED_AT_ONCE; added++) {
+        if (!conversation_flow_find_imminent(started->flow, started->turn, now_ns + HORIZON_NS,
+                                             &turn))
+            return;
+        struct request_draft *draft = draft_scripted(lookahead, started->flow, turn);
+        offer(lookahead, draft);
+        conversation_flow_keep_draft(started->flow, turn, draft);
+    }
+}
+
+static struct request_draft *draft_of(struct lookahead *lookahead,
+                                      const struct planned_request *later_turn)
+{
+    if (!later_turn)
+        return follow_pacer(lookahead);
+    return later_turn->draft ? later_turn->draft : draft_first_undrafted(lookahead);
+}
+
 bool lookahead_is_behind(struct lookahead *lookahead, int64_t now_ns)
 {
-    struct request_draft *due = NULL;
-    if (!pacer_peek(lookahead->pacer, now_ns, &due))
+    const struct planned_request *later_turn = NULL;
+    if (!pacer_peek(lookahead->pacer, now_ns, &later_turn))
         return false;
-    if (!due)
-        due = follow_pacer(lookahead);
+    struct request_draft *due = draft_of(lookahead, later_turn);
     return hand_over(lookahead, due) && !build_job_collect(&due->job);
 }
 
@@ -162,6 +226,7 @@ bool lookahead_take(struct lookahead *lookahead, int64_t now_ns, struct planned_
         planned->draft = remove_first(lookahead);
     if (!planned->draft->is_built)
         request_draft_build(planned->draft);
+    draft_imminent_followers(lookahead, planned, now_ns);
     return true;
 }
 

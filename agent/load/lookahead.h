@@ -2,8 +2,9 @@
  *
  * A short request is built on the loop when it is taken, which costs less than handing it to a
  * thread. A long one is built on a build queue: a first turn when its arrival is near, and a later
- * turn as soon as the answer before it has come. What the memory bound leaves no room for is built
- * there once it is due. Whatever the pacer skips is dropped. Use it on the loop's thread. */
+ * turn as soon as the answer before it has come; but a script's later request only when it is near.
+ * What the memory bound leaves no room for is built there once it is due. Whatever the pacer skips
+ * is dropped. Use it on the loop's thread. */
 #pragma once
 
 #include "agent/load/pacer.h"
@@ -40,6 +41,10 @@ void lookahead_begin(struct lookahead *lookahead);
 
 /* Replaces what was taken. It does only a little at a time. */
 void lookahead_refill(struct lookahead *lookahead);
+
+/* Drafts a few of the scripts' requests that are near. Gives when to call it again, which is after
+ * `now_ns`; call it also whenever a request has started or ended. */
+int64_t lookahead_draft_near_requests(struct lookahead *lookahead, int64_t now_ns);
 
 /* Takes the draft of a request that has ended, and frees it unless the next turn carries on from
  * its answer. Call it before pacer_end_request. */

@@ -124,8 +124,9 @@ void pacer_init(struct pacer *pacer, const struct plan *plan, const struct share
     assign_users(pacer, share);
 }
 
-static void forget_flow(struct conversation_flow *flow)
+static void forget_flow(struct pacer *pacer, struct conversation_flow *flow)
 {
+    pacer->flow_count--;
     LIST_REMOVE(flow, link);
     conversation_flow_free(flow);
 }
@@ -137,6 +138,7 @@ void pacer_fini(struct pacer *pacer)
         conversation_flow_free(flow);
     }
     request_queue_fini(&pacer->waiting);
+    request_queue_fini(&pacer->undrafted);
     free(pacer->users);
 }
 
@@ -182,17 +184,42 @@ static int64_t next_stage_start_ns(const struct pacer *pacer, int64_t now_ns)
     return start_ns > now_ns ? start_ns : NEVER_NS;
 }
 
+static int64_t first_queued_ns(const struct pacer *pacer)
+{
+    return least(request_queue_first_due_ns(&pacer->waiting),
+                 request_queue_first_due_ns(&pacer->undrafted));
+}
+
+static struct request_queue *first_queue(struct pacer *pacer)
+{
+    return request_queue_goes_before(&pacer->undrafted, &pacer->waiting) ? &pacer->undrafted
+                                                                         : &pacer->waiting;
+}
+
+static void queue_request(struct pacer *pacer, struct planned_request planned)
+{
+    bool is_undrafted = planned.flow && !planned.draft;
+    request_queue_push(is_undrafted ? &pacer->undrafted : &pacer->waiting, planned);
+}
+
+void pacer_add_draft(struct pacer *pacer, struct request_draft *draft)
+{
+    struct planned_request planned = request_queue_pop(&pacer->undrafted);
+    planned.draft = draft;
+    queue_request(pacer, planned);
+}
+
 static bool arrival_is_next(const struct pacer *pacer)
 {
     return pacer->plan->open_loop && pacer->upcoming.has_arrival &&
-           pacer->upcoming.arrival.due_ns < request_queue_first_due_ns(&pacer->waiting);
+           pacer->upcoming.arrival.due_ns < first_queued_ns(pacer);
 }
 
 static int64_t earliest_due_ns(const struct pacer *pacer)
 {
     if (arrival_is_next(pacer))
         return pacer->upcoming.arrival.due_ns;
-    return request_queue_first_due_ns(&pacer->waiting);
+    return first_queued_ns(pacer);
 }
 
 bool pacer_is_too_late(const struct pacer *pacer, int64_t due_ns, int64_t now_ns)
@@ -235,15 +262,29 @@ static void queue_released(struct pacer *pacer, struct planned_request planned)
         planned.turn = released.turn;
         planned.due_ns = when_active_ns(pacer, planned.user, released.due_ns);
         planned.draft = released.draft;
-        request_queue_push(&pacer->waiting, planned);
+        queue_request(pacer, planned);
     }
+}
+
+/* A script may last for hours. One from a timed warm-up ends with that, unless the run is a steady
+ * load that it can be a part of. */
+static bool ends_with_warmup(const struct pacer *pacer, const struct arrival *arrival)
+{
+    const struct plan *plan = pacer->plan;
+    return plan->script_count > 0 && arrival->warmup && plan->warmup.duration_ns > 0 &&
+           (pacer->duration_ns == 0 || plan->replays_trace);
 }
 
 static void begin_flow(struct pacer *pacer, struct planned_request *planned)
 {
     planned->arrival = pacer->upcoming.arrival;
-    planned->flow = conversation_flow_new(pacer->plan, &planned->arrival);
+    planned->turn = planned->arrival.first_turn;
+    planned->flow = conversation_flow_new(pacer->plan, &planned->arrival, planned->due_ns);
+    if (ends_with_warmup(pacer, &planned->arrival))
+        planned->flow->until_ns = pacer->measuring_start_ns;
     LIST_INSERT_HEAD(&pacer->flows, planned->flow, link);
+    pacer->flow_count++;
+    queue_released(pacer, *planned);
 }
 
 /* Gives the request the next arrival of the sequence. False if the sequence has run out. */
@@ -268,6 +309,8 @@ static bool open_conversation(struct pacer *pacer, struct planned_request *plann
 /* In a timed run, a conversation from the warm-up is measured once the warm-up is over. */
 static bool is_warmup(const struct pacer *pacer, const struct planned_request *planned)
 {
+    if (arrival_primes_cache(&planned->arrival, planned->turn))
+        return true;
     return planned->arrival.warmup &&
            (planned->turn == 0 || !pacer_is_measuring_time(pacer, planned->due_ns));
 }
@@ -277,7 +320,7 @@ static bool take_earliest(struct pacer *pacer, struct planned_request *planned)
     if (arrival_is_next(pacer))
         *planned = (struct planned_request){.due_ns = pacer->upcoming.arrival.due_ns};
     else
-        *planned = request_queue_pop(&pacer->waiting);
+        *planned = request_queue_pop(first_queue(pacer));
     if (!planned->flow && !open_conversation(pacer, planned))
         return false;
     planned->warmup = is_warmup(pacer, planned);
@@ -295,10 +338,10 @@ void pacer_skip_to(struct pacer *pacer, int64_t now_ns)
     while (pacer->plan->open_loop && pacer->upcoming.has_arrival &&
            pacer->upcoming.arrival.due_ns < now_ns)
         fetch_upcoming(pacer);
-    while (request_queue_first_due_ns(&pacer->waiting) < now_ns) {
-        struct planned_request planned = request_queue_pop(&pacer->waiting);
+    while (first_queued_ns(pacer) < now_ns) {
+        struct planned_request planned = request_queue_pop(first_queue(pacer));
         planned.due_ns = next_active_ns(pacer, planned.user, now_ns);
-        request_queue_push(&pacer->waiting, planned);
+        queue_request(pacer, planned);
     }
 }
 
@@ -371,17 +414,18 @@ static void drop_overdue_warmup(struct pacer *pacer, int64_t now_ns)
         fetch_upcoming(pacer);
 }
 
-bool pacer_peek(struct pacer *pacer, int64_t now_ns, struct request_draft **draft)
+bool pacer_peek(struct pacer *pacer, int64_t now_ns, const struct planned_request **later_turn)
 {
-    *draft = NULL;
+    *later_turn = NULL;
     drop_overdue_warmup(pacer, now_ns);
     if (pacer_next_ns(pacer, now_ns) > now_ns)
         return false;
     if (arrival_is_next(pacer))
         return true;
-    const struct planned_request *first = request_queue_first(&pacer->waiting);
-    *draft = first->draft;
-    if (!first->flow)
+    const struct planned_request *first = request_queue_first(first_queue(pacer));
+    if (first->flow)
+        *later_turn = first;
+    else
         choose_sequence(pacer, first);
     return first->flow || pacer->upcoming.has_arrival;
 }
@@ -392,6 +436,7 @@ bool pacer_take(struct pacer *pacer, int64_t now_ns, struct planned_request *pla
     if (pacer_next_ns(pacer, now_ns) > now_ns || !take_earliest(pacer, planned))
         return false;
     pacer->in_flight++;
+    conversation_flow_start_request(planned->flow, planned->turn);
     return true;
 }
 
@@ -403,10 +448,10 @@ static void follow_conversation(struct pacer *pacer, struct planned_request plan
     if (!conversation_flow_is_over(planned.flow))
         return;
     if (!pacer->plan->open_loop && pacer->upcoming.has_arrival) {
-        int64_t resume_ns = conversation_flow_resume_ns(planned.flow, &outcome);
+        int64_t resume_ns = conversation_flow_resume_ns(planned.flow, planned.turn, &outcome);
         queue_user(pacer, planned.user, next_active_ns(pacer, planned.user, resume_ns));
     }
-    forget_flow(planned.flow);
+    forget_flow(pacer, planned.flow);
 }
 
 void pacer_end_request(struct pacer *pacer, struct planned_request planned,
@@ -450,7 +495,7 @@ void pacer_count_remaining(struct pacer *pacer, int64_t now_ns, struct unsent *b
     for (leave_warmup(pacer); pacer->upcoming.has_arrival; fetch_upcoming(pacer)) {
         planned.due_ns = closed ? now_ns : pacer->upcoming.arrival.due_ns;
         planned.stage = pacer_stage_at(pacer, planned.due_ns);
-        for (int64_t turn = 0; turn < pacer->upcoming.arrival.turns; turn++)
+        for (int64_t i = 0; i < arrival_request_count(&pacer->upcoming.arrival); i++)
             unsent_add(by_stage, &planned);
     }
 }

@@ -35,8 +35,11 @@ struct pacer {
     int64_t *users; /* ours of the fleet's users, or of its cap's slots; ascending */
     size_t user_count;
 
-    struct request_queue waiting;         /* idle users, and conversations' later turns */
+    struct request_queue waiting;   /* idle users, and later turns that have their drafts */
+    struct request_queue undrafted; /* later turns that have none yet */
+
     LIST_HEAD(, conversation_flow) flows; /* of the conversations that have begun, and not ended */
+    size_t flow_count;
 };
 
 /* The plan and the share must outlive it, and it must not move. It never lets more than
@@ -54,9 +57,12 @@ int64_t pacer_least_length_ns(const struct pacer *pacer);
 
 bool pacer_take(struct pacer *pacer, int64_t now_ns, struct planned_request *planned);
 
-/* Whether pacer_take would give a request now. If so, it gives that request's draft,
- * borrowed; or NULL for a first turn, whose arrival is then the `upcoming` one. */
-bool pacer_peek(struct pacer *pacer, int64_t now_ns, struct request_draft **draft);
+/* Whether pacer_take would give a request now. If so, `later_turn` is that request until the pacer
+ * next changes; or NULL for a first turn, whose arrival is then the `upcoming` one. */
+bool pacer_peek(struct pacer *pacer, int64_t now_ns, const struct planned_request **later_turn);
+
+/* Gives the first of the `undrafted` requests its draft. */
+void pacer_add_draft(struct pacer *pacer, struct request_draft *draft);
 
 /* Moves a copy of `upcoming` to our next arrival, passing from the warm-up's sequence into the
  * measured one. False if there is none. */

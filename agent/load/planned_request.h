@@ -11,7 +11,7 @@ struct planned_request {
     bool warmup;
     size_t stage;
 
-    /* In the pacer, both are NULL for a first turn. */
+    /* In the pacer, a first turn has neither, and a script's later one may lack its draft. */
     struct conversation_flow *flow; /* the pacer's */
     struct request_draft *draft;    /* owned */
 };

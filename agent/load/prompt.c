@@ -6,6 +6,8 @@
 #include "agent/load/encoded_text.h"
 #include "agent/load/least_tokens.h"
 #include "agent/load/random_image.h"
+#include "agent/load/scripted_words.h"
+#include "agent/load/tool_history.h"
 #include "common/clock.h"
 #include "common/json_fields.h"
 #include "common/json_writer.h"
@@ -23,7 +25,7 @@ enum {
 static struct random random_for_request(uint64_t seed, enum random_purpose purpose,
                                         const struct turn *turn)
 {
-    uint64_t index = (uint64_t)(turn->arrival->first_request + turn->index);
+    uint64_t index = (uint64_t)arrival_request_index(turn->arrival, turn->index);
     return random_for(seed, purpose, index * 2 + turn->arrival->warmup);
 }
 
@@ -66,25 +68,49 @@ static void count_and_encode(struct prompt *prompt, size_t first)
         encoded_text_replace_in_message(&prompt->encoded, json_array_get(messages, i));
 }
 
-void prompt_add_answer(struct prompt *prompt, struct span answer)
+/* Servers refuse an empty answer, unless it has tool calls. */
+void prompt_add_answer(struct prompt *prompt, struct span answer, json_t *tool_calls)
 {
-    prompt_add_message(prompt->messages, "assistant", answer);
-    count_and_encode(prompt, json_array_size(prompt->messages) - 1);
+    json_t *messages = prompt->messages;
+    size_t first = json_array_size(messages);
+    if (span_trimmed(answer).length > 0)
+        prompt_add_message(messages, "assistant", answer);
+    else if (tool_calls)
+        json_array_append_new(messages, dialect_new_message("assistant", json_null()));
+    else
+        prompt_add_message(messages, "assistant", span_of("..."));
+    if (tool_calls) {
+        tool_history_add(messages, tool_calls);
+        prompt->earlier_tokens +=
+            (int64_t)given_prompt_estimate_tokens(tool_calls, BYTES_PER_TOKEN);
+    }
+    count_and_encode(prompt, first);
 }
 
-/* Random words go straight among the encoded texts. Gives where the next one will start, which is
- * after a space unless it is the first. */
-static size_t start_of_next_word(const struct prompt *prompt)
+static bool is_given(const struct turn *turn)
 {
-    return prompt->encoded.length + (prompt->encoded.length > 0);
+    return turn->source->plan->prompts || turn->given->messages;
+}
+
+static bool opens_prompt(const struct turn *turn)
+{
+    return turn->index == 0 || turn->script;
+}
+
+/* With `cache: none`, a script's requests share nothing, not even with each other. */
+static struct random random_for_tag(const struct prompt *prompt, const struct turn *turn)
+{
+    const struct prompt_source *source = turn->source;
+    if (turn->script && source->plan->prompt.cache == CACHE_NONE)
+        return random_for_request(source->nonce, RANDOM_UNIQUE_TAG, turn);
+    return random_for_history(source->nonce, RANDOM_UNIQUE_TAG, prompt->history, turn);
 }
 
 /* A few random words that are unique to the conversation or the history. The server cannot have
  * cached any text that follows them. The caller owns the result. */
 static struct buffer unique_tag(const struct prompt *prompt, const struct turn *turn)
 {
-    struct random random =
-        random_for_history(turn->source->nonce, RANDOM_UNIQUE_TAG, prompt->history, turn);
+    struct random random = random_for_tag(prompt, turn);
     struct buffer tag = {0};
     random_text_append(&tag, &random, TAG_WORDS);
     struct buffer bracketed = {0};
@@ -135,9 +161,9 @@ static void write_synthetic_prefix(struct prompt *prompt, const struct turn *tur
         random_for_history(plan->seed, RANDOM_PREFIX_GROUP, prompt->history, turn);
     uint64_t group = random_below(&choice, (uint64_t)plan->prompt.prefix_groups);
     struct random words = plan->prompt.cache == CACHE_NONE
-                              ? random_for_conversation(source->nonce, RANDOM_UNIQUE_TAG, turn)
+                              ? random_for_tag(prompt, turn)
                               : random_for(source->nonce, RANDOM_PREFIX_WORDS, group);
-    size_t start = start_of_next_word(prompt);
+    size_t start = random_text_next_start(&prompt->encoded);
     random_text_append(&prompt->encoded, &words, prefix_words(source));
     json_writer_refer(&prompt->system, &prompt->encoded, start);
     prompt->system_bytes += prompt->encoded.length - start;
@@ -195,7 +221,7 @@ static void write_given_turn(struct prompt *prompt, const struct turn *turn)
     const json_t *message = NULL;
     json_array_foreach (turn->given->messages, i, message)
         json_array_append_new(prompt->messages, json_deep_copy(message));
-    if (turn->index == 0)
+    if (opens_prompt(turn))
         tag_conversation(prompt, turn);
     count_and_encode(prompt, first);
 }
@@ -238,14 +264,14 @@ static struct length synthetic_length(const struct turn *turn)
 
 static int64_t synthetic_words(const struct turn *turn, struct length length)
 {
-    double overhead = turn->index == 0 ? turn->source->fit.overhead_tokens : 0;
+    double overhead = opens_prompt(turn) ? turn->source->fit.overhead_tokens : 0;
     return words_for_tokens(&turn->source->fit, (double)length.tokens - overhead);
 }
 
 /* Random words are unique already, so they need no tag. */
 static void add_random_message(struct prompt *prompt, const struct turn *turn, int64_t words)
 {
-    size_t start = start_of_next_word(prompt);
+    size_t start = random_text_next_start(&prompt->encoded);
     int64_t shared_words = 0;
     random_text_reserve(&prompt->encoded, words);
     if (turn->source->plan->prompt.cache != CACHE_NONE)
@@ -261,13 +287,24 @@ static void add_random_message(struct prompt *prompt, const struct turn *turn, i
     prompt->least_input_tokens += words;
 }
 
+static void add_scripted_message(struct prompt *prompt, const struct turn *turn, int64_t words)
+{
+    struct random random = random_for_request(turn->source->nonce, RANDOM_OWN_WORDS, turn);
+    json_t *content = scripted_words_write(&prompt->encoded, turn, words, &random);
+    json_array_append_new(prompt->messages, dialect_new_message("user", content));
+    prompt->least_input_tokens += words;
+}
+
 static void write_synthetic_turn(struct prompt *prompt, const struct turn *turn)
 {
     const struct plan *plan = turn->source->plan;
     struct length length = synthetic_length(turn);
-    add_random_message(prompt, turn, synthetic_words(turn, length));
+    if (turn->script)
+        add_scripted_message(prompt, turn, synthetic_words(turn, length));
+    else
+        add_random_message(prompt, turn, synthetic_words(turn, length));
     prompt->part = length.part;
-    if (turn->index > 0)
+    if (!opens_prompt(turn))
         prompt->asked_input_tokens = prompt->earlier_tokens + length.tokens;
     else if (!plan->prompt.system[0])
         prompt->asked_input_tokens = plan->prompt.prefix_tokens + length.tokens;
@@ -289,9 +326,15 @@ static void choose_output(struct prompt *prompt, const struct turn *turn)
         length = distribution_draw(plan->output.tokens, &random);
     else
         length.tokens = turn->given->output_tokens;
-    prompt->output_tokens = length.tokens;
+    prompt->output_tokens = arrival_primes_cache(turn->arrival, turn->index) ? 1 : length.tokens;
     if (!prompt->part[0])
         prompt->part = length.part;
+}
+
+static int64_t draw_turn(const struct arrival *arrival, struct random *random)
+{
+    return arrival_first_counted_turn(arrival) +
+           (int64_t)random_below(random, (uint64_t)arrival_request_count(arrival));
 }
 
 /* A user hangs up at most once, on any turn of the conversation. */
@@ -301,7 +344,7 @@ static void choose_hang_up(struct prompt *prompt, const struct turn *turn)
     struct random random = random_for_conversation(plan->seed, RANDOM_HANG_UP, turn);
     prompt->hang_up_after = 0;
     if (random_unit(&random) < plan->output.hang_up_share &&
-        (int64_t)random_below(&random, (uint64_t)turn->arrival->turns) == turn->index)
+        draw_turn(turn->arrival, &random) == turn->index)
         prompt->hang_up_after = distribution_draw(plan->output.hang_up_after, &random).tokens;
 }
 
@@ -319,11 +362,11 @@ static void add_images(struct prompt *prompt, const struct turn *turn)
 
 void prompt_add_turn(struct prompt *prompt, const struct turn *turn)
 {
-    if (turn->index == 0)
+    if (opens_prompt(turn))
         open_prompt(prompt, turn);
     prompt->part = "";
     prompt->asked_input_tokens = UNKNOWN;
-    if (turn->source->plan->prompts)
+    if (is_given(turn))
         write_given_turn(prompt, turn);
     else
         write_synthetic_turn(prompt, turn);
@@ -357,9 +400,9 @@ static int64_t likely_opening_bytes(const struct turn *turn)
 int64_t prompt_likely_added_bytes(const struct turn *turn)
 {
     int64_t bytes = random_images_likely_bytes(&turn->source->plan->prompt.images);
-    if (turn->index == 0)
+    if (opens_prompt(turn))
         bytes += likely_opening_bytes(turn);
-    if (turn->source->plan->prompts)
+    if (is_given(turn))
         return bytes + string_bytes(turn->given->messages);
     return bytes + BYTES_PER_WORD * synthetic_words(turn, synthetic_length(turn));
 }

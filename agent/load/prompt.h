@@ -8,6 +8,7 @@
 
 #include "agent/load/random_text.h"
 #include "common/plan/sequence.h"
+#include "common/plan/unpacked_script.h"
 #include "common/text.h"
 
 struct prompt_source {
@@ -23,6 +24,10 @@ struct turn {
     const struct arrival *arrival;
     int64_t index; /* from 0 */
     const struct given_turn *given;
+
+    /* If it is a script's request, the turn is the whole prompt. */
+    const struct unpacked_script *script;
+    bool needs_cache_marks; /* the API caches only what is marked */
 };
 
 /* A zeroed struct is ready for its first turn. It shares no JSON value with the plan or the given
@@ -50,7 +55,10 @@ struct prompt {
 int64_t prompt_likely_added_bytes(const struct turn *turn);
 
 void prompt_add_turn(struct prompt *prompt, const struct turn *turn);
-void prompt_add_answer(struct prompt *prompt, struct span answer);
+
+/* `tool_calls` is a list in the chat API's form, or NULL. It adds their tokens to the earlier ones.
+ */
+void prompt_add_answer(struct prompt *prompt, struct span answer, json_t *tool_calls);
 
 /* Frees the text and leaves the numbers. It may be called again. */
 void prompt_fini(struct prompt *prompt);

@@ -69,6 +69,11 @@ void random_text_reserve(struct buffer *out, int64_t count)
     buffer_reserve(out, (size_t)count * (1 + longest_word_length) + WORD_BYTES);
 }
 
+size_t random_text_next_start(const struct buffer *out)
+{
+    return out->length + (out->length > 0);
+}
+
 void random_text_append(struct buffer *out, struct random *random, int64_t count)
 {
     if (count <= 0)

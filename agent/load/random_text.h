@@ -15,6 +15,9 @@ struct word_fit {
 /* Appends words, each after a space unless it opens the buffer. They need no escapes in JSON. */
 void random_text_append(struct buffer *out, struct random *random, int64_t count);
 
+/* Where the next word will start. */
+size_t random_text_next_start(const struct buffer *out);
+
 /* Makes room for that many, so that appending them in several calls moves nothing. */
 void random_text_reserve(struct buffer *out, int64_t count);
 

@@ -8,7 +8,14 @@
 
 static bool is_earlier(const struct planned_request *left, const struct planned_request *right)
 {
-    return left->due_ns != right->due_ns ? left->due_ns < right->due_ns : left->user < right->user;
+    if (left->due_ns != right->due_ns)
+        return left->due_ns < right->due_ns;
+    return left->user != right->user ? left->user < right->user : left->turn < right->turn;
+}
+
+bool request_queue_goes_before(const struct request_queue *queue, const struct request_queue *other)
+{
+    return queue->count > 0 && (other->count == 0 || is_earlier(queue->heap, other->heap));
 }
 
 static size_t parent_of(size_t child)

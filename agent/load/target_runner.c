@@ -27,6 +27,10 @@ struct request {
     struct planned_request planned;
     struct reservation reservation;
     int64_t origin_ns; /* the context's when this request started; that one drifts */
+
+    /* As things stood when it started. Each may be UNKNOWN. */
+    int64_t cacheable_tokens;
+    int64_t idle_from_ns;
 };
 
 static void time_out_silent_requests(void *argument)
@@ -69,6 +73,7 @@ bool target_runner_init(struct target_runner *runner, uv_loop_t *loop,
         .builds = build_queue_new(loop, context->on_progress, context->owner),
         .most_bytes = LOOKAHEAD_BYTES_PER_RUN / (int64_t)plan->target_count,
     };
+    cacheable_init(&runner->cacheable, assignment);
     pacer_init(&runner->pacer, plan, &assignment->share, assignment->stream_limit);
     if (takeover_is_set(&assignment->takeover))
         pacer_take_over(&runner->pacer, &assignment->takeover, index);
@@ -90,6 +95,7 @@ void target_runner_fini(struct target_runner *runner)
     target_runner_drop_next(runner);
     pacer_fini(&runner->pacer);
     lookahead_fini(&runner->lookahead);
+    cacheable_fini(&runner->cacheable);
     llm_client_fini(&runner->client);
 }
 
@@ -215,13 +221,41 @@ static void write_place_in_plan(struct record *record, const struct request *req
     record->asked_output_tokens = prompt->output_tokens > 0 ? prompt->output_tokens : UNKNOWN;
 }
 
+static void write_place_in_script(struct record *record, const struct planned_request *planned)
+{
+    const struct conversation_script *script = &planned->arrival.script;
+    int64_t subagent = planned->flow->script->requests[planned->turn].subagent;
+    struct buffer name = {0};
+    buffer_append(&name, script->name.data, script->name.length);
+    text_clean(record->conversation_name, sizeof record->conversation_name, buffer_text(&name));
+    buffer_fini(&name);
+    record->conversation_requests = script->request_count;
+    record->subagent = subagent > 0 ? subagent : UNKNOWN;
+}
+
+/* Call it after write_place_in_plan. */
+static void write_place_in_conversation(struct record *record, const struct request *request)
+{
+    const struct planned_request *planned = &request->planned;
+    if (planned->flow->script)
+        write_place_in_script(record, planned);
+    else if (planned->arrival.turns > 1)
+        record->conversation_requests = planned->arrival.turns;
+    if (request->idle_from_ns != UNKNOWN)
+        record->idle_us = greatest(0, record->start_us - nearest_us(request->idle_from_ns));
+    record->cacheable_tokens = request->cacheable_tokens;
+}
+
 static struct request_outcome outcome_of(const struct llm_result *result, int64_t ended_ns)
 {
+    const struct record *record = &result->record;
     return (struct request_outcome){
         .ended_ns = ended_ns,
-        .is_answered = record_has_status(&result->record, STATUS_OK),
-        .has_failed = record_failed(&result->record),
+        .is_answered = record_has_status(record, STATUS_OK),
+        .has_failed = record_failed(record),
         .retry_after_ns = result->retry_after_ns,
+        .input_tokens =
+            record->input_tokens == UNKNOWN ? record->asked_input_tokens : record->input_tokens,
     };
 }
 
@@ -239,6 +273,15 @@ static bool would_outlast_patience(const struct target_runner *runner,
     return attempt_ns >= LONG_FAILURE_NS && now_ns + attempt_ns > assignment->patience_ends_ns;
 }
 
+/* A warm-up request that fails in the measured time is counted, or else a server that hangs could
+ * hide its failures. So is one that was to prime the cache, since it ends a measured conversation.
+ */
+static bool failure_is_measured(const struct request *request, int64_t now_ns)
+{
+    return !request->planned.arrival.warmup ||
+           pacer_is_measuring_time(&request->runner->pacer, now_ns);
+}
+
 static void on_answer(void *argument, struct llm_result *result)
 {
     struct request *request = argument;
@@ -250,17 +293,27 @@ static void on_answer(void *argument, struct llm_result *result)
         runner->failed_ns = now_ns;
     }
     runner->last_request_succeeded = record_has_status(&result->record, STATUS_OK);
-    /* A warm-up request that fails in the measured time is counted, or else a server that hangs
-     * could hide its failures. */
-    if (record_failed(&result->record) && pacer_is_measuring_time(&runner->pacer, now_ns))
+    if (record_failed(&result->record) && failure_is_measured(request, now_ns))
         request->planned.warmup = false;
     write_place_in_plan(&result->record, request, result->start_ns);
+    write_place_in_conversation(&result->record, request);
+    if (runner->last_request_succeeded)
+        cacheable_add_answered(&runner->cacheable, &request->planned);
     target_runner_note_output(runner, result->record.asked_output_tokens, &result->record);
     budget_settle(&context->budget, &request->reservation, &result->record);
     lookahead_pass_on(&runner->lookahead, &request->planned, result);
     pacer_end_request(&runner->pacer, request->planned, outcome_of(result, now_ns));
     context->on_record(context->owner, &result->record, result->capture);
     free(request);
+}
+
+static void note_history(struct request *request)
+{
+    const struct planned_request *planned = &request->planned;
+    const struct earlier_answer *earlier =
+        conversation_flow_earlier_answer(planned->flow, planned->turn);
+    request->idle_from_ns = earlier ? earlier->ended_ns : UNKNOWN;
+    request->cacheable_tokens = cacheable_tokens(&request->runner->cacheable, planned);
 }
 
 static void send_request(struct request *request)
@@ -282,10 +335,11 @@ static void send_request(struct request *request)
 int64_t target_runner_next_ns(struct target_runner *runner, int64_t now_ns)
 {
     lookahead_begin(&runner->lookahead);
+    int64_t drafting_ns = lookahead_draft_near_requests(&runner->lookahead, now_ns);
     int64_t due_ns = pacer_next_ns(&runner->pacer, now_ns);
     if (due_ns <= now_ns && lookahead_is_behind(&runner->lookahead, now_ns))
-        return now_ns + BUILD_RECHECK_NS;
-    return due_ns;
+        due_ns = now_ns + BUILD_RECHECK_NS;
+    return due_ns == NEVER_NS ? NEVER_NS : least(due_ns, drafting_ns);
 }
 
 void target_runner_take_next(struct target_runner *runner, int64_t now_ns)
@@ -310,6 +364,7 @@ enum limit_kind target_runner_start_next(struct target_runner *runner)
         return limit;
     runner->next = NULL;
     request->origin_ns = runner->context->origin_ns;
+    note_history(request);
     send_request(request);
     lookahead_refill(&runner->lookahead);
     return LIMIT_NONE;

@@ -5,6 +5,7 @@
 #include "agent/llm/client.h"
 #include "agent/load/assignment.h"
 #include "agent/load/budget.h"
+#include "agent/load/cacheable.h"
 #include "agent/load/lookahead.h"
 #include "common/event_loop.h"
 
@@ -48,6 +49,7 @@ struct target_runner {
     struct prompt_source source;
     struct pacer pacer;
     struct lookahead lookahead;
+    struct cacheable cacheable;
     struct request *next;       /* taken from the pacer, and waiting for room in the budget */
     int64_t largest_overrun;    /* the most tokens by which an answer has passed its limit */
     struct error warning;       /* from the preflight; its text may be empty */
@@ -100,7 +102,8 @@ struct reservation target_runner_reservation(const struct target_runner *runner,
                                              int64_t input_tokens, int64_t output_limit);
 
 /* When to call target_runner_take_next, as pacer_next_ns says; but later while a request that is
- * due is still being built, and `on_progress` is then called when it has been. */
+ * due is still being built, and `on_progress` is then called when it has been. It may be sooner, to
+ * have a request built. */
 int64_t target_runner_next_ns(struct target_runner *runner, int64_t now_ns);
 
 /* Makes runner->next from a request that the pacer has due, if there is one. */

@@ -14,8 +14,9 @@ enum {
 #define CONTINUES_NONE INT64_C(-1)
 
 /* It is due at the later of two times: `earliest_us` after its conversation began, and `pause_us`
- * after the last answer that it waits for. A request is named by its place in the script, from 0,
- * and refers only to those before it. */
+ * after the last answer that it waits for, if any, or else after that beginning. A request is named
+ * by its place in the script, from 0, and refers only to those before it. A conversation begins
+ * with its first request, so that one's `earliest_us` is 0. */
 struct scripted_request {
     int64_t earliest_us;
     int64_t pause_us;

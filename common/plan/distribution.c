@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "common/clock.h"
 #include "common/json_fields.h"
 
 enum {
@@ -42,13 +43,24 @@ static double draw_unbounded(const json_t *distribution, struct random *random)
     return mean;
 }
 
+static double draw_within_bounds(const json_t *distribution, struct random *random)
+{
+    double value = fmax(draw_unbounded(distribution, random), field_number(distribution, "min"));
+    return field_is_set(distribution, "max") ? fmin(value, field_number(distribution, "max"))
+                                             : value;
+}
+
+int64_t distribution_draw_ns(const json_t *distribution, struct random *random)
+{
+    return llround(
+        fmin((double)MAX_DURATION_NS, fmax(0, draw_within_bounds(distribution, random))));
+}
+
 struct length distribution_draw(const json_t *distribution, struct random *random)
 {
     if (field_is(distribution, "dist", "mix"))
         distribution = pick_part(json_object_get(distribution, "parts"), random);
-    double tokens = fmax(draw_unbounded(distribution, random), field_number(distribution, "min"));
-    if (field_is_set(distribution, "max"))
-        tokens = fmin(tokens, field_number(distribution, "max"));
+    double tokens = draw_within_bounds(distribution, random);
     return (struct length){
         .tokens = llround(fmin(MAX_TOKENS, fmax(1, tokens))),
         .part = field_text(distribution, "name"),
@@ -63,4 +75,13 @@ double distribution_mean(const json_t *distribution)
     for (int i = 0; i < draws; i++)
         sum += (double)distribution_draw(distribution, &random).tokens;
     return sum / draws;
+}
+
+int64_t distribution_mean_ns(const json_t *distribution)
+{
+    struct random random = random_for(0, RANDOM_OTHER, 0);
+    double sum_ns = 0;
+    for (int i = 0; i < DRAWS_FOR_MEAN; i++)
+        sum_ns += (double)distribution_draw_ns(distribution, &random);
+    return llround(sum_ns / DRAWS_FOR_MEAN);
 }

@@ -1,4 +1,4 @@
-/* common/plan/distribution.h: lengths in tokens, drawn from a plan's JSON form of a distribution.
+/* common/plan/distribution.h: lengths and times, drawn from a plan's JSON form of a distribution.
  *
  *   {"dist": "constant", "mean"}            {"dist": "uniform", "min", "max"}
  *   {"dist": "normal" | "lognormal", "mean", "stddev", "min", "max"}
@@ -24,5 +24,9 @@ struct length {
 /* The length is always between 1 and MAX_TOKENS. */
 struct length distribution_draw(const json_t *distribution, struct random *random);
 
+/* For one whose parameters are nanoseconds. It is from 0 to MAX_DURATION_NS. */
+int64_t distribution_draw_ns(const json_t *distribution, struct random *random);
+
 /* The mean of the draws, bounds included, estimated from a fixed sample. */
 double distribution_mean(const json_t *distribution);
+int64_t distribution_mean_ns(const json_t *distribution);

@@ -9,6 +9,7 @@
 #include "common/memory.h"
 #include "common/plan/distribution.h"
 #include "common/plan/packed_trace.h"
+#include "common/plan/unpacked_script.h"
 #include "common/text.h"
 
 const char *const CACHE_MODE_NAMES[] = {"prefix", "none", "full", NULL};
@@ -162,6 +163,15 @@ static struct image_plan read_images(const json_t *fields)
     };
 }
 
+static bool are_durations(const json_t *list)
+{
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        if (!within(json_integer_value(json_array_get(list, i)), MAX_DURATION_NS))
+            return false;
+    }
+    return json_array_size(list) > 0;
+}
+
 static bool read_prompt(struct prompt_plan *prompt, const json_t *fields, struct error *error)
 {
     int cache = text_index(CACHE_MODE_NAMES, field_text(fields, "cache"));
@@ -173,6 +183,8 @@ static bool read_prompt(struct prompt_plan *prompt, const json_t *fields, struct
         .cache = cache < 0 ? CACHE_PREFIX : (enum cache_mode)cache,
         .turns = field_integer(fields, "turns"),
         .think_ns = field_integer(fields, "think_ns"),
+        .think_times = json_object_get(fields, "think_times"),
+        .think_distribution = json_object_get(fields, "think_distribution"),
         .in_histories = field_integer(fields, "in_histories"),
         .documents = field_integer(fields, "documents"),
         .images = read_images(json_object_get(fields, "images")),
@@ -181,7 +193,8 @@ static bool read_prompt(struct prompt_plan *prompt, const json_t *fields, struct
         !within(prompt->documents, MAX_DOCUMENTS) || !within(prompt->images.count, MAX_IMAGES) ||
         !within(prompt->images.width, MAX_IMAGE_SIDE) ||
         !within(prompt->images.height, MAX_IMAGE_SIDE) || !within(prompt->turns, MAX_TURNS) ||
-        !within(prompt->think_ns, MAX_DURATION_NS))
+        !within(prompt->think_ns, MAX_DURATION_NS) ||
+        (prompt->think_times && !are_durations(prompt->think_times)))
         return FAIL(error, "the plan's prompt settings are out of range");
     return true;
 }
@@ -219,10 +232,11 @@ void plan_fini(struct plan *plan)
 
 bool plan_attach(struct plan *plan, const struct attachment *attachment, struct error *error)
 {
-    bool has_trace = plan->replays_trace || plan->script_count > 0;
-    if (has_trace)
+    if (plan_has_trace(plan))
         plan->trace = attachment_trace(attachment);
-    if (has_trace || plan->prompt.tokens)
+    if (plan->script_count > 0 && !scripts_are_whole(plan->trace, plan->script_count))
+        return FAIL(error, "the plan's conversations are damaged");
+    if (plan_has_trace(plan) || plan->prompt.tokens)
         return true;
     if (attachment_is_cut_short(attachment))
         return FAIL(error, "the plan's prompts are damaged");
@@ -238,6 +252,11 @@ json_t *plan_without_secrets(const struct plan *plan)
     json_array_foreach (json_object_get(copy, "targets"), i, target)
         json_object_del(target, "access");
     return copy;
+}
+
+bool plan_has_trace(const struct plan *plan)
+{
+    return plan->replays_trace || plan->script_count > 0;
 }
 
 bool plan_has_warmup(const struct plan *plan)

@@ -136,10 +136,12 @@ struct prompt_plan {
     int64_t prefix_tokens;
     int64_t prefix_groups;
     enum cache_mode cache;
-    int64_t turns; /* 0: as many as each given prompt has */
-    int64_t think_ns;
-    int64_t in_histories; /* how many given prompts have a "history" */
-    int64_t documents;    /* in each request for embeddings or a ranking; else 0 */
+    int64_t turns;                    /* 0: as many as each given prompt has */
+    int64_t think_ns;                 /* the mean, if it has one of the next two */
+    const json_t *think_times;        /* a list of nanoseconds, or NULL */
+    const json_t *think_distribution; /* or NULL */
+    int64_t in_histories;             /* how many given prompts have a "history" */
+    int64_t documents;                /* in each request for embeddings or a ranking; else 0 */
     struct image_plan images;
 };
 
@@ -187,11 +189,14 @@ struct plan {
 bool plan_init(struct plan *plan, json_t *document, struct error *error);
 void plan_fini(struct plan *plan);
 
-/* The attachment, which may be NULL, must outlive the plan. It takes no time, whatever its size. */
+/* The attachment, which may be NULL, must outlive the plan. It reads no text, whatever its size. */
 bool plan_attach(struct plan *plan, const struct attachment *attachment, struct error *error);
 
 /* A copy of the document that is safe to store and show. */
 json_t *plan_without_secrets(const struct plan *plan);
+
+/* Whether its attachment is a trace, of rows or of scripts. */
+bool plan_has_trace(const struct plan *plan);
 
 bool plan_has_warmup(const struct plan *plan);
 

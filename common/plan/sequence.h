@@ -1,10 +1,11 @@
 /* common/plan/sequence.h: the one sequence of arrivals that the whole fleet shares.
  *
  * It depends on the plan alone, so every agent computes the same sequence and keeps its own part.
- * An arrival opens a conversation, which is one request unless the plan has turns. The warm-up has
- * a sequence of its own, so it never changes what is measured. No I/O. */
+ * An arrival opens a conversation, which is one request unless the plan has turns or scripts. The
+ * warm-up has a sequence of its own, so it never changes what is measured. No I/O. */
 #pragma once
 
+#include "common/plan/conversation_script.h"
 #include "common/plan/packed_trace.h"
 #include "common/plan/plan.h"
 
@@ -12,10 +13,40 @@ struct arrival {
     bool warmup;
     int64_t conversation;  /* from 0 */
     int64_t first_request; /* its turns take the indices from here on */
-    int64_t turns;
-    int64_t due_ns; /* since the sequence began; 0 in a closed loop */
-    struct trace_row row;
+    int64_t turns;         /* it ends before the turn of this number */
+    int64_t due_ns;        /* since the sequence began; 0 in a closed loop */
+    struct trace_row row;  /* for a script, that of its first turn */
+
+    /* These are zero unless the plan has scripts, whose requests are its turns. */
+    struct conversation_script script;
+    int64_t block_group; /* a block id means the same text to conversations of one group */
+
+    /* A conversation that starts in the middle opens with this turn, which only primes the cache:
+     * it is not measured, takes no index, and is not one of the plan's count of requests. */
+    int64_t first_turn;
 };
+
+static inline bool arrival_primes_cache(const struct arrival *arrival, int64_t turn)
+{
+    return turn > 0 && turn == arrival->first_turn;
+}
+
+/* The first turn that does not only prime the cache. */
+static inline int64_t arrival_first_counted_turn(const struct arrival *arrival)
+{
+    return arrival->first_turn + (arrival->first_turn > 0);
+}
+
+static inline int64_t arrival_request_count(const struct arrival *arrival)
+{
+    return arrival->turns - arrival_first_counted_turn(arrival);
+}
+
+/* No other request of the sequence has it. It is negative for one that primes the cache. */
+int64_t arrival_request_index(const struct arrival *arrival, int64_t turn);
+
+/* The lengths and blocks of a script's request. */
+struct trace_row row_of_scripted_request(const struct scripted_request *request);
 
 struct sequence {
     const struct plan *plan;
@@ -27,6 +58,9 @@ struct sequence {
     int64_t stage_start_ns;
     double position; /* requests expected in this stage before the next arrival */
     struct span trace;
+    int64_t pass_start;    /* the conversation that began this pass through the scripts */
+    int64_t middles_left;  /* conversations that are yet to start in the middle */
+    int64_t most_requests; /* of one conversation */
 
     /* Set when it runs out: how long it lasts. For a number of requests, that is until one more
      * would have been due. */

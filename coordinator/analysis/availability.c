@@ -128,6 +128,14 @@ static int64_t median_us(const struct group_summary *group, enum metric_id metri
     return llround(1000 * fmax(0, group_percentile(group, metric, PERCENTILE_50)));
 }
 
+/* Where pauses vary, any silence after a lone failure may be one of them. */
+static int64_t longest_pause_ns(const struct plan *plan)
+{
+    const struct prompt_plan *prompt = &plan->prompt;
+    bool varies = plan->script_count > 0 || prompt->think_times || prompt->think_distribution;
+    return varies ? MAX_DURATION_NS : prompt->think_ns;
+}
+
 void availability_find_outages(struct availability *availability, const struct plan *plan,
                                const struct group_summary *group)
 {
@@ -137,7 +145,7 @@ void availability_find_outages(struct availability *availability, const struct p
         .measured = is_timed ? time->window : time->asked_for,
         .open_loop = plan->open_loop,
         .lasted_to_the_end = is_timed && availability->has_agent_to_the_end,
-        .think_us = plan->prompt.think_ns / MICROSECOND_NS,
+        .think_us = longest_pause_ns(plan) / MICROSECOND_NS,
         .usual_ttft_us = median_us(group, METRIC_TTFT),
         .usual_e2e_us = median_us(group, METRIC_E2E),
     };

@@ -1,15 +1,18 @@
 #include "coordinator/analysis/spend_estimate.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "agent/agent.h"
 #include "common/clock.h"
 #include "common/label.h"
+#include "common/memory.h"
 #include "common/plan/distribution.h"
 #include "common/plan/documents.h"
 #include "common/plan/given_prompt.h"
 #include "common/plan/sequence.h"
+#include "common/plan/unpacked_script.h"
 #include "coordinator/spec/prices.h"
 #include "coordinator/time/zone.h"
 
@@ -65,6 +68,45 @@ static void add_conversation(struct usage_estimate *total, const struct plan *pl
     }
 }
 
+/* Where only the content says, the history is taken to be kept whole. */
+static double scripted_tokens(const struct scripted_request *request, const double *earlier_tokens)
+{
+    if (request->input_tokens > 0)
+        return (double)request->input_tokens;
+    double history = request->continues == CONTINUES_NONE ? 0 : earlier_tokens[request->continues];
+    return history + (double)request->content.length / BYTES_PER_TOKEN;
+}
+
+static double scripted_output(const struct plan *plan, const struct means *means,
+                              const struct scripted_request *request)
+{
+    if (plan->output.tokens)
+        return means->output;
+    return (double)(request->output_tokens > 0 ? request->output_tokens
+                                               : plan->output.default_tokens);
+}
+
+static void add_script(struct usage_estimate *total, const struct plan *plan,
+                       const struct means *means, const struct arrival *arrival)
+{
+    struct unpacked_script *script = script_unpack(&arrival->script);
+    double *tokens = memory_new((size_t)arrival->turns, sizeof *tokens);
+    double added_tokens = means->prefix + (double)(plan->prompt.images.count * MEDIA_TOKENS);
+    for (int64_t turn = 0; turn < arrival->turns; turn++) {
+        const struct scripted_request *request = &script->requests[turn];
+        tokens[turn] = plan->prompt.tokens ? means->prompt : scripted_tokens(request, tokens);
+        if (turn < arrival->first_turn)
+            continue;
+        double output =
+            arrival_primes_cache(arrival, turn) ? 1 : scripted_output(plan, means, request);
+        total->requests++;
+        total->input_tokens += added_tokens + tokens[turn];
+        total->output_tokens += fmax(output, means->least_output);
+    }
+    free(tokens);
+    script_release(script);
+}
+
 static double planned_requests(const struct stage *stages, size_t count)
 {
     double requests = 0;
@@ -111,10 +153,15 @@ static void add_phase(struct usage_estimate *total, const struct plan *plan, boo
     struct sequence sequence;
     struct arrival arrival;
     double most = plan->prompts ? requests_in_whole_passes(plan) : ARRIVALS_WALKED;
+    bool is_walked_whole = plan->replays_trace || (plan->script_count > 0 && requests == 0);
     sequence_init(&sequence, plan, warmup);
-    while ((plan->replays_trace || walked.requests < most) && sequence_next(&sequence, &arrival))
-        add_conversation(&walked, plan, &means, &arrival);
-    double scale = plan->replays_trace || walked.requests < most ? 1 : requests / walked.requests;
+    while ((is_walked_whole || walked.requests < most) && sequence_next(&sequence, &arrival)) {
+        if (plan->script_count > 0)
+            add_script(&walked, plan, &means, &arrival);
+        else
+            add_conversation(&walked, plan, &means, &arrival);
+    }
+    double scale = is_walked_whole || walked.requests < most ? 1 : requests / walked.requests;
     total->requests += scale * walked.requests;
     total->input_tokens += scale * walked.input_tokens;
     total->output_tokens += scale * walked.output_tokens;

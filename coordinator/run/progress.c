@@ -124,7 +124,7 @@ static struct label whole_seconds(double nanoseconds)
 static double planned_requests(const struct plan *plan)
 {
     double each_target = (double)plan->stages[0].requests;
-    if (plan->replays_trace && each_target == 0)
+    if (plan_has_trace(plan) && each_target == 0)
         each_target = field_number(json_object_get(plan->document, "load"), "trace_rows") *
                       (double)plan->copies;
     return each_target * (double)plan->target_count;
