@@ -322,10 +322,15 @@ static void send_request(struct request *request)
     const struct plan *plan = runner->source.plan;
     const struct planned_request *planned = &request->planned;
     struct request_draft *draft = planned->draft;
+    /* Before the body is taken, which frees the given turn. */
+    struct answer_checks checks =
+        answer_checks_for(plan, runner->client.target, draft->given.fields, draft->given.expected,
+                          draft->prompt.output_tokens);
     struct llm_call call = {
         .names = draft->names,
         .body = request_draft_take_body(draft),
         .hang_up_after = draft->prompt.hang_up_after,
+        .checks = checks,
         .keeps_answer = request_draft_has_next_turn(draft),
         .is_captured = plan->capture != CAPTURE_NONE,
     };

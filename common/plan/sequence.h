@@ -87,8 +87,9 @@ size_t sequence_stage_at(const struct plan *plan, int64_t measured_ns);
 struct given_turn {
     const json_t *system;
     json_t *fields;
-    json_t *messages;      /* the turn's new ones */
-    int64_t output_tokens; /* for a plan that takes the limit from its prompts or its trace */
+    json_t *messages;       /* the turn's new ones */
+    const json_t *expected; /* the texts that its answer must hold */
+    int64_t output_tokens;  /* for a plan that takes the limit from its prompts or its trace */
 
     /* A number that the rows of one history have in common. It differs for each pass through the
      * file, and for each region that gets a copy of it. NOT_IN_HISTORY for any other prompt. */
