@@ -91,6 +91,11 @@ struct job *job_new(const struct job_context *context, const json_t *prepare,
     return job;
 }
 
+void job_take_keys(struct job *job G_GNUC_UNUSED, const json_t *message G_GNUC_UNUSED)
+{
+    g_assert_not_reached(); /* no simulated run has keys that change */
+}
+
 void job_stop(struct job *job, enum stop_mode mode, enum agent_state state, const char *detail)
 {
     if (job->stop == STOP_NONE)
