@@ -26,6 +26,9 @@ bool compile_targets(struct spec *spec, const struct section *root);
 /* Its last step: keeps those of the prompts' optional fields that every target can carry. */
 void compile_optional_fields(struct spec *spec);
 
+/* This comes after the prompt, the SLO and the targets, which say what can be checked. */
+bool compile_checks(struct spec *spec, const struct section *root);
+
 /* Each writes a distribution, as common/plan/distribution.h reads it, into the given object. */
 bool compile_length(const struct section *parent, enum spec_key key, json_t *distribution);
 void compile_constant_length(int64_t tokens, json_t *distribution);

@@ -204,6 +204,8 @@ KEY(KEY_PROMPT_FIELD_MEDIA, KEY_PROMPT_FIELDS, "media", TYPE_TEXT_LIST,
     .help = "those with images or audio")
 KEY(KEY_PROMPT_FIELD_OUTPUT_TOKENS, KEY_PROMPT_FIELDS, "output_tokens", TYPE_TEXT_LIST,
     .help = "the column with each row's output limit")
+KEY(KEY_PROMPT_FIELD_EXPECT, KEY_PROMPT_FIELDS, "expect", TYPE_TEXT_LIST,
+    .help = "the columns with texts that the answer must hold")
 
 KEY(KEY_PREFIX_TOKENS, KEY_PROMPT_PREFIX, "tokens", TYPE_COUNT,
     .lowest = 1, .highest = MAX_TOKENS,
