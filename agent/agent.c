@@ -234,6 +234,13 @@ static void read_chunk(struct agent *agent, const struct message *message)
         job_add_chunk(job, message->payload);
 }
 
+static void read_keys(struct agent *agent, const json_t *fields)
+{
+    struct job *job = job_of(agent, fields);
+    if (job)
+        job_take_keys(job, fields);
+}
+
 static void on_message(void *argument, const struct message *message)
 {
     struct agent *agent = argument;
@@ -247,6 +254,8 @@ static void on_message(void *argument, const struct message *message)
         exit_when_ready(agent);
     } else if (field_is(fields, "type", "chunk")) {
         read_chunk(agent, message);
+    } else if (field_is(fields, "type", "keys")) {
+        read_keys(agent, fields);
     } else if (field_is(fields, "type", "prepare")) {
         prepare(agent, fields);
         /* So that the run starts with a fresh clock sample, and with its own heartbeat period. */

@@ -5,6 +5,7 @@
 #include "agent/control/secret_masking.h"
 #include "common/json_fields.h"
 #include "common/label.h"
+#include "common/plan/target_keys.h"
 
 enum {
     SHORTEST_BASE64_BYTES = 256
@@ -90,9 +91,9 @@ static json_t *parts_to_json(const struct capture *capture)
             continue;
         struct buffer text = {0};
         if (excerpt_cut_bytes(excerpt) > 0)
-            append_both_ends(&text, excerpt, capture->target->secrets);
+            append_both_ends(&text, excerpt, target_all_secrets(capture->target));
         else
-            append_all(&text, excerpt, capture->target->secrets);
+            append_all(&text, excerpt, target_all_secrets(capture->target));
         bool had_base64 = part == PART_PROMPT && leave_out_base64(&text);
         if (had_base64 || excerpt_cut_bytes(excerpt) > 0 || excerpt->has_unread_rest)
             json_array_append_new(cut, json_string(CAPTURE_PARTS[part].key));

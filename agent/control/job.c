@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "agent/control/capture_json.h"
+#include "agent/control/job_keys.h"
 #include "agent/control/policy.h"
 #include "agent/load/engine.h"
 #include "agent/load/events.h"
@@ -35,6 +36,7 @@ struct job {
     struct assignment assignment;
     struct attachment *attachment; /* NULL if the plan could not be read */
     size_t attachment_bytes;
+    struct job_keys keys;
 
     pthread_t thread;
     struct mailbox mailbox;
@@ -145,7 +147,8 @@ static bool read_prepare(struct job *job, const json_t *prepare, int64_t streams
     json_t *document = json_deep_copy(json_object_get(prepare, "plan"));
     bool valid = plan_check_needs(document, PLAN_FEATURES, error) &&
                  plan_init(&assignment->plan, document, error) &&
-                 share_from_json(&assignment->share, json_object_get(prepare, "share"), error);
+                 share_from_json(&assignment->share, json_object_get(prepare, "share"), error) &&
+                 job_keys_init(&job->keys, &assignment->plan, prepare, error);
     json_decref(document);
     if (!valid)
         return false;
@@ -213,6 +216,11 @@ void job_add_chunk(struct job *job, struct span chunk)
         end_unstarted(job, AGENT_FAILED, error.text);
     else if (attachment_wire_bytes(job->attachment) >= job->attachment_bytes)
         start_engine(job);
+}
+
+void job_take_keys(struct job *job, const json_t *message)
+{
+    job_keys_take(&job->keys, message);
 }
 
 void job_stop(struct job *job, enum stop_mode mode, enum agent_state state, const char *detail)
@@ -324,6 +332,8 @@ json_t *job_describe(const struct job *job)
         field_set_text(entry, "source", job->last_key.process);
     field_set_integer(entry, "started", job->started);
     field_set_integer(entry, "ended", job->ended);
+    if (job->keys.version[0])
+        field_set_text(entry, "keys_version", job->keys.version);
     if (job->readiness && !job->orders.go)
         json_object_set(entry, "ready", job->readiness);
     return entry;
@@ -337,6 +347,7 @@ void job_free(struct job *job)
         take_results(job);
     }
     mailbox_fini(&job->mailbox);
+    job_keys_fini(&job->keys);
     plan_fini(&job->assignment.plan);
     attachment_release(job->attachment);
     json_decref(job->readiness);

@@ -48,6 +48,9 @@ bool job_has_ended(const struct job *job);
 /* Takes the next part of the plan's attachment. The last part starts the engine. */
 void job_add_chunk(struct job *job, struct span chunk);
 
+/* From a "keys" message. Each request that starts from now on has them. */
+void job_take_keys(struct job *job, const json_t *message);
+
 /* An order in the echo of a heartbeat also renews the lease, from `heartbeat_sent_ns`; pass 0 for
  * any other order. `clock` is NULL until the estimate can be trusted. */
 void job_apply_order(struct job *job, const json_t *order, int64_t heartbeat_sent_ns,

@@ -111,7 +111,10 @@ static void on_done(void *argument, CURLcode result)
         !transfer->response.times.connecting_ns && !transfer->response.times.headers_ns;
     if (died_on_reuse && client->context.keep_alive == KEEP_ALIVE_WORKS)
         client->context.keep_alive = KEEP_ALIVE_UNTESTED;
-    end_transfer(transfer, transfer_ending(transfer, result), transfer_failure(transfer, result));
+    struct error failure;
+    error_set(&failure, "%s%s", transfer_failure(transfer, result),
+              transfer_advice(transfer, result));
+    end_transfer(transfer, transfer_ending(transfer, result), failure.text);
 }
 
 static void on_timer(void *argument)
@@ -276,6 +279,33 @@ void http_client_time_out_silent(struct http_client *client, int64_t since_ns, c
     }
 }
 
+const char *http_client_certificate_advice(const struct http_client *client)
+{
+    if (!client->context.certificate_demand.was_refused_by_page)
+        return "";
+    return certificate_demand_advice(CERTIFICATE_IS_TO_BLAME, client->context.target);
+}
+
+static bool open_tls(struct transfer_context *context, struct error *error)
+{
+    const struct target *target = context->target;
+    context->trust = tls_load_trust_store(target->trusted_certificates, error);
+    if (!context->trust)
+        return false;
+    context->tls_sessions = tls_share_sessions();
+    if (!target->client_certificates)
+        return true;
+    context->client_certificate = client_certificate_parse(target->client_certificates, error);
+    return context->client_certificate || FAIL(error, "`client_cert`: %s", error->text);
+}
+
+static void close_tls(struct transfer_context *context)
+{
+    curl_share_cleanup(context->tls_sessions);
+    X509_STORE_free(context->trust);
+    client_certificate_free(context->client_certificate);
+}
+
 struct http_client *http_client_new(uv_loop_t *loop, const struct target *target,
                                     struct between_reads_hook between_reads, struct error *error)
 {
@@ -284,27 +314,21 @@ struct http_client *http_client_new(uv_loop_t *loop, const struct target *target
     if (!url_origin_parse(&server, target->url, error) ||
         !url_origin_parse(&first_hop, target->proxy[0] ? target->proxy : target->url, error))
         return NULL;
-    X509_STORE *trust = NULL;
-    if (server.is_https || first_hop.is_https) {
-        trust = tls_load_trust_store(target->trusted_certificates, error);
-        if (!trust)
-            return NULL;
-    }
-    struct pool *pool = pool_new(loop, on_done, between_reads, error);
-    if (!pool) {
-        X509_STORE_free(trust);
-        return NULL;
-    }
-    struct http_client *client = memory_new(1, sizeof *client);
-    client->context = (struct transfer_context){
+    struct transfer_context context = {
         .loop = loop,
         .target = target,
         .first_hop = first_hop,
-        .pool = pool,
-        .trust = trust,
-        .tls_sessions = trust ? tls_share_sessions() : NULL,
         .keep_alive = KEEP_ALIVE_UNTESTED,
     };
+    bool uses_tls = server.is_https || first_hop.is_https;
+    if (!uses_tls || open_tls(&context, error))
+        context.pool = pool_new(loop, on_done, between_reads, error);
+    if (!context.pool) {
+        close_tls(&context);
+        return NULL;
+    }
+    struct http_client *client = memory_new(1, sizeof *client);
+    client->context = context;
     if (!first_hop.is_literal) {
         client->resolver =
             resolver_new(loop, first_hop.host, &client->context.addresses, on_resolved, client);
@@ -322,7 +346,6 @@ void http_client_free(struct http_client *client)
     resolver_free(client->resolver);
     pool_free(client->context.pool);
     socket_table_fini(&client->context.sockets);
-    curl_share_cleanup(client->context.tls_sessions);
-    X509_STORE_free(client->context.trust);
+    close_tls(&client->context);
     free(client);
 }

@@ -146,6 +146,10 @@ struct http_learned {
 struct http_learned http_client_learned(const struct http_client *client);
 void http_client_adopt(struct http_client *client, const struct http_learned *learned);
 
+/* If the latest 400 was about a client certificate: what to do, as the end of a sentence. Otherwise
+ * empty. */
+const char *http_client_certificate_advice(const struct http_client *client);
+
 /* Ends as timed out each request that has had no byte of its body since that monotonic time. */
 void http_client_time_out_silent(struct http_client *client, int64_t since_ns, const char *failure);
 

@@ -74,6 +74,7 @@ static curl_socket_t on_open_socket(void *argument, curlsocktype purpose,
     return opened;
 }
 
+/* It comes for an HTTPS proxy too, which so gets the same authorities and client certificate. */
 static CURLcode on_tls_start(CURL *easy, void *context, void *argument)
 {
     (void)easy;
@@ -85,6 +86,14 @@ static CURLcode on_tls_start(CURL *easy, void *context, void *argument)
     SSL_CTX_set_mode((SSL_CTX *)context, SSL_MODE_RELEASE_BUFFERS);
     if (SSL_CTX_set1_verify_cert_store((SSL_CTX *)context, transfer->context->trust) != 1)
         return CURLE_SSL_CACERT_BADFILE;
+    certificate_demand_watch(&transfer->context->certificate_demand, context);
+    const struct client_certificate *certificate = transfer->context->client_certificate;
+    if (certificate && SSL_CTX_use_cert_and_key(context, certificate->own, certificate->key,
+                                                certificate->issuers, true) != 1) {
+        transfer->attempt.abort_reason =
+            "this machine's OpenSSL finds the key or a signature of `client_cert` too weak";
+        return CURLE_SSL_CERTPROBLEM;
+    }
     return CURLE_OK;
 }
 
@@ -234,6 +243,8 @@ static size_t on_body(char *bytes, size_t size, size_t count, void *argument)
     struct read_time time = transfer_time_read(transfer);
     if (transfer->response.status == 0) {
         read_status(transfer);
+        certificate_demand_note_answer(&transfer->context->certificate_demand,
+                                       transfer->response.status, piece);
         if (refuse_compressed_body(transfer))
             return 0;
     }
@@ -353,6 +364,21 @@ enum http_ending transfer_failed_phase(const struct transfer *transfer, enum htt
     return times->handshaking_ns ? HTTP_TLS_FAILED : HTTP_CONNECT_FAILED;
 }
 
+static enum certificate_blame judge_certificate(const struct transfer *transfer, CURLcode result)
+{
+    const struct http_times *times = &transfer->response.times;
+    if (!times->handshaking_ns || times->headers_ns || transfer->attempt.abort_reason)
+        return CERTIFICATE_NOT_TO_BLAME;
+    return certificate_demand_judge(&transfer->context->certificate_demand, result,
+                                    transfer->attempt.failure);
+}
+
+const char *transfer_advice(const struct transfer *transfer, CURLcode result)
+{
+    return certificate_demand_advice(judge_certificate(transfer, result),
+                                     transfer->context->target);
+}
+
 enum http_ending transfer_ending(const struct transfer *transfer, CURLcode result)
 {
     if (transfer->hung_up)
@@ -361,6 +387,8 @@ enum http_ending transfer_ending(const struct transfer *transfer, CURLcode resul
         return HTTP_DNS_FAILED;
     if (transfer->compression_failure.length > 0)
         return HTTP_COMPRESSED;
+    if (judge_certificate(transfer, result) == CERTIFICATE_IS_TO_BLAME)
+        return HTTP_TLS_FAILED;
     bool not_http = result == CURLE_UNSUPPORTED_PROTOCOL || result == CURLE_WEIRD_SERVER_REPLY;
     return transfer_failed_phase(transfer, not_http ? HTTP_NOT_HTTP : HTTP_BROKEN);
 }

@@ -7,11 +7,13 @@
 #include <sys/queue.h>
 
 #include "agent/http/address_list.h"
+#include "agent/http/certificate_demand.h"
 #include "agent/http/client.h"
 #include "agent/http/curl_pool.h"
 #include "agent/http/http2.h"
 #include "agent/http/socket_table.h"
 #include "agent/http/upload_watch.h"
+#include "common/client_certificate.h"
 #include "common/event_loop.h"
 #include "common/url_origin.h"
 
@@ -20,8 +22,10 @@ struct transfer_context {
     uv_loop_t *loop;
     const struct target *target;
     struct pool *pool;
-    X509_STORE *trust;    /* NULL when nothing uses TLS */
-    CURLSH *tls_sessions; /* likewise */
+    X509_STORE *trust;                             /* NULL when nothing uses TLS */
+    CURLSH *tls_sessions;                          /* likewise */
+    struct client_certificate *client_certificate; /* may be NULL */
+    struct certificate_demand certificate_demand;
     enum keep_alive keep_alive;
     struct url_origin first_hop;   /* the server, or the proxy */
     struct address_list addresses; /* of the first hop; empty if that is a literal address */
@@ -98,6 +102,9 @@ enum http_ending transfer_failed_phase(const struct transfer *transfer, enum htt
 /* For any result but CURLE_OK: how the transfer ended, and why in words. */
 enum http_ending transfer_ending(const struct transfer *transfer, CURLcode result);
 const char *transfer_failure(const struct transfer *transfer, CURLcode result);
+
+/* What the user should do about that failure, as the end of a sentence; may be empty. */
+const char *transfer_advice(const struct transfer *transfer, CURLcode result);
 
 /* Fills in the rest of the response from libcurl. */
 void transfer_complete_response(struct transfer *transfer);

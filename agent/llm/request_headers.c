@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "common/jwt.h"
 #include "common/memory.h"
+#include "common/plan/target_keys.h"
 #include "common/system.h"
 
 static bool has_header(const struct curl_slist *headers, const char *line)
@@ -26,6 +28,15 @@ static void add_default(struct curl_slist **headers, const char *start, const ch
     buffer_fini(&line);
 }
 
+/* Azure takes its own keys in a header of its own, but a token from Entra ID as a bearer. */
+static const char *key_header_of(const struct llm_client *client)
+{
+    const struct target *target = client->target;
+    if (target->key_header[0] && jwt_is_token(target->key))
+        return "Authorization: Bearer ";
+    return target->key_header[0] ? target->key_header : client->dialect->api->key_header;
+}
+
 bool request_headers_prepare(struct llm_client *client, const char *region, struct error *error)
 {
     const struct target *target = client->target;
@@ -35,10 +46,8 @@ bool request_headers_prepare(struct llm_client *client, const char *region, stru
         if (json_is_string(header))
             add_default(&client->headers, json_string_value(header), "");
     }
-    const char *key_header =
-        target->key_header[0] ? target->key_header : client->dialect->api->key_header;
     if (target->key[0])
-        add_default(&client->headers, key_header, target->key);
+        add_default(&client->headers, key_header_of(client), target->key);
     if (client->dialect->fixed_header)
         add_default(&client->headers, client->dialect->fixed_header, "");
     add_default(&client->headers, "Content-Type: application/json", "");
@@ -65,15 +74,26 @@ static struct curl_slist *append_filled(struct curl_slist *headers, const char *
     return headers;
 }
 
+/* The common headers hold the key that the run began with. */
+static bool holds_first_key(const struct llm_client *client, const char *line)
+{
+    const char *start = key_header_of(client);
+    return text_starts_with(line, start) && text_equals(line + strlen(start), client->target->key);
+}
+
 struct curl_slist *request_headers_for(const struct llm_client *client,
                                        const struct request_names *names)
 {
+    const struct target *target = client->target;
     struct curl_slist *headers = NULL;
     add_default(&headers, "X-Request-Id: ", names->request_id);
     for (const struct curl_slist *line = client->headers; line; line = line->next) {
-        headers = client->target->names_requests
-                      ? append_filled(headers, line->data, names)
-                      : memory_checked(curl_slist_append(headers, line->data));
+        if (target->has_changing_key && holds_first_key(client, line->data))
+            add_default(&headers, key_header_of(client), target_current_keys(target).key);
+        else if (target->names_requests)
+            headers = append_filled(headers, line->data, names);
+        else
+            headers = memory_checked(curl_slist_append(headers, line->data));
     }
     return headers;
 }

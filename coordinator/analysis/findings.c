@@ -2,6 +2,7 @@
 
 #include <glib.h>
 
+#include "common/clock.h"
 #include "common/json_fields.h"
 #include "coordinator/analysis/agent_findings.h"
 #include "coordinator/analysis/name_list.h"
@@ -19,6 +20,21 @@ static void find_sharing(struct summary *summary, const struct run_events *event
                         "If they load the same server, these numbers include that load.",
                         (long long)events->shared[0].run, events->shared[0].name,
                         buffer_text(&others));
+    buffer_fini(&others);
+}
+
+static void find_key_failure(struct summary *summary, const struct run_events *events)
+{
+    const struct key_failure_event *first = &events->first_key_failure;
+    if (events->key_failure_count == 0)
+        return;
+    struct buffer others = {0};
+    if (events->key_failure_count > 1)
+        buffer_format(&others, " That happened %zu times.", events->key_failure_count);
+    summary_add_finding(summary, "key_not_renewed", NULL,
+                        "At %.0f s, %s.%s The last key stayed in use, so a 401 or 403 after that "
+                        "may not be the server's fault.",
+                        (double)first->at_us / SECOND_US, first->detail, buffer_text(&others));
     buffer_fini(&others);
 }
 
@@ -44,6 +60,7 @@ void findings_add_for_run(struct summary *summary, const struct stored_run *run,
     find_absent_regions(summary);
     find_overloaded_agents(summary);
     find_sharing(summary, events);
+    find_key_failure(summary, events);
     find_held_back_load(summary, events);
     for (size_t i = 0; i < summary->target_count; i++) {
         target_findings_add(summary, i);

@@ -7,6 +7,7 @@
 #include "common/log.h"
 #include "coordinator/cli/api_call.h"
 #include "coordinator/cli/foreign_flags.h"
+#include "coordinator/cli/key_forwarding.h"
 #include "coordinator/cli/listen_flags.h"
 #include "coordinator/cli/local_run.h"
 #include "coordinator/cli/run_output.h"
@@ -104,12 +105,12 @@ static enum exit_status run_here(struct submission *submission, const struct opt
 }
 
 static enum exit_status follow_run(struct client *client, struct listed_run run,
-                                   struct arena *arena, const struct options *options,
-                                   struct error *error)
+                                   const json_t *key_sources, struct arena *arena,
+                                   const struct options *options, struct error *error)
 {
     long long number = run.id;
     log_line("run %lld on %s", number, client->url.data);
-    if (!watch_run_to_end(client, &run, arena, error)) {
+    if (!watch_run_to_end(client, &run, key_sources, arena, error)) {
         error_set(error, "no longer following run %lld, which may go on: %s", number, error->text);
         return EXIT_COULD_NOT_RUN;
     }
@@ -127,6 +128,7 @@ static bool check_keys_are_safe_to_send(const struct client *client,
                                         const struct options *options, struct error *error)
 {
     bool has_keys = json_object_size(json_object_get(body, "variables")) > 0 ||
+                    field_is_set(body, "keys") || submission_find_sent_key(submission) ||
                     submission_find_secret(submission);
     return !has_keys || client->is_private || options_text(options, "--insecure") ||
            FAIL(error,
@@ -139,17 +141,25 @@ static enum exit_status start_on_serve(struct client *client, struct submission 
                                        const struct options *options, struct error *error)
 {
     static const struct api_operation operation = {"POST", "/runs", NULL, false};
+    json_t *key_sources = key_forwarding_read_sources(&submission->document, error);
+    if (!key_sources)
+        return EXIT_USAGE;
     struct exchange exchange = {.body = submission_to_json(submission, true, error)};
+    if (exchange.body)
+        key_forwarding_add_keys(exchange.body, key_sources);
     enum exit_status status = EXIT_USAGE;
     if (exchange.body &&
         check_keys_are_safe_to_send(client, submission, exchange.body, options, error))
         status = api_call_status(client_call(client, &operation, &exchange), &exchange, error);
     struct arena arena = {0};
     struct listed_run run = listed_run_from_json(exchange.answer, &arena);
-    if (status == EXIT_DONE && options_text(options, "--detach"))
+    if (status == EXIT_DONE && options_text(options, "--detach")) {
+        key_forwarding_warn_of_detaching(key_sources);
         printf("%lld\n", (long long)run.id);
-    else if (status == EXIT_DONE)
-        status = follow_run(client, run, &arena, options, error);
+    } else if (status == EXIT_DONE) {
+        status = follow_run(client, run, key_sources, &arena, options, error);
+    }
+    json_decref(key_sources);
     arena_fini(&arena);
     exchange_fini(&exchange);
     return status;

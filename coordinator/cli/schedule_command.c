@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "coordinator/cli/api_call.h"
 #include "coordinator/cli/foreign_flags.h"
+#include "coordinator/cli/key_forwarding.h"
 #include "coordinator/cli/schedule_view.h"
 #include "coordinator/spec/flags.h"
 
@@ -18,6 +19,8 @@ enum exit_status schedule_command_add(struct submission *submission, const struc
                                       struct error *error)
 {
     static const struct api_operation operation = {"POST", "/schedules", NULL, false};
+    if (!key_forwarding_check_schedule(&submission->document, error))
+        return EXIT_USAGE;
     struct exchange exchange = {.body = submission_to_json(submission, false, error)};
     enum exit_status status = exchange.body ? api_call_to_print(options, &operation, &exchange,
                                                                 schedule_view_print, error)

@@ -13,7 +13,7 @@ static enum exit_status stop_and_wait(struct client *client, struct exchange *ex
         return status;
     struct arena arena = {0};
     struct listed_run run = listed_run_from_json(exchange->answer, &arena);
-    bool has_ended = watch_run_to_end(client, &run, &arena, error);
+    bool has_ended = watch_run_to_end(client, &run, NULL, &arena, error);
     if (has_ended)
         log_line("stopped run %lld, after %lld requests", (long long)run.id,
                  (long long)run.requests);

@@ -4,6 +4,7 @@
 #include "common/event_loop.h"
 #include "common/json_fields.h"
 #include "common/reason.h"
+#include "coordinator/cli/key_forwarding.h"
 #include "coordinator/cli/live_view.h"
 
 /* How long `serve` may be unreachable, as during a restart. */
@@ -15,6 +16,7 @@ struct watcher {
     const char *run_key;
     struct timer *timer;
     struct live_view view;
+    struct key_forwarder keys;
     int64_t notes_shown;
     int64_t unreachable_since_ns; /* 0 while `serve` answers */
     int signal_count;
@@ -64,6 +66,7 @@ static bool read_reply(struct watcher *watcher, enum http_status reply, struct e
     struct arena arena = {0};
     struct listed_run run = listed_run_from_json(exchange->answer, &arena);
     show_progress(watcher, run.progress);
+    key_forwarder_follow(&watcher->keys, run.progress);
     if (!stored_run_state_is_live(run.state))
         watcher->ended_run = json_incref(exchange->answer);
     arena_fini(&arena);
@@ -102,17 +105,21 @@ static void on_signal(void *argument)
     uv_stop(watcher->loop);
 }
 
-bool watch_run_to_end(struct client *client, struct listed_run *run, struct arena *arena,
-                      struct error *error)
+bool watch_run_to_end(struct client *client, struct listed_run *run, const json_t *key_sources,
+                      struct arena *arena, struct error *error)
 {
     uv_loop_t *loop = uv_default_loop();
     struct watcher watcher = {.loop = loop, .client = client, .run_key = run->key, .error = error};
     struct stop_signals *signals = stop_signals_new(loop, on_signal, &watcher);
     watcher.timer = timer_new(loop, poll_run, &watcher);
     live_view_init(&watcher.view);
+    watcher.keys =
+        (struct key_forwarder){.client = client, .run_key = run->key, .view = &watcher.view};
+    key_forwarder_start(&watcher.keys, loop, key_sources);
     timer_start(watcher.timer, 0);
     uv_run(loop, UV_RUN_DEFAULT);
     live_view_clear(&watcher.view);
+    key_forwarder_fini(&watcher.keys);
     timer_free(watcher.timer);
     stop_signals_free(signals);
     loop_finish(loop);

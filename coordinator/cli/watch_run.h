@@ -7,6 +7,7 @@
 #include "coordinator/report/run_list.h"
 
 /* `run` is as the API last listed it. On success it is replaced by the run as it ended, whose
- * parts the arena owns. Fails if the run could not be watched to its end. */
-bool watch_run_to_end(struct client *client, struct listed_run *run, struct arena *arena,
-                      struct error *error);
+ * parts the arena owns. Meanwhile it forwards the keys of `key_sources`, which may be NULL. Fails
+ * if the run could not be watched to its end. */
+bool watch_run_to_end(struct client *client, struct listed_run *run, const json_t *key_sources,
+                      struct arena *arena, struct error *error);

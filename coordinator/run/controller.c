@@ -320,6 +320,8 @@ static void read_job(struct run_controller *controller, struct participant_link 
     link->has_sent_heartbeat = true;
     if (!job)
         send_share(controller, link, peer);
+    else
+        participant_send_keys(link, &controller->terms, peer, job);
     read_readiness(controller, link, json_object_get(job, "ready"));
     if (controller->state.has_started && now_ns - link->clock_sampled_ns > CLOCK_SAMPLE_PERIOD_NS)
         sample_clock(controller, link, peer);
@@ -329,7 +331,8 @@ static void read_job(struct run_controller *controller, struct participant_link 
 static struct participant_link *offer_takeover(struct run_controller *controller,
                                                const struct peer *peer)
 {
-    if (!controller->can_send_shares || !controller->is_stored)
+    if (!controller->can_send_shares || !controller->is_stored ||
+        !key_refresher_is_ready(controller->terms.keys))
         return NULL;
     struct participant_link *link =
         participants_try_takeover(&controller->participants, peer, clock_monotonic_ns());
@@ -539,7 +542,8 @@ struct run_controller *run_controller_new(const struct run_context *context,
         .terms = {.key = controller->run_writer.key,
                   .plan = &setup->roster->plan,
                   .spec = &request->spec,
-                  .state = &controller->state},
+                  .state = &controller->state,
+                  .keys = setup->keys},
         .roster = setup->roster,
         .handlers = handlers,
         .owner = owner,
@@ -587,6 +591,22 @@ void run_controller_end_now(struct run_controller *controller)
 {
     writer_stop_waiting(controller->context.writer);
     close_run(controller);
+}
+
+void run_controller_send_keys(struct run_controller *controller)
+{
+    for (size_t i = 0; i < controller->roster->count; i++) {
+        struct peer *peer = peer_at(controller, i);
+        if (peer)
+            participant_send_keys(link_at(controller, i), &controller->terms, peer, NULL);
+    }
+}
+
+void run_controller_save_key_failure(struct run_controller *controller, const char *problem)
+{
+    if (!controller->is_closing)
+        run_writer_save_key_failure(&controller->run_writer, problem,
+                                    since_start_ns(&controller->state, clock_monotonic_ns()));
 }
 
 void run_controller_mark_sharing(struct run_controller *controller,

@@ -5,6 +5,7 @@
  * the agents, and writes what happens to the store. */
 #pragma once
 
+#include "coordinator/run/key_refresher.h"
 #include "coordinator/run/request.h"
 #include "coordinator/run/roster.h"
 #include "coordinator/run/run_state.h"
@@ -19,7 +20,8 @@ struct run_context {
 struct run_setup {
     const char *key; /* the request's, unless the run is a step of a sweep */
     const struct run_request *request;
-    struct roster *roster; /* it grows with each takeover */
+    struct roster *roster;            /* it grows with each takeover */
+    const struct key_refresher *keys; /* NULL unless they change */
 };
 
 struct run_controller_handlers {
@@ -31,8 +33,8 @@ struct run_controller_handlers {
 
 struct run_controller;
 
-/* Stores the run and begins it or, if the request has a stored run, resumes that. The request and
- * the roster must outlive the controller. */
+/* Stores the run and begins it or, if the request has a stored run, resumes that. All that
+ * the setup points to must outlive the controller. */
 struct run_controller *run_controller_new(const struct run_context *context,
                                           const struct run_setup *setup,
                                           const struct run_controller_handlers *handlers,
@@ -46,6 +48,10 @@ void run_controller_cancel(struct run_controller *controller, struct stop_reason
 
 /* Ends the run without waiting for any more records. */
 void run_controller_end_now(struct run_controller *controller);
+
+/* Call them when the keys have changed, and when they could not be read again. */
+void run_controller_send_keys(struct run_controller *controller);
+void run_controller_save_key_failure(struct run_controller *controller, const char *problem);
 
 /* Marks both runs as shared, if they have an agent in common. */
 void run_controller_mark_sharing(struct run_controller *controller,

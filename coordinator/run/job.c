@@ -5,6 +5,7 @@
 
 #include "common/json_fields.h"
 #include "common/memory.h"
+#include "coordinator/spec/key_source.h"
 #include "coordinator/store/submissions.h"
 
 enum {
@@ -123,10 +124,84 @@ void run_job_give_up(struct run_job *job, struct stop_reason reason)
     finish(job);
 }
 
+static void refuse_run(struct run_job *job, const char *problem)
+{
+    job->outcome.status = EXIT_USAGE;
+    run_job_give_up(job, stop_reason_format(STOP_CAUSE_UNUSABLE_PLAN, "%s", problem));
+}
+
 static void on_records(void *argument, const struct record_list *records)
 {
     struct run_job *job = argument;
     progress_add(job->progress, records);
+    for (size_t i = 0; job->keys && i < records->count; i++) {
+        const struct record *record = &records->items[i];
+        if (record->http_status != 401 && record->http_status != 403)
+            continue;
+        job->refused_keys++;
+        key_refresher_hurry(job->keys, record->target);
+    }
+}
+
+static void on_new_keys(void *argument)
+{
+    struct run_job *job = argument;
+    if (job->controller)
+        run_controller_send_keys(job->controller);
+    wake_queue(job);
+}
+
+/* A run that was under way before a restart goes on, with the keys that its agents have. */
+static bool needs_keys_to_start(const struct run_job *job)
+{
+    return job->phase == RUN_JOB_WAITING && !job->request->stored &&
+           !key_refresher_is_ready(job->keys);
+}
+
+static void on_key_failure(void *argument, const char *problem)
+{
+    struct run_job *job = argument;
+    if (needs_keys_to_start(job)) {
+        wake_queue(job);
+        return;
+    }
+    struct reason note;
+    reason_set(&note, "%s; the last key stays in use", problem);
+    add_note(job, note.text);
+    if (job->controller)
+        run_controller_save_key_failure(job->controller, problem);
+}
+
+/* For a resumed run whose submission was not stored: its client may send the keys again. */
+static json_t *sources_for_client(const json_t *plan)
+{
+    json_t *sources = json_object();
+    size_t i = 0;
+    const json_t *target = NULL;
+    json_array_foreach (json_object_get(plan, "targets"), i, target) {
+        if (field_flag(target, "has_changing_key"))
+            json_object_set_new(sources, field_text(target, "name"), key_source_for_client(NULL));
+    }
+    return sources;
+}
+
+static void start_refreshing_keys(struct run_job *job)
+{
+    static const struct key_refresher_handlers handlers = {on_new_keys, on_key_failure};
+    const struct spec *spec = &job->request->spec;
+    json_t *sources = job->request->spec_is_complete || is_scheduled(job)
+                          ? json_incref(spec->key_sources)
+                          : sources_for_client(spec->plan);
+    job->keys = key_refresher_new(job->context->loop, sources, &handlers, job);
+    json_decref(sources);
+}
+
+bool run_job_awaits_keys(struct run_job *job)
+{
+    if (!needs_keys_to_start(job))
+        return false;
+    reason_set(&job->waiting_reason, "its key is being read");
+    return true;
 }
 
 static void on_run_end(void *argument)
@@ -144,7 +219,8 @@ static void start_controller(struct run_job *job)
         .on_end = on_run_end,
     };
     const struct run_request *request = job->request;
-    struct run_setup setup = {.key = request->key, .request = request, .roster = &job->roster};
+    struct run_setup setup = {
+        .key = request->key, .request = request, .roster = &job->roster, .keys = job->keys};
     if (is_sweep(job)) {
         if (request->stored)
             text_clean(job->step_key, sizeof job->step_key, request->stored->key);
@@ -155,6 +231,8 @@ static void start_controller(struct run_job *job)
     job->phase = RUN_JOB_RUNNING;
     job->has_begun = true;
     job->controller = run_controller_new(job->context, &setup, &handlers, job);
+    if (key_refresher_problem(job->keys))
+        run_controller_save_key_failure(job->controller, key_refresher_problem(job->keys));
     job->progress = progress_new(&job->roster, run_controller_state(job->controller));
     if (request->stored)
         progress_resume(job->progress, job->context->loop, writer_path(job->context->writer),
@@ -181,8 +259,7 @@ void run_job_start_run(struct run_job *job)
                           ? roster_restore(roster, request->stored, &error)
                           : roster_init(roster, job->context->hub, &request->spec, &error);
     if (!has_roster) {
-        job->outcome.status = EXIT_USAGE;
-        run_job_give_up(job, stop_reason_format(STOP_CAUSE_UNUSABLE_PLAN, "%s", error.text));
+        refuse_run(job, error.text);
         return;
     }
     /* A sweep's later steps wait for as many agents as this one found. */
@@ -259,6 +336,8 @@ void run_job_advance(struct run_job *job)
     if (job->phase == RUN_JOB_WAITING && job->run_writer.has_failed)
         run_job_give_up(
             job, stop_reason_format(STOP_CAUSE_STORE_FAILED, "%s", job->run_writer.failure.text));
+    if (needs_keys_to_start(job) && key_refresher_problem(job->keys))
+        refuse_run(job, key_refresher_problem(job->keys));
     if (job->run_has_ended)
         end_run(job);
     if (job->phase == RUN_JOB_CLOSING && run_writer_is_idle(&job->run_writer))
@@ -357,6 +436,7 @@ struct run_job *run_job_new(const struct run_context *context, struct run_reques
         .notes = json_array(),
     };
     text_clean(job->name, sizeof job->name, field_text(request->spec.plan, "name"));
+    start_refreshing_keys(job);
     if (request->is_resumed)
         resume(job);
     else
@@ -367,6 +447,7 @@ struct run_job *run_job_new(const struct run_context *context, struct run_reques
 void run_job_free(struct run_job *job)
 {
     free_current_run(job);
+    key_refresher_free(job->keys);
     run_writer_fini(&job->run_writer);
     run_request_free(job->request);
     json_decref(job->notes);
@@ -397,5 +478,9 @@ json_t *run_job_describe(const struct run_job *job)
     json_t *fields = job->progress ? progress_describe(job->progress) : describe_without_run(job);
     json_object_set_new(fields, "notes", json_deep_copy(job->notes));
     field_set_integer(fields, "note_count", job->note_count);
+    if (job->keys) {
+        field_set_integer(fields, "refused_keys", job->refused_keys);
+        field_set_flag(fields, "lacks_keys", !key_refresher_is_ready(job->keys));
+    }
     return fields;
 }

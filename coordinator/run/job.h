@@ -37,6 +37,10 @@ struct run_job {
     json_t *notes;      /* the latest, for a client that watches the run */
     int64_t note_count; /* all that there have been */
 
+    /* From the job's start to its end, so that each of its runs begins with the current keys. */
+    struct key_refresher *keys; /* NULL unless they change */
+    int64_t refused_keys;       /* requests that were answered with 401 or 403 */
+
     /* Writes the row of a sweep, or that of a client's run while it waits. Unused otherwise. */
     struct run_writer run_writer;
 
@@ -64,7 +68,8 @@ struct run_job {
  * has a fixed sentence. */
 void run_job_cancel(struct run_job *job, enum stop_cause cause);
 
-/* As progress_describe, with "notes" and "note_count" added. The caller owns the result. */
+/* As progress_describe, with "notes" and "note_count" added, and for keys that change
+ * "refused_keys" and "lacks_keys". The caller owns the result. */
 json_t *run_job_describe(const struct run_job *job);
 
 /* The rest is for the job queue. */
@@ -77,6 +82,9 @@ struct run_job *run_job_new(const struct run_context *context, struct run_reques
 
 /* Call it once the job has ended, or after writer_free in any phase but RUN_JOB_BETWEEN_STEPS. */
 void run_job_free(struct run_job *job);
+
+/* For a job that waits: whether its first keys have yet to be read. Then it sets the reason. */
+bool run_job_awaits_keys(struct run_job *job);
 
 /* For a job that waits: starts its next run on the agents that are free. */
 void run_job_start_run(struct run_job *job);

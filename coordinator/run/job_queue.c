@@ -91,6 +91,8 @@ static void check_waiting_job(struct job_queue *queue, struct run_job *job, int6
         wait_behind(job, ahead, now_ns);
         return;
     }
+    if (run_job_awaits_keys(job))
+        return;
     struct agent_counts counts = roster_count_agents(queue->context.hub, &job->request->spec);
     job->quorum.patience_ns = patience_for_regions_ns(job);
     enum quorum_status status = quorum_check(&job->quorum, counts, now_ns, &job->waiting_reason);

@@ -17,12 +17,30 @@ static const char *const ORDER_NAMES[] = {
     [ORDER_CANCEL] = "cancel",
 };
 
+static void add_keys(json_t *message, const struct key_refresher *keys)
+{
+    json_object_set_new(message, "keys", key_refresher_keys(keys));
+    field_set_text(message, "keys_version", key_refresher_version(keys));
+}
+
+void participant_send_keys(const struct participant_link *link, const struct run_terms *terms,
+                           struct peer *peer, const json_t *job)
+{
+    const char *version = key_refresher_version(terms->keys);
+    if (!version[0] || field_is(job, "keys_version", version) ||
+        !participant_is_active(link->state))
+        return;
+    json_t *message = json_pack("{ss ss}", "type", "keys", "run", terms->key);
+    add_keys(message, terms->keys);
+    link_send(peer->link, message);
+}
+
 void participant_send_share(struct participant_link *link, const struct run_terms *terms,
                             struct peer *peer)
 {
     const struct participant *participant = link->participant;
     const struct run_timing *timing = &terms->state->timing;
-    if (link->share_peer_number == peer->number)
+    if (link->share_peer_number == peer->number || !key_refresher_is_ready(terms->keys))
         return;
     link->share_peer_number = peer->number;
     link->attachment_sent = (struct attachment_cursor){0};
@@ -33,6 +51,8 @@ void participant_send_share(struct participant_link *link, const struct run_term
                       (int64_t)attachment_wire_bytes(terms->spec->attachment));
     if (takeover_is_set(&participant->takeover))
         json_object_set_new(message, "takeover", takeover_to_json(&participant->takeover));
+    if (terms->keys)
+        add_keys(message, terms->keys);
     if (timing->is_scheduled)
         field_set_integer(
             message, "patience_ns",

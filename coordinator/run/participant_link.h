@@ -1,7 +1,8 @@
 /* coordinator/run/participant_link.h: the messages that a run sends to one participant: its share,
- * the attachment, and its orders. */
+ * the attachment, new keys, and its orders. */
 #pragma once
 
+#include "coordinator/run/key_refresher.h"
 #include "coordinator/run/roster.h"
 #include "coordinator/run/share_use.h"
 
@@ -26,6 +27,7 @@ struct run_terms {
     const struct plan *plan;
     const struct spec *spec;
     const struct run_state *state;
+    const struct key_refresher *keys; /* NULL unless they change */
 };
 
 /* Sends it once on each connection. An agent ignores a share that it already has. */
@@ -36,6 +38,10 @@ void participant_send_share(struct participant_link *link, const struct run_term
  * are not stuck behind a large file. */
 void participant_send_next_chunk(struct participant_link *link, const struct run_terms *terms,
                                  struct peer *peer);
+
+/* Sends the current keys, unless it has them. `job` is its entry in a heartbeat, or NULL. */
+void participant_send_keys(const struct participant_link *link, const struct run_terms *terms,
+                           struct peer *peer, const json_t *job);
 
 /* The message that gives it the run's order; one that was given up on is told to cancel instead.
  * The caller owns the result, and is taken to send it. */

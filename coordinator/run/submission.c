@@ -5,10 +5,11 @@
 #include "common/clock.h"
 #include "common/json_fields.h"
 #include "common/memory.h"
+#include "common/plan/target_keys.h"
 #include "coordinator/spec/bundle.h"
 #include "coordinator/spec/flags.h"
+#include "coordinator/spec/keys.h"
 #include "coordinator/spec/secrets.h"
-#include "coordinator/spec/section.h"
 
 struct submission *submission_new(void)
 {
@@ -85,17 +86,34 @@ static bool read_texts(const struct section *root, const char *key, json_t **tex
     return json_is_object(*texts) || REFUSE(root, key, "expected an object of texts");
 }
 
+static bool read_keys(struct document *document, const struct section *root)
+{
+    json_t *sent = section_at(root, "keys").value;
+    if (sent && !json_is_object(sent))
+        return REFUSE(root, "keys", "expected an object with the keys of each target");
+    const char *target = NULL;
+    json_t *keys = NULL;
+    struct error problem;
+    json_object_foreach (sent, target, keys) {
+        if (!target_keys_check(keys, &problem))
+            return REFUSE(root, "keys", "%s", problem.text);
+    }
+    document->sent_keys = json_deep_copy(sent);
+    return true;
+}
+
 static bool read_fields(struct submission *submission, const struct section *root)
 {
     static const char *const keys[] = {"spec",          "origins", "files",  "variables",
                                        "preflight",     "wait",    "agents", "sweep",
-                                       "find_capacity", "replace", NULL};
+                                       "find_capacity", "replace", "keys",   NULL};
     const char *sweep = NULL;
     if (!section_expect_keys(root, keys) || !section_text(root, "sweep", &sweep))
         return false;
     submission->sweep = sweep ? memory_copy_text(sweep) : NULL;
     return read_texts(root, "files", &submission->document.files) &&
            read_texts(root, "variables", &submission->variables) &&
+           read_keys(&submission->document, root) &&
            section_flag(root, "preflight", &submission->preflight) &&
            section_duration(root, "wait", 0, &submission->wait_ns) &&
            section_count(root, "agents", 0, INT32_MAX, &submission->agents) &&
@@ -162,6 +180,21 @@ static const char *find_in_targets(const struct document *document,
     return place;
 }
 
+static const char *find_private_key(const json_t *target)
+{
+    if (field_is_set(target, key_name(KEY_TARGET_CLIENT_KEY)))
+        return key_name(KEY_TARGET_CLIENT_KEY);
+    const char *with_certificate = key_name(KEY_TARGET_CLIENT_CERT);
+    return field_is_set(target, with_certificate) ? with_certificate : NULL;
+}
+
+const char *submission_find_sent_key(const struct submission *submission)
+{
+    if (json_object_size(submission->document.sent_keys) > 0)
+        return "keys";
+    return find_in_targets(&submission->document, find_private_key);
+}
+
 const char *submission_find_secret(const struct submission *submission)
 {
     if (json_object_size(submission->variables) > 0)
@@ -175,13 +208,23 @@ struct reason submission_describe_secret(const struct submission *submission,
     struct reason reason = {0};
     const char *variable = json_object_iter_key(json_object_iter(submission->variables));
     const char *place = find_in_targets(&(struct document){.root = spec->shown}, secrets_find_mask);
+    const char *sent_key = submission_find_sent_key(submission);
     if (variable)
         reason_set(&reason, "its client's key%s%s was never stored",
                    secrets_is_safe_name(variable) ? " " : "",
                    secrets_is_safe_name(variable) ? variable : "");
+    else if (sent_key)
+        reason_set(&reason, "its client's key in `%s` was never stored", sent_key);
     else if (place)
         reason_set(&reason, "a value in `%s` may be a key, so it was never stored", place);
     return reason;
+}
+
+static bool check_sent_keys_are_used(const struct document *document, const struct spec *spec,
+                                     struct error *error)
+{
+    return json_object_size(document->sent_keys) <= json_object_size(spec->key_sources) ||
+           FAIL(error, "keys: it names a target that the spec does not have");
 }
 
 bool submission_compile(const struct submission *submission, const struct options *overrides,
@@ -191,7 +234,8 @@ bool submission_compile(const struct submission *submission, const struct option
     document_init_copy(&document, &submission->document);
     *spec = (struct spec){0};
     bool valid = (!overrides || spec_flags_override(&document, overrides, error)) &&
-                 spec_compile(spec, &document, error);
+                 spec_compile(spec, &document, error) &&
+                 check_sent_keys_are_used(&document, spec, error);
     field_set_flag(spec->plan, "preflight", submission->preflight);
     document_fini(&document);
     return valid;

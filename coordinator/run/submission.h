@@ -50,6 +50,9 @@ json_t *submission_to_json(struct submission *submission, bool with_keys, struct
 /* The name of a place where it holds an API key itself, and not just a variable's name; or NULL. */
 const char *submission_find_secret(const struct submission *submission);
 
+/* The same for a key that goes along with the spec: a changing one, or a certificate's. */
+const char *submission_find_sent_key(const struct submission *submission);
+
 /* Why it must not be stored, or nothing: it came with a client's key, or has a value that is masked
  * in `spec`, which was compiled from it. */
 struct reason submission_describe_secret(const struct submission *submission,

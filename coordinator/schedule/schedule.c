@@ -105,6 +105,12 @@ struct schedule *schedule_compile(struct submission *submission, int64_t now_us,
 
 static bool check_no_secrets(const struct submission *submission, struct error *error)
 {
+    const char *sent_key = submission_find_sent_key(submission);
+    if (sent_key)
+        return FAIL(error,
+                    "a schedule is stored, and the key in `%s` must not be. Give the spec to "
+                    "`ttfleet serve` as a file",
+                    sent_key);
     const char *place = submission_find_secret(submission);
     if (!place)
         return true;

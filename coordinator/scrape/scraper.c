@@ -2,9 +2,11 @@
 
 #include <curl/curl.h>
 #include <math.h>
+#include <openssl/ssl.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/client_certificate.h"
 #include "common/clock.h"
 #include "common/json_fields.h"
 #include "common/memory.h"
@@ -34,6 +36,7 @@ struct page_scraper {
 
     /* These belong to the worker during a fetch. */
     CURL *easy;
+    struct client_certificate *certificate; /* may be NULL */
     CURLcode result;
     char failure[CURL_ERROR_SIZE];
     struct buffer page;
@@ -55,6 +58,7 @@ static void page_scraper_free(struct page_scraper *scraper)
     }
     worker_free(scraper->worker);
     curl_easy_cleanup(scraper->easy);
+    client_certificate_free(scraper->certificate);
     buffer_fini(&scraper->page);
     free(scraper);
     curl_global_cleanup();
@@ -149,6 +153,25 @@ static CURL *new_transfer(const struct target *target, const char *url, struct b
     return easy;
 }
 
+static CURLcode on_tls_start(CURL *easy, void *context, void *argument)
+{
+    (void)easy;
+    const struct client_certificate *certificate = argument;
+    int used = SSL_CTX_use_cert_and_key(context, certificate->own, certificate->key,
+                                        certificate->issuers, true);
+    return used == 1 ? CURLE_OK : CURLE_SSL_CERTPROBLEM;
+}
+
+static void use_client_certificate(struct page_scraper *scraper, const json_t *fields)
+{
+    struct error unused; /* compiling has checked it */
+    scraper->certificate = client_certificate_parse(fields, &unused);
+    if (!scraper->certificate)
+        return;
+    curl_easy_setopt(scraper->easy, CURLOPT_SSL_CTX_FUNCTION, on_tls_start);
+    curl_easy_setopt(scraper->easy, CURLOPT_SSL_CTX_DATA, scraper->certificate);
+}
+
 static int64_t period_for(int64_t run_length_ns)
 {
     return greatest(SHORTEST_PERIOD_NS,
@@ -170,6 +193,8 @@ static struct page_scraper *page_scraper_new(const struct scraper_settings *sett
     scraper->worker = worker_new(settings->loop, fetch, on_fetched, scraper);
     scraper->easy = new_transfer(target, target->metrics_urls[page], &scraper->page);
     curl_easy_setopt(scraper->easy, CURLOPT_ERRORBUFFER, scraper->failure);
+    if (target->client_certificates)
+        use_client_certificate(scraper, target->client_certificates);
     timer_repeat(scraper->timer, period_for(settings->run_length_ns));
     start_fetch(scraper);
     return scraper;

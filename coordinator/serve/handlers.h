@@ -47,6 +47,7 @@ serve_handler handle_list_runs;
 serve_handler handle_find_run;
 serve_handler handle_start_run;
 serve_handler handle_stop_run;
+serve_handler handle_renew_keys;
 serve_handler handle_remove_runs;
 
 /* schedule_handlers.c */

@@ -71,6 +71,7 @@ static const struct route ROUTES[] = {
      .writes_file = true},
     {"GET", API_ROOT "/runs/{run}/requests", {"id"}, .report_handler = store_handle_request},
     {"POST", API_ROOT "/runs/{run}/stop", .handler = handle_stop_run},
+    {"POST", API_ROOT "/runs/{run}/keys", .handler = handle_renew_keys, .takes_body = true},
     {"GET", API_ROOT "/runs/{run}", .handler = handle_find_run},
     {"DELETE", API_ROOT "/runs/{run}", {"runs"}, .handler = handle_remove_runs},
     {"GET",

@@ -1,4 +1,4 @@
-/* Handlers that start, list, stop and remove runs. */
+/* Handlers that start, list, stop and remove runs, and renew their keys. */
 #include "common/json_fields.h"
 #include "common/log.h"
 #include "coordinator/api/run_removal_handlers.h"
@@ -81,36 +81,69 @@ enum http_status handle_start_run(struct serve_context *context, struct exchange
     return status == HTTP_OK ? HTTP_CREATED : status;
 }
 
-/* The argument is the listed run. Stopping a step stops its whole sweep. */
-static enum http_status stop_run(void *owner, struct loop_call *call)
+/* A step's job is that of its sweep. NULL if there is none; then the exchange says why. */
+static struct run_job *find_live_job(const struct serve_context *context,
+                                     const struct listed_run *run, struct exchange *exchange)
 {
-    struct serve_context *context = owner;
-    const struct listed_run *run = call->argument;
+    if (!stored_run_state_is_live(run->state)) {
+        error_set(&exchange->error, "run %lld has already ended", (long long)run->id);
+        return NULL;
+    }
     struct run_job *job = job_queue_find(context->job_queue, run->key);
-    long long id = run->id;
     if (!job && run->parent)
         job = job_queue_find(context->job_queue, run->parent);
-    if (!stored_run_state_is_live(run->state))
-        return DECLINE(call->exchange, HTTP_CONFLICT, "run %lld has already ended", id);
     if (!job)
-        return DECLINE(call->exchange, HTTP_CONFLICT, "run %lld is not one of this serve's", id);
-    log_line("%s: stopping run %lld, as a client asked", job->name, id);
+        error_set(&exchange->error, "run %lld is not one of this serve's", (long long)run->id);
+    return job;
+}
+
+/* Makes the call, with the listed run that the path names as its argument. */
+static enum http_status call_with_run(struct serve_context *context, struct loop_call call)
+{
+    enum http_status status = store_handle_find_run(&context->store, call.exchange);
+    if (status != HTTP_OK)
+        return status;
+    struct arena arena = {0};
+    struct listed_run run = listed_run_from_json(call.exchange->answer, &arena);
+    call.argument = &run;
+    status = loop_calls_run(context->loop_calls, &call);
+    arena_fini(&arena);
+    return status;
+}
+
+static enum http_status stop_run(void *owner, struct loop_call *call)
+{
+    const struct listed_run *run = call->argument;
+    struct run_job *job = find_live_job(owner, run, call->exchange);
+    if (!job)
+        return HTTP_CONFLICT;
+    log_line("%s: stopping run %lld, as a client asked", job->name, (long long)run->id);
     run_job_cancel(job, STOP_CAUSE_BY_HAND);
     return HTTP_OK;
 }
 
 enum http_status handle_stop_run(struct serve_context *context, struct exchange *exchange)
 {
-    enum http_status status = store_handle_find_run(&context->store, exchange);
-    if (status != HTTP_OK)
-        return status;
-    struct arena arena = {0};
-    struct listed_run run = listed_run_from_json(exchange->answer, &arena);
-    struct loop_call call = {
-        .function = stop_run, .exchange = exchange, .argument = &run, .awaits_commit = true};
-    status = loop_calls_run(context->loop_calls, &call);
-    arena_fini(&arena);
-    return status;
+    struct loop_call call = {.function = stop_run, .exchange = exchange, .awaits_commit = true};
+    return call_with_run(context, call);
+}
+
+static enum http_status renew_keys(void *owner, struct loop_call *call)
+{
+    struct exchange *exchange = call->exchange;
+    struct run_job *job = find_live_job(owner, call->argument, exchange);
+    struct error problem;
+    if (!job)
+        return HTTP_CONFLICT;
+    if (!key_refresher_accept(job->keys, json_object_get(exchange->body, "keys"), &problem))
+        return DECLINE(exchange, HTTP_BAD_REQUEST, "keys: %s", problem.text);
+    return HTTP_OK;
+}
+
+enum http_status handle_renew_keys(struct serve_context *context, struct exchange *exchange)
+{
+    struct loop_call call = {.function = renew_keys, .exchange = exchange};
+    return call_with_run(context, call);
 }
 
 /* The argument is a JSON array of the removed runs. */

@@ -58,12 +58,13 @@ static bool check_keys(const struct section *section)
 
 static bool compile_draft(struct target_draft *draft)
 {
-    return compile_settings(draft) && target_compile_api_key(draft) &&
-           target_compile_headers(draft) && target_compile_extra_body(draft) &&
+    return compile_settings(draft) && target_compile_keys(draft) && target_compile_headers(draft) &&
+           target_compile_extra_body(draft) &&
            target_compile_optional_url(draft, KEY_TARGET_PROXY) &&
            target_compile_metrics_urls(draft) && target_compile_endpoint(draft) &&
            target_compile_body(draft) && target_compile_price(draft) &&
-           target_compile_backend_header(draft) && target_compile_certificates(draft);
+           target_compile_backend_header(draft) && target_compile_certificates(draft) &&
+           target_compile_client_certificate(draft);
 }
 
 static bool compile_target(const struct spec *spec, const struct section *root,
@@ -80,6 +81,7 @@ static bool compile_target(const struct spec *spec, const struct section *root,
         .plan = spec->plan,
         .target = target,
         .access = field_object(target, "access"),
+        .key_sources = spec->key_sources,
         .secrets = json_array(),
         .serve_secrets = json_array(),
     };
@@ -133,6 +135,7 @@ static bool compile_each_target(struct spec *spec, const struct section *root)
 
 bool compile_targets(struct spec *spec, const struct section *root)
 {
+    spec->key_sources = json_object();
     if (!compile_each_target(spec, root))
         return false;
     if (spec->has_optional_fields)

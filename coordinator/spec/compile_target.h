@@ -20,6 +20,8 @@ struct target_draft {
     json_t *target; /* its entry in the plan */
     json_t *access; /* the part of that entry which agents need, and is never stored or shown */
 
+    json_t *key_sources; /* the spec's */
+
     json_t *secrets; /* these two are as in struct secret_place */
     json_t *serve_secrets;
 
@@ -29,6 +31,10 @@ struct target_draft {
 
 /* For the variables that the key's value refers to. */
 struct secret_place target_secret_place(const struct target_draft *draft, enum spec_key key);
+
+/* In compile_target_keys.c. The second comes after the URLs. */
+bool target_compile_keys(const struct target_draft *draft);
+bool target_compile_client_certificate(const struct target_draft *draft);
 
 /* In compile_target_connection.c. */
 bool target_compile_api_key(const struct target_draft *draft);

@@ -19,6 +19,7 @@ void document_init_copy(struct document *document, const struct document *origin
     *document = (struct document){.root = json_deep_copy(original->root),
                                   .origins = json_deep_copy(original->origins),
                                   .files = json_incref(original->files),
+                                  .sent_keys = json_deep_copy(original->sent_keys),
                                   .look_up = original->look_up,
                                   .lookup_owner = original->lookup_owner,
                                   .sent_prompts = original->sent_prompts};
@@ -30,6 +31,7 @@ void document_fini(struct document *document)
     json_decref(document->root);
     json_decref(document->origins);
     json_decref(document->files);
+    json_decref(document->sent_keys);
     buffer_fini(&document->folder);
 }
 

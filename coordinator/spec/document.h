@@ -32,7 +32,8 @@ struct document {
     struct buffer folder; /* where the spec's relative paths start; it ends with a slash */
 
     /* With these set, compiling reads neither the disk nor the environment. */
-    json_t *files; /* path as written -> text */
+    json_t *files;     /* path as written -> text */
+    json_t *sent_keys; /* target -> as in common/plan/target_keys.h; may be NULL */
     variable_lookup *look_up;
     const void *lookup_owner;
 

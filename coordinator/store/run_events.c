@@ -8,7 +8,8 @@
 
 static const char SELECT_EVENTS[] =
     "SELECT agent, region, kind, event_json FROM events"
-    " WHERE run = ? AND kind IN ('unsent', 'held_back', 'shared', 'ended') ORDER BY rowid";
+    " WHERE run = ? AND kind IN ('unsent', 'held_back', 'shared', 'key_not_renewed', 'ended')"
+    " ORDER BY rowid";
 
 static void add_event(struct run_events *events, const json_t *row)
 {
@@ -33,6 +34,12 @@ static void add_event(struct run_events *events, const json_t *row)
             .run = field_integer(event, "run"),
             .name = field_text(event, "name"),
         };
+    } else if (field_is(row, "kind", "key_not_renewed")) {
+        if (events->key_failure_count++ == 0)
+            events->first_key_failure = (struct key_failure_event){
+                .detail = field_text(event, "detail"),
+                .at_us = field_integer(event, "at_us"),
+            };
     } else {
         events->spent_tokens += field_number(event, "spent_tokens");
         events->spent_cost += field_number(event, "spent_cost");

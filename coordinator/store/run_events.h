@@ -30,6 +30,12 @@ struct shared_event {
     const char *name;
 };
 
+/* A changing key could not be read again, and the last one stayed in use. */
+struct key_failure_event {
+    const char *detail; /* for people */
+    int64_t at_us;
+};
+
 struct run_events {
     json_t *rows; /* owns the strings */
 
@@ -39,6 +45,8 @@ struct run_events {
     size_t held_back_count;
     struct shared_event *shared;
     size_t shared_count;
+    struct key_failure_event first_key_failure;
+    size_t key_failure_count;
 
     /* As counted by the agents that ended, with their warm-up and preflight. */
     double spent_tokens;

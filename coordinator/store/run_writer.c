@@ -107,6 +107,15 @@ void run_writer_save_sharing(struct run_writer *run_writer, const char *other_ke
            json_pack("[s]", other_key));
 }
 
+void run_writer_save_key_failure(struct run_writer *run_writer, const char *problem,
+                                 int64_t since_start_ns)
+{
+    submit(run_writer,
+           "INSERT INTO events (run, kind, event_json)"
+           " VALUES (" RUN_ID ", 'key_not_renewed', json_object('detail', ?2, 'at_us', ?3))",
+           json_pack("[sI]", problem, whole_microseconds(since_start_ns)));
+}
+
 void run_writer_save_refusal(struct run_writer *run_writer)
 {
     submit(run_writer, "UPDATE runs SET was_refused = 1 WHERE key = ?1", json_array());

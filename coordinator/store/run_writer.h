@@ -70,6 +70,10 @@ void run_writer_save_absent_region(struct run_writer *run_writer, const char *re
 /* Marks this run and the other as having used an agent at the same time. */
 void run_writer_save_sharing(struct run_writer *run_writer, const char *other_key);
 
+/* A changing key could not be read again. `problem` is for people. */
+void run_writer_save_key_failure(struct run_writer *run_writer, const char *problem,
+                                 int64_t since_start_ns);
+
 /* Marks the run as one whose spec could not be run on the agents that were there. */
 void run_writer_save_refusal(struct run_writer *run_writer);
 

@@ -153,7 +153,9 @@ static void start_controller(void)
 {
     static const struct run_controller_handlers handlers = {trace_note, ignore_records, set_flag};
     struct run_context context = {.loop = &coordinator.machine.loop, .hub = coordinator.hub};
-    struct run_setup setup = {coordinator.request.key, &coordinator.request, &coordinator.roster};
+    struct run_setup setup = {.key = coordinator.request.key,
+                              .request = &coordinator.request,
+                              .roster = &coordinator.roster};
     coordinator.controller =
         run_controller_new(&context, &setup, &handlers, &coordinator.run_has_ended);
 }
