@@ -22,7 +22,8 @@ void document_init_copy(struct document *document, const struct document *origin
                                   .sent_keys = json_deep_copy(original->sent_keys),
                                   .look_up = original->look_up,
                                   .lookup_owner = original->lookup_owner,
-                                  .sent_prompts = original->sent_prompts};
+                                  .sent_prompts = original->sent_prompts,
+                                  .kept_trace = original->kept_trace};
     buffer_append_text(&document->folder, buffer_text(&original->folder));
 }
 

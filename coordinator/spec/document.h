@@ -24,6 +24,7 @@ struct variable {
 typedef struct variable variable_lookup(const void *owner, const json_t *target, const char *key,
                                         const char *name, struct error *error);
 
+struct kept_trace;
 struct read_prompts;
 
 struct document {
@@ -40,6 +41,9 @@ struct document {
     /* Borrowed, or NULL. With `files`, which never change, the prompt file is read into it once for
      * all steps of a sweep. */
     struct read_prompts *sent_prompts;
+
+    /* Borrowed, or NULL. The trace is read into it once for all steps of a sweep. */
+    struct kept_trace *kept_trace;
 };
 
 void document_init(struct document *document);
