@@ -156,7 +156,7 @@ static bool read_prepare(struct job *job, const json_t *prepare, int64_t streams
     assignment->is_scheduled = field_is_set(prepare, "patience_ns");
     assignment->patience_ends_ns = clock_monotonic_ns() + field_integer(prepare, "patience_ns");
     job->attachment =
-        attachment_new(assignment->plan.replays_trace ? ATTACHMENT_TRACE : ATTACHMENT_PROMPTS);
+        attachment_new(plan_has_trace(&assignment->plan) ? ATTACHMENT_TRACE : ATTACHMENT_PROMPTS);
     job->attachment_bytes = (size_t)field_integer(prepare, "attachment_bytes");
     if (job->attachment_bytes > MAX_ATTACHMENT_BYTES)
         return FAIL(error, "the run's files are larger than this agent takes");
