@@ -1,4 +1,4 @@
-/* Compiles how a target is reached: its URLs, API key, headers and trusted certificates. */
+/* Compiles how a target is reached: its URLs, headers and trusted certificates. */
 #include <ctype.h>
 #include <string.h>
 
@@ -125,20 +125,6 @@ bool target_compile_endpoint(struct target_draft *draft)
     endpoint_fini(&endpoint);
     buffer_fini(&url);
     return valid;
-}
-
-bool target_compile_api_key(const struct target_draft *draft)
-{
-    const char *variable = NULL;
-    if (!key_read_text(draft->section, KEY_TARGET_API_KEY_ENV, &variable))
-        return false;
-    struct buffer api_key = {0};
-    struct error problem;
-    struct secret_place place = target_secret_place(draft, KEY_TARGET_API_KEY_ENV);
-    bool found = !variable || secrets_read_variable(place, variable, &api_key, &problem);
-    field_set_text(draft->access, "key", buffer_text(&api_key));
-    buffer_fini(&api_key);
-    return found || REFUSE_KEY(draft->section, KEY_TARGET_API_KEY_ENV, "%s", problem.text);
 }
 
 static bool is_header_name(const char *name)
