@@ -151,8 +151,11 @@ static void add_basic_credentials(json_t *secrets, struct span user_and_password
 /* Appends any "user:password" masked, and returns the rest of the URL. */
 static const char *mask_user(json_t *secrets, const char *authority, struct buffer *out)
 {
-    /* The last '@' before the query, since a pasted password may hold a '/'. */
-    const char *at = memrchr(authority, '@', strcspn(authority, "?"));
+    /* The last '@' before the query, since a pasted password may hold a '/'. But one in a model's
+     * name, as Vertex AI has, is the path's. */
+    size_t length = strcspn(authority, "?");
+    const char *models = memmem(authority, length, "/models/", strlen("/models/"));
+    const char *at = memrchr(authority, '@', models ? (size_t)(models - authority) : length);
     if (!at || at <= authority || at[-1] == '/')
         return authority;
     const char *colon = memchr(authority, ':', (size_t)(at - authority));
