@@ -5,12 +5,14 @@
 
 #include "agent/http/response_headers.h"
 #include "agent/http/server_timing.h"
+#include "agent/llm/access_advice.h"
 #include "agent/llm/document_reader.h"
 #include "agent/llm/request_headers.h"
 #include "agent/llm/response_reader.h"
 #include "common/clock.h"
 #include "common/json_fields.h"
 #include "common/memory.h"
+#include "common/plan/target_keys.h"
 
 /* Any client takes up to this long to write a request. */
 static const int64_t USUAL_WRITING_NS = MILLISECOND_NS;
@@ -83,20 +85,13 @@ void llm_client_cancel_all(struct llm_client *client)
 
 void llm_client_mask_secrets(const struct llm_client *client, struct buffer *text)
 {
-    size_t i = 0;
-    const json_t *secret = NULL;
-    json_array_foreach (client->target->secrets, i, secret) {
-        if (json_is_string(secret) && json_string_value(secret)[0])
-            text_replace(text, json_string_value(secret), "***");
-    }
+    target_mask_secrets(client->target, text);
 }
 
 const char *llm_client_advice(const struct llm_client *client, long http_status)
 {
-    if (http_status == 401 || http_status == 403)
-        return client->target->key[0]
-                   ? "; check the key in the variable that --api-key-env names"
-                   : "; if it needs a key, name the variable that holds it with --api-key-env";
+    if (http_status == 400 || http_status == 401 || http_status == 403)
+        return access_advice(client, http_status);
     if (http_status == 404 || http_status == 405)
         return "; check --url, --api and --model";
     if (http_status >= 300 && http_status < 400)
