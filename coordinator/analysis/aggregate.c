@@ -4,6 +4,7 @@
 
 #include "common/clock.h"
 #include "common/plan/sequence.h"
+#include "coordinator/analysis/conversations.h"
 #include "coordinator/analysis/dimensions.h"
 #include "coordinator/analysis/listed_requests.h"
 #include "coordinator/analysis/slices.h"
@@ -13,6 +14,7 @@
 
 struct target_state {
     struct slices *slices;
+    struct conversations *conversations;
     GHashTable *agent_starts; /* NULL unless each agent began to measure at a time of its own */
 };
 
@@ -27,12 +29,13 @@ struct aggregation {
 };
 
 /* Reading a column costs more than counting it, so only those that something names are read. */
-static struct column_set needed_columns(void)
+static struct column_set needed_columns(const struct plan *plan)
 {
     static const char *const own[] = {"target", "agent",           "due_us", "start_us",
                                       "e2e_us", "failed_after_us", NULL};
     struct column_set columns = {0};
     column_set_add(&columns, own);
+    column_set_add(&columns, conversations_columns(plan));
     column_set_add(&columns, AVAILABILITY_COLUMNS);
     column_set_add(&columns, DIMENSION_COLUMNS);
     column_set_add(&columns, GROUP_COLUMNS);
@@ -130,6 +133,9 @@ static void add_record(void *argument, const struct record *record, int64_t row)
         return;
     struct measured_time time = measured_time_of(aggregation, target, record->agent);
     slices_note_availability(target->slices, record, time);
+    conversations_add(target->conversations, record,
+                      record->warmup != 1 && record->due_us >= window.from_us &&
+                          record->due_us < window.to_us);
     if (record_end_us(record) < window.from_us || record->due_us >= window.to_us)
         return;
     if (record->due_us >= window.from_us) {
@@ -162,8 +168,8 @@ static bool read_requests(struct aggregation *aggregation, struct error *error)
         read_agent_starts(aggregation, error) &&
         run_timing_read_stop(source->database, source->run->id, &aggregation->stop_us, error) &&
         announce_regions(aggregation, error) &&
-        records_visit_numbered(source->database, source->run->id, needed_columns(), add_record,
-                               aggregation, error);
+        records_visit_numbered(source->database, source->run->id, needed_columns(aggregation->plan),
+                               add_record, aggregation, error);
     for (size_t i = 0; read && i < source->events->unsent_count; i++)
         add_unsent(aggregation, &source->events->unsent[i]);
     return read;
@@ -174,8 +180,12 @@ static void summarize_targets(struct summary *summary, struct aggregation *aggre
     summary->target_count = aggregation->plan->target_count;
     summary->targets =
         arena_allocate(&summary->arena, summary->target_count, sizeof *summary->targets);
-    for (size_t i = 0; i < summary->target_count; i++)
-        slices_summarize(aggregation->targets[i].slices, &summary->targets[i], summary);
+    for (size_t i = 0; i < summary->target_count; i++) {
+        struct target_summary *target = &summary->targets[i];
+        slices_summarize(aggregation->targets[i].slices, target, summary);
+        target->conversations = conversations_summarize(
+            aggregation->targets[i].conversations, &target->groups[BY_REGION], &summary->arena);
+    }
 }
 
 bool aggregate_records(struct summary *summary, const struct run_source *source,
@@ -191,6 +201,7 @@ bool aggregate_records(struct summary *summary, const struct run_source *source,
         aggregation.shortlists[i].is_open_loop = plan->open_loop;
         aggregation.targets[i].slices =
             slices_new(plan, &plan->targets[i], &aggregation.rules, source->window.from_us);
+        aggregation.targets[i].conversations = conversations_new(plan);
     }
     bool read = read_requests(&aggregation, error) &&
                 listed_requests_add(summary, source->database, aggregation.shortlists, error);
@@ -198,6 +209,7 @@ bool aggregate_records(struct summary *summary, const struct run_source *source,
         summarize_targets(summary, &aggregation);
     for (size_t i = 0; i < plan->target_count; i++) {
         slices_free(aggregation.targets[i].slices);
+        conversations_free(aggregation.targets[i].conversations);
         g_clear_pointer(&aggregation.targets[i].agent_starts, g_hash_table_unref);
     }
     g_free(aggregation.shortlists);

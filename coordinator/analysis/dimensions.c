@@ -6,13 +6,21 @@
 
 #include "common/clock.h"
 #include "common/memory.h"
+#include "common/plan/conversation_script.h"
 #include "common/plan/distribution.h"
 #include "coordinator/analysis/backend_name.h"
+#include "coordinator/analysis/conversations.h"
 
 enum {
     SHORTEST_CLASS = 64,
     TEMPLATE_TOKENS = 64,
+    MOST_TURNS_IN_A_TABLE = 20,
 };
+
+/* The last turn of each range. */
+static const int64_t TURN_RANGE_ENDS[] = {1,   2,    5,    10,   20,    30,
+                                          50,  75,   100,  150,  200,   300,
+                                          500, 1000, 2000, 5000, 10000, MAX_SCRIPT_REQUESTS};
 
 enum cache_position {
     CACHE_HIT,
@@ -82,15 +90,33 @@ static void add_length_classes(struct dimensions *dimensions)
     }
 }
 
+static void add_turn_ranges(struct dimensions *dimensions)
+{
+    char name[NAME_BYTES];
+    long long first = 1;
+    for (size_t i = 0; i < ARRAY_LENGTH(TURN_RANGE_ENDS); i++) {
+        long long last = TURN_RANGE_ENDS[i];
+        if (first == last)
+            snprintf(name, sizeof name, "%lld", last);
+        else
+            snprintf(name, sizeof name, "%lld-%lld", first, last);
+        add_slice(dimensions, BY_TURN_RANGE, name);
+        first = last + 1;
+    }
+}
+
 void dimensions_init(struct dimensions *dimensions, const struct plan *plan,
                      const struct slo_rules *rules)
 {
-    *dimensions = (struct dimensions){.rules = rules, .has_turns = plan->prompt.turns != 1};
+    *dimensions =
+        (struct dimensions){.rules = rules, .has_turns = conversations_are_possible(plan)};
     for (enum dimension dimension = BY_REGION; dimension < DIMENSION_COUNT; dimension++)
         dimensions->lists[dimension].positions =
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     if (plan->stage_count > 1)
         position_numbered(dimensions, BY_STAGE, (int64_t)plan->stage_count);
+    if (dimensions->has_turns)
+        add_turn_ranges(dimensions);
     add_length_classes(dimensions);
     add_slice(dimensions, BY_CACHE, CACHE_HIT_GROUP);
     add_slice(dimensions, BY_CACHE, CACHE_MISS_GROUP);
@@ -127,10 +153,21 @@ static int32_t position_of_part(struct dimensions *dimensions, const char *part)
     return part[0] ? position_named(dimensions, BY_PART, part) : NO_SLICE;
 }
 
-static int32_t position_of_turn(struct dimensions *dimensions, int64_t turn)
+static int32_t position_of_turn(struct dimensions *dimensions, const struct record *record)
 {
-    bool is_known = dimensions->has_turns && turn >= 1 && turn <= MAX_TURNS;
-    return is_known ? position_numbered(dimensions, BY_TURN, turn) : NO_SLICE;
+    bool is_known = dimensions->has_turns && record->turn >= 1 && record->turn <= MAX_TURNS;
+    bool is_replayed = record->conversation_name[0] != '\0';
+    return is_known && !is_replayed ? position_numbered(dimensions, BY_TURN, record->turn)
+                                    : NO_SLICE;
+}
+
+static int32_t position_of_turn_range(const struct dimensions *dimensions, int64_t turn)
+{
+    for (size_t i = 0; turn >= 1 && i < dimensions->lists[BY_TURN_RANGE].count; i++) {
+        if (turn <= TURN_RANGE_ENDS[i])
+            return (int32_t)i;
+    }
+    return NO_SLICE;
 }
 
 static int32_t position_of_length(const struct record *record)
@@ -192,7 +229,8 @@ struct placement dimensions_place(struct dimensions *dimensions, const struct re
         [BY_REGION] = position,
         [BY_STAGE] = position_of_stage(dimensions, record->stage),
         [BY_PART] = position_of_part(dimensions, record->part),
-        [BY_TURN] = position_of_turn(dimensions, record->turn),
+        [BY_TURN] = position_of_turn(dimensions, record),
+        [BY_TURN_RANGE] = position_of_turn_range(dimensions, record->turn),
         [BY_LENGTH] = position_of_length(record),
         [BY_CACHE] = position_of_cache(record),
         [BY_BACKEND] = position_of_backend(dimensions, region, record->backend),
@@ -226,6 +264,10 @@ bool dimensions_is_worth_showing(const struct dimensions *dimensions, enum dimen
         return list->items[CACHE_HIT].cell_count > 0;
     if (dimension == BY_BACKEND)
         return dimensions->backends_are_informative && count_used(list) > 1;
+    if (dimension == BY_TURN_RANGE) {
+        size_t turns = dimensions->lists[BY_TURN].count;
+        return count_used(list) > 1 && (turns == 0 || turns > MOST_TURNS_IN_A_TABLE);
+    }
     if (dimension == BY_TURN || dimension == BY_LENGTH)
         return count_used(list) > 1;
     return dimension == BY_REGION || list->count > 0;

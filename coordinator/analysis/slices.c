@@ -259,7 +259,7 @@ static struct group_list summarize_dimension(struct slices *slices, enum dimensi
         dimension == BY_STAGE || (dimension == BY_REGION && list->count == 1);
     for (size_t i = 0; i < list->count; i++) {
         struct slice *slice = &list->items[i];
-        if (dimension == BY_LENGTH && slice->cell_count == 0)
+        if ((dimension == BY_LENGTH || dimension == BY_TURN_RANGE) && slice->cell_count == 0)
             continue;
         merge_cells(slices, slice, dimension);
         struct group_summary *group = &groups.items[groups.count++];

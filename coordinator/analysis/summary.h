@@ -7,6 +7,7 @@
 #include "common/plan/plan.h"
 #include "coordinator/analysis/arena.h"
 #include "coordinator/analysis/backend_summary.h"
+#include "coordinator/analysis/conversation_summary.h"
 #include "coordinator/analysis/group_summary.h"
 #include "coordinator/analysis/server_metrics_summary.h"
 #include "coordinator/analysis/timing_summary.h"
@@ -50,7 +51,8 @@ enum dimension {
     BY_REGION,
     BY_STAGE,
     BY_PART,
-    BY_TURN,
+    BY_TURN,       /* not in a replay, which has thousands */
+    BY_TURN_RANGE, /* in a replay, and wherever the turns are too many for a table */
     BY_LENGTH,
     BY_CACHE,
     BY_BACKEND,
@@ -71,6 +73,7 @@ struct target_summary {
     struct group_list groups[DIMENSION_COUNT]; /* empty where they would only repeat `all` */
     struct server_metrics server_metrics;
     struct backend_summary backends;
+    struct conversation_summary conversations;
 };
 
 /* How an agent's measuring loop kept up. */

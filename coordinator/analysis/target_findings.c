@@ -7,6 +7,8 @@
 #include "coordinator/analysis/agent_overload.h"
 #include "coordinator/analysis/answer_findings.h"
 #include "coordinator/analysis/backend_findings.h"
+#include "coordinator/analysis/conversation_findings.h"
+#include "coordinator/analysis/conversations.h"
 #include "coordinator/analysis/name_list.h"
 #include "coordinator/analysis/outage_findings.h"
 #include "coordinator/analysis/slo.h"
@@ -161,7 +163,7 @@ static void find_cache_hits(const struct evidence *evidence)
     const struct prompt_plan *prompt = &evidence->plan->prompt;
     bool shares_text =
         prompt->prefix_tokens > 0 || prompt->system[0] || evidence->plan->replays_trace;
-    bool asked_for = prompt->turns != 1 || prompt->cache == CACHE_FULL ||
+    bool asked_for = conversations_are_possible(evidence->plan) || prompt->cache == CACHE_FULL ||
                      (prompt->cache == CACHE_PREFIX && shares_text);
     const struct group_summary *hits =
         group_list_find(&evidence->target->groups[BY_CACHE], CACHE_HIT_GROUP);
@@ -228,8 +230,8 @@ static void find_drift(const struct evidence *evidence)
 {
     const struct plan *plan = evidence->plan;
     const struct stage *stage = &plan->stages[0];
-    bool is_steady = plan->stage_count == 1 && !plan->replays_trace && plan->prompt.turns == 1 &&
-                     stage->first_rate == stage->rate &&
+    bool is_steady = plan->stage_count == 1 && !plan->replays_trace &&
+                     !conversations_are_possible(plan) && stage->first_rate == stage->rate &&
                      stage->first_concurrency == stage->concurrency;
     if (is_steady)
         find_in_regions(
@@ -332,6 +334,7 @@ void target_findings_add(struct summary *summary, size_t target)
         find_outage,
         find_lockouts,
         find_other_model,
+        find_context_exceeded,
         find_truncated_prompts,
         find_ignored_limit,
         find_refusals,
@@ -342,6 +345,7 @@ void target_findings_add(struct summary *summary, size_t target)
         find_buffering,
         find_unknown_tpot,
         find_cache_hits,
+        find_cache_expiry,
         find_slow_backend,
         find_backend_retries,
         find_queueing,

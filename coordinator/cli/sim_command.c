@@ -53,6 +53,15 @@ static bool read_delays(struct sim_delay *delays, const struct options *options,
     return true;
 }
 
+static bool read_lifetime(int64_t *lifetime_ns, const struct options *options, struct error *error)
+{
+    static const char flag[] = "--cache-lifetime";
+    if (!options_duration(options, flag, lifetime_ns, error))
+        return false;
+    return !options_text(options, flag) || *lifetime_ns > 0 ||
+           FAIL(error, "%s: expected a time above 0; --cache-size 1 turns the cache off", flag);
+}
+
 static bool read_model(struct model_settings *model, const struct options *options,
                        struct error *error)
 {
@@ -63,7 +72,7 @@ static bool read_model(struct model_settings *model, const struct options *optio
            options_share(options, "--slowdown", &model->slowdown, error) &&
            options_count(options, "--context-length", &model->context_tokens, error) &&
            options_count(options, "--cache-size", &model->cache_tokens, error) &&
-           options_duration(options, "--cache-lifetime", &model->cache_lifetime_ns, error) &&
+           read_lifetime(&model->cache_lifetime_ns, options, error) &&
            options_share(options, "--errors", &model->error_share, error) &&
            options_share(options, "--stalls", &model->stall_share, error) &&
            options_duration(options, "--stall", &model->stall_ns, error) &&

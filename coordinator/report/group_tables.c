@@ -223,6 +223,8 @@ static void print_figures(struct printer *printer, const char *title, enum dimen
     figure_add_columns(&table, figures);
     for (size_t i = 0; i < rows->len; i++) {
         const struct group_row *row = &g_array_index(rows, struct group_row, i);
+        if (dimension == BY_TURN && row->target->groups[BY_TURN_RANGE].count > 0)
+            continue;
         group_rows_start(&table, printer->summary, row);
         figure_add_cells(&table, figures, row->group);
     }
@@ -255,9 +257,10 @@ static void print_region_tables(struct printer *printer)
 static void print_other_tables(struct printer *printer)
 {
     static const char *const titles[DIMENSION_COUNT] = {
-        [BY_STAGE] = "By stage (ms)", [BY_PART] = "By part (ms)",
-        [BY_TURN] = "By turn (ms)",   [BY_LENGTH] = "By prompt length (ms)",
-        [BY_CACHE] = "By cache (ms)", [BY_BACKEND] = "By backend (ms)",
+        [BY_STAGE] = "By stage (ms)",     [BY_PART] = "By part (ms)",
+        [BY_TURN] = "By turn (ms)",       [BY_LENGTH] = "By prompt length (ms)",
+        [BY_CACHE] = "By cache (ms)",     [BY_BACKEND] = "By backend (ms)",
+        [BY_TURN_RANGE] = "By turn (ms)",
     };
     static const enum figure figures[] = {
         FIGURE_OK,       FIGURE_FAILED,   FIGURE_UNSENT,  FIGURE_INPUT_LENGTH, FIGURE_TTFT_P50,

@@ -42,6 +42,12 @@ static void print_line(FILE *out, const char *label, struct buffer *line)
         terminal_entry(out, label, line);
 }
 
+static bool is_in_conversation(const struct record *record)
+{
+    bool is_replayed = record->conversation_name[0] && record->conversation_requests != UNKNOWN;
+    return record->turn != UNKNOWN && (is_replayed || record->conversation_requests > 1);
+}
+
 static void print_place(FILE *out, const struct found_request *request)
 {
     const struct record *record = &request->record;
@@ -58,9 +64,23 @@ static void print_place(FILE *out, const struct found_request *request)
     add_text(&line, "", record->warmup == 1 ? "warm-up" : "", "");
     add_count(&line, "stage ", record->stage, "");
     add_text(&line, "part ", record->part, "");
-    if (record->turn > 1)
+    if (record->turn > 1 && !is_in_conversation(record))
         add_count(&line, "turn ", record->turn, "");
     print_line(out, "Due", &line);
+}
+
+static void print_conversation(FILE *out, const struct record *record)
+{
+    if (!is_in_conversation(record))
+        return;
+    struct buffer line = {0};
+    buffer_format(&line, "%lld of %lld", (long long)record->turn,
+                  (long long)record->conversation_requests);
+    add_count(&line, "conversation ", record->conversation, "");
+    add_text(&line, "replaying ", record->conversation_name, "");
+    add_count(&line, "subagent ", record->subagent, "");
+    add_duration(&line, "idle for ", record->idle_us);
+    print_line(out, "Turn", &line);
 }
 
 static void print_route(FILE *out, const struct record *record)
@@ -101,6 +121,7 @@ static void print_tokens(FILE *out, const struct record *record)
     bool counts_events = text_equals(record->token_source, "chunks");
     struct buffer line = {0};
     add_count(&line, "", record->input_tokens, " tokens");
+    add_count(&line, "", record->cacheable_tokens, " cacheable");
     add_count(&line, "", record->cached_tokens, " cached");
     add_count(&line, "", record->cache_write_tokens, " written to the cache");
     add_count(&line, "", record->asked_input_tokens, " asked for");
@@ -243,6 +264,7 @@ void request_view_print(FILE *out, const struct found_requests *found)
         if (found->count > 1)
             fputc('\n', out);
         print_place(out, request);
+        print_conversation(out, &request->record);
         print_route(out, &request->record);
         print_outcome(out, &request->record);
         print_tokens(out, &request->record);

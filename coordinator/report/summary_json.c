@@ -7,6 +7,7 @@
 #include "coordinator/analysis/verdict.h"
 #include "coordinator/analysis/verdict_text.h"
 #include "coordinator/report/backend_json.h"
+#include "coordinator/report/conversation_json.h"
 #include "coordinator/report/group_json.h"
 #include "coordinator/report/record_json.h"
 #include "coordinator/report/server_metrics_json.h"
@@ -24,8 +25,9 @@ static const char *const PAGE_KEYS[] = {PAGE_KEY_MISSED, PAGE_KEY_PERCENTILE, RE
                                         NULL};
 
 static const char *const DIMENSION_KEYS[DIMENSION_COUNT] = {
-    [BY_REGION] = "regions", [BY_STAGE] = "stages", [BY_PART] = "parts",       [BY_TURN] = "turns",
-    [BY_LENGTH] = "lengths", [BY_CACHE] = "cache",  [BY_BACKEND] = "backends",
+    [BY_REGION] = "regions",   [BY_STAGE] = "stages",           [BY_PART] = "parts",
+    [BY_TURN] = "turns",       [BY_LENGTH] = "lengths",         [BY_CACHE] = "cache",
+    [BY_BACKEND] = "backends", [BY_TURN_RANGE] = "turn_ranges",
 };
 
 static void map_pool(struct json_mapper *mapper, const char *key, struct connection_pool *pool)
@@ -66,6 +68,7 @@ static void map_groups(struct json_mapper *mapper, struct target_summary *target
             MAP_BY_NAME(mapper, key, groups->items, groups->count, map_group);
     }
     map_backend_summary(mapper, &target->backends, target->groups[BY_BACKEND].count > 0);
+    map_conversation_summary(mapper, &target->conversations);
 }
 
 static void map_target(struct json_mapper *parent, const char *key, struct target_summary *target)

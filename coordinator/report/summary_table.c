@@ -3,6 +3,7 @@
 #include "common/label.h"
 #include "coordinator/analysis/capacity.h"
 #include "coordinator/analysis/name_list.h"
+#include "coordinator/report/conversation_tables.h"
 #include "coordinator/report/figure_cells.h"
 #include "coordinator/report/group_tables.h"
 #include "coordinator/report/heading.h"
@@ -91,6 +92,18 @@ static void print_main_tables(struct report *report)
     else
         print_table(report, main_table_of_regions(summary));
     print_table(report, main_table_of_backends(summary, MOST_BACKENDS));
+    if (conversation_idle_times_matter(summary))
+        print_table(report, conversation_table_of_idle_times(summary));
+}
+
+static void print_all_tables(struct report *report)
+{
+    const struct summary *summary = report->summary;
+    report->has_marks = group_tables_print(report->out, summary);
+    print_table(report, conversation_table_of_outcomes(summary));
+    print_table(report, conversation_table_of_measures(summary));
+    print_table(report, conversation_table_of_cache_use(summary));
+    print_table(report, conversation_table_of_idle_times(summary));
 }
 
 static void print_tables(struct report *report)
@@ -98,7 +111,7 @@ static void print_tables(struct report *report)
     if (summary_is_sweep(report->summary))
         print_sweep_tables(report);
     else if (report->is_full)
-        report->has_marks = group_tables_print(report->out, report->summary);
+        print_all_tables(report);
     else
         print_main_tables(report);
     if (report->has_marks && report->is_full)
@@ -180,10 +193,12 @@ static void print_results(struct report *report)
     const struct summary *summary = report->summary;
     struct entry_list entries = {0};
     print_tables(report);
-    if (report->is_full)
+    if (report->is_full) {
         totals_describe_costs(&entries, summary);
-    else
+    } else {
         totals_describe(&entries, summary);
+        conversation_totals_describe(&entries, summary);
+    }
     add_slo_results(&entries, report);
     for (size_t i = 0; i < summary->target_count; i++)
         add_failures(&entries, report, &summary->targets[i]);

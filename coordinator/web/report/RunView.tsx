@@ -1,8 +1,11 @@
 import { BreakdownCard } from "./BreakdownCard";
+import { ConversationsCard } from "./ConversationsCard";
 import { DistributionCard } from "./DistributionCard";
 import { Errors } from "./Errors";
 import { FigureCards } from "./FigureCards";
 import { Findings } from "./Findings";
+import { IdleTimeCards } from "./IdleTimeCards";
+import { PrefixCacheCard } from "./PrefixCacheCard";
 import { Report } from "./report";
 import { RequestsCard } from "./RequestsCard";
 import { hasRequests, regionsAndTotalsOf, totalsOf } from "./rows";
@@ -12,7 +15,7 @@ import { SloCard } from "./SloCard";
 import { TimelineCards } from "./TimelineCards";
 import { TtftBySliceCard } from "./TtftBySliceCard";
 
-const LATER_SLICES = ["stages", "parts", "turns", "lengths", "cache"] as const;
+const LATER_SLICES = ["stages", "parts", "turn_ranges", "turns", "lengths", "cache"] as const;
 
 /** One run, from the answer down to single requests. One that sent nothing has only findings. */
 export function RunView({ report }: { report: Report }): JSX.Element {
@@ -25,12 +28,16 @@ export function RunView({ report }: { report: Report }): JSX.Element {
       <Findings results={summary} />
       <FigureCards report={report} name="region" rows={regionsAndTotalsOf(summary)} />
       <SliceCard report={report} dimension="backends" />
+      <ConversationsCard report={report} />
+      <PrefixCacheCard report={report} />
+      <IdleTimeCards report={report} />
       <RuleCharts report={report} />
       <DistributionCard report={report} />
       <BreakdownCard report={report} />
       <TimelineCards report={report} />
       <TtftBySliceCard report={report} dimension="lengths" />
       <TtftBySliceCard report={report} dimension="turns" />
+      <TtftBySliceCard report={report} dimension="turn_ranges" />
       {LATER_SLICES.map((dimension) => (
         <SliceCard key={dimension} report={report} dimension={dimension} />
       ))}

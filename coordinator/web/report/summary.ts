@@ -2,6 +2,7 @@
 // does not apply to every run, or may have been left out to keep the page small.
 import { Status } from "../components/StatusMark";
 import { Maybe } from "../text/numbers";
+import { ConversationResults } from "./conversations";
 
 export type VerdictStatus = "ok" | "missed" | "down" | "no_data";
 
@@ -79,12 +80,14 @@ export interface ServerMetrics {
   pages?: { url: string; timeline?: ServerPoint[] | null }[];
 }
 
-export type Dimension = "regions" | "backends" | "stages" | "parts" | "turns" | "lengths" | "cache";
+export type Dimension =
+  "regions" | "backends" | "stages" | "parts" | "turns" | "turn_ranges" | "lengths" | "cache";
 
 /** A measure is null unless the backend stands out in it. */
 export type BackendOutlier = Record<"ttft_ms" | "tpot_ms" | "failed_share", object | null>;
 
-export interface TargetGroups extends Partial<Record<Dimension, Record<string, Group>>> {
+export interface TargetGroups
+  extends Partial<Record<Dimension, Record<string, Group>>>, ConversationResults {
   all?: Group;
   server_metrics?: ServerMetrics | null;
   slow_backends?: Record<string, BackendOutlier>;
