@@ -213,6 +213,8 @@ struct summary {
     size_t slowest_count;
     struct record *failed; /* in order of start */
     size_t failed_count;
+    struct record *bad; /* the first answers that failed a check, earliest first */
+    size_t bad_count;
 
     /* The JSON leaves these out. */
     bool agents_were_overloaded; /* see agent_overload.h */

@@ -108,6 +108,7 @@ static void print_outcome(FILE *out, const struct record *record)
     add_count(&line, "HTTP ", record->http_status, "");
     add_text(&line, "finish reason ", record->finish_reason, "");
     add_text(&line, "", record->refused == 1 ? "refused" : "", "");
+    add_text(&line, "a bad answer by the check ", record->check, "");
     add_duration(&line, "ended after ", record->failed_after_us);
     add_duration(&line, "told to retry after ", record->retry_after_us);
     print_line(out, "Status", &line);

@@ -251,6 +251,7 @@ static void map_results(struct json_mapper *mapper, struct summary *summary)
     MAP_ARRAY(mapper, "findings", summary->findings, summary->finding_count, map_finding);
     map_records(mapper, "slowest", &summary->run, &summary->slowest, &summary->slowest_count);
     map_records(mapper, "failed", &summary->run, &summary->failed, &summary->failed_count);
+    map_records(mapper, "bad", &summary->run, &summary->bad, &summary->bad_count);
 }
 
 /* A step is a summary with a few more keys, two of which repeat those of its run. */

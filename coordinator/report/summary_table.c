@@ -195,6 +195,7 @@ static void print_results(struct report *report)
     print_tables(report);
     if (report->is_full) {
         totals_describe_costs(&entries, summary);
+        totals_describe_checks(&entries, summary);
     } else {
         totals_describe(&entries, summary);
         conversation_totals_describe(&entries, summary);
