@@ -2,7 +2,9 @@
  * agents must translate them. */
 #include <string.h>
 
+#include "common/clock.h"
 #include "common/json_fields.h"
+#include "common/plan/conversation_script.h"
 #include "common/text.h"
 #include "coordinator/spec/compile_target.h"
 
@@ -150,6 +152,37 @@ static size_t find_refused_prompt(struct carrier *carrier, const struct attachme
     return 0;
 }
 
+static bool check_scripted_request(struct carrier *carrier, const struct scripted_request *request)
+{
+    json_t *content = json_loadb(request->content.data, request->content.length, 0, NULL);
+    const json_t *messages = json_object_get(content, "messages");
+    bool is_carried = check_fields(carrier, json_object_get(content, "fields"));
+    for (size_t i = 0; is_carried && i < json_array_size(messages); i++)
+        is_carried = check_message(carrier, json_array_get(messages, i));
+    json_decref(content);
+    return is_carried;
+}
+
+static bool check_scripts(const struct target_draft *draft, struct carrier *carrier,
+                          struct span scripts)
+{
+    struct conversation_script script;
+    struct scripted_request request;
+    while (script_take(&scripts, &script)) {
+        for (int64_t place = 0; script_take_request(&script.requests, place, &request); place++) {
+            if (!check_scripted_request(carrier, &request))
+                return REFUSE_KEY(
+                    draft->section, KEY_TARGET_API,
+                    "the %s API cannot carry %s, which request %lld of the conversation %.*s in %s "
+                    "has",
+                    draft->api->name, carrier->refused.text, (long long)place + 1,
+                    (int)least((int64_t)script.name.length, NAME_BYTES), script.name.data,
+                    field_text(json_object_get(draft->plan, "load"), "trace"));
+        }
+    }
+    return true;
+}
+
 bool target_check_prompts(const struct target_draft *draft, const struct attachment *prompts)
 {
     json_t *plan = json_object_get(draft->plan, "prompt");
@@ -161,8 +194,11 @@ bool target_check_prompts(const struct target_draft *draft, const struct attachm
         return REFUSE_KEY(draft->section, KEY_TARGET_API,
                           "the %s API cannot carry the images that `prompt.images` asks for",
                           draft->api->name);
-    if (takes_everything || field_integer(plan, "given") == 0)
+    bool has_scripted_messages = field_flag(json_object_get(draft->plan, "load"), "has_content");
+    if (takes_everything || (field_integer(plan, "given") == 0 && !has_scripted_messages))
         return true;
+    if (has_scripted_messages && !check_scripts(draft, &carrier, attachment_trace(prompts)))
+        return false;
     size_t number = find_refused_prompt(&carrier, prompts);
     if (number > 0)
         return REFUSE_KEY(draft->section, KEY_TARGET_API,

@@ -9,7 +9,7 @@
 
 static bool replays_trace(const struct spec *spec)
 {
-    return field_is(json_object_get(spec->plan, "load"), "arrival", "trace");
+    return field_is_set(json_object_get(spec->plan, "load"), "trace");
 }
 
 static bool compile_text(struct spec *spec, const struct section *section, json_t *prompt)
