@@ -51,11 +51,10 @@ static struct prefix_tree *prompts_beside(struct cacheable *cacheable,
 
 static struct block_prompt whole_blocks(const struct plan *plan, const struct request_draft *draft)
 {
-    int64_t tokens = draft->prompt.asked_input_tokens - plan->prompt.prefix_tokens;
     return (struct block_prompt){
         .group = draft->arrival.block_group * 2 + draft->arrival.warmup,
         .blocks = draft->arrival.row.blocks,
-        .most_blocks = tokens / plan->block_tokens,
+        .most_blocks = draft->prompt.asked_input_tokens / plan->block_tokens,
     };
 }
 
@@ -66,12 +65,8 @@ static int64_t tokens_in_sent_blocks(struct cacheable *cacheable,
     const struct prefix_tree *earlier = prompts_beside(cacheable, planned);
     if (!earlier || prefix_tree_is_full(earlier))
         return UNKNOWN;
-    int64_t blocks = prefix_tree_longest_match(earlier, whole_blocks(plan, planned->draft));
-    /* Only a match shows that the prefix was sent, and only if the two have the same one. */
-    bool may_differ = shares_blocks(plan) && plan->prompt.prefix_groups > 1;
-    if (plan->prompt.prefix_tokens > 0 && (blocks == 0 || may_differ))
-        return UNKNOWN;
-    return plan->prompt.prefix_tokens + blocks * plan->block_tokens;
+    return plan->block_tokens *
+           prefix_tree_longest_match(earlier, whole_blocks(plan, planned->draft));
 }
 
 static int64_t tokens_in_history(const struct planned_request *planned)
