@@ -104,12 +104,13 @@ static struct buffer write_body(const struct request_draft *draft)
     return request_body_write(draft->client, request);
 }
 
-/* Unlike a prompt from a file, the parsed text is the draft's own, so any thread may free it. */
+/* The parsed messages are the draft's own, so any thread may free them. The fields are still needed
+ * for the answer's checks. */
 static void add_recorded_turn(struct request_draft *draft, const struct turn *turn)
 {
     draft->keeps_whole_history = recorded_text_read(&draft->given, draft->script, draft->turn);
     prompt_add_turn(&draft->prompt, turn);
-    forget_given_turn(draft);
+    json_array_clear(draft->given.messages);
 }
 
 void request_draft_build(struct request_draft *draft)
