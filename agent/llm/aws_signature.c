@@ -2,19 +2,24 @@
 
 #include <ctype.h>
 #include <openssl/hmac.h>
-#include <openssl/sha.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 #include "common/json_fields.h"
 #include "common/memory.h"
+#include "common/plan/target_keys.h"
 #include "common/text.h"
 
 #define ALGORITHM "AWS4-HMAC-SHA256"
 
-struct digest {
-    unsigned char bytes[SHA256_DIGEST_LENGTH];
+struct aws_request {
+    const char *method;
+    const char *url;
+    struct sha256 body;
+    const char *region;
+    const char *service;
+    const json_t *credentials;
 };
 
 /* Query parameters or headers, in their canonical spelling. */
@@ -62,7 +67,7 @@ static void pairs_fini(struct pairs *pairs)
     free(pairs->items);
 }
 
-static void append_hex(struct buffer *out, struct digest digest)
+static void append_hex(struct buffer *out, struct sha256 digest)
 {
     static const char digits[] = "0123456789abcdef";
     for (size_t i = 0; i < sizeof digest.bytes; i++) {
@@ -71,16 +76,16 @@ static void append_hex(struct buffer *out, struct digest digest)
     }
 }
 
-static struct digest hash(struct span bytes)
+static struct sha256 digest_of(struct span bytes)
 {
-    struct digest digest;
+    struct sha256 digest;
     memory_checked(SHA256((const unsigned char *)bytes.data, bytes.length, digest.bytes));
     return digest;
 }
 
-static struct digest authenticate(const void *key, size_t key_bytes, const char *text)
+static struct sha256 authenticate(const void *key, size_t key_bytes, const char *text)
 {
-    struct digest digest;
+    struct sha256 digest;
     memory_checked(HMAC(EVP_sha256(), key, (int)key_bytes, (const unsigned char *)text,
                         strlen(text), digest.bytes, NULL));
     return digest;
@@ -213,34 +218,34 @@ static void append_canonical_headers(struct buffer *out, struct buffer *names,
     pairs_fini(&headers);
 }
 
-static struct digest hash_canonical_request(const struct aws_request *request,
+static struct sha256 hash_canonical_request(const struct aws_request *request,
                                             const struct curl_slist *headers,
                                             struct buffer *signed_names)
 {
     struct buffer canonical = {0};
     CURLU *url = memory_checked(curl_url());
     curl_url_set(url, CURLUPART_URL, request->url, 0);
-    buffer_append_text(&canonical, request->body.length > 0 ? "POST\n" : "GET\n");
+    buffer_format(&canonical, "%s\n", request->method);
     append_canonical_path(&canonical, url);
     buffer_append_byte(&canonical, '\n');
     append_canonical_query(&canonical, url);
     buffer_append_byte(&canonical, '\n');
     append_canonical_headers(&canonical, signed_names, headers, url);
     buffer_format(&canonical, "\n%s\n", buffer_text(signed_names));
-    append_hex(&canonical, hash(request->body));
-    struct digest digest = hash(buffer_span(&canonical));
+    append_hex(&canonical, request->body);
+    struct sha256 digest = digest_of(buffer_span(&canonical));
     curl_url_cleanup(url);
     buffer_fini(&canonical);
     return digest;
 }
 
 /* The key is derived from the secret through each part of the scope in turn. */
-static struct digest sign(const struct aws_request *request, const char *day, const char *text)
+static struct sha256 sign(const struct aws_request *request, const char *day, const char *text)
 {
     const char *const steps[] = {request->region, request->service, "aws4_request", text};
     struct buffer secret = {0};
     buffer_format(&secret, "AWS4%s", field_text(request->credentials, "secret_access_key"));
-    struct digest digest = authenticate(secret.data, secret.length, day);
+    struct sha256 digest = authenticate(secret.data, secret.length, day);
     for (size_t i = 0; i < ARRAY_LENGTH(steps); i++)
         digest = authenticate(digest.bytes, sizeof digest.bytes, steps[i]);
     buffer_fini(&secret);
@@ -294,9 +299,10 @@ static struct curl_slist *append_header(struct curl_slist *headers, const char *
     return headers;
 }
 
-struct curl_slist *aws_sign(struct curl_slist *headers, const struct aws_request *request)
+static struct curl_slist *append_signature(struct curl_slist *headers,
+                                           const struct aws_request *request)
 {
-    struct signing_time time = signing_time_of(request->unix_s);
+    struct signing_time time = signing_time_of(clock_wall_ns() / SECOND_NS);
     const char *token = field_text(request->credentials, "session_token");
     headers = append_header(headers, "X-Amz-Date", time.moment);
     if (token[0])
@@ -305,4 +311,27 @@ struct curl_slist *aws_sign(struct curl_slist *headers, const struct aws_request
     headers = append_header(headers, "Authorization", authorization.data);
     buffer_fini(&authorization);
     return headers;
+}
+
+struct aws_body_hash aws_hash_body(const struct target *target, struct span body)
+{
+    struct aws_body_hash hash = {.is_known = target->aws != NULL};
+    if (hash.is_known)
+        hash.digest = digest_of(body);
+    return hash;
+}
+
+void aws_sign(const struct target *target, struct http_request *request, struct aws_body_hash hash)
+{
+    if (!target->aws)
+        return;
+    struct aws_request signed_parts = {
+        .method = request->body.length > 0 ? "POST" : "GET",
+        .url = request->url,
+        .body = hash.is_known ? hash.digest : digest_of(buffer_span(&request->body)),
+        .region = field_text(target->aws, "region"),
+        .service = field_text(target->aws, "service"),
+        .credentials = target_current_keys(target).aws,
+    };
+    request->headers = append_signature(request->headers, &signed_parts);
 }

@@ -1,25 +1,28 @@
 /* agent/llm/aws_signature.h: signs a request with AWS's Signature Version 4.
  *
- * libcurl has a signer, but that of 7.88 neither escapes the path a second time nor sorts the
- * query, so AWS would refuse every model id with a colon. It would also hash the body after the
- * request's clock has started. No I/O. */
+ * libcurl has a signer, but that of 7.88 neither escapes the path a second time nor puts the query
+ * in canonical form, so AWS would refuse every model id with a colon. Both functions do nothing for
+ * a target without `aws`, and any thread may call them. No I/O. */
 #pragma once
 
-#include <curl/curl.h>
-#include <jansson.h>
+#include <openssl/sha.h>
 
-#include "common/buffer.h"
+#include "agent/http/client.h"
 
-struct aws_request {
-    const char *url;
-    struct span body; /* without one, the request is a GET */
-    int64_t unix_s;
-    const char *region;
-    const char *service;
-    const json_t
-        *credentials; /* only read; "access_key_id", "secret_access_key", "session_token" */
+struct sha256 {
+    unsigned char bytes[SHA256_DIGEST_LENGTH];
 };
 
-/* Appends X-Amz-Date, any X-Amz-Security-Token, and Authorization. The signature covers the host,
- * Content-Type and each X-Amz- header, so a proxy may change the others. */
-struct curl_slist *aws_sign(struct curl_slist *headers, const struct aws_request *request);
+/* A zeroed struct is one that is not known. */
+struct aws_body_hash {
+    bool is_known;
+    struct sha256 digest;
+};
+
+/* The only step that grows with the body, so that it can be done where the body is built. */
+struct aws_body_hash aws_hash_body(const struct target *target, struct span body);
+
+/* Call it just before sending, since a signature holds for five minutes. It adds X-Amz-Date, any
+ * X-Amz-Security-Token, and Authorization, from the target's current credentials. The signature
+ * covers the host, Content-Type and each X-Amz- header, so a proxy may change the others. */
+void aws_sign(const struct target *target, struct http_request *request, struct aws_body_hash hash);

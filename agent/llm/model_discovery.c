@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "agent/llm/aws_signature.h"
 #include "agent/llm/request_headers.h"
 #include "agent/stream/framing.h"
 #include "common/memory.h"
@@ -112,5 +113,6 @@ void model_discovery_start(struct llm_client *client, int64_t connect_timeout_ns
         .on_end = on_end,
         .owner = discovery,
     };
+    aws_sign(client->target, &request, (struct aws_body_hash){0});
     http_client_send(client->http, &request);
 }

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgpack
 
 ROOT = Path(__file__).resolve().parents[2]
-APIS = ["chat", "completions", "responses", "anthropic", "gemini", "ollama"]
+APIS = ["chat", "completions", "responses", "anthropic", "gemini", "ollama", "bedrock"]
 
 
 def frame_seeds() -> Iterator[bytes]:
@@ -32,6 +32,18 @@ def stream_seeds() -> Iterator[bytes]:
         shape = json.loads(path.read_text())
         body = "".join(piece for _, piece in shape["writes"] if isinstance(piece, str))
         yield bytes([APIS.index(shape["api"]), 6]) + body.encode()
+
+
+def aws_event_stream_seeds() -> Iterator[bytes]:
+    """The target sets their checksums."""
+    for kind in (b"event", b"exception", b"error"):
+        fields = {b":message-type": kind, b":exception-type": b"slow", b":error-message": b"wait"}
+        headers = b"".join(
+            bytes([len(name)]) + name + struct.pack(">BH", 7, len(value)) + value
+            for name, value in fields.items()
+        )
+        rest = headers + b'{"message": "a"}' + bytes(4)
+        yield bytes([6, 1]) + 2 * (struct.pack(">III", 12 + len(rest), len(headers), 0) + rest)
 
 
 def spec_seeds() -> Iterator[bytes]:
@@ -58,6 +70,7 @@ def main() -> None:
     seconds = sys.argv[2] if len(sys.argv) > 2 else "20"
     fuzz(folder / "fuzz_frame", frame_seeds(), seconds)
     fuzz(folder / "fuzz_stream", stream_seeds(), seconds)
+    fuzz(folder / "fuzz_aws_event_stream", aws_event_stream_seeds(), seconds)
     fuzz(folder / "fuzz_spec", spec_seeds(), seconds)
 
 
