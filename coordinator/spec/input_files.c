@@ -4,6 +4,8 @@
 
 #include "common/json_fields.h"
 #include "common/memory.h"
+#include "coordinator/import/document_file.h"
+#include "coordinator/spec/call_kind.h"
 
 enum {
     MAX_NAMED_COLUMNS = 64
@@ -90,8 +92,12 @@ struct attachment *input_files_read_prompts(const struct section *prompt, struct
     };
     json_t *storage = json_array();
     struct attachment *prompts = NULL;
+    enum call_kind kind = spec_call_kind(prompt->document);
     if (input_files_read_fields(prompt, KEY_PROMPT_FIELDS, storage, &options.named))
-        prompts = prompt_file_read(file, &options, facts, prompt->error);
+        prompts = kind == CALL_GENERATION
+                      ? prompt_file_read(file, &options, facts, prompt->error)
+                      : document_file_read(file, &options.named, kind == CALL_RERANK, facts,
+                                           prompt->error);
     json_decref(storage);
     json_decref(options.media.files);
     buffer_fini(&folder);
