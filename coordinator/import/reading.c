@@ -20,6 +20,7 @@ const char *const FIELD_ROLE_NAMES[ROLE_COUNT] = {
     [ROLE_OUTPUT_TOKENS] = "output_tokens",
     [ROLE_HASH_IDS] = "hash_ids",
     [ROLE_CONVERSATION] = "conversation",
+    [ROLE_EXPECT] = "expect",
     [ROLE_UNUSED] = "unused",
 };
 

@@ -17,6 +17,7 @@ enum field_role {
     ROLE_OUTPUT_TOKENS,
     ROLE_HASH_IDS,
     ROLE_CONVERSATION,
+    ROLE_EXPECT,
     ROLE_UNUSED,
     ROLE_COUNT,
     ROLE_STRUCTURE = ROLE_COUNT, /* used, but not worth a mention */

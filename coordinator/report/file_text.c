@@ -17,6 +17,7 @@ static const char *const ROLE_PHRASES[ROLE_COUNT] = {
     [ROLE_OUTPUT_TOKENS] = "output limit from",
     [ROLE_HASH_IDS] = "shared prefixes from",
     [ROLE_CONVERSATION] = "conversation from",
+    [ROLE_EXPECT] = "expected text from",
     [ROLE_UNUSED] = "not used:",
 };
 
