@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 
+#include "common/json_fields.h"
 #include "common/label.h"
 #include "common/text.h"
 
@@ -29,6 +30,7 @@ void reading_fini(struct reading *reading)
     for (enum field_role role = 0; role < ROLE_COUNT; role++)
         json_decref(reading->names[role]);
     json_decref(reading->remarks);
+    json_decref(reading->own_format);
     *reading = (struct reading){0};
 }
 
@@ -88,4 +90,24 @@ json_t *reading_to_json(const struct reading *reading)
             json_object_set_new(fields, FIELD_ROLE_NAMES[role], list_names(reading->names[role]));
     }
     return fields;
+}
+
+void reading_from_json(struct reading *reading, const json_t *fields)
+{
+    char format[NAME_BYTES];
+    text_clean(format, sizeof format, field_text(fields, "format"));
+    *reading = (struct reading){.own_format = json_string(format)};
+    reading->format = json_string_value(reading->own_format);
+    size_t i = 0;
+    const json_t *text = NULL;
+    json_array_foreach (json_object_get(fields, "remarks"), i, text) {
+        if (i < MOST_NAMES && json_is_string(text))
+            reading_remark(reading, "%s", json_string_value(text));
+    }
+    for (enum field_role role = 0; role < ROLE_COUNT; role++) {
+        json_array_foreach (json_object_get(fields, FIELD_ROLE_NAMES[role]), i, text) {
+            if (json_is_string(text))
+                reading_note_field(reading, role, json_string_value(text));
+        }
+    }
 }

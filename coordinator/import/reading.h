@@ -31,6 +31,7 @@ struct reading {
     const char *format;
     json_t *names[ROLE_COUNT]; /* each an object, used as an ordered set */
     json_t *remarks;
+    json_t *own_format; /* holds `format`, after reading_from_json */
 };
 
 void reading_fini(struct reading *reading);
@@ -48,3 +49,6 @@ void reading_remark_count(struct reading *reading, const char *what, int64_t cou
 /* {"format", "remarks": [text], and for each role that was met, its name: [field]}. The texts are
  * safe to show. The caller owns the result. */
 json_t *reading_to_json(const struct reading *reading);
+
+/* The reverse, for an account from another machine. What is not text is passed over. */
+void reading_from_json(struct reading *reading, const json_t *fields);

@@ -234,7 +234,7 @@ struct column_list rows_guess_columns(const struct rows *rows)
 bool rows_check_named(const struct rows *rows, const struct named_columns *named,
                       const struct reading *reading, struct error *error)
 {
-    for (enum field_role role = 0; role < ROLE_COUNT; role++) {
+    for (enum field_role role = 0; rows->first_row && role < ROLE_COUNT; role++) {
         for (size_t i = 0; i < json_array_size(named->of_role[role]); i++) {
             const char *name = json_string_value(json_array_get(named->of_role[role], i));
             if (!json_object_get(reading->names[role], name))

@@ -6,9 +6,11 @@ enum {
     BAILIAN_BLOCK_TOKENS = 16
 };
 
-const char *const TRACE_INPUT_COLUMNS[] = {
-    "inputlength",       "contexttokens",    "requesttokens",    "inputtokens",
-    "prompttokenscount", "inputtokenscount", "askedinputtokens", NULL};
+/* A time, then LiteLLM's mark, then the names of a prompt's length. */
+static const char *const HEADER_COLUMNS[] = {
+    "timestamp",   "calltype",          "inputlength",      "contexttokens",    "requesttokens",
+    "inputtokens", "prompttokenscount", "inputtokenscount", "askedinputtokens", NULL};
+#define INPUT_COLUMNS (&HEADER_COLUMNS[2])
 static const char *const OUTPUT_COLUMNS[] = {
     "outputlength",      "generatedtokens",       "responsetokens",    "outputtokens",
     "outputtokenscount", "completiontokenscount", "askedoutputtokens", NULL};
@@ -17,10 +19,20 @@ static const char *const HASH_ID_COLUMNS[] = {"hashids", NULL};
 
 static const char *const *const USUAL_COLUMNS[ROLE_COUNT] = {
     [ROLE_TIME] = TIME_COLUMNS,
-    [ROLE_INPUT_TOKENS] = TRACE_INPUT_COLUMNS,
+    [ROLE_INPUT_TOKENS] = INPUT_COLUMNS,
     [ROLE_OUTPUT_TOKENS] = OUTPUT_COLUMNS,
     [ROLE_HASH_IDS] = HASH_ID_COLUMNS,
 };
+
+const char *const *trace_columns_of_header(bool needs_only_times)
+{
+    return &HEADER_COLUMNS[needs_only_times ? 0 : 1];
+}
+
+bool trace_columns_has_input(const struct row *row)
+{
+    return row_find_any(row, INPUT_COLUMNS) != NULL;
+}
 
 bool trace_columns_is_own_record(const struct row *row)
 {
@@ -45,7 +57,7 @@ struct trace_cell trace_columns_take(const struct row *row, const struct named_c
     struct row_field *field = NULL;
     if (role == ROLE_OUTPUT_TOKENS && is_failed_record(row))
         field = row_find(row, "askedoutputtokens");
-    if (!field)
+    if (!field && USUAL_COLUMNS[role])
         field = row_find_any(row, USUAL_COLUMNS[role]);
     return (struct trace_cell){row_take(row, field, role), field ? field->name.text : ""};
 }
@@ -62,7 +74,7 @@ struct trace_format trace_columns_format(const struct row *row, const struct nam
     if (named->of_role[ROLE_TIME] || named->of_role[ROLE_INPUT_TOKENS])
         format.times = TIMES_UNKNOWN;
     if (named->of_role[ROLE_OUTPUT_TOKENS])
-        format.may_lack_output = json_array_size(named->of_role[ROLE_OUTPUT_TOKENS]) == 0;
+        format.may_lack_output = true;
     return format;
 }
 
@@ -78,12 +90,12 @@ bool trace_columns_refuse(const struct column_list *columns, const char *problem
 
 bool trace_columns_refuse_row(const struct row *row, enum field_role role, struct error *error)
 {
-    static const char *const nesting_columns[] = {"requests", "spans", "resourcespans", NULL};
+    static const char *const nesting_columns[] = {"requests", "spans", "data", NULL};
     static const char *const text_columns[] = {"textinput", "text",    "texts",  "turns",
                                                "messages",  "payload", "prompt", NULL};
     static const char *const problems[ROLE_COUNT] = {
         [ROLE_TIME] = "no time",
-        [ROLE_INPUT_TOKENS] = "no count of tokens for the prompt",
+        [ROLE_INPUT_TOKENS] = "no count of tokens for the prompt, and no `prompt.tokens`",
         [ROLE_OUTPUT_TOKENS] = "no count of tokens for the answer, and no `output.tokens`",
     };
     struct column_list columns = row_list_columns(row);
@@ -95,8 +107,8 @@ bool trace_columns_refuse_row(const struct row *row, enum field_role role, struc
                     nested->written_name, columns.text);
     if (role == ROLE_INPUT_TOKENS && row_find_any(row, text_columns))
         return trace_columns_refuse(&columns,
-                                    "a trace gives lengths, and this row has text, which "
-                                    "`prompt.file` can send without its times",
+                                    "this row has text and no count of its tokens; to send the "
+                                    "text, name its column as `prompt` in `fields`",
                                     error);
     return trace_columns_refuse(&columns, problems[role], error);
 }

@@ -6,15 +6,18 @@
 #include "coordinator/import/row.h"
 #include "coordinator/import/trace_times.h"
 
-/* The normalized names of a prompt's length, by which a header is known; NULL-terminated. */
-extern const char *const TRACE_INPUT_COLUMNS[];
+/* The normalized names by which a header is known; NULL-terminated. */
+const char *const *trace_columns_of_header(bool needs_only_times);
+
+/* Whether the row has a prompt's length under a usual name. */
+bool trace_columns_has_input(const struct row *row);
 
 struct trace_cell {
     const json_t *value; /* NULL if the row has none */
     const char *name;    /* for messages */
 };
 
-/* Takes the time, a length or the hash ids. */
+/* Takes the one column of that role. */
 struct trace_cell trace_columns_take(const struct row *row, const struct named_columns *named,
                                      enum field_role role);
 

@@ -1,7 +1,8 @@
-/* coordinator/import/trace_file.h: a recorded trace, packed as common/plan/packed_trace.h says.
+/* coordinator/import/trace_file.h: a timed trace or a production log, packed as
+ * common/plan/packed_trace.h or conversation_script.h says.
  *
- * It reads the formats that docs/traffic.md lists, as JSON or CSV, and any other whose columns the
- * spec names. The rows may be in any order. The earliest row is time zero. */
+ * It reads the formats that docs/traffic.md and docs/logs.md list, and any JSON or CSV whose columns
+ * the spec names. The rows may be in any order. The earliest row is time zero. */
 #pragma once
 
 #include <stdint.h>

@@ -28,6 +28,8 @@ static const struct {
 
 /* Unix time passed this in 2001. */
 static const double EARLIEST_UNIX_US = 1e15;
+static const double LATEST_UNIX_US = 1e16;
+static const double SPREADSHEET_DAYS_TO_1970 = 25569;
 static const double LONGEST_SPAN_US = 1e17;
 static const double HIGHEST_LIKELY_RATE = 200; /* requests a second, over a whole trace */
 
@@ -54,8 +56,11 @@ static bool add_date(struct trace_times *times, const struct date *date, union t
     }
     /* Only the gaps matter, and within one day both orders give the same. */
     int64_t shift_us = date->unix_us[DAY_FIRST] - date->unix_us[MONTH_FIRST];
-    if (times->count == 0)
+    if (times->count == 0) {
         times->first_shift_us = shift_us;
+        times->has_zone = date->has_zone;
+        times->zone_seconds = date->zone_seconds;
+    }
     times->order_matters |= shift_us != times->first_shift_us;
     return !times->order_is_ruled_out[MONTH_FIRST] || !times->order_is_ruled_out[DAY_FIRST] ||
            FAIL(error, "some dates have the day first and some the month");
@@ -146,9 +151,30 @@ bool trace_times_resolve(struct trace_times *times, struct reading *reading, str
            FAIL(error, "its dates could have the day or the month first; write them as 2024-01-31");
 }
 
+/* The lowest number as Unix time, or 0 if it is no date. */
+static int64_t unix_origin_us(const struct trace_times *times)
+{
+    double lowest_us = times->lowest * times->unit_us;
+    if (times->unit_us == UNITS[UNIT_DAYS].microseconds)
+        lowest_us -= SPREADSHEET_DAYS_TO_1970 * times->unit_us;
+    return lowest_us >= EARLIEST_UNIX_US && lowest_us < LATEST_UNIX_US ? llround(lowest_us) : 0;
+}
+
 int64_t trace_times_us(const struct trace_times *times, union trace_time time)
 {
     if (times->are_dates)
         return time.unix_us[times->order_is_ruled_out[MONTH_FIRST] ? DAY_FIRST : MONTH_FIRST];
-    return llround((time.number - times->lowest) * times->unit_us);
+    return unix_origin_us(times) + llround((time.number - times->lowest) * times->unit_us);
+}
+
+struct trace_span trace_times_span(const struct trace_times *times, int64_t first_us,
+                                   int64_t last_us)
+{
+    return (struct trace_span){
+        .first_us = first_us,
+        .last_us = last_us,
+        .is_unix_time = times->are_dates || unix_origin_us(times) > 0,
+        .has_zone = times->has_zone,
+        .zone_seconds = times->zone_seconds,
+    };
 }

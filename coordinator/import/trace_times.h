@@ -7,6 +7,7 @@
 
 #include "coordinator/import/csv.h"
 #include "coordinator/import/reading.h"
+#include "coordinator/import/trace_from.h"
 #include "coordinator/time/date.h"
 
 /* What `time_unit` may be; NULL-terminated. */
@@ -42,6 +43,8 @@ struct trace_times {
     bool order_is_ruled_out[DATE_ORDERS];
     int64_t first_shift_us; /* between the two readings of the first date */
     bool order_matters;
+    bool has_zone; /* these two are the first date's */
+    int zone_seconds;
 };
 
 /* `name` stands in the message. */
@@ -53,3 +56,7 @@ bool trace_times_resolve(struct trace_times *times, struct reading *reading, str
 
 /* After that: microseconds from some origin. */
 int64_t trace_times_us(const struct trace_times *times, union trace_time time);
+
+/* Describes a trace that runs between two results of that. */
+struct trace_span trace_times_span(const struct trace_times *times, int64_t first_us,
+                                   int64_t last_us);

@@ -6,7 +6,9 @@
 
 #include "common/json_fields.h"
 #include "common/memory.h"
+#include "coordinator/import/trace_transfer.h"
 #include "coordinator/spec/input_files.h"
+#include "coordinator/spec/trace_input.h"
 
 static size_t size_of_file(const char *path, const json_t *text)
 {
@@ -84,17 +86,42 @@ static bool add_file(json_t *files, const struct section *section, enum spec_key
     return valid && bundle_check_size(files, section->error);
 }
 
-/* Adds the files that a mapping names, then those of the mappings in it, but not the targets'. */
+/* A trace is read here, so that what it holds beyond the replay never leaves this machine. */
+static bool add_trace(json_t *files, const struct section *root)
+{
+    struct section load = key_section(root, KEY_LOAD);
+    if (!key_is_set(&load, KEY_LOAD_TRACE))
+        return true;
+    struct trace_place place = trace_input_place(root);
+    const char *written_path = "";
+    struct trace_facts facts;
+    struct buffer packed = {0};
+    struct buffer text = {0};
+    bool valid = trace_input_read(root, 1, &packed, &facts) &&
+                 key_read_text(&place.parent, place.key, &written_path);
+    if (valid) {
+        trace_transfer_write(buffer_span(&packed), &facts, &text);
+        put_file(files, &place.parent, place.key, written_path, buffer_text(&text));
+    }
+    reading_fini(&facts.reading);
+    buffer_fini(&packed);
+    buffer_fini(&text);
+    return valid && (bundle_check_size(files, root->error) ||
+                     FAIL(root->error, "%s, though the trace was packed", root->error->text));
+}
+
+/* Adds the files that a mapping names, then those of the mappings in it, but neither the targets'
+ * nor the trace. */
 static bool add_files_within(json_t *files, const struct section *section, enum spec_key mapping)
 {
     for (enum spec_key key = FIRST_KEY; key < KEY_COUNT; key++) {
         const struct key_definition *definition = key_definition(key);
         if (definition->parent == mapping && definition->type == TYPE_FILE &&
-            !add_file(files, section, key))
+            key != KEY_LOAD_TRACE && !add_file(files, section, key))
             return false;
     }
     for (enum spec_key key = FIRST_KEY; key < KEY_COUNT; key++) {
-        if (key_definition(key)->parent != mapping || key == KEY_TARGET)
+        if (key_definition(key)->parent != mapping || key == KEY_TARGET || key == KEY_LOAD_TRACE)
             continue;
         struct section inner = key_section(section, key);
         if (!add_files_within(files, &inner, key))
@@ -109,8 +136,8 @@ json_t *bundle_files(struct document *document, struct error *error)
     struct section root = section_root(document, error);
     struct section target = key_section(&root, KEY_TARGET);
     struct section targets = key_section(&root, KEY_TARGETS);
-    bool valid =
-        add_files_within(files, &root, KEY_ROOT) && add_files_within(files, &target, KEY_TARGET);
+    bool valid = add_files_within(files, &root, KEY_ROOT) && add_trace(files, &root) &&
+                 add_files_within(files, &target, KEY_TARGET);
     for (size_t i = 0; valid && i < json_array_size(targets.value); i++) {
         target = section_item(&targets, i);
         valid = add_files_within(files, &target, KEY_TARGET);

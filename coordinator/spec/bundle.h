@@ -11,7 +11,8 @@ enum {
 
 /* Path -> text, of the files that the spec names; NULL on failure. If one path names two different
  * files, it is changed in the document for the second. The images and sounds that a prompt file
- * names are among them, as struct media_source has them. */
+ * names are among them, as struct media_source has them. A trace is as
+ * import/trace_transfer.h says. */
 json_t *bundle_files(struct document *document, struct error *error);
 
 /* Whether such files are within the limit. An image or a sound counts as it was before base64. */

@@ -101,7 +101,7 @@ static int take_zone_seconds(const char **at)
     return (hours * 3600 + take_digits(at, 2) * 60) * (is_east ? 1 : -1);
 }
 
-static bool read_time_of_day(const char *at, double *seconds, bool *has_zone)
+static bool read_time_of_day(const char *at, double *seconds, struct date *date)
 {
     int hour = take_digits(&at, 2);
     int minute = skip_if(&at, ":") ? take_digits(&at, 2) : 0;
@@ -114,20 +114,30 @@ static bool read_time_of_day(const char *at, double *seconds, bool *has_zone)
         hour = hour % 12 + 12;
     else if (skip_if(&at, "AM"))
         hour %= 12;
-    *has_zone = *at != '\0';
-    *seconds = hour * 3600 + minute * 60 + second - take_zone_seconds(&at);
+    date->has_zone = *at != '\0';
+    date->zone_seconds = take_zone_seconds(&at);
+    *seconds = hour * 3600 + minute * 60 + second - date->zone_seconds;
     return !*at && hour < 24 && minute < 60 && second < 61;
+}
+
+/* NULL if there is none. A web server's log has a colon between the year and the hour. */
+static const char *find_time_of_day(const char *text)
+{
+    const char *colon = strchr(text, ':');
+    const char *start = colon;
+    while (start && start > text && isdigit((unsigned char)start[-1]))
+        start--;
+    bool follows_year = start && start > text && start[-1] == '/' && colon - start == 4;
+    return follows_year ? colon + 1 : start;
 }
 
 bool date_parse(const char *text, struct date *date)
 {
-    const char *time_of_day = strchr(text, ':');
-    while (time_of_day && time_of_day > text && isdigit((unsigned char)time_of_day[-1]))
-        time_of_day--;
+    const char *time_of_day = find_time_of_day(text);
     struct calendar_part part = {0};
     double seconds = 0;
     if (!time_of_day || !read_calendar(text, time_of_day, &part) ||
-        !read_time_of_day(time_of_day, &seconds, &date->has_zone))
+        !read_time_of_day(time_of_day, &seconds, date))
         return false;
     for (enum date_order order = MONTH_FIRST; order < DATE_ORDERS; order++) {
         int64_t midnight_s = 0;

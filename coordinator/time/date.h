@@ -1,7 +1,8 @@
 /* coordinator/time/date.h: a date with a time of day, however it is spelled.
  *
  * "2023-11-16 18:15:46.68", "2023/11/16T18:15:46Z", "16.11.2023 18:15", "11/16/23 6:15:46 PM",
- * "16-Nov-2023 18:15:46 +01:00", "Thu, Nov 16, 2023 18:15". Without a zone it is taken as UTC. */
+ * "16-Nov-2023 18:15:46 +01:00", "Thu, Nov 16, 2023 18:15", "16/Nov/2023:18:15:46 +0100". Without a
+ * zone it is taken as UTC. */
 #pragma once
 
 #include <stdbool.h>
@@ -19,6 +20,7 @@ struct date {
     bool is_valid[DATE_ORDERS];
     int64_t unix_us[DATE_ORDERS];
     bool has_zone;
+    int zone_seconds; /* east of UTC */
 };
 
 /* False if it is no date under either order. */
