@@ -97,6 +97,11 @@ static bool uses_scripts(const struct plan *plan)
     return plan->script_count > 0;
 }
 
+static bool uses_varying_think_time(const struct plan *plan)
+{
+    return plan->prompt.think_times || plan->prompt.think_distribution;
+}
+
 static bool uses_checks(const struct plan *plan)
 {
     for (size_t i = 0; i < CHECK_COUNT; i++) {
@@ -144,6 +149,7 @@ const struct plan_feature PLAN_FEATURES[] = {
     {"capture", uses_capture},
     {"several_metrics_urls", uses_several_metrics_urls},
     {"conversation_traces", uses_scripts},
+    {"varying_think_time", uses_varying_think_time},
     {"checks", uses_checks},
     {"made_up_images", uses_images},
     {"request_placeholders", uses_placeholders},

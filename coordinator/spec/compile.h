@@ -20,6 +20,9 @@ bool compile_prompt(struct spec *spec, const struct section *root);
 bool compile_output(struct spec *spec, const struct section *root);
 bool compile_images(struct spec *spec, const struct section *prompt); /* a part of the prompt */
 
+/* A part of the prompt too. It writes into the plan's `prompt`. */
+bool compile_think_time(const struct section *parent, json_t *prompt);
+
 /* This comes after those, since a target's `extra_body` may set the output limit. */
 bool compile_targets(struct spec *spec, const struct section *root);
 

@@ -153,19 +153,17 @@ bool compile_prompt(struct spec *spec, const struct section *root)
     json_t *prompt = field_object(spec->plan, "prompt");
     const char *cache = "";
     int64_t turns = 0;
-    int64_t think_ns = 0;
     if (!key_check_mapping(&section, KEY_PROMPT) ||
         !key_read_text(&section, KEY_PROMPT_CACHE, &cache) ||
-        !key_read_count(&section, KEY_PROMPT_TURNS, &turns) ||
-        !key_read_duration(&section, KEY_PROMPT_THINK_TIME, &think_ns))
+        !key_read_count(&section, KEY_PROMPT_TURNS, &turns))
         return false;
     /* In the plan, 0 means as many turns as each conversation in the file has. */
     if (key_is_set(&section, KEY_PROMPT_FILE) && !key_is_set(&section, KEY_PROMPT_TURNS))
         turns = 0;
     field_set_text(prompt, "cache", cache);
     field_set_integer(prompt, "turns", turns);
-    field_set_integer(prompt, "think_ns", think_ns);
-    return compile_system(spec, &section, KEY_PROMPT_SYSTEM, KEY_PROMPT_SYSTEM_FILE) &&
+    return compile_think_time(&section, prompt) &&
+           compile_system(spec, &section, KEY_PROMPT_SYSTEM, KEY_PROMPT_SYSTEM_FILE) &&
            compile_prefix(spec, &prefix, prompt) && compile_source(spec, &section, prompt) &&
            compile_images(spec, &section);
 }

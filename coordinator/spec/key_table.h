@@ -178,9 +178,9 @@ KEY(KEY_PROMPT_TURNS, KEY_PROMPT, "turns", TYPE_COUNT,
     .lowest = 1, .highest = MAX_TURNS, .default_text = "1",
     .flag = {.name = "--turns", .value_name = "N"},
     .help = "requests in each conversation")
-KEY(KEY_PROMPT_THINK_TIME, KEY_PROMPT, "think_time", TYPE_DURATION,
+KEY(KEY_PROMPT_THINK_TIME, KEY_PROMPT, "think_time", TYPE_CUSTOM,
     .default_text = "0",
-    .help = "a user's pause after each answer")
+    .help = "a user's pause after each answer: a duration, a list or a distribution")
 KEY(KEY_PROMPT_IMAGES, KEY_PROMPT, "images", TYPE_CUSTOM,
     .short_for = KEY_IMAGES_COUNT,
     .help = "made-up images in each request: how many, or a mapping")
@@ -188,6 +188,19 @@ KEY(KEY_PROMPT_DOCUMENTS, KEY_PROMPT, "documents", TYPE_COUNT,
     .lowest = 1, .highest = MAX_DOCUMENTS,
     .flag = {.name = "--documents", .value_name = "N"},
     .help = "texts in each request for embeddings or rerank")
+
+KEY(KEY_THINK_KIND, KEY_PROMPT_THINK_TIME, "dist", TYPE_CHOICE,
+    .choices = CHOICES("uniform", "normal", "lognormal"),
+    .help = "{choices}")
+KEY(KEY_THINK_MEAN, KEY_PROMPT_THINK_TIME, "mean", TYPE_DURATION,
+    .lowest = MILLISECOND_NS,
+    .help = "the mean of the pauses")
+KEY(KEY_THINK_STDDEV, KEY_PROMPT_THINK_TIME, "stddev", TYPE_DURATION,
+    .help = "their standard deviation")
+KEY(KEY_THINK_MIN, KEY_PROMPT_THINK_TIME, "min", TYPE_DURATION,
+    .help = "the shortest pause")
+KEY(KEY_THINK_MAX, KEY_PROMPT_THINK_TIME, "max", TYPE_DURATION,
+    .help = "the longest pause")
 
 KEY(KEY_IMAGES_COUNT, KEY_PROMPT_IMAGES, "count", TYPE_COUNT,
     .lowest = 1, .highest = MAX_IMAGES, .default_text = "1",
