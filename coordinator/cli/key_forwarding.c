@@ -3,7 +3,6 @@
 #include "common/json_fields.h"
 #include "common/log.h"
 #include "common/plan/plan.h"
-#include "common/reason.h"
 #include "coordinator/spec/key_source.h"
 
 /* The targets that a spec has, or as many as it may have. */
@@ -123,12 +122,11 @@ static void on_change(void *argument)
     forwarder->has_unsent_keys = true;
 }
 
+/* It is shown once it comes back among the run's notes. */
 static void on_failure(void *argument, const char *problem)
 {
     struct key_forwarder *forwarder = argument;
-    struct reason note;
-    reason_set(&note, "%s; the last key stays in use", problem);
-    live_view_note(forwarder->view, note.text);
+    reason_set(&forwarder->unsent_problem, "%s", problem);
 }
 
 void key_forwarder_start(struct key_forwarder *forwarder, uv_loop_t *loop, const json_t *sources)
@@ -149,7 +147,11 @@ static void send_keys(struct key_forwarder *forwarder)
         .parameters = json_pack("{ss}", "run", forwarder->run_key),
         .body = json_pack("{so}", "keys", key_refresher_keys(forwarder->refresher)),
     };
+    if (reason_is_set(&forwarder->unsent_problem))
+        field_set_text(exchange.body, "problem", forwarder->unsent_problem.text);
     enum http_status status = client_call(forwarder->client, &operation, &exchange);
+    if (status == HTTP_OK)
+        forwarder->unsent_problem = (struct reason){0};
     forwarder->has_unsent_keys = status != HTTP_OK;
     bool is_over = status == HTTP_CONFLICT;
     if (status != HTTP_OK && !is_over && !forwarder->has_noted_refusal) {
@@ -169,6 +171,6 @@ void key_forwarder_follow(struct key_forwarder *forwarder, const json_t *progres
     if (refused_requests > forwarder->refused_requests)
         key_refresher_hurry(forwarder->refresher, NULL);
     forwarder->refused_requests = refused_requests;
-    if (forwarder->has_unsent_keys || field_flag(progress, "lacks_keys"))
+    if (forwarder->has_unsent_keys || reason_is_set(&forwarder->unsent_problem) || field_flag(progress, "lacks_keys"))
         send_keys(forwarder);
 }

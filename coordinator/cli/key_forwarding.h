@@ -2,6 +2,7 @@
  * the `serve` that has the run, which reads no file and runs no command for a client. */
 #pragma once
 
+#include "common/reason.h"
 #include "coordinator/api/client.h"
 #include "coordinator/cli/live_view.h"
 #include "coordinator/run/key_refresher.h"
@@ -28,6 +29,7 @@ struct key_forwarder {
 
     struct key_refresher *refresher;
     bool has_unsent_keys;
+    struct reason unsent_problem;
     bool has_noted_refusal;
     int64_t refused_requests;
 };

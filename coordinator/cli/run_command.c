@@ -16,6 +16,7 @@
 #include "coordinator/fleet/local_agents.h"
 #include "coordinator/schedule/timetable.h"
 #include "coordinator/spec/flags.h"
+#include "coordinator/spec/key_source.h"
 
 static const struct option_rule RUN_FLAGS[] = {
     {"--region", "NAME", "what to call this machine's region (default: local)", NULL, false},
@@ -61,6 +62,22 @@ static bool read_listen_flags(struct hub_settings *settings, const struct option
     return listen_flags_read(settings, options, error);
 }
 
+/* So that a mistake shows now, and not when the run is due. */
+static bool try_key_sources(const struct spec *spec, struct error *error)
+{
+    const char *target = NULL;
+    json_t *source = NULL;
+    json_object_foreach (spec->key_sources, target, source) {
+        json_t *trial = json_deep_copy(source);
+        bool works = key_source_read(trial, error);
+        json_decref(trial);
+        if (!works)
+            return FAIL(error, "`%s` of target %s gave no key: %s", key_source_name(source), target,
+                        error->text);
+    }
+    return true;
+}
+
 static bool sleep_until_due(struct document *document, struct error *error)
 {
     struct timetable *timetable = timetable_new(document, clock_wall_us(), error);
@@ -94,7 +111,7 @@ static enum exit_status run_here(struct submission *submission, const struct opt
         (listens ? read_listen_flags(&settings.listening, options, error)
                  : read_local_region(&request->spec, regions, options, error)) &&
         agent_read_workers(&settings.workers, options, error) &&
-        (!options_text(options, "--at") || sleep_until_due(&submission->document, error))) {
+        (!options_text(options, "--at") || (try_key_sources(&request->spec, error) && sleep_until_due(&submission->document, error)))) {
         status = local_run_execute(options, &settings, request, error);
         loop_finish(uv_default_loop());
     } else {

@@ -158,18 +158,22 @@ static bool needs_keys_to_start(const struct run_job *job)
            !key_refresher_is_ready(job->keys);
 }
 
-static void on_key_failure(void *argument, const char *problem)
+void run_job_note_key_failure(struct run_job *job, const char *problem)
 {
-    struct run_job *job = argument;
-    if (needs_keys_to_start(job)) {
-        wake_queue(job);
-        return;
-    }
     struct reason note;
     reason_set(&note, "%s; the last key stays in use", problem);
     add_note(job, note.text);
     if (job->controller)
         run_controller_save_key_failure(job->controller, problem);
+}
+
+static void on_key_failure(void *argument, const char *problem)
+{
+    struct run_job *job = argument;
+    if (needs_keys_to_start(job))
+        wake_queue(job);
+    else
+        run_job_note_key_failure(job, problem);
 }
 
 /* For a resumed run whose submission was not stored: its client may send the keys again. */

@@ -72,6 +72,9 @@ void run_job_cancel(struct run_job *job, enum stop_cause cause);
  * "refused_keys" and "lacks_keys". The caller owns the result. */
 json_t *run_job_describe(const struct run_job *job);
 
+/* Says in the log, and in the current run's events, why a key could not be renewed. */
+void run_job_note_key_failure(struct run_job *job, const char *problem);
+
 /* The rest is for the job queue. */
 
 /* Takes over the request. It starts `job_queue_timer` whenever it needs run_job_advance, or has

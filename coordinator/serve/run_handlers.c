@@ -137,6 +137,10 @@ static enum http_status renew_keys(void *owner, struct loop_call *call)
         return HTTP_CONFLICT;
     if (!key_refresher_accept(job->keys, json_object_get(exchange->body, "keys"), &problem))
         return DECLINE(exchange, HTTP_BAD_REQUEST, "keys: %s", problem.text);
+    struct reason clients_problem;
+    reason_set(&clients_problem, "%s", field_text(exchange->body, "problem"));
+    if (reason_is_set(&clients_problem))
+        run_job_note_key_failure(job, clients_problem.text);
     return HTTP_OK;
 }
 

@@ -37,7 +37,6 @@ bool target_compile_keys(const struct target_draft *draft);
 bool target_compile_client_certificate(const struct target_draft *draft);
 
 /* In compile_target_connection.c. */
-bool target_compile_api_key(const struct target_draft *draft);
 bool target_compile_headers(const struct target_draft *draft);
 bool target_compile_certificates(const struct target_draft *draft);
 bool target_compile_metrics_urls(const struct target_draft *draft);
