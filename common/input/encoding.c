@@ -68,11 +68,25 @@ static struct encoding_name ask_uchardet(struct span sample)
     return name;
 }
 
+/* It tests eight bytes at a time, since all of a large ASCII file passes through here. Taking 1
+ * from a NUL sets its high bit. */
+static size_t count_leading_ascii(struct span bytes)
+{
+    const uint64_t ones = UINT64_C(0x0101010101010101);
+    size_t length = 0;
+    for (uint64_t word = 0; length + sizeof word <= bytes.length; length += sizeof word) {
+        memcpy(&word, bytes.data + length, sizeof word);
+        if ((word | (word - ones)) & (ones << 7))
+            break;
+    }
+    while (length < bytes.length && is_ascii(bytes.data[length]))
+        length++;
+    return length;
+}
+
 struct encoding_name encoding_detect(struct span sample)
 {
-    size_t ascii_length = 0;
-    while (ascii_length < sample.length && is_ascii(sample.data[ascii_length]))
-        ascii_length++;
+    size_t ascii_length = count_leading_ascii(sample);
     if (ascii_length == sample.length)
         return name_of("");
     /* uchardet knows UTF-16 only by its byte-order mark. */

@@ -2,6 +2,9 @@
 
 #include <math.h>
 
+#include "common/label.h"
+#include "common/text.h"
+
 enum {
     HELD_BACK_LAG_MS = 50
 };
@@ -15,10 +18,20 @@ static double delivered_per_s(const struct summary *step, const struct group_sum
     return all->requests_per_s / (double)MAX(1, step->plan.copies);
 }
 
-/* The offered rate, or less if any target delivered less. */
+static bool is_over_concurrency(const struct sweep_summary *search)
+{
+    return text_equals(search->parameter, "concurrency");
+}
+
+static bool offers_a_rate(const struct sweep_step *step)
+{
+    return step->summary->plan.open_loop;
+}
+
+/* The least that any target delivered, and never more than was offered. */
 static double sustained_per_s(const struct sweep_step *step)
 {
-    double rate = step->value;
+    double rate = offers_a_rate(step) ? step->value : NAN;
     for (size_t i = 0; i < step->summary->target_count; i++)
         rate = fmin(rate, delivered_per_s(step->summary, &step->summary->targets[i].all));
     return rate;
@@ -29,7 +42,8 @@ const struct sweep_step *capacity_best_step(const struct sweep_summary *search)
     const struct sweep_step *best = NULL;
     for (size_t i = 0; i < search->step_count; i++) {
         const struct sweep_step *step = &search->steps[i];
-        if (step->met && (!best || sustained_per_s(step) >= sustained_per_s(best)))
+        if (step->met &&
+            (!best || !offers_a_rate(step) || sustained_per_s(step) >= sustained_per_s(best)))
             best = step;
     }
     return best;
@@ -79,10 +93,10 @@ struct capacity capacity_of(const struct sweep_summary *search)
     };
     for (size_t i = 0; i < search->step_count && isnan(capacity.fails_at); i++) {
         const struct sweep_step *step = &search->steps[i];
-        bool is_capped = was_held_back_by_cap(step);
+        bool is_capped = !is_over_concurrency(search) && was_held_back_by_cap(step);
         capacity.is_limited_by_cap |= is_capped;
-        capacity.has_short_steps |=
-            best && step >= best && step->met && !is_capped && was_too_short(step);
+        capacity.has_short_steps |= best && step >= best && step->met && !is_capped &&
+                                    offers_a_rate(step) && was_too_short(step);
         if (shows_failure(step))
             capacity.fails_at = step->value;
     }
@@ -110,10 +124,27 @@ static void describe_rates(struct buffer *text, const struct capacity *capacity)
         buffer_format(text, "; %g does not", capacity->fails_at);
 }
 
+static void describe_concurrency(struct buffer *text, const struct capacity *capacity)
+{
+    bool has_failure = !isnan(capacity->fails_at);
+    if (isnan(capacity->offered))
+        buffer_append_text(text, "no concurrency that was tried meets the SLOs");
+    else
+        buffer_format(text,
+                      "a concurrency of %s%s meets the SLOs in every region, at %g requests/s",
+                      has_failure ? "" : "at least ", label_count(capacity->offered).text,
+                      rounded_down(capacity->rate));
+    if (has_failure)
+        buffer_format(text, "; %s does not", label_count(capacity->fails_at).text);
+}
+
 void capacity_describe(struct buffer *text, const struct summary *search)
 {
     const struct capacity *capacity = &search->sweep.capacity;
-    describe_rates(text, capacity);
+    if (is_over_concurrency(&search->sweep))
+        describe_concurrency(text, capacity);
+    else
+        describe_rates(text, capacity);
     if (capacity->is_limited_by_cap)
         buffer_append_text(text, ". The cap on concurrency held requests back, so the server may "
                                  "take more; raise the cap or leave it out");

@@ -162,7 +162,10 @@ static bool check_schedule(struct submission *submission, struct error *error)
 static void print_steps(const struct sweep_steps *steps)
 {
     struct buffer text = {0};
-    buffer_append_text(&text, steps->finds_capacity ? "a search over rates" : steps->parameter);
+    if (steps->finds_capacity)
+        buffer_append_text(&text, "a search over ");
+    bool searches_rates = steps->finds_capacity && steps->key == KEY_LOAD_RATE;
+    buffer_append_text(&text, searches_rates ? "rates" : steps->parameter);
     for (size_t i = 0; !steps->finds_capacity && i < steps->values->len; i++)
         buffer_format(&text, "%s %.10g", i > 0 ? "," : "", g_array_index(steps->values, double, i));
     buffer_append_text(&text, "; the above is the first, and each is a run of its own");

@@ -15,7 +15,8 @@ const struct option_rule STORE_FLAGS[] = {
 
 const struct option_rule SWEEP_FLAGS[] = {
     {"--sweep", "KEY=A,B,C", "one run for each concurrency, rate or prompt-tokens", NULL, false},
-    {"--find-capacity", NULL, "search for the highest rate that meets the SLOs", NULL, false},
+    {"--find-capacity", NULL, "search for the highest rate, or concurrency, that meets the SLOs",
+     NULL, false},
     {0},
 };
 

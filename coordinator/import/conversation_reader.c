@@ -8,8 +8,8 @@
 /* Past any Unix time, and far from overflowing as microseconds. */
 static const double MOST_SECONDS = 1e11;
 
-static bool handle_rows(struct conversation_reader *reader, const struct text_file *file, struct rows *rows, row_handler *add,
-                        void *owner)
+static bool handle_rows(struct conversation_reader *reader, const struct text_file *file,
+                        struct rows *rows, row_handler *add, void *owner)
 {
     for (;;) {
         json_t *value = NULL;

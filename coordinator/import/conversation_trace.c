@@ -62,12 +62,13 @@ static bool contains(struct span text, const char *part)
 
 static bool is_weka(struct span start)
 {
-    struct span head = {start.data, start.length < PEEKED_WEKA_BYTES ? start.length
-                                                                     : PEEKED_WEKA_BYTES};
+    struct span head = {start.data,
+                        start.length < PEEKED_WEKA_BYTES ? start.length : PEEKED_WEKA_BYTES};
     json_t *keys = json_values_peek_keys(head, 1);
     bool has_requests = json_object_get(keys, "requests") != NULL;
-    bool found = json_object_get(keys, "hash_id_scope") ||
-                 (has_requests && (json_object_get(keys, "block_size") || contains(start, "\"in\"")));
+    bool found =
+        json_object_get(keys, "hash_id_scope") ||
+        (has_requests && (json_object_get(keys, "block_size") || contains(start, "\"in\"")));
     json_decref(keys);
     return found;
 }

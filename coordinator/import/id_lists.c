@@ -66,7 +66,8 @@ static const char *pack_digits(const char *at, struct run_packer *packer, size_t
     return *at == ']' ? at + 1 : NULL;
 }
 
-/* `value` follows the key. Gives where the text goes on, which is there if it holds no such list. */
+/* `value` follows the key. Gives where the text goes on, which is there if it holds no such list.
+ */
 static const char *extract_list(struct id_lists *lists, const char *value)
 {
     struct run_packer packer = {.blocks = &lists->blocks};

@@ -14,7 +14,7 @@
 struct json_values {
     struct text_file *file;
     struct id_lists *id_lists; /* if set, it takes the `hash_ids` out of each value */
-    struct span rest; /* of the current line */
+    struct span rest;          /* of the current line */
     int open_arrays;
     size_t first_line;  /* of the last value */
     struct buffer text; /* of the last value */

@@ -141,8 +141,8 @@ static bool read_settings(struct conversation_reader *reader, const struct row *
 static void extend_history(struct history *history, const struct turn *turn)
 {
     if (!history->content)
-        history->content = json_pack("{sI s[]}", "kept", (json_int_t)history->sent_messages,
-                                     "messages");
+        history->content =
+            json_pack("{sI s[]}", "kept", (json_int_t)history->sent_messages, "messages");
     json_array_extend(json_object_get(history->content, "messages"), turn->messages);
     if (turn->system && !json_equal(turn->system, history->system)) {
         history->system = turn->system;

@@ -101,6 +101,11 @@ static void describe_length(struct buffer *text, const json_t *length)
     buffer_append_text(text, ")");
 }
 
+static bool has_trace(const struct plan *plan)
+{
+    return plan->replays_trace || plan->script_count > 0;
+}
+
 static void describe_source(struct buffer *text, const struct plan *plan)
 {
     const json_t *fields = json_object_get(plan->document, "prompt");
@@ -108,7 +113,9 @@ static void describe_source(struct buffer *text, const struct plan *plan)
     if (plan->prompt.tokens) {
         buffer_append_text(text, "random words, ");
         describe_length(text, plan->prompt.tokens);
-    } else if (plan->replays_trace) {
+    } else if (field_flag(json_object_get(plan->document, "load"), "has_content")) {
+        buffer_append_text(text, "the trace's own messages");
+    } else if (has_trace(plan)) {
         buffer_append_text(text, "random words, at the trace's lengths");
     } else if (field_is_set(fields, "file")) {
         buffer_format(text, "%s prompt%s from %s", label_count(given).text, plural(given),
@@ -173,7 +180,7 @@ static void describe_output(struct buffer *text, const struct plan *plan)
     if (output->tokens)
         describe_length(text, output->tokens);
     else
-        buffer_format(text, "the %s's lengths", plan->replays_trace ? "trace" : "file");
+        buffer_format(text, "the %s's lengths", has_trace(plan) ? "trace" : "file");
     if (!output->tokens && output->default_tokens > 0)
         buffer_format(text, ", or %s tokens where it has none",
                       label_count((double)output->default_tokens).text);
@@ -186,6 +193,18 @@ static void describe_output(struct buffer *text, const struct plan *plan)
     }
 }
 
+static void describe_pass(struct buffer *text, const json_t *load)
+{
+    double conversations = field_number(load, "conversations");
+    double requests = field_number(load, "trace_rows");
+    buffer_format(text, "one pass over its %s conversation%s (%s request%s",
+                  label_count(conversations).text, plural(conversations),
+                  label_count(requests).text, plural(requests));
+    if (field_is(load, "arrival", "trace"))
+        buffer_format(text, " in %s", label_duration(field_integer(load, "trace_span_ns")).text);
+    buffer_append_text(text, ")");
+}
+
 static void describe_extent(struct buffer *text, const json_t *load, const struct stage *stage)
 {
     if (stage->duration_ns > 0)
@@ -193,10 +212,18 @@ static void describe_extent(struct buffer *text, const json_t *load, const struc
     else if (stage->requests > 0)
         buffer_format(text, "%s request%s", label_count((double)stage->requests).text,
                       plural((double)stage->requests));
+    else if (field_is_set(load, "conversations"))
+        describe_pass(text, load);
     else
         buffer_format(text, "all its %s rows (%s)",
                       label_count(field_number(load, "trace_rows")).text,
                       label_duration(field_integer(load, "trace_span_ns")).text);
+}
+
+static void describe_trace(struct buffer *text, const json_t *load)
+{
+    buffer_format(text, "the trace %s at %gx", field_text(load, "trace"),
+                  field_number(load, "speed"));
 }
 
 static void describe_stage(struct buffer *text, const struct plan *plan, const struct stage *stage)
@@ -207,8 +234,10 @@ static void describe_stage(struct buffer *text, const struct plan *plan, const s
     if (first != last)
         buffer_format(text, "%.10g to ", first);
     if (plan->replays_trace)
-        buffer_format(text, "the trace %s at %gx", field_text(load, "trace"),
-                      field_number(load, "speed"));
+        describe_trace(text, load);
+    else if (plan->script_count > 0)
+        buffer_format(text, "%.10g conversation%s%s", last, plural(last),
+                      plan->open_loop ? "/s" : " at once");
     else
         buffer_format(text, "%.10g %s%s%s", last, plan->open_loop ? "request" : "user",
                       plural(last), plan->open_loop ? "/s" : "");
@@ -226,12 +255,18 @@ static void describe_load(struct buffer *text, const struct plan *plan)
         buffer_format(text, "gamma arrivals (burstiness %g), ", plan->gap_shape);
     else if (plan->open_loop && !plan->replays_trace)
         buffer_format(text, "%s arrivals, ", plan->gap_shape > 0 ? "Poisson" : "constant");
+    if (plan->script_count > 0 && !plan->replays_trace) {
+        describe_trace(text, load);
+        buffer_append_text(text, ", ");
+    }
     for (size_t i = 0; i < plan->stage_count && i < STAGES_SPELLED_OUT; i++) {
         buffer_append_text(text, i ? ", then " : "");
         describe_stage(text, plan, &plan->stages[i]);
     }
     if (plan->stage_count > STAGES_SPELLED_OUT)
         buffer_format(text, ", and %zu more stages", plan->stage_count - STAGES_SPELLED_OUT);
+    if (plan->starts_in_middle)
+        buffer_append_text(text, ", with the first conversations joined in the middle");
     if (plan->open_loop && plan->prompt.turns > 1)
         buffer_append_text(text, ", a rate reached only once the first conversations have ended");
     if (plan->copies > 1)

@@ -27,7 +27,7 @@ static void write_position(json_t *fields, const struct sweep_position *position
     field_set_integer(fields, "steps_done", (int64_t)position->steps_done);
     field_set_number(fields, "spent_tokens", position->spent.tokens);
     field_set_number(fields, "spent_cost", position->spent.cost);
-    field_set_number(fields, "rate", position->search.rate);
+    field_set_number(fields, "rate", position->search.level);
     field_set_number(fields, "highest_passed", position->search.highest_passed);
     field_set_number(fields, "lowest_failed", position->search.lowest_failed);
 }
@@ -39,7 +39,7 @@ static struct sweep_position read_position(const json_t *fields)
         .steps_done = (size_t)steps_done,
         .spent = {.tokens = field_number(fields, "spent_tokens"),
                   .cost = field_number(fields, "spent_cost")},
-        .search = {.rate = field_number(fields, "rate"),
+        .search = {.level = field_number(fields, "rate"),
                    .highest_passed = field_number(fields, "highest_passed"),
                    .lowest_failed = field_number(fields, "lowest_failed"),
                    .steps = (int)steps_done},

@@ -1,5 +1,6 @@
 #include "coordinator/run/sweep_steps.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -59,12 +60,20 @@ bool sweep_steps_refuse_lists(struct document *document, struct error *error)
     return true;
 }
 
+static bool compile_with(const struct sweep_steps *sweep, const struct options *overrides,
+                         struct spec *spec, struct error *error)
+{
+    struct submission borrowed = *sweep->submission;
+    borrowed.document.kept_trace = sweep->trace;
+    return submission_compile(&borrowed, overrides, spec, error);
+}
+
 static bool compile_step(const struct sweep_steps *sweep, double value, struct spec *spec,
                          struct error *error)
 {
     struct options options = {
         .values = json_pack("{s[o]}", flag_of(sweep->key), json_sprintf("%.15g", value))};
-    bool valid = submission_compile(sweep->submission, &options, spec, error);
+    bool valid = compile_with(sweep, &options, spec, error);
     json_decref(options.values);
     return valid;
 }
@@ -150,37 +159,76 @@ static bool check_search_rules(const json_t *rules, struct error *error)
            FAIL(error, "--find-capacity needs an SLO to hold, such as --slo 'ttft p95 < 800ms'");
 }
 
-/* The search starts from the spec's rate, or from one a second. */
+/* A step that ends with its requests may never have as many users as it is said to have. */
+static bool check_closed_loop(const json_t *load, struct error *error)
+{
+    const json_t *stage = json_array_get(json_object_get(load, "stages"), 0);
+    if (field_is(load, "arrival", "trace"))
+        return FAIL(error, "--find-capacity sets the load, but this trace gives the arrivals; "
+                           "`speed` changes its rate");
+    if (!field_is(load, "arrival", "closed"))
+        return FAIL(error, "a search over concurrency needs a closed loop; leave the rate out");
+    return field_integer(stage, "duration_ns") > 0 ||
+           FAIL(error, "a search over concurrency must keep all its users busy, so give each step "
+                       "a --duration");
+}
+
+/* The search starts from the spec's level, or else from 1. Without `per: region`, each region needs
+ * a user. */
+static double first_level(const struct sweep_steps *sweep, const struct spec *spec, double stated)
+{
+    bool divides_users =
+        sweep->key == KEY_LOAD_CONCURRENCY && spec->one_user_a_region && !spec->per_region;
+    return fmax(stated > 0 ? stated : 1,
+                divides_users ? (double)json_object_size(spec->regions) : 0);
+}
+
 static bool begin_search(struct sweep_steps *sweep, struct spec *first, struct error *error)
 {
     /* A spec with no rate may not compile until a step gives it one. So a failure here counts only
-     * if --rate was given. */
-    submission_compile(sweep->submission, NULL, first, error);
+     * if the level's flag was given. */
+    compile_with(sweep, NULL, first, error);
     const json_t *stages = json_object_get(json_object_get(first->plan, "load"), "stages");
-    double rate = field_number(json_array_get(stages, 0), "rate");
-    if (flag_given(sweep) && rate == 0)
+    double level = field_number(json_array_get(stages, 0), sweep->parameter);
+    if (flag_given(sweep) && level == 0)
         return false;
     const json_t *load = json_object_get(sweep->submission->document.root, key_name(KEY_LOAD));
     if (field_is_set(load, key_name(KEY_LOAD_STAGES)))
-        return FAIL(error, "--find-capacity sets one rate for each step; leave `stages` out");
-    sweep->position.search.rate = rate > 0 ? rate : 1;
+        return FAIL(error, "--find-capacity sets one %s for each step; leave `stages` out",
+                    sweep->parameter);
+    sweep->position.search.level = first_level(sweep, first, level);
     spec_fini(first);
-    if (!compile_step(sweep, sweep->position.search.rate, first, error))
+    if (!compile_step(sweep, sweep->position.search.level, first, error))
+        return false;
+    if (sweep->key == KEY_LOAD_CONCURRENCY &&
+        !check_closed_loop(json_object_get(first->plan, "load"), error))
         return false;
     return check_search_rules(json_object_get(first->plan, "slo"), error);
+}
+
+/* `--sweep` may name the parameter. A trace's is always the concurrency, since its conversations
+ * outlast a step, and so a rate of them never settles within one. */
+static bool read_searched_parameter(struct sweep_steps *sweep, struct error *error)
+{
+    const char *named = sweep->submission->sweep;
+    const json_t *load = json_object_get(sweep->submission->document.root, key_name(KEY_LOAD));
+    if (named && !text_equals(named, key_name(KEY_LOAD_CONCURRENCY)))
+        return FAIL(error, "give either --sweep or --find-capacity; to search over concurrency, "
+                           "write --find-capacity --sweep concurrency, with no values");
+    bool is_concurrency = named || field_is_set(load, key_name(KEY_LOAD_TRACE));
+    sweep->key = is_concurrency ? KEY_LOAD_CONCURRENCY : KEY_LOAD_RATE;
+    sweep->parameter = key_name(sweep->key);
+    return true;
 }
 
 static bool read_options(struct sweep_steps *sweep, const struct submission *submission,
                          struct error *error)
 {
     *sweep = (struct sweep_steps){.submission = submission,
-                                  .finds_capacity = submission->finds_capacity};
-    if (submission->sweep && submission->finds_capacity)
-        return FAIL(error, "give either --sweep or --find-capacity");
-    if (submission->finds_capacity) {
-        sweep->parameter = key_name(KEY_LOAD_RATE);
-        sweep->key = KEY_LOAD_RATE;
-    }
+                                  .finds_capacity = submission->finds_capacity,
+                                  .trace = memory_new(1, sizeof *sweep->trace)};
+    if (submission->finds_capacity)
+        return read_searched_parameter(sweep, error);
     return !submission->sweep || read_fixed_steps(sweep, submission->sweep, error);
 }
 
@@ -230,12 +278,15 @@ void sweep_steps_fini(struct sweep_steps *sweep)
 {
     if (sweep->values)
         g_array_unref(sweep->values);
+    if (sweep->trace)
+        kept_trace_fini(sweep->trace);
+    free(sweep->trace);
 }
 
 double sweep_steps_value(const struct sweep_steps *sweep)
 {
     if (sweep->finds_capacity)
-        return sweep->position.search.rate;
+        return sweep->position.search.level;
     return g_array_index(sweep->values, double, sweep->position.steps_done);
 }
 
@@ -263,6 +314,15 @@ static bool stop_sweep(struct run_outcome *outcome, enum stop_cause cause, const
     return false;
 }
 
+static bool find_next_step(struct sweep_steps *sweep, bool passed)
+{
+    if (!sweep->finds_capacity)
+        return sweep->position.steps_done < sweep->values->len;
+    if (sweep->key == KEY_LOAD_CONCURRENCY)
+        return capacity_search_step_concurrency(&sweep->position.search, passed);
+    return capacity_search_step_rate(&sweep->position.search, passed);
+}
+
 bool sweep_steps_advance(struct sweep_steps *sweep, struct ended_step ended,
                          struct run_outcome *outcome, struct spec *next)
 {
@@ -278,9 +338,7 @@ bool sweep_steps_advance(struct sweep_steps *sweep, struct ended_step ended,
     position->steps_done++;
     position->spent.tokens += step.spent.tokens;
     position->spent.cost += step.spent.cost;
-    bool goes_on = sweep->finds_capacity ? capacity_search_step(&position->search, step.passed)
-                                         : position->steps_done < sweep->values->len;
-    if (!goes_on)
+    if (!find_next_step(sweep, step.passed))
         return false;
 
     if (!compile_step(sweep, sweep_steps_value(sweep), next, &error) ||

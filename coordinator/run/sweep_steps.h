@@ -9,6 +9,7 @@
 #include "coordinator/run/outcome.h"
 #include "coordinator/run/submission.h"
 #include "coordinator/spec/keys.h"
+#include "coordinator/spec/trace_input.h"
 #include "coordinator/statistics/capacity_search.h"
 
 /* All that the steps before the current one have decided. */
@@ -25,6 +26,7 @@ struct sweep_steps {
     bool finds_capacity;
     GArray *values; /* unless it finds the capacity: a double for each step */
     struct sweep_position position;
+    struct kept_trace *trace; /* it is read once for all steps */
 };
 
 /* Refuses a flag such as `--concurrency 1,2,4`, with the --sweep that it stands for. */

@@ -110,8 +110,9 @@ static bool compile_start(const struct section *load, const struct script_facts 
     if (!key_read_text(&trace, KEY_TRACE_START, &start))
         return false;
     if (scripts->conversations == 0)
-        return REFUSE_KEY(&trace, KEY_TRACE_START,
-                          "it goes with a trace of conversations, and this one has single requests");
+        return REFUSE_KEY(
+            &trace, KEY_TRACE_START,
+            "it goes with a trace of conversations, and this one has single requests");
     if (!text_equals(start, "middle"))
         return true;
     if (gives_arrivals(load, scripts))
@@ -151,7 +152,7 @@ bool compile_trace(struct spec *spec, const struct section *root)
     if (!key_read_number(&load, KEY_LOAD_SPEED, &speed))
         return false;
     struct kept_trace own = {0};
-    struct kept_trace *trace = &own;
+    struct kept_trace *trace = root->document->kept_trace ? root->document->kept_trace : &own;
     if (trace->attachment)
         note_kept_trace(spec, trace);
     bool valid = (trace->attachment || read_trace(spec, root, speed, trace)) &&

@@ -17,23 +17,46 @@ static double to_three_digits(double value)
     return round(value * scale) / scale;
 }
 
-bool capacity_search_step(struct capacity_search *search, bool passed)
+/* False if it was the last step that is allowed. */
+static bool note_result(struct capacity_search *search, bool passed)
 {
     if (passed)
-        search->highest_passed = search->rate;
+        search->highest_passed = search->level;
     else
-        search->lowest_failed = search->rate;
+        search->lowest_failed = search->level;
     search->steps++;
-    if (search->steps == MOST_STEPS)
+    return search->steps < MOST_STEPS;
+}
+
+bool capacity_search_step_rate(struct capacity_search *search, bool passed)
+{
+    if (!note_result(search, passed))
         return false;
     if (search->lowest_failed == 0) {
-        search->rate *= 2;
-        return search->rate <= MAX_RATE;
+        search->level *= 2;
+        return search->level <= MAX_RATE;
     }
     if (search->highest_passed == 0) {
-        search->rate /= 2;
+        search->level /= 2;
         return search->steps <= MOST_HALVINGS;
     }
-    search->rate = to_three_digits(sqrt(search->highest_passed * search->lowest_failed));
+    search->level = to_three_digits(sqrt(search->highest_passed * search->lowest_failed));
     return search->lowest_failed / search->highest_passed > CLOSE_ENOUGH;
+}
+
+bool capacity_search_step_concurrency(struct capacity_search *search, bool passed)
+{
+    if (!note_result(search, passed))
+        return false;
+    if (search->lowest_failed == 0) {
+        search->level *= 2;
+        return search->level <= MAX_CONCURRENCY;
+    }
+    if (search->highest_passed == 0) {
+        search->level = floor(search->level / 2);
+        return search->level >= 1;
+    }
+    search->level = round(sqrt(search->highest_passed * search->lowest_failed));
+    return search->lowest_failed >
+           fmax(search->highest_passed + 1, search->highest_passed * CLOSE_ENOUGH);
 }

@@ -5,12 +5,14 @@ import statistics
 from collections.abc import Callable
 from functools import partial
 
+import agentic_corpus
 import arrivals
 import fleet
 import history_year
 import large_files
 import long_prompts
 import lossy
+import replay_accuracy
 import store
 import streams
 from harness import Figures
@@ -28,6 +30,8 @@ BENCHMARKS: dict[str, Callable[[], Figures]] = {
     "history-year": history_year.views_and_pruning,
     **fleet.BENCHMARKS,
     **large_files.BENCHMARKS,
+    **agentic_corpus.BENCHMARKS,
+    **replay_accuracy.BENCHMARKS,
 }
 
 

@@ -241,10 +241,10 @@ TEST(an_overloaded_server_does_not_pass)
 
 static struct capacity_search search_from_40(double capacity)
 {
-    struct capacity_search search = {.rate = 40};
+    struct capacity_search search = {.level = 40};
     bool goes_on = true;
     while (goes_on)
-        goes_on = capacity_search_step(&search, search.rate <= capacity);
+        goes_on = capacity_search_step_rate(&search, search.level <= capacity);
     return search;
 }
 
@@ -266,6 +266,23 @@ TEST(the_search_gives_up_on_a_server_that_never_passes)
     assert_true(search.lowest_failed == 1.25);
 }
 
+TEST(a_search_over_concurrency_tries_whole_numbers_and_none_twice)
+{
+    const double capacities[] = {0, 1, 2, 4, 5, 6, 13, 700};
+    for (size_t i = 0; i < ARRAY_LENGTH(capacities); i++) {
+        struct capacity_search search = {.level = 5};
+        while (capacity_search_step_concurrency(&search, search.level <= capacities[i])) {
+            assert_true(search.level == floor(search.level));
+            assert_true(search.level > search.highest_passed);
+            assert_true(search.lowest_failed == 0 || search.level < search.lowest_failed);
+        }
+        assert_true(search.highest_passed <= capacities[i]);
+        assert_true(search.lowest_failed > capacities[i]);
+        assert_true(search.lowest_failed <=
+                    fmax(search.highest_passed + 1, 1.05 * search.highest_passed));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -279,6 +296,7 @@ int main(void)
         cmocka_unit_test(an_overloaded_server_does_not_pass),
         cmocka_unit_test(the_search_closes_in_on_a_capacity_above_or_below_its_start),
         cmocka_unit_test(the_search_gives_up_on_a_server_that_never_passes),
+        cmocka_unit_test(a_search_over_concurrency_tries_whole_numbers_and_none_twice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
