@@ -7,7 +7,8 @@
 #include "coordinator/report/file_text.h"
 
 enum {
-    STAGES_SPELLED_OUT = 6
+    STAGES_SPELLED_OUT = 6,
+    THINK_TIMES_SPELLED_OUT = 12
 };
 
 static const char *plural(double count)
@@ -131,6 +132,47 @@ static void describe_source(struct buffer *text, const struct plan *plan)
     }
 }
 
+static void describe_think_times(struct buffer *text, const json_t *times)
+{
+    size_t count = json_array_size(times);
+    buffer_append_text(text, "; think times of ");
+    for (size_t i = 0; i < count && i < THINK_TIMES_SPELLED_OUT; i++)
+        buffer_format(text, "%s%s", i ? ", " : "",
+                      label_duration(json_integer_value(json_array_get(times, i))).text);
+    if (count > THINK_TIMES_SPELLED_OUT)
+        buffer_format(text, " and %zu more", count - THINK_TIMES_SPELLED_OUT);
+    buffer_append_text(text, ", in turn");
+}
+
+static void describe_think_distribution(struct buffer *text, const json_t *distribution)
+{
+    struct label shortest = label_duration(field_integer(distribution, "min"));
+    struct label longest = label_duration(field_integer(distribution, "max"));
+    if (field_is(distribution, "dist", "uniform")) {
+        buffer_format(text, "; %s to %s of think time", shortest.text, longest.text);
+        return;
+    }
+    buffer_format(text, "; %s of think time (%s, stddev %s",
+                  label_duration(field_integer(distribution, "mean")).text,
+                  field_text(distribution, "dist"),
+                  label_duration(field_integer(distribution, "stddev")).text);
+    if (field_is_set(distribution, "min"))
+        buffer_format(text, ", min %s", shortest.text);
+    if (field_is_set(distribution, "max"))
+        buffer_format(text, ", max %s", longest.text);
+    buffer_append_text(text, ")");
+}
+
+static void describe_think_time(struct buffer *text, const struct prompt_plan *prompt)
+{
+    if (prompt->think_times)
+        describe_think_times(text, prompt->think_times);
+    else if (prompt->think_distribution)
+        describe_think_distribution(text, prompt->think_distribution);
+    else if (prompt->think_ns > 0)
+        buffer_format(text, "; %s of think time", label_duration(prompt->think_ns).text);
+}
+
 static void describe_prompt(struct buffer *text, const struct plan *plan)
 {
     static const char *const meanings[] = {
@@ -152,8 +194,7 @@ static void describe_prompt(struct buffer *text, const struct plan *plan)
                       (long long)prompt->images.width, (long long)prompt->images.height);
     if (prompt->turns > 1)
         buffer_format(text, "; %lld turns", (long long)prompt->turns);
-    if (prompt->think_ns > 0)
-        buffer_format(text, "; %s of think time", label_duration(prompt->think_ns).text);
+    describe_think_time(text, prompt);
     buffer_format(text, "; cache: %s (%s)", CACHE_MODE_NAMES[prompt->cache],
                   meanings[prompt->cache]);
 }
