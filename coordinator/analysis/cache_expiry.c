@@ -16,7 +16,7 @@ static const double LEAST_OWN_SHARE = 0.05;
 
 /* A request counts as a miss by its TTFT if that is this far above the fast ones of its kind. */
 static const double FAST_PERCENTILE = 10;
-static const double SLOW_FACTOR = 1.5;
+static const double SLOW_FACTOR = 1.3;
 static const double SLOW_MARGIN_MS = 20;
 
 enum {

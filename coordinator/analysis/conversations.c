@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "common/json_fields.h"
 #include "common/memory.h"
 #include "coordinator/analysis/cache_use.h"
 #include "coordinator/analysis/context_overflows.h"
@@ -24,6 +25,8 @@ struct conversations {
 
 bool conversations_are_possible(const struct plan *plan)
 {
+    if (plan->prompt.turns == 0 && field_flag(plan->document, "single_turns"))
+        return false;
     return plan->script_count > 0 || plan->prompt.turns != 1;
 }
 
@@ -32,7 +35,10 @@ const char *const *conversations_columns(const struct plan *plan)
     static const char *const none[] = {NULL};
     static const char *const columns[] = {"conversation_name", "conversation_requests", "idle_us",
                                           "cacheable_tokens",  "finish_reason",         NULL};
-    return conversations_are_possible(plan) ? columns : none;
+    static const char *const of_a_trace[] = {"cacheable_tokens", NULL};
+    if (conversations_are_possible(plan))
+        return columns;
+    return plan->replays_trace ? of_a_trace : none;
 }
 
 static void region_free(void *argument)
@@ -96,11 +102,9 @@ void conversations_add(struct conversations *conversations, const struct record 
 {
     if (is_measured)
         context_overflows_add(&conversations->overflows, record);
-    if (!conversations->are_possible)
-        return;
-    if (record_has_status(record, STATUS_OK))
+    if (conversations->are_possible && record_has_status(record, STATUS_OK))
         idle_times_note_opening(conversations->idle_times, record);
-    if (is_measured)
+    if (is_measured && (conversations->are_possible || record->cacheable_tokens != UNKNOWN))
         add_measured(conversations, record);
 }
 

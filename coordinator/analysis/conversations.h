@@ -8,7 +8,7 @@
 bool conversations_are_possible(const struct plan *plan);
 
 /* The record's columns that it reads in a run of that plan, besides those of groups and dimensions;
- * NULL-terminated. There are none unless the plan can have conversations. */
+ * NULL-terminated. There are none unless the plan has conversations or a trace. */
 const char *const *conversations_columns(const struct plan *plan);
 
 struct conversations;

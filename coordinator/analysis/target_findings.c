@@ -8,7 +8,6 @@
 #include "coordinator/analysis/answer_findings.h"
 #include "coordinator/analysis/backend_findings.h"
 #include "coordinator/analysis/conversation_findings.h"
-#include "coordinator/analysis/conversations.h"
 #include "coordinator/analysis/name_list.h"
 #include "coordinator/analysis/outage_findings.h"
 #include "coordinator/analysis/slo.h"
@@ -163,8 +162,8 @@ static void find_cache_hits(const struct evidence *evidence)
     const struct prompt_plan *prompt = &evidence->plan->prompt;
     bool shares_text =
         prompt->prefix_tokens > 0 || prompt->system[0] || evidence->plan->replays_trace;
-    bool asked_for = conversations_are_possible(evidence->plan) || prompt->cache == CACHE_FULL ||
-                     (prompt->cache == CACHE_PREFIX && shares_text);
+    bool asked_for = prompt->turns != 1 || evidence->plan->script_count > 0 ||
+                     prompt->cache == CACHE_FULL || (prompt->cache == CACHE_PREFIX && shares_text);
     const struct group_summary *hits =
         group_list_find(&evidence->target->groups[BY_CACHE], CACHE_HIT_GROUP);
     double percent = hits ? percent_of_ok(evidence, hits->requests.ok) : 0;
@@ -230,8 +229,8 @@ static void find_drift(const struct evidence *evidence)
 {
     const struct plan *plan = evidence->plan;
     const struct stage *stage = &plan->stages[0];
-    bool is_steady = plan->stage_count == 1 && !plan->replays_trace &&
-                     !conversations_are_possible(plan) && stage->first_rate == stage->rate &&
+    bool is_steady = plan->stage_count == 1 && !plan->replays_trace && plan->prompt.turns == 1 &&
+                     plan->script_count == 0 && stage->first_rate == stage->rate &&
                      stage->first_concurrency == stage->concurrency;
     if (is_steady)
         find_in_regions(

@@ -1,5 +1,6 @@
 #include "coordinator/statistics/rate_drop.h"
 
+#include <glib.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -9,13 +10,16 @@
 /* Over all the tests of one set of trials together. */
 static const double FALSE_ALARM_CHANCE = 0.002;
 
-/* Differences of log-likelihood. A cut within the first of the best one is plausible too, and a
- * step is real if it gains the second over having none. */
+/* A cut whose log-likelihood is within this of the best one's is plausible too. */
 static const double PLAUSIBLE_LOSS = 6;
-static const double REAL_GAIN = 8;
 
-/* Beside the main step, one counts if it is this share of its height. */
+/* A further step counts if it is this share of the main one's height, and gains enough
+ * log-likelihood. One that is near needs less, since a gradual fall is likelier than a second one.
+ */
 static const double LESSER_STEP_SHARE = 0.15;
+static const double NEAR_FACTOR = 2;
+static const double NEAR_GAIN = 1.5;
+static const double FAR_GAIN = 8;
 
 static double share_of(struct proportion proportion)
 {
@@ -158,79 +162,90 @@ static double log_likelihood(struct proportion proportion)
     return (double)proportion.trials * (share * log(share) + (1 - share) * log(1 - share));
 }
 
-/* One share of hits before a cut, and a lower one after it. A cut is the number of trials before
- * it. */
+/* One share of hits before a cut, and a lower one after it. */
 struct step {
-    double gain; /* in log-likelihood, over one share for all; 0 if there is no step down */
+    size_t cut;  /* the number of trials before it */
+    double gain; /* in log-likelihood, over one share for all */
     double height;
-    size_t first_plausible_cut;
-    size_t last_plausible_cut;
 };
 
-static struct step step_at(struct proportion whole, struct proportion before)
+/* A struct step for each cut between `from` and `to` at which the share falls. */
+static GArray *list_steps(const struct trial *trials, size_t from, size_t to)
 {
-    struct proportion after = rest_of(whole, before);
-    double height = share_of(before) - share_of(after);
-    if (height <= 0)
-        return (struct step){0};
-    return (struct step){
-        .gain = log_likelihood(before) + log_likelihood(after) - log_likelihood(whole),
-        .height = height,
-    };
-}
-
-/* The best step, with the span of the cuts that gain more than `least_gain`. */
-static struct step scan_cuts(const struct trial *trials, size_t count, double least_gain)
-{
-    struct proportion whole = count_hits(trials, count);
+    GArray *steps = g_array_new(false, false, sizeof(struct step));
+    struct proportion whole = count_hits(trials + from, to - from);
     struct proportion before = {0};
-    struct step best = {0};
-    for (size_t cut = 1; cut < count; cut++) {
+    for (size_t cut = from + 1; cut < to; cut++) {
         add_trial(&before, trials[cut - 1].is_hit);
-        if (trials[cut].position == trials[cut - 1].position)
-            continue;
-        struct step step = step_at(whole, before);
-        if (step.gain > best.gain) {
-            best.gain = step.gain;
-            best.height = step.height;
-        }
-        if (step.gain <= least_gain)
-            continue;
-        if (best.first_plausible_cut == 0)
-            best.first_plausible_cut = cut;
-        best.last_plausible_cut = cut;
+        struct proportion after = rest_of(whole, before);
+        struct step step = {
+            .cut = cut,
+            .gain = log_likelihood(before) + log_likelihood(after) - log_likelihood(whole),
+            .height = share_of(before) - share_of(after),
+        };
+        if (step.height > 0 && trials[cut].position != trials[cut - 1].position)
+            g_array_append_val(steps, step);
     }
-    return best;
+    return steps;
 }
 
-static struct step fit_step(const struct trial *trials, size_t count)
+/* The cuts between which the share falls. */
+struct fall {
+    size_t from;
+    size_t to;
+    double height; /* of its main step */
+};
+
+static struct fall fit_main_step(const struct trial *trials, size_t count)
 {
-    double best_gain = scan_cuts(trials, count, INFINITY).gain;
-    return scan_cuts(trials, count, best_gain - PLAUSIBLE_LOSS);
+    GArray *steps = list_steps(trials, 0, count);
+    struct step best = {0};
+    for (guint i = 0; i < steps->len; i++) {
+        if (g_array_index(steps, struct step, i).gain > best.gain)
+            best = g_array_index(steps, struct step, i);
+    }
+    struct fall fall = {best.cut, best.cut, best.height};
+    for (guint i = 0; i < steps->len; i++) {
+        struct step step = g_array_index(steps, struct step, i);
+        if (step.gain <= best.gain - PLAUSIBLE_LOSS)
+            continue;
+        fall.from = MIN(fall.from, step.cut);
+        fall.to = MAX(fall.to, step.cut);
+    }
+    g_array_unref(steps);
+    return fall;
 }
 
-static bool counts_beside(struct step step, struct step main_step)
+/* Takes in the best further step on that side. False if there is none. */
+static bool widen(struct fall *fall, enum side side, const struct trial *trials, size_t count)
 {
-    return step.gain >= REAL_GAIN && step.height >= LESSER_STEP_SHARE * main_step.height;
+    size_t *end = side == BEFORE ? &fall->from : &fall->to;
+    GArray *steps = side == BEFORE ? list_steps(trials, 0, *end) : list_steps(trials, *end, count);
+    struct step best = {0};
+    for (guint i = 0; i < steps->len; i++) {
+        struct step step = g_array_index(steps, struct step, i);
+        double shorter = trials[MIN(step.cut, *end) - (side == BEFORE)].position;
+        double longer = trials[MAX(step.cut, *end) - (side == BEFORE)].position;
+        double least_gain = longer <= NEAR_FACTOR * shorter ? NEAR_GAIN : FAR_GAIN;
+        if (step.gain >= fmax(least_gain, best.gain) &&
+            step.height >= LESSER_STEP_SHARE * fall->height)
+            best = step;
+    }
+    g_array_unref(steps);
+    if (best.cut > 0)
+        *end = best.cut;
+    return best.cut > 0;
 }
 
-/* A gradual fall shows as further steps on either side of the main one, and the span takes them in.
- */
 struct rate_drop rate_drop_locate(const struct trial *trials, size_t count)
 {
-    struct step main_step = fit_step(trials, count);
-    size_t from = main_step.first_plausible_cut;
-    size_t to = main_step.last_plausible_cut;
-    for (struct step step = fit_step(trials, from); counts_beside(step, main_step);
-         step = fit_step(trials, from))
-        from = step.first_plausible_cut;
-    for (struct step step = fit_step(trials + to, count - to); counts_beside(step, main_step);
-         step = fit_step(trials + to, count - to))
-        to += step.last_plausible_cut;
+    struct fall fall = fit_main_step(trials, count);
+    while (widen(&fall, BEFORE, trials, count) || widen(&fall, AFTER, trials, count))
+        continue;
     return (struct rate_drop){
-        .last_before = trials[from - 1].position,
-        .first_after = trials[to].position,
-        .before = count_hits(trials, from),
-        .after = count_hits(trials + to, count - to),
+        .last_before = trials[fall.from - 1].position,
+        .first_after = trials[fall.to].position,
+        .before = count_hits(trials, fall.from),
+        .after = count_hits(trials + fall.to, count - fall.to),
     };
 }
