@@ -131,7 +131,8 @@ static double share_of(struct proportion proportion)
 }
 
 /* How much more the share varies between blocks of time than it would for independent trials. It
- * goes by the differences between neighbours, so that a steady rise does not pass for bursts. */
+ * goes by the differences between neighbours, so that a steady rise does not pass for bursts.
+ * The last block is next to the first, so that a burst at either end counts in full. */
 static double design_effect_within(const struct share_at_load *part, const struct trial *trials,
                                    size_t count)
 {
@@ -148,8 +149,8 @@ static double design_effect_within(const struct share_at_load *part, const struc
         block->trials++;
     }
     double variance = 0;
-    for (size_t i = 1; i < BLOCKS; i++)
-        variance += pow(share_of(blocks[i]) - share_of(blocks[i - 1]), 2) / (2 * (BLOCKS - 1));
+    for (size_t i = 0; i < BLOCKS; i++)
+        variance += pow(share_of(blocks[i]) - share_of(blocks[(i + 1) % BLOCKS]), 2) / (2 * BLOCKS);
     double independent = share_of(all) * (1 - share_of(all)) * BLOCKS / (double)all.trials;
     return fmax(1, variance / independent);
 }
