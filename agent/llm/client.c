@@ -42,7 +42,11 @@ void llm_client_set_model(struct llm_client *client, const char *model)
     char *escaped = memory_checked(curl_easy_escape(NULL, bare, 0));
     buffer_clear(&client->url);
     buffer_append_text(&client->url, client->target->url);
-    text_replace(&client->url, MODEL_IN_URL, escaped);
+    struct buffer name = {0};
+    buffer_append_text(&name, escaped);
+    text_replace(&name, "%40", "@"); /* Vertex AI's names have one, which its SDK leaves so */
+    text_replace(&client->url, MODEL_IN_URL, buffer_text(&name));
+    buffer_fini(&name);
     curl_free(escaped);
 }
 
@@ -361,5 +365,6 @@ void llm_client_send(struct llm_client *client, const struct llm_call *call,
         .owner = active,
         .owner_bytes = sizeof *active,
     };
+    aws_sign(client->target, &request, call->body_hash);
     http_client_send(client->http, &request);
 }

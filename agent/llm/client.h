@@ -6,6 +6,7 @@
 
 #include "agent/http/client.h"
 #include "agent/llm/answer_checks.h"
+#include "agent/llm/aws_signature.h"
 #include "agent/llm/dialect.h"
 #include "agent/llm/timing_errors.h"
 
@@ -28,7 +29,8 @@ struct llm_call {
     int64_t hang_up_after; /* token events; 0 to read to the end */
     int64_t inputs;        /* how many documents it has, for an API that takes them */
     int64_t connect_timeout_ns;
-    struct answer_checks checks; /* taken over */
+    struct aws_body_hash body_hash; /* if it is not known and is needed, sending works it out */
+    struct answer_checks checks;    /* taken over */
     bool keeps_answer;
     bool is_captured;
     bool is_preflight; /* it does not count in the timing errors */
