@@ -133,8 +133,8 @@ static double share_of(struct proportion proportion)
 /* How much more the share varies between blocks of time than it would for independent trials. It
  * goes by the differences between neighbours, so that a steady rise does not pass for bursts.
  * The last block is next to the first, so that a burst at either end counts in full. */
-static double design_effect_within(const struct share_at_load *part, const struct trial *trials,
-                                   size_t count)
+static double design_effect_within(const struct share_at_load *part,
+                                   const struct load_trial *trials, size_t count)
 {
     struct proportion all = part->share;
     if (all.hits == 0 || all.hits == all.trials || all.trials < BLOCKS)
@@ -155,7 +155,7 @@ static double design_effect_within(const struct share_at_load *part, const struc
     return fmax(1, variance / independent);
 }
 
-struct share_growth share_growth_of_trials(const struct trial *trials, size_t count)
+struct share_growth share_growth_of_trials(const struct load_trial *trials, size_t count)
 {
     if (count == 0)
         return (struct share_growth){0};

@@ -32,13 +32,13 @@ struct share_growth {
     double design_effect; /* how many trials are worth one independent one; under 1 counts as 1 */
 };
 
-struct trial {
+struct load_trial {
     double load; /* above 0 */
     bool is_hit;
 };
 
 /* The trials are in order of time. */
-struct share_growth share_growth_of_trials(const struct trial *trials, size_t count);
+struct share_growth share_growth_of_trials(const struct load_trial *trials, size_t count);
 
 /* For trials that are already counted by their load. It sorts the levels. */
 struct share_growth share_growth_of_levels(struct share_at_load *levels, size_t count,

@@ -26,7 +26,7 @@ struct scenario {
 static enum growth_verdict simulate(const struct scenario *scenario, uint64_t seed)
 {
     struct random random = random_for(seed, RANDOM_UNIQUE_TAG, 0);
-    struct trial *trials = memory_new(scenario->trials, sizeof *trials);
+    struct load_trial *trials = memory_new(scenario->trials, sizeof *trials);
     size_t phase = random_below(&random, scenario->burst);
     double fate = random_unit(&random);
     for (size_t i = 0; i < scenario->trials; i++) {
@@ -73,11 +73,11 @@ TEST(a_verdict_is_given_only_as_often_as_the_data_allows)
 
 TEST(one_glitch_under_heavy_load_shows_no_growth)
 {
-    struct trial trials[1000];
+    struct load_trial trials[1000];
     for (size_t start = 500; start < 970; start += 7) {
         for (size_t i = 0; i < ARRAY_LENGTH(trials); i++)
-            trials[i] =
-                (struct trial){i < 500 ? LIGHT_LOAD : HEAVY_LOAD, i >= start && i < start + 30};
+            trials[i] = (struct load_trial){i < 500 ? LIGHT_LOAD : HEAVY_LOAD,
+                                            i >= start && i < start + 30};
         assert_int_equal(share_growth_of_trials(trials, ARRAY_LENGTH(trials)).verdict,
                          GROWTH_TOO_FEW);
     }
@@ -85,9 +85,9 @@ TEST(one_glitch_under_heavy_load_shows_no_growth)
 
 TEST(a_load_that_only_flickers_tells_nothing)
 {
-    struct trial trials[1000];
+    struct load_trial trials[1000];
     for (size_t i = 0; i < ARRAY_LENGTH(trials); i++)
-        trials[i] = (struct trial){(double)(15 + i % 2), i % 2 == 1};
+        trials[i] = (struct load_trial){(double)(15 + i % 2), i % 2 == 1};
     assert_int_equal(share_growth_of_trials(trials, ARRAY_LENGTH(trials)).verdict, GROWTH_ONE_LOAD);
 }
 
