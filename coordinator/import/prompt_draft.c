@@ -6,6 +6,7 @@
 #include "common/memory.h"
 #include "coordinator/import/cell.h"
 #include "coordinator/import/chat_tools.h"
+#include "coordinator/import/prompt_expect.h"
 #include "coordinator/import/prompt_file.h"
 #include "coordinator/import/prompt_text.h"
 
@@ -271,5 +272,6 @@ static bool take_output_tokens(const struct prompt_draft *draft, const struct ro
 bool prompt_draft_take_turn_details(const struct prompt_draft *draft, const struct row *row,
                                     size_t turn)
 {
-    return take_media(draft, row, turn) && take_output_tokens(draft, row, turn);
+    return take_media(draft, row, turn) && take_output_tokens(draft, row, turn) &&
+           prompt_expect_take(draft, row);
 }

@@ -29,7 +29,8 @@ bool prompt_draft_add_system(const struct prompt_draft *draft, const json_t *val
 
 /* These take what the row has of each, from the columns that the spec names or else from those with
  * the usual names. The system prompt and the tools belong to the whole prompt. Images and sounds go
- * to the turn of that index. So does the output length, and to the later turns that have none. */
+ * to the turn of that index. So does the output length, and to the later turns that have none.
+ * Expected texts go to the last turn. */
 bool prompt_draft_take_system(const struct prompt_draft *draft, const struct row *row);
 void prompt_draft_take_tools(const struct prompt_draft *draft, const struct row *row);
 bool prompt_draft_take_turn_details(const struct prompt_draft *draft, const struct row *row,

@@ -2,6 +2,7 @@
 
 #include "common/json_fields.h"
 #include "coordinator/import/prompt_draft.h"
+#include "coordinator/import/prompt_expect.h"
 #include "coordinator/import/prompt_file.h"
 
 struct session {
@@ -40,6 +41,10 @@ static void append_turns(json_t *earlier, const json_t *later)
     if (field_is_set(later, "output_tokens")) {
         json_t *lengths = prompt_draft_output_lengths(earlier, json_array_size(turns));
         json_array_extend(lengths, json_object_get(later, "output_tokens"));
+    }
+    if (field_is_set(later, "expect")) {
+        json_t *lists = prompt_expect_lists(earlier, json_array_size(turns));
+        json_array_extend(lists, json_object_get(later, "expect"));
     }
     json_array_extend(turns, json_object_get(later, "turns"));
 }

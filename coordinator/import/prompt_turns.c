@@ -2,6 +2,7 @@
 
 #include "common/json_fields.h"
 #include "coordinator/import/chat_messages.h"
+#include "coordinator/import/prompt_expect.h"
 #include "coordinator/import/prompt_text.h"
 
 static bool is_system_message(const json_t *message)
@@ -12,6 +13,19 @@ static bool is_system_message(const json_t *message)
 static void note_unused_answers(const struct prompt_draft *draft)
 {
     reading_note_field(draft->converter.reading, ROLE_UNUSED, "the file's own answers");
+}
+
+/* Only the last message is answered, and no message's `expect` is for the server to see. */
+static bool take_expected_texts(const struct prompt_draft *draft, const json_t *turn)
+{
+    size_t count = json_array_size(turn);
+    bool valid = prompt_expect_take_from_message(draft, json_array_get(turn, count - 1));
+    for (size_t i = 0; i < count; i++) {
+        if (json_object_del(json_array_get(turn, i), "expect") == 0 && i + 1 < count)
+            reading_note_field(draft->converter.reading, ROLE_UNUSED,
+                               "an earlier message's expect");
+    }
+    return valid;
 }
 
 /* Makes one request that holds all the messages. Answers at the end, as training data has them, are
@@ -32,7 +46,9 @@ static bool read_messages(const struct prompt_draft *draft, const json_t *messag
         json_array_remove(turn, json_array_size(turn) - 1);
         note_unused_answers(draft);
     }
-    return json_array_size(turn) > 0 || FAIL(error, "the messages hold no question");
+    if (json_array_size(turn) == 0)
+        return FAIL(error, "the messages hold no question");
+    return take_expected_texts(draft, turn);
 }
 
 /* A turn of one user's message, with text or a list of parts as its content. */
@@ -55,7 +71,7 @@ static bool read_conversation(const struct prompt_draft *draft, const json_t *co
                                          "function", "functioncall", "observation", NULL};
     struct error *error = draft->converter.error;
     size_t i = 0;
-    const json_t *entry = NULL;
+    json_t *entry = NULL;
     json_array_foreach (conversation, i, entry) {
         const char *written = field_text(entry, field_is_set(entry, "from") ? "from" : "role");
         json_t *text = json_object_get(entry, field_is_set(entry, "from") ? "value" : "content");
@@ -69,6 +85,8 @@ static bool read_conversation(const struct prompt_draft *draft, const json_t *co
         if (is_user && !json_is_string(text) && !json_is_array(text))
             return FAIL(error, "entry %zu of the conversation has no text", i + 1);
         if (is_user && row_is_value(text) && !add_user_turn(draft, text))
+            return false;
+        if (!prompt_expect_take_from_message(draft, entry))
             return false;
         if (text_equals(speaker.text, "system"))
             prompt_draft_add_system(draft, text);
