@@ -30,7 +30,7 @@ enum certificate_blame {
     CERTIFICATE_IS_TO_BLAME,
 };
 
-/* For a new connection that failed before any answer. `failure` is libcurl's text. */
+/* For a request that failed on a connection, before its answer. `failure` is libcurl's text. */
 enum certificate_blame certificate_demand_judge(const struct certificate_demand *demand,
                                                 CURLcode result, const char *failure);
 

@@ -367,7 +367,9 @@ enum http_ending transfer_failed_phase(const struct transfer *transfer, enum htt
 static enum certificate_blame judge_certificate(const struct transfer *transfer, CURLcode result)
 {
     const struct http_times *times = &transfer->response.times;
-    if (!times->handshaking_ns || times->headers_ns)
+    /* libcurl 7.88 may reuse a connection that was reset just after its handshake. */
+    bool was_connected = times->handshaking_ns || times->sending_ns;
+    if (!was_connected || times->headers_ns)
         return CERTIFICATE_NOT_TO_BLAME;
     return certificate_demand_judge(&transfer->context->certificate_demand, result,
                                     transfer->attempt.failure);
