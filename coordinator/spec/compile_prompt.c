@@ -32,6 +32,9 @@ static void write_file_facts(struct spec *spec, const char *path, const struct p
     field_set_integer(prompt, "skipped", facts->skipped);
     if (facts->in_histories > 0)
         field_set_integer(prompt, "in_histories", facts->in_histories);
+    /* For reports. It stands outside the prompt, by which runs of any version are told alike. */
+    if (facts->turns == facts->prompts)
+        field_set_flag(spec->plan, "single_turns", true);
     spec->has_optional_fields = facts->has_optional_fields;
     spec->file_lengths = (struct file_lengths){.given = facts->turns - facts->turns_without_length,
                                                .missing = facts->turns_without_length};
