@@ -181,8 +181,8 @@ bool spec_compile(struct spec *spec, struct document *document, struct error *er
            compile_labels(spec, &root) && compile_check_keys_for_kind(&root) &&
            compile_workload(spec, &root) && compile_regions(spec, &root) &&
            compile_slo(spec, &root) && compile_targets(spec, &root) &&
-           compile_documents(spec, &root) && compile_limits(spec, &root) &&
-           compile_alerts(spec, &root);
+           compile_checks(spec, &root) && compile_documents(spec, &root) &&
+           compile_limits(spec, &root) && compile_alerts(spec, &root);
 }
 
 void spec_init_copy(struct spec *spec, const struct spec *original)
