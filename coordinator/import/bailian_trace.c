@@ -136,8 +136,8 @@ static bool put_in_order(struct bailian *trace)
     for (guint i = 0; i < trace->chats->len; i++)
         chat_at(trace, i)->time_us = trace_times_us(&trace->times, chat_at(trace, i)->as_read);
     g_array_sort(trace->chats, compare_chats);
-    struct trace_span span = {.first_us = chat_at(trace, 0)->time_us,
-                              .last_us = chat_at(trace, trace->chats->len - 1)->time_us};
+    struct trace_span span = trace_times_span(&trace->times, chat_at(trace, 0)->time_us,
+                                              chat_at(trace, trace->chats->len - 1)->time_us);
     int64_t start_us = 0;
     if (!trace_from_find(&reader->options->from, &span, reading, &start_us, reader->error))
         return false;
@@ -205,29 +205,13 @@ static bool for_each_chat(struct bailian *trace, bool (*step)(struct bailian *, 
     return true;
 }
 
-static void resolve_block_size(const struct bailian *trace, struct trace_facts *facts)
-{
-    const char *reason = "as `block_size` says";
-    facts->block_tokens = trace->reader->options->block_tokens;
-    if (facts->block_tokens == 0) {
-        facts->block_tokens = block_size_choose(&trace->votes, USUAL_BLOCK_TOKENS);
-        reason = "as the counts of ids show";
-    }
-    if (facts->block_tokens == 0) {
-        facts->block_tokens = USUAL_BLOCK_TOKENS;
-        reason = "assumed, though the counts of ids do not fit; `block_size` sets it";
-    }
-    if (trace->votes.rows > 0)
-        reading_remark(&facts->reading, "blocks of %s tokens (%s)",
-                       label_count((double)facts->block_tokens).text, reason);
-}
-
 static void note_facts(const struct bailian *trace)
 {
     struct trace_facts *facts = trace->reader->facts;
     facts->scripts.has_start_times = true;
     facts->scripts.shares_blocks = true;
-    resolve_block_size(trace, facts);
+    facts->block_tokens = block_size_resolve(&trace->votes, trace->reader->options->block_tokens,
+                                             USUAL_BLOCK_TOKENS, &facts->reading);
     reading_remark_count(&facts->reading, "conversations that begin without their parent",
                          trace->orphans);
 }

@@ -1,6 +1,7 @@
 #include "coordinator/import/block_size.h"
 
 #include "common/clock.h"
+#include "common/label.h"
 
 enum {
     /* With fewer ids in every row, too many sizes fit to tell one that is no power of two. */
@@ -61,4 +62,23 @@ int64_t block_size_choose(const struct block_size_votes *votes, int64_t usual)
         return INT64_C(1) << best;
     bool has_range = votes->most_ids >= IDS_FOR_ANY_SIZE && votes->smallest <= votes->largest;
     return has_range ? roundest_size(votes) : 0;
+}
+
+int64_t block_size_resolve(const struct block_size_votes *votes, int64_t stated, int64_t usual,
+                           struct reading *reading)
+{
+    int64_t tokens = stated;
+    const char *reason = "as `block_size` says";
+    if (tokens == 0) {
+        tokens = block_size_choose(votes, usual);
+        reason = "as the counts of ids show";
+    }
+    if (tokens == 0) {
+        tokens = usual;
+        reason = "assumed, though the counts of ids do not fit; `block_size` sets it";
+    }
+    if (votes->rows > 0)
+        reading_remark(reading, "blocks of %s tokens (%s)", label_count((double)tokens).text,
+                       reason);
+    return tokens;
 }

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "coordinator/import/reading.h"
+
 enum {
     BLOCK_SIZE_POWERS = 14 /* 1 to 8,192 tokens */
 };
@@ -23,3 +25,7 @@ void block_size_vote(struct block_size_votes *votes, int64_t tokens, int64_t ids
 
 /* 0 if the counts fit no size. `usual` is a power of two, and wins wherever it fits every row. */
 int64_t block_size_choose(const struct block_size_votes *votes, int64_t usual);
+
+/* The stated size unless that is 0, else the chosen one, else the usual. It remarks on which. */
+int64_t block_size_resolve(const struct block_size_votes *votes, int64_t stated, int64_t usual,
+                           struct reading *reading);

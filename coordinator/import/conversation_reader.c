@@ -19,7 +19,8 @@ static bool handle_rows(struct conversation_reader *reader, const struct text_fi
         struct row row;
         row_init(&row, value, &reader->facts->reading);
         reader->line = rows_line(rows);
-        bool valid = add(owner, &row);
+        bool valid = json_is_object(value) ? add(owner, &row)
+                                           : FAIL(reader->error, "expected a JSON object");
         row_fini(&row);
         if (!valid)
             return conversation_reader_fail_at(reader, file, reader->line);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/plan/packing.h"
+#include "coordinator/import/cell.h"
 
 enum {
     MOST_DIGITS = 20 /* of an unsigned 64-bit hash */
@@ -113,13 +114,16 @@ static bool follow_reference(const struct id_lists *lists, const json_t *offset,
 
 static bool read_id(const json_t *value, uint64_t *id)
 {
-    double real = json_real_value(value);
-    if (json_is_integer(value))
+    struct number_style style = {0};
+    double number = 0;
+    if (json_is_integer(value)) {
         *id = (uint64_t)json_integer_value(value);
-    else if (json_is_real(value) && fabs(real) < 0x1p53 && real == floor(real))
-        *id = (uint64_t)llround(real);
-    else
+        return true;
+    }
+    if (!cell_read_number(value, &style, true, &number) || fabs(number) >= 0x1p53 ||
+        number != floor(number))
         return false;
+    *id = (uint64_t)llround(number);
     return true;
 }
 

@@ -249,11 +249,11 @@ static bool place_subagent(struct thread *child, struct thread *parent, const st
     struct wanted_field time = {"t", ROLE_TIME, REQUIRED};
     struct wanted_field duration = {"duration_ms", ROLE_TIME, OPTIONAL};
     int64_t time_us = 0;
-    int64_t thousand_durations_us = 0;
+    int64_t duration_ns = 0; /* a count of milliseconds, read as if it were seconds */
     if (!conversation_reader_seconds(reader, row, time, &time_us) ||
-        !conversation_reader_seconds(reader, row, duration, &thousand_durations_us))
+        !conversation_reader_seconds(reader, row, duration, &duration_ns))
         return false;
-    int64_t duration_us = thousand_durations_us / 1000;
+    int64_t duration_us = duration_ns / MICROSECOND_NS;
     double first_us = json_number_value(json_object_get(json_array_get(entries, 0), "t")) * 1e6;
     bool counts_on = first_us > (double)time_us / 2;
     int64_t start_us = parent->origin_us + time_us;

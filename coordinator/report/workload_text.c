@@ -267,6 +267,13 @@ static void describe_trace(struct buffer *text, const json_t *load)
                   field_number(load, "speed"));
 }
 
+/* In one pass, no more of them can be under way than the trace has. */
+static bool has_too_few_conversations(const struct plan *plan, const struct stage *stage)
+{
+    return stage->duration_ns == 0 && stage->requests == 0 &&
+           stage->concurrency > plan->script_count * plan->copies;
+}
+
 static void describe_stage(struct buffer *text, const struct plan *plan, const struct stage *stage)
 {
     const json_t *load = json_object_get(plan->document, "load");
@@ -276,9 +283,10 @@ static void describe_stage(struct buffer *text, const struct plan *plan, const s
         buffer_format(text, "%.10g to ", first);
     if (plan->replays_trace)
         describe_trace(text, load);
-    else if (plan->script_count > 0)
-        buffer_format(text, "%.10g conversation%s%s", last, plural(last),
-                      plan->open_loop ? "/s" : " at once");
+    else if (plan->script_count > 0 && !plan->open_loop)
+        buffer_format(text, "%s%.10g conversation%s at once",
+                      has_too_few_conversations(plan, stage) ? "room for " : "", last,
+                      plural(last));
     else
         buffer_format(text, "%.10g %s%s%s", last, plan->open_loop ? "request" : "user",
                       plural(last), plan->open_loop ? "/s" : "");
@@ -291,10 +299,11 @@ static void describe_stage(struct buffer *text, const struct plan *plan, const s
 static void describe_load(struct buffer *text, const struct plan *plan)
 {
     const json_t *load = json_object_get(plan->document, "load");
+    bool has_rate = plan->open_loop && !plan->replays_trace;
     buffer_append_text(text, plan->open_loop ? "open loop, " : "closed loop, ");
     if (field_is(load, "arrival", "gamma"))
         buffer_format(text, "gamma arrivals (burstiness %g), ", plan->gap_shape);
-    else if (plan->open_loop && !plan->replays_trace)
+    else if (has_rate)
         buffer_format(text, "%s arrivals, ", plan->gap_shape > 0 ? "Poisson" : "constant");
     if (plan->script_count > 0 && !plan->replays_trace) {
         describe_trace(text, load);
@@ -308,7 +317,7 @@ static void describe_load(struct buffer *text, const struct plan *plan)
         buffer_format(text, ", and %zu more stages", plan->stage_count - STAGES_SPELLED_OUT);
     if (plan->starts_in_middle)
         buffer_append_text(text, ", with the first conversations joined in the middle");
-    if (plan->open_loop && plan->prompt.turns > 1)
+    if (has_rate && (plan->prompt.turns > 1 || plan->script_count > 0))
         buffer_append_text(text, ", a rate reached only once the first conversations have ended");
     if (plan->copies > 1)
         buffer_format(text, ", over %lld regions together", (long long)plan->copies);

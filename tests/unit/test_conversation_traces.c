@@ -165,7 +165,7 @@ TEST(ids_read_alike_however_they_are_written)
     const struct trace_case cases[] = {
         {"runs", WEKA(CALL(0, IDS(0, 1, 2, 9, 10, 4))), "s:(40/2 #0-2 #9-10 #4-4)", NULL},
         {"indented", WEKA(CALL(0, ", 'hash_ids' :\n [\n\t1 ,\n 2\n]")), "s:(40/2 #1-2)", NULL},
-        {"as reals", WEKA(CALL(0, IDS(1, 2.0, 3e0))), "s:(40/2 #1-3)", NULL},
+        {"as reals or texts", WEKA(CALL(0, IDS(1, 2.0, "3"))), "s:(40/2 #1-3)", NULL},
         {"none", WEKA(CALL(0, IDS())), "s:(40/2)", NULL},
         {"unsigned hashes", WEKA(CALL(0, IDS(18446744073709551615))),
          "s:(40/2 #18446744073709551615-18446744073709551615)", NULL},
@@ -288,6 +288,7 @@ TEST(a_broken_trace_names_its_place)
         {"a bad date",
          ROUND("a", 0, 64, 0, "00:01", "00:02") ROUND("a", 1, 64, 0, "later", "00:02"),
          "t.json:2: the timestamp", NULL},
+        {"a comment", "# From May\n" CHAT(1, -1, 0), "t.json:1: expected a JSON object", NULL},
         {"a chat twice", CHAT(1, -1, 0) CHAT(1, -1, 1), "t.json:2: line 1 has the chat_id 1 too",
          NULL},
         {"a cycle", CHAT(1, 2, 0) CHAT(2, 1, 1), "t.json:1: it does not come after its parent",
