@@ -7,6 +7,7 @@
 enum {
     MAX_VALUE_BYTES = 64 * 1024 * 1024,
     MAX_DEPTH = 24,
+    MAX_LOG_DEPTH = 100,
     ESCAPE_BYTES = 6 /* as in \u00e9 */
 };
 
@@ -21,6 +22,11 @@ static enum line_result refuse(const struct json_values *values, size_t line, co
 {
     error_set(error, "%s:%zu: %s", text_file_name(values->file), line, problem);
     return LINE_FAILED;
+}
+
+static int deepest(const struct json_values *values)
+{
+    return values->is_log ? MAX_LOG_DEPTH : MAX_DEPTH;
 }
 
 /* Moves to the first byte of the next value. */
@@ -59,7 +65,7 @@ static bool collect_from_line(struct json_values *values, struct nesting *nestin
 {
     size_t length = 0;
     bool is_complete = false;
-    while (!is_complete && length < values->rest.length && nesting->depth <= MAX_DEPTH) {
+    while (!is_complete && length < values->rest.length && nesting->depth <= deepest(values)) {
         /* A NUL follows the line. */
         if (!nesting->after_backslash)
             length += strcspn(values->rest.data + length, "\"\\{}[]");
@@ -81,9 +87,11 @@ static enum line_result collect(struct json_values *values, struct error *error)
     struct nesting nesting = {0};
     buffer_clear(&values->text);
     while (!collect_from_line(values, &nesting) && !nesting.in_string) {
-        if (nesting.depth > MAX_DEPTH)
-            return refuse(values, values->first_line,
-                          "nested deeper than the limit of 24, or a brace is not closed", error);
+        if (nesting.depth > deepest(values)) {
+            error_set(error, "nested deeper than the limit of %d, or a brace is not closed",
+                      deepest(values));
+            return refuse(values, values->first_line, error->text, error);
+        }
         if (values->text.length > MAX_VALUE_BYTES)
             return refuse(values, values->first_line,
                           "an entry over the limit of 64 MiB, or a brace is not closed", error);
@@ -118,6 +126,18 @@ int64_t json_values_mend_surrogates(struct buffer *text)
     return count;
 }
 
+static int64_t mend_nuls(struct buffer *text)
+{
+    int64_t count = 0;
+    for (char *at = strchr(text->data, '\\'); at && at[1]; at = strchr(at + 2, '\\')) {
+        if (strncmp(at, "\\u0000", ESCAPE_BYTES) == 0) {
+            memcpy(at + 2, (char[]){'f', 'f', 'f', 'd'}, 4);
+            count++;
+        }
+    }
+    return count;
+}
+
 enum line_result json_values_next(struct json_values *values, json_t **value, struct error *error)
 {
     enum line_result result = skip_to_value(values, error);
@@ -136,6 +156,8 @@ enum line_result json_values_next(struct json_values *values, json_t **value, st
     if (values->id_lists)
         id_lists_extract(values->id_lists, &values->text);
     values->lone_surrogates += json_values_mend_surrogates(&values->text);
+    if (values->is_log)
+        values->nuls += mend_nuls(&values->text);
     json_error_t problem;
     *value = json_loadb(values->text.data, values->text.length,
                         JSON_DECODE_ANY | JSON_REJECT_DUPLICATES, &problem);

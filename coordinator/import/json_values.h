@@ -14,12 +14,14 @@
 struct json_values {
     struct text_file *file;
     struct id_lists *id_lists; /* if set, it takes the `hash_ids` out of each value */
-    struct span rest;          /* of the current line */
+    bool is_log;      /* nobody can mend one, so it may nest deeper, and \u0000 becomes U+FFFD */
+    struct span rest; /* of the current line */
     int open_arrays;
     size_t first_line;  /* of the last value */
     struct buffer text; /* of the last value */
     bool is_json_lines; /* the last value had a line to itself, outside any array */
     int64_t lone_surrogates;
+    int64_t nuls;
 };
 
 /* The caller owns the value. */
