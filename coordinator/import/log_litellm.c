@@ -18,9 +18,11 @@ bool log_litellm_has_columns(const struct row *row)
 bool log_litellm_is_chat_call(const char *name)
 {
     static const char *const names[] = {
-        "chat",      "completion",         "text_completion",         "generate_content",
-        "responses", "anthropic_messages", "generate_content_stream", NULL};
-    return text_index(names, name) >= 0 || (name[0] == 'a' && text_index(names, name + 1) >= 0);
+        "chat",      "completion",        "textcompletion",        "generatecontent",
+        "responses", "anthropicmessages", "generatecontentstream", NULL};
+    struct normalized_name normalized = row_normalize_name(name);
+    return text_index(names, normalized.text) >= 0 ||
+           (normalized.text[0] == 'a' && text_index(names, normalized.text + 1) >= 0);
 }
 
 static const json_t *value_in(const struct row *row, const char *column)

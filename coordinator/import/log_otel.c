@@ -237,6 +237,8 @@ static void inherit_conversation(const struct otel_reader *reader, const struct 
     if (link && link->conversation) {
         details->conversation = link->conversation;
         details->has_trace_id = false;
+    } else if (details->conversation) {
+        reading_note_field(reader->reading, ROLE_CONVERSATION, "the trace's id");
     }
 }
 
@@ -259,16 +261,23 @@ static void merge_into_inner(struct trace_entries *entries, size_t inner_index, 
     outer->is_left_out = true;
     if (!is_first_inner)
         return;
-    if (!inner->has_text && outer->has_text) {
+    bool lacks_input = inner->input_tokens == 0 || inner->input_is_estimated;
+    bool lacks_output = inner->output_tokens == 0 || inner->output_is_estimated;
+    /* The blocks go with the length that they were made for. */
+    if (outer->has_text && (!inner->has_text || inner->input_is_estimated)) {
         inner->has_text = true;
         inner->blocks_offset = outer->blocks_offset;
         inner->block_bytes = outer->block_bytes;
         entries->details[inner_index].prompt = entries->details[outer_index].prompt;
     }
-    if (inner->input_tokens == 0 && !outer->input_is_estimated)
+    if (lacks_input && outer->input_tokens > 0) {
         inner->input_tokens = outer->input_tokens;
-    if (inner->output_tokens == 0 && !outer->output_is_estimated)
+        inner->input_is_estimated = outer->input_is_estimated;
+    }
+    if (lacks_output && outer->output_tokens > 0) {
         inner->output_tokens = outer->output_tokens;
+        inner->output_is_estimated = outer->output_is_estimated;
+    }
 }
 
 static void link_calls(struct otel_reader *reader)
@@ -326,7 +335,6 @@ bool log_otel_read(struct rows *rows, struct trace_entries *entries, struct erro
         .conversation_names = named ? named_conversation : CONVERSATION_NAMES,
     };
     entries->has_details = true;
-    entries->times.stated_unit = NULL;
     reading_remark(reading, "OpenTelemetry spans");
     bool valid = read_spans(&reader, error);
     if (valid)

@@ -197,7 +197,13 @@ void rows_close(struct rows *rows, struct reading *reading)
                          (int64_t)rows->header.title_lines);
     reading_remark_count(reading, "halves of a surrogate pair, sent as U+FFFD",
                          rows->values.lone_surrogates);
+    reading_remark_count(reading, "NUL characters, read as U+FFFD", rows->values.nuls);
     rows_free(rows);
+}
+
+void rows_treat_as_log(struct rows *rows)
+{
+    rows->values.is_log = true;
 }
 
 enum rows_format rows_format(const struct rows *rows)

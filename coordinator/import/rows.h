@@ -26,6 +26,9 @@ struct rows;
 struct rows *rows_open(struct text_file *file, const struct rows_options *options,
                        struct error *error);
 
+/* Before the first row: its JSON is read as json_values.h says of a log. */
+void rows_treat_as_log(struct rows *rows);
+
 /* Notes the format in the reading, and whatever was skipped or mended. */
 void rows_close(struct rows *rows, struct reading *reading);
 

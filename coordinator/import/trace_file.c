@@ -16,6 +16,7 @@ static bool pack(struct text_file *file, struct trace_entries *entries, struct b
 static bool read_rows(struct rows *rows, struct trace_entries *entries, struct error *error)
 {
     json_t *first = NULL;
+    rows_treat_as_log(rows);
     if (rows_peek(rows, &first, error) == LINE_FAILED)
         return false;
     entries->style.delimiter = rows_delimiter(rows);

@@ -196,7 +196,8 @@ static void find_format(struct trace_reader *reader, const struct row *first)
     struct trace_entries *entries = reader->entries;
     reader->format = trace_columns_format(first, &options->named);
     reader->is_litellm = log_litellm_has_columns(first);
-    entries->times.convention = reader->format.times;
+    /* Its spend logs have dates, as Azure's trace does, which a spreadsheet may save as days. */
+    entries->times.convention = reader->is_litellm ? TIMES_OF_AZURE : reader->format.times;
     entries->usual_block_tokens = reader->format.block_tokens;
     entries->has_details =
         reader->is_litellm || options->sends_content || has_named_columns(&options->named);

@@ -93,6 +93,7 @@ def test_content_sends_the_real_requests_at_the_real_times(rig, server, litellm_
     assert offsets(records) == pytest.approx([0, 0.25, 0.75], abs=1e-5)
     assert [request.body["messages"] for request in requests] == [FIRST, OTHER, SECOND]
     assert all(request.body["tools"] == TOOLS for request in requests)
+    assert "random words" not in rig.ttfleet("report", "last").out
     assert [record["output_tokens"] for record in records] == [3, 3, 3]
 
 
@@ -134,7 +135,7 @@ def test_what_cannot_be_replayed_is_refused_before_the_start(rig, server, litell
 
     assert "content: true" in refusal("--prompt-file", litellm_log)
     assert "2024-01-31 08:50:00 to 2024-01-31 10:00:00 UTC" in refusal(**{"from": "11h"})
-    assert "completions" in refusal("--api", "completions", content=True)
+    assert "tools" in refusal("--api", "completions", content=True)
     assert server.requests == []
 
 
@@ -196,3 +197,31 @@ def test_a_folder_and_a_log_over_the_limit_of_a_submission_reach_serve(rig, serv
     for path, tokens in [("corpus/", 130), ("day.gz", 400)]:
         run = rig.run(*flags, "--trace", path)
         assert [record["input_tokens"] for record in run.records] == [tokens, tokens]
+
+
+@pytest.mark.compatibility
+@pytest.mark.parametrize("old_side", ["serve", "client"])
+def test_a_plain_trace_is_submitted_to_and_from_a_release(rig, old, server, old_side):
+    serve_rig, client = (old, rig) if old_side == "serve" else (rig, old)
+    rows = [
+        {"timestamp": 0, "input_length": 600, "output_length": 2, "hash_ids": [1, 2]},
+        {"timestamp": 201, "input_length": 700, "output_length": 3, "hash_ids": [1, 3]},
+    ]
+    path = rig.write("trace.jsonl", "\n".join(map(json.dumps, rows)))
+    flags = ["--on", Serve(serve_rig).url, "--url", server.url, "--trace", path, "--speed", 2]
+    records, requests = in_order(client.run(*flags), server)
+    assert offsets(records) == pytest.approx([0, 0.1005], abs=1e-5)
+    assert [(r["input_tokens"], r["output_tokens"]) for r in records] == [(600, 2), (700, 3)]
+    shared = os.path.commonprefix([request.text.split() for request in requests])
+    assert len(shared) == pytest.approx(512, abs=2)
+
+
+@pytest.mark.compatibility
+def test_an_agent_of_a_release_replays_a_log_without_conversations(rig, old, server):
+    calls = [litellm_call(0, "a", FIRST, 700), litellm_call(0.1, "b", SECOND, 740)]
+    path = str(rig.write("litellm.jsonl", "\n".join(map(json.dumps, calls))))
+    old.agent("eu")
+    run = rig.coordinate(1, spec=replay_of(server, path, block_size=512)).wait()
+    _, requests = in_order(run, server)
+    shared = os.path.commonprefix([request.text.split() for request in requests])
+    assert len(shared) == pytest.approx(512, abs=2)

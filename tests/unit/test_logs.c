@@ -194,6 +194,12 @@ TEST(litellm_gives_the_calls_that_reached_a_chat_model)
          "no row shows a prompt"},
         {CONTENT, CHAT(0, 9, 7, ",'messages':[" USER("a (litellm_truncated 9 chars) z") "]"),
          "prompts whose text LiteLLM cut short: 1"},
+        {"",
+         "Call Type,Prompt Tokens,Completion Tokens,Start Time\n"
+         "ACOMPLETION,9,7,45322.375\nCompletion,9,7,45322.5\n",
+         "<0:9:7 10800000:9:7>"},
+        {CONTENT, CHAT(0, 9, 7, ",'messages':[" USER("a\\u0000\\\\u0000") "]"),
+         USER("a\xef\xbf\xbd\\\\u0000")},
         {"", CHAT(0, 9, 7, "") CHAT(1, -3, 7, ""), "log:2: prompt_tokens"},
         {"", CHAT(0, 9, 7, "") "{'level':'info'}\n", "log:2: no time"},
     };
@@ -244,6 +250,10 @@ TEST(spans_give_each_model_call_once)
         {"", EXPORT("t", "a", "", 0, CHAT_OF(9, 7)) EXPORT("t", "b", "", 0, CHAT_OF(many, 7)),
          "log:2: span b: input_tokens"},
         {"", EXPORT("t", "a", "", 0, CHAT_OF(9, 7)) "{'a':1}\n", "log:2: it has no spans"},
+        {"",
+         EXPORT("t", "a", "", 0, CHAT_OF(9, 7))
+             EXPORT("t", "b", "a", 1, OPERATION("chat") "," TEXT("gen_ai.prompt", "q")),
+         "<0:9:7>"},
         {"'time':['ts']", GATEWAY, "does not apply to OpenTelemetry spans"},
     };
     check_logs(cases, ARRAY_LENGTH(cases));
@@ -252,24 +262,43 @@ TEST(spans_give_each_model_call_once)
 #define TOOL_TURN                                                                                  \
     "'tool_calls':[{'id':'1','type':'function','function':{'name':'f','arguments':'{`a`:2}'}}]},"
 
+#define LIST_OF(key, pairs)                                                                        \
+    "{'key':'" key "','value':{'arrayValue':{'values':[{'kvlistValue':{'values':[" pairs "]}}]}}}"
+
 TEST(the_messages_of_spans_get_the_form_of_chat)
 {
     static const struct log_case cases[] = {
         {CONTENT,
          EXPORT("t", "a", "", 0,
-                CHAT_OF(9, 7) "," TEXT("gen_ai.system_instructions", "[{`type`:`text`,`content`:`S`"
-                                                                     "}]") "," TEXT(
-                    "gen_ai.tool.definitions",
-                    "[{`type`:`function`,`name`:`f`}]") "," TEXT("gen_ai.input.messages",
-                                                                 "[{`role`:`user`,`parts`:[{`type`:"
-                                                                 "`text`,`content`:`q`}]},"
-                                                                 "{`role`:`assistant`,`parts`:[{`"
-                                                                 "type`:`tool_call`,`id`:`1`,`name`"
-                                                                 ":`f`,"
-                                                                 "`arguments`:{`a`:2}}]},{`role`:`"
-                                                                 "tool`,`parts`:[{`type`:`tool_"
-                                                                 "call_response`,"
-                                                                 "`id`:`1`,`response`:`r`}]}]")),
+                LIST_OF("gen_ai.input.messages",
+                        TEXT("role", "user") "," LIST_OF(
+                            "parts", TEXT("type", "text") "," TEXT("content", "q")))),
+         "'messages':[" USER("q") "]"},
+        {CONTENT,
+         EXPORT(
+             "t", "a", "", 0,
+             CHAT_OF(9, 7) "," TEXT(
+                 "gen_ai.system_instructions",
+                 "[{`type`:`text`,`content`:`S`"
+                 "}]") "," TEXT("gen_ai.tool.definitions",
+                                "[{`type`:`function`,`name`:`f`}]") "," TEXT("gen_ai.input."
+                                                                             "messages",
+                                                                             "[{`role`:`user`,`"
+                                                                             "parts`:[{`type`:"
+                                                                             "`text`,`content`:`q`}"
+                                                                             "]},"
+                                                                             "{`role`:`assistant`,`"
+                                                                             "parts`:[{`"
+                                                                             "type`:`tool_call`,`"
+                                                                             "id`:`1`,`name`"
+                                                                             ":`f`,"
+                                                                             "`arguments`:{`a`:2}}]"
+                                                                             "},{`role`:`"
+                                                                             "tool`,`parts`:[{`"
+                                                                             "type`:`tool_"
+                                                                             "call_response`,"
+                                                                             "`id`:`1`,`response`:`"
+                                                                             "r`}]}]")),
          "[" USER("q") ",{'role':'assistant','content':null," TOOL_TURN
                        "{'role':'tool','tool_call_id':'1','content':'r'}],'system':'S','fields':{'"
                        "tools':["
