@@ -135,20 +135,10 @@ struct span trace_entries_blocks(const struct trace_entries *entries,
 static void resolve_given_block_size(const struct trace_entries *entries)
 {
     int64_t tokens = entries->options->block_tokens;
-    const char *reason = "as `block_size` says";
     if (tokens == 0)
         tokens = entries->stated_block_tokens;
-    if (tokens == 0) {
-        tokens = block_size_choose(&entries->votes, entries->usual_block_tokens);
-        reason = "as the counts of ids show";
-    }
-    if (tokens == 0) {
-        tokens = entries->usual_block_tokens;
-        reason = "assumed, though the counts of ids do not fit; `block_size` sets it";
-    }
-    entries->facts->block_tokens = tokens;
-    reading_remark(&entries->facts->reading, "blocks of %s tokens (%s)",
-                   label_count((double)tokens).text, reason);
+    entries->facts->block_tokens = block_size_resolve(
+        &entries->votes, tokens, entries->usual_block_tokens, &entries->facts->reading);
 }
 
 static void resolve_block_size(const struct trace_entries *entries)
