@@ -11,7 +11,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 
-static bool read_chain(STACK_OF(X509) *chain, const char *pem, struct error *error)
+static bool read_chain(STACK_OF(X509) * chain, const char *pem, struct error *error)
 {
     BIO *source = memory_checked(BIO_new_mem_buf(pem, -1));
     ERR_clear_error();

@@ -15,7 +15,7 @@ enum {
 
 struct client_certificate {
     X509 *own;
-    STACK_OF(X509) *issuers;
+    STACK_OF(X509) * issuers;
     EVP_PKEY *key;
 };
 

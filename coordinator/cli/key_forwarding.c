@@ -171,6 +171,7 @@ void key_forwarder_follow(struct key_forwarder *forwarder, const json_t *progres
     if (refused_requests > forwarder->refused_requests)
         key_refresher_hurry(forwarder->refresher, NULL);
     forwarder->refused_requests = refused_requests;
-    if (forwarder->has_unsent_keys || reason_is_set(&forwarder->unsent_problem) || field_flag(progress, "lacks_keys"))
+    if (forwarder->has_unsent_keys || reason_is_set(&forwarder->unsent_problem) ||
+        field_flag(progress, "lacks_keys"))
         send_keys(forwarder);
 }

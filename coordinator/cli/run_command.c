@@ -111,7 +111,8 @@ static enum exit_status run_here(struct submission *submission, const struct opt
         (listens ? read_listen_flags(&settings.listening, options, error)
                  : read_local_region(&request->spec, regions, options, error)) &&
         agent_read_workers(&settings.workers, options, error) &&
-        (!options_text(options, "--at") || (try_key_sources(&request->spec, error) && sleep_until_due(&submission->document, error)))) {
+        (!options_text(options, "--at") || (try_key_sources(&request->spec, error) &&
+                                            sleep_until_due(&submission->document, error)))) {
         status = local_run_execute(options, &settings, request, error);
         loop_finish(uv_default_loop());
     } else {

@@ -259,6 +259,12 @@ def test_serve_reads_and_runs_nothing_for_a_client(rig, server):
     assert not (rig.folder / "ran").exists()
     assert server.requests == []
 
+    clients = {"AWS_ACCESS_KEY_ID": "AKIDOFCLIENT", "AWS_SECRET_ACCESS_KEY": "secret-of-client"}
+    signed = spec_for(server, target={"aws": {"region": "us-east-1", "service": "bedrock"}})
+    serve.ttfleet("run", serve.spec_file(signed), "--requests", 2, env=clients)
+    assert {"Credential=AKIDOFCLIENT/" in key_of(each) for each in server.requests} == {True}
+    assert files_that_hold(rig, *clients.values()) == []
+
 
 def test_a_detached_run_is_warned_of_and_a_script_can_renew_its_key(rig, server):
     serve = Serve(rig)

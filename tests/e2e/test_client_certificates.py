@@ -21,8 +21,8 @@ STRANGERS = {"client_cert": "stranger.pem", "client_key": "stranger.key"}
 
 
 def issue(folder, name, issuer=None):
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes".split()
-    request += ["-subj", f"/CN={name}", "-out", f"{name}.pem", "-keyout", f"{name}.key"]
+    request = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"]
+    request += ["-nodes", "-subj", f"/CN={name}", "-out", f"{name}.pem", "-keyout", f"{name}.key"]
     request += ["-CA", f"{issuer}.pem", "-CAkey", f"{issuer}.key"] if issuer else []
     subprocess.run(request, check=True, capture_output=True, cwd=folder)
 
