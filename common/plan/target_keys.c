@@ -86,6 +86,15 @@ void key_history_free(struct key_history *history)
 }
 
 /* Also adds it with its slashes escaped, which is how some servers write it in JSON. */
+/* Longest first, so that a secret that holds another is masked whole. Takes over the secret. */
+static void insert_by_length(json_t *secrets, json_t *secret)
+{
+    size_t at = 0;
+    while (json_string_length(json_array_get(secrets, at)) > json_string_length(secret))
+        at++;
+    json_array_insert_new(secrets, at, secret);
+}
+
 static void add_secret(struct key_version *version, const json_t *secret)
 {
     size_t length = json_string_length(secret);
@@ -94,9 +103,9 @@ static void add_secret(struct key_version *version, const json_t *secret)
     struct buffer escaped = {0};
     buffer_append_text(&escaped, json_string_value(secret));
     text_replace(&escaped, "/", "\\/");
-    json_array_append_new(version->secrets, json_deep_copy(secret));
+    insert_by_length(version->secrets, json_deep_copy(secret));
     if (escaped.length != length)
-        json_array_append_new(version->secrets, json_string(escaped.data));
+        insert_by_length(version->secrets, json_string(escaped.data));
     if (length < version->shortest_secret_bytes)
         version->shortest_secret_bytes = length;
     buffer_fini(&escaped);
