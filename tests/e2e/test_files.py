@@ -437,10 +437,9 @@ def test_a_block_size_that_does_not_fit_is_said_to_be_assumed_and_can_be_set(rig
     assert "blocks of 64 tokens (as `block_size` says)" in said
 
 
-@pytest.mark.parametrize("flag", ["--trace", "--prompt-file"])
 @pytest.mark.parametrize(
     "name", ["weka/trace_0504.json", "tracelab/round_trace.jsonl", "otel/simple_chain.json"]
 )
-def test_public_files_of_other_kinds_are_refused_with_their_columns(rig, flag, name):
-    refusal = check(rig, flag, outside_file(f"samples/{name}"), status=2)
+def test_public_traces_are_refused_as_prompt_files_with_their_columns(rig, name):
+    refusal = check(rig, "--prompt-file", outside_file(f"samples/{name}"), status=2)
     assert "its columns are: " in refusal.err
