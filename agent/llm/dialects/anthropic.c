@@ -120,6 +120,7 @@ static const struct api API = {
     .carries = CONTENT_IMAGE_DATA | CONTENT_IMAGE_URL | CONTENT_DOCUMENT_DATA |
                CONTENT_LATE_SYSTEM | CONTENT_TOOL_MESSAGES,
     .field_rules = ANTHROPIC_FIELD_RULES,
+    .caches_only_marks = true,
 };
 
 const struct dialect ANTHROPIC_DIALECT = {
