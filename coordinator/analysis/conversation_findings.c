@@ -23,15 +23,16 @@ static void describe_overlong(struct buffer *text, const struct overlong_request
 
 static void describe_conversations(struct buffer *text, const struct context_overflow *overflow)
 {
-    buffer_format(text, "%s %s outgrew the server's context: ",
-                  label_count((double)overflow->conversations).text,
-                  overflow->conversations == 1 ? "conversation" : "conversations");
     size_t named = MIN(overflow->shortest_count, MOST_NAMED_IN_A_FINDING);
+    buffer_format(text, "%s %s outgrew the server's context%s ",
+                  label_count((double)overflow->conversations).text,
+                  overflow->conversations == 1 ? "conversation" : "conversations",
+                  overflow->conversations > (int64_t)named ? ", such as" : ":");
     for (size_t i = 0; i < named; i++) {
         buffer_append_text(text, i > 0 ? ", " : "");
         describe_overlong(text, &overflow->shortest[i]);
     }
-    buffer_append_text(text, overflow->conversations > (int64_t)named ? " and more." : ".");
+    buffer_append_text(text, ".");
 }
 
 static void describe_requests(struct buffer *text, const struct evidence *evidence)
@@ -67,7 +68,7 @@ void find_context_exceeded(const struct evidence *evidence)
         buffer_format(&text, " The longest prompt that it answered had %s tokens.",
                       label_count(longest).text);
     FIND(evidence, "context_exceeded",
-         "%s So the run is lighter than planned. The context must hold a prompt and its answer: "
+         "%s The run is lighter than planned. The context must hold a prompt and its answer: "
          "raise its length (--max-model-len in vLLM), or %s.",
          text.data,
          evidence->plan->script_count > 0 ? "take those conversations out of the trace"

@@ -40,6 +40,14 @@ struct cache_use {
     double cached_share;
 };
 
+/* Whether a cache could make so much difference that a prompt's length says little of its prefill.
+ */
+static inline bool cache_use_matters(const struct cache_use *use)
+{
+    const double least_share = 0.1;
+    return use->cacheable_share >= least_share;
+}
+
 /* The successful requests that followed a like pause. */
 struct idle_row {
     const char *name; /* "4m", or "1m to 2m" */

@@ -7,6 +7,7 @@
 #include "common/memory.h"
 #include "common/plan/sequence.h"
 #include "coordinator/analysis/backends.h"
+#include "coordinator/analysis/context_overflows.h"
 #include "coordinator/analysis/dimensions.h"
 #include "coordinator/analysis/timeline.h"
 
@@ -199,6 +200,13 @@ void slices_add_record(struct slices *slices, const struct record *record,
 void slices_note_availability(struct slices *slices, const struct record *record,
                               struct measured_time time)
 {
+    /* A server that refuses a prompt for its length is there, so that failure makes no outage. */
+    struct record withdrawn;
+    if (record_failed(record) && record_exceeds_context(record)) {
+        withdrawn = *record;
+        record_set_status(&withdrawn, STATUS_CANCELLED);
+        record = &withdrawn;
+    }
     struct slice *region = dimensions_region(&slices->dimensions, record->region);
     availability_add_request(&region->group.availability, record, slices->plan, time);
     availability_add_request(&slices->all.availability, record, slices->plan, time);

@@ -110,10 +110,17 @@ static void find_own_setup(const struct evidence *evidence)
 static const char QUEUEING_ADVICE[] =
     "Add capacity, or keep below the load that --find-capacity gives.";
 
+static bool cache_matters(const struct evidence *evidence)
+{
+    return cache_use_matters(&evidence->target->conversations.cache_use);
+}
+
 static bool check_wait_by_load(struct buffer *text, const struct evidence *evidence,
                                const struct group_summary *region)
 {
-    (void)evidence;
+    /* Conversations that begin together all miss the cache, which would look like a queue. */
+    if (cache_matters(evidence) && region->breakdown.prefill_source == SOURCE_NONE)
+        return false;
     double light_ms = region->trends.wait_ms_by_load[LOAD_LIGHT];
     double heavy_ms = region->trends.wait_ms_by_load[LOAD_HEAVY];
     bool grows = heavy_ms > light_ms + fmax(50, light_ms);
@@ -149,12 +156,16 @@ static void find_prefill(const struct evidence *evidence)
 {
     double prefill_ms = evidence->all->breakdown.prefill_ms;
     double percent = 100 * prefill_ms / evidence->all->metrics[METRIC_TTFT].mean;
-    if (prefill_ms >= 200 && percent >= 60)
-        FIND(evidence, "prefill_dominates",
-             "Reading the prompt takes about %.0f%% of TTFT, "
-             "at %.0f ms for 1,000 uncached tokens. "
-             "Shorter prompts or a cached prefix would help most.",
-             percent, evidence->all->breakdown.prefill_ms_per_1k_tokens);
+    double ms_per_1k = evidence->all->breakdown.prefill_ms_per_1k_tokens;
+    if (!(prefill_ms >= 200 && percent >= 60))
+        return;
+    struct reason speed = {0};
+    if (!isnan(ms_per_1k))
+        reason_set(&speed, ", at %.0f ms for 1,000 uncached tokens", ms_per_1k);
+    FIND(evidence, "prefill_dominates",
+         "Reading the prompt takes about %.0f%% of TTFT%s. "
+         "Shorter prompts or a cached prefix would help most.",
+         percent, speed.text);
 }
 
 static void find_cache_hits(const struct evidence *evidence)
@@ -241,7 +252,9 @@ static void find_drift(const struct evidence *evidence)
 static bool check_cold_start(struct buffer *text, const struct evidence *evidence,
                              const struct group_summary *region)
 {
-    (void)evidence;
+    /* The first request finds the cache empty, and no estimate allows for that well enough. */
+    if (cache_matters(evidence) && region->breakdown.prefill_source != SOURCE_SERVER)
+        return false;
     double first_ms = region->trends.first_wait_ms;
     double later_ms = region->trends.later_wait_p90_ms;
     bool is_cold = first_ms > later_ms + fmax(300, 2 * later_ms);

@@ -5,6 +5,7 @@
 #include "common/label.h"
 #include "common/memory.h"
 #include "coordinator/report/figure_cells.h"
+#include "coordinator/statistics/confidence_interval.h"
 
 static void add_columns(struct text_table *table, const char *const *headings, size_t count)
 {
@@ -66,8 +67,8 @@ static void describe_bias(struct buffer *text, const struct conversation_group *
     buffer_format(text,
                   "Only the shorter or quicker ones completed, so their times understate the "
                   "whole: they had %s requests on average, where all were to have %s.%s",
-                  label_count(group->measures[CONVERSATION_REQUESTS].mean).text,
-                  label_count(group->mean_planned_requests).text,
+                  label_value(group->measures[CONVERSATION_REQUESTS].mean).text,
+                  label_value(group->mean_planned_requests).text,
                   group->cut_off > group->failed ? " Run for longer." : "");
 }
 
@@ -232,7 +233,7 @@ static void describe_outcomes(struct buffer *text, const struct conversation_gro
         buffer_format(text, ", %s failed", label_count((double)all->failed).text);
     if (all->cut_off > 0)
         buffer_format(text, ", %s cut off", label_count((double)all->cut_off).text);
-    if (duration->count > 0 && !all->favors_short)
+    if (duration->count >= interval_samples_needed(50) && !all->favors_short)
         buffer_format(
             text, "; p50 %s s in all, and %s s of waiting for the model",
             label_value(duration->percentiles[PERCENTILE_50]).text,
@@ -243,12 +244,16 @@ static void describe_outcomes(struct buffer *text, const struct conversation_gro
     describe_left_out(text, all);
 }
 
-static void describe_cache_use(struct buffer *text, const struct cache_use *use)
+static void describe_cache_use(struct buffer *text, const struct target_summary *target)
 {
-    buffer_format(text, "%s%% of the input tokens were cacheable, and ",
+    const struct cache_use *use = &target->conversations.cache_use;
+    if (use->requests < target->all.requests.ok)
+        buffer_format(text, "in the %s requests where it is known, ",
+                      label_count((double)use->requests).text);
+    buffer_format(text, "%s%% of the input was cacheable, and ",
                   label_value(100 * use->cacheable_share).text);
     if (isnan(use->cached_share))
-        buffer_append_text(text, "the server does not report how many it had");
+        buffer_append_text(text, "the server does not report how much it had");
     else
         buffer_format(text, "the server had %s%%", label_value(100 * use->cached_share).text);
 }
@@ -267,8 +272,7 @@ void conversation_totals_describe(struct entry_list *entries, const struct summa
     for (size_t i = 0; i < summary->target_count; i++) {
         const struct target_summary *target = &summary->targets[i];
         if (target->conversations.cache_use.cacheable_share > 0)
-            describe_cache_use(add_entry(entries, "Cache", summary, target),
-                               &target->conversations.cache_use);
+            describe_cache_use(add_entry(entries, "Cache", summary, target), target);
     }
     for (size_t i = 0; i < summary->target_count; i++) {
         const struct target_summary *target = &summary->targets[i];
