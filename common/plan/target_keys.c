@@ -85,7 +85,6 @@ void key_history_free(struct key_history *history)
     free(history);
 }
 
-/* Also adds it with its slashes escaped, which is how some servers write it in JSON. */
 /* Longest first, so that a secret that holds another is masked whole. Takes over the secret. */
 static void insert_by_length(json_t *secrets, json_t *secret)
 {
@@ -95,6 +94,7 @@ static void insert_by_length(json_t *secrets, json_t *secret)
     json_array_insert_new(secrets, at, secret);
 }
 
+/* Also adds it with its slashes escaped, which is how some servers write it in JSON. */
 static void add_secret(struct key_version *version, const json_t *secret)
 {
     size_t length = json_string_length(secret);
