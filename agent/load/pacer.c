@@ -66,7 +66,9 @@ static int64_t next_active_ns(const struct pacer *pacer, int64_t user, int64_t f
 {
     const struct plan *plan = pacer->plan;
     int64_t start_ns = pacer->measuring_start_ns;
-    if (pacer->duration_ns == 0 || (from_ns < start_ns && user < plan->warmup.concurrency))
+    if (pacer->duration_ns == 0 || (start_ns == NEVER_NS && sequence_primes_first(plan)))
+        return from_ns;
+    if (from_ns < start_ns && user < plan->warmup.concurrency)
         return from_ns;
     for (size_t i = 0; i < plan->stage_count && start_ns < NEVER_NS; i++) {
         const struct stage *stage = &plan->stages[i];
@@ -89,9 +91,36 @@ int64_t pacer_own_users(const struct share *share, int64_t concurrency)
     return own;
 }
 
+static void queue_request(struct pacer *pacer, struct planned_request planned)
+{
+    if (pacer->is_priming)
+        request_queue_push(&pacer->held, planned);
+    else if (planned.flow && !planned.draft)
+        request_queue_push(&pacer->undrafted, planned);
+    else
+        request_queue_push(&pacer->waiting, planned);
+}
+
 static void queue_user(struct pacer *pacer, int64_t user, int64_t due_ns)
 {
-    request_queue_push(&pacer->waiting, (struct planned_request){.user = user, .due_ns = due_ns});
+    queue_request(pacer, (struct planned_request){.user = user, .due_ns = due_ns});
+}
+
+/* A report takes the first measured request for the start of the measured time, so that one is due
+ * at once, whatever its pause. */
+static void end_priming_if_done(struct pacer *pacer, int64_t now_ns)
+{
+    if (!pacer->is_priming || pacer->waiting.count > 0 || pacer->in_flight > 0)
+        return;
+    pacer->is_priming = false;
+    pacer->measuring_start_ns = now_ns;
+    if (!pacer->upcoming.has_arrival)
+        request_queue_keep_conversations(&pacer->held);
+    for (bool is_first = true; pacer->held.count > 0; is_first = false) {
+        struct planned_request planned = request_queue_pop(&pacer->held);
+        planned.due_ns = is_first ? now_ns : greatest(now_ns, planned.due_ns);
+        queue_request(pacer, planned);
+    }
 }
 
 static void assign_users(struct pacer *pacer, const struct share *share)
@@ -122,6 +151,7 @@ void pacer_init(struct pacer *pacer, const struct plan *plan, const struct share
     begin_sequence(pacer, &pacer->upcoming, plan_has_warmup(plan));
     fetch_upcoming(pacer);
     assign_users(pacer, share);
+    pacer->is_priming = sequence_primes_first(plan);
 }
 
 static void forget_flow(struct pacer *pacer, struct conversation_flow *flow)
@@ -139,6 +169,7 @@ void pacer_fini(struct pacer *pacer)
     }
     request_queue_fini(&pacer->waiting);
     request_queue_fini(&pacer->undrafted);
+    request_queue_fini(&pacer->held);
     free(pacer->users);
 }
 
@@ -194,12 +225,6 @@ static struct request_queue *first_queue(struct pacer *pacer)
 {
     return request_queue_goes_before(&pacer->undrafted, &pacer->waiting) ? &pacer->undrafted
                                                                          : &pacer->waiting;
-}
-
-static void queue_request(struct pacer *pacer, struct planned_request planned)
-{
-    bool is_undrafted = planned.flow && !planned.draft;
-    request_queue_push(is_undrafted ? &pacer->undrafted : &pacer->waiting, planned);
 }
 
 void pacer_add_draft(struct pacer *pacer, struct request_draft *draft)
@@ -294,7 +319,8 @@ static bool open_conversation(struct pacer *pacer, struct planned_request *plann
     choose_sequence(pacer, planned);
     bool opens = pacer->upcoming.has_arrival;
     if (opens) {
-        if (!pacer->upcoming.arrival.warmup && pacer->measuring_start_ns == NEVER_NS)
+        if (!pacer->upcoming.arrival.warmup && pacer->measuring_start_ns == NEVER_NS &&
+            !pacer->is_priming)
             pacer->measuring_start_ns = planned->due_ns;
         begin_flow(pacer, planned);
         pacer->has_opened_several_turns |= planned->arrival.turns > 1;
@@ -339,9 +365,10 @@ void pacer_skip_to(struct pacer *pacer, int64_t now_ns)
            pacer->upcoming.arrival.due_ns < now_ns)
         fetch_upcoming(pacer);
     while (first_queued_ns(pacer) < now_ns) {
-        struct planned_request planned = request_queue_pop(first_queue(pacer));
+        struct request_queue *queue = first_queue(pacer);
+        struct planned_request planned = request_queue_pop(queue);
         planned.due_ns = next_active_ns(pacer, planned.user, now_ns);
-        queue_request(pacer, planned);
+        request_queue_push(queue, planned);
     }
 }
 
@@ -372,6 +399,7 @@ static void go_to_position(struct pacer *pacer, struct sequence_position positio
 static void renumber_conversations(struct pacer *pacer, const struct takeover *takeover)
 {
     pacer->first_conversation = takeover->first_conversation;
+    pacer->is_priming = false;
     begin_sequence(pacer, &pacer->upcoming, pacer->plan->warmup.duration_ns > 0);
     fetch_upcoming(pacer);
     if (pacer->measuring_start_ns != NEVER_NS)
@@ -435,6 +463,11 @@ bool pacer_take(struct pacer *pacer, int64_t now_ns, struct planned_request *pla
     drop_overdue_warmup(pacer, now_ns);
     if (pacer_next_ns(pacer, now_ns) > now_ns || !take_earliest(pacer, planned))
         return false;
+    if (pacer->is_priming && !arrival_primes_cache(&planned->arrival, planned->turn)) {
+        queue_request(pacer, *planned);
+        end_priming_if_done(pacer, now_ns);
+        return false;
+    }
     pacer->in_flight++;
     conversation_flow_start_request(planned->flow, planned->turn);
     return true;
@@ -459,6 +492,7 @@ void pacer_end_request(struct pacer *pacer, struct planned_request planned,
 {
     pacer->in_flight--;
     follow_conversation(pacer, planned, outcome);
+    end_priming_if_done(pacer, outcome.ended_ns);
 }
 
 void unsent_add(struct unsent *by_stage, const struct planned_request *planned)

@@ -38,6 +38,11 @@ struct pacer {
     struct request_queue waiting;   /* idle users, and later turns that have their drafts */
     struct request_queue undrafted; /* later turns that have none yet */
 
+    /* While the first conversations prime the cache, all else is held, since it would have to wait
+     * for their long prompts. */
+    bool is_priming;
+    struct request_queue held;
+
     LIST_HEAD(, conversation_flow) flows; /* of the conversations that have begun, and not ended */
     size_t flow_count;
 };
@@ -57,7 +62,7 @@ int64_t pacer_least_length_ns(const struct pacer *pacer);
 
 bool pacer_take(struct pacer *pacer, int64_t now_ns, struct planned_request *planned);
 
-/* Whether pacer_take would give a request now. If so, `later_turn` is that request until the pacer
+/* Whether a request is due now, for pacer_take. If so, `later_turn` is that request until the pacer
  * next changes; or NULL for a first turn, whose arrival is then the `upcoming` one. */
 bool pacer_peek(struct pacer *pacer, int64_t now_ns, const struct planned_request **later_turn);
 

@@ -76,7 +76,8 @@ static struct request_names name_request(const struct request_draft *draft)
     bool primes = arrival_primes_cache(arrival, draft->turn);
     struct request_names names;
     snprintf(
-        names.request_id, sizeof names.request_id, "%s%s%s%lld", start, warmup, primes ? "p" : "",
+        names.request_id, sizeof names.request_id, "%s%s%s%lld", start, warmup,
+        primes ? PRIMING_ID_MARK : "",
         (long long)(primes ? arrival->conversation : arrival_request_index(arrival, draft->turn)));
     snprintf(names.conversation, sizeof names.conversation, "%s%s%c%lld", start, warmup,
              is_in_history ? 'h' : 'c',

@@ -310,8 +310,18 @@ bool sequence_next(struct sequence *sequence, struct arrival *arrival)
     return true;
 }
 
+bool sequence_primes_first(const struct plan *plan)
+{
+    const struct stage *stage = plan->stages;
+    return plan->starts_in_middle && !plan->open_loop && !plan_has_warmup(plan) &&
+           plan->stage_count == 1 &&
+           (stage->duration_ns == 0 || stage->first_concurrency == stage->concurrency);
+}
+
 int64_t sequence_measuring_start_ns(const struct plan *plan)
 {
+    if (sequence_primes_first(plan))
+        return MEASURING_START_VARIES;
     if (plan->warmup.requests == 0)
         return plan->warmup.duration_ns;
     if (!plan->open_loop)

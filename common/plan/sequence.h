@@ -26,6 +26,9 @@ struct arrival {
     int64_t first_turn;
 };
 
+/* In the id of a request that only primes the cache, this stands before the last number. */
+#define PRIMING_ID_MARK "p"
+
 static inline bool arrival_primes_cache(const struct arrival *arrival, int64_t turn)
 {
     return turn > 0 && turn == arrival->first_turn;
@@ -72,8 +75,12 @@ void sequence_init(struct sequence *sequence, const struct plan *plan, bool warm
 /* False when it has run out, which a timed closed loop never does. */
 bool sequence_next(struct sequence *sequence, struct arrival *arrival);
 
+/* Whether each agent primes the cache for all of its first conversations before it measures. With a
+ * warm-up or with stages, each conversation goes on as soon as its own is primed. */
+bool sequence_primes_first(const struct plan *plan);
+
 /* When the measured stages begin, since the run's start. In a closed loop whose warm-up is a number
- * of requests it varies: each agent begins when it has sent its own. */
+ * of requests it varies: each agent begins when it has sent its own. So it does after priming. */
 #define MEASURING_START_VARIES INT64_C(-1)
 int64_t sequence_measuring_start_ns(const struct plan *plan);
 

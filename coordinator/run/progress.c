@@ -8,6 +8,7 @@
 #include "common/label.h"
 #include "common/log.h"
 #include "common/memory.h"
+#include "common/plan/sequence.h"
 #include "coordinator/run/live_counts.h"
 #include "coordinator/store/earlier_records.h"
 
@@ -140,7 +141,7 @@ static double describe_running(const struct progress *progress, struct buffer *t
     double fraction =
         fmin(1, length_ns > 0 ? elapsed_ns / length_ns : (double)progress->measured / requests);
     buffer_format(text, "%s gone, ", whole_seconds(elapsed_ns).text);
-    if (plan_has_warmup(plan) && progress->measured == 0)
+    if ((plan_has_warmup(plan) || sequence_primes_first(plan)) && progress->measured == 0)
         buffer_append_text(text, "warming up, ");
     if (fraction >= 1)
         buffer_append_text(text, "finishing, ");

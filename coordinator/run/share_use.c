@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/json_fields.h"
+#include "common/plan/sequence.h"
 
 /* Covers the difference between two agents' idea of the run's time, and the drift of a lease. */
 static const int64_t CLOCK_MARGIN_NS = 500 * MILLISECOND_NS;
@@ -25,7 +26,8 @@ static void note_first_measured(struct share_use *use, const struct record_list 
     for (size_t i = 0; i < records->count; i++) {
         int64_t due_ns =
             least(records->items[i].due_us, MAX_DURATION_NS / MICROSECOND_NS) * MICROSECOND_NS;
-        if (records->items[i].conversation == UNKNOWN)
+        if (records->items[i].conversation == UNKNOWN ||
+            strstr(records->items[i].request_id, "-" PRIMING_ID_MARK))
             continue;
         if (!use->has_measured || due_ns < use->measuring_start_ns)
             use->measuring_start_ns = due_ns;

@@ -1,6 +1,7 @@
 #include "coordinator/store/run_timing.h"
 
 #include "common/json_fields.h"
+#include "common/plan/sequence.h"
 #include "coordinator/store/records.h"
 #include "coordinator/store/sql.h"
 
@@ -21,7 +22,8 @@ static const char SELECT_SHARE_DUE[] =
 
 static const char SELECT_AGENT_STARTS[] =
     "SELECT agent, min(due_us) AS start_us FROM records"
-    " WHERE run = ? AND target = ? AND conversation IS NOT NULL GROUP BY agent";
+    " WHERE run = ? AND target = ? AND conversation IS NOT NULL"
+    " AND request_id NOT GLOB '*-" PRIMING_ID_MARK "[0-9]*' GROUP BY agent";
 
 bool run_timing_read_stop(sqlite3 *database, int64_t run, int64_t *stop_us, struct error *error)
 {

@@ -3,6 +3,7 @@
 import collections
 import json
 import os
+import time
 
 import pytest
 
@@ -103,6 +104,20 @@ def test_a_start_in_the_middle_primes_the_cache_unmeasured_unless_that_fails(
     assert first["warmup"] != is_refused
     assert run.summary["all"]["ok"] == (8 if is_refused else 16 - first["turn"])
     assert second["cacheable_tokens"] == (0 if is_refused else BLOCK * (first["turn"] + 1))
+
+
+def test_the_measured_time_begins_when_every_conversation_is_primed(rig, server):
+    def prime_one_slowly(_, request):
+        if request.id.endswith("-p1"):
+            time.sleep(1.2)
+
+    server.behaviour = prime_one_slowly
+    load = {"trace": {"file": str(write_sessions(rig, 2, chain(8))), "start": "middle"}}
+    run = rig.run("--url", server.url, "--concurrency", 2, "--duration", "1s", spec={"load": load})
+    measured = [record for record in run.records if not record["warmup"]]
+    assert min(record["due_ms"] for record in measured) >= 1200
+    assert run.summary["all"]["ok"] == len(measured) == len(server.log) - 2
+    assert run.summary["all"]["requests_per_s"] >= len(measured) - 2
 
 
 def test_a_token_limit_stops_a_replay(rig, server):

@@ -345,7 +345,24 @@ TEST(each_request_starts_when_its_script_and_the_load_say)
                     {.waits = "23"},
                     {.waits = "4", .pause_ms = 50},
                     {.waits = "2", .pause_ms = 70}}},
-         "w0.4@0 0.5@150 0.6@170 1.0@270"},
+         "w0.4@0 0.5@100 0.6@170 1.0@270"},
+        {"a timed run begins when the cache is primed, however long the first pauses are",
+         {.load = "'arrival': 'closed', 'start': 'middle', 'stages': [{'first_concurrency': 2,"
+                  " 'concurrency': 2, 'duration_ns': 150000000}]",
+          .lines = {{.waits = ""}, {.waits = "0"}, {.waits = "1", .pause_ms = 9000}}},
+         "w0.1@0 w1.1@0 0.2@100 2.0@200"},
+        {"conversations too short to have a middle are all sent whole",
+         {.load = "'arrival': 'closed', 'start': 'middle', 'stages': [{'concurrency': 3}]",
+          .lines = {{.waits = ""}, {.waits = "0"}},
+          .scripts = 2},
+         "0.0@0 1.0@0 0.1@100 1.1@100"},
+        {"a timed warm-up's conversations start in the middle, and go on into a timed run",
+         {.load =
+              "'arrival': 'closed', 'start': 'middle', 'warmup': {'concurrency': 1, 'duration_ns': "
+              "120000000},"
+              " 'stages': [{'first_concurrency': 1, 'concurrency': 1, 'duration_ns': 200000000}]",
+          .lines = CHAIN},
+         "w0.1@0 0.2@150 0.0@250"},
     };
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
         run_replay(&cases[i].setup);
