@@ -127,6 +127,7 @@ void request_draft_build(struct request_draft *draft)
     prompt->output_tokens = llm_client_output_limit(draft->client, prompt->output_tokens);
     draft->names = name_request(draft);
     draft->body = write_body(draft);
+    draft->body_hash = aws_hash_body(draft->client->target, buffer_span(&draft->body));
     documents_fini(&draft->documents);
     draft->body_bytes = (int64_t)draft->body.length;
     draft->is_built = true;

@@ -31,6 +31,7 @@ struct request_draft {
     struct documents documents; /* in place of its messages, for embeddings or a ranking */
     struct buffer body;
     int64_t body_bytes;
+    struct aws_body_hash body_hash;
     bool keeps_whole_history; /* of recorded text: it begins with the prompt that it continues */
 };
 

@@ -329,6 +329,7 @@ static void send_request(struct request *request)
     struct llm_call call = {
         .names = draft->names,
         .body = request_draft_take_body(draft),
+        .body_hash = draft->body_hash,
         .hang_up_after = draft->prompt.hang_up_after,
         .checks = checks,
         .keeps_answer = request_draft_has_next_turn(draft),
