@@ -16,9 +16,20 @@ json_t *tool_history_parse_calls(struct span calls)
     return NULL;
 }
 
+/* It comes with the first call; see agent/llm/tool_calls.h. */
+static void move_reasoning(json_t *message, json_t *first_call)
+{
+    static const char key[] = "reasoning_content";
+    if (field_is_set(first_call, key))
+        json_object_set(message, key, json_object_get(first_call, key));
+    json_object_del(first_call, key);
+}
+
 void tool_history_add(json_t *messages, json_t *calls)
 {
-    json_object_set(json_array_get(messages, json_array_size(messages) - 1), "tool_calls", calls);
+    json_t *answer = json_array_get(messages, json_array_size(messages) - 1);
+    json_object_set(answer, "tool_calls", calls);
+    move_reasoning(answer, json_array_get(calls, 0));
     size_t i = 0;
     const json_t *call = NULL;
     json_array_foreach (calls, i, call) {
