@@ -16,6 +16,7 @@
 struct quirks {
     bool uses_max_completion_tokens;
     bool rejects_stream_options;
+    bool rejects_cache_marks;
     bool calls_documents_texts; /* in a request to rerank */
 };
 
@@ -51,10 +52,11 @@ struct expected_results {
 
 struct dialect {
     const struct api *api;
-    const char *fixed_header;   /* a whole line that every request has, or NULL */
-    const char *model_list_key; /* the array in its list of models; NULL if it needs no model */
-    const char *model_name_key; /* the name in each item of that array */
-    bool model_is_optional;     /* a server that has no such list is asked without a model */
+    const char *fixed_header;    /* a whole line that every request has, or NULL */
+    const char *model_list_key;  /* the array in its list of models; NULL if it needs no model */
+    const char *model_name_key;  /* the name in each item of that array */
+    bool model_is_optional;      /* a server that has no such list is asked without a model */
+    bool may_reject_cache_marks; /* some of its models do, so the preflight tries them */
 
     /* Writes all but the prompt's fields, which the API's field_rules translate. */
     json_t *(*write_body)(const struct llm_request *request);
