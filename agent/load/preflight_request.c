@@ -76,6 +76,7 @@ struct llm_call preflight_call(const struct llm_client *client, const struct pla
     struct llm_call call = {
         .names = request.names,
         .body = request_body_write(client, request),
+        .inputs = (int64_t)json_array_size(request.documents),
         .is_preflight = true,
     };
     json_decref(request.messages);

@@ -1,4 +1,5 @@
 #include "coordinator/analysis/agent_findings.h"
+#include "common/plan/documents.h"
 
 #include <math.h>
 
@@ -246,8 +247,9 @@ static void describe_error(struct buffer *text, const struct summary *summary,
                            const struct agent_summary *agent)
 {
     struct region_times times = overload_times_in(summary, agent->region);
-    buffer_format(text, "known only within %s ms at p99, beside a median TTFT of %s ms",
+    buffer_format(text, "known only within %s ms at p99, beside a median %s of %s ms",
                   label_value(agent->loop.timing.error_p99_ms).text,
+                  METRICS[metric_of_wait(plan_sends_documents(&summary->plan), false)].title,
                   label_value(times.median_ttft_ms).text);
     if (!isnan(times.mean_gap_ms))
         buffer_format(text, " and %s ms between tokens", label_value(times.mean_gap_ms).text);

@@ -33,7 +33,7 @@ struct region_times overload_times_in(const struct summary *summary, const char 
         double longest_start_ms = fmax(group_percentile(group, METRIC_LAG, PERCENTILE_MAX),
                                        group->breakdown.longest_network_ms);
         times = (struct region_times){
-            fmin(times.median_ttft_ms, group_percentile(group, METRIC_TTFT, PERCENTILE_50)),
+            fmin(times.median_ttft_ms, group_wait(group, false)->percentiles[PERCENTILE_50]),
             fmin(times.mean_gap_ms, group->metrics[METRIC_ITL].mean),
             fmin(times.median_e2e_ms, group_percentile(group, METRIC_E2E, PERCENTILE_50)),
             fmax(times.longest_start_ms, longest_start_ms),
@@ -164,7 +164,7 @@ bool overload_shows_in_lag(const struct plan *plan, const struct group_summary *
 /* Under one request in a hundred, they do not reach the p99. */
 bool overload_shows_in_setup(const struct group_summary *region)
 {
-    double ttft_ms = group_percentile(region, METRIC_TTFT, PERCENTILE_50);
+    double ttft_ms = group_wait(region, false)->percentiles[PERCENTILE_50];
     return region->new_connections >= greatest(LEAST_NEW_CONNECTIONS, region->requests.ok / 100) &&
            region->breakdown.own_setup_new_ms >= fmax(OWN_SETUP_MS, SHARE_OF_TTFT * ttft_ms);
 }

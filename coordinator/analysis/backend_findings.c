@@ -22,13 +22,15 @@ static void append_remainder(struct buffer *text, size_t count)
 static void append_difference(struct buffer *text, enum backend_measure measure,
                               struct backend_difference difference)
 {
+    static const char *const names[BACKEND_MEASURE_COUNT] = {
+        [BACKEND_TTFT] = "TTFT", [BACKEND_TPOT] = "TPOT", [BACKEND_E2E] = "E2E"};
     if (measure == BACKEND_FAILURES)
         buffer_format(text, "%.3g%% failed against %.3g%%", 100 * difference.own,
                       100 * difference.others);
     else
-        buffer_format(text, "%s is %.1f times theirs (typically %s ms against %s)",
-                      measure == BACKEND_TTFT ? "TTFT" : "TPOT", difference.own / difference.others,
-                      label_value(difference.own).text, label_value(difference.others).text);
+        buffer_format(text, "%s is %.1f times theirs (typically %s ms against %s)", names[measure],
+                      difference.own / difference.others, label_value(difference.own).text,
+                      label_value(difference.others).text);
 }
 
 /* The first with its evidence, and the names of the rest. */
@@ -36,7 +38,8 @@ static struct buffer describe_outliers(const struct backend_outliers *outliers)
 {
     const struct backend_outlier *first = &outliers->items[0];
     bool is_slower = !isnan(first->differences[BACKEND_TTFT].own) ||
-                     !isnan(first->differences[BACKEND_TPOT].own);
+                     !isnan(first->differences[BACKEND_TPOT].own) ||
+                     !isnan(first->differences[BACKEND_E2E].own);
     struct buffer text = {0};
     buffer_format(&text, "Backend %s %s than the others on like requests", first->name,
                   is_slower ? "is slower" : "fails more");
@@ -107,7 +110,7 @@ void find_backend_retries(const struct evidence *evidence)
                       label_count((double)backends->retries[i].count).text);
     append_remainder(&places, backends->retries_count);
     FIND(evidence, "backend_retried",
-         "The load balancer retried requests that failed at %s. Their TTFT includes the failed "
+         "The load balancer retried requests that failed at %s. Their latency includes the failed "
          "try, so they are counted apart, as %s. Look at the balancer's error log.",
          places.data, RETRIED_BACKEND_GROUP);
     buffer_fini(&places);

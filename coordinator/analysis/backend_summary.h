@@ -8,6 +8,7 @@
 enum backend_measure {
     BACKEND_TTFT,
     BACKEND_TPOT,
+    BACKEND_E2E, /* only of embeddings and rankings */
     BACKEND_FAILURES,
     BACKEND_MEASURE_COUNT,
 };

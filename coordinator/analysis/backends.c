@@ -7,6 +7,7 @@
 #include "common/memory.h"
 #include "coordinator/analysis/backend_name.h"
 #include "coordinator/statistics/flight_log.h"
+#include "coordinator/statistics/metric.h"
 #include "coordinator/statistics/peer_comparison.h"
 #include "coordinator/statistics/significance.h"
 
@@ -47,6 +48,7 @@ static const struct {
     double gap;
 } LEAST_DIFFERENCES[BACKEND_MEASURE_COUNT] = {
     [BACKEND_TTFT] = {1.25, 10},
+    [BACKEND_E2E] = {1.25, 10},
     [BACKEND_TPOT] = {1.25, 1},
     [BACKEND_FAILURES] = {2, 0.01},
 };
@@ -169,6 +171,8 @@ static void add_samples(struct backends *backends, const struct backend *backend
     sample.stratum = stratum_of_answer(record, backend);
     add_time(backends->samples[BACKEND_TTFT], sample, record->ttft_us);
     add_time(backends->samples[BACKEND_TPOT], sample, record->tpot_us);
+    if (record_has_whole_answer(record))
+        add_time(backends->samples[BACKEND_E2E], sample, record->e2e_us);
 }
 
 static void add_flight(struct backend *backend, const struct record *record, bool is_kept)

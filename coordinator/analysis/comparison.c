@@ -1,4 +1,5 @@
 #include "coordinator/analysis/comparison.h"
+#include "common/plan/documents.h"
 
 #include "coordinator/analysis/comparison_answer.h"
 #include "coordinator/analysis/comparison_changes.h"
@@ -22,6 +23,13 @@ bool comparison_accepts(const struct compared_runs *runs, struct error *error)
     enum run_kind first = run_kind_of(runs->items[0].summary);
     for (size_t i = 1; i < runs->count; i++) {
         enum run_kind kind = run_kind_of(runs->items[i].summary);
+        bool sends_documents = plan_sends_documents(&runs->items[i].summary->plan);
+        if (sends_documents != plan_sends_documents(&runs->items[0].summary->plan))
+            return FAIL(error,
+                        "the %s is a run of embeddings or rerank, and the %s generates text, so "
+                        "their figures do not mean the same",
+                        comparison_ordinal(sends_documents ? i : 0),
+                        comparison_ordinal(sends_documents ? 0 : i));
         if (kind != first)
             return FAIL(error,
                         "the first is %s, and the %s is %s. Compare like with like; a step of a "
@@ -187,7 +195,10 @@ static bool read_alternatives(struct run_alternatives *alternatives,
 bool comparison_make(struct comparison *comparison, const struct compared_runs *runs,
                      const struct gate_rules *gates, struct error *error)
 {
-    *comparison = (struct comparison){.counts_from_due = counts_as_open_loop(runs)};
+    *comparison = (struct comparison){
+        .sends_documents = plan_sends_documents(&runs->items[0].summary->plan),
+        .counts_from_due = counts_as_open_loop(runs),
+    };
     comparison_identify_runs(comparison, runs);
     struct arena measurements = {0};
     struct measurement_settings settings = {gates, comparison->counts_from_due, &measurements};

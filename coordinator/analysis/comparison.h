@@ -117,6 +117,7 @@ struct comparison {
     struct arena arena;        /* owns everything below */
     struct run_identity *runs; /* the baseline first */
     size_t run_count;
+    bool sends_documents; /* the runs are of embeddings or rerank */
     bool counts_from_due; /* in `figures` and `series`, TTFT and end-to-end time include the lag */
     struct comparison_answer *answers;
     size_t answer_count;

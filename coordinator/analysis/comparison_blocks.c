@@ -12,6 +12,9 @@ struct time_blocks time_blocks_make(const struct group_summary *all, int64_t fro
 {
     struct time_blocks blocks = {.from_us = from_us};
     double streaming_ms = all->metrics[METRIC_E2E].mean - all->metrics[METRIC_TTFT].mean;
+    /* Whole answers that are made in one batch end together. */
+    if (all->sends_documents)
+        streaming_ms = all->metrics[METRIC_E2E].mean;
     double shortest_s = ANSWERS_IN_A_BLOCK * fmax(1, streaming_ms) / 1000;
     blocks.count = (size_t)fmin(MOST_TIME_BLOCKS, floor(all->duration_s / shortest_s));
     if (blocks.count > 0)
@@ -30,7 +33,7 @@ static struct window window_of(const struct time_blocks *blocks, size_t index)
 static void add_delivery(struct time_block *block, struct window window,
                          const struct record *record, bool is_good)
 {
-    struct window streaming = {record->start_us + record->ttft_us,
+    struct window streaming = {record->start_us + record_wait_us(record),
                                record->start_us + record->e2e_us + 1};
     double share = window_length_s(window_overlap(window, streaming)) / window_length_s(streaming);
     double output_tokens = share * (double)greatest(0, record->output_tokens);
@@ -42,14 +45,15 @@ static void add_delivery(struct time_block *block, struct window window,
         block->delivered[AMOUNT_ALL_TOKENS] += (double)greatest(0, record->input_tokens);
     if (window_contains(window, record_end_us(record))) {
         block->delivered[AMOUNT_REQUESTS]++;
+        block->delivered[AMOUNT_INPUTS] += (double)greatest(0, record->inputs);
         block->delivered[AMOUNT_GOOD_REQUESTS] += is_good;
     }
 }
 
 void time_blocks_add(struct time_blocks *blocks, const struct record *record, bool is_good)
 {
-    bool has_delivered =
-        !record_failed(record) && record->ttft_us != UNKNOWN && record->e2e_us >= record->ttft_us;
+    bool has_delivered = !record_failed(record) && record_wait_us(record) != UNKNOWN &&
+                         record->e2e_us >= record_wait_us(record);
     for (size_t i = 0; has_delivered && i < blocks->count; i++)
         add_delivery(&blocks->items[i], window_of(blocks, i), record, is_good);
 }

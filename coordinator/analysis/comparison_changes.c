@@ -43,7 +43,8 @@ static void add_region_changes(struct comparison *comparison, struct difference_
 {
     struct arena *arena = &comparison->arena;
     for (size_t i = 0; i < FIGURE_COUNT; i++) {
-        if (FIGURES[i].kind != FIGURE_IS_LATENCY)
+        if (FIGURES[i].kind != FIGURE_IS_LATENCY ||
+            !metric_applies(&METRICS[FIGURES[i].metric], comparison->sends_documents))
             continue;
         struct interval was = before->latencies[i];
         struct interval is = after->latencies[i];
@@ -138,7 +139,8 @@ static void add_changes_by_step(struct comparison *comparison, struct difference
             continue;
         place.step = step->step;
         for (size_t figure = 0; figure < ARRAY_LENGTH(STEP_FIGURES); figure++)
-            add_figure_change(comparison, place, step, match, STEP_FIGURES[figure]);
+            add_figure_change(comparison, place, step, match,
+                              figure_for_kind(STEP_FIGURES[figure], comparison->sends_documents));
     }
 }
 

@@ -10,6 +10,15 @@ const struct figure FIGURES[FIGURE_COUNT] = {
                                     .phrase = "output tokens/s per GPU",
                                     .kind = FIGURE_IS_THROUGHPUT,
                                     .is_per_gpu = true},
+    [FIGURE_DOCUMENT_RATE] = {.key = "inputs_per_s",
+                              .title = "Inputs/s",
+                              .phrase = "inputs/s",
+                              .kind = FIGURE_IS_THROUGHPUT},
+    [FIGURE_DOCUMENT_RATE_PER_GPU] = {.key = "inputs_per_s_per_gpu",
+                                      .title = "Inputs/s per GPU",
+                                      .phrase = "inputs/s per GPU",
+                                      .kind = FIGURE_IS_THROUGHPUT,
+                                      .is_per_gpu = true},
     [FIGURE_TOTAL_RATE] = {.key = "total_tokens_per_s",
                            .title = "Tokens/s, in and out",
                            .phrase = "total tokens/s",
@@ -94,6 +103,26 @@ const struct figure *figure_with_key(const char *key)
             return &FIGURES[i];
     }
     return NULL;
+}
+
+enum figure_id figure_for_kind(enum figure_id figure, bool sends_documents)
+{
+    if (!sends_documents)
+        return figure;
+    switch (figure) {
+    case FIGURE_OUTPUT_RATE:
+        return FIGURE_DOCUMENT_RATE;
+    case FIGURE_OUTPUT_RATE_PER_GPU:
+        return FIGURE_DOCUMENT_RATE_PER_GPU;
+    case FIGURE_TTFT_P95:
+        return FIGURE_E2E_P95;
+    case FIGURE_TPOT_P50:
+        return FIGURE_E2E_P50;
+    case FIGURE_COST_PER_MILLION_OUTPUT:
+        return FIGURE_COST_PER_MILLION_TOKENS;
+    default:
+        return figure;
+    }
 }
 
 bool figure_counts_tokens(enum figure_id figure)

@@ -9,6 +9,8 @@
 enum figure_id {
     FIGURE_OUTPUT_RATE,
     FIGURE_OUTPUT_RATE_PER_GPU,
+    FIGURE_DOCUMENT_RATE,
+    FIGURE_DOCUMENT_RATE_PER_GPU,
     FIGURE_TOTAL_RATE,
     FIGURE_TOTAL_RATE_PER_GPU,
     FIGURE_REQUEST_RATE,
@@ -51,6 +53,9 @@ extern const struct figure FIGURES[FIGURE_COUNT];
 
 /* NULL if no figure has that key. */
 const struct figure *figure_with_key(const char *key);
+
+/* The figure itself, or else what takes its place for embeddings and rerank. */
+enum figure_id figure_for_kind(enum figure_id figure, bool sends_documents);
 
 /* Whether it would count events instead, from a server that gives no token counts. */
 bool figure_counts_tokens(enum figure_id figure);

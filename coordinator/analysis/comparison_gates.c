@@ -252,7 +252,8 @@ static void judge_figure(const struct judging *judging, const struct gate_rule *
 {
     const struct measurement *before = judging->before->chosen;
     const struct measurement *after = judging->after->chosen;
-    enum figure_id figure = (enum figure_id)(gate->figure - FIGURES);
+    enum figure_id figure = figure_for_kind((enum figure_id)(gate->figure - FIGURES),
+                                            judging->comparison->sends_documents);
     struct interval change = measurements_change(before, after, figure);
     struct gate_result result = {
         .difference =

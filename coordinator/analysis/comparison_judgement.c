@@ -82,7 +82,9 @@ static enum figure_id throughput_figure(const struct measurement *one,
     int64_t other_gpus = other->planned->gpus;
     bool sizes_differ = gpus > 0 && other_gpus > 0 && gpus != other_gpus;
     if (sizes_differ)
-        return FIGURE_OUTPUT_RATE_PER_GPU;
+        return figure_for_kind(FIGURE_OUTPUT_RATE_PER_GPU, one->all->sends_documents);
+    if (one->all->sends_documents)
+        return FIGURE_DOCUMENT_RATE;
     return measurements_have_token_counts(one, other) ? FIGURE_OUTPUT_RATE : FIGURE_REQUEST_RATE;
 }
 
@@ -107,6 +109,7 @@ static void find_leads(struct side *side, const struct alternative *other)
         [FIGURE_E2E_P95] = !lengths_differ,
         [FIGURE_ERRORS] = true,
         [FIGURE_COST_PER_MILLION_OUTPUT] = true,
+        [FIGURE_COST_PER_MILLION_TOKENS] = own->chosen->all->sends_documents,
     };
     /* Two records files do not say whether their load was offered or drawn. */
     bool is_loop_known = !own->summary->is_from_file || !other->summary->is_from_file;
@@ -174,7 +177,7 @@ static bool leads_beyond_drift(const struct side *side, const struct side *other
         if (side->leads[id] != LEAD_REAL ||
             (figure_is_percentile(&FIGURES[id]) && !latency_counts(side, other)))
             continue;
-        if (id == FIGURE_ERRORS || (id == FIGURE_COST_PER_MILLION_OUTPUT && are_priced_by_token) ||
+        if (id == FIGURE_ERRORS || (FIGURES[id].kind == FIGURE_IS_COST && are_priced_by_token) ||
             fabs(measurements_change(others, own, id).value) >= least)
             return true;
     }

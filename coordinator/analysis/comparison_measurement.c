@@ -174,10 +174,13 @@ static void measure_throughput(struct interval figures[FIGURE_COUNT],
     const struct group_summary *all = &target->summary->all;
     double gpus = target->planned->gpus > 0 ? (double)target->planned->gpus : NAN;
     double output = all->output_tokens_per_s;
-    double total = output + all->input_tokens_per_s;
+    double inputs = all->sends_documents ? all->inputs_per_s : NAN;
+    double total = (all->sends_documents ? 0 : output) + all->input_tokens_per_s;
     figures[FIGURE_OUTPUT_RATE] = time_blocks_rate(blocks, AMOUNT_OUTPUT_TOKENS, output);
     figures[FIGURE_OUTPUT_RATE_PER_GPU] =
         time_blocks_rate(blocks, AMOUNT_OUTPUT_TOKENS, output / gpus);
+    figures[FIGURE_DOCUMENT_RATE] = time_blocks_rate(blocks, AMOUNT_INPUTS, inputs);
+    figures[FIGURE_DOCUMENT_RATE_PER_GPU] = time_blocks_rate(blocks, AMOUNT_INPUTS, inputs / gpus);
     figures[FIGURE_TOTAL_RATE] = time_blocks_rate(blocks, AMOUNT_ALL_TOKENS, total);
     figures[FIGURE_TOTAL_RATE_PER_GPU] = time_blocks_rate(blocks, AMOUNT_ALL_TOKENS, total / gpus);
     figures[FIGURE_REQUEST_RATE] = time_blocks_rate(blocks, AMOUNT_REQUESTS, all->requests_per_s);

@@ -1,4 +1,5 @@
 #include "coordinator/analysis/group.h"
+#include "common/plan/documents.h"
 
 #include <math.h>
 
@@ -9,23 +10,16 @@
 #include "coordinator/analysis/trends.h"
 #include "coordinator/statistics/confidence_interval.h"
 
-const char *const GROUP_COLUMNS[] = {"warmup",
-                                     "due_us",
-                                     "start_us",
-                                     "status",
-                                     "http_status",
-                                     "error",
-                                     "ttft_us",
-                                     "e2e_us",
-                                     "input_tokens",
-                                     "cached_tokens",
-                                     "output_tokens",
-                                     "token_source",
-                                     "reused",
-                                     "cache_write_tokens",
-                                     "model",
-                                     "conversation",
-                                     NULL};
+const char *const GROUP_COLUMNS[] = {"warmup",        "due_us",
+                                     "start_us",      "status",
+                                     "http_status",   "error",
+                                     "ttft_us",       "e2e_us",
+                                     "input_tokens",  "cached_tokens",
+                                     "output_tokens", "token_source",
+                                     "reused",        "cache_write_tokens",
+                                     "model",         "conversation",
+                                     "inputs",        "checked",
+                                     "failed_check",  NULL};
 
 static void free_samples(struct group *group)
 {
@@ -46,6 +40,7 @@ void group_fini(struct group *group)
 
 static void count_success(struct group *group, const struct record *record)
 {
+    group->delivered_inputs += greatest(0, record->inputs);
     group->new_connections += record->reused == 0;
     group->counted_by_chunks += text_equals(record->token_source, "chunks");
     token_gaps_add(&group->gaps, record);
@@ -61,7 +56,7 @@ static void count_tokens(struct group *group, const struct record *record)
 {
     token_totals_add(&group->tokens, record);
     group->has_cached_counts |= record->cached_tokens != UNKNOWN;
-    if (record->ttft_us == UNKNOWN)
+    if (record_wait_us(record) == UNKNOWN)
         return;
     group->answered++;
     group->uncounted +=
@@ -110,6 +105,7 @@ void group_merge(struct group *group, struct group *other)
     group->answered += other->answered;
     group->uncounted += other->uncounted;
     group->delivered_tokens += other->delivered_tokens;
+    group->delivered_inputs += other->delivered_inputs;
     group->counted_by_chunks += other->counted_by_chunks;
     group->new_connections += other->new_connections;
     failure_counts_merge(&group->failures, &other->failures);
@@ -168,10 +164,14 @@ struct delivery delivery_of(const struct record *record, struct window window, b
     if (delivery.window_s <= 0 || !has_delivered(record))
         return delivery;
     bool is_ok = record_has_status(record, STATUS_OK);
-    if (is_ok && ends_within(record, window))
+    if (is_ok && ends_within(record, window)) {
         delivery.requests_per_s = 1 / delivery.window_s;
-    if (is_ok && window_contains(window, record->start_us + record->ttft_us))
+        delivery.inputs_per_s = (double)greatest(0, record->inputs) / delivery.window_s;
+    }
+    if (is_ok && window_contains(window, record->start_us + record_wait_us(record)))
         delivery.input_tokens_per_s = (double)greatest(0, record->input_tokens) / delivery.window_s;
+    if (record_has_whole_answer(record))
+        return delivery;
     delivery.output_tokens_per_s =
         (tokens_before(record, window.to_us) - tokens_before(record, window.from_us)) /
         delivery.window_s;
@@ -196,6 +196,7 @@ void group_add_delivery(struct group *group, const struct delivery *delivery)
     group->good += delivery->is_good && delivery->record->warmup != 1;
     group->good_per_s += delivery->good_per_s;
     group->requests_per_s += delivery->requests_per_s;
+    group->inputs_per_s += delivery->inputs_per_s;
     group->input_tokens_per_s += delivery->input_tokens_per_s;
     group->output_tokens_per_s += delivery->output_tokens_per_s;
 }
@@ -252,19 +253,22 @@ static void summarize_throughput(struct group_summary *summary, const struct gro
 {
     double requests_per_s = group->requests_per_s;
     double good_per_s = group->good_per_s;
+    double inputs_per_s = group->inputs_per_s;
     double tokens_per_s = group->output_tokens_per_s;
     double input_per_s = group->input_tokens_per_s;
     double seconds = (double)(group->last_token_us - group->first_start_us) / 1e6;
     if (!settings->is_timed && seconds > 0) {
         requests_per_s = (double)group->requests.ok / seconds;
         good_per_s = (double)group->good / seconds;
+        inputs_per_s = (double)group->delivered_inputs / seconds;
         tokens_per_s = (double)group->delivered_tokens / seconds;
         input_per_s = group->samples[METRIC_INPUT_TOKENS].sum / seconds;
     }
     summary->duration_s = settings->is_timed ? group->window_s : fmax(0, seconds);
     summary->goodput_per_s = settings->has_goodput ? rounded_to_millionths(good_per_s) : NAN;
     summary->requests_per_s = rounded_to_millionths(requests_per_s);
-    summary->output_tokens_per_s = reported_figure(tokens_per_s);
+    summary->inputs_per_s = summary->sends_documents ? rounded_to_millionths(inputs_per_s) : NAN;
+    summary->output_tokens_per_s = summary->sends_documents ? NAN : reported_figure(tokens_per_s);
     summary->input_tokens_per_s = has_input_counts(group) ? reported_figure(input_per_s) : NAN;
 }
 
@@ -284,7 +288,9 @@ static double percentile_of_samples(void *samples, double percent)
 
 static void bound_medians(struct group_summary *summary, struct group *group)
 {
-    static const enum metric_id ranked[] = {METRIC_TTFT, METRIC_TTFT_FROM_DUE, METRIC_TOKENS_PER_S};
+    const enum metric_id ranked[] = {metric_of_wait(summary->sends_documents, false),
+                                     metric_of_wait(summary->sends_documents, true),
+                                     METRIC_TOKENS_PER_S};
     for (size_t i = 0; i < ARRAY_LENGTH(ranked); i++)
         summary->metrics[ranked[i]].p50_bounds =
             bounds_of_percentile(&group->samples[ranked[i]], 50);
@@ -297,10 +303,12 @@ static void summarize_details(struct group_summary *summary, struct group *group
     observations_order(&group->observations);
     group->breakdown = breakdown_of(&group->observations, settings->breakdown);
     summary->breakdown = breakdown_summarize(&group->breakdown);
-    summary->ttft_curve = curve_of(percentile_of_samples, &group->samples[METRIC_TTFT], arena);
+    enum metric_id wait = metric_of_wait(summary->sends_documents, false);
+    enum metric_id wait_from_due = metric_of_wait(summary->sends_documents, true);
+    summary->wait_curve = curve_of(percentile_of_samples, &group->samples[wait], arena);
     if (settings->plan->open_loop)
-        summary->ttft_from_due_curve =
-            curve_of(percentile_of_samples, &group->samples[METRIC_TTFT_FROM_DUE], arena);
+        summary->wait_from_due_curve =
+            curve_of(percentile_of_samples, &group->samples[wait_from_due], arena);
     summary->symptoms = group->symptoms;
     summary->models = model_counts_summarize(&group->models, arena);
     summary->trends = trends_of(&group->observations, &group->breakdown);
@@ -313,6 +321,7 @@ struct group_summary group_summarize(struct group *group, const struct group_set
                                      struct arena *arena)
 {
     struct group_summary summary = {
+        .sends_documents = plan_sends_documents(settings->plan),
         .requests = group->requests,
         .failures = failure_counts_summarize(&group->failures, arena),
         .tokens = group->tokens,

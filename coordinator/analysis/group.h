@@ -26,8 +26,8 @@ struct group {
     struct token_gaps gaps;
     struct token_totals tokens;
     bool has_cached_counts;
-    int64_t answered;  /* requests that got a token, whatever became of them */
-    int64_t uncounted; /* of those, the ones without both of the server's token counts */
+    int64_t answered;  /* requests that got a token or a whole answer, whatever became of them */
+    int64_t uncounted; /* of those, the ones without all of the server's token counts */
     int64_t counted_by_chunks;
     int64_t new_connections;
     int64_t good; /* requests that met every per-request bound of the SLOs */
@@ -36,11 +36,13 @@ struct group {
     double window_s;
     double good_per_s;
     double requests_per_s;
+    double inputs_per_s;
     double output_tokens_per_s;
     double input_tokens_per_s; /* of successful requests, each at its first token */
 
     /* Throughput in a run of a set number of requests: from the first start to the last token. */
     int64_t delivered_tokens;
+    int64_t delivered_inputs;
     int64_t first_start_us;
     int64_t last_token_us;
 
@@ -77,6 +79,7 @@ struct delivery {
     bool is_good; /* it counts toward goodput */
     double good_per_s;
     double requests_per_s;
+    double inputs_per_s;
     double input_tokens_per_s;
     double output_tokens_per_s;
 };

@@ -77,6 +77,8 @@ static void summarize_by_time(struct group_summary *summary, const struct group 
         .input_tokens = summary->input_tokens_per_s,
         .output_tokens = has_output_count ? summary->output_tokens_per_s : NAN,
     };
+    if (summary->sends_documents)
+        each_second.output_tokens = 0;
     summary->cost = price_per_s * summary->duration_s;
     summary->least_cost = summary->cost;
     set_unit_costs(summary, price_per_s, each_second);

@@ -23,6 +23,26 @@ double group_percentile(const struct group_summary *group, enum metric_id metric
     return group->metrics[metric].percentiles[percentile];
 }
 
+const struct metric_summary *group_wait(const struct group_summary *group, bool is_from_due)
+{
+    return &group->metrics[metric_of_wait(group->sends_documents, is_from_due)];
+}
+
+const char *group_wait_name(const struct group_summary *group)
+{
+    return METRICS[metric_of_wait(group->sends_documents, false)].title;
+}
+
+double group_throughput(const struct group_summary *group)
+{
+    return group->sends_documents ? group->inputs_per_s : group->output_tokens_per_s;
+}
+
+const char *group_throughput_unit(const struct group_summary *group)
+{
+    return group->sends_documents ? "inputs/s" : "output tokens/s";
+}
+
 const struct group_summary *group_list_find(const struct group_list *list, const char *name)
 {
     for (size_t i = 0; i < list->count; i++) {

@@ -9,6 +9,7 @@
 #include "coordinator/analysis/timeline_point.h"
 #include "coordinator/statistics/metric.h"
 #include "coordinator/statistics/request_counts.h"
+#include "coordinator/statistics/share_growth.h"
 
 /* A 95% confidence interval; both ends are NAN if there is none. */
 struct bounds {
@@ -91,7 +92,7 @@ enum breakdown_reason {
     BREAKDOWN_REASON_COUNT,
 };
 
-/* Where the mean TTFT goes. The first four add up to it. */
+/* Where the mean wait goes; see group_wait. The first four add up to it. */
 struct breakdown_summary {
     double network_ms;
     double queue_ms;
@@ -156,8 +157,9 @@ struct trends {
     double tpot_ms_by_quarter[QUARTER_COUNT];
     double in_flight_by_load[LOAD_LEVEL_COUNT]; /* where each level ends or begins */
     double wait_ms_by_load[LOAD_LEVEL_COUNT];
-    double first_wait_ms;     /* of the request that was answered first */
-    double later_wait_p90_ms; /* of those that started after that answer */
+    double first_wait_ms;            /* of the request that was answered first */
+    double later_wait_p90_ms;        /* of those that started after that answer */
+    struct share_growth bad_answers; /* by the requests in flight; not in the JSON */
 };
 
 /* A span in which no successful request got a token; see statistics/outages.h. */
@@ -179,7 +181,7 @@ struct outage_list {
 struct model_summary {
     const char *name;
     int64_t count;
-    double mean_ttft_ms;
+    double mean_ttft_ms; /* NAN for embeddings and rankings */
 };
 
 struct model_list {
@@ -189,12 +191,14 @@ struct model_list {
 
 struct group_summary {
     const char *name;
+    bool sends_documents; /* for embeddings or a ranking, so there is no TTFT and no output */
     struct request_counts requests;
     struct failure_summary failures;
 
     double duration_s;
     double goodput_per_s; /* NAN unless an SLO rule bounds single requests */
     double requests_per_s;
+    double inputs_per_s; /* the documents of successful requests; only if it sends documents */
     double output_tokens_per_s;
     double input_tokens_per_s;
     double cached_share; /* of the input tokens, from 0 to 1 */
@@ -217,8 +221,8 @@ struct group_summary {
     struct bounds cost_per_million_output_bounds;
     struct bounds cost_per_million_tokens_bounds; /* for a comparison; not in the JSON */
     struct breakdown_summary breakdown;
-    struct curve ttft_curve;
-    struct curve ttft_from_due_curve; /* empty in a closed loop */
+    struct curve wait_curve;          /* see group_wait */
+    struct curve wait_from_due_curve; /* empty in a closed loop */
     struct symptoms symptoms;
     struct trends trends;
     struct timeline_point *timeline;
@@ -235,6 +239,14 @@ struct group_list {
 
 double group_percentile(const struct group_summary *group, enum metric_id metric,
                         enum percentile percentile);
+
+/* What its users wait for first: TTFT, or end-to-end time if it sends documents. */
+const struct metric_summary *group_wait(const struct group_summary *group, bool is_from_due);
+const char *group_wait_name(const struct group_summary *group); /* "TTFT" or "E2E" */
+
+/* What it delivers each second: output tokens, or inputs if it sends documents. */
+double group_throughput(const struct group_summary *group);
+const char *group_throughput_unit(const struct group_summary *group); /* such as "inputs/s" */
 
 /* NULL if there is none of that name. */
 const struct group_summary *group_list_find(const struct group_list *list, const char *name);

@@ -52,14 +52,14 @@ static int earliest_first(const void *left, const void *right, void *unused)
                            ((const struct record *)right)->start_us);
 }
 
-static int64_t judged_ttft_us(const struct record *record, const struct summary *summary)
+static int64_t judged_wait_us(const struct record *record, const struct summary *summary)
 {
-    return record_judged_us(record, record->ttft_us, summary->plan.open_loop);
+    return record_judged_us(record, record_wait_us(record), summary->plan.open_loop);
 }
 
 static int slowest_first(const void *left, const void *right, void *summary)
 {
-    return compare_numbers(judged_ttft_us(right, summary), judged_ttft_us(left, summary));
+    return compare_numbers(judged_wait_us(right, summary), judged_wait_us(left, summary));
 }
 
 struct list_rule {

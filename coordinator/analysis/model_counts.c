@@ -1,5 +1,7 @@
 #include "coordinator/analysis/model_counts.h"
 
+#include <math.h>
+
 #include "coordinator/statistics/samples.h"
 
 enum {
@@ -35,7 +37,7 @@ void model_counts_add(struct model_counts *counts, const struct record *record)
         counts->models = g_array_new(false, false, sizeof(struct counted_model));
     struct counted_model *model = model_named(counts->models, record->model);
     model->count++;
-    model->total_ttft_us += (double)record->ttft_us;
+    model->total_ttft_us += record->ttft_us == UNKNOWN ? NAN : (double)record->ttft_us;
 }
 
 struct model_list model_counts_summarize(const struct model_counts *counts, struct arena *arena)

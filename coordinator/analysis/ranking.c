@@ -100,7 +100,8 @@ static void set_interval(struct entrant *entrant, const struct contest *contest,
                          const struct group_summary *group)
 {
     if (contest->measure == RANK_BY_TTFT)
-        set_median(entrant, group, contest->is_ttft_from_due ? METRIC_TTFT_FROM_DUE : METRIC_TTFT);
+        set_median(entrant, group,
+                   metric_of_wait(group->sends_documents, contest->is_ttft_from_due));
     else if (contest->measure == RANK_BY_TOKENS_PER_S && group_has_output_counts(group))
         set_median(entrant, group, METRIC_TOKENS_PER_S);
     else if (contest->measure == RANK_BY_COST_PER_REQUEST)
@@ -307,6 +308,7 @@ struct rankings rankings_of(const struct contender *contenders, size_t count, st
     size_t fit_count = 0;
     for (size_t i = 0; i < count; i++) {
         struct unranked unranked = {.name = contenders[i].name};
+        rankings.sends_documents |= contenders[i].target->all.sends_documents;
         rankings.is_ttft_from_due |= contenders[i].summary->plan.open_loop;
         if (find_unfitness(&contenders[i], &unranked.reason))
             add_unranked(&rankings, unranked, arena);

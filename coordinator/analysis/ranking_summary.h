@@ -62,6 +62,7 @@ struct unranked {
 /* A zeroed struct has no contenders. */
 struct rankings {
     int64_t ranked_count;
+    bool sends_documents; /* then end-to-end time stands for TTFT, and there are no output tokens */
     bool is_ttft_from_due; /* as in an open loop */
     struct measure_ranking by[RANKING_MEASURE_COUNT];
     struct unranked *unranked;

@@ -43,6 +43,11 @@ static struct measure_words words_of(const struct sentence *sentence, enum ranki
         [RANK_BY_COST_PER_REQUEST] = {"cost per request", "per request"},
         [RANK_BY_COST_PER_MILLION_OUTPUT] = {"cost per token", "per million output tokens"},
     };
+    static const struct measure_words e2e = {"median E2E", "by median E2E"};
+    static const struct measure_words e2e_from_due = {"median E2E from due",
+                                                      "by median E2E from due"};
+    if (measure == RANK_BY_TTFT && sentence->rankings->sends_documents)
+        return sentence->rankings->is_ttft_from_due ? e2e_from_due : e2e;
     if (measure == RANK_BY_TTFT && sentence->rankings->is_ttft_from_due)
         return (struct measure_words){"median TTFT from due", "by median TTFT from due"};
     return words[measure];
@@ -219,7 +224,11 @@ static void describe_topic(struct sentence sentence)
         return;
     begin_sentence(sentence.text);
     describe_steps(&sentence, first);
-    describe_both_measures(&sentence);
+    /* Each topic's second measure goes by output tokens. */
+    if (sentence.rankings->sends_documents)
+        describe_measure(&sentence, sentence.topic->measures[0]);
+    else
+        describe_both_measures(&sentence);
     buffer_append_text(sentence.text, ".");
 }
 

@@ -1,6 +1,7 @@
 #include "coordinator/analysis/request_phases.h"
 
 #include "common/clock.h"
+#include "coordinator/statistics/metric.h"
 
 static const struct phase NAMED_PHASES[PHASE_COUNT] = {
     [PHASE_LAG] = {.name = "lag", .title = "lag"},
@@ -9,6 +10,7 @@ static const struct phase NAMED_PHASES[PHASE_COUNT] = {
     [PHASE_TLS] = {.name = "tls", .title = "TLS"},
     [PHASE_UPLOAD] = {.name = "upload", .title = "upload"},
     [PHASE_HEADERS] = {.name = "headers", .title = "wait for headers"},
+    [PHASE_BODY] = {.name = "body", .title = "rest of the answer"},
     [PHASE_FIRST_TOKEN] = {.name = "first_token", .title = "wait for first token"},
     [PHASE_GENERATION] = {.name = "generation", .title = "generation"},
     [PHASE_UNTIL_END] = {.name = "until_end", .title = "until it ended"},
@@ -26,7 +28,7 @@ static enum phase_kind interrupted_phase(const struct record *record)
     if (record->ttft_us != UNKNOWN || record_has_status(record, STATUS_HTTP))
         return PHASE_UNTIL_END;
     if (record->headers_us != UNKNOWN)
-        return PHASE_FIRST_TOKEN;
+        return record->inputs == UNKNOWN ? PHASE_FIRST_TOKEN : PHASE_BODY;
     return record->upload_us == UNKNOWN ? PHASE_UNTIL_END : PHASE_HEADERS;
 }
 
@@ -67,10 +69,12 @@ struct request_phases request_phases_of(const struct record *record)
         [PHASE_CONNECT] = record->connect_us, [PHASE_TLS] = record->tls_us,
         [PHASE_UPLOAD] = record->upload_us,   [PHASE_HEADERS] = record->headers_us,
         [PHASE_FIRST_TOKEN] = UNKNOWN,        [PHASE_GENERATION] = UNKNOWN,
-        [PHASE_UNTIL_END] = UNKNOWN,
+        [PHASE_UNTIL_END] = UNKNOWN,          [PHASE_BODY] = UNKNOWN,
     };
     /* Release 0.1.0 did not record how long a failure took. */
-    if (record->ttft_us != UNKNOWN || record->failed_after_us != UNKNOWN)
+    if (record_has_whole_answer(record))
+        lengths_us[PHASE_BODY] = fit_network_phases(lengths_us, record->e2e_us);
+    else if (record->ttft_us != UNKNOWN || record->failed_after_us != UNKNOWN)
         complete_lengths(record, lengths_us);
     struct request_phases phases = {0};
     for (enum phase_kind kind = PHASE_LAG; kind < PHASE_COUNT; kind++) {

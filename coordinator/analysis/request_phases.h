@@ -12,6 +12,7 @@ enum phase_kind {
     PHASE_TLS,
     PHASE_UPLOAD,
     PHASE_HEADERS,
+    PHASE_BODY,        /* the rest of an answer that comes whole, in place of the next two */
     PHASE_FIRST_TOKEN, /* all of the TTFT that no earlier phase accounts for */
     PHASE_GENERATION,
     PHASE_UNTIL_END, /* from the last thing that went well until it failed or was cancelled */

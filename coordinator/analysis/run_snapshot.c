@@ -31,10 +31,11 @@ GArray *snapshot_ttfts(const struct snapshot *snapshot)
     GArray *ttfts = g_array_new(false, false, sizeof(struct target_ttft));
     for (size_t i = 0; i < snapshot->summary->target_count; i++) {
         const struct target_summary *target = &snapshot->summary->targets[i];
+        const struct metric_summary *wait = group_wait(&target->all, false);
         struct target_ttft ttft = {
-            .count = target->all.metrics[METRIC_TTFT].count,
-            .p50_ms = group_percentile(&target->all, METRIC_TTFT, PERCENTILE_50),
-            .p95_ms = group_percentile(&target->all, METRIC_TTFT, PERCENTILE_95),
+            .count = wait->count,
+            .p50_ms = wait->percentiles[PERCENTILE_50],
+            .p95_ms = wait->percentiles[PERCENTILE_95],
         };
         text_clean(ttft.target, sizeof ttft.target, target->name);
         g_array_append_val(ttfts, ttft);

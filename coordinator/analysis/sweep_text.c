@@ -201,13 +201,13 @@ static void describe_setbacks(const struct account *account)
     }
 }
 
-static bool has_step_with_more_output(const struct account *account, double tokens_per_s)
+static bool has_step_with_more(const struct account *account, double throughput)
 {
     const struct sweep_summary *sweep = &account->sweep->sweep;
     for (size_t i = 0; i < sweep->step_count; i++) {
         const struct target_summary *results =
             summary_find_target(sweep->steps[i].summary, account->target);
-        if (results && results->all.output_tokens_per_s > tokens_per_s)
+        if (results && group_throughput(&results->all) > throughput)
             return true;
     }
     return false;
@@ -220,10 +220,9 @@ static void describe_peak(const struct account *account, const struct sweep_step
         buffer_format(account->text, "For %s, throughput", account->target);
     else
         buffer_append_text(account->text, "Throughput");
-    buffer_format(account->text, " is highest at %s %g: %s output tokens/s",
-                  account->sweep->sweep.parameter, best->value,
-                  label_value(all->output_tokens_per_s).text);
-    if (has_step_with_more_output(account, all->output_tokens_per_s))
+    buffer_format(account->text, " is highest at %s %g: %s %s", account->sweep->sweep.parameter,
+                  best->value, label_value(group_throughput(all)).text, group_throughput_unit(all));
+    if (has_step_with_more(account, group_throughput(all)))
         buffer_format(account->text, ", of the steps that ended with at most %d%% errors",
                       BEST_STEP_MOST_ERRORS_PERCENT);
     buffer_append_text(account->text, ".");

@@ -30,9 +30,9 @@ const struct sweep_step *sweep_best_step(const struct summary *sweep, const char
         if (!sweep->has_slo_rules &&
             requests_missed_percent(&results->all.requests) > BEST_STEP_MOST_ERRORS_PERCENT)
             continue;
-        if (!best || results->all.output_tokens_per_s > most_per_s) {
+        if (!best || group_throughput(&results->all) > most_per_s) {
             best = step;
-            most_per_s = results->all.output_tokens_per_s;
+            most_per_s = group_throughput(&results->all);
         }
     }
     return best;

@@ -1,4 +1,5 @@
 #include "coordinator/analysis/timeline.h"
+#include "common/plan/documents.h"
 
 #include <math.h>
 
@@ -55,6 +56,9 @@ static void add_load(const struct entry *entry)
         wait.to_us = record->start_us + record->ttft_us;
         add_stream(entry);
     }
+    if (record_has_whole_answer(record))
+        add_over(entry, SUM_INPUTS, (struct window){flight.to_us, flight.to_us + 1},
+                 (double)greatest(0, record->inputs));
     add_over(entry, SUM_IN_FLIGHT_US, flight, 1);
     add_over(entry, SUM_WAITING_US, wait, 1);
 }
@@ -74,7 +78,7 @@ static void add_start(const struct entry *entry)
     struct period *period = periods_at(entry->periods, record->start_us);
     period->sums[SUM_STARTED]++;
     period->sums[SUM_FAILED] += record_failed(record);
-    add_latency(&period->ttft, METRIC_TTFT, record);
+    add_latency(&period->wait, metric_of_wait(record_has_whole_answer(record), false), record);
 }
 
 void timeline_add(struct timeline *timeline, const struct record *record, const struct plan *plan,
@@ -83,14 +87,15 @@ void timeline_add(struct timeline *timeline, const struct record *record, const 
     int64_t end_us = plan_duration_ns(plan) > 0 ? time.window.to_us : time.asked_for.to_us;
     struct entry entry = {&timeline->periods, record, {timeline->periods.origin_us, end_us}};
     int64_t from_us = plan->open_loop ? record->due_us : record->start_us;
+    timeline->sends_documents = plan_sends_documents(plan);
     add_load(&entry);
     if (record->warmup == 1 || from_us >= end_us)
         return;
     extend(timeline, (struct window){from_us, least(record_end_us(record) + 1, end_us)}, 1);
     add_start(&entry);
     if (plan->open_loop)
-        add_latency(&periods_at(entry.periods, from_us)->ttft_from_due, METRIC_TTFT_FROM_DUE,
-                    record);
+        add_latency(&periods_at(entry.periods, from_us)->wait_from_due,
+                    metric_of_wait(record_has_whole_answer(record), true), record);
 }
 
 void timeline_add_unsent(struct timeline *timeline, struct unsent_span unsent)
@@ -108,6 +113,7 @@ void timeline_fini(struct timeline *timeline)
 
 void timeline_cover(struct timeline *timeline, const struct timeline *other)
 {
+    timeline->sends_documents |= other->sends_documents;
     if (other->requests > 0)
         extend(timeline, other->shown, other->requests);
     periods_match(&timeline->periods, &other->periods);

@@ -11,6 +11,7 @@
 /* A zeroed struct with `periods.origin_us` set is empty. */
 struct timeline {
     struct periods periods;
+    bool sends_documents;
     int64_t requests;    /* the measured ones, sent or not */
     struct window shown; /* from the first of them to the end of the last; set once there is one */
 };

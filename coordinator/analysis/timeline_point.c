@@ -41,9 +41,10 @@ static struct timeline_point make_point(struct timeline *parts, size_t part_coun
         .width_s = width_s,
         .requests_per_s = reported_figure(period.sums[SUM_STARTED] / width_s),
         .errors_per_s = reported_figure(period.sums[SUM_FAILED] / width_s),
-        .ttft = latency_of(&period.ttft),
+        .wait = latency_of(&period.wait),
         .unsent_per_s = reported_figure(period.sums[SUM_UNSENT] / width_s),
-        .ttft_from_due = latency_of(&period.ttft_from_due),
+        .wait_from_due = latency_of(&period.wait_from_due),
+        .inputs_per_s = reported_figure(period.sums[SUM_INPUTS] / width_s),
         .output_tokens_per_s = reported_figure(period.sums[SUM_OUTPUT_TOKENS] / width_s),
         .in_flight = reported_figure(period.sums[SUM_IN_FLIGHT_US] / width_us),
         .waiting = reported_figure(period.sums[SUM_WAITING_US] / width_us),
@@ -93,6 +94,7 @@ struct timeline_point *timeline_points(struct timeline *parts, size_t part_count
         int64_t from_us = span.from_us + (int64_t)i * width_us;
         int64_t to_us = i + 1 == *count ? span.to_us : from_us + width_us;
         points[i] = make_point(parts, part_count, (struct window){from_us, to_us});
+        points[i].sends_documents = whole->sends_documents;
     }
     return points;
 }

@@ -1,6 +1,8 @@
 /* coordinator/analysis/timeline_point.h: a group's timeline, as a summary holds it. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "coordinator/analysis/arena.h"
 
 /* Of the successful requests; NAN if there was none. */
@@ -12,19 +14,21 @@ struct timeline_latency {
 };
 
 struct timeline_point {
+    bool sends_documents;
     double at_s; /* the period's middle, since the run's start */
     double width_s;
 
     /* Of the requests that started in it. */
     double requests_per_s;
     double errors_per_s;
-    struct timeline_latency ttft;
+    struct timeline_latency wait; /* TTFT, or end-to-end time if it sends documents */
 
     /* Of those that were due in it, in an open loop. */
     double unsent_per_s;
-    struct timeline_latency ttft_from_due;
+    struct timeline_latency wait_from_due;
 
     /* Of all that were open in it, the warm-up included. The last three are mean counts. */
+    double inputs_per_s;
     double output_tokens_per_s;
     double in_flight;
     double waiting; /* for their first token */

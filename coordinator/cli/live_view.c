@@ -49,6 +49,20 @@ static void append_row_name(struct buffer *out, const json_t *rows, size_t index
         buffer_format(out, " / %s", field_text(row, "target"));
 }
 
+/* What a row has the percentiles of. */
+struct wait_keys {
+    const char *title;
+    const char *p50;
+    const char *p95;
+};
+
+static struct wait_keys wait_keys_of(const json_t *row)
+{
+    static const struct wait_keys ttft = {"TTFT", "ttft_p50_ms", "ttft_p95_ms"};
+    static const struct wait_keys e2e = {"E2E", "e2e_p50_ms", "e2e_p95_ms"};
+    return json_object_get(row, e2e.p50) ? e2e : ttft;
+}
+
 static void print_plain_line(const json_t *progress)
 {
     const json_t *rows = json_object_get(progress, "rows");
@@ -56,10 +70,13 @@ static void print_plain_line(const json_t *progress)
     buffer_append_text(&text, field_text(progress, "text"));
     for (size_t i = 0; i < json_array_size(rows) && i < MAX_PLAIN_ROWS; i++) {
         const json_t *row = json_array_get(rows, i);
-        buffer_append_text(&text, i ? ", " : "; TTFT p50/p95 ms: ");
+        struct wait_keys wait = wait_keys_of(row);
+        if (i == 0)
+            buffer_format(&text, "; %s p50/p95 ms: ", wait.title);
+        else
+            buffer_append_text(&text, ", ");
         append_row_name(&text, rows, i);
-        buffer_format(&text, " %s/%s", figure(row, "ttft_p50_ms").text,
-                      figure(row, "ttft_p95_ms").text);
+        buffer_format(&text, " %s/%s", figure(row, wait.p50).text, figure(row, wait.p95).text);
     }
     log_line("%.0f%%, %s", floor(100 * field_number(progress, "fraction")), buffer_text(&text));
     buffer_fini(&text);
@@ -87,13 +104,15 @@ static void append_bar(struct buffer *screen, const json_t *progress)
 static void append_row(struct buffer *screen, const json_t *rows, size_t index)
 {
     const json_t *row = json_array_get(rows, index);
+    struct wait_keys wait = wait_keys_of(row);
     struct buffer name = {0};
     append_row_name(&name, rows, index);
     char shown[NAME_COLUMNS + 1];
     text_clean(shown, sizeof shown, buffer_text(&name));
-    buffer_format(screen, "  %s%*s TTFT p50 %7s  p95 %7s ms %9s done %7s errors\n", shown,
-                  (int)(NAME_COLUMNS - terminal_width(shown)), "", figure(row, "ttft_p50_ms").text,
-                  figure(row, "ttft_p95_ms").text, label_count(field_number(row, "ended")).text,
+    buffer_format(screen, "  %s%*s %s p50 %7s  p95 %7s ms %9s done %7s errors\n", shown,
+                  (int)(NAME_COLUMNS - terminal_width(shown)), "", wait.title,
+                  figure(row, wait.p50).text, figure(row, wait.p95).text,
+                  label_count(field_number(row, "ended")).text,
                   label_count(field_number(row, "failed")).text);
     buffer_fini(&name);
 }

@@ -35,7 +35,7 @@ static const char *first_missing_key(const struct record *record)
         {"target", !record->target[0]},
         {"due", record->due_us == UNKNOWN},
         {"start", record->start_us == UNKNOWN},
-        {"ttft_ms", is_ok && record->ttft_us == UNKNOWN},
+        {"ttft_ms", is_ok && record->ttft_us == UNKNOWN && record->inputs == UNKNOWN},
         {"e2e_ms", is_ok && record->e2e_us == UNKNOWN},
     };
     for (size_t i = 0; i < ARRAY_LENGTH(needs); i++) {

@@ -5,6 +5,7 @@
 static const char *const MEASURE_KEYS[BACKEND_MEASURE_COUNT] = {
     [BACKEND_TTFT] = "ttft_ms",
     [BACKEND_TPOT] = "tpot_ms",
+    [BACKEND_E2E] = "e2e_ms",
     [BACKEND_FAILURES] = "failed_share",
 };
 

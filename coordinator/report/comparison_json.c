@@ -120,6 +120,7 @@ static void map_comparison(struct json_mapper *mapper, struct comparison *compar
     MAP_ARRAY(mapper, "answers", comparison->answers, comparison->answer_count, map_answer);
     map_runs(mapper, comparison);
     MAP_ARRAY(mapper, "warnings", comparison->warnings, comparison->warning_count, map_text);
+    map_flag(mapper, "sends_documents", &comparison->sends_documents);
     map_flag(mapper, "counts_from_due", &comparison->counts_from_due);
     MAP_ARRAY(mapper, "figures", comparison->figures, comparison->figure_count, map_figure);
     MAP_ARRAY(mapper, "series", comparison->series, comparison->series_count, map_series);

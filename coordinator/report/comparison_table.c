@@ -16,12 +16,13 @@ enum {
 static const struct {
     enum figure_id figure;
     const char *title;
+    const char *title_for_documents;
 } STEP_FIGURES[] = {
-    {FIGURE_OUTPUT_RATE, "out tok/s"},
-    {FIGURE_TTFT_P95, "TTFT p95"},
-    {FIGURE_TPOT_P50, "TPOT p50"},
-    {FIGURE_ERRORS, "failed %"},
-    {FIGURE_COST_PER_MILLION_OUTPUT, "cost/1M"},
+    {FIGURE_OUTPUT_RATE, "out tok/s", "inputs/s"},
+    {FIGURE_TTFT_P95, "TTFT p95", "E2E p95"},
+    {FIGURE_TPOT_P50, "TPOT p50", "E2E p50"},
+    {FIGURE_ERRORS, "failed %", "failed %"},
+    {FIGURE_COST_PER_MILLION_OUTPUT, "cost/1M", "cost/1M"},
 };
 
 /* The position came from a `serve`, so it is checked. */
@@ -166,11 +167,12 @@ static void print_figures(FILE *out, const struct comparison *comparison)
 static const struct figure_change *change_at(const struct comparison *comparison,
                                              const struct compared_series *series, double step)
 {
+    enum figure_id throughput = figure_for_kind(FIGURE_OUTPUT_RATE, comparison->sends_documents);
     for (size_t i = 0; i < comparison->figure_count; i++) {
         const struct figure_change *change = &comparison->figures[i];
         if (change->difference.run == series->run && change->difference.step == step &&
             text_equals(change->difference.target, series->target) &&
-            text_equals(change->figure, FIGURES[FIGURE_OUTPUT_RATE].key))
+            text_equals(change->figure, FIGURES[throughput].key))
             return change;
     }
     return NULL;
@@ -184,7 +186,8 @@ static void print_step(FILE *out, const struct comparison *comparison,
     terminal_column(out, text.data, STEP_COLUMNS);
     fprintf(out, "%5lld", (long long)step->id);
     for (size_t i = 0; i < ARRAY_LENGTH(STEP_FIGURES); i++) {
-        enum figure_id figure = STEP_FIGURES[i].figure;
+        enum figure_id figure =
+            figure_for_kind(STEP_FIGURES[i].figure, comparison->sends_documents);
         fprintf(out, " %9s", figure_label(&FIGURES[figure], step->figures[figure]).text);
     }
     buffer_clear(&text);
@@ -206,8 +209,9 @@ static void print_series(FILE *out, const struct comparison *comparison,
     struct buffer title = {0};
     buffer_format(&title, "Steps of %s", run->title);
     append_target(&title, comparison, series->target);
-    buffer_format(&title, " (times in ms; cost%s%s per million output tokens)",
-                  series->currency ? " in " : "", series->currency ? series->currency : "");
+    buffer_format(&title, " (times in ms; cost%s%s per million %s tokens)",
+                  series->currency ? " in " : "", series->currency ? series->currency : "",
+                  comparison->sends_documents ? "input" : "output");
     fputc('\n', out);
     terminal_label(out, title.data, 0);
     buffer_clear(&title);
@@ -216,8 +220,12 @@ static void print_series(FILE *out, const struct comparison *comparison,
     terminal_column(out, title.data, STEP_COLUMNS);
     fprintf(out, "%5s", "run");
     for (size_t i = 0; i < ARRAY_LENGTH(STEP_FIGURES); i++)
-        fprintf(out, "%10s", STEP_FIGURES[i].title);
-    fputs(series->run > 0 ? "  verdict     tok/s change\n" : "  verdict\n", out);
+        fprintf(out, "%10s",
+                comparison->sends_documents ? STEP_FIGURES[i].title_for_documents
+                                            : STEP_FIGURES[i].title);
+    const char *change = comparison->sends_documents ? "  verdict     inputs/s change\n"
+                                                     : "  verdict     tok/s change\n";
+    fputs(series->run > 0 ? change : "  verdict\n", out);
     for (size_t i = 0; i < series->step_count; i++)
         print_step(out, comparison, series, &series->steps[i]);
     buffer_fini(&title);
@@ -277,9 +285,12 @@ void comparison_print_tables(FILE *out, const struct comparison *comparison)
     for (size_t i = 0; i < comparison->warning_count; i++)
         terminal_wrapped(out, "Warning", ENTRY_COLUMN, comparison->warnings[i]);
     if (comparison->counts_from_due)
-        terminal_wrapped(out, "Times", ENTRY_COLUMN,
-                         "Over all regions, TTFT and end-to-end times count from when a request "
-                         "was due.");
+        terminal_wrapped(
+            out, "Times", ENTRY_COLUMN,
+            comparison->sends_documents
+                ? "Over all regions, times count from when a request was due."
+                : "Over all regions, TTFT and end-to-end times count from when a request "
+                  "was due.");
     print_figures(out, comparison);
     for (size_t i = 0; comparison_is_of_sweeps(comparison) && i < comparison->series_count; i++)
         print_series(out, comparison, &comparison->series[i]);

@@ -1,4 +1,5 @@
 #include "coordinator/report/figure_cells.h"
+#include "common/plan/documents.h"
 
 #include <math.h>
 
@@ -22,6 +23,12 @@ static const struct table_column COLUMNS[] = {
     [FIGURE_TPOT_P50] = {.heading = "TPOT\np50"},
     [FIGURE_ITL_P99] = {.heading = "ITL\np99"},
     [FIGURE_E2E_P95] = {.heading = "E2E\np95", .is_optional = true},
+    [FIGURE_WHOLE_P50] = {.heading = "E2E\np50"},
+    [FIGURE_WHOLE_P95] = {.heading = "E2E\np95"},
+    [FIGURE_WHOLE_P99] = {.heading = "E2E\np99", .is_optional = true},
+    [FIGURE_WHOLE_FROM_DUE_P95] = {.heading = "from due\np95"},
+    [FIGURE_DOCUMENT_RATE] = {.heading = "inputs/s"},
+    [FIGURE_COST_PER_MILLION_INPUT] = {.heading = "cost per\n1M input"},
     [FIGURE_REQUEST_RATE] = {.heading = "req/s", .is_optional = true},
     [FIGURE_GOODPUT] = {.heading = "goodput\nreq/s", .is_optional = true},
     [FIGURE_INPUT_RATE] = {.heading = "input\ntokens/s", .is_optional = true},
@@ -30,6 +37,49 @@ static const struct table_column COLUMNS[] = {
     [FIGURE_COST_PER_MILLION_OUTPUT] = {.heading = "cost per\n1M output"},
     [FIGURE_COST_PER_MILLION_TOKENS] = {.heading = "cost per\n1M tokens", .is_optional = true},
 };
+
+/* FIGURE_END for one that has no counterpart. */
+static enum figure figure_for_documents(enum figure figure)
+{
+    switch (figure) {
+    case FIGURE_TTFT_P50:
+        return FIGURE_WHOLE_P50;
+    case FIGURE_TTFT_P95:
+        return FIGURE_WHOLE_P95;
+    case FIGURE_TTFT_P99:
+        return FIGURE_WHOLE_P99;
+    case FIGURE_TTFT_FROM_DUE_P95:
+        return FIGURE_WHOLE_FROM_DUE_P95;
+    case FIGURE_OUTPUT_RATE:
+        return FIGURE_DOCUMENT_RATE;
+    case FIGURE_COST_PER_MILLION_OUTPUT:
+        return FIGURE_COST_PER_MILLION_INPUT;
+    case FIGURE_TPOT_P50:
+    case FIGURE_ITL_P99:
+    case FIGURE_E2E_P95:
+    case FIGURE_INPUT_RATE: /* it follows the rate of documents */
+    case FIGURE_COST_PER_MILLION_TOKENS:
+        return FIGURE_END;
+    default:
+        return figure;
+    }
+}
+
+struct figure_list figures_for(const struct summary *summary, const enum figure *figures)
+{
+    bool sends_documents = plan_sends_documents(&summary->plan);
+    struct figure_list list = {0};
+    size_t count = 0;
+    for (; *figures != FIGURE_END; figures++) {
+        enum figure figure = sends_documents ? figure_for_documents(*figures) : *figures;
+        g_assert(count + 2 < MOST_LISTED_FIGURES);
+        if (figure != FIGURE_END)
+            list.items[count++] = figure;
+        if (figure == FIGURE_DOCUMENT_RATE)
+            list.items[count++] = FIGURE_INPUT_RATE;
+    }
+    return list;
+}
 
 static bool has_any(struct request_counts requests)
 {
@@ -92,16 +142,15 @@ void figure_add_percentile(struct text_table *table, const struct metric_summary
 
 bool figure_lag_shows(const struct group_summary *group)
 {
-    double ttft_ms = group_percentile(group, METRIC_TTFT, PERCENTILE_95);
-    double lag_ms = group_percentile(group, METRIC_TTFT_FROM_DUE, PERCENTILE_95) - ttft_ms;
-    return lag_ms > fmax(VISIBLE_LAG_MS, VISIBLE_LAG_SHARE * ttft_ms);
+    double wait_ms = group_wait(group, false)->percentiles[PERCENTILE_95];
+    double lag_ms = group_wait(group, true)->percentiles[PERCENTILE_95] - wait_ms;
+    return lag_ms > fmax(VISIBLE_LAG_MS, VISIBLE_LAG_SHARE * wait_ms);
 }
 
-static void add_ttft_from_due(struct text_table *table, const struct group_summary *group)
+static void add_wait_from_due(struct text_table *table, const struct group_summary *group)
 {
     struct label text;
-    struct table_cell cell =
-        percentile_cell(&group->metrics[METRIC_TTFT_FROM_DUE], PERCENTILE_95, &text);
+    struct table_cell cell = percentile_cell(group_wait(group, true), PERCENTILE_95, &text);
     cell.is_trivial = !figure_lag_shows(group);
     text_table_add_cell(table, cell);
 }
@@ -119,8 +168,11 @@ static void add_latency(struct text_table *table, enum figure figure,
         [FIGURE_TPOT_P50] = {METRIC_TPOT, PERCENTILE_50},
         [FIGURE_ITL_P99] = {METRIC_ITL, PERCENTILE_99},
         [FIGURE_E2E_P95] = {METRIC_E2E, PERCENTILE_95},
+        [FIGURE_WHOLE_P50] = {METRIC_E2E, PERCENTILE_50},
+        [FIGURE_WHOLE_P95] = {METRIC_E2E, PERCENTILE_95},
+        [FIGURE_WHOLE_P99] = {METRIC_E2E, PERCENTILE_99},
     };
-    g_assert(figure >= FIGURE_TTFT_P50 && figure <= FIGURE_E2E_P95);
+    g_assert(figure >= FIGURE_TTFT_P50 && figure <= FIGURE_WHOLE_P99);
     figure_add_percentile(table, &group->metrics[latencies[figure].metric],
                           latencies[figure].percentile);
 }
@@ -148,13 +200,17 @@ static void add_figure(struct text_table *table, enum figure figure,
         figure_add_value(table, group->metrics[METRIC_INPUT_TOKENS].mean);
         break;
     case FIGURE_TTFT_FROM_DUE_P95:
-        add_ttft_from_due(table, group);
+    case FIGURE_WHOLE_FROM_DUE_P95:
+        add_wait_from_due(table, group);
         break;
     case FIGURE_REQUEST_RATE:
         figure_add_value(table, group->requests_per_s);
         break;
     case FIGURE_GOODPUT:
         figure_add_value(table, group->goodput_per_s);
+        break;
+    case FIGURE_DOCUMENT_RATE:
+        figure_add_value(table, group->inputs_per_s);
         break;
     case FIGURE_INPUT_RATE:
         figure_add_value(table, group->input_tokens_per_s);
@@ -169,6 +225,7 @@ static void add_figure(struct text_table *table, enum figure figure,
         add_money(table, group->cost_per_million_output, group->currency);
         break;
     case FIGURE_COST_PER_MILLION_TOKENS:
+    case FIGURE_COST_PER_MILLION_INPUT: /* of a run whose tokens are all input */
         add_money(table, group->cost_per_million_tokens, group->currency);
         break;
     default:

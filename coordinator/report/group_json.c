@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "coordinator/report/bad_answers_json.h"
 #include "coordinator/report/timeline_json.h"
 
 static void map_requests(struct json_mapper *mapper, struct request_counts *requests)
@@ -182,15 +183,17 @@ static void map_outages(struct json_mapper *parent, const char *key, struct outa
 
 static void map_details(struct json_mapper *mapper, struct group_summary *group)
 {
-    static const char breakdown_key[] = "ttft_breakdown";
+    bool has_ttft = !group->sends_documents;
+    const char *breakdown_key = has_ttft ? "ttft_breakdown" : "e2e_breakdown";
     group->has_details = map_is_present(mapper, breakdown_key, group->has_details);
     if (!group->has_details)
         return;
     map_bounds(mapper, "cost_per_request_ci", &group->cost_per_request_bounds);
     map_bounds(mapper, "cost_per_million_output_ci", &group->cost_per_million_output_bounds);
     map_breakdown(mapper, breakdown_key, &group->breakdown);
-    map_curve(mapper, "ttft_curve", &group->ttft_curve);
-    map_curve(mapper, "ttft_from_due_curve", &group->ttft_from_due_curve);
+    map_curve(mapper, has_ttft ? "ttft_curve" : "e2e_curve", &group->wait_curve);
+    map_curve(mapper, has_ttft ? "ttft_from_due_curve" : "e2e_from_due_curve",
+              &group->wait_from_due_curve);
     map_symptoms(mapper, "symptoms", &group->symptoms);
     map_trends(mapper, "trends", &group->trends);
     MAP_ARRAY(mapper, "timeline", group->timeline, group->timeline_count, map_timeline_point);
@@ -200,14 +203,27 @@ static void map_details(struct json_mapper *mapper, struct group_summary *group)
     MAP_BY_NAME(mapper, "models", group->models.items, group->models.count, map_model);
 }
 
+/* Only a group that sends documents has one. */
+static void map_input_rate(struct json_mapper *mapper, struct group_summary *group)
+{
+    static const char key[] = "inputs_per_s";
+    group->sends_documents = !map_is_null(mapper, key, !group->sends_documents);
+    if (group->sends_documents)
+        map_number(mapper, key, &group->inputs_per_s);
+    else if (json_mapper_is_reading(mapper))
+        group->inputs_per_s = NAN;
+}
+
 void map_group(struct json_mapper *parent, const char *key, struct group_summary *group)
 {
     struct json_mapper mapper = map_object(parent, key);
     map_requests(&mapper, &group->requests);
     map_failures(&mapper, &group->failures);
+    map_bad_answers(&mapper, "bad_answers", &group->requests);
     map_number(&mapper, "duration_s", &group->duration_s);
     map_number(&mapper, "goodput_per_s", &group->goodput_per_s);
     map_number(&mapper, "requests_per_s", &group->requests_per_s);
+    map_input_rate(&mapper, group);
     map_number(&mapper, "output_tokens_per_s", &group->output_tokens_per_s);
     map_number(&mapper, "input_tokens_per_s", &group->input_tokens_per_s);
     map_number(&mapper, "cached_share", &group->cached_share);

@@ -1,4 +1,5 @@
 #include "coordinator/report/heading.h"
+#include "common/plan/documents.h"
 
 #include <math.h>
 
@@ -176,9 +177,11 @@ static void add_workload(struct entry_list *entries, const struct summary *summa
 static void add_method(struct entry_list *entries, const struct summary *summary)
 {
     describe_origin(entry_list_add(entries, "Origin"), summary);
-    buffer_append_text(entry_list_add(entries, "Clock"),
-                       "from the start of a request, with DNS, TCP and TLS on a new connection, to "
-                       "its first token (TTFT) or last (E2E); reasoning counts as tokens");
+    buffer_format(entry_list_add(entries, "Clock"),
+                  "from the start of a request, with DNS, TCP and TLS on a new connection, to %s",
+                  plan_sends_documents(&summary->plan)
+                      ? "the last byte of its answer (E2E)"
+                      : "its first token (TTFT) or last (E2E); reasoning counts as tokens");
     add_samples(entries, summary);
 }
 

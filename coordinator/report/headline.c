@@ -1,4 +1,5 @@
 #include "coordinator/report/headline.h"
+#include "common/plan/documents.h"
 
 #include <math.h>
 
@@ -9,14 +10,14 @@
 
 struct slowest_region {
     const struct target_summary *target;
-    const struct group_summary *region; /* NULL if none has a TTFT */
-    double ttft_p95_ms;
+    const struct group_summary *region; /* NULL if none was answered */
+    double wait_p95_ms;
 };
 
 /* As an SLO times it. */
-static enum metric_id judged_ttft(const struct summary *summary)
+static enum metric_id judged_wait(const struct summary *summary)
 {
-    return summary->plan.open_loop ? METRIC_TTFT_FROM_DUE : METRIC_TTFT;
+    return metric_of_wait(plan_sends_documents(&summary->plan), summary->plan.open_loop);
 }
 
 static struct slowest_region find_slowest_region(const struct summary *summary)
@@ -25,11 +26,11 @@ static struct slowest_region find_slowest_region(const struct summary *summary)
     for (size_t target = 0; target < summary->target_count; target++) {
         const struct group_list *regions = &summary->targets[target].groups[BY_REGION];
         for (size_t i = 0; i < regions->count; i++) {
-            double ttft_ms =
-                group_percentile(&regions->items[i], judged_ttft(summary), PERCENTILE_95);
-            if (ttft_ms > slowest.ttft_p95_ms)
+            double wait_ms =
+                group_percentile(&regions->items[i], judged_wait(summary), PERCENTILE_95);
+            if (wait_ms > slowest.wait_p95_ms)
                 slowest =
-                    (struct slowest_region){&summary->targets[target], &regions->items[i], ttft_ms};
+                    (struct slowest_region){&summary->targets[target], &regions->items[i], wait_ms};
         }
     }
     return slowest;
@@ -52,9 +53,10 @@ static void describe_slowest_region(struct buffer *text, const struct summary *s
         return;
     bool some_never_came =
         requests_missed(&slowest.region->requests) > 0 || slowest.region->outages.count > 0;
-    buffer_format(text, "95%% of %s began within %s ms%s in %s",
+    buffer_format(text, "95%% of %s %s within %s ms%s in %s",
                   some_never_came ? "the answers that came" : "answers",
-                  label_value(slowest.ttft_p95_ms).text,
+                  slowest.region->sends_documents ? "were complete" : "began",
+                  label_value(slowest.wait_p95_ms).text,
                   summary->plan.open_loop ? " of being due" : "", slowest.region->name);
     if (summary->target_count > 1)
         buffer_format(text, " on %s", slowest.target->name);
@@ -62,7 +64,7 @@ static void describe_slowest_region(struct buffer *text, const struct summary *s
     bool is_alone = summary->target_count == 1 && slowest.target->groups[BY_REGION].count == 1;
     buffer_append_text(text, is_alone ? "" : ", the slowest");
     buffer_append_text(text, !is_alone && some_gave_nothing ? " that answered" : "");
-    int64_t samples = slowest.region->metrics[METRIC_TTFT].count;
+    int64_t samples = group_wait(slowest.region, false)->count;
     if (samples < interval_samples_needed(95))
         buffer_format(text, ", going by a sample of only %lld", (long long)samples);
     buffer_append_text(text, ".");

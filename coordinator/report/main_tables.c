@@ -34,7 +34,7 @@ static void add_region(struct text_table *table, const struct summary *summary,
     const char *target = row->target->name;
     const char *region = row->group == &row->target->all ? NULL : row->group->name;
     group_rows_start(table, summary, row);
-    figure_add_cells(table, REGION_FIGURES, row->group);
+    figure_add_cells(table, figures_for(summary, REGION_FIGURES).items, row->group);
     if (region)
         figure_add_status(table, verdict_status_of(&summary->verdict, target, region),
                           summary->has_slo_rules &&
@@ -48,7 +48,7 @@ struct text_table main_table_of_regions(const struct summary *summary)
     struct text_table table = {.title = "Region (ms)"};
     if (!figures_exist(summary))
         return table;
-    figure_add_columns(&table, REGION_FIGURES);
+    figure_add_columns(&table, figures_for(summary, REGION_FIGURES).items);
     text_table_add_column(&table, (struct table_column){.heading = "verdict"});
     GArray *rows = group_rows_list(summary, BY_REGION);
     for (size_t i = 0; i < rows->len; i++)
@@ -60,7 +60,7 @@ struct text_table main_table_of_regions(const struct summary *summary)
 static bool is_main_latency(const struct summary *summary, const struct group_summary *group,
                             enum metric_id metric)
 {
-    if (metric == METRIC_TTFT_FROM_DUE && !figure_lag_shows(group))
+    if (metric == metric_of_wait(group->sends_documents, true) && !figure_lag_shows(group))
         return false;
     return METRICS[metric].unit == UNIT_MILLISECONDS && group_tables_shows(summary, metric);
 }
@@ -92,8 +92,8 @@ static int compare_worst_first(const void *left, const void *right)
                                          requests_missed_percent(&second->requests));
     if (by_failures != 0)
         return by_failures;
-    return compare_descending(group_percentile(first, METRIC_TTFT, PERCENTILE_50),
-                              group_percentile(second, METRIC_TTFT, PERCENTILE_50));
+    return compare_descending(group_wait(first, false)->percentiles[PERCENTILE_50],
+                              group_wait(second, false)->percentiles[PERCENTILE_50]);
 }
 
 struct text_table main_table_of_backends(const struct summary *summary, size_t most)
@@ -102,11 +102,11 @@ struct text_table main_table_of_backends(const struct summary *summary, size_t m
     GArray *rows = group_rows_list(summary, BY_BACKEND);
     if (rows->len > most)
         g_array_sort(rows, compare_worst_first);
-    figure_add_columns(&table, BACKEND_FIGURES);
+    figure_add_columns(&table, figures_for(summary, BACKEND_FIGURES).items);
     for (size_t i = 0; i < rows->len && i < most; i++) {
         const struct group_row *row = &g_array_index(rows, struct group_row, i);
         group_rows_start(&table, summary, row);
-        figure_add_cells(&table, BACKEND_FIGURES, row->group);
+        figure_add_cells(&table, figures_for(summary, BACKEND_FIGURES).items, row->group);
     }
     if (rows->len > most) {
         struct reason note;

@@ -78,7 +78,8 @@ void map_rankings(struct json_mapper *parent, struct rankings *rankings)
         return;
     struct json_mapper mapper = map_object(parent, key);
     struct json_mapper faster = map_object(&mapper, "faster");
-    map_ranking(&faster, "ttft", &rankings->by[RANK_BY_TTFT]);
+    rankings->sends_documents = map_is_present(&faster, "e2e", rankings->sends_documents);
+    map_ranking(&faster, rankings->sends_documents ? "e2e" : "ttft", &rankings->by[RANK_BY_TTFT]);
     map_ranking(&faster, "tokens_per_s", &rankings->by[RANK_BY_TOKENS_PER_S]);
     struct json_mapper cheaper = map_object(&mapper, "cheaper");
     map_ranking(&cheaper, "per_request", &rankings->by[RANK_BY_COST_PER_REQUEST]);

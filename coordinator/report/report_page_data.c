@@ -1,4 +1,5 @@
 #include "coordinator/report/report_page_data.h"
+#include "common/plan/documents.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -27,18 +28,33 @@ static const char *const UNUSED_KEYS[] = {
 /* Nor has a sweep's page for these. */
 static const char *const UNUSED_KEYS_OF_STEPS[] = {
     "timeline",       "ttft_curve", "ttft_from_due_curve",
-    "ttft_breakdown", "outages",    "server_metrics",
+    "ttft_breakdown", "e2e_curve",  "e2e_from_due_curve",
+    "e2e_breakdown",  "outages",    "server_metrics",
     "slowest",        "failed",     "stages",
     "parts",          "turns",      "lengths",
     "cache",          "backends",   "curve"};
 
 /* These are left out too, in this order, for as long as the page is too large. */
-static const char *const EXPENDABLE_KEYS[] = {"spec",     "turns",      "stages",
-                                              "lengths",  "pages",      "timeline",
-                                              "curve",    "ttft_curve", "ttft_from_due_curve",
-                                              "parts",    "backends",   "regions",
-                                              "slowest",  "failed",     "slo",
-                                              "findings", "cells",      "steps"};
+static const char *const EXPENDABLE_KEYS[] = {"spec",
+                                              "turns",
+                                              "stages",
+                                              "lengths",
+                                              "pages",
+                                              "timeline",
+                                              "curve",
+                                              "ttft_curve",
+                                              "ttft_from_due_curve",
+                                              "e2e_curve",
+                                              "e2e_from_due_curve",
+                                              "parts",
+                                              "backends",
+                                              "regions",
+                                              "slowest",
+                                              "failed",
+                                              "slo",
+                                              "findings",
+                                              "cells",
+                                              "steps"};
 
 struct omitted_keys {
     /* NULL-terminated */
@@ -118,6 +134,7 @@ static json_t *describe_report(const struct summary *summary)
     field_set_text(data, "detail", buffer_text(&headline.detail));
     field_set_text(data, "tone", headline_tone(summary));
     field_set_flag(data, "is_simulated", summary->is_simulated);
+    field_set_flag(data, "sends_documents", plan_sends_documents(&summary->plan));
     field_set_flag(data, "is_open_loop", is_open_loop(summary));
     json_object_set_new(data, "stages", describe_stages(summary));
     json_object_set_new(data, "samples_needed", describe_samples_needed());

@@ -37,12 +37,14 @@ void request_describe_place(struct buffer *text, const struct summary *summary,
         buffer_format(text, ", backend %s", record->backend);
 }
 
-static void describe_ttft(struct buffer *text, const struct summary *summary,
+static void describe_wait(struct buffer *text, const struct summary *summary,
                           const struct record *record)
 {
     bool is_open_loop = summary->plan.open_loop;
-    buffer_format(text, "TTFT%s %s ms", is_open_loop ? " from due" : "",
-                  label_milliseconds(record_judged_us(record, record->ttft_us, is_open_loop)).text);
+    buffer_format(
+        text, "%s%s %s ms", record_has_whole_answer(record) ? "E2E" : "TTFT",
+        is_open_loop ? " from due" : "",
+        label_milliseconds(record_judged_us(record, record_wait_us(record), is_open_loop)).text);
 }
 
 static void describe_cause(struct buffer *text, const struct record *record)
@@ -65,8 +67,9 @@ void request_describe_outcome(struct buffer *text, const struct summary *summary
         return;
     }
     int64_t e2e_us = record_judged_us(record, record->e2e_us, summary->plan.open_loop);
-    describe_ttft(text, summary, record);
-    buffer_format(text, ", E2E %s ms", label_milliseconds(e2e_us).text);
+    describe_wait(text, summary, record);
+    if (!record_has_whole_answer(record))
+        buffer_format(text, ", E2E %s ms", label_milliseconds(e2e_us).text);
     if (record->itl_max_us != UNKNOWN)
         buffer_format(text, ", longest gap %s ms", label_milliseconds(record->itl_max_us).text);
 }
@@ -116,7 +119,7 @@ void request_table_print(FILE *out, const struct summary *summary)
                summary->failed_count);
 }
 
-/* The longest phase within the TTFT that is shown. */
+/* The longest phase within the wait that is shown. */
 static void describe_longest_wait(struct buffer *text, const struct summary *summary,
                                   const struct record *record)
 {
@@ -147,7 +150,7 @@ void request_table_print_brief(FILE *out, const struct summary *summary)
     struct buffer text = {0};
     if (summary->slowest_count > 0) {
         begin_entry(&text, summary, summary->slowest);
-        describe_ttft(&text, summary, summary->slowest);
+        describe_wait(&text, summary, summary->slowest);
         describe_longest_wait(&text, summary, summary->slowest);
         terminal_entry(out, "Slowest", &text);
     }

@@ -47,6 +47,7 @@ static struct listed_run describe_run(const struct stored_run *run, struct arena
         .target_urls = arena_allocate(arena, json_array_size(targets), sizeof *listed.target_urls),
         .target_count = json_array_size(targets),
         .has_started = run->has_started,
+        .sends_documents = field_integer(json_object_get(run->plan, "prompt"), "documents") > 0,
         .was_refused = run->was_refused,
         .reason = null_if_empty(run->reason.text),
         .schedule = null_if_empty(run->schedule),
@@ -70,6 +71,17 @@ static void map_ttft(struct json_mapper *parent, const char *key, struct listed_
     map_integer(&mapper, "count", &ttft->count);
     map_number(&mapper, "p50", &ttft->p50_ms);
     map_number(&mapper, "p95", &ttft->p95_ms);
+}
+
+static void map_waits(struct json_mapper *mapper, struct listed_run *run)
+{
+    run->sends_documents = map_is_present(mapper, "e2e_ms", run->sends_documents);
+    if (run->sends_documents)
+        map_is_null(mapper, "ttft_ms", true);
+    const char *key = run->sends_documents ? "e2e_ms" : "ttft_ms";
+    run->has_ttfts = !map_is_null(mapper, key, !run->has_ttfts);
+    if (run->has_ttfts)
+        MAP_ARRAY(mapper, key, run->ttfts, run->ttft_count, map_ttft);
 }
 
 static void map_sweep(struct json_mapper *parent, const char *key, struct listed_sweep *sweep)
@@ -104,9 +116,7 @@ static void map_listed_run(struct json_mapper *mapper, struct listed_run *run)
     map_number(mapper, "step", &run->step);
     map_sweep(mapper, "sweep", &run->sweep);
     map_json(mapper, "labels", &run->labels);
-    run->has_ttfts = !map_is_null(mapper, "ttft_ms", !run->has_ttfts);
-    if (run->has_ttfts)
-        MAP_ARRAY(mapper, "ttft_ms", run->ttfts, run->ttft_count, map_ttft);
+    map_waits(mapper, run);
 }
 
 json_t *listed_run_to_json(const struct stored_run *run)

@@ -44,6 +44,7 @@ struct listed_run {
 
     /* One for each target, and none for a sweep. They are worked out with the status. */
     bool has_ttfts;
+    bool sends_documents; /* then they are end-to-end times */
     struct listed_ttft *ttfts;
     size_t ttft_count;
 };

@@ -40,6 +40,7 @@ struct table {
     size_t widths[COLUMN_COUNT];
     size_t description_columns;
     bool has_thin_cells;
+    bool has_only_documents; /* so no run has a TTFT */
 };
 
 static void set_text(struct label *cell, const char *text)
@@ -47,15 +48,22 @@ static void set_text(struct label *cell, const char *text)
     text_clean(cell->text, sizeof cell->text, text);
 }
 
-static void set_ttft(struct row *row, const struct listed_ttft *ttft)
+static void set_ttft(struct row *row, const struct listed_ttft *ttft, bool is_marked)
 {
-    row->cells[COLUMN_P50] = label_value(ttft->p50_ms);
+    snprintf(row->cells[COLUMN_P50].text, sizeof row->cells->text, "%s%.30s",
+             is_marked ? "E2E " : "", label_value(ttft->p50_ms).text);
     row->cells[COLUMN_P95] = label_value(ttft->p95_ms);
     row->is_thin[COLUMN_P50] = ttft->count > 0 && ttft->count < interval_samples_needed(50);
     row->is_thin[COLUMN_P95] = ttft->count > 0 && ttft->count < interval_samples_needed(95);
 }
 
-static struct row row_of_run(const struct listed_run *run)
+/* Under the heading of TTFT, an end-to-end time says what it is. */
+static bool needs_mark(const struct table *table, const struct listed_run *run)
+{
+    return run->sends_documents && !table->has_only_documents;
+}
+
+static struct row row_of_run(const struct table *table, const struct listed_run *run)
 {
     struct row row = {.cells = {[COLUMN_P50] = {"-"}, [COLUMN_P95] = {"-"}}};
     struct label *cells = row.cells;
@@ -67,24 +75,27 @@ static struct row row_of_run(const struct listed_run *run)
     snprintf(cells[COLUMN_REQUESTS].text, sizeof cells->text, "%.19s/%.19s",
              label_count((double)run->ok).text, label_count((double)run->requests).text);
     if (run->ttft_count == 1)
-        set_ttft(&row, &run->ttfts[0]);
+        set_ttft(&row, &run->ttfts[0], needs_mark(table, run));
     if (run->ttft_count > 1)
         cells[COLUMN_P50] = cells[COLUMN_P95] = (struct label){""};
     return row;
 }
 
-static struct row row_of_target(const struct listed_ttft *ttft)
+static struct row row_of_target(const struct table *table, const struct listed_run *run,
+                                size_t target)
 {
     struct row row = {0};
-    set_ttft(&row, ttft);
+    set_ttft(&row, &run->ttfts[target], needs_mark(table, run));
     return row;
 }
 
-static struct row row_of_headings(void)
+static struct row row_of_headings(const struct table *table)
 {
     struct row row = {0};
     for (size_t column = 0; column < COLUMN_COUNT; column++)
         set_text(&row.cells[column], HEADINGS[column]);
+    if (table->has_only_documents)
+        set_text(&row.cells[COLUMN_P50], "E2E p50");
     return row;
 }
 
@@ -98,12 +109,15 @@ static void make_room_for(struct table *table, struct row row)
 
 static void lay_out(struct table *table, const struct run_list *list)
 {
-    make_room_for(table, row_of_headings());
+    table->has_only_documents = list->count > 0;
+    for (size_t i = 0; i < list->count; i++)
+        table->has_only_documents &= list->runs[i].sends_documents;
+    make_room_for(table, row_of_headings(table));
     for (size_t i = 0; i < list->count; i++) {
         const struct listed_run *run = &list->runs[i];
-        make_room_for(table, row_of_run(run));
+        make_room_for(table, row_of_run(table, run));
         for (size_t target = 0; target < run->ttft_count; target++)
-            make_room_for(table, row_of_target(&run->ttfts[target]));
+            make_room_for(table, row_of_target(table, run, target));
     }
     size_t used = 0;
     for (size_t column = 0; column < COLUMN_COUNT; column++)
@@ -194,7 +208,7 @@ static void print_targets(const struct table *table, const struct listed_run *ru
 {
     for (size_t i = 0; run->ttft_count > 1 && i < run->ttft_count; i++) {
         char *description = g_strdup_printf("%*s%s", GAP_COLUMNS, "", run->ttfts[i].target);
-        print_row(table, row_of_target(&run->ttfts[i]), description);
+        print_row(table, row_of_target(table, run, i), description);
         g_free(description);
     }
 }
@@ -212,7 +226,7 @@ static void print_run(const struct table *table, const struct listed_run *run)
         buffer_format(&description, "%*s%s", GAP_COLUMNS, "", labels.data);
     else if (labels.length == 0 && run->ttft_count <= 1)
         append_url(&description, run, table->description_columns);
-    print_row(table, row_of_run(run), description.data);
+    print_row(table, row_of_run(table, run), description.data);
     print_targets(table, run);
     if (labels.length > 0 && !labels_fit)
         terminal_wrapped(table->out, "", table->widths[COLUMN_RUN] + GAP_COLUMNS, labels.data);
@@ -224,7 +238,7 @@ void run_table_print(FILE *out, const struct run_list *list, size_t columns)
 {
     struct table table = {.out = out, .columns = columns};
     lay_out(&table, list);
-    print_row(&table, row_of_headings(), "name  labels or URL");
+    print_row(&table, row_of_headings(&table), "name  labels or URL");
     for (size_t i = 0; i < list->count; i++)
         print_run(&table, &list->runs[i]);
     if (table.has_thin_cells)

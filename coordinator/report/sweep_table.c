@@ -111,7 +111,8 @@ static void add_step(struct text_table *table, const struct sweep_step *step, st
     text_table_add_row(table, text.text);
     snprintf(text.text, sizeof text.text, "%lld", (long long)step->summary->run.id);
     text_table_add_cell(table, (struct table_cell){.text = text.text});
-    figure_add_cells(table, FIGURES, group_of(step->summary, place));
+    figure_add_cells(table, figures_for(step->summary, FIGURES).items,
+                     group_of(step->summary, place));
     add_outcome(table, step, place);
 }
 
@@ -134,7 +135,7 @@ struct text_table sweep_table_of(const struct summary *sweep, const char *target
     struct text_table table = {.title = sweep->sweep.parameter};
     table.caption = make_caption(&table.arena, sweep->sweep.steps[0].summary, place);
     text_table_add_column(&table, (struct table_column){.heading = "run"});
-    figure_add_columns(&table, FIGURES);
+    figure_add_columns(&table, figures_for(sweep->sweep.steps[0].summary, FIGURES).items);
     text_table_add_column(&table, (struct table_column){.heading = "verdict"});
     for (size_t i = 0; i < sweep->sweep.step_count; i++)
         add_step(&table, &sweep->sweep.steps[i], place);

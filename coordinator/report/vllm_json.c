@@ -50,7 +50,8 @@ static void write_totals(json_t *result, const struct group_summary *all)
     field_set_number(result, "request_throughput", all->requests_per_s);
     field_set_number(result, "request_goodput", all->goodput_per_s);
     field_set_number(result, "output_throughput", all->output_tokens_per_s);
-    field_set_number(result, "total_token_throughput", input_per_s + all->output_tokens_per_s);
+    field_set_number(result, "total_token_throughput",
+                     input_per_s + (all->sends_documents ? 0 : all->output_tokens_per_s));
 }
 
 static const char *backend_of(const struct target *target)

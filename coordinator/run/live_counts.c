@@ -1,9 +1,12 @@
 #include "coordinator/run/live_counts.h"
+#include "common/plan/documents.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "common/json_fields.h"
 #include "common/memory.h"
+#include "coordinator/statistics/metric.h"
 #include "coordinator/statistics/samples.h"
 
 enum {
@@ -22,7 +25,7 @@ struct live_row {
     char target[NAME_BYTES];
     int64_t ended;
     int64_t failed;
-    struct recent_values ttft_ms;
+    struct recent_values wait_ms;
 };
 
 static void add_value(struct recent_values *recent, double value)
@@ -60,7 +63,8 @@ void live_counts_init(struct live_counts *counts, const struct roster *roster)
 {
     const struct plan *plan = &roster->plan;
     size_t most_rows = (size_t)least((int64_t)roster->count, MAX_REGIONS) * plan->target_count;
-    *counts = (struct live_counts){.rows = memory_new(most_rows, sizeof *counts->rows)};
+    *counts = (struct live_counts){.rows = memory_new(most_rows, sizeof *counts->rows),
+                                   .sends_documents = plan_sends_documents(plan)};
     for (size_t i = 0; i < roster->count; i++) {
         for (size_t target = 0; target < plan->target_count && counts->row_count < most_rows;
              target++)
@@ -82,7 +86,7 @@ void live_counts_add(struct live_counts *counts, const struct record *record)
     row->ended++;
     row->failed += record_failed(record);
     if (record_has_status(record, STATUS_OK))
-        add_value(&row->ttft_ms, (double)record->ttft_us / 1000);
+        add_value(&row->wait_ms, (double)record_wait_us(record) / 1000);
 }
 
 void live_counts_add_earlier(struct live_counts *counts, const struct live_counts *earlier)
@@ -92,24 +96,30 @@ void live_counts_add_earlier(struct live_counts *counts, const struct live_count
         const struct live_row *earlier_row = find_row(earlier, row->region, row->target);
         if (!earlier_row)
             continue;
-        struct recent_values ttft_ms = earlier_row->ttft_ms;
-        add_values(&ttft_ms, &row->ttft_ms);
-        row->ttft_ms = ttft_ms;
+        struct recent_values wait_ms = earlier_row->wait_ms;
+        add_values(&wait_ms, &row->wait_ms);
+        row->wait_ms = wait_ms;
         row->ended += earlier_row->ended;
         row->failed += earlier_row->failed;
         counts->failed += earlier_row->failed;
     }
 }
 
-static json_t *describe_row(const struct live_row *row)
+static json_t *describe_row(const struct live_row *row, bool sends_documents)
 {
     struct samples samples = {0};
-    for (int64_t i = 0; i < least(row->ttft_ms.count, RECENT_REQUESTS); i++)
-        samples_add(&samples, row->ttft_ms.values[i], 0);
+    for (int64_t i = 0; i < least(row->wait_ms.count, RECENT_REQUESTS); i++)
+        samples_add(&samples, row->wait_ms.values[i], 0);
     json_t *fields = json_pack("{ss ss sI sI}", "region", row->region, "target", row->target,
                                "ended", (json_int_t)row->ended, "failed", (json_int_t)row->failed);
-    field_set_number(fields, "ttft_p50_ms", samples_percentile(&samples, 50));
-    field_set_number(fields, "ttft_p95_ms", samples_percentile(&samples, 95));
+    double p50_ms = samples_percentile(&samples, 50);
+    double p95_ms = samples_percentile(&samples, 95);
+    field_set_number(fields, "ttft_p50_ms", sends_documents ? NAN : p50_ms);
+    field_set_number(fields, "ttft_p95_ms", sends_documents ? NAN : p95_ms);
+    if (sends_documents) {
+        field_set_number(fields, "e2e_p50_ms", p50_ms);
+        field_set_number(fields, "e2e_p95_ms", p95_ms);
+    }
     samples_fini(&samples);
     return fields;
 }
@@ -118,6 +128,6 @@ json_t *live_counts_describe(const struct live_counts *counts)
 {
     json_t *rows = json_array();
     for (size_t i = 0; i < counts->row_count; i++)
-        json_array_append_new(rows, describe_row(&counts->rows[i]));
+        json_array_append_new(rows, describe_row(&counts->rows[i], counts->sends_documents));
     return rows;
 }

@@ -8,6 +8,7 @@
 struct live_counts {
     struct live_row *rows;
     size_t row_count;
+    bool sends_documents;
     int64_t failed;
 };
 
@@ -21,6 +22,7 @@ void live_counts_add(struct live_counts *counts, const struct record *record);
 /* Adds the counts of requests that ended before any of these. */
 void live_counts_add_earlier(struct live_counts *counts, const struct live_counts *earlier);
 
-/* [{"region", "target", "ended", "failed", "ttft_p50_ms", "ttft_p95_ms"}]. The percentiles are of
+/* [{"region", "target", "ended", "failed", "ttft_p50_ms", "ttft_p95_ms"}], and for embeddings or
+ * rerank "e2e_p50_ms" and "e2e_p95_ms". The percentiles are of
  * each row's latest successful requests. The caller owns the result. */
 json_t *live_counts_describe(const struct live_counts *counts);

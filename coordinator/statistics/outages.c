@@ -1,4 +1,5 @@
 #include "coordinator/statistics/outages.h"
+#include "coordinator/statistics/metric.h"
 
 #include <math.h>
 #include <string.h>
@@ -85,12 +86,12 @@ static double work_before_first_token(const struct record *record)
 static void add_first_wait(struct outage_log *log, const struct record *record)
 {
     struct long_wait wait = {
-        .time = {record->start_us, record->start_us + record->ttft_us},
+        .time = {record->start_us, record->start_us + record_wait_us(record)},
         .work = work_before_first_token(record),
     };
     log->work += wait.work;
     log->answered++;
-    if (record->ttft_us >= SHORTEST_OUTAGE_US)
+    if (record_wait_us(record) >= SHORTEST_OUTAGE_US)
         add_long_wait(log, wait);
 }
 
@@ -103,7 +104,8 @@ static bool may_pause_by_design(const struct record *record)
 
 static void add_answer(struct outage_log *log, const struct record *record)
 {
-    struct window tokens = {record->start_us + record->ttft_us, record->start_us + record->e2e_us};
+    struct window tokens = {record->start_us + record_wait_us(record),
+                            record->start_us + record->e2e_us};
     struct window stall = longest_gap_span(record);
     add_first_wait(log, record);
     if (window_length_us(stall) < SHORTEST_OUTAGE_US || may_pause_by_design(record)) {
@@ -119,7 +121,7 @@ void outage_log_add(struct outage_log *log, const struct record *record)
 {
     if (record_failed(record))
         windows_append(&log->failures, (struct window){record->start_us, record_end_us(record)});
-    else if (record->ttft_us != UNKNOWN && record->e2e_us >= record->ttft_us)
+    else if (record_wait_us(record) != UNKNOWN && record->e2e_us >= record_wait_us(record))
         add_answer(log, record);
 }
 

@@ -14,14 +14,14 @@ void period_merge(struct period *period, struct period *other)
 {
     for (size_t i = 0; i < PERIOD_SUM_COUNT; i++)
         period->sums[i] += other->sums[i];
-    samples_add_all(&period->ttft, &other->ttft);
-    samples_add_all(&period->ttft_from_due, &other->ttft_from_due);
+    samples_add_all(&period->wait, &other->wait);
+    samples_add_all(&period->wait_from_due, &other->wait_from_due);
 }
 
 void period_fini(struct period *period)
 {
-    samples_fini(&period->ttft);
-    samples_fini(&period->ttft_from_due);
+    samples_fini(&period->wait);
+    samples_fini(&period->wait_from_due);
     *period = (struct period){0};
 }
 
@@ -53,8 +53,8 @@ static int64_t index_at(const struct periods *periods, int64_t moment_us)
 /* Requests come in roughly in order of time, so a period is mostly whole when later ones begin. */
 static void compact(struct period *period)
 {
-    multiset_compact(&period->ttft.packed);
-    multiset_compact(&period->ttft_from_due.packed);
+    multiset_compact(&period->wait.packed);
+    multiset_compact(&period->wait_from_due.packed);
 }
 
 static void extend_to(struct periods *periods, int64_t moment_us)

@@ -17,6 +17,7 @@ enum period_sum {
     SUM_FAILED,
     SUM_UNSENT,
     SUM_OUTPUT_TOKENS,
+    SUM_INPUTS,       /* documents, when their answer came */
     SUM_IN_FLIGHT_US, /* the time that requests spent so, all together */
     SUM_WAITING_US,
     SUM_STALLED_US,
@@ -26,8 +27,8 @@ enum period_sum {
 /* A zeroed struct is empty. */
 struct period {
     double sums[PERIOD_SUM_COUNT];
-    struct samples ttft;
-    struct samples ttft_from_due;
+    struct samples wait; /* as metric_of_wait has it */
+    struct samples wait_from_due;
 };
 
 void period_merge(struct period *period, struct period *other);

@@ -3,8 +3,9 @@
 #include "coordinator/store/sql.h"
 #include "coordinator/store/store.h"
 
-static const char SELECT_FIRST[] = "SELECT region, target, status, warmup, ttft_us FROM records"
-                                   " WHERE run = ? ORDER BY rowid LIMIT ?";
+static const char SELECT_FIRST[] =
+    "SELECT region, target, status, warmup, coalesce(ttft_us, -1), e2e_us"
+    " FROM records WHERE run = ? ORDER BY rowid LIMIT ?";
 
 static void read_text(sqlite3_stmt *select, int column, char *text, size_t size)
 {
@@ -19,6 +20,7 @@ static void read_record(sqlite3_stmt *select, struct record *record)
     read_text(select, 2, record->status, sizeof record->status);
     record->warmup = sqlite3_column_int64(select, 3);
     record->ttft_us = sqlite3_column_int64(select, 4);
+    record->e2e_us = sqlite3_column_int64(select, 5);
 }
 
 static bool visit_rows(sqlite3_stmt *select, earlier_record_visitor *visit, void *owner)

@@ -15,6 +15,6 @@ struct earlier_records {
 typedef bool earlier_record_visitor(void *owner, const struct record *record);
 
 /* In the order that they were stored, and with only `region`, `target`, `status`, `warmup` and
- * `ttft_us` set. A large run takes seconds, so keep it off the loop. */
+ * the two latencies set. A large run takes seconds, so keep it off the loop. */
 bool earlier_records_visit(struct earlier_records records, earlier_record_visitor *visit,
                            void *owner, struct error *error);

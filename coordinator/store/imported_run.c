@@ -10,7 +10,7 @@ static const char INSERT_RUN[] =
     "INSERT INTO runs (id, key, name, created_at_us, ended_at_us, spec_json, plan_json)"
     " SELECT ?2, 'file', ?1, min(due_us), max(" RECORD_END_SQL "), '{}', json_object("
     "  'from_file', ?1, 'step', ?3,"
-    "  'prompt', json_object('cache', 'full'),"
+    "  'prompt', json_object('cache', 'full', 'documents', coalesce(max(inputs), 0)),"
     "  'load', json_object('arrival', 'closed',"
     "   'stages', json_array(json_object('requests', 1, 'concurrency', 1000000))),"
     "  'targets', (SELECT json_group_array(json_object('name', target, 'timeout_ns', 1))"

@@ -90,7 +90,8 @@ struct stored_agent {
     double most_cost;
 };
 
-/* The TTFT of one target's successful requests, in all regions, as a list of runs shows it. */
+/* The TTFT of one target's successful requests, in all regions, as a list of runs shows it.
+ * For embeddings and rerank it is the end-to-end time. */
 struct target_ttft {
     char target[NAME_BYTES];
     int64_t count;

@@ -106,8 +106,8 @@ TEST(the_wait_for_a_start_shows_when_the_request_was_due)
     add(&timeline, (struct request_case){15, 25, 25.1, 26, .failed_s = 0});
     timeline_add_unsent(&timeline, unsent_span_make(30, in_us(10), in_us(20) - 1));
     struct timeline_point point = point_at(&timeline, 15);
-    assert_near(point.ttft_from_due.max_ms, 10100, 0);
-    assert_true(isnan(point.ttft.max_ms));
+    assert_near(point.wait_from_due.max_ms, 10100, 0);
+    assert_true(isnan(point.wait.max_ms));
     assert_near(point.unsent_per_s, 3, 0);
 }
 
