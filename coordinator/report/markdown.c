@@ -1,6 +1,7 @@
 #include "coordinator/report/markdown.h"
 
 #include "common/label.h"
+#include "coordinator/report/conversation_tables.h"
 #include "coordinator/report/escaped_text.h"
 #include "coordinator/report/figure_cells.h"
 #include "coordinator/report/heading.h"
@@ -34,6 +35,8 @@ static void print_tables(FILE *out, const struct summary *summary)
     } else {
         has_marks |= print_table(out, main_table_of_regions(summary));
         has_marks |= print_table(out, main_table_of_backends(summary, MOST_BACKENDS));
+        if (conversation_idle_times_matter(summary))
+            has_marks |= print_table(out, conversation_table_of_idle_times(summary));
     }
     if (has_marks)
         fprintf(out, "\\" THIN_MARK " %s\n\n", figure_thin_legend().text);
@@ -43,6 +46,7 @@ static void print_totals(FILE *out, const struct summary *summary)
 {
     struct entry_list entries = {0};
     totals_describe(&entries, summary);
+    conversation_totals_describe(&entries, summary);
     for (size_t i = 0; i < entries.count; i++) {
         fprintf(out, "- %s: ", entries.items[i].label);
         print_markdown_text(out, buffer_text(&entries.items[i].text));
