@@ -26,13 +26,28 @@ static const char *const UNUSED_KEYS[] = {
     "agents", "ttfa_ms",      "output_tokens", "timing",   "preflight_connections"};
 
 /* Nor has a sweep's page for these. */
-static const char *const UNUSED_KEYS_OF_STEPS[] = {
-    "timeline",       "ttft_curve", "ttft_from_due_curve",
-    "ttft_breakdown", "e2e_curve",  "e2e_from_due_curve",
-    "e2e_breakdown",  "outages",    "server_metrics",
-    "slowest",        "failed",     "stages",
-    "parts",          "turns",      "lengths",
-    "cache",          "backends",   "curve"};
+static const char *const UNUSED_KEYS_OF_STEPS[] = {"timeline",
+                                                   "ttft_curve",
+                                                   "ttft_from_due_curve",
+                                                   "ttft_breakdown",
+                                                   "e2e_curve",
+                                                   "e2e_from_due_curve",
+                                                   "e2e_breakdown",
+                                                   "outages",
+                                                   "server_metrics",
+                                                   "slowest",
+                                                   "failed",
+                                                   "stages",
+                                                   "parts",
+                                                   "turns",
+                                                   "lengths",
+                                                   "cache",
+                                                   "backends",
+                                                   "curve",
+                                                   "turn_ranges",
+                                                   "conversations",
+                                                   "prefix_cache",
+                                                   "idle"};
 
 /* These are left out too, in this order, for as long as the page is too large. */
 static const char *const EXPENDABLE_KEYS[] = {"spec",

@@ -73,8 +73,8 @@ function FigureTable(props: TargetProps & { run: number }): JSX.Element | null {
   const where = isOfPrompts(comparison) ? "the longest shared prompt" : "their best steps";
   const steps = sweptParameter(comparison) ? `, at ${where}` : "";
   const title = `${titleOf(comparison, run)} against the baseline, ${titleOf(comparison, 0)}${steps}`;
-  const note =
-    comparison.counts_from_due && "TTFT and end-to-end count from when a request was due.";
+  const times = comparison.sends_documents ? "Times" : "TTFT and end-to-end";
+  const note = comparison.counts_from_due && `${times} count from when a request was due.`;
   return (
     <Card title={titleFor(props, title)} note={note}>
       <Table columns={columns} rows={rows} />

@@ -14,6 +14,7 @@ import {
   TargetProps,
   titleFor,
   titleOf,
+  unitCostOf,
 } from "./comparison";
 
 /** An x axis, and where each step lies on it. */
@@ -136,7 +137,7 @@ function ThroughputChart(props: TargetProps): JSX.Element {
 }
 
 /** A plain run has one point, on which no dash would tell two percentiles apart. */
-function LatencyChart(props: TargetProps & { metric: "ttft" | "tpot" }): JSX.Element {
+function LatencyChart(props: TargetProps & { metric: "ttft" | "tpot" | "e2e" }): JSX.Element {
   const { metric, comparison } = props;
   const { axis, place } = loadScale(props);
   const statistics = sweptParameter(comparison) ? (["p95", "p50"] as const) : (["p95"] as const);
@@ -149,14 +150,14 @@ function LatencyChart(props: TargetProps & { metric: "ttft" | "tpot" }): JSX.Ele
     })),
   );
   const name = metric.toUpperCase();
-  const isFromDue = metric === "ttft" && comparison.counts_from_due;
+  const isFromDue = metric !== "tpot" && comparison.counts_from_due;
   return (
     <ChartCard
       {...props}
       title={`${name} against load`}
       series={series}
       x={axis}
-      y={isFromDue ? "TTFT from when due (ms)" : `${name} (ms)`}
+      y={isFromDue ? `${name} from when due (ms)` : `${name} (ms)`}
       bounds={statistics.flatMap((each) => sloBounds(props, `${metric}_${each}_ms`, each, "y"))}
       note="Of the successful requests, over all regions. An SLO also counts those that failed."
     />
@@ -164,9 +165,8 @@ function LatencyChart(props: TargetProps & { metric: "ttft" | "tpot" }): JSX.Ele
 }
 
 function CostChart(props: TargetProps): JSX.Element | null {
-  const priced = seriesOf(props).filter(({ steps }) =>
-    steps.some((step) => isKnown(step.cost_per_million_output)),
-  );
+  const { key, tokens } = unitCostOf(props.comparison);
+  const priced = seriesOf(props).filter(({ steps }) => steps.some((step) => isKnown(step[key])));
   const [currency, ...others] = new Set(priced.map((series) => series.currency));
   if (others.length > 0) return null;
   const { axis, place } = loadScale(props);
@@ -174,14 +174,30 @@ function CostChart(props: TargetProps): JSX.Element | null {
     <ChartCard
       {...props}
       title="Cost against load"
-      series={lines(props, place, "cost_per_million_output")}
+      series={lines(props, place, key)}
       x={axis}
-      y={`${currency ?? "Cost"} per million output tokens`}
+      y={`${currency ?? "Cost"} per million ${tokens} tokens`}
     />
   );
 }
 
+function InputRateChart(props: TargetProps): JSX.Element {
+  const { axis, place } = loadScale(props);
+  const series = lines(props, place, "inputs_per_s");
+  return (
+    <ChartCard {...props} title="Throughput against load" series={series} x={axis} y="Inputs/s" />
+  );
+}
+
 export function ComparisonCharts(props: TargetProps): JSX.Element {
+  if (props.comparison.sends_documents)
+    return (
+      <>
+        <InputRateChart {...props} />
+        <LatencyChart {...props} metric="e2e" />
+        <CostChart {...props} />
+      </>
+    );
   return (
     <>
       <ThroughputChart {...props} />

@@ -17,9 +17,24 @@ import {
   TargetProps,
   titleFor,
   titleOf,
+  unitCostOf,
 } from "./comparison";
 
-const FIGURE_COLUMNS: { key: FigureKey; title: string; group?: string }[] = [
+interface FigureColumn {
+  key: FigureKey;
+  title: string;
+  group?: string;
+}
+
+const DOCUMENT_COLUMNS: FigureColumn[] = [
+  { key: "inputs_per_s", title: "Inputs/s" },
+  { key: "goodput_per_s", title: "Goodput" },
+  { key: "e2e_p50_ms", title: "p50", group: "E2E (ms)" },
+  { key: "e2e_p95_ms", title: "p95", group: "E2E (ms)" },
+  { key: "errors_percent", title: "Failed %" },
+];
+
+const FIGURE_COLUMNS: FigureColumn[] = [
   { key: "output_tokens_per_s", title: "total", group: "Output tokens/s" },
   { key: "tokens_per_s_p50", title: "per user", group: "Output tokens/s" },
   { key: "goodput_per_s", title: "Goodput" },
@@ -40,7 +55,7 @@ function outcomeMark(series: RunSeries, step: Step): ReactNode {
 function throughputChange(comparison: Comparison, series: RunSeries, step: Step): string {
   const row = comparison.figures.find(
     (each) =>
-      each.figure === "output_tokens_per_s" &&
+      each.figure === (comparison.sends_documents ? "inputs_per_s" : "output_tokens_per_s") &&
       each.run === series.run &&
       each.target === series.target &&
       each.step === step.value,
@@ -50,23 +65,27 @@ function throughputChange(comparison: Comparison, series: RunSeries, step: Step)
 
 function stepColumns(comparison: Comparison, series: RunSeries): Column<Step>[] {
   const hasValues = (key: FigureKey): boolean => series.steps.some((step) => isKnown(step[key]));
+  const figures = comparison.sends_documents ? DOCUMENT_COLUMNS : FIGURE_COLUMNS;
+  const cost = unitCostOf(comparison);
   const columns: Column<Step>[] = [
     { title: comparison.runs[series.run]?.parameter ?? "", cell: ({ value }) => figure(value) },
     { title: "Verdict", isText: true, cell: (step) => outcomeMark(series, step) },
     { title: "Run", cell: ({ id }) => id },
-    ...FIGURE_COLUMNS.filter(({ key }) => hasValues(key)).map(({ key, ...headings }) => ({
-      ...headings,
-      cell: (step: Step) => figureAgainst(step[key], series.slo_bounds[key]),
-    })),
+    ...figures
+      .filter(({ key }) => hasValues(key))
+      .map(({ key, ...headings }) => ({
+        ...headings,
+        cell: (step: Step) => figureAgainst(step[key], series.slo_bounds[key]),
+      })),
   ];
-  if (hasValues("cost_per_million_output"))
+  if (hasValues(cost.key))
     columns.push({
-      title: `${series.currency ?? "Cost"} per 1M output`,
-      cell: (step) => money(step.cost_per_million_output, null),
+      title: `${series.currency ?? "Cost"} per 1M ${cost.tokens}`,
+      cell: (step) => money(step[cost.key], null),
     });
   if (series.run > 0)
     columns.push({
-      title: "Tokens/s against baseline",
+      title: `${comparison.sends_documents ? "Inputs" : "Tokens"}/s against baseline`,
       cell: (step) => throughputChange(comparison, series, step),
     });
   return columns;

@@ -3,6 +3,7 @@
 export type FigureKey =
   | "output_tokens_per_s"
   | "output_tokens_per_s_per_gpu"
+  | "inputs_per_s"
   | "requests_per_s"
   | "goodput_per_s"
   | "tokens_per_s_p50"
@@ -10,7 +11,10 @@ export type FigureKey =
   | "ttft_p95_ms"
   | "tpot_p50_ms"
   | "tpot_p95_ms"
+  | "e2e_p50_ms"
+  | "e2e_p95_ms"
   | "errors_percent"
+  | "cost_per_million_tokens"
   | "cost_per_million_output";
 
 export interface Run {
@@ -83,6 +87,8 @@ export interface Comparison {
   answers: Answer[];
   runs: Run[];
   warnings: string[];
+  /** The runs are of embeddings or rerank. */
+  sends_documents: boolean;
   counts_from_due: boolean;
   figures: FigureChange[];
   series: RunSeries[];
@@ -106,6 +112,13 @@ export function sweptParameter(comparison: Comparison): string | null {
 
 export function isOfPrompts(comparison: Comparison): boolean {
   return sweptParameter(comparison) === "prompt-tokens";
+}
+
+/** Where there is no output, all tokens are input. */
+export function unitCostOf(comparison: Comparison): { key: FigureKey; tokens: string } {
+  return comparison.sends_documents
+    ? { key: "cost_per_million_tokens", tokens: "input" }
+    : { key: "cost_per_million_output", tokens: "output" };
 }
 
 export function seriesOf({ comparison, target }: TargetProps): RunSeries[] {

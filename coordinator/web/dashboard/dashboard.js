@@ -147,12 +147,13 @@ function newLiveRun(run) {
 function showProgress(view, progress) {
   const rows = progress?.rows ?? [];
   const hasTargets = rows.some(({ target }) => target !== rows[0].target);
+  const wait = rows.some((row) => "e2e_p50_ms" in row) ? "e2e" : "ttft";
   const cells = (row) => [
     hasTargets ? `${row.region} / ${row.target}` : row.region,
-    ...[row.ttft_p50_ms, row.ttft_p95_ms, row.ended].map(figure),
+    ...[row[`${wait}_p50_ms`], row[`${wait}_p95_ms`], row.ended].map(figure),
     element("span", row.failed > 0 ? "missed" : "", figure(row.failed)),
   ];
-  const columns = ["region", "TTFT p50", "p95", "done", "errors"];
+  const columns = ["region", `${wait.toUpperCase()} p50`, "p95", "done", "errors"];
   view.bar.value = progress?.fraction ?? 0;
   const unit = rows.length > 0 ? ". Times are in ms, over the latest requests." : "";
   view.text.textContent = progress ? `${progress.text}${unit}` : "Another process drives this run.";

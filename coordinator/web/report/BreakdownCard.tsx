@@ -3,7 +3,7 @@ import { Legend } from "../components/chart/Legend";
 import { Segment, StackedBar } from "../components/StackedBar";
 import { figure, isKnown } from "../text/numbers";
 import "./BreakdownCard.css";
-import { Report } from "./report";
+import { Report, waitOf } from "./report";
 import { regionsOf } from "./rows";
 import { Breakdown, BreakdownPart, Group } from "./summary";
 
@@ -34,15 +34,18 @@ function detailOf({ own_setup_ms: own }: Breakdown, part: BreakdownPart): string
   return isShown ? `of which ttfleet's own ${figure(own)} ms` : undefined;
 }
 
-function barOf(label: string, group: Group, breakdown: Breakdown, isOpenLoop: boolean): Bar {
+function barOf(label: string, group: Group, breakdown: Breakdown, report: Report): Bar {
   const segments = PARTS.flatMap((part): Segment[] => {
     const value = breakdown[`${part}_ms`];
     const name = isEstimated(breakdown, part) ? `${part} (estimated)` : part;
     const detail = detailOf(breakdown, part);
     return isKnown(value) ? [{ label: name, value, detail, color: `--phase-${part}` }] : [];
   });
-  const lag = (group.ttft_from_due_ms.mean ?? 0) - (group.ttft_ms.mean ?? 0);
-  if (isOpenLoop) segments.unshift({ label: "lag", value: Math.max(0, lag), color: "--phase-lag" });
+  const lag =
+    (group[`${waitOf(report, true).key}_ms`].mean ?? 0) -
+    (group[`${waitOf(report).key}_ms`].mean ?? 0);
+  if (report.is_open_loop)
+    segments.unshift({ label: "lag", value: Math.max(0, lag), color: "--phase-lag" });
   const total = segments.reduce((sum, { value }) => sum + value, 0);
   return { label, segments, total, noEstimate: NO_ESTIMATE[breakdown.unknown_reason ?? ""] };
 }
@@ -57,13 +60,12 @@ function noteOn(bars: Bar[], isOpenLoop: boolean): string {
   ].join(" ");
 }
 
-/** Each region's mean wait for a first token, in its parts. */
+/** Each region's mean wait for a first token or a whole answer, in its parts. */
 export function BreakdownCard({ report }: { report: Report }): JSX.Element | null {
-  const bars = regionsOf(report.summary).flatMap(({ label, group }) =>
-    group?.ttft_breakdown && group.ttft_ms.count > 0
-      ? [barOf(label, group, group.ttft_breakdown, report.is_open_loop)]
-      : [],
-  );
+  const bars = regionsOf(report.summary).flatMap(({ label, group }) => {
+    const breakdown = group?.ttft_breakdown ?? group?.e2e_breakdown;
+    return group && breakdown && group.ok > 0 ? [barOf(label, group, breakdown, report)] : [];
+  });
   if (bars.length === 0) return null;
   const longest = Math.max(...bars.map(({ total }) => total));
   const parts = new Map(bars.flatMap(({ segments }) => segments.map((each) => [each.color, each])));

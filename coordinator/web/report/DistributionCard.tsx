@@ -7,8 +7,6 @@ import { hasRequests, Place, regionsOf } from "./rows";
 import { boundsOf, groupByRule, isMissed } from "./slo";
 import { failedCount, Results, SloResult, TtftKey } from "./summary";
 
-const TITLE = "How long people waited for a first token";
-
 /** As a multiple of the corner's bound. */
 const INTO_CORNER = 1.25;
 
@@ -81,11 +79,12 @@ export function DistributionCard({ report }: { report: Report }): JSX.Element | 
   const isLogarithmic = hasWideRange(shown);
   const edges: [number, number] = [isLogarithmic ? Math.min(...times) : 0, Math.max(...shown)];
   const series = curves.map((curve) => ({ ...curve, points: runOn(curve.points, edges) }));
+  const title = `How long people waited for ${report.sends_documents ? "an answer" : "a first token"}`;
 
   return (
-    <Card title={TITLE} isHalf note={noteOn(checks)}>
+    <Card title={title} isHalf note={noteOn(checks)}>
       <LineChart
-        title={TITLE}
+        title={title}
         series={series}
         x={{ title: `${name} (ms)`, isLogarithmic }}
         y={{ title: "% of requests answered", max: 100 }}

@@ -34,6 +34,11 @@ const CHARTS: { title: string; unit: string; lines: Line[] }[] = [
     ],
   },
   {
+    title: "Inputs a second",
+    unit: "inputs/s",
+    lines: [{ name: "answered", valueOf: (point) => point.inputs_per_s }],
+  },
+  {
     title: "Output tokens a second",
     unit: "tokens/s",
     lines: [{ name: "output", valueOf: (point) => point.output_tokens_per_s }],

@@ -40,13 +40,18 @@ function cause({ status, http_status: code, error }: RequestRecord): string {
 
 function outcomeColumns({ report, kind }: Props): Column<RequestRecord>[] {
   if (kind === "failed") return [{ title: "cause", isText: true, cell: cause }];
-  const judged = ({ ttft_ms: ttft, lag_ms: lag }: RequestRecord): string => {
-    if (!report.is_open_loop) return figure(ttft);
-    return figure(isKnown(ttft) && isKnown(lag) ? ttft + lag : null);
+  const judged = ({ ttft_ms: ttft, e2e_ms: e2e, lag_ms: lag }: RequestRecord): string => {
+    const wait = ttft ?? e2e;
+    if (!report.is_open_loop) return figure(wait);
+    return figure(isKnown(wait) && isKnown(lag) ? wait + lag : null);
+  };
+  const gap = {
+    title: "ITL max (ms)",
+    cell: (request: RequestRecord) => figure(request.itl_max_ms),
   };
   return [
     { title: `${judgedTtft(report).name} (ms)`, cell: judged },
-    { title: "ITL max (ms)", cell: (request) => figure(request.itl_max_ms) },
+    ...(report.sends_documents ? [] : [gap]),
     { title: "input tokens", cell: (request) => figure(request.input_tokens) },
   ];
 }

@@ -2,9 +2,9 @@ import { Card } from "../components/Card";
 import { hasWideRange, LineChart } from "../components/chart/LineChart";
 import { Band } from "../components/chart/series";
 import { isKnown } from "../text/numbers";
-import { Report } from "./report";
+import { isOnWait, Report } from "./report";
 import { missesWithoutLine, percentileName, ruleLines } from "./rule_lines";
-import { boundsOf, groupByRule, isMissed, isOnTtft, sloPlace } from "./slo";
+import { boundsOf, groupByRule, isMissed, sloPlace } from "./slo";
 import { Results, SloResult } from "./summary";
 
 interface Props {
@@ -21,6 +21,7 @@ const AXIS_TITLES: Record<string, [string, string?]> = {
   tpot: ["TPOT (ms)"],
   itl: ["ITL (ms)"],
   e2e: ["E2E (ms)", "E2E from due (ms)"],
+  e2e_from_due: ["E2E from due (ms)"],
   tokens_per_s: ["tokens/s per user"],
   lag: ["lag (ms)"],
   input_tokens: ["input tokens"],
@@ -80,9 +81,9 @@ function RuleChart({ report, rule, checks }: Props): JSX.Element {
   );
 }
 
-/** Rules on the TTFT of the whole run share DistributionCard instead. */
-function needsChart(check: SloResult): boolean {
-  const isOnDistribution = isOnTtft(check) && !isKnown(check.worst_from_s);
+/** Rules on the wait of the whole run share DistributionCard instead. */
+function needsChart(check: SloResult, report: Report): boolean {
+  const isOnDistribution = isOnWait(check, report) && !isKnown(check.worst_from_s);
   const isJudged = check.outcome === "ok" || isMissed(check);
   return isKnown(check.percentile) && isJudged && !isOnDistribution;
 }
@@ -94,7 +95,7 @@ export function RuleCharts({ report }: { report: Report }): JSX.Element | null {
   return (
     <>
       {rules
-        .filter(([, checks]) => checks.some(needsChart))
+        .filter(([, checks]) => checks.some((check) => needsChart(check, report)))
         .map(([rule, checks]) => (
           <RuleChart key={rule} report={report} rule={rule} checks={checks} />
         ))}

@@ -15,6 +15,7 @@ const SLICINGS: Record<Slicing, { name: string; hasThroughput: boolean }> = {
   stages: { name: "stage", hasThroughput: true },
   parts: { name: "part", hasThroughput: true },
   turns: { name: "turn", hasThroughput: false },
+  turn_ranges: { name: "range of turns", hasThroughput: false },
   lengths: { name: "prompt length", hasThroughput: false },
   cache: { name: "cache", hasThroughput: false },
 };
@@ -31,7 +32,7 @@ function warningsOn(backend: string, groups: TargetGroups): string[] {
     new Map(Object.entries(entries)).get(backend);
   const outlier = entryIn(groups.slow_backends);
   return [
-    ...(outlier?.ttft_ms || outlier?.tpot_ms ? ["slow"] : []),
+    ...(outlier?.ttft_ms || outlier?.tpot_ms || outlier?.e2e_ms ? ["slow"] : []),
     ...(outlier?.failed_share ? ["fails more"] : []),
     ...(entryIn(groups.overloaded_backends) ? ["overloaded"] : []),
     ...(entryIn(groups.stopped_backends) ? ["stopped"] : []),

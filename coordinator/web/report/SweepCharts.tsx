@@ -2,9 +2,9 @@ import { Card } from "../components/Card";
 import { hasPoints, hasWideRange, LineChart } from "../components/chart/LineChart";
 import { Axis, Bound, Point, Series } from "../components/chart/series";
 import { isKnown } from "../text/numbers";
-import { judgedTtft, Report } from "./report";
+import { isOnWait, judgedTtft, Report } from "./report";
 import { hasFailed, Place, regionsOf } from "./rows";
-import { boundsOf, groupByRule, isMissed, isOnTtft, sloPlace } from "./slo";
+import { boundsOf, groupByRule, isMissed, sloPlace } from "./slo";
 import { StepRow } from "./steps";
 import { SloResult, Step } from "./summary";
 
@@ -55,13 +55,13 @@ function stepAxis({ parameter, steps }: Props): Axis {
 function tradeOffChart({ report, rows }: Props): Chart {
   const { key, name } = judgedTtft(report);
   const entries = rows.flatMap((row) => {
-    const x = row.group?.output_tokens_per_s;
+    const x = report.sends_documents ? row.group?.inputs_per_s : row.group?.output_tokens_per_s;
     if (!isKnown(x)) return [];
     const y = row.group?.[`${key}_ms`].p95;
     const point = { x, y, isCrossed: hasFailed(row), label: String(row.step.value) };
     return { label: row.target || "all regions", place: row, point };
   });
-  const x = { title: "output tokens/s" };
+  const x = { title: report.sends_documents ? "inputs/s" : "output tokens/s" };
   return {
     title: "Latency against throughput",
     series: collect(entries),
@@ -108,7 +108,7 @@ export function SweepCharts(props: Props): JSX.Element {
   const checks = props.steps.flatMap(({ slo }) => slo ?? []);
   const charts = [
     tradeOffChart(props),
-    ...(checks.some(isOnTtft) ? [] : [latencyChart(props)]),
+    ...(checks.some((check) => isOnWait(check, props.report)) ? [] : [latencyChart(props)]),
     ...groupByRule(checks).map(([rule, own]) => ruleChart(props, rule, own)),
   ];
   return (

@@ -2,23 +2,29 @@ import { Card } from "../components/Card";
 import { hasPoints, LineChart } from "../components/chart/LineChart";
 import { Series, STATISTIC_DASHES } from "../components/chart/series";
 import { isKnown, Maybe } from "../text/numbers";
-import { judgedTtft, Report } from "./report";
+import { judgedTtft, Report, waitOf } from "./report";
 import { labelOf, slicesOf, totalsOf } from "./rows";
 import { Group } from "./summary";
 
 interface Slicing {
+  /** It follows the name of the wait. */
   title: string;
   axis: string;
   positionOf: (name: string, group?: Group) => Maybe;
 }
 
-const SLICINGS: Record<"lengths" | "turns", Slicing> = {
+const SLICINGS: Record<"lengths" | "turns" | "turn_ranges", Slicing> = {
   lengths: {
-    title: "TTFT by prompt length",
+    title: "by prompt length",
     axis: "input tokens",
     positionOf: (_, group) => group?.input_tokens.mean,
   },
-  turns: { title: "TTFT by turn", axis: "turn", positionOf: (name) => Number(name) },
+  turns: { title: "by turn", axis: "turn", positionOf: (name) => Number(name) },
+  turn_ranges: {
+    title: "by range of turns",
+    axis: "first turn of the range",
+    positionOf: (name) => parseInt(name, 10),
+  },
 };
 
 interface Props {
@@ -43,7 +49,8 @@ function linesOf({ report, dimension }: Props): Series[] {
 }
 
 export function TtftBySliceCard(props: Props): JSX.Element | null {
-  const { title, axis } = SLICINGS[props.dimension];
+  const { title: slicing, axis } = SLICINGS[props.dimension];
+  const title = `${waitOf(props.report).name} ${slicing}`;
   const series = linesOf(props);
   if (!series.some(hasPoints)) return null;
   const y = { title: `${judgedTtft(props.report).name} (ms)` };

@@ -4,7 +4,7 @@ import { hasPoints, hasWideRange, LineChart } from "../components/chart/LineChar
 import { Band, Series, STATISTIC_DASHES } from "../components/chart/series";
 import { Choice } from "../components/Choice";
 import { Incident } from "./incidents";
-import { chartedTtft, Report } from "./report";
+import { chartedTtft, Report, waitOf } from "./report";
 import { Place, regionsOf } from "./rows";
 import { boundsOf, isMissed } from "./slo";
 import { SloResult, Statistic, STATISTICS, TtftKey } from "./summary";
@@ -71,7 +71,7 @@ export function TtftOverTime({ report, frame, incidents }: Props): JSX.Element |
       </h3>
       <LineChart
         {...frame}
-        title="TTFT over time"
+        title={`${waitOf(report).name} over time`}
         series={series}
         y={{ title: `${name} (ms)`, isLogarithmic: hasWideRange(times) }}
         bounds={boundsOf(drawnChecks, report.summary, "y")}

@@ -8,6 +8,7 @@ const KINDS: { label: string; color: Color; phases: string[] }[] = [
   { label: "lag", color: "--phase-lag", phases: ["lag"] },
   { label: "network", color: "--phase-network", phases: ["dns", "connect", "tls", "upload"] },
   { label: "wait", color: "--phase-wait", phases: ["headers", "first_token"] },
+  { label: "rest of the answer", color: "--phase-generation", phases: ["body"] },
   { label: "generation", color: "--phase-generation", phases: ["generation"] },
   { label: "until it failed", color: "--bad", phases: ["until_end"] },
 ];

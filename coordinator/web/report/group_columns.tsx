@@ -3,7 +3,7 @@ import { ReactNode } from "react";
 
 import { Column } from "../components/Table";
 import { figure, figureAgainst, isKnown, Maybe, money, percent, UNKNOWN } from "../text/numbers";
-import { Report } from "./report";
+import { Report, waitOf } from "./report";
 import { Row } from "./rows";
 import { failedCount, Group, MetricKey, Statistic, STATISTICS } from "./summary";
 
@@ -65,25 +65,29 @@ function troubleColumn(title: string, countOf: (group: Group) => number): GroupC
   return column({ group: "requests", title }, cell, (group) => countOf(group) > 0);
 }
 
-const INTERVAL_COLUMN = column(
-  { group: "TTFT", title: "p95 interval" },
-  ({ ttft_ms: ttft }) => ttft.p95_ci?.map(figure).join("–") ?? UNKNOWN,
-  ({ ttft_ms: ttft }) => ttft.p95_ci !== null,
-);
+function intervalColumn(name: string, metric: MetricKey): GroupColumn {
+  return column(
+    { group: name, title: "p95 interval" },
+    (group) => group[metric].p95_ci?.map(figure).join("–") ?? UNKNOWN,
+    (group) => group[metric].p95_ci !== null,
+  );
+}
 
 export function latencyColumns(report: Report): GroupColumn[] {
   const of = (group: string, metric: MetricKey, ...statistics: Statistic[]): GroupColumn[] =>
     statistics.map((statistic) => statisticColumn(report, group, metric, statistic));
+  const wait = waitOf(report);
+  const fromDue = waitOf(report, true);
   return [
     numberColumn({ group: "requests", title: "ok" }, ({ ok }) => ok),
     { ...troubleColumn("failed", failedCount), saysSomething: () => true },
     troubleColumn("unsent", ({ unsent }) => unsent),
-    ...(report.is_open_loop ? of("TTFT from due", "ttft_from_due_ms", "p50", "p95") : []),
-    ...of("TTFT", "ttft_ms", ...STATISTICS),
-    INTERVAL_COLUMN,
+    ...(report.is_open_loop ? of(fromDue.name, `${fromDue.key}_ms`, "p50", "p95") : []),
+    ...of(wait.name, `${wait.key}_ms`, ...STATISTICS),
+    intervalColumn(wait.name, `${wait.key}_ms`),
     ...of("TPOT", "tpot_ms", "p50"),
     ...of("ITL", "itl_ms", "p99", "max"),
-    ...of("E2E", "e2e_ms", "p95"),
+    ...(report.sends_documents ? [] : of("E2E", "e2e_ms", "p95")),
   ];
 }
 
@@ -104,13 +108,17 @@ export function throughputColumns(report: Report): GroupColumn[] {
   return [
     rate("requests/s", "ok", (group) => group.requests_per_s),
     rate("requests/s", "goodput", (group) => group.goodput_per_s),
+    rate("inputs/s", "ok", (group) => group.inputs_per_s),
     rate("tokens/s", "input", (group) => group.input_tokens_per_s),
     rate("tokens/s", "output", (group) => group.output_tokens_per_s),
     { ...statisticColumn(report, "tokens/s", "tokens_per_s", "p50"), title: "per user p50" },
     ...PROMPT_COLUMNS,
     costColumn("per request", (group) => group.cost_per_request),
     costColumn("per 1M output", (group) => group.cost_per_million_output),
-    costColumn("per 1M tokens", (group) => group.cost_per_million_tokens),
+    costColumn(
+      report.sends_documents ? "per 1M input" : "per 1M tokens",
+      (group) => group.cost_per_million_tokens,
+    ),
     costColumn("total", (group) => group.cost),
   ];
 }

@@ -2,7 +2,6 @@
 import { Tone } from "../components/VerdictBanner";
 import { counted, figure } from "../text/numbers";
 import { totalsOf } from "./rows";
-import { isOnTtft } from "./slo";
 import { SloResult, Statistic, Summary, TtftKey } from "./summary";
 
 export interface Stage {
@@ -19,6 +18,8 @@ export interface Report {
   tone: Tone;
   is_simulated: boolean;
   is_open_loop: boolean;
+  /** It asks for embeddings or rankings, so it has no TTFT and no output tokens. */
+  sends_documents: boolean;
   /** Empty if there is only one. */
   stages: Stage[];
   /** A percentile of fewer samples is thin. */
@@ -42,10 +43,22 @@ interface Ttft {
 
 const FROM_START: Ttft = { key: "ttft", name: "TTFT" };
 const FROM_DUE: Ttft = { key: "ttft_from_due", name: "TTFT from due" };
+const WHOLE_FROM_START: Ttft = { key: "e2e", name: "E2E" };
+const WHOLE_FROM_DUE: Ttft = { key: "e2e_from_due", name: "E2E from due" };
 
-/** The TTFT that an SLO judges: in an open loop, that from when the request was due. */
+/** What users wait for first: TTFT, or E2E where answers come whole. */
+export function waitOf(report: Report, isFromDue = false): Ttft {
+  if (report.sends_documents) return isFromDue ? WHOLE_FROM_DUE : WHOLE_FROM_START;
+  return isFromDue ? FROM_DUE : FROM_START;
+}
+
+/** The wait that an SLO judges: in an open loop, that from when the request was due. */
 export function judgedTtft(report: Report): Ttft {
-  return report.is_open_loop ? FROM_DUE : FROM_START;
+  return waitOf(report, report.is_open_loop);
+}
+
+export function isOnWait({ metric }: SloResult, report: Report): boolean {
+  return metric === waitOf(report).key || metric === waitOf(report, true).key;
 }
 
 /**
@@ -59,5 +72,6 @@ export function chartedTtft(report: Report): Ttft & { checks: SloResult[] } {
   if (report.is_open_loop && lacksFromDue) {
     return { key: "ttft", name: "TTFT without the wait to be sent", checks: [] };
   }
-  return { ...judgedTtft(report), checks: (report.summary.slo ?? []).filter(isOnTtft) };
+  const checks = (report.summary.slo ?? []).filter((check) => isOnWait(check, report));
+  return { ...judgedTtft(report), checks };
 }

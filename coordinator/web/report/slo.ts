@@ -32,10 +32,6 @@ export function sloNote(isOpenLoop: boolean): string {
   return `A failed or unsent request counts as infinitely slow.${clock}`;
 }
 
-export function isOnTtft({ metric }: SloResult): boolean {
-  return metric === "ttft" || metric === "ttft_from_due";
-}
-
 /** One for each rule; a rule against the usual has one for each place. */
 export function boundsOf(checks: SloResult[], results: Results, axis: Bound["axis"]): Bound[] {
   const bounds = new Map<string, Bound>();
