@@ -171,6 +171,7 @@ void markdown_print(FILE *out, const struct summary *summary)
     print_requests(out, summary, "Slowest requests", summary->slowest, summary->slowest_count);
     print_requests(out, summary, "First failures of each cause", summary->failed,
                    summary->failed_count);
+    print_requests(out, summary, "First bad answers", summary->bad, summary->bad_count);
 
     /* No line of it starts with text from outside, so none can close the fence. */
     fputs("\n```text\n", out);
