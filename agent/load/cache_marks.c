@@ -1,0 +1,33 @@
+#include "agent/load/cache_marks.h"
+
+#include <string.h>
+
+void cache_marks_try(const struct llm_client *client, const struct plan *plan,
+                     struct llm_request *request)
+{
+    if (!client->dialect->may_reject_cache_marks || plan->prompt.cache == CACHE_NONE)
+        return;
+    request->caches_system = true;
+    request->caches_messages = plan->prompt.cache == CACHE_FULL || plan->prompt.turns > 1 ||
+                               plan->prompts || plan->replays_trace || plan->script_count > 0;
+}
+
+/* Bedrock answers 403 for a model that has no cache, and 400 for a mark where it takes none. */
+bool cache_marks_learn(struct llm_client *client, const struct llm_result *result)
+{
+    if (!client->dialect->may_reject_cache_marks || client->quirks.rejects_cache_marks ||
+        !record_failed(&result->record))
+        return false;
+    client->quirks.rejects_cache_marks =
+        strcasestr(result->message, "prompt caching") || strcasestr(result->message, "cachePoint");
+    return client->quirks.rejects_cache_marks;
+}
+
+void cache_marks_warn(const struct llm_client *client, struct error *warning)
+{
+    if (client->quirks.rejects_cache_marks)
+        error_set(warning,
+                  "%s%sthe model refuses cache marks, so none were sent, and it may cache nothing; "
+                  "`prompt.cache: none` tries none",
+                  warning->text, warning->text[0] ? "; and that " : "");
+}
