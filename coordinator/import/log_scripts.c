@@ -207,15 +207,16 @@ static bool has_only_lengths(const struct trace_entries *entries)
 static void assume_growing_history(const struct conversation *conversation)
 {
     struct trace_entries *entries = conversation->entries;
+    struct trace_entry before = {0};
     for (int64_t place = 0; place < conversation->count; place++) {
         struct trace_entry *entry = entry_at(conversation, place);
-        const struct trace_entry *before = place > 0 ? entry_at(conversation, place - 1) : NULL;
-        bool extends = before && before->input_tokens <= entry->input_tokens;
+        bool extends = before.input_tokens <= entry->input_tokens;
         entry->blocks_offset = (uint32_t)entries->blocks.length;
         log_prefixes_extend(&entries->prefixes,
-                            extends ? trace_entries_blocks(entries, before) : span_of(""),
+                            extends ? trace_entries_blocks(entries, &before) : span_of(""),
                             entry->input_tokens);
         entry->block_bytes = (uint32_t)entries->blocks.length - entry->blocks_offset;
+        before = *entry;
     }
 }
 

@@ -24,9 +24,9 @@ static const char *const *const USUAL_COLUMNS[ROLE_COUNT] = {
     [ROLE_HASH_IDS] = HASH_ID_COLUMNS,
 };
 
-const char *const *trace_columns_of_header(bool needs_only_times)
+const char *const *trace_columns_of_header(bool needs_no_lengths)
 {
-    return &HEADER_COLUMNS[needs_only_times ? 0 : 1];
+    return &HEADER_COLUMNS[needs_no_lengths ? 0 : 1];
 }
 
 bool trace_columns_has_input(const struct row *row)

@@ -7,7 +7,7 @@
 #include "coordinator/import/trace_times.h"
 
 /* The normalized names by which a header is known; NULL-terminated. */
-const char *const *trace_columns_of_header(bool needs_only_times);
+const char *const *trace_columns_of_header(bool needs_no_lengths);
 
 /* Whether the row has a prompt's length under a usual name. */
 bool trace_columns_has_input(const struct row *row);

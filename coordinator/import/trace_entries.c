@@ -70,9 +70,18 @@ static void estimate_missing_lengths(const struct trace_entries *entries,
     }
 }
 
+/* Ids that were made from the text must not mix with a file's own. */
+static void forget_made_blocks(struct trace_entries *entries)
+{
+    for (size_t i = 0; i < entries->count; i++)
+        entries->list[i].block_bytes = 0;
+}
+
 static bool add_blocks(struct trace_entries *entries, const struct trace_request *request,
                        struct trace_entry *entry, struct error *error)
 {
+    if (request->block_count > 0 && entries->votes.rows == 0)
+        forget_made_blocks(entries);
     entry->blocks_offset = (uint32_t)entries->blocks.length;
     trace_append_blocks(&entries->blocks, request->block_ids, request->block_count);
     block_size_vote(&entries->votes, entry->input_tokens, (int64_t)request->block_count);

@@ -29,8 +29,9 @@ static bool read_table(struct text_file *file, struct trace_entries *entries, st
 {
     const struct trace_options *options = entries->options;
     struct reading *reading = &entries->facts->reading;
-    struct rows_options rows_options = {trace_columns_of_header(options->has_prompt_length),
-                                        &options->named, false};
+    bool needs_no_lengths = options->has_prompt_length || options->sends_content;
+    struct rows_options rows_options = {trace_columns_of_header(needs_no_lengths), &options->named,
+                                        false};
     struct rows *rows = rows_open(file, &rows_options, error);
     if (!rows)
         return false;

@@ -1,8 +1,8 @@
 /* coordinator/import/trace_file.h: a timed trace or a production log, packed as
  * common/plan/packed_trace.h or conversation_script.h says.
  *
- * It reads the formats that docs/traffic.md and docs/logs.md list, and any JSON or CSV whose columns
- * the spec names. The rows may be in any order. The earliest row is time zero. */
+ * It reads the formats that docs/traffic.md and docs/logs.md list, and any JSON or CSV whose
+ * columns the spec names. The rows may be in any order. The earliest row is time zero. */
 #pragma once
 
 #include <stdint.h>

@@ -150,12 +150,14 @@ static bool unpack_compressed(struct span text, int64_t bytes, struct buffer *pa
     return true;
 }
 
-static bool are_whole_runs(struct span blocks)
+/* No prompt has more blocks than the most tokens. */
+static bool are_valid_blocks(struct span blocks)
 {
     uint64_t first = 0;
     uint64_t count = 0;
-    while (blocks.length > 0) {
-        if (!span_take_varint(&blocks, &first) || !span_take_varint(&blocks, &count))
+    for (uint64_t room = MAX_TOKENS; blocks.length > 0; room -= count) {
+        if (!span_take_varint(&blocks, &first) || !span_take_varint(&blocks, &count) ||
+            count > room)
             return false;
     }
     return true;
@@ -169,8 +171,8 @@ static bool copy_rows(struct span rows, double speed, struct buffer *packed,
     int64_t due_us = 0;
     while (rows.length > 0) {
         struct trace_row row;
-        if (!trace_take_row(&rows, &row) || !are_whole_runs(row.blocks) || row.input_tokens == 0 ||
-            row.output_tokens == 0)
+        if (!trace_take_row(&rows, &row) || !are_valid_blocks(row.blocks) ||
+            row.input_tokens == 0 || row.output_tokens == 0)
             return FAIL(error, "row %" PRId64 " is damaged", facts->rows + 1);
         time_us += row.gap_us;
         if ((double)time_us > longest_us || (double)time_us / speed > longest_us)
@@ -212,7 +214,7 @@ static bool copy_requests(struct conversation_script *script, struct script_writ
     for (int64_t place = 0; valid && place < script->request_count; place++) {
         struct scripted_request request;
         if (script_take_request(&script->requests, place, &request) &&
-            are_whole_runs(request.blocks) && is_valid_content(&request, message_counts, place))
+            are_valid_blocks(request.blocks) && is_valid_content(&request, message_counts, place))
             valid = script_writer_add(writer, &request, error);
         else
             valid = FAIL(error, "a request of conversation %" PRId64 " is damaged",

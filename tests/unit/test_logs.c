@@ -356,6 +356,7 @@ TEST(content_is_stored_once_for_a_history)
         {CONTENT,
          ASKS(0, 9, "{'role':'user','content':[{'type':'image_url','image_url':'/tmp/a.png'}]}"),
          "log:1: message 1:"},
+        {CONTENT, "timestamp,prompt\n0,q\n", "<(0:0:0{'kept':0,'messages':[" USER("q") "]})>"},
         {CONTENT, "timestamp,input_length\n0,9\n", "no row shows a prompt"},
     };
     check_logs(cases, ARRAY_LENGTH(cases));
@@ -378,6 +379,10 @@ TEST(random_words_share_what_the_text_shared)
         {"", ASKS(0, 99, USER("redacted-by-litellm")) ASKS(1, 99, USER("redacted-by-litellm")),
          "<0:99:7 1000:99:7>"},
         {"", ASKS(0, 99, USER("a")), "its text is not sent"},
+        {"'time':['t'],'prompt':['q']", "t,q\n1700000000,twelve bytes\n", "<0:4:256>"},
+        {"'time':['t']",
+         "t,prompt,input_length,hash_ids\n1700000000,a,512,\n1700000001,b,512,[0]\n",
+         "<0:512:256 1000:512:256#0+1>"},
         {"'time':['t'],'input_tokens':['in'],'output_tokens':['out'],'conversation':['c']",
          "t,in,out,c\n1700000000,32,1,a\n1700000001,,,a\n1700000002,64,,a\n1700000003,16,3,a\n"
          "1700000004,16,4,-\n1700000005,16,5,-\n",
@@ -477,6 +482,7 @@ TEST(a_packed_trace_is_checked_on_arrival)
     check_refused(span_of(""), &facts, "it is empty");
     facts.scripts.conversations = 0;
     check_refused(span_of("\x01\x01\x01\x01\x01"), &facts, "row 1 is damaged");
+    check_refused(span_of("\x01\x01\x01\x05\x01\xff\xff\xff\x7f"), &facts, "row 1 is damaged");
     facts.block_tokens = 0;
     check_refused(span_of("\x01"), &facts, "its block size is out of range");
 
