@@ -91,10 +91,10 @@ static bool check_own_setup(struct buffer *text, const struct evidence *evidence
         return false;
     buffer_format(text,
                   "In %s, %s new connections waited for ttfleet itself, for %s ms on average. "
-                  "That is inside their TTFT, beside a median of %s ms.",
+                  "That is inside their %s, beside a median of %s ms.",
                   region->name, label_count((double)region->new_connections).text,
-                  label_value(region->breakdown.own_setup_new_ms).text,
-                  label_value(group_percentile(region, METRIC_TTFT, PERCENTILE_50)).text);
+                  label_value(region->breakdown.own_setup_new_ms).text, group_wait_name(region),
+                  label_value(group_wait(region, false)->percentiles[PERCENTILE_50]).text);
     return true;
 }
 
@@ -141,7 +141,7 @@ static void find_queueing(const struct evidence *evidence)
     double queue_ms = all->breakdown.queue_ms;
     double waiting = server->state == SERVER_METRICS_PRESENT ? server->mean_waiting : NAN;
     if (all->breakdown.queue_source == SOURCE_SERVER &&
-        queue_ms > fmax(20, all->metrics[METRIC_TTFT].mean / 4))
+        queue_ms > fmax(20, group_wait(all, false)->mean / 4))
         FIND(evidence, "queueing",
              "The server says that requests queued for %.0f ms on average. %s", queue_ms,
              QUEUEING_ADVICE);
@@ -181,10 +181,10 @@ static void find_cache_hits(const struct evidence *evidence)
     if (!asked_for && percent >= 10)
         FIND(evidence, "cache_hits",
              "%.0f%% of the requests hit the server's cache, "
-             "though the prompts were meant not to, so TTFT is flattered. "
+             "though the prompts were meant not to, so %s is flattered. "
              "Look for a gateway that adds a prompt of its own, "
              "or for another target on this server.",
-             percent);
+             percent, group_wait_name(evidence->all));
 }
 
 static void find_stalls(const struct evidence *evidence)
@@ -219,7 +219,8 @@ static bool check_drift(struct buffer *text, const struct evidence *evidence,
         const double *medians_ms;
         const char *what;
         double least_rise_ms;
-    } figures[] = {{region->trends.wait_ms_by_quarter, "wait for a first token", 30},
+    } figures[] = {{region->trends.wait_ms_by_quarter,
+                    region->sends_documents ? "wait" : "wait for a first token", 30},
                    {region->trends.tpot_ms_by_quarter, "TPOT", 3}};
     for (size_t i = 0; i < ARRAY_LENGTH(figures); i++) {
         const double *medians_ms = figures[i].medians_ms;
@@ -321,14 +322,14 @@ static bool check_slo_samples(struct buffer *text, const struct evidence *eviden
 static bool check_correlation(struct buffer *text, const struct evidence *evidence,
                               const struct group_summary *region)
 {
-    const struct metric_summary *ttft = &region->metrics[METRIC_TTFT];
+    const struct metric_summary *ttft = group_wait(region, false);
     if (evidence->plan->stage_count != 1 || ttft->count < interval_samples_needed(95) ||
         !isnan(ttft->p95_bounds.low))
         return false;
     buffer_format(text,
-                  "In %s, TTFT moves in waves about as long as the run, "
+                  "In %s, %s moves in waves about as long as the run, "
                   "so its %s samples are worth few independent ones, and no interval is given.",
-                  region->name, label_count((double)ttft->count).text);
+                  region->name, group_wait_name(region), label_count((double)ttft->count).text);
     return true;
 }
 

@@ -1,4 +1,5 @@
 #include "coordinator/report/group_tables.h"
+#include "common/plan/documents.h"
 
 #include <math.h>
 
@@ -95,7 +96,8 @@ bool group_tables_shows(const struct summary *summary, enum metric_id metric)
 {
     if (METRICS[metric].unit == UNIT_TOKENS || metric == METRIC_LAG)
         return false;
-    if (metric == METRIC_TTFT_FROM_DUE && !summary->plan.open_loop)
+    bool is_from_due = metric == METRIC_TTFT_FROM_DUE || metric == METRIC_E2E_FROM_DUE;
+    if (is_from_due && !summary->plan.open_loop)
         return false;
     for (size_t i = 0; i < summary->target_count; i++) {
         const struct metric_summary *metrics = summary->targets[i].all.metrics;
@@ -119,18 +121,21 @@ static void print_breakdown_table(struct printer *printer)
 {
     static const char *const headings[] = {"mean",         "network",         "queue",   "prefill",
                                            "unattributed", "prefill\nper 1k", "% of E2E"};
-    struct text_table table = {.title = "Where TTFT goes (ms)", .is_regular = true};
-    add_columns(&table, headings, ARRAY_LENGTH(headings));
+    bool has_ttft = !plan_sends_documents(&printer->summary->plan);
+    struct text_table table = {.title = has_ttft ? "Where TTFT goes (ms)" : "Where E2E goes (ms)",
+                               .is_regular = true};
+    add_columns(&table, headings, ARRAY_LENGTH(headings) - (has_ttft ? 0 : 1));
     for (size_t i = 0; i < printer->regions->len; i++) {
         const struct group_summary *group = start_region(&table, printer, i);
         const struct breakdown_summary *breakdown = &group->breakdown;
-        figure_add_value(&table, group->metrics[METRIC_TTFT].mean);
+        figure_add_value(&table, group_wait(group, false)->mean);
         figure_add_value(&table, breakdown->network_ms);
         add_value_from(&table, breakdown->queue_ms, breakdown->queue_source);
         add_value_from(&table, breakdown->prefill_ms, breakdown->prefill_source);
         figure_add_value(&table, breakdown->unattributed_ms);
         add_value_from(&table, breakdown->prefill_ms_per_1k_tokens, breakdown->prefill_source);
-        figure_add_value(&table, 100 * breakdown->share_before_first_token);
+        if (has_ttft)
+            figure_add_value(&table, 100 * breakdown->share_before_first_token);
     }
     print_table(printer, &table);
 }
@@ -199,13 +204,14 @@ static void print_breakdown_reasons(FILE *out, const struct summary *summary)
 
 static void print_interval_table(struct printer *printer)
 {
-    static const char *const headings[] = {"TTFT\np95", "95% CI\nfrom", "95% CI\nto",
-                                           "network,\nnew", "network,\nreused"};
+    const char *wait = plan_sends_documents(&printer->summary->plan) ? "E2E\np95" : "TTFT\np95";
+    const char *const headings[] = {wait, "95% CI\nfrom", "95% CI\nto", "network,\nnew",
+                                    "network,\nreused"};
     struct text_table table = {.title = "Interval, network (ms)", .is_regular = true};
     add_columns(&table, headings, ARRAY_LENGTH(headings));
     for (size_t i = 0; i < printer->regions->len; i++) {
         const struct group_summary *group = start_region(&table, printer, i);
-        const struct metric_summary *ttft = &group->metrics[METRIC_TTFT];
+        const struct metric_summary *ttft = group_wait(group, false);
         figure_add_percentile(&table, ttft, PERCENTILE_95);
         figure_add_value(&table, ttft->p95_bounds.low);
         figure_add_value(&table, ttft->p95_bounds.high);
@@ -220,13 +226,14 @@ static void print_figures(struct printer *printer, const char *title, enum dimen
 {
     struct text_table table = {.title = title, .is_regular = dimension == BY_REGION};
     GArray *rows = group_rows_list(printer->summary, dimension);
-    figure_add_columns(&table, figures);
+    struct figure_list shown = figures_for(printer->summary, figures);
+    figure_add_columns(&table, shown.items);
     for (size_t i = 0; i < rows->len; i++) {
         const struct group_row *row = &g_array_index(rows, struct group_row, i);
         if (dimension == BY_TURN && row->target->groups[BY_TURN_RANGE].count > 0)
             continue;
         group_rows_start(&table, printer->summary, row);
-        figure_add_cells(&table, figures, row->group);
+        figure_add_cells(&table, shown.items, row->group);
     }
     g_array_unref(rows);
     print_table(printer, &table);

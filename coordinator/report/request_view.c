@@ -121,6 +121,7 @@ static void print_tokens(FILE *out, const struct record *record)
 {
     bool counts_events = text_equals(record->token_source, "chunks");
     struct buffer line = {0};
+    add_count(&line, "", record->inputs, " texts");
     add_count(&line, "", record->input_tokens, " tokens");
     add_count(&line, "", record->cacheable_tokens, " cacheable");
     add_count(&line, "", record->cached_tokens, " cached");

@@ -15,7 +15,8 @@ export interface Stats extends Record<Statistic, Maybe> {
   p95_ci: [number, number] | null;
 }
 
-export type TtftKey = "ttft" | "ttft_from_due";
+/** What users wait for first. Embeddings and rerank have no TTFT, so for them it is E2E. */
+export type TtftKey = "ttft" | "ttft_from_due" | "e2e" | "e2e_from_due";
 
 export interface TimelinePoint extends Record<`${TtftKey}_${Statistic}_ms`, Maybe> {
   /** The period's middle. */
@@ -24,6 +25,7 @@ export interface TimelinePoint extends Record<`${TtftKey}_${Statistic}_ms`, Mayb
   requests_per_s: Maybe;
   errors_per_s: Maybe;
   unsent_per_s: Maybe;
+  inputs_per_s?: Maybe;
   output_tokens_per_s: Maybe;
   in_flight: Maybe;
   waiting: Maybe;
@@ -41,8 +43,7 @@ export interface Breakdown extends Record<`${BreakdownPart}_ms`, Maybe> {
 
 export type Curve = [percent: number, value: number][];
 
-export type MetricKey =
-  `${TtftKey}_ms` | "tpot_ms" | "itl_ms" | "e2e_ms" | "tokens_per_s" | "input_tokens";
+export type MetricKey = `${TtftKey}_ms` | "tpot_ms" | "itl_ms" | "tokens_per_s" | "input_tokens";
 
 export interface Group extends Record<MetricKey, Stats> {
   requests: number;
@@ -52,6 +53,7 @@ export interface Group extends Record<MetricKey, Stats> {
   error_examples: Record<string, { count: number; message: string }>;
   requests_per_s: Maybe;
   goodput_per_s: Maybe;
+  inputs_per_s: Maybe;
   input_tokens_per_s: Maybe;
   output_tokens_per_s: Maybe;
   cached_share: Maybe;
@@ -63,6 +65,9 @@ export interface Group extends Record<MetricKey, Stats> {
   ttft_breakdown?: Breakdown;
   ttft_curve?: Curve;
   ttft_from_due_curve?: Curve;
+  e2e_breakdown?: Breakdown;
+  e2e_curve?: Curve;
+  e2e_from_due_curve?: Curve;
   timeline?: TimelinePoint[];
   outages?: { count: number; total_s: number; longest: { from_s: number; duration_s: number }[] };
 }
@@ -84,7 +89,10 @@ export type Dimension =
   "regions" | "backends" | "stages" | "parts" | "turns" | "turn_ranges" | "lengths" | "cache";
 
 /** A measure is null unless the backend stands out in it. */
-export type BackendOutlier = Record<"ttft_ms" | "tpot_ms" | "failed_share", object | null>;
+export type BackendOutlier = Record<
+  "ttft_ms" | "tpot_ms" | "e2e_ms" | "failed_share",
+  object | null
+>;
 
 export interface TargetGroups
   extends Partial<Record<Dimension, Record<string, Group>>>, ConversationResults {
@@ -127,6 +135,7 @@ export interface RequestRecord {
   error: string | null;
   lag_ms: Maybe;
   ttft_ms: Maybe;
+  e2e_ms: Maybe;
   itl_max_ms: Maybe;
   input_tokens: Maybe;
   phases: { name: string; title: string; ms: number }[];
