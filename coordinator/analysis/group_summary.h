@@ -88,7 +88,8 @@ enum breakdown_reason {
     BREAKDOWN_FEW_REQUESTS,
     BREAKDOWN_ONE_LENGTH,
     BREAKDOWN_STANDING_QUEUE,
-    BREAKDOWN_UNCHECKED, /* nothing shows whether there was a standing queue */
+    BREAKDOWN_UNCHECKED,        /* nothing shows whether there was a standing queue */
+    BREAKDOWN_UNREPORTED_CACHE, /* prompts repeat, and the server does not say what it had */
     BREAKDOWN_REASON_COUNT,
 };
 

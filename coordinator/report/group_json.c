@@ -85,6 +85,7 @@ static void map_breakdown_reason(struct json_mapper *mapper, const char *key,
                                         [BREAKDOWN_ONE_LENGTH] = "one_prompt_length",
                                         [BREAKDOWN_STANDING_QUEUE] = "standing_queue",
                                         [BREAKDOWN_UNCHECKED] = "few_unqueued_requests",
+                                        [BREAKDOWN_UNREPORTED_CACHE] = "unreported_cache",
                                         NULL};
     const char *name = *reason == BREAKDOWN_COMPLETE ? NULL : names[*reason];
     map_text_or_null(mapper, key, &name);
