@@ -15,6 +15,8 @@
     X(ANTHROPIC_DIALECT)                                                                           \
     X(GEMINI_DIALECT)                                                                              \
     X(OLLAMA_DIALECT)                                                                              \
+    X(BEDROCK_DIALECT)                                                                             \
+    X(ANTHROPIC_VERTEX_DIALECT)                                                                    \
     X(EMBEDDINGS_DIALECT)                                                                          \
     X(RERANK_DIALECT)                                                                              \
     X(RAW_DIALECT)

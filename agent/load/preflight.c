@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "agent/llm/model_discovery.h"
+#include "agent/load/cache_marks.h"
 #include "agent/load/dispatcher_opening.h"
 #include "agent/load/preconnect.h"
 #include "agent/load/preflight_request.h"
@@ -103,6 +104,7 @@ static void fail(struct preflight *preflight)
 /* Ends without a failure, once the quota that its requests took is back. */
 static void pass(struct preflight *preflight)
 {
+    cache_marks_warn(preflight->client, &preflight->runner->warning);
     go_to(preflight, PHASE_OPEN,
           retry_schedule_quota_pause_ns(&preflight->retries, clock_monotonic_ns()));
 }

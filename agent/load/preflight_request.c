@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "agent/llm/request_body.h"
+#include "agent/load/cache_marks.h"
 #include "agent/load/prompt.h"
 #include "common/plan/distribution.h"
 #include "common/plan/documents.h"
@@ -72,6 +73,7 @@ struct llm_call preflight_call(const struct llm_client *client, const struct pla
         request.system = buffer_text(&other);
         request.messages = json_array();
         prompt_add_message(request.messages, "user", buffer_span(&text));
+        cache_marks_try(client, plan, &request);
     }
     struct llm_call call = {
         .names = request.names,

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "agent/load/cache_marks.h"
 #include "common/clock.h"
 
 enum {
@@ -120,6 +121,8 @@ bool corrections_learn(struct request_corrections *corrections, const struct llm
     const struct record *record = &result->record;
     if (!has_output(corrections))
         return correct_name_of_documents(&corrections->client->quirks, result);
+    if (cache_marks_learn(corrections->client, result))
+        return true;
     if (record->http_status == 400 || record->http_status == 422)
         return correct_rejection(corrections, result->message);
     if (corrections_limit_went_on_reasoning(corrections, record))
