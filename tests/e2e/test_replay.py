@@ -115,7 +115,8 @@ def test_the_measured_time_begins_when_every_conversation_is_primed(rig, server)
     load = {"trace": {"file": str(write_sessions(rig, 2, chain(8))), "start": "middle"}}
     run = rig.run("--url", server.url, "--concurrency", 2, "--duration", "1s", spec={"load": load})
     measured = [record for record in run.records if not record["warmup"]]
-    assert min(record["due_s"] for record in measured) >= 1.2
+    slow = next(request for request in server.log if request.id.endswith("-p1"))
+    assert all(request.arrived > slow.first_token for request in server.log[2:])
     assert run.summary["all"]["ok"] == len(measured) == len(server.log) - 2
     assert run.summary["all"]["requests_per_s"] >= len(measured) - 2
 

@@ -268,105 +268,103 @@ static void assert_starts(const char *name, const char *want)
         }                                                                                          \
     }
 
-TEST(each_request_starts_when_its_script_and_the_load_say)
-{
-    static const struct {
-        const char *name;
-        struct setup setup;
-        const char *want;
-    } cases[] = {
-        {"subagents run beside each other, and their parent waits for both",
-         {.lines = WITH_SUBAGENTS},
-         "0.0@0 0.1@110 0.2@120 0.3@510 0.4@615"},
-        {"a failure holds back what waits for it, and no more",
-         {.lines = WITH_SUBAGENTS, .failing_turn = 3},
-         "0.0@0 0.1@110 0.2@120 0.3@510"},
-        {"the later of the pause and the earliest time counts",
-         {.lines = {{.waits = ""},
-                    {.waits = "0", .pause_ms = 10, .earliest_ms = 500},
-                    {.waits = "1", .pause_ms = 10, .earliest_ms = 550}}},
-         "0.0@0 0.1@500 0.2@610"},
-        {"a log's requests wait for nothing, and outlast a failure",
-         {.lines = {{.waits = ""},
-                    {.waits = "", .earliest_ms = 30},
-                    {.waits = "", .earliest_ms = 5000}},
-          .failing_turn = 1},
-         "0.0@0 0.1@30 0.2@5000"},
-        {"one pass replaces each conversation that ends, until the trace does",
-         {.load = "'arrival': 'closed', 'stages': [{'concurrency': 2}]",
-          .lines = {{.waits = ""}, {.waits = "0", .pause_ms = 50}},
-          .scripts = 3},
-         "0.0@0 1.0@0 0.1@150 1.1@150 2.0@250 2.1@400"},
-        {"a user pauses after a failure, and the pass still ends",
-         {.lines = CHAIN, .scripts = 2, .failing_turn = 2},
-         "0.0@0 0.1@150 1.0@1250 1.1@1400"},
-        {"a count goes round again, and cuts the last conversation short",
-         {.load = "'arrival': 'closed', 'stages': [{'concurrency': 1, 'requests': 5}]",
-          .lines = CHAIN},
-         "0.0@0 0.1@150 0.2@300 1.0@400 1.1@550"},
-        {"a small count is shared among the users",
-         {.load = "'arrival': 'closed', 'stages': [{'concurrency': 2, 'requests': 3}]",
-          .lines = CHAIN},
-         "0.0@0 1.0@0 0.1@150"},
-        {"a pause that outlasts a timed run is not waited for",
-         {.load = "'arrival': 'closed', 'stages': [{'first_concurrency': 1, 'concurrency': 1,"
-                  " 'duration_ns': 1000000000}]",
-          .lines = {{.waits = ""}, {.waits = "0", .pause_ms = 3600000}}},
-         "0.0@0"},
-        {"a later stage adds a conversation",
-         {.load = "'arrival': 'closed', 'stages': ["
-                  "{'first_concurrency': 1, 'concurrency': 1, 'duration_ns': 200000000},"
-                  "{'first_concurrency': 2, 'concurrency': 2, 'duration_ns': 160000000}]",
-          .lines = CHAIN},
-         "0.0@0 0.1@150 1.0@200 0.2@300 1.1@350"},
-        {"a trace's conversations begin at its times",
-         {.load = "'arrival': 'trace', 'stages': [{}]",
-          .lines = {{.waits = ""}, {.waits = "0", .pause_ms = 50}},
-          .scripts = 2,
-          .gap_ms = 70},
-         "0.0@0 1.0@70 0.1@150 1.1@220"},
-        {"a rate counts requests",
-         {.load = "'arrival': 'constant', 'stages': [{'first_rate': 10, 'rate': 10}]",
-          .lines = {{.waits = ""}, {.waits = "0", .pause_ms = 50}},
-          .scripts = 2},
-         "0.0@0 0.1@150 1.0@200 1.1@350"},
-        {"a timed warm-up does not hold up one pass",
-         {.load = "'arrival': 'closed', 'stages': [{'concurrency': 1}],"
-                  " 'warmup': {'concurrency': 1, 'duration_ns': 200000000}",
-          .lines = CHAIN},
-         "w0.0@0 w0.1@150 0.0@250 0.1@400 0.2@550"},
-        {"a start in the middle primes the cache, outside any subagent and outside the count",
-         {.load = "'arrival': 'closed', 'start': 'middle', 'stages': [{'concurrency': 1, "
-                  "'requests': 3}]",
-          .lines = {{.waits = ""},
-                    {.waits = "0", .subagent = 1},
-                    {.waits = "0"},
-                    {.waits = "1", .subagent = 1},
-                    {.waits = "23"},
-                    {.waits = "4", .pause_ms = 50},
-                    {.waits = "2", .pause_ms = 70}}},
-         "w0.4@0 0.5@100 0.6@170 1.0@270"},
-        {"a timed run begins when the cache is primed, however long the first pauses are",
-         {.load = "'arrival': 'closed', 'start': 'middle', 'stages': [{'first_concurrency': 2,"
-                  " 'concurrency': 2, 'duration_ns': 150000000}]",
-          .lines = {{.waits = ""}, {.waits = "0"}, {.waits = "1", .pause_ms = 9000}}},
-         "w0.1@0 w1.1@0 0.2@100 2.0@200"},
-        {"conversations too short to have a middle are all sent whole",
-         {.load = "'arrival': 'closed', 'start': 'middle', 'stages': [{'concurrency': 3}]",
-          .lines = {{.waits = ""}, {.waits = "0"}},
-          .scripts = 2},
-         "0.0@0 1.0@0 0.1@100 1.1@100"},
-        {"a timed warm-up's conversations start in the middle, and go on into a timed run",
-         {.load =
-              "'arrival': 'closed', 'start': 'middle', 'warmup': {'concurrency': 1, 'duration_ns': "
+static const struct {
+    const char *name;
+    struct setup setup;
+    const char *want;
+} TIMINGS[] = {
+    {"subagents run beside each other, and their parent waits for both",
+     {.lines = WITH_SUBAGENTS},
+     "0.0@0 0.1@110 0.2@120 0.3@510 0.4@615"},
+    {"a failure holds back what waits for it, and no more",
+     {.lines = WITH_SUBAGENTS, .failing_turn = 3},
+     "0.0@0 0.1@110 0.2@120 0.3@510"},
+    {"the later of the pause and the earliest time counts",
+     {.lines = {{.waits = ""},
+                {.waits = "0", .pause_ms = 10, .earliest_ms = 500},
+                {.waits = "1", .pause_ms = 10, .earliest_ms = 550}}},
+     "0.0@0 0.1@500 0.2@610"},
+    {"a log's requests wait for nothing, and outlast a failure",
+     {.lines = {{.waits = ""},
+                {.waits = "", .earliest_ms = 30},
+                {.waits = "", .earliest_ms = 5000}},
+      .failing_turn = 1},
+     "0.0@0 0.1@30 0.2@5000"},
+    {"one pass replaces each conversation that ends, until the trace does",
+     {.load = "'arrival': 'closed', 'stages': [{'concurrency': 2}]",
+      .lines = {{.waits = ""}, {.waits = "0", .pause_ms = 50}},
+      .scripts = 3},
+     "0.0@0 1.0@0 0.1@150 1.1@150 2.0@250 2.1@400"},
+    {"a user pauses after a failure, and the pass still ends",
+     {.lines = CHAIN, .scripts = 2, .failing_turn = 2},
+     "0.0@0 0.1@150 1.0@1250 1.1@1400"},
+    {"a count goes round again, and cuts the last conversation short",
+     {.load = "'arrival': 'closed', 'stages': [{'concurrency': 1, 'requests': 5}]", .lines = CHAIN},
+     "0.0@0 0.1@150 0.2@300 1.0@400 1.1@550"},
+    {"a small count is shared among the users",
+     {.load = "'arrival': 'closed', 'stages': [{'concurrency': 2, 'requests': 3}]", .lines = CHAIN},
+     "0.0@0 1.0@0 0.1@150"},
+    {"a pause that outlasts a timed run is not waited for",
+     {.load = "'arrival': 'closed', 'stages': [{'first_concurrency': 1, 'concurrency': 1,"
+              " 'duration_ns': 1000000000}]",
+      .lines = {{.waits = ""}, {.waits = "0", .pause_ms = 3600000}}},
+     "0.0@0"},
+    {"a later stage adds a conversation",
+     {.load = "'arrival': 'closed', 'stages': ["
+              "{'first_concurrency': 1, 'concurrency': 1, 'duration_ns': 200000000},"
+              "{'first_concurrency': 2, 'concurrency': 2, 'duration_ns': 160000000}]",
+      .lines = CHAIN},
+     "0.0@0 0.1@150 1.0@200 0.2@300 1.1@350"},
+    {"a trace's conversations begin at its times",
+     {.load = "'arrival': 'trace', 'stages': [{}]",
+      .lines = {{.waits = ""}, {.waits = "0", .pause_ms = 50}},
+      .scripts = 2,
+      .gap_ms = 70},
+     "0.0@0 1.0@70 0.1@150 1.1@220"},
+    {"a rate counts requests",
+     {.load = "'arrival': 'constant', 'stages': [{'first_rate': 10, 'rate': 10}]",
+      .lines = {{.waits = ""}, {.waits = "0", .pause_ms = 50}},
+      .scripts = 2},
+     "0.0@0 0.1@150 1.0@200 1.1@350"},
+    {"a timed warm-up does not hold up one pass",
+     {.load = "'arrival': 'closed', 'stages': [{'concurrency': 1}],"
+              " 'warmup': {'concurrency': 1, 'duration_ns': 200000000}",
+      .lines = CHAIN},
+     "w0.0@0 w0.1@150 0.0@250 0.1@400 0.2@550"},
+    {"a start in the middle primes the cache, outside any subagent and outside the count",
+     {.load = "'arrival': 'closed', 'start': 'middle', 'stages': [{'concurrency': 1, "
+              "'requests': 3}]",
+      .lines = {{.waits = ""},
+                {.waits = "0", .subagent = 1},
+                {.waits = "0"},
+                {.waits = "1", .subagent = 1},
+                {.waits = "23"},
+                {.waits = "4", .pause_ms = 50},
+                {.waits = "2", .pause_ms = 70}}},
+     "w0.4@0 0.5@100 0.6@170 1.0@270"},
+    {"a timed run begins when the cache is primed, however long the first pauses are",
+     {.load = "'arrival': 'closed', 'start': 'middle', 'stages': [{'first_concurrency': 2,"
+              " 'concurrency': 2, 'duration_ns': 150000000}]",
+      .lines = {{.waits = ""}, {.waits = "0"}, {.waits = "1", .pause_ms = 9000}}},
+     "w0.1@0 w1.1@0 0.2@100 2.0@200"},
+    {"conversations too short to have a middle are all sent whole",
+     {.load = "'arrival': 'closed', 'start': 'middle', 'stages': [{'concurrency': 3}]",
+      .lines = {{.waits = ""}, {.waits = "0"}},
+      .scripts = 2},
+     "0.0@0 1.0@0 0.1@100 1.1@100"},
+    {"a timed warm-up's conversations start in the middle, and go on into a timed run",
+     {.load = "'arrival': 'closed', 'start': 'middle', 'warmup': {'concurrency': 1, 'duration_ns': "
               "120000000},"
               " 'stages': [{'first_concurrency': 1, 'concurrency': 1, 'duration_ns': 200000000}]",
-          .lines = CHAIN},
-         "w0.1@0 0.2@150 0.0@250"},
-    };
-    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
-        run_replay(&cases[i].setup);
-        assert_starts(cases[i].name, cases[i].want);
+      .lines = CHAIN},
+     "w0.1@0 0.2@150 0.0@250"},
+};
+
+TEST(each_request_starts_when_its_script_and_the_load_say)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(TIMINGS); i++) {
+        run_replay(&TIMINGS[i].setup);
+        assert_starts(TIMINGS[i].name, TIMINGS[i].want);
         end_replay();
     }
 }
