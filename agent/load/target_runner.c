@@ -332,6 +332,7 @@ static void send_request(struct request *request)
         .body_hash = draft->body_hash,
         .hang_up_after = draft->prompt.hang_up_after,
         .checks = checks,
+        .inputs = draft->documents.count,
         .keeps_answer = request_draft_has_next_turn(draft),
         .is_captured = plan->capture != CAPTURE_NONE,
     };

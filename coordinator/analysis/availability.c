@@ -146,7 +146,7 @@ void availability_find_outages(struct availability *availability, const struct p
         .open_loop = plan->open_loop,
         .lasted_to_the_end = is_timed && availability->has_agent_to_the_end,
         .think_us = longest_pause_ns(plan) / MICROSECOND_NS,
-        .usual_ttft_us = median_us(group, METRIC_TTFT),
+        .usual_ttft_us = median_us(group, metric_of_wait(group->sends_documents, false)),
         .usual_e2e_us = median_us(group, METRIC_E2E),
     };
     leave_out_pauses(availability, plan);
