@@ -17,6 +17,13 @@ void tool_calls_fini(struct tool_calls *calls)
         buffer_fini(&calls->items[i].signature);
     }
     free(calls->items);
+    buffer_fini(&calls->reasoning);
+}
+
+void tool_calls_add_reasoning(struct tool_calls *calls, struct span piece)
+{
+    if (piece.length > 0 && calls->reasoning.length < MAX_CALL_REASONING_BYTES)
+        buffer_append(&calls->reasoning, piece.data, piece.length);
 }
 
 static bool holds(const struct buffer *kept, struct span text)
@@ -178,6 +185,14 @@ static void write_signature(struct buffer *out, const struct tool_call *call)
     buffer_append_text(out, "}}");
 }
 
+static void write_reasoning(struct buffer *out, const struct tool_calls *calls)
+{
+    if (calls->reasoning.length == 0)
+        return;
+    buffer_append_text(out, ",\"reasoning_content\":");
+    write_string(out, buffer_span(&calls->reasoning));
+}
+
 void tool_calls_write(const struct tool_calls *calls, struct scanner *scanner,
                       const char *request_id, struct buffer *out)
 {
@@ -195,6 +210,8 @@ void tool_calls_write(const struct tool_calls *calls, struct scanner *scanner,
         write_string(out, sound_arguments(call, scanner));
         buffer_append_byte(out, '}');
         write_signature(out, call);
+        if (written == 1)
+            write_reasoning(out, calls);
         buffer_append_byte(out, '}');
     }
     if (written > 0)

@@ -9,6 +9,7 @@
 enum {
     MAX_TOOL_CALLS = 128,
     MAX_TOOL_CALL_BYTES = 1024 * 1024,
+    MAX_CALL_REASONING_BYTES = 256 * 1024, /* later pieces are left out */
 };
 
 enum call_piece_kind {
@@ -42,12 +43,17 @@ struct tool_calls {
     size_t count;
     size_t capacity;
     size_t bytes;
+    struct buffer reasoning;
     bool is_incomplete; /* a limit was reached, and all later pieces were left out */
 };
 
 void tool_calls_add(struct tool_calls *calls, struct scanner *scanner,
                     const struct call_piece *piece);
 void tool_calls_fini(struct tool_calls *calls);
+
+/* Keeps a piece of the chat API's `reasoning_content`, without which DeepSeek refuses a history
+ * that has calls. It is written as a member of the first call, and belongs in their message. */
+void tool_calls_add_reasoning(struct tool_calls *calls, struct span piece);
 
 /* Whether each call's arguments are JSON. A call may have none. */
 bool tool_calls_are_json(const struct tool_calls *calls, struct scanner *scanner);

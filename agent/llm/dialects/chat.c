@@ -70,6 +70,15 @@ static void read_calls(struct response_stats *stats, const struct node *message)
     read_function(stats, NULL, node_member(message, "function_call"));
 }
 
+static void read_reasoning_content(struct response_stats *stats, const struct node *text)
+{
+    if (!text)
+        return;
+    response_stats_add_reasoning(stats, text);
+    if (stats->keeps_answer)
+        tool_calls_add_reasoning(&stats->calls, scanner_text(stats->scanner, text));
+}
+
 /* Gateways send the same reasoning under several names, and it counts once. */
 static void read_reasoning(struct response_stats *stats, const struct node *message)
 {
@@ -79,7 +88,7 @@ static void read_reasoning(struct response_stats *stats, const struct node *mess
         response_stats_add_reasoning_summary(stats, node_member(detail, "summary"));
     }
     if (stats->event.reasoning.bytes == 0)
-        response_stats_add_reasoning(stats, node_member(message, "reasoning_content"));
+        read_reasoning_content(stats, node_member(message, "reasoning_content"));
     if (stats->event.reasoning.bytes == 0)
         response_stats_add_reasoning(stats, node_member(message, "reasoning"));
 }
