@@ -2,8 +2,9 @@
  *
  * On the wire a trace is as in packed_trace.h. Prompts are JSON Lines of {"turns": [[each turn's
  * new messages]], "system": text, "fields": {more body}, "output_tokens": [each turn's limit, or
- * 0], "history": number}. All but "turns" may be absent. Messages and tools are in the form of
- * OpenAI's chat API. Prompts with the same "history" repeat and extend each other's messages.
+ * 0], "expect": [[the texts that each turn's answer must hold]], "history": number}. All but
+ * "turns" may be absent. Messages and tools are in the form of OpenAI's chat API. Prompts with the
+ * same "history" repeat and extend each other's messages.
  *
  * In memory a short prompt takes little more than its text, and is parsed when it is asked for.
  * An attachment never changes once it is shared, so any thread may read it. No I/O. */

@@ -1,7 +1,9 @@
 #include "coordinator/analysis/trends.h"
 
 #include <math.h>
+#include <stdlib.h>
 
+#include "common/memory.h"
 #include "coordinator/statistics/samples.h"
 
 enum {
@@ -77,9 +79,27 @@ static void measure_start(struct trends *trends, const struct observations *obse
     samples_fini(&later);
 }
 
-struct trends trends_of(const struct observations *observations, const struct breakdown *breakdown)
+static struct share_growth growth_of_bad_answers(struct observations *observations)
 {
-    struct trends trends;
+    struct load_trial *trials = NULL;
+    size_t capacity = 0;
+    size_t count = 0;
+    for (size_t i = 0; i < observations->count; i++) {
+        const struct observation *request = &observations->items[i];
+        if (!request->checked)
+            continue;
+        trials = memory_grow(trials, &capacity, count + 1, sizeof *trials);
+        trials[count++] = (struct load_trial){
+            (double)observations_in_flight_at_answer(observations, request), request->bad};
+    }
+    struct share_growth growth = share_growth_of_trials(trials, count);
+    free(trials);
+    return growth;
+}
+
+struct trends trends_of(struct observations *observations, const struct breakdown *breakdown)
+{
+    struct trends trends = {.bad_answers = growth_of_bad_answers(observations)};
     measure_quarters(&trends, observations, breakdown);
     measure_load_levels(&trends, observations, breakdown);
     measure_start(&trends, observations, breakdown);

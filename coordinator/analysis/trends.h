@@ -5,4 +5,4 @@
 
 #include "coordinator/analysis/ttft_breakdown.h"
 
-struct trends trends_of(const struct observations *observations, const struct breakdown *breakdown);
+struct trends trends_of(struct observations *observations, const struct breakdown *breakdown);
