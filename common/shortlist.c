@@ -38,8 +38,11 @@ static bool ranking_offer(struct ranking *ranking, size_t places, struct ranked_
 static bool offer_success(struct shortlist *list, const struct record *record,
                           struct ranked_request request)
 {
-    int64_t ttft_us = record_judged_us(record, record->ttft_us, list->is_open_loop);
     int64_t e2e_us = record_judged_us(record, record->e2e_us, list->is_open_loop);
+    /* Embeddings and rankings have no first token, so their whole time stands in. */
+    int64_t ttft_us = record->ttft_us == UNKNOWN
+                          ? e2e_us
+                          : record_judged_us(record, record->ttft_us, list->is_open_loop);
     struct ranking *slowest = list->slowest;
     bool placed = ranking_offer(&slowest[SLOW_TO_FIRST_TOKEN], SHORTLIST_BY_TTFT, request, ttft_us);
     placed |= ranking_offer(&slowest[SLOW_END_TO_END], 1, request, e2e_us);

@@ -43,10 +43,13 @@ void find_other_model(const struct evidence *evidence)
         if (model_names_match(model->name, expected))
             continue;
         answers += model->count;
-        if (other_count++ < MOST_MODELS_NAMED)
-            buffer_format(&others, "%s%s from %s, with a mean TTFT of %s ms",
-                          others.length ? "; " : "", label_count((double)model->count).text,
-                          model->name, label_value(model->mean_ttft_ms).text);
+        if (other_count++ >= MOST_MODELS_NAMED)
+            continue;
+        buffer_format(&others, "%s%s from %s", others.length ? "; " : "",
+                      label_count((double)model->count).text, model->name);
+        if (!evidence->all->sends_documents)
+            buffer_format(&others, ", with a mean TTFT of %s ms",
+                          label_value(model->mean_ttft_ms).text);
     }
     if (other_count == 1 && models->count == 1)
         FIND(evidence, "other_model",
@@ -67,12 +70,13 @@ void find_truncated_prompts(const struct evidence *evidence)
     if (truncated->count > 0)
         FIND(evidence, "prompt_truncated",
              "The server read only part of %s prompts: it counted %s tokens where about %s or more "
-             "were sent. %sTTFT is that of shorter prompts than the spec says. "
+             "were sent. %s%s is that of shorter prompts than the spec says. "
              "Raise the server's context length (num_ctx in Ollama), or send less.",
              share_of_ok(evidence, truncated->count).text,
              label_count((double)truncated->read_tokens).text,
              label_count((double)truncated->sent_tokens).text,
-             truncated->later_turns == truncated->count ? "It seems to drop old turns, so " : "");
+             truncated->later_turns == truncated->count ? "It seems to drop old turns, so " : "",
+             group_wait_name(evidence->all));
 }
 
 static bool has_opaque_answers(const struct evidence *evidence)

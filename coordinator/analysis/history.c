@@ -1,4 +1,5 @@
 #include "coordinator/analysis/history.h"
+#include "common/json_fields.h"
 
 #include <math.h>
 
@@ -7,6 +8,7 @@
 #include "coordinator/analysis/rollup_backlog.h"
 #include "coordinator/analysis/slo.h"
 #include "coordinator/store/notes.h"
+#include "coordinator/store/runs.h"
 #include "coordinator/store/store.h"
 
 #define WARN(history, ...) add_warning((history), arena_format(&(history)->arena, __VA_ARGS__))
@@ -151,20 +153,51 @@ static bool add_results(struct history *history, struct grid *grid, struct histo
     return true;
 }
 
+static bool latest_run_sends_documents(sqlite3 *database, const char *name)
+{
+    struct buffer reference = {0};
+    buffer_format(&reference, "%s@last", name);
+    struct stored_run *run = NULL;
+    struct error unused;
+    bool is_found = runs_find(database, reference.data, &run, &unused) == RUN_FOUND;
+    buffer_fini(&reference);
+    if (!is_found)
+        return false;
+    bool sends_documents = field_integer(json_object_get(run->plan, "prompt"), "documents") > 0;
+    stored_run_free(run);
+    return sends_documents;
+}
+
+/* Embeddings and rerank have no TTFT, so their default is the end-to-end time. */
+static void choose_metric(struct history *history, struct history_query *query, sqlite3 *database)
+{
+    const struct metric *metric = query->subject.metric;
+    if (!metric || metric_applies(metric, true) ||
+        !latest_run_sends_documents(database, query->name))
+        return;
+    if (query->has_default_metric)
+        query->subject.metric = &METRICS[METRIC_E2E];
+    else
+        WARN(history, "Runs of embeddings or rerank have no `%s`; their time is `e2e`.",
+             metric->name);
+}
+
 bool history_make(struct history *history, const char *store_path,
-                  const struct history_query *query, struct error *error)
+                  const struct history_query *asked, struct error *error)
 {
     *history = (struct history){0};
-    describe_query(history, query);
     sqlite3 *database = store_open(store_path, STORE_TO_READ, error);
     if (!database)
         return false;
+    struct history_query query = *asked;
+    choose_metric(history, &query, database);
+    describe_query(history, &query);
     /* Before the snapshot, which would keep the store's log from being emptied meanwhile. */
-    rollup_backlog_clear(store_path, query->name, query->span);
+    rollup_backlog_clear(store_path, query.name, query.span);
 
     struct grid grid;
     struct history_skips skips = {0};
-    grid_init(&grid, query);
+    grid_init(&grid, &query);
     bool made = store_begin_snapshot(database, error) &&
                 history_skips_read(&skips, &grid, database, error) &&
                 add_results(history, &grid, &skips, database, error);

@@ -25,6 +25,7 @@ extern const char *const HISTORY_AXIS_NAMES[];
 struct history_query {
     const char *name;
     struct slo_rule subject; /* a percentile, a mean, or the share of errors or bad answers */
+    bool has_default_metric;
     enum history_axis axis;
     struct zone *zone;  /* NULL for each region's own */
     struct window span; /* in Unix microseconds */

@@ -6,6 +6,7 @@
 #include "common/clock.h"
 #include "common/memory.h"
 #include "coordinator/analysis/request_phases.h"
+#include "coordinator/statistics/metric.h"
 
 enum {
     MOST_FLIGHTS_KEPT = 100 * 1000,
@@ -49,7 +50,7 @@ static int64_t network_us(const struct record *record)
     int64_t sum = 0;
     for (size_t i = 0; i < ARRAY_LENGTH(parts); i++)
         sum += greatest(0, parts[i]);
-    return least(sum, record->ttft_us);
+    return least(sum, record_wait_us(record));
 }
 
 /* NAN where the record does not say. */
@@ -62,7 +63,7 @@ static struct observation observe(const struct record *record)
 {
     return (struct observation){
         .start_ms = (double)record->start_us / 1000,
-        .ttft_ms = milliseconds(record->ttft_us),
+        .ttft_ms = milliseconds(record_wait_us(record)),
         .e2e_ms = milliseconds(record->e2e_us),
         .tpot_ms = milliseconds(record->tpot_us),
         .network_ms = milliseconds(network_us(record)),

@@ -13,7 +13,7 @@ extern const char *const OBSERVATION_COLUMNS[];
 /* Times are milliseconds, and NAN where unknown. */
 struct observation {
     double start_ms; /* since the run's start */
-    float ttft_ms;
+    float ttft_ms;   /* of an answer that comes whole, its end-to-end time */
     float e2e_ms;
     float tpot_ms;
     float network_ms;

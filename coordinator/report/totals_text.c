@@ -18,6 +18,8 @@ static void describe_rates(struct buffer *text, const struct group_summary *all)
     buffer_format(text, "%s requests/s", label_value(all->requests_per_s).text);
     if (!isnan(all->goodput_per_s))
         buffer_format(text, " (goodput %s)", label_value(all->goodput_per_s).text);
+    if (all->sends_documents)
+        buffer_format(text, ", %s inputs/s", label_value(all->inputs_per_s).text);
     if (!isnan(all->input_tokens_per_s))
         buffer_format(text, ", %s input tokens/s", label_value(all->input_tokens_per_s).text);
     if (!isnan(all->output_tokens_per_s))
@@ -31,10 +33,12 @@ static void describe_tokens(struct buffer *text, const struct group_summary *all
     double per_user = group_percentile(all, METRIC_TOKENS_PER_S, PERCENTILE_50);
     buffer_append_text(text, "on average ");
     if (!isnan(input))
-        buffer_format(text, "%s in", label_count(input).text);
+        buffer_format(text, "%s in%s", label_count(input).text,
+                      all->sends_documents ? " each request" : "");
     if (!isnan(input) && !isnan(all->cached_share))
         buffer_format(text, " (%.3g%% cached)", 100 * all->cached_share);
-    buffer_format(text, "%s%s out", isnan(input) ? "" : ", ", label_count(output).text);
+    if (!all->sends_documents)
+        buffer_format(text, "%s%s out", isnan(input) ? "" : ", ", label_count(output).text);
     if (!isnan(per_user))
         buffer_format(text, "; p50 %s tokens/s per user", label_value(per_user).text);
 }
@@ -58,7 +62,8 @@ static void describe_cost(struct buffer *text, const struct group_summary *all,
     buffer_format(text, "%s total", label_money(all->cost, all->currency).text);
     describe_unit_cost(text, all->cost_per_request, "per request");
     describe_unit_cost(text, all->cost_per_million_output, "per 1M output tokens");
-    describe_unit_cost(text, all->cost_per_million_tokens, "per 1M tokens");
+    describe_unit_cost(text, all->cost_per_million_tokens,
+                       all->sends_documents ? "per 1M input tokens" : "per 1M tokens");
     if (all->tokens.cache_written > 0 && planned && planned->price_per_hour == 0 &&
         planned->price.cache_write == planned->price.input)
         buffer_format(text,
@@ -113,7 +118,9 @@ void totals_describe(struct entry_list *entries, const struct summary *summary)
     }
     for (size_t i = 0; i < summary->target_count; i++) {
         const struct target_summary *target = &summary->targets[i];
-        if (target->all.metrics[METRIC_OUTPUT_TOKENS].count > 0)
+        enum metric_id counted =
+            target->all.sends_documents ? METRIC_INPUT_TOKENS : METRIC_OUTPUT_TOKENS;
+        if (target->all.metrics[counted].count > 0)
             describe_tokens(add_entry(entries, "Tokens", summary, target), &target->all);
     }
     totals_describe_costs(entries, summary);
