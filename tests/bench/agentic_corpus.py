@@ -36,7 +36,7 @@ def draw(source: random.Random, percentiles: tuple[int, ...]) -> int:
     score = min(source.gauss(0, 1), SCORES[-1])
     low = sum(score > bound for bound in SCORES[1:-1])
     share = (score - SCORES[low]) / (SCORES[low + 1] - SCORES[low])
-    return math.ceil(percentiles[low] * (percentiles[low + 1] / percentiles[low]) ** share)
+    return math.ceil(percentiles[low] * math.pow(percentiles[low + 1] / percentiles[low], share))
 
 
 def make_session(source: random.Random, name: str) -> dict[str, object]:

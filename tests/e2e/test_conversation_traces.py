@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from processes import outside_file
+from serve_process import Serve
 from test_real_servers import llama_counts
 
 BLOCK = 64
@@ -307,3 +308,15 @@ def test_a_released_agent_refuses_conversations(rig, old, server):
     run = rig.coordinate(1, "--url", server.url, "--trace", file).wait(status=1)
     assert "the run needs" in run.err
     assert server.requests == []
+
+
+def test_a_folder_reaches_serve(rig, server):
+    (rig.folder / "corpus").mkdir()
+    rig.write("corpus/a.json", json.dumps(three_turns("a")))
+    rig.write("corpus/b.json", json.dumps(three_turns("b", first_out=4)))
+    serve = Serve(rig)
+    rig.agent("eu")
+    flags = ["--url", server.url, *NO_PREFLIGHT, "--trace", "corpus", "--agents", 1]
+    run = rig.run("--on", serve.url, *flags)
+    assert [request.body["max_tokens"] for request in server.log] == [1, 2, 3, 4, 5, 6]
+    assert "corpus: WEKA; conversations: 2" in shown(run)
