@@ -1,4 +1,5 @@
 #include "coordinator/report/workload_text.h"
+#include "common/plan/documents.h"
 
 #include "agent/agent.h"
 #include "common/json_fields.h"
@@ -53,7 +54,8 @@ static void describe_target_briefly(struct buffer *text, const struct plan *plan
                                     const struct target *target)
 {
     describe_endpoint(text, plan, target);
-    buffer_format(text, "%s%s%s", target->stream ? "" : ", not streaming",
+    buffer_format(text, "%s%s%s",
+                  target->stream || plan_sends_documents(plan) ? "" : ", not streaming",
                   target->uses_proxy ? ", through a proxy" : "",
                   target->fresh_connections ? ", a fresh connection each time" : "");
     describe_hardware(text, target);
@@ -173,6 +175,14 @@ static void describe_think_time(struct buffer *text, const struct prompt_plan *p
         buffer_format(text, "; %s of think time", label_duration(prompt->think_ns).text);
 }
 
+static void describe_documents(struct buffer *text, const struct plan *plan)
+{
+    double count = (double)plan->prompt.documents;
+    buffer_format(
+        text, "%s%s%s text%s in each request: ", plan_sends_queries(plan) ? "a query and " : "",
+        plan_has_whole_requests(plan) ? "about " : "", label_count(count).text, plural(count));
+}
+
 static void describe_prompt(struct buffer *text, const struct plan *plan)
 {
     static const char *const meanings[] = {
@@ -181,6 +191,8 @@ static void describe_prompt(struct buffer *text, const struct plan *plan)
         [CACHE_FULL] = "whole prompts may hit",
     };
     const struct prompt_plan *prompt = &plan->prompt;
+    if (plan_sends_documents(plan))
+        describe_documents(text, plan);
     describe_source(text, plan);
     if (prompt->prefix_tokens > 0)
         buffer_format(text, ", after a prefix of %s tokens in %lld group%s",
@@ -341,7 +353,7 @@ void workload_describe_briefly(struct entry_list *entries, const struct plan *pl
     for (size_t i = 0; i < plan->target_count; i++)
         describe_target_briefly(entry_list_add(entries, "Target"), plan, &plan->targets[i]);
     /* Repeated prompts flatter TTFT, and not every server counts its cached tokens. */
-    if (plan->prompt.cache == CACHE_FULL)
+    if (plan->prompt.cache == CACHE_FULL || plan_sends_documents(plan))
         describe_prompt(entry_list_add(entries, "Prompt"), plan);
     describe_load(entry_list_add(entries, "Load"), plan);
     file_text_describe(entries, plan);
@@ -353,7 +365,8 @@ void workload_describe(struct entry_list *entries, const struct plan *plan)
     for (size_t i = 0; i < plan->target_count; i++)
         describe_target(entry_list_add(entries, "Target"), plan, &plan->targets[i]);
     describe_prompt(entry_list_add(entries, "Prompt"), plan);
-    describe_output(entry_list_add(entries, "Output"), plan);
+    if (!plan_sends_documents(plan))
+        describe_output(entry_list_add(entries, "Output"), plan);
     describe_load(entry_list_add(entries, "Load"), plan);
     file_text_describe(entries, plan);
     add_capture(entries, plan);
