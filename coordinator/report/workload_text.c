@@ -1,10 +1,10 @@
 #include "coordinator/report/workload_text.h"
-#include "common/plan/documents.h"
 
 #include "agent/agent.h"
 #include "common/json_fields.h"
 #include "common/label.h"
 #include "common/plan/distribution.h"
+#include "common/plan/documents.h"
 #include "coordinator/report/file_text.h"
 
 enum {
