@@ -7,6 +7,7 @@
 #include "common/json_fields.h"
 #include "common/label.h"
 #include "common/plan/plan.h"
+#include "coordinator/spec/call_kind.h"
 #include "coordinator/spec/compile_target.h"
 
 static const enum spec_key TOKEN_PRICE_KEYS[] = {KEY_PRICE_INPUT, KEY_PRICE_OUTPUT,
@@ -20,7 +21,11 @@ static bool compile_token_prices(const struct section *section, json_t *target)
         !key_read_number(section, KEY_PRICE_CACHED, &price.cached) ||
         !key_read_number(section, KEY_PRICE_CACHE_WRITE, &price.cache_write))
         return false;
-    if (!key_is_set(section, KEY_PRICE_INPUT) || !key_is_set(section, KEY_PRICE_OUTPUT))
+    bool has_output = spec_call_kind(section->document) == CALL_GENERATION;
+    if (!has_output && !key_is_set(section, KEY_PRICE_INPUT))
+        return REFUSE(section, NULL, "a price needs `input`, per million tokens, or else `hour`");
+    if (has_output &&
+        (!key_is_set(section, KEY_PRICE_INPUT) || !key_is_set(section, KEY_PRICE_OUTPUT)))
         return REFUSE(section, NULL,
                       "a price needs `input` and `output`, per million tokens, or else `hour`");
     if (!key_is_set(section, KEY_PRICE_CACHED))
