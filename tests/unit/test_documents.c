@@ -157,7 +157,7 @@ TEST(what_means_nothing_for_the_kind_of_call_is_refused)
         {TARGET "slo: bad_answers < 1%", "bad_answers"},
         {TARGET "  stream: true", "no streamed answers"},
         {TARGET "  extra_body: {input: a}", "writes `input` itself"},
-        {TARGET "prompt: {documents: 2049}", "2048"},
+        {TARGET "prompt: {documents: 2049}", "from 1 to 2,048"},
         {TARGET "prompt: {documents: 2000, tokens: 8000}", "over the limit"},
         {"target: {url: localhost}\nprompt: {documents: 2}", "goes with embeddings or rerank"},
         {"target: {url: localhost}\nslo: e2e_from_due p95 < 1s", "not measured for the chat API"},
