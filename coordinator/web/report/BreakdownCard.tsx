@@ -16,6 +16,7 @@ const NO_ESTIMATE: Record<string, string> = {
   one_prompt_length: "it takes prompts of varied length",
   standing_queue: "the queue was hardly ever empty, so it is in the unattributed part",
   few_unqueued_requests: "too few requests are known to have found the queue empty",
+  unreported_cache: "the prompts repeat, and the server reports no cached tokens",
 };
 
 interface Bar {
