@@ -40,6 +40,12 @@ static void choose_failed(GArray *rows, const struct shortlist *list)
     }
 }
 
+static void choose_bad(GArray *rows, const struct shortlist *list)
+{
+    for (size_t place = 0; place < list->earliest_bad.count; place++)
+        g_array_append_val(rows, list->earliest_bad.places[place].ticket);
+}
+
 static int compare_numbers(int64_t left, int64_t right)
 {
     return (left > right) - (left < right);
@@ -98,14 +104,20 @@ bool listed_requests_add(struct summary *summary, sqlite3 *database,
 {
     static const struct list_rule slowest_rule = {choose_slowest, slowest_first};
     static const struct list_rule failed_rule = {choose_failed, earliest_first};
+    static const struct list_rule bad_rule = {choose_bad, earliest_first};
     struct record_list slowest = {0};
     struct record_list failed = {0};
+    struct record_list bad = {0};
     bool read = read_chosen(summary, database, shortlists, slowest_rule, &slowest, error) &&
-                read_chosen(summary, database, shortlists, failed_rule, &failed, error);
+                read_chosen(summary, database, shortlists, failed_rule, &failed, error) &&
+                read_chosen(summary, database, shortlists, bad_rule, &bad, error);
     summary->slowest = copy_records(&summary->arena, &slowest);
     summary->slowest_count = slowest.count;
     summary->failed = copy_records(&summary->arena, &failed);
     summary->failed_count = failed.count;
+    summary->bad = copy_records(&summary->arena, &bad);
+    summary->bad_count = bad.count;
+    record_list_fini(&bad);
     record_list_fini(&slowest);
     record_list_fini(&failed);
     return read;

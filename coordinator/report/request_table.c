@@ -72,6 +72,8 @@ void request_describe_outcome(struct buffer *text, const struct summary *summary
         buffer_format(text, ", E2E %s ms", label_milliseconds(e2e_us).text);
     if (record->itl_max_us != UNKNOWN)
         buffer_format(text, ", longest gap %s ms", label_milliseconds(record->itl_max_us).text);
+    if (record->check[0])
+        buffer_format(text, "; bad by the check %s", record->check);
 }
 
 void request_describe_phases(struct buffer *text, const struct record *record)
@@ -117,6 +119,7 @@ void request_table_print(FILE *out, const struct summary *summary)
     print_list(out, summary, "Slowest requests", summary->slowest, summary->slowest_count);
     print_list(out, summary, "First failures of each cause", summary->failed,
                summary->failed_count);
+    print_list(out, summary, "First bad answers", summary->bad, summary->bad_count);
 }
 
 /* The longest phase within the wait that is shown. */
