@@ -116,9 +116,10 @@ def test_each_route_answers_as_its_description_says(rig, server):
 
     for schema in api["components"]["schemas"].values():
         schema["additionalProperties"] = False
-    check("post", "runs", body={"spec": soak})
+    check("post", "runs", body={"spec": soak, "keys": {"default": {"key": "first"}}})
     serve.under_load(1)
     check("get", "runs/{run}", "runs/1")
+    check("post", "runs/{run}/keys", "runs/1/keys", {"keys": {"default": {"key": "second"}}})
     check("post", "runs/{run}/stop", "runs/1/stop")
     check("post", "schedules", body={"spec": spec})
     wait_until(lambda: any(slot["met"] for slot in serve.slots("probe")))
