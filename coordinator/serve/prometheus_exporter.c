@@ -240,7 +240,8 @@ static void add_record(struct request_series *series, const struct record *recor
     observe(series, DURATION, record->e2e_us, 1e6);
     observe(series, INPUT_TOKENS, record->input_tokens, 1);
     observe(series, OUTPUT_TOKENS, record->output_tokens, 1);
-    observe_gaps(series, record);
+    if (record->ttft_us != UNKNOWN)
+        observe_gaps(series, record);
 }
 
 static bool are_of_same_series(const struct record *one, const struct record *other)
