@@ -5,6 +5,7 @@
 #include "common/clock.h"
 #include "common/json_fields.h"
 #include "coordinator/analysis/agent_findings.h"
+#include "coordinator/analysis/bad_answers.h"
 #include "coordinator/analysis/name_list.h"
 #include "coordinator/analysis/target_findings.h"
 
@@ -124,10 +125,12 @@ static void add_finding_of_step(struct summary *summary, size_t index,
 void findings_add_for_sweep(struct summary *summary)
 {
     const struct sweep_summary *sweep = &summary->sweep;
+    find_bad_answers_in_sweep(summary);
     for (size_t index = 0; index < sweep->step_count; index++) {
         const struct summary *step = sweep->steps[index].summary;
         for (size_t i = 0; step_matters(sweep, index) && i < step->finding_count; i++) {
-            if (is_first_of_its_kind(sweep, index, &step->findings[i]))
+            if (!text_equals(step->findings[i].code, BAD_ANSWERS_FINDING) &&
+                is_first_of_its_kind(sweep, index, &step->findings[i]))
                 add_finding_of_step(summary, index, &step->findings[i]);
         }
     }
