@@ -276,8 +276,11 @@ static void describe_longest_outage(struct buffer *text, const struct summary *s
 static void describe_requests(struct buffer *text, const struct summary *summary)
 {
     struct request_counts requests = summary_count_requests(summary);
-    buffer_format(text, "%s of %s requests succeeded.", label_count((double)requests.ok).text,
+    buffer_format(text, "%s of %s requests succeeded", label_count((double)requests.ok).text,
                   label_count((double)requests_wanted(&requests)).text);
+    if (requests.bad > 0)
+        buffer_format(text, ", but %s had a bad answer", label_count((double)requests.bad).text);
+    buffer_append_text(text, ".");
 }
 
 static void describe_success(struct buffer *text, const struct summary *summary)
