@@ -7,6 +7,7 @@
 #include "coordinator/analysis/agent_overload.h"
 #include "coordinator/analysis/answer_findings.h"
 #include "coordinator/analysis/backend_findings.h"
+#include "coordinator/analysis/bad_answers.h"
 #include "coordinator/analysis/conversation_findings.h"
 #include "coordinator/analysis/name_list.h"
 #include "coordinator/analysis/outage_findings.h"
@@ -346,6 +347,8 @@ void target_findings_add(struct summary *summary, size_t target)
     static void (*const finders[])(const struct evidence *) = {
         find_outage,
         find_lockouts,
+        find_bad_answers,
+        find_nothing_checked,
         find_other_model,
         find_context_exceeded,
         find_truncated_prompts,

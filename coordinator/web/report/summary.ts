@@ -51,6 +51,7 @@ export interface Group extends Record<MetricKey, Stats> {
   cancelled: number;
   unsent: number;
   error_examples: Record<string, { count: number; message: string }>;
+  bad_answers: { checked: number; share: Maybe };
   requests_per_s: Maybe;
   goodput_per_s: Maybe;
   inputs_per_s: Maybe;
