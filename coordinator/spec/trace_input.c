@@ -1,6 +1,7 @@
 #include "coordinator/spec/trace_input.h"
 
 #include "coordinator/import/conversation_trace.h"
+#include "coordinator/spec/call_kind.h"
 #include "coordinator/spec/input_files.h"
 
 struct trace_place trace_input_place(const struct section *root)
@@ -62,7 +63,8 @@ static bool read_options(const struct section *root, json_t *storage, struct tra
     struct section output = key_section(root, KEY_OUTPUT);
     struct section prompt = key_section(root, KEY_PROMPT);
     options->has_prompt_length = key_is_set(&prompt, KEY_PROMPT_TOKENS);
-    options->has_output_limit = key_is_set(&output, KEY_OUTPUT_TOKENS);
+    options->has_output_limit =
+        key_is_set(&output, KEY_OUTPUT_TOKENS) || spec_call_kind(root->document) != CALL_GENERATION;
     options->default_output_tokens = (int32_t)key_default_count(KEY_OUTPUT_TOKENS);
     return !json_is_object(trace.value) || read_mapping(&trace, storage, options);
 }
