@@ -1,7 +1,7 @@
 """How faithfully recorded conversations reach a server: order, pauses, lengths and prefixes.
 
 The traces are read here a second time, apart from ttfleet's own readers. The server only logs, and
-answers with one token. Without a preflight, a prompt has a word for each token.
+answers with one token. It gives no token counts, so a prompt has a word for each token.
 """
 
 import contextlib
@@ -67,7 +67,8 @@ class LoggingHandler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         arrived_s = time.monotonic()
         body = self.rfile.read(int(self.headers["Content-Length"]))
-        self.server.log.append(Received(arrived_s, time.monotonic(), body))
+        if not self.headers["X-Request-Id"].startswith("preflight"):
+            self.server.log.append(Received(arrived_s, time.monotonic(), body))
         head = "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nContent-Length: %d\r\n\r\n"
         self.wfile.write((head % len(ANSWER)).encode() + ANSWER)
 
@@ -201,7 +202,7 @@ def replay(
 ) -> Figures:
     with harness.scratch() as folder, logging_server() as server:
         load = ["--trace", trace, "--speed", speed, "--set", f"load.trace.max_idle={max_idle_s}s"]
-        harness.ttfleet_run(folder, "--url", server.url, "--no-preflight", *load, **options)
+        harness.ttfleet_run(folder, "--url", server.url, *load, **options)
     return compare(requests, server.log, speed, max_idle_s)
 
 
