@@ -340,6 +340,22 @@ static void describe_load(struct buffer *text, const struct plan *plan)
         describe_extent(text, load, &plan->warmup);
 }
 
+static void add_checks(struct entry_list *entries, const struct plan *plan)
+{
+    if (!checks_any(plan->checks))
+        return;
+    struct buffer *text = entry_list_add(entries, "Answers");
+    const char *before = "checked for ";
+    for (size_t check = 0; check < CHECK_COUNT; check++) {
+        if (!plan->checks[check])
+            continue;
+        buffer_format(text, "%s%s", before, CHECK_NAMES[check]);
+        if (check == CHECK_REPETITION && plan->output.exact)
+            buffer_append_text(text, " (off under output.exact)");
+        before = ", ";
+    }
+}
+
 static void add_capture(struct entry_list *entries, const struct plan *plan)
 {
     if (plan->capture != CAPTURE_NONE)
@@ -357,6 +373,7 @@ void workload_describe_briefly(struct entry_list *entries, const struct plan *pl
         describe_prompt(entry_list_add(entries, "Prompt"), plan);
     describe_load(entry_list_add(entries, "Load"), plan);
     file_text_describe(entries, plan);
+    add_checks(entries, plan);
     add_capture(entries, plan);
 }
 
@@ -369,6 +386,7 @@ void workload_describe(struct entry_list *entries, const struct plan *plan)
         describe_output(entry_list_add(entries, "Output"), plan);
     describe_load(entry_list_add(entries, "Load"), plan);
     file_text_describe(entries, plan);
+    add_checks(entries, plan);
     add_capture(entries, plan);
 }
 
