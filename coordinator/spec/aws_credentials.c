@@ -154,7 +154,6 @@ json_t *aws_credentials_read(const char *profile, struct error *error)
 {
     json_t *credentials = json_object();
     bool is_in_variables = !profile[0] && aws_variable(IN_VARIABLES.id, NULL)[0];
-    field_set_flag(credentials, "may_change", !is_in_variables);
     if (is_in_variables ? read_variables(credentials, error)
                         : read_files(credentials, profile, error))
         return credentials;

@@ -11,6 +11,5 @@
 
 /* A profile that is named here wins over the variables' credentials; it may be empty. Gives a new
  * object, or NULL. It has the texts "access_key_id", "secret_access_key" and "session_token", which
- * may be empty; the flag "may_change", if reading again may give others; and "expires_us", a Unix
- * time, if that is known. It blocks, on any thread. */
+ * may be empty; and "expires_us", a Unix time, if that is known. It blocks, on any thread. */
 json_t *aws_credentials_read(const char *profile, struct error *error);
