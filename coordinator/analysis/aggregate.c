@@ -175,6 +175,27 @@ static bool read_requests(struct aggregation *aggregation, struct error *error)
     return read;
 }
 
+static void withdraw_prefill_per_token(struct breakdown_summary *breakdown)
+{
+    breakdown->prefill_ms_per_1k_tokens = NAN;
+    if (breakdown->prefill_source != SOURCE_ESTIMATED)
+        return;
+    breakdown_withdraw_estimates(breakdown);
+    breakdown->reason = BREAKDOWN_UNREPORTED_CACHE;
+}
+
+/* The estimates rest on each request's uncached tokens. Where a server hides its cache, they would
+ * take its hits for a fast prefill, and its misses for a queue. */
+static void check_for_unreported_cache(struct target_summary *target)
+{
+    if (!cache_use_matters(&target->conversations.cache_use) || !isnan(target->all.cached_share))
+        return;
+    const struct group_list *regions = &target->groups[BY_REGION];
+    withdraw_prefill_per_token(&target->all.breakdown);
+    for (size_t i = 0; i < regions->count; i++)
+        withdraw_prefill_per_token(&regions->items[i].breakdown);
+}
+
 static void summarize_targets(struct summary *summary, struct aggregation *aggregation)
 {
     summary->target_count = aggregation->plan->target_count;
@@ -185,6 +206,7 @@ static void summarize_targets(struct summary *summary, struct aggregation *aggre
         slices_summarize(aggregation->targets[i].slices, target, summary);
         target->conversations = conversations_summarize(
             aggregation->targets[i].conversations, &target->groups[BY_REGION], &summary->arena);
+        check_for_unreported_cache(target);
     }
 }
 

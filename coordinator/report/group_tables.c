@@ -1,10 +1,10 @@
 #include "coordinator/report/group_tables.h"
-#include "common/plan/documents.h"
 
 #include <math.h>
 
 #include "common/label.h"
 #include "common/memory.h"
+#include "common/plan/documents.h"
 #include "coordinator/report/figure_cells.h"
 #include "coordinator/report/group_rows.h"
 
@@ -194,6 +194,8 @@ static void print_breakdown_reasons(FILE *out, const struct summary *summary)
             "it takes prompts of varied length; give prompt.tokens a distribution",
         [BREAKDOWN_STANDING_QUEUE] = "the queue was hardly ever empty, so it is unattributed",
         [BREAKDOWN_UNCHECKED] = "too few requests are known to have found the queue empty",
+        [BREAKDOWN_UNREPORTED_CACHE] =
+            "the prompts repeat, and the server reports no cached tokens",
     };
     for (enum breakdown_reason reason = BREAKDOWN_FEW_REQUESTS; reason < BREAKDOWN_REASON_COUNT;
          reason++) {
