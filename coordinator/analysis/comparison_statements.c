@@ -247,6 +247,9 @@ void statements_add_judgements(struct comparison_answer *answer, const struct ju
 /* NULL if it has none. */
 static const char *describe_cost(const struct group_summary *all, struct arena *arena)
 {
+    if (all->sends_documents && !isnan(all->cost_per_million_tokens))
+        return arena_format(arena, "%s per million input tokens",
+                            label_money(all->cost_per_million_tokens, all->currency).text);
     if (isnan(all->cost_per_million_output))
         return NULL;
     const char *output =
@@ -267,9 +270,10 @@ static void say_best_step(struct writer writer, const struct alternative *altern
         return;
     }
     const char *cost = describe_cost(best->all, writer.arena);
-    SAY(writer, "Best", "%s: %s %.10g, with %s output tokens/s%s%s.%s", alternative->title,
+    SAY(writer, "Best", "%s: %s %.10g, with %s %s%s%s.%s", alternative->title,
         alternative->summary->sweep.parameter, best->step,
-        label_value(best->all->output_tokens_per_s).text, cost ? ", at " : "", cost ? cost : "",
+        label_value(group_throughput(best->all)).text, group_throughput_unit(best->all),
+        cost ? ", at " : "", cost ? cost : "",
         alternative_found_limit(alternative)
             ? ""
             : " That is its last step, so its limit was not found.");

@@ -127,9 +127,11 @@ static void describe_samples(struct buffer *text, const struct group_summary *al
     if (all->requests.cancelled > 0)
         buffer_format(text, ", and %s more were cancelled",
                       label_count((double)all->requests.cancelled).text);
-    if (!isnan(input_tokens))
-        buffer_format(text, ", with on average %s tokens in and %s out",
-                      label_count(input_tokens).text, label_count(fmax(0, output_tokens)).text);
+    if (isnan(input_tokens))
+        return;
+    buffer_format(text, ", with on average %s tokens in", label_count(input_tokens).text);
+    if (!all->sends_documents)
+        buffer_format(text, " and %s out", label_count(fmax(0, output_tokens)).text);
 }
 
 static void add_samples(struct entry_list *entries, const struct summary *summary)

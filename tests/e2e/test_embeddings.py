@@ -39,7 +39,8 @@ def embedder(server):
 
 def test_each_request_has_its_own_texts_and_a_record_without_tokens_out(rig, server, embedder):
     spec = {"target": {"url": embedder, "price": {"input": 2}}}
-    run = rig.run("--documents", 5, "--prompt-tokens", 100, "--requests", 6, spec=spec)
+    flags = ["--documents", 5, "--prompt-tokens", 100, "--requests", 6]
+    run = rig.run(*flags, spec=spec)
 
     texts = [text for request in server.log for text in request.body["input"]]
     assert len(set(texts)) == len(texts) == 30
@@ -58,16 +59,12 @@ def test_each_request_has_its_own_texts_and_a_record_without_tokens_out(rig, ser
     assert (group["output_tokens_per_s"], group["ttft_ms"]["p50"]) == (None, None)
     assert group["cost"] == pytest.approx(3000 * 2 / 1e6)
     assert group["cost_per_million_tokens"] == pytest.approx(2)
-    assert [phase["name"] for phase in run.summary["slowest"][0]["phases"]][-1] == "body"
+    slowest = max(record["e2e_ms"] for record in run.records)
+    assert (len(run.summary["slowest"]), run.summary["slowest"][0]["e2e_ms"]) == (5, slowest)
 
     from_file = rig.stored_summary(f"{run.stem}.jsonl")["all"]
     assert from_file["inputs_per_s"] == pytest.approx(group["inputs_per_s"], rel=0.01)
-    assert re.search(
-        r"\b3,000 input",
-        rig.ttfleet(
-            "check", f"{run.stem}.spec", "--documents", 5, "--prompt-tokens", 100, "--requests", 6
-        ).out,
-    )
+    assert "about 3,000 in\n" in rig.ttfleet("check", f"{run.stem}.spec", *flags).out
 
 
 def test_no_report_speaks_of_tokens_that_embeddings_lack(rig, embedder, page):
@@ -112,6 +109,8 @@ def test_a_sweep_ranks_targets_by_inputs_and_e2e(rig, server, other_server, embe
     page.open(rig.write("sweep.html", rig.ttfleet("report", "last", "--format", "html").out))
     assert not ABOUT_GENERATION.search(page.text), page.text
     assert page.series("Latency against throughput")
+    compared = rig.ttfleet("compare", "last", "last").out
+    assert not ABOUT_GENERATION.search(compared), compared
 
 
 def test_a_run_of_embeddings_is_not_compared_with_one_of_chat(rig, other_server, embedder):
