@@ -242,6 +242,11 @@ static void find_standstills(struct summary *summary)
     buffer_fini(&likewise);
 }
 
+static const char *timed_event(const struct summary *summary)
+{
+    return plan_sends_documents(&summary->plan) ? "answer" : "token";
+}
+
 /* Appends "known only within 30 ms at p99, beside a median TTFT of ...". */
 static void describe_error(struct buffer *text, const struct summary *summary,
                            const struct agent_summary *agent)
@@ -270,10 +275,10 @@ static void find_late_tokens(struct summary *summary)
         describe_error(&error, summary, agent);
         summary_add_finding(summary, "generator_overloaded", NULL,
                             "Agent %s could not keep up: its loop ran up to %s ms late, and used "
-                            "up to %.0f%% of a core. So its token times are %s.%s %s",
+                            "up to %.0f%% of a core. So its %s times are %s.%s %s",
                             agent->name, label_value(agent->loop.delay_max_ms).text,
-                            100 * agent->loop.peak_cpu, error.data, buffer_text(&likewise),
-                            advice_for(agent));
+                            100 * agent->loop.peak_cpu, timed_event(summary), error.data,
+                            buffer_text(&likewise), advice_for(agent));
     }
     buffer_fini(&error);
     buffer_fini(&likewise);
@@ -373,10 +378,10 @@ void find_uncertain_timing(struct summary *summary)
         describe_error(&error, summary, agent);
         summary_add_finding(
             summary, "timing_uncertain", NULL,
-            "The token times of agent %s are %s. Its loop ran at most %s ms late.%s Look for %s"
+            "The %s times of agent %s are %s. Its loop ran at most %s ms late.%s Look for %s"
             "lost packets between it and the server.",
-            agent->name, error.data, label_value(agent->loop.delay_max_ms).text,
-            buffer_text(&likewise),
+            timed_event(summary), agent->name, error.data,
+            label_value(agent->loop.delay_max_ms).text, buffer_text(&likewise),
             overload_could_explain_error(&agent->loop) ? "other work on its machine, or for " : "");
     }
     buffer_fini(&error);

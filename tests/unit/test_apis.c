@@ -20,8 +20,12 @@ TEST(each_dialect_does_what_its_description_says)
 {
     for (size_t i = 0; dialect_at(i); i++) {
         const struct dialect *dialect = dialect_at(i);
-        if (dialect->api->has_opaque_answers != !dialect->read_event)
-            fail_msg("%s: its answers must be either opaque or read", dialect->api->name);
+        bool has_results = dialect->find_results && dialect->check_results;
+        if (dialect->api->has_opaque_answers + (dialect->read_event != NULL) + has_results != 1)
+            fail_msg("%s: its answers must be either opaque, events or results",
+                     dialect->api->name);
+        if (has_results == (dialect->api->kind == CALL_GENERATION))
+            fail_msg("%s: it has results exactly if it takes documents", dialect->api->name);
         if (dialect->api->uses_body_template != !dialect->api->limit_paths)
             fail_msg("%s: it needs either a template or a place for the limit", dialect->api->name);
         if (dialect->model_list_key && !(dialect->model_name_key && dialect->api->paths.models))

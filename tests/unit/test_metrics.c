@@ -37,8 +37,10 @@ static double value_of(const struct metric *metric, const struct record *record)
 
 TEST(a_metric_has_the_same_value_from_its_own_columns_as_from_all)
 {
-    struct record whole = fully_measured_record();
     for (size_t i = 0; i < METRIC_COUNT; i++) {
+        struct record whole = fully_measured_record();
+        if (METRICS[i].scope == SCOPE_DOCUMENTS)
+            whole.ttft_us = UNKNOWN;
         struct record part = with_only(&whole, METRICS[i].columns);
         double expected = value_of(&METRICS[i], &whole);
         double value = value_of(&METRICS[i], &part);
@@ -46,8 +48,8 @@ TEST(a_metric_has_the_same_value_from_its_own_columns_as_from_all)
             fail_msg("%s is %g from the columns that its row names, and %g from all",
                      METRICS[i].name, value, expected);
         record_fini(&part);
+        record_fini(&whole);
     }
-    record_fini(&whole);
 }
 
 int main(void)

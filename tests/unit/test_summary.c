@@ -132,8 +132,9 @@ TEST(every_metric_in_the_table_reaches_the_summary)
     add_agent(&fixture, &(struct agent_case){"eu", "done", .ok = 3});
     struct summary *summary = summarize_first_run(&fixture);
     for (size_t i = 0; i < METRIC_COUNT; i++) {
-        if (summary->targets[0].all.metrics[i].count == 0)
-            fail_msg("%s has no samples", METRICS[i].name);
+        int64_t count = summary->targets[0].all.metrics[i].count;
+        if ((count > 0) != metric_applies(&METRICS[i], false))
+            fail_msg("%s has %lld samples", METRICS[i].name, (long long)count);
     }
     summary_free(summary);
     fixture_fini(&fixture);
