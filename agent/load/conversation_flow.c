@@ -63,12 +63,12 @@ void conversation_flow_start_request(struct conversation_flow *flow, int64_t tur
 void conversation_flow_end_request(struct conversation_flow *flow, int64_t turn,
                                    const struct request_outcome *outcome)
 {
-    struct earlier_answer answer = {outcome->ended_ns, outcome->input_tokens};
+    struct earlier_answer answer = {outcome->ended_ns - outcome->closing_ns, outcome->input_tokens};
     flow->open_requests--;
     if (!outcome->is_answered)
         return;
     if (flow->script) {
-        script_progress_add_answer(flow->progress, turn, answer);
+        script_progress_add_answer(flow->progress, turn, answer, outcome->ended_ns);
     } else if (turn + 1 < flow->arrival.turns) {
         flow->last_answer = answer;
         flow->has_next = true;

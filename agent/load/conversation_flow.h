@@ -16,6 +16,7 @@ struct request_draft;
 
 struct request_outcome {
     int64_t ended_ns;
+    int64_t closing_ns; /* from an answer's last token to that end */
     bool is_answered;
     bool has_failed;        /* one that was hung up on is neither answered nor failed */
     int64_t retry_after_ns; /* 0 if the server did not say */
@@ -23,7 +24,7 @@ struct request_outcome {
 };
 
 struct earlier_answer {
-    int64_t ended_ns;
+    int64_t ended_ns;     /* at its last token */
     int64_t input_tokens; /* of its request; may be UNKNOWN */
 };
 

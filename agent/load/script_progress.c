@@ -106,7 +106,7 @@ void script_progress_start_request(struct script_progress *progress, int64_t tur
 }
 
 void script_progress_add_answer(struct script_progress *progress, int64_t turn,
-                                struct earlier_answer answer)
+                                struct earlier_answer answer, int64_t now_ns)
 {
     progress->steps[turn].is_answered = true;
     progress->steps[turn].answer = answer;
@@ -115,7 +115,7 @@ void script_progress_add_answer(struct script_progress *progress, int64_t turn,
     {
         struct step *follower = &progress->steps[wait->follower];
         int64_t pause_ns = progress->script->requests[wait->follower].pause_us * MICROSECOND_NS;
-        follower->due_ns = greatest(follower->due_ns, answer.ended_ns + pause_ns);
+        follower->due_ns = greatest(follower->due_ns, greatest(now_ns, answer.ended_ns + pause_ns));
         if (--follower->unanswered == 0)
             SLIST_INSERT_HEAD(&progress->released, follower, released_link);
     }

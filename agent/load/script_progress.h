@@ -8,10 +8,10 @@ struct script_progress *script_progress_new(const struct unpacked_script *script
                                             const struct arrival *arrival, int64_t start_ns);
 void script_progress_free(struct script_progress *progress); /* accepts NULL */
 
-/* These are as the flow's functions of like names. */
+/* These are as the flow's functions of like names. A pause counts from the answer's last token. */
 void script_progress_start_request(struct script_progress *progress, int64_t turn);
 void script_progress_add_answer(struct script_progress *progress, int64_t turn,
-                                struct earlier_answer answer);
+                                struct earlier_answer answer, int64_t now_ns);
 bool script_progress_take(struct script_progress *progress, struct released_request *released);
 bool script_progress_find_imminent(const struct script_progress *progress, int64_t turn,
                                    int64_t by_ns, int64_t *follower);

@@ -246,11 +246,22 @@ static void write_place_in_conversation(struct record *record, const struct requ
     record->cacheable_tokens = request->cacheable_tokens;
 }
 
+/* The client may hold a request for a while after its answer, to see what becomes of the
+ * connection. */
+static int64_t closing_ns(const struct llm_result *result)
+{
+    if (result->record.e2e_us == UNKNOWN)
+        return 0;
+    return greatest(0,
+                    result->ended_ns - result->start_ns - result->record.e2e_us * MICROSECOND_NS);
+}
+
 static struct request_outcome outcome_of(const struct llm_result *result, int64_t ended_ns)
 {
     const struct record *record = &result->record;
     return (struct request_outcome){
         .ended_ns = ended_ns,
+        .closing_ns = closing_ns(result),
         .is_answered = record_has_status(record, STATUS_OK),
         .has_failed = record_failed(record),
         .retry_after_ns = result->retry_after_ns,

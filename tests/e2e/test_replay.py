@@ -135,8 +135,12 @@ def test_each_listed_think_time_shows_as_idle_time_after_a_cacheable_turn(rig, s
     run = rig.run("--url", server.url, "--output-tokens", 2, spec={"prompt": prompt, "load": load})
     firsts = [record for record in run.records if record["turn"] == 1]
     seconds = [record for record in run.records if record["turn"] == 2]
-    pauses = sorted(record["idle_ms"] - record["lag_ms"] for record in seconds)
-    assert pauses == pytest.approx([100, 100, 400, 400], abs=1)
+    idle_times = sorted(record["idle_ms"] for record in seconds)
+    assert all(idle >= least for idle, least in zip(idle_times, [100, 100, 400, 400], strict=True))
+    answered = {r["conversation"]: 1000 * r["start"] + r["e2e_ms"] for r in firsts}
+    for record in seconds:
+        since_answer = 1000 * record["start"] - answered[record["conversation"]]
+        assert record["idle_ms"] == pytest.approx(since_answer, abs=1)
     assert {(r["idle_ms"], r["cacheable_tokens"]) for r in firsts} == {(None, 0)}
     assert {(r["conversation_requests"], r["cacheable_tokens"]) for r in seconds} == {(2, 50)}
     assert "think times of" in rig.ttfleet("report", "--format", "full").out

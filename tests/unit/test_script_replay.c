@@ -34,8 +34,10 @@ struct setup {
     struct line lines[MOST_LINES]; /* up to the first without `waits` */
     int64_t scripts;               /* how many copies of them the trace has, if not one */
     int64_t gap_ms;
+    int64_t closing_ms;   /* of each answer's time, what follows its last token */
     int64_t failing_turn; /* from 1 */
     struct word_fit fit;
+    struct takeover takeover;
     int64_t agents; /* it is the first of them */
 };
 
@@ -162,6 +164,8 @@ static void begin_replay(const struct setup *setup)
     replay.client.dialect = dialect_named(setup->api ? setup->api : "chat");
     uv_loop_init(&replay.loop);
     pacer_init(&replay.pacer, plan, &replay.assignment.share, 1000);
+    if (takeover_is_set(&setup->takeover))
+        pacer_take_over(&replay.pacer, &setup->takeover, 0);
     cacheable_init(&replay.cacheable, &replay.assignment);
     replay.lookahead = (struct lookahead){
         .pacer = &replay.pacer,
@@ -212,6 +216,7 @@ static void end_request(const struct setup *setup, struct planned_request *plann
     lookahead_pass_on(&replay.lookahead, planned, &result);
     pacer_end_request(&replay.pacer, *planned,
                       (struct request_outcome){.ended_ns = now_ns,
+                                               .closing_ns = setup->closing_ms * MILLISECOND_NS,
                                                .is_answered = !fails,
                                                .has_failed = fails,
                                                .input_tokens = 1000 + planned->turn});
@@ -284,6 +289,24 @@ static const struct {
                 {.waits = "0", .pause_ms = 10, .earliest_ms = 500},
                 {.waits = "1", .pause_ms = 10, .earliest_ms = 550}}},
      "0.0@0 0.1@500 0.2@610"},
+    {"a pause counts from the last token, but nothing is due before the request has ended",
+     {.lines = {{.waits = ""}, {.waits = "0", .pause_ms = 50}, {.waits = "1", .pause_ms = 10}},
+      .closing_ms = 40},
+     "0.0@0 0.1@110 0.2@210"},
+    {"a successor opens new conversations, in the middle, and keeps to the run's end",
+     {.load = "'arrival': 'closed', 'start': 'middle', 'stages': [{'first_concurrency': 1,"
+              " 'concurrency': 1, 'duration_ns': 800000000}]",
+      .lines = CHAIN,
+      .takeover = {.source = "t",
+                   .from_ns = 500 * MILLISECOND_NS,
+                   .first_conversation = 1000,
+                   .measuring_start_ns = 100 * MILLISECOND_NS}},
+     "w1000.1@500 1000.2@650 1001.0@750"},
+    {"a successor finishes one pass from where it was left",
+     {.lines = {{.waits = ""}, {.waits = "0"}},
+      .scripts = 3,
+      .takeover = {.source = "t", .positions = {.items = {{.conversation = 2}}, .count = 1}}},
+     "2.0@0 2.1@100"},
     {"a log's requests wait for nothing, and outlast a failure",
      {.lines = {{.waits = ""},
                 {.waits = "", .earliest_ms = 30},
