@@ -60,6 +60,7 @@ int64_t pacer_next_ns(const struct pacer *pacer, int64_t now_ns);
 /* When a timed run's time is up; 0 for a run for a count. */
 int64_t pacer_least_length_ns(const struct pacer *pacer);
 
+/* False if none may start now. That may be so after a peek, since priming holds requests back. */
 bool pacer_take(struct pacer *pacer, int64_t now_ns, struct planned_request *planned);
 
 /* Whether a request is due now, for pacer_take. If so, `later_turn` is that request until the pacer

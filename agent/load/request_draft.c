@@ -74,11 +74,10 @@ static struct request_names name_request(const struct request_draft *draft)
     int64_t history = draft->prompt.history;
     bool is_in_history = history != NOT_IN_HISTORY;
     bool primes = arrival_primes_cache(arrival, draft->turn);
+    int64_t number = primes ? arrival->conversation : arrival_request_index(arrival, draft->turn);
     struct request_names names;
-    snprintf(
-        names.request_id, sizeof names.request_id, "%s%s%s%lld", start, warmup,
-        primes ? PRIMING_ID_MARK : "",
-        (long long)(primes ? arrival->conversation : arrival_request_index(arrival, draft->turn)));
+    snprintf(names.request_id, sizeof names.request_id, "%s%s%s%lld", start, warmup,
+             primes ? PRIMING_ID_MARK : "", (long long)number);
     snprintf(names.conversation, sizeof names.conversation, "%s%s%c%lld", start, warmup,
              is_in_history ? 'h' : 'c',
              (long long)(is_in_history ? history : arrival->conversation));
