@@ -2,6 +2,7 @@
 #include "common/clock.h"
 #include "common/json_fields.h"
 #include "common/label.h"
+#include "common/plan/documents.h"
 #include "coordinator/analysis/spend_estimate.h"
 #include "coordinator/cli/commands.h"
 #include "coordinator/cli/foreign_flags.h"
@@ -21,11 +22,13 @@ static void print_estimate(const struct plan *plan, const struct limits *limits)
     struct usage_estimate total = estimate_usage(plan);
     bool is_open_ended = total.is_open_ended;
     struct buffer text = {0};
-    buffer_format(&text, "%s%s requests%s, about %s in and at most %s out",
+    buffer_format(&text, "%s%s requests%s, about %s in",
                   is_open_ended ? "as many requests as the server answers in the time; for every "
                                 : "for up to ",
                   label_count(total.requests).text, plan->target_count > 1 ? " to each target" : "",
-                  label_count(total.input_tokens).text, label_count(total.output_tokens).text);
+                  label_count(total.input_tokens).text);
+    if (!plan_sends_documents(plan))
+        buffer_format(&text, " and at most %s out", label_count(total.output_tokens).text);
     double tokens = (total.input_tokens + total.output_tokens) * (double)plan->target_count;
     if (!is_open_ended && limits->tokens > 0 && tokens > limits->tokens)
         buffer_append_text(&text, "; the token limit may stop it sooner");
