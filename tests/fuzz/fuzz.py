@@ -46,6 +46,13 @@ def aws_event_stream_seeds() -> Iterator[bytes]:
         yield bytes([6, 1]) + 2 * (struct.pack(">III", 12 + len(rest), len(headers), 0) + rest)
 
 
+def document_seeds() -> Iterator[bytes]:
+    vectors = [{"embedding": [0.5, -1e-3]}, {"embedding": "AACAPw=="}]
+    scores = [{"index": index, "relevance_score": 0.5, "document": "é"} for index in (1, 0)]
+    yield bytes([0, 6]) + json.dumps({"data": vectors, "usage": {"prompt_tokens": 3}}).encode()
+    yield bytes([1, 6]) + json.dumps({"results": scores}).encode()
+
+
 def spec_seeds() -> Iterator[bytes]:
     yield b'{"target": {"url": "localhost", "headers": {"a": "b"}}, "load": {"rate": 1.5}}'
     for path in (ROOT / "docs/examples").glob("*.yaml"):
@@ -71,6 +78,7 @@ def main() -> None:
     fuzz(folder / "fuzz_frame", frame_seeds(), seconds)
     fuzz(folder / "fuzz_stream", stream_seeds(), seconds)
     fuzz(folder / "fuzz_aws_event_stream", aws_event_stream_seeds(), seconds)
+    fuzz(folder / "fuzz_documents", document_seeds(), seconds)
     fuzz(folder / "fuzz_spec", spec_seeds(), seconds)
 
 
