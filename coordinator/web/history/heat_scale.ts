@@ -18,7 +18,7 @@ export function isFailing(cell: HistoryCell): boolean {
 
 /** By ratio, and full only from twice the best, so that noise does not look like trouble. */
 export function heatScale(history: History): HeatScale {
-  if (history.statistic === "share") return (percent) => Math.min(1, percent / FAILING_PERCENT);
+  if (history.unit === "%") return (percent) => Math.min(1, percent / FAILING_PERCENT);
   const cells = history.rows.flatMap((row) => row.cells).filter((cell) => !isFailing(cell));
   const values = cells.map(({ value }) => value).filter(isKnown);
   if (values.length === 0) return () => 0;
