@@ -5,6 +5,7 @@
 #include "common/clock.h"
 #include "common/json_fields.h"
 #include "common/memory.h"
+#include "coordinator/sim/documents.h"
 
 enum {
     DEFAULT_OUTPUT_TOKENS = 128,
@@ -97,7 +98,11 @@ static void write_last_event(struct generation *generation)
 static void make_token(struct generation *generation)
 {
     struct generator *generator = generation->generator;
-    if (++generation->tokens_sent == generation->output_tokens) {
+    if (generation->kind != CALL_GENERATION) {
+        sim_documents_write_answer(&generation->output, generation->kind, generation->documents,
+                                   generation->profile.input_tokens);
+        release_slot(generation);
+    } else if (++generation->tokens_sent == generation->output_tokens) {
         write_last_event(generation);
         release_slot(generation);
     } else {
@@ -162,11 +167,16 @@ static void fit_in_context(struct generation *generation, bool has_limit)
         generation->output_tokens = room;
 }
 
-struct generation *generation_new(struct generator *generator, const json_t *request, bool is_chat,
-                                  int64_t delay_ns, loop_handler *on_output, void *owner)
+struct generation *generation_new(struct generator *generator, const json_t *request,
+                                  enum call_kind kind, bool is_chat, int64_t delay_ns,
+                                  loop_handler *on_output, void *owner)
 {
     struct buffer prompt = {0};
-    append_prompt(&prompt, request, is_chat);
+    int64_t documents = 0;
+    if (kind == CALL_GENERATION)
+        append_prompt(&prompt, request, is_chat);
+    else
+        documents = sim_documents_append(&prompt, request, kind);
     if (prompt.length == 0) {
         buffer_fini(&prompt);
         return NULL;
@@ -177,6 +187,8 @@ struct generation *generation_new(struct generator *generator, const json_t *req
     *generation = (struct generation){
         .generator = generator,
         .prompt = hashed_prompt_of(prompt.data),
+        .kind = kind,
+        .documents = documents,
         .is_chat = is_chat,
         .streams = field_flag(request, "stream"),
         .output_tokens = limit > 0 ? least(limit, MAX_OUTPUT_TOKENS) : DEFAULT_OUTPUT_TOKENS,
@@ -185,7 +197,8 @@ struct generation *generation_new(struct generator *generator, const json_t *req
         .owner = owner,
     };
     buffer_fini(&prompt);
-    fit_in_context(generation, limit > 0);
+    if (kind == CALL_GENERATION)
+        fit_in_context(generation, limit > 0);
     if (generation->exceeds_context)
         return generation;
     generation->profile = latency_model_admit(&generator->model, generation->prompt.tokens,

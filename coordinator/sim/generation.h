@@ -5,6 +5,7 @@
 #include <jansson.h>
 #include <sys/queue.h>
 
+#include "common/api.h"
 #include "common/buffer.h"
 #include "common/event_loop.h"
 #include "coordinator/sim/latency_model.h"
@@ -35,6 +36,8 @@ struct generation {
     struct request_profile profile;
     struct hashed_prompt prompt;
     bool exceeds_context;
+    enum call_kind kind;
+    int64_t documents; /* to embed or to rank; their answer comes in place of a first token */
     bool is_chat;
     bool streams;
     int64_t output_tokens;
@@ -54,8 +57,9 @@ void generator_fini(struct generator *generator);
 
 /* NULL if the request has no prompt. It joins the queue after `delay_ns`, unless it exceeds the
  * context or is to fail. */
-struct generation *generation_new(struct generator *generator, const json_t *request, bool is_chat,
-                                  int64_t delay_ns, loop_handler *on_output, void *owner);
+struct generation *generation_new(struct generator *generator, const json_t *request,
+                                  enum call_kind kind, bool is_chat, int64_t delay_ns,
+                                  loop_handler *on_output, void *owner);
 
 /* Gives up its slot, or its place in the queue. Accepts NULL. */
 void generation_free(struct generation *generation);

@@ -136,12 +136,12 @@ static enum MHD_Result refuse_for_length(const struct sim_request *request)
     return result;
 }
 
-static enum MHD_Result generate(struct sim_request *request, bool is_chat)
+static enum MHD_Result generate(struct sim_request *request, enum call_kind kind, bool is_chat)
 {
     json_t *body =
         json_loadb(buffer_text(&request->body), request->body.length, JSON_ALLOW_NUL, NULL);
     buffer_fini(&request->body);
-    request->generation = generation_new(&request->sim->generator, body, is_chat,
+    request->generation = generation_new(&request->sim->generator, body, kind, is_chat,
                                          delay_for(request), resume, request);
     json_decref(body);
     if (!request->generation)
@@ -164,9 +164,13 @@ static enum MHD_Result dispatch(struct sim_request *request, const char *method,
 {
     bool is_post = text_equals(method, "POST");
     if (is_post && text_equals(path, "/v1/chat/completions"))
-        return generate(request, true);
+        return generate(request, CALL_GENERATION, true);
     if (is_post && text_equals(path, "/v1/completions"))
-        return generate(request, false);
+        return generate(request, CALL_GENERATION, false);
+    if (is_post && text_equals(path, "/v1/embeddings"))
+        return generate(request, CALL_EMBEDDINGS, false);
+    if (is_post && text_equals(path, "/v1/rerank"))
+        return generate(request, CALL_RERANK, false);
     if (!is_post && text_equals(path, "/v1/models"))
         return respond_with_json(request->connection, MHD_HTTP_OK,
                                  "{\"object\":\"list\",\"data\":[{\"id\":\"" SIM_MODEL_NAME
