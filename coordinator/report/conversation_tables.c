@@ -65,8 +65,8 @@ static void describe_bias(struct buffer *text, const struct conversation_group *
 {
     start_sentence(text);
     buffer_format(text,
-                  "Only the shorter or quicker ones completed, so their times understate the "
-                  "whole: they had %s requests on average, where all were to have %s.%s",
+                  "The completed ones are shorter or quicker than the rest, so their times are too "
+                  "low: they had %s requests on average, and all were to have %s.%s",
                   label_value(group->measures[CONVERSATION_REQUESTS].mean).text,
                   label_value(group->mean_planned_requests).text,
                   group->cut_off > group->failed ? " Run for longer." : "");
@@ -108,9 +108,9 @@ static void add_measures(struct text_table *table, const struct conversation_gro
     const struct metric_summary *measures = group->measures;
     figure_add_count(table, measures[CONVERSATION_DURATION].count);
     figure_add_percentile(table, &measures[CONVERSATION_DURATION], PERCENTILE_50);
-    figure_add_percentile(table, &measures[CONVERSATION_DURATION], PERCENTILE_90);
+    figure_add_percentile(table, &measures[CONVERSATION_DURATION], PERCENTILE_95);
     figure_add_percentile(table, &measures[CONVERSATION_WAITING], PERCENTILE_50);
-    figure_add_percentile(table, &measures[CONVERSATION_WAITING], PERCENTILE_90);
+    figure_add_percentile(table, &measures[CONVERSATION_WAITING], PERCENTILE_95);
     figure_add_value(table, measures[CONVERSATION_REQUESTS].mean);
     add_whole_number(table, measures[CONVERSATION_INPUT_TOKENS].mean);
     add_whole_number(table, measures[CONVERSATION_OUTPUT_TOKENS].mean);
@@ -122,8 +122,8 @@ static void add_measures(struct text_table *table, const struct conversation_gro
 
 struct text_table conversation_table_of_measures(const struct summary *summary)
 {
-    static const char *const headings[] = {"samples",         "total\np50",      "total\np90",
-                                           "waiting\np50",    "waiting\np90",    "mean\nrequests",
+    static const char *const headings[] = {"samples",         "total\np50",      "total\np95",
+                                           "waiting\np50",    "waiting\np95",    "mean\nrequests",
                                            "mean\ntokens in", "mean\ntokens out"};
     struct text_table table = {.title = "Completed (s)"};
     add_columns(&table, headings, ARRAY_LENGTH(headings));

@@ -214,8 +214,7 @@ static struct record refusal(int64_t http_status, const char *message)
 TEST(each_servers_refusal_of_a_long_prompt_is_known)
 {
     static const char *const messages[] = {
-        "This model's maximum context length is 8192 tokens. However, your messages resulted in "
-        "8545 tokens.",
+        "This model's maximum context length is 8192 tokens. However, you requested 8545 tokens.",
         "Your input exceeds the context window of this model. Please adjust your input and try "
         "again.",
         "The decoder prompt (length 9000) is longer than the maximum model length of 8192.",

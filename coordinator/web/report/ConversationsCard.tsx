@@ -1,7 +1,14 @@
 import { Card } from "../components/Card";
 import { Column, Table } from "../components/Table";
 import { counted, figure, isKnown } from "../text/numbers";
-import { ConversationGroup, Measure, regionsAndAll } from "./conversations";
+import {
+  ConversationGroup,
+  isThin,
+  Measure,
+  percentileText,
+  regionsAndAll,
+  THIN_NOTE,
+} from "./conversations";
 import { Report } from "./report";
 import { labelOf, targetsOf } from "./rows";
 
@@ -11,11 +18,12 @@ interface Row extends ConversationGroup {
 
 const SHORT_MARK = "†";
 
-function percentileColumns(group: string, measure: Measure): Column<Row>[] {
-  return (["p50", "p90"] as const).map((title) => ({
+function percentileColumns(report: Report, group: string, measure: Measure): Column<Row>[] {
+  return (["p50", "p95"] as const).map((title) => ({
     title,
     group,
-    cell: (row) => figure(row[measure][title]) + (row.favors_short ? SHORT_MARK : ""),
+    cell: (row) =>
+      percentileText(report, row[measure], title) + (row.favors_short ? SHORT_MARK : ""),
   }));
 }
 
@@ -23,24 +31,26 @@ function meanColumn(title: string, measure: Measure): Column<Row> {
   return { title, group: "Mean of each", cell: (row) => figure(row[measure].mean) };
 }
 
-const COLUMNS: Column<Row>[] = [
-  { title: "region", cell: (row) => row.label },
-  { title: "began", cell: (row) => figure(row.began) },
-  { title: "completed", cell: (row) => figure(row.completed) },
-  { title: "failed", cell: (row) => figure(row.failed) },
-  { title: "cut off", cell: (row) => figure(row.cut_off) },
-  ...percentileColumns("Total time (s)", "duration_s"),
-  ...percentileColumns("Waiting for the model (s)", "waiting_s"),
-  meanColumn("requests", "requests"),
-  meanColumn("tokens in", "tokens_in"),
-  meanColumn("tokens out", "tokens_out"),
-];
+function columnsOf(report: Report): Column<Row>[] {
+  return [
+    { title: "region", cell: (row) => row.label },
+    { title: "began", cell: (row) => figure(row.began) },
+    { title: "completed", cell: (row) => figure(row.completed) },
+    { title: "failed", cell: (row) => figure(row.failed) },
+    { title: "cut off", cell: (row) => figure(row.cut_off) },
+    ...percentileColumns(report, "Total time (s)", "duration_s"),
+    ...percentileColumns(report, "Waiting for the model (s)", "waiting_s"),
+    meanColumn("requests", "requests"),
+    meanColumn("tokens in", "tokens_in"),
+    meanColumn("tokens out", "tokens_out"),
+  ];
+}
 
 function sumOf(groups: ConversationGroup[], count: (group: ConversationGroup) => number): number {
   return groups.reduce((sum, group) => sum + count(group), 0);
 }
 
-function noteOn(rows: Row[], totals: ConversationGroup[]): string {
+function noteOn(report: Report, rows: Row[], totals: ConversationGroup[]): string {
   const sentences = ["Times and means are of the conversations that completed."];
   const fromMiddle = sumOf(totals, (group) => group.completed_from_middle);
   const fromWarmup = sumOf(totals, (group) => group.requests_from_warmup);
@@ -52,8 +62,9 @@ function noteOn(rows: Row[], totals: ConversationGroup[]): string {
     );
   if (rows.some((row) => row.favors_short && isKnown(row.duration_s.p50)))
     sentences.push(
-      `${SHORT_MARK} Only the shorter or quicker ones completed, so these understate the whole.`,
+      `${SHORT_MARK} Those are shorter or quicker than the rest, so these times are too low.`,
     );
+  if (rows.some((row) => isThin(report, row.duration_s, "p95"))) sentences.push(THIN_NOTE);
   return sentences.join(" ");
 }
 
@@ -69,8 +80,8 @@ export function ConversationsCard({ report }: { report: Report }): JSX.Element |
   if (rows.length === 0) return null;
   const totals = targets.flatMap(([, { conversations }]) => conversations?.all ?? []);
   return (
-    <Card title="Conversations" note={noteOn(rows, totals)}>
-      <Table columns={COLUMNS} rows={rows} />
+    <Card title="Conversations" note={noteOn(report, rows, totals)}>
+      <Table columns={columnsOf(report)} rows={rows} />
     </Card>
   );
 }

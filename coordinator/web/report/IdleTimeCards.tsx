@@ -3,7 +3,7 @@ import { hasPoints, hasWideRange, LineChart } from "../components/chart/LineChar
 import { Axis, Series, STATISTIC_DASHES } from "../components/chart/series";
 import { Column, Table } from "../components/Table";
 import { counted, figure, isKnown, Maybe, percent } from "../text/numbers";
-import { IdleRow, IdleTimes } from "./conversations";
+import { IdleRow, IdleTimes, isThin, percentileText, THIN_NOTE } from "./conversations";
 import { Report } from "./report";
 import { groupsOf, labelOf, Place, totalsOf } from "./rows";
 
@@ -13,10 +13,6 @@ interface Target extends Place {
 
 interface Row extends IdleRow {
   label: string;
-}
-
-function isThin(report: Report, row: IdleRow, statistic: "p50" | "p95"): boolean {
-  return row.ttft_ms.count > 0 && row.ttft_ms.count < (report.samples_needed[statistic] ?? 0);
 }
 
 function columnsOf(report: Report): Column<Row>[] {
@@ -30,7 +26,7 @@ function columnsOf(report: Report): Column<Row>[] {
     ...(["p50", "p95"] as const).map((title) => ({
       title,
       group: "TTFT (ms)",
-      cell: (row: Row) => figure(row.ttft_ms[title]) + (isThin(report, row, title) ? "*" : ""),
+      cell: (row: Row) => percentileText(report, row.ttft_ms, title),
     })),
   ];
 }
@@ -73,6 +69,22 @@ function IdleChart(props: { title: string; series: Series[]; y: Axis }): JSX.Ele
   );
 }
 
+function IdleTable({ report, targets }: { report: Report; targets: Target[] }): JSX.Element {
+  const rows = targets.flatMap(({ idle, target }) =>
+    idle.rows.map((row) => ({ ...row, label: labelOf(row.name, target) })),
+  );
+  const notes = [
+    "A hit found its own conversation in the cache, and not only a shared system prompt.",
+    ...targets.flatMap(limitsOf),
+  ];
+  if (rows.some((row) => isThin(report, row.ttft_ms, "p95"))) notes.push(THIN_NOTE);
+  return (
+    <Card title="By idle time" note={notes.join(" ")}>
+      <Table columns={columnsOf(report)} rows={rows} />
+    </Card>
+  );
+}
+
 /** Cache hits and TTFT, by how long a request's conversation had been idle. */
 export function IdleTimeCards({ report }: { report: Report }): JSX.Element | null {
   const targets = totalsOf(report.summary).flatMap((place): Target[] => {
@@ -80,9 +92,6 @@ export function IdleTimeCards({ report }: { report: Report }): JSX.Element | nul
     return idle && idle.rows.length > 1 ? [{ ...place, idle }] : [];
   });
   if (targets.length === 0) return null;
-  const rows = targets.flatMap(({ idle, target }) =>
-    idle.rows.map((row) => ({ ...row, label: labelOf(row.name, target) })),
-  );
   const hits = linesOf(targets, "hits", ({ hit_share }) =>
     isKnown(hit_share) ? 100 * hit_share : null,
   );
@@ -90,18 +99,9 @@ export function IdleTimeCards({ report }: { report: Report }): JSX.Element | nul
     ...line,
     dash: STATISTIC_DASHES.p50,
   }));
-  const notes = [
-    "A hit found its own conversation in the cache, and not only a shared system prompt.",
-    ...targets.flatMap(limitsOf),
-    ...(rows.some((row) => isThin(report, row, "p95"))
-      ? ["* Too few samples to rely on this percentile."]
-      : []),
-  ];
   return (
     <>
-      <Card title="By idle time" note={notes.join(" ")}>
-        <Table columns={columnsOf(report)} rows={rows} />
-      </Card>
+      <IdleTable report={report} targets={targets} />
       <IdleChart
         title="Cache hits by idle time"
         series={hits}

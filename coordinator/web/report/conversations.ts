@@ -1,7 +1,7 @@
 // A target's conversations and prefix cache, as docs/cache.md describes their JSON.
-import { Maybe } from "../text/numbers";
+import { figure, Maybe } from "../text/numbers";
 
-export interface Spread extends Record<"mean" | "p50" | "p90" | "p95", Maybe> {
+export interface Spread extends Record<"mean" | "p50" | "p95", Maybe> {
   count: number;
 }
 
@@ -60,4 +60,22 @@ export function regionsAndAll<Figures>(figures?: ByRegion<Figures>): [string, Fi
   if (!figures) return [];
   const regions = Object.entries(figures.regions ?? {});
   return regions.length === 1 ? regions : [...regions, ["all", figures.all]];
+}
+
+export const THIN_NOTE = "* Too few samples to rely on this percentile.";
+
+interface SampleNeeds {
+  samples_needed: Partial<Record<"p50" | "p95", number>>;
+}
+
+export function isThin(needs: SampleNeeds, spread: Spread, statistic: "p50" | "p95"): boolean {
+  return spread.count > 0 && spread.count < (needs.samples_needed[statistic] ?? 0);
+}
+
+export function percentileText(
+  needs: SampleNeeds,
+  spread: Spread,
+  statistic: "p50" | "p95",
+): string {
+  return figure(spread[statistic]) + (isThin(needs, spread, statistic) ? "*" : "");
 }
