@@ -6,7 +6,9 @@ import time
 
 import pytest
 
+from mock_llm_server import Handler
 from processes import fetch, free_port, outside_file, program, wait_until
+from serve_process import Serve
 
 SPECIAL_TOKENS = 2
 ABOUT_GENERATION = re.compile(r"TTFT|TPOT|\bITL\b|first token|output tokens|tokens/s per user")
@@ -193,7 +195,13 @@ def test_rerank_takes_the_best_few_if_it_asks_for_them(rig, server):
 
 
 def test_the_preflight_finds_that_a_server_wants_texts(rig, server):
-    """As Text Embeddings Inference does, which also gives its count in a header."""
+    """As Text Embeddings Inference does. It also lists no model, and counts in a header."""
+
+    class WithoutModels(Handler):
+        def do_GET(self):
+            self.reply(404, "")
+
+    server.RequestHandlerClass = WithoutModels
 
     def answer(handler, request):
         if "texts" not in request.body:
@@ -208,6 +216,27 @@ def test_the_preflight_finds_that_a_server_wants_texts(rig, server):
     flags = ["--documents", 3, "--prompt-tokens", 100, "--requests", 2, "--workers", 2]
     run = rig.run("--url", f"{server.url}/rerank", *flags)
     assert [record["input_tokens"] for record in run.records] == [3 * (100 + 8)] * 2
+    assert {tuple(request.body) for request in server.log} == {("query", "texts")}
+
+
+def test_serve_takes_a_file_of_texts_and_exports_only_their_durations(rig, embedder):
+    serve = Serve(rig)
+    path = rig.write("rows.jsonl", '{"documents": ["a b", "c"]}\n')
+    flags = ["--prompt-file", path, "--cache", "full", "--requests", 3, "--capture", "all"]
+    serve.ttfleet("run", "--url", embedder, *flags)
+    (listed,) = serve.get("runs")["runs"]
+    assert (listed["ttft_ms"], listed["e2e_ms"][0]["count"]) == (None, 3)
+
+    def exported(name):
+        page = serve.request("GET", "/metrics")[1]
+        return sum(
+            map(float, re.findall(rf"^gen_ai_client_{name}{{.*}} (\S+)", page, re.MULTILINE))
+        )
+
+    assert exported("operation_duration_seconds_count") == 3
+    assert exported("token_usage_sum") == 3 * count_tokens(["a b", "c"])
+    assert exported("operation_time_to_first_chunk_seconds_count") == 0
+    assert exported("operation_time_per_output_chunk_seconds_sum") == 0
 
 
 def test_a_token_limit_counts_every_text_and_no_output(rig, server, embedder):
@@ -215,6 +244,13 @@ def test_a_token_limit_counts_every_text_and_no_output(rig, server, embedder):
     flags = ["--url", embedder, "--documents", 10, "--prompt-tokens", 100, "--no-preflight"]
     rig.start_run(*flags, spec=spec).popen.wait(60)
     assert len(server.log) == 3
+
+
+@pytest.mark.parametrize(("api", "tokens"), [("embeddings", 3 * 50), ("rerank", 3 * (50 + 8))])
+def test_the_simulator_answers_both_calls(rig, api, tokens):
+    flags = ["--api", api, "--documents", 3, "--prompt-tokens", 50, "--requests", 2]
+    run = rig.run("--url", rig.simulator(), *flags)
+    assert [(each["status"], each["input_tokens"]) for each in run.records] == [("ok", tokens)] * 2
 
 
 def test_llama_servers_own_counts_are_reported_at_the_asked_length(rig):
