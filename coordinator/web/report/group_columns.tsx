@@ -73,6 +73,19 @@ function intervalColumn(name: string, metric: MetricKey): GroupColumn {
   );
 }
 
+/** A share of the checked answers, so it stands beside their number. */
+function answerColumns(report: Report): GroupColumn[] {
+  const badPercent = ({ bad_answers: { share } }: Group): Maybe =>
+    isKnown(share) ? 100 * share : null;
+  return [
+    numberColumn(
+      { group: "answers", title: "checked" },
+      (group) => group.bad_answers.checked || null,
+    ),
+    numberColumn({ group: "answers", title: "bad (%)" }, badPercent, carefulFigure(report)),
+  ];
+}
+
 export function latencyColumns(report: Report): GroupColumn[] {
   const of = (group: string, metric: MetricKey, ...statistics: Statistic[]): GroupColumn[] =>
     statistics.map((statistic) => statisticColumn(report, group, metric, statistic));
@@ -82,6 +95,7 @@ export function latencyColumns(report: Report): GroupColumn[] {
     numberColumn({ group: "requests", title: "ok" }, ({ ok }) => ok),
     { ...troubleColumn("failed", failedCount), saysSomething: () => true },
     troubleColumn("unsent", ({ unsent }) => unsent),
+    ...answerColumns(report),
     ...(report.is_open_loop ? of(fromDue.name, `${fromDue.key}_ms`, "p50", "p95") : []),
     ...of(wait.name, `${wait.key}_ms`, ...STATISTICS),
     intervalColumn(wait.name, `${wait.key}_ms`),
