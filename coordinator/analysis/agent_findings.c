@@ -379,10 +379,14 @@ void find_uncertain_timing(struct summary *summary)
         summary_add_finding(
             summary, "timing_uncertain", NULL,
             "The %s times of agent %s are %s. Its loop ran at most %s ms late.%s Look for %s"
-            "lost packets between it and the server.",
+            "lost packets between it and the server.%s",
             timed_event(summary), agent->name, error.data,
             label_value(agent->loop.delay_max_ms).text, buffer_text(&likewise),
-            overload_could_explain_error(&agent->loop) ? "other work on its machine, or for " : "");
+            overload_could_explain_error(&agent->loop) ? "other work on its machine, or for " : "",
+            plan_sends_documents(&summary->plan)
+                ? " Large answers can also come faster than it reads them; add --workers, or ask "
+                  "for `encoding_format: base64`."
+                : "");
     }
     buffer_fini(&error);
     buffer_fini(&likewise);
