@@ -7,6 +7,7 @@
 
 enum {
     MOST_THINK_TIMES = 32,
+    USUAL_LATENESS_US = 20 * 1000,
     LATE_START_US = 80 * 1000, /* think times that are closer than this share a bin */
 };
 
@@ -66,7 +67,7 @@ static struct cluster cluster_from(struct idle_requests requests, size_t first)
     size_t count = end - first;
     int64_t median_lateness_us = requests.items[first + (count - 1) / 2].idle_us - first_us;
     bool has_many = count >= 2 && 200 * count >= requests.count;
-    return (struct cluster){end, has_many && median_lateness_us <= LATE_START_US / 4};
+    return (struct cluster){end, has_many && median_lateness_us <= USUAL_LATENESS_US};
 }
 
 static bool follows_a_list(struct idle_requests requests)
@@ -94,6 +95,16 @@ static int64_t step_of_ladder(int64_t idle_us)
     return (int64_t)passed + 1;
 }
 
+/* The round time just before the cluster's first, if a late start explains the difference and the
+ * order stays as it is. */
+static int64_t think_time_us(struct idle_requests requests, size_t first)
+{
+    int64_t first_us = requests.items[first].idle_us;
+    int64_t round_us = idle_rounded_down_us(first_us);
+    bool keeps_order = first == 0 || round_us > requests.items[first - 1].idle_us;
+    return keeps_order && first_us - round_us <= USUAL_LATENESS_US ? round_us : first_us;
+}
+
 size_t idle_bins_assign(struct idle_requests requests)
 {
     if (requests.count == 0)
@@ -105,7 +116,7 @@ size_t idle_bins_assign(struct idle_requests requests)
     for (size_t i = 0; i < requests.count;) {
         struct cluster cluster = cluster_from(requests, i);
         bool is_listed = is_list && cluster.is_think_time;
-        int64_t think_us = idle_rounded_down_us(requests.items[i].idle_us);
+        int64_t think_us = think_time_us(requests, i);
         for (; i < cluster.end; i++) {
             struct idle_request *request = &requests.items[i];
             int64_t key = is_listed ? -(int64_t)cluster.end : step_of_ladder(request->idle_us);

@@ -173,9 +173,10 @@ static void describe_idle_limits(struct buffer *text, const struct idle_summary 
             isnan(idle->rows[i].cached_share) ? 0 : idle->rows[i].requests - idle->rows[i].judged;
     if (unjudged > 0)
         buffer_format(text,
-                      "Hits leave out %s requests whose own history is too short to tell, beside "
-                      "the %s tokens that conversations share.",
-                      label_count((double)unjudged).text,
+                      "Hits leave out %s of the requests, whose own history is too short to tell.",
+                      label_count((double)unjudged).text);
+    if (unjudged > 0 && idle->shared_tokens > 0)
+        buffer_format(text, " Conversations share their first %s tokens.",
                       label_count((double)idle->shared_tokens).text);
     if (idle->one_in > 1) {
         start_sentence(text);

@@ -9,7 +9,7 @@
 struct trial {
     double position; /* the quantity */
     int64_t cluster; /* the trials of one cluster need not be independent */
-    int32_t bin;     /* it grows with the position; a drop is tested for between bins */
+    int32_t bin;     /* a later bin has only greater positions; a drop is tested for between bins */
     bool is_hit;
 };
 

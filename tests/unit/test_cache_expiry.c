@@ -226,6 +226,29 @@ TEST(close_think_times_stay_apart_and_a_stray_time_joins_none)
     arena_fini(&arena);
 }
 
+TEST(think_times_that_round_alike_still_bracket_a_lifetime)
+{
+    struct idle_times *times = idle_times_new(0);
+    for (int64_t i = 0; i < 40; i++) {
+        struct record record;
+        record_init(&record);
+        record.conversation = i;
+        record.idle_us = (i < 20 ? 10000000 : 10500000) + i;
+        record.input_tokens = 2000;
+        record.cacheable_tokens = 1000;
+        record.cached_tokens = i < 20 ? 1000 : 0;
+        idle_times_add(times, &record);
+    }
+    struct arena arena = {0};
+    struct idle_summary summary = idle_times_summarize(times, &arena);
+    assert_int_equal(summary.row_count, 2);
+    assert_string_equal(summary.rows[1].name, "10s to 11s");
+    assert_near(summary.expiry.kept_s, 10, 0);
+    assert_near(summary.expiry.forgotten_s, 11, 0);
+    arena_fini(&arena);
+    idle_times_free(times);
+}
+
 TEST(a_very_large_run_is_sampled_and_its_rows_stay_few)
 {
     static const struct scenario scenario = {"", 6000, 50, LOGNORMAL, .expires = true};
@@ -251,6 +274,7 @@ int main(int argc, char **argv)
         cmocka_unit_test(it_brackets_the_lifetime),
         cmocka_unit_test(each_think_time_has_a_row_and_a_system_prompt_makes_no_hit),
         cmocka_unit_test(close_think_times_stay_apart_and_a_stray_time_joins_none),
+        cmocka_unit_test(think_times_that_round_alike_still_bracket_a_lifetime),
         cmocka_unit_test(a_very_large_run_is_sampled_and_its_rows_stay_few),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -215,8 +215,7 @@ TEST(each_servers_refusal_of_a_long_prompt_is_known)
 {
     static const char *const messages[] = {
         "This model's maximum context length is 8192 tokens. However, you requested 8545 tokens.",
-        "Your input exceeds the context window of this model. Please adjust your input and try "
-        "again.",
+        "Your input exceeds the context window of this model.",
         "The decoder prompt (length 9000) is longer than the maximum model length of 8192.",
         "The input (281421 tokens) is longer than the model's context length (204800 tokens).",
         "Input length (9000 tokens) exceeds the maximum allowed length (8186 tokens).",

@@ -38,9 +38,10 @@ function limitsOf({ idle, target }: Target): string[] {
   const sentences = [];
   if (unjudged > 0)
     sentences.push(
-      `Hits leave out ${counted(unjudged, "request")} whose own history is too short to tell, ` +
-        `beside the ${figure(idle.shared_tokens)} tokens that conversations share.`,
+      `Hits leave out ${counted(unjudged, "request")} with too short a history to tell.`,
     );
+  if (unjudged > 0 && idle.shared_tokens > 0)
+    sentences.push(`Conversations share their first ${figure(idle.shared_tokens)} tokens.`);
   if (idle.one_in > 1)
     sentences.push(`These are one in ${figure(idle.one_in)} of the requests, at random.`);
   return sentences.map((sentence) => (target ? `${target}: ${sentence}` : sentence));
