@@ -19,8 +19,7 @@ BUILD_PACKAGES=(
 TEST_PACKAGES=(
     groff-base iproute2 libfaketime libnghttp2-dev openssl python3-botocore python3-jsonschema
     python3-msgpack python3-pytest python3-pytest-timeout python3-pytest-xdist python3-yaml
-    tinyproxy-bin
-    vde-switch vde-wirefilter zsh
+    tinyproxy-bin vde-switch vde-wirefilter zsh
 )
 PACKAGING_PACKAGES=(dpkg-dev file)
 DEPLOYMENT_PACKAGES=(bubblewrap curl debootstrap git procps systemd)
@@ -31,8 +30,8 @@ PYTHON=/usr/bin/python3
 ORDINARY_TESTS='not alone and not compatibility and not deploy'
 # Between them, they make every kind of thread work beside the others.
 THREADED_TESTS=(
-    tests/e2e/test_{agent_admission,concurrent_clients,crash_recovery,fleet}.py
-    tests/e2e/test_{http_api,long_prompts,lookups,schedules,serve,workers}.py
+    tests/e2e/test_{agent_admission,changing_keys,concurrent_clients,crash_recovery,fleet}.py
+    tests/e2e/test_{http_api,long_prompts,lookups,placeholders,replay,schedules,serve,workers}.py
 )
 
 as_root() {

@@ -3,9 +3,9 @@
     /usr/bin/python3 tests/e2e/make_fixture.py tests/e2e/fixtures/NAME
 
 The store has a schedule that has fired and ended, one that waits, one that is paused, and one whose
-alert fires and has yet to be delivered. It has a note, a sweep, a run with a label and captures,
-and a run whose coordinator was killed. The rest of that run is in the spool. The first run has a
-saved summary, which no other build may use.
+alert fires and has yet to be delivered. It has a note, a sweep, a run with a label and captures, a
+replay with subagents, a bad answer, embeddings, and a run whose coordinator was killed. The rest of
+that run is in the spool. The first run has a saved summary, which no other build may use.
 """
 
 import contextlib
@@ -58,6 +58,18 @@ def store_captured_run(rig: Rig, server: MockServer) -> Any:
     return json.loads(rig.ttfleet("report", "--request", request_id, "--format", "json").out)
 
 
+def store_other_traffic(rig: Rig) -> None:
+    simulator = rig.simulator()
+    trace = Path(__file__).parents[2] / "docs/examples/agent-sessions.jsonl"
+    replay = ["--trace", trace, "--speed", 1000, "--output-tokens", 2]
+    rig.run("--url", simulator, "--name", "replay", *replay)
+    prompts = rig.write("sums.jsonl", json.dumps({"prompt": "2 + 2?", "expect": "four"}))
+    checked = ["--prompt-file", prompts, "--output-tokens", 2, "--requests", 1]
+    rig.run("--url", simulator, "--name", "checked", *checked)
+    embeddings = ["--api", "embeddings", "--documents", 3, "--requests", 2]
+    rig.run("--url", simulator, "--name", "embeddings", *embeddings)
+
+
 def store_interrupted_run(rig: Rig, server: MockServer) -> list[str]:
     """Gives the ids of the requests that the server saw."""
     server.requests.clear()
@@ -98,6 +110,7 @@ def make(fixture: Path, rig: Rig, server: MockServer) -> None:
     trouble = store_trouble(rig, server)
     rig.run("--requests", 3, "--sweep", "concurrency=1,2", spec=spec_for(server, name="sweep"))
     captured = store_captured_run(rig, server)
+    store_other_traffic(rig)
     served = store_interrupted_run(rig, server)
     store_saved_summary(rig)
     expected = {
