@@ -101,9 +101,11 @@ struct opening_request {
     int64_t streams;     /* how many requests at once should each find a connection */
     int64_t deadline_ns; /* monotonic; none is begun after it */
 
-    /* Those of the target's requests. They must last until the opening has ended or is stopped. */
-    const char *url;
-    const struct curl_slist *headers;
+    /* The URL and the sender must last until the opening has ended or is stopped. */
+    const char *url; /* that of the target's requests */
+    /* Gives a request that has its URL the target's headers, with its key or signature. */
+    void (*set_headers)(const void *sender, struct http_request *request);
+    const void *sender;
 };
 
 enum opening_problem {

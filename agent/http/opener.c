@@ -60,19 +60,24 @@ struct opening {
 
 static bool is_sent_without_key(const char *header)
 {
-    return strncasecmp(header, "Host:", strlen("Host:")) == 0 ||
-           strncasecmp(header, "User-Agent:", strlen("User-Agent:")) == 0;
+    static const char *const starts[] = {"Host:", "User-Agent:", "X-Request-Id:", NULL};
+    for (const char *const *start = starts; *start; start++) {
+        if (strncasecmp(header, *start, strlen(*start)) == 0)
+            return true;
+    }
+    return false;
 }
 
-static struct curl_slist *make_headers(const struct opener *opener)
+/* Any header of the user's may hold a key. */
+static void remove_keys(struct http_request *request)
 {
-    struct curl_slist *headers =
-        memory_checked(curl_slist_append(NULL, "X-Request-Id: preflight-connection"));
-    for (const struct curl_slist *line = opener->request.headers; line; line = line->next) {
-        if (opener->method == BY_MODEL_LIST || is_sent_without_key(line->data))
-            headers = memory_checked(curl_slist_append(headers, line->data));
+    struct curl_slist *kept = NULL;
+    for (const struct curl_slist *line = request->headers; line; line = line->next) {
+        if (is_sent_without_key(line->data))
+            kept = memory_checked(curl_slist_append(kept, line->data));
     }
-    return headers;
+    curl_slist_free_all(request->headers);
+    request->headers = kept;
 }
 
 static enum http_read_action on_body(void *argument, const struct http_response *response,
@@ -160,7 +165,6 @@ static void open_next(struct opener *opener)
         .method = opener->method == BY_OPTIONS ? "OPTIONS" : NULL,
         .url = opener->method == BY_OPTIONS ? opener->request.url
                                             : opener->context->target->models_url,
-        .headers = make_headers(opener),
         .timeout_ns = least(REQUEST_TIMEOUT_NS, opener->context->target->timeout_ns),
         .new_connection_in = pool_shard_at(opener->context->pool, place),
         .accepts_compression = true,
@@ -168,6 +172,9 @@ static void open_next(struct opener *opener)
         .on_end = on_end,
         .owner = opening,
     };
+    opener->request.set_headers(opener->request.sender, &request);
+    if (opener->method == BY_OPTIONS)
+        remove_keys(&request);
     opener->in_flight++;
     http_client_send(opener->client, &request);
 }

@@ -356,7 +356,6 @@ void llm_client_send(struct llm_client *client, const struct llm_call *call,
         active->reader.stats.capture = capture_new(client->target, call->names.request_id);
     struct http_request request = {
         .url = client->url.data,
-        .headers = request_headers_for(client, &call->names),
         .body = call->body,
         .connect_timeout_ns = call->connect_timeout_ns,
         .accepts_compression = client->dialect->api->has_opaque_answers,
@@ -365,6 +364,22 @@ void llm_client_send(struct llm_client *client, const struct llm_call *call,
         .owner = active,
         .owner_bytes = sizeof *active,
     };
-    aws_sign(client->target, &request, call->body_hash);
+    request_headers_set(client, &call->names, call->body_hash, &request);
     http_client_send(client->http, &request);
+}
+
+static void set_opening_headers(const void *client, struct http_request *request)
+{
+    struct request_names names = request_names_alone("preflight-connection");
+    request_headers_set(client, &names, (struct aws_body_hash){0}, request);
+}
+
+void llm_client_open_connections(struct llm_client *client, const struct opening_request *request,
+                                 opening_handler *handler, void *owner)
+{
+    struct opening_request whole = *request;
+    whole.url = client->url.data;
+    whole.set_headers = set_opening_headers;
+    whole.sender = client;
+    http_client_open_connections(client->http, &whole, handler, owner);
 }

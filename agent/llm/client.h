@@ -66,6 +66,10 @@ int64_t llm_client_output_limit(const struct llm_client *client, int64_t wanted)
 void llm_client_send(struct llm_client *client, const struct llm_call *call,
                      llm_result_handler *handler, void *owner);
 
+/* As http_client_open_connections. It takes only the streams and the deadline from the request. */
+void llm_client_open_connections(struct llm_client *client, const struct opening_request *request,
+                                 opening_handler *handler, void *owner);
+
 /* Ends every call in flight as cancelled. Safe after llm_client_init has failed. */
 void llm_client_cancel_all(struct llm_client *client);
 

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "agent/llm/aws_signature.h"
 #include "agent/llm/request_headers.h"
 #include "agent/stream/framing.h"
 #include "common/memory.h"
@@ -107,12 +106,11 @@ void model_discovery_start(struct llm_client *client, int64_t connect_timeout_ns
     struct request_names names = request_names_alone("preflight-models");
     struct http_request request = {
         .url = client->target->models_url,
-        .headers = request_headers_for(client, &names),
         .connect_timeout_ns = connect_timeout_ns,
         .on_body = on_body,
         .on_end = on_end,
         .owner = discovery,
     };
-    aws_sign(client->target, &request, (struct aws_body_hash){0});
+    request_headers_set(client, &names, (struct aws_body_hash){0}, &request);
     http_client_send(client->http, &request);
 }

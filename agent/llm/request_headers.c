@@ -81,7 +81,7 @@ static bool holds_first_key(const struct llm_client *client, const char *line)
     return text_starts_with(line, start) && text_equals(line + strlen(start), client->target->key);
 }
 
-struct curl_slist *request_headers_for(const struct llm_client *client,
+static struct curl_slist *make_headers(const struct llm_client *client,
                                        const struct request_names *names)
 {
     const struct target *target = client->target;
@@ -96,4 +96,11 @@ struct curl_slist *request_headers_for(const struct llm_client *client,
             headers = memory_checked(curl_slist_append(headers, line->data));
     }
     return headers;
+}
+
+void request_headers_set(const struct llm_client *client, const struct request_names *names,
+                         struct aws_body_hash body_hash, struct http_request *request)
+{
+    request->headers = make_headers(client, names);
+    aws_sign(client->target, request, body_hash);
 }

@@ -16,7 +16,7 @@ static void open_in_slot(struct dispatch_slot *slot, int64_t streams, opening_ha
     if (slot->remote.thread)
         remote_client_open_connections(&slot->remote, &request, handler, slot);
     else
-        http_client_open_connections(slot->target->client->http, &request, handler, slot);
+        llm_client_open_connections(slot->target->client, &request, handler, slot);
 }
 
 static void on_share_opened(void *argument, struct opening_result result)
@@ -64,7 +64,7 @@ void dispatcher_open_connections(struct llm_client *client, const struct opening
 {
     struct dispatch_target *target = client->dispatch;
     if (!target || request->streams <= 1) {
-        http_client_open_connections(client->http, request, handler, owner);
+        llm_client_open_connections(client, request, handler, owner);
         return;
     }
     target->opening = *request;

@@ -40,8 +40,6 @@ void preconnect_start(struct target_runner *runner, int64_t answer_ns, opening_h
     struct opening_request request = {
         .streams = expected_streams(plan, &assignment->share, assignment->stream_limit, answer_ns),
         .deadline_ns = clock_monotonic_ns() + LONGEST_OPENING_NS / (int64_t)plan->target_count,
-        .url = runner->client.url.data,
-        .headers = runner->client.headers,
     };
     dispatcher_open_connections(&runner->client, &request, handler, owner);
 }

@@ -175,9 +175,7 @@ static void open_connections(void *argument)
     struct remote_opening *opening = argument;
     struct llm_client *client = client_of(opening->remote);
     opening->remote->running_opening = opening;
-    opening->request.url = client->url.data;
-    opening->request.headers = client->headers;
-    http_client_open_connections(client->http, &opening->request, return_opening, opening);
+    llm_client_open_connections(client, &opening->request, return_opening, opening);
 }
 
 void remote_client_open_connections(struct remote_client *remote,

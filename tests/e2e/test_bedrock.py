@@ -59,6 +59,19 @@ def test_every_signature_is_botocores(rig, cloud):
     assert {request.headers["X-Amz-Security-Token"] for request in requests} == {TOKEN}
 
 
+@pytest.mark.parametrize("workers", [1, 2])
+def test_the_requests_that_open_connections_are_signed_and_named(rig, cloud, workers):
+    """The stand-in refuses OPTIONS, so each connection is opened with a GET."""
+    aws = {"region": "eu-west-1", "service": "bedrock"}
+    headers = {"X-Session-ID": "{{conversation}}"}
+    spec = {"target": {"url": cloud.address, "model": "m", "aws": aws, "headers": headers}}
+    load = ("--concurrency", 4, "--requests", 4, "--workers", workers)
+    rig.run(*load, spec=spec, env=aws_variables("AKID"))
+    assert {(each.id, each.headers["X-Session-ID"], each.signer) for each in cloud.model_lists} == {
+        ("preflight-connection", "preflight-connection", ("AKID", "eu-west-1", "bedrock"))
+    }
+
+
 def test_temporary_credentials_are_renewed_and_never_kept(rig, cloud):
     def issue(key_id):
         parts = {"AccessKeyId": key_id, "SecretAccessKey": secret_of(key_id)}
