@@ -14,6 +14,7 @@
 #include "coordinator/run/sweep_steps.h"
 #include "coordinator/schedule/schedule.h"
 #include "coordinator/spec/flags.h"
+#include "coordinator/spec/key_source.h"
 #include "coordinator/spec/presets.h"
 #include "coordinator/spec/prices.h"
 
@@ -66,6 +67,29 @@ static void print_texts(const char *label, const char *opening, const json_t *te
         buffer_format(&text, "%s%s", i ? "; " : opening, json_string_value(item));
     if (text.length > 0)
         terminal_entry(stdout, label, &text);
+}
+
+/* Prints nothing for a target that has no key and no certificate. */
+static void print_access(const struct spec *spec, const struct plan *plan,
+                         const struct target *target)
+{
+    const json_t *source = json_object_get(spec->key_sources, target->name);
+    if (!source && !target->key[0] && !target->client_certificates)
+        return;
+    struct buffer text = {0};
+    if (plan->target_count > 1)
+        buffer_format(&text, "%s: ", target->name);
+    if (target->aws)
+        buffer_format(&text, "signed with SigV4 for %s in %s, with ",
+                      field_text(target->aws, "service"), field_text(target->aws, "region"));
+    if (source)
+        key_source_explain(&text, source);
+    else if (target->key[0])
+        buffer_append_text(&text, "a key from `api_key_env`, which is not renewed");
+    if (target->client_certificates)
+        buffer_format(&text, "%sshows the certificate in `client_cert`",
+                      source || target->key[0] ? "; " : "");
+    terminal_entry(stdout, "Access", &text);
 }
 
 static void print_limits(const struct spec *spec)
@@ -137,6 +161,8 @@ static bool print_plan(const struct spec *spec, bool lacks_url, struct error *er
         print_labels(spec);
         print_preset(spec);
         print_workload(&plan, lacks_url);
+        for (size_t i = 0; i < plan.target_count; i++)
+            print_access(spec, &plan, &plan.targets[i]);
         print_regions(spec, candidates, (size_t)plan.region_count);
         print_texts("SLOs", "", json_object_get(spec->plan, "slo"));
         print_limits(spec);

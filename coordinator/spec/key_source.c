@@ -9,6 +9,7 @@
 
 #include "common/json_fields.h"
 #include "common/jwt.h"
+#include "common/label.h"
 #include "common/plan/target_keys.h"
 #include "common/text.h"
 #include "coordinator/spec/aws_credentials.h"
@@ -271,6 +272,22 @@ int64_t key_source_patience_ns(const json_t *source)
 bool key_source_may_change(const json_t *source)
 {
     return !field_flag(source, "is_permanent");
+}
+
+void key_source_explain(struct buffer *text, const json_t *source)
+{
+    struct label period = label_duration(key_source_pause_ns(source, 0));
+    const char *profile = field_text(source, "profile");
+    if (is_file(source)) {
+        buffer_format(text, "a key from `api_key_file`, read again every %s", period.text);
+    } else if (field_is(source, "kind", "command")) {
+        buffer_format(text, "a key from `api_key_command`, run again at least every %s",
+                      period.text);
+    } else {
+        buffer_format(text, "credentials from %s%s, read again at least every %s",
+                      profile[0] ? "the AWS profile " : "AWS's variables or files", profile,
+                      period.text);
+    }
 }
 
 const char *key_source_name(const json_t *source)

@@ -30,5 +30,9 @@ int64_t key_source_patience_ns(const json_t *source);
 /* For a source that has been read. False of AWS credentials that are not temporary. */
 bool key_source_may_change(const json_t *source);
 
+/* Appends, as part of a sentence, where the keys come from and when they are read again. It names
+ * no command, since its arguments may hold a secret. */
+void key_source_explain(struct buffer *text, const json_t *source);
+
 /* The spec key that it came from. */
 const char *key_source_name(const json_t *source);

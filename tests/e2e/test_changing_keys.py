@@ -10,6 +10,7 @@ import pytest
 from processes import wait_until
 from serve_process import Serve, probe_for, spec_for
 from tcp_relay import Relay
+from test_connection_pool import answer_other_methods
 
 FIRST, SECOND, THIRD = (f"sk-{name}/0123456789abcdef" for name in ("first", "second", "third"))
 STEADY = {"rate": 60, "arrival": "constant", "duration": "10m"}
@@ -180,6 +181,43 @@ def test_each_step_of_a_sweep_begins_with_the_current_key(rig, server):
     keys = keys_from(server, "")
     assert keys == sorted(keys)
     assert [key_of(request) for request in server.log] == [FIRST, SECOND, SECOND, SECOND]
+
+
+def test_connections_are_opened_with_the_current_key(rig, server):
+    def hold_preflight_until_the_key_is_read(_, request):
+        if server.requests == [request]:
+            replace(rig, "key", SECOND)
+            readings = rig.write("readings", "")
+            wait_until(lambda: len(readings.read_text()) >= 2)
+
+    replace(rig, "key", FIRST)
+    log = answer_other_methods(server, options=(403, {}))
+    server.behaviour = hold_preflight_until_the_key_is_read
+    target = {"api_key_command": "echo >>readings; cat key", "api_key_refresh": "1s"}
+    rig.run(spec=spec_for(server, target=target, load={"concurrency": 3, "requests": 3}))
+    assert set(log) == {("OPTIONS", None), ("GET", f"Bearer {SECOND}")}
+
+
+def test_check_says_how_each_target_is_let_in_and_runs_nothing(rig, certificate):
+    targets = {
+        "open": {},
+        "fixed": {"api_key_env": "KEY"},
+        "file": {"api_key_file": "key", "client_cert": "server.pem", "client_key": "server.key"},
+        "command": {"api_key_command": "touch ran", "api_key_refresh": "20m"},
+        "signed": {"aws": {"region": "eu-west-1", "service": "lambda", "profile": "p"}},
+    }
+    listed = [{"name": name, "url": "https://gpu", **keys} for name, keys in targets.items()]
+    path = rig.write("spec.yaml", json.dumps({"targets": listed}))
+    shown = " ".join(rig.ttfleet("check", path, env={"KEY": FIRST}).out.split())
+    assert shown.partition(" Regions ")[0].split(" Access ")[1:] == [
+        "fixed: a key from `api_key_env`, which is not renewed",
+        "file: a key from `api_key_file`, read again every 500ms; "
+        "shows the certificate in `client_cert`",
+        "command: a key from `api_key_command`, run again at least every 20m",
+        "signed: signed with SigV4 for lambda in eu-west-1, "
+        "with credentials from the AWS profile p, read again at least every 5m",
+    ]
+    assert not (rig.folder / "ran").exists()
 
 
 def test_a_client_forwards_keys_to_agents_that_return_or_take_over(rig, server):
