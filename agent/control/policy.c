@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "agent/http/curl_pool.h"
-#include "agent/load/pacer.h"
+#include "agent/load/pacer_users.h"
 #include "common/clock.h"
 
 enum {

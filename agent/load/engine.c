@@ -4,6 +4,7 @@
 
 #include "agent/load/engine_pacing.h"
 #include "agent/load/engine_readiness.h"
+#include "agent/load/pacer_late_start.h"
 #include "common/json_fields.h"
 #include "common/memory.h"
 #include "common/system.h"

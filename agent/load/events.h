@@ -2,7 +2,7 @@
  * docs/protocol.md lists them. Times count from the run's start. The caller owns each result. */
 #pragma once
 
-#include "agent/load/pacer.h"
+#include "agent/load/unsent.h"
 #include "common/reason.h"
 #include "common/wire/agent_state.h"
 

@@ -9,7 +9,6 @@
 #include "agent/load/conversation_flow.h"
 #include "agent/load/request_queue.h"
 #include "common/plan/share.h"
-#include "common/plan/takeover.h"
 
 /* A place among this agent's arrivals. A copy moves on its own. */
 struct arrival_cursor {
@@ -86,41 +85,10 @@ size_t pacer_stage_at(const struct pacer *pacer, int64_t at_ns);
 /* Whether a timed run is past its warm-up. */
 bool pacer_is_measuring_time(const struct pacer *pacer, int64_t now_ns);
 
-/* For an agent that starts late: drops what was due before now, without counting it as unsent. */
-void pacer_skip_to(struct pacer *pacer, int64_t now_ns);
-
-/* For a run for a count that starts late: makes all that is left so much later that none of it was
- * due before now. Call it before the first pacer_take. */
-void pacer_delay_to(struct pacer *pacer, int64_t now_ns);
-
-/* Passes over all that the share's earlier owners may have sent to that target. Call it first. */
-void pacer_take_over(struct pacer *pacer, const struct takeover *takeover, size_t target);
-
-/* Where another agent would have to go on. */
-struct sequence_position pacer_position(const struct pacer *pacer);
-
 /* Whether a request that is due is held back by the agent's own limit, and not by the plan's
  * cap. */
 bool pacer_is_at_stream_limit(const struct pacer *pacer, int64_t now_ns);
 
-/* The requests of one stage that were due and never started. */
-struct unsent {
-    int64_t count;
-    int64_t first_due_ns;
-    int64_t last_due_ns;
-};
-
-/* Counts a request that was never started, unless it belongs to the warm-up. Add them in the order
- * of their due times. */
-void unsent_add(struct unsent *by_stage, const struct planned_request *planned);
-
-/* Adds to each stage's count what was due before `until_ns` and never started, and drops
- * it. */
-void pacer_count_unsent(struct pacer *pacer, int64_t until_ns, struct unsent *by_stage);
-
-/* For a target that was given up at `now_ns`: adds all that is left of the share, or in a timed
- * closed loop one request for each user. Call it last. */
-void pacer_count_remaining(struct pacer *pacer, int64_t now_ns, struct unsent *by_stage);
-
-/* How many of the first `concurrency` users of the fleet are this agent's. */
-int64_t pacer_own_users(const struct share *share, int64_t concurrency);
+/* Drops an open loop's earliest request, and what would have followed it, if it was due before
+ * `until_ns`. The request is given only to be counted. False if there is none. */
+bool pacer_drop_overdue(struct pacer *pacer, int64_t until_ns, struct planned_request *planned);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "agent/load/dispatcher.h"
+#include "agent/load/pacer_late_start.h"
 #include "common/clock.h"
 #include "common/json_fields.h"
 #include "common/label.h"

@@ -7,6 +7,7 @@
 #include "agent/load/budget.h"
 #include "agent/load/cacheable.h"
 #include "agent/load/lookahead.h"
+#include "agent/load/unsent.h"
 #include "common/event_loop.h"
 
 /* What the runners of one run share. */

@@ -4,6 +4,7 @@
 
 #include "agent/control/job.h"
 #include "agent/load/lease.h"
+#include "agent/load/pacer_late_start.h"
 #include "agent/load/target_runner.h"
 #include "common/json_fields.h"
 #include "tests/simulation/ledger.h"

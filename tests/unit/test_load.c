@@ -3,6 +3,7 @@
 
 #include "agent/load/budget.h"
 #include "agent/load/pacer.h"
+#include "agent/load/unsent.h"
 #include "common/plan/distribution.h"
 #include "tests/unit/support.h"
 

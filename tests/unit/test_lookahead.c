@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include "agent/load/lookahead.h"
+#include "agent/load/pacer_late_start.h"
 #include "tests/unit/support.h"
 
 struct rig {

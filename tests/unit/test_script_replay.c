@@ -4,6 +4,8 @@
 
 #include "agent/load/cacheable.h"
 #include "agent/load/lookahead.h"
+#include "agent/load/pacer_late_start.h"
+#include "agent/load/unsent.h"
 #include "common/json_fields.h"
 #include "common/plan/packing.h"
 #include "coordinator/analysis/spend_estimate.h"
