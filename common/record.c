@@ -94,6 +94,7 @@ const struct record_field RECORD_FIELDS[] = {
     FLAG(checked),
     FIELD_NAMED(check, "failed_check", "check", FIELD_TEXT), /* CHECK is a keyword of SQL */
     COUNT(inputs),
+    TEXT(checks),
 };
 
 const size_t RECORD_FIELD_COUNT = ARRAY_LENGTH(RECORD_FIELDS);

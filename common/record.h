@@ -78,7 +78,8 @@ struct record {
     char backend[NAME_BYTES];     /* which of the servers behind the target's URL answered */
     int64_t refused;              /* the model or a content filter declined to answer */
     int64_t checked;              /* the answer was put to at least one check */
-    char check[16];               /* the first that it failed; see common/plan/checks.h */
+    char checks[32];              /* their names, between spaces; see common/plan/checks.h */
+    char check[16];               /* the one that it failed, after which it was put to no other */
     int64_t failed_after_us;      /* until it failed or was cancelled; unknown if it is ok */
     int64_t retry_after_us;       /* how long the server told it to wait, after a failure */
 

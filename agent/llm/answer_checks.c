@@ -1,5 +1,6 @@
 #include "agent/llm/answer_checks.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "agent/llm/dialect.h"
@@ -179,6 +180,14 @@ static bool was_cut_off(const struct answer_checks *checks, const struct respons
            (checks->output_limit > 0 && record->output_tokens == checks->output_limit);
 }
 
+static void note_check(struct record *record, const char *name)
+{
+    size_t length = strlen(record->checks);
+    snprintf(record->checks + length, sizeof record->checks - length, "%s%s", length > 0 ? " " : "",
+             name);
+    record->checked = true;
+}
+
 void answer_checks_run(const struct answer_checks *checks, const struct response_stats *stats,
                        struct record *record)
 {
@@ -201,7 +210,8 @@ void answer_checks_run(const struct answer_checks *checks, const struct response
     };
     for (size_t i = 0; i < CHECK_COUNT && !record->check[0]; i++) {
         enum outcome outcome = checkers[i](checks, &answer);
-        record->checked |= outcome != NOT_CHECKED;
+        if (outcome != NOT_CHECKED)
+            note_check(record, CHECK_NAMES[i]);
         if (outcome == FAILED)
             text_clean(record->check, sizeof record->check, CHECK_NAMES[i]);
     }

@@ -12,6 +12,12 @@ static const char *const FAULTS[CHECK_COUNT] = {
     [CHECK_EXPECT] = "without an expected text",
 };
 
+static const char *const NEEDS[CHECK_COUNT] = {
+    [CHECK_JSON] = "needs a tool call or structured output that the output limit did not cut off",
+    [CHECK_REPETITION] = "is off under output.exact or ignore_eos",
+    [CHECK_EXPECT] = "needs a prompt that has one",
+};
+
 static void describe_share(struct buffer *text, int64_t part, int64_t whole)
 {
     buffer_format(text, "%s (%s%%)", label_count((double)part).text,
@@ -37,6 +43,21 @@ static void describe_counts(struct buffer *text, const struct request_counts *co
         separator = ", ";
     }
     buffer_append_text(text, ".");
+}
+
+/* A check that few answers were put to can fail them all, and still make a small share. */
+static void describe_partial_checks(struct buffer *text, const struct request_counts *counts)
+{
+    for (size_t check = 0; check < CHECK_COUNT; check++) {
+        int64_t applied = counts->checked_by_check[check];
+        int64_t bad = counts->bad_by_check[check];
+        if (bad == 0 || applied < bad || applied >= requests_due_for_check(counts, check))
+            continue;
+        buffer_format(text, " `%s` applied to only %s, and ", CHECK_NAMES[check],
+                      label_count((double)applied).text);
+        describe_share(text, bad, applied);
+        buffer_append_text(text, " of those failed it.");
+    }
 }
 
 static void describe_level(struct buffer *text, const struct share_at_load *level)
@@ -124,6 +145,7 @@ void find_bad_answers(const struct evidence *evidence)
     struct share_growth by_stage = growth_by_stage(evidence);
     struct buffer text = {0};
     describe_counts(&text, counts);
+    describe_partial_checks(&text, counts);
     describe_growth(&text, by_in_flight, "the requests in flight");
     describe_growth(&text, &by_stage,
                     evidence->plan->open_loop ? "the stage's rate" : "the stage's concurrency");
@@ -144,13 +166,10 @@ static void describe_needs(struct buffer *text, const struct evidence *evidence)
         buffer_format(text, " Answers of the %s API are not read as text.", api->name);
         return;
     }
-    if (plan->checks[CHECK_JSON])
-        buffer_append_text(text, " `json` needs a tool call or structured output that the output "
-                                 "limit did not cut off.");
-    if (plan->checks[CHECK_REPETITION])
-        buffer_append_text(text, " `repetition` is off under output.exact or ignore_eos.");
-    if (plan->checks[CHECK_EXPECT])
-        buffer_append_text(text, " `expect` needs a prompt that has one.");
+    for (size_t check = 0; check < CHECK_COUNT; check++) {
+        if (plan->checks[check])
+            buffer_format(text, " `%s` %s.", CHECK_NAMES[check], NEEDS[check]);
+    }
     if (evidence->all->symptoms.refused > 0)
         buffer_append_text(text, " Refusals are not checked.");
 }
@@ -166,6 +185,21 @@ void find_nothing_checked(const struct evidence *evidence)
          "No answer could be checked, so the run says nothing about bad answers.%s",
          buffer_text(&needs));
     buffer_fini(&needs);
+}
+
+void find_unused_checks(const struct evidence *evidence)
+{
+    const struct request_counts *counts = &evidence->all->requests;
+    struct buffer text = {0};
+    for (size_t check = 0; check < CHECK_COUNT; check++) {
+        if (evidence->plan->checks[check] && counts->checked_by_check[check] == 0 &&
+            requests_due_for_check(counts, check) > 0)
+            buffer_format(&text, "%sNo answer was checked for `%s`, which %s.",
+                          text.length > 0 ? " " : "", CHECK_NAMES[check], NEEDS[check]);
+    }
+    if (text.length > 0)
+        FIND(evidence, "check_unused", "%s", text.data);
+    buffer_fini(&text);
 }
 
 /* What one target gave in all of a sweep's steps. */
@@ -205,6 +239,7 @@ static void find_for_target(struct summary *summary, const char *name)
         return;
     struct buffer text = {0};
     describe_counts(&text, &swept.counts);
+    describe_partial_checks(&text, &swept.counts);
     describe_growth(&text, &growth, sweep->parameter);
     describe_example(&text, swept.first_bad, name);
     describe_limit_advice(&text, &swept.counts);

@@ -10,16 +10,27 @@
 #include "coordinator/analysis/trends.h"
 #include "coordinator/statistics/confidence_interval.h"
 
-const char *const GROUP_COLUMNS[] = {"warmup",        "due_us",
-                                     "start_us",      "status",
-                                     "http_status",   "error",
-                                     "ttft_us",       "e2e_us",
-                                     "input_tokens",  "cached_tokens",
-                                     "output_tokens", "token_source",
-                                     "reused",        "cache_write_tokens",
-                                     "model",         "conversation",
-                                     "inputs",        "checked",
-                                     "failed_check",  NULL};
+const char *const GROUP_COLUMNS[] = {"warmup",
+                                     "due_us",
+                                     "start_us",
+                                     "status",
+                                     "http_status",
+                                     "error",
+                                     "ttft_us",
+                                     "e2e_us",
+                                     "input_tokens",
+                                     "cached_tokens",
+                                     "output_tokens",
+                                     "token_source",
+                                     "reused",
+                                     "cache_write_tokens",
+                                     "model",
+                                     "conversation",
+                                     "inputs",
+                                     "checked",
+                                     "failed_check",
+                                     "checks",
+                                     NULL};
 
 static void free_samples(struct group *group)
 {

@@ -39,7 +39,7 @@ struct rollup_series {
 struct rollup_part {
     size_t series;                  /* its index */
     struct window due;              /* in Unix time */
-    struct request_counts requests; /* without `bad_by_check` */
+    struct request_counts requests; /* without the counts by check */
     double least_cost;              /* NAN with no prices for tokens */
     struct span sketch;             /* of the metric that was decoded, still encoded */
 };

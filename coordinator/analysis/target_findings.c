@@ -349,6 +349,7 @@ void target_findings_add(struct summary *summary, size_t target)
         find_lockouts,
         find_bad_answers,
         find_nothing_checked,
+        find_unused_checks,
         find_other_model,
         find_context_exceeded,
         find_truncated_prompts,

@@ -1,5 +1,14 @@
 #include "coordinator/report/bad_answers_json.h"
 
+static void map_by_check(struct json_mapper *parent, const char *key, int64_t counts[CHECK_COUNT])
+{
+    struct json_mapper mapper = map_object(parent, key);
+    for (size_t check = 0; check < CHECK_COUNT; check++) {
+        if (map_is_present(&mapper, CHECK_NAMES[check], counts[check] > 0))
+            map_integer(&mapper, CHECK_NAMES[check], &counts[check]);
+    }
+}
+
 void map_bad_answers(struct json_mapper *parent, const char *key, struct request_counts *counts)
 {
     struct json_mapper mapper = map_object(parent, key);
@@ -7,9 +16,6 @@ void map_bad_answers(struct json_mapper *parent, const char *key, struct request
     map_integer(&mapper, "checked", &counts->checked);
     map_integer(&mapper, "count", &counts->bad);
     map_number(&mapper, "share", &share);
-    struct json_mapper by_check = map_object(&mapper, "by_check");
-    for (size_t check = 0; check < CHECK_COUNT; check++) {
-        if (map_is_present(&by_check, CHECK_NAMES[check], counts->bad_by_check[check] > 0))
-            map_integer(&by_check, CHECK_NAMES[check], &counts->bad_by_check[check]);
-    }
+    map_by_check(&mapper, "by_check", counts->bad_by_check);
+    map_by_check(&mapper, "checked_by_check", counts->checked_by_check);
 }

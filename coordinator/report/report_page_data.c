@@ -21,10 +21,13 @@ enum {
 };
 
 /* Keys of a summary that the page has no use for. Each goes at every depth, from records too. */
-static const char *const UNUSED_KEYS[] = {
-    "models",   "tpot_unknown", "trends",        "symptoms", "plan",
-    "agents",   "ttfa_ms",      "output_tokens", "timing",   "preflight_connections",
-    "by_check", "bad"};
+static const char *const UNUSED_KEYS[] = {"models",   "tpot_unknown",
+                                          "trends",   "symptoms",
+                                          "plan",     "agents",
+                                          "ttfa_ms",  "output_tokens",
+                                          "timing",   "preflight_connections",
+                                          "by_check", "checked_by_check",
+                                          "bad"};
 
 /* Nor has a sweep's page for these. */
 static const char *const UNUSED_KEYS_OF_STEPS[] = {"timeline",

@@ -84,6 +84,20 @@ void totals_describe_costs(struct entry_list *entries, const struct summary *sum
     }
 }
 
+/* Such as "; json applied to 12 of them", for each check that some checked answers escaped. */
+static void describe_partial_checks(struct buffer *text, const struct request_counts *counts,
+                                    const struct plan *plan)
+{
+    for (size_t check = 0; check < CHECK_COUNT; check++) {
+        int64_t applied = counts->checked_by_check[check];
+        if (check == CHECK_REPETITION && plan->checks[check] && plan->output.exact)
+            buffer_append_text(text, "; repetition is not checked under output.exact");
+        else if (plan->checks[check] && applied < requests_due_for_check(counts, check))
+            buffer_format(text, "; %s applied to %s of them", CHECK_NAMES[check],
+                          applied > 0 ? label_count((double)applied).text : "none");
+    }
+}
+
 static void describe_checks(struct buffer *text, const struct request_counts *counts,
                             const struct plan *plan)
 {
@@ -92,11 +106,10 @@ static void describe_checks(struct buffer *text, const struct request_counts *co
     else
         buffer_format(text, "%s bad of %s checked answers", label_count((double)counts->bad).text,
                       label_count((double)counts->checked).text);
+    describe_partial_checks(text, counts, plan);
     if (counts->checked > 0 && counts->checked < counts->ok)
         buffer_format(text, "; %s more could not be checked",
                       label_count((double)(counts->ok - counts->checked)).text);
-    if (plan->checks[CHECK_REPETITION] && plan->output.exact)
-        buffer_append_text(text, "; repetition is not checked under output.exact");
 }
 
 void totals_describe_checks(struct entry_list *entries, const struct summary *summary)

@@ -1,10 +1,13 @@
 #include "coordinator/statistics/request_counts.h"
 
 #include <math.h>
+#include <string.h>
 
 static void add_checked(struct request_counts *counts, const struct record *record)
 {
     counts->checked++;
+    for (size_t check = 0; check < CHECK_COUNT; check++)
+        counts->checked_by_check[check] += strstr(record->checks, CHECK_NAMES[check]) != NULL;
     if (!record->check[0])
         return;
     counts->bad++;
@@ -32,8 +35,10 @@ void request_counts_merge(struct request_counts *counts, const struct request_co
     counts->unsent += other->unsent;
     counts->checked += other->checked;
     counts->bad += other->bad;
-    for (size_t check = 0; check < CHECK_COUNT; check++)
+    for (size_t check = 0; check < CHECK_COUNT; check++) {
+        counts->checked_by_check[check] += other->checked_by_check[check];
         counts->bad_by_check[check] += other->bad_by_check[check];
+    }
 }
 
 int64_t requests_failed(const struct request_counts *counts)
@@ -60,4 +65,12 @@ double requests_missed_percent(const struct request_counts *counts)
 double requests_bad_percent(const struct request_counts *counts)
 {
     return counts->checked == 0 ? NAN : 100 * (double)counts->bad / (double)counts->checked;
+}
+
+int64_t requests_due_for_check(const struct request_counts *counts, enum answer_check check)
+{
+    int64_t due = counts->checked;
+    for (size_t earlier = 0; earlier < check; earlier++)
+        due -= counts->bad_by_check[earlier];
+    return due;
 }

@@ -14,6 +14,7 @@ struct request_counts {
 
     int64_t checked; /* of those that are ok */
     int64_t bad;     /* of those that were checked */
+    int64_t checked_by_check[CHECK_COUNT];
     int64_t bad_by_check[CHECK_COUNT];
 };
 
@@ -36,3 +37,6 @@ double requests_missed_percent(const struct request_counts *counts);
 
 /* Of those checked; NAN if there are none. */
 double requests_bad_percent(const struct request_counts *counts);
+
+/* The checked answers that had not failed an earlier check. */
+int64_t requests_due_for_check(const struct request_counts *counts, enum answer_check check);

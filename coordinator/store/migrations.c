@@ -233,7 +233,8 @@ const char *const MIGRATIONS[] = {
     "ALTER TABLE records ADD COLUMN cacheable_tokens INTEGER;"
     "ALTER TABLE records ADD COLUMN checked INTEGER;"
     "ALTER TABLE records ADD COLUMN failed_check TEXT;"
-    "ALTER TABLE records ADD COLUMN inputs INTEGER;",
+    "ALTER TABLE records ADD COLUMN inputs INTEGER;"
+    "ALTER TABLE records ADD COLUMN checks TEXT;",
 };
 
 const int64_t CURRENT_FORMAT = ARRAY_LENGTH(MIGRATIONS);

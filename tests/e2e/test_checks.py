@@ -61,7 +61,7 @@ class BatchingServer:
 
 
 def findings_of(summary):
-    codes = ("bad_answers", "nothing_checked")
+    codes = ("bad_answers", "nothing_checked", "check_unused")
     return {item["code"]: item["text"] for item in summary["findings"] if item["code"] in codes}
 
 
@@ -87,6 +87,7 @@ def test_garbage_that_comes_only_when_busy_is_found_and_misses_the_slo(rig, serv
         "count": len(bad),
         "share": pytest.approx(len(bad) / len(answered)),
         "by_check": {"json": len(bad)},
+        "checked_by_check": {"json": len(answered), "repetition": len(answered) - len(bad)},
     }
     assert run.summary["verdict"]["status"] == "missed"
     assert run.summary["all"]["goodput_per_s"] < run.summary["all"]["requests_per_s"] / 2
@@ -150,6 +151,26 @@ def test_a_run_that_could_check_nothing_does_not_pass(rig, server):
     assert list(findings_of(run.summary)) == ["nothing_checked"]
     assert "no answer could be checked" in run.summary["verdict"]["text"]
     assert "repetition is not checked under output.exact" in words(run.out)
+
+
+def test_a_check_that_applied_to_no_answer_or_to_few_is_named(rig, server):
+    flags = ["--url", server.url, "--model", "m", "--requests", 10, "--no-preflight", *CHECKS]
+    server.behaviour = lambda handler, _: answer(handler, {"content": "Dover"})
+    run = rig.run(*flags)
+    assert {record["checks"] for record in run.records} == {"repetition"}
+    assert "0 bad of 10 checked answers; json applied to none of them" in words(run.out)
+    assert "No answer was checked for `json`" in findings_of(run.summary)["check_unused"]
+
+    broken_calls = ['{"port":']
+    server.behaviour = lambda handler, _: (
+        call(handler, broken_calls.pop(), '"Dov}')
+        if broken_calls
+        else answer(handler, {"content": "Dover"})
+    )
+    run = rig.run(*flags)
+    assert run.summary["all"]["bad_answers"]["checked_by_check"] == {"json": 1, "repetition": 9}
+    (text,) = findings_of(run.summary).values()
+    assert "`json` applied to only 1, and 1 (100.0%) of those failed it." in text
 
 
 def checks_by_prompt(rig, server, prompt):
