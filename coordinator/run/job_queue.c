@@ -46,7 +46,8 @@ static const struct run_job *find_job_ahead(const struct job_queue *queue,
             came_earlier = false;
             continue;
         }
-        bool has_priority = other->has_begun || (came_earlier && !other->is_short_of_agents);
+        bool could_start = !other->is_short_of_agents && key_refresher_is_ready(other->keys);
+        bool has_priority = other->has_begun || (came_earlier && could_start);
         if (has_priority && other->phase < RUN_JOB_CLOSING &&
             have_a_region_in_common(spec, &other->request->spec))
             return other;
