@@ -22,8 +22,7 @@ static bool read_chain(STACK_OF(X509) * chain, const char *pem, struct error *er
     if (ERR_GET_REASON(ERR_peek_last_error()) != PEM_R_NO_START_LINE)
         return FAIL(error, "certificate %d of the file is damaged", sk_X509_num(chain) + 1);
     return sk_X509_num(chain) > 0 ||
-           FAIL(error, "the file holds no PEM certificate; `openssl pkcs12 -nodes` converts a .p12 "
-                       "or .pfx file, and `openssl x509 -inform der` a DER one");
+           FAIL(error, "the file holds no PEM certificate; " HOW_TO_MAKE_PEM);
 }
 
 static bool read_key(EVP_PKEY **key, const json_t *fields, struct error *error)

@@ -13,6 +13,10 @@ enum {
     MAX_CLIENT_CERTIFICATE_BYTES = 1024 * 1024
 };
 
+#define HOW_TO_MAKE_PEM                                                                            \
+    "`openssl pkcs12 -nodes` converts a .p12 or .pfx file, and `openssl x509 -inform der` a DER "  \
+    "one"
+
 struct client_certificate {
     X509 *own;
     STACK_OF(X509) * issuers;

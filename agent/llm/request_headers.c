@@ -46,8 +46,12 @@ bool request_headers_prepare(struct llm_client *client, const char *region, stru
         if (json_is_string(header))
             add_default(&client->headers, json_string_value(header), "");
     }
+    const char *key_header = key_header_of(client);
+    if (target->has_changing_key && target->key[0] && has_header(client->headers, key_header))
+        return FAIL(error, "`headers` sets %.*s, which is where the key must go; leave one out",
+                    (int)strcspn(key_header, ":"), key_header);
     if (target->key[0])
-        add_default(&client->headers, key_header_of(client), target->key);
+        add_default(&client->headers, key_header, target->key);
     if (client->dialect->fixed_header)
         add_default(&client->headers, client->dialect->fixed_header, "");
     add_default(&client->headers, "Content-Type: application/json", "");

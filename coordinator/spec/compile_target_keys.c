@@ -61,7 +61,13 @@ static bool read_pem_file(const struct section *target, enum spec_key key, json_
     if (!key_is_set(target, key))
         return true;
     struct buffer text = {0};
-    bool is_read = section_read_file(target, key_name(key), MAX_CLIENT_CERTIFICATE_BYTES, &text);
+    struct error problem;
+    struct text_file *file = section_open_file(target, key_name(key), MAX_CLIENT_CERTIFICATE_BYTES);
+    bool is_read =
+        file && (text_file_read_rest(file, &text, &problem) ||
+                 REFUSE_KEY(target, key, "%s cannot be read as PEM text; " HOW_TO_MAKE_PEM,
+                            text_file_name(file)));
+    section_close_file(target, key_name(key), file);
     field_set_text(fields, field, buffer_text(&text));
     buffer_fini(&text);
     return is_read;

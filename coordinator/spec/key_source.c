@@ -13,6 +13,7 @@
 #include "common/plan/target_keys.h"
 #include "common/text.h"
 #include "coordinator/spec/aws_credentials.h"
+#include "coordinator/spec/secrets.h"
 #include "coordinator/spec/shell_command.h"
 
 static const int64_t COMMAND_TIMEOUT_NS = 30 * SECOND_NS;
@@ -186,13 +187,22 @@ static bool read_open_file(int file, struct buffer *text, struct error *error)
     return length >= 0 || FAIL(error, "%s", g_strerror(errno));
 }
 
+static bool refuse_path(const char *path, int cause, struct error *error)
+{
+    const char *last_slash = strrchr(path, '/');
+    bool is_missing = cause == ENOENT || cause == ENAMETOOLONG;
+    if (is_missing && secrets_may_be_a_key(last_slash ? last_slash + 1 : path))
+        return FAIL(error, "there is no such file; its name is not shown, since it may be a key");
+    return FAIL(error, "%s: %s", path, g_strerror(cause));
+}
+
 /* It is opened by its path each time, so a rename or a new symbolic link is seen too. */
 static bool read_file(json_t *source, struct error *error)
 {
     const char *path = field_text(source, "path");
     int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0)
-        return FAIL(error, "%s: %s", path, g_strerror(errno));
+        return refuse_path(path, errno, error);
     struct buffer text = {0};
     bool is_read =
         read_open_file(file, &text, error) && keep_key(source, &text, "it is empty", error);

@@ -52,11 +52,15 @@ static bool is_variable_name(const char *name)
 }
 
 /* Some API keys are valid names of variables, but unlike real names they are long and mixed. */
+bool secrets_may_be_a_key(const char *name)
+{
+    return strlen(name) >= 20 && strpbrk(name, "abcdefghijklmnopqrstuvwxyz") &&
+           strpbrk(name, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ");
+}
+
 bool secrets_is_safe_name(const char *name)
 {
-    bool may_be_a_key = strlen(name) >= 20 && strpbrk(name, "abcdefghijklmnopqrstuvwxyz") &&
-                        strpbrk(name, "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ");
-    return is_variable_name(name) && !may_be_a_key;
+    return is_variable_name(name) && !secrets_may_be_a_key(name);
 }
 
 static struct variable look_up(struct secret_place place, const char *name, struct error *error)

@@ -17,6 +17,9 @@ struct secret_place {
     const char *key;      /* of the target, whose value refers to the variable */
 };
 
+/* Whether a name looks like an API key that was pasted in its place. */
+bool secrets_may_be_a_key(const char *name);
+
 /* Whether a message may quote it: it is a variable's name, and not an API key pasted by mistake. */
 bool secrets_is_safe_name(const char *name);
 

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "common/input/quantity.h"
@@ -248,6 +249,12 @@ static struct text_file *open_on_disk(const struct section *place, const char *n
     return file;
 }
 
+/* The second form is base64, as a kubeconfig has it. */
+static bool is_pem_text(const char *name)
+{
+    return strstr(name, "-----BEGIN") || text_starts_with(name, "LS0tLS1CRUdJTi");
+}
+
 struct text_file *section_open_file(const struct section *section, const char *key,
                                     size_t limit_bytes)
 {
@@ -258,6 +265,8 @@ struct text_file *section_open_file(const struct section *section, const char *k
     const json_t *sent = json_object_get(section->document->files, name);
     if (!name[0])
         section_blame(section, key, "expected a file's path");
+    else if (is_pem_text(name)) /* which may be a private key, so no message quotes it */
+        section_blame(section, key, "expected a file's path, and not the PEM text itself");
     else if (!section->document->files)
         return open_on_disk(&place, name, limit_bytes);
     else if (!json_is_string(sent))

@@ -278,6 +278,31 @@ def test_each_run_of_a_schedule_file_reads_the_key_and_no_client_replaces_it(rig
     assert files_that_hold(rig, FIRST, SECOND) == []
 
 
+def test_a_run_that_waits_for_its_key_holds_up_no_other(rig, server):
+    command = f"until test -e free; do sleep 0.05; done; echo {FIRST}"
+    probe = probe_for(server, target={"name": "m", "api_key_command": command})
+    serve = Serve(rig, rig.write("probe.yaml", json.dumps(probe)))
+    serve.ttfleet("schedule", "run", "probe")
+    serve.ttfleet("run", serve.spec_file(spec_for(server)), "--requests", 1)
+    rig.write("free", "")
+    wait_until(lambda: serve.slots("probe")[-1]["state"] in ("ran", "skipped"))
+    assert [each.headers["Authorization"] for each in server.log] == [None, f"Bearer {FIRST}"]
+
+
+def test_a_header_does_not_silently_replace_the_key(rig, server):
+    target = {"api_key_command": f"echo {FIRST}", "headers": {"authorization": "Basic other"}}
+    run = rig.run(spec=spec_for(server, target=target), status=1)
+    assert "`headers` sets Authorization, which is where the key must go" in run.err
+    assert server.requests == []
+
+
+def test_a_key_that_is_pasted_in_place_of_its_path_is_not_shown(rig, server):
+    pasted = "sk-proj-0123456789abcdef"
+    run = rig.ttfleet("run", "--url", server.url, "--api-key-file", pasted, status=2)
+    assert "there is no such file" in run.err
+    assert pasted not in run.err
+
+
 def test_serve_reads_and_runs_nothing_for_a_client(rig, server):
     own = {"AWS_ACCESS_KEY_ID": "AKIDOFSERVE", "AWS_SECRET_ACCESS_KEY": "secret-of-serve"}
     serve = Serve(rig, env=own)

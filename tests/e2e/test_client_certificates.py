@@ -1,5 +1,6 @@
 """Client certificates, against real nginx, and a server and a proxy that refuse in TLS itself."""
 
+import base64
 import contextlib
 import json
 import select
@@ -100,6 +101,22 @@ def test_a_refusal_in_tls_names_the_key(rig, version):
         assert [record["status"] for record in run.records] == ["ok"] * 4
     finally:
         server.stop()
+
+
+def test_a_private_key_in_place_of_its_path_is_not_shown(rig, server):
+    pem = (rig.folder / "me.key").read_text()
+    for pasted in (pem, base64.b64encode(pem.encode()).decode()):
+        spec = spec_through(server, url="https://gpu", client_cert="me.pem", client_key=pasted)
+        error = rig.ttfleet("check", rig.write("spec.yaml", json.dumps(spec)), status=2).err
+        assert error.endswith("client_key: expected a file's path, and not the PEM text itself\n")
+
+
+def test_a_binary_certificate_gets_the_command_that_converts_it(rig, server):
+    der = ssl.PEM_cert_to_DER_cert((rig.folder / "root.pem").read_text())
+    (rig.folder / "me.der").write_bytes(der)
+    spec = spec_through(server, url="https://gpu", client_cert="me.der", client_key="me.key")
+    check = rig.ttfleet("check", rig.write("spec.yaml", json.dumps(spec)), status=2)
+    assert "`openssl x509 -inform der`" in check.err
 
 
 class Tunnel(socketserver.BaseRequestHandler):
