@@ -144,6 +144,7 @@ static bool put_in_order(struct bailian *trace)
     guint early = 0;
     while (early < trace->chats->len && chat_at(trace, early)->time_us < start_us)
         early++;
+    reading_remark_count(reading, "earlier rows left out", early);
     g_array_remove_range(trace->chats, 0, early);
     return true;
 }

@@ -8,6 +8,7 @@
 
 #include "common/memory.h"
 #include "coordinator/import/json_values.h"
+#include "coordinator/import/trace_columns.h"
 #include "coordinator/import/weka_trace.h"
 
 enum {
@@ -91,19 +92,17 @@ static bool is_bailian_table(struct span start)
            contains(header, "input_length");
 }
 
-static const struct conversation_format *find_format(struct span start)
+static const struct conversation_format *format_with_keys(struct span start, json_t *keys)
 {
-    static const struct conversation_format *const with_rows[] = {&TRACELAB, &BAILIAN, &MLPERF};
+    if (is_bailian_table(start) || has_keys(keys, &BAILIAN))
+        return &BAILIAN;
+    if (trace_columns_are_usual(keys))
+        return NULL;
     if (is_weka(start))
         return &WEKA;
-    const struct conversation_format *found = is_bailian_table(start) ? &BAILIAN : NULL;
-    json_t *keys = json_values_peek_keys(start, PEEKED_OBJECTS);
-    for (size_t i = 0; i < ARRAY_LENGTH(with_rows) && !found; i++) {
-        if (has_keys(keys, with_rows[i]))
-            found = with_rows[i];
-    }
-    json_decref(keys);
-    return found;
+    if (has_keys(keys, &TRACELAB))
+        return &TRACELAB;
+    return has_keys(keys, &MLPERF) ? &MLPERF : NULL;
 }
 
 bool conversation_trace_detect(struct text_file *file, const struct conversation_format **format,
@@ -112,7 +111,9 @@ bool conversation_trace_detect(struct text_file *file, const struct conversation
     struct span start;
     if (!text_file_peek(file, &start, error))
         return false;
-    *format = find_format(start);
+    json_t *keys = json_values_peek_keys(start, PEEKED_OBJECTS);
+    *format = format_with_keys(start, keys);
+    json_decref(keys);
     return true;
 }
 
@@ -130,6 +131,11 @@ static bool check_options(const struct conversation_format *format,
                     name);
     if (options->sends_content && !format->has_messages)
         return FAIL(error, "a %s trace holds no text; leave `content` out", name);
+    if (options->forbids_content && format->has_messages)
+        return FAIL(error,
+                    "`content` is false, but an %s trace has no lengths, so it can be replayed "
+                    "only with its text",
+                    name);
     if (options->block_tokens > 0 && format->has_messages)
         return FAIL(error, "an %s trace has messages and no blocks; leave `block_size` out", name);
     return true;
@@ -199,6 +205,18 @@ static void pass_over(struct folder *folder, const char *path)
                       basename(path));
 }
 
+/* A session that was cut short may end before the keys that it is known by. */
+static bool opens_with_json(struct text_file *file, struct error *error)
+{
+    struct json_values values = {.file = file, .is_log = true};
+    json_t *value = NULL;
+    enum line_result result = json_values_next(&values, &value, error);
+    bool is_empty = result == LINE_END && text_file_line_number(file) == 0;
+    json_decref(value);
+    json_values_fini(&values);
+    return is_empty ? FAIL(error, "%s: it is empty", text_file_name(file)) : result != LINE_FAILED;
+}
+
 /* A file that is named as JSON and cannot be read is an error, since it may be a damaged session.
  * A name that starts with a dot is that of some program's own file. */
 static bool read_folder_entry(struct folder *folder, const char *path)
@@ -213,11 +231,13 @@ static bool read_folder_entry(struct folder *folder, const char *path)
     struct span start;
     struct text_file *file = text_file_open(path, MAX_TRACE_FILE_BYTES, error);
     bool is_text = file && text_file_peek(file, &start, error);
-    bool valid = is_text || rows_format_by_extension(path) != ROWS_JSON;
+    bool valid = true;
     if (is_text && is_weka(start)) {
         folder->read_files++;
         valid = weka_trace_read(&folder->trace, file);
     } else {
+        if (rows_format_by_extension(path) == ROWS_JSON)
+            valid = is_text && opens_with_json(file, error);
         pass_over(folder, path);
     }
     text_file_close(file);

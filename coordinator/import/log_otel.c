@@ -53,7 +53,7 @@ static json_t *either(const json_t *object, const char *key, const char *other_k
     return json_object_get(object, field_is_set(object, key) ? key : other_key);
 }
 
-static bool is_span(const json_t *value)
+bool log_otel_is_span(const json_t *value)
 {
     return field_is_set(value, "attributes") && either(value, "spanId", "span_id") &&
            either(value, "startTimeUnixNano", "start_time");
@@ -61,8 +61,8 @@ static bool is_span(const json_t *value)
 
 bool log_otel_is_export(const json_t *row)
 {
-    return json_is_array(json_object_get(row, "resourceSpans")) || is_span(row) ||
-           is_span(json_array_get(json_object_get(row, "spans"), 0));
+    return json_is_array(json_object_get(row, "resourceSpans")) || log_otel_is_span(row) ||
+           log_otel_is_span(json_array_get(json_object_get(row, "spans"), 0));
 }
 
 /* 0 if the span has no such id. */

@@ -9,5 +9,7 @@
 
 bool log_otel_is_export(const json_t *row);
 
+bool log_otel_is_span(const json_t *value);
+
 /* Adds an entry for each call, however many spans describe it, and remarks on the other spans. */
 bool log_otel_read(struct rows *rows, struct trace_entries *entries, struct error *error);

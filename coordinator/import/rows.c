@@ -237,6 +237,20 @@ struct column_list rows_guess_columns(const struct rows *rows)
     return list;
 }
 
+bool rows_check_reaches(const struct rows *rows, const char *column, struct error *error)
+{
+    struct normalized_name wanted = row_normalize_name(column);
+    const char *name = NULL;
+    json_t *cell = NULL;
+    if (rows->format != ROWS_CSV)
+        return true;
+    json_object_foreach (rows->row, name, cell) {
+        if (json_is_null(cell) && text_equals(row_normalize_name(name).text, wanted.text))
+            return FAIL(error, "this line ends before its `%s`; mend it or remove it", column);
+    }
+    return true;
+}
+
 bool rows_check_named(const struct rows *rows, const struct named_columns *named,
                       const struct reading *reading, struct error *error)
 {

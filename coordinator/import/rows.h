@@ -48,6 +48,9 @@ enum line_result rows_peek(struct rows *rows, json_t **row, struct error *error)
 /* The line where the last row starts. */
 size_t rows_line(const struct rows *rows);
 
+/* Fails if the last row is a line of CSV that ends before this column. An empty cell passes. */
+bool rows_check_reaches(const struct rows *rows, const char *column, struct error *error);
+
 /* After the last row: fails if no row had a column that the spec names, as after a typing error. */
 bool rows_check_named(const struct rows *rows, const struct named_columns *named,
                       const struct reading *reading, struct error *error);

@@ -34,6 +34,15 @@ bool trace_columns_has_input(const struct row *row)
     return row_find_any(row, INPUT_COLUMNS) != NULL;
 }
 
+bool trace_columns_are_usual(json_t *object)
+{
+    struct row row;
+    row_init(&row, object, NULL);
+    bool are_usual = row_find_any(&row, TIME_COLUMNS) && trace_columns_has_input(&row);
+    row_discard(&row);
+    return are_usual;
+}
+
 bool trace_columns_is_own_record(const struct row *row)
 {
     return row_has_column(row, "due") && row_find(row, "status");

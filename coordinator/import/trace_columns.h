@@ -12,6 +12,10 @@ const char *const *trace_columns_of_header(bool needs_no_lengths);
 /* Whether the row has a prompt's length under a usual name. */
 bool trace_columns_has_input(const struct row *row);
 
+/* Whether the object has a time and a prompt's length under usual names. Its other fields do not
+ * make such a row one of a log or of a conversation. */
+bool trace_columns_are_usual(json_t *object);
+
 struct trace_cell {
     const json_t *value; /* NULL if the row has none */
     const char *name;    /* for messages */

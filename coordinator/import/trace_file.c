@@ -13,6 +13,14 @@ static bool pack(struct text_file *file, struct trace_entries *entries, struct b
            FAIL(error, "%s: %s", text_file_name(file), error->text);
 }
 
+/* A file with a span in each row is read as any other table if the spec names its time. */
+static bool has_spans(json_t *first, const struct named_columns *named)
+{
+    if (named->of_role[ROLE_TIME] && log_otel_is_span(first))
+        return false;
+    return log_otel_is_export(first) && !trace_columns_are_usual(first);
+}
+
 static bool read_rows(struct rows *rows, struct trace_entries *entries, struct error *error)
 {
     json_t *first = NULL;
@@ -20,8 +28,8 @@ static bool read_rows(struct rows *rows, struct trace_entries *entries, struct e
     if (rows_peek(rows, &first, error) == LINE_FAILED)
         return false;
     entries->style.delimiter = rows_delimiter(rows);
-    return log_otel_is_export(first) ? log_otel_read(rows, entries, error)
-                                     : trace_rows_read(rows, entries, error);
+    return has_spans(first, &entries->options->named) ? log_otel_read(rows, entries, error)
+                                                      : trace_rows_read(rows, entries, error);
 }
 
 static bool read_table(struct text_file *file, struct trace_entries *entries, struct buffer *packed,

@@ -24,7 +24,8 @@ struct trace_options {
     int32_t default_output_tokens;
     int64_t max_idle_ns; /* longer gaps and pauses are cut to it, before `speed`; 0 for no limit */
     struct trace_from from;
-    bool sends_content; /* as `content` says; without it, whether `fields.prompt` is given */
+    bool sends_content;   /* as `content` says; without it, whether `fields.prompt` is given */
+    bool forbids_content; /* the spec says `content: false` */
 };
 
 struct trace_facts {

@@ -5,12 +5,19 @@
 #include <strings.h>
 
 #include "common/json_fields.h"
+#include "common/label.h"
 #include "common/memory.h"
 #include "coordinator/import/cell.h"
 #include "coordinator/import/log_litellm.h"
 #include "coordinator/import/trace_columns.h"
 
 static const char *const TEXT_COLUMNS[] = {"messages", "prompt", NULL};
+
+/* Rows that lack something. */
+struct incomplete_rows {
+    int64_t count;
+    size_t first_line;
+};
 
 struct trace_reader {
     struct trace_entries *entries;
@@ -24,9 +31,23 @@ struct trace_reader {
 
     char target[NAME_BYTES]; /* in ttfleet's own records, the first one; only it is replayed */
     int64_t skipped_records;
-    int64_t rows_without_prompt;
+    int64_t row_count;
+    struct incomplete_rows without_prompt;
+    struct incomplete_rows without_conversation;
     bool has_unread_text;
 };
+
+static void count_incomplete(struct incomplete_rows *incomplete, size_t line)
+{
+    if (incomplete->count++ == 0)
+        incomplete->first_line = line;
+}
+
+/* The first column that the spec names for the role, or NULL. */
+static const char *named_column(const struct trace_reader *reader, enum field_role role)
+{
+    return json_string_value(json_array_get(reader->options->named.of_role[role], 0));
+}
 
 static bool read_block_id(struct trace_reader *reader, const json_t *value, uint64_t *id)
 {
@@ -141,6 +162,9 @@ static bool read_request(struct trace_reader *reader, const struct row *row,
         request->time = time.value;
         request->time_name = time.name;
     }
+    if (!request->time && named_column(reader, ROLE_TIME))
+        return FAIL(error, "it has no `%s`, which `fields.time` names; its columns are: %s",
+                    time.name, row_list_columns(row).text);
     if (!request->time)
         return trace_columns_refuse_row(row, ROLE_TIME, error);
     read_details(reader, row, request);
@@ -158,7 +182,7 @@ static bool add_request(struct trace_reader *reader, const struct row *row,
     bool has_prompt = request->input_tokens > 0 || log_prompt_has_text(&request->prompt) ||
                       (options->has_prompt_length && !names_input);
     if (!has_prompt && (names_input || reader->is_litellm || options->named.of_role[ROLE_PROMPT])) {
-        reader->rows_without_prompt++;
+        count_incomplete(&reader->without_prompt, request->line);
         return true;
     }
     if (!has_prompt)
@@ -168,6 +192,8 @@ static bool add_request(struct trace_reader *reader, const struct row *row,
                            options->sends_content;
     if (request->output_tokens == 0 && !may_lack_output)
         return trace_columns_refuse_row(row, ROLE_OUTPUT_TOKENS, error);
+    if (named_column(reader, ROLE_CONVERSATION) && !request->conversation)
+        count_incomplete(&reader->without_conversation, request->line);
     return trace_entries_add(reader->entries, request, error);
 }
 
@@ -190,12 +216,12 @@ static bool has_named_columns(const struct named_columns *named)
     return has_any;
 }
 
-static void find_format(struct trace_reader *reader, const struct row *first)
+static void find_format(struct trace_reader *reader, const struct row *first, bool is_usual)
 {
     const struct trace_options *options = reader->options;
     struct trace_entries *entries = reader->entries;
     reader->format = trace_columns_format(first, &options->named);
-    reader->is_litellm = log_litellm_has_columns(first);
+    reader->is_litellm = !is_usual && log_litellm_has_columns(first);
     /* Its spend logs have dates, as Azure's trace does, which a spreadsheet may save as days. */
     entries->times.convention = reader->is_litellm ? TIMES_OF_AZURE : reader->format.times;
     entries->usual_block_tokens = reader->format.block_tokens;
@@ -205,7 +231,20 @@ static void find_format(struct trace_reader *reader, const struct row *first)
         reading_remark(reader->reading, "a LiteLLM log");
 }
 
-static bool add_row(struct trace_reader *reader, json_t *value, bool is_first, struct error *error)
+/* A log's empty cell is a request that failed, but a line that ends too soon is broken. */
+static bool check_line_is_whole(const struct trace_reader *reader, struct error *error)
+{
+    static const enum field_role roles[] = {ROLE_PROMPT, ROLE_INPUT_TOKENS, ROLE_OUTPUT_TOKENS};
+    for (size_t i = 0; i < ARRAY_LENGTH(roles); i++) {
+        const char *column = named_column(reader, roles[i]);
+        if (column && !rows_check_reaches(reader->rows, column, error))
+            return false;
+    }
+    return !reader->is_litellm || (rows_check_reaches(reader->rows, "prompt_tokens", error) &&
+                                   rows_check_reaches(reader->rows, "completion_tokens", error));
+}
+
+static bool add_row(struct trace_reader *reader, json_t *value, struct error *error)
 {
     if (json_is_string(value)) {
         struct column_list columns = rows_guess_columns(reader->rows);
@@ -215,13 +254,14 @@ static bool add_row(struct trace_reader *reader, json_t *value, bool is_first, s
     }
     struct row row;
     row_init(&row, value, reader->reading);
-    if (is_first)
-        find_format(reader, &row);
+    if (reader->row_count++ == 0)
+        find_format(reader, &row, trace_columns_are_usual(value));
     bool is_left_out = reader->is_litellm
                            ? log_litellm_leaves_out(&row, &reader->entries->style, &reader->litellm)
                            : is_skipped(reader, &row);
     reader->skipped_records += is_left_out && !reader->is_litellm;
-    bool valid = is_left_out || add_entry(reader, &row, error);
+    bool valid =
+        check_line_is_whole(reader, error) && (is_left_out || add_entry(reader, &row, error));
     /* LiteLLM has dozens of fields, and nobody expects them to be used. */
     if (is_left_out || reader->is_litellm)
         row_discard(&row);
@@ -230,14 +270,23 @@ static bool add_row(struct trace_reader *reader, json_t *value, bool is_first, s
     return valid;
 }
 
+static void remark_on_incomplete(const struct trace_reader *reader, const char *what,
+                                 struct incomplete_rows incomplete)
+{
+    if (incomplete.count > 0)
+        reading_remark(reader->reading, "%s: %s of %s, the first in line %zu", what,
+                       label_count((double)incomplete.count).text,
+                       label_count((double)reader->row_count).text, incomplete.first_line);
+}
+
 static void remark_on_rows(const struct trace_reader *reader)
 {
     log_litellm_remark(&reader->litellm, reader->reading);
     reading_remark_count(reader->reading,
                          "records left out (warm-up, other targets, unknown length)",
                          reader->skipped_records);
-    reading_remark_count(reader->reading, "rows with no prompt or length, left out",
-                         reader->rows_without_prompt);
+    remark_on_incomplete(reader, "rows with no prompt or length, left out", reader->without_prompt);
+    remark_on_incomplete(reader, "rows with no conversation's id", reader->without_conversation);
     if (reader->has_unread_text)
         reading_remark(reader->reading, "its text is not sent (`content: true` sends it)");
 }
@@ -252,8 +301,8 @@ bool trace_rows_read(struct rows *rows, struct trace_entries *entries, struct er
     };
     json_t *row = NULL;
     enum line_result result = rows_next(rows, &row, error);
-    for (bool is_first = true; result == LINE_READ; is_first = false) {
-        if (!add_row(&reader, row, is_first, error))
+    while (result == LINE_READ) {
+        if (!add_row(&reader, row, error))
             return rows_fail_at_row(rows, error);
         result = rows_next(rows, &row, error);
     }

@@ -37,8 +37,12 @@ static bool read_max_idle(const struct section *trace, int64_t *max_idle_ns)
 static bool read_content(const struct section *trace, struct trace_options *options)
 {
     options->sends_content = options->named.of_role[ROLE_PROMPT] != NULL;
-    return !key_is_set(trace, KEY_TRACE_CONTENT) ||
-           key_read_boolean(trace, KEY_TRACE_CONTENT, &options->sends_content);
+    if (!key_is_set(trace, KEY_TRACE_CONTENT))
+        return true;
+    if (!key_read_boolean(trace, KEY_TRACE_CONTENT, &options->sends_content))
+        return false;
+    options->forbids_content = !options->sends_content;
+    return true;
 }
 
 static bool read_mapping(const struct section *trace, json_t *storage,

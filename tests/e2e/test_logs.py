@@ -139,6 +139,25 @@ def test_what_cannot_be_replayed_is_refused_before_the_start(rig, server, litell
     assert server.requests == []
 
 
+def test_recorded_messages_are_not_sent_against_the_spec(rig, server):
+    line = {"conversation_id": "a", "turn": 1, "role": "user", "content": PRIVATE}
+    flags = ["--url", server.url, "--trace", rig.write("agentic.jsonl", json.dumps(line))]
+    refusal = rig.ttfleet("run", *flags, "--set", "load.trace.content=false", status=2).err
+    assert "only with its text" in refusal
+    assert server.requests == []
+
+
+@pytest.mark.parametrize(("text", "message"), [("", ": it is empty"), ('{"id": "b", "mod', ":1: ")])
+def test_a_session_that_was_cut_at_its_start_is_not_passed_over(rig, server, text, message):
+    (rig.folder / "corpus").mkdir()
+    session = {"block_size": 64, "requests": [{"t": 0, "in": 9, "out": 2}]}
+    rig.write("corpus/a.json", json.dumps(session))
+    rig.write("corpus/about.json", json.dumps({"sessions": 2}))
+    rig.write("corpus/b.json", text)
+    refusal = rig.ttfleet("check", "--url", server.url, "--trace", "corpus", status=2).err
+    assert f"corpus/b.json{message}" in refusal
+
+
 def unpacked(submission):
     """A submission, with what its packed trace holds in base64 spelled out."""
     (text,) = submission["files"].values()

@@ -416,6 +416,43 @@ TEST(a_log_with_only_times_needs_a_prompt_length)
     check_logs(cases, ARRAY_LENGTH(cases));
 }
 
+#define NAMED "'time':['t'],'input_tokens':['in'],'output_tokens':['out']"
+#define WHOLE_ROW "t,in,out,c\n1700000000,9,7,a\n"
+#define SPEND_LOG "startTime,call_type,prompt_tokens,completion_tokens\n1700000000,completion,9,7\n"
+
+TEST(a_row_that_lacks_a_column_is_refused_or_counted)
+{
+    static const struct log_case cases[] = {
+        {NAMED, WHOLE_ROW "1700000001\n", "log:3: this line ends before its "},
+        {NAMED, WHOLE_ROW "1700000001,12\n", "log:3: this line ends before its "},
+        {"", SPEND_LOG "1700000001,comp\n", "log:3: this line ends before its "},
+        {"", SPEND_LOG "1700000001,completion,1\n", "log:3: this line ends before its "},
+        {NAMED, WHOLE_ROW "1700000001,5,3\n", "<0:9:7 1000:5:3>"},
+        {NAMED, WHOLE_ROW "1700000001,,,a\n1700000002,,,a\n",
+         "left out: 2 of 3, the first in line 3"},
+        {NAMED, "{'t':1700000000,'in':9,'out':7}\n{'t':1700000001,'inn':9,'out':7}\n",
+         "left out: 1 of 2, the first in line 2"},
+        {NAMED ",'conversation':['c']", WHOLE_ROW "1700000001,5,3,\n",
+         "s id: 1 of 2, the first in line 3"},
+        {NAMED, "{'time':1700000000,'in':9,'out':7}\n", " names; its columns are: time, in, out"},
+    };
+    check_logs(cases, ARRAY_LENGTH(cases));
+}
+
+TEST(other_fields_do_not_make_a_trace_a_log)
+{
+    static const struct log_case cases[] = {
+        {"", "{'timestamp':0,'input_length':9,'call_type':'a','startTime':0,'prompt_tokens':5}",
+         "<0:9:256>"},
+        {"", "{'timestamp':0,'input_length':9,'span_id':'a','start_time':0,'attributes':{'n':5}}",
+         "<0:9:256>"},
+        {"'time':['start_time'],'input_tokens':['attributes.in'],'output_tokens':['attributes.out'"
+         "]",
+         "{'span_id':'a','start_time':1700000000,'attributes':{'in':9,'out':7}}", "<0:9:7>"},
+    };
+    check_logs(cases, ARRAY_LENGTH(cases));
+}
+
 #define DAY(zone)                                                                                  \
     "timestamp,input_tokens,output_tokens\n2024-01-31 22:00:05" zone ",1,1\n"                      \
     "2024-02-01 09:29:59" zone ",2,1\n2024-02-01 09:30:15" zone ",3,1\n"                           \
@@ -503,6 +540,8 @@ int main(void)
         cmocka_unit_test(content_is_stored_once_for_a_history),
         cmocka_unit_test(random_words_share_what_the_text_shared),
         cmocka_unit_test(a_log_with_only_times_needs_a_prompt_length),
+        cmocka_unit_test(a_row_that_lacks_a_column_is_refused_or_counted),
+        cmocka_unit_test(other_fields_do_not_make_a_trace_a_log),
         cmocka_unit_test(from_and_max_idle_choose_the_times),
         cmocka_unit_test(a_packed_trace_is_checked_on_arrival),
     };
