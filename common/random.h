@@ -23,6 +23,7 @@ enum random_purpose {
     RANDOM_BLOCK_GROUP,
     RANDOM_MIDDLE,
     RANDOM_THINK_TIME,
+    RANDOM_FIRST_SCRIPT,
 };
 
 struct random {

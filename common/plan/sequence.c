@@ -196,14 +196,39 @@ static bool schedule_by_rate(struct sequence *sequence)
     return false;
 }
 
+/* Conversations go to the regions and agents in rotation, so if every pass began with the same
+ * script, each of them might get the same ones for ever. */
+static void skip_to_drawn_script(struct sequence *sequence)
+{
+    const struct plan *plan = sequence->plan;
+    struct random random = random_for(plan->seed, RANDOM_FIRST_SCRIPT, (uint64_t)sequence->passes);
+    uint64_t left = random_below(&random, (uint64_t)plan->script_count);
+    struct conversation_script skipped;
+    while (left > 0 && script_take(&sequence->trace, &skipped))
+        left--;
+}
+
+static void begin_pass(struct sequence *sequence)
+{
+    sequence->trace = sequence->plan->trace;
+    if (sequence->passes > 0)
+        skip_to_drawn_script(sequence);
+    sequence->passes++;
+    sequence->pass_start = sequence->next.conversation;
+    sequence->scripts_left = sequence->plan->script_count;
+}
+
 static bool take_script(struct sequence *sequence)
 {
     const struct plan *plan = sequence->plan;
     bool goes_round = !plan->replays_trace && !makes_one_pass(sequence);
-    if (sequence->trace.length == 0 && goes_round)
+    if (sequence->scripts_left == 0 && (sequence->passes == 0 || goes_round))
+        begin_pass(sequence);
+    if (sequence->scripts_left == 0)
+        return false;
+    sequence->scripts_left--;
+    if (sequence->trace.length == 0)
         sequence->trace = plan->trace;
-    if (sequence->trace.length == plan->trace.length)
-        sequence->pass_start = sequence->next.conversation;
     return script_take(&sequence->trace, &sequence->next.script);
 }
 

@@ -61,7 +61,9 @@ struct sequence {
     int64_t stage_start_ns;
     double position; /* requests expected in this stage before the next arrival */
     struct span trace;
-    int64_t pass_start;    /* the conversation that began this pass through the scripts */
+    int64_t passes;        /* through the scripts, that have begun */
+    int64_t pass_start;    /* the conversation that began this one */
+    int64_t scripts_left;  /* in this one */
     int64_t middles_left;  /* conversations that are yet to start in the middle */
     int64_t most_requests; /* of one conversation */
 

@@ -48,6 +48,11 @@ static const struct conversation_group *group_at(const struct conversation_summa
 
 static void describe_left_out(struct buffer *text, const struct conversation_group *group)
 {
+    if (group->failed > 0) {
+        start_sentence(text);
+        buffer_append_text(text, "A failure ends its conversation, and the requests that would "
+                                 "have followed are not counted.");
+    }
     if (group->completed_from_middle > 0) {
         start_sentence(text);
         buffer_format(text, "Times leave out the %s that completed from a start in the middle.",
@@ -176,7 +181,7 @@ static void describe_idle_limits(struct buffer *text, const struct idle_summary 
                       "Hits leave out %s of the requests, whose own history is too short to tell.",
                       label_count((double)unjudged).text);
     if (unjudged > 0 && idle->shared_tokens > 0)
-        buffer_format(text, " Conversations share their first %s tokens.",
+        buffer_format(text, " Conversations or subagents share their first %s tokens.",
                       label_count((double)idle->shared_tokens).text);
     if (idle->one_in > 1) {
         start_sentence(text);

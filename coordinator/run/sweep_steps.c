@@ -132,13 +132,32 @@ static bool read_fixed_steps(struct sweep_steps *sweep, const char *text, struct
     return read_values(sweep, text + name.length + 1, error);
 }
 
+/* Or else steps that send the same load would be shown as different ones. */
+static bool check_trace_fills_step(const struct spec *step, double concurrency, struct error *error)
+{
+    const json_t *load = json_object_get(step->plan, "load");
+    const json_t *stage = json_array_get(json_object_get(load, "stages"), 0);
+    int64_t conversations = field_integer(load, "conversations");
+    bool makes_one_pass = conversations > 0 && field_is(load, "arrival", "closed") &&
+                          field_integer(stage, "duration_ns") <= 0 &&
+                          field_integer(stage, "requests") <= 0;
+    return !makes_one_pass || concurrency <= (double)conversations ||
+           FAIL(error,
+                "--sweep: a concurrency of %.15g needs as many conversations, and the trace has "
+                "%lld; give each step a --duration, so that it goes round the trace again",
+                concurrency, (long long)conversations);
+}
+
 /* Backwards, so that the first step's spec is what remains. */
 static bool check_fixed_steps(const struct sweep_steps *sweep, struct spec *first,
                               struct error *error)
 {
     for (size_t i = sweep->values->len; i-- > 0;) {
+        double value = g_array_index(sweep->values, double, i);
         spec_fini(first);
-        if (!compile_step(sweep, g_array_index(sweep->values, double, i), first, error))
+        if (!compile_step(sweep, value, first, error))
+            return false;
+        if (sweep->key == KEY_LOAD_CONCURRENCY && !check_trace_fills_step(first, value, error))
             return false;
     }
     return true;

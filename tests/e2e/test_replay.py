@@ -81,6 +81,14 @@ def test_a_pass_with_a_failure_ends_and_sends_nothing_that_waited_for_it(rig, se
         ("s1", 2, True),
         ("s1", 3, True),
     ]
+    assert "would have followed are not counted" in " ".join(rig.ttfleet("report").out.split())
+
+
+def test_a_sweep_is_refused_if_one_pass_cannot_fill_a_step(rig, server):
+    flags = ["--url", server.url, "--trace", write_sessions(rig, 2, chain(2))]
+    refusal = rig.ttfleet("run", *flags, "--sweep", "concurrency=2,3", status=2)
+    assert "a concurrency of 3 needs as many conversations, and the trace has 2" in refusal.err
+    assert not server.log
 
 
 def test_a_long_pause_does_not_outlast_a_timed_run(rig, server):

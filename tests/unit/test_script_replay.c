@@ -394,6 +394,38 @@ TEST(each_request_starts_when_its_script_and_the_load_say)
     }
 }
 
+/* The scripts differ only in their place in the trace. */
+static size_t place_in_trace(const struct plan *plan, const struct arrival *arrival)
+{
+    size_t script_bytes = plan->trace.length / (size_t)plan->script_count;
+    return (size_t)(arrival->script.name.data - plan->trace.data) / script_bytes;
+}
+
+TEST(each_pass_has_every_script_once_and_no_agent_keeps_getting_the_same_ones)
+{
+    const struct setup setup = {
+        .load = "'arrival': 'closed', 'stages': [{'concurrency': 2, 'requests': 1600}]",
+        .lines = {{.waits = ""}},
+        .scripts = 4,
+    };
+    const struct plan *plan = &replay.assignment.plan;
+    struct sequence sequence;
+    int64_t in_all[4] = {0};
+    int64_t on_one_of_two_agents[4] = {0};
+    begin_replay(&setup);
+    sequence_init(&sequence, plan, false);
+    for (struct arrival arrival; sequence_next(&sequence, &arrival);) {
+        size_t place = place_in_trace(plan, &arrival);
+        if (arrival.conversation < 4)
+            assert_int_equal(place, arrival.conversation);
+        assert_int_equal(in_all[place]++, arrival.conversation / 4);
+        on_one_of_two_agents[place] += arrival.conversation % 2 == 0;
+    }
+    for (size_t place = 0; place < 4; place++)
+        assert_in_range(on_one_of_two_agents[place], 160, 240);
+    end_replay();
+}
+
 TEST(a_start_in_the_middle_is_seeded_and_spread_and_asks_for_one_token)
 {
     struct setup setup = {
@@ -673,6 +705,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_request_starts_when_its_script_and_the_load_say),
+        cmocka_unit_test(each_pass_has_every_script_once_and_no_agent_keeps_getting_the_same_ones),
         cmocka_unit_test(a_start_in_the_middle_is_seeded_and_spread_and_asks_for_one_token),
         cmocka_unit_test(
             requests_share_just_the_blocks_that_the_script_says_and_a_cache_may_serve_those),

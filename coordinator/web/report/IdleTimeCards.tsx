@@ -41,7 +41,9 @@ function limitsOf({ idle, target }: Target): string[] {
       `Hits leave out ${counted(unjudged, "request")} with too short a history to tell.`,
     );
   if (unjudged > 0 && idle.shared_tokens > 0)
-    sentences.push(`Conversations share their first ${figure(idle.shared_tokens)} tokens.`);
+    sentences.push(
+      `Conversations or subagents share their first ${figure(idle.shared_tokens)} tokens.`,
+    );
   if (idle.one_in > 1)
     sentences.push(`These are one in ${figure(idle.one_in)} of the requests, at random.`);
   return sentences.map((sentence) => (target ? `${target}: ${sentence}` : sentence));
