@@ -60,10 +60,15 @@ void conversation_flow_start_request(struct conversation_flow *flow, int64_t tur
         script_progress_start_request(flow->progress, turn);
 }
 
+static int64_t last_token_ns(const struct request_outcome *outcome)
+{
+    return outcome->ended_ns - outcome->closing_ns;
+}
+
 void conversation_flow_end_request(struct conversation_flow *flow, int64_t turn,
                                    const struct request_outcome *outcome)
 {
-    struct earlier_answer answer = {outcome->ended_ns - outcome->closing_ns, outcome->input_tokens};
+    struct earlier_answer answer = {last_token_ns(outcome), outcome->input_tokens};
     flow->open_requests--;
     if (!outcome->is_answered)
         return;
@@ -87,7 +92,7 @@ int64_t conversation_flow_resume_ns(const struct conversation_flow *flow, int64_
 {
     int64_t think_ns = think_time_ns(flow->plan, &flow->arrival, turn);
     if (!outcome->has_failed)
-        return outcome->ended_ns + think_ns;
+        return greatest(outcome->ended_ns, last_token_ns(outcome) + think_ns);
     int64_t pause_ns = outcome->retry_after_ns ? outcome->retry_after_ns : PAUSE_AFTER_FAILURE_NS;
     return outcome->ended_ns + greatest(pause_ns, think_ns);
 }

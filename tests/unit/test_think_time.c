@@ -1,4 +1,5 @@
 /* Think times: what the spec takes, and what each request draws. */
+#include "agent/load/conversation_flow.h"
 #include "common/plan/features.h"
 #include "common/plan/think_time.h"
 #include "tests/unit/support.h"
@@ -30,6 +31,28 @@ TEST(one_duration_needs_no_newer_agent)
     init_fleet(&fleet, "[1s, 2s]");
     assert_false(plan_check_needs(fleet.plan.document, none, &error));
     test_fleet_fini(&fleet);
+}
+
+TEST(a_pause_counts_from_the_last_token_but_lasts_until_the_request_has_ended)
+{
+    static const struct {
+        const char *think_time;
+        int64_t due_ms;
+    } cases[] = {{"100ms", 1060}, {"10ms", 1000}};
+    const struct request_outcome outcome = {
+        .ended_ns = SECOND_NS, .closing_ns = 40 * MILLISECOND_NS, .is_answered = true};
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        struct test_fleet fleet;
+        struct released_request next;
+        init_fleet(&fleet, cases[i].think_time);
+        struct conversation_flow *flow =
+            conversation_flow_new(&fleet.plan, &(struct arrival){.turns = 3}, 0);
+        conversation_flow_end_request(flow, 0, &outcome);
+        assert_true(conversation_flow_take(flow, &next));
+        assert_int_equal(next.due_ns, cases[i].due_ms * MILLISECOND_NS);
+        conversation_flow_free(flow);
+        test_fleet_fini(&fleet);
+    }
 }
 
 TEST(each_time_of_a_list_is_as_common_on_every_turn_and_reaches_every_region)
@@ -105,6 +128,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(one_duration_needs_no_newer_agent),
+        cmocka_unit_test(a_pause_counts_from_the_last_token_but_lasts_until_the_request_has_ended),
         cmocka_unit_test(each_time_of_a_list_is_as_common_on_every_turn_and_reaches_every_region),
         cmocka_unit_test(a_distribution_has_its_mean_and_its_bounds),
         cmocka_unit_test(a_bad_think_time_is_refused_with_its_cause),
