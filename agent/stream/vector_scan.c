@@ -58,6 +58,7 @@ static enum vector_state read_punctuation(struct vector_scan *scan, char byte)
         return VECTOR_IN_LIST;
     case '[':
         scan->depth++;
+        scan->length = 0;
         return scan->has_value ? VECTOR_NOT_NUMBERS : VECTOR_IN_LIST;
     case ']':
         return close_list(scan);

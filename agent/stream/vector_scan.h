@@ -24,7 +24,7 @@ enum vector_state {
 struct vector_scan {
     bool packs_floats; /* base64 holds little-endian 32-bit floats, so each can be checked */
     enum vector_state state;
-    int64_t length; /* its numbers; for base64 that packs anything else, its bytes */
+    int64_t length; /* its numbers, or its last row's; bytes, for base64 of other than floats */
 
     int64_t depth;
     bool has_value; /* since the last comma or opening bracket */

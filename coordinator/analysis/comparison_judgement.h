@@ -34,6 +34,7 @@ enum doubt {
     DOUBT_WORKLOADS,
     DOUBT_REGIONS,
     DOUBT_NO_TOKEN_COUNTS, /* so the winner's answers may just be shorter */
+    DOUBT_BAD_ANSWERS,     /* the winner gave more of them */
     DOUBT_LOADS,
     DOUBT_SLOS,
     DOUBT_NARROW_MISS,

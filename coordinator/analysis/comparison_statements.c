@@ -126,6 +126,7 @@ static const char *describe_doubt(const struct judgement *judgement, struct aren
         [DOUBT_WORKLOADS] = "the prompts or answers that they asked for differ",
         [DOUBT_REGIONS] = "they were measured from different regions",
         [DOUBT_NO_TOKEN_COUNTS] = "without token counts, its answers may just be shorter",
+        [DOUBT_BAD_ANSWERS] = "more of its answers were found to be bad",
         [DOUBT_LOADS] = "they were under different loads. Give them the same, or compare sweeps",
         [DOUBT_SLOS] = "their best steps were chosen under different SLOs",
     };

@@ -133,6 +133,14 @@ static void warn_of_missed_requests(struct pair pair, const struct group_summary
              after->name, was, is);
 }
 
+static void warn_of_bad_answers(struct pair pair, const struct group_summary *group, size_t run)
+{
+    double percent = requests_bad_percent(&group->requests);
+    if (percent > 1)
+        WARN(pair, "in %s, %.3g%% of the %s run's checked answers were bad; the figures count them",
+             group->name, percent, comparison_ordinal(run));
+}
+
 /* `other` is NULL if the other run lacks the target. */
 static void warn_of_lone_regions(struct pair pair, const struct alternative *owner,
                                  const struct measurement *own, const struct measurement *other)
@@ -160,6 +168,8 @@ void comparison_warn_of_alternatives(struct comparison *comparison,
         warn_of_lengths(pair, was, is->group, METRIC_INPUT_TOKENS, "prompts");
         warn_of_lengths(pair, was, is->group, METRIC_OUTPUT_TOKENS, "answers");
         warn_of_missed_requests(pair, was, is->group);
+        warn_of_bad_answers(pair, was, before->run);
+        warn_of_bad_answers(pair, is->group, after->run);
     }
     warn_of_lone_regions(pair, before, before->chosen, after->chosen);
     warn_of_lone_regions(pair, after, after->chosen, before->chosen);

@@ -42,7 +42,10 @@ static void describe_requests(struct buffer *text, const struct evidence *eviden
                   label_count((double)overflow->requests).text,
                   label_count((double)evidence->all->requests.sent).text);
     if (overflow->shortest[0].input_tokens != UNKNOWN)
-        buffer_format(text, ", the shortest with a prompt of %s tokens",
+        buffer_format(text,
+                      evidence->all->sends_documents
+                          ? ", the shortest with %s tokens in all its texts"
+                          : ", the shortest with a prompt of %s tokens",
                       label_count((double)overflow->shortest[0].input_tokens).text);
     buffer_append_text(text, ".");
 }
@@ -53,6 +56,7 @@ void find_context_exceeded(const struct evidence *evidence)
     const struct context_overflow *overflow = &conversations->overflow;
     if (overflow->requests == 0)
         return;
+    bool sends_documents = evidence->all->sends_documents;
     struct buffer text = {0};
     if (conversations->has_conversations)
         describe_conversations(&text, overflow);
@@ -65,12 +69,12 @@ void find_context_exceeded(const struct evidence *evidence)
                       label_count((double)overflow->requests).text);
     double longest = group_percentile(evidence->all, METRIC_INPUT_TOKENS, PERCENTILE_MAX);
     if (!isnan(longest))
-        buffer_format(&text, " The longest prompt that it answered had %s tokens.",
-                      label_count(longest).text);
+        buffer_format(&text, " The longest %s that it answered had %s tokens.",
+                      sends_documents ? "request" : "prompt", label_count(longest).text);
     FIND(evidence, "context_exceeded",
-         "%s The run is lighter than planned. The context must hold a prompt and its answer: "
+         "%s The run is lighter than planned. The context must hold %s: "
          "raise its length (--max-model-len in vLLM), or %s.",
-         text.data,
+         text.data, sends_documents ? "each text, with any query" : "a prompt and its answer",
          evidence->plan->script_count > 0 ? "take those conversations out of the trace"
                                           : "send less");
     buffer_fini(&text);

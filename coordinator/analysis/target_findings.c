@@ -11,6 +11,7 @@
 #include "coordinator/analysis/conversation_findings.h"
 #include "coordinator/analysis/name_list.h"
 #include "coordinator/analysis/outage_findings.h"
+#include "coordinator/analysis/preflight_findings.h"
 #include "coordinator/analysis/slo.h"
 #include "coordinator/statistics/confidence_interval.h"
 
@@ -352,6 +353,7 @@ void target_findings_add(struct summary *summary, size_t target)
         find_unused_checks,
         find_other_model,
         find_context_exceeded,
+        find_unlike_preflight,
         find_truncated_prompts,
         find_ignored_limit,
         find_refusals,

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import threading
+import time
 
 import pytest
 
@@ -124,6 +125,22 @@ def test_without_an_slo_bad_answers_pass_but_the_verdict_names_them(rig, server)
     assert run.summary["verdict"]["text"] == "5 of 5 requests succeeded, but 5 had a bad answer."
     text = findings_of(run.summary)["bad_answers"]
     assert "all with runaway repetition. The load hardly varied" in text
+
+
+def test_fast_garbage_is_not_called_better_than_slow_answers(rig, server):
+    def answer_slowly(handler, _):
+        time.sleep(0.2)
+        return answer(handler, {"content": "Dover"})
+
+    flags = ["--url", server.url, "--model", "m", "--no-preflight", *CHECKS]
+    flags += ["--requests", 100, "--concurrency", 20]
+    server.behaviour = answer_slowly
+    rig.run(*flags, "--name", "good")
+    server.behaviour = lambda handler, _: answer(handler, {"content": LOOP})
+    rig.run(*flags, "--name", "garbage")
+    said = words(rig.ttfleet("compare", "good@last", "garbage@last").out)
+    assert "100% of the second run's checked answers were bad" in said
+    assert "garbage (run 2) is better" not in said
 
 
 def test_a_healthy_server_stays_silent(rig, server):

@@ -153,6 +153,28 @@ def test_a_missing_vector_fails_the_request_and_adds_no_throughput(rig, server):
     assert run.summary["all"]["inputs_per_s"] == 0
 
 
+@pytest.mark.parametrize(
+    ("message", "code", "advice"),
+    [
+        ("Bad request", "unlike_preflight", "It may limit the size of a batch"),
+        ("maximum context length", "context_exceeded", "with 150 tokens in all its texts"),
+    ],
+)
+def test_a_refusal_that_the_preflight_did_not_meet_is_explained(rig, server, message, code, advice):
+    def answer(handler, request):
+        if len(request.body["input"]) == 1:
+            return embed(handler, request)
+        handler.reply(400, {"error": {"message": message}})
+        return True
+
+    server.behaviour = answer
+    flags = ["--documents", 3, "--prompt-tokens", 50, "--requests", 1]
+    run = rig.run("--url", f"{server.url}/embeddings", *flags, status=1)
+    findings = {item["code"]: item["text"] for item in run.summary["findings"]}
+    assert findings.keys() & {"unlike_preflight", "context_exceeded"} == {code}
+    assert advice in findings[code]
+
+
 def test_a_file_gives_consecutive_rows_or_whole_requests(rig, server, embedder):
     lines = rig.write("texts.txt", "one\ntwo\nthree\n")
     rig.run("--url", embedder, "--prompt-file", lines, "--documents", 2, "--requests", 2)

@@ -83,6 +83,21 @@ def test_an_image_counts_as_its_tokens_and_not_as_its_base64(rig, server):
     assert len(server.log) == 1
 
 
+def test_a_model_without_vision_is_named_as_a_likely_cause(rig, server):
+    def refuse_images(handler, request):
+        if not images_of(request):
+            return False
+        handler.reply(400, {"error": {"message": "Bad request"}})
+        return True
+
+    server.behaviour = refuse_images
+    row = {"prompt": "What?", "image": "data:image/jpeg;base64,/9j/4AAQSkZJRgAB"}
+    path = rig.write("prompts.jsonl", json.dumps(row))
+    for prompt in ({"images": {"size": "16x16"}}, {"file": str(path)}):
+        result = rig.run("--url", server.url, "--requests", 1, spec={"prompt": prompt}, status=1)
+        assert "The model may take no images" in " ".join(result.out.split())
+
+
 @pytest.mark.parametrize(
     ("images", "flags", "cause"),
     [

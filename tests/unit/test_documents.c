@@ -18,13 +18,15 @@ struct answer_case {
 };
 
 static const struct answer_case CASES[] = {
-    {"embeddings", DATA("[1, -2.5e-3]", "[\n 0.5\n]"), STATUS_OK, "", 0, NULL},
+    {"embeddings", DATA("[1, -2.5e-3]", "[\n 0.5,\n 0\n]"), STATUS_OK, "", 0, NULL},
     {"embeddings", DATA("\"AACAPw==\"", "\"\\/\\u002f9\\/Pw==\""), STATUS_OK, "", 0, NULL},
-    {"embeddings", " [{\"embedding\":[[1,2]]},{\"embedding\":[[3],[4]]}]", STATUS_OK, "", 0, NULL},
+    {"embeddings", " [{\"embedding\":[[1,2]]},{\"embedding\":[[3,4],[5,6]]}]", STATUS_OK, "", 0,
+     NULL},
     {"embeddings",
      "{\"object\":\"embedding\",\"data\":[{\"object\":\"embedding\",\"embedding\":[1]},"
      "{\"embedding\":[2]}],\"usage\":{\"prompt_tokens\":7,\"total_tokens\":9}}",
      STATUS_OK, "", 7, NULL},
+    {"embeddings", DATA("[1,2]", "[1]"), STATUS_MALFORMED, "2 has a length of 1, and", 0, NULL},
     {"embeddings", DATA("[1]", "null"), STATUS_MALFORMED, "vector 2 of 2 is null", 0, NULL},
     {"embeddings", DATA("[ ]", "[1]"), STATUS_MALFORMED, "vector 1 of 2 is empty", 0, NULL},
     {"embeddings", DATA("\"\"", "[1]"), STATUS_MALFORMED, "is empty", 0, NULL},
@@ -35,7 +37,8 @@ static const struct answer_case CASES[] = {
     {"embeddings", DATA("[\"1\"]", "[1]"), STATUS_MALFORMED, "neither a list", 0, NULL},
     {"embeddings", DATA("\"no way\"", "[1]"), STATUS_MALFORMED, "neither a list", 0, NULL},
     {"embeddings", DATA("[1]", "\"AACAPwAAwH8=\""), STATUS_MALFORMED, "2 of 2 holds NaN", 0, NULL},
-    {"embeddings", DATA("[1]", "\"AADAfw==\""), STATUS_OK, "", 0, "{\"output_dtype\":\"int8\"}"},
+    {"embeddings", DATA("[1,2,3,4]", "\"AADAfw==\""), STATUS_OK, "", 0,
+     "{\"output_dtype\":\"int8\"}"},
     {"embeddings", "{\"data\":[{\"embedding\":[1]}]}", STATUS_MALFORMED, "1 vector for 2", 0, NULL},
     {"embeddings", "{\"data\":[{\"embedding\":[1]},{}]}", STATUS_MALFORMED, "result 2", 0, NULL},
     {"embeddings", "{\"data\":[]}", STATUS_EMPTY, "0 vectors for 2 inputs", 0, NULL},

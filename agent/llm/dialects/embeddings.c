@@ -22,10 +22,15 @@ static bool check_results(const struct node *results, struct expected_results ex
                           struct error *problem)
 {
     int64_t count = 0;
+    double first_length = node_amount(node_member(node_first(results), "embedding"));
     JSON_EACH (result, results) {
+        double length = node_amount(node_member(result, "embedding"));
         count++;
-        if (node_amount(node_member(result, "embedding")) < 1)
+        if (length < 1)
             return FAIL(problem, "result %lld has no `embedding`", (long long)count);
+        if (length != first_length)
+            return FAIL(problem, "vector %lld has a length of %.0f, and the first of %.0f",
+                        (long long)count, length, first_length);
     }
     return count == expected.inputs ||
            FAIL(problem, "the answer has %lld vector%s for %lld input%s", (long long)count,
