@@ -32,10 +32,10 @@ static bool sends_media(const struct plan *plan)
 static const char *describe_difference(const struct plan *plan)
 {
     if (plan->prompt.documents > 1)
-        return "one text, and none of the run's, which have several. It may limit the size of a "
-               "batch: send fewer in each (--documents), or raise its limit";
+        return "has one text. It may limit the size of a batch: send fewer in each (--documents), "
+               "or raise its limit";
     if (sends_media(plan))
-        return "only text, and none of the run's. The model may take no images or audio, or not "
+        return "has only text. The model may take no images or audio, or not "
                "so many or so large";
     return NULL;
 }
@@ -46,6 +46,8 @@ void find_unlike_preflight(const struct evidence *evidence)
     bool is_explained = evidence->target->conversations.overflow.requests > 0;
     if (evidence->plan->preflight && difference && !is_explained &&
         were_all_rejected(evidence->all))
-        FIND(evidence, "unlike_preflight", "The server took the preflight's request, which has %s.",
-             difference);
+        FIND(
+            evidence, "unlike_preflight",
+            "The server turned down all of the run's requests, but took the preflight's, which %s.",
+            difference);
 }

@@ -50,6 +50,13 @@ static bool is_down_somewhere(const struct contender *contender)
     return false;
 }
 
+/* A missing expected text is left out, since sound models give wrong answers too. */
+static bool gave_much_garbage(const struct request_counts *requests)
+{
+    int64_t garbage = requests->bad_by_check[CHECK_JSON] + requests->bad_by_check[CHECK_REPETITION];
+    return 100 * garbage > MOST_LOST_PERCENT * requests->checked;
+}
+
 static bool find_unfitness(const struct contender *contender, enum unranked_reason *reason)
 {
     const struct request_counts *requests = &contender->target->all.requests;
@@ -61,6 +68,8 @@ static bool find_unfitness(const struct contender *contender, enum unranked_reas
         *reason = UNRANKED_FAILURES;
     else if (target_lost_much_time(contender->target, &contender->summary->plan))
         *reason = UNRANKED_OUTAGE;
+    else if (gave_much_garbage(requests))
+        *reason = UNRANKED_GARBAGE;
     else
         return false;
     return true;

@@ -51,6 +51,7 @@ enum unranked_reason {
     UNRANKED_DOWN,     /* none of its requests succeeded, in some region or in all */
     UNRANKED_FAILURES, /* too many of them failed or were never sent */
     UNRANKED_OUTAGE,   /* it served nobody, or kept users away, for too much of the time */
+    UNRANKED_GARBAGE,  /* too many of its answers had broken JSON or runaway repetition */
 };
 
 /* A contender whose successes do not stand for what its users got. */

@@ -242,6 +242,10 @@ static void describe_unranked(struct buffer *text, const struct unranked *unrank
     else if (unranked->reason == UNRANKED_OUTAGE)
         buffer_format(text, "its users went unserved for over %d%% of the time.",
                       MOST_LOST_PERCENT);
+    else if (unranked->reason == UNRANKED_GARBAGE)
+        buffer_format(text,
+                      "over %d%% of its checked answers had broken JSON or runaway repetition.",
+                      MOST_LOST_PERCENT);
     else
         buffer_append_text(text, unranked->reason == UNRANKED_DOWN ? "it was down."
                                                                    : "it has no results.");
@@ -251,7 +255,7 @@ static bool has_any_success(const struct rankings *rankings)
 {
     for (size_t i = 0; i < rankings->unranked_count; i++) {
         enum unranked_reason reason = rankings->unranked[i].reason;
-        if (reason == UNRANKED_FAILURES || reason == UNRANKED_OUTAGE)
+        if (reason != UNRANKED_NO_DATA && reason != UNRANKED_DOWN)
             return true;
     }
     return rankings->ranked_count > 0;

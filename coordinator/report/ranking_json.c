@@ -17,11 +17,9 @@ static const char *const OUTCOME_NAMES[] = {
 };
 
 static const char *const REASON_NAMES[] = {
-    [UNRANKED_NO_DATA] = "no_data",
-    [UNRANKED_DOWN] = "down",
-    [UNRANKED_FAILURES] = "failures",
-    [UNRANKED_OUTAGE] = "outage",
-    NULL,
+    [UNRANKED_NO_DATA] = "no_data",   [UNRANKED_DOWN] = "down",
+    [UNRANKED_FAILURES] = "failures", [UNRANKED_OUTAGE] = "outage",
+    [UNRANKED_GARBAGE] = "garbage",   NULL,
 };
 
 /* Returns the value. A name of a later version reads as the first. */

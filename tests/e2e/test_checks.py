@@ -143,6 +143,15 @@ def test_fast_garbage_is_not_called_better_than_slow_answers(rig, server):
     assert "garbage (run 2) is better" not in said
 
 
+def test_a_target_that_gives_garbage_is_not_ranked(rig, server, other_server):
+    server.behaviour = lambda handler, _: answer(handler, {"content": "Dover"})
+    other_server.behaviour = lambda handler, _: answer(handler, {"content": LOOP})
+    targets = [{"name": "good", "url": server.url}, {"name": "junk", "url": other_server.url}]
+    verdict = rig.run("--requests", 4, *CHECKS, spec={"targets": targets}).summary["verdict"]
+    assert verdict["ranking"]["unranked"] == [{"name": "junk", "reason": "garbage"}]
+    assert "junk is not ranked, since over 5% of its checked answers" in verdict["text"]
+
+
 def test_a_healthy_server_stays_silent(rig, server):
     server.behaviour = BatchingServer(most=100)
     flags = ["--url", server.url, "--model", "m", "--requests", 40, "--concurrency", 10]
