@@ -51,6 +51,8 @@ void availability_add_request(struct availability *availability, const struct re
 {
     struct measured_time *all = &availability->time;
     outage_log_add(&availability->log, record);
+    availability->request_count++;
+    availability->idle_s += (double)greatest(0, record->idle_us) / 1e6;
     struct window lockout = window_overlap(lockout_after(record, plan), time.window);
     if (!plan->open_loop && window_length_us(lockout) > 0)
         windows_append(&availability->lockouts, lockout);
@@ -136,6 +138,14 @@ static int64_t longest_pause_ns(const struct plan *plan)
     return varies ? MAX_DURATION_NS : prompt->think_ns;
 }
 
+/* A report is made without the scripts, so their pauses are taken from the records. */
+static double mean_pause_s(const struct availability *availability, const struct plan *plan)
+{
+    if (plan->script_count > 0)
+        return availability->idle_s / (double)greatest(1, availability->request_count);
+    return (double)plan->prompt.think_ns / SECOND_NS;
+}
+
 void availability_find_outages(struct availability *availability, const struct plan *plan,
                                const struct group_summary *group)
 {
@@ -155,7 +165,7 @@ void availability_find_outages(struct availability *availability, const struct p
     outage_log_fini(&availability->log);
     take_outages_out_of_lockouts(availability);
     availability->usual_cycle_s =
-        group->metrics[METRIC_E2E].mean / 1000 + (double)settings.think_us / 1e6;
+        group->metrics[METRIC_E2E].mean / 1000 + mean_pause_s(availability, plan);
 }
 
 static double total_seconds(const GArray *outages)

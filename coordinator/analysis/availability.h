@@ -23,6 +23,8 @@ struct availability {
     bool has_requests;
     struct measured_time time; /* of all its agents together */
     bool has_agent_to_the_end;
+    int64_t request_count;
+    double idle_s;    /* before all of those together */
     GArray *sending;  /* a struct window for each agent */
     GArray *lockouts; /* a struct window for each time that the server told a user to stay away */
 

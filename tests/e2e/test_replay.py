@@ -129,6 +129,24 @@ def test_the_measured_time_begins_when_every_conversation_is_primed(rig, server)
     assert run.summary["all"]["requests_per_s"] >= len(measured) - 2
 
 
+@pytest.mark.parametrize("pauses", ["recorded", "listed"])
+def test_a_lockout_counts_against_an_slo_when_pauses_vary(rig, server, pauses):
+    """One of two users is sent away early, and misses the rest of the run."""
+
+    def send_away(handler, request):
+        is_fourth = server.log.index(request) == 3
+        return is_fourth and not handler.reply(429, "no", {"Retry-After": "60"})
+
+    server.behaviour = send_away
+    spec = {"prompt": {"think_time": ["100ms", "100ms"]}}
+    if pauses == "recorded":
+        spec = {"load": {"trace": str(write_sessions(rig, 1, chain(8, pause=0.1)))}}
+    flags = ["--url", server.url, "--output-tokens", 1, "--concurrency", 2, "--duration", "3s"]
+    run = rig.run(*flags, "--slo", "errors < 99%", spec=spec)
+    # With its pauses, a user makes at most ten requests a second.
+    assert 1 <= run.summary["slo"][0]["prevented"] <= 30
+
+
 def test_a_token_limit_stops_a_replay(rig, server):
     flags = ["--url", server.url, "--trace", write_sessions(rig, 1, chain(30)), "--concurrency", 1]
     run = rig.run(*flags, spec={"limits": {"tokens": 12000}}, status=4)
