@@ -13,66 +13,16 @@
 
 #include <stdlib.h>
 
-#include "common/json_fields.h"
 #include "common/memory.h"
-#include "common/plan/sequence.h"
 #include "coordinator/fleet/heartbeat_period.h"
-#include "coordinator/run/error_limit.h"
-#include "coordinator/run/participants.h"
+#include "coordinator/run/controller_parts.h"
+#include "coordinator/run/run_deadlines.h"
 #include "coordinator/run/start_conditions.h"
-#include "coordinator/scrape/scraper.h"
-
-enum {
-    SLOWEST_BYTES_PER_S = 100 * 1000, /* that an agent is given time for, to get the attachment */
-    PREFLIGHT_TIMEOUTS = 4,           /* request timeouts that one target's preflight may take */
-};
 
 static const int64_t COMMIT_NS = 200 * MILLISECOND_NS;
 static const int64_t TICK_NS = 100 * MILLISECOND_NS;
-static const int64_t CLOCK_SAMPLE_PERIOD_NS = 30 * SECOND_NS;
-static const int64_t DELIVERY_WAIT_NS = 6 * SECOND_NS;
-static const int64_t PREPARING_MARGIN_NS = 60 * SECOND_NS;
 
-/* A scheduled run aims to be over this long before the next slot. */
-static const int64_t SLOT_MARGIN_NS = SECOND_NS;
-
-struct run_controller {
-    struct run_context context;
-    struct run_terms terms;
-    struct roster *roster;
-    const struct run_controller_handlers *handlers;
-    void *owner;
-
-    struct run_state state;
-    struct participants participants;
-    struct run_writer run_writer;
-    struct error_limit error_limit;
-    struct scraper *scrapers[MAX_TARGETS];
-    struct timer *tick;
-
-    int64_t wall_lead_ns; /* wall time less monotonic time */
-    enum run_order announced_order;
-    uint64_t start_write; /* the start time is stored once this many writes have finished */
-    bool is_resumable;    /* `serve` would resume it after a restart */
-    bool is_resumed;
-    bool can_send_shares; /* a resumed run may lack the secrets, the files or the shares */
-    bool is_stored; /* until then no agent hears of the run, since its batches would be unknown */
-    bool store_failed;
-    bool is_closing; /* its end is being written */
-    bool has_ended;
-};
-
-static struct participant_link *link_at(const struct run_controller *controller, size_t index)
-{
-    return &controller->participants.links[index];
-}
-
-static struct peer *peer_at(const struct run_controller *controller, size_t index)
-{
-    return participants_peer_of(&controller->participants, link_at(controller, index));
-}
-
-static void note(struct run_controller *controller, const struct reason *text)
+void controller_note(struct run_controller *controller, const struct reason *text)
 {
     if (!controller->store_failed)
         controller->handlers->on_note(controller->owner, text->text);
@@ -83,42 +33,9 @@ static int64_t since_start_ns(const struct run_state *state, int64_t moment_ns)
     return state->has_started ? moment_ns - state->start_ns : 0;
 }
 
-/* An agent that has no job may have finished it while `serve` was away. */
-static void give_up_unless_delivering(const struct run_controller *controller,
-                                      struct participant_state *participant)
-{
-    if (!controller->state.has_started ||
-        clock_monotonic_ns() - participant->progress_ns > DELIVERY_WAIT_NS)
-        run_state_give_up_on(participant, LOSS_SHARE_NOT_SENT);
-}
-
-/* No agent hears of its share before its row is stored, since its batches would be unknown. */
-static void send_share(struct run_controller *controller, struct participant_link *link,
-                       struct peer *peer)
-{
-    if (!controller->is_stored || controller->run_writer.finished < link->stored_write ||
-        controller->store_failed || !peer || link->state->phase != PARTICIPANT_PREPARING ||
-        link->state->loss != LOSS_NONE)
-        return;
-    if (!controller->can_send_shares)
-        give_up_unless_delivering(controller, link->state);
-    else if (peer->is_leaving && link->share_peer_number == 0 && !controller->is_resumed)
-        run_state_give_up_on(link->state, LOSS_SAID_GOODBYE);
-    else
-        participant_send_share(link, &controller->terms, peer);
-}
-
-static void send_next_chunk(void *argument, struct peer *peer)
-{
-    struct run_controller *controller = argument;
-    struct participant_link *link = participants_link_of(&controller->participants, peer);
-    if (link)
-        participant_send_next_chunk(link, &controller->terms, peer);
-}
-
 /* A resumable run holds back ORDER_GO until its start time is stored. Otherwise a restarted `serve`
  * could find load under way in a run that, by the store, has not started. */
-static enum run_order order_for_agents(const struct run_controller *controller)
+enum run_order controller_order_for_agents(const struct run_controller *controller)
 {
     bool awaits_store =
         controller->is_resumable && controller->run_writer.finished < controller->start_write;
@@ -132,7 +49,7 @@ static enum run_order order_for_agents(const struct run_controller *controller)
 static void announce_new_order(struct run_controller *controller)
 {
     const struct run_state *state = &controller->state;
-    enum run_order order = order_for_agents(controller);
+    enum run_order order = controller_order_for_agents(controller);
     if (order == controller->announced_order)
         return;
     if (order >= ORDER_DRAIN && controller->announced_order < ORDER_DRAIN)
@@ -149,8 +66,8 @@ static void announce_new_order(struct run_controller *controller)
     }
 }
 
-static void sample_clock(struct run_controller *controller, struct participant_link *link,
-                         const struct peer *peer)
+void controller_sample_clock(struct run_controller *controller, struct participant_link *link,
+                             const struct peer *peer)
 {
     link->clock_sampled_ns = clock_monotonic_ns();
     if (peer && peer->status.has_clock)
@@ -204,7 +121,7 @@ static bool accept_models(struct run_controller *controller, int64_t now_ns)
     if (controller->state.timing.is_scheduled) {
         struct reason text;
         reason_set(&text, "%s", error.text);
-        note(controller, &text);
+        controller_note(controller, &text);
         return true;
     }
     struct stop_reason reason = stop_reason_format(STOP_CAUSE_MODELS_DIFFER, "%s", error.text);
@@ -226,7 +143,7 @@ static void start(struct run_controller *controller, int64_t now_ns)
 
     start_scrapers(controller);
     for (size_t i = 0; i < controller->roster->count; i++)
-        sample_clock(controller, link_at(controller, i), peer_at(controller, i));
+        controller_sample_clock(controller, link_at(controller, i), peer_at(controller, i));
 }
 
 static void report_loss(struct run_controller *controller, const struct participant_state *lost)
@@ -244,7 +161,7 @@ static void report_loss(struct run_controller *controller, const struct particip
     run_writer_save_loss(&controller->run_writer, &agent);
     struct reason text;
     reason_set(&text, "gave up on agent %s: %s", lost->name, agent.detail);
-    note(controller, &text);
+    controller_note(controller, &text);
 }
 
 /* Says once why a share that was left is not handed on. */
@@ -261,7 +178,7 @@ static void report_obstacles(struct run_controller *controller, int64_t now_ns)
         link->has_noted_obstacle = true;
         struct reason text;
         reason_set(&text, "no agent can take over from %s: %s", link->state->name, why);
-        note(controller, &text);
+        controller_note(controller, &text);
     }
 }
 
@@ -279,7 +196,7 @@ static void close_run(struct run_controller *controller)
 }
 
 /* Runs on every tick, and after any event that may call for a new order. */
-static void advance(void *argument)
+void controller_advance(void *argument)
 {
     struct run_controller *controller = argument;
     struct run_state *state = &controller->state;
@@ -301,133 +218,7 @@ static void advance(void *argument)
         close_run(controller);
 }
 
-static void read_readiness(struct run_controller *controller, struct participant_link *link,
-                           json_t *readiness)
-{
-    if (!readiness || json_equal(readiness, link->readiness))
-        return;
-    json_decref(link->readiness);
-    link->readiness = json_incref(readiness);
-    run_writer_save_readiness(&controller->run_writer, link->participant->source, readiness);
-    advance(controller);
-}
-
-static void read_job(struct run_controller *controller, struct participant_link *link,
-                     struct peer *peer, const json_t *job)
-{
-    int64_t now_ns = clock_monotonic_ns();
-    run_state_on_heartbeat(&controller->state, link->state, job_report_from_json(job), now_ns);
-    link->has_sent_heartbeat = true;
-    if (!job)
-        send_share(controller, link, peer);
-    else
-        participant_send_keys(link, &controller->terms, peer, job);
-    read_readiness(controller, link, json_object_get(job, "ready"));
-    if (controller->state.has_started && now_ns - link->clock_sampled_ns > CLOCK_SAMPLE_PERIOD_NS)
-        sample_clock(controller, link, peer);
-}
-
-/* Gives the agent's new link, or NULL. */
-static struct participant_link *offer_takeover(struct run_controller *controller,
-                                               const struct peer *peer)
-{
-    if (!controller->can_send_shares || !controller->is_stored ||
-        !key_refresher_is_ready(controller->terms.keys))
-        return NULL;
-    struct participant_link *link =
-        participants_try_takeover(&controller->participants, peer, clock_monotonic_ns());
-    if (!link)
-        return NULL;
-    struct reason text;
-    reason_set(&text, "agent %s takes over from %s", link->state->name,
-               link_at(controller, link->participant->predecessor)->state->name);
-    note(controller, &text);
-    return link;
-}
-
-static bool on_heartbeat(void *argument, struct peer *peer, const json_t *heartbeat,
-                         struct heartbeat_reply *reply)
-{
-    struct run_controller *controller = argument;
-    if (controller->is_closing)
-        return false;
-    /* Any agent of its regions may be offered a takeover, in the reply to a heartbeat. */
-    if (roster_has_region(controller->roster, peer->agent.identity.region))
-        reply->period_ns = least(reply->period_ns, controller->state.timing.heartbeat_period_ns);
-    participants_note_deaths(&controller->participants, heartbeat);
-    const json_t *job =
-        fields_find(json_object_get(heartbeat, "jobs"), "run", controller->terms.key);
-    struct participant_link *link = participants_link_of(&controller->participants, peer);
-    if (link && job && !participant_owns_job(link, job)) {
-        /* A share that was long on its way. With no order from here the hub cancels it, and the
-         * agent ignores any other until then. */
-        link->share_peer_number = 0;
-        return false;
-    }
-    if (link && participant_is_active(link->state))
-        read_job(controller, link, peer, job);
-    else if (!job)
-        link = offer_takeover(controller, peer);
-    if (link && job)
-        json_array_append_new(reply->orders, participant_order(link, &controller->terms,
-                                                               order_for_agents(controller)));
-    return link && !job && link->state->phase == PARTICIPANT_PREPARING;
-}
-
-static void on_revoked(void *argument, const struct peer *peer)
-{
-    struct run_controller *controller = argument;
-    struct participant_link *link = participants_link_of(&controller->participants, peer);
-    if (link)
-        run_state_give_up_on(link->state, LOSS_INVITE_REVOKED);
-}
-
-static void read_event(struct run_state *state, struct participant_state *participant,
-                       const json_t *event)
-{
-    const char *detail = field_text(event, "detail");
-    state->spent_tokens += field_number(event, "spent_tokens");
-    state->spent_cost += field_number(event, "spent_cost");
-    if (field_is(event, "kind", "limit")) {
-        struct stop_reason reason = stop_reason_format(STOP_CAUSE_SPENDING_LIMIT, "agent %s: %s",
-                                                       participant->name, detail);
-        run_state_stop(state, ORDER_DRAIN, reason, clock_monotonic_ns());
-    } else if (field_is(event, "kind", "ended")) {
-        const char *end_reason = field_text(event, "reason");
-        run_state_on_ended(state, participant, agent_state_named(end_reason),
-                           detail[0] ? detail : end_reason, clock_monotonic_ns());
-    }
-}
-
-static bool on_batch(void *argument, const struct batch_key *key, const struct batch *batch)
-{
-    struct run_controller *controller = argument;
-    ptrdiff_t index = roster_index_of_source(controller->roster, key->process);
-    if (index < 0 || !text_equals(key->run, controller->run_writer.key))
-        return false;
-    struct participant_state *participant = &controller->state.participants[index];
-    int64_t now_ns = clock_monotonic_ns();
-    run_state_on_batch(participant, now_ns);
-    share_use_add_batch(&link_at(controller, (size_t)index)->use, batch);
-
-    for (size_t i = 0; i < batch->records.count; i++) {
-        const struct record *record = &batch->records.items[i];
-        if (!record_has_status(record, STATUS_CANCELLED))
-            error_limit_add(&controller->error_limit, record_failed(record), now_ns);
-    }
-    controller->handlers->on_records(controller->owner, &batch->records);
-
-    size_t i = 0;
-    const json_t *event = NULL;
-    json_array_foreach (json_object_get(batch->notes, "events"), i, event) {
-        read_event(&controller->state, participant, event);
-        if (field_is(event, "kind", "limit") || field_is(event, "kind", "ended"))
-            advance(controller);
-    }
-    return true;
-}
-
-static void on_store_failure(void *argument, const char *failure)
+void controller_on_store_failure(void *argument, const char *failure)
 {
     struct run_controller *controller = argument;
     struct stop_reason reason =
@@ -444,9 +235,9 @@ static void on_written(void *argument)
 {
     struct run_controller *controller = argument;
     if (controller->run_writer.has_failed)
-        on_store_failure(controller, controller->run_writer.failure.text);
+        controller_on_store_failure(controller, controller->run_writer.failure.text);
     if (controller->run_writer.finished == controller->start_write)
-        advance(controller);
+        controller_advance(controller);
     if (!run_writer_is_idle(&controller->run_writer) || controller->has_ended)
         return;
     if (controller->is_closing) {
@@ -455,36 +246,16 @@ static void on_written(void *argument)
     } else if (!controller->is_stored) {
         controller->is_stored = true;
         for (size_t i = 0; i < controller->roster->count; i++)
-            send_share(controller, link_at(controller, i), peer_at(controller, i));
+            controller_send_share(controller, link_at(controller, i), peer_at(controller, i));
     } else if (!controller->state.has_started) {
-        advance(controller);
+        controller_advance(controller);
     }
-}
-
-static struct run_timing timing_of(const struct plan *plan, const struct run_request *request)
-{
-    size_t attachment_bytes = attachment_wire_bytes(request->spec.attachment);
-    int64_t timeout_ns = plan_longest_timeout_ns(plan);
-    int64_t transfer_ns = (int64_t)attachment_bytes * (SECOND_NS / SLOWEST_BYTES_PER_S);
-    int64_t preflight_ns = PREFLIGHT_TIMEOUTS * timeout_ns * (int64_t)plan->target_count;
-    struct run_timing timing = {
-        .lease_ns = plan->lease_ns,
-        .timeout_ns = timeout_ns,
-        .preparing_ns = PREPARING_MARGIN_NS + transfer_ns + preflight_ns,
-        .awaits_successors = request->is_served && request->spec_is_complete,
-        .is_scheduled = request->schedule[0] != '\0',
-        .patience_ends_ns = request->next_slot_ns ? request->next_slot_ns - SLOT_MARGIN_NS
-                                                  : clock_monotonic_ns() + MAX_DURATION_NS,
-    };
-    if (plan_duration_ns(plan))
-        timing.length_ns = greatest(0, sequence_measuring_start_ns(plan)) + plan_duration_ns(plan);
-    return timing;
 }
 
 static void init_participants(struct run_controller *controller, const struct run_request *request)
 {
     struct roster *roster = controller->roster;
-    struct run_timing timing = timing_of(&roster->plan, request);
+    struct run_timing timing = run_deadlines_for(&roster->plan, request);
     /* The agents of a resumed run have yet to dial in. */
     size_t fleet_size = MAX(roster->count, hub_agent_count(controller->context.hub));
     timing.heartbeat_period_ns = heartbeat_period_in_run_ns(fleet_size, timing.lease_ns);
@@ -528,13 +299,6 @@ struct run_controller *run_controller_new(const struct run_context *context,
                                           const struct run_controller_handlers *handlers,
                                           void *owner)
 {
-    static const struct hub_observer observer = {
-        .on_heartbeat = on_heartbeat,
-        .on_drained = send_next_chunk,
-        .on_revoked = on_revoked,
-        .on_batch = on_batch,
-        .on_store_failure = on_store_failure,
-    };
     const struct run_request *request = setup->request;
     struct run_controller *controller = memory_new(1, sizeof *controller);
     *controller = (struct run_controller){
@@ -548,7 +312,7 @@ struct run_controller *run_controller_new(const struct run_context *context,
         .handlers = handlers,
         .owner = owner,
         .error_limit = {.limits = &request->spec.limits},
-        .tick = timer_new(context->loop, advance, controller),
+        .tick = timer_new(context->loop, controller_advance, controller),
         .wall_lead_ns = clock_wall_lead_ns(),
         .is_resumable = request->is_served,
         .can_send_shares = true,
@@ -563,7 +327,7 @@ struct run_controller *run_controller_new(const struct run_context *context,
                                                          ? request->spec.regions
                                                          : request->measured_regions);
     }
-    hub_observe(context->hub, &observer, controller);
+    controller_observe_hub(controller);
     timer_repeat(controller->tick, TICK_NS);
     return controller;
 }
@@ -584,7 +348,7 @@ void run_controller_free(struct run_controller *controller)
 void run_controller_cancel(struct run_controller *controller, struct stop_reason reason)
 {
     run_state_stop(&controller->state, ORDER_CANCEL, reason, clock_monotonic_ns());
-    advance(controller);
+    controller_advance(controller);
 }
 
 void run_controller_end_now(struct run_controller *controller)

@@ -5,7 +5,7 @@
 
 #include "common/json_fields.h"
 #include "common/memory.h"
-#include "coordinator/spec/key_source.h"
+#include "coordinator/run/job_keys.h"
 #include "coordinator/store/submissions.h"
 
 enum {
@@ -18,9 +18,8 @@ static void wake_queue(void *argument)
     timer_start(job->job_queue_timer, 0);
 }
 
-static void add_note(void *argument, const char *text)
+void run_job_add_note(struct run_job *job, const char *text)
 {
-    struct run_job *job = argument;
     json_array_append_new(job->notes, json_string(text));
     if (++job->note_count > NOTES_KEPT)
         json_array_remove(job->notes, 0);
@@ -77,7 +76,7 @@ static void begin_step(struct run_job *job)
     struct reason note;
     reason_set(&note, "step %zu: %s %g", request->sweep.position.steps_done + 1,
                request->sweep.parameter, value);
-    add_note(job, note.text);
+    run_job_add_note(job, note.text);
 }
 
 static void begin_waiting(struct run_job *job)
@@ -130,82 +129,16 @@ static void refuse_run(struct run_job *job, const char *problem)
     run_job_give_up(job, stop_reason_format(STOP_CAUSE_UNUSABLE_PLAN, "%s", problem));
 }
 
+static void on_note(void *job, const char *text)
+{
+    run_job_add_note(job, text);
+}
+
 static void on_records(void *argument, const struct record_list *records)
 {
     struct run_job *job = argument;
     progress_add(job->progress, records);
-    for (size_t i = 0; job->keys && i < records->count; i++) {
-        const struct record *record = &records->items[i];
-        if (record->http_status != 401 && record->http_status != 403)
-            continue;
-        job->refused_keys++;
-        key_refresher_hurry(job->keys, record->target);
-    }
-}
-
-static void on_new_keys(void *argument)
-{
-    struct run_job *job = argument;
-    if (job->controller)
-        run_controller_send_keys(job->controller);
-    wake_queue(job);
-}
-
-/* A run that was under way before a restart goes on, with the keys that its agents have. */
-static bool needs_keys_to_start(const struct run_job *job)
-{
-    return job->phase == RUN_JOB_WAITING && !job->request->stored &&
-           !key_refresher_is_ready(job->keys);
-}
-
-void run_job_note_key_failure(struct run_job *job, const char *problem)
-{
-    struct reason note;
-    reason_set(&note, "%s; the last key stays in use", problem);
-    add_note(job, note.text);
-    if (job->controller)
-        run_controller_save_key_failure(job->controller, problem);
-}
-
-static void on_key_failure(void *argument, const char *problem)
-{
-    struct run_job *job = argument;
-    if (needs_keys_to_start(job))
-        wake_queue(job);
-    else
-        run_job_note_key_failure(job, problem);
-}
-
-/* For a resumed run whose submission was not stored: its client may send the keys again. */
-static json_t *sources_for_client(const json_t *plan)
-{
-    json_t *sources = json_object();
-    size_t i = 0;
-    const json_t *target = NULL;
-    json_array_foreach (json_object_get(plan, "targets"), i, target) {
-        if (field_flag(target, "has_changing_key"))
-            json_object_set_new(sources, field_text(target, "name"), key_source_for_client(NULL));
-    }
-    return sources;
-}
-
-static void start_refreshing_keys(struct run_job *job)
-{
-    static const struct key_refresher_handlers handlers = {on_new_keys, on_key_failure};
-    const struct spec *spec = &job->request->spec;
-    json_t *sources = job->request->spec_is_complete || is_scheduled(job)
-                          ? json_incref(spec->key_sources)
-                          : sources_for_client(spec->plan);
-    job->keys = key_refresher_new(job->context->loop, sources, &handlers, job);
-    json_decref(sources);
-}
-
-bool run_job_awaits_keys(struct run_job *job)
-{
-    if (!needs_keys_to_start(job))
-        return false;
-    reason_set(&job->waiting_reason, "its key is being read");
-    return true;
+    run_job_count_refused_keys(job, records);
 }
 
 static void on_run_end(void *argument)
@@ -218,7 +151,7 @@ static void on_run_end(void *argument)
 static void start_controller(struct run_job *job)
 {
     static const struct run_controller_handlers handlers = {
-        .on_note = add_note,
+        .on_note = on_note,
         .on_records = on_records,
         .on_end = on_run_end,
     };
@@ -251,7 +184,7 @@ static void note_spare_agents(struct run_job *job)
                "%zu of the agents stay idle: the spec leaves out their region, or it has "
                "fewer users than agents",
                job->roster.spare_count);
-    add_note(job, note.text);
+    run_job_add_note(job, note.text);
 }
 
 void run_job_start_run(struct run_job *job)
@@ -340,7 +273,7 @@ void run_job_advance(struct run_job *job)
     if (job->phase == RUN_JOB_WAITING && job->run_writer.has_failed)
         run_job_give_up(
             job, stop_reason_format(STOP_CAUSE_STORE_FAILED, "%s", job->run_writer.failure.text));
-    if (needs_keys_to_start(job) && key_refresher_problem(job->keys))
+    if (run_job_needs_keys_to_start(job) && key_refresher_problem(job->keys))
         refuse_run(job, key_refresher_problem(job->keys));
     if (job->run_has_ended)
         end_run(job);
@@ -440,7 +373,7 @@ struct run_job *run_job_new(const struct run_context *context, struct run_reques
         .notes = json_array(),
     };
     text_clean(job->name, sizeof job->name, field_text(request->spec.plan, "name"));
-    start_refreshing_keys(job);
+    run_job_start_refreshing_keys(job);
     if (request->is_resumed)
         resume(job);
     else

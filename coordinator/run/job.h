@@ -72,8 +72,8 @@ void run_job_cancel(struct run_job *job, enum stop_cause cause);
  * "refused_keys" and "lacks_keys". The caller owns the result. */
 json_t *run_job_describe(const struct run_job *job);
 
-/* Says in the log, and in the current run's events, why a key could not be renewed. */
-void run_job_note_key_failure(struct run_job *job, const char *problem);
+/* Adds a line to the log, and to the notes that a client is shown. */
+void run_job_add_note(struct run_job *job, const char *text);
 
 /* The rest is for the job queue. */
 
@@ -85,9 +85,6 @@ struct run_job *run_job_new(const struct run_context *context, struct run_reques
 
 /* Call it once the job has ended, or after writer_free in any phase but RUN_JOB_BETWEEN_STEPS. */
 void run_job_free(struct run_job *job);
-
-/* For a job that waits: whether its first keys have yet to be read. Then it sets the reason. */
-bool run_job_awaits_keys(struct run_job *job);
 
 /* For a job that waits: starts its next run on the agents that are free. */
 void run_job_start_run(struct run_job *job);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/memory.h"
+#include "coordinator/run/job_keys.h"
 
 /* How often waiting jobs are checked: often in a job's first second, so that a run whose agents are
  * about to connect starts promptly. */

@@ -3,6 +3,7 @@
 #include "common/log.h"
 #include "coordinator/api/run_removal_handlers.h"
 #include "coordinator/report/run_list.h"
+#include "coordinator/run/job_keys.h"
 #include "coordinator/serve/handlers.h"
 
 /* The argument is a JSON array of listed runs. */
