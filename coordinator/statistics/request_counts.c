@@ -67,7 +67,7 @@ double requests_bad_percent(const struct request_counts *counts)
     return counts->checked == 0 ? NAN : 100 * (double)counts->bad / (double)counts->checked;
 }
 
-int64_t requests_due_for_check(const struct request_counts *counts, enum answer_check check)
+int64_t requests_due_for_check(const struct request_counts *counts, size_t check)
 {
     int64_t due = counts->checked;
     for (size_t earlier = 0; earlier < check; earlier++)

@@ -39,4 +39,4 @@ double requests_missed_percent(const struct request_counts *counts);
 double requests_bad_percent(const struct request_counts *counts);
 
 /* The checked answers that had not failed an earlier check. */
-int64_t requests_due_for_check(const struct request_counts *counts, enum answer_check check);
+int64_t requests_due_for_check(const struct request_counts *counts, size_t check);
