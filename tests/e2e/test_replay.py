@@ -134,7 +134,7 @@ def test_a_lockout_counts_against_an_slo_when_pauses_vary(rig, server, pauses):
     """One of two users is sent away early, and misses the rest of the run."""
 
     def send_away(handler, request):
-        is_fourth = server.log.index(request) == 3
+        is_fourth = request in server.log[3:4]
         return is_fourth and not handler.reply(429, "no", {"Retry-After": "60"})
 
     server.behaviour = send_away
