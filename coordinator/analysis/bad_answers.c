@@ -31,7 +31,7 @@ static void describe_counts(struct buffer *text, const struct request_counts *co
     describe_share(text, counts->bad, counts->checked);
     buffer_append_text(text, counts->bad == 1 ? " was bad" : " were bad");
     const char *separator = ": ";
-    for (size_t check = 0; check < CHECK_COUNT; check++) {
+    for (enum answer_check check = 0; check < CHECK_COUNT; check++) {
         if (counts->bad_by_check[check] == 0)
             continue;
         buffer_append_text(text, separator);
@@ -48,7 +48,7 @@ static void describe_counts(struct buffer *text, const struct request_counts *co
 /* A check that few answers were put to can fail them all, and still make a small share. */
 static void describe_partial_checks(struct buffer *text, const struct request_counts *counts)
 {
-    for (size_t check = 0; check < CHECK_COUNT; check++) {
+    for (enum answer_check check = 0; check < CHECK_COUNT; check++) {
         int64_t applied = counts->checked_by_check[check];
         int64_t bad = counts->bad_by_check[check];
         if (bad == 0 || applied < bad || applied >= requests_due_for_check(counts, check))
@@ -166,7 +166,7 @@ static void describe_needs(struct buffer *text, const struct evidence *evidence)
         buffer_format(text, " Answers of the %s API are not read as text.", api->name);
         return;
     }
-    for (size_t check = 0; check < CHECK_COUNT; check++) {
+    for (enum answer_check check = 0; check < CHECK_COUNT; check++) {
         if (plan->checks[check])
             buffer_format(text, " `%s` %s.", CHECK_NAMES[check], NEEDS[check]);
     }
@@ -191,7 +191,7 @@ void find_unused_checks(const struct evidence *evidence)
 {
     const struct request_counts *counts = &evidence->all->requests;
     struct buffer text = {0};
-    for (size_t check = 0; check < CHECK_COUNT; check++) {
+    for (enum answer_check check = 0; check < CHECK_COUNT; check++) {
         if (evidence->plan->checks[check] && counts->checked_by_check[check] == 0 &&
             requests_due_for_check(counts, check) > 0)
             buffer_format(&text, "%sNo answer was checked for `%s`, which %s.",

@@ -88,7 +88,7 @@ void totals_describe_costs(struct entry_list *entries, const struct summary *sum
 static void describe_partial_checks(struct buffer *text, const struct request_counts *counts,
                                     const struct plan *plan)
 {
-    for (size_t check = 0; check < CHECK_COUNT; check++) {
+    for (enum answer_check check = 0; check < CHECK_COUNT; check++) {
         int64_t applied = counts->checked_by_check[check];
         if (check == CHECK_REPETITION && plan->checks[check] && plan->output.exact)
             buffer_append_text(text, "; repetition is not checked under output.exact");

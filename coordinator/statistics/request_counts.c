@@ -6,7 +6,7 @@
 static void add_checked(struct request_counts *counts, const struct record *record)
 {
     counts->checked++;
-    for (size_t check = 0; check < CHECK_COUNT; check++)
+    for (enum answer_check check = 0; check < CHECK_COUNT; check++)
         counts->checked_by_check[check] += strstr(record->checks, CHECK_NAMES[check]) != NULL;
     if (!record->check[0])
         return;
@@ -35,7 +35,7 @@ void request_counts_merge(struct request_counts *counts, const struct request_co
     counts->unsent += other->unsent;
     counts->checked += other->checked;
     counts->bad += other->bad;
-    for (size_t check = 0; check < CHECK_COUNT; check++) {
+    for (enum answer_check check = 0; check < CHECK_COUNT; check++) {
         counts->checked_by_check[check] += other->checked_by_check[check];
         counts->bad_by_check[check] += other->bad_by_check[check];
     }
