@@ -207,6 +207,8 @@ static void describe_prompt(struct buffer *text, const struct plan *plan)
     if (prompt->turns > 1)
         buffer_format(text, "; %lld turns", (long long)prompt->turns);
     describe_think_time(text, prompt);
+    if (plan_sends_documents(plan) && prompt->cache == CACHE_PREFIX)
+        return; /* such texts have no prefix */
     buffer_format(text, "; cache: %s (%s)", CACHE_MODE_NAMES[prompt->cache],
                   meanings[prompt->cache]);
 }
