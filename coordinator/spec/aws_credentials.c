@@ -1,6 +1,7 @@
 #include "coordinator/spec/aws_credentials.h"
 
 #include <glib.h>
+#include <string.h>
 
 #include "common/clock.h"
 #include "common/json_fields.h"
@@ -43,6 +44,14 @@ static bool read_expiry(json_t *credentials, const char *text, struct error *err
            FAIL(error, "the credentials expired at %s, by this machine's clock", text);
 }
 
+/* AWS's own tools keep quotes and comments as a part of the value, and then fail to sign in. */
+static bool check_is_bare(const json_t *place, const char *name, struct error *error)
+{
+    return !strpbrk(field_text(place, name), "\"' \t") ||
+           FAIL(error, "%s holds a quote or a space; give it alone, with no quotes or comment",
+                name);
+}
+
 static bool take_parts(json_t *credentials, const json_t *place, const struct part_names *names,
                        struct error *error)
 {
@@ -51,6 +60,9 @@ static bool take_parts(json_t *credentials, const json_t *place, const struct pa
     const char *expiry = names->expiry ? field_text(place, names->expiry) : "";
     if (!id[0] || !secret[0])
         return FAIL(error, "%s is missing", id[0] ? names->secret : names->id);
+    if (!check_is_bare(place, names->id, error) || !check_is_bare(place, names->secret, error) ||
+        !check_is_bare(place, names->token, error))
+        return false;
     field_set_text(credentials, "access_key_id", id);
     field_set_text(credentials, "secret_access_key", secret);
     field_set_text(credentials, "session_token", field_text(place, names->token));
