@@ -1,5 +1,6 @@
 #include "tests/unit/support.h"
 
+#include <glib.h>
 #include <math.h>
 #include <string.h>
 
@@ -46,6 +47,21 @@ bool compile_text(struct spec *spec, const char *text, struct error *error)
     text_file_close(file);
     document_fini(&document);
     return valid;
+}
+
+void assert_spec_refused(const char *cause, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    struct spec spec;
+    struct error error = {"it was accepted"};
+    bool is_accepted = compile_text(&spec, text, &error);
+    assert_contains(error.text, cause);
+    assert_false(is_accepted);
+    spec_fini(&spec);
+    g_free(text);
 }
 
 void test_fleet_init(struct test_fleet *fleet, const char *text, const char *regions)

@@ -25,6 +25,10 @@ struct record fully_measured_record(void);
 /* Reads it as the file "spec.yaml". Call spec_fini whether or not it succeeds. */
 bool compile_text(struct spec *spec, const char *text, struct error *error);
 
+/* The spec, which is formatted as by printf, must be refused with a message that has the cause. */
+void assert_spec_refused(const char *cause, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
 enum {
     MAX_TEST_AGENTS = 8
 };

@@ -259,16 +259,8 @@ TEST(a_spec_with_nothing_to_check_is_refused)
         {"slo: ['bad_answers < 1%']\nchecks: repetition\noutput: {exact: true}", "output.exact"},
         {"slo: ['bad_answers < 2x usual']\nchecks: json", "as in 'bad_answers < 1%'"},
     };
-    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
-        struct buffer text = {0};
-        struct spec spec;
-        struct error error;
-        buffer_format(&text, "target: {url: 'http://127.0.0.1:1/v1'}\n%s\n", cases[i][0]);
-        assert_false(compile_text(&spec, text.data, &error));
-        assert_contains(error.text, cases[i][1]);
-        spec_fini(&spec);
-        buffer_fini(&text);
-    }
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++)
+        assert_spec_refused(cases[i][1], "target: {url: localhost}\n%s\n", cases[i][0]);
 }
 
 int main(void)

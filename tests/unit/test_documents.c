@@ -167,13 +167,8 @@ TEST(what_means_nothing_for_the_kind_of_call_is_refused)
         {"targets: [{name: a, url: localhost}, {name: b, url: localhost, api: rerank}]",
          "the rerank API cannot share one with the chat API"},
     };
-    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
-        struct spec spec;
-        struct error error = {"it was accepted"};
-        assert_false(compile_text(&spec, cases[i][0], &error));
-        assert_contains(error.text, cases[i][1]);
-        spec_fini(&spec);
-    }
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++)
+        assert_spec_refused(cases[i][1], "%s", cases[i][0]);
 }
 
 int main(void)

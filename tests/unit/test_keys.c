@@ -186,15 +186,8 @@ TEST(test_a_spec_with_keys_that_disagree_is_refused)
         {"client_key: a", "it needs `client_cert`"},
         {"client_cert: a", "only over HTTPS"},
     };
-    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
-        char *text = g_strdup_printf("target: {url: 'http://h', %s}", cases[i][0]);
-        struct spec spec;
-        struct error error;
-        assert_false(compile_text(&spec, text, &error));
-        assert_contains(error.text, cases[i][1]);
-        spec_fini(&spec);
-        g_free(text);
-    }
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++)
+        assert_spec_refused(cases[i][1], "target: {url: 'http://h', %s}", cases[i][0]);
 }
 
 TEST(test_keys_from_a_client_must_fit_its_spec)

@@ -49,13 +49,8 @@ TEST(a_wrong_spec_is_told_its_line_its_key_and_the_cause)
         {"name: x", "which server?"},
         {"target: {url: 'ftp://x'}", "must start with http:// or https://"},
     };
-    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
-        struct spec spec;
-        struct error error = {"it was accepted"};
-        assert_false(compile_text(&spec, cases[i][0], &error));
-        assert_contains(error.text, cases[i][1]);
-        spec_fini(&spec);
-    }
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++)
+        assert_spec_refused(cases[i][1], "%s", cases[i][0]);
 }
 
 TEST(aliases_cannot_blow_a_small_file_up)

@@ -112,16 +112,9 @@ TEST(a_bad_think_time_is_refused_with_its_cause)
         {"{dist: uniform, min: 2s, max: 1s}", "below `min`"},
         {"{dist: uniform, min: 1s, max: 2s, mean: 1s}", "mean"},
     };
-    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
-        struct buffer text = {0};
-        struct spec spec;
-        struct error error;
-        buffer_format(&text, "target: {url: localhost}\nprompt: {think_time: %s}", cases[i][0]);
-        assert_false(compile_text(&spec, text.data, &error));
-        assert_contains(error.text, cases[i][1]);
-        spec_fini(&spec);
-        buffer_fini(&text);
-    }
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++)
+        assert_spec_refused(cases[i][1], "target: {url: localhost}\nprompt: {think_time: %s}",
+                            cases[i][0]);
 }
 
 int main(void)
