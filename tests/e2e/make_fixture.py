@@ -60,11 +60,11 @@ def store_captured_run(rig: Rig, server: MockServer) -> Any:
 
 def store_other_traffic(rig: Rig) -> None:
     simulator = rig.simulator()
-    trace = Path(__file__).parents[2] / "docs/examples/agent-sessions.jsonl"
-    replay = ["--trace", trace, "--speed", 1000, "--output-tokens", 2]
+    shutil.copy(Path(__file__).parents[2] / "docs/examples/agent-sessions.jsonl", rig.folder)
+    replay = ["--trace", "agent-sessions.jsonl", "--speed", 1000, "--output-tokens", 2]
     rig.run("--url", simulator, "--name", "replay", *replay)
-    prompts = rig.write("sums.jsonl", json.dumps({"prompt": "2 + 2?", "expect": "four"}))
-    checked = ["--prompt-file", prompts, "--output-tokens", 2, "--requests", 1]
+    rig.write("sums.jsonl", json.dumps({"prompt": "2 + 2?", "expect": "four"}))
+    checked = ["--prompt-file", "sums.jsonl", "--output-tokens", 2, "--requests", 1]
     rig.run("--url", simulator, "--name", "checked", *checked)
     embeddings = ["--api", "embeddings", "--documents", 3, "--requests", 2]
     rig.run("--url", simulator, "--name", "embeddings", *embeddings)

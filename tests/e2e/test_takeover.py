@@ -8,6 +8,7 @@ import pytest
 from processes import frozen, wait_until
 from serve_process import Serve, spec_for
 from tcp_relay import Relay
+from test_replay import chain, write_sessions
 
 RATE = 40
 STEADY = {"rate": RATE, "arrival": "constant", "duration": "10m"}
@@ -64,6 +65,29 @@ def test_a_restarted_agent_takes_its_share_up_from_the_present(rig, server, endi
     assert due_ms[0] >= 1000 * agents["us-2"]["took_over_after_s"] - 50
     assert {round(later - one) for one, later in zip(due_ms, due_ms[1:], strict=False)} == {50}
     assert len(records) == agents["us-2"]["started"] >= 40
+
+
+@pytest.mark.parametrize("start", ["beginning", "middle"])
+def test_a_replay_that_is_taken_over_goes_on_with_new_conversations(rig, server, start):
+    serve = Serve(rig, regions=["us"])
+    trace = {"file": str(write_sessions(rig, 3, chain(8))), "start": start}
+    spec = spec_for(server, load={"trace": trace, "concurrency": 2, "duration": "10m"}, lease="5m")
+    spec["target"]["headers"] = {"X-Session-ID": "{{conversation}}"}
+    number = serve.detach(spec)
+    wait_for_more(server, "us", 20)
+    serve.agents["us"].popen.terminate()
+    serve.agents["us"].wait()
+    before = list(server.log)
+    rig.agent("us")
+    wait_for_more(server, "us", 20)
+    summary = stop_and_summarize(serve, number)
+
+    assert_none_was_sent_twice(server)
+    assert agents_by_name(summary)["us-2"]["predecessor"] == "us"
+    after = server.log[len(before) :]
+    for name_of in (lambda sent: sent.headers["X-Session-ID"], lambda sent: sent.text[:200]):
+        assert set(map(name_of, before)).isdisjoint(map(name_of, after))
+    assert {sent.id for sent in server.log} <= {r["request_id"] for r in rig.stored_records(number)}
 
 
 def test_a_spare_agent_waits_until_the_lease_of_a_silent_one_has_ended(rig, server):
