@@ -101,8 +101,8 @@ void script_progress_free(struct script_progress *progress)
 void script_progress_start_request(struct script_progress *progress, int64_t turn)
 {
     const struct wait *wait = NULL;
-    SLIST_FOREACH(wait, &progress->steps[turn].waits, link)
-    progress->steps[wait->follower].unstarted--;
+    SLIST_FOREACH (wait, &progress->steps[turn].waits, link)
+        progress->steps[wait->follower].unstarted--;
 }
 
 void script_progress_add_answer(struct script_progress *progress, int64_t turn,
@@ -111,8 +111,7 @@ void script_progress_add_answer(struct script_progress *progress, int64_t turn,
     progress->steps[turn].is_answered = true;
     progress->steps[turn].answer = answer;
     const struct wait *wait = NULL;
-    SLIST_FOREACH(wait, &progress->steps[turn].waits, link)
-    {
+    SLIST_FOREACH (wait, &progress->steps[turn].waits, link) {
         struct step *follower = &progress->steps[wait->follower];
         int64_t pause_ns = progress->script->requests[wait->follower].pause_us * MICROSECOND_NS;
         follower->due_ns = greatest(follower->due_ns, greatest(now_ns, answer.ended_ns + pause_ns));
@@ -140,8 +139,7 @@ bool script_progress_find_imminent(const struct script_progress *progress, int64
                                    int64_t by_ns, int64_t *follower)
 {
     const struct wait *wait = NULL;
-    SLIST_FOREACH(wait, &progress->steps[turn].waits, link)
-    {
+    SLIST_FOREACH (wait, &progress->steps[turn].waits, link) {
         const struct step *step = &progress->steps[wait->follower];
         if (!step->draft && step->unstarted == 0 && step->due_ns <= by_ns &&
             progress->script->requests[wait->follower].pause_us <= SHORT_PAUSE_US) {
