@@ -163,6 +163,7 @@ def test_each_recording_gives_its_usage_however_it_is_split(rig, cloud):
         ({"aws": {"region": "us-east-1", "service": "bedrock"}}, "upgrade"),
     ],
 )
+@pytest.mark.compatibility
 def test_a_released_agent_refuses_what_it_would_send_wrongly(rig, old, cloud, keys, refusal):
     spec = {"target": {"url": cloud.address, "model": "m", **keys}}
     run = rig.coordinate(1, *ONCE, spec=spec, env=aws_variables("AKID"))

@@ -345,6 +345,7 @@ def test_a_detached_run_is_warned_of_and_a_script_can_renew_its_key(rig, server)
 
 
 @pytest.mark.parametrize("feature", ["changing_keys", "client_certificates"])
+@pytest.mark.compatibility
 def test_an_agent_of_a_release_refuses(rig, old, https_server, certificate, feature):
     target = {
         "changing_keys": {"api_key_command": "echo some-key"},

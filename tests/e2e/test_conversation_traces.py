@@ -302,6 +302,7 @@ def test_llama_server_caches_what_an_agentic_replay_shares(rig, llama):
     assert cached == pytest.approx([0, 4 * BLOCK, 2 * BLOCK], abs=BLOCK)
 
 
+@pytest.mark.compatibility
 def test_a_released_agent_refuses_conversations(rig, old, server):
     old.agent("eu")
     file = rig.write("s.json", json.dumps(three_turns("s")))
