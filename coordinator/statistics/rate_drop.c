@@ -21,11 +21,6 @@ static const double NEAR_FACTOR = 2;
 static const double NEAR_GAIN = 1.5;
 static const double FAR_GAIN = 8;
 
-static double share_of(struct proportion proportion)
-{
-    return (double)proportion.hits / (double)proportion.trials;
-}
-
 static void add_trial(struct proportion *proportion, bool is_hit)
 {
     proportion->hits += is_hit;
@@ -124,7 +119,7 @@ static double significance_within_clusters(const struct cut_evidence *evidence)
 
 static bool shows_drop(const struct cut_evidence *evidence, enum drop_test test, double chance)
 {
-    if (2 * share_of(evidence->all[AFTER]) > share_of(evidence->all[BEFORE]))
+    if (2 * proportion_share(evidence->all[AFTER]) > proportion_share(evidence->all[BEFORE]))
         return false;
     if (significance_within_clusters(evidence) < chance / 2)
         return true;
@@ -158,7 +153,7 @@ static double log_likelihood(struct proportion proportion)
 {
     if (proportion.hits == 0 || proportion.hits == proportion.trials)
         return 0;
-    double share = share_of(proportion);
+    double share = proportion_share(proportion);
     return (double)proportion.trials * (share * log(share) + (1 - share) * log(1 - share));
 }
 
@@ -181,7 +176,7 @@ static GArray *list_steps(const struct trial *trials, size_t from, size_t to)
         struct step step = {
             .cut = cut,
             .gain = log_likelihood(before) + log_likelihood(after) - log_likelihood(whole),
-            .height = share_of(before) - share_of(after),
+            .height = proportion_share(before) - proportion_share(after),
         };
         if (step.height > 0 && trials[cut].position != trials[cut - 1].position)
             g_array_append_val(steps, step);

@@ -41,14 +41,10 @@ struct interval interval_of_ratio(double value, const struct ratio_block *blocks
     return (struct interval){INTERVAL_GIVEN, value, value / factor, value * factor};
 }
 
-static double share_of(struct proportion proportion)
-{
-    return (double)proportion.hits / (double)proportion.trials;
-}
-
 static double variance_of(struct proportion proportion)
 {
-    return share_of(proportion) * (1 - share_of(proportion)) / (double)proportion.trials;
+    return proportion_share(proportion) * (1 - proportion_share(proportion)) /
+           (double)proportion.trials;
 }
 
 /* Agresti and Caffo's interval (2000), which adds one success and one failure to each side. */
@@ -58,8 +54,8 @@ struct interval interval_of_share_difference(struct proportion before, struct pr
         return (struct interval){INTERVAL_TOO_FEW, NAN, NAN, NAN};
     struct proportion padded_before = {before.hits + 1, before.trials + 2};
     struct proportion padded_after = {after.hits + 1, after.trials + 2};
-    double centre = share_of(padded_after) - share_of(padded_before);
+    double centre = proportion_share(padded_after) - proportion_share(padded_before);
     double margin = NORMAL_975 * sqrt(variance_of(padded_before) + variance_of(padded_after));
-    return (struct interval){INTERVAL_GIVEN, share_of(after) - share_of(before),
+    return (struct interval){INTERVAL_GIVEN, proportion_share(after) - proportion_share(before),
                              fmax(-1, centre - margin), fmin(1, centre + margin)};
 }

@@ -125,11 +125,6 @@ struct share_growth share_growth_of_levels(struct share_at_load *levels, size_t 
     return growth;
 }
 
-static double share_of(struct proportion proportion)
-{
-    return (double)proportion.hits / (double)proportion.trials;
-}
-
 /* How much more the share varies between blocks of time than it would for independent trials. It
  * goes by the differences between neighbours, so that a steady rise does not pass for bursts.
  * The last block is next to the first, so that a burst at either end counts in full. */
@@ -150,8 +145,11 @@ static double design_effect_within(const struct share_at_load *part,
     }
     double variance = 0;
     for (size_t i = 0; i < BLOCKS; i++)
-        variance += pow(share_of(blocks[i]) - share_of(blocks[(i + 1) % BLOCKS]), 2) / (2 * BLOCKS);
-    double independent = share_of(all) * (1 - share_of(all)) * BLOCKS / (double)all.trials;
+        variance +=
+            pow(proportion_share(blocks[i]) - proportion_share(blocks[(i + 1) % BLOCKS]), 2) /
+            (2 * BLOCKS);
+    double independent =
+        proportion_share(all) * (1 - proportion_share(all)) * BLOCKS / (double)all.trials;
     return fmax(1, variance / independent);
 }
 

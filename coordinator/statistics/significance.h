@@ -20,5 +20,10 @@ struct proportion {
     int64_t trials;
 };
 
+static inline double proportion_share(struct proportion proportion)
+{
+    return (double)proportion.hits / (double)proportion.trials;
+}
+
 /* That the first is above the second, for independent trials: Fisher's exact test. */
 double significance_of_proportion(struct proportion first, struct proportion second);
