@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "common/clock.h"
-
 enum {
     STALL_MS = 500,
     PAUSE_MS = 100,
@@ -22,9 +20,14 @@ static const double SHARE_OF_TTFT = 0.1;
 static const double SHARE_OF_GAP = 0.25;
 static const double SHARE_OF_REQUEST = 0.1;
 
+static double cycle_ms(const struct group_summary *group)
+{
+    return group_percentile(group, METRIC_E2E, PERCENTILE_50) + group->mean_pause_ms;
+}
+
 struct region_times overload_times_in(const struct summary *summary, const char *region)
 {
-    struct region_times times = {NAN, NAN, NAN, NAN};
+    struct region_times times = {NAN, NAN, NAN, NAN, NAN};
     for (size_t i = 0; i < summary->target_count; i++) {
         const struct group_summary *group =
             group_list_find(&summary->targets[i].groups[BY_REGION], region);
@@ -36,6 +39,7 @@ struct region_times overload_times_in(const struct summary *summary, const char 
             fmin(times.median_ttft_ms, group_wait(group, false)->percentiles[PERCENTILE_50]),
             fmin(times.mean_gap_ms, group->metrics[METRIC_ITL].mean),
             fmin(times.median_e2e_ms, group_percentile(group, METRIC_E2E, PERCENTILE_50)),
+            fmin(times.cycle_ms, cycle_ms(group)),
             fmax(times.longest_start_ms, longest_start_ms),
         };
     }
@@ -85,16 +89,10 @@ static bool has_repeating_users(const struct summary *summary)
     return false;
 }
 
-static double think_ms(const struct plan *plan)
-{
-    return (double)plan->prompt.think_ns / MILLISECOND_NS;
-}
-
 /* A user's next request is due when the agent reads the end of the last, so no lag shows this. */
 static bool lowers_load(const struct summary *summary, struct region_times times, double delay_ms)
 {
-    return has_repeating_users(summary) &&
-           delay_ms >= SHARE_OF_REQUEST * (times.median_e2e_ms + think_ms(&summary->plan));
+    return has_repeating_users(summary) && delay_ms >= SHARE_OF_REQUEST * times.cycle_ms;
 }
 
 /* Stamps hide a stall from tokens that come far enough apart, and an idle agent has none. */
@@ -156,9 +154,8 @@ bool overload_shows_in_lag(const struct plan *plan, const struct group_summary *
     double lag_ms = overload_lag_ms(plan, all);
     if (plan->open_loop)
         return concurrency == 0 && lag_ms > LAG_MS;
-    double request_ms = group_percentile(all, METRIC_E2E, PERCENTILE_50) + think_ms(plan);
     return all->requests.ok >= LEAST_REQUESTS_PER_USER * concurrency &&
-           lag_ms > fmax(LAG_MS, SHARE_OF_REQUEST * request_ms);
+           lag_ms > fmax(LAG_MS, SHARE_OF_REQUEST * cycle_ms(all));
 }
 
 /* Under one request in a hundred, they do not reach the p99. */

@@ -46,13 +46,19 @@ static struct window lockout_after(const struct record *record, const struct pla
     return (struct window){end_us + own_pause_us, end_us + record->retry_after_us};
 }
 
+/* Its idle time also holds its lag, which is the agent's and not the user's. */
+static int64_t pause_before_us(const struct record *record)
+{
+    return greatest(0, greatest(0, record->idle_us) - greatest(0, record->lag_us));
+}
+
 void availability_add_request(struct availability *availability, const struct record *record,
                               const struct plan *plan, struct measured_time time)
 {
     struct measured_time *all = &availability->time;
     outage_log_add(&availability->log, record);
     availability->request_count++;
-    availability->idle_s += (double)greatest(0, record->idle_us) / 1e6;
+    availability->paused_s += (double)pause_before_us(record) / 1e6;
     struct window lockout = window_overlap(lockout_after(record, plan), time.window);
     if (!plan->open_loop && window_length_us(lockout) > 0)
         windows_append(&availability->lockouts, lockout);
@@ -139,10 +145,10 @@ static int64_t longest_pause_ns(const struct plan *plan)
 }
 
 /* A report is made without the scripts, so their pauses are taken from the records. */
-static double mean_pause_s(const struct availability *availability, const struct plan *plan)
+double availability_mean_pause_s(const struct availability *availability, const struct plan *plan)
 {
     if (plan->script_count > 0)
-        return availability->idle_s / (double)greatest(1, availability->request_count);
+        return availability->paused_s / (double)greatest(1, availability->request_count);
     return (double)plan->prompt.think_ns / SECOND_NS;
 }
 
@@ -165,7 +171,7 @@ void availability_find_outages(struct availability *availability, const struct p
     outage_log_fini(&availability->log);
     take_outages_out_of_lockouts(availability);
     availability->usual_cycle_s =
-        group->metrics[METRIC_E2E].mean / 1000 + mean_pause_s(availability, plan);
+        group->metrics[METRIC_E2E].mean / 1000 + availability_mean_pause_s(availability, plan);
 }
 
 static double total_seconds(const GArray *outages)

@@ -24,7 +24,7 @@ struct availability {
     struct measured_time time; /* of all its agents together */
     bool has_agent_to_the_end;
     int64_t request_count;
-    double idle_s;    /* before all of those together */
+    double paused_s;  /* before all of those together */
     GArray *sending;  /* a struct window for each agent */
     GArray *lockouts; /* a struct window for each time that the server told a user to stay away */
 
@@ -46,6 +46,9 @@ void availability_find_outages(struct availability *availability, const struct p
 
 struct outage_list availability_summarize(const struct availability *availability,
                                           double duration_s, struct arena *arena);
+
+/* How long a user pauses, on average, for each request. */
+double availability_mean_pause_s(const struct availability *availability, const struct plan *plan);
 
 /* For a timed run: the measured time less its outages. */
 double availability_served_s(const struct availability *availability);

@@ -326,6 +326,7 @@ static void summarize_details(struct group_summary *summary, struct group *group
     availability_find_outages(&group->availability, settings->plan, summary);
     summary->outages = availability_summarize(&group->availability, summary->duration_s, arena);
     summary->locked_out_users = availability_locked_out_users(&group->availability);
+    summary->mean_pause_ms = 1000 * availability_mean_pause_s(&group->availability, settings->plan);
 }
 
 struct group_summary group_summarize(struct group *group, const struct group_settings *settings,

@@ -230,6 +230,7 @@ struct group_summary {
     size_t timeline_count;
     struct outage_list outages;
     double locked_out_users; /* on average, by Retry-After and outside outages */
+    double mean_pause_ms;    /* of a user, for each request; not in the JSON */
     struct model_list models;
 };
 

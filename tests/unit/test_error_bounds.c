@@ -41,6 +41,7 @@ struct agent_case {
     int new_connections;
     int64_t own_setup_us; /* of each of those */
     int64_t first_lag_us;
+    int64_t idle_us; /* before each */
 };
 
 struct fixture {
@@ -88,6 +89,7 @@ static struct record make_record(const struct agent_case *agent, int64_t index)
     record.due_us = index * 100000;
     record.lag_us = index == 0 ? agent->first_lag_us : 0;
     record.start_us = record.due_us + record.lag_us;
+    record.idle_us = agent->idle_us > 0 ? agent->idle_us : UNKNOWN;
     record.reused = index >= agent->new_connections;
     if (!record.reused) {
         record.connect_us = 20000;
@@ -420,6 +422,26 @@ TEST(each_harm_that_an_agent_did_is_an_overload_with_its_evidence)
         check_harm(&cases[i], "generator_overloaded");
 }
 
+static bool stall_overloads_a_replay(int64_t pause_us)
+{
+    struct fixture fixture;
+    fixture_init(&fixture, CLOSED_LOOP, json_object());
+    execute(&fixture, "UPDATE runs SET plan_json = json_set(plan_json, '$.load.conversations', 2)",
+            NULL);
+    add_agent(&fixture, &(struct agent_case){.strain = DELAYS(1, 1, 900) "," BOUND(9, 9, 0, 0),
+                                             .idle_us = pause_us});
+    struct summary *summary = finish(&fixture, WHOLE_RUN);
+    bool is_overloaded = summary->agents_were_overloaded;
+    summary_free(summary);
+    return is_overloaded;
+}
+
+TEST(a_stall_that_is_short_beside_the_pauses_of_a_replay_does_not_lower_its_load)
+{
+    assert_true(stall_overloads_a_replay(8000000));
+    assert_false(stall_overloads_a_replay(9000000));
+}
+
 TEST(a_wide_bound_that_the_loop_does_not_explain_is_not_blamed_on_the_agent)
 {
     const struct harm_case cases[] = {
@@ -490,6 +512,8 @@ int main(void)
         cmocka_unit_test(a_sweep_has_the_bound_of_all_its_steps_and_each_step_its_own),
         cmocka_unit_test(an_agent_that_did_no_harm_raises_nothing),
         cmocka_unit_test(each_harm_that_an_agent_did_is_an_overload_with_its_evidence),
+        cmocka_unit_test(
+            a_stall_that_is_short_beside_the_pauses_of_a_replay_does_not_lower_its_load),
         cmocka_unit_test(a_wide_bound_that_the_loop_does_not_explain_is_not_blamed_on_the_agent),
         cmocka_unit_test(
             own_setup_is_a_part_of_the_network_and_unknown_if_a_new_connection_lacks_it),
