@@ -53,11 +53,11 @@ static bool parse_subject(struct gate_rule *gate, char *words, struct error *err
     bool is_known = slo_parse_subject(&gate->subject, words, error);
     if (!is_known && subject->metric)
         return false;
-    if (is_known && (subject->subject == SLO_ERRORS ||
+    if (is_known && (slo_is_on_share(subject) ||
                      (subject->subject == SLO_PERCENTILE && subject->metric->value)))
         return true;
-    return FAIL(error, "it takes `throughput`, `goodput`, `cost`, `errors`, or a percentile of a "
-                       "request's own metric, such as `ttft p95`");
+    return FAIL(error, "it takes `throughput`, `goodput`, `cost`, `errors`, `bad_answers`, or a "
+                       "percentile of a request's own metric, such as `ttft p95`");
 }
 
 bool comparison_parse_gate(struct gate_rule *gate, const char *text, struct error *error)
@@ -130,9 +130,19 @@ static struct interval measure_gate(const struct judging *judging, size_t index,
 {
     if (!region)
         return interval_without_bounds(NAN);
-    if (!judging->gates->items[index].subject.metric)
+    enum slo_subject subject = judging->gates->items[index].subject.subject;
+    if (subject == SLO_ERRORS)
         return interval_without_bounds(requests_missed_percent(&region->group->requests));
+    if (subject == SLO_BAD_ANSWERS)
+        return interval_without_bounds(requests_bad_percent(&region->group->requests));
     return region->gates[index];
+}
+
+static const char *why_without_value(const struct gate_rule *gate)
+{
+    if (gate->subject.subject == SLO_BAD_ANSWERS)
+        return "one of the runs has no checked answer";
+    return "too many requests failed or were never sent, or there are no samples";
 }
 
 static void judge_in_region(const struct judging *judging, size_t index, double step,
@@ -158,7 +168,7 @@ static void judge_in_region(const struct judging *judging, size_t index, double 
     if (!after)
         result.reason = describe_lack(judging, "region");
     else if (!passed && !(isfinite(was.value) && isfinite(is.value)))
-        result.reason = "too many requests failed or were never sent, or there are no samples";
+        result.reason = why_without_value(gate);
     add_result(judging->comparison, gate, result);
 }
 

@@ -10,6 +10,7 @@
 #include "common/memory.h"
 #include "common/text.h"
 #include "coordinator/serve/prometheus_text.h"
+#include "coordinator/statistics/request_counts.h"
 #include "coordinator/store/recent_cells.h"
 #include "coordinator/store/store.h"
 #include "coordinator/time/zone.h"
@@ -57,6 +58,22 @@ static const struct {
     {"gen_ai_client_token_usage", NULL, ",gen_ai_token_type=\"output\"", TOKEN_BOUNDS},
 };
 
+/* A counter with no labels of its own. */
+struct plain_counter {
+    const char *name;
+    const char *help;
+    size_t offset; /* in struct request_counts */
+};
+
+static const struct plain_counter PLAIN_COUNTERS[] = {
+    {"ttfleet_requests_unsent_total", "Requests that were due and never started.",
+     offsetof(struct request_counts, unsent)},
+    {"ttfleet_answers_checked_total", "Successful answers that a check applied to.",
+     offsetof(struct request_counts, checked)},
+    {"ttfleet_answers_bad_total", "Checked answers that failed a check.",
+     offsetof(struct request_counts, bad)},
+};
+
 struct buckets {
     int64_t counts[MAX_BOUNDS];
     double sum;
@@ -68,7 +85,7 @@ struct request_series {
     bool is_scheduled;
     uint64_t last_use; /* the exporter's `uses` when it last counted something */
     int64_t requests[STATUS_COUNT];
-    int64_t unsent;
+    struct request_counts counts;
     struct buckets measures[MEASURE_COUNT];
 };
 
@@ -234,6 +251,7 @@ static void add_record(struct request_series *series, const struct record *recor
 {
     int status = text_index(REQUEST_STATUS_NAMES, record->status);
     series->requests[status < 0 ? STATUS_MALFORMED : status]++;
+    request_counts_add(&series->counts, record);
     if (status != STATUS_OK)
         return;
     observe(series, FIRST_CHUNK, record->ttft_us, 1e6);
@@ -271,7 +289,7 @@ void exporter_add_unsent(struct exporter *exporter, struct label_set labels, int
 {
     struct request_series *series = use_series(exporter, labels, count);
     if (series)
-        series->unsent += count;
+        series->counts.unsent += count;
 }
 
 struct exporter *exporter_copy(const struct exporter *exporter)
@@ -312,6 +330,17 @@ static void print_histogram(FILE *out, const struct request_series *series, enum
     buffer_fini(&labels);
 }
 
+static void print_plain_counter(FILE *out, const struct exporter *exporter,
+                                const struct plain_counter *counter)
+{
+    print_family(out, counter->name, "counter", counter->help);
+    for (guint i = 0; i < exporter->series->len; i++) {
+        const struct request_series *series = exporter->series->pdata[i];
+        fprintf(out, "%s{%s} %lld\n", counter->name, series->labels,
+                (long long)G_STRUCT_MEMBER(int64_t, &series->counts, counter->offset));
+    }
+}
+
 static void print_counters(FILE *out, const struct exporter *exporter)
 {
     print_family(out, "ttfleet_requests_total", "counter", "Requests that ended, by status.");
@@ -321,13 +350,8 @@ static void print_counters(FILE *out, const struct exporter *exporter)
             fprintf(out, "ttfleet_requests_total{%s,status=\"%s\"} %lld\n", series->labels,
                     REQUEST_STATUS_NAMES[status], (long long)series->requests[status]);
     }
-    print_family(out, "ttfleet_requests_unsent_total", "counter",
-                 "Requests that were due and never started.");
-    for (guint i = 0; i < exporter->series->len; i++) {
-        const struct request_series *series = exporter->series->pdata[i];
-        fprintf(out, "ttfleet_requests_unsent_total{%s} %lld\n", series->labels,
-                (long long)series->unsent);
-    }
+    for (size_t i = 0; i < ARRAY_LENGTH(PLAIN_COUNTERS); i++)
+        print_plain_counter(out, exporter, &PLAIN_COUNTERS[i]);
     print_family(out, "ttfleet_requests_left_out_total", "counter",
                  "Requests past the limit of series.");
     fprintf(out, "ttfleet_requests_left_out_total %lld\n", (long long)exporter->left_out);

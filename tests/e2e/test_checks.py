@@ -143,6 +143,27 @@ def test_fast_garbage_is_not_called_better_than_slow_answers(rig, server):
     assert "garbage (run 2) is better" not in said
 
 
+def test_a_gate_bounds_the_rise_of_bad_answers(rig, server):
+    flags = ["--url", server.url, "--model", "m", "--no-preflight", "--requests", 10]
+    for name, loops in [("good", []), ("worse", [LOOP, LOOP])]:
+        server.behaviour = lambda handler, _, loops=loops: answer(
+            handler, {"content": loops.pop() if loops else "Dover"}
+        )
+        rig.run(*flags, *CHECKS, "--name", name)
+    rig.run(*flags, "--name", "unchecked")
+
+    def judge(name, allowed, status):
+        rule = ["--fail-over", f"bad_answers {allowed}%", "--format", "json"]
+        compared = rig.ttfleet("compare", "good@last", f"{name}@last", *rule, status=status)
+        (gate,) = json.loads(compared.out)["gates"]
+        return gate
+
+    failed = judge("worse", 19, status=3)
+    assert (failed["before"], failed["after"], failed["passed"]) == (0, 20, False)
+    assert judge("worse", 20, status=0)["passed"]
+    assert "no checked answer" in judge("unchecked", 100, status=3)["reason"]
+
+
 def test_a_target_that_gives_garbage_is_not_ranked(rig, server, other_server):
     server.behaviour = lambda handler, _: answer(handler, {"content": "Dover"})
     other_server.behaviour = lambda handler, _: answer(handler, {"content": LOOP})

@@ -169,6 +169,27 @@ def test_requests_that_were_never_sent_are_counted(rig, server):
     assert Page(serve).by_region("ttfleet_requests_unsent_total") == unsent
 
 
+def test_checked_and_bad_answers_are_counted(rig, server):
+    def answer(handler, request):
+        handler.begin_stream()
+        handler.event(
+            {"choices": [{"delta": {"content": request.body["messages"][-1]["content"]}}]}
+        )
+        handler.event({"choices": [{"finish_reason": "stop"}]})
+        handler.chunk("")
+        return True
+
+    server.behaviour = answer
+    rows = [{"prompt": "a", "expect": "a"}] * 3 + [{"prompt": "b", "expect": "?"}, {"prompt": "c"}]
+    path = rig.write("prompts.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+    serve = Serve(rig, regions=["eu"])
+    spec = {"target": {"url": server.url, "model": "m"}, "prompt": {"file": str(path)}}
+    serve.ttfleet("run", serve.spec_file(spec), "--requests", len(rows))
+    page = Page(serve)
+    assert page.by_region("ttfleet_answers_checked_total") == {"eu": 4}
+    assert page.by_region("ttfleet_answers_bad_total") == {"eu": 1}
+
+
 def test_alerts_that_cannot_be_delivered_show(rig, server, webhook):
     webhook.status = 503
     server.behaviour = fail
