@@ -63,7 +63,7 @@ def test_cache_expires_brackets_the_simulators_lifetime(rig, page):
     assert {"Cache hits by idle time", "TTFT by idle time"} <= set(page.charts)
 
 
-def test_a_replay_names_the_conversation_that_outgrows_the_context(rig):
+def test_a_replay_names_the_conversation_that_outgrows_the_context(rig, page):
     write_trace(rig, "fits", range(2, 62))
     folder = write_trace(rig, "outgrows", [10, 20, 100, 101])
     url = rig.simulator(*FAST, "--context-length", 5000)
@@ -96,6 +96,8 @@ def test_a_replay_names_the_conversation_that_outgrows_the_context(rig):
     request = rig.ttfleet("report", "--request", run.summary["failed"][0]["request_id"]).out
     assert "Turn 3 of 4, conversation 1, replaying outgrows, idle for" in words_of(request)
     assert "1,280 cacheable" in request
+    page.open(rig.write("report.html", rig.ttfleet("report", "--format", "html").out))
+    assert "A failure ends its conversation" in page.card("Conversations").text
 
 
 def test_a_single_request_that_is_too_long_is_explained(rig):

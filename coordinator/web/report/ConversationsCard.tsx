@@ -56,6 +56,10 @@ function noteOn(report: Report, rows: Row[], totals: ConversationGroup[]): strin
   const fromWarmup = sumOf(totals, (group) => group.requests_from_warmup);
   if (fromMiddle > 0)
     sentences.push(`They leave out the ${figure(fromMiddle)} that started in the middle.`);
+  if (totals.some((group) => isKnown(group.failed) && group.failed > 0))
+    sentences.push(
+      "A failure ends its conversation, and the requests that would have followed are not counted.",
+    );
   if (fromWarmup > 0)
     sentences.push(
       `Those that began in the warm-up are not counted; they made ${counted(fromWarmup, "request")}.`,
