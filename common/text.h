@@ -14,6 +14,8 @@ enum {
     NAME_BYTES = 64
 };
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf" /* in UTF-8 */
+
 #define NAME_RULE "1 to 63 letters, digits, '.', '_' or '-'"
 
 bool text_equals(const char *left, const char *right);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/text.h"
+
 static bool emit_data(struct framing *framing, struct event *event)
 {
     if (!framing->has_data && !framing->is_error)
@@ -115,7 +117,7 @@ static bool begin_line(struct framing *framing, struct span *bytes, struct event
 
 static bool begin_body(struct framing *framing, struct span *bytes, struct event *event)
 {
-    static const char skipped[] = "\xef\xbb\xbf \t\r\n"; /* a byte-order mark and space */
+    static const char skipped[] = BYTE_ORDER_MARK " \t\r\n";
     if (memchr(skipped, bytes->data[0], sizeof skipped - 1)) {
         *bytes = span_after(*bytes, 1);
         return false;

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/text.h"
+
 enum {
     UNCUT_OUTLINE_BYTES = 16 * 1024, /* room for any message of an error */
     CUT_STRING_BYTES = 256,
@@ -17,7 +19,7 @@ static char take_byte(struct span *bytes)
 
 static enum outline_state begin(struct span *bytes)
 {
-    static const char skipped[] = "\xef\xbb\xbf \t\r\n"; /* a byte-order mark and space */
+    static const char skipped[] = BYTE_ORDER_MARK " \t\r\n";
     if (bytes->data[0] == '{' || bytes->data[0] == '[')
         return OUTLINE_IN_VALUE;
     if (!memchr(skipped, bytes->data[0], sizeof skipped - 1))

@@ -18,8 +18,6 @@ enum {
     MAX_LINE_BYTES = 1024 * 1024 * 1024
 };
 
-static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
-
 struct text_file {
     char *name;
     gzFile stream;      /* NULL for text in memory */

@@ -22,8 +22,6 @@ static const int64_t RETRY_NS = 10 * SECOND_NS;
 static const int64_t FILE_PERIOD_NS = 500 * MILLISECOND_NS;
 static const int64_t FILE_PATIENCE_NS = 2 * SECOND_NS;
 
-static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
-
 json_t *key_source_for_client(const json_t *keys)
 {
     return json_pack("{ss so*}", "kind", "client", "keys", json_deep_copy(keys));
