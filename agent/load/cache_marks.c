@@ -22,12 +22,3 @@ bool cache_marks_learn(struct llm_client *client, const struct llm_result *resul
         strcasestr(result->message, "prompt caching") || strcasestr(result->message, "cachePoint");
     return client->quirks.rejects_cache_marks;
 }
-
-void cache_marks_warn(const struct llm_client *client, struct error *warning)
-{
-    if (client->quirks.rejects_cache_marks)
-        error_set(warning,
-                  "%s%sthe model refuses cache marks, so none were sent, and it may cache nothing; "
-                  "`prompt.cache: none` tries none",
-                  warning->text, warning->text[0] ? "; and that " : "");
-}

@@ -11,6 +11,3 @@ void cache_marks_try(const struct llm_client *client, const struct plan *plan,
 /* True if the answer refuses them. The client then sends no more, so the request is worth sending
  * again. */
 bool cache_marks_learn(struct llm_client *client, const struct llm_result *result);
-
-/* Adds to the preflight's warning, if they were refused. */
-void cache_marks_warn(const struct llm_client *client, struct error *warning);

@@ -51,10 +51,12 @@ void preconnect_note_result(struct target_runner *runner, struct opening_result 
         [OPENING_TIMED_OUT] = "were not all answered, as when each connection holds one of the "
                               "server's few threads",
     };
-    struct error earlier = runner->warning;
     runner->opened_connections = result.connections;
-    if (result.problem != OPENING_NO_PROBLEM)
-        error_set(&runner->warning,
-                  "%s%sits requests to open connections %s; `target.preconnect: false` sends none",
-                  earlier.text, earlier.text[0] ? "; and that " : "", problems[result.problem]);
+    if (result.problem == OPENING_NO_PROBLEM)
+        return;
+    struct error warning;
+    error_set(&warning,
+              "its requests to open connections %s; `target.preconnect: false` sends none",
+              problems[result.problem]);
+    target_runner_warn(runner, warning.text);
 }

@@ -104,7 +104,10 @@ static void fail(struct preflight *preflight)
 /* Ends without a failure, once the quota that its requests took is back. */
 static void pass(struct preflight *preflight)
 {
-    cache_marks_warn(preflight->client, &preflight->runner->warning);
+    if (preflight->client->quirks.rejects_cache_marks)
+        target_runner_warn(preflight->runner,
+                           "the model refuses cache marks, so none were sent, and it may cache "
+                           "nothing; `prompt.cache: none` tries none");
     go_to(preflight, PHASE_OPEN,
           retry_schedule_quota_pause_ns(&preflight->retries, clock_monotonic_ns()));
 }
@@ -184,7 +187,7 @@ static void on_limit_spent_on_reasoning(struct preflight *preflight, const struc
               "so there is no first token to time; raise --output-tokens",
               (long long)preflight->corrections.limit);
     if (limits_vary) {
-        preflight->runner->warning = cause;
+        target_runner_warn(preflight->runner, cause.text);
         begin_fit(preflight, record);
     } else {
         note_failure(preflight, STATUS_EMPTY, record->http_status, cause.text);
@@ -232,10 +235,12 @@ static void on_check_answer(struct preflight *preflight, const struct llm_result
 /* The run goes ahead with the fit as it stands. */
 static void abandon_fit(struct preflight *preflight, const char *cause)
 {
-    error_set(&preflight->runner->warning,
+    struct error warning;
+    error_set(&warning,
               "prompt lengths were %s to this server's tokenizer, so they may differ from those "
               "asked for: %s",
               preflight->phase == PHASE_FIT ? "not fitted" : "only roughly fitted", cause);
+    target_runner_warn(preflight->runner, warning.text);
     pass(preflight);
 }
 

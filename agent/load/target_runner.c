@@ -52,6 +52,13 @@ void target_runner_watch_for_silence(struct target_runner *runner)
     timer_start(runner->silence_timer, greatest(0, left_ns));
 }
 
+void target_runner_warn(struct target_runner *runner, const char *problem)
+{
+    struct error earlier = runner->warning;
+    error_set(&runner->warning, "%s%s%s", earlier.text, earlier.text[0] ? "; and that " : "",
+              problem);
+}
+
 bool target_runner_init(struct target_runner *runner, uv_loop_t *loop,
                         struct target_runner_context *context, size_t index, struct error *error)
 {
@@ -78,8 +85,13 @@ bool target_runner_init(struct target_runner *runner, uv_loop_t *loop,
     pacer_init(&runner->pacer, plan, &assignment->share, assignment->stream_limit);
     if (takeover_is_set(&assignment->takeover))
         pacer_take_over(&runner->pacer, &assignment->takeover, index);
-    return llm_client_init(&runner->client, loop, &plan->targets[index], assignment->region,
-                           context->between_reads, error);
+    if (!llm_client_init(&runner->client, loop, &plan->targets[index], assignment->region,
+                         context->between_reads, error))
+        return false;
+    if (runner->client.header_replaces_key)
+        target_runner_warn(runner, "`headers` sets the header that the key goes in, so "
+                                   "`api_key_env` was not used");
+    return true;
 }
 
 void target_runner_drop_next(struct target_runner *runner)

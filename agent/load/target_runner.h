@@ -71,6 +71,9 @@ bool target_runner_init(struct target_runner *runner, uv_loop_t *loop,
                         struct target_runner_context *context, size_t index, struct error *error);
 void target_runner_fini(struct target_runner *runner);
 
+/* Adds to its warning. `problem` completes "The preflight found that". */
+void target_runner_warn(struct target_runner *runner, const char *problem);
+
 /* The model, the word fit and any warning, as the preflight left them; or that it is "pending", or
  * has "failed". */
 json_t *target_runner_describe(const struct target_runner *runner);

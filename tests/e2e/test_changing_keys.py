@@ -296,6 +296,18 @@ def test_a_header_does_not_silently_replace_the_key(rig, server):
     assert server.requests == []
 
 
+@pytest.mark.parametrize("preflight", [True, False])
+def test_a_header_that_replaces_a_fixed_key_is_named(rig, server, preflight):
+    target = {"api_key_env": "KEY", "headers": {"authorization": "Basic other"}}
+    spec = spec_for(server, target=target, preflight=preflight)
+    run = rig.run(spec=spec, env={"KEY": FIRST})
+    assert {request.headers["Authorization"] for request in server.log} == {"Basic other"}
+    (text,) = [
+        item["text"] for item in run.summary["findings"] if item["code"] == "preflight_warning"
+    ]
+    assert "so `api_key_env` was not used" in text
+
+
 def test_a_key_that_is_pasted_in_place_of_its_path_is_not_shown(rig, server):
     pasted = "sk-proj-0123456789abcdef"
     run = rig.ttfleet("run", "--url", server.url, "--api-key-file", pasted, status=2)
