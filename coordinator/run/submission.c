@@ -236,7 +236,8 @@ bool submission_compile(const struct submission *submission, const struct option
     bool valid = (!overrides || spec_flags_override(&document, overrides, error)) &&
                  spec_compile(spec, &document, error) &&
                  check_sent_keys_are_used(&document, spec, error);
-    field_set_flag(spec->plan, "preflight", submission->preflight);
+    if (!submission->preflight)
+        field_set_flag(spec->plan, "preflight", false);
     document_fini(&document);
     return valid;
 }

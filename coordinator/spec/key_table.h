@@ -438,12 +438,15 @@ KEY(KEY_ALERTS_REMIND, KEY_ALERTS, "remind", TYPE_DURATION,
     .lowest = SECOND_NS,
     .help = "repeat the message this often while it fires (default: never)")
 
-/* ---- shared ---- */
+/* ---- before the start ---- */
 
 KEY(KEY_SHARED, KEY_ROOT, "shared", TYPE_BOOLEAN,
     .default_text = "false",
     .flag = {.name = "--shared"},
     .help = "do not wait for other runs on the same agents")
+KEY(KEY_PREFLIGHT, KEY_ROOT, "preflight", TYPE_BOOLEAN,
+    .default_text = "true",
+    .help = "try each target before the start, and fit prompt lengths to it")
 
 /* ---- a distribution, which may be the value of any key of TYPE_LENGTH ---- */
 

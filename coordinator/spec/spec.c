@@ -148,9 +148,11 @@ static bool compile_settings(struct spec *spec, const struct section *root)
     const char *capture = "";
     int64_t seed = 0;
     int64_t lease_ns = 0;
+    bool has_preflight = true;
     if (!key_read_text(root, KEY_NAME, &name) || !key_read_count(root, KEY_SEED, &seed) ||
         !key_read_duration(root, KEY_LEASE, &lease_ns) ||
         !key_read_text(root, KEY_CAPTURE, &capture) ||
+        !key_read_boolean(root, KEY_PREFLIGHT, &has_preflight) ||
         !key_read_boolean(root, KEY_SHARED, &spec->is_shared))
         return false;
     char clean_name[NAME_BYTES];
@@ -160,7 +162,7 @@ static bool compile_settings(struct spec *spec, const struct section *root)
     field_set_text(spec->plan, "name", name);
     field_set_integer(spec->plan, "seed", seed);
     field_set_integer(spec->plan, "lease_ns", lease_ns);
-    field_set_flag(spec->plan, "preflight", true);
+    field_set_flag(spec->plan, "preflight", has_preflight);
     if (!text_equals(capture, CAPTURE_MODE_NAMES[CAPTURE_NONE]))
         field_set_text(spec->plan, "capture", capture);
     return true;

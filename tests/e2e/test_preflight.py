@@ -176,3 +176,13 @@ def test_tokens_that_show_only_in_the_total_stay_within_the_token_limit(rig, ser
     run.says("the token limit was reached").popen.wait(30)
     assert 4000 < sum(spent) <= 5000
     assert {(r["output_tokens"], r["reasoning_tokens"]) for r in run.records} == {(910, 900)}
+
+
+@pytest.mark.parametrize(
+    ("preflight", "flags", "is_tried"),
+    [(True, [], True), (False, [], False), (True, ["--no-preflight"], False)],
+)
+def test_the_spec_or_the_flag_turns_the_preflight_off(rig, server, preflight, flags, is_tried):
+    rig.run("--url", server.url, *SHORT, "--requests", 2, *flags, spec={"preflight": preflight})
+    assert bool(preflights(server)) == is_tried
+    assert len(server.log) == 2
