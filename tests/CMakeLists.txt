@@ -1,6 +1,6 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
-add_library(test_support STATIC unit/support.c)
+add_library(test_support STATIC unit/support.c unit/script_replay.c)
 target_link_libraries(test_support PUBLIC coordinator PkgConfig::CMOCKA)
 
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/test_*.c)
