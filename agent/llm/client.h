@@ -16,7 +16,6 @@ struct llm_client {
     struct http_client *http;
     struct scanner scanner;
     struct curl_slist *headers;
-    bool header_replaces_key; /* the user's own header stands where the key would go */
     struct buffer model;
     struct buffer url;
     struct quirks quirks;

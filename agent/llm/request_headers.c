@@ -47,8 +47,7 @@ bool request_headers_prepare(struct llm_client *client, const char *region, stru
             add_default(&client->headers, json_string_value(header), "");
     }
     const char *key_header = key_header_of(client);
-    client->header_replaces_key = target->key[0] && has_header(client->headers, key_header);
-    if (target->has_changing_key && client->header_replaces_key)
+    if (target->has_changing_key && target->key[0] && has_header(client->headers, key_header))
         return FAIL(error, "`headers` sets %.*s, which is where the key must go; leave one out",
                     (int)strcspn(key_header, ":"), key_header);
     if (target->key[0])

@@ -123,6 +123,29 @@ static const char *describe_result(struct overall_result result, const struct al
     return arena_format(arena, "No answer: %s cannot be ranked.", titles);
 }
 
+static bool gave_more_bad_answers(const struct alternative *one, const struct alternative_set *set)
+{
+    for (size_t i = 0; one->chosen && i < set->count; i++) {
+        const struct measurement *other = set->items[i]->chosen;
+        if (other && measurement_has_more_bad_answers(one->chosen, other))
+            return true;
+    }
+    return false;
+}
+
+/* The result is about speed and cost, so alone it would pass over garbage. */
+static const char *add_bad_answers(const char *text, const struct alternative_set *set,
+                                   struct arena *arena)
+{
+    for (size_t i = 0; i < set->count; i++) {
+        const struct alternative *each = set->items[i];
+        if (gave_more_bad_answers(each, set))
+            text = arena_format(arena, "%s Of the checked answers of %s, %.3g%% were bad.", text,
+                                each->title, requests_bad_percent(&each->chosen->all->requests));
+    }
+    return text;
+}
+
 void comparison_add_answer(struct comparison *comparison, const struct alternative_set *set)
 {
     struct arena *arena = &comparison->arena;
@@ -132,7 +155,7 @@ void comparison_add_answer(struct comparison *comparison, const struct alternati
         .outcome = OUTCOME_NAMES[result.outcome],
         .has_winner = result.outcome == OUTCOME_BETTER,
         .winner = (int64_t)set->items[result.leader]->run,
-        .text = describe_result(result, set, arena),
+        .text = add_bad_answers(describe_result(result, set, arena), set, arena),
     };
     const struct alternative *reference =
         result.has_leader ? set->items[result.leader] : front_runners(set).items[0];

@@ -138,11 +138,35 @@ static struct interval measure_gate(const struct judging *judging, size_t index,
     return region->gates[index];
 }
 
-static const char *why_without_value(const struct gate_rule *gate)
+/* Whether it had answers that the check could have been put to, and none was. */
+static bool lacks_check(const struct request_counts *counts, size_t check)
 {
-    if (gate->subject.subject == SLO_BAD_ANSWERS)
-        return "one of the runs has no checked answer";
-    return "too many requests failed or were never sent, or there are no samples";
+    return counts->checked_by_check[check] == 0 && requests_due_for_check(counts, check) > 0;
+}
+
+/* NULL unless it was checked for less than the other was. */
+static const char *describe_missing_check(const struct alternative *alternative,
+                                          const struct request_counts *own,
+                                          const struct request_counts *other, struct arena *arena)
+{
+    if (own->checked == 0)
+        return arena_format(arena, "%s has no checked answer", alternative->title);
+    for (size_t check = 0; check < CHECK_COUNT; check++) {
+        if (lacks_check(own, check) && other->checked_by_check[check] > 0)
+            return arena_format(arena, "the checks differ: `%s` applied to no answer of %s",
+                                CHECK_NAMES[check], alternative->title);
+    }
+    return NULL;
+}
+
+/* NULL if their shares of bad answers can be compared. */
+static const char *why_checks_differ(const struct judging *judging,
+                                     const struct request_counts *before,
+                                     const struct request_counts *after)
+{
+    struct arena *arena = &judging->comparison->arena;
+    const char *reason = describe_missing_check(judging->before, before, after, arena);
+    return reason ? reason : describe_missing_check(judging->after, after, before, arena);
 }
 
 static void judge_in_region(const struct judging *judging, size_t index, double step,
@@ -163,12 +187,15 @@ static void judge_in_region(const struct judging *judging, size_t index, double 
     struct gate_result result = {
         .difference = difference_make(place, reported_figure(was.value), reported_figure(is.value),
                                       change, &judging->comparison->arena),
-        .passed = passed,
     };
     if (!after)
         result.reason = describe_lack(judging, "region");
+    else if (gate->subject.subject == SLO_BAD_ANSWERS)
+        result.reason =
+            why_checks_differ(judging, &before->group->requests, &after->group->requests);
     else if (!passed && !(isfinite(was.value) && isfinite(is.value)))
-        result.reason = why_without_value(gate);
+        result.reason = "too many requests failed or were never sent, or there are no samples";
+    result.passed = passed && !result.reason;
     add_result(judging->comparison, gate, result);
 }
 

@@ -319,13 +319,6 @@ static bool is_settled(const struct measurement *step)
     return step->is_conclusive || step->status == VERDICT_DOWN;
 }
 
-/* By over one in a hundred. A run with no checked answer has none that is known to be bad. */
-static bool has_more_bad_answers(const struct measurement *one, const struct measurement *other)
-{
-    return requests_bad_percent(&one->all->requests) >
-           fmax(0, requests_bad_percent(&other->all->requests)) + 1;
-}
-
 static enum doubt find_doubt(const struct judgement *judgement)
 {
     const struct alternative *winner = judgement->winner.alternative;
@@ -340,7 +333,7 @@ static enum doubt find_doubt(const struct judgement *judgement)
         return DOUBT_REGIONS;
     if (judgement->ground == GROUND_FIGURES && !measurements_have_token_counts(won, lost))
         return DOUBT_NO_TOKEN_COUNTS;
-    if (judgement->ground == GROUND_FIGURES && has_more_bad_answers(won, lost))
+    if (judgement->ground == GROUND_FIGURES && measurement_has_more_bad_answers(won, lost))
         return DOUBT_BAD_ANSWERS;
     if (winner->kind == LOAD_SWEEP)
         return measurements_share_slo(won, lost) ? doubt_about_limit(winner, loser) : DOUBT_SLOS;

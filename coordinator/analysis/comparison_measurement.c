@@ -392,6 +392,13 @@ bool measurement_fails_more(const struct measurement *one, const struct measurem
     return measurements_change(other, one, FIGURE_ERRORS).value > MOST_EXTRA_FAILURES;
 }
 
+bool measurement_has_more_bad_answers(const struct measurement *one,
+                                      const struct measurement *other)
+{
+    return requests_bad_percent(&one->all->requests) >
+           fmax(0, requests_bad_percent(&other->all->requests)) + 1;
+}
+
 bool measurement_serves_fewer(const struct measurement *one, const struct measurement *other)
 {
     return measurement_fails_more(one, other) || (one->lost_much_time && !other->lost_much_time);

@@ -63,6 +63,11 @@ bool measurement_fails_more(const struct measurement *one, const struct measurem
  * not serve, so they do not count for it, and it cannot win. */
 bool measurement_serves_fewer(const struct measurement *one, const struct measurement *other);
 
+/* Whether its share of bad answers is over a point higher. A run with no checked answer has none
+ * that is known to be bad. */
+bool measurement_has_more_bad_answers(const struct measurement *one,
+                                      const struct measurement *other);
+
 /* after / before - 1; for errors, the difference of the shares. Unknown if there is a mismatch. */
 struct interval measurements_change(const struct measurement *before,
                                     const struct measurement *after, enum figure_id figure);

@@ -6,8 +6,8 @@
 
 static const struct option_rule COMPARE_FLAGS[] = {
     {"--fail-over", "RULE",
-     "such as 'ttft p95 10%', 'throughput 5%' or 'cost 10%'; exit status 3 if it got that much "
-     "worse",
+     "such as 'ttft p95 10%', 'errors 1%', 'bad_answers 1%', 'throughput 5%' or 'cost 10%'; exit "
+     "status 3 if it got that much worse",
      NULL, true},
     {"--format", "FORMAT", "table (default), json, html for a page with charts, or md",
      CHOICES("table", "json", "html", "md"), false},

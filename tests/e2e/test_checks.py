@@ -161,7 +161,20 @@ def test_a_gate_bounds_the_rise_of_bad_answers(rig, server):
     failed = judge("worse", 19, status=3)
     assert (failed["before"], failed["after"], failed["passed"]) == (0, 20, False)
     assert judge("worse", 20, status=0)["passed"]
-    assert "no checked answer" in judge("unchecked", 100, status=3)["reason"]
+    assert judge("unchecked", 100, status=3)["reason"] == "unchecked (run 3) has no checked answer"
+
+    compared = rig.ttfleet("compare", "good@last", "worse@last", "--format", "json")
+    (result,) = json.loads(compared.out)["answers"]
+    assert result["text"].endswith("Of the checked answers of worse (run 2), 20% were bad.")
+
+
+def test_a_gate_does_not_pass_because_a_check_was_dropped(rig, server):
+    server.behaviour = lambda handler, _: answer(handler, {"content": "Dover"})
+    target = {"url": server.url, "extra_body": {"response_format": {"type": "json_object"}}}
+    for check in ("json", "repetition"):
+        rig.run("--requests", 3, "--check", check, spec={"target": target})
+    said = words(rig.ttfleet("compare", 1, 2, "--fail-over", "bad_answers 1%", status=3).out)
+    assert "the checks differ: `json` applied to no answer of" in said
 
 
 def test_a_target_that_gives_garbage_is_not_ranked(rig, server, other_server):
