@@ -21,10 +21,19 @@ const struct option_rule SWEEP_FLAGS[] = {
 };
 
 const struct option_rule PREFLIGHT_FLAGS[] = {
-    {"--no-preflight", NULL, "send nothing before the start; prompt lengths are not fitted", NULL,
+    {"--no-preflight", NULL, "try no target before the start; prompt lengths are not fitted", NULL,
      false},
     {0},
 };
+
+/* --no-preflight travels beside the spec, where a serve of 0.1.0 expects it. */
+static bool check_preflight_is_set_once(const struct submission *submission, struct error *error)
+{
+    if (submission->preflight ||
+        !document_is_from_flag(&submission->document, key_name(KEY_PREFLIGHT)))
+        return true;
+    return FAIL(error, "--set and --no-preflight both set `preflight`; give one of them");
+}
 
 static bool read_spec(struct document *document, const char *path, struct error *error)
 {
@@ -44,6 +53,7 @@ struct submission *commands_read_submission(const char *path, const struct optio
     submission->replaces = options_text(options, "--replace") != NULL;
     if (read_spec(&submission->document, path, error) &&
         spec_flags_apply(&submission->document, options, error) &&
+        check_preflight_is_set_once(submission, error) &&
         foreign_flags_apply(&submission->document, options, error) &&
         sweep_steps_refuse_lists(&submission->document, error) &&
         options_count(options, "--agents", &submission->agents, error) &&

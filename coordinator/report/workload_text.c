@@ -340,6 +340,8 @@ static void describe_load(struct buffer *text, const struct plan *plan)
     buffer_append_text(text, plan_has_warmup(plan) ? "; a warm-up of " : "; no warm-up");
     if (plan_has_warmup(plan))
         describe_extent(text, load, &plan->warmup);
+    if (!plan->preflight)
+        buffer_append_text(text, "; no preflight");
 }
 
 static void add_checks(struct entry_list *entries, const struct plan *plan)

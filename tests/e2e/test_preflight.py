@@ -183,6 +183,13 @@ def test_tokens_that_show_only_in_the_total_stay_within_the_token_limit(rig, ser
     [(True, [], True), (False, [], False), (True, ["--no-preflight"], False)],
 )
 def test_the_spec_or_the_flag_turns_the_preflight_off(rig, server, preflight, flags, is_tried):
-    rig.run("--url", server.url, *SHORT, "--requests", 2, *flags, spec={"preflight": preflight})
+    spec = {"preflight": preflight}
+    run = rig.run("--url", server.url, *SHORT, "--requests", 2, *flags, spec=spec)
     assert bool(preflights(server)) == is_tried
+    assert ("; no preflight" in " ".join(run.out.split())) != is_tried
     assert len(server.log) == 2
+
+
+def test_two_flags_cannot_both_set_the_preflight(rig, server):
+    run = rig.run("--url", server.url, "--set", "preflight=true", "--no-preflight", status=2)
+    assert "both set `preflight`" in run.err
