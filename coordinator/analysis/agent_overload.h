@@ -38,7 +38,7 @@ struct region_times {
     double median_ttft_ms;
     double mean_gap_ms; /* the median falls to 0 when tokens are read in bunches */
     double median_e2e_ms;
-    double cycle_ms;         /* that and a user's pause */
+    double cycle_ms;         /* the median E2E plus a user's mean pause */
     double longest_start_ms; /* a request's lag, or its set-up and upload */
 };
 

@@ -50,8 +50,8 @@ static void describe_left_out(struct buffer *text, const struct conversation_gro
 {
     if (group->failed > 0) {
         start_sentence(text);
-        buffer_append_text(text, "A failure ends its conversation, and the requests that would "
-                                 "have followed are not counted.");
+        buffer_append_text(text, "One failed request fails its conversation, and those that "
+                                 "waited for it are neither sent nor counted.");
     }
     if (group->completed_from_middle > 0) {
         start_sentence(text);

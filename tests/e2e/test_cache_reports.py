@@ -97,7 +97,7 @@ def test_a_replay_names_the_conversation_that_outgrows_the_context(rig, page):
     assert "Turn 3 of 4, conversation 1, replaying outgrows, idle for" in words_of(request)
     assert "1,280 cacheable" in request
     page.open(rig.write("report.html", rig.ttfleet("report", "--format", "html").out))
-    assert "A failure ends its conversation" in page.card("Conversations").text
+    assert "One failed request fails its conversation" in page.card("Conversations").text
 
 
 def test_a_single_request_that_is_too_long_is_explained(rig):

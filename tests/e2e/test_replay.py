@@ -81,7 +81,7 @@ def test_a_pass_with_a_failure_ends_and_sends_nothing_that_waited_for_it(rig, se
         ("s1", 2, True),
         ("s1", 3, True),
     ]
-    assert "would have followed are not counted" in " ".join(rig.ttfleet("report").out.split())
+    assert "are neither sent nor counted" in " ".join(rig.ttfleet("report").out.split())
 
 
 def test_a_sweep_is_refused_if_one_pass_cannot_fill_a_step(rig, server):

@@ -56,10 +56,6 @@ function noteOn(report: Report, rows: Row[], totals: ConversationGroup[]): strin
   const fromWarmup = sumOf(totals, (group) => group.requests_from_warmup);
   if (fromMiddle > 0)
     sentences.push(`They leave out the ${figure(fromMiddle)} that started in the middle.`);
-  if (totals.some((group) => isKnown(group.failed) && group.failed > 0))
-    sentences.push(
-      "A failure ends its conversation, and the requests that would have followed are not counted.",
-    );
   if (fromWarmup > 0)
     sentences.push(
       `Those that began in the warm-up are not counted; they made ${counted(fromWarmup, "request")}.`,
@@ -67,6 +63,10 @@ function noteOn(report: Report, rows: Row[], totals: ConversationGroup[]): strin
   if (rows.some((row) => row.favors_short && isKnown(row.duration_s.p50)))
     sentences.push(
       `${SHORT_MARK} Those are shorter or quicker than the rest, so these times are too low.`,
+    );
+  if (totals.some((group) => isKnown(group.failed) && group.failed > 0))
+    sentences.push(
+      "One failed request fails its conversation, and those that waited for it are neither sent nor counted.",
     );
   if (rows.some((row) => isThin(report, row.duration_s, "p95"))) sentences.push(THIN_NOTE);
   return sentences.join(" ");
