@@ -85,13 +85,8 @@ bool target_runner_init(struct target_runner *runner, uv_loop_t *loop,
     pacer_init(&runner->pacer, plan, &assignment->share, assignment->stream_limit);
     if (takeover_is_set(&assignment->takeover))
         pacer_take_over(&runner->pacer, &assignment->takeover, index);
-    if (!llm_client_init(&runner->client, loop, &plan->targets[index], assignment->region,
-                         context->between_reads, error))
-        return false;
-    if (runner->client.header_replaces_key)
-        target_runner_warn(runner, "`headers` sets the header that the key goes in, so "
-                                   "`api_key_env` was not used");
-    return true;
+    return llm_client_init(&runner->client, loop, &plan->targets[index], assignment->region,
+                           context->between_reads, error);
 }
 
 void target_runner_drop_next(struct target_runner *runner)

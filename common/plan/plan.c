@@ -55,6 +55,7 @@ static struct target read_target(const json_t *fields)
         .gpus = field_integer(fields, "gpus"),
         .currency = field_text(fields, "currency"),
         .backend_header = field_text(fields, "backend_header"),
+        .header_in_place_of_key = field_text(fields, "header_in_place_of_key"),
         .url = field_text(access, "url"),
         .models_url = field_text(access, "models_url"),
         .key = field_text(access, "key"),

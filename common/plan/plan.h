@@ -69,10 +69,11 @@ struct target {
     bool has_changing_key; /* the coordinator may send another during the run */
     bool priced;
     struct price price;
-    double price_per_hour;      /* of the whole server; 0 if it is not priced by the hour */
-    int64_t gpus;               /* 0 if unknown */
-    const char *currency;       /* may be empty */
-    const char *backend_header; /* may be empty */
+    double price_per_hour;              /* of the whole server; 0 if it is not priced by the hour */
+    int64_t gpus;                       /* 0 if unknown */
+    const char *currency;               /* may be empty */
+    const char *backend_header;         /* may be empty */
+    const char *header_in_place_of_key; /* the user's, by name; empty if the key is sent */
 
     const char *url;
     const char *models_url;

@@ -84,6 +84,9 @@ static void print_access(const struct spec *spec, const struct plan *plan,
                       field_text(target->aws, "service"), field_text(target->aws, "region"));
     if (source)
         key_source_explain(&text, source);
+    else if (target->header_in_place_of_key[0])
+        buffer_format(&text, "the header %s, so the key from `api_key_env` is not sent",
+                      target->header_in_place_of_key);
     else if (target->key[0])
         buffer_append_text(&text, "a key from `api_key_env`, which is not renewed");
     if (target->client_certificates)

@@ -62,9 +62,9 @@ static bool compile_draft(struct target_draft *draft)
            target_compile_extra_body(draft) &&
            target_compile_optional_url(draft, KEY_TARGET_PROXY) &&
            target_compile_metrics_urls(draft) && target_compile_endpoint(draft) &&
-           target_compile_body(draft) && target_compile_price(draft) &&
-           target_compile_backend_header(draft) && target_compile_certificates(draft) &&
-           target_compile_client_certificate(draft);
+           target_check_key_header(draft) && target_compile_body(draft) &&
+           target_compile_price(draft) && target_compile_backend_header(draft) &&
+           target_compile_certificates(draft) && target_compile_client_certificate(draft);
 }
 
 static bool compile_target(const struct spec *spec, const struct section *root,

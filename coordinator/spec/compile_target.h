@@ -32,8 +32,9 @@ struct target_draft {
 /* For the variables that the key's value refers to. */
 struct secret_place target_secret_place(const struct target_draft *draft, enum spec_key key);
 
-/* In compile_target_keys.c. The second comes after the URLs. */
+/* In compile_target_keys.c. All but the first come after the URLs. */
 bool target_compile_keys(const struct target_draft *draft);
+bool target_check_key_header(const struct target_draft *draft);
 bool target_compile_client_certificate(const struct target_draft *draft);
 
 /* In compile_target_connection.c. */

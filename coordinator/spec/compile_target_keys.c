@@ -36,6 +36,37 @@ bool target_compile_keys(const struct target_draft *draft)
     return compile_fixed_key(draft);
 }
 
+/* The name in `headers` that `line` starts with, or NULL. */
+static const char *find_header(const struct section *headers, const char *line)
+{
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach (headers->value, name, value) {
+        if (strncasecmp(name, line, strlen(name)) == 0 && line[strlen(name)] == ':')
+            return name;
+    }
+    return NULL;
+}
+
+/* A fixed key gives way to the header, as it did in 0.1.0. Where a provider has a header of its
+ * own, the agent decides, since only the key tells which header it goes in. */
+bool target_check_key_header(const struct target_draft *draft)
+{
+    struct section headers = key_section(draft->section, KEY_TARGET_HEADERS);
+    const char *providers_own = field_text(draft->access, "key_header");
+    const char *name =
+        find_header(&headers, providers_own[0] ? providers_own : draft->api->key_header);
+    if (!name)
+        return true;
+    if (!field_is(draft->access, "key", ""))
+        field_set_text(draft->target, "header_in_place_of_key", name);
+    bool is_read_later = key_is_set(draft->section, KEY_TARGET_API_KEY_FILE) ||
+                         key_is_set(draft->section, KEY_TARGET_API_KEY_COMMAND);
+    if (is_read_later && !providers_own[0])
+        return REFUSE(&headers, name, "the key must go in this header; leave one of them out");
+    return true;
+}
+
 static bool uses_https(const struct target_draft *draft)
 {
     static const char *const places[] = {"url", "proxy", "metrics_url", NULL};

@@ -291,21 +291,30 @@ def test_a_run_that_waits_for_its_key_holds_up_no_other(rig, server):
 
 def test_a_header_does_not_silently_replace_the_key(rig, server):
     target = {"api_key_command": f"echo {FIRST}", "headers": {"authorization": "Basic other"}}
+    run = rig.run(spec=spec_for(server, target=target), status=2)
+    assert "headers.authorization: the key must go in this header" in run.err
+
+    azure = f"http://127.0.0.1:{server.port}/openai/deployments/m"
+    target = {**target, "url": azure, "headers": {"API-Key": "other"}}
     run = rig.run(spec=spec_for(server, target=target), status=1)
-    assert "`headers` sets Authorization, which is where the key must go" in run.err
+    assert "`headers` sets api-key, which is where the key must go" in run.err
     assert server.requests == []
 
 
-@pytest.mark.parametrize("preflight", [True, False])
-def test_a_header_that_replaces_a_fixed_key_is_named(rig, server, preflight):
-    target = {"api_key_env": "KEY", "headers": {"authorization": "Basic other"}}
-    spec = spec_for(server, target=target, preflight=preflight)
-    run = rig.run(spec=spec, env={"KEY": FIRST})
+def test_a_header_that_replaces_a_fixed_key_is_named(rig, server):
+    flags = ["--url", server.url, "--model", "m", "--requests", 1, "--api-key-env", "KEY"]
+    flags += ["--header", "authorization: Basic other"]
+    env = {"KEY": FIRST}
+    checked = " ".join(rig.ttfleet("check", *flags, env=env).out.split())
+    assert "the header authorization, so the key from `api_key_env` is not sent" in checked
+
+    findings = rig.run(*flags, env=env).summary["findings"]
     assert {request.headers["Authorization"] for request in server.log} == {"Basic other"}
-    (text,) = [
-        item["text"] for item in run.summary["findings"] if item["code"] == "preflight_warning"
-    ]
-    assert "so `api_key_env` was not used" in text
+    (text,) = [item["text"] for item in findings if item["code"] == "key_unused"]
+    assert "`headers` sets authorization" in text
+
+    server.behaviour = lambda handler, _: handler.reply(401, {"error": {"message": "no"}}) or True
+    assert "the key was not sent" in rig.run(*flags, env=env, status=1).err
 
 
 def test_a_key_that_is_pasted_in_place_of_its_path_is_not_shown(rig, server):
