@@ -39,28 +39,11 @@ static void find_key_failure(struct summary *summary, const struct run_events *e
     buffer_fini(&others);
 }
 
-static const char *name_among_several(const struct summary *summary, size_t target)
-{
-    return summary->target_count > 1 ? summary->targets[target].name : NULL;
-}
-
-static void find_unused_key(struct summary *summary, size_t target)
-{
-    if (target >= summary->plan.target_count)
-        return;
-    const char *header = summary->plan.targets[target].header_in_place_of_key;
-    if (header[0])
-        summary_add_finding(summary, "key_unused", name_among_several(summary, target),
-                            "The key from `api_key_env` was not sent, since `headers` sets %s, "
-                            "where it would go. Leave one of them out.",
-                            header);
-}
-
 /* The first agent that has a warning speaks for all. */
 static void find_preflight_warning(struct summary *summary, const struct stored_run *run,
                                    size_t target)
 {
-    const char *name = name_among_several(summary, target);
+    const char *name = summary->target_count > 1 ? summary->targets[target].name : NULL;
     for (size_t i = 0; i < run->agent_count; i++) {
         const json_t *readiness = json_array_get(run->agents[i].readiness, target);
         if (!field_is_set(readiness, "warning"))
@@ -82,7 +65,6 @@ void findings_add_for_run(struct summary *summary, const struct stored_run *run,
     find_held_back_load(summary, events);
     for (size_t i = 0; i < summary->target_count; i++) {
         target_findings_add(summary, i);
-        find_unused_key(summary, i);
         find_preflight_warning(summary, run, i);
     }
     find_uncertain_timing(summary);

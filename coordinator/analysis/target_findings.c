@@ -342,6 +342,16 @@ static void find_too_few_samples(const struct evidence *evidence)
                         "Run for longer, or at a load that the server can hold.");
 }
 
+static void find_unused_key(const struct evidence *evidence)
+{
+    const char *header = evidence->planned->header_in_place_of_key;
+    if (header[0])
+        FIND(evidence, "key_unused",
+             "The key from `api_key_env` was not sent, since `headers` sets %s, "
+             "where it would go. Leave one of them out.",
+             header);
+}
+
 void target_findings_add(struct summary *summary, size_t target)
 {
     /* What spoils the numbers comes before what explains them. */
@@ -379,6 +389,7 @@ void target_findings_add(struct summary *summary, size_t target)
         find_silent_metrics_pages,
         find_unclear_backends,
         find_too_few_samples,
+        find_unused_key,
     };
     struct evidence evidence = {
         .summary = summary,
