@@ -3,16 +3,13 @@ import { createRequire } from "node:module";
 // Unlike an import, this finds the parser through NODE_PATH, outside the repository.
 const typescriptParser = createRequire(import.meta.url)("@typescript-eslint/parser");
 
-const BROWSER = [
-  ...["document", "fetch", "location", "performance", "sessionStorage"],
-  ...["setTimeout", "clearTimeout", "Option", "URL", "URLSearchParams"],
-];
-
 const STAYS_TEXT = "Names and server messages must stay text.";
 
 export default [
   {
-    files: ["coordinator/web/**/*.{js,ts,tsx}"],
+    // tsc finds the undefined and the unused.
+    files: ["coordinator/web/**/*.{ts,tsx}"],
+    languageOptions: { parser: typescriptParser },
     rules: {
       eqeqeq: "error",
       "max-lines-per-function": ["error", 30],
@@ -30,21 +27,6 @@ export default [
           message: STAYS_TEXT,
         })),
       ],
-    },
-  },
-  {
-    files: ["coordinator/web/**/*.js"],
-    languageOptions: {
-      sourceType: "script",
-      globals: Object.fromEntries(BROWSER.map((name) => [name, "readonly"])),
-    },
-    rules: { "no-undef": "error", "no-unused-vars": "error" },
-  },
-  {
-    // tsc finds the undefined and the unused here.
-    files: ["coordinator/web/**/*.{ts,tsx}"],
-    languageOptions: { parser: typescriptParser },
-    rules: {
       "no-restricted-syntax": [
         "error",
         { selector: "JSXAttribute[name.name='dangerouslySetInnerHTML']", message: STAYS_TEXT },

@@ -195,7 +195,7 @@ struct alerter *alerter_new(uv_loop_t *loop, struct writer *writer, const char *
 void alerter_start(struct alerter *alerter, struct links links)
 {
     alerter->base_url = memory_copy_text(links.base_url);
-    alerter->links = (struct links){alerter->base_url, links.needs_token};
+    alerter->links = (struct links){alerter->base_url};
     timer_repeat(alerter->tick, SECOND_NS);
     timer_start(alerter->resend, 0);
 }

@@ -8,8 +8,7 @@
 
 struct links {
     const char *base_url; /* of `serve`, with no slash at its end */
-    bool needs_token;     /* a link cannot carry one, so it goes by the dashboard, which asks */
 };
 
-/* Appends the address of the run's report, or that of the dashboard if `run` is 0. */
+/* Appends the address of the run in the web app, or that of the overview if `run` is 0. */
 void links_append(struct buffer *out, const struct links *links, int64_t run);

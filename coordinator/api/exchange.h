@@ -25,7 +25,8 @@ enum http_status {
 struct exchange {
     json_t *parameters; /* from the path and the query: name -> text, or array of texts */
     json_t *body;
-    bool is_read_only; /* it came with the read-only token */
+    bool is_read_only;    /* it came with the read-only token */
+    bool is_confidential; /* it came over HTTPS or from loopback */
 
     /* The answer is one of these three. */
     json_t *answer;

@@ -19,8 +19,7 @@ bool comparison_formats_find(const char *name, enum output_format *format)
 
 static void print_page(FILE *out, const struct comparison *comparison)
 {
-    static const struct html_page page = {.style = COMPARISON_STYLE,
-                                          .scripts = {COMPARISON_SCRIPT}};
+    static const struct html_page page = {.style = COMPARISON_STYLE, .script = COMPARISON_SCRIPT};
     json_t *json = comparison_to_json(comparison);
     html_page_print(out, &page, json);
     json_decref(json);

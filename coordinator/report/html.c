@@ -7,19 +7,14 @@
 /* The build makes these from coordinator/web/. */
 extern const char REPORT_SCRIPT[], REPORT_STYLE[];
 extern const char HISTORY_SCRIPT[], HISTORY_STYLE[];
-extern const char DASHBOARD_SCRIPT[], DASHBOARD_STYLE[];
-extern const char DASHBOARD_ELEMENTS_JS[], DASHBOARD_API_JS[], DASHBOARD_JS[];
+extern const char APP_SCRIPT[], APP_STYLE[];
 
-static const struct html_page REPORT_PAGE = {.style = REPORT_STYLE, .scripts = {REPORT_SCRIPT}};
+static const struct html_page REPORT_PAGE = {.style = REPORT_STYLE, .script = REPORT_SCRIPT};
 
-static const struct html_page HISTORY_PAGE = {.style = HISTORY_STYLE, .scripts = {HISTORY_SCRIPT}};
+static const struct html_page HISTORY_PAGE = {.style = HISTORY_STYLE, .script = HISTORY_SCRIPT};
 
-static const struct html_page DASHBOARD_PAGE = {
-    .style = DASHBOARD_STYLE,
-    .scripts = {DASHBOARD_SCRIPT, DASHBOARD_ELEMENTS_JS, DASHBOARD_API_JS, DASHBOARD_JS},
-    .calls_api = true,
-    .opens = &REPORT_PAGE,
-};
+static const struct html_page APP_PAGE = {
+    .style = APP_STYLE, .script = APP_SCRIPT, .calls_api = true};
 
 void html_print(FILE *out, const struct summary *summary)
 {
@@ -35,7 +30,7 @@ void html_print_history(FILE *out, const struct history *history)
     json_decref(data);
 }
 
-void html_print_dashboard(FILE *out)
+void html_print_app(FILE *out)
 {
-    html_page_print(out, &DASHBOARD_PAGE, json_null());
+    html_page_print(out, &APP_PAGE, json_null());
 }

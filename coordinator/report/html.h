@@ -14,5 +14,5 @@ void html_print(FILE *out, const struct summary *summary);
 
 void html_print_history(FILE *out, const struct history *history);
 
-/* It gets all that it shows from the API, at api/v1 beside it. */
-void html_print_dashboard(FILE *out);
+/* The web app. It gets all that it shows from the API, at api/v1 beside it. */
+void html_print_app(FILE *out);

@@ -24,27 +24,15 @@ static void allow_by_hash(struct buffer *policy, const char *source)
     buffer_format(policy, " 'sha256-%s'", (const char *)base64);
 }
 
-static size_t count_scripts(const struct html_page *page)
-{
-    size_t count = 0;
-    while (count < MAX_PAGE_SCRIPTS && page->scripts[count])
-        count++;
-    return count;
-}
-
 static void write_policy(struct buffer *policy, const struct html_page *page)
 {
     buffer_append_text(policy, "default-src 'none'; base-uri 'none'; form-action 'none'; ");
     if (page->calls_api)
         buffer_append_text(policy, "connect-src 'self'; ");
     buffer_append_text(policy, "img-src data:; style-src");
-    for (const struct html_page *each = page; each; each = each->opens)
-        allow_by_hash(policy, each->style);
+    allow_by_hash(policy, page->style);
     buffer_append_text(policy, "; script-src");
-    for (const struct html_page *each = page; each; each = each->opens) {
-        for (size_t i = 0; i < count_scripts(each); i++)
-            allow_by_hash(policy, each->scripts[i]);
-    }
+    allow_by_hash(policy, page->script);
 }
 
 /* Every '<' is escaped, so that no text in the data can end its script element. */
@@ -77,9 +65,8 @@ static struct buffer render(const struct html_page *page, const json_t *data)
     buffer_append_text(&html, page->style);
     rest = copy_up_to(&html, rest, "{\"data\": null}");
     buffer_append_text(&html, buffer_text(&encoded));
-    rest = copy_up_to(&html, rest, "<!-- scripts -->");
-    for (size_t i = 0; i < count_scripts(page); i++)
-        buffer_format(&html, "<script>%s</script>", page->scripts[i]);
+    rest = copy_up_to(&html, rest, "<!-- script -->");
+    buffer_format(&html, "<script>%s</script>", page->script);
     buffer_append_text(&html, rest);
 
     buffer_fini(&encoded);

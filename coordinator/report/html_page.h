@@ -1,4 +1,4 @@
-/* coordinator/report/html_page.h: prints a page that is one file: its style, data and scripts.
+/* coordinator/report/html_page.h: prints a page that is one file: its style, data and script.
  *
  * The build bundles each coordinator/web/NAME/main.tsx into the strings NAME_SCRIPT and NAME_STYLE.
  * A page's content security policy allows just those, by their hashes, and no other source. */
@@ -8,17 +8,10 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-enum {
-    MAX_PAGE_SCRIPTS = 4
-};
-
 struct html_page {
     const char *style;
-    const char *scripts[MAX_PAGE_SCRIPTS]; /* in order; the unused ones are NULL */
-    bool calls_api;                        /* it may connect to where it came from */
-
-    /* A page that it fetches and then opens, which inherits its policy; or NULL. */
-    const struct html_page *opens;
+    const char *script;
+    bool calls_api; /* it may connect to where it came from */
 };
 
 /* `data` is what the page's showPage() hands to its view. No text in it can become markup. */

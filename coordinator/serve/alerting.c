@@ -206,11 +206,11 @@ static void choose_base_url(struct buffer *url, const struct alert_settings *set
 }
 
 void alerting_start(struct serve_context *context, const struct alert_settings *settings,
-                    const char *listening_url, bool needs_token)
+                    const char *listening_url)
 {
     struct buffer url = {0};
     choose_base_url(&url, settings, listening_url);
-    alerter_start(context->alerter, (struct links){buffer_text(&url), needs_token});
+    alerter_start(context->alerter, (struct links){buffer_text(&url)});
     buffer_fini(&url);
 
     GPtrArray *stored = alerter_list(context->alerter);

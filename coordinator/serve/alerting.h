@@ -17,4 +17,4 @@ extern const struct schedule_observer ALERTING_OBSERVER;
 /* Call it once the schedules are restored, and before the loop runs. It closes the alerts of
  * schedules that `serve` no longer follows. `listening_url` is from http_server_url. */
 void alerting_start(struct serve_context *context, const struct alert_settings *settings,
-                    const char *listening_url, bool needs_token);
+                    const char *listening_url);

@@ -5,7 +5,9 @@
 #include <string.h>
 
 #include "common/buffer.h"
+#include "common/text.h"
 #include "common/url_origin.h"
+#include "coordinator/serve/session.h"
 
 static bool is_loopback(const char *host)
 {
@@ -31,7 +33,7 @@ static bool holds_token(const char *authorization, const char *token)
     static const char scheme[] = "Bearer ";
     unsigned char wanted[SHA256_DIGEST_LENGTH];
     unsigned char given[SHA256_DIGEST_LENGTH];
-    if (!authorization || strncasecmp(authorization, scheme, strlen(scheme)) != 0)
+    if (!authorization || !token || strncasecmp(authorization, scheme, strlen(scheme)) != 0)
         return false;
     struct span offered = span_trimmed(span_of(authorization + strlen(scheme)));
     SHA256((const unsigned char *)token, strlen(token), wanted);
@@ -39,11 +41,17 @@ static bool holds_token(const char *authorization, const char *token)
     return CRYPTO_memcmp(wanted, given, sizeof wanted) == 0;
 }
 
-static enum access access_of(const char *authorization, struct auth_tokens tokens)
+static bool proves_token(struct auth_headers headers, const char *token)
 {
-    if (!tokens.full || holds_token(authorization, tokens.full))
+    return headers.authorization ? holds_token(headers.authorization, token)
+                                 : session_is_valid(headers.session, token, headers.received_s);
+}
+
+static enum access access_of(struct auth_headers headers, struct auth_tokens tokens)
+{
+    if (!tokens.full || proves_token(headers, tokens.full))
         return ACCESS_FULL;
-    if (tokens.read_only && holds_token(authorization, tokens.read_only))
+    if (tokens.read_only && proves_token(headers, tokens.read_only))
         return ACCESS_READ;
     return ACCESS_PUBLIC;
 }
@@ -51,7 +59,9 @@ static enum access access_of(const char *authorization, struct auth_tokens token
 struct auth_decision auth_check(struct auth_headers headers, struct auth_tokens tokens,
                                 enum access needed, struct error *error)
 {
-    struct auth_decision decision = {HTTP_FORBIDDEN, access_of(headers.authorization, tokens)};
+    if (needed == ACCESS_FULL && !headers.origin)
+        headers.session = NULL;
+    struct auth_decision decision = {HTTP_FORBIDDEN, access_of(headers, tokens)};
     if (headers.origin && !is_same_origin(headers.origin, headers.host)) {
         error_set(error, "a page from another origin may not use this API");
     } else if (!tokens.full && headers.host && !is_loopback(headers.host)) {
@@ -66,4 +76,21 @@ struct auth_decision auth_check(struct auth_headers headers, struct auth_tokens 
         decision.status = HTTP_UNAUTHORIZED;
     }
     return decision;
+}
+
+const char *auth_token_held(const char *authorization, struct auth_tokens tokens)
+{
+    if (holds_token(authorization, tokens.full))
+        return tokens.full;
+    return holds_token(authorization, tokens.read_only) ? tokens.read_only : NULL;
+}
+
+bool auth_origin_is_https(struct auth_headers headers)
+{
+    return headers.origin && text_starts_with(headers.origin, "https://");
+}
+
+bool auth_stayed_confidential(struct auth_headers headers)
+{
+    return auth_origin_is_https(headers) || (headers.host && is_loopback(headers.host));
 }

@@ -18,6 +18,11 @@ struct serve_context {
     struct store_context store;
     const struct key_policy *key_policy;
     struct loop_calls *loop_calls;
+    const struct hub_settings *listening; /* where agents dial in, and the fleet folder */
+    const char *public_url;               /* NULL if none was given */
+    bool has_local_agent;
+    bool needs_token;
+    bool is_simulated; /* its targets, agents and past are those of the demo */
 
     /* Only the loop may use these. */
     struct hub *hub;

@@ -9,7 +9,7 @@
 #include "common/json_fields.h"
 #include "common/memory.h"
 #include "coordinator/report/formats.h"
-#include "coordinator/serve/auth.h"
+#include "coordinator/serve/credentials.h"
 #include "coordinator/serve/request_body.h"
 #include "coordinator/serve/routes.h"
 
@@ -18,6 +18,7 @@ struct http_request {
     const struct route *route;
     struct exchange exchange;
     struct request_body body;
+    struct session new_session; /* empty unless it signs in with a token */
     enum http_status status;
 };
 
@@ -67,18 +68,20 @@ static enum http_status check_body_headers(struct http_request *request)
 static void receive_headers(struct http_request *request, const struct http_context *context,
                             const char *method, const char *path)
 {
-    struct auth_headers headers = {
-        .host = find_header(request, MHD_HTTP_HEADER_HOST),
-        .origin = find_header(request, MHD_HTTP_HEADER_ORIGIN),
-        .authorization = find_header(request, MHD_HTTP_HEADER_AUTHORIZATION),
-    };
+    struct auth_headers headers = credentials_read(request->connection);
     request->route = routes_find(method, path, &request->exchange, &request->status);
     if (!request->route)
         return;
+    /* A session cannot prolong itself. */
+    if (request->route->session == SESSION_BEGINS) {
+        headers.session = NULL;
+        request->new_session = tokens_begin_session(context->tokens, headers);
+    }
     struct auth_decision decision = tokens_check(
         context->tokens, headers, route_access(request->route), &request->exchange.error);
     request->status = decision.status;
     request->exchange.is_read_only = decision.granted == ACCESS_READ;
+    request->exchange.is_confidential = credentials_are_confidential(request->connection);
     if (request->status == HTTP_OK)
         request->status = check_body_headers(request);
     if (request->status == HTTP_OK && text_starts_with(path, API_ROOT))
@@ -155,6 +158,8 @@ static enum MHD_Result respond(struct http_request *request)
     MHD_add_response_header(response, "X-Frame-Options", "DENY");
     if (request->status == HTTP_UNAUTHORIZED)
         MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer");
+    if (request->status == HTTP_OK && request->route->session != SESSION_STAYS)
+        credentials_set_cookie(response, request->connection, request->new_session.text);
     enum MHD_Result result = MHD_queue_response(request->connection, request->status, response);
     MHD_destroy_response(response);
     return result;

@@ -4,17 +4,22 @@
 
 #include "common/memory.h"
 #include "coordinator/api/note_handlers.h"
+#include "coordinator/api/records_handler.h"
 #include "coordinator/api/request_handler.h"
+#include "coordinator/api/view_handler.h"
 #include "coordinator/report/formats.h"
 #include "coordinator/report/html.h"
+#include "coordinator/serve/invite_handlers.h"
+#include "coordinator/serve/server_handler.h"
+#include "coordinator/serve/spec_handlers.h"
 
 /* The build makes it from api/openapi.json. */
 extern const char OPENAPI_JSON[];
 
-static enum http_status show_dashboard(struct serve_context *context, struct exchange *exchange)
+static enum http_status show_app(struct serve_context *context, struct exchange *exchange)
 {
     (void)context;
-    html_print_dashboard(exchange->out);
+    html_print_app(exchange->out);
     exchange->media_type = FORMATS[OUTPUT_HTML].media_type;
     return HTTP_OK;
 }
@@ -28,8 +33,15 @@ static enum http_status describe_api(struct serve_context *context, struct excha
 
 static enum http_status describe_access(struct serve_context *context, struct exchange *exchange)
 {
+    exchange->answer = json_pack("{sb sb sb}", "read_only", exchange->is_read_only, "needs_token",
+                                 context->needs_token, "simulated", context->is_simulated);
+    return HTTP_OK;
+}
+
+static enum http_status sign_out(struct serve_context *context, struct exchange *exchange)
+{
     (void)context;
-    exchange->answer = json_pack("{sb}", "read_only", exchange->is_read_only);
+    exchange->answer = json_object();
     return HTTP_OK;
 }
 
@@ -51,17 +63,28 @@ static enum http_status remove_note(struct serve_context *context, struct exchan
 /* The first match wins. A {parameter} may hold slashes, so "/runs/{run}" comes after the longer
  * paths that start with it. */
 static const struct route ROUTES[] = {
-    {"GET", "/", .handler = show_dashboard, .is_public = true, .writes_file = true},
+    {"GET", "/", .handler = show_app, .is_public = true, .writes_file = true},
     {"GET", "/healthz", .handler = handle_check_health, .is_public = true},
     {"GET", "/metrics", .handler = handle_expose_metrics, .writes_file = true},
     {"GET", API_ROOT "/openapi.json", .handler = describe_api, .is_public = true},
     {"GET", API_ROOT "/access", .handler = describe_access},
+    {"POST", API_ROOT "/session", .handler = describe_access, .session = SESSION_BEGINS},
+    {"DELETE", API_ROOT "/session", .handler = sign_out, .session = SESSION_ENDS,
+     .is_public = true},
+    {"GET", API_ROOT "/server", .handler = handle_describe_server},
+    {"GET", API_ROOT "/invites", .handler = handle_list_invites},
+    {"POST", API_ROOT "/invites", .handler = handle_add_invite, .takes_body = true},
+    {"DELETE", API_ROOT "/invites/{name}", .handler = handle_revoke_invite},
+    {"GET", API_ROOT "/spec.schema.json", .handler = handle_describe_spec},
+    {"GET", API_ROOT "/presets", .handler = handle_list_presets},
+    {"POST", API_ROOT "/check", .handler = handle_check_spec, .takes_body = true},
     {"GET", API_ROOT "/status", .handler = handle_report_status},
     {"GET", API_ROOT "/agents", .handler = handle_list_agents},
     {"DELETE", API_ROOT "/agents/{name}", .handler = handle_forget_agents},
     {"GET",
      API_ROOT "/runs",
-     {"limit", "name", "live", "label", "status", "before", "steps"},
+     {"limit", "name", "live", "label", "status", "before", "after", "steps", "search", "from",
+      "to", "hour", "weekday", "timezone"},
      .handler = handle_list_runs},
     {"POST", API_ROOT "/runs", .handler = handle_start_run, .takes_body = true},
     {"GET",
@@ -69,6 +92,12 @@ static const struct route ROUTES[] = {
      {"format", "from", "to"},
      .report_handler = store_handle_report,
      .writes_file = true},
+    {"GET", API_ROOT "/runs/{run}/view", {"from", "to"}, .report_handler = store_handle_view},
+    {"GET",
+     API_ROOT "/runs/{run}/records",
+     {"sort", "limit", "offset", "from", "to", "region", "target", "outcome", "search"},
+     .report_handler = store_handle_records},
+    {"GET", API_ROOT "/runs/{run}/spec", .handler = handle_find_run_spec},
     {"GET", API_ROOT "/runs/{run}/requests", {"id"}, .report_handler = store_handle_request},
     {"POST", API_ROOT "/runs/{run}/stop", .handler = handle_stop_run},
     {"POST", API_ROOT "/runs/{run}/keys", .handler = handle_renew_keys, .takes_body = true},
@@ -92,7 +121,8 @@ static const struct route ROUTES[] = {
     {"POST", API_ROOT "/schedules/{name}/pause", {"for"}, .handler = handle_pause_schedule},
     {"POST", API_ROOT "/schedules/{name}/resume", .handler = handle_resume_schedule},
     {"POST", API_ROOT "/schedules/{name}/run", .handler = handle_run_schedule},
-    {"GET", API_ROOT "/schedules/{name}", {"limit"}, .handler = handle_find_schedule},
+    {"GET", API_ROOT "/schedules/{name}/spec", .handler = handle_find_schedule_spec},
+    {"GET", API_ROOT "/schedules/{name}", {"limit", "before"}, .handler = handle_find_schedule},
     {"DELETE", API_ROOT "/schedules/{name}", .handler = handle_remove_schedule},
 };
 
@@ -100,7 +130,8 @@ enum access route_access(const struct route *route)
 {
     if (route->is_public)
         return ACCESS_PUBLIC;
-    return text_equals(route->method, "GET") ? ACCESS_READ : ACCESS_FULL;
+    bool only_reads = text_equals(route->method, "GET") || route->session == SESSION_BEGINS;
+    return only_reads ? ACCESS_READ : ACCESS_FULL;
 }
 
 /* Puts the value of the pattern's {parameter} in `parameters`, unless that is NULL. */

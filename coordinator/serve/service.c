@@ -151,6 +151,10 @@ static void create_context(struct service *service)
     context->store.store_path = settings->store_path;
     context->key_policy = settings->key_policy;
     context->loop_calls = loop_calls_new(runs->loop, runs->writer, context);
+    context->listening = &settings->listening;
+    context->public_url = settings->alerts.public_url;
+    context->has_local_agent = settings->local_agent != NULL;
+    context->needs_token = tokens_are_required(settings->http.tokens);
     context->hub = runs->hub;
     context->job_queue = job_queue_new(runs, settings->listening.is_listening ? DIALLING_ROUND_NS
                                                                               : EMBEDDED_GRACE_NS);
@@ -185,14 +189,13 @@ static enum exit_status start(struct service *service, struct error *error)
     service->http = http_server_new(&settings->http, &service->context, error);
     if (!service->http)
         return EXIT_COULD_NOT_RUN;
-    alerting_start(&service->context, &settings->alerts, http_server_url(service->http),
-                   tokens_are_required(settings->http.tokens));
+    alerting_start(&service->context, &settings->alerts, http_server_url(service->http));
     service->context.pruner =
         pruner_new(service->runs.loop, service->runs.writer, settings->keep_ns);
     service->rollup_thread = rollup_thread_new(writer_path(service->runs.writer));
     if (settings->listening.is_listening)
         log_line("agents dial in at %s", address_describe(address).text);
-    log_line("listening on %s for the dashboard and --on; Ctrl-C stops",
+    log_line("listening on %s for the web app and --on; Ctrl-C stops",
              http_server_url(service->http));
     return EXIT_DONE;
 }

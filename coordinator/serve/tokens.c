@@ -119,13 +119,29 @@ static const char *text_or_null(const struct buffer *token)
     return token->length > 0 ? token->data : NULL;
 }
 
+/* They last while the lock is held. */
+static struct auth_tokens current_tokens(const struct tokens *tokens)
+{
+    return (struct auth_tokens){text_or_null(&tokens->current.full),
+                                text_or_null(&tokens->current.read_only)};
+}
+
 struct auth_decision tokens_check(struct tokens *tokens, struct auth_headers headers,
                                   enum access needed, struct error *error)
 {
     pthread_mutex_lock(&tokens->lock);
-    struct auth_tokens current = {text_or_null(&tokens->current.full),
-                                  text_or_null(&tokens->current.read_only)};
-    struct auth_decision decision = auth_check(headers, current, needed, error);
+    struct auth_decision decision = auth_check(headers, current_tokens(tokens), needed, error);
     pthread_mutex_unlock(&tokens->lock);
     return decision;
+}
+
+struct session tokens_begin_session(struct tokens *tokens, struct auth_headers headers)
+{
+    struct session session = {0};
+    pthread_mutex_lock(&tokens->lock);
+    const char *token = auth_token_held(headers.authorization, current_tokens(tokens));
+    if (token)
+        session = session_begin(token, headers.received_s);
+    pthread_mutex_unlock(&tokens->lock);
+    return session;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "coordinator/serve/auth.h"
+#include "coordinator/serve/session.h"
 
 /* Each may be NULL. They must outlive the tokens. */
 struct token_sources {
@@ -26,3 +27,6 @@ bool tokens_are_required(struct tokens *tokens);
 /* As auth_check. */
 struct auth_decision tokens_check(struct tokens *tokens, struct auth_headers headers,
                                   enum access needed, struct error *error);
+
+/* A session for the token that the headers' `authorization` holds. Empty if it holds none. */
+struct session tokens_begin_session(struct tokens *tokens, struct auth_headers headers);

@@ -52,8 +52,10 @@ void known_agent_rows_save(struct writer *writer, const struct known_agent *agen
     json_t *values =
         json_pack("[ssssIs]", agent->process, agent->name, agent->region,
                   PRESENCE_NAMES[agent->presence], (json_int_t)agent->last_seen_us, agent->reason);
-    writer_submit_sql(writer, "REPLACE INTO known_agents VALUES (?, ?, ?, ?, ?, ?)", values,
-                      on_written, NULL);
+    writer_submit_sql(writer,
+                      "REPLACE INTO known_agents (process, name, region, state, last_seen_us, "
+                      "reason) VALUES (?, ?, ?, ?, ?, ?)",
+                      values, on_written, NULL);
 }
 
 void known_agent_rows_delete(struct writer *writer, const struct known_agent *agent)

@@ -235,6 +235,9 @@ const char *const MIGRATIONS[] = {
     "ALTER TABLE records ADD COLUMN failed_check TEXT;"
     "ALTER TABLE records ADD COLUMN inputs INTEGER;"
     "ALTER TABLE records ADD COLUMN checks TEXT;",
+
+    /* Format 8 */
+    "ALTER TABLE known_agents ADD COLUMN version TEXT;",
 };
 
 const int64_t CURRENT_FORMAT = ARRAY_LENGTH(MIGRATIONS);

@@ -38,9 +38,6 @@ foreach(entry_point IN LISTS entry_points)
 endforeach()
 
 embed(PAGE_HTML ${web}/page.html)
-embed(DASHBOARD_ELEMENTS_JS ${web}/dashboard/elements.js)
-embed(DASHBOARD_API_JS ${web}/dashboard/api.js)
-embed(DASHBOARD_JS ${web}/dashboard/dashboard.js)
 embed(OPENAPI_JSON ${PROJECT_SOURCE_DIR}/coordinator/api/openapi.json)
 
 configure_file(${web}/assets.S.in assets.s @ONLY)

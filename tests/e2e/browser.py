@@ -5,6 +5,7 @@ import contextlib
 import json
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -99,9 +100,19 @@ class Page:
         urls = {request["params"]["request"]["url"] for request in requests}
         return {url for url in urls if not url.startswith(("data:", "chrome:"))}
 
-    def go_to(self, url, width=1200):
+    def set_width(self, width):
         screen = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
         self.driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+
+    def save_picture(self, path):
+        """Of the whole page, as a PNG."""
+        size = self.driver.execute_cdp_cmd("Page.getLayoutMetrics", {})["cssContentSize"]
+        whole = {"clip": {**size, "scale": 1}, "captureBeyondViewport": True}
+        picture = self.driver.execute_cdp_cmd("Page.captureScreenshot", whole)["data"]
+        Path(path).write_bytes(base64.b64decode(picture))
+
+    def go_to(self, url, width=1200):
+        self.set_width(width)
         self.set_theme("light")
         self.driver.get("about:blank")
         self.requested()

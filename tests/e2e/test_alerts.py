@@ -84,7 +84,7 @@ def test_an_outage_without_an_slo_reaches_both_receivers(rig, server, webhook, a
     assert line.startswith("- m in local: down: ")
     assert "503" in line
     assert "&lt;!channel&gt; overloaded" in line
-    assert link == message["url"] == f"{serve.url}/api/v1/runs/1/report?format=html"
+    assert link == message["url"] == f"{serve.url}/#/runs/1"
     assert "overloaded" in fetch(link)
     forwarded(alertmanager, "firing")
     alert = alertmanager.receiver.messages[0]["alerts"][0]
@@ -108,7 +108,7 @@ def test_a_miss_gives_its_rule_and_value_after_enough_runs(rig, server, webhook)
     assert (alert["rule"], alert["bound"], alert["unit"]) == ("ttft p50 < 5ms", 5, "ms")
     assert alert["value"] == pytest.approx(record["ttft_ms"], abs=0.001)
     assert "- m in local: SLO missed: ttft p50 &lt; 5ms was " in message["text"]
-    assert message["url"] == "https://fleet.example/a/api/v1/runs/3/report?format=html"
+    assert message["url"] == "https://fleet.example/a/#/runs/3"
     assert serve.get("schedules/probe")["misses_slo"]
 
 

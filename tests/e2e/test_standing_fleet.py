@@ -133,7 +133,7 @@ class Fleet:
         assert self.webhook.news == self.news
         assert message["run"] == self.probes
         *lines, link = message["text"].splitlines()
-        assert link == f"{self.serve.url}/api/v1/runs/{self.probes}/report?format=html"
+        assert link == f"{self.serve.url}/#/runs/{self.probes}"
         return lines
 
     def paged(self, firing=(), resolved=()):

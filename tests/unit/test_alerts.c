@@ -14,7 +14,7 @@ enum {
 
 static const int64_t BEGAN_US = 1767225600 * SECOND_US; /* 2026-01-01 00:00 UTC */
 static const int64_t MINUTE_US = 60 * SECOND_US;
-static const struct links LINKS = {"https://fleet.example", false};
+static const struct links LINKS = {"https://fleet.example"};
 
 /* A schedule "probe" of the target "m", with a slot each minute. */
 struct probe {
@@ -460,11 +460,11 @@ TEST(a_webhook_gets_escaped_text_and_the_same_facts_as_json)
                         "probe is down in run 1\n"
                         "- m in a: down: http: &lt;!channel&gt; &amp; co\n"
                         "- m in b: SLO missed: ttft p95 &lt; 300ms was 412 ms\n"
-                        "https://fleet.example/api/v1/runs/1/report?format=html");
+                        "https://fleet.example/#/runs/1");
     json_object_del(message, "text");
     assert_json(message,
                 "{'mrkdwn': false, 'schedule': 'probe', 'at': 1767225660, 'run': 1, 'firing': 2,"
-                " 'url': 'https://fleet.example/api/v1/runs/1/report?format=html', 'alerts': ["
+                " 'url': 'https://fleet.example/#/runs/1', 'alerts': ["
                 "{'event': 'firing', 'kind': 'probe', 'target': 'm', 'region': 'a', 'run': 1,"
                 " 'status': 'down', 'since': 1767225660, 'fired_at': 1767225660, 'rule': null,"
                 " 'value': null, 'bound': null, 'unit': null, 'cause': 'http: <!channel> & co'},"
@@ -490,7 +490,7 @@ TEST(alertmanager_gets_the_same_labels_from_start_to_end)
                 " 'summary': 'probe: m in a: SLO missed: ttft p95 < 300ms was 412 ms',"
                 " 'rule': 'ttft p95 < 300ms', 'cause': 'ttft p95 < 300ms was 412 ms'},"
                 " 'startsAt': '2026-01-01T00:01:00Z', 'endsAt': '2026-01-01T01:01:00Z',"
-                " 'generatorURL': 'https://fleet.example/api/v1/runs/1/report?format=html'}]");
+                " 'generatorURL': 'https://fleet.example/#/runs/1'}]");
     take_step(&probe, "No");
     take_step(&probe, "oo");
     json_t *ended = alertmanager_ended(probe.alerts, &LINKS, probe.now_us);
@@ -498,7 +498,7 @@ TEST(alertmanager_gets_the_same_labels_from_start_to_end)
                 "[{'labels': {'alertname': 'TtfleetProbe', 'schedule': 'probe', 'target': 'm',"
                 " 'region': 'a'}, 'annotations': {'status': 'ok', 'summary': 'probe: m in a: ok'},"
                 " 'startsAt': '2026-01-01T00:01:00Z', 'endsAt': '2026-01-01T00:02:55Z',"
-                " 'generatorURL': 'https://fleet.example/api/v1/runs/3/report?format=html'}]");
+                " 'generatorURL': 'https://fleet.example/#/runs/3'}]");
     json_decref(ended);
     json_decref(firing);
     probe_fini(&probe);

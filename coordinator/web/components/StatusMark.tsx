@@ -1,7 +1,7 @@
 import "./StatusMark.css";
 
-/** A verdict's status; `unjudged` is for a rule or a step that could not be judged. */
-export type Status = "ok" | "missed" | "down" | "no_data" | "unjudged";
+/** A verdict's status, or why there is none. */
+export type Status = "ok" | "missed" | "down" | "no_data" | "unjudged" | "waiting" | "running";
 
 const MARKS: Record<Status, { sign: string; word: string; tone: string }> = {
   ok: { sign: "✓", word: "met", tone: "good" },
@@ -9,6 +9,8 @@ const MARKS: Record<Status, { sign: string; word: string; tone: string }> = {
   down: { sign: "▼", word: "down", tone: "bad" },
   no_data: { sign: "○", word: "no data", tone: "unknown" },
   unjudged: { sign: "○", word: "not judged", tone: "unknown" },
+  waiting: { sign: "◌", word: "waiting", tone: "live" },
+  running: { sign: "●", word: "running", tone: "live" },
 };
 
 /** An outcome as a sign, a word and a colour. `text` takes the place of the usual word. */

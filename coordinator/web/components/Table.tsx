@@ -8,6 +8,12 @@ export interface Column<Row> {
   group?: string;
   /** It holds words, which go to the left and wrap. The first column always does. */
   isText?: boolean;
+  /** Takes the place of `title` above the column, as a button that sorts does. */
+  heading?: ReactNode;
+  /** The rows are in this order of the column. */
+  order?: "ascending" | "descending";
+  /** A CSS width. Give each column one in a table that refreshes, so that none moves. */
+  width?: string;
   cell: (row: Row) => ReactNode;
 }
 
@@ -17,6 +23,8 @@ interface Props<Row> {
   rows: Row[];
   /** Such a row is tinted. Say why in one of its cells too. */
   isBad?: (row: Row) => boolean;
+  /** Give it if rows come and go, so that the focus stays with its row. */
+  keyOf?: (row: Row) => string | number;
 }
 
 function classOf<Row>(column: Column<Row>): string | undefined {
@@ -35,6 +43,24 @@ function GroupHeadings<Row>({ columns }: { columns: Column<Row>[] }): JSX.Elemen
       {spans.map(({ group, count }, index) => (
         <th key={index} colSpan={count} scope="colgroup">
           {group && <span>{group}</span>}
+        </th>
+      ))}
+    </tr>
+  );
+}
+
+function Headings<Row>({ columns }: { columns: Column<Row>[] }): JSX.Element {
+  return (
+    <tr>
+      {columns.map((column, index) => (
+        <th
+          key={index}
+          scope="col"
+          className={index === 0 ? "text" : classOf(column)}
+          aria-sort={column.order}
+          style={{ width: column.width }}
+        >
+          {column.heading ?? column.title}
         </th>
       ))}
     </tr>
@@ -60,23 +86,17 @@ function Cells<Row>({ columns, row }: { columns: Column<Row>[]; row: Row }): JSX
 }
 
 /** Never hides a column: on a phone, each row becomes its name above a grid of its figures. */
-export function Table<Row>({ columns, rows, isBad }: Props<Row>): JSX.Element {
+export function Table<Row>({ columns, rows, isBad, keyOf }: Props<Row>): JSX.Element {
   return (
     <div className="scroll">
       <table className="figures">
         <thead>
           {columns.some(({ group }) => group) && <GroupHeadings columns={columns} />}
-          <tr>
-            {columns.map((column, index) => (
-              <th key={index} scope="col" className={index === 0 ? "text" : classOf(column)}>
-                {column.title}
-              </th>
-            ))}
-          </tr>
+          <Headings columns={columns} />
         </thead>
         <tbody>
           {rows.map((row, index) => (
-            <tr key={index} className={isBad?.(row) ? "bad" : undefined}>
+            <tr key={keyOf?.(row) ?? index} className={isBad?.(row) ? "bad" : undefined}>
               <Cells columns={columns} row={row} />
             </tr>
           ))}

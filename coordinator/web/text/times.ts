@@ -22,3 +22,11 @@ export function duration(seconds: number): string {
   if (seconds < 3599.5) return inTwoUnits(Math.round(seconds), "min", "s");
   return inTwoUnits(Math.round(seconds / 60), "h", "min");
 }
+
+/** "40 s", "12 min", "3 h" or "5 days", rounded down. */
+export function roughDuration(seconds: number): string {
+  if (seconds < 60) return `${Math.floor(seconds)} s`;
+  if (seconds < 2 * 3600) return `${Math.floor(seconds / 60)} min`;
+  if (seconds < 48 * 3600) return `${Math.floor(seconds / 3600)} h`;
+  return `${Math.floor(seconds / (24 * 3600))} days`;
+}

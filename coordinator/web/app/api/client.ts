@@ -1,0 +1,95 @@
+// Calls to the public API, which lies at api/v1 beside the page.
+
+/** Parameters by name. An empty or missing one is left out, and a list repeats its name. */
+export type Query = Record<string, string | number | boolean | string[] | null | undefined>;
+
+export class ApiError extends Error {
+  /** `status` is that of HTTP, or 0 if `serve` did not answer. */
+  constructor(
+    message: string,
+    readonly status: number,
+  ) {
+    super(message);
+  }
+}
+
+export interface CallOptions {
+  /** Sent as JSON. */
+  body?: unknown;
+  headers?: Record<string, string>;
+  timeoutMs?: number;
+  signal?: AbortSignal;
+}
+
+const USUAL_TIMEOUT_MS = 10_000;
+export const UNAUTHORIZED = 401;
+
+/** "runs?limit=5", from "runs" and {limit: 5}. */
+export function withQuery(path: string, query: Query = {}): string {
+  const parameters = new URLSearchParams();
+  for (const [name, value] of Object.entries(query)) {
+    for (const each of [value ?? ""].flat()) {
+      if (each !== "") parameters.append(name, String(each));
+    }
+  }
+  const text = parameters.toString();
+  return text ? `${path}?${text}` : path;
+}
+
+/** For a link, such as a download. The session's cookie goes with it. */
+export function apiAddress(path: string): string {
+  return `api/v1/${path}`;
+}
+
+/** A proxy in front of `serve` may answer with something other than JSON. */
+async function errorOf(response: Response): Promise<ApiError> {
+  const answer = (await response.json().catch(() => null)) as { error?: string } | null;
+  return new ApiError(answer?.error ?? `the answer was HTTP ${response.status}`, response.status);
+}
+
+function requestOf(method: string, body: unknown, headers: CallOptions["headers"]): RequestInit {
+  if (body === undefined) return { method, headers };
+  return {
+    method,
+    headers: { ...headers, "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+  };
+}
+
+async function send<Answer>(path: string, request: RequestInit): Promise<Answer> {
+  const response = await fetch(apiAddress(path), request);
+  if (!response.ok) throw await errorOf(response);
+  return (await response.json()) as Answer;
+}
+
+/** It always ends, and rejects only with an ApiError. Encode any name that `path` holds. */
+export async function call<Answer>(
+  method: "GET" | "POST" | "DELETE",
+  path: string,
+  { body, headers, timeoutMs = USUAL_TIMEOUT_MS, signal }: CallOptions = {},
+): Promise<Answer> {
+  const controller = new AbortController();
+  const abort = (): void => controller.abort();
+  const timer = setTimeout(abort, timeoutMs);
+  signal?.addEventListener("abort", abort);
+  try {
+    return await send<Answer>(path, {
+      ...requestOf(method, body, headers),
+      signal: controller.signal,
+    });
+  } catch (cause) {
+    if (cause instanceof ApiError) throw cause;
+    const isLate = controller.signal.aborted;
+    throw new ApiError(
+      isLate ? `serve did not answer in ${timeoutMs / 1000} s` : "serve cannot be reached",
+      0,
+    );
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener("abort", abort);
+  }
+}
+
+export function messageOf(cause: unknown): string {
+  return cause instanceof Error ? cause.message : String(cause);
+}
