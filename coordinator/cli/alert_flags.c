@@ -9,8 +9,7 @@ const struct option_rule ALERT_FLAGS[] = {
     {"--webhook", "URL", "post alerts here, as Slack takes them; may be '${VAR}'", NULL, false},
     {"--alertmanager", "URL", "hand alerts to this Prometheus Alertmanager; may be '${VAR}'", NULL,
      false},
-    {"--public-url", "URL", "where people reach the dashboard, for the links in alerts", NULL,
-     false},
+    {"--public-url", "URL", "where people reach the web app, for the links in alerts", NULL, false},
     {0},
 };
 

@@ -138,6 +138,8 @@ def test_each_route_answers_as_its_description_says(rig, server):
     wait_until(lambda: serve.get("agents")["departed"])
     for route in ("status", "access", "agents"):
         check("get", route)
+    check("post", "session")
+    check("delete", "session")
     check("delete", "agents/{name}", "agents/eu")
     check("post", "schedules/{name}/resume", "schedules/probe/resume")
     check("post", "notes", body={"text": "deployed"})

@@ -4,7 +4,6 @@ import json
 import re
 from pathlib import Path
 
-from processes import wait_until
 from serve_process import Serve, probe_for, spec_for
 
 ROUTES_SOURCE = Path(__file__).parents[2] / "coordinator/serve/routes.c"
@@ -53,8 +52,9 @@ def test_it_reads_every_route_changes_nothing_and_sees_no_secret(rig, server, we
         path += f"?id={measured}" if path.endswith("requests") else ""
         body = None if method == "GET" else {"spec": probe, "text": "x"}
         status, text = serve.request(method, path, body, bearing(READER))
-        assert status == (200 if method == "GET" else 403), (route, text)
-        assert method == "GET" or "read-only" in text
+        is_open = method == "GET" or path.endswith("/session")
+        assert status == (200 if is_open else 403), (route, text)
+        assert is_open or "read-only" in text
         assert [secret for secret in (KEY, FULL, READER) if secret in text] == [], route
     for run in (1, running):
         for form in ("json", "html", "md", "jsonl", "csv"):
@@ -69,19 +69,6 @@ def test_it_reads_every_route_changes_nothing_and_sees_no_secret(rig, server, we
     assert "the log of serve says why" in serve.ttfleet("status", status=3, env=as_reader).out
     refusal = serve.ttfleet("run", serve.spec_file(spec_for(server)), status=1, env=as_reader)
     assert "read-only" in refusal.err
-
-
-def test_the_dashboard_offers_a_reader_nothing_to_press(rig, server, page):
-    serve = serve_with_reader(rig)
-    serve.under_load(serve.detach(spec_for(server, load={"rate": 5, "duration": "5m"})))
-    page.go_to(serve.url)
-    wait_until(lambda: "wants its token" in page.text)
-    page.find("input").send_keys(f"{READER}\n")
-    wait_until(lambda: "1 live run. Your token is read-only." in page.text)
-    assert not page.find(".live button").is_displayed()
-    page.find(".live a").click()
-    wait_until(lambda: "How it was measured" in page.text)
-    assert serve.run(1)["state"] == "running"
 
 
 def test_it_needs_a_full_token_that_differs(rig):

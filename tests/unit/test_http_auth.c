@@ -1,5 +1,6 @@
-/* Which HTTP requests `serve` allows, by their Host, Origin and Authorization headers. */
+/* Which HTTP requests `serve` allows, by their Host, Origin, Authorization and cookie. */
 #include "coordinator/serve/auth.h"
+#include "coordinator/serve/session.h"
 #include "tests/unit/support.h"
 
 #define TOKEN "s3cret"
@@ -126,6 +127,38 @@ TEST(the_read_only_token_allows_reading_and_no_more)
     }
 }
 
+TEST(a_session_lasts_until_its_time_or_its_token_ends)
+{
+    const int64_t begun_s = 1800000000;
+    struct session session = session_begin(TOKEN, begun_s);
+    assert_true(session_is_valid(session.text, TOKEN, begun_s + SESSION_LIFETIME_S - 1));
+    assert_false(session_is_valid(session.text, TOKEN, begun_s + SESSION_LIFETIME_S));
+    assert_false(session_is_valid(session.text, "replaced", begun_s));
+    assert_false(session_is_valid("", TOKEN, begun_s));
+    assert_false(session_is_valid("99999999999999999999999999.", TOKEN, begun_s));
+    for (size_t i = 0; session.text[i]; i++) {
+        struct session altered = session;
+        altered.text[i] = altered.text[i] == '9' ? '8' : '9';
+        assert_false(session_is_valid(altered.text, TOKEN, begun_s));
+    }
+}
+
+TEST(plain_http_through_a_proxy_is_not_confidential)
+{
+    static const struct {
+        struct auth_headers headers;
+        bool want;
+    } cases[] = {
+        {{.host = LOCAL}, true},
+        {{.host = REMOTE, .origin = "https://" REMOTE}, true},
+        {{.host = REMOTE, .origin = "http://" REMOTE}, false},
+        {{.host = REMOTE}, false},
+        {{0}, false},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++)
+        assert_int_equal(auth_stayed_confidential(cases[i].headers), cases[i].want);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -135,6 +168,8 @@ int main(void)
         cmocka_unit_test(a_page_from_another_origin_is_refused_even_with_the_token),
         cmocka_unit_test(a_refusal_tells_a_missing_token_from_a_wrong_one),
         cmocka_unit_test(the_read_only_token_allows_reading_and_no_more),
+        cmocka_unit_test(a_session_lasts_until_its_time_or_its_token_ends),
+        cmocka_unit_test(plain_http_through_a_proxy_is_not_confidential),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
