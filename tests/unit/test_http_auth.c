@@ -76,18 +76,23 @@ TEST(a_public_route_needs_no_token)
     check_cases(cases, ARRAY_LENGTH(cases), TOKEN, false);
 }
 
+#define FROM(own_host, page_origin)                                                                \
+    {                                                                                              \
+        .host = (own_host), .origin = (page_origin), .authorization = BEARER                       \
+    }
+
 TEST(a_page_from_another_origin_is_refused_even_with_the_token)
 {
     static const char BEARER[] = "Bearer " TOKEN;
     static const struct auth_case cases[] = {
-        {"its own origin", {LOCAL, "http://" LOCAL, BEARER}, HTTP_OK},
-        {"its own origin over HTTPS", {LOCAL, "https://" LOCAL, BEARER}, HTTP_OK},
-        {"its own origin in upper case", {LOCAL, "http://LOCALHOST:7401", BEARER}, HTTP_OK},
-        {"another host", {LOCAL, "http://" REMOTE, BEARER}, HTTP_FORBIDDEN},
-        {"another port", {LOCAL, "http://localhost:8000", BEARER}, HTTP_FORBIDDEN},
-        {"a longer port", {LOCAL, "http://" LOCAL "0", BEARER}, HTTP_FORBIDDEN},
-        {"the opaque origin of a local file", {LOCAL, "null", BEARER}, HTTP_FORBIDDEN},
-        {"an Origin with no Host", {NULL, "http://" LOCAL, BEARER}, HTTP_FORBIDDEN},
+        {"its own origin", FROM(LOCAL, "http://" LOCAL), HTTP_OK},
+        {"its own origin over HTTPS", FROM(LOCAL, "https://" LOCAL), HTTP_OK},
+        {"its own origin in upper case", FROM(LOCAL, "http://LOCALHOST:7401"), HTTP_OK},
+        {"another host", FROM(LOCAL, "http://" REMOTE), HTTP_FORBIDDEN},
+        {"another port", FROM(LOCAL, "http://localhost:8000"), HTTP_FORBIDDEN},
+        {"a longer port", FROM(LOCAL, "http://" LOCAL "0"), HTTP_FORBIDDEN},
+        {"the opaque origin of a local file", FROM(LOCAL, "null"), HTTP_FORBIDDEN},
+        {"an Origin with no Host", FROM(NULL, "http://" LOCAL), HTTP_FORBIDDEN},
     };
     check_cases(cases, ARRAY_LENGTH(cases), NULL, true);
     check_cases(cases, ARRAY_LENGTH(cases), TOKEN, true);
