@@ -73,9 +73,10 @@ export function LineChart(props: Props): JSX.Element {
   const { title, x, y, bounds = [], bands = [], dividers = [], isShort = false } = props;
   const [chosen, setChosen] = useState<string | null>(null);
   const all = props.series.filter(hasPoints);
-  const alone = all.filter(({ label }) => label === chosen);
+  const alone = all.filter(({ label, baselineOf }) => (baselineOf ?? label) === chosen);
   const series = alone.length > 0 ? alone : all;
-  const entries = props.series.map((each): LegendEntry => {
+  const listed = props.series.filter(({ baselineOf }) => !baselineOf);
+  const entries = listed.map((each): LegendEntry => {
     if (!hasPoints(each)) return { ...each, label: `${each.label} (no values)` };
     const onClick = (): void => setChosen(each.label === chosen ? null : each.label);
     return { ...each, isChosen: each.label === chosen, isDimmed: !series.includes(each), onClick };

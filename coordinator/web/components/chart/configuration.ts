@@ -20,6 +20,7 @@ const Y_AXIS_WIDTH = 72;
 
 /** A long line has only a few markers, and one on each point that no line leads to. */
 function markerRadius({ points, marker }: Series, index: number): number {
+  if (points[index]?.isHollow) return 2.5;
   const isAlone = !isKnown(points[index - 1]?.y) && !isKnown(points[index + 1]?.y);
   const stride = Math.ceil(points.length / MARKERS_PER_LINE);
   if (marker) return isAlone || index % stride === 0 ? 3.5 : 0;
@@ -28,15 +29,17 @@ function markerRadius({ points, marker }: Series, index: number): number {
 
 function dataset(series: Series): ChartDataset<"scatter"> {
   const color = resolveColor(series.color);
+  const card = resolveColor("--card");
+  const stroke = series.baselineOf ? `${color}80` : color;
   return {
     label: series.label,
     data: series.points.map(({ x, y }) => ({ x, y: y ?? NaN })),
-    borderColor: color,
+    borderColor: stroke,
     backgroundColor: `${color}40`,
-    pointBackgroundColor: color,
+    pointBackgroundColor: series.points.map(({ isHollow }) => (isHollow ? card : stroke)),
     fill: series.isFilled ? "origin" : false,
     order: series.isFilled ? 0 : 1,
-    borderWidth: 2,
+    borderWidth: series.baselineOf ? 1.25 : 2,
     borderDash: DASHES[series.dash ?? "solid"],
     borderJoinStyle: "round",
     pointStyle: series.marker,
@@ -65,7 +68,7 @@ function ticksWithRoom(values: number[], axis: Axis, built: Scale): number[] {
   for (const value of [...values].sort((one, other) => one - other)) {
     const last = kept.at(-1);
     const room = last === undefined ? Infinity : (position(value) - position(last)) * pixelsPerUnit;
-    if (room >= (tickText(value).length + 1) * DIGIT_WIDTH) kept.push(value);
+    if (room >= ((axis.format ?? tickText)(value).length + 1) * DIGIT_WIDTH) kept.push(value);
   }
   return kept;
 }
@@ -96,15 +99,15 @@ function scale(axis: Axis, bounds: Bound[]): object {
       autoSkip: !axis.ticks,
       includeBounds: false,
       precision: axis.isCount ? 0 : undefined,
-      callback: tickText,
+      callback: axis.format ?? tickText,
     },
   };
 }
 
-function tooltipText({ label, points }: Series, index: number): string {
+function tooltipText({ label, points }: Series, index: number, x: Axis): string {
   const point = points[index];
   const name = point?.label ? `${label}, ${point.label}` : label;
-  return `${name}: ${figure(point?.y)} at ${figure(point?.x)}`;
+  return point ? `${name}: ${figure(point.y)} at ${(x.format ?? figure)(point.x)}` : name;
 }
 
 function options({ series, x, y, bounds }: Drawing): ChartOptions<"scatter"> {
@@ -124,7 +127,7 @@ function options({ series, x, y, bounds }: Drawing): ChartOptions<"scatter"> {
         callbacks: {
           label: ({ datasetIndex, dataIndex }) => {
             const line = series[datasetIndex];
-            return line ? tooltipText(line, dataIndex) : "";
+            return line ? tooltipText(line, dataIndex, x) : "";
           },
         },
       },

@@ -38,6 +38,8 @@ export interface Point {
   isRinged?: boolean;
   /** It gets a red cross, as a step that missed its SLO does. */
   isCrossed?: boolean;
+  /** It gets a hollow marker, as a figure from too few samples does. */
+  isHollow?: boolean;
 }
 
 export interface Series extends Look {
@@ -46,6 +48,8 @@ export interface Series extends Look {
   dash?: Dash;
   /** The area below the line is tinted, and it lies on top of the other lines. */
   isFilled?: boolean;
+  /** The label of the series that it is a baseline for. It is faint, and shares that legend entry. */
+  baselineOf?: string;
 }
 
 export interface Axis {
@@ -57,6 +61,8 @@ export interface Axis {
   isLogarithmic?: boolean;
   /** The only values that get a tick, as far as there is room. Only for an x axis. */
   ticks?: number[];
+  /** Writes a value that is not a plain number, such as a time, on a tick and in a tooltip. */
+  format?: (value: number) => string;
 }
 
 /** A line across the chart that a series should stay on one side of, such as an SLO's bound. */
