@@ -7,6 +7,7 @@ cmake_minimum_required(VERSION 3.18)
 # be in a row.
 set(coordinator_layers
     "cli"
+    "demo"
     "serve"
     "api schedule alert"
     "run"

@@ -15,6 +15,9 @@ struct key_policy {
     struct key_rule *rules;
     size_t rule_count;
     size_t capacity;
+
+    /* NULL except in the demo, whose specs may name only these; see simulated_targets.h. */
+    const json_t *simulator_urls;
 };
 
 /* Adds a rule, "VAR=HOST" or "VAR=HOST:PORT". The variable must be set. */

@@ -6,6 +6,7 @@
 #include "common/json_fields.h"
 #include "common/memory.h"
 #include "common/plan/target_keys.h"
+#include "coordinator/run/simulated_targets.h"
 #include "coordinator/spec/bundle.h"
 #include "coordinator/spec/flags.h"
 #include "coordinator/spec/keys.h"
@@ -236,6 +237,9 @@ bool submission_compile(const struct submission *submission, const struct option
     bool valid = (!overrides || spec_flags_override(&document, overrides, error)) &&
                  spec_compile(spec, &document, error) &&
                  check_sent_keys_are_used(&document, spec, error);
+    const struct key_policy *policy = submission->key_policy;
+    if (valid && policy && policy->simulator_urls)
+        valid = simulated_targets_confine(spec, &document, policy->simulator_urls, error);
     if (!submission->preflight)
         field_set_flag(spec->plan, "preflight", false);
     document_fini(&document);

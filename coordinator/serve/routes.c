@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/json_fields.h"
 #include "common/memory.h"
 #include "coordinator/api/note_handlers.h"
 #include "coordinator/api/records_handler.h"
@@ -35,6 +36,9 @@ static enum http_status describe_access(struct serve_context *context, struct ex
 {
     exchange->answer = json_pack("{sb sb sb}", "read_only", exchange->is_read_only, "needs_token",
                                  context->needs_token, "simulated", context->is_simulated);
+    if (context->is_simulated)
+        field_set_text(exchange->answer, "simulator_url",
+                       json_string_value(json_array_get(context->key_policy->simulator_urls, 0)));
     return HTTP_OK;
 }
 
