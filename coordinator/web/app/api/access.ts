@@ -8,6 +8,8 @@ export interface Access {
   read_only: boolean;
   needs_token: boolean;
   simulated: boolean;
+  /** Only in the demo: the server that its runs may measure. */
+  simulator_url?: string;
 }
 
 export const AccessContext = createContext<Access>({
