@@ -63,3 +63,8 @@ bool address_is_local(const struct address *address)
         return IN6_IS_ADDR_LOOPBACK(&ipv6);
     return address->is_ipc || text_equals(address->host, "localhost");
 }
+
+bool address_is_wildcard(const struct address *address)
+{
+    return text_equals(address->host, "0.0.0.0") || text_equals(address->host, "::");
+}

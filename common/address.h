@@ -21,3 +21,6 @@ struct address_text address_describe(const struct address *address);
 
 /* True for IPC, "localhost" and loopback literals. No name is resolved. */
 bool address_is_local(const struct address *address);
+
+/* It stands for every interface, so it can be listened on and not dialled. */
+bool address_is_wildcard(const struct address *address);

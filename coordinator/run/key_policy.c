@@ -68,6 +68,28 @@ void key_policy_fini(struct key_policy *policy)
     free(policy->rules);
 }
 
+static json_t *describe_rule(const struct key_rule *rule)
+{
+    struct buffer host = {0};
+    if (strchr(rule->origin.host, ':'))
+        buffer_format(&host, "[%s]", rule->origin.host);
+    else
+        buffer_append_text(&host, rule->origin.host);
+    if (rule->has_port)
+        buffer_format(&host, ":%s", rule->origin.port);
+    json_t *described = json_pack("{ss ss}", "variable", rule->variable, "host", host.data);
+    buffer_fini(&host);
+    return described;
+}
+
+json_t *key_policy_describe(const struct key_policy *policy)
+{
+    json_t *rules = json_array();
+    for (size_t i = 0; i < policy->rule_count; i++)
+        json_array_append_new(rules, describe_rule(&policy->rules[i]));
+    return rules;
+}
+
 static bool has_host_header(const json_t *target)
 {
     const char *name = NULL;

@@ -1,8 +1,8 @@
 /* coordinator/run/key_policy.h: which API keys in the environment of `serve` a spec may use, and
  * where each may be sent.
  *
- * A key goes only to a host that the owner of `serve` named with --allow-key. No error reveals
- * which host that is. Once its rules are added, any thread may read the policy. */
+ * A key goes only to a host that the owner of `serve` named with --allow-key. Once its rules are
+ * added, any thread may read the policy. */
 #pragma once
 
 #include <jansson.h>
@@ -23,6 +23,10 @@ struct key_policy {
 /* Adds a rule, "VAR=HOST" or "VAR=HOST:PORT". The variable must be set. */
 bool key_policy_allow(struct key_policy *policy, const char *rule, struct error *error);
 void key_policy_fini(struct key_policy *policy);
+
+/* The rules as [{variable, host}], with no key. A host has its port if the rule names one. The
+ * caller owns the array. */
+json_t *key_policy_describe(const struct key_policy *policy);
 
 /* One place where a spec refers to a variable. */
 struct key_use {
