@@ -36,13 +36,15 @@ static void warn_of_missing_timezones(struct history *history, const struct grid
     g_hash_table_unref(listed);
 }
 
-static void warn_of_approximation(struct history *history, const struct metric *metric)
+static void warn_of_approximation(struct history *history, const struct history_query *query)
 {
+    const struct metric *metric = query->subject.metric;
     if (metric->value)
         WARN(history,
              "Percentiles come from histograms, and are within 1%%, since there are over %s "
              "requests or %s runs. --exact reads every record instead.",
-             label_count(MOST_EXACT_REQUESTS).text, label_count(MOST_EXACT_RUNS).text);
+             label_count((double)query->most_exact_requests).text,
+             label_count((double)query->most_exact_runs).text);
     else
         WARN(history, "Percentiles of %s always come from histograms, and are within 1%%.",
              metric->title);
@@ -72,7 +74,7 @@ static void add_warnings(struct history *history, const struct history_totals *t
     if (!grid->query->zone)
         warn_of_missing_timezones(history, grid);
     if (history->is_approximate)
-        warn_of_approximation(history, grid->query->subject.metric);
+        warn_of_approximation(history, grid->query);
 }
 
 static void describe_subject(struct history *history, const struct slo_rule *subject)

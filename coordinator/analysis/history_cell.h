@@ -21,6 +21,7 @@ struct cell {
     int64_t runs_with_slo;
     int64_t runs_within_slo;
     int64_t skipped_slots;
+    int64_t last_run; /* the highest id of a run that has a request here, or 0 */
 
     double least_cost;
     char currency[CURRENCY_BYTES];
@@ -42,6 +43,7 @@ struct cell_summary {
     int64_t runs[VERDICT_STATUS_COUNT]; /* that started then, by their status there */
     double slo_percent;                 /* of the runs with an SLO, those that were ok */
     int64_t skipped_slots;
+    int64_t last_run; /* as in struct cell */
 
     double cost;                   /* these two are NAN for a mix of currencies */
     double least_cost;             /* of the requests whose price and tokens are known */
@@ -49,7 +51,9 @@ struct cell_summary {
     bool has_several_currencies;
 
     /* The grid sets these. */
-    bool is_partial; /* a day or a week that is still going, or that the query cuts short */
+    double from_at; /* Unix seconds between which it counts; NAN if nothing bounds its start */
+    double to_at;
+    bool is_partial; /* it has a date, and is still going or is cut short by the query */
     int64_t *note_ids;
     size_t note_count;
 };

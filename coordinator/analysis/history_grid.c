@@ -113,9 +113,25 @@ void grid_set_own_zone(struct grid_row *row, const char *name)
         row->key.timezone = zone_name(row->own_zone);
 }
 
+/* NULL stands for UTC. */
+static const struct zone *zone_of(const struct grid *grid, const struct grid_row *row)
+{
+    return row && row->own_zone ? row->own_zone : grid->query->zone;
+}
+
+struct window grid_column_span(const struct grid *grid, const struct grid_row *row, int64_t column)
+{
+    const struct zone *zone = zone_of(grid, row);
+    struct window times = history_column_times(grid->query, column);
+    if (!zone)
+        return times;
+    return (struct window){zone_first_moment_s(zone, times.from_us / SECOND_US) * SECOND_US,
+                           zone_first_moment_s(zone, times.to_us / SECOND_US) * SECOND_US};
+}
+
 int64_t grid_local_s(const struct grid *grid, const struct grid_row *row, int64_t unix_us)
 {
-    const struct zone *zone = row && row->own_zone ? row->own_zone : grid->query->zone;
+    const struct zone *zone = zone_of(grid, row);
     int64_t unix_s = unix_us / SECOND_US;
     return unix_s + (zone ? zone_offset_s(zone, unix_s) : 0);
 }
@@ -177,13 +193,13 @@ static void append_dates(GArray *columns, const struct grid *grid)
     }
     g_array_sort(used, compare_columns);
     for (guint i = 0; i < used->len; i++) {
-        int64_t day = g_array_index(used, int64_t, i);
-        int64_t week_before = day - 7;
+        int64_t column = g_array_index(used, int64_t, i);
+        int64_t week_before = column - 7;
         if (i > 0 && grid->query->axis == BY_WEEK &&
             g_array_index(used, int64_t, i - 1) < week_before)
             g_array_append_val(columns, week_before);
-        if (i == 0 || g_array_index(used, int64_t, i - 1) < day)
-            g_array_append_val(columns, day);
+        if (i == 0 || g_array_index(used, int64_t, i - 1) < column)
+            g_array_append_val(columns, column);
     }
     g_array_unref(used);
 }

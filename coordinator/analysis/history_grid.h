@@ -62,9 +62,12 @@ struct cell *grid_cell_at(struct grid *grid, struct grid_row *row, int64_t unix_
 /* What the row's clocks show at that moment, in seconds. `row` may be NULL. */
 int64_t grid_local_s(const struct grid *grid, const struct grid_row *row, int64_t unix_us);
 
+/* The Unix times of a column that has a date. */
+struct window grid_column_span(const struct grid *grid, const struct grid_row *row, int64_t column);
+
 /* Adds the cell if it is new. */
 struct cell *grid_cell_in(struct grid_row *row, int64_t column);
 
-/* The columns to show, as int64_t in rising order. Days and weeks with no cell are left out, except
+/* The columns to show, as int64_t in rising order. Dates with no cell are left out, except
  * that each week but the first has the week before it on its left. */
 GArray *grid_columns(const struct grid *grid);

@@ -14,6 +14,8 @@ enum history_axis {
     BY_WEEKDAY,
     BY_DAY,
     BY_WEEK,
+    BY_DATE_HOUR,
+    BY_AUTO, /* only in a request; a query has BY_DATE_HOUR or BY_DAY, as suits its span */
 };
 
 /* Indexed by axis; NULL-terminated. */
@@ -30,25 +32,32 @@ struct history_query {
     struct zone *zone;  /* NULL for each region's own */
     struct window span; /* in Unix microseconds */
     int64_t hour;       /* the one hour of the day that counts, or -1 */
-    bool wants_exact;   /* however many requests there are */
+
+    /* Beyond either of these, percentiles come from histograms. */
+    int64_t most_exact_requests;
+    int64_t most_exact_runs;
+
     int64_t now_us;
 };
 
 /* `parameters` holds texts, which must outlive it: "name", and optionally "metric", "percentile",
- * "by", "timezone", "from", "to", "hour" and "exact". Call history_query_fini whether or not it
- * succeeds. */
+ * "by", "timezone", "from", "to", "earlier", "hour", "exact" and "fast". Call history_query_fini
+ * whether or not it succeeds. */
 bool history_query_init(struct history_query *query, const json_t *parameters, int64_t now_us,
                         struct error *error);
 void history_query_fini(struct history_query *query);
 
-/* The column of a local time: its hour, its weekday from Monday, its day since 1970, or the day of
- * its week's Monday. */
+/* The column of a local time: its hour, its weekday from Monday, its day since 1970, the day of
+ * its week's Monday, or its hour since 1970. */
 int64_t history_column_of(const struct history_query *query, int64_t local_s);
 
 /* False if the query asks for another hour of the day. */
 bool history_wants_hour(const struct history_query *query, int64_t local_s);
 
-/* How many days a column covers; 0 if the columns repeat, as hours and weekdays do. */
-int64_t history_column_days(const struct history_query *query);
+/* False if each column comes round again, as hours of the day and weekdays do. */
+bool history_has_dates(const struct history_query *query);
+
+/* What the clocks show while a column with a date lasts. */
+struct window history_column_times(const struct history_query *query, int64_t column);
 
 struct label history_column_label(const struct history_query *query, int64_t column);

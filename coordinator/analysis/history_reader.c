@@ -124,6 +124,7 @@ static bool add_parts(struct reader *reader, struct error *error)
         if (!cell_add_part(cell, rollup_series_at(&reader->rollup, part->series), part))
             return FAIL(error, "the rollup of run %lld is damaged",
                         (long long)reader->encoded->run);
+        cell->last_run = greatest(cell->last_run, reader->encoded->run);
         reader->totals->sent_requests += part->requests.sent;
         count_time(reader, part->due);
     }
@@ -177,10 +178,10 @@ static void follow_schedule(struct reader *reader)
 
 static bool needs_samples(const struct reader *reader)
 {
-    const struct metric *metric = reader->query->subject.metric;
-    const struct history_totals *totals = reader->totals;
-    bool is_small = totals->sent_requests <= MOST_EXACT_REQUESTS && totals->runs <= MOST_EXACT_RUNS;
-    return metric && metric->value && (is_small || reader->query->wants_exact);
+    const struct history_query *query = reader->query;
+    const struct metric *metric = query->subject.metric;
+    return metric && metric->value && reader->totals->sent_requests <= query->most_exact_requests &&
+           reader->totals->runs <= query->most_exact_runs;
 }
 
 static void count_run(struct reader *reader)

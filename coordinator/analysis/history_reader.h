@@ -7,12 +7,6 @@
 
 #include "coordinator/analysis/history_skips.h"
 
-/* Beyond either of these, reading the records would take over a second. */
-enum {
-    MOST_EXACT_REQUESTS = 200 * 1000,
-    MOST_EXACT_RUNS = 5000,
-};
-
 /* Of the runs that count in some cell, unless a member says otherwise. */
 struct history_totals {
     int64_t runs;

@@ -1,5 +1,6 @@
 #include "coordinator/analysis/history_rows.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "coordinator/store/notes.h"
@@ -27,13 +28,31 @@ static struct row_key copy_key(struct row_key key, struct arena *arena)
     };
 }
 
-static bool is_partial(const struct grid *grid, const struct grid_row *row, int64_t first_day)
+static void set_times(struct cell_summary *cell, struct window span)
+{
+    cell->from_at = span.from_us > 0 ? (double)span.from_us / 1e6 : NAN;
+    cell->to_at = (double)span.to_us / 1e6;
+}
+
+/* For a cell that has no date: the query's times, as far as they have passed. */
+static void set_query_times(struct cell_summary *cell, const struct history_query *query)
+{
+    int64_t next_second_us = (query->now_us / SECOND_US + 1) * SECOND_US;
+    set_times(cell, window_overlap(query->span, (struct window){0, next_second_us}));
+}
+
+static void set_column_times(struct cell_summary *cell, const struct grid *grid,
+                             const struct grid_row *row, int64_t column)
 {
     const struct history_query *query = grid->query;
-    int64_t days = history_column_days(query);
-    int64_t from_s = grid_local_s(grid, row, query->span.from_us);
-    int64_t to_s = grid_local_s(grid, row, least(query->span.to_us, query->now_us));
-    return days > 0 && (from_s > first_day * DAY_S || to_s < (first_day + days) * DAY_S);
+    if (!history_has_dates(query)) {
+        set_query_times(cell, query);
+        return;
+    }
+    struct window whole = grid_column_span(grid, row, column);
+    set_times(cell, window_overlap(whole, query->span));
+    cell->is_partial = query->span.from_us > whole.from_us ||
+                       least(query->span.to_us, query->now_us) < whole.to_us;
 }
 
 static void mark_note(struct cell_summary *cell, const struct note *note, struct arena *arena)
@@ -79,9 +98,10 @@ static struct history_row summarize_row(struct grid_row *row, const struct row_m
         struct cell *cell = grid_cell_in(row, column);
         cell_merge(&all, cell);
         summary.cells[i] = cell_summarize(cell, subject);
-        summary.cells[i].is_partial = is_partial(maker->grid, row, column);
+        set_column_times(&summary.cells[i], maker->grid, row, column);
     }
     summary.all = cell_summarize(&all, subject);
+    set_query_times(&summary.all, maker->grid->query);
     cell_fini(&all);
     mark_notes(&summary, row, maker);
     return summary;

@@ -1,20 +1,21 @@
 #include "coordinator/report/history_table.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "coordinator/report/history_text.h"
 #include "coordinator/report/terminal.h"
 
 enum {
-    LABEL_COLUMNS = 11,
+    LEAST_LABEL_COLUMNS = 11,
     CELL_COLUMNS = 22,
-    ROWS_SIDE_BY_SIDE = (PAGE_COLUMNS - LABEL_COLUMNS) / CELL_COLUMNS
 };
 
 /* Consecutive rows of the history, all of one target, that are printed side by side. */
 struct block {
     const struct history_row *rows;
     size_t count;
+    int label_columns;
 };
 
 static void print_right_aligned(FILE *out, const char *text)
@@ -47,13 +48,13 @@ static void print_block_header(FILE *out, const struct history *history, struct 
     fputc('\n', out);
     terminal_entry(out, "Target", &target);
 
-    terminal_label(out, history->axis, LABEL_COLUMNS);
+    terminal_label(out, history->axis, block.label_columns);
     for (size_t i = 0; i < block.count; i++)
         print_right_aligned(out, block.rows[i].key.region);
     fputc('\n', out);
     if (!history_is_in_local_time(history))
         return;
-    terminal_label(out, "", LABEL_COLUMNS);
+    terminal_label(out, "", block.label_columns);
     for (size_t i = 0; i < block.count; i++)
         print_right_aligned(out, block.rows[i].key.timezone);
     fputc('\n', out);
@@ -93,7 +94,7 @@ static void print_remark(FILE *out, struct block block, size_t column, enum rema
         shown--;
     if (shown == 0)
         return;
-    terminal_label(out, labels[remark], LABEL_COLUMNS);
+    terminal_label(out, labels[remark], block.label_columns);
     for (size_t i = 0; i < shown; i++) {
         int64_t count = count_of(history_cell_of(&block.rows[i], column), remark);
         print_right_aligned(out, count > 0 ? label_count((double)count).text : "");
@@ -111,7 +112,7 @@ static void print_line(FILE *out, const struct history *history, struct block bl
     if (is_empty)
         return;
     terminal_label(out, column < table->column_count ? table->columns[column] : "all",
-                   LABEL_COLUMNS);
+                   block.label_columns);
     for (size_t i = 0; i < block.count; i++)
         print_cell(out, history, history_cell_of(&block.rows[i], column));
     fputc('\n', out);
@@ -128,8 +129,10 @@ static void print_block(FILE *out, const struct history *history, struct block b
 
 static struct block block_starting_at(const struct history_table *table, size_t first)
 {
-    struct block block = {&table->rows[first], 1};
-    while (block.count < ROWS_SIDE_BY_SIDE && first + block.count < table->row_count &&
+    int longest_label = table->column_count > 0 ? (int)strlen(table->columns[0]) : 0;
+    struct block block = {&table->rows[first], 1, MAX(LEAST_LABEL_COLUMNS, longest_label + 1)};
+    size_t side_by_side = (size_t)MAX(1, (PAGE_COLUMNS - block.label_columns) / CELL_COLUMNS);
+    while (block.count < side_by_side && first + block.count < table->row_count &&
            history_have_same_target(&block.rows[0].key, &block.rows[block.count].key))
         block.count++;
     return block;
