@@ -4,6 +4,7 @@
 
 #include "common/json_fields.h"
 #include "common/memory.h"
+#include "coordinator/api/history_names_handler.h"
 #include "coordinator/api/note_handlers.h"
 #include "coordinator/api/records_handler.h"
 #include "coordinator/api/request_handler.h"
@@ -47,6 +48,11 @@ static enum http_status sign_out(struct serve_context *context, struct exchange 
     (void)context;
     exchange->answer = json_object();
     return HTTP_OK;
+}
+
+static enum http_status list_history_names(struct serve_context *context, struct exchange *exchange)
+{
+    return store_handle_history_names(&context->store, exchange);
 }
 
 static enum http_status list_notes(struct serve_context *context, struct exchange *exchange)
@@ -112,6 +118,7 @@ static const struct route ROUTES[] = {
      {"before", "after", "runs", "fail_over", "format"},
      .report_handler = store_handle_compare,
      .writes_file = true},
+    {"GET", API_ROOT "/history", {"name", "search", "limit"}, .handler = list_history_names},
     {"GET",
      API_ROOT "/history/{name}",
      {"metric", "percentile", "by", "timezone", "from", "to", "hour", "exact", "earlier", "fast",
