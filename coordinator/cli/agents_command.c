@@ -10,27 +10,43 @@
 
 enum {
     NAME_COLUMNS = 18,
+    VERSION_COLUMNS = 10,
     ZONE_COLUMNS = 21,
     TIME_COLUMNS = 25
 };
 
-static void print_names(FILE *out, const char *name, const char *region, const char *zone)
+static const char *text_or_dash(const json_t *agent, const char *key)
 {
-    terminal_column(out, name, NAME_COLUMNS);
-    terminal_column(out, region, NAME_COLUMNS);
-    terminal_column(out, zone[0] ? zone : "-", ZONE_COLUMNS);
+    return field_is_set(agent, key) ? field_text(agent, key) : "-";
+}
+
+/* The columns that both tables begin with. */
+static void print_first_headings(FILE *out, const char *title)
+{
+    fprintf(out, "%-*s%-*s%-*s%-*s", NAME_COLUMNS, title, NAME_COLUMNS, "region", VERSION_COLUMNS,
+            "version", TIME_COLUMNS, "last seen");
+}
+
+/* An older `serve` gives no version, and no time for a connected agent. */
+static void print_first_columns(FILE *out, const json_t *agent)
+{
+    bool has_time = field_is_set(agent, "last_seen_at");
+    terminal_column(out, field_text(agent, "name"), NAME_COLUMNS);
+    terminal_column(out, field_text(agent, "region"), NAME_COLUMNS);
+    terminal_column(out, text_or_dash(agent, "version"), VERSION_COLUMNS);
+    terminal_column(out, has_time ? label_time(field_number(agent, "last_seen_at")).text : "-",
+                    TIME_COLUMNS);
 }
 
 static void print_departed(FILE *out, const json_t *departed)
 {
     size_t i = 0;
     const json_t *agent = NULL;
-    fprintf(out, "\n%-*s%-*s%-*swhy\n", NAME_COLUMNS, "left", NAME_COLUMNS, "region", TIME_COLUMNS,
-            "last seen");
+    fputc('\n', out);
+    print_first_headings(out, "left");
+    fputs("why\n", out);
     json_array_foreach (departed, i, agent) {
-        terminal_column(out, field_text(agent, "name"), NAME_COLUMNS);
-        terminal_column(out, field_text(agent, "region"), NAME_COLUMNS);
-        terminal_column(out, label_time(field_number(agent, "last_seen_at")).text, TIME_COLUMNS);
+        print_first_columns(out, agent);
         terminal_label(out, field_text(agent, "reason"), 0);
         fputs(field_is(agent, "state", "replaced") ? "; replaced\n" : "\n", out);
     }
@@ -40,15 +56,17 @@ static void print_agents(FILE *out, const json_t *listing)
 {
     size_t i = 0;
     const json_t *agent = NULL;
-    print_names(out, "agent", "region", "time zone");
-    fprintf(out, "%14s %5s %10s %6s\n", "clock error ms", "runs", "in flight", "CPU");
+    print_first_headings(out, "agent");
+    fprintf(out, "%-*s%14s %5s %10s %6s\n", ZONE_COLUMNS, "time zone", "clock error ms", "runs",
+            "in flight", "CPU");
     json_array_foreach (json_object_get(listing, "agents"), i, agent) {
-        print_names(out, field_text(agent, "name"), field_text(agent, "region"),
-                    field_text(agent, "timezone"));
-        fprintf(out, "%14s %5.0f %10s %5.0f%%\n",
+        print_first_columns(out, agent);
+        terminal_column(out, text_or_dash(agent, "timezone"), ZONE_COLUMNS);
+        fprintf(out, "%14s %5.0f %10s %5.0f%%%s\n",
                 label_value(field_or_nan(agent, "clock_error_ms")).text,
                 field_number(agent, "runs"), label_count(field_number(agent, "in_flight")).text,
-                100 * field_number(agent, "cpu"));
+                100 * field_number(agent, "cpu"),
+                field_is(agent, "state", "silent") ? "  silent" : "");
     }
     const json_t *departed = json_object_get(listing, "departed");
     if (json_array_size(departed) > 0)

@@ -1,23 +1,12 @@
 /* `ttfleet fleet`: makes the fleet's certificate authority, and issues, lists and revokes invites.
  */
-#include <pwd.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include "common/address.h"
-#include "common/json_fields.h"
-#include "common/label.h"
 #include "common/log.h"
 #include "common/suggestion.h"
 #include "coordinator/cli/api_call.h"
 #include "coordinator/cli/commands.h"
 #include "coordinator/pki/authority.h"
-#include "coordinator/report/terminal.h"
-
-enum {
-    NAME_COLUMNS = 20,
-    TIME_COLUMNS = 25
-};
+#include "coordinator/pki/fleet_folder.h"
+#include "coordinator/report/invite_list.h"
 
 static const struct option_rule FLEET_FLAGS[] = {
     {"--fleet", "DIR", "the fleet folder", NULL, false},
@@ -32,14 +21,10 @@ static bool check_invite_flags(const struct options *options, const char **regio
                                struct error *error)
 {
     const char *coordinator = options_text(options, "--coordinator");
-    struct address address;
     if (!coordinator || !options_text(options, "--region"))
         return FAIL(error, "an invite needs --region and --coordinator");
-    if (!address_parse(&address, coordinator, error))
+    if (!authority_check_address(coordinator, error))
         return FAIL(error, "--coordinator: %s", error->text);
-    if (address.is_ipc || text_equals(address.host, "0.0.0.0") || text_equals(address.host, "::"))
-        return FAIL(error, "--coordinator is the address that agents dial, "
-                           "such as ttfleet.example.com:7400");
     return options_name(options, "--region", region, error);
 }
 
@@ -76,18 +61,6 @@ static bool check_arguments(const char *action, const char *name, const char *fo
            FAIL(error, "`fleet %s` needs a name of " NAME_RULE, action);
 }
 
-/* Files that another user makes in the folder, as under `sudo`, cannot be read by its coordinator,
- * which would then refuse every agent. */
-static bool check_owner(const char *folder, struct error *error)
-{
-    struct stat status;
-    if (stat(folder, &status) != 0 || status.st_uid == geteuid())
-        return true;
-    const struct passwd *owner = getpwuid(status.st_uid);
-    return FAIL(error, "%s belongs to another user; run this with `sudo -u %s`", folder,
-                owner ? owner->pw_name : "OWNER");
-}
-
 static enum exit_status make_fleet(const char *folder, const struct options *options,
                                    struct error *error)
 {
@@ -111,37 +84,10 @@ static enum exit_status revoke_invite(const char *folder, const char *name, stru
     return EXIT_DONE;
 }
 
-static json_t *describe_invites(const GArray *invites)
-{
-    json_t *described = json_array();
-    for (guint i = 0; i < invites->len; i++) {
-        const struct issued_invite *issued = &g_array_index(invites, struct issued_invite, i);
-        json_array_append_new(described, json_pack("{ss ss sI sb}", "name", issued->identity.name,
-                                                   "region", issued->identity.region, "made_at",
-                                                   (json_int_t)issued->made_at_s, "revoked",
-                                                   issued->is_revoked));
-    }
-    return json_pack("{so}", "invites", described);
-}
-
-static void print_invites(FILE *out, const json_t *listing)
-{
-    size_t i = 0;
-    const json_t *issued = NULL;
-    fprintf(out, "%-*s%-*s%-*sstate\n", NAME_COLUMNS, "invite", NAME_COLUMNS, "region",
-            TIME_COLUMNS, "made");
-    json_array_foreach (json_object_get(listing, "invites"), i, issued) {
-        terminal_column(out, field_text(issued, "name"), NAME_COLUMNS);
-        terminal_column(out, field_text(issued, "region"), NAME_COLUMNS);
-        terminal_column(out, label_time(field_number(issued, "made_at")).text, TIME_COLUMNS);
-        fputs(field_flag(issued, "revoked") ? "revoked\n" : "valid\n", out);
-    }
-}
-
 static enum exit_status list_invites(const char *folder, const struct options *options,
                                      struct error *error)
 {
-    answer_printer *print = api_call_choose_printer(options, print_invites, error);
+    answer_printer *print = api_call_choose_printer(options, invite_list_print, error);
     if (!print ||
         !commands_refuse_flags(options, CHOICES("--region", "--coordinator", "--if-missing"),
                                "does not go with `fleet list`", error))
@@ -149,7 +95,7 @@ static enum exit_status list_invites(const char *folder, const struct options *o
     GArray *invites = authority_list_invites(folder, error);
     if (!invites)
         return EXIT_COULD_NOT_RUN;
-    json_t *listing = describe_invites(invites);
+    json_t *listing = invite_list_describe(invites);
     print(stdout, listing);
     json_decref(listing);
     g_array_unref(invites);
@@ -169,7 +115,7 @@ static enum exit_status fleet(const struct options *options, struct error *error
         return EXIT_USAGE;
     if (text_equals(action, "init"))
         return make_fleet(folder, options, error);
-    if (!check_owner(folder, error))
+    if (!fleet_folder_check_owner(folder, error))
         return EXIT_COULD_NOT_RUN;
     return text_equals(action, "invite") ? invite(folder, name, options, error)
                                          : revoke_invite(folder, name, error);

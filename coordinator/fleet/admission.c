@@ -52,6 +52,7 @@ static bool read_hello(struct agent_info *agent, const json_t *hello, struct err
     text_clean(agent->process, sizeof agent->process, process);
     text_clean(agent->identity.name, NAME_BYTES, field_text(hello, "name"));
     text_clean(agent->identity.region, NAME_BYTES, field_text(hello, "region"));
+    text_clean(agent->version, sizeof agent->version, field_text(hello, "version"));
     return read_timezone(agent, hello, refusal);
 }
 

@@ -21,6 +21,7 @@ struct agent_info {
     char challenge[RANDOM_ID_BYTES]; /* empty until one is sent */
     struct identity identity;
     char timezone[NAME_BYTES]; /* may be empty */
+    char version[NAME_BYTES];  /* of its program, as it says; may be empty */
 };
 
 enum admission {

@@ -378,6 +378,7 @@ static void refuse_if_revoked(struct peer *peer)
     struct error refusal;
     if (admission_check_invite(policy_for(peer), &peer->agent, &refusal))
         return;
+    peer->is_revoked = true;
     refuse(peer, refusal.text, true);
     struct subscription *each = NULL;
     TAILQ_FOREACH (each, &hub->subscriptions, siblings)

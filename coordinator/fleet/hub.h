@@ -37,6 +37,7 @@ struct peer {
     struct agent_info agent;
     struct agent_status status;
     bool is_leaving;      /* it has said goodbye, and is given no more runs */
+    bool is_revoked;      /* it is being cut off, because its invite has been revoked */
     size_t promised_jobs; /* runs that count on it, and that its heartbeats do not list yet */
     size_t uncommitted_batches;
     int64_t heartbeat_period_ns; /* that it was last asked for */

@@ -91,8 +91,10 @@ static struct known_agent *find_process(const struct known_agents *known, const 
 /* How likely it is that `newcomer` stands in for `agent`; 0 if it does not. */
 static int rank_as_predecessor(const struct known_agent *agent, const struct known_agent *newcomer)
 {
-    static const int RANKS[] = {
-        [PRESENCE_REPLACED] = 0, [PRESENCE_STOPPED] = 1, [PRESENCE_LOST] = 2};
+    static const int RANKS[] = {[PRESENCE_REPLACED] = 0,
+                                [PRESENCE_REVOKED] = 0,
+                                [PRESENCE_STOPPED] = 1,
+                                [PRESENCE_LOST] = 2};
     enum {
         RANK_OF_SAME_NAME = 3
     };
@@ -143,6 +145,7 @@ void known_agents_join(struct known_agents *known, const struct agent_info *info
     text_clean(agent->process, sizeof agent->process, info->process);
     text_clean(agent->name, sizeof agent->name, info->identity.name);
     text_clean(agent->region, sizeof agent->region, info->identity.region);
+    text_clean(agent->version, sizeof agent->version, info->version);
     save(known, agent);
     struct known_agent *predecessor = is_new ? find_predecessor(known, agent) : NULL;
     if (predecessor)
@@ -181,17 +184,24 @@ static void keep_to_limit(struct known_agents *known, const char *region, size_t
         drop(known, oldest);
 }
 
+static enum presence presence_after(struct departure departure)
+{
+    if (departure.was_revoked)
+        return PRESENCE_REVOKED;
+    return departure.said_goodbye ? PRESENCE_STOPPED : PRESENCE_LOST;
+}
+
 void known_agents_leave(struct known_agents *known, const char *process, struct departure departure)
 {
     struct known_agent *agent = find_process(known, process);
     if (!agent)
         return;
-    agent->presence = departure.said_goodbye ? PRESENCE_STOPPED : PRESENCE_LOST;
+    agent->presence = presence_after(departure);
     agent->last_seen_us = departure.last_seen_us;
     text_clean(agent->reason, sizeof agent->reason, departure.reason);
     save(known, agent);
     struct known_agent left = *agent; /* the entry itself may be dropped below */
-    struct known_agent *successor = find_successor(known, agent);
+    struct known_agent *successor = departure.was_revoked ? NULL : find_successor(known, agent);
     if (successor)
         replace(known, agent, successor);
     keep_to_limit(known, left.region, MAX_DEPARTED_PER_REGION);

@@ -1,9 +1,10 @@
 /* coordinator/fleet/known_agents.h: which agents `serve` has, and which have left, when and why.
  *
  * A new agent takes the place of one of its region that has left. If they have the same name, it
- * was restarted, and the old entry goes. Otherwise that is marked as replaced, as a pod is. The
- * list of those that left is bounded in age and length, but a region that has no agent keeps its
- * latest entry. Every change is stored. Times are Unix microseconds, which the caller supplies. */
+ * was restarted, and the old entry goes. Otherwise that is marked as replaced, as a pod is, unless
+ * it was revoked. The list of those that left is bounded in age and length, but a region that has
+ * no agent keeps its latest entry. Every change is stored. Times are Unix microseconds, which the
+ * caller supplies. */
 #pragma once
 
 #include "coordinator/fleet/admission.h"
@@ -28,6 +29,7 @@ struct departure {
     int64_t last_seen_us;
     bool said_goodbye;
     const char *reason; /* for people */
+    bool was_revoked;
 };
 
 void known_agents_leave(struct known_agents *known, const char *process,

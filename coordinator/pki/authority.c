@@ -17,6 +17,7 @@
 #include "common/random.h"
 #include "common/system.h"
 #include "coordinator/pki/certificate.h"
+#include "coordinator/pki/fleet_folder.h"
 
 enum {
     MAX_PEM_BYTES = 1024 * 1024
@@ -125,8 +126,32 @@ static bool save_issued(struct path path, const char *certificate, struct error 
     return written;
 }
 
-bool authority_invite(const char *folder, const char *name, const char *region,
-                      const char *coordinator, struct buffer *invite, struct error *error)
+bool authority_check_address(const char *coordinator, struct error *error)
+{
+    struct address address;
+    if (!address_parse(&address, coordinator, error))
+        return false;
+    if (address.is_ipc || address_is_wildcard(&address))
+        return FAIL(error,
+                    "expected the address that agents dial, such as ttfleet.example.com:7400");
+    return true;
+}
+
+bool authority_check_key(const char *folder, struct error *error)
+{
+    struct path key = path_of(folder, "", "authority", ".key");
+    return access(key.text, R_OK) == 0 ||
+           FAIL(error, "cannot read %s: %s", key.text, strerror(errno));
+}
+
+bool authority_has_invite(const char *folder, const char *name)
+{
+    struct path issued = path_of(folder, "agents/", name, ".pem");
+    return exists(&issued);
+}
+
+static bool issue_invite(const char *folder, const char *name, const char *region,
+                         const char *coordinator, struct buffer *invite, struct error *error)
 {
     struct path issued = path_of(folder, "agents/", name, ".pem");
     if (exists(&issued))
@@ -149,7 +174,18 @@ bool authority_invite(const char *folder, const char *name, const char *region,
     return made;
 }
 
-bool authority_revoke(const char *folder, const char *name, struct error *error)
+bool authority_invite(const char *folder, const char *name, const char *region,
+                      const char *coordinator, struct buffer *invite, struct error *error)
+{
+    struct fleet_folder_lock lock;
+    if (!fleet_folder_lock(&lock, folder, FLEET_FOLDER_TO_CHANGE, error))
+        return false;
+    bool made = issue_invite(folder, name, region, coordinator, invite, error);
+    fleet_folder_unlock(&lock);
+    return made;
+}
+
+static bool move_to_revoked(const char *folder, const char *name, struct error *error)
 {
     struct path issued = path_of(folder, "agents/", name, ".pem");
     if (!exists(&issued))
@@ -164,6 +200,16 @@ bool authority_revoke(const char *folder, const char *name, struct error *error)
         rename(issued.text, path_of(folder, "revoked/", identity.serial, ".pem").text) != 0)
         revoked = FAIL(error, "cannot move %s: %s", issued.text, strerror(errno));
     credentials_fini(&agent);
+    return revoked;
+}
+
+bool authority_revoke(const char *folder, const char *name, struct error *error)
+{
+    struct fleet_folder_lock lock;
+    if (!fleet_folder_lock(&lock, folder, FLEET_FOLDER_TO_CHANGE, error))
+        return false;
+    bool revoked = move_to_revoked(folder, name, error);
+    fleet_folder_unlock(&lock);
     return revoked;
 }
 
@@ -226,6 +272,9 @@ static int compare_invites(const void *left, const void *right)
 
 GArray *authority_list_invites(const char *folder, struct error *error)
 {
+    struct fleet_folder_lock lock;
+    if (!fleet_folder_lock(&lock, folder, FLEET_FOLDER_TO_READ, error))
+        return NULL;
     GArray *invites = g_array_new(false, false, sizeof(struct issued_invite));
     char *authority = NULL;
     if (read_authority(folder, &authority, error) &&
@@ -234,6 +283,7 @@ GArray *authority_list_invites(const char *folder, struct error *error)
         g_array_sort(invites, compare_invites);
     else
         g_clear_pointer(&invites, g_array_unref);
+    fleet_folder_unlock(&lock);
     free(authority);
     return invites;
 }

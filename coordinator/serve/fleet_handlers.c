@@ -13,6 +13,18 @@ static double clock_ms(const struct agent_status *status, int64_t ns)
     return status->has_clock ? (double)ns * (1.0 / MILLISECOND_NS) : NAN;
 }
 
+/* Unix seconds. */
+static double last_heard_at(const struct peer *peer)
+{
+    int64_t silence_ns = clock_monotonic_ns() - link_heard_ns(peer->link);
+    return (double)(clock_wall_us() - nearest_us(silence_ns)) / 1e6;
+}
+
+static bool has_invite(const struct peer *peer)
+{
+    return !peer->is_embedded && peer->agent.identity.serial[0] != '\0';
+}
+
 static json_t *describe_agent(const struct peer *peer)
 {
     const struct agent_status *status = &peer->status;
@@ -20,6 +32,10 @@ static json_t *describe_agent(const struct peer *peer)
     json_t *agent = json_object();
     field_set_text(agent, "name", peer->agent.identity.name);
     field_set_text(agent, "region", peer->agent.identity.region);
+    field_set_text(agent, "state", hub_peer_is_silent(peer) ? "silent" : "connected");
+    field_set_text_or_null(agent, "version", peer->agent.version);
+    field_set_number(agent, "last_seen_at", last_heard_at(peer));
+    field_set_flag(agent, "has_invite", has_invite(peer));
     field_set_text(agent, "address", hub_peer_address(peer));
     field_set_integer(agent, "runs", (int64_t)status->job_count);
     field_set_integer(agent, "in_flight", status->in_flight);
@@ -61,6 +77,7 @@ static json_t *describe_departed(const struct known_agents *known)
         field_set_text(fields, "name", agent->name);
         field_set_text(fields, "region", agent->region);
         field_set_text(fields, "state", PRESENCE_NAMES[agent->presence]);
+        field_set_text_or_null(fields, "version", agent->version);
         field_set_number(fields, "last_seen_at", (double)agent->last_seen_us / 1e6);
         field_set_text(fields, "reason", agent->reason);
         json_array_append_new(described, fields);

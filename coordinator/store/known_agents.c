@@ -8,11 +8,8 @@
 #include "coordinator/store/sql.h"
 
 const char *const PRESENCE_NAMES[] = {
-    [PRESENCE_CONNECTED] = "connected",
-    [PRESENCE_STOPPED] = "stopped",
-    [PRESENCE_LOST] = "lost",
-    [PRESENCE_REPLACED] = "replaced",
-    NULL,
+    [PRESENCE_CONNECTED] = "connected", [PRESENCE_STOPPED] = "stopped", [PRESENCE_LOST] = "lost",
+    [PRESENCE_REPLACED] = "replaced",   [PRESENCE_REVOKED] = "revoked", NULL,
 };
 
 static struct known_agent *read_row(const json_t *row)
@@ -22,6 +19,7 @@ static struct known_agent *read_row(const json_t *row)
     text_clean(agent->process, sizeof agent->process, field_text(row, "process"));
     text_clean(agent->name, sizeof agent->name, field_text(row, "name"));
     text_clean(agent->region, sizeof agent->region, field_text(row, "region"));
+    text_clean(agent->version, sizeof agent->version, field_text(row, "version"));
     text_clean(agent->reason, sizeof agent->reason, field_text(row, "reason"));
     agent->presence = presence < 0 ? PRESENCE_LOST : (enum presence)presence;
     agent->last_seen_us = field_integer(row, "last_seen_us");
@@ -49,12 +47,12 @@ static void on_written(void *owner, const char *failure)
 
 void known_agent_rows_save(struct writer *writer, const struct known_agent *agent)
 {
-    json_t *values =
-        json_pack("[ssssIs]", agent->process, agent->name, agent->region,
-                  PRESENCE_NAMES[agent->presence], (json_int_t)agent->last_seen_us, agent->reason);
+    json_t *values = json_pack("[ssssIss]", agent->process, agent->name, agent->region,
+                               PRESENCE_NAMES[agent->presence], (json_int_t)agent->last_seen_us,
+                               agent->reason, agent->version);
     writer_submit_sql(writer,
                       "REPLACE INTO known_agents (process, name, region, state, last_seen_us, "
-                      "reason) VALUES (?, ?, ?, ?, ?, ?)",
+                      "reason, version) VALUES (?, ?, ?, ?, ?, ?, nullif(?, ''))",
                       values, on_written, NULL);
 }
 

@@ -18,6 +18,7 @@ enum presence {
     PRESENCE_STOPPED,  /* it said goodbye */
     PRESENCE_LOST,     /* it did not */
     PRESENCE_REPLACED, /* it left either way, and another of its region has joined since */
+    PRESENCE_REVOKED,  /* it was cut off, because its invite was revoked */
 };
 
 /* As stored, and as the API gives them. NULL-terminated. */
@@ -28,6 +29,7 @@ struct known_agent {
     char process[RANDOM_ID_BYTES];
     char name[NAME_BYTES];
     char region[NAME_BYTES];
+    char version[NAME_BYTES]; /* empty if it is not known */
     enum presence presence;
     int64_t last_seen_us;                /* while it is connected, when it joined */
     char reason[DEPARTURE_REASON_BYTES]; /* why it left, for people; empty while it is connected */

@@ -67,7 +67,7 @@ static void join(struct fixture *fixture, const char *process, const char *name,
 static void lose(struct fixture *fixture, const char *process)
 {
     known_agents_leave(fixture->known, process,
-                       (struct departure){++fixture->now_us, false, "cut"});
+                       (struct departure){.last_seen_us = ++fixture->now_us, .reason = "cut"});
 }
 
 /* `want` has "NAME STATE;" for each. */
@@ -121,10 +121,24 @@ TEST(a_successor_may_join_before_the_old_link_times_out)
 {
     struct fixture *fixture = *state;
     join(fixture, "1", "pod-a", "eu");
-    struct departure crash = {++fixture->now_us, false, "silent"};
+    struct departure crash = {.last_seen_us = ++fixture->now_us, .reason = "silent"};
     join(fixture, "2", "pod-b", "eu");
     known_agents_leave(fixture->known, "1", crash);
     assert_departed(fixture, "pod-a replaced;");
+}
+
+TEST(a_revoked_agent_stays_so_until_its_name_is_invited_again)
+{
+    struct fixture *fixture = *state;
+    join(fixture, "1", "paris", "eu");
+    struct departure cut_off = {
+        .last_seen_us = ++fixture->now_us, .reason = "revoked", .was_revoked = true};
+    join(fixture, "2", "lyon", "eu");
+    known_agents_leave(fixture->known, "1", cut_off);
+    join(fixture, "3", "nice", "eu");
+    assert_departed(fixture, "paris revoked;");
+    join(fixture, "4", "paris", "eu");
+    assert_departed(fixture, "");
 }
 
 TEST(ever_new_names_and_regions_do_not_grow_the_list)
@@ -173,7 +187,9 @@ TEST(a_restart_keeps_the_list_and_misses_those_that_do_not_come_back)
     join(fixture, "1", "ap", "ap");
     join(fixture, "2", "eu", "eu");
     join(fixture, "3", "us", "us");
-    known_agents_leave(fixture->known, "1", (struct departure){10, true, "goodbye"});
+    known_agents_leave(
+        fixture->known, "1",
+        (struct departure){.last_seen_us = 10, .said_goodbye = true, .reason = "goodbye"});
     known_agents_tick(fixture->known, 20);
     stop_serve(fixture);
     start_serve(fixture);
