@@ -65,6 +65,7 @@ static void on_left(void *argument, const struct peer *peer, const char *reason)
     struct departure departure = {
         .last_seen_us = clock_wall_us() - nearest_us(silence_ns),
         .said_goodbye = peer->is_leaving,
+        .was_revoked = peer->is_revoked,
         .reason = reason,
     };
     if (service->context.known_agents)
