@@ -213,6 +213,7 @@ int main(void)
         WITH_STORE(each_replica_of_one_name_is_missed_until_one_comes_for_it),
         WITH_STORE(a_new_pod_replaces_one_of_its_own_region),
         WITH_STORE(a_successor_may_join_before_the_old_link_times_out),
+        WITH_STORE(a_revoked_agent_stays_so_until_its_name_is_invited_again),
         WITH_STORE(ever_new_names_and_regions_do_not_grow_the_list),
         WITH_STORE(only_a_region_without_agents_keeps_an_old_entry),
         WITH_STORE(a_restart_keeps_the_list_and_misses_those_that_do_not_come_back),
