@@ -1,5 +1,97 @@
+// The fleet: each agent's state, the invites, and how to add an agent.
+import { Card } from "../../components/Card";
+import { counted } from "../../text/numbers";
+import { Resource } from "../api/use_resource";
+import { EmptyState } from "../controls/EmptyState";
+import { Loaded } from "../controls/Loaded";
 import { Screen } from "../shell/Screen";
+import { Agent, Fleet, useFleet } from "./agents";
+import "./Agents.css";
+import { AgentTable } from "./AgentTable";
+import { HowToConnect, INVITE_ADDRESS } from "./HowToConnect";
+import { InvitesCard } from "./InvitesCard";
+import { Inviting } from "./Inviting";
+import { Server, useServer } from "./server";
+
+const OTHER_STATES: Agent["state"][] = ["silent", "lost", "stopped", "replaced", "revoked"];
+const CLOCK_NOTE =
+  "Clock error is the most by which an agent's requests can be misplaced on a run's timeline. It is in no latency.";
+
+/** "3 connected in 2 regions, 1 lost". */
+function summaryOf({ agents, departed }: Fleet): string {
+  const connected = agents.filter(({ state }) => state === "connected");
+  const regions = new Set(connected.map(({ region }) => region));
+  const others = OTHER_STATES.flatMap((state) => {
+    const count = [...agents, ...departed].filter((agent) => agent.state === state).length;
+    return count > 0 ? [`${count} ${state}`] : [];
+  });
+  const first =
+    connected.length > 0
+      ? `${connected.length} connected in ${counted(regions.size, "region")}`
+      : "None connected";
+  return [first, ...others].join(", ");
+}
+
+function Facts({ fleet, server }: { fleet?: Fleet; server?: Server }): JSX.Element {
+  const facts = [fleet && summaryOf(fleet), server && `serve ${server.version}`];
+  return <span>{facts.filter(Boolean).join(" · ")}&nbsp;</span>;
+}
+
+function FleetCard({ fleet, server }: { fleet: Resource<Fleet>; server?: Server }): JSX.Element {
+  return (
+    <Card title="Fleet">
+      <Loaded resource={fleet} subject="the agents" height={120}>
+        {(data) =>
+          data.agents.length + data.departed.length === 0 ? (
+            <EmptyState title="No agent is here">
+              Agents make the load and time it, each from its own region. Nothing can be measured
+              until one joins.
+            </EmptyState>
+          ) : (
+            <>
+              <AgentTable fleet={data} serveVersion={server?.version} />
+              <p className="note">{CLOCK_NOTE}</p>
+            </>
+          )
+        }
+      </Loaded>
+    </Card>
+  );
+}
+
+function AddAgentCard({ server }: { server: Resource<Server> }): JSX.Element {
+  return (
+    <Card title="Add an agent">
+      <div className="agents-help">
+        <Loaded resource={server} subject="how serve was started" height={60}>
+          {(data) => <HowToConnect server={data} />}
+        </Loaded>
+      </div>
+    </Card>
+  );
+}
 
 export function AgentsScreen(): JSX.Element {
-  return <Screen title="Agents">Not built yet.</Screen>;
+  const fleet = useFleet();
+  const server = useServer();
+  const currentFleet = fleet.error ? undefined : fleet.data;
+  const invite = server.data?.invite_refusal === null && (
+    <a className="button" href={INVITE_ADDRESS}>
+      Invite an agent
+    </a>
+  );
+  return (
+    <Screen
+      title="Agents"
+      facts={<Facts fleet={fleet.data} server={server.data} />}
+      actions={invite}
+    >
+      <FleetCard fleet={fleet} server={server.data} />
+      {server.data?.fleet_folder && (
+        <InvitesCard fleet={currentFleet} revokeRefusal={server.data.revoke_refusal} />
+      )}
+      <AddAgentCard server={server} />
+      <Inviting server={server.data} fleet={currentFleet} />
+    </Screen>
+  );
 }
