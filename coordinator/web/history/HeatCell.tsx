@@ -12,6 +12,8 @@ interface Props {
   place: string;
   history: History;
   scale: HeatScale;
+  /** Makes it a link. */
+  address?: string;
 }
 
 /** A figure with more heat than this is bold too. */
@@ -42,17 +44,12 @@ function classesOf(cell: HistoryCell, heat: number): string {
     .join(" ");
 }
 
-/** It shows its figure and its failures as text too, so nothing relies on colour. */
-export function HeatCell({ cell, heading, place, history, scale }: Props): JSX.Element {
+/** It shows its failures as text too, so nothing relies on colour. */
+function Figures({ cell, history }: Props): JSX.Element {
   const hasRequests = cell.count + cell.failed > 0;
-  const gaps = cellGaps(cell);
-  const isBlank = !hasRequests && gaps.length === 0 && cell.notes.length === 0;
   const addsFailures = cell.failed > 0 && history.metric !== "errors";
-  const heat = cell.value === null ? 0 : scale(cell.value);
-  const style = { "--heat": heat } as CSSProperties;
-  const title = isBlank ? undefined : cellDescription(cell, place, history);
   return (
-    <td className={classesOf(cell, heat)} style={style} title={title} data-heading={heading}>
+    <>
       {cell.is_thin && (
         <>
           ~<wbr />
@@ -61,11 +58,35 @@ export function HeatCell({ cell, heading, place, history, scale }: Props): JSX.E
       {hasRequests && shortFigure(cell.value)}
       {hasRequests && <small>{shortFigure(cell.count)}</small>}
       {addsFailures && <small className="trouble">✗{shortPercent(failedPercent(cell))}</small>}
-      {gaps.map((gap) => (
+      {cellGaps(cell).map((gap) => (
         <small className="trouble" key={gap}>
           {gap}
         </small>
       ))}
+    </>
+  );
+}
+
+export function HeatCell(props: Props): JSX.Element {
+  const { cell, heading, place, history, scale, address } = props;
+  const isBlank = cell.count + cell.failed + cellGaps(cell).length + cell.notes.length === 0;
+  const heat = cell.value === null ? 0 : scale(cell.value);
+  const style = { "--heat": heat } as CSSProperties;
+  const description = cellDescription(cell, place, history);
+  return (
+    <td
+      className={classesOf(cell, heat)}
+      style={style}
+      title={isBlank ? undefined : description}
+      data-heading={heading}
+    >
+      {address ? (
+        <a href={address} aria-label={description} tabIndex={-1}>
+          <Figures {...props} />
+        </a>
+      ) : (
+        <Figures {...props} />
+      )}
     </td>
   );
 }

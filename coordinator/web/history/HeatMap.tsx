@@ -5,8 +5,9 @@ import { heatScale } from "./heat_scale";
 import { HeatKey } from "./HeatKey";
 import "./HeatMap.css";
 import { HeatColumn, HeatTable } from "./HeatTable";
-import { History, HistoryRow } from "./history";
+import { CellAddress, History, HistoryRow } from "./history";
 import { historyEvents, historySpan } from "./history_text";
+import { useArrowKeys } from "./use_arrow_keys";
 
 const COLUMNS_ON_SCREEN = 25;
 const COLUMNS_ON_PAPER = 13;
@@ -42,7 +43,7 @@ function Remarks({ history }: { history: History }): JSX.Element {
         </p>
       ))}
       {events.length > 0 && (
-        <ul className="note events">
+        <ul className="note">
           {events.map((text, index) => (
             <li key={index}>{text}</li>
           ))}
@@ -52,18 +53,25 @@ function Remarks({ history }: { history: History }): JSX.Element {
   );
 }
 
+interface Props {
+  history: History;
+  /** Makes links of the cells. */
+  addressOf?: CellAddress;
+}
+
 /** A history: for each target, its regions against time. */
-export function HeatMap({ history }: { history: History }): JSX.Element {
+export function HeatMap({ history, addressOf }: Props): JSX.Element {
+  const arrowKeys = useArrowKeys();
   const scale = heatScale(history);
   const tables = splitColumns(history, useIsPrinting() ? COLUMNS_ON_PAPER : COLUMNS_ON_SCREEN);
   const isOfErrors = history.metric === "errors";
   return (
-    <div className={isOfErrors ? "heat-map of-errors" : "heat-map"}>
+    <div className={isOfErrors ? "heat-map of-errors" : "heat-map"} {...arrowKeys}>
       {rowsByTarget(history).map(([label, rows]) => (
         <Fragment key={label}>
           <h3>{label}</h3>
           {tables.map((columns, index) => (
-            <HeatTable key={index} {...{ history, rows, columns, scale }} />
+            <HeatTable key={index} {...{ history, rows, columns, scale, addressOf }} />
           ))}
         </Fragment>
       ))}

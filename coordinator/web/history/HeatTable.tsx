@@ -1,6 +1,6 @@
 import { HeatScale } from "./heat_scale";
 import { HeatCell } from "./HeatCell";
-import { History, HistoryRow } from "./history";
+import { CellAddress, History, HistoryRow } from "./history";
 
 /** `index` is into the history's columns; that of all of them has none. */
 export interface HeatColumn {
@@ -13,6 +13,7 @@ interface Props {
   rows: HistoryRow[];
   columns: HeatColumn[];
   scale: HeatScale;
+  addressOf?: CellAddress;
 }
 
 function headingOf({ name, index }: HeatColumn, history: History): string {
@@ -20,7 +21,8 @@ function headingOf({ name, index }: HeatColumn, history: History): string {
   return history.by === "hour" ? name.slice(0, 2) : name.replace(/^\d{4}-/, "");
 }
 
-function Row({ row, history, columns, scale }: Props & { row: HistoryRow }): JSX.Element {
+function Row(props: Props & { row: HistoryRow }): JSX.Element {
+  const { row, history, columns, scale, addressOf } = props;
   return (
     <tr>
       <th scope="row">
@@ -28,10 +30,15 @@ function Row({ row, history, columns, scale }: Props & { row: HistoryRow }): JSX
         {history.timezone === "local" && <small>{row.timezone}</small>}
       </th>
       {columns.map((column) => {
+        const isAll = column.index === undefined;
         const cell = column.index === undefined ? row.all : row.cells[column.index];
+        if (!cell) return null;
+        const address = addressOf?.({ row, cell, column: isAll ? undefined : column.name });
         const heading = headingOf(column, history);
         const place = `${row.region}, ${column.name}`;
-        return cell && <HeatCell key={column.name} {...{ cell, heading, place, history, scale }} />;
+        return (
+          <HeatCell key={column.name} {...{ cell, heading, place, history, scale, address }} />
+        );
       })}
     </tr>
   );

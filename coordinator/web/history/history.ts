@@ -7,10 +7,17 @@ export interface HistoryCell {
   count: number;
   /** Or unsent. */
   failed: number;
+  /** All that were due, less the cancelled. */
+  requests: number;
   error_percent: Maybe;
   is_thin: boolean;
   runs: { ok: number; missed: number; down: number; no_data: number };
   skipped: number;
+  /** The latest that has a request here, wherever it started. */
+  last_run: number | null;
+  /** Unix seconds between which it counts. */
+  from: number | null;
+  to: number;
   notes: number[];
 }
 
@@ -47,5 +54,16 @@ export interface History {
   rows: HistoryRow[];
   skips: { reason: string; count: number; first_at: number; last_at: number }[];
   notes: Note[];
+  is_approximate: boolean;
   warnings: string[];
 }
+
+/** A cell with its place. The cell that pools a whole row has no column. */
+export interface PlacedCell {
+  row: HistoryRow;
+  column?: string;
+  cell: HistoryCell;
+}
+
+/** Where a cell leads, if anywhere. */
+export type CellAddress = (placed: PlacedCell) => string | undefined;

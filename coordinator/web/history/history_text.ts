@@ -3,10 +3,15 @@ import { counted, figure } from "../text/numbers";
 import { utcTime } from "../text/times";
 import { History, HistoryCell, Note } from "./history";
 
-export function historyTitle(history: History): string {
+/** "TTFT p95 (ms)". */
+export function measureTitle(history: History): string {
   const unit = history.unit && !history.title.includes(history.unit) ? ` (${history.unit})` : "";
+  return `${history.title}${unit}`;
+}
+
+export function historyTitle(history: History): string {
   const hour = history.hour === null ? "" : `, at ${String(history.hour).padStart(2, "0")}:00`;
-  return `${history.title}${unit} by ${history.by}${hour}`;
+  return `${measureTitle(history)} by ${history.by.replace("_", " and ")}${hour}`;
 }
 
 export function historySpan(history: History): string {

@@ -1,0 +1,129 @@
+import { memo } from "react";
+
+import { hasPoints, hasWideRange, LineChart } from "../../components/chart/LineChart";
+import { Band, Point, Series } from "../../components/chart/series";
+import { FAILING_PERCENT, isFailing } from "../../history/heat_scale";
+import { HistoryCell } from "../../history/history";
+import { measureTitle } from "../../history/history_text";
+import { EmptyState } from "../controls/EmptyState";
+import { noteDividers, timeAxis } from "./time_axis";
+import { cellsOf, Trend, TrendLine } from "./trend";
+
+type PointOf = (cell: HistoryCell) => Omit<Point, "x">;
+
+const FAILURES_TITLE = "Failed or unsent (%)";
+
+/** A point stands in the middle of its period. */
+function seriesOf({ lines, periods }: Trend, current: PointOf, earlier: PointOf): Series[] {
+  const points = (line: TrendLine, week: "current" | "earlier", pointOf: PointOf): Point[] =>
+    cellsOf(line, week, periods).map((cell, index) => ({
+      x: periods.from + (index + 0.5) * periods.lengthS,
+      ...(cell ? pointOf(cell) : { y: null }),
+    }));
+  const baselines = lines
+    .filter((line) => line.earlier)
+    .map((line) => ({
+      label: `${line.label}, a week earlier`,
+      baselineOf: line.label,
+      color: line.look.color,
+      points: points(line, "earlier", earlier),
+    }));
+  return [
+    ...lines.map((line) => ({
+      label: line.label,
+      ...line.look,
+      points: points(line, "current", current),
+    })),
+    ...baselines,
+  ];
+}
+
+/** Such a period has no figure, and must not pass for one in which nothing ran. */
+function outages({ lines, periods }: Trend): Band[] {
+  return lines.flatMap((line) =>
+    cellsOf(line, "current", periods).flatMap((cell, index): Band[] => {
+      if (!cell || cell.failed === 0 || cell.failed < cell.requests) return [];
+      const from = periods.from + index * periods.lengthS;
+      const label = "every request failed on some line";
+      return [{ from, to: from + periods.lengthS, label, extent: "full" }];
+    }),
+  );
+}
+
+function Key({ series }: { series: Series[] }): JSX.Element {
+  const points = series.flatMap((each) => each.points).filter(({ y }) => y !== null);
+  return (
+    <ul className="history-key">
+      {series.some(({ baselineOf }) => baselineOf) && <li>Faint lines are a week earlier</li>}
+      {points.some(({ isHollow }) => isHollow) && <li>○ too few requests for this percentile</li>}
+      {points.some(({ isCrossed }) => isCrossed) && (
+        <li>
+          <span className="cross">✕</span> {FAILING_PERCENT}% or more failed, or a run was down
+        </li>
+      )}
+    </ul>
+  );
+}
+
+function measureSeries(trend: Trend): Series[] {
+  const marksFailures = trend.history.metric !== "errors";
+  return seriesOf(
+    trend,
+    (cell) => ({
+      y: cell.value,
+      isHollow: cell.is_thin,
+      isCrossed: marksFailures && isFailing(cell),
+    }),
+    (cell) => ({ y: cell.value, isHollow: cell.is_thin }),
+  );
+}
+
+function MeasureChart({ trend }: { trend: Trend }): JSX.Element {
+  const { history, periods } = trend;
+  const series = measureSeries(trend);
+  if (!series.some(hasPoints)) {
+    return (
+      <EmptyState title={`No ${history.title} in this time`}>
+        No request both succeeded and had this metric. {history.warnings.join(" ")}
+      </EmptyState>
+    );
+  }
+  const title = measureTitle(history);
+  const isLogarithmic = hasWideRange(series.flatMap(({ points }) => points.map(({ y }) => y)));
+  const marks = { bands: outages(trend), dividers: noteDividers(history.notes, periods) };
+  return (
+    <>
+      <LineChart
+        {...{ title, series, ...marks }}
+        x={timeAxis(periods)}
+        y={{ title, isLogarithmic }}
+      />
+      <Key series={series} />
+    </>
+  );
+}
+
+/** Percentiles leave failed requests out, so these are drawn under them. */
+function FailuresChart({ trend }: { trend: Trend }): JSX.Element | null {
+  const rows = trend.lines.flatMap(({ current, earlier }) => [current, earlier]);
+  if (trend.history.metric === "errors" || !rows.some((row) => row?.all.failed)) return null;
+  const pointOf: PointOf = (cell) => ({ y: cell.error_percent });
+  return (
+    <LineChart
+      title={FAILURES_TITLE}
+      series={seriesOf(trend, pointOf, pointOf)}
+      x={timeAxis(trend.periods)}
+      y={{ title: FAILURES_TITLE }}
+      isShort
+    />
+  );
+}
+
+export const TrendCharts = memo(({ trend }: { trend: Trend }): JSX.Element => {
+  return (
+    <>
+      <MeasureChart trend={trend} />
+      <FailuresChart trend={trend} />
+    </>
+  );
+});

@@ -1,0 +1,30 @@
+// Where a cell of the heat map leads.
+import { History, PlacedCell } from "../../history/history";
+import { Query } from "../api/client";
+import { addresses } from "../navigation/addresses";
+
+function instant(seconds: number | null): string | undefined {
+  return seconds === null ? undefined : new Date(seconds * 1000).toISOString().replace(".000", "");
+}
+
+/** A column with a date needs none, since the cell's own times say it all. */
+function columnFilter({ by }: History, { row, column }: PlacedCell): Query {
+  if (column && by === "hour") return { hour: parseInt(column, 10), timezone: row.timezone };
+  if (column && by === "weekday") return { weekday: column.toLowerCase(), timezone: row.timezone };
+  return {};
+}
+
+/**
+ * The runs that started in it. If none did, then the run that went on through it, or else the
+ * schedule that skipped its slots.
+ */
+export function cellAddress(history: History, placed: PlacedCell): string | undefined {
+  const { name } = history;
+  const { from, to, runs, last_run: lastRun, skipped } = placed.cell;
+  if (Object.values(runs).some((count) => count > 0)) {
+    const times = { from: instant(from), to: instant(to) };
+    return addresses.runs({ name, ...times, ...columnFilter(history, placed) });
+  }
+  if (lastRun !== null) return addresses.run(lastRun);
+  return skipped > 0 ? addresses.schedule(name) : undefined;
+}

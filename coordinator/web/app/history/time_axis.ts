@@ -1,0 +1,56 @@
+// The trend's x axis, and the marks of notes along it.
+import { Axis, Divider } from "../../components/chart/series";
+import { Note } from "../../history/history";
+import { DAY_S, HOUR_S } from "./choices";
+import { Periods } from "./trend";
+
+const MOST_TICKS = 10;
+const TICK_DISTANCES_S = [HOUR_S, 3 * HOUR_S, 6 * HOUR_S, DAY_S];
+
+/** Notes closer than this share of the axis have one label, which fits even on a phone. */
+const LABEL_SHARE = 1 / 8;
+
+const DAY_FORMAT = new Intl.DateTimeFormat("en", {
+  month: "short",
+  day: "numeric",
+  timeZone: "UTC",
+});
+
+/** "Mar 1" for a day or a midnight, and else "Mar 1 14:00". */
+function periodText(seconds: number, { lengthS }: Periods): string {
+  const time = new Date(seconds * 1000);
+  const day = DAY_FORMAT.format(time);
+  if (lengthS === DAY_S || seconds % DAY_S === 0) return day;
+  return `${day} ${String(time.getUTCHours()).padStart(2, "0")}:00`;
+}
+
+/** A day's tick is in its middle, under its point. */
+function ticksOf({ lengthS, from, to, starts }: Periods): number[] {
+  const leastS = Math.max(lengthS, (to - from) / MOST_TICKS);
+  const distanceS =
+    TICK_DISTANCES_S.find((each) => each >= leastS) ?? Math.ceil(leastS / DAY_S) * DAY_S;
+  const offsetS = lengthS === DAY_S ? DAY_S / 2 : 0;
+  return starts.filter((start) => start % distanceS === 0).map((start) => start + offsetS);
+}
+
+export function timeAxis(periods: Periods): Axis {
+  return {
+    title: `UTC, a point for each ${periods.lengthS === DAY_S ? "day" : "hour"}`,
+    min: periods.from,
+    max: periods.to,
+    ticks: ticksOf(periods),
+    format: (seconds) => periodText(seconds, periods),
+  };
+}
+
+/** A note's label is its place in the list, from 1. Close ones share a label, such as "2–4". */
+export function noteDividers(notes: Note[], { from, to }: Periods): Divider[] {
+  const dividers = notes.map(({ at }) => ({ x: at, label: "" }));
+  let first = 0;
+  dividers.forEach(({ x }, index) => {
+    if (x - (dividers[first]?.x ?? x) > (to - from) * LABEL_SHARE) first = index;
+    const labelled = dividers[first];
+    if (labelled) labelled.label = first === index ? `${first + 1}` : `${first + 1}–${index + 1}`;
+  });
+  return dividers;
+}
