@@ -1,4 +1,4 @@
-/* coordinator/api/view_handler.h: not built yet. */
+/* coordinator/api/view_handler.h: the handler that gives what a run's HTML report is drawn from. */
 #pragma once
 
 #include "coordinator/api/store_handlers.h"

@@ -16,9 +16,14 @@ static const struct html_page HISTORY_PAGE = {.style = HISTORY_STYLE, .script = 
 static const struct html_page APP_PAGE = {
     .style = APP_STYLE, .script = APP_SCRIPT, .calls_api = true};
 
+json_t *html_report_data(const struct summary *summary)
+{
+    return report_page_data(summary, &REPORT_PAGE);
+}
+
 void html_print(FILE *out, const struct summary *summary)
 {
-    json_t *data = report_page_data(summary, &REPORT_PAGE);
+    json_t *data = html_report_data(summary);
     html_page_print(out, &REPORT_PAGE, data);
     json_decref(data);
 }

@@ -12,6 +12,9 @@
 /* Under 2 MB, however large the run. */
 void html_print(FILE *out, const struct summary *summary);
 
+/* What that page is drawn from, and the web app's screen of a run too. The caller owns it. */
+json_t *html_report_data(const struct summary *summary);
+
 void html_print_history(FILE *out, const struct history *history);
 
 /* The web app. It gets all that it shows from the API, at api/v1 beside it. */

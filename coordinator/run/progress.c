@@ -171,6 +171,69 @@ static int64_t count_in_flight(const struct run_state *state)
     return in_flight;
 }
 
+/* A region has the last of these that any of its agents has. */
+enum region_state {
+    REGION_ENDED,
+    REGION_LOST,
+    REGION_SILENT,
+    REGION_SENDING,
+};
+
+static const char *const REGION_STATE_NAMES[] = {
+    [REGION_ENDED] = "ended",
+    [REGION_LOST] = "lost",
+    [REGION_SILENT] = "silent",
+    [REGION_SENDING] = "sending",
+};
+
+static enum region_state state_of_participant(const struct run_state *state, size_t index)
+{
+    const struct participant_state *participant = &state->participants[index];
+    if (!participant_is_active(participant))
+        return participant->phase == PARTICIPANT_LOST ? REGION_LOST : REGION_ENDED;
+    return run_state_is_silent(state, participant, clock_monotonic_ns()) ? REGION_SILENT
+                                                                         : REGION_SENDING;
+}
+
+/* An enum region_state under each region's name. The caller owns the result. */
+static json_t *find_region_states(const struct progress *progress)
+{
+    const struct roster *roster = progress->roster;
+    json_t *states = json_object();
+    for (size_t i = 0; i < roster->count && i < progress->state->participant_count; i++) {
+        const char *region = roster->participants[i].identity.region;
+        enum region_state own = state_of_participant(progress->state, i);
+        field_set_integer(states, region, greatest(own, field_integer(states, region)));
+    }
+    return states;
+}
+
+static void withdraw_percentiles(json_t *row)
+{
+    static const char *const keys[] = {"ttft_p50_ms", "ttft_p95_ms", "e2e_p50_ms", "e2e_p95_ms"};
+    for (size_t i = 0; i < ARRAY_LENGTH(keys); i++) {
+        if (field_is_set(row, keys[i]))
+            field_set_number(row, keys[i], NAN);
+    }
+}
+
+/* The last percentiles of a region that is not heard from would pass for current ones. */
+static json_t *describe_rows(const struct progress *progress)
+{
+    json_t *rows = live_counts_describe(&progress->counts);
+    json_t *states = find_region_states(progress);
+    size_t index = 0;
+    json_t *row = NULL;
+    json_array_foreach (rows, index, row) {
+        int64_t state = field_integer(states, field_text(row, "region"));
+        field_set_text(row, "state", REGION_STATE_NAMES[state]);
+        if (state == REGION_LOST || state == REGION_SILENT)
+            withdraw_percentiles(row);
+    }
+    json_decref(states);
+    return rows;
+}
+
 json_t *progress_describe(const struct progress *progress)
 {
     const struct run_state *state = progress->state;
@@ -188,7 +251,7 @@ json_t *progress_describe(const struct progress *progress)
                       label_count((double)progress->counts.failed).text);
     if (state->has_started && progress->lacks_earlier_counts)
         buffer_append_text(&text, " (counted since the restart)");
-    json_t *rows = state->has_started ? live_counts_describe(&progress->counts) : json_array();
+    json_t *rows = state->has_started ? describe_rows(progress) : json_array();
     json_t *fields = json_pack("{sf ss sI sI so}", "fraction", fraction, "text", text.data,
                                "in_flight", (json_int_t)count_in_flight(state), "errors",
                                (json_int_t)progress->counts.failed, "rows", rows);

@@ -19,6 +19,7 @@ void progress_free(struct progress *progress); /* accepts NULL */
 
 void progress_add(struct progress *progress, const struct record_list *records);
 
-/* {"fraction", "text", "in_flight", "errors", "rows"}, with the rows of live_counts_describe. The
- * caller owns the result. */
+/* {"fraction", "text", "in_flight", "errors", "rows"}, with the rows of live_counts_describe. Each
+ * row also has its region's "state": sending, silent, lost or ended. One that is silent or lost has
+ * no percentiles. The caller owns the result. */
 json_t *progress_describe(const struct progress *progress);

@@ -279,7 +279,7 @@ def test_a_page_that_would_be_too_large_says_what_it_leaves_out(rig, server, pag
     records = rig.write("many-regions.jsonl", "\n".join(lines))
     html = rig.ttfleet("report", records, "--format", "html", seconds=HEAVY_WORK_SECONDS).out
     page.open(rig.write("report.html", html))
-    assert "Left out to keep this file small: timeline, ttft_curve, regions." in page.text
+    assert "Left out to keep this page small: timeline, ttft_curve, regions." in page.text
 
 
 def test_a_sweep_says_which_rule_and_region_missed_at_each_step(rig, server, page, other_server):

@@ -57,11 +57,11 @@ function seriesOf({ target, look, group }: Place, line: Line): Series[] {
 export function LoadOverTime(props: { totals: Place[]; frame: TimeFrame }): JSX.Element {
   const { totals, frame } = props;
   return (
-    <>
+    <div className="load-charts">
       {CHARTS.map(({ title, unit, lines }) => {
         const series = totals.flatMap((total) => lines.flatMap((line) => seriesOf(total, line)));
         return <TimeChart key={title} {...{ title, frame, series }} y={{ title: unit }} />;
       })}
-    </>
+    </div>
   );
 }

@@ -10,7 +10,7 @@ export function MethodCard({ report }: { report: Report }): JSX.Element {
   const { heading, omitted, summary } = report;
   const note =
     omitted.length > 0 &&
-    `Left out to keep this file small: ${omitted.join(", ")}. The JSON summary has them.`;
+    `Left out to keep this page small: ${omitted.join(", ")}. The JSON summary has them.`;
   return (
     <Card title="How it was measured" note={note}>
       <dl className="method">

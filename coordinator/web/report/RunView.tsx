@@ -12,13 +12,32 @@ import { hasRequests, regionsAndTotalsOf, totalsOf } from "./rows";
 import { RuleCharts } from "./RuleCharts";
 import { SliceCard } from "./SliceCard";
 import { SloCard } from "./SloCard";
-import { TimelineCards } from "./TimelineCards";
+import { ServerTimelineCard, TimelineCard } from "./TimelineCards";
 import { TtftBySliceCard } from "./TtftBySliceCard";
 
 const LATER_SLICES = ["stages", "parts", "turn_ranges", "turns", "lengths", "cache"] as const;
 
+function LaterSlices({ report }: { report: Report }): JSX.Element {
+  return (
+    <>
+      <TtftBySliceCard report={report} dimension="lengths" />
+      <TtftBySliceCard report={report} dimension="turns" />
+      <TtftBySliceCard report={report} dimension="turn_ranges" />
+      {LATER_SLICES.map((dimension) => (
+        <SliceCard key={dimension} report={report} dimension={dimension} />
+      ))}
+    </>
+  );
+}
+
+interface Props {
+  report: Report;
+  /** The caller has drawn TimelineCard further up. */
+  omitsTimeline?: boolean;
+}
+
 /** One run, from the answer down to single requests. One that sent nothing has only findings. */
-export function RunView({ report }: { report: Report }): JSX.Element {
+export function RunView({ report, omitsTimeline = false }: Props): JSX.Element {
   const { summary } = report;
   const totals = totalsOf(summary);
   if (!totals.some(hasRequests)) return <Findings results={summary} />;
@@ -34,13 +53,9 @@ export function RunView({ report }: { report: Report }): JSX.Element {
       <RuleCharts report={report} />
       <DistributionCard report={report} />
       <BreakdownCard report={report} />
-      <TimelineCards report={report} />
-      <TtftBySliceCard report={report} dimension="lengths" />
-      <TtftBySliceCard report={report} dimension="turns" />
-      <TtftBySliceCard report={report} dimension="turn_ranges" />
-      {LATER_SLICES.map((dimension) => (
-        <SliceCard key={dimension} report={report} dimension={dimension} />
-      ))}
+      {!omitsTimeline && <TimelineCard report={report} />}
+      <ServerTimelineCard report={report} />
+      <LaterSlices report={report} />
       <RequestsCard report={report} kind="slowest" />
       <Errors rows={totals.map((total) => ({ ...total, label: total.target }))} />
       <RequestsCard report={report} kind="failed" />

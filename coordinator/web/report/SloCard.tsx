@@ -5,22 +5,30 @@ import { Column, Table } from "../components/Table";
 import { counted, figure } from "../text/numbers";
 import { Report } from "./report";
 import { groupByRule, isMissed, sloNote, sloPlace, sloValue } from "./slo";
-import { Results, SloResult } from "./summary";
+import { isStillGoing, SloResult, Summary } from "./summary";
 
 interface SloRow {
   check: SloResult;
   place: string;
+  isProvisional: boolean;
 }
 
 /** With more rows, those that were met are folded into one for each rule. */
 const MOST_UNFOLDED = 4;
 
+/** A rule is not met until the run has ended. */
+function OutcomeMark({ check: { outcome }, isProvisional }: SloRow): JSX.Element {
+  if (isProvisional && outcome === "ok") return <StatusMark status="unjudged" text="met so far" />;
+  const text = isProvisional && outcome === "missed" ? "missed so far" : undefined;
+  return <StatusMark status={outcome} text={text} />;
+}
+
 const COLUMNS: Column<SloRow>[] = [
   {
     title: "rule",
-    cell: ({ check }) => (
+    cell: (row) => (
       <>
-        <StatusMark status={check.outcome} /> {check.rule}
+        <OutcomeMark {...row} /> {row.check.rule}
       </>
     ),
   },
@@ -44,16 +52,16 @@ const USUAL_COLUMN: Column<SloRow> = {
   cell: ({ check }) => check.usual?.text,
 };
 
-function rowOf(check: SloResult, results: Results): SloRow {
-  return { check, place: sloPlace(check, results) };
+function rowOf(check: SloResult, summary: Summary): SloRow {
+  return { check, place: sloPlace(check, summary), isProvisional: isStillGoing(summary.run) };
 }
 
 /** For each rule, the place that came closest to its bound. */
-function foldByRule(met: SloResult[], results: Results): SloRow[] {
+function foldByRule(met: SloResult[], summary: Summary): SloRow[] {
   const margin = ({ value, bound }: SloResult): number => Math.abs((value ?? 0) - (bound ?? 0));
   return groupByRule(met).map(([, checks]) => {
     const closest = checks.reduce((best, check) => (margin(check) < margin(best) ? check : best));
-    const row = rowOf(closest, results);
+    const row = rowOf(closest, summary);
     if (checks.length === 1) return row;
     const all = `${figure(checks.length)} that met it`;
     const areEqual = checks.every(({ value }) => value === closest.value);

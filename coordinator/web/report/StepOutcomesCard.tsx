@@ -7,9 +7,11 @@ import { Report } from "./report";
 import { hasFailed, regionsOf } from "./rows";
 import { groupByRule, isMissed, sloNote, sloValue } from "./slo";
 import { StepRow } from "./steps";
+import { isStillGoing } from "./summary";
 
 /** With no rules there is nothing to have met. */
-function statusOf({ outcome, checks }: StepRow): Status {
+function statusOf({ outcome, checks, step }: StepRow): Status {
+  if (isStillGoing(step)) return "running";
   return outcome === "ok" && checks.length === 0 ? "unjudged" : outcome;
 }
 

@@ -2,6 +2,7 @@ import { Card } from "../components/Card";
 import { Errors } from "./Errors";
 import { FigureCards } from "./FigureCards";
 import { Findings } from "./Findings";
+import { useHost } from "./host";
 import { Report } from "./report";
 import { hasRequests } from "./rows";
 import { StepOutcomesCard } from "./StepOutcomesCard";
@@ -9,6 +10,7 @@ import { stepRowsOf } from "./steps";
 import { Step, Sweep } from "./summary";
 import { SweepCharts } from "./SweepCharts";
 
+/** For the file. The app has links to the steps. */
 function StepReportsCard({ parameter, steps }: { parameter: string; steps: Step[] }): JSX.Element {
   const runs = steps.map(({ id, value }) => `${id} (${parameter} ${value})`);
   return (
@@ -23,6 +25,7 @@ function StepReportsCard({ parameter, steps }: { parameter: string; steps: Step[
 export function SweepView({ report, sweep }: { report: Report; sweep: Sweep }): JSX.Element {
   const { parameter, steps = [] } = sweep;
   const rows = stepRowsOf(sweep);
+  const host = useHost();
   if (!rows.some(hasRequests)) return <Findings results={report.summary} />;
   return (
     <>
@@ -31,7 +34,7 @@ export function SweepView({ report, sweep }: { report: Report; sweep: Sweep }): 
       <SweepCharts report={report} parameter={parameter} steps={steps} rows={rows} />
       <FigureCards report={report} name={parameter} rows={rows} />
       <Errors rows={rows.map((row) => ({ ...row, label: `${parameter} ${row.label}` }))} />
-      <StepReportsCard parameter={parameter} steps={steps} />
+      {!host && <StepReportsCard parameter={parameter} steps={steps} />}
     </>
   );
 }

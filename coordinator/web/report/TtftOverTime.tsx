@@ -3,6 +3,7 @@ import { useState } from "react";
 import { hasPoints, hasWideRange, LineChart } from "../components/chart/LineChart";
 import { Band, Series, STATISTIC_DASHES } from "../components/chart/series";
 import { Choice } from "../components/Choice";
+import { useHost } from "./host";
 import { Incident } from "./incidents";
 import { chartedTtft, Report, waitOf } from "./report";
 import { Place, regionsOf } from "./rows";
@@ -53,10 +54,17 @@ function unansweredBands(incidents: Incident[]): Band[] {
     .map((span) => ({ ...span, label: "some were never answered", extent: "top" }));
 }
 
+/** The app keeps the choice in its address. */
+function useStatistic(first: Statistic): [Statistic, (statistic: Statistic) => void] {
+  const host = useHost();
+  const [own, setOwn] = useState(first);
+  return [host?.statistic ?? own, host?.chooseStatistic ?? setOwn];
+}
+
 export function TtftOverTime({ report, frame, incidents }: Props): JSX.Element | null {
   const { key, name, checks } = chartedTtft(report);
   const options = statisticsWithValues(report, key);
-  const [chosen, setChosen] = useState(firstChoice(checks, options));
+  const [chosen, setChosen] = useStatistic(firstChoice(checks, options));
   if (options.length === 0) return null;
   const regions = regionsOf(report.summary);
   const drawn = drawnStatistics(regions, chosen);

@@ -21,6 +21,10 @@ function segmentsOf(request: RequestRecord): Segment[] {
   });
 }
 
+export function colorOfPhase(name: string): Color {
+  return KINDS.find(({ phases }) => phases.includes(name))?.color ?? "--phase-unattributed";
+}
+
 /** From when it was due until it ended. */
 export function totalMs({ phases }: RequestRecord): number {
   return phases.reduce((sum, { ms }) => sum + ms, 0);

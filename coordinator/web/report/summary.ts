@@ -123,6 +123,14 @@ export interface SloResult {
   usual?: { text: string };
 }
 
+export interface Phase {
+  name: string;
+  title: string;
+  /** Since the request was due. */
+  from_ms: number;
+  ms: number;
+}
+
 export interface RequestRecord {
   request_id: string;
   target: string;
@@ -139,7 +147,7 @@ export interface RequestRecord {
   e2e_ms: Maybe;
   itl_max_ms: Maybe;
   input_tokens: Maybe;
-  phases: { name: string; title: string; ms: number }[];
+  phases: Phase[];
 }
 
 /** Of a run, or of one step of a sweep. An only target's groups stand at the top level. */
@@ -155,6 +163,7 @@ export interface Results extends TargetGroups {
 export interface Step extends Results {
   id: number;
   value: number;
+  state: string;
   is_conclusive: boolean;
 }
 
@@ -167,11 +176,20 @@ export interface Summary extends Results {
   run: {
     id: number;
     name: string;
+    state: string;
     started_at: Maybe;
+    /** The window, in seconds since the start. */
+    from_s?: Maybe;
+    to_s?: Maybe;
     labels?: Record<string, string> | null;
     spec?: unknown;
   };
   sweep?: Sweep;
+}
+
+/** Of a run or a step: its figures and its verdict may still change. */
+export function isStillGoing({ state }: { state: string }): boolean {
+  return state === "waiting" || state === "running";
 }
 
 /** Those that were sent and did not succeed, apart from those that their user left. */

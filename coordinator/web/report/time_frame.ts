@@ -1,5 +1,6 @@
 // What all of a run's charts over time share, so that they line up and show the same events.
 import { Axis, Band, Divider } from "../components/chart/series";
+import { SelectRange } from "../components/chart/use_drag";
 import { incidentsOf, periodsOf, Span } from "./incidents";
 import { Report, stageLoad } from "./report";
 import { regionsOf, totalsOf } from "./rows";
@@ -8,6 +9,7 @@ export interface TimeFrame {
   x: Axis;
   bands: Band[];
   dividers: Divider[];
+  onSelect?: SelectRange;
 }
 
 /** Nothing if no target has a timeline. */
@@ -21,7 +23,7 @@ export function shownTime(report: Report): Span | undefined {
 }
 
 /** A region that was down throughout would tint everything, so it gets no band. */
-export function timeFrame(report: Report, shown: Span): TimeFrame {
+export function timeFrame(report: Report, shown: Span, onSelect?: SelectRange): TimeFrame {
   const living = regionsOf(report.summary).filter(({ troubles }) => !troubles.includes("down"));
   const incidents = incidentsOf(living);
   const outages = incidents.filter(({ kind }) => kind === "outage").flatMap(({ spans }) => spans);
@@ -32,5 +34,6 @@ export function timeFrame(report: Report, shown: Span): TimeFrame {
       x: stage.from_s,
       label: `stage ${index + 1}: ${stageLoad(stage, report)}`,
     })),
+    onSelect,
   };
 }

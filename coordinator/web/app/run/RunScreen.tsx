@@ -1,5 +1,50 @@
+// The screen of one run. Its address holds the run's number, whatever reference led to it.
+import { useEffect } from "react";
+
+import { isLive, Run } from "../api/runs";
+import { useResource } from "../api/use_resource";
+import { Loaded } from "../controls/Loaded";
+import { addresses } from "../navigation/addresses";
+import { navigate, useLocation } from "../navigation/location";
 import { Screen } from "../shell/Screen";
+import { RunActions } from "./RunActions";
+import { RunBody } from "./RunBody";
+import { RunFacts } from "./RunFacts";
+import "./RunScreen.css";
+
+const LIVE_EVERY_MS = 1000;
+
+/** A run that has ended may still get late results, or be removed. */
+const ENDED_EVERY_MS = 10_000;
+
+const ALL_RUNS = { title: "Runs", address: addresses.runs() };
+
+/** Nothing until the address has the run's number. */
+function useSettled(reference: string, run: Run | undefined): Run | undefined {
+  const { query } = useLocation();
+  const isSettled = String(run?.id) === reference;
+  useEffect(() => {
+    if (run && !isSettled)
+      navigate(addresses.run(run.id, Object.fromEntries(query)), { replaces: true });
+  }, [run, isSettled]);
+  return isSettled ? run : undefined;
+}
 
 export function RunScreen({ reference }: { reference: string }): JSX.Element {
-  return <Screen title={reference}>Not built yet.</Screen>;
+  const resource = useResource<Run>(`runs/${encodeURIComponent(reference)}`, {
+    everyMs: (latest) => (isLive(latest) ? LIVE_EVERY_MS : ENDED_EVERY_MS),
+  });
+  const run = useSettled(reference, resource.data);
+  return (
+    <Screen
+      title={run ? `Run ${run.id}: ${run.name}` : `Run ${reference}`}
+      parent={run?.parent ? { title: "Its sweep", address: addresses.run(run.parent) } : ALL_RUNS}
+      facts={run && <RunFacts run={run} />}
+      actions={run && <RunActions run={run} />}
+    >
+      <Loaded resource={{ ...resource, data: run }} subject={`run ${reference}`} isCards>
+        {(shown) => <RunBody run={shown} />}
+      </Loaded>
+    </Screen>
+  );
 }

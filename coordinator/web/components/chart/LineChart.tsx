@@ -1,12 +1,11 @@
-import { Chart } from "chart.js";
-import { useLayoutEffect, useRef, useState } from "react";
+import { useState } from "react";
 
 import { isKnown, Maybe } from "../../text/numbers";
-import { useIsDark, useIsPrinting } from "../use_media";
-import { configuration, Drawing } from "./configuration";
 import { Legend, LegendEntry } from "./Legend";
 import "./LineChart.css";
+import { Plot } from "./Plot";
 import { Axis, Band, Bound, Divider, Series } from "./series";
+import { SelectRange } from "./use_drag";
 
 interface Props {
   /** For those who cannot see it; the card or heading above shows the title. */
@@ -18,6 +17,8 @@ interface Props {
   bands?: Band[];
   dividers?: Divider[];
   isShort?: boolean;
+  /** With it, a drag of the mouse chooses a stretch of the x axis. Offer fields for that too. */
+  onSelect?: SelectRange;
 }
 
 /** A bound beyond this many times the largest value would flatten the lines, so it is not drawn. */
@@ -57,20 +58,9 @@ function annotationEntries(series: Series[], bounds: Bound[], bands: Band[]): Le
   ];
 }
 
-function Canvas({ title, drawing }: { title: string; drawing: Drawing }): JSX.Element {
-  const canvas = useRef<HTMLCanvasElement>(null);
-  const isDark = useIsDark();
-  const isPrinting = useIsPrinting();
-  useLayoutEffect(() => {
-    const chart = canvas.current && new Chart(canvas.current, configuration(drawing));
-    return () => chart?.destroy();
-  }, [drawing, isDark, isPrinting]);
-  return <canvas ref={canvas} role="img" aria-label={title} />;
-}
-
 /** Lines with their legend. A click on an entry shows that series alone. */
 export function LineChart(props: Props): JSX.Element {
-  const { title, x, y, bounds = [], bands = [], dividers = [], isShort = false } = props;
+  const { title, x, y, bounds = [], bands = [], dividers = [], isShort, onSelect } = props;
   const [chosen, setChosen] = useState<string | null>(null);
   const all = props.series.filter(hasPoints);
   const alone = all.filter(({ label, baselineOf }) => (baselineOf ?? label) === chosen);
@@ -82,11 +72,10 @@ export function LineChart(props: Props): JSX.Element {
     return { ...each, isChosen: each.label === chosen, isDimmed: !series.includes(each), onClick };
   });
   const inSight = bounds.filter((bound) => isInSight(bound, series));
+  const drawing = { series, x, y, bounds: inSight, bands, dividers };
   return (
     <figure className="chart">
-      <div className={isShort ? "plot short" : "plot"}>
-        <Canvas title={title} drawing={{ series, x, y, bounds: inSight, bands, dividers }} />
-      </div>
+      <Plot {...{ title, drawing, isShort, onSelect }} />
       <Legend entries={[...entries, ...annotationEntries(series, bounds, bands)]} />
     </figure>
   );

@@ -135,17 +135,20 @@ function withOwnState({ ctx }: Chart, draw: () => void): void {
   ctx.restore();
 }
 
-export function annotationPlugin({ series, bounds, bands, dividers }: Annotations): Plugin {
+/** It asks for the annotations at each drawing, so they can change while the chart stays. */
+export function annotationPlugin(current: () => Annotations): Plugin {
   return {
     id: "annotations",
     beforeDatasetsDraw: (chart) =>
       withOwnState(chart, () => {
+        const { bands, dividers } = current();
         drawBands(chart, bands, "full");
         drawBands(chart, bands, "top");
         drawDividers(chart, dividers);
       }),
     afterDatasetsDraw: (chart) =>
       withOwnState(chart, () => {
+        const { series, bounds } = current();
         const labels = new Labels(chart);
         bounds.forEach((bound) => drawBound(chart, bound));
         markPoints(chart, series, labels);

@@ -1,5 +1,5 @@
 // Turns a chart's description into Chart.js's configuration, in the present theme.
-import type { ChartConfiguration, ChartDataset, ChartOptions, Scale } from "chart.js";
+import type { Chart, ChartConfiguration, ChartDataset, ChartOptions, Scale } from "chart.js";
 
 import { figure, isKnown } from "../../text/numbers";
 import { annotationPlugin, Annotations, TOP_MARGIN } from "./annotations";
@@ -135,11 +135,18 @@ function options({ series, x, y, bounds }: Drawing): ChartOptions<"scatter"> {
   };
 }
 
-export function configuration(drawing: Drawing): ChartConfiguration<"scatter"> {
+export function configuration(current: () => Drawing): ChartConfiguration<"scatter"> {
   return {
     type: "scatter",
-    data: { datasets: drawing.series.map(dataset) },
-    options: options(drawing),
-    plugins: [annotationPlugin(drawing)],
+    data: { datasets: current().series.map(dataset) },
+    options: options(current()),
+    plugins: [annotationPlugin(current)],
   };
+}
+
+/** Has a chart show another drawing, on the same canvas. */
+export function redraw(chart: Chart<"scatter">, drawing: Drawing): void {
+  chart.data.datasets = drawing.series.map(dataset);
+  chart.options = options(drawing);
+  chart.update();
 }

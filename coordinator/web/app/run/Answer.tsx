@@ -1,0 +1,84 @@
+// The top card: how far a live run has come, or the verdict of one that has ended.
+import { ComponentProps } from "react";
+
+import { VerdictBanner } from "../../components/VerdictBanner";
+import { hasRequests, totalsOf } from "../../report/rows";
+import { isStillGoing } from "../../report/summary";
+import { duration } from "../../text/times";
+import { isLive, Run } from "../api/runs";
+import { Resource } from "../api/use_resource";
+import { HeldHeight } from "./HeldHeight";
+import { FinalRegions, LiveRegions } from "./RegionFigures";
+import { pauseAfter, View } from "./use_view";
+
+interface Props {
+  run: Run;
+  view: Resource<View>;
+  /** It was live when the screen opened. */
+  isWatched: boolean;
+}
+
+type Banner = ComponentProps<typeof VerdictBanner>;
+
+function sentence(text: string): string {
+  return `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
+}
+
+function liveHeadline({ state, has_started: hasStarted, sweep, progress }: Run): string {
+  if (state === "waiting") return "Waiting to start";
+  if (!hasStarted) return "Starting";
+  const subject = sweep ? `Running step ${sweep.steps}` : "Running";
+  return progress ? `${subject}: ${Math.floor(100 * progress.fraction)}%` : subject;
+}
+
+function SoFar({ view }: { view?: View }): JSX.Element {
+  const hasFigures =
+    view && (view.summary.sweep?.steps ?? [view.summary]).flatMap(totalsOf).some(hasRequests);
+  const pauseMs = view && pauseAfter(view);
+  if (!hasFigures || !pauseMs) return <p className="note so-far" />;
+  return (
+    <p className="note so-far">
+      So far: {view.headline} The report is renewed every {duration(Math.round(pauseMs / 1000))}.
+    </p>
+  );
+}
+
+/** It has no colour and no sign, since nothing is decided yet. */
+function liveBanner({ run, view }: Props): Banner {
+  const { progress } = run;
+  return {
+    tone: "plain",
+    headline: liveHeadline(run),
+    detail: progress
+      ? sentence(progress.text.replace(/^waiting: /, ""))
+      : "Its sweep or another process drives it, so only what it has stored is shown.",
+    children: (
+      <>
+        {progress && <progress aria-label="Progress" value={progress.fraction} />}
+        {progress && <LiveRegions run={run} rows={progress.rows} />}
+        <SoFar view={view.data} />
+      </>
+    ),
+  };
+}
+
+function endedBanner({ run, view: { data: view, error }, isWatched }: Props): Banner {
+  if (!view || isStillGoing(view.summary.run))
+    return { tone: "plain", headline: error ? "No verdict to show" : "Working out the verdict…" };
+  const { tone, headline, detail } = view;
+  return {
+    tone,
+    headline,
+    detail,
+    children: isWatched && !run.sweep && <FinalRegions report={view} />,
+  };
+}
+
+export function Answer(props: Props): JSX.Element {
+  const { run, view, isWatched } = props;
+  return (
+    <HeldHeight className="run-answer" isHeld={isWatched || !view.data}>
+      <VerdictBanner {...(isLive(run) ? liveBanner(props) : endedBanner(props))} />
+    </HeldHeight>
+  );
+}

@@ -1,0 +1,95 @@
+// Each region at a glance. At a run's end, its final figures take the place of the live ones.
+import { ReactNode } from "react";
+
+import { StatusMark } from "../../components/StatusMark";
+import { Column, Table } from "../../components/Table";
+import { Report, waitOf } from "../../report/report";
+import { labelOf, Place, regionsOf } from "../../report/rows";
+import { failedCount } from "../../report/summary";
+import { figure, isKnown, Maybe } from "../../text/numbers";
+import { ProgressRow, Run } from "../api/runs";
+import { sendsDocuments } from "./request_query";
+
+type RegionState = "sending" | "silent" | "lost" | "ended";
+
+type LiveRow = ProgressRow & { state?: RegionState };
+
+interface Row {
+  label: string;
+  mark: ReactNode;
+  ended: Maybe;
+  failed: Maybe;
+  p50: string;
+  p95: string;
+}
+
+const MARKS: Record<RegionState, ReactNode> = {
+  sending: null,
+  silent: <StatusMark status="no_data" text="not heard from" />,
+  lost: <StatusMark status="down" text="lost" />,
+  ended: <StatusMark status="no_data" text="ended" />,
+};
+
+function failedCell({ failed }: Row): ReactNode {
+  return <span className={failed ? "bad-figure" : undefined}>{figure(failed)}</span>;
+}
+
+function RegionTable({ rows, wait }: { rows: Row[]; wait: string }): JSX.Element | null {
+  const columns: Column<Row>[] = [
+    {
+      title: "region",
+      cell: ({ label, mark }) => (
+        <>
+          {label} {mark}
+        </>
+      ),
+    },
+    { title: "requests", width: "13%", cell: ({ ended }) => figure(ended) },
+    { title: "failed", width: "13%", cell: failedCell },
+    { title: `${wait} p50 (ms)`, width: "20%", cell: ({ p50 }) => p50 },
+    { title: `${wait} p95 (ms)`, width: "20%", cell: ({ p95 }) => p95 },
+  ];
+  if (rows.length === 0) return null;
+  return <Table columns={columns} rows={rows} keyOf={({ label }) => label} />;
+}
+
+/** Only a region that is sending has a current latency. */
+function liveRow(row: LiveRow, hasTargets: boolean): Row {
+  const { region, target, state = "sending", ended, failed } = row;
+  const current = (value: Maybe): string => figure(state === "sending" ? value : null);
+  return {
+    label: labelOf(region, hasTargets ? target : ""),
+    mark: MARKS[state],
+    ended,
+    failed,
+    p50: current(row.e2e_p50_ms ?? row.ttft_p50_ms),
+    p95: current(row.e2e_p95_ms ?? row.ttft_p95_ms),
+  };
+}
+
+export function LiveRegions({ run, rows }: { run: Run; rows: LiveRow[] }): JSX.Element {
+  const hasTargets = new Set(rows.map(({ target }) => target)).size > 1;
+  const wait = sendsDocuments(run) ? "recent E2E" : "recent TTFT";
+  return <RegionTable rows={rows.map((row) => liveRow(row, hasTargets))} wait={wait} />;
+}
+
+function finalRow({ label, troubles, group }: Place, report: Report): Row {
+  const wait = group?.[`${waitOf(report).key}_ms`];
+  const percentile = (name: "p50" | "p95"): string => {
+    const isThin = isKnown(wait?.[name]) && (wait?.count ?? 0) < (report.samples_needed[name] ?? 0);
+    return figure(wait?.[name]) + (isThin ? " (few samples)" : "");
+  };
+  return {
+    label,
+    mark: troubles.map((status) => <StatusMark key={status} status={status} />),
+    ended: group?.requests,
+    failed: group && failedCount(group),
+    p50: percentile("p50"),
+    p95: percentile("p95"),
+  };
+}
+
+export function FinalRegions({ report }: { report: Report }): JSX.Element {
+  const rows = regionsOf(report.summary).map((place) => finalRow(place, report));
+  return <RegionTable rows={rows} wait={waitOf(report).name} />;
+}

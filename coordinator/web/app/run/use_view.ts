@@ -1,0 +1,42 @@
+// Keeps a run's report up to date, at a small cost to `serve`.
+import { useEffect, useRef } from "react";
+
+import { Report } from "../../report/report";
+import { isStillGoing } from "../../report/summary";
+import { withQuery } from "../api/client";
+import { isLive, Run } from "../api/runs";
+import { refreshAll, Resource, useResource } from "../api/use_resource";
+import { useWindow } from "./window";
+
+/** As GET /runs/RUN/view gives it. */
+export interface View extends Report {
+  took_ms: number;
+}
+
+/** For a request that reads all of a run's records, and may wait for its turn. */
+export const REPORT_TIMEOUT_MS = 600_000;
+
+const LEAST_PAUSE_MS = 2000;
+
+/** So a watcher takes at most a twentieth of a core, however long the run grows. */
+const PAUSE_PER_WORK = 20;
+
+export function pauseAfter({ summary, took_ms: tookMs }: View): number | undefined {
+  return isStillGoing(summary.run) ? Math.max(LEAST_PAUSE_MS, PAUSE_PER_WORK * tookMs) : undefined;
+}
+
+/** The run's end, or results that come after it, do not wait for the pause. */
+function useRefreshAtEnd(run: Run): void {
+  const ending = isLive(run) ? "" : `${run.state} ${run.requests}`;
+  const seen = useRef(ending);
+  useEffect(() => {
+    if (ending !== seen.current) refreshAll();
+    seen.current = ending;
+  }, [ending]);
+}
+
+export function useView(run: Run): Resource<View> {
+  const path = withQuery(`runs/${run.id}/view`, { ...useWindow() });
+  useRefreshAtEnd(run);
+  return useResource<View>(path, { everyMs: pauseAfter, timeoutMs: REPORT_TIMEOUT_MS });
+}
