@@ -4,6 +4,7 @@
 
 #include "coordinator/cli/alert_flags.h"
 #include "coordinator/cli/commands.h"
+#include "coordinator/cli/http_flags.h"
 #include "coordinator/cli/listen_flags.h"
 #include "coordinator/serve/service.h"
 #include "coordinator/spec/secrets.h"
@@ -12,12 +13,8 @@
 #define DEFAULT_HTTP "127.0.0.1:7401"
 
 static const struct option_rule HTTP_FLAGS[] = {
-    {"--http", "ADDR", "host:port of the API and the dashboard (default " DEFAULT_HTTP ")", NULL,
+    {"--http", "ADDR", "host:port of the API and the web app (default " DEFAULT_HTTP ")", NULL,
      false},
-    {"--token-file", "FILE", "holds the bearer token (default: $TTFLEET_TOKEN)", NULL, false},
-    {"--read-token-file", "FILE", "holds a second token, which can only read", NULL, false},
-    {"--tls-cert", "FILE", "serve HTTPS with this PEM certificate chain", NULL, false},
-    {"--tls-key", "FILE", "and its key", NULL, false},
     {0},
 };
 
@@ -41,8 +38,7 @@ struct setup {
     struct key_policy key_policy;
     struct buffer store_path;
     struct buffer state_folder;
-    struct buffer certificate;
-    struct buffer key;
+    struct http_flags http;
     struct alert_urls alert_urls;
 };
 
@@ -70,50 +66,19 @@ static bool read_agents(struct setup *setup, const struct options *options, stru
     if (!options_text(options, "--local-agent"))
         return commands_refuse_flags(options, local, "goes with --local-agent", error);
     setup->agent.region = "local";
-    setup->service.local_agent = &setup->agent;
+    setup->service.local_agents = &setup->agent;
+    setup->service.local_agent_count = 1;
     return options_name(options, "--region", &setup->agent.region, error) &&
            agent_read_flags(&setup->agent, &setup->state_folder, options, error) &&
            check_timezone(setup->agent.timezone, error);
 }
 
-static bool read_tokens(struct setup *setup, const struct options *options, struct error *error)
-{
-    struct token_sources sources = {
-        .path = options_text(options, "--token-file"),
-        .variable = getenv("TTFLEET_TOKEN"),
-        .read_only_path = options_text(options, "--read-token-file"),
-    };
-    setup->service.http.tokens = tokens_new(sources, error);
-    return setup->service.http.tokens != NULL;
-}
-
-static bool read_tls(struct setup *setup, const struct options *options, struct error *error)
-{
-    const char *certificate = options_text(options, "--tls-cert");
-    const char *key = options_text(options, "--tls-key");
-    if (!certificate || !key)
-        return certificate == key || FAIL(error, "--tls-cert and --tls-key go together");
-    if (!text_file_read(certificate, MAX_SPEC_BYTES, &setup->certificate, error) ||
-        !text_file_read(key, MAX_SPEC_BYTES, &setup->key, error))
-        return false;
-    setup->service.http.certificate = buffer_text(&setup->certificate);
-    setup->service.http.key = buffer_text(&setup->key);
-    return true;
-}
-
 static bool read_http(struct setup *setup, const struct options *options, struct error *error)
 {
-    struct http_server_settings *http = &setup->service.http;
-    const char *address = options_text(options, "--http");
-    http->may_use_other_port = !address;
-    if (!address_parse(&http->address, address ? address : DEFAULT_HTTP, error))
-        return FAIL(error, "--http: %s", error->text);
-    if (!read_tokens(setup, options, error) || !read_tls(setup, options, error))
-        return false;
-    return tokens_are_required(http->tokens) || address_is_local(&http->address) ||
-           FAIL(error,
-                "anyone who reaches %s could start runs; set TTFLEET_TOKEN, or give --token-file",
-                address);
+    bool valid = http_flags_read_address(&setup->http, options, DEFAULT_HTTP, error) &&
+                 http_flags_read_access(&setup->http, options, getenv("TTFLEET_TOKEN"), error);
+    setup->service.http = setup->http.settings;
+    return valid;
 }
 
 static bool read_key_policy(struct setup *setup, const struct options *options, struct error *error)
@@ -164,9 +129,7 @@ static enum exit_status serve(const struct options *options, struct error *error
     key_policy_fini(&setup.key_policy);
     buffer_fini(&setup.store_path);
     buffer_fini(&setup.state_folder);
-    tokens_free(setup.service.http.tokens);
-    buffer_fini(&setup.certificate);
-    buffer_fini(&setup.key);
+    http_flags_fini(&setup.http);
     alert_urls_fini(&setup.alert_urls);
     return status;
 }
@@ -176,10 +139,10 @@ const struct command SERVE_COMMAND = {
     .usage =
         {.synopsis = "ttfleet serve [SPEC...] --listen ADDR | --local-agent",
          .purpose =
-             "Keeps agents connected, takes runs, follows schedules, and shows a dashboard.\n"
+             "Keeps agents connected, takes runs, follows schedules, and serves the web app.\n"
              "Each SPEC is a file with a `schedule`. SIGHUP reads those and the token files again.",
          .most_operands = MAX_SCHEDULES,
-         .tables = {LISTEN_FLAGS, HTTP_FLAGS, SERVICE_FLAGS, ALERT_FLAGS, STORE_FLAGS,
-                    LOCAL_AGENT_FLAGS, AGENT_FLAGS}},
+         .tables = {LISTEN_FLAGS, HTTP_FLAGS, HTTP_ACCESS_FLAGS, SERVICE_FLAGS, ALERT_FLAGS,
+                    STORE_FLAGS, LOCAL_AGENT_FLAGS, AGENT_FLAGS}},
     .run = serve,
 };

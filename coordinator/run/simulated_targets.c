@@ -6,11 +6,15 @@
 #include "common/text.h"
 #include "coordinator/spec/keys.h"
 
+bool simulated_targets_is_at(const char *url, const char *simulator_url)
+{
+    return text_starts_with(url, simulator_url) && url[strlen(simulator_url)] == '/';
+}
+
 static bool is_simulator(const char *url, const json_t *simulator_urls)
 {
     for (size_t i = 0; i < json_array_size(simulator_urls); i++) {
-        const char *base = json_string_value(json_array_get(simulator_urls, i));
-        if (text_starts_with(url, base) && url[strlen(base)] == '/')
+        if (simulated_targets_is_at(url, json_string_value(json_array_get(simulator_urls, i))))
             return true;
     }
     return false;

@@ -4,6 +4,9 @@
 
 #include "coordinator/spec/spec.h"
 
+/* Whether a compiled target's URL is that simulator's, with a path after it. */
+bool simulated_targets_is_at(const char *url, const char *simulator_url);
+
 /* Marks the spec, which was compiled from the document, as simulated. It fails if a target is not
  * at one of `simulator_urls`, an array of URLs that have no path. */
 bool simulated_targets_confine(struct spec *spec, struct document *document,

@@ -13,7 +13,7 @@
 
 static const int64_t SHUTDOWN_POLL_NS = 10 * MILLISECOND_NS;
 
-/* How long the first run waits for agents to connect, when only the embedded one can. */
+/* How long the first run waits for agents to connect, when only embedded ones can. */
 static const int64_t EMBEDDED_GRACE_NS = 100 * MILLISECOND_NS;
 
 /* After a crash, this is how far off the time can be at which an agent was last seen. */
@@ -25,7 +25,8 @@ struct service {
     int store_lock; /* a descriptor, or -1; it keeps a second `serve` off the store */
     struct serve_context context;
     struct local_agents local;
-    bool local_agent_is_running;
+    size_t running_local_agents;
+    struct run_request *first_run; /* until the job queue has it */
     struct rollup_thread *rollup_thread;
     struct http_server *http;
     struct timer *presence_timer;
@@ -102,9 +103,11 @@ static void stop_tracking_agents(struct service *service)
 static void on_local_agent_exit(void *argument)
 {
     struct service *service = argument;
-    service->local_agent_is_running = false;
-    if (agent_refusal(service->local.agents[0]))
-        log_line("the local agent was refused: %s", agent_refusal(service->local.agents[0]));
+    service->running_local_agents--;
+    for (size_t i = 0; service->running_local_agents == 0 && i < service->local.count; i++) {
+        if (agent_refusal(service->local.agents[i]))
+            log_line("the local agent was refused: %s", agent_refusal(service->local.agents[i]));
+    }
 }
 
 static bool open_store(struct service *service, struct error *error)
@@ -123,25 +126,34 @@ static bool open_store(struct service *service, struct error *error)
                 path);
 }
 
+static bool start_local_agents(struct service *service, struct error *error)
+{
+    const struct service_settings *settings = service->settings;
+    for (size_t i = 0; i < settings->local_agent_count; i++) {
+        if (!local_agents_add(&service->local, service->runs.loop, settings->local_agents[i],
+                              on_local_agent_exit, service, error))
+            return false;
+        service->running_local_agents++;
+    }
+    return true;
+}
+
 static bool open_hub(struct service *service, struct error *error)
 {
-    const struct agent_settings *local_agent = service->settings->local_agent;
+    bool has_local_agent = service->settings->local_agent_count > 0;
     struct run_context *runs = &service->runs;
     struct hub_settings settings = service->settings->listening;
-    settings.embedded_address = local_agent ? &service->local.address : NULL;
+    settings.embedded_address = has_local_agent ? &service->local.address : NULL;
     settings.on_note = on_note;
     settings.on_records = on_records;
     settings.on_unsent = on_unsent;
     settings.on_joined = on_joined;
     settings.on_left = on_left;
     settings.owner = service;
-    if (local_agent && !local_agents_make_address(&service->local, error))
+    if (has_local_agent && !local_agents_make_address(&service->local, error))
         return false;
     runs->hub = hub_new(runs->loop, &settings, runs->writer, error);
-    if (runs->hub && local_agent)
-        service->local_agent_is_running = local_agents_add(
-            &service->local, runs->loop, *local_agent, on_local_agent_exit, service, error);
-    return runs->hub && (!local_agent || service->local_agent_is_running);
+    return runs->hub && start_local_agents(service, error);
 }
 
 static void create_context(struct service *service)
@@ -154,7 +166,8 @@ static void create_context(struct service *service)
     context->loop_calls = loop_calls_new(runs->loop, runs->writer, context);
     context->listening = &settings->listening;
     context->public_url = settings->alerts.public_url;
-    context->has_local_agent = settings->local_agent != NULL;
+    context->has_local_agent = settings->local_agent_count > 0;
+    context->is_simulated = settings->is_simulated;
     context->needs_token = tokens_are_required(settings->http.tokens);
     context->hub = runs->hub;
     context->job_queue = job_queue_new(runs, settings->listening.is_listening ? DIALLING_ROUND_NS
@@ -194,6 +207,9 @@ static enum exit_status start(struct service *service, struct error *error)
     service->context.pruner =
         pruner_new(service->runs.loop, service->runs.writer, settings->keep_ns);
     service->rollup_thread = rollup_thread_new(writer_path(service->runs.writer));
+    if (service->first_run)
+        job_queue_submit(service->context.job_queue, g_steal_pointer(&service->first_run),
+                         &LOGGING_JOB_HANDLERS, NULL);
     if (settings->listening.is_listening)
         log_line("agents dial in at %s", address_describe(address).text);
     log_line("listening on %s for the web app and --on; Ctrl-C stops",
@@ -209,7 +225,7 @@ static void stop_if_idle(void *argument)
     bool alerter_is_idle = alerter_halt(service->context.alerter);
     bool reloader_is_idle = reloader_halt(service->context.reloader);
     if (scheduler_is_idle && job_queue_is_idle && alerter_is_idle && reloader_is_idle &&
-        !service->local_agent_is_running)
+        service->running_local_agents == 0)
         uv_stop(service->runs.loop);
 }
 
@@ -217,8 +233,8 @@ static void on_stop_signal(void *argument)
 {
     struct service *service = argument;
     loop_calls_close(service->context.loop_calls);
-    if (service->local_agent_is_running)
-        agent_shut_down(service->local.agents[0]);
+    for (size_t i = 0; service->running_local_agents > 0 && i < service->local.count; i++)
+        agent_shut_down(service->local.agents[i]);
     stop_if_idle(service);
     timer_repeat(service->shutdown_poll, SHUTDOWN_POLL_NS);
 }
@@ -248,6 +264,7 @@ static void release(struct service *service)
     job_queue_free(service->context.job_queue);
     hub_free(service->runs.hub);
     exporter_free(service->context.exporter);
+    run_request_free(service->first_run);
     if (service->store_lock >= 0)
         close(service->store_lock);
 }
@@ -255,9 +272,15 @@ static void release(struct service *service)
 enum exit_status service_run(uv_loop_t *loop, const struct service_settings *settings,
                              struct error *error)
 {
-    struct service service = {.settings = settings, .runs.loop = loop, .store_lock = -1};
+    struct service service = {
+        .settings = settings,
+        .runs.loop = loop,
+        .store_lock = -1,
+        .first_run = settings->first_run,
+    };
     struct stop_signals *signals = stop_signals_new(loop, on_stop_signal, &service);
-    stop_signals_divert_hangup(signals, on_hangup);
+    if (!settings->is_simulated)
+        stop_signals_divert_hangup(signals, on_hangup);
     service.shutdown_poll = timer_new(loop, stop_if_idle, &service);
     enum exit_status status = start(&service, error);
     if (status == EXIT_DONE)

@@ -12,6 +12,7 @@
 #include "coordinator/sim/prefix_cache.h"
 
 #define SIM_MODEL_NAME "ttfleet-sim"
+#define SIM_FAILURE_MESSAGE "simulated failure"
 
 /* A fixed number of slots, and the requests that wait for one. */
 struct generator {

@@ -153,7 +153,7 @@ static enum MHD_Result generate(struct sim_request *request, enum call_kind kind
     request->sim->counts.failures += request->generation->profile.fails;
     if (request->generation->profile.fails)
         return respond_with_json(request->connection, MHD_HTTP_SERVICE_UNAVAILABLE,
-                                 ERROR_BODY("simulated failure"));
+                                 ERROR_BODY(SIM_FAILURE_MESSAGE));
     return respond(
         request->connection, MHD_HTTP_OK,
         MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, SEND_BYTES, read_output, request, NULL),
@@ -238,7 +238,7 @@ static struct MHD_Daemon *start_daemon(struct sim *sim, const struct sim_setting
     return daemon;
 }
 
-static void add_delay(struct sim *sim, struct sim_delay delay)
+void sim_set_delay(struct sim *sim, struct sim_delay delay)
 {
     g_hash_table_insert(sim->delays_ns, g_strndup(delay.region.data, delay.region.length),
                         g_memdup2(&delay.delay_ns, sizeof delay.delay_ns));
@@ -254,7 +254,7 @@ struct sim *sim_new(uv_loop_t *loop, const struct sim_settings *settings, struct
     }
     sim->delays_ns = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     for (size_t i = 0; i < settings->region_delay_count; i++)
-        add_delay(sim, settings->region_delays[i]);
+        sim_set_delay(sim, settings->region_delays[i]);
     generator_init(&sim->generator, loop, &settings->model);
     uv_poll_init(loop, &sim->poll,
                  MHD_get_daemon_info(sim->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);

@@ -28,6 +28,9 @@ struct sim;
 struct sim *sim_new(uv_loop_t *loop, const struct sim_settings *settings, struct error *error);
 int sim_port(const struct sim *sim);
 
+/* For the requests that come from now on. */
+void sim_set_delay(struct sim *sim, struct sim_delay delay);
+
 /* Requests for an answer so far, and those of them that it failed on purpose. */
 struct sim_counts {
     int64_t requests;

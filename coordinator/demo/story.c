@@ -1,0 +1,196 @@
+#include "coordinator/demo/story.h"
+
+#include "common/memory.h"
+
+#define STORY_BEGAN AGO(14, 0, 0)
+#define SERVE_STOPPED AGO(11, 7, 30)
+#define SERVE_RESTARTED AGO(11, 4, 30)
+#define BAD_DEPLOY AGO(9, 5, 40)
+#define FIX_DEPLOYED AGO(7, 20, 40)
+#define OUTAGE_BEGAN AGO(5, 9, 20)
+#define OUTAGE_ENDED AGO(5, 5, 20)
+#define BATCH_PAUSED AGO(4, 2, 30)
+#define SOAK_BEGAN AGO(1, 3, 50)
+#define ROUTE_WORSENED AGO(0, 5, 30)
+#define RESCHEDULED AGO(0, 0, 15)
+
+#define INTO_SOAK(minutes) (SOAK_BEGAN - AGO(0, 0, minutes))
+
+static const struct story_incident INCIDENTS[] = {
+    {SERVER_CHAT, {BAD_DEPLOY, FIX_DEPLOYED}, .base_ms = 290, .token_ms = 4, .stall_share = 0.02},
+    {SERVER_CHAT, {ROUTE_WORSENED, NO_END}, .delays_ms[REGION_AP_SOUTH] = 520},
+    {SERVER_PROVIDER_B, {OUTAGE_BEGAN, OUTAGE_ENDED}, .error_share = 1},
+    {SERVER_H100, {INTO_SOAK(9), INTO_SOAK(14)}, .base_ms = 60, .token_ms = 9},
+    {SERVER_H100, {INTO_SOAK(11), INTO_SOAK(14)}, .token_ms = 14, .stall_share = 0.1},
+    {SERVER_H100, {INTO_SOAK(14), INTO_SOAK(15)}, .error_share = 1},
+    {SERVER_H100, {INTO_SOAK(15), INTO_SOAK(17)}, .base_ms = 120},
+};
+
+#define REGIONS "regions: [sim-us-east, sim-eu-west, sim-ap-south]\n"
+#define MODEL "model: ttfleet-sim"
+#define CHAT_PROMPT "prompt: {tokens: {dist: lognormal, mean: 800, stddev: 400, max: 3000}}\n"
+#define CHAT_TARGET "targets:\n  - {name: chat, url: \"@chat\", " MODEL "}\n"
+#define GPU_TARGET(gpu, price)                                                                     \
+    "target: {url: \"@" gpu "\", " MODEL ", price: {hour: " price ", gpus: 1, currency: USD}}\n"
+#define PROVIDER(name, prices)                                                                     \
+    "  - name: " name "\n"                                                                         \
+    "    url: \"@" name "\"\n"                                                                     \
+    "    " MODEL "\n"                                                                              \
+    "    connection: fresh\n"                                                                      \
+    "    price: {" prices ", currency: USD}\n"
+
+/* clang-format off */
+static const struct story_schedule SCHEDULES[] = {
+    {
+        .spec = "name: chat-production\n"
+                "labels: {env: production}\n"
+                CHAT_TARGET
+                REGIONS
+                CHAT_PROMPT
+                "output: {tokens: 48}\n"
+                "load: {rate: 6, arrival: constant, requests: 60}\n"
+                "slo: [\"ttft p95 < 800ms\", \"errors < 1%\"]\n"
+                "alerts: {after: 2, clear_after: 2}\n"
+                "shared: true\n",
+        .earlier_slots = "{every: 1h}",
+        .slots = "{every: 1m}",
+    },
+    {
+        .spec = "name: long-documents\n"
+                "labels: {env: staging}\n"
+                GPU_TARGET("a100", "1.8")
+                REGIONS
+                "prompt: {tokens: {dist: uniform, min: 4000, max: 12000}}\n"
+                "output: {tokens: 128}\n"
+                "load: {rate: 3, arrival: constant, requests: 60}\n"
+                "slo: [\"ttft p95 < 3s\"]\n",
+        .earlier_slots = "{cron: \"5 */6 * * *\"}",
+        .slots = "{cron: \"5 */6 * * *\"}",
+        .paused_ago_s = BATCH_PAUSED,
+    },
+    {
+        .spec = "name: providers\n"
+                "targets:\n"
+                PROVIDER("provider-a", "input: 0.9, output: 2.7")
+                PROVIDER("provider-b", "input: 0.35, output: 1.1")
+                REGIONS
+                CHAT_PROMPT
+                "output: {tokens: 48}\n"
+                "load: {rate: 6, arrival: constant, requests: 30}\n"
+                "slo: [\"ttft p50 < 1s\", \"errors < 5%\"]\n"
+                "preflight: false\n",
+        .earlier_slots = "{every: 1h}",
+        .slots = "{every: 5m}",
+    },
+};
+
+#define GPU_WORKLOAD \
+    REGIONS \
+    CHAT_PROMPT \
+    "output: {tokens: 128}\n" \
+    "slo: [\"ttft p95 < 800ms\", \"errors < 1%\"]\n"
+
+#define GPU_TRIAL(gpu, price) \
+    "name: gpu-trial\n" \
+    "labels: {gpu: " gpu "}\n" \
+    GPU_TARGET(gpu, price) \
+    GPU_WORKLOAD \
+    "load: {rate: 6, duration: 2m}\n"
+
+#define RELEASE_CHECK(build) \
+    "name: release-check\n" \
+    "labels: {env: production, build: \"" build "\"}\n" \
+    CHAT_TARGET \
+    REGIONS \
+    CHAT_PROMPT \
+    "output: {tokens: 48}\n" \
+    "load: {rate: 8, duration: 1m}\n" \
+    "slo: [\"ttft p95 < 800ms\", \"errors < 1%\"]\n"
+
+static const struct story_run RUNS[] = {
+    {AGO(10, 1, 40), RELEASE_CHECK("1.4"), NULL},
+    {AGO(8, 1, 40), RELEASE_CHECK("1.5") "capture: slowest\n", NULL},
+    {AGO(7, 20, 30), RELEASE_CHECK("1.5.1"), NULL},
+    {AGO(2, 2, 45), GPU_TRIAL("a100", "1.8"), NULL},
+    {AGO(2, 2, 35), GPU_TRIAL("h100", "3.2"), NULL},
+    {
+        AGO(2, 1, 45),
+        "name: capacity\n"
+        "labels: {gpu: a100}\n"
+        GPU_TARGET("a100", "1.8")
+        GPU_WORKLOAD
+        "load: {duration: 1m}\n",
+        "rate=2,4,6,8,10",
+    },
+    {
+        SOAK_BEGAN,
+        "name: soak\n"
+        "labels: {gpu: h100}\n"
+        GPU_TARGET("h100", "3.2")
+        GPU_WORKLOAD
+        "load: {rate: 5, duration: 25m}\n"
+        "capture: slowest\n",
+        NULL,
+    },
+};
+
+static const char LIVE_SPEC[] =
+    "name: ramp\n"
+    "labels: {gpu: h100}\n"
+    GPU_TARGET("h100", "3.2")
+    GPU_WORKLOAD
+    "load:\n"
+    "  stages:\n"
+    "    - {rate: 4, duration: 30s}\n"
+    "    - {rate: 8, duration: 30s}\n"
+    "    - {rate: 12, duration: 30s}\n";
+/* clang-format on */
+
+static const struct story_note NOTES[] = {
+    {SERVE_STOPPED, "Moved serve to another machine"},
+    {BAD_DEPLOY, "Deployed chat 1.5"},
+    {FIX_DEPLOYED, "Deployed chat 1.5.1, which fixes the slow prefill"},
+    {OUTAGE_BEGAN, "provider-b reports an outage"},
+    {RESCHEDULED, "Probing more often while sim-ap-south is slow"},
+};
+
+const struct story STORY = {
+    .began_ago_s = STORY_BEGAN,
+    .regions =
+        {
+            [REGION_US_EAST] = {"sim-us-east", "America/New_York", .distance_ms = 12},
+            [REGION_EU_WEST] = {"sim-eu-west", "Europe/Dublin", .distance_ms = 85},
+            [REGION_AP_SOUTH] = {"sim-ap-south", "Asia/Kolkata", .distance_ms = 210},
+        },
+    .servers =
+        {
+            [SERVER_CHAT] = {"chat", 64, .base_ms = 70, .prefill_per_1k_ms = 70, .token_ms = 12,
+                             .slowdown = 0.01, .peak_ms = 170},
+            [SERVER_PROVIDER_A] = {"provider-a", 64, .base_ms = 110, .prefill_per_1k_ms = 50,
+                                   .token_ms = 9, .peak_ms = 90},
+            [SERVER_PROVIDER_B] = {"provider-b", 64, .base_ms = 190, .prefill_per_1k_ms = 110,
+                                   .token_ms = 18, .peak_ms = 300},
+            [SERVER_A100] = {"a100", 24, .base_ms = 60, .prefill_per_1k_ms = 130, .token_ms = 14,
+                             .slowdown = 0.015},
+            [SERVER_H100] = {"h100", 28, .base_ms = 40, .prefill_per_1k_ms = 60, .token_ms = 8,
+                             .slowdown = 0.01},
+        },
+    .incidents = INCIDENTS,
+    .incident_count = ARRAY_LENGTH(INCIDENTS),
+    .schedules = SCHEDULES,
+    .schedule_count = ARRAY_LENGTH(SCHEDULES),
+    .runs = RUNS,
+    .run_count = ARRAY_LENGTH(RUNS),
+    .notes = NOTES,
+    .note_count = ARRAY_LENGTH(NOTES),
+    .rescheduled_ago_s = RESCHEDULED,
+    .downtime = {SERVE_STOPPED, SERVE_RESTARTED},
+    .departure =
+        {
+            .region = REGION_EU_WEST,
+            .name = "sim-eu-west-old",
+            .reason = "the connection was closed",
+            .absence = {AGO(3, 6, 20), AGO(3, 3, 20)},
+        },
+    .live_spec = LIVE_SPEC,
+};
