@@ -52,6 +52,24 @@ static void read_evidence(struct evidence *evidence, const json_t *saved)
     evidence->is_against_usual = field_flag(saved, "is_against_usual");
 }
 
+static void write_latency(json_t *saved, const struct cell_latency *latency)
+{
+    field_set_flag(saved, "is_end_to_end", latency->is_end_to_end);
+    field_set_integer(saved, "count", latency->count);
+    field_set_number(saved, "p50_ms", latency->p50_ms);
+    field_set_number(saved, "p95_ms", latency->p95_ms);
+}
+
+static struct cell_latency read_latency(const json_t *saved)
+{
+    return (struct cell_latency){
+        .is_end_to_end = field_flag(saved, "is_end_to_end"),
+        .count = field_integer(saved, "count"),
+        .p50_ms = field_or_nan(saved, "p50_ms"),
+        .p95_ms = field_or_nan(saved, "p95_ms"),
+    };
+}
+
 static json_t *write_alert(const struct alert *alert)
 {
     json_t *saved = json_object();
@@ -60,6 +78,8 @@ static json_t *write_alert(const struct alert *alert)
     field_set_text(saved, "region", alert->region);
     field_set_integer(saved, "run", alert->run);
     field_set_flag(saved, "lacks_past", alert->lacks_past);
+    field_set_integer(saved, "observed_at_us", alert->observed_at_us);
+    write_latency(field_object(saved, "latency"), &alert->latency);
     write_state(saved, &alert->state);
     write_evidence(saved, &alert->evidence);
     return saved;
@@ -73,6 +93,8 @@ static struct alert *read_alert(enum alert_kind kind, const json_t *saved)
     text_clean(alert->region, sizeof alert->region, field_text(saved, "region"));
     alert->run = field_integer(saved, "run");
     alert->lacks_past = field_flag(saved, "lacks_past");
+    alert->observed_at_us = field_integer(saved, "observed_at_us");
+    alert->latency = read_latency(json_object_get(saved, "latency"));
     alert->state = read_state(saved);
     read_evidence(&alert->evidence, saved);
     return alert;

@@ -66,6 +66,18 @@ static struct alert *find_alert(const struct schedule_alerts *alerts, enum alert
     return NULL;
 }
 
+const struct alert *schedule_alerts_find_cell(const struct schedule_alerts *alerts,
+                                              const char *target, const char *region)
+{
+    return find_alert(alerts, ALERT_CELL, target, region);
+}
+
+bool schedule_alerts_is_skipping(const struct schedule_alerts *alerts)
+{
+    const struct alert *alert = find_alert(alerts, ALERT_SKIPPING, "", "");
+    return alert && alert->state.status != VERDICT_OK;
+}
+
 static struct alert *find_or_add_alert(struct schedule_alerts *alerts, enum alert_kind kind,
                                        const char *target, const char *region)
 {
@@ -115,6 +127,8 @@ static void observe_no_data(struct alert *alert, const struct alert_rules *rules
 {
     alert_state_observe(&alert->state, rules, VERDICT_NO_DATA, now_us);
     alert->run = run;
+    alert->latency = (struct cell_latency){0};
+    alert->observed_at_us = now_us;
     alert->evidence = (struct evidence){0};
     reason_set(&alert->evidence.cause, "%s", cause);
 }
@@ -306,6 +320,8 @@ static void observe_cell(struct schedule_alerts *alerts, struct alert *alert,
     alert_state_observe(&alert->state, &alerts->rules, cell->status, now_us);
     alert->evidence = cell->evidence;
     alert->lacks_past = cell->lacks_past;
+    alert->latency = cell->latency;
+    alert->observed_at_us = cell->started_at_us;
     alert->run = alerts->last_run;
 }
 

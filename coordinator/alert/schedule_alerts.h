@@ -26,9 +26,11 @@ struct alert {
     char target[NAME_BYTES]; /* these two are empty unless it is an ALERT_CELL */
     char region[NAME_BYTES];
     struct alert_state state;
-    struct evidence evidence; /* for its latest status; empty if that is ok */
-    int64_t run;              /* that gave that status, or 0 if no run did */
-    bool lacks_past;          /* in that run, a rule against the usual could not be judged */
+    struct evidence evidence;    /* for its latest status; empty if that is ok */
+    int64_t run;                 /* that gave that status, or 0 if no run did */
+    bool lacks_past;             /* in that run, a rule against the usual could not be judged */
+    struct cell_latency latency; /* in that run */
+    int64_t observed_at_us; /* when that run began, or the lack of data was noted; 0 if unknown */
 };
 
 struct notice {
@@ -100,5 +102,12 @@ void schedule_alerts_add_skip(struct schedule_alerts *alerts, const char *cause,
 
 /* Call it about once a second. It reminds, and closes the alerts of a schedule that has ended. */
 void schedule_alerts_tick(struct schedule_alerts *alerts, int64_t now_us);
+
+/* Borrowed; NULL if no slot has given that target a status in that region. */
+const struct alert *schedule_alerts_find_cell(const struct schedule_alerts *alerts,
+                                              const char *target, const char *region);
+
+/* Whether it has skipped a slot since its last clean run. */
+bool schedule_alerts_is_skipping(const struct schedule_alerts *alerts);
 
 size_t schedule_alerts_count_firing(const struct schedule_alerts *alerts);

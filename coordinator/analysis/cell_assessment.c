@@ -1,5 +1,7 @@
 #include "coordinator/analysis/cell_assessment.h"
 
+#include <math.h>
+
 #include "common/label.h"
 #include "coordinator/analysis/verdict.h"
 #include "coordinator/analysis/verdict_text.h"
@@ -107,6 +109,21 @@ static bool was_only_restarted(const struct summary *summary, const char *region
     return was_restarted;
 }
 
+static struct cell_latency latency_of(const struct summary *summary,
+                                      const struct verdict_cell *cell)
+{
+    const struct group_summary *region = summary_find_region(summary, cell->target, cell->region);
+    if (!region)
+        return (struct cell_latency){0};
+    const struct metric_summary *wait = group_wait(region, false);
+    return (struct cell_latency){
+        .is_end_to_end = region->sends_documents,
+        .count = wait->count,
+        .p50_ms = wait->percentiles[PERCENTILE_50],
+        .p95_ms = wait->percentiles[PERCENTILE_95],
+    };
+}
+
 GArray *cell_assessments_make(const struct summary *summary)
 {
     GArray *cells = g_array_new(false, false, sizeof(struct cell_assessment));
@@ -117,6 +134,8 @@ GArray *cell_assessments_make(const struct summary *summary)
             .lost_an_agent = lost_an_agent_in(summary, cell->region),
             .was_restarted = was_only_restarted(summary, cell->region),
             .lacks_past = summary_first_lacking_past(summary, cell->target, cell->region) != NULL,
+            .latency = latency_of(summary, cell),
+            .started_at_us = llround(summary->run.started_at * 1e6),
         };
         text_clean(assessed.target, sizeof assessed.target, cell->target);
         text_clean(assessed.region, sizeof assessed.region, cell->region);

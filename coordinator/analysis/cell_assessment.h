@@ -21,6 +21,14 @@ struct evidence {
     bool is_against_usual; /* and the status is `missed` */
 };
 
+/* How long its successful requests waited for a first answer. A zeroed struct is empty. */
+struct cell_latency {
+    bool is_end_to_end; /* as for embeddings and rerank; otherwise it is TTFT */
+    int64_t count;      /* the percentiles apply only if it is above 0 */
+    double p50_ms;
+    double p95_ms;
+};
+
 struct cell_assessment {
     char target[NAME_BYTES];
     char region[NAME_BYTES];
@@ -29,6 +37,8 @@ struct cell_assessment {
     bool was_restarted; /* an agent there was stopped and handed on, and nothing else went wrong */
     bool lacks_past;    /* a rule against the usual could not be judged */
     struct evidence evidence;
+    struct cell_latency latency;
+    int64_t started_at_us; /* of the run, in Unix time */
 };
 
 /* A struct cell_assessment for each cell of a single run's verdict. The caller frees the array. */

@@ -130,6 +130,10 @@ static void print_slot(FILE *out, const json_t *slot)
         buffer_append_text(&text, ", in progress");
     if (field_flag(slot, "by_hand"))
         buffer_append_text(&text, ", asked for by hand");
+    if (field_is(slot, "status", "down"))
+        buffer_append_text(&text, ", down");
+    if (field_is(slot, "status", "no_data"))
+        buffer_append_text(&text, ", no data");
     if (field_is_set(slot, "met"))
         buffer_append_text(&text, field_flag(slot, "met") ? ", SLO met" : ", SLO missed");
     terminal_wrapped(out, label_time(field_number(slot, "due_at")).text, TIME_COLUMNS, text.data);

@@ -40,6 +40,16 @@ static const char *const ALERT_NAMES[] = {
     [PROBLEM_ALERT_FIRING] = "firing",
 };
 
+const char *problem_kind_name(enum problem_kind kind)
+{
+    return KINDS[kind].name;
+}
+
+const char *problem_kind_label(enum problem_kind kind)
+{
+    return KINDS[kind].label;
+}
+
 void problems_init(struct problems *problems)
 {
     *problems = (struct problems){.list = g_array_new(false, false, sizeof(struct problem)),

@@ -63,6 +63,9 @@ struct problems {
     size_t region_count;
 };
 
+const char *problem_kind_name(enum problem_kind kind);
+const char *problem_kind_label(enum problem_kind kind); /* for people */
+
 void problems_init(struct problems *problems);
 void problems_fini(struct problems *problems);
 

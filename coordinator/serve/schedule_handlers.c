@@ -6,62 +6,13 @@
 #include "common/label.h"
 #include "common/log.h"
 #include "coordinator/serve/handlers.h"
-#include "coordinator/store/store.h"
+#include "coordinator/serve/schedule_slots.h"
 
 /* How many of its newest slots a schedule comes with, unless the request gives a limit. */
 enum {
     SLOTS_SHOWN_IN_LIST = 24,
     SLOTS_SHOWN_ALONE = 200
 };
-
-static const char *const SLOT_STATE_NAMES[] = {
-    [SLOT_WAITING] = "waiting",
-    [SLOT_RUNNING] = "running",
-    [SLOT_RAN] = "ran",
-    [SLOT_SKIPPED] = "skipped",
-};
-
-static json_t *describe_slot(const struct stored_slot *slot)
-{
-    json_t *met =
-        slot->slo == SLOT_SLO_UNKNOWN ? json_null() : json_boolean(slot->slo == SLOT_SLO_MET);
-    json_t *run = slot->run_id ? json_integer(slot->run_id) : json_null();
-    return json_pack("{sf ss sb sI ss? so so}", "due_at", (double)slot->slot_us / 1e6, "state",
-                     SLOT_STATE_NAMES[slot->state], "by_hand", slot->is_by_hand, "count",
-                     (json_int_t)slot->count, "skipped", slot->skip_text, "met", met, "run", run);
-}
-
-/* Adds "runs", "skips" and "slots" to what schedule_describe gave. */
-static bool add_slot_history(json_t *schedule, sqlite3 *database, int64_t limit,
-                             struct error *error)
-{
-    struct slot_history history;
-    bool read = slot_history_read(&history, database, field_text(schedule, "name"), limit, error);
-    if (read) {
-        json_t *slots = json_array();
-        for (size_t i = 0; i < history.slot_count; i++)
-            json_array_append_new(slots, describe_slot(&history.slots[i]));
-        field_set_integer(schedule, "runs", history.total_runs);
-        field_set_integer(schedule, "skips", history.total_skips);
-        json_object_set_new(schedule, "slots", slots);
-    }
-    slot_history_fini(&history);
-    return read;
-}
-
-static enum http_status add_slot_histories(const struct serve_context *context,
-                                           struct exchange *exchange, const json_t *schedules,
-                                           int64_t limit)
-{
-    if (!exchange_read_limit(exchange, &limit))
-        return HTTP_BAD_REQUEST;
-    sqlite3 *database = store_open(context->store.store_path, STORE_TO_READ, &exchange->error);
-    bool added = database != NULL;
-    for (size_t i = 0; added && i < json_array_size(schedules); i++)
-        added = add_slot_history(json_array_get(schedules, i), database, limit, &exchange->error);
-    store_close(database);
-    return added ? HTTP_OK : HTTP_INTERNAL_ERROR;
-}
 
 static enum http_status list_schedules(void *owner, struct loop_call *call)
 {
@@ -81,8 +32,8 @@ enum http_status handle_list_schedules(struct serve_context *context, struct exc
     enum http_status status = loop_calls_run(context->loop_calls, &call);
     if (status != HTTP_OK)
         return status;
-    return add_slot_histories(context, exchange, json_object_get(exchange->answer, "schedules"),
-                              SLOTS_SHOWN_IN_LIST);
+    return schedule_slots_add(&context->store, exchange,
+                              json_object_get(exchange->answer, "schedules"), SLOTS_SHOWN_IN_LIST);
 }
 
 /* The schedule that the request names; or NULL, with the exchange's error set. */
@@ -112,7 +63,7 @@ enum http_status handle_find_schedule(struct serve_context *context, struct exch
     if (status != HTTP_OK)
         return status;
     json_t *schedules = json_pack("[O]", exchange->answer);
-    status = add_slot_histories(context, exchange, schedules, SLOTS_SHOWN_ALONE);
+    status = schedule_slots_add(&context->store, exchange, schedules, SLOTS_SHOWN_ALONE);
     json_decref(schedules);
     return status;
 }

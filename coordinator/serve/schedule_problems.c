@@ -18,7 +18,7 @@ static enum problem_kind kind_of_status(enum verdict_status status)
     return status == VERDICT_MISSED ? PROBLEM_MISSED : PROBLEM_NO_DATA;
 }
 
-static enum problem_kind kind_of_alert(const struct alert *alert)
+enum problem_kind problem_kind_of_alert(const struct alert *alert)
 {
     if (alert->state.status == VERDICT_OK)
         return PROBLEM_RECOVERING;
@@ -48,7 +48,7 @@ static struct problem problem_at(const struct inspection *inspection, const stru
 static void add_alert(const struct inspection *inspection, const struct alert *alert)
 {
     struct problem problem = problem_at(inspection, alert);
-    problem.kind = kind_of_alert(alert);
+    problem.kind = problem_kind_of_alert(alert);
     problem.cause = problem.kind == PROBLEM_RECOVERING
                         ? "it is ok again, but not yet for `clear_after` runs in a row"
                         : alert->evidence.cause.text;
@@ -57,18 +57,29 @@ static void add_alert(const struct inspection *inspection, const struct alert *a
     problems_add(inspection->problems, problem);
 }
 
+enum staleness staleness_of_cell(const struct scheduler *scheduler, const struct schedule *schedule,
+                                 const struct alert *cell)
+{
+    int64_t result_us = cell->state.status == VERDICT_OK
+                            ? cell->state.last_ok_us
+                            : greatest(cell->state.since_us, cell->observed_at_us);
+    if (result_us < schedule->changed_at_us)
+        return STALE_BY_CHANGE;
+    return scheduler_result_is_stale(scheduler, schedule->name, result_us) ? STALE_BY_SLOT
+                                                                           : NOT_STALE;
+}
+
 /* For a cell whose latest status is ok. */
 static void check_freshness(const struct inspection *inspection, const struct alert *cell)
 {
-    const struct schedule *schedule = inspection->schedule;
+    enum staleness staleness = staleness_of_cell(inspection->scheduler, inspection->schedule, cell);
     struct problem problem = problem_at(inspection, cell);
     problem.kind = PROBLEM_STALE;
     problem.since_us = cell->state.last_ok_us;
-    if (cell->state.last_ok_us < schedule->changed_at_us)
-        problem.cause = "it was ok then, and its spec has changed since";
-    else if (scheduler_result_is_stale(inspection->scheduler, schedule->name, problem.since_us))
-        problem.cause = "it was ok then, and the slots since have given no result";
-    if (problem.cause)
+    problem.cause = staleness == STALE_BY_CHANGE
+                        ? "it was ok then, and its spec has changed since"
+                        : "it was ok then, and the slots since have given no result";
+    if (staleness != NOT_STALE)
         problems_add(inspection->problems, problem);
 }
 
@@ -161,6 +172,11 @@ static void inspect(const struct inspection *inspection, bool is_standing)
         check_coverage(inspection);
 }
 
+bool schedule_is_standing(const struct schedule *schedule, const struct schedule_alerts *alerts)
+{
+    return !schedule_is_one_off(schedule) && alerts->state != WATCH_ENDED;
+}
+
 void schedule_problems_find(struct problems *problems, const struct serve_context *context)
 {
     GPtrArray *schedules = scheduler_list(context->scheduler);
@@ -168,7 +184,7 @@ void schedule_problems_find(struct problems *problems, const struct serve_contex
         const struct schedule *schedule = schedules->pdata[i];
         const struct schedule_alerts *alerts = alerter_find(context->alerter, schedule->name);
         struct inspection inspection = {problems, context->scheduler, schedule, alerts->alerts};
-        bool is_standing = !schedule_is_one_off(schedule) && alerts->state != WATCH_ENDED;
+        bool is_standing = schedule_is_standing(schedule, alerts);
         problems->schedule_count += is_standing;
         inspect(&inspection, is_standing);
     }

@@ -1,5 +1,6 @@
 /* The handler of GET /status. It reads only memory, so it answers while the store is locked. */
 #include "coordinator/serve/handlers.h"
+#include "coordinator/serve/schedule_cells.h"
 #include "coordinator/serve/schedule_problems.h"
 
 /* How long a loss stays listed. Nothing can put one right. */
@@ -169,6 +170,7 @@ static enum http_status report_status(void *owner, struct loop_call *call)
     find_agent_problems(&problems, context);
     schedule_problems_find(&problems, context);
     call->exchange->answer = problems_describe(&problems, clock_wall_us());
+    json_object_set_new(call->exchange->answer, "schedules", schedule_cells_describe(context));
     problems_fini(&problems);
     return HTTP_OK;
 }

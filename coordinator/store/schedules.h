@@ -78,32 +78,6 @@ struct slot_result {
     enum slot_slo slo;
 };
 
-enum slot_state {
-    SLOT_WAITING, /* for agents, or behind another run */
-    SLOT_RUNNING, /* its run is in progress, or is being judged */
-    SLOT_RAN,
-    SLOT_SKIPPED,
-};
-
-struct stored_slot {
-    int64_t slot_us;
-    enum slot_state state;
-    bool is_by_hand;
-    int64_t count;         /* as in struct skipped_slot */
-    const char *skip_text; /* NULL unless it was skipped */
-    enum slot_slo slo;
-    int64_t run_id; /* 0 if it has no run: it was skipped, still waits, or its run was pruned */
-};
-
-struct slot_history {
-    json_t *rows; /* owns the strings */
-
-    int64_t total_runs;
-    int64_t total_skips;
-    struct stored_slot *slots; /* the newest, oldest first */
-    size_t slot_count;
-};
-
 /* Every struct stored_schedule, in order of name; NULL on failure. Free it with g_ptr_array_unref.
  *
  * It is for the start of `serve`, and first deals with the open slots whose run never began. Such a
@@ -115,11 +89,6 @@ GPtrArray *schedules_read(sqlite3 *database, struct error *error);
 
 /* Borrowed from the result of schedules_load; NULL if none has that name. */
 const struct stored_schedule *schedules_find(const GPtrArray *schedules, const char *name);
-
-/* Call slot_history_fini whether or not it succeeds. */
-bool slot_history_read(struct slot_history *history, sqlite3 *database, const char *name,
-                       int64_t most_slots, struct error *error);
-void slot_history_fini(struct slot_history *history);
 
 /* Replaces any schedule of that name, but keeps its slots. The writer reads `source` later, so it
  * must not change any more. */
