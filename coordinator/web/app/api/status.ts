@@ -1,6 +1,7 @@
 // What is wrong now, as GET /status gives it. The shell asks, and every screen can read the answer.
 import { createContext, useContext } from "react";
 
+import { VerdictStatus } from "./runs";
 import { Resource } from "./use_resource";
 
 export interface Problem {
@@ -19,11 +20,45 @@ export interface Problem {
   alert: "firing" | "pending" | null;
 }
 
+export interface CellResult {
+  status: VerdictStatus;
+  at: number | null;
+  run: number | null;
+  latency: { metric: "ttft" | "e2e"; count: number; p50_ms: number; p95_ms: number } | null;
+}
+
+/** One target in one region. */
+export interface StatusCell {
+  target: string;
+  region: string;
+  /** "ok", or a kind of problem. */
+  status: string;
+  label: string;
+  /** Whether `latest` says how things are now. */
+  is_current: boolean;
+  latest: CellResult | null;
+}
+
+export interface ScheduleStatus {
+  name: string;
+  when: string;
+  cells: StatusCell[];
+}
+
 export interface FleetStatus {
   status: "ok" | "failing" | "unknown";
   text: string;
   at: number;
   problems: Problem[];
+  /** Those that repeat. */
+  schedules: ScheduleStatus[];
+}
+
+/** Whether nothing is amiss but that no agent has ever joined, or that no schedule repeats. */
+export function lacksOnlySetup({ problems, schedules }: FleetStatus): boolean {
+  const isUnset = ({ kind, region }: Problem): boolean =>
+    kind === "no_schedule" || (kind === "no_agent" && region === null);
+  return schedules.length === 0 && problems.every(isUnset);
 }
 
 export const StatusContext = createContext<Resource<FleetStatus>>({});

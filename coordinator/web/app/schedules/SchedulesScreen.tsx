@@ -1,5 +1,109 @@
+// Every schedule: its state, its recent slots, and what is wrong with it.
+import { Column, Table } from "../../components/Table";
+import { counted } from "../../text/numbers";
+import { useCanChange } from "../api/access";
+import { useResource } from "../api/use_resource";
+import { EmptyState } from "../controls/EmptyState";
+import { Loaded } from "../controls/Loaded";
+import { addresses } from "../navigation/addresses";
+import { Cause } from "../overview/ProblemList";
 import { Screen } from "../shell/Screen";
+import { Schedule } from "./schedule";
+import { NextStart, Spending, StateMark, useProblemsOf } from "./ScheduleFacts";
+import "./Schedules.css";
+import { SlotKey, SLOTS_IN_STRIP, SlotStrip } from "./SlotStrip";
+
+const POLLING = { everyMs: 3000 };
+
+/** Its most urgent problem, or else why its latest slot was skipped. */
+function Trouble({ schedule }: { schedule: Schedule }): JSX.Element | null {
+  const [first, ...others] = useProblemsOf(schedule.name);
+  const skipped = schedule.slots.at(-1)?.skipped;
+  if (!first) {
+    const text = schedule.problem ?? (skipped && `skipped: ${skipped}`);
+    return text ? <span className="schedule-detail">{text}</span> : null;
+  }
+  return (
+    <span className="schedule-detail">
+      <strong className={first.is_fault ? "bad-figure" : undefined}>{first.label}</strong>
+      {first.target && `, ${first.target} from ${first.region}`}: <Cause text={first.cause} />
+      {others.length > 0 && ` (and ${others.length} more)`}
+    </span>
+  );
+}
+
+function Name({ schedule: { name, when, source } }: { schedule: Schedule }): JSX.Element {
+  return (
+    <>
+      <a className="schedule-name" href={addresses.schedule(name)}>
+        {name}
+      </a>{" "}
+      {source === "file" && <span className="tag">file</span>}
+      <span className="schedule-detail">{when}</span>
+    </>
+  );
+}
+
+function RecentSlots({ schedule }: { schedule: Schedule }): JSX.Element {
+  return (
+    <>
+      <SlotStrip slots={schedule.slots} />
+      <Trouble schedule={schedule} />
+    </>
+  );
+}
+
+const COLUMNS: Column<Schedule>[] = [
+  { title: "Schedule", width: "21%", cell: (row) => <Name schedule={row} /> },
+  { title: "State", width: "12%", isText: true, cell: (row) => <StateMark schedule={row} /> },
+  {
+    title: "Recent slots",
+    width: "33%",
+    isText: true,
+    cell: (row) => <RecentSlots schedule={row} />,
+  },
+  { title: "Next start", width: "16%", isText: true, cell: (row) => <NextStart schedule={row} /> },
+  { title: "Spent", width: "18%", isText: true, cell: (row) => <Spending schedule={row} /> },
+];
+
+function List({ schedules }: { schedules: Schedule[] }): JSX.Element {
+  if (schedules.length === 0) {
+    return (
+      <EmptyState title="No schedules yet">
+        A schedule repeats a run, every few minutes or at set times. It fills the history, and
+        alerts when a target is down or misses its SLO.
+      </EmptyState>
+    );
+  }
+  const byName = [...schedules].sort((one, other) => one.name.localeCompare(other.name));
+  return (
+    <>
+      <Table columns={COLUMNS} rows={byName} keyOf={({ name }) => name} />
+      <p className="note">
+        <SlotKey />
+      </p>
+    </>
+  );
+}
 
 export function SchedulesScreen(): JSX.Element {
-  return <Screen title="Schedules">Not built yet.</Screen>;
+  const list = useResource<{ schedules: Schedule[] }>(`schedules?limit=${SLOTS_IN_STRIP}`, POLLING);
+  const newSchedule = (
+    <a className="button" href={addresses.newSchedule()}>
+      New schedule
+    </a>
+  );
+  return (
+    <Screen
+      title="Schedules"
+      facts={list.data ? counted(list.data.schedules.length, "schedule") : "…"}
+      actions={useCanChange() && newSchedule}
+    >
+      <section className="schedule-table schedule-list" aria-label="Schedules">
+        <Loaded resource={list} subject="the schedules">
+          {({ schedules }) => <List schedules={schedules} />}
+        </Loaded>
+      </section>
+    </Screen>
+  );
 }

@@ -1,0 +1,77 @@
+// A schedule's targets by its regions. Only a current result has a colour and a large figure.
+import { figure, UNKNOWN } from "../../text/numbers";
+import { CellResult, StatusCell, useFleetStatus } from "../api/status";
+import { RelativeTime } from "../controls/Moment";
+import { addresses } from "../navigation/addresses";
+import "./StatusMatrix.css";
+
+const LOOKS: Record<string, { sign: string; tone: string }> = {
+  ok: { sign: "✓", tone: "good" },
+  missed: { sign: "✗", tone: "bad" },
+  down: { sign: "▼", tone: "bad" },
+  recovering: { sign: "↗", tone: "plain" },
+};
+const UNKNOWN_LOOK = { sign: "○", tone: "plain" };
+const RESULT_WORDS = { ok: "ok", missed: "missed", down: "down", no_data: "no data" };
+const METRIC_NAMES = { ttft: "TTFT", e2e: "E2E" };
+
+function CurrentFigure({ result: { latency } }: { result: CellResult }): JSX.Element {
+  if (!latency) return <b>{UNKNOWN}</b>;
+  return (
+    <>
+      <b>{figure(latency.p50_ms)} ms</b> {METRIC_NAMES[latency.metric]} p50
+    </>
+  );
+}
+
+function pastText(result: CellResult | null): string {
+  if (!result) return "never measured";
+  const latency = result.latency ? `, ${figure(result.latency.p50_ms)} ms` : "";
+  return `was ${RESULT_WORDS[result.status]}${latency}`;
+}
+
+function Cell({ cell }: { cell: StatusCell }): JSX.Element {
+  const { region, status, label, is_current: isCurrent, latest } = cell;
+  const { sign, tone } = LOOKS[status] ?? UNKNOWN_LOOK;
+  return (
+    <a
+      className={`matrix-cell ${isCurrent ? tone : "past"}`}
+      href={latest?.run ? addresses.run(latest.run) : undefined}
+    >
+      <span className="matrix-region">{region}</span>
+      <span className="matrix-status">
+        {sign} {label}
+      </span>
+      <span className="matrix-figure">
+        {isCurrent && latest ? <CurrentFigure result={latest} /> : pastText(latest)}
+      </span>
+      <span className="matrix-age">{latest?.at && <RelativeTime at={latest.at} />}</span>
+    </a>
+  );
+}
+
+function withoutAnswer(cell: StatusCell): StatusCell {
+  return { ...cell, status: "unknown", label: "not known", is_current: false };
+}
+
+export function StatusMatrix({ cells }: { cells: StatusCell[] }): JSX.Element {
+  const shown = useFleetStatus().error ? cells.map(withoutAnswer) : cells;
+  const targets = [...new Set(cells.map(({ target }) => target))];
+  if (targets.length === 0) return <p className="note">No run has given a result yet.</p>;
+  return (
+    <div className="matrix">
+      {targets.map((target) => (
+        <div key={target} className="matrix-row" role="group" aria-label={target}>
+          <span className="matrix-target">{target}</span>
+          <div className="matrix-cells">
+            {shown
+              .filter((cell) => cell.target === target)
+              .map((cell) => (
+                <Cell key={cell.region} cell={cell} />
+              ))}
+          </div>
+        </div>
+      ))}
+    </div>
+  );
+}

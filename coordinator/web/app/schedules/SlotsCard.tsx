@@ -1,0 +1,94 @@
+// One page of a schedule's slots, newest first. The address's `before` chooses the page.
+import { Card } from "../../components/Card";
+import "../../components/StatusMark.css";
+import { Column, Table } from "../../components/Table";
+import { figure } from "../../text/numbers";
+import { utcTime, utcTimeOfDay } from "../../text/times";
+import { Resource } from "../api/use_resource";
+import { EmptyState } from "../controls/EmptyState";
+import { Loaded } from "../controls/Loaded";
+import { addresses } from "../navigation/addresses";
+import { changeQuery } from "../navigation/location";
+import { Schedule, Slot } from "./schedule";
+import { outcomeOf } from "./slot_outcome";
+
+function dueText({ due_at: dueAt }: Slot): string {
+  return `${utcTime(dueAt).slice(0, 10)} ${utcTimeOfDay(dueAt).slice(0, 8)}`;
+}
+
+function OutcomeMark({ slot }: { slot: Slot }): JSX.Element {
+  const { sign, word, tone } = outcomeOf(slot);
+  return (
+    <span className={`status ${tone}`}>
+      {sign} {word}
+    </span>
+  );
+}
+
+function detailOf(slot: Slot): string {
+  const details = [
+    slot.skipped ?? slot.incomplete,
+    slot.count > 1 && `also the ${figure(slot.count - 1)} before it`,
+    slot.state === "ran" && slot.run === null && "its run is no longer stored",
+    slot.by_hand && "asked for by hand",
+  ];
+  return details.filter(Boolean).join("; ");
+}
+
+const COLUMNS: Column<Slot>[] = [
+  { title: "Due (UTC)", width: "11.5em", cell: dueText },
+  { title: "Outcome", width: "11em", isText: true, cell: (slot) => <OutcomeMark slot={slot} /> },
+  {
+    title: "Run",
+    width: "6em",
+    isText: true,
+    cell: ({ run }) => run !== null && <a href={addresses.run(run)}>#{run}</a>,
+  },
+  { title: "Detail", isText: true, cell: detailOf },
+];
+
+/** Both buttons are always there, so that the focus stays on the one that was pressed. */
+function Pager({ isNewest, older }: { isNewest: boolean; older: number | null }): JSX.Element {
+  return (
+    <>
+      <button
+        className="button small"
+        aria-disabled={isNewest}
+        onClick={() => changeQuery({ before: null })}
+      >
+        Newest
+      </button>
+      <button
+        className="button small"
+        aria-disabled={older === null}
+        onClick={() => older !== null && changeQuery({ before: older })}
+      >
+        Older
+      </button>
+    </>
+  );
+}
+
+export function SlotsCard(props: { page: Resource<Schedule>; isNewest: boolean }): JSX.Element {
+  const { page, isNewest } = props;
+  return (
+    <Card
+      title="Slots"
+      actions={<Pager isNewest={isNewest} older={page.data?.next_before ?? null} />}
+    >
+      <div className="schedule-table">
+        <Loaded resource={page} subject="these slots" height={800}>
+          {({ slots }) =>
+            slots.length > 0 ? (
+              <Table columns={COLUMNS} rows={[...slots].reverse()} keyOf={(slot) => slot.due_at} />
+            ) : (
+              <EmptyState title={isNewest ? "No slot has come yet" : "No older slots"}>
+                Each time that the schedule is due, its run or the reason for a skip is listed here.
+              </EmptyState>
+            )
+          }
+        </Loaded>
+      </div>
+    </Card>
+  );
+}
