@@ -15,18 +15,27 @@
 static const struct option_rule RUNS_FLAGS[] = {
     {"--name", "PATTERN", "only the runs of this name, or whose names match, such as 'llama-*'",
      NULL, false},
+    {"--search", "TEXT", "only those with this in a name, label or URL, or with this number", NULL,
+     false},
     {"--label", "NAME=VALUE", "only those with this label; NAME alone takes any value", NULL, true},
     {"--status", "STATUS",
      "ok, missed, down, no_data, waiting, running, complete, incomplete, failed",
      CHOICES("ok", "missed", "down", "no_data", "waiting", "running", "complete", "incomplete",
              "failed"),
      true},
+    {"--from", "TIME", "only those from then on: a date, or how long ago, such as 7d", NULL, false},
+    {"--to", "TIME", "only those up to then", NULL, false},
+    {"--timezone", "ZONE", "the IANA zone of --from and --to (default UTC)", NULL, false},
     {"--last", "N", "how many of the newest to list (default 50)", NULL, false},
     {"--before", "NUMBER", "only those with a lower number, for the next page", NULL, false},
     {"--steps", NULL, "list a sweep's steps too (the default for json)", NULL, false},
     {"--no-steps", NULL, "list a sweep as one run (the default for the table)", NULL, false},
     {0},
 };
+
+/* Each is the API's parameter of the same name. */
+static const char *const PLAIN_FILTER_FLAGS[] = {"--search",   "--from",   "--to",
+                                                 "--timezone", "--before", NULL};
 
 static const struct api_operation LIST_RUNS = {"GET", "/runs", store_handle_list_runs, false};
 static const struct api_operation REMOVE_RUNS = {"DELETE", "/runs/{run}", store_handle_remove_runs,
@@ -63,9 +72,9 @@ static bool check_text(const char *what, const char *text, struct error *error)
 }
 
 /* The API takes an empty filter for none, but here it is more likely a variable that is not set. */
-static bool check_filter_flags(const struct options *options, struct error *error)
+static bool check_texts(const struct options *options, const char *const *flags,
+                        struct error *error)
 {
-    static const char *const flags[] = {"--label", "--status", "--before", NULL};
     for (const char *const *flag = flags; *flag; flag++) {
         const json_t *texts = options_all(options, *flag);
         for (size_t i = 0; i < json_array_size(texts); i++) {
@@ -73,7 +82,15 @@ static bool check_filter_flags(const struct options *options, struct error *erro
                 return false;
         }
     }
+    return true;
+}
+
+static bool check_filter_flags(const struct options *options, struct error *error)
+{
     int64_t most = 0;
+    if (!check_texts(options, CHOICES("--label", "--status"), error) ||
+        !check_texts(options, PLAIN_FILTER_FLAGS, error))
+        return false;
     if (options_all(options, "--steps") && options_all(options, "--no-steps"))
         return FAIL(error, "give either --steps or --no-steps");
     return options_count(options, "--last", &most, error);
@@ -109,7 +126,7 @@ static void set_filters(json_t *parameters, const struct options *options, bool 
     if (options_all(options, "--label"))
         json_object_set(parameters, "label", options_all(options, "--label"));
     set_statuses(parameters, options_all(options, "--status"));
-    api_call_copy_flags(parameters, options, CHOICES("--before"));
+    api_call_copy_flags(parameters, options, PLAIN_FILTER_FLAGS);
     if (options_all(options, "--no-steps") || (is_table && !options_all(options, "--steps")))
         field_set_text(parameters, "steps", "false");
 }
@@ -140,8 +157,10 @@ static bool check_older_answer(const struct options *options, const struct excha
     if (strpbrk(field_text(exchange->parameters, "name"), "*?[") &&
         json_array_size(run_list_runs(exchange->answer)) == 0)
         return FAIL(error, "a pattern needs a newer `ttfleet serve`; this one takes exact names");
-    return commands_refuse_flags(options, CHOICES("--label", "--status", "--before", "--no-steps"),
-                                 "needs a newer `ttfleet serve`", error);
+    const char *cause = "needs a newer `ttfleet serve`";
+    return commands_refuse_flags(options, CHOICES("--label", "--status", "--no-steps"), cause,
+                                 error) &&
+           commands_refuse_flags(options, PLAIN_FILTER_FLAGS, cause, error);
 }
 
 static enum exit_status fetch_list(const struct options *options, struct exchange *exchange,

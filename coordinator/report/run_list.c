@@ -4,6 +4,7 @@
 
 #include "common/json_fields.h"
 #include "coordinator/report/json_mapper.h"
+#include "coordinator/statistics/confidence_interval.h"
 
 static const char RUNS_KEY[] = "runs";
 static const char PROGRESS_KEY[] = "progress";
@@ -137,11 +138,21 @@ static json_t *runs_to_json(const GPtrArray *runs)
     return listed;
 }
 
+static json_t *page_bound_to_json(int64_t id)
+{
+    return id == NO_PAGE ? json_null() : json_integer(id);
+}
+
 json_t *run_list_to_json(const struct run_page *page, json_t *names)
 {
-    json_t *next_before = page->next_before ? json_integer(page->next_before) : json_null();
-    return json_pack("{so so so sI}", RUNS_KEY, runs_to_json(page->runs), "names", names,
-                     NEXT_BEFORE_KEY, next_before, UNJUDGED_KEY, (json_int_t)page->unjudged);
+    json_t *list = json_pack("{so so}", RUNS_KEY, runs_to_json(page->runs), "names", names);
+    json_object_set_new(list, NEXT_BEFORE_KEY, page_bound_to_json(page->next_before));
+    json_object_set_new(list, "next_after", page_bound_to_json(page->next_after));
+    field_set_integer(list, UNJUDGED_KEY, page->unjudged);
+    json_object_set_new(list, "samples_needed",
+                        json_pack("{sI sI}", "p50", (json_int_t)interval_samples_needed(50), "p95",
+                                  (json_int_t)interval_samples_needed(95)));
+    return list;
 }
 
 json_t *removed_runs_to_json(const GPtrArray *runs)

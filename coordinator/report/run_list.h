@@ -53,7 +53,7 @@ struct listed_run {
 struct run_list {
     struct listed_run *runs;
     size_t count;
-    int64_t next_before;
+    int64_t next_before; /* 0 on the last page */
     int64_t unjudged;
 };
 

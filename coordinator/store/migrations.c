@@ -237,7 +237,28 @@ const char *const MIGRATIONS[] = {
     "ALTER TABLE records ADD COLUMN checks TEXT;",
 
     /* Format 8 */
-    "ALTER TABLE known_agents ADD COLUMN version TEXT;",
+    "ALTER TABLE known_agents ADD COLUMN version TEXT;"
+
+    /* A list also chooses its runs by their times. */
+    "DROP INDEX runs_to_list;"
+    "CREATE INDEX runs_to_list ON runs"
+    " (id, name, status, ended_at_us, parent, started_at_us, created_at_us);"
+
+    /* What a search looks in: a line for the run's name, each label and each target's URL. */
+    "CREATE VIEW current_run_texts (run, text) AS SELECT id, name"
+    " || (SELECT coalesce(group_concat(char(10) || label.key || '=' || label.value, ''), '')"
+    "  FROM json_each(plan_json, '$.labels') label)"
+    " || (SELECT coalesce(group_concat(char(10) || json_extract(target.value, '$.url'), ''), '')"
+    "  FROM json_each(plan_json, '$.targets') target WHERE target.type = 'object')"
+    " FROM runs WHERE json_valid(plan_json);"
+    "CREATE TABLE run_texts (run INTEGER PRIMARY KEY, text TEXT NOT NULL);"
+    "INSERT INTO run_texts SELECT * FROM current_run_texts;"
+    "CREATE TRIGGER add_text AFTER INSERT ON runs"
+    " BEGIN REPLACE INTO run_texts SELECT * FROM current_run_texts WHERE run = new.id; END;"
+    "CREATE TRIGGER replace_text AFTER UPDATE OF name, plan_json ON runs"
+    " BEGIN REPLACE INTO run_texts SELECT * FROM current_run_texts WHERE run = new.id; END;"
+    "CREATE TRIGGER delete_text AFTER DELETE ON runs"
+    " BEGIN DELETE FROM run_texts WHERE run = old.id; END;",
 };
 
 const int64_t CURRENT_FORMAT = ARRAY_LENGTH(MIGRATIONS);

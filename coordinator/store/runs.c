@@ -157,14 +157,18 @@ GPtrArray *runs_steps_of(sqlite3 *database, const struct stored_run *sweep, stru
         json_pack("[s]", sweep->key), CHECK_FOR_DRIVER, error);
 }
 
-GPtrArray *runs_list(sqlite3 *database, const struct run_filter *filter, int64_t most,
-                     struct error *error)
+GPtrArray *runs_list(sqlite3 *database, const struct run_filter *filter, enum list_order order,
+                     int64_t most, struct error *error)
 {
+    if (!run_filter_add_functions(filter, database, error))
+        return NULL;
+    const char *direction = order == NEWEST_FIRST ? "DESC" : "ASC";
     struct buffer sql = {0};
     json_t *parameters = json_array();
     buffer_append_text(&sql, SELECT_RUNS " WHERE id IN (");
     run_filter_append_select(filter, &sql, parameters);
-    buffer_format(&sql, " ORDER BY id DESC LIMIT %lld) ORDER BY id DESC", (long long)most);
+    buffer_format(&sql, " ORDER BY id %s LIMIT %lld) ORDER BY id %s", direction, (long long)most,
+                  direction);
     GPtrArray *runs = select_runs(database, sql.data, parameters, CHECK_FOR_DRIVER, error);
     buffer_fini(&sql);
     return runs;
@@ -239,11 +243,17 @@ void runs_save_status(sqlite3 *database, const struct stored_run *run, const cha
                 &unused);
 }
 
+/* It jumps from each name to the next in the index, and so does not read every run. */
+static const char SELECT_NAMES[] =
+    "WITH RECURSIVE names (name) AS (SELECT min(name) FROM runs UNION ALL"
+    " SELECT (SELECT min(name) FROM runs WHERE runs.name > names.name) FROM names"
+    " WHERE name IS NOT NULL)"
+    " SELECT name FROM names WHERE name IS NOT NULL"
+    " ORDER BY (SELECT max(id) FROM runs WHERE runs.name = names.name) DESC LIMIT 200";
+
 json_t *runs_names(sqlite3 *database, struct error *error)
 {
-    json_t *names =
-        sql_rows(database, "SELECT name FROM runs GROUP BY name ORDER BY max(id) DESC LIMIT 200",
-                 NULL, error);
+    json_t *names = sql_rows(database, SELECT_NAMES, NULL, error);
     for (size_t i = 0; i < json_array_size(names); i++)
         json_array_set(names, i, json_object_get(json_array_get(names, i), "name"));
     return names;

@@ -34,9 +34,14 @@ GPtrArray *runs_new_list(void); /* an empty one */
 /* The steps of a sweep, in order of value. */
 GPtrArray *runs_steps_of(sqlite3 *database, const struct stored_run *sweep, struct error *error);
 
-/* The `most` newest runs that may pass the filter, newest first; see run_filter.h. */
-GPtrArray *runs_list(sqlite3 *database, const struct run_filter *filter, int64_t most,
-                     struct error *error);
+enum list_order {
+    NEWEST_FIRST,
+    OLDEST_FIRST,
+};
+
+/* The first `most` runs that may pass the filter, in that order; see run_filter.h. */
+GPtrArray *runs_list(sqlite3 *database, const struct run_filter *filter, enum list_order order,
+                     int64_t most, struct error *error);
 
 /* Those that are waiting or running, however old. */
 GPtrArray *runs_list_live(sqlite3 *database, struct error *error);

@@ -2,12 +2,15 @@
 
 import json
 import sqlite3
+from datetime import UTC, datetime
+from urllib.parse import urlencode
+from zoneinfo import ZoneInfo
 
 import pytest
 
 from processes import percentile, wait_until
 from serve_process import SHORT, Serve, probe_for, spec_for
-from synthetic_history import copy_statement
+from synthetic_history import HOUR_US, copy_statement, fill
 
 FEW = {"concurrency": 1, "requests": 3}
 MISSED = ["--slo", "ttft p50 < 0.001ms"]
@@ -140,6 +143,100 @@ def test_pages_give_each_run_once(rig, server):
     assert serve.request("GET", "runs?live=true&label=n")[0] == 400
 
 
+def test_newer_pages_give_each_run_once_and_each_page_leads_back(rig, server):
+    run_named(rig, server, "first")
+    copy_first_run(rig, [("copy", "down" if n % 3 else "ok", {}) for n in range(90)])
+    serve = Serve(rig)
+    pages, after = [], 0
+    while after is not None:
+        pages.append(serve.get(f"runs?status=down&limit=20&after={after}"))
+        after = pages[-1]["next_after"]
+    found = [run["id"] for page in pages for run in page["runs"]]
+    assert (len(pages), found) == (3, [n + 2 for n in range(90) if n % 3])
+    assert pages[0]["next_before"] is None
+    for older, newer in zip(pages, pages[1:], strict=False):
+        back = serve.get(f"runs?status=down&limit=20&before={newer['next_before']}")
+        forth = serve.get(f"runs?status=down&limit=20&after={back['next_after']}")
+        assert (back["runs"], forth["runs"]) == (older["runs"], newer["runs"])
+    assert serve.get("runs?status=ok&before=90")["next_after"] is None
+    assert [run["id"] for run in serve.get("runs?ids=70,3,999")["runs"]] == [3, 70]
+
+
+def test_a_search_finds_any_part_of_a_name_label_or_url_and_a_number(rig, server):
+    run_named(rig, server, "Llama-70B", site="ZÜRICH", load_share="50%")
+    url = f"{server.url}?Tenant=Blue"
+    rig.run(spec=spec_for(server, name="other", load=FEW, target={"url": url}))
+    run_named(rig, server, "sweep", "--sweep", "concurrency=1,2", build="#4a")
+    cases = {
+        " llama-70b ": [1],
+        "zürich": [1],
+        "SITE=z": [1],
+        "?tenant": [2],
+        "%": [1],
+        "l_ama": [],
+        "#2": [2],
+        "#4": [3],
+        "#4a": [3],
+        "#99": [],
+    }
+    for client in (rig, Serve(rig)):
+        for text, expected in cases.items():
+            assert ids(client, "--search", text, "--no-steps") == expected, text
+        assert 3 in ids(client, "--search", "3")
+
+
+def unix_us(text):
+    return int(datetime.fromisoformat(text).replace(tzinfo=UTC).timestamp()) * 10**6
+
+
+def test_a_time_gives_the_runs_that_history_counts_in_it(rig, server):
+    """Each run sends for 20 minutes and ends after 30. Madrid's clocks go forward meanwhile."""
+    run_named(rig, server, "first")
+    starts = [unix_us("2026-03-28 20:05") + number * HOUR_US * 13 // 6 for number in range(16)]
+    requests = fill(rig.store, "probe", starts, 3)
+    run_of = [2 + number // 15 for number in range(len(requests))]
+    serve = Serve(rig)
+
+    def listed(**query):
+        return [run["id"] for run in serve.get(f"runs?name=probe&{urlencode(query)}")["runs"]]
+
+    def counted(zone, is_wanted):
+        times = [datetime.fromtimestamp(each.at_us / 1e6, ZoneInfo(zone)) for each in requests]
+        return sorted({run for run, at in zip(run_of, times, strict=True) if is_wanted(at)})
+
+    for zone in ("UTC", "Europe/Madrid", "Asia/Kathmandu"):
+        cells = serve.get(f"history/probe?timezone={zone}")["rows"][0]["cells"]
+        for hour, cell in enumerate(cells):
+            runs = listed(hour=hour, timezone=zone)
+            assert runs == counted(zone, lambda at, hour=hour: at.hour == hour), (zone, hour)
+            assert bool(runs) == bool(cell and cell["requests"])
+        sunday = counted(zone, lambda at: at.weekday() == 6)
+        assert listed(weekday="sun", timezone=zone) == sunday
+        day = ["--from", "2026-03-29", "--to", "2026-03-29", "--timezone", zone]
+        assert ids(serve, *day) == sunday
+    assert ids(serve, "--from", "1h") == [1]
+    assert ids(serve, "--to", "2026-03-28 20:05") == []
+
+
+def test_a_bad_parameter_is_refused_by_name(rig):
+    serve = Serve(rig)
+    for query, cause in {
+        "from=yesterday": "from: 'yesterday' is not a date",
+        "from=1d&to=2d": "`to` must be after `from`",
+        "hour=24": "hour: expected an hour from 0 to 23",
+        "weekday=monday": "weekday: expected mon, tue",
+        "timezone=local": "timezone: 'local' is not an IANA time zone",
+        "after=x": "after: expected a run's number",
+        "after=1&before=9": "either `before` or `after`",
+        "ids=1,,2": "ids: expected a run's number",
+        f"ids={'1,' * 200}1": "limit of 200 runs",
+        f"search={'x' * 1001}": "limit of 1000 bytes",
+        "live=true&search=x": "does not go with `search`",
+    }.items():
+        status, text = serve.request("GET", f"runs?{query}")
+        assert (status, cause in text) == (400, True), text
+
+
 def test_a_search_by_status_says_how_many_runs_it_could_not_judge(rig, server):
     run_named(rig, server, "first")
     copy_first_run(rig, [("copy", None, {})] * 1100)
@@ -220,7 +317,8 @@ def test_an_older_serve_never_passes_for_having_filtered(rig, old, server):
     on = ["--on", serve.url]
     assert "probe" in rig.ttfleet("runs", *on).out
     assert ids(rig, "--name", "probe", *on) == [1]
-    for words in (["pro*"], ["--label", "a"], ["--status", "ok"], ["--before", 9], ["rm", 1]):
+    flags = {"--label": "a", "--status": "ok", "--before": 9, "--search": "pro", "--from": "7d"}
+    for words in (["pro*"], ["rm", 1], *flags.items()):
         refused = rig.ttfleet("runs", *words, *on, status=2)
         assert (refused.out, "needs a newer `ttfleet serve`" in refused.err) == ("", True)
     refused = rig.ttfleet("report", "--request", "a-0-1", *on, status=2)
