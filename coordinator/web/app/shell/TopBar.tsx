@@ -2,7 +2,7 @@ import { useContext } from "react";
 
 import { counted } from "../../text/numbers";
 import { AccessContext, signOut } from "../api/access";
-import { FleetStatus, useFleetStatus } from "../api/status";
+import { FleetStatus, lacksOnlySetup, useFleetStatus } from "../api/status";
 import { Resource } from "../api/use_resource";
 import { perform } from "../controls/notices";
 import { addresses } from "../navigation/addresses";
@@ -23,6 +23,7 @@ function healthOf({ data, error }: Resource<FleetStatus>): { tone: string; text:
   if (!data) return { tone: "unknown", text: "○ Connecting" };
   if (data.status === "ok") return { tone: "good", text: "✓ All is well" };
   if (data.status === "unknown") return { tone: "unknown", text: "○ Not all known" };
+  if (lacksOnlySetup(data)) return { tone: "unknown", text: "○ Not set up" };
   const faults = data.problems.filter((problem) => problem.is_fault);
   return { tone: "bad", text: `✗ ${counted(faults.length, "fault")}` };
 }
