@@ -54,7 +54,8 @@ function drawDividers(chart: Chart, dividers: Divider[]): void {
     const at = pixelOf(chart, "x", x);
     if (at < area.left - 1 || at > area.right) continue;
     strokeLine(chart, [at, area.top - TOP_MARGIN + 4], [at, area.bottom]);
-    labels.draw(label, [at + 4, area.top - STRIP_HEIGHT - 5]);
+    const bottom = area.top - STRIP_HEIGHT - 5;
+    labels.draw(label, [at + 4, bottom], [at - 4 - labels.widthOf(label), bottom]);
   }
 }
 
