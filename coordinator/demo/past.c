@@ -98,13 +98,12 @@ static bool write_runs_and_notes(struct past *past, struct error *error)
 
 static bool assess_slots(struct past *past, struct error *error)
 {
+    const struct past_settings *settings = past->settings;
     for (size_t i = 0; i < STORY.schedule_count; i++) {
-        struct past_schedule *schedule = &past->schedules[i];
-        for (size_t slot = 0; slot < schedule->slots->len; slot++) {
-            if (!past_schedule_assess_slot(schedule, slot, past->settings->store_path, error) ||
-                !check_not_interrupted(past, error))
-                return false;
-        }
+        if (!past_schedule_assess(&past->schedules[i], settings->loop, settings->store_path,
+                                  error) ||
+            !check_not_interrupted(past, error))
+            return false;
     }
     return true;
 }

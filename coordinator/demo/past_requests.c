@@ -99,6 +99,7 @@ static void describe_request(struct record *record, const struct past_server *se
     record->start_us = record->due_us + record->lag_us;
     record->asked_input_tokens =
         draw_tokens(plan, plan->prompt.tokens, RANDOM_INPUT_LENGTH, request->index);
+    record->least_input_tokens = record->asked_input_tokens - 1; /* its words, without the role */
     record->asked_output_tokens =
         draw_tokens(plan, plan->output.tokens, RANDOM_OUTPUT_LENGTH, request->index);
 }

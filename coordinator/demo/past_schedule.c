@@ -113,12 +113,51 @@ bool past_schedule_take_slot(struct past_schedule *schedule, struct past_runs *r
     return true;
 }
 
-bool past_schedule_assess_slot(struct past_schedule *schedule, size_t index, const char *store_path,
-                               struct error *error)
+struct assessment_task {
+    uv_work_t work;
+    struct past_slot *slot;
+    const char *store_path;
+    size_t *tasks_left;
+    bool has_failed;
+    struct error error;
+};
+
+static void assess_on_worker(uv_work_t *work)
 {
-    struct past_slot *slot = &g_array_index(schedule->slots, struct past_slot, index);
-    return slot->skip != SKIP_NONE ||
-           assessment_make_with_cells(&slot->assessment, store_path, slot->run_key, error);
+    struct assessment_task *task = work->data;
+    struct past_slot *slot = task->slot;
+    task->has_failed =
+        slot->skip == SKIP_NONE && !assessment_make_with_cells(&slot->assessment, task->store_path,
+                                                               slot->run_key, &task->error);
+}
+
+static void on_assessed(uv_work_t *work, int status)
+{
+    (void)status;
+    struct assessment_task *task = work->data;
+    (*task->tasks_left)--;
+}
+
+bool past_schedule_assess(struct past_schedule *schedule, uv_loop_t *loop, const char *store_path,
+                          struct error *error)
+{
+    size_t count = schedule->slots->len;
+    size_t tasks_left = count;
+    struct assessment_task *tasks = memory_new(count, sizeof *tasks);
+    for (size_t i = 0; i < count; i++) {
+        tasks[i].work.data = &tasks[i];
+        tasks[i].slot = &g_array_index(schedule->slots, struct past_slot, i);
+        tasks[i].store_path = store_path;
+        tasks[i].tasks_left = &tasks_left;
+        uv_queue_work(loop, &tasks[i].work, assess_on_worker, on_assessed);
+    }
+    while (tasks_left > 0)
+        uv_run(loop, UV_RUN_ONCE);
+    bool assessed = true;
+    for (size_t i = 0; assessed && i < count; i++)
+        assessed = !tasks[i].has_failed || FAIL(error, "%s", tasks[i].error.text);
+    free(tasks);
+    return assessed;
 }
 
 static void save_skip(const struct schedule *schedule, const struct past_slot *slot,

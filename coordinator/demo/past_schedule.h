@@ -1,7 +1,7 @@
 /* coordinator/demo/past_schedule.h: takes one of the story's schedules through its past slots, and
  * stores it as `serve` would have left it: with its slots, its spending and its alerts.
  *
- * Take its slots, commit their runs, assess each slot, and save it. Times are Unix microseconds. */
+ * Take its slots, commit their runs, assess them, and save it. Times are Unix microseconds. */
 #pragma once
 
 #include "coordinator/demo/past_runs.h"
@@ -26,9 +26,9 @@ void past_schedule_fini(struct past_schedule *schedule);
 bool past_schedule_take_slot(struct past_schedule *schedule, struct past_runs *runs,
                              struct error *error);
 
-/* Judges the run of the slot at that index, if it had one. */
-bool past_schedule_assess_slot(struct past_schedule *schedule, size_t index, const char *store_path,
-                               struct error *error);
+/* Judges the runs of its slots on the loop's worker threads, and runs the loop meanwhile. */
+bool past_schedule_assess(struct past_schedule *schedule, uv_loop_t *loop, const char *store_path,
+                          struct error *error);
 
 /* The schedule belongs to the writer until that is freed. */
 void past_schedule_save(struct past_schedule *schedule, struct writer *writer);

@@ -29,9 +29,13 @@ static const struct story_incident INCIDENTS[] = {
 #define REGIONS "regions: [sim-us-east, sim-eu-west, sim-ap-south]\n"
 #define MODEL "model: ttfleet-sim"
 #define CHAT_PROMPT "prompt: {tokens: {dist: lognormal, mean: 800, stddev: 400, max: 3000}}\n"
-#define CHAT_TARGET "targets:\n  - {name: chat, url: \"@chat\", " MODEL "}\n"
-#define GPU_TARGET(gpu, price)                                                                     \
-    "target: {url: \"@" gpu "\", " MODEL ", price: {hour: " price ", gpus: 1, currency: USD}}\n"
+#define CHAT_TARGET "target: {name: chat, url: \"@chat\", " MODEL "}\n"
+#define GPU_TARGET(name, gpu, price)                                                               \
+    "target:\n"                                                                                    \
+    "  name: " name "\n"                                                                           \
+    "  url: \"@" gpu "\"\n"                                                                        \
+    "  " MODEL "\n"                                                                                \
+    "  price: {hour: " price ", gpus: 1, currency: USD}\n"
 #define PROVIDER(name, prices)                                                                     \
     "  - name: " name "\n"                                                                         \
     "    url: \"@" name "\"\n"                                                                     \
@@ -58,7 +62,7 @@ static const struct story_schedule SCHEDULES[] = {
     {
         .spec = "name: long-documents\n"
                 "labels: {env: staging}\n"
-                GPU_TARGET("a100", "1.8")
+                GPU_TARGET("summarizer", "a100", "1.8")
                 REGIONS
                 "prompt: {tokens: {dist: uniform, min: 4000, max: 12000}}\n"
                 "output: {tokens: 128}\n"
@@ -93,7 +97,7 @@ static const struct story_schedule SCHEDULES[] = {
 #define GPU_TRIAL(gpu, price) \
     "name: gpu-trial\n" \
     "labels: {gpu: " gpu "}\n" \
-    GPU_TARGET(gpu, price) \
+    GPU_TARGET("candidate", gpu, price) \
     GPU_WORKLOAD \
     "load: {rate: 6, duration: 2m}\n"
 
@@ -117,7 +121,7 @@ static const struct story_run RUNS[] = {
         AGO(2, 1, 45),
         "name: capacity\n"
         "labels: {gpu: a100}\n"
-        GPU_TARGET("a100", "1.8")
+        GPU_TARGET("candidate", "a100", "1.8")
         GPU_WORKLOAD
         "load: {duration: 1m}\n",
         "rate=2,4,6,8,10",
@@ -126,7 +130,7 @@ static const struct story_run RUNS[] = {
         SOAK_BEGAN,
         "name: soak\n"
         "labels: {gpu: h100}\n"
-        GPU_TARGET("h100", "3.2")
+        GPU_TARGET("candidate", "h100", "3.2")
         GPU_WORKLOAD
         "load: {rate: 5, duration: 25m}\n"
         "capture: slowest\n",
@@ -137,7 +141,7 @@ static const struct story_run RUNS[] = {
 static const char LIVE_SPEC[] =
     "name: ramp\n"
     "labels: {gpu: h100}\n"
-    GPU_TARGET("h100", "3.2")
+    GPU_TARGET("candidate", "h100", "3.2")
     GPU_WORKLOAD
     "load:\n"
     "  stages:\n"
