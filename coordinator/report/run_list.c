@@ -28,10 +28,22 @@ static void describe_ttfts(struct listed_run *listed, const GArray *ttfts, struc
     }
 }
 
+static void describe_targets(struct listed_run *listed, const json_t *targets, struct arena *arena)
+{
+    size_t count = json_array_size(targets);
+    listed->target_count = count;
+    listed->target_name_count = count;
+    listed->target_urls = arena_allocate(arena, count, sizeof *listed->target_urls);
+    listed->target_names = arena_allocate(arena, count, sizeof *listed->target_names);
+    for (size_t i = 0; i < count; i++) {
+        listed->target_urls[i] = field_text(json_array_get(targets, i), "url");
+        listed->target_names[i] = field_text(json_array_get(targets, i), "name");
+    }
+}
+
 /* The result borrows from the run. */
 static struct listed_run describe_run(const struct stored_run *run, struct arena *arena)
 {
-    const json_t *targets = json_object_get(run->plan, "targets");
     json_t *labels = json_object_get(run->plan, "labels");
     struct listed_run listed = {
         .id = run->id,
@@ -45,8 +57,6 @@ static struct listed_run describe_run(const struct stored_run *run, struct arena
         .shared_with = run->shared_with,
         .shared_count = run->shared_count,
         .parent = null_if_empty(run->parent),
-        .target_urls = arena_allocate(arena, json_array_size(targets), sizeof *listed.target_urls),
-        .target_count = json_array_size(targets),
         .has_started = run->has_started,
         .sends_documents = field_integer(json_object_get(run->plan, "prompt"), "documents") > 0,
         .was_refused = run->was_refused,
@@ -60,8 +70,7 @@ static struct listed_run describe_run(const struct stored_run *run, struct arena
     };
     if (run->ttfts)
         describe_ttfts(&listed, run->ttfts, arena);
-    for (size_t i = 0; i < listed.target_count; i++)
-        listed.target_urls[i] = field_text(json_array_get(targets, i), "url");
+    describe_targets(&listed, json_object_get(run->plan, "targets"), arena);
     return listed;
 }
 
@@ -107,6 +116,7 @@ static void map_listed_run(struct json_mapper *mapper, struct listed_run *run)
     MAP_ARRAY(mapper, "shared_with", run->shared_with, run->shared_count, map_integer);
     map_text_or_null(mapper, "parent", &run->parent);
     MAP_ARRAY(mapper, "targets", run->target_urls, run->target_count, map_text);
+    MAP_ARRAY(mapper, "target_names", run->target_names, run->target_name_count, map_text);
     map_flag(mapper, "has_started", &run->has_started);
     map_flag(mapper, "was_refused", &run->was_refused);
     map_json(mapper, PROGRESS_KEY, &run->progress);

@@ -31,6 +31,8 @@ struct listed_run {
     const char *parent; /* the key of the sweep that it is a step of, or NULL */
     const char **target_urls;
     size_t target_count;
+    const char **target_names; /* in the same order; none from an older `serve` */
+    size_t target_name_count;
     bool has_started;
     bool was_refused;
     json_t *progress;     /* only the `serve` that drives the run knows it; else NULL or null */

@@ -1,52 +1,13 @@
-import { Fragment } from "react";
-
-import { Card } from "../components/Card";
 import { Page } from "../components/Page";
-import { Column, Table } from "../components/Table";
-import { TextList } from "../components/TextList";
-import { counted, UNKNOWN } from "../text/numbers";
-import { utcTime } from "../text/times";
-import { AnswerBanner } from "./AnswerBanner";
-import { FigureTables, GateTable, RegionTable } from "./ChangeTables";
-import { Comparison, Run, sweptParameter } from "./comparison";
-import { ComparisonCharts } from "./ComparisonCharts";
-import { StepTables } from "./StepTables";
-
-function describeLabels({ labels }: Run): string {
-  const pairs = Object.entries(labels ?? {}).map(([name, value]) => `${name}=${value}`);
-  return pairs.join(" ") || UNKNOWN;
-}
-
-const RUN_COLUMNS: Column<Run>[] = [
-  { title: "Called", cell: ({ title }) => title },
-  { title: "Run", cell: ({ id }) => id ?? "file" },
-  { title: "Name", isText: true, cell: ({ name }) => name },
-  { title: "Started (UTC)", isText: true, cell: (run) => utcTime(run.started_at) },
-  { title: "Labels", isText: true, cell: describeLabels },
-  { title: "SLO", isText: true, cell: ({ slo }) => slo.join(", ") || UNKNOWN },
-];
+import { counted } from "../text/numbers";
+import { Comparison, sweptParameter } from "./comparison";
+import { ComparisonView } from "./ComparisonView";
 
 export function ComparisonPage({ data: comparison }: { data: Comparison }): JSX.Element {
-  const { answers, runs } = comparison;
-  const isOfSweeps = sweptParameter(comparison) !== null;
+  const noun = sweptParameter(comparison) === null ? "run" : "sweep";
   return (
-    <Page title="Comparison" facts={[counted(runs.length, isOfSweeps ? "sweep" : "run")]}>
-      {answers.map((answer) => (
-        <AnswerBanner key={answer.target} comparison={comparison} answer={answer} />
-      ))}
-      <TextList title="Warnings" texts={comparison.warnings} />
-      <GateTable comparison={comparison} />
-      {answers.map(({ target }) => (
-        <Fragment key={target}>
-          <ComparisonCharts comparison={comparison} target={target} />
-          <FigureTables comparison={comparison} target={target} />
-          {isOfSweeps && <StepTables comparison={comparison} target={target} />}
-        </Fragment>
-      ))}
-      <RegionTable comparison={comparison} />
-      <Card title="What was compared" note="The first is the baseline.">
-        <Table columns={RUN_COLUMNS} rows={runs} />
-      </Card>
+    <Page title="Comparison" facts={[counted(comparison.runs.length, noun)]}>
+      <ComparisonView comparison={comparison} />
     </Page>
   );
 }

@@ -19,6 +19,7 @@ import {
   titleOf,
   unitCostOf,
 } from "./comparison";
+import { RunNumber } from "./RunNumber";
 
 interface FigureColumn {
   key: FigureKey;
@@ -70,7 +71,7 @@ function stepColumns(comparison: Comparison, series: RunSeries): Column<Step>[] 
   const columns: Column<Step>[] = [
     { title: comparison.runs[series.run]?.parameter ?? "", cell: ({ value }) => figure(value) },
     { title: "Verdict", isText: true, cell: (step) => outcomeMark(series, step) },
-    { title: "Run", cell: ({ id }) => id },
+    { title: "Run", cell: ({ id }) => id !== null && <RunNumber id={id} /> },
     ...figures
       .filter(({ key }) => hasValues(key))
       .map(({ key, ...headings }) => ({

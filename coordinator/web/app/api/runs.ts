@@ -1,4 +1,5 @@
 // A run, as GET /runs lists it.
+import { withQuery } from "./client";
 
 export type VerdictStatus = "ok" | "missed" | "down" | "no_data";
 
@@ -43,7 +44,9 @@ export interface Run {
   ended_at: number | null;
   requests: number;
   ok: number;
+  /** Their URLs. */
   targets: string[];
+  target_names: string[];
   /** The key of its sweep. */
   parent: string | null;
   step: number | null;
@@ -55,6 +58,24 @@ export interface Run {
   ttft_ms: TargetLatency[] | null;
   /** In place of TTFT, for embeddings and rerank. */
   e2e_ms?: TargetLatency[] | null;
+}
+
+export interface RunList {
+  /** Oldest first. */
+  runs: Run[];
+  names: string[];
+  next_before: number | null;
+  next_after: number | null;
+  /** How many the filter by status left out, because theirs is not known yet. */
+  unjudged: number;
+  /** With a lower count, that percentile is not to be relied on. */
+  samples_needed: Record<"p50" | "p95", number>;
+}
+
+/** The path that lists just these runs, or null for none. A run that was removed is left out. */
+export function pathOfRuns(ids: number[]): string | null {
+  const sorted = [...ids].sort((one, other) => one - other);
+  return ids.length > 0 ? withQuery("runs", { ids: sorted.join(","), limit: ids.length }) : null;
 }
 
 export function isLive({ state }: Run): boolean {

@@ -1,0 +1,134 @@
+// The fields above the list of runs.
+import { ChangeEvent, KeyboardEvent, useId, useState } from "react";
+
+import { Field } from "../controls/Field";
+import { Select } from "../controls/Select";
+import { addLabelFilter, changeFilters, isDate, PERIODS } from "./filters";
+import { useDraft } from "./use_draft";
+
+interface Props {
+  query: URLSearchParams;
+}
+
+const STATUSES = [
+  ["", "Any status"],
+  ["ok", "Ok"],
+  ["missed,down,no_data,incomplete,failed", "Anything wrong"],
+  ["missed", "SLO missed"],
+  ["down", "Down"],
+  ["no_data", "No data"],
+  ["incomplete", "Incomplete"],
+  ["failed", "Failed"],
+  ["waiting,running", "Still going"],
+] as const;
+
+const OTHER_PERIOD = "Chosen dates";
+
+function SearchField({ query }: Props): JSX.Element {
+  const value = query.get("search") ?? "";
+  const [text, setText] = useDraft(value, (search) =>
+    changeFilters({ search }, { replaces: value !== "" }),
+  );
+  return (
+    <Field label="Search">
+      <input
+        type="search"
+        placeholder="name, label, URL or #number"
+        value={text}
+        onChange={({ target }) => setText(target.value)}
+      />
+    </Field>
+  );
+}
+
+/** Enter adds what was typed. A suggestion is added as soon as it is chosen. */
+function LabelField({ query, suggestions }: Props & { suggestions: string[] }): JSX.Element {
+  const [text, setText] = useState("");
+  const listId = useId();
+  const add = (label: string): void => {
+    if (label) addLabelFilter(query, label);
+    setText("");
+  };
+  const change = ({ target, nativeEvent }: ChangeEvent<HTMLInputElement>): void => {
+    const { inputType = "insertReplacementText" } = nativeEvent as Partial<InputEvent>;
+    if (inputType === "insertReplacementText") add(target.value);
+    else setText(target.value);
+  };
+  const addOnEnter = ({ key }: KeyboardEvent): void => {
+    if (key === "Enter") add(text.trim());
+  };
+  return (
+    <>
+      <Field label="Label">
+        <input
+          list={listId}
+          placeholder="gpu=h100 ↵"
+          value={text}
+          onChange={change}
+          onKeyDown={addOnEnter}
+        />
+      </Field>
+      <Suggestions id={listId} values={suggestions} />
+    </>
+  );
+}
+
+function Suggestions({ id, values }: { id: string; values: string[] }): JSX.Element {
+  return (
+    <datalist id={id}>
+      {values.map((value) => (
+        <option key={value} value={value} />
+      ))}
+    </datalist>
+  );
+}
+
+function PeriodField({ query }: Props): JSX.Element {
+  const from = query.get("from") ?? "";
+  const isOffered = !query.get("to") && (from === "" || PERIODS.has(from));
+  return (
+    <Select
+      label="Time"
+      options={[["", "Any time"], ...PERIODS]}
+      value={isOffered ? from : OTHER_PERIOD}
+      onChange={(period) => changeFilters({ from: period, to: null })}
+    />
+  );
+}
+
+/** A year that is half typed makes a date too, which is not taken. */
+function DateField({ query, name, label }: Props & { name: string; label: string }): JSX.Element {
+  const value = query.get(name) ?? "";
+  const [text, setText] = useDraft(isDate(value) ? value : "", (date) => {
+    if (date === "" || isDate(date)) changeFilters({ [name]: date });
+  });
+  return (
+    <Field label={query.get("timezone") ? label : `${label} (UTC)`}>
+      <input
+        type="date"
+        max="2999-12-31"
+        value={text}
+        onChange={({ target }) => setText(target.value)}
+      />
+    </Field>
+  );
+}
+
+/** `labels` are offered in the field for labels. */
+export function FilterFields({ query, labels }: Props & { labels: string[] }): JSX.Element {
+  return (
+    <div className="toolbar" role="search">
+      <SearchField query={query} />
+      <Select
+        label="Status"
+        options={STATUSES}
+        value={query.getAll("status").join(",")}
+        onChange={(status) => changeFilters({ status })}
+      />
+      <LabelField query={query} suggestions={labels} />
+      <PeriodField query={query} />
+      <DateField query={query} name="from" label="From" />
+      <DateField query={query} name="to" label="To" />
+    </div>
+  );
+}

@@ -1,0 +1,17 @@
+// A listed run in words.
+import { counted } from "../../text/numbers";
+import { Run } from "../api/runs";
+
+export function labelsOf({ labels }: Run): string[] {
+  return Object.entries(labels).map(([name, value]) => `${name}=${value}`);
+}
+
+/** What sets it apart from a single run that was started by hand, or else null. */
+export function kindOf({ sweep, parent, schedule }: Run): string | null {
+  if (sweep) {
+    const kind = sweep.finds_capacity ? "capacity search" : "sweep";
+    return `${kind}, ${counted(sweep.steps, "step")}`;
+  }
+  if (parent) return "step of a sweep";
+  return schedule ? "scheduled" : null;
+}
