@@ -7,24 +7,34 @@ interface Props {
   children: ReactNode;
 }
 
+/** Notes the box's height until the returned function is called. At a new width it begins anew. */
+function followHeight(box: HTMLElement, height: { current: number }): () => void {
+  let width = innerWidth;
+  const measure = (): void => {
+    height.current = box.getBoundingClientRect().height;
+  };
+  const release = (): void => {
+    if (innerWidth === width) return;
+    width = innerWidth;
+    box.style.minHeight = "";
+    measure();
+  };
+  const observer = new ResizeObserver(measure);
+  observer.observe(box);
+  addEventListener("resize", release);
+  return () => {
+    observer.disconnect();
+    removeEventListener("resize", release);
+  };
+}
+
 /** Keeps what is below it in place, and the scroll position, while its contents are replaced. */
 export function HeldHeight({ isHeld, className, children }: Props): JSX.Element {
   const box = useRef<HTMLDivElement>(null);
-  const size = useRef({ width: 0, height: 0 });
-  useLayoutEffect(() => {
-    const element = box.current;
-    if (!element) return undefined;
-    const observer = new ResizeObserver(([entry]) => {
-      const { width = 0, height = 0 } = entry?.contentRect ?? {};
-      const isNewWidth = size.current.width > 0 && width !== size.current.width;
-      size.current = { width, height: isNewWidth && element.style.minHeight ? 0 : height };
-    });
-    observer.observe(element);
-    return () => observer.disconnect();
-  }, []);
-  const minHeight = isHeld ? size.current.height : undefined;
+  const height = useRef(0);
+  useLayoutEffect(() => (box.current ? followHeight(box.current, height) : undefined), []);
   return (
-    <div ref={box} className={className} style={{ minHeight }}>
+    <div ref={box} className={className} style={{ minHeight: isHeld ? height.current : undefined }}>
       {children}
     </div>
   );
