@@ -83,9 +83,11 @@ static enum skip_reason reason_to_skip(const struct past_schedule *schedule, int
     int64_t paused_at_us = schedule->current->progress.pause.since_us;
     if (paused_at_us != 0 && slot_us >= paused_at_us)
         return SKIP_PAUSED;
-    return conditions_is_during(schedule->conditions, STORY.downtime, slot_us)
-               ? SKIP_SERVE_NOT_RUNNING
-               : SKIP_NONE;
+    for (size_t i = 0; i < STORY.downtime_count; i++) {
+        if (conditions_is_during(schedule->conditions, STORY.downtimes[i], slot_us))
+            return SKIP_SERVE_NOT_RUNNING;
+    }
+    return SKIP_NONE;
 }
 
 static bool run_slot(struct past_slot *slot, const struct schedule *schedule,

@@ -3,13 +3,12 @@
 #include "common/memory.h"
 
 #define STORY_BEGAN AGO(14, 0, 0)
-#define SERVE_STOPPED AGO(11, 7, 30)
-#define SERVE_RESTARTED AGO(11, 4, 30)
-#define BAD_DEPLOY AGO(9, 5, 40)
-#define FIX_DEPLOYED AGO(7, 20, 40)
+#define SERVE_MOVED AGO(11, 7, 30)
+#define BATCH_PAUSED AGO(6, 2, 30)
 #define OUTAGE_BEGAN AGO(5, 9, 20)
 #define OUTAGE_ENDED AGO(5, 5, 20)
-#define BATCH_PAUSED AGO(4, 2, 30)
+#define BAD_DEPLOY AGO(4, 5, 40)
+#define FIX_DEPLOYED AGO(2, 20, 40)
 #define SOAK_BEGAN AGO(1, 3, 50)
 #define ROUTE_WORSENED AGO(0, 5, 30)
 #define RESCHEDULED AGO(0, 0, 15)
@@ -18,15 +17,20 @@
 
 static const struct story_incident INCIDENTS[] = {
     {SERVER_CHAT, {BAD_DEPLOY, FIX_DEPLOYED}, .base_ms = 290, .token_ms = 4, .stall_share = 0.02},
-    {SERVER_CHAT, {ROUTE_WORSENED, NO_END}, .delays_ms[REGION_AP_SOUTH] = 520},
     {SERVER_PROVIDER_B, {OUTAGE_BEGAN, OUTAGE_ENDED}, .error_share = 1},
+    {SERVER_PROVIDER_B, {ROUTE_WORSENED, NO_END}, .delays_ms[REGION_AP_SOUTH] = 750},
     {SERVER_H100, {INTO_SOAK(9), INTO_SOAK(14)}, .base_ms = 60, .token_ms = 9},
     {SERVER_H100, {INTO_SOAK(11), INTO_SOAK(14)}, .token_ms = 14, .stall_share = 0.1},
     {SERVER_H100, {INTO_SOAK(14), INTO_SOAK(15)}, .error_share = 1},
     {SERVER_H100, {INTO_SOAK(15), INTO_SOAK(17)}, .base_ms = 120},
 };
 
-#define REGIONS "regions: [sim-us-east, sim-eu-west, sim-ap-south]\n"
+static const struct story_period DOWNTIMES[] = {
+    {SERVE_MOVED, AGO(11, 4, 30)},
+    {AGO(0, 0, 4), AGO(0, 0, 1)},
+};
+
+#define REGIONS "regions: [sim-ap-south, sim-eu-west, sim-us-east]\n"
 #define MODEL "model: ttfleet-sim"
 #define CHAT_PROMPT "prompt: {tokens: {dist: lognormal, mean: 800, stddev: 400, max: 3000}}\n"
 #define CHAT_TARGET "target: {name: chat, url: \"@chat\", " MODEL "}\n"
@@ -112,9 +116,9 @@ static const struct story_schedule SCHEDULES[] = {
     "slo: [\"ttft p95 < 800ms\", \"errors < 1%\"]\n"
 
 static const struct story_run RUNS[] = {
-    {AGO(10, 1, 40), RELEASE_CHECK("1.4"), NULL},
-    {AGO(8, 1, 40), RELEASE_CHECK("1.5") "capture: slowest\n", NULL},
-    {AGO(7, 20, 30), RELEASE_CHECK("1.5.1"), NULL},
+    {AGO(5, 1, 40), RELEASE_CHECK("1.4"), NULL},
+    {AGO(3, 1, 40), RELEASE_CHECK("1.5") "capture: slowest\n", NULL},
+    {AGO(2, 20, 30), RELEASE_CHECK("1.5.1"), NULL},
     {AGO(2, 2, 45), GPU_TRIAL("a100", "1.8"), NULL},
     {AGO(2, 2, 35), GPU_TRIAL("h100", "3.2"), NULL},
     {
@@ -151,11 +155,11 @@ static const char LIVE_SPEC[] =
 /* clang-format on */
 
 static const struct story_note NOTES[] = {
-    {SERVE_STOPPED, "Moved serve to another machine"},
+    {SERVE_MOVED, "Moved serve to another machine"},
+    {OUTAGE_BEGAN, "provider-b reports an outage"},
     {BAD_DEPLOY, "Deployed chat 1.5"},
     {FIX_DEPLOYED, "Deployed chat 1.5.1, which fixes the slow prefill"},
-    {OUTAGE_BEGAN, "provider-b reports an outage"},
-    {RESCHEDULED, "Probing more often while sim-ap-south is slow"},
+    {RESCHEDULED, "Made the schedules run more often"},
 };
 
 const struct story STORY = {
@@ -187,14 +191,15 @@ const struct story STORY = {
     .run_count = ARRAY_LENGTH(RUNS),
     .notes = NOTES,
     .note_count = ARRAY_LENGTH(NOTES),
+    .downtimes = DOWNTIMES,
+    .downtime_count = ARRAY_LENGTH(DOWNTIMES),
     .rescheduled_ago_s = RESCHEDULED,
-    .downtime = {SERVE_STOPPED, SERVE_RESTARTED},
     .departure =
         {
             .region = REGION_EU_WEST,
             .name = "sim-eu-west-old",
             .reason = "the connection was closed",
-            .absence = {AGO(3, 6, 20), AGO(3, 3, 20)},
+            .absence = {AGO(1, 14, 20), AGO(1, 11, 20)},
         },
     .live_spec = LIVE_SPEC,
 };

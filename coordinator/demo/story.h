@@ -107,9 +107,10 @@ struct story {
     size_t run_count;
     const struct story_note *notes;
     size_t note_count;
+    const struct story_period *downtimes; /* of `serve` */
+    size_t downtime_count;
 
     int64_t rescheduled_ago_s;
-    struct story_period downtime; /* of `serve` */
     struct story_departure departure;
     const char *live_spec; /* of the run that begins with the demo */
 };
