@@ -40,7 +40,6 @@ void cell_merge(struct cell *cell, struct cell *other)
     cell->runs_with_slo += other->runs_with_slo;
     cell->runs_within_slo += other->runs_within_slo;
     cell->skipped_slots += other->skipped_slots;
-    cell->last_run = greatest(cell->last_run, other->last_run);
     if (other->has_price)
         add_cost(cell, other->least_cost, other->currency);
     cell->has_several_currencies |= other->has_several_currencies;
@@ -118,7 +117,6 @@ struct cell_summary cell_summarize(struct cell *cell, const struct slo_rule *sub
         .missed_percent = reported_percent(requests_missed_percent(&cell->requests)),
         .slo_percent = slo_percent_of(cell),
         .skipped_slots = cell->skipped_slots,
-        .last_run = cell->last_run,
     };
     summarize_cost(&summary, cell);
     for (size_t status = 0; status < VERDICT_STATUS_COUNT; status++)

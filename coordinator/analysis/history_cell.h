@@ -21,7 +21,6 @@ struct cell {
     int64_t runs_with_slo;
     int64_t runs_within_slo;
     int64_t skipped_slots;
-    int64_t last_run; /* the highest id of a run that has a request here, or 0 */
 
     double least_cost;
     char currency[CURRENCY_BYTES];
@@ -43,7 +42,6 @@ struct cell_summary {
     int64_t runs[VERDICT_STATUS_COUNT]; /* that started then, by their status there */
     double slo_percent;                 /* of the runs with an SLO, those that were ok */
     int64_t skipped_slots;
-    int64_t last_run; /* as in struct cell */
 
     double cost;                   /* these two are NAN for a mix of currencies */
     double least_cost;             /* of the requests whose price and tokens are known */

@@ -124,7 +124,6 @@ static bool add_parts(struct reader *reader, struct error *error)
         if (!cell_add_part(cell, rollup_series_at(&reader->rollup, part->series), part))
             return FAIL(error, "the rollup of run %lld is damaged",
                         (long long)reader->encoded->run);
-        cell->last_run = greatest(cell->last_run, reader->encoded->run);
         reader->totals->sent_requests += part->requests.sent;
         count_time(reader, part->due);
     }

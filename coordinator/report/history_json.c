@@ -35,8 +35,6 @@ static void map_cell(struct json_mapper *parent, const char *key, struct cell_su
     map_number(&mapper, "cost", &cell->cost);
     map_number(&mapper, "least_cost", &cell->least_cost);
     map_currency(&mapper, cell);
-    bool has_run = cell->last_run > 0;
-    map_integer_or_null(&mapper, "last_run", &cell->last_run, &has_run);
     map_number(&mapper, "from", &cell->from_at);
     map_number(&mapper, "to", &cell->to_at);
     map_flag(&mapper, "is_partial", &cell->is_partial);

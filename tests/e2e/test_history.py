@@ -12,11 +12,17 @@ import pytest
 
 import synthetic_history
 from processes import frozen, percentile, wait_until
-from serve_process import Serve, spec_for
+from serve_process import Serve, probe_for, spec_for
 
 # Over the night when Madrid's clocks go forward.
 START_US = int(datetime(2026, 3, 25, 0, 20, tzinfo=UTC).timestamp()) * 10**6
-COLUMN_FORMATS = {"hour": "%H:00", "weekday": "%a", "day": "%Y-%m-%d", "week": "%Y-%m-%d"}
+COLUMN_FORMATS = {
+    "hour": "%H:00",
+    "weekday": "%a",
+    "day": "%Y-%m-%d",
+    "week": "%Y-%m-%d",
+    "date_hour": "%Y-%m-%d %H:00",
+}
 
 
 @pytest.fixture
@@ -78,6 +84,49 @@ def test_one_hour_over_some_days(rig, requests):
     assert all(cell["is_thin"] for cell in answer["rows"][0]["cells"])
     assert not answer["rows"][0]["all"]["is_thin"]
     assert "no run named" in rig.ttfleet("history", "probe", "--from", "2026-05-01", status=2).err
+
+
+def test_a_trend_suits_its_range_and_can_look_a_week_back(rig, requests):
+    serve = Serve(rig)
+    day = "history/probe?by=auto&from=2026-04-01&to=2026-04-01"
+    first_day = [request for request in requests if local_time(request, "UTC").day == 25]
+    earlier = serve.get(f"{day}&earlier=7d&fast=true")
+    assert cells_of(earlier) == pooled(first_day, "date_hour", "UTC", 95)
+    assert serve.get("history/probe?by=auto&from=2026-03-20&to=2026-04-01")["by"] == "day"
+
+    # This day has 23 hours, and the query cuts the next short.
+    span = "timezone=Europe/Madrid&from=2026-03-29&to=2026-03-30T12:00:00"
+    cells = serve.get(f"history/probe?by=day&{span}")["rows"][0]["cells"]
+    assert [((cell["to"] - cell["from"]) / 3600, cell["is_partial"]) for cell in cells] == [
+        (23, False),
+        (12, True),
+    ]
+    for query, cause in (("earlier=soon", "earlier: "), ("fast=true&exact=true", "not both")):
+        status, text = serve.request("GET", f"history/probe?{query}")
+        assert (status, cause in text) == (400, True)
+
+    lines = rig.ttfleet("history", "probe", "--by", "date_hour").out.splitlines()
+    assert max(map(len, lines)) <= 100
+    assert any(line.startswith("2026-03-29 03:00 ") for line in lines)
+
+
+def test_names_are_listed_with_schedules_first(rig, server):
+    serve = Serve(rig)
+    serve.add(probe_for(server))
+    assert serve.get("history") == {"names": [], "has_more": False}
+    serve.run_schedule("probe")
+    for name in ("probe-2", "100%"):
+        serve.ended(serve.detach(spec_for(server, name=name, load={"requests": 1})))
+
+    def names(query):
+        answer = serve.get(f"history?{query}")
+        return [each["name"] for each in answer["names"]], answer["has_more"]
+
+    assert names("limit=3") == (["probe", "100%", "probe-2"], False)
+    assert names("limit=1&search=ROB") == (["probe"], True)
+    assert names("search=%25") == (["100%"], False)
+    assert names("name=probe") == (["probe"], False)
+    assert serve.request("GET", "history?limit=few")[0] == 400
 
 
 def test_the_terminal_and_the_heat_map_show_the_same(rig, requests, page):
@@ -148,10 +197,13 @@ def test_a_large_history_is_within_one_percent_and_says_so(rig, server):
         done = rig.ttfleet("history", "probe", "--format", name)
         assert "within 1%" in (done.err if name == "csv" else done.out)
 
-    # A part of it is small enough again.
+    # A part of it is small enough again, unless the answer is to be fast.
     answer = history(rig, "--by", "day", "--from", "2026-03-27")
     later = [request for request in requests if request.at_us >= START_US + 171600 * 10**6]
     assert (cells_of(answer), answer["warnings"]) == (pooled(later, "day", "UTC", 95), [])
+    fast = Serve(rig).get("history/probe?by=day&from=2026-03-27&fast=true")
+    assert "over 20,000 requests" in fast["warnings"][0]
+    assert_within_one_percent(cells_of(fast), cells_of(answer))
 
 
 def test_times_that_cut_through_a_rollup_count_each_request_once(rig, requests):

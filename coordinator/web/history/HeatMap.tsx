@@ -6,7 +6,7 @@ import { HeatKey } from "./HeatKey";
 import "./HeatMap.css";
 import { HeatColumn, HeatTable } from "./HeatTable";
 import { CellAddress, History, HistoryRow } from "./history";
-import { historyEvents, historySpan } from "./history_text";
+import { historyEvents, historyNotes, historySpan } from "./history_text";
 import { useArrowKeys } from "./use_arrow_keys";
 
 const COLUMNS_ON_SCREEN = 25;
@@ -33,11 +33,21 @@ function rowsByTarget(history: History): [string, HistoryRow[]][] {
   return [...targets];
 }
 
-function Remarks({ history }: { history: History }): JSX.Element {
-  const events = historyEvents(history);
+interface Props {
+  history: History;
+  /** Makes links of the cells. */
+  addressOf?: CellAddress;
+  /** A history whose warnings and notes are on the page already, and are not repeated. */
+  beside?: History;
+}
+
+function Remarks({ history, beside }: Props): JSX.Element {
+  const said = beside ? [...beside.warnings, ...historyNotes(beside)] : [];
+  const isNew = (text: string): boolean => !said.includes(text);
+  const events = [...historyEvents(history), ...historyNotes(history).filter(isNew)];
   return (
     <>
-      {[historySpan(history), ...history.warnings].map((text) => (
+      {[historySpan(history), ...history.warnings.filter(isNew)].map((text) => (
         <p className="note" key={text}>
           {text}
         </p>
@@ -53,14 +63,8 @@ function Remarks({ history }: { history: History }): JSX.Element {
   );
 }
 
-interface Props {
-  history: History;
-  /** Makes links of the cells. */
-  addressOf?: CellAddress;
-}
-
 /** A history: for each target, its regions against time. */
-export function HeatMap({ history, addressOf }: Props): JSX.Element {
+export function HeatMap({ history, addressOf, beside }: Props): JSX.Element {
   const arrowKeys = useArrowKeys();
   const scale = heatScale(history);
   const tables = splitColumns(history, useIsPrinting() ? COLUMNS_ON_PAPER : COLUMNS_ON_SCREEN);
@@ -76,7 +80,7 @@ export function HeatMap({ history, addressOf }: Props): JSX.Element {
         </Fragment>
       ))}
       <HeatKey metric={history.metric} />
-      <Remarks history={history} />
+      <Remarks history={history} beside={beside} />
     </div>
   );
 }

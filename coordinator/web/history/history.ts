@@ -11,10 +11,9 @@ export interface HistoryCell {
   requests: number;
   error_percent: Maybe;
   is_thin: boolean;
+  is_partial: boolean;
   runs: { ok: number; missed: number; down: number; no_data: number };
   skipped: number;
-  /** The latest that has a request here, wherever it started. */
-  last_run: number | null;
   /** Unix seconds between which it counts. */
   from: number | null;
   to: number;

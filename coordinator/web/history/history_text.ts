@@ -43,7 +43,7 @@ export function cellDescription(cell: HistoryCell, place: string, history: Histo
   return [facts.join("; "), ...notes.map(noteText)].join("\n");
 }
 
-/** Why there are gaps, and the notes. */
+/** Why there are gaps. */
 export function historyEvents(history: History): string[] {
   const failures = history.rows.flatMap(({ target, region, last_failure: last }) => {
     if (!last) return [];
@@ -55,5 +55,9 @@ export function historyEvents(history: History): string[] {
     const when = `from ${utcTime(skip.first_at)} to ${utcTime(skip.last_at)} UTC`;
     return `${figure(skip.count)} skipped, ${when}: ${skip.reason}`;
   });
-  return [...failures, ...skips, ...history.notes.map((note) => `Note, ${noteText(note)}`)];
+  return [...failures, ...skips];
+}
+
+export function historyNotes(history: History): string[] {
+  return history.notes.map((note) => `Note, ${noteText(note)}`);
 }

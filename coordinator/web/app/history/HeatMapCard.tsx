@@ -56,24 +56,30 @@ function HeatMapChoices({ choices: { by, timezone } }: { choices: Choices }): JS
   );
 }
 
-const LinkedHeatMap = memo(({ history }: { history: History }): JSX.Element => {
-  return (
-    <>
-      <p className="note">
-        {measureTitle(history)}. A cell leads to the runs that started in it, and the arrow keys
-        move between cells.
-      </p>
-      <HeatMap history={history} addressOf={(placed) => cellAddress(history, placed)} />
-    </>
-  );
-});
+const LinkedHeatMap = memo(
+  ({ history, trend }: { history: History; trend?: History }): JSX.Element => {
+    return (
+      <>
+        <p className="note">
+          {measureTitle(history)}. A cell leads to its runs, and the arrow keys move between cells.
+        </p>
+        <HeatMap
+          history={history}
+          addressOf={(placed) => cellAddress(history, placed)}
+          beside={trend}
+        />
+      </>
+    );
+  },
+);
 
 interface Props {
   choices: Choices;
   history: Resource<History>;
+  trend?: History;
 }
 
-export function HeatMapCard({ choices, history }: Props): JSX.Element {
+export function HeatMapCard({ choices, history, trend }: Props): JSX.Element {
   return (
     <Card title="Heat map" actions={<HeatMapChoices choices={choices} />}>
       <KeptHeight resource={history}>
@@ -81,7 +87,7 @@ export function HeatMapCard({ choices, history }: Props): JSX.Element {
           <EmptyState title="No runs on these dates in this time zone" />
         ) : (
           <Loaded resource={history} subject="the heat map" height={300}>
-            {(data) => <LinkedHeatMap history={data} />}
+            {(data) => <LinkedHeatMap history={data} trend={trend} />}
           </Loaded>
         )}
       </KeptHeight>

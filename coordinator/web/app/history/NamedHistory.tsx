@@ -61,7 +61,7 @@ export function NamedHistory({ name }: { name: string }): JSX.Element {
             ) : (
               <TrendCard trend={trend} earlier={earlier} compares={compares} />
             )}
-            {!hasOneError && <HeatMapCard choices={choices} history={heatMap} />}
+            {!hasOneError && <HeatMapCard choices={choices} history={heatMap} trend={trend.data} />}
           </>
         )}
       </Loaded>

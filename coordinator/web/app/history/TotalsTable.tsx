@@ -15,12 +15,12 @@ function failedText(row: HistoryRow | undefined): string {
   return isKnown(failed) ? percent(failed / 100) : UNKNOWN;
 }
 
-/** Too few requests on either side support none. */
+/** In whole percent, since the figures may be 1% off. Too few requests on either side give none. */
 function changeText({ current, earlier }: TrendLine): string {
   const [now, before] = [current?.all, earlier?.all];
   if (!isKnown(now?.value) || !before?.value || !now || now.is_thin || before.is_thin)
     return UNKNOWN;
-  return signedPercent(Math.round(1000 * (now.value / before.value - 1)) / 10);
+  return signedPercent(Math.round(100 * (now.value / before.value - 1)) || 0);
 }
 
 function troubleText({ current }: TrendLine): string {
@@ -30,27 +30,27 @@ function troubleText({ current }: TrendLine): string {
     ...cellGaps(current.all),
     ...(missed > 0 ? [`${figure(missed)} missed an SLO`] : []),
   ];
-  return counts.join(", ") || UNKNOWN;
+  return counts.join(", ");
 }
 
 function measureColumns({ history }: Trend, compares: boolean): Column<TrendLine>[] {
-  const group = measureTitle(history);
-  const columns: Column<TrendLine>[] = [
-    { group, title: "this range", cell: ({ current }) => valueText(current) },
-    { group, title: "a week earlier", cell: ({ earlier }) => valueText(earlier) },
-    { group, title: "change", cell: changeText },
-  ];
   if (history.metric === "errors") return [];
-  return columns.slice(0, compares ? undefined : 1);
+  const value: Column<TrendLine> = {
+    title: measureTitle(history),
+    cell: ({ current }) => valueText(current),
+  };
+  if (!compares) return [value];
+  return [
+    value,
+    { title: "A week earlier", cell: ({ earlier }) => valueText(earlier) },
+    { title: "Change", cell: changeText },
+  ];
 }
 
 function failureColumns(compares: boolean): Column<TrendLine>[] {
-  const group = "Failed or unsent";
-  const columns: Column<TrendLine>[] = [
-    { group, title: "this range", cell: ({ current }) => failedText(current) },
-    { group, title: "a week earlier", cell: ({ earlier }) => failedText(earlier) },
-  ];
-  return columns.slice(0, compares ? undefined : 1);
+  const failed: Column<TrendLine> = { title: "Errors", cell: ({ current }) => failedText(current) };
+  if (!compares) return [failed];
+  return [failed, { title: "Errors a week earlier", cell: ({ earlier }) => failedText(earlier) }];
 }
 
 /** A range of more than a week overlaps the earlier one, so their totals are not compared. */
@@ -58,11 +58,11 @@ export function TotalsTable({ trend }: { trend: Trend }): JSX.Element {
   const { from, to } = trend.periods;
   const compares = to - from <= WEEK_S + 2 * HOUR_S && trend.lines.some(({ earlier }) => earlier);
   const columns: Column<TrendLine>[] = [
-    { title: "Line", cell: ({ label }) => label },
+    { title: "Where", cell: ({ label }) => label },
     ...measureColumns(trend, compares),
     ...failureColumns(compares),
     { title: "Requests", cell: ({ current }) => figure(current?.all.requests) },
-    { title: "Runs with trouble", isText: true, cell: troubleText },
+    { title: "Trouble", isText: true, cell: troubleText },
   ];
   return (
     <Table

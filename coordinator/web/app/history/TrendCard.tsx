@@ -9,7 +9,7 @@ import { KeptHeight } from "./KeptHeight";
 import { AddNoteButton, NoteList } from "./Notes";
 import { TotalsTable } from "./TotalsTable";
 import { trendOf } from "./trend";
-import { TrendCharts } from "./TrendCharts";
+import { FailuresChart, MeasureChart } from "./TrendCharts";
 import { hasNoRuns } from "./use_history";
 
 interface Props {
@@ -19,9 +19,12 @@ interface Props {
   compares: boolean;
 }
 
-function remarkOn(earlier: Resource<History>): string | undefined {
-  if (hasNoRuns(earlier)) return "Nothing ran a week earlier.";
-  return earlier.error && `Cannot show a week earlier: ${earlier.error.message}.`;
+function remarksOn(earlier: Resource<History>, current: History): string[] {
+  if (hasNoRuns(earlier)) return ["Nothing ran a week earlier."];
+  if (earlier.error) return [`Cannot show a week earlier: ${earlier.error.message}.`];
+  return (earlier.data?.warnings ?? [])
+    .filter((warning) => !current.warnings.includes(warning))
+    .map((warning) => `A week earlier: ${warning}`);
 }
 
 function Trend({
@@ -32,17 +35,18 @@ function Trend({
   earlier: Resource<History>;
 }): JSX.Element {
   const trend = useMemo(() => trendOf(history, earlier.data), [history, earlier.data]);
-  const isApproximate = history.is_approximate || earlier.data?.is_approximate;
   return (
     <>
-      <TrendCharts trend={trend} />
+      <MeasureChart trend={trend} />
       <NoteList notes={history.notes} />
+      <FailuresChart trend={trend} />
       <h3>The whole range</h3>
       <TotalsTable trend={trend} />
-      <p className="note">
-        {isApproximate && "Percentiles are within 1%. "}
-        {remarkOn(earlier)}
-      </p>
+      {[...history.warnings, ...remarksOn(earlier, history)].map((text) => (
+        <p className="note" key={text}>
+          {text}
+        </p>
+      ))}
     </>
   );
 }

@@ -11,7 +11,7 @@ import { cellsOf, Trend, TrendLine } from "./trend";
 
 type PointOf = (cell: HistoryCell) => Omit<Point, "x">;
 
-const FAILURES_TITLE = "Failed or unsent (%)";
+const FAILURES_TITLE = "Errors (%)";
 
 /** A point stands in the middle of its period. */
 function seriesOf({ lines, periods }: Trend, current: PointOf, earlier: PointOf): Series[] {
@@ -44,18 +44,20 @@ function outages({ lines, periods }: Trend): Band[] {
     cellsOf(line, "current", periods).flatMap((cell, index): Band[] => {
       if (!cell || cell.failed === 0 || cell.failed < cell.requests) return [];
       const from = periods.from + index * periods.lengthS;
-      const label = "every request failed on some line";
+      const label = "all of a region's requests failed";
       return [{ from, to: from + periods.lengthS, label, extent: "full" }];
     }),
   );
 }
 
-function Key({ series }: { series: Series[] }): JSX.Element {
+function Key({ series, isByDay }: { series: Series[]; isByDay: boolean }): JSX.Element {
   const points = series.flatMap((each) => each.points).filter(({ y }) => y !== null);
   return (
     <ul className="history-key">
       {series.some(({ baselineOf }) => baselineOf) && <li>Faint lines are a week earlier</li>}
-      {points.some(({ isHollow }) => isHollow) && <li>○ too few requests for this percentile</li>}
+      {points.some(({ isHollow }) => isHollow) && (
+        <li>○ too few requests for this percentile{isByDay && ", or only part of a day"}</li>
+      )}
       {points.some(({ isCrossed }) => isCrossed) && (
         <li>
           <span className="cross">✕</span> {FAILING_PERCENT}% or more failed, or a run was down
@@ -65,26 +67,24 @@ function Key({ series }: { series: Series[] }): JSX.Element {
   );
 }
 
+/** A part of a day lacks its other hours, and so may be far from the whole day's figure. */
 function measureSeries(trend: Trend): Series[] {
-  const marksFailures = trend.history.metric !== "errors";
-  return seriesOf(
-    trend,
-    (cell) => ({
-      y: cell.value,
-      isHollow: cell.is_thin,
-      isCrossed: marksFailures && isFailing(cell),
-    }),
-    (cell) => ({ y: cell.value, isHollow: cell.is_thin }),
-  );
+  const { by, metric } = trend.history;
+  const plain: PointOf = (cell) => ({
+    y: cell.value,
+    isHollow: cell.is_thin || (by === "day" && cell.is_partial),
+  });
+  const crossed: PointOf = (cell) => ({ ...plain(cell), isCrossed: isFailing(cell) });
+  return seriesOf(trend, metric === "errors" ? plain : crossed, plain);
 }
 
-function MeasureChart({ trend }: { trend: Trend }): JSX.Element {
+export const MeasureChart = memo(({ trend }: { trend: Trend }): JSX.Element => {
   const { history, periods } = trend;
   const series = measureSeries(trend);
   if (!series.some(hasPoints)) {
     return (
       <EmptyState title={`No ${history.title} in this time`}>
-        No request both succeeded and had this metric. {history.warnings.join(" ")}
+        No request both succeeded and had this metric.
       </EmptyState>
     );
   }
@@ -98,13 +98,13 @@ function MeasureChart({ trend }: { trend: Trend }): JSX.Element {
         x={timeAxis(periods)}
         y={{ title, isLogarithmic }}
       />
-      <Key series={series} />
+      <Key series={series} isByDay={history.by === "day"} />
     </>
   );
-}
+});
 
 /** Percentiles leave failed requests out, so these are drawn under them. */
-function FailuresChart({ trend }: { trend: Trend }): JSX.Element | null {
+export const FailuresChart = memo(({ trend }: { trend: Trend }): JSX.Element | null => {
   const rows = trend.lines.flatMap(({ current, earlier }) => [current, earlier]);
   if (trend.history.metric === "errors" || !rows.some((row) => row?.all.failed)) return null;
   const pointOf: PointOf = (cell) => ({ y: cell.error_percent });
@@ -116,14 +116,5 @@ function FailuresChart({ trend }: { trend: Trend }): JSX.Element | null {
       y={{ title: FAILURES_TITLE }}
       isShort
     />
-  );
-}
-
-export const TrendCharts = memo(({ trend }: { trend: Trend }): JSX.Element => {
-  return (
-    <>
-      <MeasureChart trend={trend} />
-      <FailuresChart trend={trend} />
-    </>
   );
 });

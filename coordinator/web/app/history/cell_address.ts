@@ -14,17 +14,13 @@ function columnFilter({ by }: History, { row, column }: PlacedCell): Query {
   return {};
 }
 
-/**
- * The runs that started in it. If none did, then the run that went on through it, or else the
- * schedule that skipped its slots.
- */
+/** The runs that it counted; or with none, the schedule that skipped its slots. */
 export function cellAddress(history: History, placed: PlacedCell): string | undefined {
   const { name } = history;
-  const { from, to, runs, last_run: lastRun, skipped } = placed.cell;
-  if (Object.values(runs).some((count) => count > 0)) {
+  const { from, to, requests, runs, skipped } = placed.cell;
+  if (requests > 0 || Object.values(runs).some((count) => count > 0)) {
     const times = { from: instant(from), to: instant(to) };
     return addresses.runs({ name, ...times, ...columnFilter(history, placed) });
   }
-  if (lastRun !== null) return addresses.run(lastRun);
   return skipped > 0 ? addresses.schedule(name) : undefined;
 }

@@ -7,8 +7,8 @@ import { Periods } from "./trend";
 const MOST_TICKS = 10;
 const TICK_DISTANCES_S = [HOUR_S, 3 * HOUR_S, 6 * HOUR_S, DAY_S];
 
-/** Notes closer than this share of the axis have one label, which fits even on a phone. */
-const LABEL_SHARE = 1 / 8;
+/** Notes within this share of the axis have one label. */
+const LABEL_SHARE = 1 / 12;
 
 const DAY_FORMAT = new Intl.DateTimeFormat("en", {
   month: "short",
@@ -43,14 +43,15 @@ export function timeAxis(periods: Periods): Axis {
   };
 }
 
-/** A note's label is its place in the list, from 1. Close ones share a label, such as "2–4". */
+/** A note's label is its place in the list. The last of some close ones has a label such as "2–4". */
 export function noteDividers(notes: Note[], { from, to }: Periods): Divider[] {
-  const dividers = notes.map(({ at }) => ({ x: at, label: "" }));
   let first = 0;
-  dividers.forEach(({ x }, index) => {
-    if (x - (dividers[first]?.x ?? x) > (to - from) * LABEL_SHARE) first = index;
-    const labelled = dividers[first];
-    if (labelled) labelled.label = first === index ? `${first + 1}` : `${first + 1}–${index + 1}`;
+  return notes.map(({ at }, index) => {
+    const reach = (notes[first]?.at ?? at) + (to - from) * LABEL_SHARE;
+    const next = notes[index + 1]?.at ?? Infinity;
+    if (next <= Math.min(reach, to)) return { x: at, label: "" };
+    const label = first === index ? `${index + 1}` : `${first + 1}–${index + 1}`;
+    first = index + 1;
+    return { x: at, label };
   });
-  return dividers;
 }
