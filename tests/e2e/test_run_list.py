@@ -36,7 +36,13 @@ def copy_first_run(rig, copies):
         add_agent = copy_statement(store, "run_agents", "run")
         plan = json.loads(store.execute("SELECT plan_json FROM runs").fetchone()[0])
         for number, (name, status, labels) in enumerate(copies):
-            row = (None, f"copy{number}", name, status, json.dumps({**plan, "labels": labels}))
+            row = (
+                None,
+                f"{name}-copy{number}",
+                name,
+                status,
+                json.dumps({**plan, "labels": labels}),
+            )
             store.execute(add_agent, (store.execute(add_run, row).lastrowid,))
 
 

@@ -1,6 +1,4 @@
 // The cards of a comparison, for the offline page and the web app alike.
-import { Fragment } from "react";
-
 import { Card } from "../components/Card";
 import { Column, Table } from "../components/Table";
 import { TextList } from "../components/TextList";
@@ -8,7 +6,7 @@ import { UNKNOWN } from "../text/numbers";
 import { utcTime } from "../text/times";
 import { AnswerBanner } from "./AnswerBanner";
 import { FigureTables, GateTable, RegionTable } from "./ChangeTables";
-import { Comparison, Run, sweptParameter } from "./comparison";
+import { Comparison, Run, sweptParameter, TargetProps } from "./comparison";
 import { ComparisonCharts } from "./ComparisonCharts";
 import { RunNumber } from "./RunNumber";
 import { StepTables } from "./StepTables";
@@ -27,9 +25,21 @@ const RUN_COLUMNS: Column<Run>[] = [
   { title: "SLO", isText: true, cell: ({ slo }) => slo.join(", ") || UNKNOWN },
 ];
 
+/** A single run is one point on a chart, so its table says more and comes first. */
+function TargetCards(props: TargetProps): JSX.Element {
+  const isOfSweeps = sweptParameter(props.comparison) !== null;
+  return (
+    <>
+      {!isOfSweeps && <FigureTables {...props} />}
+      <ComparisonCharts {...props} />
+      {isOfSweeps && <FigureTables {...props} />}
+      {isOfSweeps && <StepTables {...props} />}
+    </>
+  );
+}
+
 export function ComparisonView({ comparison }: { comparison: Comparison }): JSX.Element {
   const { answers, runs } = comparison;
-  const isOfSweeps = sweptParameter(comparison) !== null;
   return (
     <>
       {answers.map((answer) => (
@@ -38,11 +48,7 @@ export function ComparisonView({ comparison }: { comparison: Comparison }): JSX.
       <TextList title="Warnings" texts={comparison.warnings} />
       <GateTable comparison={comparison} />
       {answers.map(({ target }) => (
-        <Fragment key={target}>
-          <ComparisonCharts comparison={comparison} target={target} />
-          <FigureTables comparison={comparison} target={target} />
-          {isOfSweeps && <StepTables comparison={comparison} target={target} />}
-        </Fragment>
+        <TargetCards key={target} comparison={comparison} target={target} />
       ))}
       <RegionTable comparison={comparison} />
       <Card title="What was compared" note="The first is the baseline.">

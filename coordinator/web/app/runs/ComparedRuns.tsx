@@ -5,7 +5,12 @@ import { Select } from "../controls/Select";
 import { addresses } from "../navigation/addresses";
 import { navigate } from "../navigation/location";
 import "./ComparedRuns.css";
-import { kindOf } from "./run_text";
+import { kindOf, labelsOf } from "./run_text";
+
+/** The answer may call a run by its labels. */
+function describe(run: Run): string {
+  return [kindOf(run), ...labelsOf(run)].filter(Boolean).join(" · ");
+}
 
 function BaselineChoice({ runs }: { runs: Run[] }): JSX.Element {
   const byNumber = [...runs].sort((one, other) => one.id - other.id);
@@ -34,7 +39,7 @@ export function ComparedRuns({ runs }: { runs: Run[] }): JSX.Element {
               #{run.id} {run.name}
             </a>
             <div>
-              <RunStatus run={run} /> <small className="faint">{kindOf(run)}</small>
+              <RunStatus run={run} /> <small className="faint">{describe(run)}</small>
             </div>
           </li>
         ))}

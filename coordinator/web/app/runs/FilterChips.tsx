@@ -19,6 +19,9 @@ function textOf(query: URLSearchParams, name: string, value: string): string {
     const hour = value.padStart(2, "0");
     return `${hour}:00–${hour}:59${zone}`;
   }
+  const instant = /^(\d{4}-\d\d-\d\d)T([\d:.]+)Z$/.exec(value);
+  if (instant && (name === "from" || name === "to"))
+    return `${name} ${instant[1]} ${instant[2]} UTC`;
   return `${name === "timezone" ? "time zone" : name}: ${value}`;
 }
 

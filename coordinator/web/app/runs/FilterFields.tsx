@@ -3,7 +3,8 @@ import { ChangeEvent, KeyboardEvent, useId, useState } from "react";
 
 import { Field } from "../controls/Field";
 import { Select } from "../controls/Select";
-import { addLabelFilter, changeFilters, isDate, PERIODS } from "./filters";
+import { addLabelFilter, changeFilters } from "./filters";
+import { TimeFields } from "./TimeFields";
 import { useDraft } from "./use_draft";
 
 interface Props {
@@ -22,8 +23,6 @@ const STATUSES = [
   ["waiting,running", "Still going"],
 ] as const;
 
-const OTHER_PERIOD = "Chosen dates";
-
 function SearchField({ query }: Props): JSX.Element {
   const value = query.get("search") ?? "";
   const [text, setText] = useDraft(value, (search) =>
@@ -33,7 +32,7 @@ function SearchField({ query }: Props): JSX.Element {
     <Field label="Search">
       <input
         type="search"
-        placeholder="name, label, URL or #number"
+        placeholder="name, label, URL, #12"
         value={text}
         onChange={({ target }) => setText(target.value)}
       />
@@ -83,37 +82,6 @@ function Suggestions({ id, values }: { id: string; values: string[] }): JSX.Elem
   );
 }
 
-function PeriodField({ query }: Props): JSX.Element {
-  const from = query.get("from") ?? "";
-  const isOffered = !query.get("to") && (from === "" || PERIODS.has(from));
-  return (
-    <Select
-      label="Time"
-      options={[["", "Any time"], ...PERIODS]}
-      value={isOffered ? from : OTHER_PERIOD}
-      onChange={(period) => changeFilters({ from: period, to: null })}
-    />
-  );
-}
-
-/** A year that is half typed makes a date too, which is not taken. */
-function DateField({ query, name, label }: Props & { name: string; label: string }): JSX.Element {
-  const value = query.get(name) ?? "";
-  const [text, setText] = useDraft(isDate(value) ? value : "", (date) => {
-    if (date === "" || isDate(date)) changeFilters({ [name]: date });
-  });
-  return (
-    <Field label={query.get("timezone") ? label : `${label} (UTC)`}>
-      <input
-        type="date"
-        max="2999-12-31"
-        value={text}
-        onChange={({ target }) => setText(target.value)}
-      />
-    </Field>
-  );
-}
-
 /** `labels` are offered in the field for labels. */
 export function FilterFields({ query, labels }: Props & { labels: string[] }): JSX.Element {
   return (
@@ -126,9 +94,7 @@ export function FilterFields({ query, labels }: Props & { labels: string[] }): J
         onChange={(status) => changeFilters({ status })}
       />
       <LabelField query={query} suggestions={labels} />
-      <PeriodField query={query} />
-      <DateField query={query} name="from" label="From" />
-      <DateField query={query} name="to" label="To" />
+      <TimeFields query={query} />
     </div>
   );
 }

@@ -1,6 +1,7 @@
 // A run's latency, with a line for each target. A run that has none yet has the same lines.
 import { figure } from "../../text/numbers";
 import { Run, RunList, TargetLatency } from "../api/runs";
+import { targetTitleOf } from "./run_text";
 
 type SamplesNeeded = RunList["samples_needed"];
 
@@ -30,12 +31,13 @@ export function LatencyHeading(): JSX.Element {
 
 export function Latencies({ run, needed }: { run: Run; needed: SamplesNeeded }): JSX.Element {
   const metric = run.e2e_ms === undefined ? "TTFT" : "E2E";
-  const lines = run.target_names.map((name) => {
+  const lines = run.target_names.map((name, index) => {
     const latency = latenciesOf(run).find(({ target }) => target === name);
     return (
       <div className="latency" key={name}>
         <span>
-          {name} {metric === "E2E" && <span className="faint">(E2E, not TTFT)</span>}
+          {targetTitleOf(run, index)}{" "}
+          {metric === "E2E" && <span className="faint">(E2E, not TTFT)</span>}
         </span>
         {PERCENTILES.map((percentile) => (
           <span key={percentile} data-title={`${metric} ${percentile} (ms)`}>

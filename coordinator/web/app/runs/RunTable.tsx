@@ -101,16 +101,16 @@ function Start({ run }: { run: Run }): JSX.Element {
 
 function columnsOf({ samples_needed: needed }: RunPage): Column<Row>[] {
   return [
-    { title: "Run", width: "21%", cell: (run) => <Name run={run} /> },
+    { title: "Run", width: "20%", cell: (run) => <Name run={run} /> },
     { title: "Verdict", width: "13%", isText: true, cell: (row) => <Verdict row={row} /> },
     {
       title: "Latency",
       heading: <LatencyHeading />,
-      width: "26%",
+      width: "29%",
       isText: true,
       cell: (run) => <Latencies run={run} needed={needed} />,
     },
-    { title: "Ok/all", width: "11%", cell: (run) => <Requests run={run} /> },
+    { title: "Ok/all", width: "9%", cell: (run) => <Requests run={run} /> },
     { title: "Labels", width: "16%", isText: true, cell: (run) => <Labels run={run} /> },
     { title: "Started (UTC)", width: "13%", cell: (run) => <Start run={run} /> },
   ];

@@ -79,6 +79,7 @@ export function RunsScreen(): JSX.Element {
   const resource = useRunPage(pathOfPage(query));
   const page = resource.data;
   const labels = [...new Set(page?.rows.flatMap(labelsOf))].sort();
+  const isStoreEmpty = page?.rows.length === 0 && query.toString() === "";
   return (
     <Screen title="Runs">
       <section className="runs" aria-label="Runs">
@@ -90,7 +91,7 @@ export function RunsScreen(): JSX.Element {
         <Loaded resource={resource} subject="the runs" height={LOADING_HEIGHT}>
           {(loaded) => <Rows page={loaded} query={query} />}
         </Loaded>
-        <ListFooter page={page} isLater={isLaterPage(query)} />
+        {!isStoreEmpty && <ListFooter page={page} isLater={isLaterPage(query)} />}
       </section>
     </Screen>
   );

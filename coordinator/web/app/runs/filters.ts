@@ -7,7 +7,7 @@ const RUNS_ON_A_PAGE = 25;
 
 /** A sweep is one row, unless the address asks for its steps. */
 export function pathOfPage(query: URLSearchParams): string {
-  const parameters = new URLSearchParams(query);
+  const parameters = new URLSearchParams([...query].filter(([, value]) => value !== ""));
   if (!parameters.get("steps")) parameters.set("steps", "false");
   if (!parameters.get("limit")) parameters.set("limit", String(RUNS_ON_A_PAGE));
   return `runs?${parameters}`;
