@@ -1,16 +1,11 @@
 #include "coordinator/serve/schedule_slots.h"
 
-#include <math.h>
-
 #include "common/json_fields.h"
 #include "coordinator/analysis/listed_status.h"
 #include "coordinator/analysis/verdict.h"
 #include "coordinator/store/runs.h"
 #include "coordinator/store/slot_history.h"
 #include "coordinator/store/store.h"
-
-/* Far beyond any slot, and small enough to count in microseconds. */
-static const double LATEST_BEFORE_S = 1e12;
 
 static const char *const SLOT_STATE_NAMES[] = {
     [SLOT_WAITING] = "waiting",
@@ -79,8 +74,8 @@ static bool describe_history(json_t *schedule, struct slot_reader *reader,
     field_set_integer(schedule, "runs", history->total_runs);
     field_set_integer(schedule, "skips", history->total_skips);
     json_object_set_new(schedule, "slots", slots);
-    field_set_number(schedule, "next_before",
-                     has_next ? (double)history->slots[0].slot_us / 1e6 : NAN);
+    json_object_set_new(schedule, "next_before",
+                        has_next ? json_integer(history->slots[0].slot_us) : json_null());
     for (size_t i = 0; i < history->slot_count; i++) {
         json_t *fields = describe_slot(&history->slots[i]);
         json_array_append_new(slots, fields);
@@ -100,16 +95,14 @@ static bool add_history(json_t *schedule, struct slot_reader *reader)
     return added;
 }
 
+/* It counts microseconds, since the API rounds a time in seconds, and a page must end exactly. */
 static bool read_before(struct exchange *exchange, int64_t *before_us)
 {
     const char *text = field_text(exchange->parameters, "before");
-    if (!text[0])
-        return true;
-    char *end = NULL;
-    double seconds = g_ascii_strtod(text, &end);
-    if (!g_ascii_isdigit(text[0]) || *end || seconds > LATEST_BEFORE_S)
-        return FAIL(&exchange->error, "before: expected a time in Unix seconds, not '%.64s'", text);
-    *before_us = llround(seconds * 1e6);
+    gint64 number = INT64_MAX;
+    if (text[0] && !g_ascii_string_to_signed(text, 10, 0, INT64_MAX, &number, NULL))
+        return FAIL(&exchange->error, "before: expected Unix microseconds, not '%.64s'", text);
+    *before_us = number;
     return true;
 }
 
@@ -118,7 +111,7 @@ enum http_status schedule_slots_add(const struct store_context *store, struct ex
 {
     struct slot_reader reader = {
         .store_path = store->store_path,
-        .page = {.before_us = INT64_MAX, .most_slots = default_limit},
+        .page = {.most_slots = default_limit},
         .budget = FULL_STATUS_BUDGET,
         .error = &exchange->error,
     };

@@ -255,3 +255,35 @@ def test_the_totals_are_those_of_the_slots(rig, server):
     serve.add(probe_for(server))
     schedule = serve.get("schedules/probe")
     assert (schedule["runs"], schedule["skips"], schedule["state"]) == (0, 0, "active")
+
+
+def test_slots_have_their_runs_verdicts_and_come_in_pages(rig, server):
+    serve = Serve(rig)
+    serve.add(probe_for(server))
+    serve.run_schedule("probe")
+    server.behaviour = lambda handler, _: handler.reply(503, {}) or True
+    serve.run_schedule("probe")
+    server.behaviour = None
+    serve.add(probe_for(server, load={"rate": 20, "duration": "10m"}), "--replace")
+    serve.ttfleet("schedule", "run", "probe")
+    wait_until(lambda: serve.slots("probe")[-1]["run"])
+    serve.under_load(3)
+    assert serve.slots("probe")[-1]["status"] is None
+    serve.request("POST", "runs/3/stop")
+    wait_for_rest(serve)
+    slots = serve.slots("probe")
+    assert [(slot["status"], slot["incomplete"]) for slot in slots] == [
+        ("ok", None),
+        ("down", None),
+        ("ok", "it was stopped by hand"),
+    ]
+    assert "run 2, asked for by hand, down" in serve.ttfleet("schedule", "show", "probe").out
+
+    with closing(sqlite3.connect(rig.store, timeout=60)) as store, store:
+        store.execute("UPDATE runs SET status = NULL")
+    newest = serve.get("schedules/probe?limit=2")
+    oldest = serve.get(f"schedules/probe?limit=2&before={newest['next_before']}")
+    assert (oldest["slots"] + newest["slots"], oldest["next_before"]) == (slots, None)
+    for wrong in ("-1", "nan", "1e99", "12s"):
+        status, text = serve.request("GET", f"schedules/probe?before={wrong}")
+        assert (status, "before: expected" in text) == (400, True)

@@ -1,9 +1,11 @@
-"""`ttfleet status` and the dashboard: what is wrong now, and never green without the data."""
+"""`ttfleet status` and GET /status: what is wrong now, and never green without the data."""
 
 import json
 import sqlite3
 import time
 from contextlib import closing
+
+import pytest
 
 from processes import wait_until
 from serve_process import Serve, probe_for
@@ -38,6 +40,7 @@ def test_it_is_green_only_once_everything_has_been_measured(rig, server):
 
     serve.add(probe_for(server, slo="ttft p50 < 1m"), "--replace")
     assert "its spec has changed since" in screen(serve, UNKNOWN)
+    assert statuses(serve) == [("stale", False)]
     serve.run_schedule("probe")
     serve.problems()
 
@@ -77,6 +80,7 @@ def test_an_outage_is_pending_then_firing_then_recovering(rig, server):
     server.behaviour = None
     serve.run_schedule("probe")
     serve.problems("recovering", "recovering")
+    assert statuses(serve) == [("recovering", True)] * 2
     serve.run_schedule("probe")
     serve.problems()
 
@@ -91,6 +95,7 @@ def test_a_result_is_stale_once_a_slot_has_passed_without_one(rig, server):
     serve.start()
     assert serve.problems("stale")[0]["run"] == 1
     assert "the slots since have given no result" in screen(serve, UNKNOWN)
+    wait_until(lambda: statuses(serve) == [("stale", False)])
 
 
 def test_a_spent_budget_and_a_region_that_never_came_are_faults(rig, server):
@@ -102,6 +107,7 @@ def test_a_spent_budget_and_a_region_that_never_came_are_faults(rig, server):
     while serve.get("schedules/probe")["state"] == "active":
         serve.run_schedule("probe")
     assert serve.problems("spent")[0]["alert"] == "firing"
+    assert statuses(serve) == [("spent", False)]
     assert "budget" in serve.ttfleet("schedule", "run", "probe", status=2).err
 
 
@@ -123,6 +129,7 @@ def test_it_answers_while_the_store_is_locked_and_says_so(rig, server):
         store.execute("BEGIN IMMEDIATE")
         pausing = rig.start_ttfleet("schedule", "pause", "probe", "--on", serve.url)
         serve.problems("store_locked", "paused")
+        assert statuses(serve) == [("paused", False)]
         assert "another process has the store locked" in screen(serve, FAILING)
     pausing.wait()
     serve.problems("paused")
@@ -172,21 +179,38 @@ def test_a_lost_agent_is_a_fault_until_another_takes_its_place(rig):
     assert departed(serve)["second"]["state"] == "replaced"
 
 
-def test_the_dashboard_shows_the_same(rig, server, page):
-    def is_green():
-        return page.evaluate("document.querySelector('.verdict').classList.contains('good')")
+def cells(serve):
+    return serve.get("status")["schedules"][0]["cells"]
 
-    serve = healthy(rig, server, regions=["eu"])
-    page.go_to(serve.url, 390)
-    wait_until(is_green)
+
+def statuses(serve):
+    return [(cell["status"], cell["is_current"]) for cell in cells(serve)]
+
+
+def test_each_cell_has_the_latency_of_its_own_region_and_keeps_it_across_a_restart(rig, server):
+    serve = Serve(rig, regions=["eu", "us"])
+    serve.add(probe_for(server, regions=["us", "eu"], load={"concurrency": 2, "requests": 6}))
+    assert [(cell["region"], cell["status"], cell["latest"]) for cell in cells(serve)] == [
+        ("eu", "no_result", None),
+        ("us", "no_result", None),
+    ]
+    serve.run_schedule("probe")
+    measured = cells(serve)
+    records = rig.stored_records()
+    for cell in measured:
+        waits = [each["ttft_ms"] for each in records if each["region"] == cell["region"]]
+        latest = cell["latest"]
+        assert (cell["status"], latest["run"], latest["latency"]["count"]) == ("ok", 1, len(waits))
+        assert min(waits) <= latest["latency"]["p50_ms"] <= latest["latency"]["p95_ms"]
+        assert latest["latency"]["p95_ms"] <= max(waits)
+        assert latest["at"] == pytest.approx(serve.run(1)["started_at"], abs=0.001)
+    serve.stop()
+    serve.start()
+    wait_until(lambda: cells(serve) == measured)
+
     server.behaviour = fail
     serve.run_schedule("probe")
-    serve.agents["eu"].kill()
-    down, _ = serve.problems("down", "no_agent")
-    wait_until(lambda: "Something is wrong: down, no agent." in page.text)
-    wait_until(lambda: "Agents that left" in page.text)
-    assert not is_green()
-    assert "<b>overloaded" in down["cause"]
-    for text in ("probe: m from eu", "firing", "<b>overloaded", "region eu"):
-        assert text in page.text
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    assert statuses(serve) == [("down", True), ("down", True)]
+    assert cells(serve)[0]["latest"]["latency"] is None
+    serve.agents["us"].kill()
+    wait_until(lambda: statuses(serve) == [("down", True), ("no_agent", False)])
