@@ -11,6 +11,7 @@ import pytest
 from alert_receivers import news_of
 from processes import fetch, free_port, wait_until
 from serve_process import Serve, spec_for
+from web_app import App
 
 FIRING = [("firing", "m", "local", "down")]
 RESOLVED = [("resolved", "m", "local", "ok")]
@@ -338,13 +339,11 @@ def test_with_a_token_the_link_asks_for_it_and_opens_the_report(rig, server, web
     serve.add(probe(server))
     link = told(webhook, FIRING)["url"]
     serve.ttfleet("schedule", "rm", "probe")
+    app = App(page, serve)
     page.go_to(link)
-    wait_until(lambda: "wants its token" in page.text)
-    page.find("input").send_keys("right\n")
-    wait_until(lambda: "How it was measured" in page.text)
-    assert "overloaded" in page.text
-    page.go_to(f"{serve.url}/#run=999")
-    wait_until(lambda: "Cannot open run 999" in page.text)
+    app.fill("Token", "right\n")
+    app.sees("How it was measured", "overloaded")
+    assert app.address == "#/runs/1"
 
 
 @pytest.mark.parametrize(

@@ -1,45 +1,36 @@
-// How many agents are connected, and which are gone with none in their place.
+// How many agents are connected, and which are silent, or gone with none in their place.
 import { Card } from "../../components/Card";
 import { StatusMark } from "../../components/StatusMark";
 import { counted } from "../../text/numbers";
+import { Agent, Fleet } from "../agents/agents";
 import { Resource } from "../api/use_resource";
 import { Loaded } from "../controls/Loaded";
 import { RelativeTime } from "../controls/Moment";
 import { addresses } from "../navigation/addresses";
 
-interface DepartedAgent {
-  name: string;
-  region: string;
-  state: "stopped" | "lost" | "replaced";
-  last_seen_at: number;
-}
-
-export interface AgentList {
-  agents: { region: string }[];
-  departed: DepartedAgent[];
-}
-
 const MOST_LISTED = 5;
 
-function Row({ agent }: { agent: DepartedAgent }): JSX.Element {
+function Row({ agent: { name, region, state, last_seen_at } }: { agent: Agent }): JSX.Element {
+  const isFault = state === "lost" || state === "silent";
   return (
     <li>
       <div>
-        {agent.name} in {agent.region}
+        {name === region ? name : `${name} in ${region}`}
         <span className="faint">
-          last seen <RelativeTime at={agent.last_seen_at} />
+          last seen <RelativeTime at={last_seen_at} />
         </span>
       </div>
-      <StatusMark status={agent.state === "lost" ? "missed" : "unjudged"} text={agent.state} />
+      <StatusMark status={isFault ? "missed" : "unjudged"} text={state} />
     </li>
   );
 }
 
-function Agents({ list: { agents, departed } }: { list: AgentList }): JSX.Element {
+function Agents({ fleet: { agents, departed } }: { fleet: Fleet }): JSX.Element {
   const regions = new Set(agents.map(({ region }) => region));
   const gone = departed
     .filter(({ state }) => state !== "replaced")
     .sort((one, other) => other.last_seen_at - one.last_seen_at);
+  const listed = [...agents.filter(({ state }) => state === "silent"), ...gone];
   return (
     <>
       <p className="overview-count">
@@ -49,20 +40,22 @@ function Agents({ list: { agents, departed } }: { list: AgentList }): JSX.Elemen
         {gone.length > 0 && `; ${gone.length} gone`}
       </p>
       <ul className="overview-list">
-        {gone.slice(0, MOST_LISTED).map((agent, index) => (
+        {listed.slice(0, MOST_LISTED).map((agent, index) => (
           <Row key={index} agent={agent} />
         ))}
       </ul>
-      {gone.length > MOST_LISTED && <p className="note">And {gone.length - MOST_LISTED} more.</p>}
+      {listed.length > MOST_LISTED && (
+        <p className="note">And {listed.length - MOST_LISTED} more.</p>
+      )}
     </>
   );
 }
 
-export function AgentsCard({ resource }: { resource: Resource<AgentList> }): JSX.Element {
+export function AgentsCard({ resource }: { resource: Resource<Fleet> }): JSX.Element {
   return (
     <Card title="Agents" actions={<a href={addresses.agents()}>All agents</a>}>
       <Loaded resource={resource} subject="the agents" height={30}>
-        {(list) => <Agents list={list} />}
+        {(fleet) => <Agents fleet={fleet} />}
       </Loaded>
     </Card>
   );

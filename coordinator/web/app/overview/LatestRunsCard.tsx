@@ -5,8 +5,10 @@ import { Resource } from "../api/use_resource";
 import { Loaded } from "../controls/Loaded";
 import { RelativeTime } from "../controls/Moment";
 import { RunStatus } from "../controls/RunStatus";
+import { useSteadyRows } from "../controls/use_steady_rows";
 import { addresses } from "../navigation/addresses";
-import { keepPlaces, missingFrom, useSteadyRuns } from "./use_steady_runs";
+
+const STEADINESS = { keyOf: ({ id }: Run) => id };
 
 function Row({ run }: { run: Run }): JSX.Element {
   return (
@@ -27,18 +29,17 @@ function Row({ run }: { run: Run }): JSX.Element {
 }
 
 function LatestRuns({ runs }: { runs: Run[] }): JSX.Element {
-  const { list, shown } = useSteadyRuns(runs, keepPlaces);
+  const { box, shown, hasNewer } = useSteadyRows(runs, STEADINESS);
   if (shown.length === 0) return <p className="note">No run has ended yet.</p>;
-  const hasNewer = missingFrom(shown, runs).length > 0;
   return (
-    <>
-      <ul ref={list} className="overview-list">
+    <div ref={box}>
+      <ul className="overview-list">
         {[...shown].reverse().map((run) => (
           <Row key={run.id} run={run} />
         ))}
       </ul>
       <p className="note overview-reserved">{hasNewer && "Leave this list to see newer runs."}</p>
-    </>
+    </div>
   );
 }
 

@@ -5,20 +5,11 @@ import { Run } from "../api/runs";
 import { Resource } from "../api/use_resource";
 import { Loaded } from "../controls/Loaded";
 import { StopButton } from "../controls/StopButton";
+import { useSteadyRows } from "../controls/use_steady_rows";
 import { addresses } from "../navigation/addresses";
-import { keepPlaces, missingFrom, useSteadyRuns } from "./use_steady_runs";
 
-const BOX_HEIGHT = 186;
-const MOST_ROWS_KEPT = 20;
-
-function keepEnded(shown: Run[], latest: Run[]): Run[] {
-  const kept = keepPlaces(shown.slice(0, MOST_ROWS_KEPT), latest);
-  return [...kept, ...missingFrom(kept, latest)];
-}
-
-function progressText({ state, progress }: Run): string {
-  return [state, progress?.text].filter(Boolean).join(": ");
-}
+const BOX_HEIGHT = 196;
+const STEADINESS = { keyOf: ({ id }: Run) => id, appendsAfter: 20 };
 
 function Row({ run, hasEnded }: { run: Run; hasEnded: boolean }): JSX.Element {
   return (
@@ -30,7 +21,7 @@ function Row({ run, hasEnded }: { run: Run; hasEnded: boolean }): JSX.Element {
         {!hasEnded && (
           <progress aria-label={`Progress of run ${run.id}`} value={run.progress?.fraction ?? 0} />
         )}
-        <span className="faint">{hasEnded ? "ended" : progressText(run)}</span>
+        <span className="faint">{hasEnded ? "ended" : (run.progress?.text ?? run.state)}</span>
       </div>
       {!hasEnded && <StopButton run={run} />}
     </li>
@@ -38,15 +29,17 @@ function Row({ run, hasEnded }: { run: Run; hasEnded: boolean }): JSX.Element {
 }
 
 function LiveRuns({ runs }: { runs: Run[] }): JSX.Element {
-  const { list, shown } = useSteadyRuns(runs, keepEnded);
+  const { box, shown } = useSteadyRows(runs, STEADINESS);
   const rows = shown.filter(({ parent }) => !parent);
   return (
-    <ul ref={list} className="overview-live" style={{ height: BOX_HEIGHT }}>
-      {rows.map((run) => (
-        <Row key={run.id} run={run} hasEnded={!runs.some(({ id }) => id === run.id)} />
-      ))}
-      {rows.length === 0 && <li className="none">No run is going or waiting.</li>}
-    </ul>
+    <div ref={box} className="overview-live" style={{ height: BOX_HEIGHT }}>
+      {rows.length === 0 && <p>No run is going or waiting.</p>}
+      <ul className="overview-list">
+        {rows.map((run) => (
+          <Row key={run.id} run={run} hasEnded={!runs.some(({ id }) => id === run.id)} />
+        ))}
+      </ul>
+    </div>
   );
 }
 

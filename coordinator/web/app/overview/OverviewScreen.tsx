@@ -1,11 +1,14 @@
 // Is anything wrong, where, and since when.
+import { useRef } from "react";
+
+import { Fleet, useFleet } from "../agents/agents";
 import { GettingStarted } from "../agents/GettingStarted";
 import { Run } from "../api/runs";
 import { FleetStatus, lacksOnlySetup, useFleetStatus } from "../api/status";
 import { Resource, useResource } from "../api/use_resource";
 import { Loaded } from "../controls/Loaded";
 import { Screen } from "../shell/Screen";
-import { AgentList, AgentsCard } from "./AgentsCard";
+import { AgentsCard } from "./AgentsCard";
 import { LatestRunsCard } from "./LatestRunsCard";
 import { LiveRunsCard } from "./LiveRunsCard";
 import { MatricesCard } from "./MatricesCard";
@@ -17,36 +20,49 @@ const POLLING = { everyMs: 2000 };
 const LIVE_POLLING = { everyMs: 1000 };
 const LATEST_RUNS = "runs?steps=false&status=complete,incomplete,failed&limit=6";
 
-interface Fleet {
-  agents: Resource<AgentList>;
+interface Activity {
+  agents: Resource<Fleet>;
   live: Resource<{ runs: Run[] }>;
   latest: Resource<{ runs: Run[] }>;
 }
 
-function useFleet(): Fleet {
+function useActivity(): Activity {
   return {
-    agents: useResource("agents", POLLING),
+    agents: useFleet(),
     live: useResource("runs?live=true", LIVE_POLLING),
     latest: useResource(LATEST_RUNS, POLLING),
   };
 }
 
-function hasNoAgent({ agents }: Fleet): boolean {
+function hasNoAgent({ agents }: Activity): boolean {
   return agents.data?.agents.length === 0;
 }
 
-function hasNoRun({ live, latest }: Fleet): boolean {
+function hasNoRun({ live, latest }: Activity): boolean {
   return live.data?.runs.length === 0 && latest.data?.runs.length === 0;
 }
 
-function isWaiting({ agents, live, latest }: Fleet): boolean {
+function isWaiting({ agents, live, latest }: Activity): boolean {
   return [agents, live, latest].some(({ data, error }) => !data && !error);
 }
 
+/** Once the steps have been shown they stay until there is a schedule, which is the last of them. */
+function useNeedsSetup(status: FleetStatus | undefined, activity: Activity): boolean {
+  const hasBegun = useRef(false);
+  const hasNoSchedule = status?.schedules.length === 0;
+  hasBegun.current ||= hasNoSchedule && hasNoRun(activity);
+  return hasNoAgent(activity) || (hasNoSchedule && hasBegun.current);
+}
+
+interface ColumnsProps {
+  status: FleetStatus;
+  activity: Activity;
+  needsSetup: boolean;
+}
+
 /** The runs have a column of their own, so that no problem that comes or goes can move them. */
-function Columns({ status, fleet }: { status: FleetStatus; fleet: Fleet }): JSX.Element {
+function Columns({ status, activity, needsSetup }: ColumnsProps): JSX.Element {
   const { error } = useFleetStatus();
-  const needsSetup = hasNoAgent(fleet) || (hasNoRun(fleet) && status.schedules.length === 0);
   return (
     <div className="overview">
       <div className="overview-column">
@@ -56,20 +72,21 @@ function Columns({ status, fleet }: { status: FleetStatus; fleet: Fleet }): JSX.
         {needsSetup && <GettingStarted />}
       </div>
       <div className="overview-column">
-        <LiveRunsCard resource={fleet.live} />
-        <LatestRunsCard resource={fleet.latest} />
-        <AgentsCard resource={fleet.agents} />
+        <LiveRunsCard resource={activity.live} />
+        <LatestRunsCard resource={activity.latest} />
+        <AgentsCard resource={activity.agents} />
       </div>
     </div>
   );
 }
 
 /** Whether a server is new is known only once every answer has come, so until then it waits. */
-function Content({ fleet }: { fleet: Fleet }): JSX.Element {
+function Content({ activity }: { activity: Activity }): JSX.Element {
   const { data, error } = useFleetStatus();
+  const needsSetup = useNeedsSetup(data, activity);
   if (!data && error) return <NoAnswerBanner />;
   const mayBeNew = data !== undefined && !error && lacksOnlySetup(data);
-  if (mayBeNew && hasNoRun(fleet)) {
+  if (mayBeNew && hasNoRun(activity)) {
     return (
       <>
         <WelcomeBanner />
@@ -78,8 +95,8 @@ function Content({ fleet }: { fleet: Fleet }): JSX.Element {
     );
   }
   return (
-    <Loaded resource={mayBeNew && isWaiting(fleet) ? {} : { data }} subject="the status" isCards>
-      {(status) => <Columns status={status} fleet={fleet} />}
+    <Loaded resource={mayBeNew && isWaiting(activity) ? {} : { data }} subject="the status" isCards>
+      {(status) => <Columns status={status} activity={activity} needsSetup={needsSetup} />}
     </Loaded>
   );
 }
@@ -87,7 +104,7 @@ function Content({ fleet }: { fleet: Fleet }): JSX.Element {
 export function OverviewScreen(): JSX.Element {
   return (
     <Screen title="Overview">
-      <Content fleet={useFleet()} />
+      <Content activity={useActivity()} />
     </Screen>
   );
 }

@@ -10,7 +10,7 @@ import { useLocation } from "../navigation/location";
 import "./ProblemList.css";
 
 /** A problem, with the other regions in which the same target has it for the same cause. */
-export interface Outage {
+interface Outage {
   problem: Problem;
   otherRegions: string[];
 }
@@ -33,7 +33,7 @@ export function groupByOutage(problems: Problem[]): Outage[] {
   return [...outages.values()];
 }
 
-export function ProblemMark({ problem }: { problem: Problem }): JSX.Element {
+function ProblemMark({ problem }: { problem: Problem }): JSX.Element {
   if (!problem.is_fault) return <StatusMark status="unjudged" text={problem.label} />;
   return <StatusMark status={problem.kind === "down" ? "down" : "missed"} text={problem.label} />;
 }
@@ -70,11 +70,11 @@ function Entry({ outage: { problem, otherRegions } }: { outage: Outage }): JSX.E
   return (
     <li>
       <div className="problem-heading">
-        <ProblemMark problem={problem} />
-        <strong>{[problem.subject, ...otherRegions].join(", ")}</strong>
         {problem.alert && (
           <span className={`problem-alert ${problem.alert}`}>alert {problem.alert}</span>
         )}
+        <ProblemMark problem={problem} />{" "}
+        <strong>{[problem.subject, ...otherRegions].join(", ")}</strong>
       </div>
       <p>
         <Cause text={problem.cause} />

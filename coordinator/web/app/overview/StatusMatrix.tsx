@@ -1,5 +1,5 @@
 // A schedule's targets by its regions. Only a current result has a colour and a large figure.
-import { figure, UNKNOWN } from "../../text/numbers";
+import { figure } from "../../text/numbers";
 import { CellResult, StatusCell, useFleetStatus } from "../api/status";
 import { RelativeTime } from "../controls/Moment";
 import { addresses } from "../navigation/addresses";
@@ -15,8 +15,8 @@ const UNKNOWN_LOOK = { sign: "○", tone: "plain" };
 const RESULT_WORDS = { ok: "ok", missed: "missed", down: "down", no_data: "no data" };
 const METRIC_NAMES = { ttft: "TTFT", e2e: "E2E" };
 
-function CurrentFigure({ result: { latency } }: { result: CellResult }): JSX.Element {
-  if (!latency) return <b>{UNKNOWN}</b>;
+function CurrentFigure({ result: { status, latency } }: { result: CellResult }): JSX.Element {
+  if (!latency) return <>{status === "down" ? "every request failed" : "no latency known"}</>;
   return (
     <>
       <b>{figure(latency.p50_ms)} ms</b> {METRIC_NAMES[latency.metric]} p50

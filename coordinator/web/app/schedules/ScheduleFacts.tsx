@@ -2,7 +2,7 @@
 import { StatusMark } from "../../components/StatusMark";
 import { figure, money } from "../../text/numbers";
 import { utcTime } from "../../text/times";
-import { Problem, useFleetStatus } from "../api/status";
+import { Problem, useFleetStatus, useServerTime } from "../api/status";
 import { RelativeTime } from "../controls/Moment";
 import { Schedule } from "./schedule";
 
@@ -14,11 +14,12 @@ export function StateMark({ schedule: { state } }: { schedule: Schedule }): JSX.
 }
 
 export function NextStart({ schedule }: { schedule: Schedule }): JSX.Element {
+  const now = useServerTime();
   if (schedule.next_at === null)
     return <>{schedule.state === "paused" ? "once it is resumed" : "none"}</>;
   return (
     <>
-      <RelativeTime at={schedule.next_at} />
+      {schedule.next_at > now + 1 ? <RelativeTime at={schedule.next_at} /> : "now"}
       <span className="schedule-detail">{utcTime(schedule.next_at)} UTC</span>
     </>
   );
@@ -57,7 +58,11 @@ export function Spending({ schedule }: { schedule: Schedule }): JSX.Element {
   );
 }
 
-/** The most urgent first. */
+/** Its own, and those of its regions that have no agent. The most urgent first. */
 export function useProblemsOf(name: string): Problem[] {
-  return useFleetStatus().data?.problems.filter(({ schedule }) => schedule === name) ?? [];
+  const { problems = [], schedules = [] } = useFleetStatus().data ?? {};
+  const cells = schedules.find((schedule) => schedule.name === name)?.cells ?? [];
+  const leavesCell = ({ kind, region }: Problem): boolean =>
+    kind === "no_agent" && cells.some((cell) => cell.status === kind && cell.region === region);
+  return problems.filter((problem) => problem.schedule === name || leavesCell(problem));
 }

@@ -27,8 +27,16 @@ function Facts({ schedule }: { schedule: Schedule }): JSX.Element {
     <>
       <a href={addresses.runs({ name })}>Its runs</a>
       <a href={addresses.history({ name })}>Its history</a>
+    </>
+  );
+}
+
+function State({ schedule }: { schedule: Schedule }): JSX.Element {
+  const until = schedule.paused_until;
+  return (
+    <>
       <StateMark schedule={schedule} />
-      {schedule.paused_until !== null && <span>until {utcTime(schedule.paused_until)} UTC</span>}
+      {until !== null && <span className="schedule-detail">until {utcTime(until)} UTC</span>}
     </>
   );
 }
@@ -41,6 +49,7 @@ function Figures({ schedule }: { schedule: Schedule }): JSX.Element {
     </>
   );
   const figures = {
+    State: <State schedule={schedule} />,
     When: schedule.when || "not known",
     "Next start": <NextStart schedule={schedule} />,
     Slots: slots,
@@ -117,7 +126,7 @@ export function ScheduleScreen({ name }: { name: string }): JSX.Element {
               <div className="schedule-health">
                 <Health name={name} />
               </div>
-              <SlotsCard page={before ? older : newest} isNewest={!before} />
+              <SlotsCard page={before ? older : newest} before={before} />
             </div>
           </>
         )}

@@ -5,30 +5,40 @@ import { useCanChange } from "../api/access";
 import { useResource } from "../api/use_resource";
 import { EmptyState } from "../controls/EmptyState";
 import { Loaded } from "../controls/Loaded";
+import { RelativeTime } from "../controls/Moment";
 import { addresses } from "../navigation/addresses";
 import { Cause } from "../overview/ProblemList";
 import { Screen } from "../shell/Screen";
-import { Schedule } from "./schedule";
+import { Schedule, Slot } from "./schedule";
 import { NextStart, Spending, StateMark, useProblemsOf } from "./ScheduleFacts";
 import "./Schedules.css";
+import { outcomeOf } from "./slot_outcome";
 import { SlotKey, SLOTS_IN_STRIP, SlotStrip } from "./SlotStrip";
 
 const POLLING = { everyMs: 3000 };
 
-/** Its most urgent problem, or else why its latest slot was skipped. */
-function Trouble({ schedule }: { schedule: Schedule }): JSX.Element | null {
-  const [first, ...others] = useProblemsOf(schedule.name);
-  const skipped = schedule.slots.at(-1)?.skipped;
-  if (!first) {
-    const text = schedule.problem ?? (skipped && `skipped: ${skipped}`);
-    return text ? <span className="schedule-detail">{text}</span> : null;
-  }
+function LatestSlot({ slot }: { slot: Slot | undefined }): JSX.Element {
+  if (!slot) return <>No slot has come yet</>;
   return (
-    <span className="schedule-detail">
+    <>
+      Latest <RelativeTime at={slot.due_at} />: {outcomeOf(slot).word}
+      {slot.skipped && `, ${slot.skipped}`}
+    </>
+  );
+}
+
+/** Its most urgent problem, or else what came of its latest slot. */
+function News({ schedule }: { schedule: Schedule }): JSX.Element {
+  const [first, ...others] = useProblemsOf(schedule.name);
+  if (!first && schedule.problem) return <>{schedule.problem}</>;
+  if (!first) return <LatestSlot slot={schedule.slots.at(-1)} />;
+  return (
+    <>
       <strong className={first.is_fault ? "bad-figure" : undefined}>{first.label}</strong>
-      {first.target && `, ${first.target} from ${first.region}`}: <Cause text={first.cause} />
+      {first.target && `, ${first.target}`}
+      {first.region && ` in ${first.region}`}: <Cause text={first.cause} />
       {others.length > 0 && ` (and ${others.length} more)`}
-    </span>
+    </>
   );
 }
 
@@ -48,22 +58,24 @@ function RecentSlots({ schedule }: { schedule: Schedule }): JSX.Element {
   return (
     <>
       <SlotStrip slots={schedule.slots} />
-      <Trouble schedule={schedule} />
+      <span className="schedule-detail schedule-news">
+        <News schedule={schedule} />
+      </span>
     </>
   );
 }
 
 const COLUMNS: Column<Schedule>[] = [
-  { title: "Schedule", width: "21%", cell: (row) => <Name schedule={row} /> },
+  { title: "Schedule", width: "19%", cell: (row) => <Name schedule={row} /> },
   { title: "State", width: "12%", isText: true, cell: (row) => <StateMark schedule={row} /> },
   {
     title: "Recent slots",
-    width: "33%",
+    width: "37%",
     isText: true,
     cell: (row) => <RecentSlots schedule={row} />,
   },
-  { title: "Next start", width: "16%", isText: true, cell: (row) => <NextStart schedule={row} /> },
-  { title: "Spent", width: "18%", isText: true, cell: (row) => <Spending schedule={row} /> },
+  { title: "Next start", width: "15%", isText: true, cell: (row) => <NextStart schedule={row} /> },
+  { title: "Spent", width: "17%", isText: true, cell: (row) => <Spending schedule={row} /> },
 ];
 
 function List({ schedules }: { schedules: Schedule[] }): JSX.Element {

@@ -7,10 +7,13 @@ import { utcTime, utcTimeOfDay } from "../../text/times";
 import { Resource } from "../api/use_resource";
 import { EmptyState } from "../controls/EmptyState";
 import { Loaded } from "../controls/Loaded";
+import { useSteadyRows } from "../controls/use_steady_rows";
 import { addresses } from "../navigation/addresses";
 import { changeQuery } from "../navigation/location";
 import { Schedule, Slot } from "./schedule";
 import { outcomeOf } from "./slot_outcome";
+
+const STEADINESS = { keyOf: (slot: Slot) => slot.due_at };
 
 function dueText({ due_at: dueAt }: Slot): string {
   return `${utcTime(dueAt).slice(0, 10)} ${utcTimeOfDay(dueAt).slice(0, 8)}`;
@@ -36,11 +39,11 @@ function detailOf(slot: Slot): string {
 }
 
 const COLUMNS: Column<Slot>[] = [
-  { title: "Due (UTC)", width: "11.5em", cell: dueText },
-  { title: "Outcome", width: "11em", isText: true, cell: (slot) => <OutcomeMark slot={slot} /> },
+  { title: "Due (UTC)", width: "156px", cell: dueText },
+  { title: "Outcome", width: "168px", isText: true, cell: (slot) => <OutcomeMark slot={slot} /> },
   {
     title: "Run",
-    width: "6em",
+    width: "80px",
     isText: true,
     cell: ({ run }) => run !== null && <a href={addresses.run(run)}>#{run}</a>,
   },
@@ -69,26 +72,33 @@ function Pager({ isNewest, older }: { isNewest: boolean; older: number | null })
   );
 }
 
-export function SlotsCard(props: { page: Resource<Schedule>; isNewest: boolean }): JSX.Element {
-  const { page, isNewest } = props;
+function Slots({ slots, isNewest }: { slots: Slot[]; isNewest: boolean }): JSX.Element {
+  const { box, shown, hasNewer } = useSteadyRows(slots, STEADINESS);
+  if (shown.length === 0) {
+    return (
+      <EmptyState title={isNewest ? "No slot has come yet" : "No older slots"}>
+        Each time that the schedule is due, its run or the reason for a skip is listed here.
+      </EmptyState>
+    );
+  }
+  return (
+    <div ref={box} className="schedule-table">
+      <p className="note">{hasNewer ? "Leave this table to see newer slots." : "Newest first."}</p>
+      <Table columns={COLUMNS} rows={[...shown].reverse()} keyOf={STEADINESS.keyOf} />
+    </div>
+  );
+}
+
+export function SlotsCard(props: { page: Resource<Schedule>; before: string | null }): JSX.Element {
+  const { page, before } = props;
   return (
     <Card
       title="Slots"
-      actions={<Pager isNewest={isNewest} older={page.data?.next_before ?? null} />}
+      actions={<Pager isNewest={!before} older={page.data?.next_before ?? null} />}
     >
-      <div className="schedule-table">
-        <Loaded resource={page} subject="these slots" height={800}>
-          {({ slots }) =>
-            slots.length > 0 ? (
-              <Table columns={COLUMNS} rows={[...slots].reverse()} keyOf={(slot) => slot.due_at} />
-            ) : (
-              <EmptyState title={isNewest ? "No slot has come yet" : "No older slots"}>
-                Each time that the schedule is due, its run or the reason for a skip is listed here.
-              </EmptyState>
-            )
-          }
-        </Loaded>
-      </div>
+      <Loaded resource={page} subject="these slots" height={800}>
+        {({ slots }) => <Slots key={before} slots={slots} isNewest={!before} />}
+      </Loaded>
     </Card>
   );
 }
