@@ -112,6 +112,7 @@ static void save_departed_agent(const struct past *past, struct writer *writer)
 {
     const struct story_departure *departure = &STORY.departure;
     struct known_agent agent = {
+        .version = TTFLEET_VERSION,
         .presence = PRESENCE_REPLACED,
         .last_seen_us = conditions_time_us(past->conditions, departure->absence.from_ago_s),
     };

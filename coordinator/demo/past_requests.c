@@ -32,6 +32,7 @@ struct past_server {
     const struct past_load *load;
     size_t target;
     enum story_server_id id;
+    int64_t seed; /* by the run's time in the story, so that every demo draws alike */
     struct latency_model model;
     int64_t *slots_free_ns; /* when each is, since the run's start */
 };
@@ -206,7 +207,7 @@ static void answer(struct record *record, struct past_server *server,
     const struct past_load *load = server->load;
     server->model.settings =
         conditions_model(load->simulators->conditions, server->id, wall_us(load, request->due_ns));
-    server->model.settings.seed = load->started_at_us + (int64_t)server->target;
+    server->model.settings.seed = server->seed;
     struct request_profile profile = latency_model_admit(&server->model, record->asked_input_tokens,
                                                          record->asked_output_tokens);
     if (profile.fails)
@@ -224,6 +225,9 @@ static void make_for_target(struct record_list *records, const struct past_load 
         .load = load,
         .target = target,
         .id = id,
+        .seed = load->started_at_us -
+                conditions_time_us(load->simulators->conditions, STORY.began_ago_s) +
+                (int64_t)target,
         .slots_free_ns = memory_new((size_t)STORY.servers[id].slots, sizeof(int64_t)),
     };
     GArray *requests = list_requests(load, id);

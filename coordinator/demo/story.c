@@ -16,7 +16,7 @@
 #define INTO_SOAK(minutes) (SOAK_BEGAN - AGO(0, 0, minutes))
 
 static const struct story_incident INCIDENTS[] = {
-    {SERVER_CHAT, {BAD_DEPLOY, FIX_DEPLOYED}, .base_ms = 290, .token_ms = 4, .stall_share = 0.02},
+    {SERVER_CHAT, {BAD_DEPLOY, FIX_DEPLOYED}, .base_ms = 400, .token_ms = 4, .stall_share = 0.02},
     {SERVER_PROVIDER_B, {OUTAGE_BEGAN, OUTAGE_ENDED}, .error_share = 1},
     {SERVER_PROVIDER_B, {ROUTE_WORSENED, NO_END}, .delays_ms[REGION_AP_SOUTH] = 750},
     {SERVER_H100, {INTO_SOAK(9), INTO_SOAK(14)}, .base_ms = 60, .token_ms = 9},
@@ -56,7 +56,7 @@ static const struct story_schedule SCHEDULES[] = {
                 REGIONS
                 CHAT_PROMPT
                 "output: {tokens: 48}\n"
-                "load: {rate: 6, arrival: constant, requests: 60}\n"
+                "load: {rate: 8, arrival: constant, requests: 72}\n"
                 "slo: [\"ttft p95 < 800ms\", \"errors < 1%\"]\n"
                 "alerts: {after: 2, clear_after: 2}\n"
                 "shared: true\n",
@@ -70,7 +70,7 @@ static const struct story_schedule SCHEDULES[] = {
                 REGIONS
                 "prompt: {tokens: {dist: uniform, min: 4000, max: 12000}}\n"
                 "output: {tokens: 128}\n"
-                "load: {rate: 3, arrival: constant, requests: 60}\n"
+                "load: {rate: 3, arrival: constant, requests: 72}\n"
                 "slo: [\"ttft p95 < 3s\"]\n",
         .earlier_slots = "{cron: \"5 */6 * * *\"}",
         .slots = "{cron: \"5 */6 * * *\"}",
@@ -84,7 +84,7 @@ static const struct story_schedule SCHEDULES[] = {
                 REGIONS
                 CHAT_PROMPT
                 "output: {tokens: 48}\n"
-                "load: {rate: 6, arrival: constant, requests: 30}\n"
+                "load: {rate: 12, arrival: constant, requests: 60}\n"
                 "slo: [\"ttft p50 < 1s\", \"errors < 5%\"]\n"
                 "preflight: false\n",
         .earlier_slots = "{every: 1h}",
@@ -99,11 +99,11 @@ static const struct story_schedule SCHEDULES[] = {
     "slo: [\"ttft p95 < 800ms\", \"errors < 1%\"]\n"
 
 #define GPU_TRIAL(gpu, price) \
-    "name: gpu-trial\n" \
+    "name: capacity\n" \
     "labels: {gpu: " gpu "}\n" \
     GPU_TARGET("candidate", gpu, price) \
     GPU_WORKLOAD \
-    "load: {rate: 6, duration: 2m}\n"
+    "load: {duration: 1m}\n"
 
 #define RELEASE_CHECK(build) \
     "name: release-check\n" \
@@ -119,24 +119,15 @@ static const struct story_run RUNS[] = {
     {AGO(5, 1, 40), RELEASE_CHECK("1.4"), NULL},
     {AGO(3, 1, 40), RELEASE_CHECK("1.5") "capture: slowest\n", NULL},
     {AGO(2, 20, 30), RELEASE_CHECK("1.5.1"), NULL},
-    {AGO(2, 2, 45), GPU_TRIAL("a100", "1.8"), NULL},
-    {AGO(2, 2, 35), GPU_TRIAL("h100", "3.2"), NULL},
-    {
-        AGO(2, 1, 45),
-        "name: capacity\n"
-        "labels: {gpu: a100}\n"
-        GPU_TARGET("candidate", "a100", "1.8")
-        GPU_WORKLOAD
-        "load: {duration: 1m}\n",
-        "rate=2,4,6,8,10",
-    },
+    {AGO(2, 2, 45), GPU_TRIAL("a100", "1.8"), "rate=4,6,8,10"},
+    {AGO(2, 2, 30), GPU_TRIAL("h100", "3.2"), "rate=4,8,16,22"},
     {
         SOAK_BEGAN,
         "name: soak\n"
         "labels: {gpu: h100}\n"
         GPU_TARGET("candidate", "h100", "3.2")
         GPU_WORKLOAD
-        "load: {rate: 5, duration: 25m}\n"
+        "load: {rate: 5, duration: 22m}\n"
         "capture: slowest\n",
         NULL,
     },
