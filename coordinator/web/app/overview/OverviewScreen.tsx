@@ -47,27 +47,27 @@ function isWaiting({ agents, live, latest }: Activity): boolean {
 }
 
 /** Once the steps have been shown they stay until there is a schedule, which is the last of them. */
-function useNeedsSetup(status: FleetStatus | undefined, activity: Activity): boolean {
+function useNeedsSetup(status: FleetStatus, activity: Activity): boolean {
   const hasBegun = useRef(false);
-  const hasNoSchedule = status?.schedules.length === 0;
+  const hasNoSchedule = status.schedules.length === 0;
   hasBegun.current ||= hasNoSchedule && hasNoRun(activity);
   return hasNoAgent(activity) || (hasNoSchedule && hasBegun.current);
 }
 
-interface ColumnsProps {
-  status: FleetStatus;
-  activity: Activity;
-  needsSetup: boolean;
+function Answer({ status, isNew }: { status: FleetStatus; isNew: boolean }): JSX.Element {
+  if (useFleetStatus().error) return <NoAnswerBanner />;
+  return isNew ? <WelcomeBanner /> : <StatusBanner status={status} />;
 }
 
 /** The runs have a column of their own, so that no problem that comes or goes can move them. */
-function Columns({ status, activity, needsSetup }: ColumnsProps): JSX.Element {
-  const { error } = useFleetStatus();
+function Columns({ status, activity }: { status: FleetStatus; activity: Activity }): JSX.Element {
+  const isNew = lacksOnlySetup(status) && hasNoRun(activity);
+  const needsSetup = useNeedsSetup(status, activity);
   return (
     <div className="overview">
       <div className="overview-column">
-        {error ? <NoAnswerBanner /> : <StatusBanner status={status} />}
-        {status.problems.length > 0 && <ProblemsCard problems={status.problems} />}
+        <Answer status={status} isNew={isNew} />
+        {!isNew && status.problems.length > 0 && <ProblemsCard problems={status.problems} />}
         {status.schedules.length > 0 && <MatricesCard schedules={status.schedules} />}
         {needsSetup && <GettingStarted />}
       </div>
@@ -80,31 +80,21 @@ function Columns({ status, activity, needsSetup }: ColumnsProps): JSX.Element {
   );
 }
 
-/** Whether a server is new is known only once every answer has come, so until then it waits. */
-function Content({ activity }: { activity: Activity }): JSX.Element {
-  const { data, error } = useFleetStatus();
-  const needsSetup = useNeedsSetup(data, activity);
-  if (!data && error) return <NoAnswerBanner />;
-  const mayBeNew = data !== undefined && !error && lacksOnlySetup(data);
-  if (mayBeNew && hasNoRun(activity)) {
-    return (
-      <>
-        <WelcomeBanner />
-        <GettingStarted />
-      </>
-    );
-  }
-  return (
-    <Loaded resource={mayBeNew && isWaiting(activity) ? {} : { data }} subject="the status" isCards>
-      {(status) => <Columns status={status} activity={activity} needsSetup={needsSetup} />}
-    </Loaded>
-  );
-}
-
 export function OverviewScreen(): JSX.Element {
+  const { data, error } = useFleetStatus();
+  const activity = useActivity();
+  // Whether a server is new is known only once every answer has come.
+  const isUndecided = data !== undefined && lacksOnlySetup(data) && isWaiting(activity);
+  const shown = isUndecided ? undefined : data;
   return (
     <Screen title="Overview">
-      <Content activity={useActivity()} />
+      {error && !shown ? (
+        <NoAnswerBanner />
+      ) : (
+        <Loaded resource={{ data: shown }} subject="the status" isCards>
+          {(status) => <Columns status={status} activity={activity} />}
+        </Loaded>
+      )}
     </Screen>
   );
 }

@@ -1,5 +1,5 @@
 // A schedule's targets by its regions. Only a current result has a colour and a large figure.
-import { figure } from "../../text/numbers";
+import { counted, figure } from "../../text/numbers";
 import { CellResult, StatusCell, useFleetStatus } from "../api/status";
 import { RelativeTime } from "../controls/Moment";
 import { addresses } from "../navigation/addresses";
@@ -45,7 +45,10 @@ function Cell({ cell }: { cell: StatusCell }): JSX.Element {
       <span className="matrix-figure">
         {isCurrent && latest ? <CurrentFigure result={latest} /> : pastText(latest)}
       </span>
-      <span className="matrix-age">{latest?.at && <RelativeTime at={latest.at} />}</span>
+      <span className="matrix-age">
+        {latest?.at && <RelativeTime at={latest.at} />}
+        {isCurrent && latest?.latency && ` · ${counted(latest.latency.count, "request")}`}
+      </span>
     </a>
   );
 }
