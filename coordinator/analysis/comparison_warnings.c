@@ -80,6 +80,9 @@ void comparison_warn_of_runs(struct comparison *comparison, const struct compare
     for (size_t i = 0; i < runs->count; i++) {
         const struct summary *summary = runs->items[i].summary;
         struct pair pair = {comparison, i};
+        if (summary->is_simulated)
+            WARN(pair, "SIMULATED: the %s run's server and its regions' delays are made up",
+                 comparison_ordinal(i));
         if (summary->run.state != RUN_COMPLETE)
             WARN(pair, "the %s run is %s", comparison_ordinal(i), summary->run.state_name);
         if (i == 0)

@@ -7,7 +7,7 @@
 /* "first" for position 0, and so on. */
 const char *comparison_ordinal(size_t position);
 
-/* Runs that are not complete, and plans that differ from the baseline's. */
+/* Runs that are simulated or not complete, and plans that differ from the baseline's. */
 void comparison_warn_of_runs(struct comparison *comparison, const struct compared_runs *runs);
 
 /* Between their chosen steps: regions that only one has, lengths that differ, missed requests. */

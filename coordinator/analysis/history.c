@@ -53,6 +53,9 @@ static void warn_of_approximation(struct history *history, const struct history_
 static void add_warnings(struct history *history, const struct history_totals *totals,
                          const struct grid *grid)
 {
+    if (totals->simulated_runs > 0)
+        WARN(history, "SIMULATED: runs whose server and regions' delays are made up: %lld.",
+             (long long)totals->simulated_runs);
     if (totals->workloads > 1)
         WARN(history,
              "These runs had %lld different workloads (prompts, output, load or regions), "

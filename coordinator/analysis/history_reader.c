@@ -191,6 +191,7 @@ static void count_run(struct reader *reader)
     if (!reader->is_counted)
         return;
     totals->runs++;
+    totals->simulated_runs += (rollup->flags & ROLLUP_SIMULATED) != 0;
     totals->shared_runs += (rollup->flags & ROLLUP_SHARED) != 0;
     totals->unjudged_runs += (rollup->flags & ROLLUP_UNJUDGED) != 0;
     if ((rollup->flags & ROLLUP_STARTED) &&

@@ -11,6 +11,7 @@
 struct history_totals {
     int64_t runs;
     int64_t shared_runs;
+    int64_t simulated_runs;
     int64_t unjudged_runs;
     int64_t failed_preflights; /* of runs that were started by hand, which count in no cell */
     int64_t workloads;

@@ -52,6 +52,7 @@ enum rollup_flag {
     ROLLUP_WITHOUT_CELLS = 1 << 4, /* it has a verdict, in which no region took part */
     ROLLUP_UNJUDGED = 1 << 5,      /* it has ended, and no verdict could be made */
     ROLLUP_HAS_SLO = 1 << 6,
+    ROLLUP_SIMULATED = 1 << 7,
 };
 
 struct rollup {

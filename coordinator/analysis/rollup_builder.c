@@ -309,6 +309,8 @@ static uint64_t workload_of(const json_t *plan)
 static unsigned flags_of(const struct stored_run *run)
 {
     unsigned flags = run->shared_count > 0 ? ROLLUP_SHARED : 0;
+    if (field_flag(run->plan, "simulated"))
+        flags |= ROLLUP_SIMULATED;
     if (run->has_started)
         flags |= ROLLUP_STARTED;
     if (run->schedule[0])
