@@ -6,10 +6,11 @@
 #include "coordinator/report/html.h"
 #include "coordinator/report/summary_json.h"
 
-/* It says how long it took, so that a client which follows a live run can pause in proportion. */
+/* It says what it cost, so that a client which follows a live run can pause in proportion. */
 static enum http_status answer(struct snapshot *snapshot, struct exchange *exchange)
 {
     int64_t began_ns = clock_monotonic_ns();
+    int64_t began_cpu_ns = clock_thread_cpu_ns();
     json_t *json = report_source_summary(snapshot, &exchange->error);
     if (!json)
         return HTTP_INTERNAL_ERROR;
@@ -19,6 +20,8 @@ static enum http_status answer(struct snapshot *snapshot, struct exchange *excha
     json_decref(json);
     field_set_integer(exchange->answer, "took_ms",
                       (clock_monotonic_ns() - began_ns) / MILLISECOND_NS);
+    field_set_integer(exchange->answer, "cpu_ms",
+                      (clock_thread_cpu_ns() - began_cpu_ns) / MILLISECOND_NS);
     return HTTP_OK;
 }
 

@@ -6,6 +6,13 @@
 #include "coordinator/run/job_keys.h"
 #include "coordinator/serve/handlers.h"
 
+/* A step's job is that of its sweep. NULL if there is none. */
+static struct run_job *find_job(const struct serve_context *context, const struct listed_run *run)
+{
+    struct run_job *job = job_queue_find(context->job_queue, run->key);
+    return !job && run->parent ? job_queue_find(context->job_queue, run->parent) : job;
+}
+
 /* The argument is a JSON array of listed runs. */
 static enum http_status set_progress_fields(void *owner, struct loop_call *call)
 {
@@ -15,7 +22,7 @@ static enum http_status set_progress_fields(void *owner, struct loop_call *call)
     json_t *fields = NULL;
     json_array_foreach ((json_t *)call->argument, i, fields) {
         struct listed_run run = listed_run_from_json(fields, &arena);
-        const struct run_job *job = job_queue_find(context->job_queue, run.key);
+        const struct run_job *job = find_job(context, &run);
         if (job && stored_run_state_is_live(run.state))
             listed_run_set_progress(fields, run_job_describe(job));
     }
@@ -82,7 +89,7 @@ enum http_status handle_start_run(struct serve_context *context, struct exchange
     return status == HTTP_OK ? HTTP_CREATED : status;
 }
 
-/* A step's job is that of its sweep. NULL if there is none; then the exchange says why. */
+/* NULL if there is none; then the exchange says why. */
 static struct run_job *find_live_job(const struct serve_context *context,
                                      const struct listed_run *run, struct exchange *exchange)
 {
@@ -90,9 +97,7 @@ static struct run_job *find_live_job(const struct serve_context *context,
         error_set(&exchange->error, "run %lld has already ended", (long long)run->id);
         return NULL;
     }
-    struct run_job *job = job_queue_find(context->job_queue, run->key);
-    if (!job && run->parent)
-        job = job_queue_find(context->job_queue, run->parent);
+    struct run_job *job = find_job(context, run);
     if (!job)
         error_set(&exchange->error, "run %lld is not one of this serve's", (long long)run->id);
     return job;

@@ -19,6 +19,15 @@ ENDLESS = {"concurrency": 2, "duration": "10m"}
 
 LISTED_IDS = "[...document.querySelectorAll('.run-requests tbody a')].map((link) => link.innerText)"
 
+# Each later view says that it took 30 s of CPU time, as that of a long soak might.
+CLAIM_COSTLY_VIEWS = """
+const parse = Response.prototype.json;
+Response.prototype.json = async function () {
+  const answer = await parse.call(this);
+  return 'cpu_ms' in answer ? {...answer, cpu_ms: 30000} : answer;
+};
+"""
+
 
 def query_of(app):
     return dict(parse_qsl(app.address.partition("?")[2]))
@@ -84,7 +93,7 @@ def test_live_charts_outlast_a_restart_and_become_the_report_in_place(rig, serve
         eu, us = answer_rows(page)
         assert (us[0], us[3:]) == ("us ○ not heard from", ["–", "–"])
         assert serve.run(1)["progress"]["rows"][1]["ttft_p50_ms"] is None
-        assert float(eu[3].replace(",", "")) >= 50
+        assert float(eu[3].removesuffix(" ms").replace(",", "")) >= 50
     app.no_longer_sees("not heard from")
     app.check_screen()
 
@@ -96,6 +105,8 @@ def test_live_charts_outlast_a_restart_and_become_the_report_in_place(rig, serve
     app.no_longer_sees("No answer", "out of date")
     assert app.focused == focused
 
+    page.driver.execute_script(CLAIM_COSTLY_VIEWS)
+    app.sees("The report is renewed every 10 min.")
     app.press_by_keyboard("Stop run 1")
     app.sees("Stop run 1, soak?")
     page.evaluate("scrollTo(0, 200)")
@@ -129,7 +140,7 @@ def test_a_window_and_a_request_are_in_an_address_that_a_reader_can_open(rig, se
 
     drag_over_chart(page, "mouse")
     cut = wait_until(lambda: query_of(app))
-    app.sees(f"Only from {cut['from']} to {cut['to']}", "Only the window from")
+    app.sees(f"Window: {cut['from']} to {cut['to']}", "Only the window from")
     name, text = downloaded(app, "JSON Lines", rig.folder / "downloads")
     assert name == f"run-1-a-b-1-from-{cut['from']}-to-{cut['to']}.jsonl"
     assert 5 < len(json_lines(text)) < 50
@@ -143,8 +154,8 @@ def test_a_window_and_a_request_are_in_an_address_that_a_reader_can_open(rig, se
     app.press_by_keyboard("TTFT (ms)")
     slowest_first = serve.get("runs/1/records?sort=-ttft_ms&limit=80")["records"]
     sees_listed(page, slowest_first[:50])
-    assert app.focused.text == "TTFT (ms)"
-    app.press_by_keyboard("Next")
+    assert app.focused.accessible_name == "TTFT (ms)"
+    app.press_by_keyboard("Next page")
     sees_listed(page, slowest_first[50:])
     app.fill("Search", "no such text")
     app.sees("No request matches")
@@ -181,7 +192,7 @@ def test_a_sweep_leads_to_its_steps_and_back_and_is_removed_as_a_whole(rig, serv
     app.sees("Running step 1", "1 (so far)")
     app.check_screen()
     app.press("concurrency 1 (running)")
-    app.sees("Run 2: ", "Over time")
+    app.sees("Run 2: ", "Running: ", "Over time")
     assert "Remove" not in app.control_names()
     app.press("Stop run 2")
     app.press("Stop run 2")

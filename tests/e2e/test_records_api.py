@@ -104,7 +104,8 @@ def test_filters_and_windows_choose_records_and_bad_ones_are_refused(serve, serv
         ("99/view", 404, "99"),
     ]:
         answer = serve.request("GET", f"runs/{path}")
-        assert answer[0] == status and cause in answer[1], (path, answer)
+        assert answer[0] == status, (path, answer)
+        assert cause in answer[1]
 
 
 def test_the_view_is_what_the_offline_report_is_drawn_from(serve):
@@ -112,5 +113,5 @@ def test_the_view_is_what_the_offline_report_is_drawn_from(serve):
         html = serve.request("GET", f"runs/1/report?format=html&{window}".rstrip("&"))[1]
         inside = json.loads(re.search(r'id="data"[^>]*>(.*?)</script>', html, re.DOTALL)[1])
         view = serve.get(f"runs/1/view?{window}")
-        assert isinstance(view.pop("took_ms"), int)
+        assert view.pop("took_ms") + 1 >= view.pop("cpu_ms") >= 0
         assert view == inside

@@ -19,11 +19,14 @@ export function TimelineCard({ report }: { report: Report }): JSX.Element | null
   if (!shown) return null;
   const incidents = incidentsOf(regionsOf(report.summary));
   const frame = timeFrame(report, shown, host?.cutWindow);
+  // In the app a strip may come at any time, and must not push the main chart down.
+  const strips = <IncidentStrips incidents={incidents} shown={shown} />;
   const hint = host && <span className="drag-hint">Drag over a chart to cut a window</span>;
   return (
     <Card title="Over time" actions={hint} note={isStillGoing(report.summary.run) && LIVE_NOTE}>
-      <IncidentStrips incidents={incidents} shown={shown} />
+      {!host && strips}
       <TtftOverTime report={report} frame={frame} incidents={incidents} />
+      {host && strips}
       <LoadOverTime totals={totalsOf(report.summary)} frame={frame} />
     </Card>
   );

@@ -46,17 +46,19 @@ function SoFar({ view }: { view?: View }): JSX.Element {
 /** It has no colour and no sign, since nothing is decided yet. */
 function liveBanner({ run, view }: Props): Banner {
   const { progress } = run;
+  const note = progress?.notes.at(-1);
   return {
     tone: "plain",
     headline: liveHeadline(run),
     detail: progress
       ? sentence(progress.text.replace(/^waiting: /, ""))
-      : "Its sweep or another process drives it, so only what it has stored is shown.",
+      : "Another process drives it, so only what it has stored is shown.",
     children: (
       <>
         {progress && <progress aria-label="Progress" value={progress.fraction} />}
         {progress && <LiveRegions run={run} rows={progress.rows} />}
         <SoFar view={view.data} />
+        {note && <p className="note">Latest note: {note}</p>}
       </>
     ),
   };

@@ -37,7 +37,7 @@ export function DownloadDialog({ run, onClose }: { run: Run; onClose: () => void
     apiAddress(withQuery(`runs/${run.id}/report`, { format, ...cut }));
   return (
     <Dialog title={`Download run ${run.id}`} onClose={onClose}>
-      {isCut(cut) && <p>Each file holds only the window {windowText(cut)}.</p>}
+      {isCut(cut) && <p>Each file holds only the window from {windowText(cut)}.</p>}
       {isLive(run) && <p>The run has not ended, so a file holds only what has come so far.</p>}
       <ul className="run-downloads">
         {FORMATS.map(({ format, ending, name, holds }) => (

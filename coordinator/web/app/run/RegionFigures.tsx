@@ -6,7 +6,7 @@ import { Column, Table } from "../../components/Table";
 import { Report, waitOf } from "../../report/report";
 import { labelOf, Place, regionsOf } from "../../report/rows";
 import { failedCount } from "../../report/summary";
-import { figure, isKnown, Maybe } from "../../text/numbers";
+import { figure, isKnown, Maybe, UNKNOWN } from "../../text/numbers";
 import { ProgressRow, Run } from "../api/runs";
 import { sendsDocuments } from "./request_query";
 
@@ -30,6 +30,10 @@ const MARKS: Record<RegionState, ReactNode> = {
   ended: <StatusMark status="no_data" text="ended" />,
 };
 
+function milliseconds(value: Maybe): string {
+  return isKnown(value) ? `${figure(value)} ms` : UNKNOWN;
+}
+
 function failedCell({ failed }: Row): ReactNode {
   return <span className={failed ? "bad-figure" : undefined}>{figure(failed)}</span>;
 }
@@ -46,8 +50,8 @@ function RegionTable({ rows, wait }: { rows: Row[]; wait: string }): JSX.Element
     },
     { title: "requests", width: "13%", cell: ({ ended }) => figure(ended) },
     { title: "failed", width: "13%", cell: failedCell },
-    { title: `${wait} p50 (ms)`, width: "20%", cell: ({ p50 }) => p50 },
-    { title: `${wait} p95 (ms)`, width: "20%", cell: ({ p95 }) => p95 },
+    { title: `${wait} p50`, width: "20%", cell: ({ p50 }) => p50 },
+    { title: `${wait} p95`, width: "20%", cell: ({ p95 }) => p95 },
   ];
   if (rows.length === 0) return null;
   return <Table columns={columns} rows={rows} keyOf={({ label }) => label} />;
@@ -56,7 +60,7 @@ function RegionTable({ rows, wait }: { rows: Row[]; wait: string }): JSX.Element
 /** Only a region that is sending has a current latency. */
 function liveRow(row: LiveRow, hasTargets: boolean): Row {
   const { region, target, state = "sending", ended, failed } = row;
-  const current = (value: Maybe): string => figure(state === "sending" ? value : null);
+  const current = (value: Maybe): string => milliseconds(state === "sending" ? value : null);
   return {
     label: labelOf(region, hasTargets ? target : ""),
     mark: MARKS[state],
@@ -77,7 +81,7 @@ function finalRow({ label, troubles, group }: Place, report: Report): Row {
   const wait = group?.[`${waitOf(report).key}_ms`];
   const percentile = (name: "p50" | "p95"): string => {
     const isThin = isKnown(wait?.[name]) && (wait?.count ?? 0) < (report.samples_needed[name] ?? 0);
-    return figure(wait?.[name]) + (isThin ? " (few samples)" : "");
+    return milliseconds(wait?.[name]) + (isThin ? " (few samples)" : "");
   };
   return {
     label,

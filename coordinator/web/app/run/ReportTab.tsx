@@ -79,11 +79,11 @@ export function ReportTab({ run, view, isWatched }: Props): JSX.Element {
         {(report) => (
           <>
             {hasLead && <Lead report={report} />}
-            <TextList title="Notes" texts={run.progress?.notes ?? []} />
             <Rest report={report} hasLead={hasLead} />
           </>
         )}
       </Loaded>
+      <TextList title="Notes" texts={run.progress?.notes ?? []} />
     </HeldHeight>
   );
 }

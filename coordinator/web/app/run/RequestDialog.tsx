@@ -123,8 +123,8 @@ function Details({ request }: { request: FoundRequest }): JSX.Element {
   return (
     <div className="run-request">
       <p>
-        <OutcomeMark request={request} /> From {region} to {target}, at {day} {utcTimeOfDay(start)}{" "}
-        UTC
+        <OutcomeMark request={request} /> From {region} to target {target}, at {day}{" "}
+        {utcTimeOfDay(start)} UTC
       </p>
       {error && <p className="error-text">{error}</p>}
       {check && <p className="error-text">The answer failed the check “{check}”.</p>}

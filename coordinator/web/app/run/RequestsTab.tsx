@@ -1,5 +1,7 @@
 // A run's requests, a page at a time. A live run's are renewed only when asked, and at its end, so
 // that no row moves under the pointer.
+import { RefObject, useRef } from "react";
+
 import { Table } from "../../components/Table";
 import { Report } from "../../report/report";
 import { keyOfRequest } from "../../report/RequestsCard";
@@ -19,6 +21,7 @@ import {
   useRequestQuery,
 } from "./request_query";
 import { RequestFilters } from "./RequestFilters";
+import "./RequestsTab.css";
 import { REPORT_TIMEOUT_MS } from "./use_view";
 import { useWindow } from "./window";
 
@@ -57,14 +60,8 @@ function Pager({ run, page }: { run: Run; page?: RequestPage }): JSX.Element {
   );
 }
 
-function Footer({ page: { total, records } }: { page: RequestPage }): JSX.Element {
+function NoRequests({ total }: { total: number }): JSX.Element {
   const { outcome, region, target, search } = useRequestQuery();
-  if (records.length > 0)
-    return (
-      <p className="note">
-        Times count from a request's start. Lag is its wait before that, from when it was due.
-      </p>
-    );
   if (total === 0 && !(outcome || region || target || search))
     return <EmptyState title="No requests" />;
   return (
@@ -74,20 +71,42 @@ function Footer({ page: { total, records } }: { page: RequestPage }): JSX.Elemen
   );
 }
 
+/** Its button leads to the top of the next page, which is in `card`. */
+function Footer({ page, card }: { page: RequestPage; card: RefObject<HTMLElement> }): JSX.Element {
+  const next = Number(useRequestQuery().offset) + PAGE_SIZE;
+  const turn = (): void => {
+    changeList({ offset: String(next) });
+    card.current?.focus();
+    card.current?.scrollIntoView();
+  };
+  if (page.records.length === 0) return <NoRequests total={page.total} />;
+  return (
+    <div className="actions pager">
+      <span>Times count from a request's start. Lag is its wait before that, once it was due.</span>
+      {next < page.total && (
+        <button className="button small" onClick={turn}>
+          Next page
+        </button>
+      )}
+    </div>
+  );
+}
+
 /** The headings stay while a page loads, so that the one that was pressed keeps the focus. */
 export function RequestsTab({ run, report }: { run: Run; report?: Report }): JSX.Element {
   const query = useRequestQuery();
   const path = pagePath(run, { ...query, ...useWindow() });
   const page = useResource<RequestPage>(path, { timeoutMs: REPORT_TIMEOUT_MS });
+  const card = useRef<HTMLElement>(null);
   const rows = page.data?.records ?? [];
   return (
-    <section className="run-requests" aria-label="Requests">
+    <section ref={card} tabIndex={-1} className="run-requests" aria-label="Requests">
       <RequestFilters run={run} report={report} />
       <Pager run={run} page={page.data} />
       <HeldHeight isHeld={!page.data && !page.error}>
         <Table columns={requestColumns(run, query.sort)} rows={rows} keyOf={keyOfRequest} />
         <Loaded resource={page} subject="the requests">
-          {(shown) => <Footer page={shown} />}
+          {(shown) => <Footer page={shown} card={card} />}
         </Loaded>
       </HeldHeight>
     </section>

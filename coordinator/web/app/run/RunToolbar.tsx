@@ -1,4 +1,5 @@
 import { addressWith } from "../navigation/location";
+import "./RunToolbar.css";
 import { isCut, useWindow, windowText } from "./window";
 import { WindowForm } from "./WindowForm";
 
@@ -19,7 +20,7 @@ export function RunToolbar({ tab }: { tab: Tab }): JSX.Element {
           Requests
         </a>
       </nav>
-      <strong role="status">{isCut(cut) && `Only ${windowText(cut)}`}</strong>
+      <strong role="status">{isCut(cut) && `Window: ${windowText(cut)}`}</strong>
       <WindowForm />
     </div>
   );

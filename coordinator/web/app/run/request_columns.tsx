@@ -49,12 +49,23 @@ export function OutcomeMark({ request }: { request: ListedRequest }): JSX.Elemen
 }
 
 /** The first press sorts by `first`, and the next the other way. */
-function sortable(title: string, first: string, sort: string): Omit<Column<ListedRequest>, "cell"> {
+function sortable(
+  name: string,
+  unit: string,
+  first: string,
+  sort: string,
+): Omit<Column<ListedRequest>, "cell"> {
+  const title = `${name} (${unit})`;
   const field = first.replace("-", "");
   const reversed = first === field ? `-${field}` : field;
   const order = ({ [field]: "ascending", [`-${field}`]: "descending" } as const)[sort];
   const heading = (
-    <button onClick={() => changeList({ sort: sort === first ? reversed : first })}>{title}</button>
+    <button
+      aria-label={title}
+      onClick={() => changeList({ sort: sort === first ? reversed : first })}
+    >
+      {withRemark(name, `(${unit})`)}
+    </button>
   );
   return { title, heading, order };
 }
@@ -81,12 +92,12 @@ export function requestColumns(run: Run, sort: string): Column<ListedRequest>[] 
   const startCell = ({ start }: ListedRequest): ReactNode =>
     withRemark(duration(Math.max(0, start - run.started_at)), utcTimeOfDay(start));
   return [
-    { title: "request", width: "19%", cell: (request) => nameCell(request, run) },
+    { title: "request", width: "20%", cell: (request) => nameCell(request, run) },
     { title: "outcome", isText: true, cell: outcomeCell },
-    { ...sortable("start (UTC)", "start", sort), width: "10%", cell: startCell },
+    { ...sortable("start", "UTC", "start", sort), width: "11%", cell: startCell },
     ...figuresOf(run).map(({ field, name, unit }) => ({
-      ...sortable(`${name} (${unit})`, `-${field}`, sort),
-      width: "7.5%",
+      ...sortable(name, unit, `-${field}`, sort),
+      width: "7.2%",
       cell: (request: ListedRequest) => figure(request[field]),
     })),
   ];

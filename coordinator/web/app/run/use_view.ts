@@ -11,6 +11,7 @@ import { useWindow } from "./window";
 /** As GET /runs/RUN/view gives it. */
 export interface View extends Report {
   took_ms: number;
+  cpu_ms: number;
 }
 
 /** For a request that reads all of a run's records, and may wait for its turn. */
@@ -18,11 +19,14 @@ export const REPORT_TIMEOUT_MS = 600_000;
 
 const LEAST_PAUSE_MS = 2000;
 
-/** So a watcher takes at most a twentieth of a core, however long the run grows. */
-const PAUSE_PER_WORK = 20;
+/** The first keeps a watcher's load small however long the run grows. The second spares a busy machine. */
+const PAUSE_PER_CPU_TIME = 20;
+const PAUSE_PER_TIME_TAKEN = 3;
 
-export function pauseAfter({ summary, took_ms: tookMs }: View): number | undefined {
-  return isStillGoing(summary.run) ? Math.max(LEAST_PAUSE_MS, PAUSE_PER_WORK * tookMs) : undefined;
+/** Nothing once the run has ended. */
+export function pauseAfter({ summary, took_ms: tookMs, cpu_ms: cpuMs }: View): number | undefined {
+  if (!isStillGoing(summary.run)) return undefined;
+  return Math.max(LEAST_PAUSE_MS, PAUSE_PER_CPU_TIME * cpuMs, PAUSE_PER_TIME_TAKEN * tookMs);
 }
 
 /** The run's end, or results that come after it, do not wait for the pause. */

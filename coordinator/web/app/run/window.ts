@@ -18,8 +18,9 @@ export function isCut({ from, to }: TimeWindow): boolean {
   return from !== "" || to !== "";
 }
 
+/** "10s to the end". */
 export function windowText({ from, to }: TimeWindow): string {
-  return `from ${from || "the start"} to ${to || "the end"}`;
+  return `${from || "0s"} to ${to || "the end"}`;
 }
 
 export function showWindow(cut: TimeWindow): void {
