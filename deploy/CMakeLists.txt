@@ -6,8 +6,8 @@ install(FILES systemd/ttfleet.service systemd/ttfleet-agent.service DESTINATION 
 install(FILES systemd/ttfleet.conf DESTINATION lib/sysusers.d)
 install(FILES ../LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
 
-# React and Chart.js are built into the program's pages, so their licences go with it.
-foreach(library node-react libjs-chart.js)
+# React, Chart.js and yaml are built into the program's pages, so their licences go with it.
+foreach(library node-react libjs-chart.js node-yaml)
   install(FILES /usr/share/doc/${library}/copyright DESTINATION ${CMAKE_INSTALL_DOCDIR}
           RENAME copyright.${library} OPTIONAL)
 endforeach()

@@ -14,7 +14,7 @@ BUILD_PACKAGES=(
     ca-certificates cmake gcc libc6-dev ninja-build pkg-config libcmocka-dev libcurl4-openssl-dev
     libjansson-dev libmicrohttpd-dev libmsgpack-dev libnng-dev libsqlite3-dev libssl-dev
     libuchardet-dev libuv1-dev libyaml-dev libjs-chart.js libglib2.0-dev tzdata zlib1g-dev
-    libjpeg-dev esbuild node-react node-react-dom
+    libjpeg-dev esbuild node-react node-react-dom node-yaml
 )
 TEST_PACKAGES=(
     groff-base iproute2 libfaketime libnghttp2-dev openssl python3-botocore python3-jsonschema

@@ -212,18 +212,23 @@ void estimate_describe_cost(struct buffer *text, const struct plan *plan,
         buffer_append_text(text, "unknown; give the target a `price`");
 }
 
+double estimate_cost(const struct plan *plan, struct usage_estimate usage)
+{
+    double cost = prices_lack_for_a_sum(plan->document) ? NAN : 0;
+    for (size_t i = 0; i < plan->target_count; i++)
+        cost += most_cost_of(&plan->targets[i], usage);
+    return cost;
+}
+
 struct plan_estimate estimate_plan(const struct plan *plan)
 {
     struct usage_estimate each = estimate_usage(plan);
     double targets = (double)plan->target_count;
-    double cost = prices_lack_for_a_sum(plan->document) ? NAN : 0;
-    for (size_t i = 0; i < plan->target_count; i++)
-        cost += most_cost_of(&plan->targets[i], each);
     return (struct plan_estimate){
         .regions = plan->region_count,
         .requests = llround(targets * each.requests),
         .tokens = llround(targets * (each.input_tokens + each.output_tokens)),
-        .cost = cost,
+        .cost = estimate_cost(plan, each),
         .is_open_ended = each.is_open_ended,
     };
 }

@@ -18,6 +18,9 @@ struct usage_estimate estimate_usage(const struct plan *plan);
 void estimate_describe_cost(struct buffer *text, const struct plan *plan,
                             const struct target *target, struct usage_estimate usage);
 
+/* The most that it would cost at all of them together; NAN as in struct plan_estimate. */
+double estimate_cost(const struct plan *plan, struct usage_estimate usage);
+
 /* The usage over all targets. */
 struct plan_estimate {
     int64_t regions;

@@ -126,7 +126,15 @@ static bool read_fields(struct submission *submission, const struct section *roo
 struct submission *submission_from_json(json_t *fields, const struct key_policy *key_policy,
                                         struct error *error)
 {
+    return submission_from_json_with_fault(fields, key_policy, NULL, error);
+}
+
+struct submission *submission_from_json_with_fault(json_t *fields,
+                                                   const struct key_policy *key_policy,
+                                                   struct spec_fault *fault, struct error *error)
+{
     struct submission *submission = submission_new();
+    submission->document.fault = fault;
     struct document envelope = {.root = json_incref(fields), .origins = json_object()};
     struct section root = section_root(&envelope, error);
     submission_use_key_policy(submission, key_policy, false);
@@ -201,6 +209,24 @@ const char *submission_find_secret(const struct submission *submission)
     if (json_object_size(submission->variables) > 0)
         return "variables";
     return find_in_targets(&submission->document, secrets_find_written);
+}
+
+bool submission_check_no_secrets(const struct submission *submission, struct error *error)
+{
+    const char *sent_key = submission_find_sent_key(submission);
+    if (sent_key)
+        return FAIL(error,
+                    "a schedule is stored, and the key in `%s` must not be. Give the spec to "
+                    "`ttfleet serve` as a file",
+                    sent_key);
+    const char *place = submission_find_secret(submission);
+    if (!place)
+        return true;
+    return FAIL(error,
+                "a schedule is stored, and a name or a long value in `%s` looks like a key. "
+                "If it is one, write ${VAR} there, and give serve that variable with --allow-key. "
+                "If not, give the spec to `ttfleet serve` as a file",
+                place);
 }
 
 struct reason submission_describe_secret(const struct submission *submission,

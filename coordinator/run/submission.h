@@ -43,6 +43,11 @@ void submission_use_key_policy(struct submission *submission, const struct key_p
 struct submission *submission_from_json(json_t *fields, const struct key_policy *key_policy,
                                         struct error *error);
 
+/* The same. `fault` must outlive it, and gets the parts of an error in reading or compiling it. */
+struct submission *submission_from_json_with_fault(json_t *fields,
+                                                   const struct key_policy *key_policy,
+                                                   struct spec_fault *fault, struct error *error);
+
 /* What a client sends, with the contents of the files that the spec names. `with_keys` adds the
  * values of the spec's variables that are set in this environment. The caller owns the result. */
 json_t *submission_to_json(struct submission *submission, bool with_keys, struct error *error);
@@ -52,6 +57,9 @@ const char *submission_find_secret(const struct submission *submission);
 
 /* The same for a key that goes along with the spec: a changing one, or a certificate's. */
 const char *submission_find_sent_key(const struct submission *submission);
+
+/* For a client's schedule, which will be stored: refuses both kinds of key. */
+bool submission_check_no_secrets(const struct submission *submission, struct error *error);
 
 /* Why it must not be stored, or nothing: it came with a client's key, or has a value that is masked
  * in `spec`, which was compiled from it. */

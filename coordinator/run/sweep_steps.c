@@ -302,6 +302,12 @@ void sweep_steps_fini(struct sweep_steps *sweep)
     free(sweep->trace);
 }
 
+bool sweep_steps_compile(const struct sweep_steps *sweep, size_t index, struct spec *spec,
+                         struct error *error)
+{
+    return compile_step(sweep, g_array_index(sweep->values, double, index), spec, error);
+}
+
 double sweep_steps_value(const struct sweep_steps *sweep)
 {
     if (sweep->finds_capacity)

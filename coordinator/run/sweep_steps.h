@@ -44,6 +44,10 @@ bool sweep_steps_resume(struct sweep_steps *sweep, const struct submission *subm
 
 void sweep_steps_fini(struct sweep_steps *sweep);
 
+/* The spec of one of `values`. Call spec_fini whether or not it succeeds. */
+bool sweep_steps_compile(const struct sweep_steps *sweep, size_t index, struct spec *spec,
+                         struct error *error);
+
 /* The parameter's value in the current step. */
 double sweep_steps_value(const struct sweep_steps *sweep);
 

@@ -1,6 +1,5 @@
 /* Compiles `preset`, by writing its keys into the document where the spec has none of its own. The
  * stored spec thus has both the preset's name and what it stood for. */
-#include <glib.h>
 #include <math.h>
 
 #include "common/json_fields.h"
@@ -9,7 +8,6 @@
 #include "coordinator/spec/compile.h"
 #include "coordinator/spec/edit.h"
 #include "coordinator/spec/presets.h"
-#include "coordinator/spec/yaml_reader.h"
 
 struct expansion {
     struct spec *spec;
@@ -28,11 +26,7 @@ static bool expansion_init(struct expansion *expansion, struct spec *spec,
         return false;
     *expansion = (struct expansion){.spec = spec, .root = root, .preset = preset};
     snprintf(expansion->origin, sizeof expansion->origin, "preset %s", preset->name);
-    struct document lines;
-    document_init(&lines);
-    expansion->keys = yaml_reader_read(&lines, preset->name, span_of(preset->keys), root->error);
-    document_fini(&lines);
-    g_assert(expansion->keys);
+    expansion->keys = preset_read_keys(preset);
     return true;
 }
 

@@ -23,7 +23,8 @@ void document_init_copy(struct document *document, const struct document *origin
                                   .look_up = original->look_up,
                                   .lookup_owner = original->lookup_owner,
                                   .sent_prompts = original->sent_prompts,
-                                  .kept_trace = original->kept_trace};
+                                  .kept_trace = original->kept_trace,
+                                  .fault = original->fault};
     buffer_append_text(&document->folder, buffer_text(&original->folder));
 }
 
@@ -113,6 +114,17 @@ const char *document_where(const struct document *document, const char *path)
 bool document_is_from_flag(const struct document *document, const char *path)
 {
     return text_starts_with(document_where(document, path), "--");
+}
+
+void document_note_fault(const struct document *document, const char *path, size_t line,
+                         const char *cause, const struct error *whole)
+{
+    struct spec_fault *fault = document->fault;
+    if (!fault)
+        return;
+    *fault = (struct spec_fault){.line = line, .whole = *whole};
+    snprintf(fault->path, sizeof fault->path, "%s", path);
+    error_set(&fault->cause, "%s", cause);
 }
 
 void document_key_path(char path[PATH_BYTES], const char *parent, const char *key)

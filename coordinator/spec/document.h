@@ -24,6 +24,14 @@ struct variable {
 typedef struct variable variable_lookup(const void *owner, const json_t *target, const char *key,
                                         const char *name, struct error *error);
 
+/* An error's parts, for a form that shows it at its field. A zeroed struct is empty. */
+struct spec_fault {
+    char path[PATH_BYTES]; /* empty if no key is to blame */
+    size_t line;           /* of text that is not valid YAML; else 0 */
+    struct error cause;    /* the message without its place */
+    struct error whole;    /* the message as it was reported */
+};
+
 struct kept_trace;
 struct read_prompts;
 
@@ -44,6 +52,9 @@ struct document {
 
     /* Borrowed, or NULL. The trace is read into it once for all steps of a sweep. */
     struct kept_trace *kept_trace;
+
+    /* Borrowed, or NULL. It gets the parts of the latest error that has a place. */
+    struct spec_fault *fault;
 };
 
 void document_init(struct document *document);
@@ -77,6 +88,10 @@ void document_forget_origins_within(struct document *document, const char *path)
 /* Where the value was written, or else the nearest value around it; "" if nowhere. */
 const char *document_where(const struct document *document, const char *path);
 bool document_is_from_flag(const struct document *document, const char *path);
+
+/* Call it once `whole` is set. `path` and `line` are as in struct spec_fault. */
+void document_note_fault(const struct document *document, const char *path, size_t line,
+                         const char *cause, const struct error *whole);
 
 /* The path of a mapping's key, and of a list's item. */
 void document_key_path(char path[PATH_BYTES], const char *parent, const char *key);

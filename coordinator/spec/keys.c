@@ -32,7 +32,7 @@ const char *key_name(enum spec_key key)
     return DEFINITIONS[key].name;
 }
 
-static bool stands_in(enum spec_key key, enum spec_key mapping)
+bool key_stands_in(enum spec_key key, enum spec_key mapping)
 {
     const struct key_definition *outer = &DEFINITIONS[mapping];
     if (outer->type == TYPE_LENGTH)
@@ -50,7 +50,7 @@ static struct name_list names_within(enum spec_key mapping)
     struct name_list list = {0};
     size_t count = 0;
     for (enum spec_key key = FIRST_KEY; key < KEY_COUNT; key++) {
-        if (stands_in(key, mapping))
+        if (key_stands_in(key, mapping))
             list.names[count++] = key_name(key);
     }
     return list;
@@ -59,7 +59,7 @@ static struct name_list names_within(enum spec_key mapping)
 enum spec_key key_named(enum spec_key mapping, const char *name)
 {
     for (enum spec_key key = FIRST_KEY; key < KEY_COUNT; key++) {
-        if (stands_in(key, mapping) && text_equals(key_name(key), name))
+        if (key_stands_in(key, mapping) && text_equals(key_name(key), name))
             return key;
     }
     /* A part of a mix may have its distribution beside its name. */

@@ -79,6 +79,9 @@ struct key_definition {
 const struct key_definition *key_definition(enum spec_key key);
 const char *key_name(enum spec_key key);
 
+/* Whether the key may stand in a value of `mapping`. */
+bool key_stands_in(enum spec_key key, enum spec_key mapping);
+
 /* The key of that name in a value of `mapping`, or KEY_NONE. */
 enum spec_key key_named(enum spec_key mapping, const char *name);
 

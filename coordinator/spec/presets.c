@@ -4,6 +4,7 @@
 
 #include "common/memory.h"
 #include "common/text.h"
+#include "coordinator/spec/yaml_reader.h"
 
 /* An answer that keeps within the public limits can take longer than the default timeout. */
 #define LONG_TIMEOUT "target: {timeout: 10m}\n"
@@ -79,4 +80,15 @@ const struct preset *preset_named(const char *name)
 {
     int index = text_index(preset_names(), name);
     return index >= 0 ? &PRESETS[index] : NULL;
+}
+
+json_t *preset_read_keys(const struct preset *preset)
+{
+    struct document lines;
+    struct error error;
+    document_init(&lines);
+    json_t *keys = yaml_reader_read(&lines, preset->name, span_of(preset->keys), &error);
+    document_fini(&lines);
+    g_assert(keys);
+    return keys;
 }

@@ -1,6 +1,7 @@
 /* coordinator/spec/presets.h: named workloads. docs/presets.md has their sources. */
 #pragma once
 
+#include <jansson.h>
 #include <stdint.h>
 
 struct preset {
@@ -19,3 +20,6 @@ const char *const *preset_names(void);
 
 /* NULL if there is none. */
 const struct preset *preset_named(const char *name);
+
+/* Its keys, as a spec's root. The caller owns the result. */
+json_t *preset_read_keys(const struct preset *preset);

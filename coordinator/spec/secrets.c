@@ -315,13 +315,55 @@ const char *secrets_find_written(const json_t *target)
     return NULL;
 }
 
+/* `value` is a URL, or a list of them. */
+static void mask_urls(json_t *value)
+{
+    for (size_t i = 0; i < json_array_size(value); i++)
+        mask_urls(json_array_get(value, i));
+    if (!json_is_string(value))
+        return;
+    struct buffer masked = {0};
+    secrets_mask_url(NULL, json_string_value(value), &masked);
+    json_string_set(value, buffer_text(&masked));
+    buffer_fini(&masked);
+}
+
+/* A text that holds a mapping as JSON is replaced by that mapping. */
+static void mask_fields_of(json_t *target, const char *name)
+{
+    json_t *parsed = json_loads(field_text(target, name), 0, NULL);
+    if (parsed)
+        json_object_set_new(target, name, parsed);
+    secrets_mask_fields(NULL, json_object_get(target, name));
+}
+
+void secrets_mask_target(json_t *target)
+{
+    for (enum spec_key key = FIRST_KEY; key < KEY_COUNT; key++) {
+        const struct key_definition *definition = key_definition(key);
+        if (definition->parent != KEY_TARGET || !field_is_set(target, definition->name))
+            continue;
+        if (definition->type == TYPE_URL)
+            mask_urls(json_object_get(target, definition->name));
+        else if (definition->type == TYPE_HEADERS || definition->type == TYPE_JSON)
+            mask_fields_of(target, definition->name);
+        else if (key == KEY_TARGET_API_KEY_COMMAND)
+            field_set_text(target, definition->name, MASK);
+    }
+}
+
+bool secrets_has_mask(const char *text)
+{
+    return strstr(text, MASK) != NULL;
+}
+
 const char *secrets_find_mask(const json_t *target)
 {
     const char *key = NULL;
     json_t *value = NULL;
     json_object_foreach ((json_t *)target, key, value) {
         char *text = memory_checked(json_dumps(value, JSON_ENCODE_ANY));
-        bool has_mask = strstr(text, MASK) != NULL;
+        bool has_mask = secrets_has_mask(text);
         free(text);
         if (has_mask)
             return key;

@@ -47,5 +47,11 @@ const char *secrets_find_written(const json_t *target);
 /* The name of a key of a compiled target in whose value something was masked; or NULL. */
 const char *secrets_find_mask(const json_t *target);
 
+/* Masks, in place, all that compiling the target would. It may be masked already. */
+void secrets_mask_target(json_t *target);
+
+/* Whether something in the text was masked. */
+bool secrets_has_mask(const char *text);
+
 /* Masks each of the secrets wherever it occurs. */
 void secrets_mask_text(const json_t *secrets, struct buffer *text);

@@ -58,6 +58,7 @@ void section_blame(const struct section *section, const char *key, const char *f
     const char *path = document_is_from_flag(section->document, place.path) ? "" : place.path;
     error_set(section->error, "%s%s%s%s%s", where, where[0] ? ": " : "", path, path[0] ? ": " : "",
               problem);
+    document_note_fault(section->document, place.path, 0, problem, section->error);
 }
 
 static bool refuse_unknown(const struct section *section, const char *key, const char *kind,

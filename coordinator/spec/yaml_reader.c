@@ -47,9 +47,17 @@ static size_t line_of(const struct yaml_reader *reader)
     return reader->event.start_mark.line + 1;
 }
 
+/* Always false. */
+static bool refuse_line(struct yaml_reader *reader, size_t line, const char *problem)
+{
+    error_set(reader->error, "%s:%zu: %s", reader->name, line, problem);
+    document_note_fault(reader->document, "", line, problem, reader->error);
+    return false;
+}
+
 static json_t *refuse(struct yaml_reader *reader, const char *problem)
 {
-    error_set(reader->error, "%s:%zu: %s", reader->name, line_of(reader), problem);
+    refuse_line(reader, line_of(reader), problem);
     return NULL;
 }
 
@@ -71,9 +79,10 @@ static bool advance(struct yaml_reader *reader)
     const char *problem = reader->parser.problem ? reader->parser.problem : "unreadable";
     bool at_tab = memchr(reader->text.data, '\t', reader->text.length) &&
                   strstr(problem, "cannot start any token");
-    return FAIL(reader->error, "%s:%zu: not valid YAML: %s%s", reader->name,
-                line_of_problem(reader), problem,
-                at_tab ? " (YAML is indented with spaces, not tabs)" : "");
+    struct error cause;
+    error_set(&cause, "not valid YAML: %s%s", problem,
+              at_tab ? " (YAML is indented with spaces, not tabs)" : "");
+    return refuse_line(reader, line_of_problem(reader), cause.text);
 }
 
 static void note_origin(struct yaml_reader *reader, const char *path, size_t line)
@@ -148,9 +157,12 @@ static bool read_member(struct yaml_reader *reader, json_t *object, const char *
     char inner[PATH_BYTES];
     document_key_path(inner, path, key);
     size_t line = line_of(reader);
-    if (json_object_get(object, key))
-        return FAIL(reader->error, "%s:%zu: %s is given twice; the first is at %s", reader->name,
-                    line, inner, document_where(reader->document, inner));
+    if (json_object_get(object, key)) {
+        struct error cause;
+        error_set(&cause, "%s is given twice; the first is at %s", inner,
+                  document_where(reader->document, inner));
+        return refuse_line(reader, line, cause.text);
+    }
     if (!advance(reader))
         return false;
     note_origin(reader, inner, line);
@@ -250,8 +262,7 @@ static bool read_documents(struct yaml_reader *reader, json_t **root)
             *root = value;
         } else if (!json_is_null(value)) {
             json_decref(value);
-            return FAIL(reader->error, "%s:%zu: a second document; a file holds one spec",
-                        reader->name, line);
+            return refuse_line(reader, line, "a second document; a file holds one spec");
         }
     }
     return false;

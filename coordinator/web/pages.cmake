@@ -4,6 +4,7 @@
 # esbuild is one native program, so this runs no Node.js and downloads nothing.
 find_program(ESBUILD esbuild REQUIRED)
 find_path(NODE_MODULES react-dom/client.js PATHS /usr/share/nodejs REQUIRED)
+find_file(YAML_PACKAGE yaml/package.json PATHS ${NODE_MODULES} REQUIRED)
 find_file(CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED)
 
 set(web ${CMAKE_CURRENT_LIST_DIR})
@@ -29,7 +30,7 @@ foreach(entry_point IN LISTS entry_points)
             --tsconfig=${PROJECT_BINARY_DIR}/web/tsconfig.json --jsx=automatic --target=es2022
             --alias:chart.js=${CHART_JS}
             --define:process.env.NODE_ENV="production" --legal-comments=eof
-    DEPENDS ${web_sources} ${CHART_JS} ${NODE_MODULES}/react-dom/package.json
+    DEPENDS ${web_sources} ${CHART_JS} ${NODE_MODULES}/react-dom/package.json ${YAML_PACKAGE}
     COMMENT "Bundling the ${page} page"
     VERBATIM)
   string(TOUPPER ${page} name)
