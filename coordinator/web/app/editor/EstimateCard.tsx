@@ -1,0 +1,86 @@
+// What the draft would spend, and the button that submits it. Its height stays as the user types.
+import { Card } from "../../components/Card";
+import { figure, money, UNKNOWN } from "../../text/numbers";
+import { duration } from "../../text/times";
+import { paceText, scopeText, tokenCount } from "./estimate_text";
+import { Check, Estimate } from "./use_check";
+import { useEditor } from "./use_editor";
+
+function figuresOf(estimate: Estimate): string[] {
+  const { requests, input_tokens, output_tokens, cost, currency, duration_s } = estimate;
+  return [
+    estimate.is_open_ended ? `per ${figure(requests)}` : figure(requests),
+    tokenCount(input_tokens + output_tokens),
+    cost === null ? "unknown" : money(cost, currency),
+    duration_s === null ? "until done" : duration(duration_s),
+  ];
+}
+
+function Figures({ estimate }: { estimate?: Estimate | null }): JSX.Element {
+  const figures = estimate ? figuresOf(estimate) : [];
+  return (
+    <dl className="estimate-figures">
+      {["Requests", "Tokens", "Cost", "Duration"].map((label, index) => (
+        <div key={label}>
+          <dt>{label}</dt>
+          <dd className={/\d/.test(figures[index] ?? "") ? undefined : "faint"}>
+            {figures[index] ?? UNKNOWN}
+          </dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+function Remarks({ answer, estimate }: { answer: Check; estimate: Estimate }): JSX.Element {
+  const { original } = useEditor();
+  const { schedule, warnings } = answer;
+  return (
+    <>
+      <p className="faint">{scopeText(estimate)}</p>
+      {schedule && <p>{paceText(estimate, schedule)}</p>}
+      {original && schedule && schedule.name !== original.name && (
+        <p>⚠ With another name it is a new schedule, and {original.name} is removed.</p>
+      )}
+      {warnings.map(({ text }) => (
+        <p key={text}>⚠ {text.charAt(0).toUpperCase() + text.slice(1)}.</p>
+      ))}
+    </>
+  );
+}
+
+function Standing(): JSX.Element {
+  const { problem, checked } = useEditor();
+  const { answer, failure } = checked;
+  if (problem?.kind === "missing") return <p className="faint">{problem.cause}</p>;
+  if (problem)
+    return (
+      <p className="error-text">
+        ✗ No estimate until {problem.key ?? "the error below"} is put right.
+      </p>
+    );
+  if (failure) return <p className="error-text">✗ Cannot check the spec: {failure}.</p>;
+  if (answer?.estimate) return <Remarks answer={answer} estimate={answer.estimate} />;
+  return (
+    <p className="faint" aria-busy="true">
+      Checking…
+    </p>
+  );
+}
+
+export function EstimateCard(): JSX.Element {
+  const { checked, problem, isSchedule, isBusy, send } = useEditor();
+  const button = (
+    <button type="button" className="button primary" aria-disabled={isBusy} onClick={send}>
+      {isSchedule ? "Save schedule" : "Run now"}
+    </button>
+  );
+  return (
+    <Card title="Estimate" actions={button}>
+      <Figures estimate={problem ? null : checked.answer?.estimate} />
+      <div className={isSchedule ? "estimate-remarks taller" : "estimate-remarks"} role="status">
+        <Standing />
+      </div>
+    </Card>
+  );
+}
