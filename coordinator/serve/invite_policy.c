@@ -63,8 +63,8 @@ static enum obstacle find_obstacle(const struct serve_context *context,
     enum obstacle obstacle = find_in_folder(folder, change, why);
     if (obstacle != OBSTACLE_NONE || exchange->is_confidential)
         return obstacle;
-    error_set(why, "this is plain HTTP from another machine, and invites are made and revoked only "
-                   "over HTTPS or on loopback; start serve with --tls-cert and --tls-key, reach it "
+    error_set(why, "this request reached serve as plain HTTP from another machine, and invites "
+                   "need HTTPS or loopback; start serve with --tls-cert and --tls-key, reach it "
                    "through an SSH tunnel, or use `ttfleet fleet` on its machine");
     return OBSTACLE_NOT_CONFIDENTIAL;
 }

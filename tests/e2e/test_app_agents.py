@@ -16,8 +16,7 @@ HUB_ADDRESS = "10.77.0.1"
 
 def row(app, card, name):
     """Its cells, by their headings."""
-    rows = app.page.table(card)
-    return next((cells for first, cells in rows.items() if first.split()[0] == name), {})
+    return app.page.table(card).get(name, {})
 
 
 def wait_for_cell(app, card, name, heading, text):
@@ -42,7 +41,7 @@ def download_invite(app, name):
 def start_agent_as_shown(app):
     rig = app.serve.rig
     command = app.page.find("dialog .issued-invite > .copy-block pre").text
-    script = f"cd downloads && {command.replace('ttfleet-agent', 'exec ttfleet-agent')}"
+    script = f"cd downloads; {command.replace('ttfleet-agent', 'exec ttfleet-agent')}"
     return rig.start("sh", "-c", script, env={"PATH": f"{rig.programs}:/usr/bin:/bin"})
 
 
@@ -60,7 +59,7 @@ def test_an_agent_is_invited_joins_and_is_revoked_by_keyboard(rig, page):
     rig.invite("ohio", "us-east")
     serve = EmptyServe(rig, *fleet_flags(rig), has_tokens=True)
     app = App(page, serve).open("#/agents")
-    app.sees("No agent is here")
+    app.sees("No agent has joined")
     wait_for_cell(app, "Invites", "ohio", "Agents", "none seen")
     app.check_screen()
 
@@ -179,7 +178,10 @@ def invite_from_another_address(rig, page, certificate):
     serve = EmptyServe(rig, *fleet_flags(rig, ":7400"), has_tokens=True, http="0.0.0.0")
     serve.url = f"http://{HUB_ADDRESS}:{serve.port}"
     app = App(page, serve).open("#/agents")
-    app.sees("No invite can be made here. This is plain HTTP", "No invite can be revoked here.")
+    app.sees(
+        "No invite can be made here. This request reached serve as plain HTTP",
+        "No invite can be revoked here.",
+    )
     app.sees("ohio", f"--coordinator {HUB_ADDRESS}:7400")
     assert not {"Invite an agent", "Revoke ohio"} & set(app.control_names())
     app.check_screen()

@@ -1,5 +1,6 @@
 """The first steps on the Overview. Each test runs the very commands that the page shows."""
 
+import re
 from types import SimpleNamespace
 
 from empty_serve import FULL, READER, EmptyServe
@@ -23,9 +24,8 @@ def done_steps(app):
 
 def in_terminal(rig, *commands, typed=""):
     """The last command takes the place of the shell, so that the rig can end it."""
-    *earlier, last = commands
-    *conditions, program = last.split(" && ")
-    script = "\n".join(["set -e", f"exec < {rig.write('typed', typed)}", *earlier, *conditions])
+    *earlier, program = re.split(r"(?<!\\)\n", "\n".join(commands))
+    script = "\n".join(["set -e", f"exec < {rig.write('typed', typed)}", *earlier])
     path = {"PATH": f"{rig.programs}:/usr/bin:/bin"}
     return rig.start("bash", "-c", f"{script}\nexec {program}", env=path)
 
@@ -51,7 +51,7 @@ def test_with_a_local_agent_the_first_step_is_done(rig, page):
     app.check_screen()
 
     app.open("#/?target=x%27%3Btouch%24%7BIFS%7Dharm%3B%27%0A")
-    in_terminal(rig, "true", shown(app, "the command for a first run")).wait(2)
+    in_terminal(rig, shown(app, "the command for a first run")).wait(2)
     assert not (rig.folder / "harm").exists()
     run_and_schedule(app, serve, rig.simulator())
 

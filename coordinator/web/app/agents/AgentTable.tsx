@@ -18,21 +18,16 @@ const MARKS: Record<Agent["state"], Status> = {
   revoked: "no_data",
 };
 
+function detailOf(agent: Agent): string {
+  if (hasLeft(agent)) return agent.reason;
+  return agent.state === "silent" ? "its heartbeat is overdue" : `from ${agent.address}`;
+}
+
 function State({ agent }: { agent: Agent }): JSX.Element {
   return (
     <>
       <StatusMark status={MARKS[agent.state]} text={agent.state} />
-      {agent.state === "silent" && <span className="agents-detail">its heartbeat is overdue</span>}
-      {hasLeft(agent) && <span className="agents-detail">{agent.reason}</span>}
-    </>
-  );
-}
-
-function Name({ agent }: { agent: Agent }): JSX.Element {
-  return (
-    <>
-      {agent.name}
-      {!hasLeft(agent) && <span className="agents-detail">{agent.address}</span>}
+      <span className="agents-detail">{detailOf(agent)}</span>
     </>
   );
 }
@@ -42,7 +37,7 @@ function Version({ agent, ofServe }: { agent: Agent; ofServe?: string }): JSX.El
   return (
     <>
       {agent.version ?? UNKNOWN}
-      {differs && <span className="agents-detail">≠ serve's {ofServe}</span>}
+      {differs && <span className="agents-detail">≠ serve's</span>}
     </>
   );
 }
@@ -96,7 +91,7 @@ function forgetColumn(departed: DepartedAgent[]): Column<Agent> {
   return {
     title: "Forget",
     heading: <span className="visually-hidden">Forget</span>,
-    width: "8%",
+    width: "78px",
     cell: (agent) =>
       hasLeft(agent) && (
         <button
@@ -111,19 +106,20 @@ function forgetColumn(departed: DepartedAgent[]): Column<Agent> {
 }
 
 function columnsFor(serveVersion?: string): Column<Agent>[] {
-  return [
-    { title: "Agent", width: "16%", cell: (agent) => <Name agent={agent} /> },
-    { title: "Region", isText: true, width: "11%", cell: ({ region }) => region },
-    { title: "State", isText: true, cell: (agent) => <State agent={agent} /> },
+  const columns: Column<Agent>[] = [
+    { title: "Agent", width: "13%", cell: ({ name }) => name },
+    { title: "Region", width: "11%", cell: ({ region }) => region },
+    { title: "State", cell: (agent) => <State agent={agent} /> },
     {
       title: "Version",
       width: "10%",
       cell: (agent) => <Version agent={agent} ofServe={serveVersion} />,
     },
     { title: "Clock error", width: "9%", cell: clockError },
-    { title: "Load", width: "12%", cell: (agent) => <Load agent={agent} /> },
+    { title: "Load", width: "11%", cell: (agent) => <Load agent={agent} /> },
     { title: "Last seen", width: "14%", cell: (agent) => <LastSeen agent={agent} /> },
   ];
+  return columns.map((column) => ({ ...column, isText: true }));
 }
 
 function byRegionAndName(one: Agent, other: Agent): number {
@@ -148,7 +144,7 @@ export function AgentTable(props: { fleet: Fleet; serveVersion?: string }): JSX.
   const keys = keysOf(rows);
   const controls = useCanChange() ? [forgetColumn(departed)] : [];
   return (
-    <div className="agents-table">
+    <div className="agents-table agents-fleet">
       <Table
         columns={[...columnsFor(props.serveVersion), ...controls]}
         rows={rows}

@@ -1,6 +1,6 @@
 // The fleet: each agent's state, the invites, and how to add an agent.
 import { Card } from "../../components/Card";
-import { counted } from "../../text/numbers";
+import { counted, UNKNOWN } from "../../text/numbers";
 import { Resource } from "../api/use_resource";
 import { EmptyState } from "../controls/EmptyState";
 import { Loaded } from "../controls/Loaded";
@@ -15,7 +15,7 @@ import { Server, useServer } from "./server";
 
 const OTHER_STATES: Agent["state"][] = ["silent", "lost", "stopped", "replaced", "revoked"];
 const CLOCK_NOTE =
-  "Clock error is the most by which an agent's requests can be misplaced on a run's timeline. It is in no latency.";
+  "Clock error is how far off an agent's requests may lie on a run's timeline. It affects no latency.";
 
 /** "3 connected in 2 regions, 1 lost". */
 function summaryOf({ agents, departed }: Fleet): string {
@@ -33,8 +33,12 @@ function summaryOf({ agents, departed }: Fleet): string {
 }
 
 function Facts({ fleet, server }: { fleet?: Fleet; server?: Server }): JSX.Element {
-  const facts = [fleet && summaryOf(fleet), server && `serve ${server.version}`];
-  return <span>{facts.filter(Boolean).join(" · ")}&nbsp;</span>;
+  return (
+    <>
+      <span>{fleet ? summaryOf(fleet) : UNKNOWN}</span>
+      {server && <span className="tag">serve {server.version}</span>}
+    </>
+  );
 }
 
 function FleetCard({ fleet, server }: { fleet: Resource<Fleet>; server?: Server }): JSX.Element {
@@ -43,7 +47,7 @@ function FleetCard({ fleet, server }: { fleet: Resource<Fleet>; server?: Server 
       <Loaded resource={fleet} subject="the agents" height={120}>
         {(data) =>
           data.agents.length + data.departed.length === 0 ? (
-            <EmptyState title="No agent is here">
+            <EmptyState title="No agent has joined">
               Agents make the load and time it, each from its own region. Nothing can be measured
               until one joins.
             </EmptyState>

@@ -86,7 +86,7 @@ function FirstRun({ target }: { target: string }): JSX.Element {
         </>
       )}
       <p>
-        Send ten short requests
+        Send ten short requests from every region
         <FormLink address={addresses.newRun()} />:
       </p>
       <CopyBlock text={commands.run(target)} subject="the command for a first run" />
@@ -98,7 +98,7 @@ function FirstSchedule({ target }: { target: string }): JSX.Element {
   return (
     <>
       <p>
-        Probe it from every region each quarter of an hour
+        Probe it each quarter of an hour
         <FormLink address={addresses.newSchedule()} />:
       </p>
       <CopyBlock text={commands.schedule(target)} subject="the command for a schedule" />

@@ -8,7 +8,8 @@ import { CopyBlock } from "../controls/CopyBlock";
 import { addresses } from "../navigation/addresses";
 import "./Agents.css";
 import { commands } from "./commands";
-import { dialAddress, isLocalAddress, Refusal, refusalSentence, Server } from "./server";
+import { RefusalText } from "./RefusalText";
+import { dialAddress, isLocalAddress, Refusal, Server } from "./server";
 
 /** The Agents screen, with its dialog open. */
 export const INVITE_ADDRESS = withQuery(addresses.agents(), { invite: "new" });
@@ -84,7 +85,7 @@ function JoinWithInvite(props: InviteProps): JSX.Element {
     return (
       <>
         <p className="agents-refusal">
-          <strong>No invite can be made here.</strong> {refusalSentence(refusal)}
+          <strong>No invite can be made here.</strong> <RefusalText refusal={refusal} />
         </p>
         <InviteCommands {...props} />
       </>

@@ -6,11 +6,11 @@ import { Column, Table } from "../../components/Table";
 import { counted, UNKNOWN } from "../../text/numbers";
 import { call } from "../api/client";
 import { askToConfirm } from "../controls/confirmation";
-import { EmptyState } from "../controls/EmptyState";
 import { Loaded } from "../controls/Loaded";
 import { Moment } from "../controls/Moment";
 import { connectedWith, Fleet, Invite, useInvites } from "./agents";
-import { Refusal, refusalSentence } from "./server";
+import { RefusalText } from "./RefusalText";
+import { Refusal } from "./server";
 
 interface Props {
   /** Undefined while it is not known. */
@@ -56,7 +56,7 @@ function revokeColumn(fleet?: Fleet): Column<Invite> {
   return {
     title: "Revoke",
     heading: <span className="visually-hidden">Revoke</span>,
-    width: "9%",
+    width: "90px",
     cell: (invite) => (
       <button
         className="button small danger"
@@ -69,7 +69,7 @@ function revokeColumn(fleet?: Fleet): Column<Invite> {
   };
 }
 
-const NAME: Column<Invite> = { title: "Invite", width: "16%", cell: ({ name }) => name };
+const NAME: Column<Invite> = { title: "Invite", width: "13%", cell: ({ name }) => name };
 const REGION: Column<Invite> = {
   title: "Region",
   isText: true,
@@ -87,11 +87,11 @@ function ValidInvites({
   fleet,
   revokeRefusal,
 }: Props & { invites: Invite[] }): JSX.Element {
-  if (invites.length === 0) return <EmptyState title="No valid invite is in the fleet folder" />;
+  if (invites.length === 0) return <p className="faint">The fleet folder has no valid invite.</p>;
   const use: Column<Invite> = {
     title: "Agents",
     isText: true,
-    width: "20%",
+    width: "25%",
     cell: (invite) => <Use invite={invite} fleet={fleet} />,
   };
   const columns = [NAME, REGION, use, MADE, ...(revokeRefusal ? [] : [revokeColumn(fleet)])];
@@ -111,8 +111,8 @@ function WhyNoRevoking({ refusal }: { refusal: Refusal | null }): JSX.Element | 
   if (!refusal || refusal.kind === "read_only_token") return null;
   return (
     <p className="note">
-      <strong>No invite can be revoked here.</strong> {refusalSentence(refusal)} The command is{" "}
-      <code>ttfleet fleet revoke NAME --fleet DIR</code>.
+      <strong>No invite can be revoked here.</strong> <RefusalText refusal={refusal} /> The command
+      is <code>ttfleet fleet revoke NAME --fleet DIR</code>.
     </p>
   );
 }

@@ -1,5 +1,5 @@
 // Shows a new invite, once. Its key is only in this page's memory, and goes when the dialog closes.
-import { useState } from "react";
+import { useEffect, useRef } from "react";
 
 import { Disclosure } from "../../components/Disclosure";
 import { StatusMark } from "../../components/StatusMark";
@@ -62,24 +62,35 @@ function Joining({ invite, fleet }: Omit<Props, "onClose">): JSX.Element {
   );
 }
 
-export function IssuedInviteDialog({ invite, fleet, onClose }: Props): JSX.Element {
-  const [isSaved, setIsSaved] = useState(false);
-  const close = (): void => {
-    if (!isSaved) announce(`The invite was not saved. Revoke ${invite.name}, and invite it again.`);
-    onClose();
+/** However the dialog goes, this says if the invite went with it. Gives what marks it as saved. */
+function useLossNotice(name: string): () => void {
+  const isSaved = useRef(false);
+  useEffect(
+    () => () => {
+      if (!isSaved.current)
+        announce(`The invite was not saved. Revoke ${name}, and invite it again.`);
+    },
+    [name],
+  );
+  return () => {
+    isSaved.current = true;
   };
+}
+
+export function IssuedInviteDialog({ invite, fleet, onClose }: Props): JSX.Element {
+  const markAsSaved = useLossNotice(invite.name);
   return (
-    <Dialog title={`The invite for ${invite.name} in ${invite.region}`} onClose={close}>
+    <Dialog title={`The invite for ${invite.name} in ${invite.region}`} onClose={onClose}>
       <div className="issued-invite">
         <p>
           It holds a private key, which serve does not keep. <strong>It is shown only now.</strong>
         </p>
-        <Saving invite={invite} onSaved={() => setIsSaved(true)} />
+        <Saving invite={invite} onSaved={markAsSaved} />
         <h3>2. Start the agent there</h3>
         <CopyBlock text={commands.joinWithInvite(invite.name)} subject="the agent's command" />
         <div className="actions">
           <Joining invite={invite} fleet={fleet} />
-          <button className="button" onClick={close}>
+          <button className="button" onClick={onClose}>
             Done
           </button>
         </div>

@@ -29,12 +29,12 @@ export const commands = {
 
   joinWithInvite: (name = AGENT_NAME): string => {
     const file = quoted(inviteFileName(name));
-    return `chmod 600 ${file} && ttfleet-agent ${file}`;
+    return `chmod 600 ${file}\nttfleet-agent ${file}`;
   },
 
   run: (target: string): string =>
     `ttfleet run --on ${quoted(serveUrl())} --url ${quoted(target)} \\\n` +
-    "  --name first --concurrency 1 --requests 10 --output-tokens 16",
+    "  --name first --per region --concurrency 1 --requests 10 --output-tokens 16",
 
   schedule: (target: string): string =>
     `ttfleet schedule add --on ${quoted(serveUrl())} --url ${quoted(target)} \\\n` +

@@ -53,8 +53,3 @@ export function dialAddress({ address, dial_address }: Listening): string {
   if (!isLocalAddress(location.hostname + port)) return location.hostname + port;
   return (address.startsWith("[") ? "[::1]" : "127.0.0.1") + port;
 }
-
-/** The API's words begin in lower case, and have no full stop. */
-export function refusalSentence({ text }: Refusal): string {
-  return `${text.replace(/^(?!serve )./, (first) => first.toUpperCase())}.`;
-}
