@@ -126,6 +126,7 @@ def test_without_the_authoritys_key_it_only_revokes(rig):
 
 
 def test_a_folder_that_is_mounted_read_only_or_is_another_users_is_named(rig, network):
+    """It needs the privileges of `network`, and is skipped without them."""
     rig.invite("paris")
     mount = ["unshare", "--mount", "sh", "-c", 'mount --bind -o ro fleet fleet && exec "$@"', "sh"]
     serve = EmptyServe(rig, *fleet_flags(rig), under=mount)
