@@ -103,29 +103,11 @@ struct schedule *schedule_compile(struct submission *submission, int64_t now_us,
     return keep_if_valid(valid, schedule);
 }
 
-static bool check_no_secrets(const struct submission *submission, struct error *error)
-{
-    const char *sent_key = submission_find_sent_key(submission);
-    if (sent_key)
-        return FAIL(error,
-                    "a schedule is stored, and the key in `%s` must not be. Give the spec to "
-                    "`ttfleet serve` as a file",
-                    sent_key);
-    const char *place = submission_find_secret(submission);
-    if (!place)
-        return true;
-    return FAIL(error,
-                "a schedule is stored, and a name or a long value in `%s` looks like a key. "
-                "If it is one, write ${VAR} there, and give serve that variable with --allow-key. "
-                "If not, give the spec to `ttfleet serve` as a file",
-                place);
-}
-
 struct schedule *schedule_from_client(json_t *fields, const struct key_policy *key_policy,
                                       int64_t now_us, struct error *error)
 {
     struct submission *submission = submission_from_json(fields, key_policy, error);
-    struct schedule *schedule = submission && check_no_secrets(submission, error)
+    struct schedule *schedule = submission && submission_check_no_secrets(submission, error)
                                     ? schedule_compile(submission, now_us, error)
                                     : NULL;
     submission_free(submission);

@@ -7,6 +7,7 @@
 #include "common/log.h"
 #include "coordinator/serve/handlers.h"
 #include "coordinator/serve/schedule_slots.h"
+#include "coordinator/serve/schedule_source.h"
 
 /* How many of its newest slots a schedule comes with, unless the request gives a limit. */
 enum {
@@ -107,6 +108,9 @@ static json_t *estimate_for_fleet(struct serve_context *context, struct exchange
 
 enum http_status handle_add_schedule(struct serve_context *context, struct exchange *exchange)
 {
+    enum http_status copying = schedule_source_copy_files(context, exchange);
+    if (copying != HTTP_OK)
+        return copying;
     struct schedule *schedule = schedule_from_client(exchange->body, context->key_policy,
                                                      clock_wall_us(), &exchange->error);
     json_t *estimate = schedule ? estimate_for_fleet(context, exchange, schedule) : NULL;
