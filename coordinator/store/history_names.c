@@ -10,9 +10,9 @@
  * more than one with few. A sweep has no agents of its own, and its steps have a parent. */
 static const char SELECT_NAMES[] =
     "WITH RECURSIVE run_names (name) AS ("
-    "  SELECT min(name) FROM runs UNION ALL"
+    "  SELECT min(name) FROM runs WHERE name >= ?1 UNION ALL"
     "  SELECT (SELECT min(name) FROM runs WHERE name > run_names.name) FROM run_names"
-    "  WHERE name IS NOT NULL),"
+    "  WHERE name IS NOT NULL AND ?1 = ''),"
     " found AS MATERIALIZED (SELECT name,"
     "  (SELECT started_at_us FROM runs INDEXED BY runs_by_start"
     "   WHERE runs.name = names.name AND parent IS NULL AND started_at_us IS NOT NULL"

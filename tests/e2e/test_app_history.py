@@ -24,7 +24,7 @@ ODD_NAME = "a/b #1? 50% & " + "x" * 40
 
 CELL_LINKS = """
 return [...document.querySelectorAll('.heat a')]
-  .map((link) => [link.ariaLabel.split(': ')[0], link.getAttribute('href')]);
+  .map((link) => [link.title.split(': ')[0], link.getAttribute('href')]);
 """
 
 LISTED_RUNS = """
@@ -189,7 +189,7 @@ def test_a_cell_leads_to_exactly_its_runs(rig, server, page, zone):
             assert {run["id"] for run in serve.get(address[2:])["runs"]} == wanted[place], place
 
         place = next(place for place in links if place.startswith("mumbai"))
-        page.find(f'.heat a[aria-label^="{place}"]').click()
+        page.find(f'.heat a[title^="{place}"]').click()
         assert set(wait_until(lambda: page.driver.execute_script(LISTED_RUNS))) == wanted[place]
 
 
@@ -203,7 +203,7 @@ def test_the_heat_map_works_by_keyboard_on_a_phone_and_in_both_themes(rig, serve
     app.sees("1 down")
 
     def focused_cell():
-        return (app.focused.get_attribute("aria-label") or "").split(": ")[0]
+        return app.focused.get_attribute("title").split(": ")[0]
 
     app.tab_to("Time zone")
     app.type_keys("TAB")

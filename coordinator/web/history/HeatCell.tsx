@@ -81,7 +81,7 @@ export function HeatCell(props: Props): JSX.Element {
       data-heading={heading}
     >
       {address ? (
-        <a href={address} aria-label={description} tabIndex={-1}>
+        <a href={address} title={description} tabIndex={-1}>
           <Figures {...props} />
         </a>
       ) : (

@@ -49,7 +49,8 @@ export function historyEvents(history: History): string[] {
     if (!last) return [];
     const place = target === "default" ? region : `${region} for ${target}`;
     const when = `at ${utcTime(last.at)} UTC, in run ${last.run}`;
-    return [`${place} was last ${last.status} ${when}: ${last.cause}`];
+    const what = last.status === "down" ? "was last down" : "last had no data";
+    return [`${place} ${what} ${when}: ${last.cause}`];
   });
   const skips = history.skips.map((skip) => {
     const when = `from ${utcTime(skip.first_at)} to ${utcTime(skip.last_at)} UTC`;
