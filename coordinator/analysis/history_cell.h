@@ -49,7 +49,7 @@ struct cell_summary {
     bool has_several_currencies;
 
     /* The grid sets these. */
-    double from_at; /* Unix seconds between which it counts; NAN if nothing bounds its start */
+    double from_at; /* Unix seconds between which it counts; each is NAN if there is no bound */
     double to_at;
     bool is_partial; /* it has a date, and is still going or is cut short by the query */
     int64_t *note_ids;

@@ -144,7 +144,7 @@ bool history_query_init(struct history_query *query, const json_t *parameters, i
     *query = (struct history_query){
         .name = field_text(parameters, "name"),
         .has_default_metric = !field_is_set(parameters, "metric"),
-        .span = {0, INT64_C(1) << 60},
+        .span = {0, HISTORY_NO_END_US},
         .hour = -1,
         .now_us = now_us,
     };

@@ -24,6 +24,9 @@ extern const char *const HISTORY_AXIS_NAMES[];
 /* Given in place of a zone's name, it shows each region in its own zone. */
 #define HISTORY_LOCAL_TIME "local"
 
+/* The end of a span that was given none. */
+#define HISTORY_NO_END_US (INT64_C(1) << 60)
+
 struct history_query {
     const char *name;
     struct slo_rule subject; /* a percentile, a mean, or the share of errors or bad answers */

@@ -31,14 +31,7 @@ static struct row_key copy_key(struct row_key key, struct arena *arena)
 static void set_times(struct cell_summary *cell, struct window span)
 {
     cell->from_at = span.from_us > 0 ? (double)span.from_us / 1e6 : NAN;
-    cell->to_at = (double)span.to_us / 1e6;
-}
-
-/* For a cell that has no date: the query's times, as far as they have passed. */
-static void set_query_times(struct cell_summary *cell, const struct history_query *query)
-{
-    int64_t next_second_us = (query->now_us / SECOND_US + 1) * SECOND_US;
-    set_times(cell, window_overlap(query->span, (struct window){0, next_second_us}));
+    cell->to_at = span.to_us < HISTORY_NO_END_US ? (double)span.to_us / 1e6 : NAN;
 }
 
 static void set_column_times(struct cell_summary *cell, const struct grid *grid,
@@ -46,7 +39,7 @@ static void set_column_times(struct cell_summary *cell, const struct grid *grid,
 {
     const struct history_query *query = grid->query;
     if (!history_has_dates(query)) {
-        set_query_times(cell, query);
+        set_times(cell, query->span);
         return;
     }
     struct window whole = grid_column_span(grid, row, column);
@@ -101,7 +94,7 @@ static struct history_row summarize_row(struct grid_row *row, const struct row_m
         set_column_times(&summary.cells[i], maker->grid, row, column);
     }
     summary.all = cell_summarize(&all, subject);
-    set_query_times(&summary.all, maker->grid->query);
+    set_times(&summary.all, maker->grid->query->span);
     cell_fini(&all);
     mark_notes(&summary, row, maker);
     return summary;

@@ -14,9 +14,9 @@ export interface HistoryCell {
   is_partial: boolean;
   runs: { ok: number; missed: number; down: number; no_data: number };
   skipped: number;
-  /** Unix seconds between which it counts. */
+  /** Unix seconds between which it counts; null for no bound. */
   from: number | null;
-  to: number;
+  to: number | null;
   notes: number[];
 }
 

@@ -1,3 +1,6 @@
+import { useEffect } from "react";
+
+import { refreshAll } from "../api/use_resource";
 import { EmptyState } from "../controls/EmptyState";
 import { Loaded } from "../controls/Loaded";
 import { Moment } from "../controls/Moment";
@@ -11,6 +14,7 @@ import { TrendCard } from "./TrendCard";
 import { hasNoRuns, useHistory } from "./use_history";
 
 const TREND = { by: "auto", timezone: "UTC" };
+const WHILE_EMPTY_EVERY_MS = 5000;
 
 function NothingInRange({ listed }: { listed: HistoryName }): JSX.Element {
   const action = (
@@ -20,12 +24,17 @@ function NothingInRange({ listed }: { listed: HistoryName }): JSX.Element {
   );
   return (
     <EmptyState title="No runs in this time" action={action}>
-      The latest of {listed.name} is from <Moment at={listed.last_at} />.
+      The last run or slot of {listed.name} was at <Moment at={listed.last_at} />.
     </EmptyState>
   );
 }
 
+/** It keeps asking, which costs little, so that a first run appears by itself. */
 function NoRuns({ name, listed }: { name: string; listed?: HistoryName }): JSX.Element {
+  useEffect(() => {
+    const timer = setInterval(() => document.hidden || refreshAll(), WHILE_EMPTY_EVERY_MS);
+    return () => clearInterval(timer);
+  }, []);
   return (
     <section>
       {listed ? (

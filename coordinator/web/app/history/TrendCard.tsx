@@ -2,9 +2,11 @@ import { useMemo } from "react";
 
 import { Card } from "../../components/Card";
 import { History } from "../../history/history";
+import { useServerTime } from "../api/status";
 import { Resource } from "../api/use_resource";
 import { Loaded } from "../controls/Loaded";
 import { changeQuery } from "../navigation/location";
+import { HOUR_S } from "./choices";
 import { KeptHeight } from "./KeptHeight";
 import { AddNoteButton, NoteList } from "./Notes";
 import { TotalsTable } from "./TotalsTable";
@@ -34,7 +36,11 @@ function Trend({
   history: History;
   earlier: Resource<History>;
 }): JSX.Element {
-  const trend = useMemo(() => trendOf(history, earlier.data), [history, earlier.data]);
+  const nextHour = Math.ceil(useServerTime() / HOUR_S) * HOUR_S;
+  const trend = useMemo(
+    () => trendOf(history, earlier.data, nextHour),
+    [history, earlier.data, nextHour],
+  );
   return (
     <>
       <MeasureChart trend={trend} />

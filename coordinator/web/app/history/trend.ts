@@ -54,20 +54,21 @@ function linesOf(current: HistoryRow[], earlier: HistoryRow[]): TrendLine[] {
   }));
 }
 
-/** Every period of the range, also those that the history has no column for. */
-function periodsOf({ by, rows: [row] }: History): Periods {
+/** Every period of the range up to now, also those that the history has no column for. */
+function periodsOf({ by, rows: [row] }: History, now: number): Periods {
   const lengthS = by === "day" ? DAY_S : HOUR_S;
   const start = row?.all.from ?? row?.cells[0]?.from ?? 0;
   const from = Math.floor(start / lengthS) * lengthS;
-  const count = Math.ceil(((row?.all.to ?? 0) - from) / lengthS);
+  const end = Math.min(row?.all.to ?? now, now);
+  const count = Math.ceil((end - from) / lengthS);
   const starts = Array.from({ length: count }, (_, index) => from + index * lengthS);
   return { lengthS, from, to: from + count * lengthS, starts };
 }
 
-export function trendOf(history: History, earlier: History | undefined): Trend {
+export function trendOf(history: History, earlier: History | undefined, now: number): Trend {
   return {
     history,
-    periods: periodsOf(history),
+    periods: periodsOf(history, now),
     lines: linesOf(history.rows, earlier?.rows ?? []),
   };
 }
