@@ -10,6 +10,7 @@ import socket
 import subprocess
 import tempfile
 import time
+import urllib.request
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -225,3 +226,20 @@ def referee(
 def simulator(*flags: object) -> Iterator[str]:
     with running(TTFLEET, "sim", "--port", 0, *flags) as process:
         yield first_line(process)
+
+
+@contextlib.contextmanager
+def serving(path: Path, *flags: object) -> Iterator[tuple[str, int]]:
+    """Gives its URL and its process id."""
+    port = free_port()
+    command = [TTFLEET, "serve", "--local-agent", "--http", f"127.0.0.1:{port}", "--db", path]
+    command += ["--state", path.with_name("state")]
+    with running(*command, *flags, stderr=subprocess.DEVNULL) as serve:
+        wait_for_port(port)
+        yield f"http://127.0.0.1:{port}", serve.pid
+
+
+def get(url: str) -> Any:
+    """The JSON at that URL, past any proxy."""
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as answer:
+        return json.load(answer)

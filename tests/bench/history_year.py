@@ -2,10 +2,6 @@
 
 import json
 import sqlite3
-import subprocess
-import urllib.request
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -57,24 +53,13 @@ def commands(path: Path) -> Figures:
     return figures
 
 
-@contextmanager
-def serving(path: Path, *flags: object) -> Iterator[tuple[str, int]]:
-    """Gives its URL and its process id."""
-    port = harness.free_port()
-    command = [TTFLEET, "serve", "--local-agent", "--http", f"127.0.0.1:{port}", "--db", path]
-    with harness.running(*command, *flags, stderr=subprocess.DEVNULL) as serve:
-        harness.wait_for_port(port)
-        yield f"http://127.0.0.1:{port}", serve.pid
-
-
 def seconds_to_get(url: str) -> float:
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    return harness.seconds_of(lambda: opener.open(url).read())
+    return harness.seconds_of(lambda: harness.get(url))
 
 
 def api(path: Path) -> Figures:
-    """What the dashboard asks for, with `year` chosen."""
-    with serving(path) as (url, process_id):
+    """The heat map of a year, over HTTP."""
+    with harness.serving(path) as (url, process_id):
         start = f"{url}/api/v1/history/{year_store.NAME}?timezone=local&from=365d"
         seconds = [
             seconds_to_get(f"{start}&metric={metric}&by={axis}")
@@ -95,7 +80,7 @@ def count_of(path: Path, table: str) -> int:
 
 def slowest_run_s(path: Path, *flags: object) -> float:
     """From the command to its report, for one request."""
-    with harness.simulator() as target, serving(path, *flags) as (url, _):
+    with harness.simulator() as target, harness.serving(path, *flags) as (url, _):
         command = [TTFLEET, "run", "--on", url, "--url", target, "--requests", 1]
         return max(
             harness.cost_of(*command, "--output-tokens", 1, output=path.with_name("run.out")).wall_s

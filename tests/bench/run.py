@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 
 import agentic_corpus
+import app_screens
 import arrivals
 import fleet
 import history_year
@@ -28,6 +29,7 @@ BENCHMARKS: dict[str, Callable[[], Figures]] = {
     "report": partial(store.report, 10_000_000),
     "history": store.history,
     "history-year": history_year.views_and_pruning,
+    "web_app": app_screens.opening_times,
     **fleet.BENCHMARKS,
     **large_files.BENCHMARKS,
     **agentic_corpus.BENCHMARKS,
