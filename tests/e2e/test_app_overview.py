@@ -14,7 +14,8 @@ ENDLESS = {"rate": 1, "duration": "10m"}
 
 # Each cell's tone and words, by its region.
 CELLS = """Object.fromEntries([...document.querySelectorAll('.matrix-cell')].map((cell) =>
-  [cell.firstChild.innerText, [cell.classList[1], cell.innerText.replace(/\\s+/g, ' ')]]))"""
+  [cell.querySelector('.matrix-region').innerText,
+   [cell.classList[1], cell.innerText.replace(/\\s+/g, ' ')]]))"""
 
 
 def fail(handler, _):

@@ -5,13 +5,20 @@ import { RelativeTime } from "../controls/Moment";
 import { addresses } from "../navigation/addresses";
 import "./StatusMatrix.css";
 
-const LOOKS: Record<string, { sign: string; tone: string }> = {
+interface Look {
+  sign: string;
+  tone: string;
+  /** In place of a label that would not fit beside most regions. */
+  word?: string;
+}
+
+const LOOKS: Record<string, Look> = {
   ok: { sign: "✓", tone: "good" },
-  missed: { sign: "✗", tone: "bad" },
+  missed: { sign: "✗", tone: "bad", word: "missed" },
   down: { sign: "▼", tone: "bad" },
   recovering: { sign: "↗", tone: "plain" },
 };
-const UNKNOWN_LOOK = { sign: "○", tone: "plain" };
+const UNKNOWN_LOOK: Look = { sign: "○", tone: "plain" };
 const RESULT_WORDS = { ok: "ok", missed: "missed", down: "down", no_data: "no data" };
 const METRIC_NAMES = { ttft: "TTFT", e2e: "E2E" };
 
@@ -32,15 +39,17 @@ function pastText(result: CellResult | null): string {
 
 function Cell({ cell }: { cell: StatusCell }): JSX.Element {
   const { region, status, label, is_current: isCurrent, latest } = cell;
-  const { sign, tone } = LOOKS[status] ?? UNKNOWN_LOOK;
+  const { sign, tone, word } = LOOKS[status] ?? UNKNOWN_LOOK;
   return (
     <a
       className={`matrix-cell ${isCurrent ? tone : "past"}`}
       href={latest?.run ? addresses.run(latest.run) : undefined}
     >
-      <span className="matrix-region">{region}</span>
-      <span className="matrix-status">
-        {sign} {label}
+      <span className="matrix-heading">
+        <span className="matrix-region">{region}</span>
+        <span className="matrix-status">
+          {sign} {word ?? label}
+        </span>
       </span>
       <span className="matrix-figure">
         {isCurrent && latest ? <CurrentFigure result={latest} /> : pastText(latest)}

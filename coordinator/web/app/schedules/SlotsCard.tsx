@@ -31,6 +31,7 @@ function OutcomeMark({ slot }: { slot: Slot }): JSX.Element {
 function detailOf(slot: Slot): string {
   const details = [
     slot.skipped ?? slot.incomplete,
+    slot.state === "waiting" && "for agents, or behind another run",
     slot.count > 1 && `also the ${figure(slot.count - 1)} before it`,
     slot.state === "ran" && slot.run === null && "its run is no longer stored",
     slot.by_hand && "asked for by hand",
