@@ -87,13 +87,13 @@ def test_live_charts_outlast_a_restart_and_become_the_report_in_place(rig, serve
     agent = rig.agent("us")
     app.sees("Running: ", "So far: Every SLO is met.", "met so far")
     wait_until(lambda: page.charts.get(CHART) == ["eu p50", "us p50"])
-    assert not app.has(".verdict.good, .status.good")
+    assert not app.has(".verdict.good, main .status.good")
     with frozen(agent.popen.pid):
         app.sees("not heard from")
         eu, us = answer_rows(page)
         assert (us[0], us[3:]) == ("us ○ not heard from", ["–", "–"])
         assert serve.run(1)["progress"]["rows"][1]["ttft_p50_ms"] is None
-        assert float(eu[3].removesuffix(" ms").replace(",", "")) >= 50
+        assert float(eu[3].split()[0].replace(",", "")) >= 50
     app.no_longer_sees("not heard from")
     app.check_screen()
 

@@ -31,15 +31,15 @@ function liveHeadline({ state, has_started: hasStarted, sweep, progress }: Run):
   return progress ? `${subject}: ${Math.floor(100 * progress.fraction)}%` : subject;
 }
 
-function SoFar({ view }: { view?: View }): JSX.Element {
+function SoFar({ view }: { view?: View }): JSX.Element | null {
   const hasFigures =
     view && (view.summary.sweep?.steps ?? [view.summary]).flatMap(totalsOf).some(hasRequests);
   const pauseMs = view && pauseAfter(view);
-  if (!hasFigures || !pauseMs) return <p className="note so-far" />;
+  if (!hasFigures || !pauseMs) return null;
   return (
-    <p className="note so-far">
+    <div>
       So far: {view.headline} The report is renewed every {duration(Math.round(pauseMs / 1000))}.
-    </p>
+    </div>
   );
 }
 
@@ -56,15 +56,17 @@ function liveBanner({ run, view }: Props): Banner {
     children: (
       <>
         {progress && <progress aria-label="Progress" value={progress.fraction} />}
-        {progress && <LiveRegions run={run} rows={progress.rows} />}
-        <SoFar view={view.data} />
-        {note && <p className="note">Latest note: {note}</p>}
+        <LiveRegions run={run} report={view.data} />
+        <div className="note so-far">
+          <SoFar view={view.data} />
+          {note && <div>Latest note: {note}</div>}
+        </div>
       </>
     ),
   };
 }
 
-function endedBanner({ run, view: { data: view, error }, isWatched }: Props): Banner {
+function endedBanner({ view: { data: view, error }, isWatched }: Props): Banner {
   if (!view || isStillGoing(view.summary.run))
     return { tone: "plain", headline: error ? "No verdict to show" : "Working out the verdict…" };
   const { tone, headline, detail } = view;
@@ -72,15 +74,19 @@ function endedBanner({ run, view: { data: view, error }, isWatched }: Props): Ba
     tone,
     headline,
     detail,
-    children: isWatched && !run.sweep && <FinalRegions report={view} />,
+    children: isWatched && <FinalRegions report={view} />,
   };
 }
 
 export function Answer(props: Props): JSX.Element {
   const { run, view, isWatched } = props;
+  const { children, ...banner } = isLive(run) ? liveBanner(props) : endedBanner(props);
   return (
     <HeldHeight className="run-answer" isHeld={isWatched || !view.data}>
-      <VerdictBanner {...(isLive(run) ? liveBanner(props) : endedBanner(props))} />
+      <VerdictBanner {...banner}>
+        {children}
+        {view.data?.is_simulated && <p className="note">The server was simulated.</p>}
+      </VerdictBanner>
     </HeldHeight>
   );
 }

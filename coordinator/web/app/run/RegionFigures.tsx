@@ -14,6 +14,8 @@ type RegionState = "sending" | "silent" | "lost" | "ended";
 
 type LiveRow = ProgressRow & { state?: RegionState };
 
+type Percentile = "p50" | "p95";
+
 interface Row {
   label: string;
   mark: ReactNode;
@@ -30,8 +32,9 @@ const MARKS: Record<RegionState, ReactNode> = {
   ended: <StatusMark status="no_data" text="ended" />,
 };
 
-function milliseconds(value: Maybe): string {
-  return isKnown(value) ? `${figure(value)} ms` : UNKNOWN;
+function latencyText(value: Maybe, samples: number, samplesNeeded = 0): string {
+  if (!isKnown(value)) return UNKNOWN;
+  return `${figure(value)} ms${samples < samplesNeeded ? " (few samples)" : ""}`;
 }
 
 function failedCell({ failed }: Row): ReactNode {
@@ -58,31 +61,34 @@ function RegionTable({ rows, wait }: { rows: Row[]; wait: string }): JSX.Element
 }
 
 /** Only a region that is sending has a current latency. */
-function liveRow(row: LiveRow, hasTargets: boolean): Row {
+function liveRow(row: LiveRow, hasTargets: boolean, report: Report | undefined): Row {
   const { region, target, state = "sending", ended, failed } = row;
-  const current = (value: Maybe): string => milliseconds(state === "sending" ? value : null);
+  const percentile = (name: Percentile): string => {
+    const value = state === "sending" ? (row[`e2e_${name}_ms`] ?? row[`ttft_${name}_ms`]) : null;
+    return latencyText(value, ended - failed, report?.samples_needed[name]);
+  };
   return {
     label: labelOf(region, hasTargets ? target : ""),
     mark: MARKS[state],
     ended,
     failed,
-    p50: current(row.e2e_p50_ms ?? row.ttft_p50_ms),
-    p95: current(row.e2e_p95_ms ?? row.ttft_p95_ms),
+    p50: percentile("p50"),
+    p95: percentile("p95"),
   };
 }
 
-export function LiveRegions({ run, rows }: { run: Run; rows: LiveRow[] }): JSX.Element {
-  const hasTargets = new Set(rows.map(({ target }) => target)).size > 1;
+export function LiveRegions({ run, report }: { run: Run; report?: Report }): JSX.Element {
+  const given = run.progress?.rows ?? [];
+  const hasTargets = new Set(given.map(({ target }) => target)).size > 1;
+  const rows = given.map((row) => liveRow(row, hasTargets, report));
   const wait = sendsDocuments(run) ? "recent E2E" : "recent TTFT";
-  return <RegionTable rows={rows.map((row) => liveRow(row, hasTargets))} wait={wait} />;
+  return <RegionTable rows={rows} wait={wait} />;
 }
 
 function finalRow({ label, troubles, group }: Place, report: Report): Row {
   const wait = group?.[`${waitOf(report).key}_ms`];
-  const percentile = (name: "p50" | "p95"): string => {
-    const isThin = isKnown(wait?.[name]) && (wait?.count ?? 0) < (report.samples_needed[name] ?? 0);
-    return milliseconds(wait?.[name]) + (isThin ? " (few samples)" : "");
-  };
+  const percentile = (name: Percentile): string =>
+    latencyText(wait?.[name], wait?.count ?? 0, report.samples_needed[name]);
   return {
     label,
     mark: troubles.map((status) => <StatusMark key={status} status={status} />),
@@ -93,7 +99,13 @@ function finalRow({ label, troubles, group }: Place, report: Report): Row {
   };
 }
 
+/** Of a sweep, those of one step, as while it was live. */
 export function FinalRegions({ report }: { report: Report }): JSX.Element {
-  const rows = regionsOf(report.summary).map((place) => finalRow(place, report));
+  const { sweep } = report.summary;
+  const step = sweep?.steps?.at(-1);
+  const atStep = sweep && step ? `, at ${sweep.parameter} ${step.value}` : "";
+  const rows = regionsOf(step ?? report.summary).map((place) =>
+    finalRow({ ...place, label: place.label + atStep }, report),
+  );
   return <RegionTable rows={rows} wait={waitOf(report).name} />;
 }
