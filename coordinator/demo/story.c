@@ -157,9 +157,9 @@ const struct story STORY = {
     .began_ago_s = STORY_BEGAN,
     .regions =
         {
-            [REGION_US_EAST] = {"sim-us-east", "America/New_York", .distance_ms = 12},
-            [REGION_EU_WEST] = {"sim-eu-west", "Europe/Dublin", .distance_ms = 85},
             [REGION_AP_SOUTH] = {"sim-ap-south", "Asia/Kolkata", .distance_ms = 210},
+            [REGION_EU_WEST] = {"sim-eu-west", "Europe/Dublin", .distance_ms = 85},
+            [REGION_US_EAST] = {"sim-us-east", "America/New_York", .distance_ms = 12},
         },
     .servers =
         {

@@ -21,10 +21,11 @@ struct story_period {
     int64_t to_ago_s;
 };
 
+/* In order of name, as in a run's roster. */
 enum story_region_id {
-    REGION_US_EAST,
-    REGION_EU_WEST,
     REGION_AP_SOUTH,
+    REGION_EU_WEST,
+    REGION_US_EAST,
     STORY_REGION_COUNT,
 };
 
