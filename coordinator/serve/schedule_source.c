@@ -3,19 +3,15 @@
 #include "common/json_fields.h"
 #include "coordinator/spec/keys.h"
 #include "coordinator/store/store.h"
+#include "coordinator/store/submissions.h"
 
 bool schedule_source_read(const struct serve_context *context, const char *name, json_t **source,
                           struct error *error)
 {
     sqlite3 *database = store_open(context->store.store_path, STORE_TO_READ, error);
-    GPtrArray *schedules = database ? schedules_read(database, error) : NULL;
+    bool is_read = database && submissions_read_of_schedule(database, name, source, error);
     store_close(database);
-    if (!schedules)
-        return false;
-    const struct stored_schedule *stored = schedules_find(schedules, name);
-    *source = stored && !stored->row.is_from_file ? json_incref(stored->source) : NULL;
-    g_ptr_array_unref(schedules);
-    return true;
+    return is_read;
 }
 
 /* NULL if the submission has none, or cannot be read. The caller owns the result. */

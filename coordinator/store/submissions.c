@@ -99,6 +99,20 @@ bool submissions_read(sqlite3 *database, const char *run_key, json_t **fields, s
     return read;
 }
 
+bool submissions_read_of_schedule(sqlite3 *database, const char *name, json_t **fields,
+                                  struct error *error)
+{
+    json_t *rows = sql_rows(database,
+                            "SELECT source_json FROM schedules JOIN schedule_sources USING (name)"
+                            " WHERE name = ? AND NOT is_from_file",
+                            json_pack("[s]", name), error);
+    if (!rows)
+        return false;
+    *fields = json_incref(json_object_get(json_array_get(rows, 0), "source"));
+    json_decref(rows);
+    return true;
+}
+
 #define HAS_NO_RUN " NOT EXISTS (SELECT 1 FROM runs WHERE key = run_key)"
 
 bool submissions_clear_partial_writes(sqlite3 *database, struct error *error)

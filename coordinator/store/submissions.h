@@ -21,6 +21,10 @@ void submissions_save(struct writer *writer, struct new_submission submission, w
  * none. */
 bool submissions_read(sqlite3 *database, const char *run_key, json_t **fields, struct error *error);
 
+/* The same for the schedule that a client added under that name. */
+bool submissions_read_of_schedule(sqlite3 *database, const char *name, json_t **fields,
+                                  struct error *error);
+
 /* For the start of `serve`. Deletes what it had only begun to write when it was killed: a
  * submission that has no run, and a sweep's step that has no agents. */
 bool submissions_clear_partial_writes(sqlite3 *database, struct error *error);

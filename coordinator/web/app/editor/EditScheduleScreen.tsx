@@ -6,7 +6,7 @@ import { addresses } from "../navigation/addresses";
 import { Editor } from "./Editor";
 import { fileKeys } from "./local_inputs";
 import { NoEditor, PendingEditor, ReadOnlyEditor } from "./NoEditor";
-import { parseSpec } from "./spec_reading";
+import { isSet, parseSpec } from "./spec_reading";
 import { useVisitCount } from "./use_draft";
 import { Offer } from "./use_editor";
 import { useOffer } from "./use_offer";
@@ -18,8 +18,11 @@ interface ScheduleSpec {
 }
 
 function Form({ name, yaml, offer }: { name: string; yaml: string; offer: Offer }): JSX.Element {
-  const [storedFiles] = useState(() => fileKeys(parseSpec(yaml), offer.schema));
+  const [stored] = useState(() => parseSpec(yaml));
+  const storedFiles = fileKeys(stored, offer.schema);
   const files = storedFiles.length > 0 ? "its files, " : "";
+  const distance = isSet(stored, "schedule.until") || isSet(stored, "schedule.at")
+    ? " A distance such as 7d counts from the save." : "";
   return (
     <Editor
       offer={offer}
@@ -27,7 +30,7 @@ function Form({ name, yaml, offer }: { name: string; yaml: string; offer: Offer 
       original={{ name, storedFiles }}
       title={`Edit ${name}`}
       parent={{ title: name, address: addresses.schedule(name) }}
-      facts={`It keeps ${files}its slots, any pause, and what it has spent. A time such as "until: 7d" counts from the save.`}
+      facts={`It keeps ${files}its slots, any pause, and what it has spent.${distance}`}
     />
   );
 }

@@ -39,8 +39,8 @@ export function Editor({ offer, initial, original, children, ...screen }: Props)
           <SpecForm />
           <div className="editor-side">
             <EstimateCard />
-            <YamlCard />
-            <PlanCard />
+            <div className="editor-texts"><YamlCard />
+            <PlanCard /></div>
           </div>
         </div>
       </EditorContext.Provider>

@@ -39,6 +39,7 @@ function Remarks({ answer, estimate }: { answer: Check; estimate: Estimate }): J
     <>
       <p className="faint">{scopeText(estimate)}</p>
       {schedule && <p>{paceText(estimate, schedule)}</p>}
+      {schedule && <p>Its next slot is at {schedule.next[0]}.</p>}
       {original && schedule && schedule.name !== original.name && (
         <p>⚠ With another name it is a new schedule, and {original.name} is removed.</p>
       )}
@@ -56,7 +57,7 @@ function Standing(): JSX.Element {
   if (problem)
     return (
       <p className="error-text">
-        ✗ No estimate until {problem.key ?? "the error below"} is put right.
+        ✗ Correct {problem.key ?? "the error below"} to see an estimate.
       </p>
     );
   if (failure) return <p className="error-text">✗ Cannot check the spec: {failure}.</p>;

@@ -46,7 +46,7 @@ function SweepFields(): JSX.Element {
   const { sweep, findsCapacity, change } = useEditor().draft;
   return (
     <>
-      <Field label="Sweep" hint="A run for each, as in rate=1,2,4">
+      <Field label="Sweep" hint="Such as rate=1,2,4">
         <input
           value={sweep}
           spellCheck={false}

@@ -31,5 +31,5 @@ export function paceText(
   if (estimate.cost === null) return `${pace}: about ${tokens} tokens.`;
   const daily = money(runs * estimate.cost, estimate.currency);
   const monthly = money(DAYS_A_MONTH * runs * estimate.cost, estimate.currency);
-  return `${pace}: about ${tokens} tokens and ${daily}, or ${monthly} in ${DAYS_A_MONTH} days.`;
+  return `${pace}: about ${tokens} tokens and ${daily}, so ${monthly} for ${DAYS_A_MONTH} days at that pace.`;
 }

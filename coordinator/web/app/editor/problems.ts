@@ -14,9 +14,10 @@ export interface Problem {
 }
 
 const USE_A_VARIABLE =
-  "Start serve with --allow-key VAR=HOST, and name the variable: api_key_env: VAR, or ${VAR} in a header or a URL.";
+  "Start serve with --allow-key VAR=HOST, and name the variable: api_key_env: VAR, or ${VAR} in a header or a URL. If it is no key, use the command line.";
 const HOLDS_A_KEY = `This looks like an API key, and the app takes none. ${USE_A_VARIABLE}`;
 const IS_MASKED = `${MASK} stands for a value that was masked. Write it again, or \${VAR} if it is a key.`;
+const NEEDS_A_SCHEDULE_FILE = "A schedule with such credentials must be given to serve as a file.";
 
 function secretProblem(text: string, spec: ParsedSpec): Problem | undefined {
   const secrets = secretsIn(spec);
@@ -43,16 +44,17 @@ function syntaxProblem({ document, values }: ParsedSpec): Problem | undefined {
   return { kind: "invalid", line: error.linePos?.[0].line, cause: `Not valid YAML: ${reason}` };
 }
 
-function localProblem(spec: ParsedSpec, files: string[]): Problem | undefined {
-  const [key] = [...files, ...credentialKeys(spec)];
+function localProblem(spec: ParsedSpec, [file]: string[]): Problem | undefined {
+  const isSchedule = isSet(spec, "schedule");
+  const [credentials] = credentialKeys(spec);
+  if (credentials && isSchedule)
+    return { kind: "invalid", key: credentials, cause: NEEDS_A_SCHEDULE_FILE };
+  const key = file ?? credentials;
   if (!key) return undefined;
-  const subject = files.length > 0 ? "a file" : "credentials";
-  const command = isSet(spec, "schedule") ? "ttfleet schedule add --on" : "ttfleet run --on";
-  const cause =
-    files.length === 0 && isSet(spec, "schedule")
-      ? "A schedule with such credentials must be given to ttfleet serve as a file."
-      : `This needs ${subject} from your machine, so it takes ${command}.`;
-  return { kind: files.length > 0 || !isSet(spec, "schedule") ? "local" : "invalid", key, cause };
+  const subject = file ? "a file" : "credentials";
+  const command = isSchedule ? "ttfleet schedule add --on" : "ttfleet run --on";
+  const cause = `This needs ${subject} from your machine, so it takes ${command}.`;
+  return { kind: "local", key, cause };
 }
 
 function missingProblem(spec: ParsedSpec): Problem | undefined {

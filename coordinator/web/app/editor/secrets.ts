@@ -27,7 +27,7 @@ function isVariableName(name: string): boolean {
 }
 
 function isLiteral(text: string): boolean {
-  return text !== "" && !REFERENCE.test(text);
+  return !["", "true", "false"].includes(text) && !REFERENCE.test(text);
 }
 
 function urlHoldsSecret(url: string): boolean {
