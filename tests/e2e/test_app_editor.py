@@ -123,7 +123,8 @@ def test_the_form_and_the_yaml_stay_in_step_and_lose_nothing(rig, page, server):
     text = text_of(app, "YAML")
     for kept in ["# Why this is", f"{server.url} # the canary", "# As in production.", "# few"]:
         assert kept in text
-    assert "seed: 12345678901234567 " in text and "  system:\n" in text
+    assert "seed: 12345678901234567 " in text
+    assert "  system:\n" in text
     app.sees("300 tokens")
 
     app.fill("YAML", "load: {rate: 1\nname: [")
@@ -179,7 +180,8 @@ def test_a_sweep_runs_again_once_its_masked_value_is_replaced(rig, page, server)
     first = serve.ended(serve.detach(spec, "--sweep", "concurrency=1,2"))["id"]
     app = App(page, serve).open(f"#/new?run={first}")
     app.sees("Not carried over", "target.headers.X-Api-Key was masked")
-    assert KEY not in text_of(app, "YAML") and text_of(app, "Sweep") == "concurrency=1,2"
+    assert KEY not in text_of(app, "YAML")
+    assert text_of(app, "Sweep") == "concurrency=1,2"
     app.press("Run now")
     wait_until(lambda: app.focused == app.field("target.headers"))
     app.check_screen()

@@ -129,12 +129,14 @@ def test_a_check_uses_no_file_command_or_credentials_of_serve(rig, server):
         for spec in (spec_for(server, **more), probe_for(server, **more)):
             answer = check(serve, spec)
             assert answer["error"]["key"] == key
-            assert SECRET not in json.dumps(answer) and "eu-west-9" not in json.dumps(answer)
+            assert SECRET not in json.dumps(answer)
+            assert "eu-west-9" not in json.dumps(answer)
     assert not trace.exists()
 
     in_url = {"url": server.url + "?key=${ALLOWED}", "api_key_env": "ALLOWED"}
     answer = check(serve, spec_for(server, target=in_url))
-    assert answer["error"] is None and SECRET not in json.dumps(answer)
+    assert answer["error"] is None
+    assert SECRET not in json.dumps(answer)
     assert server.requests == []
 
 
@@ -157,7 +159,8 @@ def test_the_spec_of_a_run_is_masked_and_means_what_was_written(rig, server):
         "preflight": False,
     }
     assert (stored["masked"], stored["sweep"]) == (["target.headers.Authorization"], None)
-    assert 'build: "1.10"' in stored["yaml"] and "rate: 100.1\n" in stored["yaml"]
+    assert 'build: "1.10"' in stored["yaml"]
+    assert "rate: 100.1\n" in stored["yaml"]
     assert SECRET not in stored["yaml"]
     assert serve.request("GET", "runs/99/spec")[0] == 404
 

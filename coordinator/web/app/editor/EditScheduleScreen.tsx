@@ -21,8 +21,10 @@ function Form({ name, yaml, offer }: { name: string; yaml: string; offer: Offer 
   const [stored] = useState(() => parseSpec(yaml));
   const storedFiles = fileKeys(stored, offer.schema);
   const files = storedFiles.length > 0 ? "its files, " : "";
-  const distance = isSet(stored, "schedule.until") || isSet(stored, "schedule.at")
-    ? " A distance such as 7d counts from the save." : "";
+  const distance =
+    isSet(stored, "schedule.until") || isSet(stored, "schedule.at")
+      ? " A distance such as 7d counts from the save."
+      : "";
   return (
     <Editor
       offer={offer}

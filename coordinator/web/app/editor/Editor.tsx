@@ -39,8 +39,10 @@ export function Editor({ offer, initial, original, children, ...screen }: Props)
           <SpecForm />
           <div className="editor-side">
             <EstimateCard />
-            <div className="editor-texts"><YamlCard />
-            <PlanCard /></div>
+            <div className="editor-texts">
+              <YamlCard />
+              <PlanCard />
+            </div>
           </div>
         </div>
       </EditorContext.Provider>

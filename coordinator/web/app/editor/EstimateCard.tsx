@@ -56,9 +56,7 @@ function Standing(): JSX.Element {
   if (problem?.kind === "missing") return <p className="faint">{problem.cause}</p>;
   if (problem)
     return (
-      <p className="error-text">
-        ✗ Correct {problem.key ?? "the error below"} to see an estimate.
-      </p>
+      <p className="error-text">✗ Correct {problem.key ?? "the error below"} to see an estimate.</p>
     );
   if (failure) return <p className="error-text">✗ Cannot check the spec: {failure}.</p>;
   if (answer?.estimate) return <Remarks answer={answer} estimate={answer.estimate} />;

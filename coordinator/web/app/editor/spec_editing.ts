@@ -1,5 +1,18 @@
 // Changes one key of a spec's YAML, and keeps all other keys, their spellings and the comments.
-import { Document, isAlias, isCollection, isMap, isNode, isScalar, Node, Pair, Scalar, visit, YAMLMap, YAMLSeq } from "yaml";
+import {
+  Document,
+  isAlias,
+  isCollection,
+  isMap,
+  isNode,
+  isScalar,
+  Node,
+  Pair,
+  Scalar,
+  visit,
+  YAMLMap,
+  YAMLSeq,
+} from "yaml";
 
 import { isSet, namesIn, ParsedSpec, parseYaml } from "./spec_reading";
 
