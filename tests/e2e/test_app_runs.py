@@ -116,6 +116,9 @@ def test_filters_are_in_the_address_and_each_can_be_removed(rig, server, page):
     lists(app, [6, 5, 4, 3, 2, 1])
     assert app.field("Search").get_attribute("value") == ""
 
+    app.choose("Name", "other")
+    lists(app, [2])
+    app.press("Remove name: other")
     app.choose("Time", "Last 7 days")
     lists(app, [2, 1])
     app.choose("Time", "Between dates")

@@ -29,7 +29,7 @@ export function FilterChips({ query }: { query: URLSearchParams }): JSX.Element 
   const filters = filtersOf(query);
   const chips = filters.filter(([name, value]) => !isInField(query, name, value));
   return (
-    <div className="chips">
+    <>
       {chips.map(([name, value]) => (
         <Chip
           key={`${name}=${value}`}
@@ -42,6 +42,6 @@ export function FilterChips({ query }: { query: URLSearchParams }): JSX.Element 
       ) : (
         <span className="faint">All runs, newest first</span>
       )}
-    </div>
+    </>
   );
 }

@@ -1,6 +1,8 @@
 // The fields above the list of runs.
 import { ChangeEvent, KeyboardEvent, useId, useState } from "react";
 
+import { RunList } from "../api/runs";
+import { useResource } from "../api/use_resource";
 import { Field } from "../controls/Field";
 import { Select } from "../controls/Select";
 import { addLabelFilter, changeFilters } from "./filters";
@@ -23,6 +25,8 @@ const STATUSES = [
   ["waiting,running", "Still going"],
 ] as const;
 
+const NAMES_EVERY_MS = 30_000;
+
 function SearchField({ query }: Props): JSX.Element {
   const value = query.get("search") ?? "";
   const [text, setText] = useDraft(value, (search) =>
@@ -32,11 +36,25 @@ function SearchField({ query }: Props): JSX.Element {
     <Field label="Search">
       <input
         type="search"
-        placeholder="name, label, URL, #12"
+        placeholder="name, label, URL or #number"
         value={text}
         onChange={({ target }) => setText(target.value)}
       />
     </Field>
+  );
+}
+
+/** It leads to the runs that frequent probes have pushed far down the list. */
+function NameField({ query }: Props): JSX.Element {
+  const { data } = useResource<RunList>("runs?limit=0", { everyMs: NAMES_EVERY_MS });
+  const names = [...(data?.names ?? [])].sort();
+  return (
+    <Select
+      label="Name"
+      options={[["", "Any name"], ...names.map((name) => [name, name] as const)]}
+      value={query.get("name") ?? ""}
+      onChange={(name) => changeFilters({ name })}
+    />
   );
 }
 
@@ -87,6 +105,7 @@ export function FilterFields({ query, labels }: Props & { labels: string[] }): J
   return (
     <div className="toolbar" role="search">
       <SearchField query={query} />
+      <NameField query={query} />
       <Select
         label="Status"
         options={STATUSES}

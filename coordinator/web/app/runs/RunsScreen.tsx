@@ -84,7 +84,7 @@ export function RunsScreen(): JSX.Element {
     <Screen title="Runs">
       <section className="runs" aria-label="Runs">
         <FilterFields query={query} labels={labels} />
-        <div className="list-header">
+        <div className="chips list-header">
           <FilterChips query={query} />
           <Arrivals page={page} />
         </div>
