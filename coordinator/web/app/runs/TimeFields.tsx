@@ -28,7 +28,8 @@ function DateField({ query, name, label, onChange }: DateProps): JSX.Element {
   return (
     <Field label={query.get("timezone") ? label : `${label} (UTC)`}>
       <input
-        type="date" name={name}
+        type="date"
+        name={name}
         max="2999-12-31"
         value={text}
         onChange={({ target }) => setText(target.value)}
