@@ -130,6 +130,8 @@ def test_the_form_and_the_yaml_stay_in_step_and_lose_nothing(rig, page, server):
     app.fill("YAML", "load: {rate: 1\nname: [")
     app.sees("Line 2: Not valid YAML")
     assert app.field("Rate").get_property("readOnly")
+    app.open(link_to("[" * 7000 + "]" * 7000))
+    app.sees("nested too deep")
     app.open(link_to(text))
     app.press("Run now")
     run = serve.ended(started_run(app))

@@ -38,7 +38,9 @@ export function Editor({ offer, initial, original, children, ...screen }: Props)
         <div ref={root} className="editor">
           <SpecForm />
           <div className="editor-side">
-            <EstimateCard />
+            <div>
+              <EstimateCard />
+            </div>
             <div className="editor-texts">
               <YamlCard />
               <PlanCard />

@@ -37,7 +37,10 @@ function Remarks({ answer, estimate }: { answer: Check; estimate: Estimate }): J
   const { schedule, warnings } = answer;
   return (
     <>
-      <p className="faint">{scopeText(estimate)}</p>
+      <p className="faint">
+        {scopeText(estimate)}
+        {estimate.cost === null && " A total cost needs prices for tokens."}
+      </p>
       {schedule && <p>{paceText(estimate, schedule)}</p>}
       {schedule && <p>Its next slot is at {schedule.next[0]}.</p>}
       {original && schedule && schedule.name !== original.name && (
@@ -54,6 +57,8 @@ function Standing(): JSX.Element {
   const { problem, checked } = useEditor();
   const { answer, failure } = checked;
   if (problem?.kind === "missing") return <p className="faint">{problem.cause}</p>;
+  if (problem?.kind === "local")
+    return <p className="error-text">✗ This spec needs the command line, as shown below.</p>;
   if (problem)
     return (
       <p className="error-text">✗ Correct {problem.key ?? "the error below"} to see an estimate.</p>

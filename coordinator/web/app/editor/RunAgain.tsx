@@ -33,7 +33,7 @@ function omissions({ yaml, masked, may_lack_steps }: RunSpec, { schema }: Offer)
   const spec = parseSpec(yaml);
   const credentials = credentialKeys(spec).filter((key) => !masked.includes(key));
   return [
-    ...masked.map((key) => `${key} was masked, and ${MASK} stands in its place. Write it again.`),
+    ...masked.map((key) => `${key} was masked. Replace its ${MASK}, with \${VAR} if it is a key.`),
     ...fileKeys(spec, schema).map((key) => `The file of ${key} was not kept.`),
     ...credentials.map((key) => `The credentials of ${key} were not kept.`),
     ...(may_lack_steps ? ["Only the sweep's steps that began are known. Add any others."] : []),

@@ -104,6 +104,7 @@ export function mayHoldSecret(text: string, spec: ParsedSpec): boolean {
   return (
     secretsIn(spec).some(({ isMasked }) => !isMasked) ||
     [WELL_KNOWN_KEY, ...DOUBTFUL_FORMS].some((form) => form.test(text)) ||
-    namesASecret(text)
+    namesASecret(text) ||
+    (!spec.values && /headers|body/.test(text))
   );
 }

@@ -1,6 +1,15 @@
 // Reads a spec's YAML. Every value but null stays the text that was written, so 1.10, no and 3e2
 // are never converted here: what they mean is for `serve` to say.
-import { Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
+import {
+  Document,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  LineCounter,
+  parseDocument,
+  YAMLParseError,
+} from "yaml";
 
 export type Value = string | null | Value[] | { [name: string]: Value };
 
@@ -15,14 +24,23 @@ export function isMapping(value: Value | undefined): value is Record<string, Val
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+const OPTIONS: Parameters<typeof parseDocument>[1] = {
+  schema: "failsafe",
+  customTags: ["null"],
+  merge: true,
+  logLevel: "error",
+};
+
+/** It never throws. What is wrong with the text is in the document's `errors`. */
 export function parseYaml(text: string, lineCounter?: LineCounter): Document {
-  return parseDocument(text, {
-    schema: "failsafe",
-    customTags: ["null"],
-    merge: true,
-    logLevel: "error",
-    lineCounter,
-  });
+  try {
+    return parseDocument(text, { ...OPTIONS, lineCounter });
+  } catch {
+    // The parser has overflowed the stack.
+    const document = parseDocument("", OPTIONS);
+    document.errors.push(new YAMLParseError([0, 0], "IMPOSSIBLE", "it is nested too deep"));
+    return document;
+  }
 }
 
 function valuesOf(document: Document): ParsedSpec["values"] {
