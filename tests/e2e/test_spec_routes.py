@@ -196,3 +196,15 @@ def test_a_schedule_lends_its_files_but_not_a_trace_to_read_otherwise(rig, serve
     changed = {**spec, "load": {"trace": {"file": trace, "max_idle": "1s"}}}
     assert "needs the file" in post(serve, "schedules", {"spec": changed, **kept}, 400)["error"]
     assert "no client has added" in check(serve, spec, files_from="other")["error"]["text"]
+
+
+def test_a_schedule_that_no_longer_compiles_still_gives_its_spec(rig, server):
+    serve = Serve(rig, "--allow-key", "LLM_KEY=127.0.0.1", env={"LLM_KEY": SECRET})
+    target = {"api_key_env": "LLM_KEY", "metrics_url": "http://localhost/metrics?team=a"}
+    serve.add(probe_for(server, target=target))
+    serve.stop()
+    serve.start()
+    assert serve.get("schedules/probe")["state"] == "broken"
+    stored = serve.get("schedules/probe/spec")
+    assert stored["spec"]["target"]["api_key_env"] == "LLM_KEY"
+    assert stored["masked"] == ["target.metrics_url"]
