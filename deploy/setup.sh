@@ -31,7 +31,8 @@ ORDINARY_TESTS='not alone and not compatibility and not deploy'
 # Between them, they make every kind of thread work beside the others.
 THREADED_TESTS=(
     tests/e2e/test_{agent_admission,changing_keys,concurrent_clients,crash_recovery,fleet}.py
-    tests/e2e/test_{http_api,long_prompts,lookups,placeholders,replay,schedules,serve,workers}.py
+    tests/e2e/test_{http_api,invites,long_prompts,lookups,openapi,placeholders,replay}.py
+    tests/e2e/test_{schedules,serve,sessions,workers}.py
 )
 
 as_root() {

@@ -6,7 +6,6 @@ import sqlite3
 import subprocess
 import urllib.parse
 
-import jsonschema
 import pytest
 
 from processes import TTFLEET, fetch, free_port, percentile, program, wait_until
@@ -96,59 +95,6 @@ def test_an_idle_connection_is_closed_and_holds_nobody_up(rig):
     for connection in idle:
         with connection:
             assert connection.recv(1) == b""
-
-
-def test_each_route_answers_as_its_description_says(rig, server):
-    serve = Serve(rig, regions=["eu"])
-    api = serve.get("openapi.json")
-    spec = spec_for(server, name="probe", schedule={"every": "1s"}, slo="errors < 1%")
-    soak = spec_for(server, shared=True, load={"rate": 20, "duration": 60})
-    unseen = {(method, path) for path, methods in api["paths"].items() for method in methods}
-
-    def check(method, route, path=None, body=None):
-        route = route if route.startswith("/") else f"/api/v1/{route}"
-        status, text = serve.request(method.upper(), path or route, body)
-        content = api["paths"][route][method]["responses"][str(status)]["content"]
-        unseen.discard((method, route))
-        if "application/json" in content:
-            schema = {**content["application/json"]["schema"], "components": api["components"]}
-            jsonschema.validate(json.loads(text), schema)
-
-    for schema in api["components"]["schemas"].values():
-        schema["additionalProperties"] = False
-    check("post", "runs", body={"spec": soak, "keys": {"default": {"key": "first"}}})
-    serve.under_load(1)
-    check("get", "runs/{run}", "runs/1")
-    check("post", "runs/{run}/keys", "runs/1/keys", {"keys": {"default": {"key": "second"}}})
-    check("post", "runs/{run}/stop", "runs/1/stop")
-    check("post", "schedules", body={"spec": spec})
-    wait_until(lambda: any(slot["met"] for slot in serve.slots("probe")))
-    for route in ("/healthz", "/metrics", "openapi.json", "agents", "runs", "schedules"):
-        check("get", route)
-    check("get", "runs/{run}/report", "runs/2/report")
-    request_id = serve.get("runs/2/report")["slowest"][0]["request_id"]
-    check("get", "runs/{run}/requests", f"runs/2/requests?id={request_id}")
-    check("get", "comparison", "comparison?before=1&after=2")
-    check("get", "history/{name}", "history/probe")
-    check("get", "schedules/{name}", "schedules/probe")
-    check("post", "schedules/{name}/pause", "schedules/probe/pause?for=1h")
-    wait_until(lambda: all(slot["state"] in ("ran", "skipped") for slot in serve.slots("probe")))
-    check("post", "schedules/{name}/run", "schedules/probe/run")
-    serve.agents["eu"].kill()
-    wait_until(lambda: serve.get("agents")["departed"])
-    for route in ("status", "access", "agents"):
-        check("get", route)
-    check("post", "session")
-    check("delete", "session")
-    check("delete", "agents/{name}", "agents/eu")
-    check("post", "schedules/{name}/resume", "schedules/probe/resume")
-    check("post", "notes", body={"text": "deployed"})
-    check("get", "notes")
-    check("delete", "notes/{note}", "notes/1")
-    serve.ended(1)
-    check("delete", "runs/{run}", "runs/1")
-    check("delete", "schedules/{name}", "schedules/probe")
-    assert unseen == set()
 
 
 def test_a_real_prometheus_scrapes_what_the_records_hold(rig, server):

@@ -1,12 +1,10 @@
 """The read-only token, and tokens that are read again."""
 
 import json
-import re
-from pathlib import Path
 
+from route_table import read_routes
 from serve_process import Serve, probe_for, spec_for
 
-ROUTES_SOURCE = Path(__file__).parents[2] / "coordinator/serve/routes.c"
 KEY = "sk-0123456789abcdefghij"
 FULL, READER = "full-token", "read-token"
 
@@ -18,11 +16,6 @@ def bearing(token):
 def serve_with_reader(rig, *flags, **options):
     files = ["--read-token-file", rig.write("reader", f"{READER}\n")]
     return Serve(rig, *files, *flags, token=FULL, **options)
-
-
-def routes_in_table():
-    rows = re.findall(r'{"([A-Z]+)",\s+(API_ROOT )?"([^"]+)"', ROUTES_SOURCE.read_text())
-    return [(method, f"/api/v1{path}" if root else path) for method, root, path in rows]
 
 
 def test_it_reads_every_route_changes_nothing_and_sees_no_secret(rig, server, webhook):
@@ -41,12 +34,7 @@ def test_it_reads_every_route_changes_nothing_and_sees_no_secret(rig, server, we
     schedules = serve.get("schedules")
     measured = rig.stored_records(running)[0]["request_id"]
 
-    routes = routes_in_table()
-    described = serve.get("openapi.json")["paths"]
-    assert {(method.upper(), path) for path in described for method in described[path]} == {
-        route for route in routes if route != ("GET", "/")
-    }
-    for method, route in routes:
+    for method, route in read_routes():
         path = route.format(run=running, name="probe", note=1)
         path += "?before=1&after=2" if path.endswith("comparison") else ""
         path += f"?id={measured}" if path.endswith("requests") else ""
