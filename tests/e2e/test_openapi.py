@@ -84,7 +84,7 @@ def test_each_route_answers_as_its_description_says(rig, server):
     check("delete", "runs/{run}", "runs/1")
     check("delete", "schedules/{name}", "schedules/probe")
     serve.stop()
-    rig.invite("first")
+    rig.ttfleet("fleet", "init", "--fleet", "fleet")
     serve.start("--fleet", "fleet")
     check("post", "invites", body={"name": "paris", "region": "eu", "coordinator": rig.address})
     check("get", "invites")
