@@ -17,6 +17,8 @@ export interface CallOptions {
   /** Sent as JSON. */
   body?: unknown;
   headers?: Record<string, string>;
+  /** The answer is a Blob, and not JSON. */
+  isFile?: boolean;
   timeoutMs?: number;
   signal?: AbortSignal;
 }
@@ -56,24 +58,24 @@ function requestOf(method: string, body: unknown, headers: CallOptions["headers"
   };
 }
 
-async function send<Answer>(path: string, request: RequestInit): Promise<Answer> {
+async function send<Answer>(path: string, isFile: boolean, request: RequestInit): Promise<Answer> {
   const response = await fetch(apiAddress(path), request);
   if (!response.ok) throw await errorOf(response);
-  return (await response.json()) as Answer;
+  return (await (isFile ? response.blob() : response.json())) as Answer;
 }
 
 /** It always ends, and rejects only with an ApiError. Encode any name that `path` holds. */
 export async function call<Answer>(
   method: "GET" | "POST" | "DELETE",
   path: string,
-  { body, headers, timeoutMs = USUAL_TIMEOUT_MS, signal }: CallOptions = {},
+  { body, headers, isFile = false, timeoutMs = USUAL_TIMEOUT_MS, signal }: CallOptions = {},
 ): Promise<Answer> {
   const controller = new AbortController();
   const abort = (): void => controller.abort();
   const timer = setTimeout(abort, timeoutMs);
   signal?.addEventListener("abort", abort);
   try {
-    return await send<Answer>(path, {
+    return await send<Answer>(path, isFile, {
       ...requestOf(method, body, headers),
       signal: controller.signal,
     });
