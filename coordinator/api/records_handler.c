@@ -4,7 +4,7 @@
 
 #include "common/json_fields.h"
 #include "coordinator/api/report_source.h"
-#include "coordinator/report/record_json.h"
+#include "coordinator/report/records_export.h"
 #include "coordinator/store/record_search.h"
 
 enum {
@@ -65,16 +65,14 @@ static bool read_query(struct record_query *query, const json_t *parameters, str
            read_count(parameters, "offset", INT32_MAX, &query->offset, error);
 }
 
-static json_t *records_to_json(const struct record_list *records, const struct stored_run *run)
+/* The export's own writer keeps every digit of a Unix time, which printed JSON does not. */
+static void write_page(struct exchange *exchange, const struct stored_run *run,
+                       const struct record_page *page)
 {
-    struct record_run origin = {run->id, run->step_value, (double)run->origin_us / 1e6};
-    json_t *list = json_array();
-    for (size_t i = 0; i < records->count; i++) {
-        struct json_mapper mapper = json_mapper_to_write(NULL);
-        map_record_members(&mapper, &records->items[i], &origin);
-        json_array_append_new(list, mapper.json);
-    }
-    return list;
+    exchange->media_type = "application/json";
+    fprintf(exchange->out, "{\"total\":%lld,\"records\":", (long long)page->total);
+    export_record_array(exchange->out, run, &page->records);
+    fputs("}\n", exchange->out);
 }
 
 static enum http_status answer(const struct snapshot *snapshot, struct record_query query,
@@ -89,11 +87,11 @@ static enum http_status answer(const struct snapshot *snapshot, struct record_qu
     query.due_from_us = snapshot->window.from_us;
     query.due_to_us = snapshot->window.to_us;
     struct record_page page = {0};
-    if (record_search(snapshot->database, &query, &page, &exchange->error))
-        exchange->answer = json_pack("{sI so}", "total", (json_int_t)page.total, "records",
-                                     records_to_json(&page.records, run));
+    bool is_read = record_search(snapshot->database, &query, &page, &exchange->error);
+    if (is_read)
+        write_page(exchange, run, &page);
     record_list_fini(&page.records);
-    return exchange->answer ? HTTP_OK : HTTP_INTERNAL_ERROR;
+    return is_read ? HTTP_OK : HTTP_INTERNAL_ERROR;
 }
 
 enum http_status store_handle_records(const struct store_context *store, struct exchange *exchange)

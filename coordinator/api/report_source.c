@@ -16,17 +16,17 @@ static bool read_moment(const json_t *parameters, const char *key, const struct 
     if (!field_is_set(parameters, key))
         return true;
     if (stored_run_has_steps(run))
-        return FAIL(error, "--%s cuts a single run; give the number of one of this sweep's steps",
-                    key);
+        return FAIL(error,
+                    "a window cuts a single run; give the number of one of this sweep's steps");
     if (quantity_duration(text, &offset_ns, error))
         *since_start_us = offset_ns / MICROSECOND_NS;
     else if (time_input_read_date(text, &unix_us, &has_zone))
         *since_start_us = unix_us - run->origin_us;
     else
         return FAIL(error,
-                    "--%s: '%s' is neither a time since the start, such as 10m, nor a date such as "
-                    "'2026-03-01 14:05'",
-                    key, text);
+                    "the window's %s, '%.64s', is neither a time since the run's start, such as "
+                    "10m, nor a date such as '2026-03-01 14:05'",
+                    text_equals(key, "from") ? "start" : "end", text);
     return true;
 }
 
@@ -39,10 +39,10 @@ static bool read_window(struct snapshot *snapshot, const json_t *parameters, str
         return false;
     int64_t length_us = run->ended_at_us == NO_TIME ? INT64_MAX : run->ended_at_us - run->origin_us;
     if (window->from_us > 0 && window->from_us >= length_us)
-        return FAIL(error, "--from is past the end of the run, which lasted %.1fs",
+        return FAIL(error, "the window starts past the end of the run, which lasted %.1fs",
                     (double)length_us / 1e6);
     return (window->from_us < window->to_us && window->to_us > 0) ||
-           FAIL(error, "--to must be after --from, and after the run's start");
+           FAIL(error, "the window must end after it starts, and after the run's start");
 }
 
 enum http_status report_source_open(struct snapshot *snapshot, const struct store_context *store,

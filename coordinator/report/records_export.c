@@ -156,3 +156,14 @@ bool export_records(FILE *out, sqlite3 *database, const struct stored_run *run,
     return stored_run_has_steps(run) ? export_steps(&sink, database, run, error)
                                      : export_run(&sink, database, run, error);
 }
+
+void export_record_array(FILE *out, const struct stored_run *run, const struct record_list *records)
+{
+    struct sink sink = {.out = out, .run = run};
+    fputs("[\n", out);
+    for (size_t i = 0; i < records->count; i++) {
+        fputs(i ? "," : "", out);
+        write_json_line(&sink, &records->items[i]);
+    }
+    fputc(']', out);
+}

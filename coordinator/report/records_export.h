@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "common/error.h"
+#include "common/record.h"
 #include "coordinator/statistics/window.h"
 #include "coordinator/store/stored_run.h"
 
@@ -17,3 +18,7 @@ enum export_format {
  * are written. The caller checks `out` for errors. */
 bool export_records(FILE *out, sqlite3 *database, const struct stored_run *run,
                     struct window window, enum export_format format, struct error *error);
+
+/* Some records of that run, as a JSON array of what JSON Lines has for each. */
+void export_record_array(FILE *out, const struct stored_run *run,
+                         const struct record_list *records);

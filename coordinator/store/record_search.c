@@ -89,8 +89,8 @@ static bool read_page(sqlite3 *database, const struct record_query *query,
         return false;
     bool read = true;
     for (guint i = 0; read && i < rows->len; i++)
-        read =
-            records_read_row(database, query->run, g_array_index(rows, int64_t, i), found, error);
+        read = records_read_whole_row(database, query->run, g_array_index(rows, int64_t, i), found,
+                                      error);
     g_array_unref(rows);
     return read;
 }

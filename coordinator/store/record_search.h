@@ -31,7 +31,7 @@ struct record_query {
 };
 
 struct record_page {
-    struct record_list records; /* without their histograms */
+    struct record_list records;
     int64_t total;              /* that match, on all pages */
 };
 

@@ -323,16 +323,27 @@ static bool collect_rows(sqlite3_stmt *select, const struct selection *selection
     return sql_finish(select, error);
 }
 
-bool records_read_row(sqlite3 *database, int64_t run, int64_t row, struct record_list *found,
-                      struct error *error)
+static bool read_row(sqlite3 *database, int64_t run, int64_t row, struct selection selection,
+                     struct record_list *found, struct error *error)
 {
-    struct selection selection = select_all_but_histogram();
     sqlite3_stmt *select =
         prepare(database, run, "SELECT ", &selection, OF_THE_RUN " AND rowid = ?");
     if (!select)
         return sql_fail(database, error);
     sqlite3_bind_int64(select, 2, row);
     return collect_rows(select, &selection, found, error);
+}
+
+bool records_read_whole_row(sqlite3 *database, int64_t run, int64_t row, struct record_list *found,
+                            struct error *error)
+{
+    return read_row(database, run, row, select_fields(ALL_COLUMNS), found, error);
+}
+
+bool records_read_row(sqlite3 *database, int64_t run, int64_t row, struct record_list *found,
+                      struct error *error)
+{
+    return read_row(database, run, row, select_all_but_histogram(), found, error);
 }
 
 bool records_find(sqlite3 *database, int64_t run, const char *request_id, size_t limit,

@@ -46,7 +46,11 @@ typedef void numbered_record_visitor(void *owner, const struct record *record, i
 bool records_visit_numbered(sqlite3 *database, int64_t run, struct column_set columns,
                             numbered_record_visitor *visit, void *owner, struct error *error);
 
-/* These two add whole records to the list, but for their histograms. */
+/* Adds that record to the list. */
+bool records_read_whole_row(sqlite3 *database, int64_t run, int64_t row, struct record_list *found,
+                            struct error *error);
+
+/* These two add records without their histograms. */
 bool records_read_row(sqlite3 *database, int64_t run, int64_t row, struct record_list *found,
                       struct error *error);
 bool records_find(sqlite3 *database, int64_t run, const char *request_id, size_t limit,

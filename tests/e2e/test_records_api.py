@@ -9,8 +9,6 @@ import pytest
 from processes import json_lines
 from serve_process import Serve, spec_for
 
-INSTANTS = ("due", "start")
-
 
 def fail_every_fourth(handler, request):
     fails = request in handler.server.log[3::4]
@@ -56,13 +54,7 @@ def test_the_pages_hold_the_records_of_the_export_in_any_order(serve):
         (64, 0),
     ]
     listed = [record for each in pages for record in each["records"]]
-    assert ids(listed) == list(export)
-    for record in listed:
-        want = dict(export[record["request_id"]])
-        del want["itl_histogram"], record["phases"]
-        for key in INSTANTS:
-            assert record.pop(key) == pytest.approx(want.pop(key), abs=1e-5)
-        assert record == want
+    assert listed == list(export.values())
 
     known = sorted(each["ttft_ms"] for each in export.values() if each["ttft_ms"] is not None)
     for sort, want in (("ttft_ms", known), ("-ttft_ms", known[::-1])):
@@ -98,7 +90,9 @@ def test_filters_and_windows_choose_records_and_bad_ones_are_refused(serve, serv
         ("1/records?outcome=fine", 400, "outcome: 'fine' is not"),
         (f"1/records?search={'x' * 321}", 400, "limit of 320 bytes"),
         ("1/records?from=1h", 400, "past the end of the run"),
-        ("1/view?to=soon", 400, "'soon' is neither"),
+        ("1/view?to=soon", 400, "the window's end, 'soon', is neither"),
+        ("1/view?from=20ms&to=10ms", 400, "the window must end after it starts"),
+        ("2/view?from=1s", 400, "a window cuts a single run"),
         ("2/records", 400, "run 2 is a sweep"),
         ("99/records", 404, "99"),
         ("99/view", 404, "99"),
