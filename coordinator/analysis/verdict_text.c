@@ -223,27 +223,40 @@ static void describe_worst_cell(struct buffer *text, const struct summary *summa
     buffer_append_text(text, text_ends_with(text->data, ".") ? "" : ".");
 }
 
-static void describe_other_cells(struct buffer *text, const struct summary *summary,
-                                 const struct verdict_cell *worst)
+/* Names those of one status, after the `count` places before them. Returns the new count. */
+static size_t describe_others_with(struct buffer *text, const struct summary *summary,
+                                   enum verdict_status status, size_t count)
 {
     static const char *const phrases[] = {
         [VERDICT_NO_DATA] = "no data from",
         [VERDICT_MISSED] = "missed in",
         [VERDICT_DOWN] = "down in",
     };
-    size_t count = 0;
+    const struct verdict_cell *worst = verdict_worst_cell(&summary->verdict);
+    size_t first = count + 1;
     for (size_t i = 0; i < summary->verdict.cell_count; i++) {
         const struct verdict_cell *cell = &summary->verdict.cells[i];
-        if (cell == worst || cell->status == VERDICT_OK)
+        if (cell == worst || cell->status != status)
             continue;
         count++;
         if (count > MOST_OTHER_PLACES_NAMED)
             continue;
-        buffer_format(text, "%s %s ", count == 1 ? " Also" : ",", phrases[cell->status]);
+        if (count == first)
+            buffer_format(text, "%s %s ", count == 1 ? " Also" : ";", phrases[status]);
+        else
+            buffer_append_text(text, ", ");
         describe_place(text, summary, cell->target, cell->region);
     }
+    return count;
+}
+
+static void describe_other_cells(struct buffer *text, const struct summary *summary)
+{
+    size_t count = describe_others_with(text, summary, VERDICT_DOWN, 0);
+    count = describe_others_with(text, summary, VERDICT_MISSED, count);
+    count = describe_others_with(text, summary, VERDICT_NO_DATA, count);
     if (count > MOST_OTHER_PLACES_NAMED)
-        buffer_format(text, ", and %zu more", count - MOST_OTHER_PLACES_NAMED);
+        buffer_format(text, "; and trouble in %zu more", count - MOST_OTHER_PLACES_NAMED);
     buffer_append_text(text, count > 0 ? "." : "");
 }
 
@@ -309,7 +322,7 @@ static void describe_status(struct buffer *text, const struct summary *summary)
         describe_sweep(text, summary);
     } else if (worst->status != VERDICT_OK) {
         describe_worst_cell(text, summary, worst);
-        describe_other_cells(text, summary, worst);
+        describe_other_cells(text, summary);
     } else if (summary->sweep.is_capacity_search) {
         buffer_append_text(text, "Capacity: ");
         capacity_describe(text, summary);

@@ -208,6 +208,24 @@ def test_twelve_long_names_lose_nothing_on_a_phone_or_on_paper(rig, server, page
     assert len(re.findall(r"12,345\*.* 23,456\*$", page.printed_text(), re.MULTILINE)) == 13
 
 
+def test_regions_share_a_strip_only_if_they_failed_at_the_same_time(rig, server, page):
+    record = rig.run("--url", server.url, *SHORT, "--requests", 1).records[0]
+    failure = {"status": "http", "http_status": 503, "ttft_ms": None, "e2e_ms": None}
+
+    def strips(**failing_second):
+        lines = (
+            {**record, "region": region, "due": at, "start": at, **(failure if fails else {})}
+            for region, failing in failing_second.items()
+            for at, fails in ((record["start"] + second, second == failing) for second in range(40))
+        )
+        records = rig.write("records.jsonl", "\n".join(map(json.dumps, lines)))
+        page.open(rig.write("report.html", rig.ttfleet("report", records, "--format", "html").out))
+        return [line for line in page.find(".incidents").text.splitlines() if "failed" in line]
+
+    assert strips(eu=10, us=10, za=None) == ["2 requests failed in eu, us"]
+    assert strips(eu=10, us=30) == ["1 request failed in eu", "1 request failed in us"]
+
+
 def test_a_rounded_value_never_contradicts_its_outcome(rig, server, page):
     rules = ["--slo", "ttft p50 < 173s", "--slo", "e2e p50 <= 180s"]
     rig.run("--url", server.url, *SHORT, "--requests", 2, *rules)

@@ -213,6 +213,33 @@ TEST(a_step_that_the_agents_could_not_keep_up_with_does_not_bound_the_capacity)
     fixture_fini(&fixture);
 }
 
+TEST(the_other_regions_in_trouble_are_named_together_and_the_worst_first)
+{
+    static const struct agent_case agents[] = {
+        {"a", "done", .failed = 10},
+        {"b", "done", .ok = 5, .failed = 5},
+        {"c", "done", .ok = 5, .failed = 5},
+        {"d", "done", .failed = 10},
+        {"e", "absent", .ok = 0},
+    };
+    static const char *const wanted[] = {
+        [2] = " Also missed in b, c.",
+        [3] = " Also down in d; missed in b, c.",
+        [4] = " Also down in d; missed in b, c; and trouble in 1 more.",
+    };
+    for (size_t last = 2; last < ARRAY_LENGTH(agents); last++) {
+        struct fixture fixture;
+        fixture_init(&fixture);
+        add_run(&fixture, NULL, json_object());
+        for (size_t i = 0; i <= last; i++)
+            add_agent(&fixture, &agents[i]);
+        struct summary *summary = summarize_first_run(&fixture);
+        assert_contains(summary->verdict.text, wanted[last]);
+        summary_free(summary);
+        fixture_fini(&fixture);
+    }
+}
+
 /* Each letter is a step: ok, missed in us, missed in both (more in eu, or in us), down in us, cut
  * short, or with no agent in us. */
 static void add_steps(struct fixture *fixture, const char *steps)
@@ -299,6 +326,7 @@ int main(void)
         cmocka_unit_test(every_metric_in_the_table_reaches_the_summary),
         cmocka_unit_test(the_verdict_is_that_of_the_worst_region_on_both_sides_of_the_api),
         cmocka_unit_test(a_step_that_the_agents_could_not_keep_up_with_does_not_bound_the_capacity),
+        cmocka_unit_test(the_other_regions_in_trouble_are_named_together_and_the_worst_first),
         cmocka_unit_test(a_sweep_says_how_far_the_slos_are_met_and_what_missed_where),
         cmocka_unit_test(a_later_versions_summary_is_shown_with_its_own_state_and_without_its_plan),
     };

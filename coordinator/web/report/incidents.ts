@@ -19,8 +19,11 @@ export interface Incident {
   spans: Span[];
 }
 
-/** More regions than this share one row for a kind of incident. */
+/** More regions than this share one row for a kind of incident, and are not named. */
 const MOST_REGIONS_APART = 3;
+
+/** Fewer share one too, if each had the incident for this much of the time that any had it. */
+const LEAST_SHARED_TIME = 0.75;
 
 /** Times are rounded, so periods that touch may seem this far apart. */
 const TOUCHING_S = 0.005;
@@ -45,6 +48,15 @@ function merged(spans: Span[]): Span[] {
   return result;
 }
 
+function lengthOf(spans: Span[]): number {
+  return merged(spans).reduce((total, { from, to }) => total + to - from, 0);
+}
+
+function areAlike(spansByRegion: Span[][]): boolean {
+  const least = LEAST_SHARED_TIME * lengthOf(spansByRegion.flat());
+  return spansByRegion.every((spans) => lengthOf(spans) >= least);
+}
+
 function periodsWith(group: Group, valueOf: (point: TimelinePoint) => Maybe): Span[] {
   return periodsOf(group.timeline ?? []).filter(({ point }) => (valueOf(point) ?? 0) > 0);
 }
@@ -64,7 +76,8 @@ function describeOutages(groups: Group[], spans: Span[]): string {
   const longest = spans.reduce((most, span) =>
     span.to - span.from > most.to - most.from ? span : most,
   );
-  const when = `${duration(longest.to - longest.from)} from ${duration(longest.from)}`;
+  const bound = groups.length > 1 ? "up to " : "";
+  const when = `${bound}${duration(longest.to - longest.from)} from ${duration(longest.from)}`;
   const unlisted = sum(groups, ({ outages }) => outages && outages.count - outages.longest.length);
   const more = unlisted > 0 ? `; ${figure(unlisted)} shorter ones are not drawn` : "";
   if (spans.length === 1) return `outage of ${when}${more}`;
@@ -112,14 +125,17 @@ function incidentsOfKind(
     const spans = merged(groups.flatMap(spansOf));
     return { kind, place, spans, text: describe(groups, spans) };
   };
-  const hit = regions.flatMap(({ label, target, group }) =>
-    group && spansOf(group).length > 0 ? [{ label, target, group }] : [],
+  const hit = regions.flatMap(({ group, ...place }) =>
+    group && spansOf(group).length > 0 ? [{ ...place, group }] : [],
   );
-  if (hit.length <= MOST_REGIONS_APART)
-    return hit.map((each) => incident(each.label, [each.group]));
-  const place = labelOf(counted(hit.length, "region"), hit[0]?.target ?? "");
   const groups = hit.map(({ group }) => group);
-  return [incident(place, groups)];
+  const together = (names: string): Incident[] => [
+    incident(labelOf(names, hit[0]?.target ?? ""), groups),
+  ];
+  if (hit.length > MOST_REGIONS_APART) return together(counted(hit.length, "region"));
+  if (hit.length > 1 && areAlike(groups.map(spansOf)))
+    return together(hit.map(({ region }) => region).join(", "));
+  return hit.map(({ label, group }) => incident(label, [group]));
 }
 
 export function incidentsOf(regions: Place[]): Incident[] {
