@@ -1,21 +1,29 @@
 #include "coordinator/run/live_counts.h"
-#include "common/plan/documents.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 #include "common/json_fields.h"
 #include "common/memory.h"
+#include "common/plan/documents.h"
 #include "coordinator/statistics/metric.h"
 #include "coordinator/statistics/samples.h"
 
+/* A row's percentiles are of this many answers at most, and of none that is older than this. */
 enum {
-    RECENT_REQUESTS = 200 /* that a row's percentiles are of */
+    MOST_RECENT_ANSWERS = 200
+};
+static const int64_t OLDEST_RECENT_US = 60 * SECOND_US;
+
+/* A request that succeeded. */
+struct answer {
+    double wait_ms;
+    int64_t end_us; /* since the run's start */
 };
 
-/* A ring of the latest values. */
-struct recent_values {
-    double values[RECENT_REQUESTS];
+/* A ring of those that were added last. */
+struct latest_answers {
+    struct answer items[MOST_RECENT_ANSWERS];
     int64_t count; /* of all that were ever added */
 };
 
@@ -25,18 +33,18 @@ struct live_row {
     char target[NAME_BYTES];
     int64_t ended;
     int64_t failed;
-    struct recent_values wait_ms;
+    struct latest_answers answers;
 };
 
-static void add_value(struct recent_values *recent, double value)
+static void add_answer(struct latest_answers *answers, struct answer answer)
 {
-    recent->values[recent->count++ % RECENT_REQUESTS] = value;
+    answers->items[answers->count++ % MOST_RECENT_ANSWERS] = answer;
 }
 
-static void add_values(struct recent_values *recent, const struct recent_values *later)
+static void add_answers(struct latest_answers *answers, const struct latest_answers *later)
 {
-    for (int64_t i = greatest(0, later->count - RECENT_REQUESTS); i < later->count; i++)
-        add_value(recent, later->values[i % RECENT_REQUESTS]);
+    for (int64_t i = greatest(0, later->count - MOST_RECENT_ANSWERS); i < later->count; i++)
+        add_answer(answers, later->items[i % MOST_RECENT_ANSWERS]);
 }
 
 static struct live_row *find_row(const struct live_counts *counts, const char *region,
@@ -86,7 +94,8 @@ void live_counts_add(struct live_counts *counts, const struct record *record)
     row->ended++;
     row->failed += record_failed(record);
     if (record_has_status(record, STATUS_OK))
-        add_value(&row->wait_ms, (double)record_wait_us(record) / 1000);
+        add_answer(&row->answers,
+                   (struct answer){(double)record_wait_us(record) / 1000, record_end_us(record)});
 }
 
 void live_counts_add_earlier(struct live_counts *counts, const struct live_counts *earlier)
@@ -96,22 +105,41 @@ void live_counts_add_earlier(struct live_counts *counts, const struct live_count
         const struct live_row *earlier_row = find_row(earlier, row->region, row->target);
         if (!earlier_row)
             continue;
-        struct recent_values wait_ms = earlier_row->wait_ms;
-        add_values(&wait_ms, &row->wait_ms);
-        row->wait_ms = wait_ms;
+        struct latest_answers answers = earlier_row->answers;
+        add_answers(&answers, &row->answers);
+        row->answers = answers;
         row->ended += earlier_row->ended;
         row->failed += earlier_row->failed;
         counts->failed += earlier_row->failed;
     }
 }
 
-static json_t *describe_row(const struct live_row *row, bool sends_documents)
+/* NAN if there is none. */
+static double seconds_since_last(const struct latest_answers *answers, int64_t now_us)
+{
+    double seconds = NAN;
+    for (int64_t i = 0; i < least(answers->count, MOST_RECENT_ANSWERS); i++)
+        seconds = fmin(seconds, (double)greatest(0, now_us - answers->items[i].end_us) / 1e6);
+    return seconds;
+}
+
+static struct samples recent_waits(const struct latest_answers *answers, int64_t now_us)
 {
     struct samples samples = {0};
-    for (int64_t i = 0; i < least(row->wait_ms.count, RECENT_REQUESTS); i++)
-        samples_add(&samples, row->wait_ms.values[i], 0);
+    for (int64_t i = 0; i < least(answers->count, MOST_RECENT_ANSWERS); i++) {
+        if (now_us - answers->items[i].end_us <= OLDEST_RECENT_US)
+            samples_add(&samples, answers->items[i].wait_ms, 0);
+    }
+    return samples;
+}
+
+static json_t *describe_row(const struct live_row *row, bool sends_documents, int64_t now_us)
+{
+    struct samples samples = recent_waits(&row->answers, now_us);
     json_t *fields = json_pack("{ss ss sI sI}", "region", row->region, "target", row->target,
                                "ended", (json_int_t)row->ended, "failed", (json_int_t)row->failed);
+    field_set_integer(fields, "recent", (int64_t)samples.count);
+    field_set_number(fields, "last_answer_s", seconds_since_last(&row->answers, now_us));
     double p50_ms = samples_percentile(&samples, 50);
     double p95_ms = samples_percentile(&samples, 95);
     field_set_number(fields, "ttft_p50_ms", sends_documents ? NAN : p50_ms);
@@ -124,10 +152,11 @@ static json_t *describe_row(const struct live_row *row, bool sends_documents)
     return fields;
 }
 
-json_t *live_counts_describe(const struct live_counts *counts)
+json_t *live_counts_describe(const struct live_counts *counts, int64_t now_us)
 {
     json_t *rows = json_array();
     for (size_t i = 0; i < counts->row_count; i++)
-        json_array_append_new(rows, describe_row(&counts->rows[i], counts->sends_documents));
+        json_array_append_new(rows,
+                              describe_row(&counts->rows[i], counts->sends_documents, now_us));
     return rows;
 }

@@ -22,7 +22,8 @@ void live_counts_add(struct live_counts *counts, const struct record *record);
 /* Adds the counts of requests that ended before any of these. */
 void live_counts_add_earlier(struct live_counts *counts, const struct live_counts *earlier);
 
-/* [{"region", "target", "ended", "failed", "ttft_p50_ms", "ttft_p95_ms"}], and for embeddings or
- * rerank "e2e_p50_ms" and "e2e_p95_ms". The percentiles are of
- * each row's latest successful requests. The caller owns the result. */
-json_t *live_counts_describe(const struct live_counts *counts);
+/* [{"region", "target", "ended", "failed", "recent", "last_answer_s", "ttft_p50_ms",
+ * "ttft_p95_ms"}], and for embeddings or rerank "e2e_p50_ms" and "e2e_p95_ms". The percentiles are
+ * of each row's latest successful requests that ended in the minute before `now_us`, which counts
+ * from the run's start; "recent" is their number. The caller owns the result. */
+json_t *live_counts_describe(const struct live_counts *counts, int64_t now_us);

@@ -220,7 +220,8 @@ static void withdraw_percentiles(json_t *row)
 /* The last percentiles of a region that is not heard from would pass for current ones. */
 static json_t *describe_rows(const struct progress *progress)
 {
-    json_t *rows = live_counts_describe(&progress->counts);
+    int64_t elapsed_ns = clock_monotonic_ns() - progress->state->start_ns;
+    json_t *rows = live_counts_describe(&progress->counts, elapsed_ns / MICROSECOND_NS);
     json_t *states = find_region_states(progress);
     size_t index = 0;
     json_t *row = NULL;

@@ -4,7 +4,7 @@
 #include "coordinator/store/store.h"
 
 static const char SELECT_FIRST[] =
-    "SELECT region, target, status, warmup, coalesce(ttft_us, -1), e2e_us"
+    "SELECT region, target, status, warmup, coalesce(ttft_us, -1), e2e_us, start_us"
     " FROM records WHERE run = ? ORDER BY rowid LIMIT ?";
 
 static void read_text(sqlite3_stmt *select, int column, char *text, size_t size)
@@ -21,6 +21,7 @@ static void read_record(sqlite3_stmt *select, struct record *record)
     record->warmup = sqlite3_column_int64(select, 3);
     record->ttft_us = sqlite3_column_int64(select, 4);
     record->e2e_us = sqlite3_column_int64(select, 5);
+    record->start_us = sqlite3_column_int64(select, 6);
 }
 
 static bool visit_rows(sqlite3_stmt *select, earlier_record_visitor *visit, void *owner)

@@ -14,7 +14,7 @@ struct earlier_records {
 /* The record is borrowed for the call. False stops the reading. */
 typedef bool earlier_record_visitor(void *owner, const struct record *record);
 
-/* In the order that they were stored, and with only `region`, `target`, `status`, `warmup` and
- * the two latencies set. A large run takes seconds, so keep it off the loop. */
+/* In the order that they were stored, and with only `region`, `target`, `status`, `warmup`,
+ * `start_us` and the two latencies set. A large run takes seconds, so keep it off the loop. */
 bool earlier_records_visit(struct earlier_records records, earlier_record_visitor *visit,
                            void *owner, struct error *error);

@@ -38,7 +38,8 @@ function SoFar({ view }: { view?: View }): JSX.Element | null {
   if (!hasFigures || !pauseMs) return null;
   return (
     <div>
-      So far: {view.headline} The report is renewed every {duration(Math.round(pauseMs / 1000))}.
+      So far, without the requests in flight: {view.headline} The report is renewed every{" "}
+      {duration(Math.round(pauseMs / 1000))}.
     </div>
   );
 }

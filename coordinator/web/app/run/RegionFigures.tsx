@@ -7,12 +7,18 @@ import { Report, waitOf } from "../../report/report";
 import { labelOf, Place, regionsOf } from "../../report/rows";
 import { failedCount } from "../../report/summary";
 import { figure, isKnown, Maybe, UNKNOWN } from "../../text/numbers";
+import { roughDuration } from "../../text/times";
 import { ProgressRow, Run } from "../api/runs";
 import { sendsDocuments } from "./request_query";
 
 type RegionState = "sending" | "silent" | "lost" | "ended";
 
-type LiveRow = ProgressRow & { state?: RegionState };
+interface LiveRow extends ProgressRow {
+  state?: RegionState;
+  /** How many answers its percentiles are of. */
+  recent?: number;
+  last_answer_s?: Maybe;
+}
 
 type Percentile = "p50" | "p95";
 
@@ -24,6 +30,9 @@ interface Row {
   p50: string;
   p95: string;
 }
+
+/** After this long without an answer, a row's percentiles are not shown as current. */
+const LONGEST_QUIET_S = 5;
 
 const MARKS: Record<RegionState, ReactNode> = {
   sending: null,
@@ -60,16 +69,23 @@ function RegionTable({ rows, wait }: { rows: Row[]; wait: string }): JSX.Element
   return <Table columns={columns} rows={rows} keyOf={({ label }) => label} />;
 }
 
-/** Only a region that is sending has a current latency. */
+function quietMark(seconds: number): ReactNode {
+  return <StatusMark status="no_data" text={`last answer ${roughDuration(seconds)} ago`} />;
+}
+
+/** Only a region that is sending, and gets answers, has a current latency. */
 function liveRow(row: LiveRow, hasTargets: boolean, report: Report | undefined): Row {
-  const { region, target, state = "sending", ended, failed } = row;
+  const { region, target, state = "sending", ended, failed, recent = 0 } = row;
+  const quietS = row.last_answer_s ?? 0;
+  const isQuiet = state === "sending" && quietS >= LONGEST_QUIET_S;
   const percentile = (name: Percentile): string => {
     const value = state === "sending" ? (row[`e2e_${name}_ms`] ?? row[`ttft_${name}_ms`]) : null;
-    return latencyText(value, ended - failed, report?.samples_needed[name]);
+    const text = latencyText(value, recent, report?.samples_needed[name]);
+    return isQuiet && isKnown(value) ? `was ${text}` : text;
   };
   return {
     label: labelOf(region, hasTargets ? target : ""),
-    mark: MARKS[state],
+    mark: isQuiet ? quietMark(quietS) : MARKS[state],
     ended,
     failed,
     p50: percentile("p50"),
