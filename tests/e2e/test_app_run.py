@@ -1,13 +1,15 @@
 """The web app's screen of one run: live, as a report, cut to a window, and request by request."""
 
 import json
+import sqlite3
+import threading
 from urllib.parse import parse_qsl
 
 import pytest
 
 from processes import frozen, json_lines, wait_until
 from serve_process import Serve, spec_for
-from web_app import MARKUP, App
+from web_app import DESKTOP_WIDTH, MARKUP, PHONE_WIDTH, App
 
 FULL = "the-full-token"
 READER = "the-read-token"
@@ -15,6 +17,7 @@ CHART = "TTFT over time"
 CANVAS = f"document.querySelector('canvas[aria-label=\"{CHART}\"]')"
 CHART_ID = f"Chart.getChart({CANVAS}).id"
 CHART_TOP = f"{CANVAS}.getBoundingClientRect().top"
+FILLS_ITS_BOX = f"Chart.getChart({CANVAS})?.width === {CANVAS}?.parentNode.clientWidth"
 ENDLESS = {"concurrency": 2, "duration": "10m"}
 
 LISTED_IDS = "[...document.querySelectorAll('.run-requests tbody a')].map((link) => link.innerText)"
@@ -69,9 +72,36 @@ def downloaded(app, name, folder):
     app.driver.execute_cdp_cmd("Browser.setDownloadBehavior", saving)
     app.press("Download")
     app.press(name)
-    [file] = wait_until(lambda: list(folder.glob("run-*[!d]")))
-    app.press("Close")
+    [file] = wait_until(lambda: list(folder.glob("*run-*[!d]")))
+    wait_until(lambda: not app.has("dialog"))
     return file.name, file.read_text()
+
+
+def check_a_hung_target_has_no_current_latency(app, server):
+    thawed = threading.Event()
+    server.behaviour = lambda *_: not thawed.wait()
+    try:
+        wait_until(lambda: all("last answer" in row[0] for row in answer_rows(app.page)))
+        cells = [cell for row in answer_rows(app.page) for cell in row[3:]]
+        assert [cell.split()[0] for cell in cells] == ["was"] * 4
+        app.check_screen()
+    finally:
+        thawed.set()
+    app.no_longer_sees("last answer")
+
+
+def check_the_charts_stay_drawn(app):
+    page, drawn = app.page, app.page.charts
+    assert CHART in drawn
+    for change in (
+        lambda: page.set_width(PHONE_WIDTH),
+        lambda: page.set_theme("dark"),
+        lambda: page.set_width(DESKTOP_WIDTH),
+        page.printed_text,
+        lambda: (app.press("Requests"), app.sees("1 to 50"), app.press("Report")),
+    ):
+        change()
+        wait_until(lambda: page.evaluate(FILLS_ITS_BOX) and page.charts == drawn)
 
 
 def test_live_charts_outlast_a_restart_and_become_the_report_in_place(rig, server, page):
@@ -85,7 +115,7 @@ def test_live_charts_outlast_a_restart_and_become_the_report_in_place(rig, serve
     app.check_screen()
 
     agent = rig.agent("us")
-    app.sees("Running: ", "So far: Every SLO is met.", "met so far")
+    app.sees("Running: ", "in flight: Every SLO is met.", "met so far")
     wait_until(lambda: page.charts.get(CHART) == ["eu p50", "us p50"])
     assert not app.has(".verdict.good, main .status.good")
     with frozen(agent.popen.pid):
@@ -95,7 +125,7 @@ def test_live_charts_outlast_a_restart_and_become_the_report_in_place(rig, serve
         assert serve.run(1)["progress"]["rows"][1]["ttft_p50_ms"] is None
         assert float(eu[3].split()[0].replace(",", "")) >= 50
     app.no_longer_sees("not heard from")
-    app.check_screen()
+    check_a_hung_target_has_no_current_latency(app, server)
 
     app.press_by_keyboard("eu p50")
     chart, focused, seconds = page.evaluate(CHART_ID), app.focused, last_charted_second(page)
@@ -137,6 +167,7 @@ def test_a_window_and_a_request_are_in_an_address_that_a_reader_can_open(rig, se
     app = App(page, serve).open("#/runs/1")
     app.sees("72 of 80 requests succeeded")
     app.check_screen()
+    check_the_charts_stay_drawn(app)
 
     drag_over_chart(page, "mouse")
     cut = wait_until(lambda: query_of(app))
@@ -148,7 +179,11 @@ def test_a_window_and_a_request_are_in_an_address_that_a_reader_can_open(rig, se
     sees_listed(page, json_lines(text))
 
     app.fill("To", "never\n")
-    app.sees("'never' is neither a time since the start")
+    app.sees("the window's end, 'never', is neither")
+    app.press("Download")
+    app.press("CSV")
+    app.sees("Could not download run-1-a-b-1-", "-to-never.csv: the window's end")
+    app.press("Dismiss")
     app.press_by_keyboard("Whole run")
     app.sees("1 to 50 of 80 requests")
     app.press_by_keyboard("TTFT (ms)")
@@ -200,6 +235,10 @@ def test_a_sweep_leads_to_its_steps_and_back_and_is_removed_as_a_whole(rig, serv
     app.press("‹ Its sweep")
     app.sees("Run 1: ", "1 (cut short)")
     assert app.address == "#/runs/1"
+    app.open("#/runs/1?from=1s")
+    app.sees("a window cuts a single run")
+    app.press("Show the whole run")
+    app.sees("1 (cut short)")
     assert app.control("Run again").get_attribute("hash") == "#/new?run=1"
 
     wait_until(app.control("Remove").is_enabled)
@@ -228,3 +267,11 @@ def test_a_run_that_never_started_and_one_of_embeddings_show_only_what_they_have
     app.press("All requests, slowest first")
     sees_listed(page, serve.get("runs/2/records?sort=-e2e_ms")["records"])
     assert "TTFT" not in app.text
+
+    with sqlite3.connect(rig.store) as store:
+        store.execute(
+            "UPDATE runs SET plan_json = json_set(plan_json, '$.simulated', json('true'))"
+        )
+    app.open("#/runs/2?to=1h")
+    app.sees("The server was simulated.")
+    assert downloaded(app, "CSV", rig.folder / "downloads")[0].startswith("simulated-run-2-")

@@ -1,7 +1,18 @@
-import { apiAddress, withQuery } from "../api/client";
+import { useContext } from "react";
+
+import { Report } from "../../report/report";
+import { AccessContext } from "../api/access";
+import { withQuery } from "../api/client";
 import { isLive, Run } from "../api/runs";
 import { Dialog } from "../controls/Dialog";
+import { DownloadLink } from "../controls/DownloadLink";
 import { isCut, TimeWindow, useWindow, windowText } from "./window";
+
+interface Props {
+  run: Run;
+  report?: Report;
+  onClose: () => void;
+}
 
 /** Those of coordinator/report/formats.c. */
 const FORMATS = [
@@ -17,9 +28,10 @@ const FORMATS = [
 
 const MOST_NAME_CHARACTERS = 60;
 
-/** Such as "run-12-chat-from-10s-to-30s". */
-function fileStem({ id, name }: Run, { from, to }: TimeWindow): string {
+/** Such as "run-12-chat-from-10s-to-30s". Some formats have no other place to say "simulated". */
+function fileStem({ id, name }: Run, { from, to }: TimeWindow, isSimulated: boolean): string {
   const parts = [
+    isSimulated && "simulated",
     `run-${id}`,
     name.slice(0, MOST_NAME_CHARACTERS),
     from && `from-${from}`,
@@ -31,10 +43,12 @@ function fileStem({ id, name }: Run, { from, to }: TimeWindow): string {
     .replace(/[^\p{L}\p{N}._]+/gu, "-");
 }
 
-export function DownloadDialog({ run, onClose }: { run: Run; onClose: () => void }): JSX.Element {
+/** It closes when a download ends, so that it hides no notice of a failure. */
+export function DownloadDialog({ run, report, onClose }: Props): JSX.Element {
   const cut = useWindow();
-  const addressOf = (format: string): string =>
-    apiAddress(withQuery(`runs/${run.id}/report`, { format, ...cut }));
+  const isSimulated = useContext(AccessContext).simulated || report?.is_simulated === true;
+  const stem = fileStem(run, cut, isSimulated);
+  const pathOf = (format: string): string => withQuery(`runs/${run.id}/report`, { format, ...cut });
   return (
     <Dialog title={`Download run ${run.id}`} onClose={onClose}>
       {isCut(cut) && <p>Each file holds only the window from {windowText(cut)}.</p>}
@@ -42,9 +56,9 @@ export function DownloadDialog({ run, onClose }: { run: Run; onClose: () => void
       <ul className="run-downloads">
         {FORMATS.map(({ format, ending, name, holds }) => (
           <li key={format}>
-            <a href={addressOf(format)} download={fileStem(run, cut) + ending}>
+            <DownloadLink path={pathOf(format)} fileName={stem + ending} onEnd={onClose}>
               {name}
-            </a>
+            </DownloadLink>
             <span className="faint">{holds}</span>
           </li>
         ))}

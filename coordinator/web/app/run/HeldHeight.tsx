@@ -33,8 +33,12 @@ export function HeldHeight({ isHeld, className, children }: Props): JSX.Element 
   const box = useRef<HTMLDivElement>(null);
   const height = useRef(0);
   useLayoutEffect(() => (box.current ? followHeight(box.current, height) : undefined), []);
+  // Not a style prop, which React would not set again after a new width has cleared it.
+  useLayoutEffect(() => {
+    if (box.current) box.current.style.minHeight = isHeld ? `${height.current}px` : "";
+  });
   return (
-    <div ref={box} className={className} style={{ minHeight: isHeld ? height.current : undefined }}>
+    <div ref={box} className={className}>
       {children}
     </div>
   );

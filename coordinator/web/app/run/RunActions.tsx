@@ -1,5 +1,6 @@
 import { useState } from "react";
 
+import { Report } from "../../report/report";
 import { useCanChange } from "../api/access";
 import { call } from "../api/client";
 import { isLive, Run } from "../api/runs";
@@ -37,7 +38,7 @@ function Changes({ run }: { run: Run }): JSX.Element {
 }
 
 /** A step is run again or removed only with its sweep. */
-export function RunActions({ run }: { run: Run }): JSX.Element {
+export function RunActions({ run, report }: { run: Run; report?: Report }): JSX.Element {
   const [isDownloading, setIsDownloading] = useState(false);
   const canChange = useCanChange();
   return (
@@ -47,7 +48,9 @@ export function RunActions({ run }: { run: Run }): JSX.Element {
         Download
       </button>
       {canChange && !run.parent && <Changes run={run} />}
-      {isDownloading && <DownloadDialog run={run} onClose={() => setIsDownloading(false)} />}
+      {isDownloading && (
+        <DownloadDialog run={run} report={report} onClose={() => setIsDownloading(false)} />
+      )}
     </div>
   );
 }

@@ -5,6 +5,7 @@ import { useMemo, useState } from "react";
 import { Host, HostContext } from "../../report/host";
 import { STATISTICS } from "../../report/summary";
 import { isLive, Run } from "../api/runs";
+import { Resource } from "../api/use_resource";
 import { addressWith, changeQuery, useLocation } from "../navigation/location";
 import { Answer } from "./Answer";
 import { ReportTab } from "./ReportTab";
@@ -12,8 +13,8 @@ import { RequestDialog } from "./RequestDialog";
 import { listAddress, sendsDocuments } from "./request_query";
 import { RequestsTab } from "./RequestsTab";
 import { RunToolbar, TABS } from "./RunToolbar";
-import { useView } from "./use_view";
-import { cutWindow } from "./window";
+import { View } from "./use_view";
+import { cutWindow, isCut, useWindow, WHOLE_RUN } from "./window";
 
 const CHOICES: Record<string, readonly string[]> = { tab: TABS, statistic: STATISTICS };
 
@@ -32,6 +33,16 @@ function UnknownChoices({ query }: { query: URLSearchParams }): JSX.Element {
   );
 }
 
+/** A run with no toolbar has no other way to clear a window that came with a link. */
+function StrayWindow(): JSX.Element | null {
+  if (!isCut(useWindow())) return null;
+  return (
+    <p className="not-renewed">
+      The address has a window. <a href={addressWith({ ...WHOLE_RUN })}>Show the whole run</a>
+    </p>
+  );
+}
+
 function hostOf(query: URLSearchParams, hasNoTtft: boolean): Host {
   const slowestFirst = { sort: hasNoTtft ? "-e2e_ms" : "-ttft_ms" };
   return {
@@ -43,9 +54,8 @@ function hostOf(query: URLSearchParams, hasNoTtft: boolean): Host {
   };
 }
 
-export function RunBody({ run }: { run: Run }): JSX.Element {
+export function RunBody({ run, view }: { run: Run; view: Resource<View> }): JSX.Element {
   const { query } = useLocation();
-  const view = useView(run);
   const [isWatched] = useState(isLive(run));
   const hasNoTtft = sendsDocuments(run);
   const host = useMemo(() => hostOf(query, hasNoTtft), [query, hasNoTtft]);
@@ -56,7 +66,7 @@ export function RunBody({ run }: { run: Run }): JSX.Element {
     <HostContext.Provider value={host}>
       <UnknownChoices query={query} />
       <Answer run={run} view={view} isWatched={isWatched} />
-      {hasTabs && <RunToolbar tab={tab} />}
+      {hasTabs ? <RunToolbar tab={tab} /> : <StrayWindow />}
       {tab === "report" && <ReportTab run={run} view={view} isWatched={isWatched} />}
       {tab === "requests" && <RequestsTab run={run} report={view.data} />}
       {request && <RequestDialog run={run} id={request} />}

@@ -11,6 +11,7 @@ import { RunActions } from "./RunActions";
 import { RunBody } from "./RunBody";
 import { RunFacts } from "./RunFacts";
 import "./RunScreen.css";
+import { useView } from "./use_view";
 
 const LIVE_EVERY_MS = 1000;
 
@@ -35,15 +36,16 @@ export function RunScreen({ reference }: { reference: string }): JSX.Element {
     everyMs: (latest) => (isLive(latest) ? LIVE_EVERY_MS : ENDED_EVERY_MS),
   });
   const run = useSettled(reference, resource.data);
+  const view = useView(run);
   return (
     <Screen
       title={run ? `Run ${run.id}: ${run.name}` : `Run ${reference}`}
       parent={run?.parent ? { title: "Its sweep", address: addresses.run(run.parent) } : ALL_RUNS}
       facts={run && <RunFacts run={run} />}
-      actions={run && <RunActions run={run} />}
+      actions={run && <RunActions run={run} report={view.data} />}
     >
       <Loaded resource={{ ...resource, data: run }} subject={`run ${reference}`} isCards>
-        {(shown) => <RunBody run={shown} />}
+        {(shown) => <RunBody run={shown} view={view} />}
       </Loaded>
     </Screen>
   );

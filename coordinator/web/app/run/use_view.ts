@@ -30,17 +30,19 @@ export function pauseAfter({ summary, took_ms: tookMs, cpu_ms: cpuMs }: View): n
 }
 
 /** The run's end, or results that come after it, do not wait for the pause. */
-function useRefreshAtEnd(run: Run): void {
-  const ending = isLive(run) ? "" : `${run.state} ${run.requests}`;
+function useRefreshAtEnd(run: Run | undefined): void {
+  const ending = run && (isLive(run) ? "" : `${run.state} ${run.requests}`);
   const seen = useRef(ending);
   useEffect(() => {
-    if (ending !== seen.current) refreshAll();
+    const hasChanged = ending && seen.current !== undefined && ending !== seen.current;
+    if (hasChanged) refreshAll();
     seen.current = ending;
   }, [ending]);
 }
 
-export function useView(run: Run): Resource<View> {
-  const path = withQuery(`runs/${run.id}/view`, { ...useWindow() });
+export function useView(run: Run | undefined): Resource<View> {
+  const cut = useWindow();
+  const path = run ? withQuery(`runs/${run.id}/view`, { ...cut }) : null;
   useRefreshAtEnd(run);
   return useResource<View>(path, { everyMs: pauseAfter, timeoutMs: REPORT_TIMEOUT_MS });
 }
