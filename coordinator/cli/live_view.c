@@ -22,6 +22,9 @@ enum {
 
 static const int64_t PLAIN_LINE_NS = 5 * SECOND_NS;
 
+/* After this long without an answer, a row says how old its percentiles are. */
+static const double LONGEST_QUIET_S = 5;
+
 static const char WRAP_OFF[] = "\033[?7l";
 static const char WRAP_ON[] = "\033[?7h";
 
@@ -47,6 +50,13 @@ static void append_row_name(struct buffer *out, const json_t *rows, size_t index
     buffer_append_text(out, field_text(row, "region"));
     if (json_array_size(rows) > 1 && !field_is(json_array_get(rows, 1), "target", first_target))
         buffer_format(out, " / %s", field_text(row, "target"));
+}
+
+static void append_age(struct buffer *out, const json_t *row)
+{
+    double quiet_s = field_or_nan(row, "last_answer_s");
+    if (quiet_s >= LONGEST_QUIET_S)
+        buffer_format(out, " (last answer %s ago)", label_age(quiet_s).text);
 }
 
 /* What a row has the percentiles of. */
@@ -77,6 +87,7 @@ static void print_plain_line(const json_t *progress)
             buffer_append_text(&text, ", ");
         append_row_name(&text, rows, i);
         buffer_format(&text, " %s/%s", figure(row, wait.p50).text, figure(row, wait.p95).text);
+        append_age(&text, row);
     }
     log_line("%.0f%%, %s", floor(100 * field_number(progress, "fraction")), buffer_text(&text));
     buffer_fini(&text);
@@ -109,11 +120,13 @@ static void append_row(struct buffer *screen, const json_t *rows, size_t index)
     append_row_name(&name, rows, index);
     char shown[NAME_COLUMNS + 1];
     text_clean(shown, sizeof shown, buffer_text(&name));
-    buffer_format(screen, "  %s%*s %s p50 %7s  p95 %7s ms %9s done %7s errors\n", shown,
+    buffer_format(screen, "  %s%*s %s p50 %7s  p95 %7s ms %9s done %7s errors", shown,
                   (int)(NAME_COLUMNS - terminal_width(shown)), "", wait.title,
                   figure(row, wait.p50).text, figure(row, wait.p95).text,
                   label_count(field_number(row, "ended")).text,
                   label_count(field_number(row, "failed")).text);
+    append_age(screen, row);
+    buffer_append_byte(screen, '\n');
     buffer_fini(&name);
 }
 
