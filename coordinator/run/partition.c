@@ -89,7 +89,7 @@ static bool divide_users(struct regions *regions, const struct plan *plan, struc
         if (regions->users[i] == 0)
             return FAIL(error,
                         "region %s gets a share of zero from a concurrency of %lld; raise "
-                        "--concurrency, or give it to each region with --per region",
+                        "it, or give it to each region with `per: region` (--per region)",
                         regions->names[i], (long long)concurrency);
     }
     return true;
@@ -114,7 +114,7 @@ static bool check_arrivals(const struct regions *regions, const struct plan *pla
         if (!has_request[i])
             return FAIL(error,
                         "region %s gets a share of zero from the plan's %lld requests; ask for "
-                        "more, or give them to each region with --per region",
+                        "more, or give them to each region with `per: region` (--per region)",
                         regions->names[i], (long long)sequence.next.first_request);
     }
     return true;

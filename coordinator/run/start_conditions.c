@@ -18,8 +18,10 @@ static bool check_model_of_target(const struct participant_link *links, size_t c
             continue;
         const char *model = field_text(readiness, "model");
         if (first && !text_equals(first, model))
-            return FAIL(error, "the agents found different models, %s and %s; choose with --model",
-                        first, model);
+            return FAIL(
+                error,
+                "the agents found different models, %s and %s; choose with `model` (--model)",
+                first, model);
         first = model;
     }
     return true;

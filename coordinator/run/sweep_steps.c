@@ -54,7 +54,7 @@ bool sweep_steps_refuse_lists(struct document *document, struct error *error)
             return REFUSE_KEY(
                 &parent, key,
                 "it takes one number, with no comma; for a run at each of several, replace it with "
-                "--sweep %s=%s in `ttfleet run`",
+                "a sweep (--sweep %s=%s)",
                 PARAMETERS[i].name, text);
     }
     return true;
@@ -96,7 +96,7 @@ static bool add_value(struct sweep_steps *sweep, struct span item, struct error 
     bool is_number = quantity_number(text, &value, error);
     free(text);
     if (!is_number)
-        return FAIL(error, "--sweep: %s", error->text);
+        return FAIL(error, "sweep: %s", error->text);
     g_array_append_val(sweep->values, value);
     return true;
 }
@@ -105,7 +105,7 @@ static bool read_values(struct sweep_steps *sweep, const char *list, struct erro
 {
     sweep->values = g_array_new(false, false, sizeof(double));
     if (has_thousands_separator(list))
-        return FAIL(error, "--sweep: a comma separates two steps, so write 1,024 as 1024");
+        return FAIL(error, "sweep: a comma separates two steps, so write 1,024 as 1024");
     for (const char *rest = list; rest;) {
         size_t length = strcspn(rest, ",");
         if (!add_value(sweep, (struct span){rest, length}, error))
@@ -113,7 +113,7 @@ static bool read_values(struct sweep_steps *sweep, const char *list, struct erro
         rest = rest[length] ? rest + length + 1 : NULL;
     }
     return sweep->values->len <= MAX_STEPS ||
-           FAIL(error, "--sweep: more than the limit of %d steps", MAX_STEPS);
+           FAIL(error, "sweep: more than the limit of %d steps", MAX_STEPS);
 }
 
 static bool read_fixed_steps(struct sweep_steps *sweep, const char *text, struct error *error)
@@ -124,7 +124,7 @@ static bool read_fixed_steps(struct sweep_steps *sweep, const char *text, struct
             sweep->key = PARAMETERS[i].key;
     }
     if (sweep->key == KEY_NONE)
-        return FAIL(error, "--sweep: expected concurrency, rate or prompt-tokens, then values, "
+        return FAIL(error, "sweep: expected concurrency, rate or prompt-tokens, then values, "
                            "such as concurrency=1,8,64");
     sweep->parameter = flag_of(sweep->key) + strlen("--");
     if (flag_given(sweep))
@@ -143,8 +143,8 @@ static bool check_trace_fills_step(const struct spec *step, double concurrency, 
                           field_integer(stage, "requests") <= 0;
     return !makes_one_pass || concurrency <= (double)conversations ||
            FAIL(error,
-                "--sweep: a concurrency of %.15g needs as many conversations, and the trace has "
-                "%lld; give each step a --duration, so that it goes round the trace again",
+                "sweep: a concurrency of %.15g needs as many conversations, and the trace has "
+                "%lld; give each step a `duration`, so that it goes round the trace again",
                 concurrency, (long long)conversations);
 }
 
@@ -172,10 +172,11 @@ static bool check_search_rules(const json_t *rules, struct error *error)
     json_array_foreach (rules, i, text) {
         struct slo_rule rule;
         if (slo_parse(&rule, json_string_value(text), error) && rule.subject == SLO_THROUGHPUT)
-            return FAIL(error, "--find-capacity finds the throughput; leave out '%s'", rule.text);
+            return FAIL(error, "a capacity search finds the throughput; leave out '%s'", rule.text);
     }
     return json_array_size(rules) > 0 ||
-           FAIL(error, "--find-capacity needs an SLO to hold, such as --slo 'ttft p95 < 800ms'");
+           FAIL(error,
+                "a capacity search needs an SLO (--slo) to hold, such as 'ttft p95 < 800ms'");
 }
 
 /* A step that ends with its requests may never have as many users as it is said to have. */
@@ -183,13 +184,13 @@ static bool check_closed_loop(const json_t *load, struct error *error)
 {
     const json_t *stage = json_array_get(json_object_get(load, "stages"), 0);
     if (field_is(load, "arrival", "trace"))
-        return FAIL(error, "--find-capacity sets the load, but this trace gives the arrivals; "
+        return FAIL(error, "a capacity search sets the load, but this trace gives the arrivals; "
                            "`speed` changes its rate");
     if (!field_is(load, "arrival", "closed"))
         return FAIL(error, "a search over concurrency needs a closed loop; leave the rate out");
     return field_integer(stage, "duration_ns") > 0 ||
            FAIL(error, "a search over concurrency must keep all its users busy, so give each step "
-                       "a --duration");
+                       "a `duration` (--duration)");
 }
 
 /* The search starts from the spec's level, or else from 1. Without `per: region`, each region needs
@@ -213,7 +214,7 @@ static bool begin_search(struct sweep_steps *sweep, struct spec *first, struct e
         return false;
     const json_t *load = json_object_get(sweep->submission->document.root, key_name(KEY_LOAD));
     if (field_is_set(load, key_name(KEY_LOAD_STAGES)))
-        return FAIL(error, "--find-capacity sets one %s for each step; leave `stages` out",
+        return FAIL(error, "a capacity search sets one %s for each step; leave `stages` out",
                     sweep->parameter);
     sweep->position.search.level = first_level(sweep, first, level);
     spec_fini(first);
@@ -232,8 +233,8 @@ static bool read_searched_parameter(struct sweep_steps *sweep, struct error *err
     const char *named = sweep->submission->sweep;
     const json_t *load = json_object_get(sweep->submission->document.root, key_name(KEY_LOAD));
     if (named && !text_equals(named, key_name(KEY_LOAD_CONCURRENCY)))
-        return FAIL(error, "give either --sweep or --find-capacity; to search over concurrency, "
-                           "write --find-capacity --sweep concurrency, with no values");
+        return FAIL(error, "a capacity search chooses its own steps, so leave the sweep out; to "
+                           "search over concurrency, give it no values (--sweep concurrency)");
     bool is_concurrency = named || field_is_set(load, key_name(KEY_LOAD_TRACE));
     sweep->key = is_concurrency ? KEY_LOAD_CONCURRENCY : KEY_LOAD_RATE;
     sweep->parameter = key_name(sweep->key);

@@ -65,7 +65,7 @@ static bool compile(struct schedule *schedule, struct submission *submission, st
         return REFUSE_KEY(&root, KEY_SCHEDULE, "a budget for the cost needs %s", lack);
     if (!key_is_set(&root, KEY_NAME) && timetable_slots_per_day(schedule->timetable) > 0)
         return REFUSE_KEY(&root, KEY_SCHEDULE,
-                          "it needs a `name` or --name, by which its runs are found");
+                          "it needs a `name` (--name), by which its runs are found");
     return true;
 }
 

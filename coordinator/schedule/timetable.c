@@ -78,8 +78,8 @@ static bool read_recurrence(struct timetable *timetable, const struct section *s
         return read_period(timetable, section);
     if (!key_is_set(section, KEY_SCHEDULE_AT))
         return REFUSE(section, NULL,
-                      "when should it run? Give --cron, --every or --at, or `cron`, `every` or "
-                      "`at` under `schedule`");
+                      "when should it run? Give `cron`, `every` or `at` under `schedule` "
+                      "(--cron, --every or --at)");
     struct time_input_context context = {.zone = timetable->zone, .now_us = now_us};
     if (!read_time(section, KEY_SCHEDULE_AT, context, &timetable->one_off_slot_us))
         return false;

@@ -218,6 +218,6 @@ bool compile_documents(struct spec *spec, const struct section *root)
     return !documents.value ||
            REFUSE(&documents, NULL,
                   "it goes with embeddings or rerank, and the target's API is %s; "
-                  "give the endpoint's whole URL, or --api",
+                  "give the endpoint's whole URL, or `api` (--api)",
                   api->name);
 }

@@ -97,7 +97,8 @@ static bool check_model_is_named(const struct target_draft *draft, const struct 
     if (lists_models || !strstr(endpoint->url.data, MODEL_IN_URL) ||
         !field_is(draft->target, "model", ""))
         return true;
-    return REFUSE(draft->section, NULL, "which model? This server lists none; give --model");
+    return REFUSE(draft->section, NULL,
+                  "which model? This server lists none; give `model` (--model)");
 }
 
 bool target_compile_endpoint(struct target_draft *draft)
@@ -108,7 +109,7 @@ bool target_compile_endpoint(struct target_draft *draft)
     if (!target_default_to_bedrock(draft))
         return false;
     if (!key_is_set(draft->section, KEY_TARGET_URL))
-        return REFUSE(draft->section, NULL, "which server? Give --url, or `url` under `target`");
+        return REFUSE(draft->section, NULL, "which server? Give `url` (--url) under `target`");
     struct buffer url = {0};
     struct section place = key_section(draft->section, KEY_TARGET_URL);
     struct endpoint endpoint = {0};

@@ -223,7 +223,7 @@ def test_what_a_trace_or_its_target_cannot_do_is_refused_before_the_start(rig, s
         ([*weka, "--set", "prompt.think_time=1s"], "the trace gives the pauses"),
         ([*weka, *middle, "--rate", 1], "goes with a `concurrency`"),
         ([*rows, *middle], "goes with a trace of conversations"),
-        ([*weka, *search], "give each step a --duration"),
+        ([*weka, *search], "give each step a `duration`"),
         ([*weka, *search, "--rate", 1, "--duration", 1], "needs a closed loop"),
         ([*rows, *search], "this trace gives the arrivals"),
     ):
