@@ -186,11 +186,17 @@ static double most_cost_of(const struct target *target, struct usage_estimate us
     return price_cost(&target->price, tokens);
 }
 
+static double measured_hours(const struct plan *plan)
+{
+    int64_t duration_ns = plan_duration_ns(plan);
+    return duration_ns > 0 ? (double)duration_ns / SECOND_NS / HOUR_S : NAN;
+}
+
 static void describe_hourly_cost(struct buffer *text, const struct plan *plan,
                                  const struct target *target)
 {
     int64_t duration_ns = plan_duration_ns(plan);
-    double hours = (double)duration_ns / SECOND_NS / HOUR_S;
+    double hours = measured_hours(plan);
     buffer_format(text, "%s an hour, ", label_money(target->price_per_hour, target->currency).text);
     if (duration_ns > 0)
         buffer_format(text, "so %s for the %s measured",
@@ -218,6 +224,19 @@ double estimate_cost(const struct plan *plan, struct usage_estimate usage)
     for (size_t i = 0; i < plan->target_count; i++)
         cost += most_cost_of(&plan->targets[i], usage);
     return cost;
+}
+
+double estimate_cost_by_the_hour(const struct plan *plan)
+{
+    double price_per_hour = 0;
+    for (size_t i = 0; i < plan->target_count; i++) {
+        const struct target *target = &plan->targets[i];
+        if (target->price_per_hour == 0 ||
+            !currencies_match(target->currency, plan->targets[0].currency))
+            return NAN;
+        price_per_hour += target->price_per_hour;
+    }
+    return price_per_hour * measured_hours(plan);
 }
 
 struct plan_estimate estimate_plan(const struct plan *plan)

@@ -21,6 +21,10 @@ void estimate_describe_cost(struct buffer *text, const struct plan *plan,
 /* The most that it would cost at all of them together; NAN as in struct plan_estimate. */
 double estimate_cost(const struct plan *plan, struct usage_estimate usage);
 
+/* For the time that is measured. NAN unless the plan sets that time, and every target is priced by
+ * the hour, in one currency. */
+double estimate_cost_by_the_hour(const struct plan *plan);
+
 /* The usage over all targets. */
 struct plan_estimate {
     int64_t regions;

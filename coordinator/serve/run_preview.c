@@ -15,8 +15,9 @@ struct totals {
     double requests;
     double input_tokens;
     double output_tokens;
-    double cost;       /* NAN if unknown */
-    double duration_s; /* NAN if it depends on the server */
+    double cost;             /* NAN if unknown */
+    double cost_by_the_hour; /* the same */
+    double duration_s;       /* NAN if it depends on the server */
     bool is_open_ended;
 };
 
@@ -39,6 +40,7 @@ static void add_plan(struct totals *totals, const struct plan *plan)
     totals->input_tokens += targets * each.input_tokens;
     totals->output_tokens += targets * each.output_tokens;
     totals->cost += estimate_cost(plan, each);
+    totals->cost_by_the_hour += estimate_cost_by_the_hour(plan);
     totals->duration_s += duration_ns > 0 ? (double)duration_ns / SECOND_NS : NAN;
     totals->is_open_ended |= each.is_open_ended;
 }
@@ -79,6 +81,7 @@ static json_t *describe_totals(const struct totals *totals, const struct run_pre
     field_set_integer(fields, "input_tokens", llround(totals->input_tokens));
     field_set_integer(fields, "output_tokens", llround(totals->output_tokens));
     field_set_number(fields, "cost", totals->cost);
+    field_set_number(fields, "cost_by_the_hour", totals->cost_by_the_hour);
     field_set_text_or_null(fields, "currency", prices_currency(preview->spec->plan));
     field_set_number(fields, "duration_s", totals->duration_s);
     field_set_flag(fields, "is_open_ended", totals->is_open_ended);

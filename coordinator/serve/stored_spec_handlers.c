@@ -6,45 +6,75 @@
 #include "coordinator/spec/keys.h"
 #include "coordinator/store/runs.h"
 
-/* As --sweep takes it. Only the steps that began are known. */
-static bool describe_steps(struct buffer *text, const struct snapshot *sweep, struct error *error)
+static int compare_ids(const void *one, const void *other)
 {
-    GPtrArray *steps = runs_steps_of(sweep->database, sweep->run, error);
-    if (!steps)
-        return false;
-    buffer_format(text, "%s=", sweep->run->swept_parameter);
+    int64_t first = (*(const struct stored_run *const *)one)->id;
+    int64_t second = (*(const struct stored_run *const *)other)->id;
+    return (first > second) - (first < second);
+}
+
+/* As --sweep takes it, in the order in which they ran. Only the steps that began are known. */
+static void describe_steps(struct buffer *text, const struct stored_run *sweep, GPtrArray *steps)
+{
+    g_ptr_array_sort(steps, compare_ids);
+    buffer_format(text, "%s=", sweep->swept_parameter);
     for (guint i = 0; i < steps->len; i++) {
         const struct stored_run *step = steps->pdata[i];
         buffer_format(text, "%s%.15g", i > 0 ? "," : "", step->step_value);
     }
-    g_ptr_array_unref(steps);
-    return true;
 }
 
-static bool add_sweep(json_t *fields, const struct snapshot *snapshot, struct error *error)
+static bool varies_concurrency(const struct stored_run *run)
 {
-    const struct stored_run *run = snapshot->run;
+    return stored_run_has_steps(run) &&
+           text_equals(run->swept_parameter, key_name(KEY_LOAD_CONCURRENCY));
+}
+
+static void add_sweep(json_t *fields, const struct stored_run *run, GPtrArray *steps)
+{
     bool has_fixed_steps = stored_run_has_steps(run) && !run->finds_capacity;
     struct buffer sweep = {0};
-    bool is_read = !has_fixed_steps || describe_steps(&sweep, snapshot, error);
-    if (run->finds_capacity && text_equals(run->swept_parameter, key_name(KEY_LOAD_CONCURRENCY)))
+    if (has_fixed_steps)
+        describe_steps(&sweep, run, steps);
+    else if (varies_concurrency(run))
         buffer_append_text(&sweep, run->swept_parameter);
     field_set_text_or_null(fields, "sweep", buffer_text(&sweep));
     field_set_flag(fields, "find_capacity", run->finds_capacity);
     field_set_flag(fields, "may_lack_steps", has_fixed_steps && run->state != RUN_COMPLETE);
     buffer_fini(&sweep);
-    return is_read;
+}
+
+static json_t *describe_spec(const struct stored_run *run, const GPtrArray *steps)
+{
+    json_t *written = json_deep_copy(run->spec);
+    json_t *step_plans = json_pack("[O?]", run->plan);
+    for (guint i = 0; i < steps->len; i++)
+        json_array_append(step_plans, ((const struct stored_run *)steps->pdata[i])->plan);
+    if (varies_concurrency(run))
+        editable_spec_remove_derived_counts(written, step_plans);
+    json_t *fields = editable_spec_describe(written, run->plan);
+    json_decref(step_plans);
+    json_decref(written);
+    return fields;
+}
+
+static enum http_status describe_run(struct exchange *exchange, const struct snapshot *snapshot)
+{
+    GPtrArray *steps = runs_steps_of(snapshot->database, snapshot->run, &exchange->error);
+    if (!steps)
+        return HTTP_INTERNAL_ERROR;
+    exchange->answer = describe_spec(snapshot->run, steps);
+    add_sweep(exchange->answer, snapshot->run, steps);
+    g_ptr_array_unref(steps);
+    return HTTP_OK;
 }
 
 enum http_status handle_find_run_spec(struct serve_context *context, struct exchange *exchange)
 {
     struct snapshot snapshot;
     enum http_status status = exchange_open_run(&snapshot, &context->store, exchange, "run");
-    if (status == HTTP_OK) {
-        exchange->answer = editable_spec_describe(snapshot.run->spec, snapshot.run->plan);
-        if (!add_sweep(exchange->answer, &snapshot, &exchange->error))
-            status = HTTP_INTERNAL_ERROR;
-    }
+    if (status == HTTP_OK)
+        status = describe_run(exchange, &snapshot);
     snapshot_close(&snapshot);
     return status;
 }

@@ -1,6 +1,8 @@
 #include "coordinator/spec/editable_spec.h"
 
 #include "common/json_fields.h"
+#include "common/memory.h"
+#include "common/text.h"
 #include "coordinator/spec/bundle.h"
 #include "coordinator/spec/keys.h"
 #include "coordinator/spec/presets.h"
@@ -44,6 +46,33 @@ static void remove_sections_of_preset(json_t *root, const json_t *plan)
             json_object_del(root, name);
     }
     json_decref(sections);
+}
+
+static bool any_plan_departs_at(const json_t *plans, const char *path)
+{
+    for (size_t i = 0; i < json_array_size(plans); i++) {
+        const json_t *changes = json_object_get(json_array_get(plans, i), "preset_changes");
+        for (size_t j = 0; j < json_array_size(changes); j++) {
+            if (text_equals(json_string_value(json_array_get(changes, j)), path))
+                return true;
+        }
+    }
+    return false;
+}
+
+void editable_spec_remove_derived_counts(json_t *written, const json_t *step_plans)
+{
+    static const enum spec_key counts[] = {KEY_LOAD_REQUESTS, KEY_LOAD_WARMUP};
+    const char *load = key_name(KEY_LOAD);
+    const struct preset *preset = preset_named(field_text(written, key_name(KEY_PRESET)));
+    if (!preset || preset->requests_per_user == 0 || any_plan_departs_at(step_plans, load))
+        return;
+    for (size_t i = 0; i < ARRAY_LENGTH(counts); i++) {
+        char path[PATH_BYTES];
+        document_key_path(path, load, key_name(counts[i]));
+        if (!any_plan_departs_at(step_plans, path))
+            json_object_del(json_object_get(written, load), key_name(counts[i]));
+    }
 }
 
 static void list_masked_within(json_t *paths, json_t *value, const char *path)

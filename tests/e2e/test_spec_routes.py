@@ -71,11 +71,15 @@ def test_a_check_estimates_runs_sweeps_and_schedules_and_sends_nothing(rig, serv
     assert check(serve, spec)["estimate"] == {
         **{"regions": 2, "steps": 1, "requests": 20, "input_tokens": 400, "output_tokens": 60},
         **{"cost": pytest.approx(0.52), "currency": "USD", "duration_s": 10},
-        **{"is_open_ended": False, "has_more_steps": False},
+        **{"cost_by_the_hour": None, "is_open_ended": False, "has_more_steps": False},
     }
     swept = check(serve, spec, sweep="rate=2,4")["estimate"]
     assert (swept["steps"], swept["requests"], swept["duration_s"]) == (2, 60, 20)
     assert check(serve, spec_for(server))["estimate"]["cost"] is None
+    rented = spec_for(server, target={"price": {"hour": 36}}, load=load)
+    swept = check(serve, rented, sweep="rate=2,4")["estimate"]
+    assert (swept["cost"], swept["cost_by_the_hour"]) == (None, pytest.approx(0.2))
+    assert check(serve, {**rented, "load": None})["estimate"]["cost_by_the_hour"] is None
 
     doubtful = {**spec, "regions": ["eu", "mars"], "limits": {"tokens": 99, "cost": 0.1}}
     kinds = [warning["kind"] for warning in check(serve, doubtful)["warnings"]]
@@ -163,6 +167,20 @@ def test_the_spec_of_a_run_is_masked_and_means_what_was_written(rig, server):
     assert "rate: 100.1\n" in stored["yaml"]
     assert SECRET not in stored["yaml"]
     assert serve.request("GET", "runs/99/spec")[0] == 404
+
+
+def test_the_spec_of_a_sweep_gives_the_same_steps_in_the_same_order(rig, server):
+    serve = Serve(rig)
+    for load, requests in [({}, [20, 10]), ({"requests": 20}, [20, 20])]:
+        spec = {**spec_for(server, preset="8k1k"), "load": load}
+        first = serve.ended(
+            post(serve, "runs", {"spec": spec, "sweep": "concurrency=2,1"}, 201)["id"]
+        )
+        stored = serve.get(f"runs/{first['id']}/spec")
+        assert (stored["sweep"], stored["may_lack_steps"]) == ("concurrency=2,1", False)
+        estimate = check(serve, stored["yaml"], sweep=stored["sweep"])["estimate"]
+        warmups = 4 + 2
+        assert (first["ok"], estimate["requests"]) == (sum(requests), sum(requests) + warmups)
 
 
 def test_the_spec_of_a_schedule_has_comments_only_for_the_full_token(rig, server):
