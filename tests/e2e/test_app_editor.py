@@ -8,10 +8,11 @@ import yaml
 
 from processes import wait_until
 from serve_process import Serve, probe_for, spec_for
-from web_app import MARKUP, App
+from web_app import MARKUP, PHONE_WIDTH, App
 
 KEY = "the-value-of-the-key"
 RUN_BUTTON_TOP = "document.querySelector('.editor .primary').getBoundingClientRect().top"
+LAST_UNFOLDED_BOTTOM = "document.querySelector('[aria-label=When]').getBoundingClientRect().bottom"
 WRITTEN = """\
 # Why this is measured.
 labels: {build: 1.10, cached: no}
@@ -46,6 +47,12 @@ def figures(app):
     )
 
 
+def paste(app, text):
+    """In place of all the YAML."""
+    app.driver.execute_script("arguments[0].focus(); arguments[0].select()", app.field("YAML"))
+    app.driver.execute_cdp_cmd("Input.insertText", {"text": text})
+
+
 def link_to(text):
     return f"#/new?spec={quote(text)}"
 
@@ -59,14 +66,23 @@ def test_a_run_is_filled_in_priced_and_started_once_by_keyboard(rig, page, serve
     flags = ["--allow-key", "LLM_KEY=127.0.0.1"]
     serve = Serve(rig, *flags, regions=["eu", "us"], env={"LLM_KEY": KEY}, token="full")
     app = App(page, serve).open("#/new")
-    app.sees("Give the URL")
+    app.sees("Give the URL", "each region sends 20 requests")
+    assert page.evaluate(LAST_UNFOLDED_BOTTOM) < page.evaluate("innerHeight")
+    assert "Prompt tokens" not in app.control_names("input")
+    page.set_width(PHONE_WIDTH)
+    assert 0 < page.evaluate("innerHeight") - page.evaluate(RUN_BUTTON_TOP) < 100
     assert not app.has("[aria-invalid]")
     app.check_screen()
     app.press_by_keyboard("Run now")
     wait_until(lambda: app.focused == app.field("URL"))
     assert note_of(app, "URL") == "Give the URL of the server to measure."
 
-    app.type_keys(server.url, "TAB", "m", "TAB", "TAB", "DOWN", "TAB", MARKUP)
+    app.type_keys(server.url, "TAB", "m", "TAB", "TAB", MARKUP)
+    app.sees("2 users for 40 requests")
+    app.press_by_keyboard("API and key")
+    app.type_keys("TAB", "TAB", "DOWN")
+    for group in ["Prompt and output lengths", "Regions", "SLO and price", "More keys"]:
+        app.press(group)
     app.fill("Prompt tokens", "20")
     app.fill("Output tokens", "5")
     app.fill("Rate", "fast")
@@ -127,6 +143,11 @@ def test_the_form_and_the_yaml_stay_in_step_and_lose_nothing(rig, page, server):
     assert "  system:\n" in text
     app.sees("300 tokens")
 
+    app.fill("Prompt tokens", "many")
+    app.press("Prompt and output lengths")
+    app.press("Run now")
+    wait_until(lambda: app.focused == app.field("Prompt tokens"))
+
     app.fill("YAML", "load: {rate: 1\nname: [")
     app.sees("Line 2: Not valid YAML")
     assert app.field("Rate").get_property("readOnly")
@@ -145,6 +166,32 @@ def test_the_form_and_the_yaml_stay_in_step_and_lose_nothing(rig, page, server):
     wait_until(lambda: text_of(app, "URL") == "")
 
 
+def test_pasted_yaml_means_what_the_form_shows_or_is_refused_at_its_line(rig, page):
+    app = App(page, Serve(rig)).open("#/new")
+    plain = "target:\n  url: localhost\n  model: m\nload:\n  requests: 3\n"
+    for text, message in [
+        (plain.replace("  ", "\t"), "Line 2: Not valid YAML: Tabs"),
+        (plain.replace("  ", "\u00a0 "), "This has a no-break"),
+        (plain.replace(": m", ":\u00a0m"), "Line 3: This has a no-break"),
+        (plain.replace(": m", ": m\u00a0"), "Line 3, target.model: This has a no-break"),
+        (plain.replace(": m", ": \u201cm\u201d"), "Line 3, target.model: Curly quotes"),
+        (f"{plain}# why\u2028seed: 4", "Line 6: This line has an invisible line break"),
+        (f"{plain}load: {{rate: 5}}", "Line 6: Not valid YAML: Map keys must be unique"),
+        (f"{plain}---\n{plain}", "Line 6: Not valid YAML: a second document"),
+        ("target: &itself {headers: *itself}", "each *alias needs its &anchor"),
+    ]:
+        paste(app, text)
+        app.sees(message)
+
+    quoted = f"{plain}prompt: {{text: '\u201cHello\u201d'}}\n"
+    for text in ["\ufeff" + plain.replace("\n", "\r\n"), json.dumps(yaml.safe_load(plain)), quoted]:
+        paste(app, text)
+        wait_until(lambda: figures(app)[0] == "3")
+        app.fill("Or requests", "5")
+        wait_until(lambda: figures(app)[0] == "5")
+        assert text_of(app, "Model") == "m"
+
+
 def test_a_key_is_refused_and_kept_out_of_the_address_and_files_get_a_command(rig, page):
     serve = Serve(rig)
     app = App(page, serve).open("#/new")
@@ -152,6 +199,8 @@ def test_a_key_is_refused_and_kept_out_of_the_address_and_files_get_a_command(ri
     wait_until(lambda: "localhost" in app.address)
     for target in [
         f"{{url: localhost, api_key: {KEY}}}",
+        f"{{url: localhost, apiKey: {KEY}}}",
+        f"{{url: localhost}}\nheaders: {{Authorization: {KEY}}}",
         f"{{url: localhost, api_key_env: {KEY}}}",
         f"{{url: localhost, headers: {{X-Api-Key: {KEY}}}}}",
         f"{{url: 'http://me:{KEY}@localhost'}}",
@@ -192,6 +241,13 @@ def test_a_sweep_runs_again_once_its_masked_value_is_replaced(rig, page, server)
     app.press("Run now")
     again = serve.ended(started_run(app))
     assert (again["id"], again["sweep"]["steps"]) == (first + 3, 2)
+
+    unfinished = serve.detach(spec_for(server, load={"duration": "1h"}), "--sweep", "rate=1,2")
+    wait_until(lambda: serve.get(f"runs/{unfinished}/spec")["sweep"] == "rate=1")
+    serve.ttfleet("stop", unfinished)
+    app.open(f"#/new?run={unfinished}").sees("Only rate=1 began", "The sweep sets this")
+    app.fill("Sweep", "rate=1,fast")
+    wait_until(lambda: note_of(app, "Sweep") == "'fast' is not a number")
 
     app.open("#/new?run=99")
     app.sees("Cannot show the spec of run 99")

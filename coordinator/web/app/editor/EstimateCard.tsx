@@ -2,12 +2,13 @@
 import { Card } from "../../components/Card";
 import { figure, money, UNKNOWN } from "../../text/numbers";
 import { duration } from "../../text/times";
-import { paceText, scopeText, tokenCount } from "./estimate_text";
+import { costText, paceText, scopeText, tokenCount } from "./estimate_text";
 import { Check, Estimate } from "./use_check";
-import { useEditor } from "./use_editor";
+import { EditorState, useEditor } from "./use_editor";
 
 function figuresOf(estimate: Estimate): string[] {
-  const { requests, input_tokens, output_tokens, cost, currency, duration_s } = estimate;
+  const { requests, input_tokens, output_tokens, currency, duration_s } = estimate;
+  const cost = estimate.cost ?? estimate.cost_by_the_hour;
   return [
     estimate.is_open_ended ? `per ${figure(requests)}` : figure(requests),
     tokenCount(input_tokens + output_tokens),
@@ -38,8 +39,7 @@ function Remarks({ answer, estimate }: { answer: Check; estimate: Estimate }): J
   return (
     <>
       <p className="faint">
-        {scopeText(estimate)}
-        {estimate.cost === null && " A total cost needs prices for tokens."}
+        {scopeText(estimate)} {costText(estimate)}
       </p>
       {schedule && <p>{paceText(estimate, schedule)}</p>}
       {schedule && <p>Its next slot is at {schedule.next[0]}.</p>}
@@ -72,15 +72,34 @@ function Standing(): JSX.Element {
   );
 }
 
-export function EstimateCard(): JSX.Element {
-  const { checked, problem, isSchedule, isBusy, send } = useEditor();
-  const button = (
-    <button type="button" className="button primary" aria-disabled={isBusy} onClick={send}>
-      {isSchedule ? "Save schedule" : "Run now"}
-    </button>
-  );
+function briefText({ checked, problem }: EditorState): string {
+  const estimate = checked.answer?.estimate;
+  if (problem) return problem.kind === "missing" ? problem.cause : "✗ The spec has an error.";
+  if (!estimate) return checked.failure ? "✗ Cannot check the spec." : "Checking…";
+  const [requests, tokens, cost] = figuresOf(estimate);
+  if (estimate.has_more_steps) return "The search decides the total.";
+  if (estimate.is_open_ended) return "The server's speed decides the total.";
+  return `${requests} requests, ${tokens} tokens, cost ${cost}`;
+}
+
+/** On a narrow screen it stays at the bottom, with the estimate in brief. */
+function SubmitBar(): JSX.Element {
+  const editor = useEditor();
+  const { isSchedule, isBusy, send } = editor;
   return (
-    <Card title="Estimate" actions={button}>
+    <div className="submit-bar">
+      <span>{briefText(editor)}</span>
+      <button type="button" className="button primary" aria-disabled={isBusy} onClick={send}>
+        {isSchedule ? "Save schedule" : "Run now"}
+      </button>
+    </div>
+  );
+}
+
+export function EstimateCard(): JSX.Element {
+  const { checked, problem, isSchedule } = useEditor();
+  return (
+    <Card title="Estimate" actions={<SubmitBar />}>
       <Figures estimate={problem ? null : checked.answer?.estimate} />
       <div className={isSchedule ? "estimate-remarks taller" : "estimate-remarks"} role="status">
         <Standing />

@@ -3,7 +3,7 @@ import { ReactNode } from "react";
 interface Props {
   title: string;
   /** The widths of its fields, as a class of Editor.css. */
-  layout?: "thirds" | "halves" | "wide-first";
+  layout?: "thirds" | "halves";
   children: ReactNode;
 }
 

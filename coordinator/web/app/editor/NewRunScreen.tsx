@@ -1,4 +1,6 @@
-import { useCanChange } from "../api/access";
+import { useContext } from "react";
+
+import { AccessContext, useCanChange } from "../api/access";
 import { addresses } from "../navigation/addresses";
 import { useLocation } from "../navigation/location";
 import { Editor } from "./Editor";
@@ -8,12 +10,12 @@ import { USUAL_SCHEDULE } from "./TimingFields";
 import { useVisitCount } from "./use_draft";
 import { useOffer } from "./use_offer";
 
-const BLANK_SPEC = "target:\n  url:\n";
-
 function BlankForm({ isSchedule }: { isSchedule: boolean }): JSX.Element {
   const offer = useOffer();
   const title = isSchedule ? "New schedule" : "New run";
-  const text = isSchedule ? `${BLANK_SPEC}schedule: ${USUAL_SCHEDULE}\n` : BLANK_SPEC;
+  const { simulator_url } = useContext(AccessContext);
+  const target = simulator_url ? `target:\n  url: ${simulator_url}\n` : "target:\n  url:\n";
+  const text = isSchedule ? `${target}schedule: ${USUAL_SCHEDULE}\n` : target;
   if (!useCanChange()) return <ReadOnlyEditor title={title} />;
   if (!offer.data) return <PendingEditor title={title} subject="the form" error={offer.error} />;
   return <Editor offer={offer.data} initial={{ text, sweep: "", findsCapacity: false }} />;

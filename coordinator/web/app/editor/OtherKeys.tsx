@@ -2,7 +2,7 @@
 import { useEffect, useState } from "react";
 
 import { Select } from "../controls/Select";
-import { FieldGroup } from "./FieldGroup";
+import { FoldedGroup } from "./FoldedGroup";
 import { settablePaths } from "./schema";
 import { isSet } from "./spec_reading";
 import { SpecField } from "./SpecField";
@@ -51,11 +51,11 @@ export function OtherKeys({ inShortForm }: { inShortForm: string[] }): JSX.Eleme
     (path) => isSet(draft.spec, path) || path === typedPath || kept.includes(path),
   );
   return (
-    <FieldGroup title="More keys">
+    <FoldedGroup title="More keys" paths={shown}>
       <KeyPicker paths={paths.filter((path) => !shown.includes(path))} onAdd={keep} />
       {shown.map((path) => (
         <SpecField key={path} path={path} label={path} />
       ))}
-    </FieldGroup>
+    </FoldedGroup>
   );
 }

@@ -1,5 +1,3 @@
-import { useId } from "react";
-
 import { addresses } from "../navigation/addresses";
 import { isEditable, listNode } from "./spec_editing";
 import { valueAt } from "./spec_reading";
@@ -23,14 +21,10 @@ function RegionBox({ region, chosen }: { region: string; chosen: string[] }): JS
 
 function RegionBoxes({ chosen }: { chosen: string[] }): JSX.Element {
   const editor = useEditor();
-  const labelId = useId();
   const regions = [...new Set([...editor.offer.regions, ...chosen])].sort();
   const error = errorAt(editor, "regions");
   return (
-    <div className="field whole-row" role="group" aria-labelledby={labelId}>
-      <span id={labelId} className="group-label">
-        Regions
-      </span>
+    <div className="field whole-row" role="group" aria-label="Regions">
       <div className="boxes">
         {regions.map((region) => (
           <RegionBox key={region} region={region} chosen={chosen} />

@@ -29,14 +29,20 @@ function draftOf({ yaml, sweep, find_capacity }: RunSpec): Draft {
   return { text, sweep: sweep ?? "", findsCapacity: find_capacity };
 }
 
-function omissions({ yaml, masked, may_lack_steps }: RunSpec, { schema }: Offer): string[] {
+function unknownStepsText(sweep: string | null): string {
+  const known = sweep?.endsWith("=") ? "None of its steps began" : `Only ${sweep} began`;
+  return `The sweep did not reach its end. ${known}, and later steps were not kept. Add them under Sweep.`;
+}
+
+function omissions(stored: RunSpec, { schema }: Offer): string[] {
+  const { yaml, masked, sweep, may_lack_steps } = stored;
   const spec = parseSpec(yaml);
   const credentials = credentialKeys(spec).filter((key) => !masked.includes(key));
   return [
     ...masked.map((key) => `${key} was masked. Replace its ${MASK}, with \${VAR} if it is a key.`),
     ...fileKeys(spec, schema).map((key) => `The file of ${key} was not kept.`),
     ...credentials.map((key) => `The credentials of ${key} were not kept.`),
-    ...(may_lack_steps ? ["Only the sweep's steps that began are known. Add any others."] : []),
+    ...(may_lack_steps ? [unknownStepsText(sweep)] : []),
   ];
 }
 

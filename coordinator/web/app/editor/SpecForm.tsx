@@ -1,10 +1,12 @@
-// The short form: the keys that most runs need.
+// The short form: first the keys that most runs need, and then the others, folded away.
 import { FieldGroup } from "./FieldGroup";
+import { FoldedGroup } from "./FoldedGroup";
+import { LoadFields } from "./LoadFields";
 import { OtherKeys } from "./OtherKeys";
 import { RegionsField } from "./RegionsField";
 import { isSet, valueAt } from "./spec_reading";
 import { SpecField } from "./SpecField";
-import { TimingFields } from "./TimingFields";
+import { SweepFields, TimingFields } from "./TimingFields";
 import { EditorState, Preset, useEditor } from "./use_editor";
 
 const IN_SHORT_FORM = [
@@ -38,23 +40,43 @@ function KeyVariableField(): JSX.Element {
   );
 }
 
+function PresetField(): JSX.Element {
+  const purpose = chosenPreset(useEditor())?.purpose.split(". ")[0] ?? "a named workload";
+  const hint = purpose.charAt(0).toUpperCase() + purpose.slice(1);
+  return <SpecField path="preset" label="Preset" placeholder="None" hint={hint} />;
+}
+
 function TargetFields(): JSX.Element {
   const { draft, isSchedule } = useEditor();
   const name = isSchedule ? { placeholder: "", hint: "That of the schedule and its runs" } : {};
   return (
-    <FieldGroup title="Target" layout="wide-first">
+    <FieldGroup title="Target and workload">
       {isSet(draft.spec, "targets") ? (
-        <p className="faint">This spec has a list of targets. Change them in the YAML.</p>
+        <p className="faint whole-row">This spec has a list of targets. Change them in the YAML.</p>
       ) : (
         <>
-          <SpecField path="target.url" label="URL" section="target" />
+          <SpecField
+            path="target.url"
+            label="URL"
+            section="target"
+            hint="A host, a base URL or an endpoint"
+          />
           <SpecField path="target.model" label="Model" hint="Or the one that the server lists" />
-          <SpecField path="target.api" label="API" placeholder="As the URL implies" hint="" />
-          <KeyVariableField />
         </>
       )}
+      <PresetField />
       <SpecField path="name" label="Name" {...name} />
     </FieldGroup>
+  );
+}
+
+function ApiFields(): JSX.Element | null {
+  if (isSet(useEditor().draft.spec, "targets")) return null;
+  return (
+    <FoldedGroup title="API and key" paths={["target.api", "target.api_key_env"]}>
+      <SpecField path="target.api" label="API" placeholder="As the URL implies" hint="" />
+      <KeyVariableField />
+    </FoldedGroup>
   );
 }
 
@@ -64,22 +86,11 @@ function lengthPlaceholder(editor: EditorState, givers: string[]): string | unde
   return giver && `by the ${giver.split(".").at(-1)}`;
 }
 
-function WorkloadFields(): JSX.Element {
+function LengthFields(): JSX.Element {
   const editor = useEditor();
   const files = ["prompt.file", "load.trace"];
-  const purpose = chosenPreset(editor)?.purpose.split(". ")[0];
   return (
-    <FieldGroup title="Workload" layout="wide-first">
-      <SpecField
-        path="preset"
-        label="Preset"
-        placeholder="None"
-        hint={
-          purpose
-            ? purpose.charAt(0).toUpperCase() + purpose.slice(1)
-            : "A named workload; the fields beside it win"
-        }
-      />
+    <FoldedGroup title="Prompt and output lengths" paths={["prompt.tokens", "output.tokens"]}>
       <SpecField
         path="prompt.tokens"
         label="Prompt tokens"
@@ -90,30 +101,14 @@ function WorkloadFields(): JSX.Element {
         label="Output tokens"
         placeholder={lengthPlaceholder(editor, files)}
       />
-    </FieldGroup>
-  );
-}
-
-/** The default duration holds only for a `load` whose length nothing else sets. */
-function LoadFields(): JSX.Element {
-  const { spec } = useEditor().draft;
-  const others = ["load.requests", "load.stages", "load.trace", "preset"];
-  const hasDefault = isSet(spec, "load") && !others.some((path) => isSet(spec, path));
-  return (
-    <FieldGroup title="Load">
-      <SpecField path="load.rate" label="Rate" section="load" />
-      <SpecField path="load.concurrency" label="Concurrency" />
-      <SpecField path="load.duration" label="Duration" placeholder={hasDefault ? undefined : ""} />
-      <SpecField path="load.requests" label="Or requests" />
-      <RegionsField />
-    </FieldGroup>
+    </FoldedGroup>
   );
 }
 
 function SloAndPriceFields(): JSX.Element {
   const editor = useEditor();
   return (
-    <FieldGroup title="SLO and price" layout="thirds">
+    <FoldedGroup title="SLO and price" paths={["slo", "target.price"]} layout="thirds">
       <div className="whole-row">
         <SpecField
           path="slo"
@@ -130,7 +125,7 @@ function SloAndPriceFields(): JSX.Element {
           <SpecField path="target.price.currency" label="Currency" />
         </>
       )}
-    </FieldGroup>
+    </FoldedGroup>
   );
 }
 
@@ -138,10 +133,15 @@ export function SpecForm(): JSX.Element {
   return (
     <section className="spec-form" aria-label="Form">
       <TargetFields />
-      <WorkloadFields />
       <LoadFields />
-      <SloAndPriceFields />
       <TimingFields />
+      <ApiFields />
+      <LengthFields />
+      <FoldedGroup title="Regions" paths={["regions"]}>
+        <RegionsField />
+      </FoldedGroup>
+      <SloAndPriceFields />
+      <SweepFields />
       <OtherKeys inShortForm={IN_SHORT_FORM} />
     </section>
   );

@@ -3,8 +3,9 @@ import { useRef } from "react";
 
 import { Field } from "../controls/Field";
 import { FieldGroup } from "./FieldGroup";
+import { FoldedGroup } from "./FoldedGroup";
 import { collectionOrTextNode, inlineText, isEditable } from "./spec_editing";
-import { SpecField } from "./SpecField";
+import { errorAt, SpecField } from "./SpecField";
 import { useEditor } from "./use_editor";
 
 export const USUAL_SCHEDULE = "{every: 15m}";
@@ -42,11 +43,19 @@ function ScheduleFields(): JSX.Element {
   );
 }
 
-function SweepFields(): JSX.Element {
-  const { sweep, findsCapacity, change } = useEditor().draft;
+export function SweepFields(): JSX.Element | null {
+  const editor = useEditor();
+  const { sweep, findsCapacity, change } = editor.draft;
+  const isChosen = sweep !== "" || findsCapacity;
+  if (editor.isSchedule) return null;
   return (
-    <>
-      <Field label="Sweep" hint="Such as rate=1,2,4">
+    <FoldedGroup
+      title="Sweep or capacity search"
+      paths={["sweep"]}
+      holdsOtherValue={isChosen}
+      layout="thirds"
+    >
+      <Field label="Sweep" hint="Such as rate=1,2,4" error={errorAt(editor, "sweep")}>
         <input
           value={sweep}
           spellCheck={false}
@@ -61,7 +70,7 @@ function SweepFields(): JSX.Element {
         />{" "}
         Find the highest load that meets the SLO
       </label>
-    </>
+    </FoldedGroup>
   );
 }
 
@@ -70,7 +79,7 @@ export function TimingFields(): JSX.Element {
   return (
     <FieldGroup title="When" layout="thirds">
       {!original && <TimingChoice />}
-      {isSchedule ? <ScheduleFields /> : <SweepFields />}
+      {isSchedule && <ScheduleFields />}
     </FieldGroup>
   );
 }

@@ -12,11 +12,19 @@ export function tokenCount(tokens: number): string {
 export function scopeText(estimate: Estimate): string {
   const { steps, regions, requests, is_open_ended, has_more_steps } = estimate;
   const search = has_more_steps ? " The search takes more steps, at other loads." : "";
+  const perRequests = estimate.cost === null ? "The tokens are" : "Tokens and cost are";
   if (is_open_ended)
-    return `The server's speed sets the total. Tokens and cost are for every ${figure(requests)} requests.${search}`;
+    return `The server's speed sets the total. ${perRequests} for every ${figure(requests)} requests.${search}`;
   if (has_more_steps) return `For the first step only.${search}`;
   const subject = steps > 1 ? `all ${steps} steps` : "one run";
   return `For ${subject} from ${counted(regions, "region")}, with the longest answers and nothing cached.`;
+}
+
+/** Empty for a cost of tokens, which needs no remark. */
+export function costText({ cost, cost_by_the_hour }: Estimate): string {
+  if (cost !== null) return "";
+  if (cost_by_the_hour !== null) return "The cost is the price by the hour, for that duration.";
+  return "A total cost needs prices for tokens, or a duration and prices by the hour.";
 }
 
 /** Undefined for a run at one set time. */

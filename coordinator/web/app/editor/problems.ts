@@ -1,5 +1,6 @@
 // What keeps a draft from being submitted. Those found here keep it from being sent at all.
 import { credentialKeys, fileKeys } from "./local_inputs";
+import { lookalikeProblem } from "./lookalikes";
 import { KeySchema } from "./schema";
 import { lineWithKey, MASK, secretsIn } from "./secrets";
 import { isSet, ParsedSpec } from "./spec_reading";
@@ -75,6 +76,7 @@ export function findProblem(
   const files = fileKeys(spec, schema).filter((key) => !storedFiles.includes(key));
   return (
     secretProblem(text, spec) ??
+    lookalikeProblem(text, spec) ??
     syntaxProblem(spec) ??
     localProblem(spec, files) ??
     missingProblem(spec)

@@ -6,6 +6,8 @@ export const MASK = "***";
 
 const SENSITIVE_NAME = /auth|key|token|secret|cookie|password|sig|credential/i;
 const HARMLESS_NAME = /tokens|token_id|^author$/i;
+/** No spec has these, but people write them. */
+const NAME_OF_A_KEY = /^([\w-]*api[-_]?key|key|([\w-]*[-_])?token|authorization|password|secret)$/i;
 const REFERENCE = /^([A-Za-z-]+ )?\$\{\w+\}$|^\{\{/;
 const WELL_KNOWN_KEY =
   /\b(sk-[\w-]{16}|AIza[\w-]{16}|(AKIA|ASIA)[A-Z0-9]{16}|(hf|gsk)_[A-Za-z0-9]{16}|eyJ[\w-]{16})|PRIVATE KEY-----/;
@@ -63,18 +65,22 @@ function inMember(name: string, value: Value, path: string): Secret[] {
   if (["headers", "extra_body", "body"].includes(name))
     return inFields(typeof value === "string" ? (parseSpec(value).values ?? null) : value, path);
   if (typeof value !== "string") return [];
-  const isKey = name === "api_key" || (name === "api_key_env" && !isVariableName(value));
+  const isKey = name === "api_key_env" ? !isVariableName(value) : NAME_OF_A_KEY.test(name);
   return isKey && value !== "" ? secretAt(path, value) : [];
 }
 
-/** What `serve` would take for a secret, and what it has masked. */
+function inMembers(mapping: Value, prefix: string): Secret[] {
+  return Object.entries(isMapping(mapping) ? mapping : {}).flatMap(([name, value]) =>
+    inMember(name, value, prefix + name),
+  );
+}
+
+/** What `serve` would take for a secret or has masked, also where it was indented too little. */
 export function secretsIn(spec: ParsedSpec): Secret[] {
-  return targetPaths(spec).flatMap((path) => {
-    const target = valueAt(spec, path);
-    return Object.entries(isMapping(target) ? target : {}).flatMap(([name, value]) =>
-      inMember(name, value, `${path}.${name}`),
-    );
-  });
+  return [
+    ...targetPaths(spec).flatMap((path) => inMembers(valueAt(spec, path), `${path}.`)),
+    ...inMembers(spec.values ?? null, ""),
+  ];
 }
 
 /** The first line that has a key of a well-known form, even in a comment. */

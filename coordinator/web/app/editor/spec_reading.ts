@@ -46,10 +46,10 @@ export function parseYaml(text: string, lineCounter?: LineCounter): Document {
 function valuesOf(document: Document): ParsedSpec["values"] {
   if (document.errors.length > 0) return undefined;
   try {
-    const values = (document.toJS() ?? {}) as Value;
+    const values = JSON.parse(JSON.stringify(document.toJS() ?? {})) as Value;
     return isMapping(values) ? values : undefined;
   } catch {
-    // An alias has no anchor, or expands too far.
+    // An alias has no anchor, lies within its own anchor, or expands too far.
     return undefined;
   }
 }

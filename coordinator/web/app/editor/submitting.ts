@@ -20,6 +20,9 @@ export interface Original {
 /** Compiling may take a while, and a request that is given up may still start a run. */
 const TIMEOUT_MS = 60_000;
 
+/** The sweep is no key of the spec, so `serve` names it only in the words of its error. */
+const SWEEP_ERROR = "sweep: ";
+
 export function submissionOf(draft: DraftEditing, original?: Original): Submission {
   const { text, spec, sweep, findsCapacity } = draft;
   if (original) {
@@ -33,6 +36,8 @@ export function submissionOf(draft: DraftEditing, original?: Original): Submissi
 /** An edit may replace only the schedule that it began from, and must stay a schedule. */
 export function problemIn({ error, schedule }: Check, original?: Original): Problem | undefined {
   const kind = "invalid";
+  if (error?.cause.startsWith(SWEEP_ERROR))
+    return { kind, key: "sweep", cause: error.cause.slice(SWEEP_ERROR.length) };
   if (error)
     return { kind, cause: error.cause, key: error.key ?? undefined, line: error.line ?? undefined };
   if (original && !schedule)

@@ -18,6 +18,8 @@ export interface Estimate {
   input_tokens: number;
   output_tokens: number;
   cost: number | null;
+  /** For `duration_s`, if every target is priced by the hour. */
+  cost_by_the_hour: number | null;
   currency: string | null;
   duration_s: number | null;
   /** The server sets the pace, so the figures are for `requests` and not for the whole run. */
