@@ -294,7 +294,7 @@ static void say_limits(struct writer writer, const struct alternative *alternati
     if (alternative->kind == LOAD_SWEEP && !alternative->summary->has_slo_rules)
         say(writer, "Note",
             "With no SLO, the best step is the one with the most throughput, however slow it is "
-            "for each user. Give the sweeps an --slo.");
+            "for each user. Give the sweeps an SLO.");
     if (alternative->kind == PROMPT_SWEEP && !chosen)
         say(writer, "Note", "The sweeps share no prompt length that each measured to its end.");
     if (!chosen)

@@ -31,7 +31,7 @@ static void warn_of_missing_timezones(struct history *history, const struct grid
             buffer_format(&regions, "%s%s", regions.length ? ", " : "", row->key.region);
     }
     if (regions.length > 0)
-        WARN(history, "No agent in %s was given a --timezone, so UTC stands in.", regions.data);
+        WARN(history, "No agent in %s was given a time zone, so UTC stands in.", regions.data);
     buffer_fini(&regions);
     g_hash_table_unref(listed);
 }
@@ -42,7 +42,7 @@ static void warn_of_approximation(struct history *history, const struct history_
     if (metric->value)
         WARN(history,
              "Percentiles come from histograms, and are within 1%%, since there are over %s "
-             "requests or %s runs. --exact reads every record instead.",
+             "requests or %s runs.",
              label_count((double)query->most_exact_requests).text,
              label_count((double)query->most_exact_runs).text);
     else
@@ -53,27 +53,29 @@ static void warn_of_approximation(struct history *history, const struct history_
 static void add_warnings(struct history *history, const struct history_totals *totals,
                          const struct grid *grid)
 {
-    if (totals->simulated_runs > 0)
-        WARN(history, "SIMULATED: runs whose server and regions' delays are made up: %lld.",
-             (long long)totals->simulated_runs);
+    if (totals->simulated_runs > 0 && totals->simulated_runs == totals->runs)
+        add_warning(history, "SIMULATED: the servers and the regions' delays are made up.");
+    else if (totals->simulated_runs > 0)
+        WARN(history, "SIMULATED: in %s of these runs, the server and the delays are made up.",
+             label_count((double)totals->simulated_runs).text);
     if (totals->workloads > 1)
         WARN(history,
              "These runs had %lld different workloads (prompts, output, load or regions), "
-             "and are pooled. --from and --to can part them.",
+             "and are pooled. A shorter range of time can part them.",
              (long long)totals->workloads);
     if (totals->failed_preflights > 0)
         WARN(history,
-             "Runs started by hand whose preflight failed sent no load, and are not in these "
-             "figures: %lld. `ttfleet runs` lists them.",
-             (long long)totals->failed_preflights);
+             "The preflight failed in %s of the runs started by hand. Such a run sends no load, "
+             "and is not in these figures.",
+             label_count((double)totals->failed_preflights).text);
     if (totals->shared_runs > 0)
-        WARN(history, "Runs that shared their agents with another: %lld.",
-             (long long)totals->shared_runs);
+        WARN(history, "During %s of these runs, the agents also worked for another run.",
+             label_count((double)totals->shared_runs).text);
     if (totals->unjudged_runs > 0)
         WARN(history,
-             "Runs that this version cannot judge, whose requests count but whose status does "
-             "not: %lld.",
-             (long long)totals->unjudged_runs);
+             "This version cannot judge %s of these runs, so only their requests count, and not "
+             "their status.",
+             label_count((double)totals->unjudged_runs).text);
     if (!grid->query->zone)
         warn_of_missing_timezones(history, grid);
     if (history->is_approximate)

@@ -47,7 +47,7 @@ static bool read_bound(const json_t *parameters, const char *key, struct time_in
 {
     return !field_is_set(parameters, key) ||
            time_input_parse(field_text(parameters, key), context, unix_us, error) ||
-           FAIL(error, "--%s: %s", key, error->text);
+           FAIL(error, "%s: %s", key, error->text);
 }
 
 /* With each region in its own zone, dates are read in UTC. */
@@ -58,7 +58,7 @@ static bool read_times(struct history_query *query, const json_t *parameters, in
     bool is_local = text_equals(name, HISTORY_LOCAL_TIME);
     query->zone = zone_new(is_local ? "UTC" : name, error);
     if (!query->zone)
-        return FAIL(error, "--timezone: %s, or `local` for each region's own", error->text);
+        return FAIL(error, "timezone: %s, or `local` for each region's own", error->text);
     /* A whole second, so that an answer can say exactly where it begins. */
     struct time_input_context start = {query->zone, now_us - now_us % SECOND_US,
                                        .looks_back = true};
@@ -70,7 +70,7 @@ static bool read_times(struct history_query *query, const json_t *parameters, in
         query->zone = NULL;
     }
     return valid &&
-           (query->span.from_us < query->span.to_us || FAIL(error, "--to must be after --from"));
+           (query->span.from_us < query->span.to_us || FAIL(error, "`to` must be after `from`"));
 }
 
 static bool read_hour(struct history_query *query, const json_t *parameters, struct error *error)
@@ -81,7 +81,7 @@ static bool read_hour(struct history_query *query, const json_t *parameters, str
         return true;
     query->hour = strtol(text, &rest, 10);
     bool is_whole = isdigit((unsigned char)text[0]) && (!rest[0] || text_equals(rest, ":00"));
-    return (is_whole && query->hour < 24) || FAIL(error, "--hour: expected an hour from 0 to 23");
+    return (is_whole && query->hour < 24) || FAIL(error, "hour: expected an hour from 0 to 23");
 }
 
 static bool read_flag(const json_t *parameters, const char *key, bool *flag, struct error *error)
@@ -116,7 +116,7 @@ static bool read_axis(struct history_query *query, const json_t *parameters, str
 {
     int axis = text_index(HISTORY_AXIS_NAMES, text_or(parameters, "by", "hour"));
     if (axis < 0)
-        return FAIL(error, "--by: expected hour, weekday, day, week, date_hour or auto");
+        return FAIL(error, "by: expected hour, weekday, day, week, date_hour or auto");
     query->axis = (enum history_axis)axis;
     int64_t length_s = (end_or_now_us(query) - query->span.from_us) / SECOND_US;
     if (query->axis == BY_AUTO)

@@ -17,7 +17,7 @@ from synthetic_history import HOUR_US
 from test_app_shell import READER, serve_with_tokens
 from test_embeddings import embed
 from test_history import START_US, column_of, local_time, pooled
-from web_app import MARKUP, PHONE_WIDTH, App
+from web_app import DESKTOP_WIDTH, MARKUP, PHONE_WIDTH, App
 
 TREND = "TTFT p95 (ms)"
 ODD_NAME = "a/b #1? 50% & " + "x" * 40
@@ -42,6 +42,11 @@ return boxes.filter(({element, box}) => element.scrollWidth > element.clientWidt
     || element.scrollHeight > element.clientHeight + 1
     || boxes.some((other) => other.element !== element && overlap(box, other.box)))
   .map(({element}) => element.outerHTML);
+"""
+
+CELL_SIZES = """
+return [...document.querySelectorAll('.heat td')].map((cell) => cell.getBoundingClientRect())
+  .map(({width, height}) => `${width.toFixed(0)} by ${height.toFixed(0)}`);
 """
 
 # The lowest contrast of a cell's text, as WCAG defines it, over every shade and kind of cell.
@@ -92,6 +97,15 @@ def fail(rig, region, start_us, due_before_us=HOUR_US):
     execute(rig, f"UPDATE runs SET status = NULL WHERE id = {run}", start_us)
 
 
+def touch(page, element):
+    page.driver.execute_script("arguments[0].scrollIntoView({block: 'center'})", element)
+    box = page.driver.execute_script("return arguments[0].getBoundingClientRect()", element)
+    point = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
+    for kind, points in (("touchStart", [point]), ("touchEnd", [])):
+        event = {"type": kind, "touchPoints": points}
+        page.driver.execute_cdp_cmd("Input.dispatchTouchEvent", event)
+
+
 def line_of(page, title, label):
     """Its known values, by the Unix time when their hour or day begins."""
     line = wait_until(lambda: title in page.charts and page.series(title).get(label))
@@ -130,6 +144,8 @@ def test_the_trend_has_last_week_and_shows_gaps_and_failures(rig, server, page):
     assert (errors[down], errors[failing]) == (100, 50)
     assert "all of a region's requests failed" in page.legend(TREND)
     app.sees("5% or more failed, or a run was down", "○ too few requests")
+    failed_in = {"ohio", *(request.region for request in requests if request.failed)}
+    assert set(page.legend("Errors (%)")) == failed_in
     assert page.table("Trend")["ohio"]["Errors"] == "30%"
     assert page.table("Trend")["ohio"]["Trouble"] == "1 down"
     app.check_screen()
@@ -142,6 +158,19 @@ def test_the_trend_has_last_week_and_shows_gaps_and_failures(rig, server, page):
     app.reload()
     assert line_of(page, TREND, "madrid") == wanted_line(requests, "madrid", "day")
     assert "madrid, a week earlier" not in page.series(TREND)
+    app.open("#/history?name=probe&from=2025-01-01&to=2026-04-01")
+    wait_until(lambda: TREND in page.charts)
+    assert any(text.endswith(", 2025") for text in page.texts_on_chart(TREND))
+
+
+def test_crowded_targets_get_a_chart_each_on_one_scale(rig, server, page):
+    fill(rig, server, [START_US, START_US + HOUR_US], 2)
+    execute(rig, "UPDATE records SET target = 'slow', ttft_us = 1800000 WHERE region = 'ohio'")
+    App(page, Serve(rig)).open("#/history?name=probe")
+    titles = [f"{target}: {TREND}" for target in ("default", "slow")]
+    wait_until(lambda: sorted(page.charts) == titles)
+    assert page.charts[titles[1]] == ["slow · ohio"]
+    assert page.texts_on_chart(titles[0]) == page.texts_on_chart(titles[1])
 
 
 def test_no_old_figure_stays_under_a_new_metric(rig, server, page):
@@ -203,7 +232,7 @@ def test_the_heat_map_works_by_keyboard_on_a_phone_and_in_both_themes(rig, serve
     app.sees("1 down")
 
     def focused_cell():
-        return app.focused.get_attribute("title").split(": ")[0]
+        return page.find(".heat-reading").text.split(": ")[0]
 
     app.tab_to("Time zone")
     app.type_keys("TAB")
@@ -218,11 +247,20 @@ def test_the_heat_map_works_by_keyboard_on_a_phone_and_in_both_themes(rig, serve
     assert not app.has(".heat :focus"), "one Tab leaves the map"
 
     app.check_screen()
-    page.set_width(PHONE_WIDTH)
-    assert page.driver.execute_script(OVERPRINTED) == []
+    for width in (DESKTOP_WIDTH, PHONE_WIDTH):
+        page.set_width(width)
+        assert page.driver.execute_script(OVERPRINTED) == []
+        assert len(set(page.driver.execute_script(CELL_SIZES))) == 1
     for theme in ("light", "dark"):
         page.set_theme(theme)
         assert page.driver.execute_script(LEAST_CONTRAST) >= 4.5, theme
+
+    down = page.find('.heat a[title^="ohio, 05:00"]:has(.was-down)')
+    touch(page, down)
+    app.sees("ohio, 05:00: no figure; 2 failed or unsent; 1 down.")
+    assert app.address == "#/history?name=probe"
+    touch(page, down)
+    wait_until(lambda: app.address.startswith("#/runs?"))
 
 
 def test_notes_are_added_marked_and_removed_but_not_by_the_reader(rig, server, page):

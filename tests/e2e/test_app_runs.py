@@ -9,6 +9,7 @@ from processes import wait_until
 from serve_process import SHORT, Serve, spec_for
 from synthetic_history import HOUR_US, fill
 from test_app_shell import READER, serve_with_tokens
+from test_embeddings import embed
 from test_run_list import FEW, MISSED, copy_first_run, run_named, unix_us
 from web_app import DESKTOP_WIDTH, MARKUP, PHONE_WIDTH, App
 
@@ -17,6 +18,11 @@ return [...document.querySelectorAll('.run-table tbody tr')].map((row) => [
   Number(row.querySelector('input').ariaLabel.split(' ').pop()),
   row.innerText.replace(/\\s+/g, ' '),
   row.getBoundingClientRect().top + scrollY]);
+"""
+
+IS_FOCUSED_ROW_COVERED = """
+const row = document.activeElement.closest('tr').getBoundingClientRect();
+return row.bottom > document.querySelector('.list-footer').getBoundingClientRect().top + 1;
 """
 
 
@@ -87,6 +93,13 @@ def test_every_run_is_reached_with_its_verdict_and_a_long_sweep_is_one_row(rig, 
         app.control(f"Pick run {number}").send_keys(" ")
     app.sees("At most 8 runs can be compared.")
     assert not app.control("Pick run 53").is_selected()
+    for width in (PHONE_WIDTH, DESKTOP_WIDTH):
+        page.set_width(width)
+        assert page.find(".list-footer").size["height"] < 60, "it has one line"
+        app.control("Pick run 61").send_keys("")
+        for _ in range(30):
+            app.type_keys("TAB")
+            assert not app.driver.execute_script(IS_FOCUSED_ROW_COVERED)
     app.press_by_keyboard("Clear picks")
     app.sees("Pick two or more")
 
@@ -118,7 +131,7 @@ def test_filters_are_in_the_address_and_each_can_be_removed(rig, server, page):
 
     app.choose("Name", "other")
     lists(app, [2])
-    app.press("Remove name: other")
+    app.choose("Name", "Any name")
     app.choose("Time", "Last 7 days")
     lists(app, [2, 1])
     app.choose("Time", "Between dates")
@@ -181,6 +194,32 @@ def test_runs_that_a_status_left_unjudged_are_owned_up_to(rig, server, page):
     app.sees("not judged")
     app.choose("Status", "SLO missed")
     app.sees("Left out for lack of a verdict: 1 run.")
+
+
+def test_embeddings_are_listed_by_e2e_and_compared_again_when_one_ends(rig, server, page):
+    server.behaviour = embed
+    serve = Serve(rig)
+    spec = {"name": "vectors", "target": {"url": f"{server.url}/embeddings", "model": "m"}}
+    serve.ended(serve.detach({**spec, "load": FEW}))
+    serve.under_load(serve.detach({**spec, "load": {"rate": 5, "duration": "5m"}}))
+    app = App(page, serve).open("#/runs")
+    lists(app, [2, 1])
+    latency = serve.run(1)["e2e_ms"][0]
+    shown = rows(app)[1].replace("*", " ").split("(E2E, not TTFT)")[1].replace(",", "").split()
+    assert [float(text) for text in shown[:2]] == pytest.approx(
+        [latency["p50"], latency["p95"]], rel=0.01
+    )
+    assert "(E2E, not TTFT) – –" in rows(app)[2]
+
+    app.open("#/compare?runs=1,2")
+    app.sees("A run is still going.", "What was compared")
+    before = serve.get("comparison?runs=1&runs=2")["warnings"]
+    assert serve.request("POST", "runs/2/stop")[0] == 200
+    serve.ended(2)
+    after = serve.get("comparison?runs=1&runs=2")["warnings"]
+    assert after != before
+    app.sees(*after)
+    app.no_longer_sees("A run is still going.", *(set(before) - set(after)))
 
 
 def test_a_comparison_changes_its_baseline_leads_to_its_runs_and_says_what_it_refuses(

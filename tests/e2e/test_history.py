@@ -138,7 +138,7 @@ def test_the_terminal_and_the_heat_map_show_the_same(rig, requests, page):
     html = rig.ttfleet("history", "probe", "--timezone", "local", "--format", "html").out
     for width in (390, 1200):
         page.open(rig.write("history.html", html), width)
-    cell = page.find('td[title^="sao-paulo, 21:00"]')
+    cell = page.find('td:has([title^="sao-paulo, 21:00"])')
     assert cell.text.split() == [f"{value:.0f}", str(count)]
     assert "hot" in cell.get_attribute("class")
 

@@ -144,9 +144,14 @@ def test_failures_skips_and_notes_are_in_every_format(rig, first_run, page):
     assert NOTE in text
 
     page.open(rig.write("history.html", history(rig, "html", "--by", "day")), 390)
-    assert "1 down" in page.find('td[title^="local, 2025-03-12"]').text
-    assert page.find('td[title^="local, 2025-03-14"]').text == "1 skipped"
-    assert NOTE in page.find("td.noted").get_attribute("title")
+    for day, sign, words in (
+        (11, "noted", NOTE),
+        (12, "was-down", "no figure; 1 failed or unsent; 1 down."),
+        (14, "was-skipped", "no requests; 1 skipped."),
+    ):
+        page.find(f'.heat [title^="local, 2025-03-{day}"]:has(.{sign})').send_keys(" ")
+        assert words in page.find(".heat-reading").text
+    assert "a slot was skipped" in page.find(".heat-key").text
     for words in (NOTE, "not in your country", "serve was not running"):
         assert words in page.text
 

@@ -1,15 +1,15 @@
 import { CSSProperties } from "react";
 
 import { figure, UNKNOWN } from "../text/numbers";
-import { failedPercent, HeatScale, isFailing } from "./heat_scale";
-import { History, HistoryCell } from "./history";
-import { cellDescription, cellGaps } from "./history_text";
+import { addsFailures, failedPercent, HeatScale, isFailing } from "./heat_scale";
+import { SIGNS } from "./heat_signs";
+import { cellPosition, History, HistoryCell, PlacedCell } from "./history";
+import { cellDescription } from "./history_text";
 
 interface Props {
-  cell: HistoryCell;
+  placed: PlacedCell;
   /** Its column's heading. */
   heading: string;
-  place: string;
   history: History;
   scale: HeatScale;
   /** Makes it a link. */
@@ -22,7 +22,8 @@ const HOT = 0.7;
 function shortFigure(value: number | null): string {
   if (value === null) return UNKNOWN;
   if (value > 0 && value < 0.05) return "<0.1";
-  if (value >= 10000) return `${figure(Math.round(value / 1000))}k`;
+  if (value >= 999_500) return `${Number((value / 1e6).toPrecision(2))}M`;
+  if (value >= 9999.5) return `${figure(Math.round(value / 1000))}k`;
   return String(Number(value.toFixed(value >= 10 ? 0 : 1)));
 }
 
@@ -36,56 +37,49 @@ function classesOf(cell: HistoryCell, heat: number): string {
     empty: cell.count + cell.failed === 0,
     hot: heat > HOT,
     failing: isFailing(cell),
-    "missed-slo": cell.runs.missed > 0,
-    noted: cell.notes.length > 0,
   };
   return Object.entries(applies)
     .flatMap(([name, isSo]) => (isSo ? [name] : []))
     .join(" ");
 }
 
-/** It shows its failures as text too, so nothing relies on colour. */
-function Figures({ cell, history }: Props): JSX.Element {
+/** Failures have a figure or a sign too, so nothing relies on colour. */
+function Contents({ placed: { cell }, history }: Props): JSX.Element {
   const hasRequests = cell.count + cell.failed > 0;
-  const addsFailures = cell.failed > 0 && history.metric !== "errors";
   return (
     <>
-      {cell.is_thin && (
-        <>
-          ~<wbr />
-        </>
-      )}
-      {hasRequests && shortFigure(cell.value)}
+      <span className="heat-signs">
+        {SIGNS.filter(({ applies }) => applies(cell)).map(({ name }) => (
+          <span key={name} className={`heat-sign ${name}`} />
+        ))}
+      </span>
+      {hasRequests && `${cell.is_thin ? "~" : ""}${shortFigure(cell.value)}`}
       {hasRequests && <small>{shortFigure(cell.count)}</small>}
-      {addsFailures && <small className="trouble">✗{shortPercent(failedPercent(cell))}</small>}
-      {cellGaps(cell).map((gap) => (
-        <small className="trouble" key={gap}>
-          {gap}
-        </small>
-      ))}
+      {addsFailures(cell, history) && (
+        <small className="failed-share">✗{shortPercent(failedPercent(cell))}</small>
+      )}
     </>
   );
 }
 
+/** One that leads nowhere is a button, so that it too can be chosen and read. */
 export function HeatCell(props: Props): JSX.Element {
-  const { cell, heading, place, history, scale, address } = props;
-  const isBlank = cell.count + cell.failed + cellGaps(cell).length + cell.notes.length === 0;
-  const heat = cell.value === null ? 0 : scale(cell.value);
-  const style = { "--heat": heat } as CSSProperties;
-  const description = cellDescription(cell, place, history);
+  const { placed, heading, history, scale, address } = props;
+  const { cell } = placed;
+  const isBlank = cell.count + cell.failed === 0 && !SIGNS.some(({ applies }) => applies(cell));
+  const heat = cell.value === null ? 0 : scale.heatOf(cell.value);
+  const Control = address ? "a" : "button";
   return (
     <td
       className={classesOf(cell, heat)}
-      style={style}
-      title={isBlank ? undefined : description}
+      style={{ "--heat": heat } as CSSProperties}
       data-heading={heading}
+      data-position={cellPosition(placed)}
     >
-      {address ? (
-        <a href={address} title={description} tabIndex={-1}>
-          <Figures {...props} />
-        </a>
-      ) : (
-        <Figures {...props} />
+      {!isBlank && (
+        <Control href={address} title={cellDescription(placed, history)} tabIndex={-1}>
+          <Contents {...props} />
+        </Control>
       )}
     </td>
   );

@@ -1,29 +1,32 @@
-import { FAILING_PERCENT } from "./heat_scale";
+import { figure } from "../text/numbers";
+import { addsFailures, FAILING_PERCENT, HeatScale, isFailing } from "./heat_scale";
+import { SIGNS } from "./heat_signs";
+import { allCells, History } from "./history";
 
-const RAMP_MEANINGS: Partial<Record<string, string>> = {
-  errors: "more failures",
-  bad_answers: "more bad answers",
-};
-
-/** What the heat map's colours and marks mean. */
-export function HeatKey({ metric }: { metric: string }): JSX.Element {
+/** What the heat map's colours and signs mean. It names only those that the map has. */
+export function HeatKey({ history, scale }: { history: History; scale: HeatScale }): JSX.Element {
+  const cells = allCells(history);
   return (
     <ul className="heat-key">
-      <li>
-        <span className="sample ramp" /> {RAMP_MEANINGS[metric] ?? "stronger is slower"}
-      </li>
-      <li>
-        <span className="sample failing" /> {FAILING_PERCENT}% or more failed, or a run was down
-      </li>
-      <li>
-        <span className="sample missed-slo" /> a run missed its SLO
-      </li>
-      <li>
-        <span className="sample noted" /> has a note
-      </li>
+      {scale.ends && (
+        <li>
+          {figure(scale.ends[0])} <span className="sample ramp" /> {figure(scale.ends[1])}{" "}
+          {history.unit}
+        </li>
+      )}
+      {cells.some(isFailing) && (
+        <li>
+          <span className="sample failing" /> {FAILING_PERCENT}% or more failed, or a run was down
+        </li>
+      )}
+      {SIGNS.filter(({ applies }) => cells.some(applies)).map(({ name, meaning }) => (
+        <li key={name}>
+          <span className={`heat-sign ${name}`} /> {meaning}
+        </li>
+      ))}
+      {cells.some((cell) => addsFailures(cell, history)) && <li>✗ failed or unsent</li>}
+      {cells.some((cell) => cell.is_thin) && <li>~ too few for this percentile</li>}
       <li>small figure: requests</li>
-      {metric !== "errors" && <li>✗ failed or unsent</li>}
-      <li>~ too few for this percentile</li>
     </ul>
   );
 }

@@ -1,11 +1,12 @@
-import { Fragment } from "react";
+import { CSSProperties, Fragment } from "react";
 
 import { useIsPrinting } from "../components/use_media";
-import { heatScale } from "./heat_scale";
+import { CellReader } from "./CellReader";
+import { addsFailures, heatScale } from "./heat_scale";
 import { HeatKey } from "./HeatKey";
 import "./HeatMap.css";
 import { HeatColumn, HeatTable } from "./HeatTable";
-import { CellAddress, History, HistoryRow } from "./history";
+import { allCells, CellAddress, History, HistoryRow } from "./history";
 import { historyEvents, historyNotes, historySpan } from "./history_text";
 import { useArrowKeys } from "./use_arrow_keys";
 
@@ -63,23 +64,37 @@ function Remarks({ history, beside }: Props): JSX.Element {
   );
 }
 
+/** Every table of a map gets the same measures, so that all cells have one size. */
+function measuresOf(history: History, tables: HeatColumn[][]): CSSProperties {
+  const labels = history.rows.flatMap(({ region, timezone }) =>
+    history.timezone === "local" ? [region, timezone] : [region],
+  );
+  return {
+    "--columns": Math.max(...tables.map(({ length }) => length)),
+    "--label-letters": Math.max("Region".length, ...labels.map(({ length }) => length)),
+    "--small-lines": allCells(history).some((cell) => addsFailures(cell, history)) ? 2 : 1,
+  } as CSSProperties;
+}
+
 /** A history: for each target, its regions against time. */
 export function HeatMap({ history, addressOf, beside }: Props): JSX.Element {
   const arrowKeys = useArrowKeys();
   const scale = heatScale(history);
   const tables = splitColumns(history, useIsPrinting() ? COLUMNS_ON_PAPER : COLUMNS_ON_SCREEN);
-  const isOfErrors = history.metric === "errors";
+  const className = history.metric === "errors" ? "heat-map of-errors" : "heat-map";
   return (
-    <div className={isOfErrors ? "heat-map of-errors" : "heat-map"} {...arrowKeys}>
-      {rowsByTarget(history).map(([label, rows]) => (
-        <Fragment key={label}>
-          <h3>{label}</h3>
-          {tables.map((columns, index) => (
-            <HeatTable key={index} {...{ history, rows, columns, scale, addressOf }} />
-          ))}
-        </Fragment>
-      ))}
-      <HeatKey metric={history.metric} />
+    <div className={className} style={measuresOf(history, tables)} {...arrowKeys}>
+      <HeatKey history={history} scale={scale} />
+      <CellReader history={history}>
+        {rowsByTarget(history).map(([label, rows]) => (
+          <Fragment key={label}>
+            <h3>{label}</h3>
+            {tables.map((columns, index) => (
+              <HeatTable key={index} {...{ history, rows, columns, scale, addressOf }} />
+            ))}
+          </Fragment>
+        ))}
+      </CellReader>
       <Remarks history={history} beside={beside} />
     </div>
   );

@@ -1,6 +1,6 @@
 import { HeatScale } from "./heat_scale";
 import { HeatCell } from "./HeatCell";
-import { CellAddress, History, HistoryRow } from "./history";
+import { CellAddress, History, HistoryRow, placedCells } from "./history";
 
 /** `index` is into the history's columns; that of all of them has none. */
 export interface HeatColumn {
@@ -23,6 +23,7 @@ function headingOf({ name, index }: HeatColumn, history: History): string {
 
 function Row(props: Props & { row: HistoryRow }): JSX.Element {
   const { row, history, columns, scale, addressOf } = props;
+  const cells = placedCells(row, history);
   return (
     <tr>
       <th scope="row">
@@ -30,15 +31,11 @@ function Row(props: Props & { row: HistoryRow }): JSX.Element {
         {history.timezone === "local" && <small>{row.timezone}</small>}
       </th>
       {columns.map((column) => {
-        const isAll = column.index === undefined;
-        const cell = column.index === undefined ? row.all : row.cells[column.index];
-        if (!cell) return null;
-        const address = addressOf?.({ row, cell, column: isAll ? undefined : column.name });
+        const placed = cells.at(column.index ?? -1);
+        if (!placed) return null;
+        const address = addressOf?.(placed);
         const heading = headingOf(column, history);
-        const place = `${row.region}, ${column.name}`;
-        return (
-          <HeatCell key={column.name} {...{ cell, heading, place, history, scale, address }} />
-        );
+        return <HeatCell key={column.name} {...{ placed, heading, history, scale, address }} />;
       })}
     </tr>
   );
@@ -50,7 +47,7 @@ export function HeatTable(props: Props): JSX.Element {
     <table className="heat">
       <thead>
         <tr>
-          <th scope="col">region</th>
+          <th scope="col">Region</th>
           {props.columns.map((column) => (
             <th scope="col" key={column.name}>
               {headingOf(column, props.history)}

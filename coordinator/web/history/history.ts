@@ -64,5 +64,25 @@ export interface PlacedCell {
   cell: HistoryCell;
 }
 
+export function allCells({ rows }: History): HistoryCell[] {
+  return rows.flatMap((row) => [...row.cells, row.all]);
+}
+
+/** A row's cells, and last the one that pools them. */
+export function placedCells(row: HistoryRow, { columns }: History): PlacedCell[] {
+  const cells = row.cells.map((cell, index) => ({ row, cell, column: columns[index] }));
+  return [...cells, { row, cell: row.all }];
+}
+
+/** Text that finds the same cell in a renewed history, whose rows and columns may have moved. */
+export function cellPosition({ row, column }: PlacedCell): string {
+  return JSON.stringify([row.target, row.url, row.model, row.region, column]);
+}
+
+export function placedCellAt(history: History, position: string): PlacedCell | undefined {
+  const cells = history.rows.flatMap((row) => placedCells(row, history));
+  return cells.find((placed) => cellPosition(placed) === position);
+}
+
 /** Where a cell leads, if anywhere. */
 export type CellAddress = (placed: PlacedCell) => string | undefined;

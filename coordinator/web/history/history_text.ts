@@ -1,7 +1,7 @@
 // What the history's page says in words.
 import { counted, figure } from "../text/numbers";
 import { utcTime } from "../text/times";
-import { History, HistoryCell, Note } from "./history";
+import { History, HistoryCell, HistoryRow, Note, PlacedCell } from "./history";
 
 /** "TTFT p95 (ms)". */
 export function measureTitle(history: History): string {
@@ -21,36 +21,52 @@ export function historySpan(history: History): string {
 }
 
 function noteText(note: Note): string {
-  return `${utcTime(note.at)} UTC: ${note.text}`;
+  return `Note, ${utcTime(note.at)} UTC: ${note.text}`;
 }
 
-/** The runs that measured nothing in a cell, such as "2 down". */
-export function cellGaps(cell: HistoryCell): string[] {
-  const counts = { down: cell.runs.down, "no data": cell.runs.no_data, skipped: cell.skipped };
+/** What went wrong with a cell's runs and slots, such as "2 down". */
+export function cellTroubles({ runs, skipped }: HistoryCell): string[] {
+  const counts = {
+    down: runs.down,
+    "no data": runs.no_data,
+    skipped,
+    "missed an SLO": runs.missed,
+  };
   return Object.entries(counts)
     .filter(([, count]) => count > 0)
     .map(([name, count]) => `${figure(count)} ${name}`);
 }
 
-export function cellDescription(cell: HistoryCell, place: string, history: History): string {
-  const facts = [
-    `${place}: ${figure(cell.value)} ${history.unit} from ${counted(cell.count, "request")}`,
-    `${figure(cell.failed)} failed or unsent`,
-    ...(cell.runs.missed > 0 ? [`${counted(cell.runs.missed, "run")} missed an SLO`] : []),
-    ...cellGaps(cell),
-  ];
+function placeOf({ target, region }: HistoryRow): string {
+  return target === "default" ? region : `${region} for ${target}`;
+}
+
+function measuredText(
+  { value, count, failed, is_thin: isThin }: HistoryCell,
+  unit: string,
+): string {
+  if (count + failed === 0) return "no requests";
+  const measured =
+    value === null ? "no figure" : `${figure(value)} ${unit} from ${counted(count, "request")}`;
+  const thin = isThin ? ", too few for this percentile" : "";
+  return `${measured}${thin}; ${figure(failed)} failed or unsent`;
+}
+
+export function cellDescription({ row, column, cell }: PlacedCell, history: History): string {
+  const facts = [measuredText(cell, history.unit), ...cellTroubles(cell)];
   const notes = history.notes.filter(({ id }) => cell.notes.includes(id));
-  return [facts.join("; "), ...notes.map(noteText)].join("\n");
+  const place = `${placeOf(row)}, ${column ?? "all"}`;
+  return [`${place}: ${facts.join("; ")}.`, ...notes.map(noteText)].join("\n");
 }
 
 /** Why there are gaps. */
 export function historyEvents(history: History): string[] {
-  const failures = history.rows.flatMap(({ target, region, last_failure: last }) => {
+  const failures = history.rows.flatMap((row) => {
+    const last = row.last_failure;
     if (!last) return [];
-    const place = target === "default" ? region : `${region} for ${target}`;
     const when = `at ${utcTime(last.at)} UTC, in run ${last.run}`;
     const what = last.status === "down" ? "was last down" : "last had no data";
-    return [`${place} ${what} ${when}: ${last.cause}`];
+    return [`${placeOf(row)} ${what} ${when}: ${last.cause}`];
   });
   const skips = history.skips.map((skip) => {
     const when = `from ${utcTime(skip.first_at)} to ${utcTime(skip.last_at)} UTC`;
@@ -60,5 +76,5 @@ export function historyEvents(history: History): string[] {
 }
 
 export function historyNotes(history: History): string[] {
-  return history.notes.map((note) => `Note, ${noteText(note)}`);
+  return history.notes.map(noteText);
 }

@@ -1,4 +1,4 @@
-// Makes the links in an element's tables one stop for the Tab key. The arrow keys move among them.
+// Makes the controls in an element's tables one stop for the Tab key. Arrow keys move among them.
 import { FocusEvent, KeyboardEvent, RefObject, useLayoutEffect, useRef } from "react";
 
 interface ArrowKeys {
@@ -7,20 +7,24 @@ interface ArrowKeys {
   onFocus: (event: FocusEvent) => void;
 }
 
-type Link = HTMLAnchorElement;
+type Control = HTMLAnchorElement | HTMLButtonElement;
 
-function linksIn(element: Element | null): Link[] {
-  return [...(element?.querySelectorAll<Link>("td > a") ?? [])];
+function controlsIn(element: Element | null): Control[] {
+  return [...(element?.querySelectorAll<Control>("td > :is(a, button)") ?? [])];
 }
 
-function cornerOf(link: Link): DOMRect {
-  return (link.parentElement ?? link).getBoundingClientRect();
+function cornerOf(control: Control): DOMRect {
+  return (control.parentElement ?? control).getBoundingClientRect();
 }
 
 /** By where the cells are drawn, since a row wraps on a phone. `direction` is 1 for down. */
-function nearestVertically(link: Link, links: Link[], direction: 1 | -1): Link | undefined {
-  const start = cornerOf(link);
-  const ahead = links
+function nearestVertically(
+  control: Control,
+  controls: Control[],
+  direction: 1 | -1,
+): Control | undefined {
+  const start = cornerOf(control);
+  const ahead = controls
     .map((other) => {
       const { x, y } = cornerOf(other);
       return { other, along: Math.round(direction * (y - start.y)), aside: Math.abs(x - start.x) };
@@ -30,31 +34,33 @@ function nearestVertically(link: Link, links: Link[], direction: 1 | -1): Link |
   return ahead[0]?.other;
 }
 
-const MOVES: Partial<Record<string, (link: Link, links: Link[]) => Link | undefined>> = {
-  ArrowLeft: (link, links) => links[links.indexOf(link) - 1],
-  ArrowRight: (link, links) => links[links.indexOf(link) + 1],
-  ArrowUp: (link, links) => nearestVertically(link, links, -1),
-  ArrowDown: (link, links) => nearestVertically(link, links, 1),
-  Home: (link) => linksIn(link.closest("tr"))[0],
-  End: (link) => linksIn(link.closest("tr")).at(-1),
+const MOVES: Partial<
+  Record<string, (control: Control, controls: Control[]) => Control | undefined>
+> = {
+  ArrowLeft: (control, controls) => controls[controls.indexOf(control) - 1],
+  ArrowRight: (control, controls) => controls[controls.indexOf(control) + 1],
+  ArrowUp: (control, controls) => nearestVertically(control, controls, -1),
+  ArrowDown: (control, controls) => nearestVertically(control, controls, 1),
+  Home: (control) => controlsIn(control.closest("tr"))[0],
+  End: (control) => controlsIn(control.closest("tr")).at(-1),
 };
 
-function makeTabStop(chosen: Element | undefined, links: Link[]): void {
-  for (const link of links) link.tabIndex = link === chosen ? 0 : -1;
+function makeTabStop(chosen: Element | undefined, controls: Control[]): void {
+  for (const control of controls) control.tabIndex = control === chosen ? 0 : -1;
 }
 
-/** Spread the result on the element, and give each link a tabIndex of -1. */
+/** Spread the result on the element, and give each control a tabIndex of -1. */
 export function useArrowKeys(): ArrowKeys {
   const ref = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => {
-    const links = linksIn(ref.current);
-    if (!links.some(({ tabIndex }) => tabIndex === 0)) makeTabStop(links[0], links);
+    const controls = controlsIn(ref.current);
+    if (!controls.some(({ tabIndex }) => tabIndex === 0)) makeTabStop(controls[0], controls);
   });
   const onKeyDown = (event: KeyboardEvent): void => {
     const move = MOVES[event.key];
     if (!move || event.altKey || event.metaKey) return;
     event.preventDefault();
-    move(event.target as Link, linksIn(ref.current))?.focus();
+    move(event.target as Control, controlsIn(ref.current))?.focus();
   };
-  return { ref, onKeyDown, onFocus: ({ target }) => makeTabStop(target, linksIn(ref.current)) };
+  return { ref, onKeyDown, onFocus: ({ target }) => makeTabStop(target, controlsIn(ref.current)) };
 }

@@ -60,9 +60,7 @@ const LinkedHeatMap = memo(
   ({ history, trend }: { history: History; trend?: History }): JSX.Element => {
     return (
       <>
-        <p className="note">
-          {measureTitle(history)}. A cell leads to its runs, and the arrow keys move between cells.
-        </p>
+        <p className="note">{measureTitle(history)}. A cell leads to its runs.</p>
         <HeatMap
           history={history}
           addressOf={(placed) => cellAddress(history, placed)}

@@ -1,7 +1,7 @@
 import { Column, Table } from "../../components/Table";
 import { failedPercent, FAILING_PERCENT } from "../../history/heat_scale";
 import { HistoryRow } from "../../history/history";
-import { cellGaps, measureTitle } from "../../history/history_text";
+import { cellTroubles, measureTitle } from "../../history/history_text";
 import { figure, isKnown, percent, signedPercent, UNKNOWN } from "../../text/numbers";
 import { HOUR_S, WEEK_S } from "./choices";
 import { Trend, TrendLine } from "./trend";
@@ -24,13 +24,7 @@ function changeText({ current, earlier }: TrendLine): string {
 }
 
 function troubleText({ current }: TrendLine): string {
-  if (!current) return "nothing in this time";
-  const { missed } = current.all.runs;
-  const counts = [
-    ...cellGaps(current.all),
-    ...(missed > 0 ? [`${figure(missed)} missed an SLO`] : []),
-  ];
-  return counts.join(", ");
+  return current ? cellTroubles(current.all).join(", ") : "nothing in this time";
 }
 
 function measureColumns({ history }: Trend, compares: boolean): Column<TrendLine>[] {

@@ -11,7 +11,7 @@ import { KeptHeight } from "./KeptHeight";
 import { AddNoteButton, NoteList } from "./Notes";
 import { TotalsTable } from "./TotalsTable";
 import { trendOf } from "./trend";
-import { FailuresChart, MeasureChart } from "./TrendCharts";
+import { FailuresChart, MeasureCharts } from "./TrendCharts";
 import { hasNoRuns } from "./use_history";
 
 interface Props {
@@ -43,16 +43,18 @@ function Trend({
   );
   return (
     <>
-      <MeasureChart trend={trend} />
+      <MeasureCharts trend={trend} />
       <NoteList notes={history.notes} />
       <FailuresChart trend={trend} />
-      <h3>The whole range</h3>
-      <TotalsTable trend={trend} />
-      {[...history.warnings, ...remarksOn(earlier, history)].map((text) => (
-        <p className="note" key={text}>
-          {text}
-        </p>
-      ))}
+      <div className="history-totals">
+        <h3>The whole range</h3>
+        <TotalsTable trend={trend} />
+      </div>
+      <ul className="note">
+        {[...history.warnings, ...remarksOn(earlier, history)].map((text) => (
+          <li key={text}>{text}</li>
+        ))}
+      </ul>
     </>
   );
 }

@@ -1,13 +1,14 @@
-import { memo } from "react";
+import { Fragment, memo } from "react";
 
-import { hasPoints, hasWideRange, LineChart } from "../../components/chart/LineChart";
-import { Band, Point, Series } from "../../components/chart/series";
+import { hasWideRange, LineChart } from "../../components/chart/LineChart";
+import { Axis, Band, Point, Series } from "../../components/chart/series";
 import { FAILING_PERCENT, isFailing } from "../../history/heat_scale";
 import { HistoryCell } from "../../history/history";
 import { measureTitle } from "../../history/history_text";
+import { isKnown } from "../../text/numbers";
 import { EmptyState } from "../controls/EmptyState";
 import { noteDividers, timeAxis } from "./time_axis";
-import { cellsOf, Trend, TrendLine } from "./trend";
+import { cellsOf, splitByTarget, Trend, TrendLine } from "./trend";
 
 type PointOf = (cell: HistoryCell) => Omit<Point, "x">;
 
@@ -78,26 +79,60 @@ function measureSeries(trend: Trend): Series[] {
   return seriesOf(trend, metric === "errors" ? plain : crossed, plain);
 }
 
-export const MeasureChart = memo(({ trend }: { trend: Trend }): JSX.Element => {
+/** Ends for the y axis that hold every value, so that several charts can have one scale. */
+function sharedEnds(values: number[], isLogarithmic: boolean): Pick<Axis, "min" | "max"> {
+  const powerBelow = (value: number): number => 10 ** Math.floor(Math.log10(value));
+  const low = values.reduce((least, value) => Math.min(least, value));
+  const high = values.reduce((most, value) => Math.max(most, value)) || 1;
+  const step = powerBelow(high) / (isLogarithmic || high >= 4 * powerBelow(high) ? 1 : 2);
+  return { min: isLogarithmic ? powerBelow(low) : 0, max: Math.ceil(high / step) * step };
+}
+
+function MeasureChart({ trend, title, y }: { trend: Trend; title: string; y: Axis }): JSX.Element {
   const { history, periods } = trend;
+  return (
+    <LineChart
+      title={title}
+      series={measureSeries(trend)}
+      x={timeAxis(periods)}
+      y={y}
+      bands={outages(trend)}
+      dividers={noteDividers(history.notes, periods)}
+    />
+  );
+}
+
+/** One chart, or one for each target on the same scale. */
+function Charts({ trend, values }: { trend: Trend; values: number[] }): JSX.Element {
+  const title = measureTitle(trend.history);
+  const isLogarithmic = hasWideRange(values);
+  const parts = splitByTarget(trend);
+  if (parts.length === 0)
+    return <MeasureChart {...{ trend, title }} y={{ title, isLogarithmic }} />;
+  const y = { title, isLogarithmic, ...sharedEnds(values, isLogarithmic) };
+  const charts = parts.map(([target, part]) => (
+    <Fragment key={target}>
+      <h3>{target}</h3>
+      <MeasureChart trend={part} title={`${target}: ${title}`} y={y} />
+    </Fragment>
+  ));
+  return <>{charts}</>;
+}
+
+export const MeasureCharts = memo(({ trend }: { trend: Trend }): JSX.Element => {
+  const { history } = trend;
   const series = measureSeries(trend);
-  if (!series.some(hasPoints)) {
+  const values = series.flatMap(({ points }) => points.map(({ y }) => y)).filter(isKnown);
+  if (values.length === 0) {
     return (
       <EmptyState title={`No ${history.title} in this time`}>
         No request both succeeded and had this metric.
       </EmptyState>
     );
   }
-  const title = measureTitle(history);
-  const isLogarithmic = hasWideRange(series.flatMap(({ points }) => points.map(({ y }) => y)));
-  const marks = { bands: outages(trend), dividers: noteDividers(history.notes, periods) };
   return (
     <>
-      <LineChart
-        {...{ title, series, ...marks }}
-        x={timeAxis(periods)}
-        y={{ title, isLogarithmic }}
-      />
+      <Charts trend={trend} values={values} />
       <Key series={series} isByDay={history.by === "day"} />
     </>
   );
@@ -105,16 +140,21 @@ export const MeasureChart = memo(({ trend }: { trend: Trend }): JSX.Element => {
 
 /** Percentiles leave failed requests out, so these are drawn under them. */
 export const FailuresChart = memo(({ trend }: { trend: Trend }): JSX.Element | null => {
-  const rows = trend.lines.flatMap(({ current, earlier }) => [current, earlier]);
-  if (trend.history.metric === "errors" || !rows.some((row) => row?.all.failed)) return null;
+  const lines = trend.lines.filter(
+    ({ current, earlier }) => current?.all.failed || earlier?.all.failed,
+  );
+  if (trend.history.metric === "errors" || lines.length === 0) return null;
   const pointOf: PointOf = (cell) => ({ y: cell.error_percent });
   return (
-    <LineChart
-      title={FAILURES_TITLE}
-      series={seriesOf(trend, pointOf, pointOf)}
-      x={timeAxis(trend.periods)}
-      y={{ title: FAILURES_TITLE }}
-      isShort
-    />
+    <>
+      <h3>Where requests failed</h3>
+      <LineChart
+        title={FAILURES_TITLE}
+        series={seriesOf({ ...trend, lines }, pointOf, pointOf)}
+        x={timeAxis(trend.periods)}
+        y={{ title: FAILURES_TITLE }}
+        isShort
+      />
+    </>
   );
 });

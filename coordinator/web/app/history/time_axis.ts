@@ -10,16 +10,18 @@ const TICK_DISTANCES_S = [HOUR_S, 3 * HOUR_S, 6 * HOUR_S, DAY_S];
 /** Notes within this share of the axis have one label. */
 const LABEL_SHARE = 1 / 12;
 
-const DAY_FORMAT = new Intl.DateTimeFormat("en", {
-  month: "short",
-  day: "numeric",
-  timeZone: "UTC",
-});
+/** A longer axis names the year too. */
+const MOST_DAYS_WITHOUT_YEAR = 180;
+
+const DAY_PARTS = { month: "short", day: "numeric", timeZone: "UTC" } as const;
+const DAY_FORMAT = new Intl.DateTimeFormat("en", DAY_PARTS);
+const DATE_FORMAT = new Intl.DateTimeFormat("en", { ...DAY_PARTS, year: "numeric" });
 
 /** "Mar 1" for a day or a midnight, and else "Mar 1 14:00". */
-function periodText(seconds: number, { lengthS }: Periods): string {
+function periodText(seconds: number, { lengthS, from, to }: Periods): string {
   const time = new Date(seconds * 1000);
-  const day = DAY_FORMAT.format(time);
+  const needsYear = to - from > MOST_DAYS_WITHOUT_YEAR * DAY_S;
+  const day = (needsYear ? DATE_FORMAT : DAY_FORMAT).format(time);
   if (lengthS === DAY_S || seconds % DAY_S === 0) return day;
   return `${day} ${String(time.getUTCHours()).padStart(2, "0")}:00`;
 }

@@ -7,6 +7,7 @@ import { DAY_S, HOUR_S, WEEK_S } from "./choices";
 export interface TrendLine {
   key: string;
   label: string;
+  target: string;
   look: Look;
   current?: HistoryRow;
   earlier?: HistoryRow;
@@ -48,6 +49,7 @@ function linesOf(current: HistoryRow[], earlier: HistoryRow[]): TrendLine[] {
   return [...rows].map(([key, row], index) => ({
     key,
     label: labelOf(row, [...rows.values()]),
+    target: row.target,
     look: lookAt(index),
     current: current.find((each) => keyOf(each) === key),
     earlier: earlier.find((each) => keyOf(each) === key),
@@ -71,6 +73,20 @@ export function trendOf(history: History, earlier: History | undefined, now: num
     periods: periodsOf(history, now),
     lines: linesOf(history.rows, earlier?.rows ?? []),
   };
+}
+
+/** More are hard to follow on one chart, each beside its earlier week. */
+const MOST_LINES_TOGETHER = 4;
+
+/** Each target's part of a crowded trend, by its name. It has none if one chart serves better. */
+export function splitByTarget(trend: Trend): [string, Trend][] {
+  const targets = [...new Set(trend.lines.map(({ target }) => target))];
+  const isCrowded = trend.lines.length > Math.max(MOST_LINES_TOGETHER, targets.length);
+  if (!isCrowded || targets.length === 1) return [];
+  return targets.map((name) => [
+    name,
+    { ...trend, lines: trend.lines.filter(({ target }) => target === name) },
+  ]);
 }
 
 /** The line's cell in each period, if it has one. */

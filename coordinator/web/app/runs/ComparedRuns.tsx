@@ -1,5 +1,5 @@
 // The runs of a comparison, each with its own verdict, and the choice of the baseline.
-import { Run } from "../api/runs";
+import { isLive, Run } from "../api/runs";
 import { RunStatus } from "../controls/RunStatus";
 import { Select } from "../controls/Select";
 import { addresses } from "../navigation/addresses";
@@ -45,6 +45,9 @@ export function ComparedRuns({ runs }: { runs: Run[] }): JSX.Element {
         ))}
       </ol>
       <BaselineChoice runs={runs} />
+      {runs.some(isLive) && (
+        <p className="note">A run is still going. The comparison is made again when it ends.</p>
+      )}
     </section>
   );
 }

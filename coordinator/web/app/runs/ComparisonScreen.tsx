@@ -1,12 +1,10 @@
 // Two or more runs against the first of them.
-import { useEffect } from "react";
-
 import { Comparison } from "../../comparison/comparison";
 import { ComparisonView } from "../../comparison/ComparisonView";
 import { RunAddressContext } from "../../comparison/RunNumber";
 import { apiAddress, Query, withQuery } from "../api/client";
 import { isLive, pathOfRuns, Run, RunList } from "../api/runs";
-import { refreshAll, Resource, useResource } from "../api/use_resource";
+import { Resource, useResource } from "../api/use_resource";
 import { Loaded } from "../controls/Loaded";
 import { addresses } from "../navigation/addresses";
 import { useLocation } from "../navigation/location";
@@ -53,12 +51,14 @@ function Result({ resource }: { resource: Resource<Comparison> }): JSX.Element {
   );
 }
 
-/** The comparison is asked for again whenever one of its runs ends. */
+/**
+ * The path's fragment is not sent. It changes when a run ends, so that the comparison is made
+ * again, and the one of its unfinished figures does not stay meanwhile.
+ */
 function FoundRuns({ runs }: { runs: Run[] }): JSX.Element {
   const ids = runs.map(({ id }) => id);
-  const resource = useResource<Comparison>(pathOf(ids), { timeoutMs: COMPARISON_TIMEOUT_MS });
-  const liveCount = runs.filter(isLive).length;
-  useEffect(() => (liveCount > 0 ? refreshAll : undefined), [liveCount]);
+  const path = `${pathOf(ids)}#live=${runs.filter(isLive).length}`;
+  const resource = useResource<Comparison>(path, { timeoutMs: COMPARISON_TIMEOUT_MS });
   return (
     <Screen title="Comparison" parent={PARENT} actions={resource.data && <Downloads ids={ids} />}>
       <ComparedRuns runs={runs} />

@@ -8,7 +8,7 @@ const WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Satur
 function isInField(query: URLSearchParams, name: string, value: string): boolean {
   if (name === "from" && PERIODS.has(value) && !query.get("to")) return true;
   if (name === "from" || name === "to") return isDate(value);
-  return name === "search" || name === "status";
+  return ["search", "name", "status"].includes(name);
 }
 
 function textOf(query: URLSearchParams, name: string, value: string): string {

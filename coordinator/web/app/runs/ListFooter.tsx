@@ -1,4 +1,6 @@
 // The bar that stays at the bottom of the list: the picked runs, and the way to other pages.
+import { FocusEvent } from "react";
+
 import { Query } from "../api/client";
 import { addresses } from "../navigation/addresses";
 import { changeQuery, navigate } from "../navigation/location";
@@ -48,21 +50,34 @@ function Picks({ picks }: { picks: number[] }): JSX.Element {
   );
 }
 
+/** Scrolls a row that the keyboard has reached out from under the bar. */
+export function uncoverFocusedRow({ target, currentTarget }: FocusEvent): void {
+  const row = target.closest("tr");
+  const bar = currentTarget.querySelector(".list-footer");
+  if (!row || !bar || !target.matches(":focus-visible")) return;
+  const covered = row.getBoundingClientRect().bottom - bar.getBoundingClientRect().top;
+  if (covered > 0) scrollBy(0, Math.min(Math.ceil(covered), target.getBoundingClientRect().top));
+}
+
+/** The bar must not grow over a row, so a narrow screen shows the picks below it, and not in it. */
 export function ListFooter(props: { page?: RunPage; isLater: boolean }): JSX.Element {
   const picks = usePicks();
   const canCompare = picks.length > 1;
   return (
-    <div className="list-footer">
-      <button
-        type="button"
-        className={canCompare ? "button primary" : "button"}
-        aria-disabled={!canCompare}
-        onClick={() => canCompare && navigate(addresses.comparison(picks))}
-      >
-        Compare
-      </button>
+    <>
+      <div className="list-footer">
+        <button
+          type="button"
+          className={canCompare ? "button primary" : "button"}
+          aria-disabled={!canCompare}
+          onClick={() => canCompare && navigate(addresses.comparison(picks))}
+        >
+          Compare
+        </button>
+        <Picks picks={picks} />
+        <Pager {...props} />
+      </div>
       <Picks picks={picks} />
-      <Pager {...props} />
-    </div>
+    </>
   );
 }

@@ -9,7 +9,7 @@ import { Screen } from "../shell/Screen";
 import { FilterChips } from "./FilterChips";
 import { FilterFields } from "./FilterFields";
 import { filtersOf, isLaterPage, pathOfPage } from "./filters";
-import { ListFooter } from "./ListFooter";
+import { ListFooter, uncoverFocusedRow } from "./ListFooter";
 import { labelsOf } from "./run_text";
 import "./RunsScreen.css";
 import { RunTable } from "./RunTable";
@@ -82,7 +82,7 @@ export function RunsScreen(): JSX.Element {
   const isStoreEmpty = page?.rows.length === 0 && query.toString() === "";
   return (
     <Screen title="Runs">
-      <section className="runs" aria-label="Runs">
+      <section className="runs" aria-label="Runs" onFocus={uncoverFocusedRow}>
         <FilterFields query={query} labels={labels} />
         <div className="chips list-header">
           <FilterChips query={query} />

@@ -1,6 +1,7 @@
 // One page of runs that keeps its rows. Each is renewed in place, and others wait to be asked for.
 import { useState } from "react";
 
+import { ApiError } from "../api/client";
 import { isLive, pathOfRuns, Run, RunList } from "../api/runs";
 import { Resource, useResource } from "../api/use_resource";
 
@@ -18,6 +19,10 @@ export interface RunPage extends Omit<RunList, "runs" | "names"> {
   hasFurtherArrivals: boolean;
   showArrivals: () => void;
 }
+
+/** As many as the `ids` of GET /runs takes, by which the rows are renewed. */
+const MOST_ROWS = 200;
+const TOO_MANY_ROWS = new ApiError(`limit: a page holds at most ${MOST_ROWS} runs`, 400);
 
 const LIST_EVERY_MS = 3000;
 const LIVE_ROWS_EVERY_MS = 1000;
@@ -56,6 +61,7 @@ export function useRunPage(path: string): Resource<RunPage> {
   const rowsPath = pathOfRuns(held?.runs.map(({ id }) => id) ?? []);
   const renewed = useResource<RunList>(rowsPath, { everyMs: pauseForRows });
   if (!held || !latest) return { error };
+  if (held.runs.length > MOST_ROWS) return { error: TOO_MANY_ROWS };
   const arrivals = arrivalsIn(latest, held);
   const newestId = held.runs.at(-1)?.id ?? 0;
   const page = {
