@@ -79,6 +79,8 @@ static json_t *write_alert(const struct alert *alert)
     field_set_integer(saved, "run", alert->run);
     field_set_flag(saved, "lacks_past", alert->lacks_past);
     field_set_integer(saved, "observed_at_us", alert->observed_at_us);
+    field_set_integer(saved, "requests_wanted", alert->requests.wanted);
+    field_set_integer(saved, "requests_failed", alert->requests.failed);
     write_latency(field_object(saved, "latency"), &alert->latency);
     write_state(saved, &alert->state);
     write_evidence(saved, &alert->evidence);
@@ -94,6 +96,8 @@ static struct alert *read_alert(enum alert_kind kind, const json_t *saved)
     alert->run = field_integer(saved, "run");
     alert->lacks_past = field_flag(saved, "lacks_past");
     alert->observed_at_us = field_integer(saved, "observed_at_us");
+    alert->requests.wanted = field_integer(saved, "requests_wanted");
+    alert->requests.failed = field_integer(saved, "requests_failed");
     alert->latency = read_latency(json_object_get(saved, "latency"));
     alert->state = read_state(saved);
     read_evidence(&alert->evidence, saved);

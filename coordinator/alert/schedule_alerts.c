@@ -128,6 +128,7 @@ static void observe_no_data(struct alert *alert, const struct alert_rules *rules
     alert_state_observe(&alert->state, rules, VERDICT_NO_DATA, now_us);
     alert->run = run;
     alert->latency = (struct cell_latency){0};
+    alert->requests = (struct cell_requests){0};
     alert->observed_at_us = now_us;
     alert->evidence = (struct evidence){0};
     reason_set(&alert->evidence.cause, "%s", cause);
@@ -321,6 +322,7 @@ static void observe_cell(struct schedule_alerts *alerts, struct alert *alert,
     alert->evidence = cell->evidence;
     alert->lacks_past = cell->lacks_past;
     alert->latency = cell->latency;
+    alert->requests = cell->requests;
     alert->observed_at_us = cell->started_at_us;
     alert->run = alerts->last_run;
 }

@@ -26,10 +26,11 @@ struct alert {
     char target[NAME_BYTES]; /* these two are empty unless it is an ALERT_CELL */
     char region[NAME_BYTES];
     struct alert_state state;
-    struct evidence evidence;    /* for its latest status; empty if that is ok */
-    int64_t run;                 /* that gave that status, or 0 if no run did */
-    bool lacks_past;             /* in that run, a rule against the usual could not be judged */
-    struct cell_latency latency; /* in that run */
+    struct evidence evidence;      /* for its latest status; empty if that is ok */
+    int64_t run;                   /* that gave that status, or 0 if no run did */
+    bool lacks_past;               /* in that run, a rule against the usual could not be judged */
+    struct cell_latency latency;   /* in that run */
+    struct cell_requests requests; /* in that run */
     int64_t observed_at_us; /* when that run began, or the lack of data was noted; 0 if unknown */
 };
 

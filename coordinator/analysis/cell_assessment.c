@@ -124,6 +124,16 @@ static struct cell_latency latency_of(const struct summary *summary,
     };
 }
 
+static struct cell_requests requests_of(const struct summary *summary,
+                                        const struct verdict_cell *cell)
+{
+    const struct group_summary *region = summary_find_region(summary, cell->target, cell->region);
+    if (!region)
+        return (struct cell_requests){0};
+    return (struct cell_requests){.wanted = requests_wanted(&region->requests),
+                                  .failed = requests_missed(&region->requests)};
+}
+
 GArray *cell_assessments_make(const struct summary *summary)
 {
     GArray *cells = g_array_new(false, false, sizeof(struct cell_assessment));
@@ -135,6 +145,7 @@ GArray *cell_assessments_make(const struct summary *summary)
             .was_restarted = was_only_restarted(summary, cell->region),
             .lacks_past = summary_first_lacking_past(summary, cell->target, cell->region) != NULL,
             .latency = latency_of(summary, cell),
+            .requests = requests_of(summary, cell),
             .started_at_us = llround(summary->run.started_at * 1e6),
         };
         text_clean(assessed.target, sizeof assessed.target, cell->target);

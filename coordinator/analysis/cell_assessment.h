@@ -29,6 +29,12 @@ struct cell_latency {
     double p95_ms;
 };
 
+/* A zeroed struct is empty. */
+struct cell_requests {
+    int64_t wanted; /* sent or due, and not cancelled */
+    int64_t failed; /* or never sent */
+};
+
 struct cell_assessment {
     char target[NAME_BYTES];
     char region[NAME_BYTES];
@@ -38,6 +44,7 @@ struct cell_assessment {
     bool lacks_past;    /* a rule against the usual could not be judged */
     struct evidence evidence;
     struct cell_latency latency;
+    struct cell_requests requests;
     int64_t started_at_us; /* of the run, in Unix time */
 };
 

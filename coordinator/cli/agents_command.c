@@ -52,6 +52,14 @@ static void print_departed(FILE *out, const json_t *departed)
     }
 }
 
+static struct label cpu_label(const json_t *agent)
+{
+    struct label label = {"-"};
+    if (field_is_set(agent, "cpu"))
+        snprintf(label.text, sizeof label.text, "%.0f%%", 100 * field_number(agent, "cpu"));
+    return label;
+}
+
 static void print_agents(FILE *out, const json_t *listing)
 {
     size_t i = 0;
@@ -62,11 +70,10 @@ static void print_agents(FILE *out, const json_t *listing)
     json_array_foreach (json_object_get(listing, "agents"), i, agent) {
         print_first_columns(out, agent);
         terminal_column(out, text_or_dash(agent, "timezone"), ZONE_COLUMNS);
-        fprintf(out, "%14s %5.0f %10s %5.0f%%%s\n",
+        fprintf(out, "%14s %5.0f %10s %6s%s\n",
                 label_value(field_or_nan(agent, "clock_error_ms")).text,
                 field_number(agent, "runs"), label_count(field_number(agent, "in_flight")).text,
-                100 * field_number(agent, "cpu"),
-                field_is(agent, "state", "silent") ? "  silent" : "");
+                cpu_label(agent).text, field_is(agent, "state", "silent") ? "  silent" : "");
     }
     const json_t *departed = json_object_get(listing, "departed");
     if (json_array_size(departed) > 0)

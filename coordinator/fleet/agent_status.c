@@ -11,6 +11,7 @@ static void meter_cpu(struct cpu_meter *meter, const json_t *heartbeat)
     struct cpu_meter reading = {
         .read_ns = field_integer(heartbeat, "sent_ns"),
         .used_ns = field_integer(heartbeat, "cpu_ns"),
+        .cores = NAN,
     };
     if (reading.read_ns - meter->read_ns < SECOND_NS)
         return;
@@ -35,6 +36,11 @@ void agent_status_read_heartbeat(struct agent_status *status, const json_t *hear
     status->clock_error_ns = field_integer(heartbeat, "clock_error_ns");
     status->takes_over = field_flag(heartbeat, "takes_over");
     meter_cpu(&status->cpu, heartbeat);
+}
+
+double agent_status_cores(const struct agent_status *status)
+{
+    return status->cpu.read_ns > 0 ? status->cpu.cores : NAN;
 }
 
 double agent_status_clock_error_ms(const struct agent_status *status)

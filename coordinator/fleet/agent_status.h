@@ -9,7 +9,7 @@
 struct cpu_meter {
     int64_t read_ns; /* when it was read, on the agent's clock */
     int64_t used_ns; /* the agent's CPU time by then */
-    double cores;    /* in use over the last second or so */
+    double cores;    /* in use over the last second or so; NAN at the first reading */
 };
 
 /* A zeroed struct has seen no heartbeat. */
@@ -24,6 +24,9 @@ struct agent_status {
 };
 
 void agent_status_read_heartbeat(struct agent_status *status, const json_t *heartbeat);
+
+/* NAN until two readings have been taken. */
+double agent_status_cores(const struct agent_status *status);
 
 /* Rounded up to a microsecond, since it is a bound. NAN if the clock has not been measured. */
 double agent_status_clock_error_ms(const struct agent_status *status);

@@ -63,7 +63,8 @@ struct auth_decision auth_check(struct auth_headers headers, struct auth_tokens 
         headers.session = NULL;
     struct auth_decision decision = {HTTP_FORBIDDEN, access_of(headers, tokens)};
     if (headers.origin && !is_same_origin(headers.origin, headers.host)) {
-        error_set(error, "a page from another origin may not use this API");
+        error_set(error,
+                  "a page from another origin may not use this API; a proxy must pass on Host");
     } else if (!tokens.full && headers.host && !is_loopback(headers.host)) {
         error_set(error, "without a token, serve answers only to localhost and loopback addresses");
     } else if (decision.granted >= needed) {

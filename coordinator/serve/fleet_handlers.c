@@ -42,7 +42,7 @@ static json_t *describe_agent(const struct peer *peer)
     field_set_text_or_null(agent, "timezone", peer->agent.timezone);
     field_set_number(agent, "clock_offset_ms", rounded_to_thousandths(offset_ms));
     field_set_number(agent, "clock_error_ms", agent_status_clock_error_ms(status));
-    field_set_number(agent, "cpu", rounded_to_thousandths(status->cpu.cores));
+    field_set_number(agent, "cpu", rounded_to_thousandths(agent_status_cores(status)));
     return agent;
 }
 

@@ -19,6 +19,7 @@ static const struct {
     [PROBLEM_ALERTS_DROPPED] = {"alerts_dropped", "alerts dropped", true},
     [PROBLEM_DOWN] = {"down", "down", true},
     [PROBLEM_MISSED] = {"missed", "SLO missed", true},
+    [PROBLEM_ERRORS] = {"errors", "errors", true},
     [PROBLEM_NO_DATA] = {"no_data", "no data", true},
     [PROBLEM_NO_AGENT] = {"no_agent", "no agent", true},
     [PROBLEM_BROKEN] = {"broken", "broken", true},
@@ -134,15 +135,15 @@ static const char *plural(size_t count)
     return count == 1 ? "" : "s";
 }
 
-/* Such as "down (2), paused". */
-static void format_counts(struct buffer *text, const struct problems *problems)
+/* Such as "down (2), no agent", of the faults or else of the gaps. */
+static void format_counts(struct buffer *text, const struct problems *problems, bool of_faults)
 {
     size_t counts[ARRAY_LENGTH(KINDS)] = {0};
     const char *separator = "";
     for (guint i = 0; i < problems->list->len; i++)
         counts[g_array_index(problems->list, struct problem, i).kind]++;
     for (size_t kind = 0; kind < ARRAY_LENGTH(KINDS); kind++) {
-        if (counts[kind] == 0)
+        if (counts[kind] == 0 || KINDS[kind].is_fault != of_faults)
             continue;
         buffer_format(text, "%s%s", separator, KINDS[kind].label);
         if (counts[kind] > 1)
@@ -165,7 +166,7 @@ static void add_summary(json_t *fields, const struct problems *problems)
         bool has_fault = KINDS[g_array_index(problems->list, struct problem, 0).kind].is_fault;
         field_set_text(fields, "status", has_fault ? "failing" : "unknown");
         buffer_append_text(&text, has_fault ? "Something is wrong: " : "Not all is known: ");
-        format_counts(&text, problems);
+        format_counts(&text, problems, has_fault);
     }
     buffer_append_byte(&text, '.');
     field_set_text(fields, "text", text.data);

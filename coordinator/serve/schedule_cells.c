@@ -61,6 +61,8 @@ static void set_status(json_t *fields, const struct matrix *matrix, const char *
         set_problem(fields, PROBLEM_STALE, false);
     else if (cell->state.status != VERDICT_OK || cell->state.is_firing)
         set_problem(fields, problem_kind_of_alert(cell), true);
+    else if (cell_has_unjudged_errors(matrix->alerts, cell))
+        set_problem(fields, PROBLEM_ERRORS, true);
     else if (cell->lacks_past)
         set_problem(fields, PROBLEM_NO_PAST, true);
     else
@@ -79,6 +81,27 @@ static json_t *describe_latency(const struct cell_latency *latency)
     return fields;
 }
 
+static json_t *describe_requests(struct cell_requests requests)
+{
+    if (requests.wanted == 0)
+        return json_null();
+    return json_pack("{sI sI}", "count", (json_int_t)requests.wanted, "failed",
+                     (json_int_t)requests.failed);
+}
+
+static json_t *describe_miss(const struct alert *cell)
+{
+    const struct evidence *evidence = &cell->evidence;
+    if (cell->state.status != VERDICT_MISSED || !evidence->rule[0])
+        return json_null();
+    json_t *fields = json_object();
+    field_set_text(fields, "rule", evidence->rule);
+    field_set_number(fields, "value", evidence->value);
+    field_set_number(fields, "bound", evidence->bound);
+    field_set_text(fields, "unit", evidence->unit);
+    return fields;
+}
+
 static json_t *describe_result(const struct alert *cell)
 {
     json_t *fields = json_object();
@@ -86,6 +109,8 @@ static json_t *describe_result(const struct alert *cell)
     field_set_number(fields, "at", cell->observed_at_us ? (double)cell->observed_at_us / 1e6 : NAN);
     json_object_set_new(fields, "run", cell->run ? json_integer(cell->run) : json_null());
     json_object_set_new(fields, "latency", describe_latency(&cell->latency));
+    json_object_set_new(fields, "requests", describe_requests(cell->requests));
+    json_object_set_new(fields, "miss", describe_miss(cell));
     return fields;
 }
 

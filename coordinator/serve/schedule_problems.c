@@ -3,12 +3,15 @@
 #include "common/json_fields.h"
 #include "common/label.h"
 
+/* A schedule without an SLO is held to fewer failed requests than this. */
+static const int64_t NOTABLE_ERROR_PERCENT = 5;
+
 /* One schedule that is being looked at. */
 struct inspection {
     struct problems *problems;
     const struct scheduler *scheduler;
     const struct schedule *schedule;
-    const GPtrArray *alerts; /* of struct alert */
+    const struct schedule_alerts *alerts;
 };
 
 static enum problem_kind kind_of_status(enum verdict_status status)
@@ -83,6 +86,26 @@ static void check_freshness(const struct inspection *inspection, const struct al
         problems_add(inspection->problems, problem);
 }
 
+bool cell_has_unjudged_errors(const struct schedule_alerts *alerts, const struct alert *cell)
+{
+    return !alerts->has_slo && cell->requests.failed > 0 &&
+           100 * cell->requests.failed >= NOTABLE_ERROR_PERCENT * cell->requests.wanted;
+}
+
+static void check_errors(const struct inspection *inspection, const struct alert *cell)
+{
+    if (!cell_has_unjudged_errors(inspection->alerts, cell))
+        return;
+    struct reason cause;
+    reason_set(&cause, "%s of %s requests failed; an SLO such as `errors < 5%%` would alert on it",
+               label_count((double)cell->requests.failed).text,
+               label_count((double)cell->requests.wanted).text);
+    struct problem problem = problem_at(inspection, cell);
+    problem.kind = PROBLEM_ERRORS;
+    problem.cause = cause.text;
+    problems_add(inspection->problems, problem);
+}
+
 static void check_past(const struct inspection *inspection, const struct alert *cell)
 {
     struct problem problem = problem_at(inspection, cell);
@@ -95,8 +118,9 @@ static void check_past(const struct inspection *inspection, const struct alert *
 /* A NULL `region` stands for any. */
 static bool has_cell(const struct inspection *inspection, const char *target, const char *region)
 {
-    for (guint i = 0; i < inspection->alerts->len; i++) {
-        const struct alert *alert = inspection->alerts->pdata[i];
+    const GPtrArray *alerts = inspection->alerts->alerts;
+    for (guint i = 0; i < alerts->len; i++) {
+        const struct alert *alert = alerts->pdata[i];
         if (alert->kind == ALERT_CELL && text_equals(alert->target, target) &&
             (!region || text_equals(alert->region, region)))
             return true;
@@ -128,7 +152,8 @@ static void check_coverage(const struct inspection *inspection)
     struct problem problem = {
         .kind = PROBLEM_NO_RESULT,
         .schedule = schedule->name,
-        .cause = "no run has measured all of its targets and regions; `schedule run` starts one",
+        .cause =
+            "no run has measured all of its targets and regions; wait for a slot, or run it now",
         .since_us = greatest(schedule->progress.added_at_us, schedule->changed_at_us),
     };
     problems_add(inspection->problems, problem);
@@ -139,7 +164,7 @@ static void add_pause(const struct inspection *inspection)
     struct pause pause = inspection->schedule->progress.pause;
     struct reason cause;
     reason_set(&cause, "it measures nothing and raises no alert until %s",
-               pause.until_us == NO_SLOT ? "`schedule resume`"
+               pause.until_us == NO_SLOT ? "it is resumed"
                                          : label_time((double)pause.until_us / 1e6).text);
     struct problem problem = {
         .kind = PROBLEM_PAUSED,
@@ -159,12 +184,14 @@ static void inspect(const struct inspection *inspection, bool is_standing)
         add_pause(inspection);
         return;
     }
-    for (guint i = 0; i < inspection->alerts->len; i++) {
-        const struct alert *alert = inspection->alerts->pdata[i];
+    const GPtrArray *alerts = inspection->alerts->alerts;
+    for (guint i = 0; i < alerts->len; i++) {
+        const struct alert *alert = alerts->pdata[i];
         if (alert->state.is_firing || (is_standing && alert->state.status != VERDICT_OK)) {
             add_alert(inspection, alert);
         } else if (is_measuring && alert->kind == ALERT_CELL) {
             check_freshness(inspection, alert);
+            check_errors(inspection, alert);
             check_past(inspection, alert);
         }
     }
@@ -183,7 +210,7 @@ void schedule_problems_find(struct problems *problems, const struct serve_contex
     for (guint i = 0; i < schedules->len; i++) {
         const struct schedule *schedule = schedules->pdata[i];
         const struct schedule_alerts *alerts = alerter_find(context->alerter, schedule->name);
-        struct inspection inspection = {problems, context->scheduler, schedule, alerts->alerts};
+        struct inspection inspection = {problems, context->scheduler, schedule, alerts};
         bool is_standing = schedule_is_standing(schedule, alerts);
         problems->schedule_count += is_standing;
         inspect(&inspection, is_standing);
@@ -191,7 +218,7 @@ void schedule_problems_find(struct problems *problems, const struct serve_contex
     g_ptr_array_unref(schedules);
     struct problem none = {
         .kind = PROBLEM_NO_SCHEDULE,
-        .cause = "no schedule repeats, so nothing is watched; `schedule add` makes one",
+        .cause = "no schedule repeats, so nothing is watched; add one",
     };
     if (problems->schedule_count == 0)
         problems_add(problems, none);

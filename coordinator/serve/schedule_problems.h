@@ -22,3 +22,6 @@ enum staleness staleness_of_cell(const struct scheduler *scheduler, const struct
                                  const struct alert *cell);
 
 void schedule_problems_find(struct problems *problems, const struct serve_context *context);
+
+/* For a cell whose status is ok: whether many of its requests failed, with no SLO to allow that. */
+bool cell_has_unjudged_errors(const struct schedule_alerts *alerts, const struct alert *cell);

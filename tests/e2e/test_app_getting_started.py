@@ -76,12 +76,17 @@ def test_with_a_fleet_and_a_token_behind_a_path_of_a_proxy(rig, page):
     serve = EmptyServe(rig, *flags, has_tokens=True)
     port = free_port()
     passing = f"proxy_pass {serve.url}/; proxy_set_header Host $http_host;"
-    rig.nginx(port, f"listen 127.0.0.1:{port}; location /tools/ttfleet/ {{ {passing} }}")
+    places = [
+        f"location {path} {{ {passing} }}" for path in ("/tools/ttfleet/", "= /tools/ttfleet")
+    ]
+    rig.nginx(port, f"listen 127.0.0.1:{port}; {' '.join(places)}")
     proxy = SimpleNamespace(url=f"http://127.0.0.1:{port}/tools/ttfleet", token=FULL)
 
     app = App(page, proxy).open(token=READER)
     app.sees("ttfleet fleet invite")
     assert not {"Make an invite", "use the form"} & set(app.control_names())
+    page.go_to(proxy.url)
+    app.sees("Getting started")
 
     app = App(page, proxy).open()
     app.press_by_keyboard("Or from a terminal")

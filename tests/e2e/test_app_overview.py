@@ -1,5 +1,6 @@
 """The web app's overview: what is wrong, where and since when, and never green without the data."""
 
+import itertools
 import threading
 
 import pytest
@@ -16,6 +17,17 @@ ENDLESS = {"rate": 1, "duration": "10m"}
 CELLS = """Object.fromEntries([...document.querySelectorAll('.matrix-cell')].map((cell) =>
   [cell.querySelector('.matrix-region').innerText,
    [cell.classList[1], cell.innerText.replace(/\\s+/g, ' ')]]))"""
+
+KEEP_POINTING = """window.pointing = setInterval(() => document.querySelector('.matrix-cell')
+  .dispatchEvent(new PointerEvent('pointermove', {bubbles: true})), 50)"""
+
+# As when a tab that was hidden for an hour is shown again.
+RETURN_AFTER_AN_HOUR = """
+const now = Date.now;
+Date.now = () => now() + 3600_000;
+document.dispatchEvent(new Event('visibilitychange'));
+setTimeout(() => arguments[0](document.body.innerText), 100);
+"""
 
 
 def fail(handler, _):
@@ -52,15 +64,16 @@ def test_a_new_server_is_a_welcome_and_the_steps_stay_until_the_last(rig, server
     serve.agents["eu"].kill()
     serve.problems("no_agent", "no_schedule")
     app = App(page, serve).open()
-    app.sees("Something is wrong: no agent", "Getting started")
+    app.sees("No agent: region eu, for ", "Getting started")
 
     serve.ttfleet("agents", "rm", "eu")
     app.sees("Welcome to ttfleet", "Connect an agent")
-    assert "Something is wrong" not in app.text
+    assert not app.has(".verdict")
     app.check_screen()
 
     rig.agent("eu")
     serve.ended(serve.detach(spec_for(server, name="first", load=BOTH_REGIONS)))
+    app.reload()
     app.sees("Not all is known: no schedule.", "#1 first", "Getting started")
     serve.add(probe_for(server))
     app.sees("no result yet")
@@ -79,7 +92,7 @@ def test_an_outage_and_a_lost_region_are_told_and_outlast_a_restart(rig, server,
 
     serve.agents["us"].kill()
     assert "no agent was ok, " in cells_with(app, eu="good", us="past")["us"]
-    assert "Something is wrong: no agent." in banner(app)
+    assert "No agent: region us, for " in banner(app)
     wait_until(lambda: "✗ lost" in page.card("Agents").text)
 
     server.behaviour = fail
@@ -111,6 +124,7 @@ def test_nothing_stays_green_while_serve_hangs_or_a_schedule_pauses_or_skips(rig
     app = App(page, serve).open()
     cells_with(app, local="good")
     with frozen(serve.process.popen.pid):
+        assert "All is well" not in app.driver.execute_async_script(RETURN_AFTER_AN_HOUR)
         wait_until(lambda: "serve did not answer" in banner(app))
         assert not is_green(app)
         assert "All is well" not in app.text
@@ -122,8 +136,31 @@ def test_nothing_stays_green_while_serve_hangs_or_a_schedule_pauses_or_skips(rig
 
     serve.add(probe_for(server, load=ENDLESS, schedule={"every": "1s"}), "--replace")
     serve.ttfleet("schedule", "resume", "probe")
-    app.sees("Something is wrong: skipping", "the run before it was still going")
+    app.sees("Skipping: probe, for ", "the run before it was still going")
     assert "skipping was ok" in cells_with(app, local="past")["local"]
+
+
+def test_a_cell_shows_what_went_wrong_and_stays_under_a_moving_pointer(rig, server, page):
+    serve = Serve(rig)
+    probe = probe_for(server, load={"concurrency": 1, "requests": 4})
+    serve.add(probe)
+    serve.run_schedule("probe")
+    app = App(page, serve).open()
+    cells_with(app, local="good")
+    page.evaluate(KEEP_POINTING)
+    turns = itertools.count()
+    server.behaviour = lambda handler, body: next(turns) % 2 == 1 and fail(handler, body)
+    place = page.find(".matrix-cell").location
+    serve.run_schedule("probe")
+    assert "2/4 failed" in cells_with(app, local="bad")["local"]
+    assert "Errors: m from local." in banner(app)
+    assert page.find(".matrix-cell").location == place
+    page.evaluate("clearInterval(window.pointing)")
+    app.sees("2 of 4 requests failed")
+
+    serve.add({**probe, "slo": "errors < 10%"}, "--replace")
+    serve.run_schedule("probe")
+    app.sees("SLO missed: m from local, for ", "50% errors")
 
 
 def test_stop_stays_under_the_pointer_asks_first_and_says_why_it_failed(rig, server, page):
@@ -166,7 +203,7 @@ def test_a_hundred_schedules_stay_readable_and_a_refresh_moves_nothing(rig, serv
     server.behaviour = fail
     serve.run_schedule("probe-99")
     app = App(page, serve).open("#/?problems=most")
-    app.sees("down, no result yet (99).", "problems=most, which is ignored")
+    app.sees("Down: m from local, for ", "problems=most, which is ignored")
     assert page.evaluate("document.querySelectorAll('.problem-list > li').length") == 5
     shown = page.card("Targets by region").text
     assert ("probe-99" in shown, "probe-98" in shown) == (True, False)
@@ -180,6 +217,8 @@ def test_a_hundred_schedules_stay_readable_and_a_refresh_moves_nothing(rig, serv
     before = page.evaluate(place)
     server.behaviour = None
     serve.run_schedule("probe-00")
-    app.sees("no result yet (98).")
+    wait_until(
+        lambda: page.evaluate("document.querySelectorAll('.problem-list > li').length") == 99
+    )
     assert app.focused == link
     assert page.evaluate(place) == pytest.approx(before, abs=1)

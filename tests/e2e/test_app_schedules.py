@@ -66,6 +66,10 @@ def test_a_schedule_is_run_paused_resumed_and_removed_by_keyboard(rig, server, p
     app.press_by_keyboard("Cancel")
     assert serve.get("schedules")["schedules"]
     app.press_by_keyboard("Remove")
+    page.driver.back()
+    app.no_longer_sees("Remove the schedule")
+    page.driver.forward()
+    app.press_by_keyboard("Remove")
     app.press_by_keyboard("Remove the schedule")
     app.sees("No schedules yet")
     app.open(f"#/schedules/{name}")
@@ -92,6 +96,7 @@ def test_each_slot_shows_its_verdict_or_why_it_was_skipped(rig, server, page):
     app.press("probe")
     app.sees("alert firing", "reason 29")
     assert [slot[:2] for slot in slots(app)[:2]] == [["▼ down", "#2"], ["✗ SLO missed", "#1"]]
+    wait_until(lambda: "ttft p50 < 0.001ms" in slots(app)[1][2])
     assert slots(app)[-1] == ["– skipped", "", f"reason 7 {MARKUP}"]
     app.check_screen()
 

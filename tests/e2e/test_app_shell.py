@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from processes import wait_until
-from serve_process import Serve
+from serve_process import Serve, probe_for
 from web_app import App, axe_source
 
 FULL = "the-full-token"
@@ -44,8 +44,9 @@ def test_a_link_leads_to_its_screen_after_a_wrong_token_and_a_pasted_one(rig, pa
     ]
 
 
-def test_a_session_outlasts_a_restart_and_ends_with_its_token_or_a_sign_out(rig, page):
+def test_a_session_outlasts_a_restart_and_ends_with_its_token_or_a_sign_out(rig, server, page):
     serve = serve_with_tokens(rig)
+    serve.add(probe_for(server))
     app = App(page, serve).open("#/agents")
     serve.stop()
     app.sees("No answer: serve cannot be reached.")
@@ -54,15 +55,21 @@ def test_a_session_outlasts_a_restart_and_ends_with_its_token_or_a_sign_out(rig,
     app.reload()
     assert app.address == "#/agents"
 
+    app.press("Schedules")
+    app.press("probe")
+    app.press("Pause")
+    app.choose("For how long", "4 hours")
     rig.write("token", "pässwort")
     serve.reload()
-    app.sees("Sign in")
+    app.sees("Sign in again")
     app.check_screen()
     app.fill("Token", "pässwort\n")
+    app.no_longer_sees("Sign in again")
+    assert app.field("For how long").get_attribute("value") == "4h"
+    app.press("Cancel")
     app.press_by_keyboard("Sign out")
     app.sees("Sign in")
-    page.driver.refresh()
-    app.sees("Sign in")
+    assert "probe" not in app.text
 
 
 def test_two_serves_on_one_host_keep_their_own_sessions(rig, page, tmp_path):

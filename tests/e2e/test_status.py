@@ -1,5 +1,6 @@
 """`ttfleet status` and GET /status: what is wrong now, and never green without the data."""
 
+import itertools
 import json
 import sqlite3
 import time
@@ -45,7 +46,7 @@ def test_it_is_green_only_once_everything_has_been_measured(rig, server):
     serve.problems()
 
     serve.ttfleet("schedule", "pause", "probe")
-    assert "until `schedule resume`" in screen(serve, UNKNOWN)
+    assert "until it is resumed" in screen(serve, UNKNOWN)
     serve.stop()
     assert screen(serve, NO_ANSWER) == ""
 
@@ -185,6 +186,30 @@ def cells(serve):
 
 def statuses(serve):
     return [(cell["status"], cell["is_current"]) for cell in cells(serve)]
+
+
+def test_many_failed_requests_are_a_fault_unless_an_slo_allows_them(rig, server):
+    serve = Serve(rig)
+    probe = probe_for(server, load={"concurrency": 1, "requests": 4})
+    turns = itertools.count()
+    server.behaviour = lambda handler, body: next(turns) % 2 == 1 and fail(handler, body)
+    serve.add(probe)
+    serve.run_schedule("probe")
+    serve.stop()
+    serve.start()
+    (problem,) = serve.problems("errors")
+    assert (problem["cause"].split(";")[0], problem["alert"]) == ("2 of 4 requests failed", None)
+    assert statuses(serve) == [("errors", True)]
+
+    for bound, status, miss in (
+        (60, "ok", None),
+        (10, "missed", {"rule": "errors < 10%", "value": 50, "bound": 10, "unit": "%"}),
+    ):
+        serve.add({**probe, "slo": f"errors < {bound}%"}, "--replace")
+        serve.run_schedule("probe")
+        (cell,) = cells(serve)
+        assert (cell["status"], cell["latest"]["miss"]) == (status, miss)
+        assert cell["latest"]["requests"] == {"count": 4, "failed": 2}
 
 
 def test_each_cell_has_the_latency_of_its_own_region_and_keeps_it_across_a_restart(rig, server):

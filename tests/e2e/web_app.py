@@ -12,11 +12,11 @@ PHONE_WIDTH = 390
 DESKTOP_WIDTH = 1280
 MARKUP = "<img src=x onerror=document.body.remove()>"
 
-# The visible controls of a kind, by name. While a dialog is open, only its own count.
+# The visible controls of a kind, by name. While dialogs are open, only the last one's count.
 CONTROLS = """
 const nameOf = (control) =>
   (control.ariaLabel ?? control.labels?.[0]?.innerText ?? control.innerText).trim();
-const scope = document.querySelector('dialog[open]') ?? document;
+const scope = [...document.querySelectorAll('dialog[open]')].at(-1) ?? document;
 return [...scope.querySelectorAll(arguments[0])]
   .filter((control) => control.checkVisibility())
   .map((control) => [nameOf(control), control]);
@@ -149,7 +149,8 @@ class App:
             self.page.set_theme(theme)
             self.page.set_width(width)
             self._check_fits(width)
-            assert not axe_source() or self.serious_faults() == []
+            faults = self.serious_faults() if axe_source() else []
+            assert not faults, f"at {width} px: {faults}"
         for word in ("undefined", "NaN", "[object", "cannot be drawn"):
             assert word not in self.text
         assert self.page.evaluate("document.images.length") == 0

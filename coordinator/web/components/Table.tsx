@@ -1,5 +1,6 @@
 import { ReactNode } from "react";
 
+import { capitalized } from "../text/words";
 import "./Table.css";
 
 export interface Column<Row> {
@@ -31,6 +32,11 @@ function classOf<Row>(column: Column<Row>): string | undefined {
   return column.isText ? "text" : undefined;
 }
 
+/** A heading that begins with a word gets a capital; "p50" and "req/s" stay as they are. */
+function headingOf(text: string): string {
+  return /^[a-z]+( |$)/.test(text) ? capitalized(text) : text;
+}
+
 function GroupHeadings<Row>({ columns }: { columns: Column<Row>[] }): JSX.Element {
   const spans: { group?: string; count: number }[] = [];
   for (const { group } of columns) {
@@ -42,7 +48,7 @@ function GroupHeadings<Row>({ columns }: { columns: Column<Row>[] }): JSX.Elemen
     <tr className="groups">
       {spans.map(({ group, count }, index) => (
         <th key={index} colSpan={count} scope="colgroup">
-          {group && <span>{group}</span>}
+          {group && <span>{headingOf(group)}</span>}
         </th>
       ))}
     </tr>
@@ -60,7 +66,7 @@ function Headings<Row>({ columns }: { columns: Column<Row>[] }): JSX.Element {
           aria-sort={column.order}
           style={{ width: column.width }}
         >
-          {column.heading ?? column.title}
+          {column.heading ?? (column.group ? column.title : headingOf(column.title))}
         </th>
       ))}
     </tr>

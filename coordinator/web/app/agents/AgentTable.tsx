@@ -55,7 +55,8 @@ function Load({ agent }: { agent: Agent }): JSX.Element {
     <>
       {figure(agent.in_flight)} in flight
       <span className="agents-detail">
-        {counted(agent.runs, "run")}, {Math.round(100 * agent.cpu)}% CPU
+        {counted(agent.runs, "run")}
+        {isKnown(agent.cpu) && `, ${Math.round(100 * agent.cpu)}% CPU`}
       </span>
     </>
   );

@@ -1,11 +1,11 @@
 // The fleet: each agent's state, the invites, and how to add an agent.
 import { Card } from "../../components/Card";
-import { counted, UNKNOWN } from "../../text/numbers";
+import { UNKNOWN } from "../../text/numbers";
 import { Resource } from "../api/use_resource";
 import { EmptyState } from "../controls/EmptyState";
 import { Loaded } from "../controls/Loaded";
 import { Screen } from "../shell/Screen";
-import { Agent, Fleet, useFleet } from "./agents";
+import { Fleet, summaryOf, useFleet } from "./agents";
 import "./Agents.css";
 import { AgentTable } from "./AgentTable";
 import { HowToConnect, INVITE_ADDRESS } from "./HowToConnect";
@@ -13,24 +13,8 @@ import { InvitesCard } from "./InvitesCard";
 import { Inviting } from "./Inviting";
 import { Server, useServer } from "./server";
 
-const OTHER_STATES: Agent["state"][] = ["silent", "lost", "stopped", "replaced", "revoked"];
 const CLOCK_NOTE =
   "Clock error is how far off an agent's requests may lie on a run's timeline. It affects no latency.";
-
-/** "3 connected in 2 regions, 1 lost". */
-function summaryOf({ agents, departed }: Fleet): string {
-  const connected = agents.filter(({ state }) => state === "connected");
-  const regions = new Set(connected.map(({ region }) => region));
-  const others = OTHER_STATES.flatMap((state) => {
-    const count = [...agents, ...departed].filter((agent) => agent.state === state).length;
-    return count > 0 ? [`${count} ${state}`] : [];
-  });
-  const first =
-    connected.length > 0
-      ? `${connected.length} connected in ${counted(regions.size, "region")}`
-      : "None connected";
-  return [first, ...others].join(", ");
-}
 
 function Facts({ fleet, server }: { fleet?: Fleet; server?: Server }): JSX.Element {
   return (

@@ -5,7 +5,7 @@ import { Disclosure } from "../../components/Disclosure";
 import { StatusMark } from "../../components/StatusMark";
 import { CopyBlock } from "../controls/CopyBlock";
 import { Dialog } from "../controls/Dialog";
-import { announce } from "../controls/notices";
+import { warn } from "../controls/notices";
 import { connectedWith, Fleet, NewInvite } from "./agents";
 import { commands, inviteFileName } from "./commands";
 
@@ -67,8 +67,7 @@ function useLossNotice(name: string): () => void {
   const isSaved = useRef(false);
   useEffect(
     () => () => {
-      if (!isSaved.current)
-        announce(`The invite was not saved. Revoke ${name}, and invite it again.`);
+      if (!isSaved.current) warn(`The invite was not saved. Revoke ${name}, and invite it again.`);
     },
     [name],
   );

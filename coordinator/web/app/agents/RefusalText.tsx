@@ -1,10 +1,7 @@
+import { ServerText } from "../controls/ServerText";
 import { Refusal } from "./server";
 
-/** As a sentence. The API's words begin in lower case, and have commands between backticks. */
+/** As a sentence. The API's words begin in lower case. */
 export function RefusalText({ refusal }: { refusal: Refusal }): JSX.Element {
-  const sentence = refusal.text.replace(/^this /, "This ");
-  const parts = sentence.split("`");
-  return (
-    <>{parts.map((part, index) => (index % 2 === 1 ? <code key={index}>{part}</code> : part))}.</>
-  );
+  return <ServerText text={`${refusal.text.replace(/^this /, "This ")}.`} />;
 }

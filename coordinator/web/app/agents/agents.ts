@@ -1,4 +1,5 @@
 // Agents and invites, as GET /agents and GET /invites give them.
+import { counted } from "../../text/numbers";
 import { Resource, useResource } from "../api/use_resource";
 
 interface KnownAgent {
@@ -15,8 +16,8 @@ export interface ConnectedAgent extends KnownAgent {
   clock_error_ms: number | null;
   runs: number;
   in_flight: number;
-  /** Cores in use. */
-  cpu: number;
+  /** Cores in use. Null in its first second. */
+  cpu: number | null;
 }
 
 export interface DepartedAgent extends KnownAgent {
@@ -45,6 +46,8 @@ export interface NewInvite {
   text: string;
 }
 
+const OTHER_STATES: Agent["state"][] = ["silent", "lost", "stopped", "replaced", "revoked"];
+
 const FLEET_EVERY_MS = 1000;
 
 /** Listing them checks each certificate, so it is asked seldom. */
@@ -60,6 +63,21 @@ export function useInvites(): Resource<{ invites: Invite[] }> {
 
 export function hasLeft(agent: Agent): agent is DepartedAgent {
   return "reason" in agent;
+}
+
+/** "3 connected in 2 regions, 1 lost". */
+export function summaryOf({ agents, departed }: Fleet): string {
+  const connected = agents.filter(({ state }) => state === "connected");
+  const regions = new Set(connected.map(({ region }) => region));
+  const others = OTHER_STATES.flatMap((state) => {
+    const count = [...agents, ...departed].filter((agent) => agent.state === state).length;
+    return count > 0 ? [`${count} ${state}`] : [];
+  });
+  const first =
+    connected.length > 0
+      ? `${connected.length} connected in ${counted(regions.size, "region")}`
+      : "None connected";
+  return [first, ...others].join(", ");
 }
 
 /** Several machines may share one invite. */

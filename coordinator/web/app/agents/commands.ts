@@ -1,5 +1,6 @@
 // The commands that the app offers to copy, for a POSIX shell.
-import { isLocalAddress, serveUrl } from "./server";
+import { serveUrl } from "../api/client";
+import { isLocalAddress } from "./server";
 
 const AGENT_NAME = "my-agent";
 const REGION = "my-region";

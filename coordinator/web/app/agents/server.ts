@@ -36,11 +36,6 @@ export function useServer(): Resource<Server> {
   return useResource<Server>("server", { everyMs: SERVER_EVERY_MS });
 }
 
-/** For `--on`: where this page came from, with a proxy's path if there is one. */
-export function serveUrl(): string {
-  return location.origin + location.pathname.replace(/\/$/, "");
-}
-
 /** Only an agent on the machine of `serve` can dial such an address. */
 export function isLocalAddress(address: string): boolean {
   return /^(ipc:\/\/|(localhost|127(\.\d+){3}|\[::1\]):)/.test(address);

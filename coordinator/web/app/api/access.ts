@@ -51,6 +51,8 @@ export async function signIn(typed: string): Promise<void> {
   });
 }
 
+/** The reload leaves nothing of the session in the page. */
 export async function signOut(): Promise<void> {
   await call("DELETE", "session");
+  location.reload();
 }

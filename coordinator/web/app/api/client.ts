@@ -1,4 +1,4 @@
-// Calls to the public API, which lies at api/v1 beside the page.
+// Calls to the public API, which lies at api/v1 under the page.
 
 /** Parameters by name. An empty or missing one is left out, and a list repeats its name. */
 export type Query = Record<string, string | number | boolean | string[] | null | undefined>;
@@ -38,15 +38,20 @@ export function withQuery(path: string, query: Query = {}): string {
   return text ? `${path}?${text}` : path;
 }
 
+/** Where this page came from, with a proxy's path if there is one, and no slash at the end. */
+export function serveUrl(): string {
+  return location.origin + location.pathname.replace(/\/$/, "");
+}
+
 /** For a link, such as a download. The session's cookie goes with it. */
 export function apiAddress(path: string): string {
-  return `api/v1/${path}`;
+  return `${serveUrl()}/api/v1/${path}`;
 }
 
 /** A proxy in front of `serve` may answer with something other than JSON. */
 async function errorOf(response: Response): Promise<ApiError> {
   const answer = (await response.json().catch(() => null)) as { error?: string } | null;
-  return new ApiError(answer?.error ?? `the answer was HTTP ${response.status}`, response.status);
+  return new ApiError(answer?.error ?? `a proxy gave HTTP ${response.status}`, response.status);
 }
 
 function requestOf(method: string, body: unknown, headers: CallOptions["headers"]): RequestInit {

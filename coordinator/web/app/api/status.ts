@@ -25,6 +25,9 @@ export interface CellResult {
   at: number | null;
   run: number | null;
   latency: { metric: "ttft" | "e2e"; count: number; p50_ms: number; p95_ms: number } | null;
+  requests: { count: number; failed: number } | null;
+  /** The first rule that it missed. */
+  miss: { rule: string; value: number | null; bound: number | null; unit: string } | null;
 }
 
 /** One target in one region. */
@@ -65,6 +68,11 @@ export const StatusContext = createContext<Resource<FleetStatus>>({});
 
 export function useFleetStatus(): Resource<FleetStatus> {
   return useContext(StatusContext);
+}
+
+/** Whether what is on the screen may no longer be true. */
+export function isOutOfDate({ error, isOld = false }: Resource<FleetStatus>): boolean {
+  return error !== undefined || isOld;
 }
 
 /** Unix seconds by the clock of `serve`, which may differ from this browser's. */

@@ -1,7 +1,7 @@
 // Keeps the answer to a GET up to date.
 import { useEffect, useRef, useState } from "react";
 
-import { ApiError, call } from "./client";
+import { ApiError, call, UNAUTHORIZED } from "./client";
 
 export interface Resource<Data> {
   /** The latest answer for this very path, or undefined. Beside an `error` it is out of date. */
@@ -10,12 +10,15 @@ export interface Resource<Data> {
   error?: ApiError;
   /** When `data` came, in milliseconds of this browser's clock. */
   answeredAt?: number;
+  /** `data` is older than `maxAgeMs`, as after the tab was hidden, and is being asked for again. */
+  isOld?: boolean;
 }
 
 export interface Polling<Data> {
   /** The pause between requests, which may depend on the latest answer. Without one, it asks once. */
   everyMs?: number | ((data: Data) => number | undefined);
   timeoutMs?: number;
+  maxAgeMs?: number;
 }
 
 const RETRY_MS = 2000;
@@ -28,9 +31,9 @@ export function refreshAll(): void {
 
 document.addEventListener("visibilitychange", () => document.hidden || refreshAll());
 
-/** Asking again may help, unless the request itself was refused. */
+/** Asking again may help, if need be after signing in, unless the request itself was refused. */
 function isPassing({ status }: ApiError): boolean {
-  return status === 0 || status >= 500;
+  return status === 0 || status === UNAUTHORIZED || status >= 500;
 }
 
 function pauseAfter<Data>(
@@ -40,6 +43,18 @@ function pauseAfter<Data>(
   if (error && isPassing(error)) return RETRY_MS;
   if (typeof everyMs !== "function") return everyMs;
   return data === undefined ? undefined : everyMs(data);
+}
+
+/** A hidden tab rests until it is shown again. */
+function scheduleNext(askAgain: () => void, pauseMs: number | undefined): number | undefined {
+  return pauseMs === undefined || document.hidden ? undefined : setTimeout(askAgain, pauseMs);
+}
+
+function hasAged<Data>(
+  { answeredAt, error }: Resource<Data>,
+  { maxAgeMs }: Polling<Data>,
+): boolean {
+  return !error && answeredAt !== undefined && Date.now() - answeredAt > (maxAgeMs ?? Infinity);
 }
 
 async function ask<Data>(
@@ -73,12 +88,12 @@ function poll<Data>(
     cancel();
     attempt = new AbortController();
     const { signal } = attempt;
+    if (hasAged(resource, polling.current)) show({ ...resource, isOld: true });
     const latest = await ask(path, resource, polling.current.timeoutMs, signal);
     if (signal.aborted) return;
     resource = latest;
     show(resource);
-    const pauseMs = pauseAfter(resource, polling.current);
-    if (pauseMs !== undefined && !document.hidden) timer = setTimeout(askNow, pauseMs);
+    timer = scheduleNext(askNow, pauseAfter(resource, polling.current));
   };
   refreshes.addEventListener("refresh", askNow);
   void askNow();

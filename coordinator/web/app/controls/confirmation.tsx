@@ -1,8 +1,10 @@
 // Asks before a change that cannot be undone. The dialog belongs to the app and not to the button,
 // so it keeps its subject when the list behind it changes.
-import { ReactNode, useState } from "react";
+import { ReactNode, useEffect, useState } from "react";
 
+import { capitalized } from "../../text/words";
 import { refreshAll } from "../api/use_resource";
+import { useLocation } from "../navigation/location";
 import { Dialog } from "./Dialog";
 import { Action, announce, announceFailure, failureText } from "./notices";
 import { sharedValue } from "./shared_value";
@@ -65,14 +67,17 @@ function Confirmation({ question }: { question: Question }): JSX.Element {
           Cancel
         </button>
         <button className="button primary danger" aria-disabled={isBusy} onClick={confirm}>
-          {purpose.charAt(0).toUpperCase() + purpose.slice(1)}
+          {capitalized(purpose)}
         </button>
       </div>
     </Dialog>
   );
 }
 
+/** A question goes with its screen, as on Back. */
 export function Confirmations(): JSX.Element | null {
+  const { path } = useLocation();
+  useEffect(() => () => asked.change(() => null), [path]);
   const question = asked.use();
   return question && <Confirmation key={question.title} question={question} />;
 }

@@ -37,8 +37,13 @@ export function failureText(purpose: string, cause: unknown): string {
   return `Could not ${purpose}: ${messageOf(cause)}.${doubt}`;
 }
 
+/** It stays until it is dismissed. */
+export function warn(text: string): void {
+  show({ text, isFailure: true });
+}
+
 export function announceFailure(purpose: string, cause: unknown): void {
-  show({ text: failureText(purpose, cause), isFailure: true });
+  warn(failureText(purpose, cause));
 }
 
 /** Makes a change, and gives the words that say it is done, if any. */

@@ -1,8 +1,7 @@
 // How many agents are connected, and which are silent, or gone with none in their place.
 import { Card } from "../../components/Card";
 import { StatusMark } from "../../components/StatusMark";
-import { counted } from "../../text/numbers";
-import { Agent, Fleet } from "../agents/agents";
+import { Agent, Fleet, summaryOf } from "../agents/agents";
 import { Resource } from "../api/use_resource";
 import { Loaded } from "../controls/Loaded";
 import { RelativeTime } from "../controls/Moment";
@@ -26,19 +25,13 @@ function Row({ agent: { name, region, state, last_seen_at } }: { agent: Agent })
 }
 
 function Agents({ fleet: { agents, departed } }: { fleet: Fleet }): JSX.Element {
-  const regions = new Set(agents.map(({ region }) => region));
   const gone = departed
     .filter(({ state }) => state !== "replaced")
     .sort((one, other) => other.last_seen_at - one.last_seen_at);
   const listed = [...agents.filter(({ state }) => state === "silent"), ...gone];
   return (
     <>
-      <p className="overview-count">
-        {agents.length > 0
-          ? `${agents.length} connected, in ${counted(regions.size, "region")}`
-          : "None connected"}
-        {gone.length > 0 && `; ${gone.length} gone`}
-      </p>
+      <p className="overview-count">{summaryOf({ agents, departed: gone })} </p>
       <ul className="overview-list">
         {listed.slice(0, MOST_LISTED).map((agent, index) => (
           <Row key={index} agent={agent} />

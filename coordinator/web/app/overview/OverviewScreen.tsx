@@ -1,10 +1,8 @@
 // Is anything wrong, where, and since when.
-import { useRef } from "react";
-
 import { Fleet, useFleet } from "../agents/agents";
 import { GettingStarted } from "../agents/GettingStarted";
 import { Run } from "../api/runs";
-import { FleetStatus, lacksOnlySetup, useFleetStatus } from "../api/status";
+import { FleetStatus, isOutOfDate, lacksOnlySetup, useFleetStatus } from "../api/status";
 import { Resource, useResource } from "../api/use_resource";
 import { Loaded } from "../controls/Loaded";
 import { Screen } from "../shell/Screen";
@@ -15,6 +13,7 @@ import { MatricesCard } from "./MatricesCard";
 import "./Overview.css";
 import { ProblemsCard } from "./ProblemsCard";
 import { NoAnswerBanner, StatusBanner, WelcomeBanner } from "./StatusBanner";
+import { useHeldWhilePointing } from "./use_held_while_pointing";
 
 const POLLING = { everyMs: 2000 };
 const LIVE_POLLING = { everyMs: 1000 };
@@ -46,30 +45,28 @@ function isWaiting({ agents, live, latest }: Activity): boolean {
   return [agents, live, latest].some(({ data, error }) => !data && !error);
 }
 
-/** Once the steps have been shown they stay until there is a schedule, which is the last of them. */
-function useNeedsSetup(status: FleetStatus, activity: Activity): boolean {
-  const hasBegun = useRef(false);
-  const hasNoSchedule = status.schedules.length === 0;
-  hasBegun.current ||= hasNoSchedule && hasNoRun(activity);
-  return hasNoAgent(activity) || (hasNoSchedule && hasBegun.current);
-}
-
 function Answer({ status, isNew }: { status: FleetStatus; isNew: boolean }): JSX.Element {
-  if (useFleetStatus().error) return <NoAnswerBanner />;
+  if (isOutOfDate(useFleetStatus())) return <NoAnswerBanner />;
   return isNew ? <WelcomeBanner /> : <StatusBanner status={status} />;
 }
 
-/** The runs have a column of their own, so that no problem that comes or goes can move them. */
+/**
+ * A problem that comes or goes moves nothing that the user aims at: the runs have a column of their
+ * own, and the list of problems waits while the pointer moves below it.
+ */
 function Columns({ status, activity }: { status: FleetStatus; activity: Activity }): JSX.Element {
   const isNew = lacksOnlySetup(status) && hasNoRun(activity);
-  const needsSetup = useNeedsSetup(status, activity);
+  const needsSetup = hasNoAgent(activity) || status.schedules.length === 0;
+  const { held: problems, onPointerMove } = useHeldWhilePointing(status.problems);
   return (
     <div className="overview">
       <div className="overview-column">
         <Answer status={status} isNew={isNew} />
-        {!isNew && status.problems.length > 0 && <ProblemsCard problems={status.problems} />}
-        {status.schedules.length > 0 && <MatricesCard schedules={status.schedules} />}
-        {needsSetup && <GettingStarted />}
+        {!isNew && problems.length > 0 && <ProblemsCard problems={problems} />}
+        <div className="overview-column" onPointerMove={onPointerMove}>
+          {status.schedules.length > 0 && <MatricesCard schedules={status.schedules} />}
+          {needsSetup && <GettingStarted />}
+        </div>
       </div>
       <div className="overview-column">
         <LiveRunsCard resource={activity.live} />

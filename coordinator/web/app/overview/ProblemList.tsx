@@ -1,16 +1,15 @@
 // Problems, each with its cause, its age, its alert and the way to what it is about.
-import { Fragment } from "react";
-
 import { StatusMark } from "../../components/StatusMark";
 import { useCanChange } from "../api/access";
 import { Problem } from "../api/status";
 import { Moment } from "../controls/Moment";
+import { ServerText } from "../controls/ServerText";
 import { addresses } from "../navigation/addresses";
 import { useLocation } from "../navigation/location";
 import "./ProblemList.css";
 
 /** A problem, with the other regions in which the same target has it for the same cause. */
-interface Outage {
+export interface Outage {
   problem: Problem;
   otherRegions: string[];
 }
@@ -36,17 +35,6 @@ export function groupByOutage(problems: Problem[]): Outage[] {
 function ProblemMark({ problem }: { problem: Problem }): JSX.Element {
   if (!problem.is_fault) return <StatusMark status="unjudged" text={problem.label} />;
   return <StatusMark status={problem.kind === "down" ? "down" : "missed"} text={problem.label} />;
-}
-
-/** The server puts commands and keys between backticks. */
-export function Cause({ text }: { text: string }): JSX.Element {
-  return (
-    <>
-      {text.split(/`([^`]+)`/).map((part, index) => (
-        <Fragment key={index}>{index % 2 === 1 ? <code>{part}</code> : part}</Fragment>
-      ))}
-    </>
-  );
 }
 
 function Links({ problem: { kind, schedule, run } }: { problem: Problem }): JSX.Element {
@@ -77,7 +65,7 @@ function Entry({ outage: { problem, otherRegions } }: { outage: Outage }): JSX.E
         <strong>{[problem.subject, ...otherRegions].join(", ")}</strong>
       </div>
       <p>
-        <Cause text={problem.cause} />
+        <ServerText text={problem.cause} />
       </p>
       <div className="problem-facts">
         {problem.since !== null && (

@@ -1,6 +1,6 @@
 // A schedule's targets by its regions. Only a current result has a colour and a large figure.
-import { counted, figure } from "../../text/numbers";
-import { CellResult, StatusCell, useFleetStatus } from "../api/status";
+import { counted, figure, figureAgainst } from "../../text/numbers";
+import { CellResult, isOutOfDate, StatusCell, useFleetStatus } from "../api/status";
 import { RelativeTime } from "../controls/Moment";
 import { addresses } from "../navigation/addresses";
 import "./StatusMatrix.css";
@@ -15,6 +15,7 @@ interface Look {
 const LOOKS: Record<string, Look> = {
   ok: { sign: "✓", tone: "good" },
   missed: { sign: "✗", tone: "bad", word: "missed" },
+  errors: { sign: "✗", tone: "bad" },
   down: { sign: "▼", tone: "bad" },
   recovering: { sign: "↗", tone: "plain" },
 };
@@ -22,7 +23,21 @@ const UNKNOWN_LOOK: Look = { sign: "○", tone: "plain" };
 const RESULT_WORDS = { ok: "ok", missed: "missed", down: "down", no_data: "no data" };
 const METRIC_NAMES = { ttft: "TTFT", e2e: "E2E" };
 
-function CurrentFigure({ result: { status, latency } }: { result: CellResult }): JSX.Element {
+/** Such as "1,232 ms ttft p95", for the rule "ttft p95 < 1s". */
+function MissedFigure({ miss }: { miss: NonNullable<CellResult["miss"]> }): JSX.Element {
+  const { rule, value, bound, unit } = miss;
+  const suffix = unit === "%" ? unit : ` ${unit}`;
+  return (
+    <>
+      <b>{value === null ? "not met" : figureAgainst(value, bound) + suffix}</b>{" "}
+      {rule.replace(/\s*[<>].*/, "")}
+    </>
+  );
+}
+
+function CurrentFigure({ result }: { result: CellResult }): JSX.Element {
+  const { status, latency, miss } = result;
+  if (miss) return <MissedFigure miss={miss} />;
   if (!latency) return <>{status === "down" ? "every request failed" : "no latency known"}</>;
   return (
     <>
@@ -31,9 +46,22 @@ function CurrentFigure({ result: { status, latency } }: { result: CellResult }):
   );
 }
 
+function Requests({ count, failed }: NonNullable<CellResult["requests"]>): JSX.Element {
+  if (failed === 0) return <> · {counted(count, "request")}</>;
+  return (
+    <>
+      {" · "}
+      <strong>
+        {figure(failed)}/{figure(count)} failed
+      </strong>
+    </>
+  );
+}
+
 function pastText(result: CellResult | null): string {
   if (!result) return "never measured";
-  const latency = result.latency ? `, ${figure(result.latency.p50_ms)} ms` : "";
+  const latency =
+    result.latency && result.status === "ok" ? `, ${figure(result.latency.p50_ms)} ms` : "";
   return `was ${RESULT_WORDS[result.status]}${latency}`;
 }
 
@@ -56,7 +84,7 @@ function Cell({ cell }: { cell: StatusCell }): JSX.Element {
       </span>
       <span className="matrix-age">
         {latest?.at && <RelativeTime at={latest.at} />}
-        {isCurrent && latest?.latency && ` · ${counted(latest.latency.count, "request")}`}
+        {isCurrent && latest?.requests && <Requests {...latest.requests} />}
       </span>
     </a>
   );
@@ -67,7 +95,7 @@ function withoutAnswer(cell: StatusCell): StatusCell {
 }
 
 export function StatusMatrix({ cells }: { cells: StatusCell[] }): JSX.Element {
-  const shown = useFleetStatus().error ? cells.map(withoutAnswer) : cells;
+  const shown = isOutOfDate(useFleetStatus()) ? cells.map(withoutAnswer) : cells;
   const targets = [...new Set(cells.map(({ target }) => target))];
   if (targets.length === 0) return <p className="note">No run has given a result yet.</p>;
   return (

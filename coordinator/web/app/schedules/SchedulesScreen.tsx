@@ -6,8 +6,8 @@ import { useResource } from "../api/use_resource";
 import { EmptyState } from "../controls/EmptyState";
 import { Loaded } from "../controls/Loaded";
 import { RelativeTime } from "../controls/Moment";
+import { ServerText } from "../controls/ServerText";
 import { addresses } from "../navigation/addresses";
-import { Cause } from "../overview/ProblemList";
 import { Screen } from "../shell/Screen";
 import { Schedule, Slot } from "./schedule";
 import { NextStart, Spending, StateMark, useProblemsOf } from "./ScheduleFacts";
@@ -36,7 +36,7 @@ function News({ schedule }: { schedule: Schedule }): JSX.Element {
     <>
       <strong className={first.is_fault ? "bad-figure" : undefined}>{first.label}</strong>
       {first.target && `, ${first.target}`}
-      {first.region && ` in ${first.region}`}: <Cause text={first.cause} />
+      {first.region && ` in ${first.region}`}: <ServerText text={first.cause} />
       {others.length > 0 && ` (and ${others.length} more)`}
     </>
   );

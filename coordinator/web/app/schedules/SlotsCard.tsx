@@ -10,6 +10,7 @@ import { Loaded } from "../controls/Loaded";
 import { useSteadyRows } from "../controls/use_steady_rows";
 import { addresses } from "../navigation/addresses";
 import { changeQuery } from "../navigation/location";
+import { RunVerdict } from "./RunVerdict";
 import { Schedule, Slot } from "./schedule";
 import { outcomeOf } from "./slot_outcome";
 
@@ -39,16 +40,32 @@ function detailOf(slot: Slot): string {
   return details.filter(Boolean).join("; ");
 }
 
+function Detail({ slot }: { slot: Slot }): JSX.Element {
+  const { run, status } = slot;
+  const detail = detailOf(slot);
+  if (run === null || status === null || status === "ok") return <>{detail}</>;
+  return (
+    <>
+      <RunVerdict run={run} />
+      <span className="schedule-detail">{detail}</span>
+    </>
+  );
+}
+
 const COLUMNS: Column<Slot>[] = [
-  { title: "Due (UTC)", width: "156px", cell: dueText },
-  { title: "Outcome", width: "168px", isText: true, cell: (slot) => <OutcomeMark slot={slot} /> },
+  {
+    title: "Due (UTC)",
+    width: "156px",
+    cell: (slot) => <span className="slot-due">{dueText(slot)}</span>,
+  },
+  { title: "Outcome", width: "136px", isText: true, cell: (slot) => <OutcomeMark slot={slot} /> },
   {
     title: "Run",
-    width: "80px",
+    width: "64px",
     isText: true,
     cell: ({ run }) => run !== null && <a href={addresses.run(run)}>#{run}</a>,
   },
-  { title: "Detail", isText: true, cell: detailOf },
+  { title: "Detail", isText: true, cell: (slot) => <Detail slot={slot} /> },
 ];
 
 /** Both buttons are always there, so that the focus stays on the one that was pressed. */

@@ -1,6 +1,6 @@
 import { useEffect, useRef } from "react";
 
-import { FleetStatus, StatusContext } from "../api/status";
+import { FleetStatus, isOutOfDate, StatusContext } from "../api/status";
 import { useResource } from "../api/use_resource";
 import { Confirmations } from "../controls/confirmation";
 import { Notices } from "../controls/notices";
@@ -13,7 +13,7 @@ import "./Shell.css";
 import { TopBar } from "./TopBar";
 
 /** GET /status goes through the event loop of `serve`, so one that hangs is seen within 7 s. */
-const STATUS_POLLING = { everyMs: 2000, timeoutMs: 5000 };
+const STATUS_POLLING = { everyMs: 2000, timeoutMs: 5000, maxAgeMs: 10_000 };
 
 /** What is on every screen. While `serve` does not answer, the screen loses its colours. */
 export function Shell(): JSX.Element {
@@ -29,7 +29,11 @@ export function Shell(): JSX.Element {
   return (
     <StatusContext.Provider value={status}>
       <TopBar tab={tab} />
-      <main ref={main} tabIndex={-1} className={status.error ? "screen out-of-date" : "screen"}>
+      <main
+        ref={main}
+        tabIndex={-1}
+        className={isOutOfDate(status) ? "screen out-of-date" : "screen"}
+      >
         <ScreenBoundary key={path}>{screen}</ScreenBoundary>
       </main>
       <Notices>

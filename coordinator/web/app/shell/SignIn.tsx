@@ -3,6 +3,7 @@ import { FormEvent, useState } from "react";
 import { signIn } from "../api/access";
 import { ApiError, UNAUTHORIZED } from "../api/client";
 import { refreshAll } from "../api/use_resource";
+import { Dialog } from "../controls/Dialog";
 import { Field } from "../controls/Field";
 import { Entrance } from "./Entrance";
 
@@ -14,7 +15,7 @@ function refusalOf({ status, message }: ApiError): string {
     : `Cannot sign in: ${message}.`;
 }
 
-export function SignIn(): JSX.Element {
+function TokenForm(): JSX.Element {
   const [token, setToken] = useState("");
   const [refusal, setRefusal] = useState<string>();
   const submit = (event: FormEvent): void => {
@@ -23,20 +24,36 @@ export function SignIn(): JSX.Element {
     signIn(token).then(refreshAll, (error: ApiError) => setRefusal(refusalOf(error)));
   };
   return (
+    <form className="token-form" onSubmit={submit}>
+      <Field label="Token" hint={HINT} error={refusal}>
+        <input
+          type="password"
+          autoComplete="current-password"
+          required
+          autoFocus
+          value={token}
+          onChange={({ target }) => setToken(target.value)}
+        />
+      </Field>
+      <button className="button primary">Sign in</button>
+    </form>
+  );
+}
+
+export function SignIn(): JSX.Element {
+  return (
     <Entrance title="Sign in">
-      <form onSubmit={submit}>
-        <Field label="Token" hint={HINT} error={refusal}>
-          <input
-            type="password"
-            autoComplete="current-password"
-            required
-            autoFocus
-            value={token}
-            onChange={({ target }) => setToken(target.value)}
-          />
-        </Field>
-        <button className="button primary">Sign in</button>
-      </form>
+      <TokenForm />
     </Entrance>
+  );
+}
+
+/** It covers the screen, which keeps what was typed, and an invite that is shown only once. */
+export function SignInAgain(): JSX.Element {
+  return (
+    <Dialog title="Sign in again">
+      <p>The token was replaced, or the session has ended. Your work on this page is kept.</p>
+      <TokenForm />
+    </Dialog>
   );
 }

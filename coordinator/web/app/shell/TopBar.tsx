@@ -18,9 +18,9 @@ const TAB_ADDRESSES: Record<Tab, string> = {
   Agents: addresses.agents(),
 };
 
-function healthOf({ data, error }: Resource<FleetStatus>): { tone: string; text: string } {
+function healthOf({ data, error, isOld }: Resource<FleetStatus>): { tone: string; text: string } {
   if (error) return { tone: "bad", text: "✗ No answer" };
-  if (!data) return { tone: "unknown", text: "○ Connecting" };
+  if (!data || isOld) return { tone: "unknown", text: "○ Connecting" };
   if (data.status === "ok") return { tone: "good", text: "✓ All is well" };
   if (data.status === "unknown") return { tone: "unknown", text: "○ Not all known" };
   if (lacksOnlySetup(data)) return { tone: "unknown", text: "○ Not set up" };
