@@ -96,7 +96,7 @@ def test_each_slot_shows_its_verdict_or_why_it_was_skipped(rig, server, page):
     app.press("probe")
     app.sees("alert firing", "reason 29")
     assert [slot[:2] for slot in slots(app)[:2]] == [["▼ down", "#2"], ["✗ SLO missed", "#1"]]
-    wait_until(lambda: "ttft p50 < 0.001ms" in slots(app)[1][2])
+    wait_until(lambda: slots(app)[1][2].startswith("ttft p50 < 0.001ms in local"))
     assert slots(app)[-1] == ["– skipped", "", f"reason 7 {MARKUP}"]
     app.check_screen()
 

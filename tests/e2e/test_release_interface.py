@@ -255,6 +255,7 @@ def use_each_route(rig, server, store):
     call("post", "runs", {"spec": soak, "preflight": True, "wait": 60, "agents": 1})
     wait_until(lambda: any(row["ttft_p50_ms"] for row in serve.run(1)["progress"]["rows"]))
     wait_until(lambda: serve.get("agents")["agents"][0]["clock_error_ms"] is not None)
+    wait_until(lambda: serve.get("agents")["agents"][0]["cpu"] is not None)
     for route in ("runs/{run}", "agents"):
         call("get", route)
     call("post", "runs/{run}/stop")

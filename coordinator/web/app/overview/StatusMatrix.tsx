@@ -23,14 +23,16 @@ const UNKNOWN_LOOK: Look = { sign: "○", tone: "plain" };
 const RESULT_WORDS = { ok: "ok", missed: "missed", down: "down", no_data: "no data" };
 const METRIC_NAMES = { ttft: "TTFT", e2e: "E2E" };
 
-/** Such as "1,232 ms ttft p95", for the rule "ttft p95 < 1s". */
+/** Such as "1,232 ms TTFT p95", for the rule "ttft p95 < 1s". */
 function MissedFigure({ miss }: { miss: NonNullable<CellResult["miss"]> }): JSX.Element {
   const { rule, value, bound, unit } = miss;
+  const measure = rule
+    .replace(/\s*[<>].*/, "")
+    .replace(/^(ttft|ttfa|tpot|itl|e2e)\b/, (name) => name.toUpperCase());
   const suffix = unit === "%" ? unit : ` ${unit}`;
   return (
     <>
-      <b>{value === null ? "not met" : figureAgainst(value, bound) + suffix}</b>{" "}
-      {rule.replace(/\s*[<>].*/, "")}
+      <b>{value === null ? "not met" : figureAgainst(value, bound) + suffix}</b> {measure}
     </>
   );
 }

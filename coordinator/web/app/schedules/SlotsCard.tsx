@@ -58,10 +58,10 @@ const COLUMNS: Column<Slot>[] = [
     width: "156px",
     cell: (slot) => <span className="slot-due">{dueText(slot)}</span>,
   },
-  { title: "Outcome", width: "136px", isText: true, cell: (slot) => <OutcomeMark slot={slot} /> },
+  { title: "Outcome", width: "150px", isText: true, cell: (slot) => <OutcomeMark slot={slot} /> },
   {
     title: "Run",
-    width: "64px",
+    width: "60px",
     isText: true,
     cell: ({ run }) => run !== null && <a href={addresses.run(run)}>#{run}</a>,
   },
