@@ -8,21 +8,21 @@ import time
 
 import pytest
 
-from processes import HEAVY_WORK_SECONDS, free_port, json_lines, wait_until
+from processes import COMMAND_SECONDS, HEAVY_WORK_SECONDS, free_port, json_lines, wait_until
 from serve_process import Serve
 from web_app import App
 
-pytestmark = pytest.mark.timeout(2 * HEAVY_WORK_SECONDS)
+pytestmark = pytest.mark.timeout(3 * HEAVY_WORK_SECONDS)
 
 DAY_S = 24 * 3600
 REGIONS = ["sim-ap-south", "sim-eu-west", "sim-us-east"]
 
 
-def start_demo(rig, *flags, env=None):
+def start_demo(rig, *flags, env):
     """Its temporary folders are made in the rig's `tmp`."""
     (rig.folder / "tmp").mkdir()
     temporary = {"TMPDIR": str(rig.folder / "tmp")}
-    return rig.start_ttfleet("demo", "--serve", *flags, env={**temporary, **(env or {})})
+    return rig.start_ttfleet("demo", "--serve", *flags, env={**temporary, **env})
 
 
 def stop_and_check_nothing_is_left(rig, process, stop_signal):
@@ -37,10 +37,10 @@ def stop_and_check_nothing_is_left(rig, process, stop_signal):
 class Demo(Serve):
     """It is reached at the address that it prints."""
 
-    def __init__(self, rig, *flags, env=None, token=None):
+    def __init__(self, rig, env):
         self.rig = rig
-        self.token = token
-        self.process = process = start_demo(rig, *flags, env=env)
+        self.token = None
+        self.process = process = start_demo(rig, env=env)
         wait_until(lambda: "listening" in process.err or process.popen.poll(), HEAVY_WORK_SECONDS)
         address = re.search(r"listening on (http://127\.0\.0\.1:(\d+))", process.err)
         assert address, process.err
@@ -141,21 +141,7 @@ def check_a_real_server_is_refused(demo, server):
     assert server.requests == []
 
 
-def test_the_demo_tells_its_story_and_leaves_nothing_behind(rig, server):
-    demo = Demo(rig, env={"TTFLEET_TOKEN": "of-the-real-serve", "TTFLEET_URL": server.url})
-    access = demo.get("access")
-    assert (access["simulated"], access["needs_token"]) == (True, False)
-    demo.ttfleet("stop", demo.under_load(wait_until(lambda: demo.runs("name=ramp"))[0]["id"]))
-    check_the_present(demo)
-    check_the_past(demo)
-    check_downloads_are_marked(demo)
-    check_a_past_run_can_be_run_again(demo)
-    check_a_real_server_is_refused(demo, server)
-    stop_and_check_nothing_is_left(rig, demo.process, signal.SIGTERM)
-
-
-def test_every_screen_shows_the_demo(rig, page):
-    demo = Demo(rig, "--token-file", rig.write("token", "a-token"), token="a-token")
+def check_every_screen_shows_it(demo, page):
     sweeps = ",".join(map(str, sweep_ids(demo)))
     soak = demo.run_id("name=soak")
     screens = {
@@ -165,7 +151,8 @@ def test_every_screen_shows_the_demo(rig, page):
         f"runs/{soak}": ["There was an outage"],
         "runs/capacity@last": ["The SLOs are met up to rate 16"],
         f"compare?runs={sweeps}": ["a100", "h100"],
-        f"new?run={soak}": ["YAML"],
+        "new": [demo.get("access")["simulator_url"], "For one run from 3 regions"],
+        f"new?run={soak}": ["1.17 USD", "The cost is the price by the hour"],
         "schedules": ["chat-production", "long-documents", "providers"],
         "schedules/long-documents": ["paused"],
         "history?name=chat-production": ["Deployed chat 1.5.1", "sim-eu-west"],
@@ -174,15 +161,32 @@ def test_every_screen_shows_the_demo(rig, page):
     app = App(page, demo)
     for address, texts in screens.items():
         app.open(f"#/{address}")
-        app.sees("Simulated.", *texts, seconds=90)
+        app.sees("Simulated.", *texts, seconds=COMMAND_SECONDS)
         app.check_screen()
-    stop_and_check_nothing_is_left(rig, demo.process, signal.SIGHUP)
 
 
-def test_an_open_address_takes_the_exported_token_and_an_early_ctrl_c_leaves_nothing(rig):
+def test_the_demo_tells_its_story_and_leaves_nothing_behind(rig, server, page):
+    """One test, since a start takes seconds of CPU, and many more under a sanitizer."""
+    demo = Demo(rig, env={"TTFLEET_TOKEN": "of-the-real-serve", "TTFLEET_URL": server.url})
+    access = demo.get("access")
+    assert (access["simulated"], access["needs_token"]) == (True, False)
+    demo.ttfleet("stop", demo.under_load(wait_until(lambda: demo.runs("name=ramp"))[0]["id"]))
+    check_the_present(demo)
+    check_the_past(demo)
+    check_downloads_are_marked(demo)
+    check_every_screen_shows_it(demo, page)
+    check_a_past_run_can_be_run_again(demo)
+    check_a_real_server_is_refused(demo, server)
+    stop_and_check_nothing_is_left(rig, demo.process, signal.SIGTERM)
+
+
+@pytest.mark.parametrize("stop_signal", [signal.SIGINT, signal.SIGHUP])
+def test_an_open_address_takes_the_exported_token_and_an_early_stop_leaves_nothing(
+    rig, stop_signal
+):
     process = start_demo(rig, "--http", f"0.0.0.0:{free_port()}", env={"TTFLEET_TOKEN": "a-token"})
     process.says("sign in with the token in TTFLEET_TOKEN").says("simulating two weeks")
-    stop_and_check_nothing_is_left(rig, process, signal.SIGINT)
+    stop_and_check_nothing_is_left(rig, process, stop_signal)
 
 
 @pytest.mark.parametrize(

@@ -17,14 +17,14 @@ export function scopeText(estimate: Estimate): string {
     return `The server's speed sets the total. ${perRequests} for every ${figure(requests)} requests.${search}`;
   if (has_more_steps) return `For the first step only.${search}`;
   const subject = steps > 1 ? `all ${steps} steps` : "one run";
-  return `For ${subject} from ${counted(regions, "region")}, with the longest answers and nothing cached.`;
+  return `For ${subject} from ${counted(regions, "region")}, with every turn sent, the longest answers and nothing cached.`;
 }
 
 /** Empty for a cost of tokens, which needs no remark. */
 export function costText({ cost, cost_by_the_hour }: Estimate): string {
   if (cost !== null) return "";
   if (cost_by_the_hour !== null) return "The cost is the price by the hour, for that duration.";
-  return "A total cost needs prices for tokens, or a duration and prices by the hour.";
+  return "A cost needs prices for tokens, or hourly ones and a duration.";
 }
 
 /** Undefined for a run at one set time. */
