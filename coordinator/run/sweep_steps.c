@@ -96,7 +96,7 @@ static bool add_value(struct sweep_steps *sweep, struct span item, struct error 
     bool is_number = quantity_number(text, &value, error);
     free(text);
     if (!is_number)
-        return FAIL(error, "sweep: %s", error->text);
+        return FAIL(error, "--sweep: %s", error->text);
     g_array_append_val(sweep->values, value);
     return true;
 }
@@ -105,7 +105,7 @@ static bool read_values(struct sweep_steps *sweep, const char *list, struct erro
 {
     sweep->values = g_array_new(false, false, sizeof(double));
     if (has_thousands_separator(list))
-        return FAIL(error, "sweep: a comma separates two steps, so write 1,024 as 1024");
+        return FAIL(error, "--sweep: a comma separates two steps, so write 1,024 as 1024");
     for (const char *rest = list; rest;) {
         size_t length = strcspn(rest, ",");
         if (!add_value(sweep, (struct span){rest, length}, error))
@@ -113,7 +113,7 @@ static bool read_values(struct sweep_steps *sweep, const char *list, struct erro
         rest = rest[length] ? rest + length + 1 : NULL;
     }
     return sweep->values->len <= MAX_STEPS ||
-           FAIL(error, "sweep: more than the limit of %d steps", MAX_STEPS);
+           FAIL(error, "--sweep: more than the limit of %d steps", MAX_STEPS);
 }
 
 static bool read_fixed_steps(struct sweep_steps *sweep, const char *text, struct error *error)
@@ -124,7 +124,7 @@ static bool read_fixed_steps(struct sweep_steps *sweep, const char *text, struct
             sweep->key = PARAMETERS[i].key;
     }
     if (sweep->key == KEY_NONE)
-        return FAIL(error, "sweep: expected concurrency, rate or prompt-tokens, then values, "
+        return FAIL(error, "--sweep: expected concurrency, rate or prompt-tokens, then values, "
                            "such as concurrency=1,8,64");
     sweep->parameter = flag_of(sweep->key) + strlen("--");
     if (flag_given(sweep))
@@ -143,7 +143,7 @@ static bool check_trace_fills_step(const struct spec *step, double concurrency, 
                           field_integer(stage, "requests") <= 0;
     return !makes_one_pass || concurrency <= (double)conversations ||
            FAIL(error,
-                "sweep: a concurrency of %.15g needs as many conversations, and the trace has "
+                "--sweep: a concurrency of %.15g needs as many conversations, and the trace has "
                 "%lld; give each step a `duration`, so that it goes round the trace again",
                 concurrency, (long long)conversations);
 }

@@ -21,7 +21,7 @@ export interface Original {
 const TIMEOUT_MS = 60_000;
 
 /** The sweep is no key of the spec, so `serve` names it only in the words of its error. */
-const SWEEP_ERROR = "sweep: ";
+const SWEEP_ERROR = "--sweep: ";
 
 export function submissionOf(draft: DraftEditing, original?: Original): Submission {
   const { text, spec, sweep, findsCapacity } = draft;
