@@ -50,13 +50,19 @@ export interface CheckState {
   failure?: string;
 }
 
+interface Checking {
+  checked: CheckState;
+  /** Without the pause. The answer is in `checked` by the time that it is given. */
+  answerNow: () => Promise<Check | undefined>;
+}
+
 const TYPING_PAUSE_MS = 400;
 const RETRY_MS = 2000;
 /** A schedule's next starts pass. */
 const RENEWAL_MS = 20_000;
 const TIMEOUT_MS = 60_000;
 
-export function check(body: Submission, signal?: AbortSignal): Promise<Check> {
+function check(body: Submission, signal?: AbortSignal): Promise<Check> {
   return call<Check>("POST", "check", { body, signal, timeoutMs: TIMEOUT_MS });
 }
 
@@ -84,12 +90,19 @@ function keepChecking(submission: Submission, show: (state: CheckState) => void)
  * With null it asks nothing. An answer is given only for this very submission and these connected
  * regions, so an older estimate never stands as the current one.
  */
-export function useCheck(submission: Submission | null, regions: string[]): CheckState {
+export function useCheck(submission: Submission | null, regions: string[]): Checking {
   const question = JSON.stringify([submission, regions]);
   const [shown, setShown] = useState<{ question: string; state: CheckState }>();
   useEffect(() => {
     if (!submission) return undefined;
     return keepChecking(submission, (state) => setShown({ question, state }));
   }, [question]);
-  return shown?.question === question ? shown.state : {};
+  const checked = shown?.question === question ? shown.state : {};
+  const answerNow = async (): Promise<Check | undefined> => {
+    if (!submission || checked.answer) return checked.answer;
+    const answer = await check(submission);
+    setShown({ question, state: { answer } });
+    return answer;
+  };
+  return { checked, answerNow };
 }

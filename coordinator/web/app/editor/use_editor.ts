@@ -6,7 +6,7 @@ import { findProblem, Problem } from "./problems";
 import { KeySchema } from "./schema";
 import { isSet, Value } from "./spec_reading";
 import { Original, problemIn, submissionOf, submit } from "./submitting";
-import { check, CheckState, useCheck } from "./use_check";
+import { CheckState, useCheck } from "./use_check";
 import { Draft, DraftEditing, useDraft } from "./use_draft";
 
 export interface Preset {
@@ -63,12 +63,12 @@ export function useEditorState(offer: Offer, initial: Draft, original?: Original
     [draft.spec],
   );
   const submission = submissionOf(draft, original);
-  const checked = useCheck(ownProblem ? null : submission, offer.regions);
+  const { checked, answerNow } = useCheck(ownProblem ? null : submission, offer.regions);
   const problem = ownProblem ?? (checked.answer && problemIn(checked.answer, original));
   const shownProblem = problem?.kind === "missing" && refusals === 0 ? undefined : problem;
   const { isBusy, send } = useOneAtATime(() =>
     perform(isSchedule ? "save the schedule" : "start the run", async () => {
-      const answer = ownProblem ? undefined : (checked.answer ?? (await check(submission)));
+      const answer = await answerNow();
       if (answer && !problemIn(answer, original)) return submit(submission, answer, original);
       return setRefusals(refusals + 1);
     }),
