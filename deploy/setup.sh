@@ -158,7 +158,7 @@ threads)
 libraries)
     install_packages clang
     build_tests build-libraries -DCMAKE_C_COMPILER=clang -DCMAKE_PREFIX_PATH="${2:?give a prefix}"
-    run_tests 6
+    PYTEST_ADDOPTS='--ignore-glob=*/test_app_*' run_tests 6
     ;;
 compatibility)
     install_packages git

@@ -5,7 +5,6 @@
 
 #include "common/clock.h"
 #include "common/json_fields.h"
-#include "common/suggestion.h"
 #include "common/text.h"
 #include "coordinator/store/notes.h"
 #include "coordinator/store/store.h"
@@ -61,21 +60,7 @@ enum http_status store_handle_list_notes(const struct store_context *store,
     return HTTP_OK;
 }
 
-static bool check_fields(json_t *body, struct error *error)
-{
-    static const char *const known[] = {"text", "at", "timezone", NULL};
-    const char *key = NULL;
-    const json_t *value = NULL;
-    json_object_foreach (body, key, value) {
-        if (text_index(known, key) < 0) {
-            error_set_unknown(error, "key", key, known);
-            return false;
-        }
-        if (!json_is_string(value))
-            return FAIL(error, "%s: expected text", key);
-    }
-    return true;
-}
+static const char *const BODY_KEYS[] = {"text", "at", "timezone", NULL};
 
 static bool read_text(const json_t *body, char text[MAX_NOTE_BYTES + 1], struct error *error)
 {
@@ -107,7 +92,7 @@ enum http_status store_handle_add_note(const struct store_context *store, struct
     struct error *error = &exchange->error;
     char text[MAX_NOTE_BYTES + 1];
     struct note note = {.at_us = clock_wall_us(), .text = text};
-    if (!check_fields(exchange->body, error) || !read_text(exchange->body, text, error) ||
+    if (!exchange_check_text_body(exchange, BODY_KEYS) || !read_text(exchange->body, text, error) ||
         !read_time(exchange->body, "at", &note.at_us, error))
         return HTTP_BAD_REQUEST;
     sqlite3 *database = open_to_change(store, error);

@@ -6,6 +6,7 @@
 
 #include "common/input/quantity.h"
 #include "common/json_fields.h"
+#include "common/suggestion.h"
 
 bool run_reference_is_file(const char *reference)
 {
@@ -24,6 +25,21 @@ bool exchange_read_limit(struct exchange *exchange, int64_t *limit)
         number != floor(number))
         return FAIL(&exchange->error, "limit: expected a whole number");
     *limit = (int64_t)number;
+    return true;
+}
+
+bool exchange_check_text_body(struct exchange *exchange, const char *const *known)
+{
+    const char *key = NULL;
+    const json_t *value = NULL;
+    json_object_foreach (exchange->body, key, value) {
+        if (text_index(known, key) < 0) {
+            error_set_unknown(&exchange->error, "key", key, known);
+            return false;
+        }
+        if (!json_is_string(value))
+            return FAIL(&exchange->error, "%s: expected text", key);
+    }
     return true;
 }
 

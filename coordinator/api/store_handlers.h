@@ -32,3 +32,6 @@ enum http_status exchange_open_run(struct snapshot *snapshot, const struct store
 
 /* Reads the "limit" parameter. If there is none, `limit` is left as it is. */
 bool exchange_read_limit(struct exchange *exchange, int64_t *limit);
+
+/* Checks that the body has only keys of the NULL-terminated list, and that each holds text. */
+bool exchange_check_text_body(struct exchange *exchange, const char *const *known);

@@ -2,7 +2,6 @@
 
 #include "common/json_fields.h"
 #include "common/log.h"
-#include "common/suggestion.h"
 #include "coordinator/pki/authority.h"
 #include "coordinator/report/invite_list.h"
 #include "coordinator/serve/invite_policy.h"
@@ -22,21 +21,7 @@ enum http_status handle_list_invites(struct serve_context *context, struct excha
     return HTTP_OK;
 }
 
-static bool check_keys(json_t *body, struct error *error)
-{
-    static const char *const known[] = {"name", "region", "coordinator", NULL};
-    const char *key = NULL;
-    const json_t *value = NULL;
-    json_object_foreach (body, key, value) {
-        if (text_index(known, key) < 0) {
-            error_set_unknown(error, "key", key, known);
-            return false;
-        }
-        if (!json_is_string(value))
-            return FAIL(error, "%s: expected text", key);
-    }
-    return true;
-}
+static const char *const BODY_KEYS[] = {"name", "region", "coordinator", NULL};
 
 static bool check_values(const json_t *body, struct error *error)
 {
@@ -74,7 +59,7 @@ enum http_status handle_add_invite(struct serve_context *context, struct exchang
     enum http_status status = invite_policy_check(context, exchange, INVITE_MAKE);
     if (status != HTTP_OK)
         return status;
-    if (!check_keys(exchange->body, &exchange->error) ||
+    if (!exchange_check_text_body(exchange, BODY_KEYS) ||
         !check_values(exchange->body, &exchange->error))
         return HTTP_BAD_REQUEST;
     return make_invite(context->listening->fleet_folder, exchange);

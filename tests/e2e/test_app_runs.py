@@ -206,8 +206,9 @@ def test_embeddings_are_listed_by_e2e_and_compared_again_when_one_ends(rig, serv
     lists(app, [2, 1])
     latency = serve.run(1)["e2e_ms"][0]
     shown = rows(app)[1].replace("*", " ").split("(E2E, not TTFT)")[1].replace(",", "").split()
+    # A figure has three significant digits, or two decimals.
     assert [float(text) for text in shown[:2]] == pytest.approx(
-        [latency["p50"], latency["p95"]], rel=0.01
+        [latency["p50"], latency["p95"]], rel=0.0051, abs=0.0051
     )
     assert "(E2E, not TTFT) – –" in rows(app)[2]
 

@@ -5,6 +5,7 @@ import { Disclosure } from "../../components/Disclosure";
 import { StatusMark } from "../../components/StatusMark";
 import { CopyBlock } from "../controls/CopyBlock";
 import { Dialog } from "../controls/Dialog";
+import { saveFile } from "../controls/DownloadLink";
 import { warn } from "../controls/notices";
 import { connectedWith, Fleet, NewInvite } from "./agents";
 import { commands, inviteFileName } from "./commands";
@@ -16,20 +17,12 @@ interface Props {
   onClose: () => void;
 }
 
-/** A browser may still be reading it when the click returns. */
-const DOWNLOAD_KEPT_MS = 10_000;
-
-function download({ name, text }: NewInvite): void {
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([text], { type: "application/octet-stream" }));
-  link.download = inviteFileName(name);
-  link.click();
-  setTimeout(URL.revokeObjectURL, DOWNLOAD_KEPT_MS, link.href);
-}
-
 function Saving({ invite, onSaved }: { invite: NewInvite; onSaved: () => void }): JSX.Element {
   const save = (): void => {
-    download(invite);
+    saveFile(
+      inviteFileName(invite.name),
+      new Blob([invite.text], { type: "application/octet-stream" }),
+    );
     onSaved();
   };
   return (

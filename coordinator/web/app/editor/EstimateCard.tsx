@@ -2,6 +2,7 @@
 import { Card } from "../../components/Card";
 import { figure, money, UNKNOWN } from "../../text/numbers";
 import { duration } from "../../text/times";
+import { capitalized } from "../../text/words";
 import { costText, paceText, scopeText, tokenCount } from "./estimate_text";
 import { Check, Estimate } from "./use_check";
 import { EditorState, useEditor } from "./use_editor";
@@ -47,7 +48,7 @@ function Remarks({ answer, estimate }: { answer: Check; estimate: Estimate }): J
         <p>⚠ With another name it is a new schedule, and {original.name} is removed.</p>
       )}
       {warnings.map(({ text }) => (
-        <p key={text}>⚠ {text.charAt(0).toUpperCase() + text.slice(1)}.</p>
+        <p key={text}>⚠ {capitalized(text)}.</p>
       ))}
     </>
   );

@@ -1,4 +1,5 @@
 // The short form: first the keys that most runs need, and then the others, folded away.
+import { capitalized } from "../../text/words";
 import { FieldGroup } from "./FieldGroup";
 import { FoldedGroup } from "./FoldedGroup";
 import { LoadFields } from "./LoadFields";
@@ -42,7 +43,7 @@ function KeyVariableField(): JSX.Element {
 
 function PresetField(): JSX.Element {
   const purpose = chosenPreset(useEditor())?.purpose.split(". ")[0] ?? "a named workload";
-  const hint = purpose.charAt(0).toUpperCase() + purpose.slice(1);
+  const hint = capitalized(purpose);
   return <SpecField path="preset" label="Preset" placeholder="None" hint={hint} />;
 }
 

@@ -1,4 +1,5 @@
 // The keys of a spec, as GET /spec.schema.json describes them.
+import { capitalized } from "../../text/words";
 
 export interface KeySchema {
   description: string;
@@ -36,5 +37,5 @@ export function takesCollections(schema: KeySchema): boolean {
 /** The help is also that of --help. A field shows its default itself, and has no flags. */
 export function helpOf({ description }: KeySchema): string {
   const help = description.replace(/ \(default [^)]*\)$/, "").replace(/--(?=[a-z])/g, "");
-  return help.charAt(0).toUpperCase() + help.slice(1);
+  return capitalized(help);
 }

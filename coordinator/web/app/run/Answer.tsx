@@ -5,6 +5,7 @@ import { VerdictBanner } from "../../components/VerdictBanner";
 import { hasRequests, totalsOf } from "../../report/rows";
 import { isStillGoing } from "../../report/summary";
 import { duration } from "../../text/times";
+import { capitalized } from "../../text/words";
 import { isLive, Run } from "../api/runs";
 import { Resource } from "../api/use_resource";
 import { HeldHeight } from "./HeldHeight";
@@ -21,7 +22,7 @@ interface Props {
 type Banner = ComponentProps<typeof VerdictBanner>;
 
 function sentence(text: string): string {
-  return `${text.charAt(0).toUpperCase()}${text.slice(1)}.`;
+  return `${capitalized(text)}.`;
 }
 
 function liveHeadline({ state, has_started: hasStarted, sweep, progress }: Run): string {

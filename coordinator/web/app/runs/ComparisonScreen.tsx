@@ -2,9 +2,10 @@
 import { Comparison } from "../../comparison/comparison";
 import { ComparisonView } from "../../comparison/ComparisonView";
 import { RunAddressContext } from "../../comparison/RunNumber";
-import { apiAddress, Query, withQuery } from "../api/client";
+import { Query, withQuery } from "../api/client";
 import { isLive, pathOfRuns, Run, RunList } from "../api/runs";
 import { Resource, useResource } from "../api/use_resource";
+import { DownloadLink } from "../controls/DownloadLink";
 import { Loaded } from "../controls/Loaded";
 import { addresses } from "../navigation/addresses";
 import { useLocation } from "../navigation/location";
@@ -26,15 +27,15 @@ function pathOf(ids: number[], query?: Query): string {
 
 function Downloads({ ids }: { ids: number[] }): JSX.Element {
   const links = Object.entries(FORMATS).map(([format, title]) => (
-    <a
+    <DownloadLink
       key={format}
       className="button"
-      href={apiAddress(pathOf(ids, { format }))}
-      download={`ttfleet-comparison-${ids.join("-")}.${format}`}
-      aria-label={`Download ${title}`}
+      path={pathOf(ids, { format })}
+      fileName={`ttfleet-comparison-${ids.join("-")}.${format}`}
+      label={`Download ${title}`}
     >
       ↓ {title}
-    </a>
+    </DownloadLink>
   ));
   return <>{links}</>;
 }
