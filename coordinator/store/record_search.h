@@ -32,7 +32,7 @@ struct record_query {
 
 struct record_page {
     struct record_list records;
-    int64_t total;              /* that match, on all pages */
+    int64_t total; /* that match, on all pages */
 };
 
 /* Call it inside a read transaction. `page` starts zeroed, and its records are the caller's to free

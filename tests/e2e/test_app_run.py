@@ -246,7 +246,7 @@ def test_a_sweep_leads_to_its_steps_and_back_and_is_removed_as_a_whole(rig, serv
     app.press_by_keyboard("Remove run 1")
     app.sees("Run 1 is removed.")
     app.open("#/runs/2")
-    app.sees("Cannot show run 2")
+    app.sees("Cannot show run 2", "no such run")
     app.check_screen()
 
 

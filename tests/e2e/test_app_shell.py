@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from processes import wait_until
-from serve_process import Serve, probe_for
+from serve_process import Serve, probe_for, spec_for
 from web_app import App, axe_source
 
 FULL = "the-full-token"
@@ -110,3 +110,19 @@ def test_the_keyboard_reaches_every_screen_and_back_returns(rig, page):
         wait_until(lambda name=name: page.driver.title == f"{name} · ttfleet")
     page.driver.back()
     wait_until(lambda: page.driver.title == "Agents · ttfleet")
+
+
+def test_back_and_a_reload_return_to_where_the_user_had_scrolled(rig, server, page):
+    serve = Serve(rig)
+    serve.ended(serve.detach(spec_for(server)))
+    app = App(page, serve).open("#/runs/1")
+    app.sees("How it was measured")
+    page.evaluate("scrollTo(0, 900)")
+    wait_until(lambda: page.evaluate("history.state?.scrollY") == 900)
+    app.reload()
+    wait_until(lambda: page.evaluate("scrollY") == 900)
+    page.evaluate("document.querySelector('nav a[href=\"#/agents\"]').click()")
+    app.sees("Clock error")
+    wait_until(lambda: page.evaluate("scrollY") == 0)
+    page.driver.back()
+    wait_until(lambda: page.evaluate("scrollY") == 900)

@@ -25,6 +25,7 @@ export interface CallOptions {
 
 const USUAL_TIMEOUT_MS = 10_000;
 export const UNAUTHORIZED = 401;
+export const NOT_FOUND = 404;
 
 /** "runs?limit=5", from "runs" and {limit: 5}. */
 export function withQuery(path: string, query: Query = {}): string {

@@ -1,10 +1,9 @@
 // Asks for a name's history.
 import { History } from "../../history/history";
-import { Query, withQuery } from "../api/client";
+import { NOT_FOUND, Query, withQuery } from "../api/client";
 import { Resource, useResource } from "../api/use_resource";
 import { Choices } from "./choices";
 
-const NOT_FOUND = 404;
 const EVERY_MS = 60_000;
 
 /** The first view of a large store makes its rollups. */

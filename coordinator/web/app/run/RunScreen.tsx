@@ -1,6 +1,7 @@
 // The screen of one run. Its address holds the run's number, whatever reference led to it.
 import { useEffect } from "react";
 
+import { ApiError, NOT_FOUND } from "../api/client";
 import { isLive, Run } from "../api/runs";
 import { useResource } from "../api/use_resource";
 import { Loaded } from "../controls/Loaded";
@@ -31,6 +32,12 @@ function useSettled(reference: string, run: Run | undefined): Run | undefined {
   return isSettled ? run : undefined;
 }
 
+/** What `serve` says of a missing run is meant for a terminal. */
+function reworded(error: ApiError | undefined): ApiError | undefined {
+  if (error?.status !== NOT_FOUND) return error;
+  return new ApiError("This server has no such run. It may have been removed.", NOT_FOUND);
+}
+
 export function RunScreen({ reference }: { reference: string }): JSX.Element {
   const resource = useResource<Run>(`runs/${encodeURIComponent(reference)}`, {
     everyMs: (latest) => (isLive(latest) ? LIVE_EVERY_MS : ENDED_EVERY_MS),
@@ -44,7 +51,11 @@ export function RunScreen({ reference }: { reference: string }): JSX.Element {
       facts={run && <RunFacts run={run} />}
       actions={run && <RunActions run={run} report={view.data} />}
     >
-      <Loaded resource={{ ...resource, data: run }} subject={`run ${reference}`} isCards>
+      <Loaded
+        resource={{ data: run, error: reworded(resource.error) }}
+        subject={`run ${reference}`}
+        isCards
+      >
         {(shown) => <RunBody run={shown} view={view} />}
       </Loaded>
     </Screen>
