@@ -71,7 +71,7 @@ static enum http_status remove_note(struct serve_context *context, struct exchan
 }
 
 /* The first match wins. A {parameter} may hold slashes, so "/runs/{run}" comes after the longer
- * paths that start with it. */
+ * paths that start with it, and no GET can go on after a schedule's name. */
 static const struct route ROUTES[] = {
     {"GET", "/", .handler = show_app, .is_public = true, .writes_file = true},
     {"GET", "/healthz", .handler = handle_check_health, .is_public = true},
@@ -134,7 +134,7 @@ static const struct route ROUTES[] = {
     {"POST", API_ROOT "/schedules/{name}/pause", {"for"}, .handler = handle_pause_schedule},
     {"POST", API_ROOT "/schedules/{name}/resume", .handler = handle_resume_schedule},
     {"POST", API_ROOT "/schedules/{name}/run", .handler = handle_run_schedule},
-    {"GET", API_ROOT "/schedules/{name}/spec", .handler = handle_find_schedule_spec},
+    {"GET", API_ROOT "/schedule-specs/{name}", .handler = handle_find_schedule_spec},
     {"GET", API_ROOT "/schedules/{name}", {"limit", "before"}, .handler = handle_find_schedule},
     {"DELETE", API_ROOT "/schedules/{name}", .handler = handle_remove_schedule},
 };

@@ -291,7 +291,9 @@ def test_a_schedule_is_created_edited_and_renamed(rig, page, server):
     wait_until(lambda: app.address == f"#/{path}")
     edited = serve.get(path)
     assert (edited["state"], edited["spent"]["tokens"]) == ("paused", spent)
-    assert serve.get(f"{path}/spec")["spec"]["output"] == {"tokens": 4}
+    assert serve.get(path.replace("schedules/", "schedule-specs/"))["spec"]["output"] == {
+        "tokens": 4
+    }
 
     app.open(f"#/{path}/edit")
     app.fill("Name", "renamed")

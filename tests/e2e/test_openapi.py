@@ -62,7 +62,7 @@ def test_each_route_answers_as_its_description_says(rig, server):
         check("get", route)
     for checked in (spec, soak, {"target": {}}):
         check("post", "check", body={"spec": checked})
-    check("get", "schedules/{name}/spec", "schedules/probe/spec")
+    check("get", "schedule-specs/{name}", "schedule-specs/probe")
     check("get", "comparison", "comparison?before=1&after=2")
     check("get", "history/{name}", "history/probe")
     check("get", "schedules/{name}", "schedules/probe")

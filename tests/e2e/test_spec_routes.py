@@ -189,16 +189,16 @@ def test_the_spec_of_a_schedule_has_comments_only_for_the_full_token(rig, server
     serve = Serve(rig, *tokens, rig.write("filed.yaml", json.dumps(with_secret)), token="full")
     text = "# a private remark\n" + yaml.safe_dump(probe_for(server))
     post(serve, "schedules", {"spec": text}, 201)
-    assert serve.get("schedules/probe/spec")["yaml"] == text
-    filed = serve.get("schedules/filed/spec")
+    assert serve.get("schedule-specs/probe")["yaml"] == text
+    filed = serve.get("schedule-specs/filed")
     assert (filed["source"], filed["masked"]) == ("file", ["target.headers.X-Key"])
     assert SECRET not in json.dumps(filed)
 
     serve.token = "read"
-    stored = serve.get("schedules/probe/spec")
+    stored = serve.get("schedule-specs/probe")
     assert yaml.safe_load(stored["yaml"]) == stored["spec"] == probe_for(server)
     assert "remark" not in stored["yaml"]
-    assert serve.request("GET", "schedules/other/spec")[0] == 404
+    assert serve.request("GET", "schedule-specs/other")[0] == 404
     post(serve, "check", {"spec": text}, 403)
 
 
@@ -223,6 +223,13 @@ def test_a_schedule_that_no_longer_compiles_still_gives_its_spec(rig, server):
     serve.stop()
     serve.start()
     assert serve.get("schedules/probe")["state"] == "broken"
-    stored = serve.get("schedules/probe/spec")
+    stored = serve.get("schedule-specs/probe")
     assert stored["spec"]["target"]["api_key_env"] == "LLM_KEY"
     assert stored["masked"] == ["target.metrics_url"]
+
+
+def test_a_schedule_whose_name_ends_like_a_route_is_still_found(rig, server):
+    serve = Serve(rig)
+    serve.add(probe_for(server, name="team/spec"))
+    assert serve.get("schedules/team%2Fspec")["name"] == "team/spec"
+    assert serve.get("schedule-specs/team%2Fspec")["spec"]["name"] == "team/spec"

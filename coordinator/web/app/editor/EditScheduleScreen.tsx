@@ -11,7 +11,7 @@ import { useVisitCount } from "./use_draft";
 import { Offer } from "./use_editor";
 import { useOffer } from "./use_offer";
 
-/** As GET /schedules/NAME/spec gives it. */
+/** As GET /schedule-specs/NAME gives it. */
 interface ScheduleSpec {
   yaml: string;
   source: "api" | "file";
@@ -39,7 +39,7 @@ function Form({ name, yaml, offer }: { name: string; yaml: string; offer: Offer 
 
 export function EditScheduleScreen({ name }: { name: string }): JSX.Element {
   const offer = useOffer();
-  const { data, error } = useResource<ScheduleSpec>(`schedules/${encodeURIComponent(name)}/spec`);
+  const { data, error } = useResource<ScheduleSpec>(`schedule-specs/${encodeURIComponent(name)}`);
   const visit = useVisitCount();
   const title = `Edit ${name}`;
   if (!useCanChange()) return <ReadOnlyEditor title={title} yaml={data?.yaml} />;
