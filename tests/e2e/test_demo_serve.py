@@ -22,7 +22,9 @@ def start_demo(rig, *flags, env):
     """Its temporary folders are made in the rig's `tmp`."""
     (rig.folder / "tmp").mkdir()
     temporary = {"TMPDIR": str(rig.folder / "tmp")}
-    return rig.start_ttfleet("demo", "--serve", *flags, env={**temporary, **env})
+    # Under nohup it would inherit that SIGHUP is ignored, and rightly go on.
+    under = ["env", "--default-signal=HUP"]
+    return rig.start_ttfleet("demo", "--serve", *flags, under=under, env={**temporary, **env})
 
 
 def stop_and_check_nothing_is_left(rig, process, stop_signal):

@@ -270,10 +270,11 @@ def test_an_hour_of_failures_stands_out_and_every_hour_is_printed(rig, server, p
     def color_of(selector):
         return page.find(selector).value_of_css_property("background-color")
 
-    failing = 'td[title^="ohio, 05:00"]'
+    failing = 'td:has([title^="ohio, 05:00"])'
+    healthy = 'td:has([title^="ohio, 04:00"])'
     assert "✗70%" in page.find(failing).text
-    assert color_of(failing) == color_of(".sample.failing") != color_of('td[title^="ohio, 04:00"]')
-    headings = re.findall(r"^ *region +(.*)", page.printed_text(), re.MULTILINE)
+    assert color_of(failing) == color_of(".sample.failing") != color_of(healthy)
+    headings = re.findall(r"^ *Region +(.*)", page.printed_text(), re.MULTILINE)
     assert " ".join(headings).split() == [*(f"{hour:02}" for hour in range(24)), "all"]
 
 

@@ -123,7 +123,7 @@ def test_a_schedule_keeps_the_slot_and_the_spending_of_a_removed_run(rig, server
     rig.ttfleet("runs", "rm", 1)
     serve.start()
     after = serve.get("schedules/probe")
-    assert after["slots"] == [{**before["slots"][0], "run": None}]
+    assert after["slots"] == [{**before["slots"][0], "run": None, "status": None}]
     assert (after["runs"], after["spent"]) == (1, before["spent"])
     assert before["spent"]["tokens"] > 0
     assert serve.run_schedule("probe")["run"] == 2
