@@ -1,9 +1,8 @@
-import { useEffect, useState } from "react";
-
 import { Report } from "../../report/report";
 import { Run } from "../api/runs";
 import { Field } from "../controls/Field";
 import { Select } from "../controls/Select";
+import { useTypedText } from "../controls/use_typed_text";
 import { ordersOf } from "./request_columns";
 import { changeList, RequestQuery, useRequestQuery } from "./request_query";
 
@@ -18,16 +17,14 @@ const OUTCOMES: Options = [
 ];
 
 /** Each search reads all of the run's records, so it waits until the typing stops. */
-const TYPING_PAUSE_MS = 400;
+const TYPING = { pauseMs: 400, trims: true };
 
 function SearchField({ search }: { search: string }): JSX.Element {
-  const [typed, setTyped] = useState(search);
-  useEffect(() => setTyped((text) => (text.trim() === search ? text : search)), [search]);
-  useEffect(() => {
-    if (typed.trim() === search) return undefined;
-    const timer = setTimeout(() => changeList({ search: typed.trim() }, true), TYPING_PAUSE_MS);
-    return () => clearTimeout(timer);
-  }, [typed, search]);
+  const [typed, setTyped] = useTypedText(
+    search,
+    (text) => changeList({ search: text }, true),
+    TYPING,
+  );
   return (
     <Field label="Search">
       <input

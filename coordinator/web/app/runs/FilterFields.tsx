@@ -5,9 +5,9 @@ import { RunList } from "../api/runs";
 import { useResource } from "../api/use_resource";
 import { Field } from "../controls/Field";
 import { Select } from "../controls/Select";
+import { useTypedText } from "../controls/use_typed_text";
 import { addLabelFilter, changeFilters } from "./filters";
 import { TimeFields } from "./TimeFields";
-import { useDraft } from "./use_draft";
 
 interface Props {
   query: URLSearchParams;
@@ -29,7 +29,7 @@ const NAMES_EVERY_MS = 30_000;
 
 function SearchField({ query }: Props): JSX.Element {
   const value = query.get("search") ?? "";
-  const [text, setText] = useDraft(value, (search) =>
+  const [text, setText] = useTypedText(value, (search) =>
     changeFilters({ search }, { replaces: value !== "" }),
   );
   return (

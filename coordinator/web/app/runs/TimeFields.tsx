@@ -3,8 +3,8 @@ import { useState } from "react";
 
 import { Field } from "../controls/Field";
 import { Select } from "../controls/Select";
+import { useTypedText } from "../controls/use_typed_text";
 import { changeFilters, isDate, PERIODS } from "./filters";
-import { useDraft } from "./use_draft";
 
 interface Props {
   query: URLSearchParams;
@@ -22,7 +22,7 @@ interface DateProps extends Props {
 /** A year that is half typed makes a date too, which is not taken. */
 function DateField({ query, name, label, onChange }: DateProps): JSX.Element {
   const value = query.get(name) ?? "";
-  const [text, setText] = useDraft(isDate(value) ? value : "", (date) => {
+  const [text, setText] = useTypedText(isDate(value) ? value : "", (date) => {
     if (date === "" || isDate(date)) onChange(date);
   });
   return (
